@@ -1,0 +1,3 @@
+//! Keeps Kubernetes and containers working behind a company proxy or VPN.
+
+fn main() {}

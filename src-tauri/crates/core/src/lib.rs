@@ -1,0 +1,1 @@
+//! Clearway's vocabulary and decisions, with no I/O and no clock.

@@ -1,0 +1,1 @@
+//! One connection, direct or through a proxy, reported hop by hop.

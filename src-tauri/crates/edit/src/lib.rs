@@ -1,0 +1,1 @@
+//! The journal, and an editor for each file format.

@@ -1,0 +1,1 @@
+//! The loop, the API that the CLI and the tray call, and its local socket.

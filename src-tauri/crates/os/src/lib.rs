@@ -1,0 +1,1 @@
+//! What the operating system knows about networks, proxies and trust.

@@ -1,0 +1,1 @@
+//! Tests each kind of route as its real client would travel it.

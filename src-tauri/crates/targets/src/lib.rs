@@ -1,0 +1,1 @@
+//! Finds the tools that Clearway configures and plans their edits.

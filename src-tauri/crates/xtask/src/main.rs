@@ -1,0 +1,3 @@
+//! Sets up, runs, tests and measures Clearway.
+
+fn main() {}

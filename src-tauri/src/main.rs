@@ -1,0 +1,3 @@
+//! Clearway's tray, window and notifications.
+
+fn main() {}

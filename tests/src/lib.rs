@@ -1,0 +1,1 @@
+//! A company network in namespaces, and the scenarios that run in it.
