@@ -1,1 +1,35 @@
 //! Clearway's vocabulary and decisions, with no I/O and no clock.
+
+pub mod attempt;
+pub mod bypass;
+pub mod cause;
+pub mod change;
+pub mod endpoint;
+pub mod network;
+pub mod problem;
+pub mod proxy_url;
+pub mod route;
+pub mod secret;
+pub mod settings;
+pub mod shell;
+pub mod status;
+pub mod upstream;
+pub mod vars;
+
+/// Serialises a type as the text that it prints and parses.
+macro_rules! text_serde {
+    ($type:ty) => {
+        impl serde::Serialize for $type {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.collect_str(self)
+            }
+        }
+
+        impl<'de> serde::Deserialize<'de> for $type {
+            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+            }
+        }
+    };
+}
+pub(crate) use text_serde;

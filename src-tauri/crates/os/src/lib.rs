@@ -1,1 +1,3 @@
 //! What the operating system knows about networks, proxies and trust.
+
+pub mod paths;

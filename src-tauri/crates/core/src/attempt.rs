@@ -1,0 +1,103 @@
+//! What happened on one try at a URL: the evidence that a diagnosis rests on.
+
+use std::net::IpAddr;
+
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+use crate::upstream::Way;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Attempt {
+    pub way: Way,
+    /// Every step that was begun; on failure the last is the one that failed.
+    pub hops: Vec<Hop>,
+    /// What was dialled, if its name resolved: the proxy's address, or the origin's when direct.
+    pub address: Option<IpAddr>,
+    pub outcome: Result<Answer, Failure>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "kebab-case")]
+pub enum Step {
+    Dns,
+    Tcp,
+    ProxyTls,
+    /// CONNECT, or the SOCKS handshake.
+    Connect,
+    Tls,
+    Http,
+    /// A container engine's own request, whose steps cannot be seen from outside.
+    Engine,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, TS)]
+pub struct Hop {
+    pub step: Step,
+    pub target: String,
+    pub ok: bool,
+    pub millis: u32,
+    pub detail: String,
+}
+
+/// An HTTP response of any status that, as far as can be told, came from the origin.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Answer {
+    pub status: u16,
+    pub location: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Failure {
+    pub step: Step,
+    pub fault: Fault,
+    /// The raw error.
+    pub detail: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Fault {
+    NameNotFound,
+    Refused,
+    NoRoute,
+    TimedOut,
+    /// The peer closed or reset the connection.
+    Closed,
+    /// The peer speaks something else: plain HTTP to a TLS handshake, or the reverse.
+    WrongProtocol,
+    /// The proxy itself answered with this status: to CONNECT, or with its own error page to a plain request.
+    ProxyStatus(u16),
+    /// A 407, with the schemes that the proxy offers.
+    SignInRequired {
+        schemes: Vec<String>,
+    },
+    /// The proxy refused these credentials, now or on an earlier try.
+    PasswordRejected,
+    UnknownIssuer(Certificate),
+    /// The chain verifies, but not for the name asked for.
+    WrongName(Certificate),
+    /// Expired, or not yet valid.
+    OutOfDate(Certificate),
+    /// The server verified, then asked for a client certificate.
+    ClientCertRequired,
+    Other,
+}
+
+/// What a server's certificate says of itself.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Certificate {
+    /// The common name of the topmost issuer in the presented chain.
+    pub issuer: String,
+    /// Its DNS names and addresses.
+    pub names: Vec<String>,
+}
+
+impl Attempt {
+    pub fn failure(&self) -> Option<&Failure> {
+        self.outcome.as_ref().err()
+    }
+
+    pub fn millis(&self) -> u32 {
+        self.hops.iter().map(|hop| hop.millis).sum()
+    }
+}

@@ -1,0 +1,86 @@
+//! The table of reasons why a route fails.
+
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+macro_rules! causes {
+    ($($variant:ident $id:literal $title:literal $advice:literal;)*) => {
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, TS)]
+        #[serde(rename_all = "kebab-case")]
+        pub enum Cause {
+            $(#[doc = $title] $variant,)*
+        }
+
+        impl Cause {
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            /// The value of `cause` in JSON.
+            pub fn id(self) -> &'static str {
+                match self { $(Self::$variant => $id,)* }
+            }
+
+            pub fn title(self) -> &'static str {
+                match self { $(Self::$variant => $title,)* }
+            }
+
+            /// What to do about it by hand.
+            pub fn advice(self) -> &'static str {
+                match self { $(Self::$variant => $advice,)* }
+            }
+        }
+    };
+}
+
+causes! {
+    BypassMissing "bypass-missing" "A local or internal address is sent to the proxy"
+        "Add the address to NO_PROXY for the program that connects.";
+    BypassSyntax "bypass-syntax" "A NO_PROXY entry is written in a form that this client does not read"
+        "Separate entries with commas, and list the exact address.";
+    ProxyNotSet "proxy-not-set" "This network needs a proxy, and the program that connects has none"
+        "Set the proxy for that program, then restart it.";
+    ProxyVarMismatch "proxy-var-mismatch" "The proxy is set under a name that this client does not read"
+        "Set http_proxy, https_proxy and no_proxy, in both upper and lower case, to the same values.";
+    ProxySchemeMismatch "proxy-scheme-mismatch" "The proxy's address has the wrong scheme"
+        "The scheme says how to reach the proxy, not what passes through it. Most proxies need http://.";
+    ProxyUrlMalformed "proxy-url-malformed" "The proxy's address is mistyped"
+        "Write it like http://proxy.example.com:8080, and percent-encode the user and password.";
+    ProxyAuthRequired "proxy-auth-required" "The proxy wants a sign-in"
+        "Give the proxy your user and current password.";
+    ProxyUnreachable "proxy-unreachable" "The proxy cannot be reached"
+        "Connect the VPN, correct the proxy's address, or remove it if this network has none.";
+    ProxyDenied "proxy-denied" "The proxy refuses this destination"
+        "Ask your IT team to allow this host and port, or use a mirror.";
+    PacUnsupported "pac-unsupported" "A PAC file is set where a proxy is expected"
+        "Command-line tools cannot read a PAC file. Give them the proxy that it names.";
+    TlsIntercepted "tls-intercepted" "The network inspects TLS with a certificate that this client does not trust"
+        "Get the company's root certificate from your IT team and add it to this client's trust store.";
+    ProxyCertUntrusted "proxy-cert-untrusted" "The HTTPS proxy's own certificate is not trusted"
+        "Get the company's root certificate from your IT team and add it to this client's trust store.";
+    CertNameMismatch "cert-name-mismatch" "The server's certificate does not list this address"
+        "Use a name that the certificate lists, or set tls-server-name in the kubeconfig.";
+    VpnRouteConflict "vpn-route-conflict" "The VPN has taken over a local VM's addresses"
+        "Reach the VM through localhost, or move it to a range that the VPN does not claim.";
+    CaptivePortal "captive-portal" "This network wants you to sign in"
+        "Open a browser and sign in. Do not trust the certificate that the network shows.";
+    NotProxy "not-proxy" "The failure has nothing to do with a proxy or VPN"
+        "Leave the proxy settings as they are, and look at the server.";
+}
+
+impl Cause {
+    /// Whether one such fault takes out many routes at once, and is best shown once above them.
+    pub fn is_shared(self) -> bool {
+        matches!(self, Self::ProxyUnreachable | Self::ProxyAuthRequired | Self::CaptivePortal)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ids_are_what_json_shows() {
+        for cause in Cause::ALL {
+            assert_eq!(serde_json::json!(cause), cause.id());
+        }
+    }
+}

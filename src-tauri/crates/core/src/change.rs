@@ -1,0 +1,37 @@
+//! Changes to the user's files, as they are shown before and after they are made.
+
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+use crate::settings::Target;
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, TS)]
+pub struct FileDiff {
+    pub path: String,
+    /// A unified diff with every secret masked.
+    pub diff: String,
+}
+
+/// One entry of the journal.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, TS)]
+pub struct Change {
+    pub id: u32,
+    /// RFC 3339, in UTC.
+    pub time: String,
+    pub title: String,
+    pub target: Target,
+    /// Whether the engine made it by itself, for a target that is switched on.
+    pub automatic: bool,
+    pub undone: bool,
+    pub files: Vec<FileDiff>,
+}
+
+/// What would be done if the user agreed.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, TS)]
+pub struct Preview {
+    pub title: String,
+    /// Empty if there is nothing to change.
+    pub files: Vec<FileDiff>,
+    /// What the user should know or do besides.
+    pub notes: Vec<String>,
+}

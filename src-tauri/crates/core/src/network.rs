@@ -1,0 +1,169 @@
+//! The networks that this computer is on.
+
+use std::net::IpAddr;
+
+use ipnet::IpNet;
+use serde::{Deserialize, Serialize};
+
+/// Holds only interfaces that are up, in a stable order, so that equal networks compare equal.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Network {
+    pub interfaces: Vec<Interface>,
+    pub routes: Vec<IpRoute>,
+    pub dns_servers: Vec<IpAddr>,
+    pub dns_suffixes: Vec<String>,
+    pub wifi: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Interface {
+    pub name: String,
+    pub kind: InterfaceKind,
+    pub addresses: Vec<IpNet>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum InterfaceKind {
+    Loopback,
+    Vpn,
+    /// Ethernet, Wi-Fi, and the bridges of containers and VMs.
+    Link,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct IpRoute {
+    pub destination: IpNet,
+    pub interface: String,
+    pub gateway: Option<IpAddr>,
+    pub metric: u32,
+}
+
+impl Network {
+    pub fn vpns(&self) -> impl Iterator<Item = &Interface> {
+        self.interfaces.iter().filter(|interface| interface.kind == InterfaceKind::Vpn)
+    }
+
+    /// The links that lead to an office or home network.
+    pub fn uplinks(&self) -> impl Iterator<Item = &Interface> {
+        self.links().filter(|link| self.gateway_of(link).is_some())
+    }
+
+    /// The links with no gateway: what lies on them is a VM or container of this computer.
+    pub fn local_links(&self) -> impl Iterator<Item = &Interface> {
+        self.links().filter(|link| self.gateway_of(link).is_none())
+    }
+
+    pub fn gateways(&self) -> impl Iterator<Item = IpAddr> {
+        self.interfaces.iter().filter_map(|interface| self.gateway_of(interface))
+    }
+
+    /// Whether `address` is this computer, or a VM or container on it.
+    pub fn is_local(&self, address: IpAddr) -> bool {
+        address.is_loopback()
+            || address.is_unspecified()
+            || self
+                .local_links()
+                .any(|link| link.addresses.iter().any(|net| net.contains(&address)))
+    }
+
+    pub fn interface_with(&self, address: IpAddr) -> Option<&Interface> {
+        self.interfaces
+            .iter()
+            .find(|interface| interface.addresses.iter().any(|net| net.addr() == address))
+    }
+
+    /// Names where the computer is. It stays the same when a lease is renewed or a container starts.
+    pub fn place(&self) -> String {
+        let subnets =
+            self.uplinks().flat_map(|link| &link.addresses).filter(|net| net.addr().is_ipv4());
+        let mut parts: Vec<String> = self.wifi.iter().cloned().collect();
+        parts.extend(subnets.map(|net| net.trunc().to_string()));
+        parts.extend(self.vpns().map(|vpn| format!("VPN {}", vpn.name)));
+        if parts.is_empty() { "no network".to_owned() } else { parts.join(", ") }
+    }
+
+    fn links(&self) -> impl Iterator<Item = &Interface> {
+        self.interfaces.iter().filter(|interface| interface.kind == InterfaceKind::Link)
+    }
+
+    /// Any route to public addresses counts, since a VPN may replace the default route. A route to a private
+    /// range does not: people add those to reach a cluster's services through its VM.
+    fn gateway_of(&self, interface: &Interface) -> Option<IpAddr> {
+        let is_private = |destination: IpNet| match destination.addr() {
+            IpAddr::V4(address) => address.is_private(),
+            IpAddr::V6(address) => address.is_unique_local(),
+        };
+        self.routes
+            .iter()
+            .filter(|route| route.interface == interface.name && !is_private(route.destination))
+            .filter_map(|route| route.gateway)
+            .min_by_key(IpAddr::is_ipv6)
+    }
+}
+
+#[cfg(test)]
+pub(crate) mod samples {
+    use super::*;
+
+    pub(crate) fn home() -> Network {
+        laptop("wlan0", "192.168.77.50/24", "192.168.77.1", "home.test")
+    }
+
+    pub(crate) fn office() -> Network {
+        laptop("eth0", "10.10.0.50/24", "10.10.0.1", "corp.test")
+    }
+
+    pub(crate) fn vpn() -> Network {
+        let mut network = home();
+        network.interfaces.push(interface("wg0", InterfaceKind::Vpn, "10.99.0.2/24"));
+        network.dns_suffixes.insert(0, "corp.test".into());
+        network
+    }
+
+    fn laptop(link: &str, address: &str, gateway: &str, suffix: &str) -> Network {
+        Network {
+            interfaces: vec![
+                interface(link, InterfaceKind::Link, address),
+                interface("wsl0", InterfaceKind::Link, "172.28.0.1/20"),
+            ],
+            routes: vec![route("0.0.0.0/0", link, gateway)],
+            dns_suffixes: vec![suffix.into()],
+            ..Network::default()
+        }
+    }
+
+    fn interface(name: &str, kind: InterfaceKind, address: &str) -> Interface {
+        Interface { name: name.into(), kind, addresses: vec![address.parse().unwrap()] }
+    }
+
+    pub(super) fn route(destination: &str, interface: &str, gateway: &str) -> IpRoute {
+        let (destination, gateway) = (destination.parse().unwrap(), gateway.parse().ok());
+        IpRoute { destination, interface: interface.into(), gateway, metric: 0 }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::samples::{office, route, vpn};
+
+    #[test]
+    fn only_a_link_without_a_gateway_is_local() {
+        let mut network = vpn();
+        network.routes = vec![
+            route("203.0.113.3/32", "wlan0", "192.168.77.1"),
+            route("10.96.0.0/12", "wsl0", "172.28.0.2"),
+        ];
+        for (address, local) in
+            [("172.28.0.2", true), ("0.0.0.0", true), ("192.168.77.9", false), ("10.99.0.1", false)]
+        {
+            assert_eq!(network.is_local(address.parse().unwrap()), local, "{address}");
+        }
+    }
+
+    #[test]
+    fn a_place_ignores_local_links() {
+        assert_eq!(office().place(), "10.10.0.0/24");
+        assert_eq!(vpn().place(), "192.168.77.0/24, VPN wg0");
+    }
+}

@@ -1,0 +1,236 @@
+//! The settings file.
+
+mod profile;
+
+use serde::{Deserialize, Serialize};
+use toml::Spanned;
+use ts_rs::TS;
+use url::Url;
+
+pub use self::profile::{Profile, ProfileProxy, VpnRule, When};
+use crate::problem::Problem;
+use crate::secret::mask_text;
+
+/// The newest format that this release reads.
+pub const VERSION: u32 = 1;
+
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    version: Option<u32>,
+    /// What Clearway keeps up to date by itself.
+    pub targets: Vec<Target>,
+    pub relay: Relay,
+    #[serde(rename = "profile")]
+    pub profiles: Vec<Profile>,
+    #[serde(rename = "route")]
+    pub routes: Vec<UserRoute>,
+    #[serde(rename = "vm")]
+    pub vms: Vec<Vm>,
+    pub probes: Probes,
+    pub app: App,
+}
+
+/// Something that Clearway configures.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, TS)]
+#[serde(rename_all = "kebab-case")]
+pub enum Target {
+    Shell,
+    Kubeconfig,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Relay {
+    pub enabled: bool,
+    pub port: u16,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct UserRoute {
+    pub name: String,
+    #[serde(deserialize_with = "deserialize_web_url")]
+    pub url: Url,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Vm {
+    pub name: String,
+    /// A command that runs its last argument inside the VM.
+    #[serde(default)]
+    pub exec: Vec<String>,
+    pub docker_host: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Probes {
+    /// Images whose manifest each engine is asked to fetch.
+    pub registries: Vec<String>,
+    /// The host for the http and https checks.
+    #[serde(deserialize_with = "deserialize_web_host")]
+    pub web: String,
+    /// Contexts that are probed in the background although they are neither local nor current.
+    pub pinned: Vec<String>,
+    /// Ids of muted routes.
+    pub muted: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct App {
+    pub notifications: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("`{0}` is not an http or https address; write it like https://www.example.com/")]
+pub struct WebUrlError(String);
+
+impl Settings {
+    pub fn parse(text: &str) -> Result<Self, Problem> {
+        // The outline comes first, so that a newer file is refused as newer and not for its unknown keys.
+        deserialize::<Outline>(text)?.check(text)?;
+        deserialize(text)
+    }
+
+    pub fn profile(&self, name: &str) -> Option<&Profile> {
+        self.profiles.iter().find(|profile| profile.name == name)
+    }
+}
+
+/// Reads a URL as typed: a missing scheme means https.
+pub fn web_url(text: &str) -> Result<Url, WebUrlError> {
+    let text = text.trim();
+    let url =
+        if text.contains("://") { text.parse() } else { format!("https://{text}").parse::<Url>() };
+    url.ok()
+        .filter(|url| matches!(url.scheme(), "http" | "https"))
+        .ok_or_else(|| WebUrlError(mask_text(text)))
+}
+
+impl Target {
+    pub const ALL: &[Self] = &[Self::Shell, Self::Kubeconfig];
+
+    /// Its name in the settings file.
+    pub fn id(self) -> &'static str {
+        match self {
+            Self::Shell => "shell",
+            Self::Kubeconfig => "kubeconfig",
+        }
+    }
+}
+
+impl Default for Relay {
+    fn default() -> Self {
+        Self { enabled: false, port: 7429 }
+    }
+}
+
+impl Default for Probes {
+    fn default() -> Self {
+        Self {
+            // Not Docker Hub: it counts each manifest against a pull limit that a whole office shares.
+            registries: vec!["registry.k8s.io/pause:3.10".to_owned()],
+            web: "example.com".to_owned(),
+            pinned: Vec::new(),
+            muted: Vec::new(),
+        }
+    }
+}
+
+impl Default for App {
+    fn default() -> Self {
+        Self { notifications: true }
+    }
+}
+
+/// The parts whose checks span several entries, with their places in the file.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Outline {
+    version: Option<Spanned<u32>>,
+    profile: Vec<Named>,
+    route: Vec<Named>,
+    vm: Vec<Named>,
+}
+
+#[derive(Deserialize)]
+struct Named {
+    name: Spanned<String>,
+}
+
+impl Outline {
+    fn check(&self, text: &str) -> Result<(), Problem> {
+        if let Some(version) = self.version.as_ref().filter(|version| *version.get_ref() > VERSION)
+        {
+            let message =
+                "this file is from a newer release of Clearway; upgrade Clearway to use it";
+            return Err(Problem::new(message).at_offset(text, version.span().start));
+        }
+        for list in [&self.profile, &self.route, &self.vm] {
+            let mut seen = std::collections::HashSet::new();
+            if let Some(Named { name }) =
+                list.iter().find(|entry| !seen.insert(entry.name.get_ref()))
+            {
+                let message = format!("the name `{name}` is used twice; rename one");
+                return Err(Problem::new(message).at_offset(text, name.span().start));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn deserialize<T: serde::de::DeserializeOwned>(text: &str) -> Result<T, Problem> {
+    toml::from_str(text).map_err(|error| {
+        Problem::new(mask_text(error.message()))
+            .at_offset(text, error.span().map_or(0, |span| span.start))
+    })
+}
+
+fn deserialize_web_url<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Url, D::Error> {
+    web_url(&String::deserialize(deserializer)?).map_err(serde::de::Error::custom)
+}
+
+fn deserialize_web_host<'de, D: serde::Deserializer<'de>>(
+    deserializer: D,
+) -> Result<String, D::Error> {
+    Ok(deserialize_web_url(deserializer)?[url::Position::BeforeHost..url::Position::AfterPort]
+        .to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_empty_file_follows_the_system() {
+        assert_eq!(Settings::parse(""), Ok(Settings::default()));
+    }
+
+    #[test]
+    fn a_mistake_is_placed_and_explained() {
+        for (text, line, explanation) in [
+            ("version = 1\ntargets = [\"shell\"", 2, "unclosed array"),
+            ("version = 2\nfuture = true", 1, "newer release"),
+            ("targets = [\"shel\"]", 1, "expected"),
+            ("[[profile]]\nname = \"a\"\nproxy = \"http://u:p#w@h\"", 3, "raw `#`"),
+            ("[[profile]]\nname = \"a\"\nproxi = \"direct\"", 3, "unknown field `proxi`"),
+            ("[[profile]]\nname = \"a\"", 1, "either `proxy` or `pac`"),
+            ("[[profile]]\nname = \"off\"\nproxy = \"direct\"", 2, "reserved"),
+            (
+                "[[profile]]\nname = \"a\"\nproxy = \"direct\"\nwhen = { subnet = \"10\" }",
+                4,
+                "address range",
+            ),
+            ("[[route]]\nname = \"a\"\nurl = \"ftp://h\"", 3, "not an http"),
+            ("[[vm]]\nname = \"a\"\n[[vm]]\nname = \"a\"", 4, "used twice"),
+        ] {
+            let problem = Settings::parse(text).unwrap_err();
+            assert!(problem.message.contains(explanation), "{text}: {problem}");
+            assert_eq!(problem.line, Some(line), "{text}: {problem}");
+            assert!(!problem.message.contains("p#w"));
+        }
+    }
+}

@@ -1,0 +1,152 @@
+//! A profile as the settings file holds it.
+
+use std::fmt;
+use std::net::IpAddr;
+
+use ipnet::IpNet;
+use serde::{Deserialize, Deserializer, de::Error};
+
+use crate::bypass::BypassList;
+use crate::endpoint::Endpoint;
+use crate::proxy_url::ProxyUrl;
+
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(try_from = "ProfileTable")]
+pub struct Profile {
+    pub name: String,
+    pub proxy: ProfileProxy,
+    /// The account whose password is in the keychain.
+    pub user: Option<String>,
+    pub bypass: BypassList,
+    pub when: When,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum ProfileProxy {
+    Direct,
+    System,
+    Url(ProxyUrl),
+    /// A PAC file's URL or path.
+    Pac(String),
+}
+
+/// Every condition that is given must hold.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct When {
+    pub vpn: Option<VpnRule>,
+    pub dns_suffix: Option<String>,
+    #[serde(deserialize_with = "deserialize_subnet")]
+    pub subnet: Option<IpNet>,
+    pub gateway: Option<IpAddr>,
+    pub wifi: Option<String>,
+    pub reachable: Option<Endpoint>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[serde(untagged, expecting = "true, false, or an interface name such as \"wg*\"")]
+pub enum VpnRule {
+    Connected(bool),
+    /// An interface name, with `*` and `?` as wildcards.
+    Named(String),
+}
+
+impl Profile {
+    /// The profile in force when no other matches.
+    pub fn system() -> Self {
+        Self {
+            name: "system".to_owned(),
+            proxy: ProfileProxy::System,
+            user: None,
+            bypass: BypassList::default(),
+            when: When::default(),
+        }
+    }
+
+    /// Says what is wrong with a profile's name.
+    pub fn check_name(name: &str) -> Result<(), String> {
+        match name.trim() {
+            "" => Err("a profile needs a name".to_owned()),
+            "auto" | "off" => Err(format!(
+                "the name `{name}` is reserved for `clearway use {name}`; pick another"
+            )),
+            _ if name.contains(char::is_control) => {
+                Err("a name cannot hold control characters".to_owned())
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+impl fmt::Display for ProfileProxy {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Direct => f.write_str("direct"),
+            Self::System => f.write_str("system"),
+            Self::Url(url) => url.fmt(f),
+            Self::Pac(address) => f.write_str(address),
+        }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ProfileTable {
+    #[serde(deserialize_with = "deserialize_name")]
+    name: String,
+    #[serde(default, deserialize_with = "deserialize_proxy")]
+    proxy: Option<ProfileProxy>,
+    pac: Option<String>,
+    user: Option<String>,
+    #[serde(default)]
+    bypass: BypassList,
+    #[serde(default)]
+    when: When,
+}
+
+impl TryFrom<ProfileTable> for Profile {
+    type Error = String;
+
+    fn try_from(table: ProfileTable) -> Result<Self, String> {
+        let proxy = match (table.proxy, table.pac) {
+            (Some(proxy), None) => proxy,
+            (None, Some(pac)) => ProfileProxy::Pac(pac),
+            _ => return Err(format!("profile `{}` needs either `proxy` or `pac`", table.name)),
+        };
+        Ok(Self {
+            name: table.name,
+            proxy,
+            user: table.user,
+            bypass: table.bypass,
+            when: table.when,
+        })
+    }
+}
+
+fn deserialize_name<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+    let name = String::deserialize(deserializer)?;
+    Profile::check_name(&name).map_err(D::Error::custom)?;
+    Ok(name)
+}
+
+fn deserialize_proxy<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Option<ProfileProxy>, D::Error> {
+    let text = String::deserialize(deserializer)?;
+    match text.trim().to_ascii_lowercase().as_str() {
+        "direct" => Ok(ProfileProxy::Direct),
+        "system" => Ok(ProfileProxy::System),
+        _ => text.trim().parse().map(ProfileProxy::Url),
+    }
+    .map(Some)
+    .map_err(|flaw| D::Error::custom(format!("the proxy URL is malformed: {flaw}")))
+}
+
+fn deserialize_subnet<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Option<IpNet>, D::Error> {
+    let text = String::deserialize(deserializer)?;
+    let invalid =
+        |_| D::Error::custom(format!("`{text}` is not an address range; write it like 10.0.0.0/8"));
+    text.trim().parse().map(Some).map_err(invalid)
+}

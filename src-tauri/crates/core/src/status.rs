@@ -1,0 +1,168 @@
+//! Everything that the tray, the window and `status` show.
+
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+use crate::cause::Cause;
+use crate::problem::Problem;
+use crate::route::{Route, State};
+
+/// What the user asked for, which lasts until they change it.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[serde(tag = "kind", content = "profile", rename_all = "kebab-case")]
+pub enum Mode {
+    #[default]
+    Auto,
+    Pinned(String),
+    Off,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, TS)]
+pub struct Status {
+    pub mode: Mode,
+    /// The name of the profile in force, or `off`.
+    pub profile: String,
+    /// Why that one, such as `chosen automatically: wg0 is up`.
+    pub reason: String,
+    /// Where it sends traffic.
+    pub proxy: String,
+    /// Every profile that can be picked, in order.
+    pub profiles: Vec<String>,
+    pub network: String,
+    pub vpns: Vec<String>,
+    pub health: Health,
+    /// Such as `1 of 5 routes needs attention`.
+    pub headline: String,
+    /// Whether probes are still running.
+    pub checking: bool,
+    /// The worst come first.
+    pub routes: Vec<Route>,
+    pub shared_causes: Vec<SharedCause>,
+    /// Broken files, paused targets and settings that cannot be expressed.
+    pub problems: Vec<Problem>,
+}
+
+/// The overall state, which the tray's icon shows.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "kebab-case")]
+pub enum Health {
+    Ok,
+    /// A warning, a problem, or nothing tested yet.
+    #[default]
+    Attention,
+    Failing,
+    Off,
+}
+
+/// One fault that takes out several routes.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, TS)]
+pub struct SharedCause {
+    pub cause: Cause,
+    pub title: String,
+    pub advice: String,
+    /// Their ids.
+    pub routes: Vec<String>,
+}
+
+/// A desktop notification.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, TS)]
+pub struct Notice {
+    pub title: String,
+    pub body: String,
+}
+
+impl Status {
+    /// Takes in the routes, and works out all that follows from them.
+    pub fn with_routes(mut self, mut routes: Vec<Route>) -> Self {
+        routes.sort_by_key(|route| (route.muted, route.state));
+        let count =
+            |state| routes.iter().filter(|route| !route.muted && route.state == state).count();
+        let (failing, warning, working) =
+            (count(State::Fail), count(State::Warn), count(State::Ok));
+        let tested = failing + warning + working;
+        self.health = match self.mode {
+            Mode::Off => Health::Off,
+            _ if failing > 0 => Health::Failing,
+            _ if warning > 0 || tested == 0 || !self.problems.is_empty() => Health::Attention,
+            _ => Health::Ok,
+        };
+        self.headline = match (failing + warning, tested) {
+            (0, _) if self.checking => "Checking routes…".to_owned(),
+            (_, 0) => "No route was tested".to_owned(),
+            (0, 1) => "The only route works".to_owned(),
+            (_, 1) => "The only route needs attention".to_owned(),
+            (0, _) => format!("All {tested} routes work"),
+            (1, _) => format!("1 of {tested} routes needs attention"),
+            (troubled, _) => format!("{troubled} of {tested} routes need attention"),
+        };
+        self.shared_causes =
+            Cause::ALL.iter().filter_map(|&cause| shared_cause(cause, &routes)).collect();
+        self.routes = routes;
+        self
+    }
+
+    /// The routes that fail and are not muted.
+    pub fn failing(&self) -> impl Iterator<Item = &Route> {
+        self.routes.iter().filter(|route| route.state == State::Fail && !route.muted)
+    }
+}
+
+fn shared_cause(cause: Cause, routes: &[Route]) -> Option<SharedCause> {
+    let affected = routes.iter().filter(|route| route.cause == Some(cause) && !route.muted);
+    let routes: Vec<_> = affected.map(|route| route.id.clone()).collect();
+    (cause.is_shared() && routes.len() > 1).then(|| SharedCause {
+        cause,
+        title: cause.title().to_owned(),
+        advice: cause.advice().to_owned(),
+        routes,
+    })
+}
+
+#[cfg(test)]
+pub(crate) mod samples {
+    use super::*;
+    use crate::route::RouteKind;
+
+    pub(crate) fn route(name: &str, state: State, cause: Option<Cause>) -> Route {
+        Route {
+            state,
+            cause,
+            ..Route::untested(name.into(), RouteKind::Web, name, name.into(), "Why.")
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::samples::route;
+    use super::*;
+
+    #[test]
+    fn counts_only_tested_routes_that_are_not_muted() {
+        let muted = Route { muted: true, ..route("m", State::Fail, None) };
+        let routes = vec![
+            muted,
+            route("a", State::Ok, None),
+            route("s", State::Skipped, None),
+            route("w", State::Warn, None),
+        ];
+        let status = Status::default().with_routes(routes);
+        assert_eq!(
+            (status.health, status.headline.as_str()),
+            (Health::Attention, "1 of 2 routes needs attention")
+        );
+        assert_eq!(status.routes.iter().map(|route| route.id.as_str()).collect::<String>(), "wasm");
+    }
+
+    #[test]
+    fn a_dead_proxy_is_shown_once() {
+        let down = |name| route(name, State::Fail, Some(Cause::ProxyUnreachable));
+        let status =
+            Status::default().with_routes(vec![down("a"), route("b", State::Ok, None), down("c")]);
+        assert_eq!(status.health, Health::Failing);
+        assert_eq!(
+            status.shared_causes.iter().map(|shared| shared.routes.join(",")).collect::<Vec<_>>(),
+            ["a,c"]
+        );
+    }
+}

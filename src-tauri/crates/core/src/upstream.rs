@@ -1,0 +1,90 @@
+//! Where a profile, or the system, sends traffic.
+
+use std::fmt;
+
+use url::Url;
+
+use crate::proxy_url::ProxyUrl;
+
+/// How one connection travels.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Way {
+    Direct,
+    Proxy(ProxyUrl),
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub enum Upstream {
+    #[default]
+    Direct,
+    /// A proxy for each scheme of origin; `None` sends that scheme direct.
+    Fixed {
+        http: Option<ProxyUrl>,
+        https: Option<ProxyUrl>,
+    },
+    Pac(PacSource),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum PacSource {
+    /// A URL or a file's path.
+    At(String),
+    Script(String),
+    /// WPAD.
+    Discover,
+}
+
+impl Way {
+    pub fn proxy(&self) -> Option<&ProxyUrl> {
+        match self {
+            Self::Direct => None,
+            Self::Proxy(proxy) => Some(proxy),
+        }
+    }
+}
+
+impl Upstream {
+    pub fn single(proxy: ProxyUrl) -> Self {
+        Self::Fixed { http: Some(proxy.clone()), https: Some(proxy) }
+    }
+
+    /// The way to `url`, or `None` if only a PAC script can tell.
+    pub fn way_to(&self, url: &Url) -> Option<Way> {
+        match self {
+            Self::Direct => Some(Way::Direct),
+            Self::Fixed { http, https } => {
+                let proxy = if url.scheme() == "http" { http } else { https };
+                Some(proxy.clone().map_or(Way::Direct, Way::Proxy))
+            }
+            Self::Pac(_) => None,
+        }
+    }
+}
+
+impl fmt::Display for Way {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Direct => f.write_str("direct"),
+            Self::Proxy(proxy) => proxy.fmt(f),
+        }
+    }
+}
+
+impl fmt::Display for Upstream {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Direct | Self::Fixed { http: None, https: None } => f.write_str("direct"),
+            Self::Fixed { http: Some(http), https: Some(https) } if http != https => {
+                write!(f, "{http} for http, {https} for https")
+            }
+            Self::Fixed { https: Some(proxy), .. } | Self::Fixed { http: Some(proxy), .. } => {
+                proxy.fmt(f)
+            }
+            Self::Pac(PacSource::At(address)) => {
+                write!(f, "PAC {}", crate::secret::mask_value(address))
+            }
+            Self::Pac(PacSource::Script(_)) => f.write_str("PAC script"),
+            Self::Pac(PacSource::Discover) => f.write_str("PAC by auto-discovery"),
+        }
+    }
+}

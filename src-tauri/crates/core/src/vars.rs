@@ -1,0 +1,70 @@
+//! A process's environment variables.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+pub const HTTP_PROXY: [&str; 2] = ["http_proxy", "HTTP_PROXY"];
+pub const HTTPS_PROXY: [&str; 2] = ["https_proxy", "HTTPS_PROXY"];
+pub const ALL_PROXY: [&str; 2] = ["all_proxy", "ALL_PROXY"];
+pub const NO_PROXY: [&str; 2] = ["no_proxy", "NO_PROXY"];
+
+/// Values may be secret, so `Debug` shows only the names.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Vars(BTreeMap<String, String>);
+
+impl Vars {
+    /// The value, counting an empty one as unset, as most clients do.
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.raw(name).filter(|value| !value.is_empty())
+    }
+
+    pub fn raw(&self, name: &str) -> Option<&str> {
+        self.0.get(name).map(String::as_str)
+    }
+
+    /// The first of `names` that has a value, with that value.
+    pub fn first<'n>(&self, names: &[&'n str]) -> Option<(&'n str, &str)> {
+        names.iter().find_map(|&name| Some((name, self.get(name)?)))
+    }
+
+    pub fn set(&mut self, name: impl Into<String>, value: impl Into<String>) {
+        self.0.insert(name.into(), value.into());
+    }
+
+    pub fn unset(&mut self, name: &str) {
+        self.0.remove(name);
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+    }
+
+    /// Every variable that names a proxy, in any letter case: `https_proxY` was meant as one too.
+    pub fn proxies(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.named_like(&[HTTPS_PROXY[0], HTTP_PROXY[0], ALL_PROXY[0]])
+    }
+
+    /// Every variable that holds a bypass list, in any letter case.
+    pub fn bypass_lists(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.named_like(&[NO_PROXY[0]])
+    }
+
+    fn named_like(&self, names: &'static [&'static str]) -> impl Iterator<Item = (&str, &str)> {
+        names.iter().flat_map(|wanted| {
+            self.iter()
+                .filter(move |(name, value)| name.eq_ignore_ascii_case(wanted) && !value.is_empty())
+        })
+    }
+}
+
+impl<N: Into<String>, V: Into<String>> FromIterator<(N, V)> for Vars {
+    fn from_iter<I: IntoIterator<Item = (N, V)>>(pairs: I) -> Self {
+        Self(pairs.into_iter().map(|(name, value)| (name.into(), value.into())).collect())
+    }
+}
+
+impl fmt::Debug for Vars {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_set().entries(self.0.keys()).finish()
+    }
+}

@@ -1,0 +1,111 @@
+//! How a face reaches the engine.
+
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::time::Duration;
+use std::{env, io};
+
+use clearway_os::paths::{Paths, PathsError};
+use serde::de::DeserializeOwned;
+use tokio::time::{sleep, timeout};
+
+use super::{Connection, Reply, platform};
+use crate::api::{Event, Request};
+
+/// The slowest request probes every route and then writes files.
+const REPLY_DEADLINE: Duration = Duration::from_secs(45);
+/// The engine listens within milliseconds, but at login it competes with everything else.
+const START_DEADLINE: Duration = Duration::from_secs(10);
+const START_POLL: Duration = Duration::from_millis(20);
+
+#[derive(Debug, Clone)]
+pub struct Client {
+    socket: PathBuf,
+}
+
+/// The engine's events, until it stops.
+pub struct Events(Connection);
+
+#[derive(Debug, thiserror::Error)]
+pub enum ClientError {
+    #[error("Clearway's engine is not running; start it with `clearway daemon`")]
+    NotRunning(#[source] io::Error),
+    #[error("cannot start `{} daemon`; install the `clearway` program beside this one", .program.display())]
+    CannotStart { program: PathBuf, source: io::Error },
+    #[error("the connection to Clearway's engine broke; try again")]
+    Broken(#[from] io::Error),
+    #[error(
+        "Clearway's engine did not answer in time; run `clearway daemon` in a terminal to see why"
+    )]
+    Silent(#[from] tokio::time::error::Elapsed),
+    #[error("{0}")]
+    Refused(String),
+}
+
+impl Client {
+    pub fn for_this_user() -> Result<Self, PathsError> {
+        Ok(Self::new(&Paths::for_this_user()?))
+    }
+
+    pub fn new(paths: &Paths) -> Self {
+        Self { socket: paths.socket() }
+    }
+
+    /// `T` is the method's reply in [`crate::api::Replies`], or `serde_json::Value` to forward it unread.
+    pub async fn call<T: DeserializeOwned>(&self, request: &Request) -> Result<T, ClientError> {
+        let exchange = async {
+            self.send(request).await?.receive::<Reply<T>>().await?.map_err(ClientError::Refused)
+        };
+        timeout(REPLY_DEADLINE, exchange).await?
+    }
+
+    pub async fn subscribe(&self) -> Result<Events, ClientError> {
+        Ok(Events(timeout(REPLY_DEADLINE, self.send(&Request::Subscribe)).await??))
+    }
+
+    /// Starts the engine unless it runs already, as a process that outlives this one.
+    pub async fn ensure_running(&self) -> Result<(), ClientError> {
+        if platform::connect(&self.socket).await.is_ok() {
+            return Ok(());
+        }
+        let program = engine_program();
+        let mut command = tokio::process::Command::new(&program);
+        command
+            .arg("daemon")
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .process_group(0);
+        let mut engine =
+            command.spawn().map_err(|source| ClientError::CannotStart { program, source })?;
+        tokio::spawn(async move { engine.wait().await });
+        let listening = async {
+            while platform::connect(&self.socket).await.is_err() {
+                sleep(START_POLL).await;
+            }
+        };
+        Ok(timeout(START_DEADLINE, listening).await?)
+    }
+
+    async fn send(&self, request: &Request) -> Result<Connection, ClientError> {
+        let mut connection = Connection::new(
+            platform::connect(&self.socket).await.map_err(ClientError::NotRunning)?,
+        );
+        connection.send(request).await?;
+        Ok(connection)
+    }
+}
+
+impl Events {
+    /// `None` once the engine has gone.
+    pub async fn next(&mut self) -> Option<Event> {
+        self.0.receive().await.ok()
+    }
+}
+
+/// The `clearway` beside this program, else the one on PATH.
+pub(crate) fn engine_program() -> PathBuf {
+    let name = format!("clearway{}", env::consts::EXE_SUFFIX);
+    let sibling = env::current_exe().ok().map(|program| program.with_file_name(&name));
+    sibling.filter(|program| program.is_file()).unwrap_or_else(|| name.into())
+}

@@ -1,0 +1,73 @@
+//! Where Clearway keeps its files.
+
+use std::path::{Path, PathBuf};
+use std::{env, io};
+
+use etcetera::BaseStrategy;
+
+/// A Unix socket's path must fit in 104 bytes on macOS and 108 on Linux.
+const LONGEST_SOCKET_PATH: usize = 100;
+
+/// One settings file has one state folder, and so one journal, lock and socket.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Paths {
+    pub home: PathBuf,
+    /// The platform's folder for all programs' settings, such as `~/.config`.
+    pub config_home: PathBuf,
+    pub settings: PathBuf,
+    pub state: PathBuf,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum PathsError {
+    #[error("cannot find your home folder; set HOME")]
+    NoHome(#[from] etcetera::HomeDirError),
+    #[error("cannot resolve CLEARWAY_CONFIG; give it an absolute path")]
+    Relative(#[source] io::Error),
+}
+
+impl Paths {
+    pub fn for_this_user() -> Result<Self, PathsError> {
+        let base = etcetera::base_strategy::choose_native_strategy()?;
+        let usual = base.config_dir().join("clearway").join("config.toml");
+        let settings = match env::var_os("CLEARWAY_CONFIG").filter(|path| !path.is_empty()) {
+            Some(path) => std::path::absolute(path).map_err(PathsError::Relative)?,
+            None => usual.clone(),
+        };
+        let folder = if settings == usual { "clearway".to_owned() } else { named_after(&settings) };
+        let state = base.state_dir().unwrap_or_else(|| base.data_dir()).join(folder);
+        Ok(Self {
+            home: base.home_dir().to_owned(),
+            config_home: base.config_dir(),
+            settings,
+            state,
+        })
+    }
+
+    pub fn socket(&self) -> PathBuf {
+        let beside_state = self.state.join("engine.sock");
+        if beside_state.as_os_str().len() <= LONGEST_SOCKET_PATH {
+            return beside_state;
+        }
+        Path::new("/tmp").join(named_after(&self.state)).join("engine.sock")
+    }
+}
+
+/// FNV-1a, since the standard hasher may change between releases and this names a stored folder.
+fn named_after(path: &Path) -> String {
+    let step = |hash: u64, &byte: &u8| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3);
+    format!(
+        "clearway-{:016x}",
+        path.as_os_str().as_encoded_bytes().iter().fold(0xcbf2_9ce4_8422_2325, step)
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_folder_name_never_changes() {
+        assert_eq!(named_after(Path::new("a")), "clearway-af63dc4c8601ec8c");
+    }
+}
