@@ -1,1 +1,24 @@
 //! One connection, direct or through a proxy, reported hop by hop.
+//!
+//! Probes call [`Dialer::attempt`]. The relay calls the parts that it is made of, so a probe and real traffic
+//! travel by the same code.
+
+mod attempt;
+mod dialer;
+pub mod http;
+mod proxy;
+mod resolve;
+mod socks;
+mod stream;
+mod tcp;
+mod tls;
+mod trail;
+mod trust;
+
+pub use self::attempt::Request;
+pub use self::dialer::{Dialer, Guard, Trip};
+pub use self::resolve::resolve;
+pub use self::stream::Stream;
+pub use self::tcp::reachable;
+pub use self::trail::{DialError, Trail};
+pub use self::trust::{Trust, TrustError};

@@ -1,0 +1,144 @@
+//! One GET of a URL, with the evidence of every hop.
+
+use std::time::Duration;
+
+use clearway_core::attempt::{Answer, Attempt, Failure, Fault, Step};
+use clearway_core::endpoint::Endpoint;
+use clearway_core::proxy_url::{ProxyScheme, ProxyUrl};
+use clearway_core::upstream::Way;
+use tokio::time::Instant;
+use url::{Position, Url};
+
+use crate::dialer::{Dialer, Trip, USER_AGENT};
+use crate::http::ResponseHead;
+use crate::tls;
+use crate::trail::{DialError, Trail};
+use crate::trust::Trust;
+
+/// The peer has just answered, so a second connection to it is quick or pointless.
+const SECOND_LOOK: Duration = Duration::from_secs(1);
+
+#[derive(Debug, Clone)]
+pub struct Request {
+    pub url: Url,
+    pub way: Way,
+    pub trust: Trust,
+    /// For an HTTPS proxy's own certificate.
+    pub proxy_trust: Trust,
+    /// The name to ask for and verify, in place of the URL's host.
+    pub server_name: Option<String>,
+    /// Whether to send the user and password in the proxy's URL.
+    pub send_credentials: bool,
+}
+
+impl Request {
+    /// Checks a proxy against the same roots as the origin, and sends no credentials.
+    pub fn new(url: Url, way: Way, trust: Trust) -> Self {
+        Self {
+            url,
+            way,
+            proxy_trust: trust.clone(),
+            trust,
+            server_name: None,
+            send_credentials: false,
+        }
+    }
+}
+
+impl Dialer {
+    /// At the deadline, the step in progress fails as timed out.
+    pub async fn attempt(&self, request: &Request, deadline: Instant) -> Attempt {
+        let mut trail = Trail::until(deadline);
+        let outcome = Box::pin(self.get(request, &mut trail)).await;
+        Attempt { way: request.way.clone(), hops: trail.hops, address: trail.address, outcome }
+    }
+
+    async fn get(&self, request: &Request, trail: &mut Trail) -> Result<Answer, Failure> {
+        let target = Endpoint::of(&request.url)
+            .ok_or_else(|| DialError::new(Fault::Other, "the URL has no host").at(Step::Dns))?;
+        let credentials = request.way.proxy().and_then(|proxy| proxy.credentials.as_ref());
+        let trip = Trip {
+            target: &target,
+            way: &request.way,
+            proxy_trust: &request.proxy_trust,
+            credentials: credentials.filter(|_| request.send_credentials),
+            guard: None,
+        };
+        match self.exchange(request, trip, trail).await {
+            Ok(head) => Ok(Answer {
+                status: head.status,
+                location: head.fields.get("location").map(str::to_owned),
+            }),
+            Err(failure)
+                if self.spoke_plain_to_tls(request, trip, &failure, trail.deadline).await =>
+            {
+                let detail = format!("the peer speaks TLS, not plain HTTP ({})", failure.detail);
+                Err(trail.fail(DialError::new(Fault::WrongProtocol, detail)))
+            }
+            Err(failure) => Err(failure),
+        }
+    }
+
+    async fn exchange(
+        &self,
+        request: &Request,
+        trip: Trip<'_>,
+        trail: &mut Trail,
+    ) -> Result<ResponseHead, Failure> {
+        let url = &request.url;
+        let host = &url[Position::BeforeHost..Position::AfterPort];
+        let path = &url[Position::BeforePath..Position::AfterQuery];
+        let head = |origin: &str| {
+            format!("GET {origin}{path} HTTP/1.1\r\nHost: {host}\r\n{USER_AGENT}Accept: */*\r\n")
+        };
+        let answer = if url.scheme() == "http" && trip.http_proxy().is_some() {
+            let mut wire = self.open(trip, trail).await?;
+            self.ask_proxy(&mut wire, trip, Step::Http, head(&format!("http://{host}")), trail)
+                .await?
+        } else {
+            let mut wire = self.tunnel(trip, trail).await?;
+            let mut certificate_request = Default::default();
+            if url.scheme() == "https" {
+                let name = request.server_name.as_ref().unwrap_or(&trip.target.host);
+                (wire, certificate_request) =
+                    tls::handshake(wire, Step::Tls, name, &request.trust, trail).await?;
+            }
+            let asking = async {
+                let answer = wire.ask((head("") + "\r\n").as_bytes()).await;
+                answer.map_err(|error| certificate_request.explain(error))
+            };
+            trail.step(Step::Http, trip.target, asking).await?
+        };
+        trail.note(String::from_utf8_lossy(answer.status_text()));
+        // A proxy that inspects TLS serves its error pages inside the tunnel.
+        if trip.http_proxy().is_some() && answer.is_proxy_error() {
+            return Err(trail.fail(answer.refusal()));
+        }
+        Ok(answer)
+    }
+
+    /// A TLS listener mostly just hangs up on plain HTTP, or answers 400. Only a handshake tells that apart.
+    async fn spoke_plain_to_tls(
+        &self,
+        request: &Request,
+        trip: Trip<'_>,
+        failure: &Failure,
+        deadline: Instant,
+    ) -> bool {
+        let plain_step = if request.url.scheme() == "http" { Step::Http } else { Step::Connect };
+        let peer = match trip.way.proxy() {
+            None => trip.target,
+            Some(proxy) if proxy.scheme == ProxyScheme::Http => &proxy.endpoint,
+            Some(_) => return false,
+        };
+        if failure.step != plain_step
+            || !matches!(failure.fault, Fault::Closed | Fault::ProxyStatus(400))
+        {
+            return false;
+        }
+        let way = Way::Proxy(ProxyUrl::new(ProxyScheme::Https, peer.clone()));
+        let by_tls = Trip { way: &way, proxy_trust: &Trust::unverified(), ..trip };
+        let mut trail = Trail::until(deadline.min(Instant::now() + SECOND_LOOK));
+        self.open(by_tls, &mut trail).await.is_ok()
+    }
+}

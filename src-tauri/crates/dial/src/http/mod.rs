@@ -1,0 +1,35 @@
+//! HTTP/1 on the wire. A general client would hide what a proxy's user needs: which socket a message travels
+//! on (NTLM belongs to one), and the socket itself for a tunnel.
+
+mod body;
+mod head;
+mod wire;
+
+use clearway_core::attempt::Fault;
+
+pub use self::body::Body;
+pub use self::head::{Fields, RequestHead, ResponseHead};
+pub use self::wire::Wire;
+use crate::trail::DialError;
+
+/// Why a message cannot be read.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+pub enum Malformed {
+    #[error("it is not HTTP/1")]
+    NotHttp,
+    #[error("a header is malformed")]
+    Header,
+    #[error("its headers are too large")]
+    TooLarge,
+    #[error("its Content-Length and Transfer-Encoding are invalid or in conflict")]
+    Length,
+    #[error("a chunk of its body is malformed")]
+    Chunk,
+}
+
+impl From<Malformed> for DialError {
+    fn from(flaw: Malformed) -> Self {
+        let fault = if flaw == Malformed::NotHttp { Fault::WrongProtocol } else { Fault::Other };
+        Self::new(fault, format!("cannot read the answer: {flaw}"))
+    }
+}

@@ -1,0 +1,81 @@
+//! Name look-ups through the system's resolver, so that split DNS and hosts files apply.
+
+use std::collections::HashMap;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, ToSocketAddrs};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use clearway_core::attempt::Fault;
+use tokio::sync::watch;
+use tokio::time::Instant;
+
+use crate::trail::{DialError, within};
+
+/// Past this many names, finished look-ups are forgotten.
+const MOST_NAMES: usize = 1024;
+
+type Found = Result<Vec<IpAddr>, DialError>;
+type Lookup = watch::Receiver<Option<(Instant, Found)>>;
+
+/// Callers that ask for one name at the same time share one look-up.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Resolver {
+    lookups: Arc<Mutex<HashMap<String, Lookup>>>,
+    /// How long an answer is reused. A failure never is.
+    keep: Duration,
+}
+
+pub async fn resolve(host: &str, deadline: Instant) -> Result<Vec<IpAddr>, DialError> {
+    within(deadline, Resolver::default().resolve(host)).await
+}
+
+impl Resolver {
+    pub(crate) fn keeping(keep: Duration) -> Self {
+        Self { keep, ..Self::default() }
+    }
+
+    pub(crate) async fn resolve(&self, host: &str) -> Found {
+        if let Ok(address) = host.trim_matches(['[', ']']).parse() {
+            return Ok(vec![address]);
+        }
+        if host == "localhost" {
+            return Ok(vec![Ipv4Addr::LOCALHOST.into(), Ipv6Addr::LOCALHOST.into()]);
+        }
+        let mut lookup = self.join_or_start(host)?;
+        let answer = lookup.wait_for(Option::is_some).await.ok().and_then(|answer| answer.clone());
+        answer.map_or_else(
+            || Err(DialError::new(Fault::Other, "the look-up ended")),
+            |(_, found)| found,
+        )
+    }
+
+    fn join_or_start(&self, host: &str) -> Result<Lookup, DialError> {
+        let is_usable = |lookup: &&Lookup| match &*lookup.borrow() {
+            None => true,
+            Some((at, found)) => found.is_ok() && at.elapsed() < self.keep,
+        };
+        let mut lookups = self.lookups.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(lookup) = lookups.get(host).filter(is_usable) {
+            return Ok(lookup.clone());
+        }
+        if lookups.len() >= MOST_NAMES {
+            lookups.retain(|_, lookup| lookup.borrow().is_none());
+        }
+        let (answer, lookup) = watch::channel(None);
+        let name = host.to_owned();
+        // A look-up cannot be cancelled, and the runtime waits for its own blocking threads when it shuts down.
+        std::thread::Builder::new().name("look-up".to_owned()).spawn(move || {
+            let found = ask_system(&name);
+            answer.send_replace(Some((Instant::now(), found)));
+        })?;
+        lookups.insert(host.to_owned(), lookup.clone());
+        Ok(lookup)
+    }
+}
+
+fn ask_system(host: &str) -> Found {
+    match (host, 0).to_socket_addrs() {
+        Ok(found) => Ok(found.map(|address| address.ip()).collect()),
+        Err(error) => Err(DialError::new(Fault::NameNotFound, format!("{host}: {error}"))),
+    }
+}

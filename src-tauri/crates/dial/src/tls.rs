@@ -1,0 +1,96 @@
+//! The TLS handshake, and what its failures mean.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use clearway_core::attempt::{Failure, Fault, Step};
+use rustls::client::ResolvesClientCert;
+use rustls::pki_types::ServerName;
+use rustls::sign::CertifiedKey;
+use rustls::{CertificateError, ClientConfig, SignatureScheme};
+use tokio_rustls::TlsConnector;
+
+use crate::http::Wire;
+use crate::stream::Stream;
+use crate::trail::{DialError, Trail};
+use crate::trust::{CRYPTO, Trust, describe};
+
+/// Offers no client certificate, and remembers being asked for one.
+#[derive(Debug, Default)]
+pub(crate) struct CertificateRequest(AtomicBool);
+
+pub(crate) async fn handshake(
+    wire: Wire,
+    step: Step,
+    name: &str,
+    trust: &Trust,
+    trail: &mut Trail,
+) -> Result<(Wire, Arc<CertificateRequest>), Failure> {
+    let request = Arc::new(CertificateRequest::default());
+    let work = async {
+        if !wire.buffer.is_empty() {
+            return Err(not_tls());
+        }
+        let name = ServerName::try_from(name.trim_end_matches('.').to_owned())
+            .map_err(|error| DialError::new(Fault::Other, error))?;
+        let mut config = config(trust)?;
+        config.client_auth_cert_resolver = request.clone();
+        let connecting = TlsConnector::from(Arc::new(config)).connect(name, wire.stream);
+        connecting.await.map_err(|error| request.explain(error.into()))
+    };
+    let stream = trail.step(step, name, work).await?;
+    if let Some([leaf, chain @ ..]) = stream.get_ref().1.peer_certificates() {
+        trail.note(format_args!("issued by {}", describe(leaf, chain).issuer));
+    }
+    Ok((Wire::new(Stream::Tls(Box::new(stream))), request))
+}
+
+pub(crate) fn config(trust: &Trust) -> Result<ClientConfig, DialError> {
+    let builder = ClientConfig::builder_with_provider(CRYPTO.clone())
+        .with_safe_default_protocol_versions()
+        .map_err(|error| explain(&error))?;
+    Ok(builder
+        .dangerous()
+        .with_custom_certificate_verifier(Arc::new(trust.clone()))
+        .with_no_client_auth())
+}
+
+pub(crate) fn explain(error: &rustls::Error) -> DialError {
+    match error {
+        rustls::Error::InvalidCertificate(CertificateError::Other(other))
+            if let Some(verdict) = other.0.downcast_ref::<DialError>() =>
+        {
+            verdict.clone()
+        }
+        rustls::Error::InvalidMessage(_) => not_tls(),
+        rustls::Error::AlertReceived(_) => DialError::new(Fault::Closed, error),
+        _ => DialError::new(Fault::Other, error),
+    }
+}
+
+fn not_tls() -> DialError {
+    DialError::new(Fault::WrongProtocol, "the answer to a TLS handshake is not TLS")
+}
+
+impl CertificateRequest {
+    /// Asking alone is no failure: a Kubernetes API server asks everyone. With TLS 1.3 the refusal comes only
+    /// after the handshake.
+    pub(crate) fn explain(&self, error: DialError) -> DialError {
+        if error.fault == Fault::Closed && self.0.load(Ordering::Relaxed) {
+            let detail = format!("the server wants a client certificate ({error})");
+            return DialError::new(Fault::ClientCertRequired, detail);
+        }
+        error
+    }
+}
+
+impl ResolvesClientCert for CertificateRequest {
+    fn resolve(&self, _: &[&[u8]], _: &[SignatureScheme]) -> Option<Arc<CertifiedKey>> {
+        self.0.store(true, Ordering::Relaxed);
+        None
+    }
+
+    fn has_certs(&self) -> bool {
+        false
+    }
+}
