@@ -1,1 +1,41 @@
-//! A company network in namespaces, and the scenarios that run in it.
+//! A company network in a box, for scenarios that read like a user's day.
+//!
+//! ```text
+//!  vm ---wsl0--- laptop ---wlan0--- home  ---+
+//!  kube API       alice  ---wlan1--- hotel ---+--- internet: www, registry
+//!  dockerd               ---eth0---- corp  ---+
+//!                        ---wg0------+ Squid, KDC, PAC
+//! ```
+//!
+//! Every host is a set of Linux namespaces with no link to the machine's own network. The files
+//! that configure them are in `tests/lab`, and `docs/testing.md` is the manual.
+
+#![expect(clippy::expect_used, clippy::panic, reason = "a broken lab fails its scenario")]
+
+mod command;
+mod company;
+pub mod desktop;
+mod host;
+mod lab;
+mod laptop;
+mod namespaces;
+mod network;
+mod output;
+mod paths;
+mod pki;
+mod report;
+mod terminal;
+mod vm;
+mod wait;
+
+pub use command::{Cmd, Process, quote};
+pub use company::{COMPANY_CA, Company, PAC_URL, PASSWORD, Proxy, ProxyRequest, USER};
+pub use host::Host;
+pub use lab::{BLACK_HOLE, BLOCKED_SITE, IMAGE, Lab, WEBSITE};
+pub use laptop::{DAY, Files, Laptop, SETTINGS};
+pub use network::{Network, Tunnel};
+pub use output::Output;
+pub use report::{Detection, Kind, Route, State, Status};
+pub use terminal::Terminal;
+pub use vm::{ApiCertificate, CONTEXT, DOCKER_HOST, KUBECONFIG, VM_ADDRESS, Vm};
+pub use wait::{eventually, wait_for};

@@ -1,0 +1,137 @@
+//! Just enough WebDriver to read and click a real WebKit window.
+
+use std::path::PathBuf;
+
+use serde_json::{Value, json};
+
+use super::session_variables;
+use crate::{Lab, eventually};
+
+const DRIVER: &str = "127.0.0.1:4444";
+
+/// The app's window. Dropping it ends the app.
+///
+/// A selector is XPath if it starts with `/`, and CSS otherwise. Whatever takes one waits for a
+/// match, and looks again if the page is redrawn meanwhile.
+pub struct Window<'l> {
+    lab: &'l Lab,
+    session: String,
+}
+
+impl<'l> Window<'l> {
+    pub(super) fn open(lab: &'l Lab, arguments: &[&str]) -> Self {
+        Self::open_program(lab, "/usr/local/bin/clearway-desktop", arguments)
+    }
+
+    /// Like [`super::Desktop::open_window`], for another WebKitGTK program.
+    pub fn open_program(lab: &'l Lab, program: &str, arguments: &[&str]) -> Self {
+        let laptop = &lab.laptop;
+        let driver = laptop.fresh_command("WebKitWebDriver --host=127.0.0.1 --port=4444");
+        let driver = driver.envs(session_variables()).env("TAURI_WEBVIEW_AUTOMATION", "true");
+        laptop.start_command("webdriver", driver);
+        laptop.await_listener("webdriver", DRIVER);
+
+        let options = json!({"webkitgtk:browserOptions": {"binary": program, "args": arguments}});
+        let request = json!({"capabilities": {"alwaysMatch": options}});
+        let reply = call(lab, "/session", Some(request)).expect("starting the app by WebDriver");
+        Self { lab, session: format!("/session/{}", text(&reply["sessionId"])) }
+    }
+
+    /// The visible text of the first match.
+    #[track_caller]
+    pub fn text(&self, selector: &str) -> String {
+        text(&eventually(selector, || self.on_element(selector, "text", None)))
+    }
+
+    /// Waits until the first match shows `expected`.
+    #[track_caller]
+    pub fn await_text(&self, selector: &str, expected: &str) {
+        eventually(&format!("{expected:?} in {selector}"), || {
+            let shown = text(&self.on_element(selector, "text", None)?);
+            shown.contains(expected).then_some(()).ok_or(format!("it shows {shown:?}"))
+        });
+    }
+
+    /// How many elements match right now.
+    #[track_caller]
+    pub fn count(&self, selector: &str) -> usize {
+        let found = eventually(selector, || self.call("elements", Some(locator(selector))));
+        found.as_array().map_or(0, Vec::len)
+    }
+
+    #[track_caller]
+    pub fn click(&self, selector: &str) {
+        eventually(selector, || self.on_element(selector, "click", Some(json!({}))));
+    }
+
+    /// Clicks the enabled button that reads `label`.
+    #[track_caller]
+    pub fn press(&self, label: &str) {
+        self.click(&format!(r#"//button[not(@disabled) and normalize-space() = "{label}"]"#));
+    }
+
+    /// Replaces what a field holds.
+    #[track_caller]
+    pub fn fill(&self, selector: &str, value: &str) {
+        eventually(selector, || {
+            self.on_element(selector, "clear", Some(json!({})))?;
+            self.on_element(selector, "value", Some(json!({"text": value})))
+        });
+    }
+
+    /// Runs the body of a JavaScript function in the page, and gives back what it returns.
+    #[track_caller]
+    pub fn evaluate(&self, script: &str) -> Value {
+        let request = json!({"script": script, "args": []});
+        self.call("execute/sync", Some(request)).expect("running a script in the page")
+    }
+
+    /// Saves the page as `NAME.png`, and returns where that is kept.
+    #[track_caller]
+    pub fn screenshot(&self, name: &str) -> PathBuf {
+        let encoded = text(&eventually("a screenshot", || self.call("screenshot", None)));
+        let file = format!("/run/{name}.png");
+        let decode = self.lab.laptop.root_command(&format!("base64 --decode >{file}"));
+        decode.input(&encoded).run().succeeds();
+        self.lab.keep(&file)
+    }
+
+    fn on_element(&self, selector: &str, action: &str, body: Option<Value>) -> Reply {
+        let found = self.call("element", Some(locator(selector)))?;
+        let id = text(&found["element-6066-11e4-a52e-4f735466cecf"]);
+        self.call(&format!("element/{id}/{action}"), body)
+    }
+
+    fn call(&self, command: &str, body: Option<Value>) -> Reply {
+        call(self.lab, &format!("{}/{command}", self.session), body)
+    }
+}
+
+impl Drop for Window<'_> {
+    fn drop(&mut self) {
+        self.lab.laptop.stop("webdriver");
+    }
+}
+
+type Reply = Result<Value, String>;
+
+/// A POST if there is a body, and a GET otherwise.
+fn call(lab: &Lab, path: &str, body: Option<Value>) -> Reply {
+    let post = if body.is_some() { "--json @-" } else { "" };
+    let curl = lab.laptop.fresh_command(&format!("curl -sS {post} http://{DRIVER}{path}"));
+    let output = curl.input(&body.unwrap_or_default().to_string()).run().succeeds();
+    let value = output.json::<Value>()["value"].take();
+    match value.get("error") {
+        Some(error) => Err(format!("{error}: {}", value["message"])),
+        None => Ok(value),
+    }
+}
+
+fn locator(selector: &str) -> Value {
+    let using = if selector.starts_with('/') { "xpath" } else { "css selector" };
+    json!({"using": using, "value": selector})
+}
+
+fn text(value: &Value) -> String {
+    value.as_str().unwrap_or_default().to_owned()
+}

@@ -1,0 +1,40 @@
+//! Where the lab finds things on the machine, and where its hosts find them.
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+/// Inside the lab, on every host.
+pub(crate) const LOGS: &str = "/run/lab/log";
+pub(crate) const PKI: &str = "/run/lab/pki";
+
+/// The lab's /usr/local/bin holds only kubectl and Clearway, so no stray tool gets in.
+pub(crate) const SEARCH_PATH: &str = "/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+
+pub(crate) fn lab_files() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("lab")
+}
+
+/// The prefix into which `cargo xtask test` installs Kubernetes and etcd.
+pub(crate) fn kubernetes_tools() -> PathBuf {
+    let tools = env::var_os("CLEARWAY_LAB_TOOLS").map(PathBuf::from);
+    tools.expect("the lab is started by `cargo xtask test`, `bench` or `lab`")
+}
+
+/// The folder with the `clearway` under test: by default the one that this program was built in.
+pub(crate) fn clearway_build() -> PathBuf {
+    env::var_os("CLEARWAY_LAB_BUILD").map_or_else(own_build, PathBuf::from)
+}
+
+/// Where a scenario's screenshots go, and its logs if it fails.
+pub(crate) fn keepsakes(scenario: &str) -> PathBuf {
+    own_build().with_file_name("lab").join(scenario.replace("::", "."))
+}
+
+fn own_build() -> PathBuf {
+    let mut path = env::current_exe().expect("this program has a path");
+    path.pop();
+    if path.ends_with("deps") {
+        path.pop();
+    }
+    path
+}
