@@ -1,0 +1,95 @@
+//! Running other programs.
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+
+pub(crate) trait Run {
+    /// Runs it on our terminal, and fails if it does.
+    fn run(&mut self) -> Result<()>;
+    /// What it prints, whether it succeeds or not.
+    fn read(&mut self) -> Result<String>;
+}
+
+impl Run for Command {
+    fn run(&mut self) -> Result<()> {
+        let status = self.status().with_context(|| cannot_start(self))?;
+        let arguments: Vec<_> = self.get_args().map(|word| word.to_string_lossy()).collect();
+        let program = self.get_program().display();
+        ensure!(status.success(), "`{program} {}` ended with {status}", arguments.join(" "));
+        Ok(())
+    }
+
+    fn read(&mut self) -> Result<String> {
+        let output = self.output().with_context(|| cannot_start(self))?;
+        Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+    }
+}
+
+fn cannot_start(command: &Command) -> String {
+    format!("cannot start {}; is it installed?", command.get_program().display())
+}
+
+pub(crate) fn workspace() -> &'static Path {
+    let xtask = Path::new(env!("CARGO_MANIFEST_DIR"));
+    xtask.ancestors().nth(3).unwrap_or(xtask)
+}
+
+pub(crate) fn script(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("scripts").join(name)
+}
+
+/// The folder that holds the programs of a cargo profile: `debug` or `release`.
+pub(crate) fn build_folder(profile: &str) -> Result<PathBuf> {
+    let program = own_path()?;
+    let target = program.ancestors().nth(2).context("start xtask with `cargo xtask`")?;
+    Ok(target.join(profile))
+}
+
+/// Once a build has replaced this program's file, the kernel reports its path as deleted.
+pub(crate) fn own_path() -> Result<PathBuf> {
+    let path = env::current_exe().context("finding xtask's own path")?;
+    Ok(path.with_file_name(format!("xtask{}", env::consts::EXE_SUFFIX)))
+}
+
+pub(crate) fn cargo(arguments: &[&str]) -> Command {
+    let mut cargo = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    cargo.args(arguments).current_dir(workspace());
+    // `cargo run` set these for us. Build scripts watch them, so passing them on would make
+    // xtask and a plain `cargo build` each rebuild what the other has built.
+    for (name, _) in env::vars_os() {
+        let text = name.to_string_lossy();
+        if text.starts_with("CARGO_PKG_") || text.starts_with("CARGO_MANIFEST_") {
+            cargo.env_remove(&name);
+        }
+    }
+    cargo
+}
+
+pub(crate) fn npm(arguments: &[&str]) -> Command {
+    let mut npm = Command::new(if cfg!(windows) { "npm.cmd" } else { "npm" });
+    npm.args(arguments).current_dir(workspace().join("ui"));
+    npm
+}
+
+/// The numeric id of the user (`-u`) or group (`-g`) that we run as.
+pub(crate) fn id(which: &str) -> Result<String> {
+    Ok(Command::new("id").arg(which).read()?.trim().to_owned())
+}
+
+pub(crate) fn as_root(program: &str) -> Result<Command> {
+    if id("-u")? == "0" {
+        return Ok(Command::new(program));
+    }
+    let mut sudo = Command::new("sudo");
+    // Behind a company proxy, apt needs them.
+    sudo.args(["--preserve-env=http_proxy,https_proxy,no_proxy", program]);
+    Ok(sudo)
+}
+
+pub(crate) fn is_installed(program: &str) -> bool {
+    let path = env::var_os("PATH").unwrap_or_default();
+    env::split_paths(&path).any(|folder| folder.join(program).is_file())
+}

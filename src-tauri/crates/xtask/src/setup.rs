@@ -1,0 +1,100 @@
+//! Installs what is missing. When nothing is, no step needs the network or root.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+use anyhow::{Context, Result, ensure};
+
+use crate::process::{Run, as_root, is_installed, npm, script, workspace};
+
+const BUILD_PACKAGES: &str = include_str!("../packages/build.txt");
+const LAB_PACKAGES: &str = include_str!("../packages/lab.txt");
+
+/// From conda-forge, since Debian has no Kubernetes server.
+const KUBERNETES: [&str; 3] = ["kubernetes-server=1.34", "kubernetes-client=1.34", "etcd"];
+const KUBERNETES_PROGRAMS: [&str; 3] = ["kube-apiserver", "kubectl", "etcd"];
+
+/// All that building and starting the app takes.
+pub(crate) fn app() -> Result<()> {
+    // Elsewhere the user installs Tauri's prerequisites, and the build names any that is missing.
+    if is_installed("apt-get") {
+        debian_packages(BUILD_PACKAGES)?;
+    }
+    node_modules()
+}
+
+/// All that the lab takes, and the app that runs in it.
+pub(crate) fn lab() -> Result<()> {
+    ensure!(is_installed("apt-get"), "the lab is made of Debian's packages, so it needs Debian");
+    app()?;
+    debian_packages(LAB_PACKAGES)?;
+    kubernetes(&lab_tools()?)
+}
+
+/// Where Kubernetes and etcd go. All checkouts share it.
+pub(crate) fn lab_tools() -> Result<PathBuf> {
+    let cache = env::var_os("XDG_CACHE_HOME").filter(|path| !path.is_empty()).map(PathBuf::from);
+    let cache = cache.or_else(|| Some(env::home_dir()?.join(".cache")));
+    Ok(cache.context("cannot find your home folder; set HOME")?.join("clearway-lab"))
+}
+
+fn debian_packages(list: &str) -> Result<()> {
+    let format = "--showformat=${db:Status-Status} ${Package}\n";
+    let known = Command::new("dpkg-query").args(["--show", format]).read()?;
+    let missing = missing_packages(list, &known);
+    if missing.is_empty() {
+        return Ok(());
+    }
+    eprintln!("Installing {}", missing.join(" "));
+    as_root("sh")?.arg(script("install-packages.sh")).args(missing).run()
+}
+
+fn missing_packages<'l>(list: &'l str, known: &str) -> Vec<&'l str> {
+    let installed: Vec<_> =
+        known.lines().filter_map(|row| row.strip_prefix("installed ")).collect();
+    let wanted = list.lines().filter(|line| !line.starts_with('#')).flat_map(str::split_whitespace);
+    wanted.filter(|package| !installed.contains(package)).collect()
+}
+
+fn node_modules() -> Result<()> {
+    let ui = workspace().join("ui");
+    let Ok(wanted) = fs::read(ui.join("package-lock.json")) else { return Ok(()) };
+    let receipt = ui.join("node_modules/.installed-lock.json");
+    if fs::read(&receipt).is_ok_and(|installed| installed == wanted) {
+        return Ok(());
+    }
+    npm(&["ci", "--no-audit", "--no-fund"]).run()?;
+    fs::write(&receipt, wanted).with_context(|| format!("writing {}", receipt.display()))
+}
+
+fn kubernetes(prefix: &Path) -> Result<()> {
+    let complete = || KUBERNETES_PROGRAMS.iter().all(|name| prefix.join("bin").join(name).exists());
+    if complete() {
+        return Ok(());
+    }
+    eprintln!("Installing {} into {}", KUBERNETES.join(" "), prefix.display());
+    if prefix.exists() {
+        fs::remove_dir_all(prefix).context("removing an unfinished installation")?;
+    }
+    if is_installed("micromamba") {
+        let create = ["create", "--yes", "--quiet", "--channel", "conda-forge", "--prefix"];
+        Command::new("micromamba").args(create).arg(prefix).args(KUBERNETES).run()?;
+    } else {
+        debian_packages("python3-venv")?;
+        Command::new("sh").arg(script("install-conda.sh")).arg(prefix).args(KUBERNETES).run()?;
+    }
+    ensure!(complete(), "{} lacks one of {KUBERNETES_PROGRAMS:?}", prefix.display());
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_removed_package_is_missing_although_dpkg_remembers_it() {
+        let known = "installed curl\nconfig-files squid\ninstalled socat-extra\n";
+        assert_eq!(missing_packages("# tools\ncurl squid\n\nsocat", known), ["squid", "socat"]);
+    }
+}
