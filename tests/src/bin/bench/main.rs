@@ -1,0 +1,44 @@
+//! `cargo xtask bench`: timings in the lab, each beside a peer from the same run.
+//!
+//! A benchmark is a module whose `run` returns a [`Table`], and a row in [`BENCHMARKS`].
+
+mod status;
+mod switch;
+mod table;
+
+use std::{env, fs, thread};
+
+use anyhow::{Result, ensure};
+
+use crate::table::Table;
+
+type Benchmark = (&'static str, fn() -> Table);
+
+const BENCHMARKS: &[Benchmark] = &[("switch", switch::run), ("status", status::run)];
+
+fn main() -> Result<()> {
+    let wanted = env::args().nth(1);
+    let is_wanted = |name: &str| wanted.as_deref().is_none_or(|wanted| wanted == name);
+    let names: Vec<_> = BENCHMARKS.iter().map(|(name, _)| *name).collect();
+    ensure!(names.iter().any(|name| is_wanted(name)), "the benchmarks are: {}", names.join(", "));
+
+    println!("{}", conditions()?);
+    for (name, run) in BENCHMARKS.iter().filter(|(name, _)| is_wanted(name)) {
+        println!("\n## {name}\n\n{}", run());
+    }
+    Ok(())
+}
+
+fn conditions() -> Result<String> {
+    let build =
+        if cfg!(debug_assertions) { "Debug build (not for quoting)" } else { "Release build" };
+    let cpus = fs::read_to_string("/proc/cpuinfo")?;
+    let model = cpus.lines().find_map(|line| line.strip_prefix("model name\t: "));
+    let load = fs::read_to_string("/proc/loadavg")?;
+    Ok(format!(
+        "{build}, {} cores of {}, load {} at the start",
+        thread::available_parallelism()?,
+        model.unwrap_or(env::consts::ARCH),
+        load.split(' ').next().unwrap_or_default(),
+    ))
+}

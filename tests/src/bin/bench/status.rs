@@ -1,0 +1,41 @@
+//! How long `clearway status` takes over every route, beside kubectl over its one.
+
+use clearway_tests::ApiCertificate::WithLocalhost;
+use clearway_tests::{CONTEXT, DOCKER_HOST, Kind, Lab, Proxy, Status, Tunnel, VM_ADDRESS};
+
+use crate::table::{Table, milliseconds};
+
+const RUNS: usize = 10;
+const KUBECTL: &str = "kubectl get --raw /readyz";
+
+pub(crate) fn run() -> Table {
+    let lab = Lab::start();
+    let laptop = lab.laptop();
+    laptop.configure("");
+    lab.vm().start_kubernetes(WithLocalhost);
+    lab.vm().start_docker(&[]);
+    laptop.export("DOCKER_HOST", DOCKER_HOST);
+    // With the deadline that users have, in place of the lab's.
+    let status =
+        || Status::from_output(&laptop.run("env -u CLEARWAY_TIMEOUT clearway status --json"));
+
+    let mut table = Table::default();
+    let healthy = repeat(RUNS, || status().has_no_failure().routes.len());
+    table.add("all routes work, `clearway status`", "ms", healthy);
+    table.add("all routes work, kubectl", "ms", repeat(RUNS, || laptop.run(KUBECTL).succeeds()));
+
+    lab.connect_vpn(Tunnel::Capture);
+    laptop.export_proxy(Proxy::Plain);
+    laptop.export("NO_PROXY", VM_ADDRESS);
+    let diagnosed = repeat(RUNS, || {
+        status().route(Kind::KubeApi, CONTEXT).fails_with("vpn-route-conflict");
+    });
+    table.add("the cluster is a black hole, `clearway status`", "ms", diagnosed).at_most(3000.0);
+    let timed_out = repeat(1, || laptop.run(KUBECTL).fails_with("i/o timeout"));
+    table.add("the cluster is a black hole, kubectl", "ms", timed_out);
+    table
+}
+
+fn repeat<T>(runs: usize, work: impl Fn() -> T) -> Vec<f64> {
+    (0..runs).map(|_| milliseconds(&work)).collect()
+}
