@@ -92,9 +92,57 @@ pub struct Certificate {
     pub names: Vec<String>,
 }
 
+impl Fault {
+    /// The certificate that was refused.
+    pub fn certificate(&self) -> Option<&Certificate> {
+        match self {
+            Self::UnknownIssuer(refused) | Self::WrongName(refused) | Self::OutOfDate(refused) => {
+                Some(refused)
+            }
+            _ => None,
+        }
+    }
+}
+
+impl Certificate {
+    pub fn lists(&self, host: &str) -> bool {
+        let wildcard = host.split_once('.').map(|(_, parent)| format!("*.{parent}"));
+        let mut names = self.names.iter().map(|name| name.to_ascii_lowercase());
+        names.any(|name| name == host || Some(&name) == wildcard.as_ref())
+    }
+}
+
 impl Attempt {
     pub fn failure(&self) -> Option<&Failure> {
         self.outcome.as_ref().err()
+    }
+
+    /// Whether the real server was reached, and verified if the URL is https.
+    pub fn reached_origin(&self) -> bool {
+        self.failure().is_none_or(|failure| failure.fault == Fault::ClientCertRequired)
+    }
+
+    /// Whether the way leads to a server, even one with a bad certificate.
+    pub fn found_a_server(&self) -> bool {
+        let bad_certificate =
+            |failure: &Failure| failure.step == Step::Tls && failure.fault.certificate().is_some();
+        self.reached_origin() || self.failure().is_some_and(bad_certificate)
+    }
+
+    pub fn wants_sign_in(&self) -> bool {
+        self.failure().is_some_and(|failure| {
+            matches!(failure.fault, Fault::SignInRequired { .. } | Fault::PasswordRejected)
+        })
+    }
+
+    /// Whether the proxy answered in the protocol that its scheme promises.
+    pub fn proxy_spoke(&self) -> bool {
+        let spoke = |failure: &Failure| {
+            failure.step == Step::Tls
+                || failure.fault.certificate().is_some()
+                || matches!(failure.fault, Fault::ProxyStatus(_))
+        };
+        self.reached_origin() || self.wants_sign_in() || self.failure().is_some_and(spoke)
     }
 
     pub fn millis(&self) -> u32 {

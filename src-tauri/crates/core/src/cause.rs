@@ -36,6 +36,8 @@ causes! {
         "Add the address to NO_PROXY for the program that connects.";
     BypassSyntax "bypass-syntax" "A NO_PROXY entry is written in a form that this client does not read"
         "Separate entries with commas, and list the exact address.";
+    BypassTooBroad "bypass-too-broad" "NO_PROXY covers a host that only the proxy reaches"
+        "Remove or narrow the entry that matches this host.";
     ProxyNotSet "proxy-not-set" "This network needs a proxy, and the program that connects has none"
         "Set the proxy for that program, then restart it.";
     ProxyVarMismatch "proxy-var-mismatch" "The proxy is set under a name that this client does not read"

@@ -4,7 +4,11 @@ pub mod attempt;
 pub mod bypass;
 pub mod cause;
 pub mod change;
+pub mod choice;
+pub mod diagnose;
+pub mod dialect;
 pub mod endpoint;
+pub mod form;
 pub mod network;
 pub mod problem;
 pub mod proxy_url;
@@ -15,6 +19,7 @@ pub mod shell;
 pub mod status;
 pub mod upstream;
 pub mod vars;
+pub mod view;
 
 /// Serialises a type as the text that it prints and parses.
 macro_rules! text_serde {

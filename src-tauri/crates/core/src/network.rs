@@ -5,6 +5,8 @@ use std::net::IpAddr;
 use ipnet::IpNet;
 use serde::{Deserialize, Serialize};
 
+use crate::endpoint::Endpoint;
+
 /// Holds only interfaces that are up, in a stable order, so that equal networks compare equal.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Network {
@@ -65,6 +67,31 @@ impl Network {
             || self
                 .local_links()
                 .any(|link| link.addresses.iter().any(|net| net.contains(&address)))
+    }
+
+    /// Like [`Self::is_local`], for a host as it is written.
+    pub fn hosts(&self, endpoint: &Endpoint) -> bool {
+        endpoint.is_loopback() || endpoint.ip().is_some_and(|address| self.is_local(address))
+    }
+
+    /// Whether this is a VM's or container's bridge beside a real link. Its addresses say nothing of where we are.
+    pub fn is_local_bridge(&self, interface: &Interface) -> bool {
+        self.uplinks().next().is_some() && self.local_links().any(|link| link == interface)
+    }
+
+    /// Without the link-local addresses and routes that come and go with every container.
+    pub fn essentials(&self) -> Self {
+        let matters = |net: &IpNet| match net.addr() {
+            IpAddr::V4(_) => true,
+            IpAddr::V6(address) => !address.is_unicast_link_local() && !address.is_multicast(),
+        };
+        let mut network = self.clone();
+        network.routes.retain(|route| matters(&route.destination));
+        network.interfaces.retain_mut(|interface| {
+            interface.addresses.retain(matters);
+            !interface.addresses.is_empty() || interface.kind == InterfaceKind::Vpn
+        });
+        network
     }
 
     pub fn interface_with(&self, address: IpAddr) -> Option<&Interface> {

@@ -55,6 +55,10 @@ pub enum ProxyUrlError {
     BadHost,
     #[error("the port is not a number from 1 to 65535")]
     BadPort,
+    #[error("this client needs it to start with http:// or https://")]
+    NotHttp,
+    #[error("Go refuses it while REQUEST_METHOD is set; unset that")]
+    UnderCgi,
 }
 
 impl ProxyScheme {
@@ -147,6 +151,12 @@ impl ProxyUrl {
         });
         format!("{}://{login}{}", self.scheme.name(), self.endpoint)
     }
+}
+
+/// Whether a value given as a proxy is really the address of a PAC file.
+pub fn names_a_pac_file(value: &str) -> bool {
+    let path = value.split(['?', '#']).next().unwrap_or_default().trim().to_ascii_lowercase();
+    path.ends_with(".pac") || path.ends_with("/wpad.dat")
 }
 
 /// A leading `http://`, or a near miss such as `http:/`, `http//` or `http:\\`.

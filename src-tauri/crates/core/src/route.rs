@@ -100,6 +100,9 @@ pub enum Remedy {
 }
 
 impl Route {
+    /// The summary of a route whose probe has not ended yet.
+    pub const PENDING: &str = "Checking…";
+
     /// A route that has not been tested; `summary` says why.
     pub fn untested(
         id: String,

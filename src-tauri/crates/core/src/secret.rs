@@ -6,7 +6,7 @@ use std::fmt;
 pub const MASK: &str = "****";
 
 /// Text that prints as [`MASK`], so it cannot reach a log by accident.
-#[derive(Clone, PartialEq, Eq, Hash, serde::Deserialize)]
+#[derive(Clone, Default, PartialEq, Eq, Hash, serde::Deserialize)]
 #[serde(transparent)]
 pub struct Secret(String);
 
@@ -17,6 +17,11 @@ impl Secret {
 
     pub fn expose(&self) -> &str {
         &self.0
+    }
+
+    /// For `serialize_with`, on the few fields that carry a password to the engine.
+    pub fn in_clear<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&self.0)
     }
 }
 

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use crate::cause::Cause;
+use crate::form::ProfileForm;
 use crate::problem::Problem;
 use crate::route::{Route, State};
 
@@ -40,6 +41,10 @@ pub struct Status {
     pub shared_causes: Vec<SharedCause>,
     /// Broken files, paused targets and settings that cannot be expressed.
     pub problems: Vec<Problem>,
+    /// Whether there is no settings file yet.
+    pub first_run: bool,
+    /// A profile on offer for a new network that has brought a proxy.
+    pub suggestion: Option<ProfileForm>,
 }
 
 /// The overall state, which the tray's icon shows.

@@ -1,8 +1,12 @@
 //! What a face can ask of the running engine, and what the engine tells it.
 
 use clearway_core::change::{Change, Preview};
+use clearway_core::form::{FieldError, Login, Preferences, ProfileForm, RuleForm, Setup};
+use clearway_core::route::Route;
+use clearway_core::settings::Target;
 use clearway_core::shell::Shell;
 use clearway_core::status::{Mode, Notice, Status};
+use clearway_core::view::{Discovery, Moment, ProfileView, Tool, Traffic};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
@@ -44,6 +48,49 @@ methods! {
     History -> Vec<Change>;
     /// The profile's variables, as commands for that shell.
     Env { shell: Shell } -> String;
+    /// The last day's network changes and route states, newest first.
+    Timeline -> Vec<Moment>;
+    /// Adds a route with the id `route:NAME`, unless `name` or `url` is wrong.
+    AddRoute { name: String, url: String } -> Vec<FieldError>;
+    RemoveRoute { name: String } -> ();
+    Mute { route: String, muted: bool } -> ();
+
+    /// The profiles of the settings file, in order.
+    Profiles -> Vec<ProfileView>;
+    /// What is wrong with a new profile, or with one that `replaces` the profile of that name.
+    CheckProfile { form: ProfileForm, replaces: Option<String> } -> Vec<FieldError>;
+    /// Saves it, unless something is wrong. A password goes to the keychain.
+    SaveProfile { form: ProfileForm, replaces: Option<String> } -> Vec<FieldError>;
+    /// Probes the web through a profile that need not be saved.
+    TestProfile { form: ProfileForm } -> Vec<Route>;
+    DeleteProfile { name: String } -> ();
+    OrderProfiles { names: Vec<String> } -> ();
+    /// Rules that pick out the network that the computer is on now.
+    CurrentRules -> Vec<RuleForm>;
+    DismissSuggestion -> ();
+    /// Writes the profiles to a file, without users and passwords.
+    ExportProfiles { path: String } -> ();
+    /// Adds a file's profiles, replacing those of the same name, and returns their names.
+    ImportProfiles { path: String } -> Vec<String>;
+
+    Tools -> Vec<Tool>;
+    /// Plans to switch a target on and write to it, or to switch it off and undo its changes.
+    PlanTarget { target: Target, on: bool } -> Offer;
+    Preferences -> Preferences;
+    /// Saves them, unless something is wrong.
+    SavePreferences { preferences: Preferences } -> Vec<FieldError>;
+    /// Plans to undo every change, switch every target off, and stop starting at login.
+    PlanRemoval -> Offer;
+
+    /// What the wizard shows and proposes. Takes up to three seconds.
+    Discover -> Discovery;
+    /// Plans all that the wizard will write.
+    PlanSetup { setup: Setup } -> Offer;
+
+    /// Stores a new password for a profile's user.
+    Login { login: Login } -> ();
+    /// What has passed through the relay lately.
+    Connections -> Traffic;
 }
 
 /// A plan that waits for the user's consent.

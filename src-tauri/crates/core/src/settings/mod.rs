@@ -110,6 +110,11 @@ pub fn web_url(text: &str) -> Result<Url, WebUrlError> {
         .ok_or_else(|| WebUrlError(mask_text(text)))
 }
 
+/// The host of a URL as typed, with its port if it has one.
+pub fn web_host(text: &str) -> Result<String, WebUrlError> {
+    Ok(web_url(text)?[url::Position::BeforeHost..url::Position::AfterPort].to_owned())
+}
+
 impl Target {
     pub const ALL: &[Self] = &[Self::Shell, Self::Kubeconfig];
 
@@ -196,8 +201,7 @@ fn deserialize_web_url<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Res
 fn deserialize_web_host<'de, D: serde::Deserializer<'de>>(
     deserializer: D,
 ) -> Result<String, D::Error> {
-    Ok(deserialize_web_url(deserializer)?[url::Position::BeforeHost..url::Position::AfterPort]
-        .to_owned())
+    web_host(&String::deserialize(deserializer)?).map_err(serde::de::Error::custom)
 }
 
 #[cfg(test)]

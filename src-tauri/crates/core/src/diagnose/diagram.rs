@@ -1,0 +1,40 @@
+//! A route as a row of stops, with the broken link marked.
+
+use super::{Evidence, Trip};
+use crate::attempt::Step;
+use crate::route::{Link, RouteKind, Stop};
+use crate::upstream::Way;
+
+pub(super) fn stops(kind: RouteKind, trip: &Trip, evidence: &Evidence) -> Vec<Stop> {
+    let way = trip.decision.way();
+    let proxy = way.as_ref().and_then(Way::proxy);
+    let server = match kind {
+        RouteKind::KubeApi => format!("API {}", trip.endpoint()),
+        _ => trip.host(),
+    };
+    let labels = [
+        Some("This computer".to_owned()),
+        evidence.through_vpn.as_ref().map(|vpn| format!("VPN {vpn}")),
+        proxy.map(|proxy| proxy.endpoint.to_string()),
+        Some(server),
+    ];
+    let labels: Vec<_> = labels.into_iter().flatten().collect();
+    let last = labels.len() - 1;
+    let broken = match &evidence.actual {
+        None => Some(1),
+        Some(actual) if actual.reached_origin() => evidence.portal.then_some(last),
+        Some(actual) => {
+            let before_tunnel = actual.failure().is_some_and(|failure| {
+                matches!(failure.step, Step::Dns | Step::Tcp | Step::ProxyTls)
+            });
+            let at_proxy = proxy.is_some() && (before_tunnel || actual.wants_sign_in());
+            Some(last - usize::from(at_proxy))
+        }
+    };
+    let link = |index: usize| match broken {
+        Some(broken) if index == broken => Link::Broken,
+        Some(broken) if index > broken => Link::Untried,
+        _ => Link::Ok,
+    };
+    labels.into_iter().enumerate().map(|(index, label)| Stop { label, link: link(index) }).collect()
+}

@@ -1,0 +1,148 @@
+//! A client's request, and everything that was tried to explain how it went.
+
+use std::net::IpAddr;
+
+use url::Url;
+
+use crate::attempt::Attempt;
+use crate::dialect::{Decision, Dialect};
+use crate::endpoint::Endpoint;
+use crate::proxy_url::ProxyUrl;
+use crate::route::Remedy;
+use crate::upstream::Way;
+use crate::vars::Vars;
+
+/// Stands for a variable's name in a decision that a kubeconfig made.
+pub const KUBECONFIG_PROXY: &str = "proxy-url";
+
+/// One client's request for one URL.
+#[derive(Debug, Clone)]
+pub struct Trip {
+    /// As the user knows it, such as `kubectl`.
+    pub client: String,
+    pub dialect: Dialect,
+    pub vars: Vars,
+    pub url: Url,
+    pub decision: Decision,
+    pub set_by: SetBy,
+    /// The kubeconfig's name for the server, if it is a cluster.
+    pub cluster: Option<String>,
+}
+
+/// Where the client's proxy comes from, which decides what can mend it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum SetBy {
+    Shell,
+    /// The variables of a process that is running.
+    App,
+    Kubeconfig,
+    /// The probe itself chose it, as `curl --proxy` would.
+    Probe,
+}
+
+/// A comparison that was not needed is left empty.
+#[derive(Debug, Clone, Default)]
+pub struct Evidence {
+    /// The client's own way; none if it fails before it dials.
+    pub actual: Option<Attempt>,
+    pub direct: Option<Attempt>,
+    /// The same proxy with `http` and `https` exchanged.
+    pub other_scheme: Option<Attempt>,
+    /// Every other proxy that this computer knows, the likeliest first.
+    pub proxies: Vec<Attempt>,
+    /// Who signs an unrelated public host's certificate on the client's way.
+    pub control_issuer: Option<String>,
+    /// Whether a captive portal answers in place of the web.
+    pub portal: bool,
+    /// Whether the server is this computer, or a VM or container on it.
+    pub local: bool,
+    /// The VPN that the client's first connection leaves by.
+    pub through_vpn: Option<String>,
+    /// The VPN that a local server's address is routed into.
+    pub captured_by: Option<String>,
+    /// An entry for localhost whose handshake verified against the cluster's CA.
+    pub localhost: Option<Repointed>,
+    /// Likewise, the same server under a name that its certificate lists.
+    pub renamed: Option<Repointed>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Repointed {
+    pub server: String,
+    pub tls_server_name: Option<String>,
+}
+
+impl Trip {
+    /// A request that follows the client's variables.
+    pub fn new(client: &str, dialect: Dialect, vars: &Vars, url: Url) -> Self {
+        Self {
+            client: client.to_owned(),
+            dialect,
+            vars: vars.clone(),
+            decision: dialect.decide(vars, &url),
+            url,
+            set_by: SetBy::Shell,
+            cluster: None,
+        }
+    }
+
+    pub fn endpoint(&self) -> Endpoint {
+        Endpoint::of(&self.url).unwrap_or_else(|| Endpoint::new("", 0))
+    }
+
+    pub fn host(&self) -> String {
+        self.endpoint().host
+    }
+
+    /// The proxies to compare with: what the client's own variables were meant to say, then the `known` ones.
+    pub fn other_proxies(&self, known: &[ProxyUrl]) -> Vec<ProxyUrl> {
+        let own = self.vars.proxies().filter_map(|(_, value)| ProxyUrl::repair(value).ok());
+        let in_use = self.decision.way();
+        let mut others: Vec<ProxyUrl> = Vec::new();
+        for proxy in own.chain(known.iter().cloned()) {
+            if in_use.as_ref().and_then(Way::proxy) != Some(&proxy) && !others.contains(&proxy) {
+                others.push(proxy);
+            }
+        }
+        others
+    }
+
+    pub(super) fn is_internal(&self, evidence: &Evidence) -> bool {
+        let address = self.endpoint().ip().or_else(|| evidence.direct_attempt()?.address);
+        evidence.local || address.is_some_and(is_private)
+    }
+
+    pub(super) fn bypass(&self) -> Remedy {
+        Remedy::Bypass { host: self.host() }
+    }
+
+    pub(super) fn repoint(&self, to: Option<&Repointed>) -> Option<Remedy> {
+        let Repointed { server, tls_server_name } = to?.clone();
+        Some(Remedy::Repoint { cluster: self.cluster.clone()?, server, tls_server_name })
+    }
+}
+
+impl Evidence {
+    /// The try without a proxy, be it the client's own or the comparison.
+    pub fn direct_attempt(&self) -> Option<&Attempt> {
+        self.direct.as_ref().or(self.actual.as_ref().filter(|actual| actual.way == Way::Direct))
+    }
+
+    pub(super) fn direct_works(&self) -> bool {
+        !self.portal && self.direct.as_ref().is_some_and(Attempt::reached_origin)
+    }
+
+    pub(super) fn working_proxy(&self) -> Option<&ProxyUrl> {
+        self.proxies.iter().find(|attempt| attempt.reached_origin())?.way.proxy()
+    }
+}
+
+pub(super) fn is_private(address: IpAddr) -> bool {
+    match address {
+        IpAddr::V4(address) => {
+            let is_carrier_grade = matches!(address.octets(), [100, 64..128, ..]);
+            address.is_private() || address.is_link_local() || is_carrier_grade
+        }
+        IpAddr::V6(address) => address.is_unique_local() || address.is_unicast_link_local(),
+    }
+}

@@ -1,0 +1,194 @@
+//! Names the cause of a failure from the difference between tries.
+
+mod certificate;
+mod diagram;
+mod direct;
+mod evidence;
+pub mod portal;
+mod proxied;
+#[cfg(test)]
+mod tests;
+
+pub use self::evidence::{Evidence, KUBECONFIG_PROXY, Repointed, SetBy, Trip};
+use crate::attempt::{Answer, Attempt, Failure, Fault, Step};
+use crate::cause::Cause;
+use crate::dialect::Decision;
+use crate::proxy_url::{ProxyUrl, ProxyUrlError};
+use crate::route::{Fix, Remedy, Route, RouteKind, State};
+use crate::upstream::Way;
+
+/// What the evidence shows.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Finding {
+    pub state: State,
+    pub cause: Option<Cause>,
+    pub summary: String,
+    pub fixes: Vec<Fix>,
+}
+
+impl Finding {
+    pub fn fail(cause: impl Into<Option<Cause>>, summary: impl Into<String>) -> Self {
+        Self { state: State::Fail, cause: cause.into(), summary: summary.into(), fixes: Vec::new() }
+    }
+
+    pub fn ok(summary: impl Into<String>) -> Self {
+        Self { state: State::Ok, ..Self::fail(None, summary) }
+    }
+
+    pub fn as_warning(self) -> Self {
+        Self { state: State::Warn, ..self }
+    }
+
+    pub fn fixed_by<F: Into<Fix>>(mut self, fixes: impl IntoIterator<Item = F>) -> Self {
+        self.fixes.extend(fixes.into_iter().map(Into::into));
+        self
+    }
+
+    /// Writes the finding on a route. Where no fix is at hand, the cause's own advice stands in.
+    pub fn on(mut self, route: Route) -> Route {
+        if self.fixes.is_empty() {
+            self.fixes.extend(self.cause.map(|cause| Fix::advice(cause.advice())));
+        }
+        let Self { state, cause, summary, fixes } = self;
+        Route { state, cause, summary, fixes, ..route }
+    }
+}
+
+/// Fills in `route` with what happened and why.
+pub fn diagnose(route: Route, trip: &Trip, evidence: &Evidence) -> Route {
+    let actual = evidence.actual.as_ref();
+    let finding = find(route.kind, trip, evidence);
+    Route {
+        hops: actual.map(|attempt| attempt.hops.clone()).unwrap_or_default(),
+        millis: actual.filter(|attempt| attempt.reached_origin()).map(Attempt::millis),
+        path: diagram::stops(route.kind, trip, evidence),
+        details: details(trip, evidence),
+        ..within_reach(finding, trip).on(route)
+    }
+}
+
+fn find(kind: RouteKind, trip: &Trip, evidence: &Evidence) -> Finding {
+    let Some(actual) = &evidence.actual else { return malformed(trip, evidence) };
+    match &actual.outcome {
+        Ok(_) if evidence.portal => direct::blocked(trip, evidence),
+        Ok(answer) => answered(kind, trip, evidence, Some(answer)),
+        Err(_) if actual.reached_origin() => answered(kind, trip, evidence, None),
+        Err(failure) => captured(trip, evidence)
+            .or_else(|| certificate::refused(trip, evidence, failure))
+            .unwrap_or_else(|| match &actual.way {
+                Way::Proxy(proxy) => proxied::failed(trip, evidence, proxy, failure),
+                Way::Direct => direct::failed(trip, evidence, failure),
+            }),
+    }
+}
+
+/// The kube API is asked without credentials, so its refusals show a route that works.
+fn answered(kind: RouteKind, trip: &Trip, evidence: &Evidence, answer: Option<&Answer>) -> Finding {
+    let first_bad_status = if kind == RouteKind::KubeApi { 500 } else { 400 };
+    let host = trip.host();
+    match (answer.map(|answer| answer.status), &trip.decision) {
+        (_, Decision::Ignored { .. }) => malformed(trip, evidence).as_warning(),
+        (Some(status), _) if status >= first_bad_status => Finding::fail(
+            Cause::NotProxy,
+            format!("The route works, but {host} itself answers with status {status}."),
+        )
+        .as_warning(),
+        (None, _) if kind != RouteKind::KubeApi => Finding::fail(
+            Cause::NotProxy,
+            format!("The route works, but {host} wants a client certificate."),
+        )
+        .as_warning(),
+        (_, Decision::Proxy { proxy, .. }) => {
+            Finding::ok(format!("Works through {}.", proxy.endpoint))
+        }
+        _ => Finding::ok("Works directly."),
+    }
+}
+
+fn malformed(trip: &Trip, evidence: &Evidence) -> Finding {
+    let (variable, flaw, effect) = match &trip.decision {
+        Decision::Ignored { variable, flaw } => (*variable, *flaw, "ignores"),
+        Decision::Error { variable, flaw } => (*variable, *flaw, "cannot use"),
+        _ => ("the proxy", ProxyUrlError::BadHost, "cannot use"),
+    };
+    let summary = format!("{} {effect} {variable}: {flaw}.", trip.client);
+    let bypass = evidence.direct_works() && trip.is_internal(evidence);
+    Finding::fail(Cause::ProxyUrlMalformed, summary)
+        .fixed_by(evidence.working_proxy().and_then(use_proxy))
+        .fixed_by(bypass.then(|| trip.bypass()))
+}
+
+/// The route table sends a local VM's address into a VPN, so no proxy setting can help.
+fn captured(trip: &Trip, evidence: &Evidence) -> Option<Finding> {
+    let vpn = evidence.captured_by.as_ref()?;
+    if evidence.direct_attempt().is_some_and(Attempt::found_a_server) {
+        return None;
+    }
+    let mut summary = format!("The VPN ({vpn}) has taken over the VM's addresses.");
+    if evidence.localhost.is_some() {
+        summary.push_str(" The same API answers on localhost.");
+    }
+    let finding = Finding::fail(Cause::VpnRouteConflict, summary);
+    Some(finding.fixed_by(trip.repoint(evidence.localhost.as_ref())))
+}
+
+/// A password is never written, so a proxy that needs one cannot be handed out.
+fn use_proxy(proxy: &ProxyUrl) -> Option<Remedy> {
+    proxy.credentials.is_none().then(|| Remedy::UseProxy(proxy.clone()))
+}
+
+/// Drops the fixes that would not reach the place where this client gets its proxy.
+fn within_reach(mut finding: Finding, trip: &Trip) -> Finding {
+    let bypassed = finding.fixes.iter().any(|fix| fix.remedy == Some(trip.bypass()));
+    match trip.set_by {
+        SetBy::Shell => {}
+        SetBy::App if finding.fixes.iter().any(|fix| fix.automatic) => {
+            let advice = format!("Then restart {}: it keeps what it started with.", trip.client);
+            finding.fixes.push(Fix::advice(advice));
+        }
+        SetBy::App => {}
+        SetBy::Kubeconfig if bypassed => {
+            finding.fixes = vec![Fix::advice(
+                "Remove proxy-url from this cluster in the kubeconfig; it overrides NO_PROXY.",
+            )];
+        }
+        SetBy::Kubeconfig | SetBy::Probe => finding.fixes.retain(|fix| !fix.automatic),
+    }
+    finding
+}
+
+fn details(trip: &Trip, evidence: &Evidence) -> Vec<String> {
+    let client = &trip.client;
+    let decision = match &trip.decision {
+        Decision::Unset => format!("{client} finds no proxy under a name that it reads"),
+        Decision::Bypassed { variable: Some(list) } => format!("{list} sends {client} direct"),
+        Decision::Bypassed { variable: None } => format!("{client} never proxies loopback"),
+        Decision::Proxy { variable, proxy } => format!("{variable} sends {client} to {proxy}"),
+        Decision::Ignored { variable, flaw } | Decision::Error { variable, flaw } => {
+            format!("{variable}: {flaw}")
+        }
+    };
+    let compared = evidence.direct.iter().chain(&evidence.other_scheme).chain(&evidence.proxies);
+    let lines = [decision].into_iter().chain(evidence.actual.iter().map(outcome));
+    lines.chain(compared.map(|attempt| format!("Compared: {}", outcome(attempt)))).collect()
+}
+
+fn outcome(attempt: &Attempt) -> String {
+    match &attempt.outcome {
+        Ok(answer) => format!("{}: HTTP {}", attempt.way, answer.status),
+        Err(failure) => format!("{}: {}", attempt.way, failure.detail),
+    }
+}
+
+/// What went wrong, to follow the name of what was dialled.
+fn symptom(failure: &Failure) -> &'static str {
+    match (&failure.fault, failure.step) {
+        (Fault::NameNotFound, _) | (_, Step::Dns) => "cannot be found on this network",
+        (Fault::Refused, _) => "refuses the connection",
+        (Fault::NoRoute, _) => "is out of reach from this network",
+        (Fault::TimedOut, _) => "does not answer",
+        (Fault::Closed, _) => "closes the connection",
+        (Fault::WrongProtocol, _) => "speaks another protocol on this port",
+        _ => "cannot be reached",
+    }
+}

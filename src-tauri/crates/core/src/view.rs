@@ -1,0 +1,114 @@
+//! What the window's views show besides the status.
+
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+use crate::form::{ProfileForm, Setup};
+use crate::route::State;
+use crate::settings::Target;
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, TS)]
+pub struct ProfileView {
+    pub form: ProfileForm,
+    /// Whether it is the one in force.
+    pub active: bool,
+    /// Whether all of its rules hold now. An earlier profile may still come first.
+    pub matches: bool,
+    pub checks: Vec<RuleCheck>,
+}
+
+/// How one rule fares on the present network.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, TS)]
+pub struct RuleCheck {
+    pub holds: bool,
+    /// What is so, such as `wg0 is up` or `no VPN is up`.
+    pub fact: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, TS)]
+pub struct Tool {
+    pub target: Target,
+    pub title: String,
+    pub description: String,
+    /// Whether Clearway keeps it up to date by itself.
+    pub on: bool,
+    pub state: ToolState,
+    /// What it holds now, with secrets masked.
+    pub holds: Vec<Fact>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "kebab-case")]
+pub enum ToolState {
+    /// It holds nothing of Clearway's.
+    Untouched,
+    /// It holds what Clearway last wrote.
+    Current,
+    /// Something else has changed what Clearway wrote.
+    Changed,
+    /// Something else kept overwriting it. Switching it on again resumes.
+    Paused,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, TS)]
+pub struct Fact {
+    pub label: String,
+    pub value: String,
+}
+
+/// An entry of the timeline.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, TS)]
+pub struct Moment {
+    /// RFC 3339, in UTC.
+    pub time: String,
+    /// A route's new state; none for a change of network or profile.
+    pub state: Option<State>,
+    pub text: String,
+}
+
+/// What the wizard found, and what it proposes.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, TS)]
+pub struct Discovery {
+    pub network: String,
+    pub vpns: Vec<String>,
+    /// Each is a source and its proxy.
+    pub proxies: Vec<Fact>,
+    /// Each is a context and its server.
+    pub clusters: Vec<Fact>,
+    /// Each is a container engine and where it is reached.
+    pub engines: Vec<Fact>,
+    /// Malformed values, and sources that disagree.
+    pub warnings: Vec<String>,
+    /// Whether the proxy asks for a user and password that this computer does not have yet.
+    pub sign_in: bool,
+    pub tools: Vec<Tool>,
+    pub proposal: Setup,
+}
+
+/// What has passed through the relay since the engine started. It is never written to disk.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, TS)]
+pub struct Traffic {
+    /// The relay's address, while it runs.
+    pub address: Option<String>,
+    /// The newest come first.
+    pub recent: Vec<Connection>,
+    /// Each `host:port` that the proxy denied.
+    pub denied: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, TS)]
+pub struct Connection {
+    /// RFC 3339, in UTC.
+    pub time: String,
+    pub target: String,
+    /// `direct`, or the proxy.
+    pub via: String,
+    /// The hop and cause, if it failed.
+    pub failure: Option<String>,
+}
+
+impl Fact {
+    pub fn new(label: impl ToString, value: impl ToString) -> Self {
+        Self { label: label.to_string(), value: value.to_string() }
+    }
+}
