@@ -12,14 +12,17 @@ pub mod form;
 pub mod network;
 pub mod problem;
 pub mod proxy_url;
+pub mod resolver;
 pub mod route;
 pub mod secret;
 pub mod settings;
 pub mod shell;
 pub mod status;
+pub mod system;
 pub mod upstream;
 pub mod vars;
 pub mod view;
+pub mod vpn;
 
 /// Serialises a type as the text that it prints and parses.
 macro_rules! text_serde {

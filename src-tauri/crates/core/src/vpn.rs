@@ -1,0 +1,126 @@
+//! Tells a VPN's interface from its look-alikes.
+
+use ipnet::IpNet;
+
+use crate::network::{Interface, InterfaceKind, IpRoute};
+
+/// Tunnels that containers, VMs and IPv6 transition schemes make for themselves.
+const LOOK_ALIKES: &[&str] = &[
+    "cilium",
+    "clat",
+    "flannel",
+    "kube-",
+    "nat64",
+    "teredo",
+    "v4-",
+    "vboxnet",
+    "vmnet",
+    "vnet",
+    "wg-v6.cali",
+    "wireguard.cali",
+];
+
+/// Products whose adapter does not always look like a tunnel.
+const PRODUCTS: &[&str] = &["cscotun", "fctvpn", "gpd", "tunsnx", "vpn", "zcctun", "zt"];
+
+/// An interface as the OS describes it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Adapter {
+    pub name: String,
+    pub device: Device,
+    pub addresses: Vec<IpNet>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Device {
+    Loopback,
+    /// Carries IP packets to a program or an encrypting driver: tun, WireGuard, IPsec.
+    Tunnel,
+    /// Carries Ethernet frames to a program, which may be a VPN client or a VM.
+    Tap,
+    /// A VPN such as L2TP or openfortivpn, or else a DSL or mobile line.
+    Ppp,
+    /// A bridge, one end of a veth pair, a VLAN and the like.
+    Virtual,
+    /// Hardware, or a driver that does not say what it is.
+    Other,
+}
+
+impl Adapter {
+    pub fn classify(self, routes: &[IpRoute]) -> Interface {
+        let kind = match self.device {
+            Device::Loopback => InterfaceKind::Loopback,
+            _ if self.is_vpn(routes) => InterfaceKind::Vpn,
+            _ => InterfaceKind::Link,
+        };
+        Interface { name: self.name, kind, addresses: self.addresses }
+    }
+
+    fn is_vpn(&self, routes: &[IpRoute]) -> bool {
+        let name = self.name.to_ascii_lowercase();
+        let named = |prefixes: &[&str]| prefixes.iter().any(|prefix| name.starts_with(prefix));
+        // A tunnel rides on some other connection; the only way out is the connection itself.
+        let has_carrier =
+            routes.iter().any(|route| route.interface != self.name && route.gateway.is_some());
+        let is_in_use =
+            !self.addresses.is_empty() || routes.iter().any(|route| route.interface == self.name);
+        match self.device {
+            Device::Loopback | Device::Virtual => false,
+            _ if !is_in_use || named(LOOK_ALIKES) => false,
+            _ if named(PRODUCTS) => true,
+            Device::Tunnel => true,
+            Device::Ppp => has_carrier,
+            Device::Tap => has_carrier && !self.is_router(),
+            Device::Other => false,
+        }
+    }
+
+    /// A VM's host takes the first or last address of the subnet, and a VPN's client is handed another.
+    fn is_router(&self) -> bool {
+        self.addresses.iter().any(|net| {
+            let mut hosts = net.hosts();
+            net.prefix_len() < net.max_prefix_len()
+                && [hosts.next(), hosts.next_back()].contains(&Some(net.addr()))
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Device::*;
+    use super::*;
+    use crate::network::samples::home;
+
+    fn is_vpn(name: &str, device: Device, address: &str, routes: &[IpRoute]) -> bool {
+        let addresses = address.parse().into_iter().collect();
+        Adapter { name: name.into(), device, addresses }.classify(routes).kind == InterfaceKind::Vpn
+    }
+
+    #[test]
+    fn tells_vpns_from_look_alikes() {
+        for (name, device, address, expected) in [
+            ("office", Tunnel, "10.99.0.2/24", true),
+            ("CloudflareWARP", Tunnel, "172.16.0.2/32", true),
+            ("gpd0", Other, "10.8.0.7/32", true),
+            ("ppp0", Ppp, "10.8.0.7/32", true),
+            ("tap0", Tap, "10.8.0.7/24", true),
+            ("ztks5abc", Tap, "10.147.17.1/24", true),
+            ("tun0", Tunnel, "none", false),
+            ("tap0", Tap, "172.16.0.1/30", false),
+            ("tap0", Tap, "192.168.100.254/24", false),
+            ("vnet3", Tap, "192.168.122.9/24", false),
+            ("flannel-wg", Tunnel, "10.42.0.0/32", false),
+            ("docker0", Virtual, "172.17.0.1/16", false),
+            ("vpn-bridge", Virtual, "172.18.0.1/16", false),
+            ("wwan0", Other, "100.64.3.9/30", false),
+        ] {
+            assert_eq!(is_vpn(name, device, address, &home().routes), expected, "{name} {address}");
+        }
+    }
+
+    #[test]
+    fn the_only_way_out_is_no_vpn() {
+        assert!(!is_vpn("ppp0", Ppp, "198.51.100.7/32", &[]));
+        assert!(!is_vpn("wlan0", Tap, "192.168.77.50/24", &home().routes));
+    }
+}

@@ -1,0 +1,60 @@
+//! Environment variables: this process's, and those that a new terminal would have.
+
+#[cfg_attr(unix, path = "unix.rs")]
+mod platform;
+
+use std::path::PathBuf;
+
+use clearway_core::system::script;
+use clearway_core::vars::Vars;
+
+pub use self::platform::{default_shell, login_shell};
+use crate::paths::Paths;
+use crate::process::RunError;
+
+/// Enough for any real set of start-up files, and an end to those that source each other.
+const MOST_FILES: usize = 200;
+
+#[derive(Debug, thiserror::Error)]
+pub enum LoginShellError {
+    #[error(
+        "cannot read the login shell's variables: {0}; check that a new terminal opens promptly"
+    )]
+    Run(#[from] RunError),
+    #[error("cannot read the login shell's variables: the start-up files of `{0}` end it early")]
+    Ended(String),
+}
+
+pub fn current() -> Vars {
+    let text = |raw: std::ffi::OsString| raw.to_string_lossy().into_owned();
+    std::env::vars_os().map(|(name, value)| (text(name), text(value))).collect()
+}
+
+/// The files and folders that the user's shell reads as it starts, existing or not, in that order. It
+/// includes what they plainly source, apart from Clearway's own files.
+pub fn startup_files(paths: &Paths, vars: &Vars) -> Vec<PathBuf> {
+    let mut pending = platform::startup_files(paths, vars);
+    pending.reverse();
+    let ours = [paths.state.clone(), paths.config_home.join("clearway")];
+    let mut files = Vec::new();
+    while let Some(file) = pending.pop().filter(|_| files.len() < MOST_FILES) {
+        if files.contains(&file) || ours.iter().any(|folder| file.starts_with(folder)) {
+            continue;
+        }
+        let inside = match crate::read_text(&file) {
+            Some(text) => script::sourced(&text, &paths.home),
+            None => crate::list_folder(&file),
+        };
+        pending.extend(inside.into_iter().rev());
+        files.push(file);
+    }
+    files
+}
+
+/// The start-up file and line that last assign to a variable. Conditions are not evaluated.
+pub fn locate(paths: &Paths, vars: &Vars, name: &str) -> Option<(PathBuf, usize)> {
+    startup_files(paths, vars).into_iter().rev().find_map(|file| {
+        let line = script::line_setting(&crate::read_text(&file)?, name)?;
+        Some((file, line))
+    })
+}

@@ -1,0 +1,82 @@
+//! Proxy passwords, in the OS keychain.
+
+#[cfg_attr(target_os = "linux", path = "linux.rs")]
+mod platform;
+
+use std::time::Duration;
+
+use clearway_core::secret::Secret;
+use keyring::Entry;
+use tokio::sync::{Semaphore, oneshot};
+
+const SERVICE: &str = "clearway";
+/// An open keychain answers in milliseconds. A locked one waits for its unlock prompt without end.
+const PATIENCE: Duration = Duration::from_secs(5);
+
+/// Held by the thread that is in the keychain, so that a locked one strands a single thread.
+static TURN: Semaphore = Semaphore::const_new(1);
+
+#[derive(Debug, thiserror::Error)]
+pub enum KeychainError {
+    #[error("no keychain is running; start GNOME Keyring, KWallet or another Secret Service")]
+    Missing,
+    #[error("the keychain is locked or does not answer; unlock it and try again")]
+    Locked,
+    #[error("the keychain failed: {0}")]
+    Failed(String),
+}
+
+pub async fn get(account: &str) -> Result<Option<Secret>, KeychainError> {
+    with_entry(account, |entry| match entry.get_password() {
+        Err(keyring::Error::NoEntry) => Ok(None),
+        found => found.map(|password| Some(Secret::new(password))),
+    })
+    .await
+}
+
+pub async fn set(account: &str, password: &Secret) -> Result<(), KeychainError> {
+    let password = password.clone();
+    with_entry(account, move |entry| entry.set_password(password.expose())).await
+}
+
+/// Succeeds if there was nothing to delete.
+pub async fn delete(account: &str) -> Result<(), KeychainError> {
+    with_entry(account, |entry| match entry.delete_credential() {
+        Err(keyring::Error::NoEntry) => Ok(()),
+        deleted => deleted,
+    })
+    .await
+}
+
+async fn with_entry<T: Send + 'static>(
+    account: &str,
+    action: impl FnOnce(Entry) -> keyring::Result<T> + Send + 'static,
+) -> Result<T, KeychainError> {
+    let account = account.to_owned();
+    let answer = async {
+        // `keyring` remembers a missing store for the life of the process, and at login we may be first.
+        if !platform::is_running().await {
+            return Err(KeychainError::Missing);
+        }
+        let turn = TURN.acquire().await;
+        let (reply, answer) = oneshot::channel();
+        // Not one of tokio's blocking threads, for which the runtime would wait at exit.
+        std::thread::spawn(move || {
+            let _ = reply.send(Entry::new(SERVICE, &account).and_then(action));
+            drop(turn);
+        });
+        Ok(answer.await.map_err(|error| KeychainError::Failed(error.to_string()))??)
+    };
+    tokio::time::timeout(PATIENCE, answer).await.unwrap_or(Err(KeychainError::Locked))
+}
+
+impl From<keyring::Error> for KeychainError {
+    fn from(error: keyring::Error) -> Self {
+        match error {
+            keyring::Error::NoDefaultStore => Self::Missing,
+            keyring::Error::NoStorageAccess(_) => Self::Locked,
+            // Only its text: some variants carry the stored bytes, which `Debug` would print.
+            other => Self::Failed(other.to_string()),
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! D-Bus. A machine without it, or without a given service, is normal.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use zbus::proxy::MethodFlags;
+use zbus::zvariant::OwnedValue;
+use zbus::{Connection, Proxy};
+
+/// A local service answers in a millisecond or two, and a stuck one must not hold up a network change.
+const PATIENCE: Duration = Duration::from_millis(400);
+
+pub(crate) struct Properties(pub(crate) HashMap<String, OwnedValue>);
+
+impl Properties {
+    pub(crate) fn get<T: TryFrom<OwnedValue>>(&self, name: &str) -> Option<T> {
+        self.0.get(name)?.try_clone().ok()?.try_into().ok()
+    }
+}
+
+/// Runs `question` on the system bus, and gives up quietly.
+pub(crate) async fn ask<T, F>(question: impl FnOnce(Connection) -> F) -> Option<T>
+where
+    F: Future<Output = zbus::Result<T>>,
+{
+    let answer = async { question(Connection::system().await?).await };
+    match tokio::time::timeout(PATIENCE, answer).await {
+        Ok(answer) => {
+            answer.inspect_err(|error| tracing::trace!(%error, "no answer on D-Bus")).ok()
+        }
+        Err(_) => {
+            tracing::warn!("a service on the system bus did not answer in time");
+            None
+        }
+    }
+}
+
+/// Never starts the service: one that is not running has no say.
+pub(crate) async fn properties(
+    bus: &Connection,
+    service: &str,
+    path: &str,
+    interface: &str,
+) -> zbus::Result<Properties> {
+    let proxy = Proxy::new(bus, service, path, "org.freedesktop.DBus.Properties").await?;
+    let all = proxy.call_with_flags("GetAll", MethodFlags::NoAutoStart.into(), &interface).await?;
+    Ok(Properties(all.unwrap_or_default()))
+}

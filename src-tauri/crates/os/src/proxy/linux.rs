@@ -1,0 +1,77 @@
+//! Linux: GNOME, KDE, NetworkManager and `/etc/environment`.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use clearway_core::problem::Problem;
+use clearway_core::system::{Found, Source, gnome, kde, script};
+use clearway_core::vars::Vars;
+use tokio::time::Instant;
+
+use crate::linux::network_manager;
+use crate::paths::Paths;
+use crate::process::{self, RunError};
+
+const ETC_ENVIRONMENT: &str = "/etc/environment";
+/// `gsettings` only reads a file, in some 10 ms.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+/// What each store that exists here holds.
+pub async fn stores(paths: &Paths, vars: &Vars) -> Vec<Found> {
+    let (gnome, network_manager) = tokio::join!(read_gnome(paths, vars), network_manager::proxy());
+    let running = running_desktop(vars);
+    let desktops = [gnome, read_kde(paths, vars)].into_iter().flatten().map(|found| Found {
+        dormant: running.is_some_and(|running| running != found.source),
+        ..found
+    });
+    let file = Path::new(ETC_ENVIRONMENT);
+    let etc = crate::read_text(file).map(|text| script::etc_environment(file, &text));
+    desktops.chain(network_manager).chain(etc).collect()
+}
+
+/// The files and folders behind the stores, existing or not.
+pub(crate) fn files(paths: &Paths, vars: &Vars) -> Vec<PathBuf> {
+    let others = ["dconf/user", "glib-2.0/settings/keyfile", "/etc/dconf/db", ETC_ENVIRONMENT];
+    [kde_files(paths, vars), others.map(|name| paths.config_home.join(name)).into()].concat()
+}
+
+/// A service or an ssh session is not told which desktop runs, but that desktop's own shell is.
+fn running_desktop(vars: &Vars) -> Option<Source> {
+    Source::of_desktop(vars).or_else(|| {
+        let shells = process::find(&["gnome-shell", "plasmashell"]);
+        shells.iter().find_map(|shell| Source::of_desktop(&shell.vars))
+    })
+}
+
+async fn read_gnome(paths: &Paths, vars: &Vars) -> Option<Found> {
+    // The one from conda or Homebrew has no dconf module, and would report the defaults.
+    let program = process::which("/usr/bin/gsettings", vars).unwrap_or_else(|| "gsettings".into());
+    let mut vars = vars.clone();
+    vars.set("XDG_CONFIG_HOME", paths.config_home.to_string_lossy());
+    // Otherwise it prints `?` for all but ASCII, may start a bus, and leaves a folder in ~/.cache.
+    vars.set("LC_ALL", "C.UTF-8");
+    vars.set("DBUS_SESSION_BUS_ADDRESS", "disabled:");
+    vars.set("XDG_CACHE_HOME", "/dev/null");
+    let argv = [program.as_os_str(), "list-recursively".as_ref(), gnome::SCHEMA.as_ref()];
+    match process::run(&argv, &vars, b"", Instant::now() + PATIENCE).await {
+        Ok(output) => output.status.success().then(|| gnome::parse(&output.stdout)),
+        Err(RunError::NotFound(_)) => None,
+        Err(error) => {
+            let flaws = vec![Problem::new(format!("cannot read GNOME's proxy settings: {error}"))];
+            Some(Found { flaws, ..Found::new(Source::Gnome, Vec::new()) })
+        }
+    }
+}
+
+fn read_kde(paths: &Paths, vars: &Vars) -> Option<Found> {
+    let read = |file: PathBuf| crate::read_text(&file).map(|text| (file, text));
+    let layers: Vec<_> = kde_files(paths, vars).into_iter().filter_map(read).collect();
+    (!layers.is_empty()).then(|| kde::parse(&layers, vars))
+}
+
+/// From the least to the most important.
+fn kde_files(paths: &Paths, vars: &Vars) -> Vec<PathBuf> {
+    let system = vars.get("XDG_CONFIG_DIRS").unwrap_or("/etc/xdg").rsplit(':').map(Path::new);
+    let folders = system.filter(|folder| folder.is_absolute()).chain([paths.config_home.as_path()]);
+    folders.map(|folder| folder.join("kioslaverc")).collect()
+}

@@ -1,0 +1,22 @@
+//! The root certificates that each kind of client trusts.
+
+#[cfg_attr(target_os = "linux", path = "linux.rs")]
+mod platform;
+
+use clearway_core::vars::Vars;
+use rustls_pki_types::CertificateDer;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum TrustOf {
+    Go,
+    Curl,
+    Node,
+}
+
+/// The roots of a client that was started with `vars`.
+pub fn roots(client: TrustOf, vars: &Vars) -> Vec<CertificateDer<'static>> {
+    let mut roots = platform::roots(client, vars);
+    roots.sort_unstable_by(|a, b| a.cmp(b));
+    roots.dedup();
+    roots
+}

@@ -1,0 +1,131 @@
+//! Linux: netlink, inotify, D-Bus and a timer that the kernel cancels when the clock jumps.
+
+mod files;
+
+use std::io;
+use std::os::fd::OwnedFd;
+use std::path::PathBuf;
+use std::time::{Duration, Instant, SystemTime};
+
+use futures_util::StreamExt;
+use rustix::net::SocketFlags;
+use rustix::net::netlink::SocketAddrNetlink;
+use rustix::time::{Itimerspec, TimerfdClockId, TimerfdFlags, TimerfdTimerFlags, Timespec};
+use tokio::io::Interest;
+use tokio::io::unix::AsyncFd;
+use tokio::task::JoinSet;
+use zbus::{Connection, MatchRule, MessageStream};
+
+pub(super) use self::files::FileWatch;
+use super::{Bell, Bells};
+use crate::linux::{bus, netlink, network_manager};
+use crate::network::platform::{BEHIND_STUB, RESOLV_CONF, RESOLVED};
+
+/// A smaller step is the clock being corrected.
+const SHORTEST_SLEEP: Duration = Duration::from_secs(2);
+/// systemd-resolved rewrites a file here when a link's domains change, and sends no signal.
+const RESOLVED_LINKS: &str = "/run/systemd/resolve/netif";
+
+pub(super) async fn listen(bells: &Bells, tasks: &mut JoinSet<()>) {
+    match routing_socket() {
+        Ok(socket) => drop(tasks.spawn(follow_routing(socket, bells.network.clone()))),
+        Err(error) => tracing::warn!(%error, "cannot watch the network"),
+    }
+    match clock_alarm() {
+        Ok(alarm) => drop(tasks.spawn(follow_clock(alarm, bells.wake.clone()))),
+        Err(error) => tracing::warn!(%error, "cannot watch the clock"),
+    }
+    let dns = [RESOLV_CONF, RESOLVED_LINKS].into_iter().chain(BEHIND_STUB);
+    FileWatch::start(&bells.network, tasks).set(dns.map(PathBuf::from).collect());
+    if let Some(signals) = bus::ask(subscribe).await {
+        tasks.spawn(follow_bus(signals, bells.clone()));
+    }
+}
+
+fn routing_socket() -> io::Result<AsyncFd<OwnedFd>> {
+    const RTMGRP_IPV6_RULE: i32 = 1 << 18;
+    let groups = libc::RTMGRP_LINK
+        | libc::RTMGRP_IPV4_IFADDR
+        | libc::RTMGRP_IPV4_ROUTE
+        | libc::RTMGRP_IPV4_RULE
+        | libc::RTMGRP_IPV6_IFADDR
+        | libc::RTMGRP_IPV6_ROUTE
+        | RTMGRP_IPV6_RULE;
+    let socket = netlink::socket(None, SocketFlags::NONBLOCK)?;
+    rustix::net::bind(&socket, &SocketAddrNetlink::new(0, groups.cast_unsigned()))?;
+    readable(socket)
+}
+
+async fn follow_routing(socket: AsyncFd<OwnedFd>, bell: Bell) {
+    // ENOBUFS says that events were lost, which is as good as an event.
+    while next_event(&socket).await.is_none_or(|error| error == libc::ENOBUFS) {
+        bell.notify_one();
+    }
+}
+
+/// A timer that never expires. The kernel cancels it on resume, and whenever the clock is set.
+fn clock_alarm() -> io::Result<AsyncFd<OwnedFd>> {
+    let flags = TimerfdFlags::NONBLOCK | TimerfdFlags::CLOEXEC;
+    let timer = rustix::time::timerfd_create(TimerfdClockId::Realtime, flags)?;
+    let never = Itimerspec {
+        it_interval: Timespec::default(),
+        it_value: Timespec { tv_sec: u32::MAX.into(), tv_nsec: 0 },
+    };
+    let flags = TimerfdTimerFlags::ABSTIME | TimerfdTimerFlags::CANCEL_ON_SET;
+    rustix::time::timerfd_settime(&timer, flags, &never)?;
+    readable(timer)
+}
+
+async fn follow_clock(alarm: AsyncFd<OwnedFd>, bell: Bell) {
+    let mut last = (SystemTime::now(), Instant::now());
+    while next_event(&alarm).await == Some(libc::ECANCELED) {
+        // The monotonic clock stands still during sleep.
+        let expected = last.0 + last.1.elapsed();
+        last = (SystemTime::now(), Instant::now());
+        let jump = last.0.duration_since(expected).unwrap_or_else(|back| back.duration());
+        if jump >= SHORTEST_SLEEP {
+            bell.notify_one();
+        }
+    }
+}
+
+fn readable(source: OwnedFd) -> io::Result<AsyncFd<OwnedFd>> {
+    // SAFETY: an `OwnedFd` stays open until it is dropped, and nothing here replaces it.
+    Ok(unsafe { AsyncFd::register_with_interest(source, Interest::READABLE) }?)
+}
+
+/// Reads one event and discards it. Gives the error number if the read fails.
+async fn next_event(source: &AsyncFd<OwnedFd>) -> Option<i32> {
+    let read = source.async_io(Interest::READABLE, |fd| Ok(rustix::io::read(fd, &mut [0; 8])?));
+    read.await.err().map(|error| error.raw_os_error().unwrap_or_default())
+}
+
+/// Only the signals that matter: NetworkManager also reports the strength of every access point.
+async fn subscribe(bus: Connection) -> zbus::Result<Vec<MessageStream>> {
+    let manager = network_manager::SERVICE;
+    let rules = [
+        "interface='org.freedesktop.login1.Manager',member='PrepareForSleep'".to_owned(),
+        format!("member='PropertiesChanged',arg0='{RESOLVED}.Manager'"),
+        format!("member='PropertiesChanged',arg0='{manager}'"),
+        format!("member='PropertiesChanged',arg0='{manager}.Connection.Active'"),
+        format!("interface='{manager}.Settings.Connection',member='Updated'"),
+    ];
+    let mut streams = Vec::new();
+    for rule in rules.map(|rule| format!("type='signal',{rule}")) {
+        let rule = MatchRule::try_from(rule.as_str())?.to_owned();
+        streams.push(MessageStream::for_match_rule(rule, &bus, None).await?);
+    }
+    Ok(streams)
+}
+
+async fn follow_bus(streams: Vec<MessageStream>, bells: Bells) {
+    let mut signals = futures_util::stream::select_all(streams);
+    while let Some(Ok(signal)) = signals.next().await {
+        if signal.header().member().is_none_or(|member| member != "PrepareForSleep") {
+            bells.network.notify_one();
+            bells.stores.notify_one();
+        } else if signal.body().deserialize::<bool>().is_ok_and(|falling_asleep| !falling_asleep) {
+            bells.wake.notify_one();
+        }
+    }
+}

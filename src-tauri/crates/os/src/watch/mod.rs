@@ -1,0 +1,86 @@
+//! Says when something may have changed. Every source is an OS event, so an idle watcher never runs.
+
+#[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
+mod platform;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use tokio::sync::Notify;
+use tokio::task::JoinSet;
+
+use self::platform::FileWatch;
+use crate::paths::Paths;
+use crate::{env, proxy};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Signal {
+    /// Links, addresses, routes or DNS. A new snapshot may well equal the last.
+    Network,
+    /// What [`proxy::stores`] reads has changed.
+    Proxy,
+    /// One of the files given to [`Watcher::watch_files`].
+    Files,
+    Wake,
+}
+
+/// A source that cannot be started is logged and left out. Dropping the watcher stops them all.
+pub struct Watcher {
+    bells: Bells,
+    proxy: Bell,
+    files: FileWatch,
+    _tasks: JoinSet<()>,
+}
+
+/// Remembers one ring until it is heard, so a burst of events is one signal.
+type Bell = Arc<Notify>;
+
+/// What the OS's sources ring.
+#[derive(Clone, Default)]
+struct Bells {
+    network: Bell,
+    stores: Bell,
+    files: Bell,
+    wake: Bell,
+}
+
+impl Watcher {
+    /// No change after this returns is missed.
+    pub async fn start(paths: &Paths) -> Self {
+        let (bells, proxy, mut tasks) = (Bells::default(), Bell::default(), JoinSet::new());
+        let (paths, vars) = (paths.clone(), env::current());
+        platform::listen(&bells, &mut tasks).await;
+        FileWatch::start(&bells.stores, &mut tasks).set(proxy::files(&paths, &vars));
+        let files = FileWatch::start(&bells.files, &mut tasks);
+
+        // A store also holds unrelated settings: dconf is rewritten whenever a window is resized.
+        let mut known = proxy::stores(&paths, &vars).await;
+        let (touched, changed) = (bells.stores.clone(), proxy.clone());
+        tasks.spawn(async move {
+            loop {
+                touched.notified().await;
+                let now = proxy::stores(&paths, &vars).await;
+                if now != known {
+                    known = now;
+                    changed.notify_one();
+                }
+            }
+        });
+        Self { bells, proxy, files, _tasks: tasks }
+    }
+
+    /// Cancel-safe.
+    pub async fn next(&mut self) -> Signal {
+        tokio::select! {
+            () = self.bells.network.notified() => Signal::Network,
+            () = self.proxy.notified() => Signal::Proxy,
+            () = self.bells.files.notified() => Signal::Files,
+            () = self.bells.wake.notified() => Signal::Wake,
+        }
+    }
+
+    /// Replaces the list. A file need not exist, and may be a link; a folder stands for all that is in it.
+    pub fn watch_files(&mut self, files: Vec<PathBuf>) {
+        self.files.set(files);
+    }
+}
