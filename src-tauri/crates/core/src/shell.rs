@@ -1,9 +1,21 @@
-//! What Clearway does to a shell's variables.
+//! What Clearway does to a shell's variables. The generated scripts do the same in each shell's own
+//! language, and their tests hold them to this.
+
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
+use crate::bypass::unique;
 use crate::proxy_url::ProxyUrl;
+use crate::vars::{ALL_PROXY, HTTP_PROXY, HTTPS_PROXY, NO_PROXY, Vars};
+
+/// A hooked shell exports two records of each variable that it shadows, so that its children can
+/// restore it too: the user's own state, and the one that we gave it. A state is `+value`, or `-`.
+const OWN_RECORD: &str = "_CLEARWAY_OWN_";
+const SET_RECORD: &str = "_CLEARWAY_SET_";
+/// What people put between the entries of NO_PROXY.
+pub const SEPARATORS: &str = " \t\r\n,;|\"'";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "lowercase")]
@@ -19,8 +31,12 @@ pub struct ShellSettings {
     pub http_proxy: Setting,
     pub https_proxy: Setting,
     pub all_proxy: Setting,
-    /// Entries for NO_PROXY, after those that the user's shell has of its own.
+    /// Entries for NO_PROXY, after those that the user's shell has of its own. With none, NO_PROXY
+    /// is left alone.
     pub bypass: Vec<String>,
+    /// A file whose first line is a process id. If given, shells have these settings only while
+    /// that process lives, and otherwise the user's own values.
+    pub while_alive: Option<PathBuf>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -28,8 +44,203 @@ pub enum Setting {
     #[default]
     Keep,
     Unset,
-    /// Credentials are never written to a file.
+    /// Credentials are never written to a file. A login that the user's own variables hold for the
+    /// same host and port is kept.
     Set(ProxyUrl),
     /// The user's own value of this variable, which may hold a password. Where it has none, like `Keep`.
     CopyOf(String),
+}
+
+impl ShellSettings {
+    /// The variables of a shell that has read the generated file, while any `while_alive` lives.
+    pub fn applied_to(&self, vars: &Vars) -> Vars {
+        let own = unshadowed(vars);
+        let mut vars = own.clone();
+        for (names, setting) in self.proxies() {
+            match setting {
+                Setting::Keep => {}
+                Setting::Unset => shadow(&mut vars, names, None),
+                Setting::Set(url) => {
+                    shadow(&mut vars, names, Some(&with_own_login(url, names, &own)))
+                }
+                Setting::CopyOf(name) => {
+                    if let Some(value) = own.get(name).filter(|_| is_variable_name(name)) {
+                        shadow(&mut vars, names, Some(value));
+                    }
+                }
+            }
+        }
+        let ours = self.bypass_entries();
+        if !ours.is_empty() {
+            let theirs = NO_PROXY.iter().filter_map(|name| own.get(name)).flat_map(entries);
+            let all = unique(theirs.map(str::to_owned).chain(ours));
+            // curl and Python honour `*` only where it stands alone.
+            let list =
+                if all.iter().any(|entry| entry == "*") { "*".into() } else { all.join(",") };
+            shadow(&mut vars, NO_PROXY, Some(&list));
+        }
+        vars
+    }
+
+    /// Each setting, with the two variables that it covers.
+    pub fn proxies(&self) -> [([&'static str; 2], &Setting); 3] {
+        [
+            (HTTP_PROXY, &self.http_proxy),
+            (HTTPS_PROXY, &self.https_proxy),
+            (ALL_PROXY, &self.all_proxy),
+        ]
+    }
+
+    /// Our entries as they are written: each once, and none with a separator or control character.
+    pub fn bypass_entries(&self) -> Vec<String> {
+        let all = self.bypass.iter().flat_map(|entry| entries(entry));
+        unique(all.filter(|entry| !entry.contains(char::is_control)).map(str::to_owned))
+    }
+}
+
+/// A hooked shell's variables as they were before our file changed them. What the user has set by
+/// hand since is their own.
+pub fn unshadowed(vars: &Vars) -> Vars {
+    let mut own = vars.clone();
+    for name in [HTTP_PROXY, HTTPS_PROXY, ALL_PROXY, NO_PROXY].into_iter().flatten() {
+        let records = [OWN_RECORD, SET_RECORD].map(|prefix| record(prefix, name));
+        records.iter().for_each(|record| own.unset(record));
+        let [Some(theirs), Some(ours)] = records.map(|record| vars.get(&record)) else { continue };
+        let (theirs, ours) = (theirs.strip_prefix('+'), ours.strip_prefix('+'));
+        let now = vars.raw(name);
+        if now == ours {
+            put(&mut own, name, theirs);
+        } else if NO_PROXY.contains(&name)
+            && let Some(list) =
+                now.zip(ours).and_then(|(now, ours)| without_ours(now, ours, theirs))
+        {
+            own.set(name, list);
+        }
+    }
+    own
+}
+
+/// Whether this is one of the variables in which a hooked shell keeps what it shadowed.
+pub fn is_record(name: &str) -> bool {
+    name.starts_with(OWN_RECORD) || name.starts_with(SET_RECORD)
+}
+
+/// Whether every shell can refer to a variable by this name.
+pub fn is_variable_name(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+}
+
+/// After `NO_PROXY=$NO_PROXY,more`, only `more` has become the user's own.
+fn without_ours(list: &str, ours: &str, theirs: Option<&str>) -> Option<String> {
+    let list = format!(",{list},");
+    let (head, tail) = list.split_once(&format!(",{ours},"))?;
+    let theirs = theirs.filter(|list| !list.is_empty()).map(|list| format!(",{list}"));
+    let list = format!("{head}{},{tail}", theirs.unwrap_or_default());
+    let list = list.strip_prefix(',').unwrap_or(&list);
+    Some(list.strip_suffix(',').unwrap_or(list).to_owned())
+}
+
+fn with_own_login(url: &ProxyUrl, names: [&str; 2], own: &Vars) -> String {
+    let endpoint = url.endpoint.to_string();
+    let login_in = |name| {
+        let (login, address) = own.get(name)?.rsplit_once('@')?;
+        let address = address.split(['/', ' ', '\t', '\r', '\n']).next()?.to_ascii_lowercase();
+        let login = login.split_once("://").map_or(login, |(_, login)| login);
+        (address == endpoint || address + ":80" == endpoint).then(|| format!("{login}@"))
+    };
+    let login =
+        [names, HTTPS_PROXY, HTTP_PROXY, ALL_PROXY].into_iter().flatten().find_map(login_in);
+    format!("{}://{}{endpoint}", url.scheme.name(), login.unwrap_or_default())
+}
+
+fn shadow(vars: &mut Vars, names: [&str; 2], value: Option<&str>) {
+    let state = |value: Option<&str>| value.map_or("-".to_owned(), |value| format!("+{value}"));
+    for name in names {
+        vars.set(record(OWN_RECORD, name), state(vars.raw(name)));
+        vars.set(record(SET_RECORD, name), state(value));
+        put(vars, name, value);
+    }
+}
+
+/// Leaves out `_proxy`, since Python takes any variable with that ending for a proxy.
+fn record(prefix: &str, name: &str) -> String {
+    format!("{prefix}{}", name.split('_').next().unwrap_or(name))
+}
+
+fn put(vars: &mut Vars, name: &str, value: Option<&str>) {
+    match value {
+        Some(value) => vars.set(name, value),
+        None => vars.unset(name),
+    }
+}
+
+fn entries(list: &str) -> impl Iterator<Item = &str> {
+    list.split(|c| SEPARATORS.contains(c)).filter(|entry| !entry.is_empty())
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn office() -> ShellSettings {
+        ShellSettings {
+            http_proxy: Setting::CopyOf("https_proxY".into()),
+            https_proxy: Setting::Set("http://ours:secret@proxy:3128".parse().unwrap()),
+            all_proxy: Setting::Unset,
+            bypass: vec!["localhost".into(), "b".into()],
+            while_alive: None,
+        }
+    }
+
+    #[test]
+    fn sets_both_cases_and_merges_the_bypass_lists() {
+        let own = [
+            ("https_proxY", "q:1"),
+            ("ALL_PROXY", "r:1"),
+            ("no_proxy", "a; b"),
+            ("NO_PROXY", "'c'"),
+        ];
+        let vars = office().applied_to(&own.into_iter().collect());
+        assert_eq!(HTTP_PROXY.map(|name| vars.raw(name)), [Some("q:1"); 2]);
+        assert_eq!(HTTPS_PROXY.map(|name| vars.raw(name)), [Some("http://proxy:3128"); 2]);
+        assert_eq!(ALL_PROXY.map(|name| vars.raw(name)), [None; 2]);
+        assert_eq!(NO_PROXY.map(|name| vars.raw(name)), [Some("a,b,c,localhost"); 2]);
+    }
+
+    #[test]
+    fn keeps_a_login_only_for_the_same_proxy() {
+        for (own, expected) in [
+            ("https://al:p@ss@PROXY:3128/", "http://al:p@ss@proxy:3128"),
+            ("al:pw@proxy:3128", "http://al:pw@proxy:3128"),
+            ("http://al:pw@proxy:31280", "http://proxy:3128"),
+            ("http://al:pw@other:3128", "http://proxy:3128"),
+        ] {
+            let vars = office().applied_to(&[("HTTP_PROXY", own)].into_iter().collect());
+            assert_eq!(vars.get("https_proxy"), Some(expected));
+        }
+    }
+
+    #[test]
+    fn what_is_set_by_hand_becomes_the_users_own() {
+        let mut vars = office().applied_to(&[("NO_PROXY", "a")].into_iter().collect());
+        vars.set("NO_PROXY", "first,a,localhost,b,last");
+        vars.set("https_proxy", "http://mine:1");
+        let own = [("NO_PROXY", "first,a,last"), ("https_proxy", "http://mine:1")];
+        assert_eq!(unshadowed(&vars), own.into_iter().collect());
+    }
+
+    proptest! {
+        #[test]
+        fn shadowing_is_reversible_and_settles_at_once(
+            own in prop::collection::vec(("(https?|all|no)_proxy|(HTTPS?|ALL|NO)_PROXY", "[-+ab,; @*]{0,6}"), 0..6),
+        ) {
+            let own: Vars = own.into_iter().collect();
+            let applied = office().applied_to(&own);
+            prop_assert_eq!(&office().applied_to(&applied), &applied);
+            prop_assert_eq!(&ShellSettings::default().applied_to(&applied), &own);
+        }
+    }
 }

@@ -1,1 +1,24 @@
 //! The journal, and an editor for each file format.
+//!
+//! A [`Plan`] says what files should hold. Only the [`Journal`] carries one out, and takes it back.
+
+mod diff;
+mod error;
+mod fault;
+mod file;
+mod journal;
+mod line;
+mod mask;
+mod plan;
+pub mod settings;
+pub mod text;
+pub mod yaml;
+
+pub use self::diff::of_own_file as diff_of_own_file;
+pub use self::error::Error;
+pub use self::file::{
+    atomic_write, check_writable, open_private, read as read_bytes, remove as remove_file,
+};
+pub use self::journal::{Journal, Origin, Which};
+pub use self::line::LastLine;
+pub use self::plan::{Action, Edit, Plan};

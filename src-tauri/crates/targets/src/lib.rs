@@ -1,1 +1,5 @@
 //! Finds the tools that Clearway configures and plans their edits.
+
+pub mod docker;
+pub mod kubeconfig;
+pub mod shell;

@@ -1,0 +1,217 @@
+//! Reads and atomically replaces files on this machine.
+
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod os;
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Read, Write};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::{Duration, Instant};
+
+use self::os::private_options;
+use crate::{Error, fault};
+
+/// A kubeconfig with 500 clusters and their certificates has about 3 MiB.
+const LARGEST_MIB: u64 = 32;
+/// As many as Linux follows.
+const MOST_LINKS: usize = 40;
+/// How often a change is worked out again because another program wrote the file meanwhile.
+const ATTEMPTS: usize = 5;
+/// Locks are held for a few milliseconds.
+const LOCK_POLL: Duration = Duration::from_millis(5);
+
+/// A file's bytes, or `None` where there is no file.
+pub(crate) type Content = Option<Vec<u8>>;
+
+/// Replaces a file so that a reader finds it wholly old or wholly new. Follows symlinks and keeps the
+/// mode and owner; a new file and the folders made for it are owner-only.
+pub fn atomic_write(path: &Path, bytes: &[u8]) -> Result<(), Error> {
+    Writer::new().write(&resolve(path)?, bytes, || Ok(()))
+}
+
+/// Refuses a file that its owner has protected, although a rename would get past that.
+pub fn check_writable(path: &Path) -> Result<(), Error> {
+    match regular(path).map_err(Error::io("write", path))? {
+        Some(metadata) if metadata.permissions().readonly() => Err(Error::ReadOnly(path.into())),
+        _ => Ok(()),
+    }
+}
+
+/// The bytes of a regular file of bounded size. `None` if there is no such file.
+pub fn read(path: &Path) -> Result<Content, Error> {
+    let read = || {
+        if regular(path)?.is_none() {
+            return Ok(None);
+        }
+        let mut bytes = Vec::new();
+        if File::open(path)?.take((LARGEST_MIB << 20) + 1).read_to_end(&mut bytes)? as u64
+            > LARGEST_MIB << 20
+        {
+            return Err(io::Error::other(format!("it is larger than {LARGEST_MIB} MiB")));
+        }
+        Ok(Some(bytes))
+    };
+    read().map_err(Error::io("read", path))
+}
+
+/// Opens a file to lock it. If need be, makes it and its folders, owner-only.
+pub fn open_private(path: &Path) -> Result<File, Error> {
+    make_folder(path.parent().unwrap_or(path))?;
+    private_options().create(true).open(path).map_err(Error::io("open", path))
+}
+
+/// The file that a write to `path` lands in, whether or not it exists yet.
+pub(crate) fn resolve(path: &Path) -> Result<PathBuf, Error> {
+    follow(path, MOST_LINKS).map_err(Error::io("follow", path))
+}
+
+/// The folders that a write to `path` would make, innermost first.
+pub(crate) fn missing_folders(path: &Path) -> impl Iterator<Item = PathBuf> {
+    path.ancestors().skip(1).take_while(|folder| !folder.exists()).map(Path::to_owned)
+}
+
+pub(crate) fn make_folder(folder: &Path) -> Result<(), Error> {
+    fault::point()
+        .and_then(|()| os::private_folders().recursive(true).create(folder))
+        .map_err(Error::io("create", folder))
+}
+
+/// Succeeds if there was no such file.
+pub fn remove(path: &Path) -> Result<(), Error> {
+    match fault::point().and_then(|()| fs::remove_file(path)) {
+        Err(cause) if !is_absent(&cause) && path.exists() => Err(Error::io("delete", path)(cause)),
+        _ => Ok(()),
+    }
+}
+
+/// Repeats a read, change and write that lost a race with another program.
+pub(crate) fn retrying<T>(mut attempt: impl FnMut() -> Result<T, Error>) -> Result<T, Error> {
+    for _ in 1..ATTEMPTS {
+        match attempt() {
+            Err(Error::Changed(_)) => {}
+            outcome => return outcome,
+        }
+    }
+    attempt()
+}
+
+/// Tries to take a lock until that works or `patience` runs out, and says whether it worked.
+pub(crate) fn wait_for(
+    patience: Duration,
+    mut take: impl FnMut() -> io::Result<bool>,
+) -> io::Result<bool> {
+    let deadline = Instant::now() + patience;
+    while !take()? {
+        if Instant::now() >= deadline {
+            return Ok(false);
+        }
+        std::thread::sleep(LOCK_POLL);
+    }
+    Ok(true)
+}
+
+/// Names its temporary files after itself, so that they can be found after a crash.
+#[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
+#[serde(transparent)]
+pub(crate) struct Writer(String);
+
+impl Writer {
+    pub(crate) fn new() -> Self {
+        static COUNT: AtomicU32 = AtomicU32::new(0);
+        Self(format!("{}-{}", std::process::id(), COUNT.fetch_add(1, Ordering::Relaxed)))
+    }
+
+    pub(crate) fn temporary(&self, path: &Path) -> PathBuf {
+        let name = path.file_name().unwrap_or_default().display();
+        path.with_file_name(format!(".{name}.clearway-{}", self.0))
+    }
+
+    /// Writes or deletes a resolved path, unless it has stopped holding `from`.
+    pub(crate) fn swap(&self, path: &Path, from: &Content, to: &Content) -> Result<(), Error> {
+        let unchanged =
+            || if read(path)? == *from { Ok(()) } else { Err(Error::Changed(path.to_owned())) };
+        match to {
+            Some(bytes) => self.write(path, bytes, unchanged),
+            None => unchanged().and_then(|()| remove(path)),
+        }
+    }
+
+    /// Makes a file that has its content from its first moment. False if one is there already.
+    pub(crate) fn create_new(&self, path: &Path, bytes: &[u8]) -> io::Result<bool> {
+        let temporary = self.temporary(path);
+        let create = |path: &Path| private_options().create_new(true).open(path)?.write_all(bytes);
+        let created = create(&temporary).and_then(|()| fault::point()).and_then(|()| {
+            // Some file systems have no hard links.
+            fs::hard_link(&temporary, path).or_else(|_| create(path))
+        });
+        remove(&temporary).map_err(io::Error::other)?;
+        match created {
+            Err(cause) if cause.kind() == ErrorKind::AlreadyExists => Ok(false),
+            other => other.map(|()| true),
+        }
+    }
+
+    fn write(
+        &self,
+        path: &Path,
+        bytes: &[u8],
+        last_check: impl FnOnce() -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        check_writable(path)?;
+        let folder = path.parent().unwrap_or(path);
+        make_folder(folder)?;
+        let temporary = self.temporary(path);
+        remove(&temporary)?;
+        let rename = || fault::point().and_then(|()| fs::rename(&temporary, path));
+        let written = fill(&temporary, path, bytes)
+            .map_err(Error::io("write", path))
+            .and_then(|()| last_check())
+            .and_then(|()| rename().map_err(Error::io("replace", path)));
+        if written.is_err() {
+            remove(&temporary)?;
+        } else if let Err(error) = os::sync_folder(folder) {
+            tracing::debug!(%error, folder = %folder.display(), "this folder cannot be synced");
+        }
+        written
+    }
+}
+
+fn fill(temporary: &Path, original: &Path, bytes: &[u8]) -> io::Result<()> {
+    let mut file = private_options().create_new(true).open(temporary)?;
+    fault::point()?;
+    file.write_all(bytes)?;
+    if let Some(metadata) = regular(original)? {
+        os::copy_access(original, &metadata, &file)?;
+    }
+    file.sync_all()
+}
+
+/// Opening a pipe would wait for ever, and a rename would replace a device.
+fn regular(path: &Path) -> io::Result<Option<fs::Metadata>> {
+    match fs::metadata(path) {
+        Ok(metadata) if metadata.is_file() => Ok(Some(metadata)),
+        Ok(_) => Err(io::Error::other("it is not a regular file")),
+        Err(cause) if is_absent(&cause) => Ok(None),
+        Err(cause) => Err(cause),
+    }
+}
+
+fn is_absent(cause: &io::Error) -> bool {
+    matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
+}
+
+fn follow(path: &Path, links_left: usize) -> io::Result<PathBuf> {
+    let path = std::path::absolute(path)?;
+    let missing = match fs::canonicalize(&path) {
+        Err(cause) if is_absent(&cause) && links_left > 0 => cause,
+        found => return found,
+    };
+    let (folder, name) = path.parent().zip(path.file_name()).ok_or(missing)?;
+    let folder = follow(folder, links_left)?;
+    match fs::read_link(folder.join(name)) {
+        Ok(target) => follow(&folder.join(target), links_left - 1),
+        Err(_) => Ok(folder.join(name)),
+    }
+}

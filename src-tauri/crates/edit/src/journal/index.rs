@@ -1,0 +1,111 @@
+//! The journal as it is stored. Every later release must open this; docs/changes.md describes it.
+
+use std::path::{Path, PathBuf};
+
+use clearway_core::change::{Change, FileDiff};
+use clearway_core::settings::Target;
+use serde::{Deserialize, Serialize};
+
+use super::copies::CopyId;
+use crate::file::{self, Writer};
+use crate::{Edit, Error};
+
+/// Goes up with anything that an older release would misread, such as a new kind of edit.
+const VERSION: u32 = 1;
+pub(super) const INDEX: &str = "index.json";
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Index {
+    pub(super) last_id: u32,
+    /// Oldest first.
+    pub(super) entries: Vec<Entry>,
+    /// Set only while files are being written, and so after a crash.
+    pub(super) pending: Option<Pending>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct Entry {
+    pub(super) id: u32,
+    pub(super) time: String,
+    pub(super) title: String,
+    pub(super) target: Target,
+    pub(super) automatic: bool,
+    pub(super) undone: bool,
+    /// Masked, and kept after an undo has dropped the steps and their copies.
+    pub(super) diffs: Vec<FileDiff>,
+    pub(super) steps: Vec<Step>,
+    /// Folders that were made for its files.
+    pub(super) folders: Vec<PathBuf>,
+}
+
+/// One edit that was made to one file.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct Step {
+    #[serde(flatten)]
+    pub(super) edit: Edit,
+    /// Where the edit's path led.
+    pub(super) file: PathBuf,
+    /// `None` stands for no file.
+    pub(super) before: Option<CopyId>,
+    pub(super) after: Option<CopyId>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Pending {
+    pub(super) writer: Writer,
+    pub(super) undoing: bool,
+    pub(super) steps: Vec<Step>,
+    pub(super) folders: Vec<PathBuf>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Versioned<T> {
+    version: u32,
+    #[serde(flatten)]
+    rest: T,
+}
+
+impl Index {
+    pub(super) fn load(folder: &Path) -> Result<Self, Error> {
+        let Some(bytes) = file::read(&folder.join(INDEX))? else { return Ok(Self::default()) };
+        let damaged = |error: serde_json::Error| Error::Damaged {
+            folder: folder.to_owned(),
+            cause: format!("{INDEX}: {error}"),
+        };
+        let outline: Versioned<()> = serde_json::from_slice(&bytes).map_err(damaged)?;
+        if outline.version > VERSION {
+            return Err(Error::Newer(folder.to_owned()));
+        }
+        serde_json::from_slice(&bytes).map_err(damaged)
+    }
+
+    pub(super) fn save(&self, folder: &Path) -> Result<(), Error> {
+        let path = folder.join(INDEX);
+        let bytes = serde_json::to_vec_pretty(&Versioned { version: VERSION, rest: self });
+        file::atomic_write(&path, &bytes.map_err(|error| Error::io("write", &path)(error.into()))?)
+    }
+
+    /// The copies that the entries need.
+    pub(super) fn copies(&self) -> impl Iterator<Item = &CopyId> {
+        let steps = self.entries.iter().flat_map(|entry| &entry.steps);
+        steps.flat_map(|step| step.before.iter().chain(&step.after))
+    }
+}
+
+impl Entry {
+    pub(super) fn touches(&self, file: &Path) -> bool {
+        self.steps.iter().any(|step| step.file == file)
+    }
+
+    pub(super) fn change(&self) -> Change {
+        Change {
+            id: self.id,
+            time: self.time.clone(),
+            title: self.title.clone(),
+            target: self.target,
+            automatic: self.automatic,
+            undone: self.undone,
+            files: self.diffs.clone(),
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! Writes a draft to disk, so that after a failure or a crash all of it is there or none.
+//!
+//! The index first lists the writes as pending, and takes the new entries only after the last of
+//! them. Whoever finds writes pending rolls them back.
+
+use std::collections::HashSet;
+use std::ffi::OsStr;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::copies::{COPIES, Copies};
+use super::draft::Draft;
+use super::index::{INDEX, Index, Pending, Step};
+use crate::Error;
+use crate::file::{self, Writer};
+
+/// kubectl holds its lock for milliseconds, so one that lasts this long was left behind.
+const LOCK_PATIENCE: Duration = Duration::from_secs(2);
+
+/// The index, with no write pending. The caller holds the journal's lock.
+pub(super) fn recover(journal: &Path) -> Result<Index, Error> {
+    let mut index = Index::load(journal)?;
+    if let Some(pending) = index.pending.take() {
+        tracing::warn!("rolling back a change that was interrupted");
+        roll_back(journal, &pending, pending.steps.len())?;
+        index.save(journal)?;
+    }
+    sweep(journal, &index);
+    Ok(index)
+}
+
+pub(super) fn commit(journal: &Path, mut old: Index, mut draft: Draft) -> Result<(), Error> {
+    let steps = draft.writes();
+    if steps.is_empty() && old.entries == draft.index.entries {
+        return Ok(());
+    }
+    let folders = steps.iter().flat_map(|step| file::missing_folders(&step.file)).collect();
+    let pending = Pending { writer: Writer::new(), undoing: draft.undoing, steps, folders };
+    draft.copies.save()?;
+    old.pending = Some(pending.clone());
+    old.save(journal)?;
+
+    let mut written = 0;
+    let mut write = || {
+        for step in &pending.steps {
+            let (before, after) = draft.copies.of(step)?;
+            locked(journal, &pending.writer, step, || {
+                pending.writer.swap(&step.file, &before, &after).map(|()| written += 1)
+            })?;
+        }
+        remove_empty(&draft.spare_folders);
+        draft.index.save(journal)
+    };
+    let Err(error) = write() else {
+        sweep(journal, &draft.index);
+        return Ok(());
+    };
+    old.pending = None;
+    match roll_back(journal, &pending, written).and_then(|()| old.save(journal)) {
+        Ok(()) => sweep(journal, &old),
+        Err(error) => tracing::warn!(%error, "the next change will finish rolling this one back"),
+    }
+    Err(error)
+}
+
+/// Takes back the first `written` steps as far as they were made, and clears up after all of them.
+fn roll_back(journal: &Path, pending: &Pending, written: usize) -> Result<(), Error> {
+    let Pending { writer, steps, .. } = pending;
+    for step in steps {
+        file::remove(&writer.temporary(&step.file))?;
+        if let Some(lock) = &step.edit.lock {
+            file::remove(&writer.temporary(lock))?;
+            if file::read(lock).is_ok_and(|held| held == Some(lock_text(journal))) {
+                file::remove(lock)?;
+            }
+        }
+    }
+    for step in steps[..written].iter().rev() {
+        let (before, after) = Copies::new(journal).of(step)?;
+        let now = file::read(&step.file)?;
+        let restored = if now == after {
+            before
+        } else if pending.undoing {
+            // Its entry is not marked as undone, so the next undo takes out whatever is left.
+            continue;
+        } else {
+            match step.edit.revert(&before, &after, &now) {
+                Ok(reverted) => reverted.content,
+                Err(problem) => {
+                    tracing::warn!(%problem, "this file has been edited since, and stays as it is");
+                    continue;
+                }
+            }
+        };
+        if restored != now {
+            locked(journal, writer, step, || writer.swap(&step.file, &now, &restored))?;
+        }
+    }
+    remove_empty(&pending.folders);
+    Ok(())
+}
+
+/// Runs `write` while holding the lock of the file's own program, if it has one.
+fn locked(
+    journal: &Path,
+    writer: &Writer,
+    step: &Step,
+    write: impl FnOnce() -> Result<(), Error>,
+) -> Result<(), Error> {
+    // With its folder gone, the program cannot take the lock either.
+    let lock = step.edit.lock.as_ref().filter(|lock| lock.parent().is_some_and(Path::exists));
+    let Some(lock) = lock else { return write() };
+    let taken = file::wait_for(LOCK_PATIENCE, || writer.create_new(lock, &lock_text(journal)));
+    if !taken.map_err(Error::io("create", lock))? {
+        return Err(Error::Locked(lock.clone()));
+    }
+    let written = write();
+    file::remove(lock).and(written)
+}
+
+/// Tells our lock from the program's own, which a repair must not remove.
+fn lock_text(journal: &Path) -> Vec<u8> {
+    format!("Held by Clearway, for the journal in {}\n", journal.display()).into_bytes()
+}
+
+fn remove_empty(folders: &[PathBuf]) {
+    let mut innermost_first: Vec<_> = folders.iter().collect();
+    innermost_first.sort_by(|a, b| b.cmp(a));
+    for folder in innermost_first {
+        if let Err(error) = fs::remove_dir(folder) {
+            tracing::debug!(%error, folder = %folder.display(), "this folder stays");
+        }
+    }
+}
+
+/// Deletes copies that no entry needs, and temporary files. What fails goes the next time.
+fn sweep(journal: &Path, index: &Index) {
+    let needed: HashSet<&OsStr> = index.copies().map(OsStr::new).collect();
+    let list = |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().flatten();
+    let copies = list(journal.join(COPIES)).filter(|copy| !needed.contains(&*copy.file_name()));
+    let temporary = format!(".{INDEX}.");
+    let indexes = list(journal.to_owned())
+        .filter(|file| file.file_name().to_string_lossy().starts_with(&temporary));
+    for spare in copies.chain(indexes) {
+        if let Err(error) = file::remove(&spare.path()) {
+            tracing::debug!(%error, "a spare file stays");
+        }
+    }
+}

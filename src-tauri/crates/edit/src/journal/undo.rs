@@ -1,0 +1,109 @@
+//! Drafts the undoing of entries, in any order.
+
+use std::mem;
+
+use clearway_core::change::Change;
+
+use super::Which;
+use super::draft::Draft;
+use super::index::{Entry, Step};
+use crate::Error;
+use crate::file::{self, Content};
+
+/// How many undone entries the history keeps. The others are the way back, and are never dropped.
+const UNDONE_KEPT: usize = 50;
+
+impl Draft {
+    pub(super) fn undo(&mut self, which: &Which) -> Result<Vec<Change>, Error> {
+        self.undoing = true;
+        let mut changes = Vec::new();
+        for at in self.select(which)? {
+            for step in mem::take(&mut self.index.entries[at].steps).iter().rev() {
+                self.take_out(step, at)?;
+            }
+            self.release_folders(at);
+            self.index.entries[at].undone = true;
+            changes.push(self.index.entries[at].change());
+        }
+        self.check_writable()?;
+
+        let undone = self.index.entries.iter().filter(|entry| entry.undone).count();
+        let surplus = self.index.entries.extract_if(.., |entry| entry.undone);
+        surplus.take(undone.saturating_sub(UNDONE_KEPT)).for_each(drop);
+        Ok(changes)
+    }
+
+    /// Positions in the index, newest first.
+    fn select(&self, which: &Which) -> Result<Vec<usize>, Error> {
+        let is_wanted = |entry: &Entry| match which {
+            Which::Id(id) => entry.id == *id,
+            Which::Targets(targets) => targets.contains(&entry.target),
+            Which::Last | Which::All => true,
+        };
+        let entries = self.index.entries.iter().enumerate().rev();
+        let wanted = entries.filter(|(_, entry)| !entry.undone && is_wanted(entry));
+        let most = if *which == Which::Last { 1 } else { usize::MAX };
+        let selected: Vec<_> = wanted.map(|(at, _)| at).take(most).collect();
+        match which {
+            Which::Id(id) if selected.is_empty() => Err(Error::NoSuchChange(*id)),
+            _ => Ok(selected),
+        }
+    }
+
+    /// Lifts later entries off the file, reverts the step, and makes their edits again on the result.
+    /// They then lead back to the original bytes, as if this step had never been made.
+    fn take_out(&mut self, step: &Step, entry: usize) -> Result<(), Error> {
+        let file = self.file(&step.file, &step.edit)?;
+        let (path, mut content) = (file.path.clone(), file.content.clone());
+
+        let mut lifted = Vec::new();
+        for (at, later) in self.index.entries.iter().enumerate().skip(entry + 1).rev() {
+            for (position, later) in later.steps.iter().enumerate().rev() {
+                if file::resolve(&later.file).is_ok_and(|other| other == path)
+                    && let Some(below) = self.lift(later, &content)?
+                {
+                    content = below;
+                    lifted.push((at, position));
+                }
+            }
+        }
+
+        let (before, after) = self.copies.of(step)?;
+        let reverted = step.edit.revert(&before, &after, &content).map_err(Error::Conflict)?;
+        content = reverted.content;
+        self.notes.extend(reverted.replaced.iter().map(|field| {
+            format!("{field} in {} has been changed since, and stays.", step.edit.path.display())
+        }));
+
+        for (at, position) in lifted.into_iter().rev() {
+            let later = &mut self.index.entries[at].steps[position];
+            later.before = self.copies.add(&content);
+            content = later.edit.apply(&content).map_err(Error::Conflict)?;
+            later.after = self.copies.add(&content);
+            self.redraw(at)?;
+        }
+        self.file(&path, &step.edit)?.content = content;
+        Ok(())
+    }
+
+    /// The file without this step. `None` if the step is no longer wholly there, since making it
+    /// again would then overwrite someone's edit.
+    fn lift(&self, step: &Step, content: &Content) -> Result<Option<Content>, Error> {
+        let (before, after) = self.copies.of(step)?;
+        let is_intact = step.edit.apply(content).is_ok_and(|again| again == *content);
+        let reverted = step.edit.revert(&before, &after, content).ok();
+        Ok(reverted.filter(|_| is_intact).map(|reverted| reverted.content))
+    }
+
+    /// A folder passes to an entry that still has a file in it, or else goes.
+    fn release_folders(&mut self, entry: usize) {
+        for folder in mem::take(&mut self.index.entries[entry].folders) {
+            let mut entries = self.index.entries.iter_mut();
+            match entries.find(|heir| heir.steps.iter().any(|step| step.file.starts_with(&folder)))
+            {
+                Some(heir) => heir.folders.push(folder),
+                None => self.spare_folders.push(folder),
+            }
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! Masks secrets in scripts and comments. These lines are only a diff's context, so it errs on the
+//! side of hiding too much.
+
+use clearway_core::secret::{MASK, mask_value};
+
+use crate::text::chomp;
+
+const SECRET_WORDS: [&str; 9] =
+    ["token", "secret", "pass", "pwd", "key", "credential", "auth", "bearer", "login"];
+/// Options that commonly take a password.
+const SECRET_OPTIONS: [&str; 4] = [" -u", " -U", " -p", "-user"];
+/// A run of letters and digits this long is more likely a key than a word.
+const KEY_LENGTH: usize = 20;
+
+/// Masks every line but `ours`.
+pub(crate) fn script(text: &str, ours: &str) -> String {
+    let mask = |ended: &str| match chomp(ended) {
+        bare if bare == ours => ended.to_owned(),
+        bare => line(bare) + &ended[bare.len()..],
+    };
+    text.split_inclusive('\n').map(mask).collect()
+}
+
+pub(crate) fn line(line: &str) -> String {
+    let line = mask_value(line);
+    let starts = [after_secret_word(&line), after_option(&line), assigned(&line), key_like(&line)];
+    match starts.into_iter().flatten().min() {
+        Some(start) if start < line.len() => format!("{}{MASK}", &line[..start]),
+        _ => line,
+    }
+}
+
+pub(crate) fn names_a_secret(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    SECRET_WORDS.iter().any(|word| name.contains(word))
+}
+
+fn after_secret_word(line: &str) -> Option<usize> {
+    let (end, _) = words(line, "_-").find(|(_, word)| names_a_secret(word))?;
+    Some(line.len() - line[end..].trim_start_matches([' ', '\t', ':', '=']).len())
+}
+
+fn after_option(line: &str) -> Option<usize> {
+    SECRET_OPTIONS.iter().filter_map(|option| Some(line.find(option)? + option.len())).min()
+}
+
+/// Where the first value starts that is given to a variable, other than a proxy or a search path.
+fn assigned(line: &str) -> Option<usize> {
+    let fish = matches!(line.split_whitespace().next(), Some("set" | "setenv"));
+    let fish_name = words(line, "_-").skip(1).find(|(_, word)| !word.starts_with('-'));
+    let fish_name = fish_name.filter(|&(end, _)| fish && line[end..].starts_with([' ', '\t']));
+    let names = words(line, "_").filter(|&(end, _)| line[end..].starts_with('='));
+    let is_plain = |name: &str| name.to_lowercase().ends_with("_proxy") || name.ends_with("PATH");
+    fish_name.into_iter().chain(names).find(|(_, name)| !is_plain(name)).map(|(end, _)| end + 1)
+}
+
+fn key_like(line: &str) -> Option<usize> {
+    let is_key =
+        |word: &str| word.len() >= KEY_LENGTH && word.contains(|c: char| c.is_ascii_digit());
+    words(line, "+/_-").find(|(_, word)| is_key(word)).map(|(end, word)| end - word.len())
+}
+
+/// Each run of letters, digits and `joiners`, with the offset of its end.
+fn words<'l>(line: &'l str, joiners: &str) -> impl Iterator<Item = (usize, &'l str)> {
+    line.split(move |c: char| !c.is_ascii_alphanumeric() && !joiners.contains(c))
+        .filter(|word| !word.is_empty())
+        .map(move |word| (word.as_ptr().addr() - line.as_ptr().addr() + word.len(), word))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn hides_secrets_however_they_are_passed() {
+        for (text, masked) in [
+            ("export https_proxy='http://al:a b@p:1'", "export https_proxy='http://al:****@p:1'"),
+            ("export GITHUB_TOKEN=hunter2", "export GITHUB_TOKEN=****"),
+            ("export PATH=/bin DB=hunter2", "export PATH=/bin DB=****"),
+            ("set -gx DB hunter2", "set -gx DB ****"),
+            ("curl -u al:hunter2 site", "curl -u****"),
+            ("mysql -phunter2", "mysql -p****"),
+            ("  # token: hunter2", "  # token: ****"),
+            ("MIIEvQIBADANBgkqhkiG9w0BAQEFAASC", "****"),
+            ("set -gx no_proxy a,b", "set -gx no_proxy a,b"),
+            ("    . \"$HOME/.bashrc\" # é", "    . \"$HOME/.bashrc\" # é"),
+        ] {
+            assert_eq!(line(text), masked);
+        }
+    }
+}

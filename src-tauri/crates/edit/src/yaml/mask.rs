@@ -1,0 +1,71 @@
+//! Masks secrets by where they are in the document, so that no layout or alias lets one through.
+
+use std::collections::HashSet;
+
+use clearway_core::problem::Problem;
+use clearway_core::secret::{MASK, mask_value};
+
+use super::document::{Document, Kind, Node};
+use super::splice::Cursor;
+use crate::mask::{self, names_a_secret};
+
+/// Keys whose whole value is masked, whatever its own keys are called.
+const SECRET_SECTIONS: [&str; 3] = ["exec", "env", "args"];
+/// Named like a secret, but public.
+const PUBLIC_KEY_PREFIX: &str = "certificate-authority";
+
+pub(crate) fn masked(text: &str) -> Result<String, Problem> {
+    let document = Document::parse(text)?;
+    let mut secrets = HashSet::new();
+    for (key, value) in document.nodes().flat_map(Node::entries) {
+        let key = key.text().unwrap_or_default();
+        let is_login = key == "user" && value.is_mapping();
+        let is_secret = names_a_secret(key) && !key.starts_with(PUBLIC_KEY_PREFIX);
+        if is_login || is_secret || SECRET_SECTIONS.contains(&key) {
+            mark(value, &mut secrets);
+        }
+    }
+    let (mut shown, mut done, mut cursor) = (String::new(), 0, Cursor::new(text));
+    for node in document.nodes().filter(|node| matches!(node.kind(), Kind::Scalar(..))) {
+        if node.is_null() {
+            continue;
+        }
+        let range = cursor.range(node);
+        let Some(between) = text.get(done..range.start) else { continue };
+        shown += &comments(between);
+        done = range.end;
+        match secrets.contains(&node.index()) {
+            true => shown += &each_line(&text[range], hide),
+            false => shown += &mask_value(&text[range]),
+        }
+    }
+    // Further documents are not parsed, so all that is left gets the care that comments get.
+    Ok(shown + &each_line(&text[done..], mask::line))
+}
+
+fn mark(node: Node<'_>, secrets: &mut HashSet<usize>) {
+    let node = node.resolved();
+    if secrets.insert(node.index()) {
+        let values = node.items().into_iter().flatten();
+        values.chain(node.entries().map(|(_, value)| value)).for_each(|value| mark(value, secrets));
+    }
+}
+
+fn comments(between: &str) -> String {
+    each_line(between, |line| match line.split_once('#') {
+        Some((before, comment)) => format!("{before}#{}", mask::line(comment)),
+        None => line.to_owned(),
+    })
+}
+
+fn hide(line: &str) -> String {
+    format!("{}{MASK}", &line[..line.len() - line.trim_start().len()])
+}
+
+fn each_line(text: &str, mask: impl Fn(&str) -> String) -> String {
+    let mask = |ended: &str| match ended.trim_end_matches(['\r', '\n']) {
+        "" => ended.to_owned(),
+        line => mask(line) + &ended[line.len()..],
+    };
+    text.split_inclusive(['\r', '\n']).map(mask).collect()
+}

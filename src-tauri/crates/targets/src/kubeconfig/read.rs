@@ -1,0 +1,137 @@
+//! Reads one kubeconfig file. Messages name keys and lines, and never quote a value.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use clearway_core::problem::Problem;
+use clearway_edit::text;
+use clearway_edit::yaml::{Document, Node};
+
+use super::{Cluster, Context, Kubeconfig};
+
+/// A missing or empty file has no entries.
+pub(super) fn read(file: &Path) -> Result<Kubeconfig, Problem> {
+    let text = text::read(file)?.unwrap_or_default();
+    parse(text.as_str(), file).map_err(|problem| problem.in_file(file))
+}
+
+fn parse(text: &str, file: &Path) -> Result<Kubeconfig, Problem> {
+    let document = Document::parse(text)?;
+    let Some(root) = document.root() else { return Ok(Kubeconfig::default()) };
+    if !root.is_mapping() {
+        return Err(at(root, "this is not a kubeconfig, which has keys such as `clusters`"));
+    }
+    for (key, expected) in [("kind", "Config"), ("apiVersion", "v1")] {
+        if let Some(found) =
+            root.get(key).filter(|node| ![Some(expected), Some("")].contains(&node.text()))
+        {
+            return Err(at(
+                found,
+                format!("this is not a kubeconfig, whose `{key}` is `{expected}`"),
+            ));
+        }
+    }
+    named(root, "users", "user")?;
+    let clusters =
+        named(root, "clusters", "cluster")?.into_iter().map(|entry| cluster(entry, file));
+    let contexts = named(root, "contexts", "context")?.into_iter().map(|entry| {
+        Ok(Context { cluster: entry.string("cluster")?.unwrap_or_default(), name: entry.name })
+    });
+    Ok(Kubeconfig {
+        clusters: clusters.collect::<Result<_, _>>()?,
+        contexts: contexts.collect::<Result<_, Problem>>()?,
+        current: string(root, "current-context")?,
+        ..Kubeconfig::default()
+    })
+}
+
+/// One item of `clusters`, `contexts` or `users`.
+struct Entry<'d> {
+    name: String,
+    line: usize,
+    body: Option<Node<'d>>,
+}
+
+impl<'d> Entry<'d> {
+    fn get(&self, key: &str) -> Option<Node<'d>> {
+        self.body?.get(key)
+    }
+
+    fn line_of(&self, key: &str) -> usize {
+        self.get(key).map_or(self.line, Node::line)
+    }
+
+    fn string(&self, key: &str) -> Result<Option<String>, Problem> {
+        self.body.map_or(Ok(None), |body| string(body, key))
+    }
+}
+
+fn named<'d>(root: Node<'d>, list: &str, body: &str) -> Result<Vec<Entry<'d>>, Problem> {
+    let Some(node) = root.get(list) else { return Ok(Vec::new()) };
+    let items = node.items().ok_or_else(|| at(node, format!("`{list}` must be a list")))?;
+    let mut names = HashSet::new();
+    let entry = |item: Node<'d>| {
+        if !item.is_mapping() || item.get(body).is_some_and(|body| !body.is_mapping()) {
+            return Err(at(
+                item,
+                format!("each of `{list}` must have a `name` and keys under `{body}`"),
+            ));
+        }
+        let name = string(item, "name")?.unwrap_or_default();
+        if !names.insert(name.clone()) {
+            let message = format!("an earlier {body} has this name too; rename or remove one");
+            return Err(at(item.get("name").unwrap_or(item), message));
+        }
+        Ok(Entry { name, line: item.line(), body: item.get(body) })
+    };
+    items.filter(|item| !item.is_null()).map(entry).collect()
+}
+
+fn cluster(entry: Entry<'_>, file: &Path) -> Result<Cluster, Problem> {
+    let insecure = entry.get("insecure-skip-tls-verify").map(|node| {
+        let message = "`insecure-skip-tls-verify` must be true or false, without quotes";
+        node.boolean().ok_or_else(|| at(node, message))
+    });
+    Ok(Cluster {
+        server: entry.string("server")?.unwrap_or_default(),
+        proxy_url: entry.string("proxy-url")?,
+        tls_server_name: entry.string("tls-server-name")?,
+        ca_pem: authority(&entry, file).map_err(|problem| problem.in_file(file)),
+        insecure: insecure.transpose()?.unwrap_or(false),
+        file: file.to_owned(),
+        line: entry.line_of("server"),
+        name: entry.name,
+    })
+}
+
+/// Data beats a path, and a path is relative to the file that names it.
+fn authority(entry: &Entry<'_>, file: &Path) -> Result<Option<Vec<u8>>, Problem> {
+    const DATA: &str = "certificate-authority-data";
+    const PATH: &str = "certificate-authority";
+    if let Some(data) = entry.string(DATA)? {
+        let invalid =
+            |_| Problem::new(format!("`{DATA}` is not base64")).at_line(entry.line_of(DATA));
+        return STANDARD.decode(data.replace(['\r', '\n'], "")).map(Some).map_err(invalid);
+    }
+    let Some(path) = entry.string(PATH)? else { return Ok(None) };
+    let path = file.parent().unwrap_or(file).join(path);
+    let problem = match clearway_edit::read_bytes(&path) {
+        Ok(Some(pem)) => return Ok(Some(pem)),
+        Ok(None) => Problem::new(format!("the `{PATH}` file {} does not exist", path.display())),
+        Err(error) => Problem::new(error),
+    };
+    Err(problem.at_line(entry.line_of(PATH)))
+}
+
+/// An empty value is none, as it is to kubectl.
+fn string(mapping: Node<'_>, key: &str) -> Result<Option<String>, Problem> {
+    let Some(node) = mapping.get(key) else { return Ok(None) };
+    let text = node.text().ok_or_else(|| at(node, format!("`{key}` must be text")))?;
+    Ok((!text.is_empty()).then(|| text.to_owned()))
+}
+
+fn at(node: Node<'_>, message: impl std::fmt::Display) -> Problem {
+    Problem::new(message).at_line(node.line())
+}

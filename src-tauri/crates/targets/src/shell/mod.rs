@@ -1,0 +1,97 @@
+//! Proxy variables for bash, zsh and fish: a generated script, and a line that sources it.
+
+mod script;
+mod startup;
+mod syntax;
+
+use std::path::PathBuf;
+
+use clearway_core::settings::Target;
+use clearway_core::shell::{Shell, ShellSettings, is_record, is_variable_name};
+use clearway_core::vars::Vars;
+use clearway_edit::{Action, Edit, LastLine, Plan, check_writable};
+
+use self::syntax::Syntax;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Places {
+    pub home: PathBuf,
+    pub config_home: PathBuf,
+    /// Clearway's state folder.
+    pub state: PathBuf,
+}
+
+/// Plans to give these settings to each shell that the user has. `vars` says where their files are.
+pub fn plan(places: &Places, vars: &Vars, settings: &ShellSettings) -> Plan {
+    let (mut edits, mut scripts, mut notes) = (Vec::new(), Vec::new(), Vec::new());
+    for syntax in Syntax::ALL {
+        let script = script_path(places, syntax);
+        let files = startup::files(syntax, places, vars);
+        // A script that exists may have terminals following it, whatever has become of its line.
+        if files.is_empty() && !script.exists() {
+            continue;
+        }
+        let line = source_line(syntax, syntax.path(&script, &places.home));
+        for file in files {
+            match check_writable(&file) {
+                Ok(()) => edits.push(Edit::new(file, Action::LastLine(line.clone()))),
+                Err(_) if startup::mentions(&file, &line.marker) => {}
+                Err(_) => notes.push(format!(
+                    "Clearway cannot change {}. Add this line to its end yourself: {}",
+                    file.display(),
+                    line.text
+                )),
+            }
+        }
+        let text = script::generate(syntax, &script, settings);
+        scripts.push(Edit::new(script, Action::Generate { text }));
+    }
+    edits.extend(scripts);
+    Plan {
+        title: "Set the shell's proxy variables".to_owned(),
+        target: Target::Shell,
+        edits,
+        notes,
+    }
+}
+
+/// The scripts that Clearway generates, whether or not they exist.
+pub fn generated_files(places: &Places) -> Vec<PathBuf> {
+    Syntax::ALL.map(|syntax| script_path(places, syntax)).into()
+}
+
+/// Commands that take a shell from `before` to `after`. A value with a login is copied by name
+/// where another variable holds it, which keeps the password off the screen.
+pub fn exports(shell: Shell, before: &Vars, after: &Vars) -> String {
+    let syntax = Syntax::of(shell);
+    let is_shown = |name: &str| is_variable_name(name) && !is_record(name);
+    let holder = |value: &str| {
+        let mut lasting = before.iter().filter(|&(name, old)| after.raw(name) == Some(old));
+        lasting.find(|&(name, old)| old == value && value.contains('@') && is_shown(name))
+    };
+    let set =
+        after.iter().filter(|&(name, value)| is_shown(name) && before.raw(name) != Some(value));
+    let set = set.map(|(name, value)| match holder(value) {
+        Some((holder, _)) => syntax.export(name, &syntax.reference(holder)),
+        None => syntax.export(name, &syntax.quote(value)),
+    });
+    let unset = before.iter().filter(|&(name, _)| is_shown(name) && after.raw(name).is_none());
+    set.chain(unset.map(|(name, _)| syntax.unset(name))).collect()
+}
+
+fn script_path(places: &Places, syntax: Syntax) -> PathBuf {
+    places.state.join(match syntax {
+        Syntax::Posix => "env.sh",
+        Syntax::Fish => "env.fish",
+    })
+}
+
+/// Succeeds with or without the script. The comment also absorbs the CR of a file with CRLF.
+fn source_line(syntax: Syntax, script: String) -> LastLine {
+    let code = match syntax {
+        Syntax::Posix => format!("if [ -r {script} ]; then . {script}; fi"),
+        Syntax::Fish => format!("if test -r {script}; source {script}; end"),
+    };
+    let text = format!("{code} # Added by Clearway");
+    LastLine { text, marker: script, overridden_by: "_proxy".to_owned() }
+}

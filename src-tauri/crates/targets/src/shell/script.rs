@@ -1,0 +1,74 @@
+//! Writes the generated script: the settings as calls, then the fixed code that they call.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::Path;
+
+use clearway_core::shell::{SEPARATORS, Setting, ShellSettings, is_variable_name};
+
+use super::syntax::Syntax;
+
+pub(super) fn generate(syntax: Syntax, path: &Path, settings: &ShellSettings) -> String {
+    let quote = |text: &str| syntax.quote(text);
+    let mut calls = Vec::new();
+    for ([lower, upper], setting) in settings.proxies() {
+        match setting {
+            Setting::Unset => calls.push(format!("_clearway_unset {lower} {upper}")),
+            Setting::Set(url) => {
+                let endpoint = url.endpoint.to_string();
+                let mut call = format!(
+                    "_clearway_set {lower} {upper} {} {}",
+                    url.scheme.name(),
+                    quote(&endpoint)
+                );
+                if syntax == Syntax::Posix {
+                    call = format!("{call} {}", quote(&in_any_case(&endpoint)));
+                }
+                calls.push(call);
+            }
+            Setting::CopyOf(name) if is_variable_name(name) => {
+                calls.push(format!("_clearway_copy {lower} {upper} {name}"));
+            }
+            Setting::Keep | Setting::CopyOf(_) => {}
+        }
+    }
+    let entries = settings.bypass_entries();
+    if !entries.is_empty() {
+        calls.push(format!("_clearway_bypass {}", quote(&entries.join(","))));
+    }
+    let calls: String = calls.iter().map(|call| format!("    {call}\n")).collect();
+
+    let pid_file = settings.while_alive.as_deref().unwrap_or(Path::new(""));
+    let [path, pid_file] = [path, pid_file].map(|path| quote(&path.to_string_lossy()));
+    let body = |heading: &str| match syntax {
+        Syntax::Posix => format!(
+            "[ \"${{CLEARWAY_HOOK-}}\" != off ] || return 0\n\n\
+             _clearway_settings() {{\n{calls}    :\n}}\n\n\
+             _clearway_file={path}\n_clearway_pid_file={pid_file}\n_clearway_heading={heading}\n\
+             _clearway_separators={}\n\n{}",
+            quote(SEPARATORS),
+            include_str!("hook.sh"),
+        ),
+        Syntax::Fish => format!(
+            "function _clearway_settings\n{calls}end\n\n\
+             set -g _clearway_file {path}\nset -g _clearway_pid_file {pid_file}\n\
+             set -g _clearway_heading {heading}\n\n{}",
+            include_str!("hook.fish"),
+        ),
+    };
+    // A prompt reads only the first line to see whether the file has changed.
+    let mut hasher = DefaultHasher::new();
+    body("").hash(&mut hasher);
+    let heading =
+        format!("# Written by Clearway; edits are lost. Revision {:016x}", hasher.finish());
+    format!("{heading}\n{}", body(&quote(&heading)))
+}
+
+/// A `case` pattern, since sh cannot change a letter's case without starting a program.
+fn in_any_case(endpoint: &str) -> String {
+    let pattern = |c: char| match c {
+        'a'..='z' => format!("[{c}{}]", c.to_ascii_uppercase()),
+        '0'..='9' | '.' | '-' | '_' | ':' => c.to_string(),
+        _ => "?".to_owned(),
+    };
+    endpoint.chars().map(pattern).collect()
+}
