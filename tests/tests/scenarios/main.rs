@@ -1,4 +1,15 @@
 //! Clearway from the outside, checked against real kubectl, curl and docker.
 //! One program holds every scenario, because linking is slow.
 
+mod bad_input;
+mod cluster;
+mod daemon;
+mod desktop_app;
+mod detect;
+mod journal;
+mod kubeconfig;
 mod lab_itself;
+mod profiles;
+mod registry;
+mod story;
+mod web;

@@ -1,3 +1,38 @@
-//! Keeps Kubernetes and containers working behind a company proxy or VPN.
+//! `clearway`: the engine's API from a terminal.
 
-fn main() {}
+mod arguments;
+mod commands;
+mod consent;
+mod show;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use tokio::runtime::Builder;
+
+use crate::arguments::Arguments;
+
+/// Beyond this many, threads only cost the engine memory.
+const MOST_THREADS: usize = 4;
+
+/// The exit statuses that scripts rely on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Outcome {
+    Fine = 0,
+    RouteFails = 1,
+    CouldNot = 2,
+}
+
+fn main() -> ExitCode {
+    let outcome = run(Arguments::parse()).unwrap_or_else(|error| {
+        show::error(error);
+        Outcome::CouldNot
+    });
+    ExitCode::from(outcome as u8)
+}
+
+fn run(arguments: Arguments) -> anyhow::Result<Outcome> {
+    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
+    let runtime = Builder::new_multi_thread().worker_threads(threads).enable_all().build()?;
+    runtime.block_on(commands::run(arguments))
+}

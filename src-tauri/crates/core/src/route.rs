@@ -129,6 +129,23 @@ impl Route {
         }
     }
 
+    /// The same route with nothing known of it.
+    pub fn pending(&self) -> Self {
+        let (id, title) = (self.id.clone(), self.title.clone());
+        let untested = Self::untested(id, self.kind, &self.name, title, Self::PENDING);
+        Self { schemes: self.schemes.clone(), ..untested }
+    }
+
+    /// Users may give the id or the name.
+    pub fn is_called(&self, name: &str) -> bool {
+        self.id == name || self.name == name
+    }
+
+    /// Whether its client is a desktop app that is running.
+    pub fn is_an_apps(&self) -> bool {
+        self.id.starts_with("app:")
+    }
+
     pub fn remedies(&self) -> impl Iterator<Item = &Remedy> {
         self.fixes.iter().filter_map(|fix| fix.remedy.as_ref())
     }

@@ -48,6 +48,14 @@ impl Upstream {
         Self::Fixed { http: Some(proxy.clone()), https: Some(proxy) }
     }
 
+    /// Those that can be named without running a script.
+    pub fn proxies(&self) -> Vec<ProxyUrl> {
+        match self {
+            Self::Fixed { http, https } => https.iter().chain(http).cloned().collect(),
+            Self::Direct | Self::Pac(_) => Vec::new(),
+        }
+    }
+
     /// The way to `url`, or `None` if only a PAC script can tell.
     pub fn way_to(&self, url: &Url) -> Option<Way> {
         match self {

@@ -49,6 +49,13 @@ impl Vars {
         self.named_like(&[NO_PROXY[0]])
     }
 
+    /// The same variables with no proxy and no bypass list.
+    pub fn without_proxies(&self) -> Self {
+        let mut rest = self.clone();
+        self.proxies().chain(self.bypass_lists()).for_each(|(name, _)| rest.unset(name));
+        rest
+    }
+
     fn named_like(&self, names: &'static [&'static str]) -> impl Iterator<Item = (&str, &str)> {
         names.iter().flat_map(|wanted| {
             self.iter()

@@ -1,6 +1,25 @@
 //! The loop, the API that the CLI and the tray call, and its local socket.
+//!
+//! Data goes one way: [`Engine::observe`] gives an [`Observation`], a `plan_` method turns that into an
+//! [`Action`], [`Engine::perform`] carries it out, and [`Engine::status`] probes the result.
 
+mod action;
 pub mod api;
+pub mod daemon;
+mod engine;
+mod error;
 mod ipc;
+mod observe;
+mod plan;
+mod routes;
+mod store;
+mod views;
 
+pub use clearway_edit::Which;
+pub use clearway_targets::kubeconfig::{Cluster, Kubeconfig};
+
+pub use self::action::Action;
+pub use self::engine::{Engine, USUAL_TIMEOUT};
+pub use self::error::Error;
 pub use self::ipc::{Client, ClientError, Events};
+pub use self::observe::{Facts, Observation};

@@ -2,6 +2,7 @@
 //!
 //! Each topic is a module whose `platform` is one file per OS.
 
+pub mod autostart;
 pub mod env;
 pub mod keychain;
 #[cfg(target_os = "linux")]

@@ -44,6 +44,16 @@ impl Paths {
         })
     }
 
+    /// Whether the settings are where they are without CLEARWAY_CONFIG.
+    pub fn is_usual(&self) -> bool {
+        self.instance() == "clearway"
+    }
+
+    /// A name for files outside the state folder that belong to this settings file.
+    pub fn instance(&self) -> String {
+        self.state.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
     pub fn socket(&self) -> PathBuf {
         let beside_state = self.state.join("engine.sock");
         if beside_state.as_os_str().len() <= LONGEST_SOCKET_PATH {

@@ -1,1 +1,48 @@
 //! Tests each kind of route as its real client would travel it.
+
+mod compare;
+pub mod kube;
+pub mod registry;
+mod scene;
+pub mod web;
+
+use clearway_core::route::Route;
+use futures_util::future::BoxFuture;
+
+pub use self::scene::{Scene, Surroundings};
+
+/// A route, and the way to find out how it is doing.
+pub struct Probe {
+    /// What to show until, or unless, it has run.
+    pub route: Route,
+    test: Option<Test>,
+}
+
+type Test = Box<dyn FnOnce(Route, Scene) -> BoxFuture<'static, Route> + Send>;
+
+impl Probe {
+    pub fn new<F>(route: Route, test: impl FnOnce(Route, Scene) -> F + Send + 'static) -> Self
+    where
+        F: Future<Output = Route> + Send + 'static,
+    {
+        Self { route, test: Some(Box::new(|route, scene| Box::pin(test(route, scene)))) }
+    }
+
+    /// A route whose state is known without contacting anything.
+    pub fn settled(route: Route) -> Self {
+        Self { route, test: None }
+    }
+
+    /// The same route, left untested for this reason.
+    pub fn skipped(self, reason: &str) -> Self {
+        Self::settled(Route { summary: reason.to_owned(), ..self.route })
+    }
+
+    /// Ends by the scene's deadline.
+    pub async fn run(self, scene: Scene) -> Route {
+        match self.test {
+            Some(test) => test(self.route, scene).await,
+            None => self.route,
+        }
+    }
+}

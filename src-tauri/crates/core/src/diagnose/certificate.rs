@@ -1,6 +1,6 @@
 //! Why a certificate was refused.
 
-use super::{Evidence, Finding, Trip, direct};
+use super::{Evidence, Finding, SetBy, Trip, direct};
 use crate::attempt::{Attempt, Certificate, Failure, Fault, Step};
 use crate::cause::Cause;
 use crate::route::Fix;
@@ -51,7 +51,9 @@ pub(super) fn refused(trip: &Trip, evidence: &Evidence, failure: &Failure) -> Op
 
 /// An inspecting device signs every host, and only on the ways that pass through it.
 fn is_inspected(trip: &Trip, evidence: &Evidence, certificate: &Certificate) -> bool {
-    if let Some(direct) = evidence.direct.as_ref().filter(|direct| direct.found_a_server()) {
+    // For an engine, the comparisons verify nothing and so name no issuer.
+    let direct = evidence.direct.as_ref().filter(|_| trip.set_by != SetBy::Engine);
+    if let Some(direct) = direct.filter(|direct| direct.found_a_server()) {
         let seen = direct.failure().and_then(|failure| failure.fault.certificate());
         if seen.is_none_or(|seen| seen.issuer != certificate.issuer) {
             return true;

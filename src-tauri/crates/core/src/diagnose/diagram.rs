@@ -13,7 +13,7 @@ pub(super) fn stops(kind: RouteKind, trip: &Trip, evidence: &Evidence) -> Vec<St
         _ => trip.host(),
     };
     let labels = [
-        Some("This computer".to_owned()),
+        Some(if kind == RouteKind::Registry { "Docker" } else { "This computer" }.to_owned()),
         evidence.through_vpn.as_ref().map(|vpn| format!("VPN {vpn}")),
         proxy.map(|proxy| proxy.endpoint.to_string()),
         Some(server),

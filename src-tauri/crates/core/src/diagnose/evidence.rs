@@ -36,6 +36,8 @@ pub enum SetBy {
     /// The variables of a process that is running.
     App,
     Kubeconfig,
+    /// A container engine's own settings. It makes the request itself, maybe from a VM.
+    Engine,
     /// The probe itself chose it, as `curl --proxy` would.
     Probe,
 }
@@ -50,6 +52,8 @@ pub struct Evidence {
     pub other_scheme: Option<Attempt>,
     /// Every other proxy that this computer knows, the likeliest first.
     pub proxies: Vec<Attempt>,
+    /// A container engine's proxy, tried from this computer.
+    pub from_here: Option<Attempt>,
     /// Who signs an unrelated public host's certificate on the client's way.
     pub control_issuer: Option<String>,
     /// Whether a captive portal answers in place of the web.
@@ -58,7 +62,7 @@ pub struct Evidence {
     pub local: bool,
     /// The VPN that the client's first connection leaves by.
     pub through_vpn: Option<String>,
-    /// The VPN that a local server's address is routed into.
+    /// The VPN that a local server's address, or an engine's VM, is routed into.
     pub captured_by: Option<String>,
     /// An entry for localhost whose handshake verified against the cluster's CA.
     pub localhost: Option<Repointed>,

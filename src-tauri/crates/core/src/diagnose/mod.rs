@@ -3,6 +3,7 @@
 mod certificate;
 mod diagram;
 mod direct;
+mod engine;
 mod evidence;
 pub mod portal;
 mod proxied;
@@ -73,13 +74,19 @@ fn find(kind: RouteKind, trip: &Trip, evidence: &Evidence) -> Finding {
         Ok(_) if evidence.portal => direct::blocked(trip, evidence),
         Ok(answer) => answered(kind, trip, evidence, Some(answer)),
         Err(_) if actual.reached_origin() => answered(kind, trip, evidence, None),
-        Err(failure) => captured(trip, evidence)
-            .or_else(|| certificate::refused(trip, evidence, failure))
-            .unwrap_or_else(|| match &actual.way {
-                Way::Proxy(proxy) => proxied::failed(trip, evidence, proxy, failure),
-                Way::Direct => direct::failed(trip, evidence, failure),
-            }),
+        Err(failure) if trip.set_by == SetBy::Engine => engine::failed(trip, evidence, failure)
+            .unwrap_or_else(|| failed(trip, evidence, &actual.way, failure)),
+        Err(failure) => {
+            captured(trip, evidence).unwrap_or_else(|| failed(trip, evidence, &actual.way, failure))
+        }
     }
+}
+
+fn failed(trip: &Trip, evidence: &Evidence, way: &Way, failure: &Failure) -> Finding {
+    certificate::refused(trip, evidence, failure).unwrap_or_else(|| match way {
+        Way::Proxy(proxy) => proxied::failed(trip, evidence, proxy, failure),
+        Way::Direct => direct::failed(trip, evidence, failure),
+    })
 }
 
 /// The kube API is asked without credentials, so its refusals show a route that works.
@@ -147,6 +154,7 @@ fn within_reach(mut finding: Finding, trip: &Trip) -> Finding {
             finding.fixes.push(Fix::advice(advice));
         }
         SetBy::App => {}
+        SetBy::Engine => finding.fixes = engine::advice(&finding),
         SetBy::Kubeconfig if bypassed => {
             finding.fixes = vec![Fix::advice(
                 "Remove proxy-url from this cluster in the kubeconfig; it overrides NO_PROXY.",
@@ -168,7 +176,8 @@ fn details(trip: &Trip, evidence: &Evidence) -> Vec<String> {
             format!("{variable}: {flaw}")
         }
     };
-    let compared = evidence.direct.iter().chain(&evidence.other_scheme).chain(&evidence.proxies);
+    let singles = [&evidence.direct, &evidence.from_here, &evidence.other_scheme];
+    let compared = singles.into_iter().flatten().chain(&evidence.proxies);
     let lines = [decision].into_iter().chain(evidence.actual.iter().map(outcome));
     lines.chain(compared.map(|attempt| format!("Compared: {}", outcome(attempt)))).collect()
 }

@@ -30,6 +30,13 @@ pub(super) fn failed(
     }
     let (at, target) = (&proxy.endpoint, trip.endpoint());
     let finding = match &failure.fault {
+        Fault::SignInRequired { schemes } if schemes.is_empty() => Finding::fail(
+            Cause::ProxyAuthRequired,
+            format!(
+                "The proxy {at} wants a sign-in, and {} has none that it accepts.",
+                trip.client
+            ),
+        ),
         Fault::SignInRequired { schemes } if proxy.credentials.is_none() => Finding::fail(
             Cause::ProxyAuthRequired,
             format!("The proxy {at} wants a sign-in ({}).", schemes.join(" or ")),

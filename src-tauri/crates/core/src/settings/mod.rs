@@ -95,6 +95,34 @@ impl Settings {
         deserialize(text)
     }
 
+    pub fn switch(&mut self, target: Target, on: bool) {
+        if !on {
+            self.targets.retain(|&other| other != target);
+        } else if !self.targets.contains(&target) {
+            self.targets.push(target);
+        }
+    }
+
+    /// Takes from `other` what the Settings view edits.
+    pub fn take_preferences(&mut self, other: &Self) {
+        (self.relay, self.app) = (other.relay.clone(), other.app.clone());
+        self.probes.web.clone_from(&other.probes.web);
+        self.probes.registries.clone_from(&other.probes.registries);
+    }
+
+    /// Puts a profile in the place of the one that it `replaces`, or else ahead of any that always matches.
+    pub fn save_profile(&mut self, profile: Profile, replaces: Option<&str>) {
+        let profiles = &mut self.profiles;
+        match profiles.iter_mut().find(|old| Some(old.name.as_str()) == replaces) {
+            Some(old) => *old = profile,
+            None => {
+                let always = |profile: &Profile| profile.when == When::default();
+                let shadow = profiles.iter().position(always).filter(|_| !always(&profile));
+                profiles.insert(shadow.unwrap_or(profiles.len()), profile);
+            }
+        }
+    }
+
     pub fn profile(&self, name: &str) -> Option<&Profile> {
         self.profiles.iter().find(|profile| profile.name == name)
     }
@@ -124,6 +152,13 @@ impl Target {
             Self::Shell => "shell",
             Self::Kubeconfig => "kubeconfig",
         }
+    }
+}
+
+impl Probes {
+    pub fn mute(&mut self, route: &str, muted: bool) {
+        self.muted.retain(|id| id != route);
+        self.muted.extend(muted.then(|| route.to_owned()));
     }
 }
 

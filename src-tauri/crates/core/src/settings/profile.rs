@@ -63,6 +63,15 @@ impl Profile {
         }
     }
 
+    /// The profile as a colleague may have it.
+    pub fn without_account(&self) -> Self {
+        let proxy = match &self.proxy {
+            ProfileProxy::Url(url) => ProfileProxy::Url(url.without_credentials()),
+            other => other.clone(),
+        };
+        Self { proxy, user: None, ..self.clone() }
+    }
+
     /// Says what is wrong with a profile's name.
     pub fn check_name(name: &str) -> Result<(), String> {
         match name.trim() {

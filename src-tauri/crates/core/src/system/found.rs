@@ -113,15 +113,23 @@ impl Found {
             let clash = clash.map(|earlier| {
                 format!("differs from {}, and programs differ on which they read", earlier.key)
             });
-            for flaw in value.flaw().into_iter().chain(clash) {
-                let problem = Problem::new(format!("{} in {} {flaw}", value.key, self.source));
-                problems.push(match &value.place {
-                    Some((file, line)) => problem.in_file(file).at_line(*line),
-                    None => problem,
-                });
-            }
+            let flaws = value.flaw().into_iter().chain(clash);
+            problems.extend(flaws.map(|flaw| self.problem(value, &flaw)));
         }
         problems
+    }
+
+    pub(super) fn malformed(&self) -> impl Iterator<Item = Problem> {
+        let proxies = self.values.iter().filter(|value| value.is_proxy());
+        proxies.filter_map(|value| Some(self.problem(value, &value.flaw()?)))
+    }
+
+    fn problem(&self, value: &Value, flaw: &str) -> Problem {
+        let problem = Problem::new(format!("{} in {} {flaw}", value.key, self.source));
+        match &value.place {
+            Some((file, line)) => problem.in_file(file).at_line(*line),
+            None => problem,
+        }
     }
 }
 

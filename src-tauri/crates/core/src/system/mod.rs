@@ -93,6 +93,12 @@ impl Detected {
         proxies.filter(|proxy| seen.insert(proxy.clone())).collect()
     }
 
+    /// The proxies that are mistyped, each with its place.
+    pub fn malformed(&self) -> Vec<Problem> {
+        let saved = self.0.iter().filter(|found| !found.dormant && found.source != Source::Caller);
+        saved.flat_map(Found::malformed).collect()
+    }
+
     /// What is malformed, then each source that disagrees with the one that counts.
     pub fn warnings(&self) -> Vec<Problem> {
         let mut warnings: Vec<_> = self.0.iter().flat_map(Found::problems).collect();

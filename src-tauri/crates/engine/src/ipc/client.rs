@@ -68,7 +68,7 @@ impl Client {
         if platform::connect(&self.socket).await.is_ok() {
             return Ok(());
         }
-        let program = engine_program();
+        let program = sibling("clearway");
         let mut command = tokio::process::Command::new(&program);
         command
             .arg("daemon")
@@ -103,9 +103,9 @@ impl Events {
     }
 }
 
-/// The `clearway` beside this program, else the one on PATH.
-pub(crate) fn engine_program() -> PathBuf {
-    let name = format!("clearway{}", env::consts::EXE_SUFFIX);
+/// The program of this name beside this one, else the one on PATH.
+pub(crate) fn sibling(name: &str) -> PathBuf {
+    let name = format!("{name}{}", env::consts::EXE_SUFFIX);
     let sibling = env::current_exe().ok().map(|program| program.with_file_name(&name));
     sibling.filter(|program| program.is_file()).unwrap_or_else(|| name.into())
 }

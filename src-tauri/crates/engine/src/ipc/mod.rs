@@ -9,29 +9,31 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 
+pub(crate) use self::client::sibling;
 pub use self::client::{Client, ClientError, Events};
 use self::unix as platform;
+pub(crate) use self::unix::{Listener, asked_to_stop};
 
 /// Far above a status with 500 routes, or a long journal.
 const LONGEST_MESSAGE: u64 = 64 << 20;
 
 /// What the engine answers: a value, or the reason for refusing.
-type Reply<T> = Result<T, String>;
+pub(crate) type Reply<T> = Result<T, String>;
 
-struct Connection(BufReader<platform::Stream>);
+pub(crate) struct Connection(BufReader<platform::Stream>);
 
 impl Connection {
     fn new(stream: platform::Stream) -> Self {
         Self(BufReader::new(stream))
     }
 
-    async fn send(&mut self, message: &impl Serialize) -> io::Result<()> {
+    pub(crate) async fn send(&mut self, message: &impl Serialize) -> io::Result<()> {
         let mut line = serde_json::to_vec(message)?;
         line.push(b'\n');
         self.0.write_all(&line).await
     }
 
-    async fn receive<T: DeserializeOwned>(&mut self) -> io::Result<T> {
+    pub(crate) async fn receive<T: DeserializeOwned>(&mut self) -> io::Result<T> {
         let mut line = Vec::new();
         match (&mut self.0).take(LONGEST_MESSAGE).read_until(b'\n', &mut line).await? {
             0 => Err(io::ErrorKind::UnexpectedEof.into()),

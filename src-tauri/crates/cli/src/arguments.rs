@@ -1,0 +1,184 @@
+//! The command line.
+
+use std::ffi::OsString;
+use std::time::Duration;
+
+use clap::{Args, Parser, Subcommand};
+use clearway_core::shell::Shell;
+
+const EXIT_STATUS: &str = "\
+Exit status: 0 if nothing fails, 1 if a route fails, 2 if Clearway could not do what was asked.
+
+Example:
+  clearway status        see which routes fail, and why
+  clearway fix           mend them";
+
+/// Keeps Kubernetes and containers working behind a company proxy or VPN.
+#[derive(Parser)]
+#[command(name = "clearway", version, after_help = EXIT_STATUS)]
+pub(crate) struct Arguments {
+    #[command(subcommand)]
+    pub(crate) command: Command,
+    /// How long a round of probes may take [default: 2.7]
+    #[arg(long, global = true, env = "CLEARWAY_TIMEOUT", value_name = "SECONDS", value_parser = seconds)]
+    pub(crate) timeout: Option<Duration>,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Show the networks, the VPNs, and every proxy setting with its source
+    #[command(after_help = "Example:\n  clearway detect --json")]
+    Detect(Format),
+    /// Probe every route with this terminal's variables
+    #[command(after_help = "Example:\n  clearway status --details")]
+    Status(Report),
+    /// Probe one URL as curl would
+    #[command(after_help = "Example:\n  clearway check https://registry.k8s.io/v2/")]
+    Check {
+        url: String,
+        #[command(flatten)]
+        report: Report,
+    },
+    /// Apply the fixes, then probe again
+    #[command(after_help = "Example:\n  clearway fix rancher-desktop --dry-run")]
+    Fix {
+        /// A route's name or id; without it, every route
+        route: Option<String>,
+        #[command(flatten)]
+        consent: Consent,
+    },
+    /// Pick a profile, and write it to the targets that are switched on
+    #[command(after_help = "Example:\n  clearway use office\n  clearway use auto")]
+    Use {
+        /// A profile's name, `auto` to follow the network, or `off` to take every change back
+        #[arg(value_name = "NAME|auto|off")]
+        profile: String,
+        #[command(flatten)]
+        consent: Consent,
+    },
+    /// Write the profile to the targets that are switched on
+    #[command(after_help = "Example:\n  clearway apply --yes")]
+    Apply(Consent),
+    /// List the changes that Clearway has made, newest first
+    #[command(after_help = "Example:\n  clearway history --diff")]
+    History {
+        /// Show each change's diff
+        #[arg(long)]
+        diff: bool,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Take a change back, and switch its target off
+    #[command(after_help = "Example:\n  clearway undo 3\n  clearway undo --all --yes")]
+    Undo {
+        /// The change's number in `history`; without it, the latest
+        id: Option<u32>,
+        /// Take every change back
+        #[arg(long, conflicts_with = "id")]
+        all: bool,
+        #[command(flatten)]
+        consent: Consent,
+    },
+    /// Print the profile's variables as commands for a shell
+    #[command(
+        after_help = "Example:\n  eval \"$(clearway env)\"\n  clearway env --shell fish | source"
+    )]
+    Env {
+        /// bash, zsh or fish [default: your login shell]
+        #[arg(long, value_parser = shell)]
+        shell: Option<Shell>,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Run one command with the profile's variables
+    #[command(after_help = "Example:\n  clearway exec -- helm repo update")]
+    Exec {
+        #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND")]
+        command: Vec<OsString>,
+    },
+    /// Run the engine in the foreground: follow the network and keep the targets up to date
+    #[command(after_help = "Example:\n  CLEARWAY_LOG=debug clearway daemon")]
+    Daemon,
+    /// Store the password of a profile's user in the keychain
+    #[command(after_help = "Example:\n  clearway login office")]
+    Login {
+        profile: String,
+        /// Read the password from standard input
+        #[arg(long)]
+        password_stdin: bool,
+    },
+    /// Read or change the merged kubeconfig
+    #[command(subcommand, after_help = "Example:\n  clearway kube list")]
+    Kube(Kube),
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Kube {
+    /// List the clusters
+    #[command(after_help = "Example:\n  clearway kube list --json")]
+    List(Format),
+    /// Point a local cluster at 127.0.0.1
+    #[command(after_help = "Example:\n  clearway kube localhost rancher-desktop")]
+    Localhost {
+        cluster: String,
+        /// Skip Clearway's own handshake; kubectl still checks the certificate
+        #[arg(long)]
+        no_verify: bool,
+        #[command(flatten)]
+        consent: Consent,
+    },
+}
+
+#[derive(Args, Clone, Copy)]
+pub(crate) struct Format {
+    /// Print JSON
+    #[arg(long)]
+    pub(crate) json: bool,
+}
+
+#[derive(Args, Clone, Copy)]
+pub(crate) struct Report {
+    /// Show every hop, the raw errors and the comparisons
+    #[arg(long, short)]
+    pub(crate) details: bool,
+    #[command(flatten)]
+    pub(crate) format: Format,
+}
+
+#[derive(Args, Clone, Copy)]
+pub(crate) struct Consent {
+    /// Agree without being asked
+    #[arg(long, short)]
+    pub(crate) yes: bool,
+    /// Only show what would change
+    #[arg(long)]
+    pub(crate) dry_run: bool,
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse().ok().filter(|seconds| (0.1..=600.0).contains(seconds));
+    seconds.map(Duration::from_secs_f64).ok_or("give a number from 0.1 to 600")
+}
+
+fn shell(name: &str) -> Result<Shell, &'static str> {
+    serde_json::from_value(name.into()).map_err(|_| "pick one of bash, zsh and fish")
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    use super::*;
+
+    fn assert_has_examples(command: &clap::Command) {
+        let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+        assert!(help.contains("Example:"), "{} has no example", command.get_name());
+        command.get_subcommands().for_each(assert_has_examples);
+    }
+
+    #[test]
+    fn every_command_has_an_example() {
+        Arguments::command().debug_assert();
+        assert_has_examples(&Arguments::command());
+    }
+}

@@ -1,0 +1,132 @@
+//! The commands that write.
+
+use std::io::stdin;
+
+use anyhow::{Context, Result, ensure};
+use clearway_core::secret::Secret;
+use clearway_core::status::{Mode, Status};
+use clearway_engine::{Engine, Which};
+use tokio::time::Instant;
+
+use super::report::outcome;
+use crate::arguments::Consent;
+use crate::consent::Done;
+use crate::{Outcome, show};
+
+/// One fault can hide another, as a dead proxy hides a missing bypass.
+const MOST_ROUNDS: usize = 3;
+
+pub(super) async fn fix(
+    engine: &Engine,
+    route: Option<String>,
+    consent: Consent,
+) -> Result<Outcome> {
+    let (mut seen, mut vars) = (engine.observe().await, engine.vars().clone());
+    let mut status = engine.status(&seen, &vars, Instant::now()).await;
+    let mut wanted = route.clone();
+    for round in 0..MOST_ROUNDS {
+        let action = engine.plan_fix(&seen, &status.routes, wanted.as_deref())?;
+        if engine.preview(&action).await?.files.is_empty() {
+            if round == 0 && action.sets_variables() {
+                show::line("The fix is in place already; this terminal has not read it yet.");
+            } else {
+                show::line(if round == 0 { "There is nothing that Clearway can fix." } else { "" });
+                break;
+            }
+        }
+        let sets_variables = action.sets_variables();
+        if consent.carry_out(engine, action).await? == Done::Withheld {
+            return Ok(outcome(&only(status, route.as_deref())));
+        }
+        seen = engine.observe().await;
+        if sets_variables {
+            vars = seen.handout.shell.applied_to(engine.vars());
+            show::line(
+                "Probing with the variables that a new terminal, or the next prompt of one that has the hook, will have.",
+            );
+        }
+        status = engine.status(&seen, &vars, Instant::now()).await;
+        // A web route's id names its way, so a fix may have replaced it.
+        wanted.take_if(|name| !status.routes.iter().any(|route| route.is_called(name)));
+        if wanted != route {
+            break;
+        }
+    }
+    show::status(&status, false);
+    status.problems.iter().for_each(show::warning);
+    Ok(outcome(&only(status, wanted.as_deref())))
+}
+
+fn only(mut status: Status, name: Option<&str>) -> Status {
+    status.routes.retain(|route| name.is_none_or(|name| route.is_called(name)));
+    status
+}
+
+/// A target that is switched on is consent enough, so this does not ask.
+pub(super) async fn pick(engine: &Engine, profile: String, consent: Consent) -> Result<()> {
+    let mode = match profile.as_str() {
+        "auto" => Mode::Auto,
+        "off" => Mode::Off,
+        _ => Mode::Pinned(profile),
+    };
+    let action = engine.plan_use(&engine.observe().await, mode).await?;
+    if (Consent { yes: true, ..consent }).carry_out(engine, action).await? != Done::Withheld {
+        let now = engine.glance().await.summary();
+        match now.mode {
+            Mode::Off => show::line("Clearway is off, and your own settings apply."),
+            _ => show::line(format!("Profile {} ({}), {}.", now.profile, now.proxy, now.reason)),
+        }
+    }
+    Ok(())
+}
+
+pub(super) async fn apply(engine: &Engine, consent: Consent) -> Result<()> {
+    let action = engine.plan_apply(&engine.observe().await).await?;
+    conclude(consent.carry_out(engine, action).await?, "Applied.", "There is nothing to change.");
+    Ok(())
+}
+
+pub(super) async fn undo(
+    engine: &Engine,
+    id: Option<u32>,
+    all: bool,
+    consent: Consent,
+) -> Result<()> {
+    let which = if all { Which::All } else { id.map_or(Which::Last, Which::Id) };
+    let action = engine.plan_undo(&engine.glance().await, which)?;
+    conclude(consent.carry_out(engine, action).await?, "Undone.", "There is nothing to undo.");
+    Ok(())
+}
+
+pub(super) async fn localhost(
+    engine: &Engine,
+    cluster: &str,
+    verify: bool,
+    consent: Consent,
+) -> Result<()> {
+    let action = engine.plan_localhost(&engine.glance().await, cluster, verify).await?;
+    conclude(consent.carry_out(engine, action).await?, "Done.", "It points there already.");
+    Ok(())
+}
+
+pub(super) async fn login(engine: &Engine, profile: &str, from_stdin: bool) -> Result<()> {
+    let seen = engine.glance().await;
+    let user = seen.user_of(profile)?;
+    let password = match from_stdin {
+        true => stdin().lines().next().transpose()?.unwrap_or_default(),
+        false => rpassword::prompt_password(format!("Proxy password for {user}: "))
+            .context("there is no terminal to ask on; pass --password-stdin")?,
+    };
+    ensure!(!password.is_empty(), "the password is empty; nothing was stored");
+    engine.perform(engine.plan_login(&seen, profile, Secret::new(password))?).await?;
+    show::line(format!("The password for {user} is in your keychain."));
+    Ok(())
+}
+
+fn conclude(done: Done, written: &str, nothing_to_write: &str) {
+    match done {
+        Done::Written => show::line(written),
+        Done::NothingToWrite => show::line(nothing_to_write),
+        Done::Withheld => {}
+    }
+}

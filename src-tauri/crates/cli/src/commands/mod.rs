@@ -1,0 +1,37 @@
+//! Each command: ask the engine, show the answer.
+
+mod change;
+mod report;
+mod variables;
+
+use anyhow::Result;
+use clearway_engine::{Engine, USUAL_TIMEOUT, daemon};
+
+use crate::Outcome;
+use crate::arguments::{Arguments, Command, Kube};
+
+pub(crate) async fn run(arguments: Arguments) -> Result<Outcome> {
+    let timeout = arguments.timeout.unwrap_or(USUAL_TIMEOUT);
+    let engine = &Engine::for_command(timeout)?;
+    match arguments.command {
+        Command::Status(report) => return report::status(engine, report).await,
+        Command::Check { url, report } => return report::check(engine, &url, report).await,
+        Command::Fix { route, consent } => return change::fix(engine, route, consent).await,
+        Command::Detect(format) => report::detect(engine, format).await?,
+        Command::History { diff, format } => report::history(engine, diff, format)?,
+        Command::Kube(Kube::List(format)) => report::clusters(engine, format).await?,
+        Command::Kube(Kube::Localhost { cluster, no_verify, consent }) => {
+            change::localhost(engine, &cluster, !no_verify, consent).await?;
+        }
+        Command::Use { profile, consent } => change::pick(engine, profile, consent).await?,
+        Command::Apply(consent) => change::apply(engine, consent).await?,
+        Command::Undo { id, all, consent } => change::undo(engine, id, all, consent).await?,
+        Command::Login { profile, password_stdin } => {
+            change::login(engine, &profile, password_stdin).await?;
+        }
+        Command::Env { shell, format } => variables::env(engine, shell, format).await?,
+        Command::Exec { command } => variables::exec(engine, &command).await?,
+        Command::Daemon => daemon::run(timeout).await?,
+    }
+    Ok(Outcome::Fine)
+}

@@ -1,0 +1,149 @@
+//! The commands that only look.
+
+use anyhow::Result;
+use clearway_core::network::InterfaceKind;
+use clearway_core::route::State;
+use clearway_core::secret::mask_value;
+use clearway_core::settings::web_url;
+use clearway_core::status::Status;
+use clearway_engine::{Cluster, Engine, Observation};
+use serde_json::json;
+use tokio::time::Instant;
+
+use crate::arguments::{Format, Report};
+use crate::{Outcome, show};
+
+/// Broken settings leave the routes on show, but they are not the routes that were asked for.
+pub(super) async fn status(engine: &Engine, report: Report) -> Result<Outcome> {
+    let start = Instant::now();
+    let seen = engine.glance().await;
+    let status = engine.status(&seen, engine.vars(), start).await;
+    match report.format.json {
+        true => show::json(&status)?,
+        false => show::status(&status, report.details),
+    }
+    if !report.format.json && status.failing().any(|route| route.remedies().next().is_some()) {
+        show::line("`clearway fix` shows the change that each fix makes, and asks.");
+    }
+    status.problems.iter().filter(|&one| Some(one) != seen.broken()).for_each(show::warning);
+    seen.check_settings()?;
+    Ok(outcome(&status))
+}
+
+pub(super) fn outcome(status: &Status) -> Outcome {
+    if status.failing().next().is_some() { Outcome::RouteFails } else { Outcome::Fine }
+}
+
+pub(super) async fn check(engine: &Engine, url: &str, report: Report) -> Result<Outcome> {
+    let (url, start) = (web_url(url)?, Instant::now());
+    let seen = engine.glance().await;
+    let route = engine.check(&seen, &url, start).await;
+    match report.format.json {
+        true => show::json(&route)?,
+        false => show::route(&route, report.details),
+    }
+    seen.broken().into_iter().for_each(show::warning);
+    Ok(if route.state == State::Fail { Outcome::RouteFails } else { Outcome::Fine })
+}
+
+pub(super) async fn detect(engine: &Engine, format: Format) -> Result<()> {
+    let seen = engine.observe().await;
+    let (network, system, warnings) = (&seen.network, seen.detected.system(), seen.warnings());
+    if format.json {
+        let vpn = |vpn: &clearway_core::network::Interface| json!({ "interface": vpn.name, "addresses": vpn.addresses });
+        return show::json(&json!({
+            "vpns": network.vpns().map(vpn).collect::<Vec<_>>(),
+            "proxies": seen.detected.proxies(),
+            "system": { "source": system.source, "proxy": system.upstream.to_string() },
+            "gateways": network.gateways().collect::<Vec<_>>(),
+            "network": network,
+            "warnings": warnings,
+        }));
+    }
+    show_network(&seen);
+    show::heading("Proxies");
+    let rows = seen.detected.proxies().into_iter().map(|row| {
+        let place = row.file.zip(row.line).map(|(file, line)| format!("{file}, line {line}"));
+        [row.source.to_string(), row.key, row.url, place.unwrap_or_default()]
+    });
+    show::table(&rows.collect::<Vec<_>>());
+    match system.source {
+        Some(source) => show::line(format!("  `system` means {}, from {source}.", system.upstream)),
+        None => show::line("  None is in force, so `system` means direct."),
+    }
+    if !warnings.is_empty() {
+        show::heading("Warnings");
+        warnings.iter().for_each(|warning| show::line(format!("  {warning}")));
+    }
+    Ok(())
+}
+
+fn show_network(seen: &Observation) {
+    fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
+        items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+    }
+    let network = &seen.network;
+    let interfaces = network.interfaces.iter().filter(|one| one.kind != InterfaceKind::Loopback);
+    let interfaces = interfaces.map(|interface| {
+        let role = match interface.kind {
+            InterfaceKind::Vpn => "VPN",
+            _ if network.is_local_bridge(interface) => "local",
+            _ => "",
+        };
+        [interface.name.clone(), list(&interface.addresses), role.to_owned()]
+    });
+    let routes = network.routes.iter().filter(|route| {
+        route.gateway.is_some() || network.vpns().any(|vpn| vpn.name == route.interface)
+    });
+    let routes = routes.map(|route| format!("{} by {}", route.destination, route.interface));
+    let others = [
+        ("Gateway", list(network.gateways())),
+        ("Routes", list(routes)),
+        ("DNS servers", list(&network.dns_servers)),
+        ("DNS suffixes", list(&network.dns_suffixes)),
+        ("Wi-Fi", list(&network.wifi)),
+    ];
+    show::heading("Interfaces");
+    show::table(&interfaces.collect::<Vec<_>>());
+    show::heading("Network");
+    let others = others.into_iter().filter(|(_, value)| !value.is_empty());
+    show::table(&others.map(|(label, value)| [label.to_owned(), value]).collect::<Vec<_>>());
+}
+
+pub(super) fn history(engine: &Engine, diffs: bool, format: Format) -> Result<()> {
+    let changes = engine.history()?;
+    if format.json {
+        return show::json(&json!({ "changes": changes }));
+    }
+    if changes.is_empty() {
+        show::line("Clearway has changed nothing.");
+    }
+    for change in &changes {
+        let marks = [(change.automatic, " (automatic)"), (change.undone, " (undone)")];
+        let marks: String = marks.into_iter().filter_map(|(is, mark)| is.then_some(mark)).collect();
+        show::heading(format!("{}  {}  {}{marks}", change.id, change.time, change.title));
+        for file in &change.files {
+            if diffs { show::diff(file) } else { show::line(format!("   {}", file.path)) }
+        }
+    }
+    Ok(())
+}
+
+/// Lists what can be read before it fails over what cannot.
+pub(super) async fn clusters(engine: &Engine, format: Format) -> Result<()> {
+    let seen = engine.glance().await;
+    let clusters = seen.kubeconfig.clusters.iter();
+    if format.json {
+        let cluster = |cluster: &Cluster| {
+            let (name, server, file) =
+                (&cluster.name, mask_value(&cluster.server), cluster.file.to_string_lossy());
+            json!({ "name": name, "server": server, "file": file, "local": seen.is_local(cluster) })
+        };
+        show::json(&json!({ "clusters": clusters.map(cluster).collect::<Vec<_>>() }))?;
+    } else {
+        let row =
+            |c: &Cluster| [c.name.clone(), mask_value(&c.server), c.file.display().to_string()];
+        show::table(&clusters.map(row).collect::<Vec<_>>());
+    }
+    seen.kubeconfig.problems.first().map_or(Ok(()), |problem| Err(problem.clone().into()))
+}

@@ -1,0 +1,47 @@
+//! The profile's variables for one shell or one command, with no file written.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+
+use anyhow::{Context, Result, anyhow};
+use clearway_core::secret::mask_value;
+use clearway_core::shell::Shell;
+use clearway_engine::{Engine, Observation};
+
+use crate::arguments::Format;
+use crate::show;
+
+pub(super) async fn env(engine: &Engine, shell: Option<Shell>, format: Format) -> Result<()> {
+    let seen = observe(engine).await?;
+    if format.json {
+        let vars = seen.applied_to(engine.vars());
+        let shown = vars.proxies().chain(vars.bypass_lists());
+        let shown: BTreeMap<_, _> = shown.map(|(name, value)| (name, mask_value(value))).collect();
+        return show::json(&serde_json::json!({ "variables": shown }));
+    }
+    anstream::print!("{}", seen.exports(shell, engine.vars()));
+    Ok(())
+}
+
+/// Returns only if the command cannot be started.
+pub(super) async fn exec(engine: &Engine, command: &[OsString]) -> Result<()> {
+    let (program, arguments) = command.split_first().context("name a command after --")?;
+    let (before, after) = (engine.vars(), observe(engine).await?.applied_to(engine.vars()));
+    let mut command = Command::new(program);
+    // Only the differences, so that a value which is not text gets through whole.
+    command.args(arguments).envs(after.iter().filter(|&(name, new)| before.raw(name) != Some(new)));
+    for (name, _) in before.iter().filter(|(name, _)| after.raw(name).is_none()) {
+        command.env_remove(name);
+    }
+    let error = command.exec();
+    Err(anyhow!("cannot run `{}`: {error}", program.display()))
+}
+
+async fn observe(engine: &Engine) -> Result<Observation> {
+    let seen = engine.observe().await;
+    seen.check_settings()?;
+    seen.handout.problem.iter().filter(|_| !seen.is_off()).for_each(show::warning);
+    Ok(seen)
+}

@@ -1,0 +1,53 @@
+//! Shows an action, asks, and carries it out.
+
+use std::io::{IsTerminal, Write, stdin, stdout};
+
+use anyhow::{Result, ensure};
+use clearway_engine::{Action, Engine};
+
+use crate::arguments::Consent;
+use crate::show;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Done {
+    Written,
+    /// The files were as planned already.
+    NothingToWrite,
+    /// A dry run, or the user said no.
+    Withheld,
+}
+
+impl Consent {
+    pub(crate) async fn carry_out(self, engine: &Engine, action: Action) -> Result<Done> {
+        let preview = engine.preview(&action).await?;
+        let writes = !preview.files.is_empty();
+        if writes {
+            show::preview(&preview);
+        }
+        let withheld = self.dry_run || writes && !self.yes && !agrees()?;
+        if !withheld {
+            engine.perform(action).await?;
+        }
+        preview.notes.iter().for_each(show::line);
+        if withheld {
+            show::line("Nothing was written.");
+        }
+        Ok(match (withheld, writes) {
+            (true, _) => Done::Withheld,
+            (false, true) => Done::Written,
+            (false, false) => Done::NothingToWrite,
+        })
+    }
+}
+
+fn agrees() -> Result<bool> {
+    ensure!(
+        stdin().is_terminal(),
+        "nothing was written; agree with --yes, or run this in a terminal"
+    );
+    print!("Make these changes? [y/N] ");
+    stdout().flush()?;
+    let mut answer = String::new();
+    stdin().read_line(&mut answer)?;
+    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+}

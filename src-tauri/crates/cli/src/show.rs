@@ -1,0 +1,134 @@
+//! How things look in a terminal. Colour only ever repeats what a shape or a word says.
+
+use std::fmt::Display;
+
+use anstream::{eprintln, println};
+use anstyle::{AnsiColor, Style};
+use clearway_core::change::{FileDiff, Preview};
+use clearway_core::route::{Link, Route, State};
+use clearway_core::status::Status;
+
+const BOLD: Style = Style::new().bold();
+const QUIET: Style = Style::new().dimmed();
+const RED: Style = AnsiColor::Red.on_default();
+const YELLOW: Style = AnsiColor::Yellow.on_default();
+const GREEN: Style = AnsiColor::Green.on_default();
+
+pub(crate) fn line(text: impl Display) {
+    println!("{}", paint(Style::new(), text));
+}
+
+pub(crate) fn heading(text: impl Display) {
+    println!("{}", paint(BOLD, text));
+}
+
+pub(crate) fn error(text: impl Display) {
+    eprintln!("{} {}", paint(RED, "error:"), paint(Style::new(), text));
+}
+
+pub(crate) fn warning(text: impl Display) {
+    eprintln!("{} {}", paint(YELLOW, "warning:"), paint(Style::new(), text));
+}
+
+pub(crate) fn json(value: &impl serde::Serialize) -> anyhow::Result<()> {
+    println!("{}", serde_json::to_string_pretty(value)?);
+    Ok(())
+}
+
+/// Indented, with the columns aligned.
+pub(crate) fn table<const N: usize>(rows: &[[String; N]]) {
+    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max();
+    let widths: [usize; N] = std::array::from_fn(|column| width(column).unwrap_or(0));
+    for row in rows {
+        let cells = row.iter().zip(widths).map(|(cell, width)| format!("  {cell:width$}"));
+        line(cells.collect::<String>().trim_end());
+    }
+}
+
+pub(crate) fn status(status: &Status, details: bool) {
+    line(format!("Profile {} ({}), {}", status.profile, status.proxy, status.reason));
+    heading(&status.headline);
+    for shared in &status.shared_causes {
+        let count = shared.routes.len();
+        line(format!("{} ({count} routes). {}", shared.title, shared.advice));
+    }
+    line("");
+    status.routes.iter().for_each(|one| route(one, details));
+}
+
+pub(crate) fn route(route: &Route, details: bool) {
+    let (mark, style) = match route.state {
+        State::Fail => ("✕", RED),
+        State::Warn => ("△", YELLOW),
+        State::Ok => ("✓", GREEN),
+        State::Skipped => ("–", QUIET),
+    };
+    let aside = match (route.state, route.cause, route.millis) {
+        (_, Some(cause), _) => cause.id().to_owned(),
+        (State::Ok, _, Some(millis)) => format!("{millis} ms"),
+        (State::Skipped, ..) => route.summary.clone(),
+        _ => String::new(),
+    };
+    let aside = format!("{aside}{}", if route.muted { " (muted)" } else { "" });
+    println!("{} {}  {}", paint(style, mark), paint(BOLD, &route.title), paint(QUIET, aside));
+
+    let troubled = matches!(route.state, State::Fail | State::Warn);
+    if !route.path.is_empty() {
+        line(format!("  {}", diagram(route)));
+    }
+    if troubled {
+        line(format!("  {}", route.summary));
+        for fix in &route.fixes {
+            line(format!("  {} {}", if fix.automatic { "Fix:" } else { "To do:" }, fix.title));
+        }
+    }
+    if details {
+        let hops = route
+            .hops
+            .iter()
+            .map(|hop| format!("{:?} {}, {} ms: {}", hop.step, hop.target, hop.millis, hop.detail));
+        let lines =
+            [format!("id {}", route.id)].into_iter().chain(hops).chain(route.details.clone());
+        lines.for_each(|text| println!("    {}", paint(QUIET, text)));
+    }
+    if troubled {
+        line("");
+    }
+}
+
+pub(crate) fn preview(preview: &Preview) {
+    heading(&preview.title);
+    preview.files.iter().for_each(diff);
+}
+
+pub(crate) fn diff(file: &FileDiff) {
+    for text in file.diff.lines() {
+        let style = match text.as_bytes() {
+            [b'+', b'+', b'+', ..] | [b'-', b'-', b'-', ..] => BOLD,
+            [b'+', ..] => GREEN,
+            [b'-', ..] => RED,
+            [b'@', ..] => QUIET,
+            _ => Style::new(),
+        };
+        println!("{}", paint(style, text));
+    }
+}
+
+fn diagram(route: &Route) -> String {
+    let stops = route.path.iter().enumerate().map(|(index, stop)| {
+        let link = match stop.link {
+            _ if index == 0 => "",
+            Link::Ok => " ─── ",
+            Link::Broken => " ─✕─ ",
+            Link::Untried => " ··· ",
+        };
+        format!("{link}{}", stop.label)
+    });
+    stops.collect()
+}
+
+/// Names and errors come from servers and files, so none of their control characters gets through.
+fn paint(style: Style, text: impl Display) -> String {
+    let text = text.to_string().replace(|c: char| c.is_control() && c != '\t', " ");
+    format!("{style}{text}{style:#}")
+}

@@ -1,0 +1,94 @@
+//! What a fix does about the routes that need one.
+
+use crate::handout::Handout;
+use crate::memory::{Memory, Stopgap};
+use crate::route::{Remedy, Route, State};
+
+/// The best remedy of each troubled route, each once.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Fixing {
+    pub titles: Vec<String>,
+    /// Whether shells are to get their variables.
+    pub shell: bool,
+    /// Each is a [`Remedy::Repoint`].
+    pub repoints: Vec<Remedy>,
+    bypassed: Vec<String>,
+    stopgap: Option<Stopgap>,
+}
+
+impl Fixing {
+    /// Shells have one proxy, so where routes differ on it the first decides.
+    pub fn of<'a>(routes: impl IntoIterator<Item = &'a Route>, handout: &Handout) -> Self {
+        let troubled = routes.into_iter().filter(|r| matches!(r.state, State::Fail | State::Warn));
+        let best = troubled.filter_map(|route| route.fixes.iter().find(|fix| fix.automatic));
+        let (mut fixing, mut has_proxy) = (Self::default(), false);
+        for fix in best {
+            match &fix.remedy {
+                Some(Remedy::Bypass { host }) => {
+                    fixing.shell = true;
+                    fixing.bypassed.push(host.clone());
+                }
+                Some(repoint @ Remedy::Repoint { cluster, .. }) if !fixing.repoints(cluster) => {
+                    fixing.repoints.push(repoint.clone());
+                }
+                Some(Remedy::Repoint { .. }) | None => continue,
+                Some(_) if has_proxy => continue,
+                Some(remedy) => {
+                    (fixing.shell, has_proxy) = (true, true);
+                    let occasion = handout.occasion.clone();
+                    fixing.stopgap = handout.lacks(remedy).map(|proxy| Stopgap { occasion, proxy });
+                }
+            }
+            if !fixing.titles.contains(&fix.title) {
+                fixing.titles.push(fix.title.clone());
+            }
+        }
+        fixing
+    }
+
+    /// Records what later rewrites of the shell's variables have to keep.
+    pub fn remember(&self, memory: &mut Memory) {
+        memory.bypassed.extend(self.bypassed.iter().cloned());
+        memory.stopgap = self.stopgap.clone().or(memory.stopgap.take());
+    }
+
+    fn repoints(&self, name: &str) -> bool {
+        let is_it =
+            |known: &Remedy| matches!(known, Remedy::Repoint { cluster, .. } if cluster == name);
+        self.repoints.iter().any(is_it)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::memory::StopgapProxy;
+    use crate::route::RouteKind;
+    use crate::shell::ShellSettings;
+    use crate::upstream::Upstream;
+
+    fn route(state: State, remedies: Vec<Remedy>) -> Route {
+        let fixes = remedies.into_iter().map(Into::into).collect();
+        Route { state, fixes, ..Route::untested("id".into(), RouteKind::Web, "", "".into(), "") }
+    }
+
+    #[test]
+    fn each_route_gets_its_best_remedy_and_shells_get_one_proxy() {
+        let bypass = |host: &str| Remedy::Bypass { host: host.into() };
+        let routes = [
+            route(State::Fail, vec![bypass("a"), bypass("second best")]),
+            route(State::Fail, vec![Remedy::NoProxy]),
+            route(State::Fail, vec![Remedy::UseProxy("p:1".parse().unwrap())]),
+            route(State::Ok, vec![bypass("works")]),
+        ];
+        let (upstream, shell) = (Upstream::Direct, ShellSettings::default());
+        let fixing =
+            Fixing::of(&routes, &Handout { upstream, shell, problem: None, occasion: "".into() });
+        assert_eq!(fixing.titles, ["Add a to NO_PROXY", "Connect directly"]);
+
+        let mut memory = Memory::default();
+        fixing.remember(&mut memory);
+        assert_eq!(memory.bypassed, ["a".to_owned()].into());
+        assert_eq!(memory.stopgap.unwrap().proxy, StopgapProxy::Direct);
+    }
+}

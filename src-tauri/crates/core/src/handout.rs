@@ -1,0 +1,216 @@
+//! What tools are given for a profile: the proxy, and the list that goes around it.
+
+use crate::bypass::{self, BypassList, LOOPBACK};
+use crate::endpoint::Endpoint;
+use crate::memory::{Memory, StopgapProxy};
+use crate::network::Network;
+use crate::problem::Problem;
+use crate::proxy_url::{ProxyScheme, ProxyUrl};
+use crate::route::Remedy;
+use crate::settings::{Profile, ProfileProxy};
+use crate::shell::{Setting, ShellSettings};
+use crate::system::{Source, System};
+use crate::upstream::{PacSource, Upstream};
+use crate::vars::Vars;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Handout {
+    /// Where the profile sends traffic.
+    pub upstream: Upstream,
+    pub shell: ShellSettings,
+    /// Why variables cannot express the profile.
+    pub problem: Option<Problem>,
+    /// Names this network and profile, for a stopgap.
+    pub occasion: String,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Circumstances<'a> {
+    pub profile: &'a Profile,
+    pub system: &'a System,
+    pub network: &'a Network,
+    /// What the user's start-up files set by themselves.
+    pub login_shell: &'a Vars,
+    /// The server of every route.
+    pub servers: &'a [Endpoint],
+    pub memory: &'a Memory,
+}
+
+impl Circumstances<'_> {
+    pub fn handout(self) -> Handout {
+        let upstream = upstream(self.profile, self.system);
+        let occasion = format!("{}; {}", self.network.place(), self.profile.proxy);
+        let by_profile = self.proxies(&upstream);
+        let stopgap = self.memory.stopgap.as_ref().filter(|stopgap| {
+            // Copying the user's own proxy to every name is right on any network.
+            let is_copy = matches!(stopgap.proxy, StopgapProxy::CopyOf(_));
+            stopgap.occasion == occasion || is_copy && by_profile == Ok(ShellSettings::default())
+        });
+        let proxies = stopgap.map_or(by_profile, |stopgap| Ok(stopgap.proxy.settings()));
+        let problem = proxies.as_ref().err().map(|what| {
+            Problem::new(format!(
+                "profile `{}` needs {what}, which variables cannot express, so yours are left alone",
+                self.profile.name
+            ))
+        });
+        let shell = ShellSettings { bypass: self.bypass(), ..proxies.unwrap_or_default() };
+        Handout { upstream, shell, problem, occasion }
+    }
+
+    fn proxies(self, upstream: &Upstream) -> Result<ShellSettings, &'static str> {
+        let has_password = |proxy: &Option<ProxyUrl>| {
+            proxy.as_ref().is_some_and(|proxy| proxy.credentials.is_some())
+        };
+        match upstream {
+            _ if self.follows_the_shell() => Ok(ShellSettings::default()),
+            Upstream::Direct => Ok(StopgapProxy::Direct.settings()),
+            Upstream::Pac(_) => Err("a PAC file"),
+            Upstream::Fixed { http, https }
+                if self.profile.user.is_some() || has_password(http) || has_password(https) =>
+            {
+                Err("a sign-in")
+            }
+            Upstream::Fixed { http, https } => Ok(fixed(http.as_ref(), https.as_ref())),
+        }
+    }
+
+    /// Shells have the system's proxy already, or it has none.
+    fn follows_the_shell(self) -> bool {
+        self.profile.proxy == ProfileProxy::System
+            && matches!(self.system.source, None | Some(Source::LoginShell | Source::Caller))
+    }
+
+    /// Addresses are listed by themselves too, since many clients read no range.
+    fn bypass(self) -> Vec<String> {
+        let own = self.login_shell.bypass_lists().map(|(_, list)| BypassList::parse(list));
+        let system = (self.profile.proxy == ProfileProxy::System && !self.follows_the_shell())
+            .then(|| self.system.bypass.clone());
+        let lists: Vec<_> = own.chain(system).chain([self.profile.bypass.clone()]).collect();
+        let is_covered =
+            |server: &Endpoint| lists.iter().any(|list| list.matching(server).is_some());
+        let servers = self.servers.iter().filter(|server| {
+            self.network.hosts(server)
+                || self.memory.bypassed.contains(&server.host)
+                || server.ip().is_some() && is_covered(server)
+        });
+        let vm_ranges = self.network.local_links().flat_map(|link| &link.addresses);
+        let vm_ranges = vm_ranges.filter(|range| range.addr().is_ipv4());
+        bypass::unique(
+            LOOPBACK
+                .map(str::to_owned)
+                .into_iter()
+                .chain(lists.iter().flat_map(BypassList::portable))
+                .chain(servers.map(|server| server.host.clone()))
+                .chain(vm_ranges.map(|range| range.trunc().to_string())),
+        )
+    }
+}
+
+impl Handout {
+    /// The proxies that shells are given.
+    pub fn proxies(&self) -> Vec<ProxyUrl> {
+        let given = |setting: &Setting| match setting {
+            Setting::Set(proxy) => Some(proxy.clone()),
+            _ => None,
+        };
+        [&self.shell.https_proxy, &self.shell.http_proxy].into_iter().filter_map(given).collect()
+    }
+
+    /// What a remedy asks of shells beyond what this gives them anyway.
+    pub fn lacks(&self, remedy: &Remedy) -> Option<StopgapProxy> {
+        let (http, https) = (&self.shell.http_proxy, &self.shell.https_proxy);
+        let wanted = match remedy {
+            Remedy::CopyProxy { .. } if self.proxies().len() == 2 => return None,
+            Remedy::CopyProxy { variable } => StopgapProxy::CopyOf(variable.clone()),
+            Remedy::UseProxy(proxy) => StopgapProxy::Url(proxy.clone()),
+            Remedy::NoProxy => StopgapProxy::Direct,
+            Remedy::Bypass { .. } | Remedy::Repoint { .. } => return None,
+        };
+        let settings = wanted.settings();
+        ((&settings.http_proxy, &settings.https_proxy) != (http, https)).then_some(wanted)
+    }
+}
+
+pub fn upstream(profile: &Profile, system: &System) -> Upstream {
+    match &profile.proxy {
+        ProfileProxy::Direct => Upstream::Direct,
+        ProfileProxy::System => system.upstream.clone(),
+        ProfileProxy::Url(proxy) => Upstream::single(proxy.clone()),
+        ProfileProxy::Pac(address) => Upstream::Pac(PacSource::At(address.clone())),
+    }
+}
+
+impl StopgapProxy {
+    fn settings(&self) -> ShellSettings {
+        match self {
+            Self::Direct => fixed(None, None),
+            Self::Url(proxy) => fixed(Some(proxy), Some(proxy)),
+            Self::CopyOf(variable) => ShellSettings {
+                http_proxy: Setting::CopyOf(variable.clone()),
+                https_proxy: Setting::CopyOf(variable.clone()),
+                ..ShellSettings::default()
+            },
+        }
+    }
+}
+
+/// ALL_PROXY is where clients look for SOCKS; left over from elsewhere, it breaks those that lack it.
+fn fixed(http: Option<&ProxyUrl>, https: Option<&ProxyUrl>) -> ShellSettings {
+    let setting = |proxy: Option<&ProxyUrl>| proxy.cloned().map_or(Setting::Unset, Setting::Set);
+    let socks =
+        https.filter(|proxy| matches!(proxy.scheme, ProxyScheme::Socks5 | ProxyScheme::Socks5h));
+    ShellSettings {
+        http_proxy: setting(http),
+        https_proxy: setting(https),
+        all_proxy: setting(socks),
+        ..ShellSettings::default()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::memory::Stopgap;
+    use crate::network::samples::{home, office};
+    use crate::settings::Settings;
+
+    fn handout(table: &str, network: &Network, servers: &[&str], memory: &Memory) -> Handout {
+        let settings = Settings::parse(&format!("[[profile]]\nname = 'p'\n{table}")).unwrap();
+        let servers: Vec<_> = servers.iter().map(|host| Endpoint::new(host, 443)).collect();
+        let login_shell = &[("no_proxy", "*.own.test")].into_iter().collect();
+        let (profile, system) = (&settings.profiles[0], &System::default());
+        Circumstances { profile, system, network, login_shell, servers: &servers, memory }.handout()
+    }
+
+    #[test]
+    fn no_proxy_lists_what_is_found_now() {
+        let memory =
+            Memory { bypassed: ["wiki".into(), "gone".into()].into(), ..Memory::default() };
+        let servers = ["172.28.0.2", "10.1.1.1", "198.51.100.7", "wiki"];
+        let table = "proxy = 'p:1'\nbypass = ['10.*']";
+        assert_eq!(
+            handout(table, &office(), &servers, &memory).shell.bypass.join(","),
+            "localhost,127.0.0.1,::1,own.test,.own.test,10.0.0.0/8,172.28.0.2,10.1.1.1,wiki,172.28.0.0/20"
+        );
+    }
+
+    #[test]
+    fn what_variables_cannot_express_leaves_them_alone() {
+        for table in ["pac = '/p.pac'", "proxy = 'p:1'\nuser = 'u'", "proxy = 'http://u:pw@p:1'"] {
+            let handout = handout(table, &office(), &[], &Memory::default());
+            assert_eq!(handout.shell.https_proxy, Setting::Keep, "{table}");
+            assert!(handout.problem.is_some(), "{table}");
+        }
+    }
+
+    #[test]
+    fn a_stopgap_holds_only_where_it_was_made() {
+        let plain = handout("proxy = 'p:1'", &home(), &[], &Memory::default());
+        assert_eq!(plain.lacks(&Remedy::UseProxy("p:1".parse().unwrap())), None);
+        let proxy = plain.lacks(&Remedy::NoProxy).unwrap();
+        let stopgap = Some(Stopgap { occasion: plain.occasion, proxy });
+        let memory = Memory { stopgap, ..Memory::default() };
+        let proxies = |network| handout("proxy = 'p:1'", &network, &[], &memory).proxies().len();
+        assert_eq!((proxies(home()), proxies(office())), (0, 2));
+    }
+}

@@ -1,0 +1,268 @@
+//! The loop: observe, write the targets, probe, publish. It sleeps until the OS or a timer wakes it.
+
+use std::collections::HashMap;
+use std::future::pending;
+use std::sync::Arc;
+use std::time::Duration;
+
+use clearway_core::herald::Herald;
+use clearway_core::news;
+use clearway_core::pace::Debounce;
+use clearway_core::proposal::for_new_network;
+use clearway_core::route::{Route, State};
+use clearway_core::settings::Target;
+use clearway_core::status::Status;
+use clearway_core::vars::Vars;
+use clearway_os::watch::{Signal, Watcher};
+use clearway_targets::docker;
+use tokio::sync::mpsc::UnboundedReceiver;
+use tokio::task::JoinSet;
+use tokio::time::{Instant, sleep_until};
+
+use super::board::Board;
+use super::hub::{Hub, Latest, Order};
+use super::upkeep::Upkeep;
+use crate::plan::kubeconfig_plan;
+use crate::{Engine, Observation};
+
+/// A shorter stay is a flap, and the network is still new the next time.
+const STAY: Duration = Duration::from_secs(60);
+/// A VPN often lets traffic through a moment after its routes are there.
+const SECOND_LOOK: Duration = Duration::from_secs(2);
+/// A retry can afford to tell a slow route from a dead one.
+const RETRY_PATIENCE: u32 = 4;
+
+pub(super) struct Follower {
+    hub: Arc<Hub>,
+    engine: Engine,
+    watcher: Watcher,
+    /// The pure timers count from here.
+    started: Instant,
+    debounce: Debounce,
+    herald: Herald,
+    upkeep: Upkeep,
+    board: Board,
+    seen: Arc<Observation>,
+    arrived: Instant,
+    second_look: Option<Instant>,
+    /// A new terminal is being asked for its variables.
+    asking: JoinSet<Vars>,
+    /// The variables that the board's routes are probed with; `None` once they are out of date.
+    probed_with: Option<Vars>,
+    /// The last state of each route that the timeline shows.
+    recorded: HashMap<String, State>,
+}
+
+impl Follower {
+    pub(super) async fn run(hub: Arc<Hub>, mut orders: UnboundedReceiver<Order>) {
+        let mut follower = Self::new(hub).await;
+        follower.refresh().await;
+        loop {
+            follower.step(&mut orders).await;
+            follower.publish();
+        }
+    }
+
+    async fn new(hub: Arc<Hub>) -> Self {
+        let engine = hub.engine.clone();
+        let (watcher, seen) = tokio::join!(Watcher::start(&engine.paths), engine.observe());
+        Self {
+            hub,
+            engine,
+            watcher,
+            started: Instant::now(),
+            debounce: Debounce::default(),
+            herald: Herald::default(),
+            upkeep: Upkeep::new(),
+            board: Board::default(),
+            seen: Arc::new(seen),
+            arrived: Instant::now(),
+            second_look: Some(Instant::now() + SECOND_LOOK),
+            asking: JoinSet::new(),
+            probed_with: None,
+            recorded: HashMap::new(),
+        }
+    }
+
+    async fn step(&mut self, orders: &mut UnboundedReceiver<Order>) {
+        let since_start = |due: Option<Duration>| until(due.map(|due| self.started + due));
+        let (settled, news_due) =
+            (since_start(self.debounce.due()), since_start(self.herald.due()));
+        let is_idle = self.asking.is_empty() && self.debounce.due().is_none();
+        let route_due = until(self.board.next_due().filter(|_| is_idle));
+        tokio::select! {
+            signal = self.watcher.next() => self.hear(signal),
+            () = settled => self.refresh().await,
+            () = self.engine.reach.changed() => self.debounce.ring(self.started.elapsed()),
+            () = until(self.second_look) => {
+                self.second_look = None;
+                self.look_again().await;
+            }
+            () = route_due => self.look_again().await,
+            Some(Ok(vars)) = self.asking.join_next() => self.probe(vars),
+            route = self.board.finished() => self.take(route).await,
+            () = news_due => self.announce(),
+            Some(order) = orders.recv() => self.obey(order).await,
+        }
+    }
+
+    fn hear(&mut self, signal: Signal) {
+        self.debounce.ring(self.started.elapsed());
+        if signal == Signal::Wake {
+            self.herald.woke(self.started.elapsed());
+            self.engine.reach.ask_again();
+            self.probed_with = None;
+        }
+    }
+
+    async fn obey(&mut self, order: Order) {
+        match order {
+            Order::Refresh(done) => {
+                self.refresh().await;
+                let _ = done.send(());
+            }
+            Order::Recheck(route) => {
+                self.board.hasten(route.as_deref());
+                self.engine.terminal.forget_hooked().await;
+                self.look_again().await;
+            }
+        }
+    }
+
+    async fn look_again(&mut self) {
+        self.engine.reach.ask_again();
+        // In the middle of a change, the end of the quiet spell is the time to look.
+        if self.debounce.due().is_none() {
+            self.refresh().await;
+        }
+    }
+
+    async fn refresh(&mut self) {
+        self.debounce = Debounce::default();
+        let seen = Arc::new(self.engine.observe().await);
+        let before = std::mem::replace(&mut self.seen, seen.clone());
+        if before.network.place() != seen.network.place() {
+            self.leave(before.network.place()).await;
+        }
+        if !seen.has_the_routes_of(&before) {
+            self.probed_with = None;
+        }
+
+        let shell = self.engine.shell_plan(&seen);
+        let mut files = self.engine.terminal.startup_files();
+        files.extend(shell.edits.iter().map(|edit| edit.path.clone()));
+        files.extend(seen.kubeconfig.files.iter().cloned());
+        files.push(docker::contexts_folder(&seen.vars, &self.engine.paths.home));
+        files.push(self.engine.paths.settings.clone());
+        self.watcher.watch_files(files);
+        if self.engine.store.read() != seen.stored {
+            self.debounce.ring(self.started.elapsed());
+        }
+
+        self.upkeep.review(&seen);
+        if seen.keeps(Target::Shell) && self.upkeep.keep(&self.engine, &seen, shell).await {
+            self.debounce.ring(self.started.elapsed());
+        }
+        let terminal = self.engine.terminal.clone();
+        self.asking = JoinSet::new();
+        self.asking.spawn(async move { terminal.hooked().await.unwrap_or(seen.vars.clone()) });
+        self.publish();
+    }
+
+    async fn leave(&mut self, place: String) {
+        self.board.wipe();
+        self.second_look = Some(Instant::now() + SECOND_LOOK);
+        if std::mem::replace(&mut self.arrived, Instant::now()).elapsed() > STAY {
+            self.engine.note(move |memory| memory.note_place(&place)).await;
+        }
+    }
+
+    fn probe(&mut self, vars: Vars) {
+        let probes = self.engine.probes(&self.seen, &vars);
+        let is_retry = self.probed_with.as_ref().is_some_and(|old| *old == vars);
+        let patience = self.engine.timeout * if is_retry { RETRY_PATIENCE } else { 1 };
+        let scene = self.engine.scene(&self.seen, &vars, Instant::now() + patience);
+        match is_retry {
+            true => self.board.run_due(probes, &scene),
+            false => self.board.replace(probes, &scene),
+        }
+        self.probed_with = Some(vars);
+    }
+
+    async fn take(&mut self, route: Route) {
+        let (seen, at_work) = (self.seen.clone(), self.seen.is_at_work());
+        let shown = seen.judge(route.clone());
+        let was = self.recorded.insert(route.id.clone(), shown.state);
+        if let Some(text) = news::route_moment(was, &shown) {
+            self.hub.record(Some(shown.state), text);
+        }
+        let mut memory = seen.memory().clone();
+        memory.note_result(&route, at_work);
+        if memory != *seen.memory() {
+            let route = route.clone();
+            self.engine.note(move |memory| memory.note_result(&route, at_work)).await;
+        }
+        if seen.keeps(Target::Kubeconfig) && self.probed_with.is_some() {
+            self.mend(&seen, &route).await;
+        }
+        self.board.enter(route);
+    }
+
+    async fn mend(&mut self, seen: &Observation, route: &Route) {
+        let is_failing = route.state == State::Fail && !route.is_an_apps();
+        match kubeconfig_plan(seen, route.remedies().filter(|_| is_failing)) {
+            Ok(Some(plan)) => {
+                if self.upkeep.keep(&self.engine, seen, plan).await {
+                    self.debounce.ring(self.started.elapsed());
+                    self.probed_with = None;
+                }
+            }
+            Ok(None) if self.board.routes().any(|r| r.id == route.id && r.state != route.state) => {
+                self.upkeep.forget_failure(Target::Kubeconfig);
+            }
+            Ok(None) => {}
+            Err(error) => tracing::warn!("{error}"),
+        }
+    }
+
+    fn status(&self) -> Status {
+        let seen = &self.seen;
+        let mut status = seen.summary();
+        status.problems.extend(self.upkeep.problems());
+        status.checking = self.probed_with.is_none() || self.board.is_checking();
+        if !status.first_run && !seen.is_off() && !seen.memory().places.contains(&status.network) {
+            let (system, profiles) = (seen.detected.system(), &seen.settings().profiles);
+            status.suggestion = for_new_network(&seen.network, &system, profiles);
+        }
+        status.with_routes(self.board.routes().map(|route| seen.judge(route.clone())).collect())
+    }
+
+    fn publish(&mut self) {
+        let status = Arc::new(self.status());
+        self.herald.see(&status, self.started.elapsed());
+        self.hub.latest.send_if_modified(|latest| {
+            let now = Latest { seen: self.seen.clone(), status: status.clone() };
+            let before = latest.replace(now).map(|before| before.status).unwrap_or_default();
+            news::moves(&before, &status).into_iter().for_each(|text| self.hub.record(None, text));
+            for problem in status.problems.iter().filter(|new| !before.problems.contains(new)) {
+                tracing::warn!("{problem}");
+            }
+            before != status
+        });
+    }
+
+    fn announce(&mut self) {
+        let notice = self.herald.announce(&self.status(), self.started.elapsed());
+        if let Some(notice) = notice.filter(|_| self.seen.settings().app.notifications) {
+            // With no tray running, nobody listens.
+            let _ = self.hub.notices.send(notice);
+        }
+    }
+}
+
+async fn until(due: Option<Instant>) {
+    match due {
+        Some(due) => sleep_until(due).await,
+        None => pending().await,
+    }
+}

@@ -1,0 +1,40 @@
+//! The engine as a process: one for each settings file, following the network and answering the faces.
+
+mod board;
+mod follow;
+mod hub;
+mod log;
+mod serve;
+mod upkeep;
+
+use std::time::Duration;
+
+use tokio::sync::mpsc;
+
+use self::follow::Follower;
+use self::hub::Hub;
+use crate::engine::Face;
+use crate::ipc::{self, Listener};
+use crate::{Engine, Error};
+
+/// Runs until it is told to stop. `timeout` is how long a round of probes may take.
+pub async fn run(timeout: Duration) -> Result<(), Error> {
+    let engine = Engine::new(Face::Background, timeout)?;
+    let _only_one = engine.store.try_lock("engine.lock")?.ok_or(Error::AlreadyRunning)?;
+    log::start(&engine.paths.state);
+    let socket = engine.paths.socket();
+    let listener = Listener::bind(&socket).map_err(Error::io("listen on", &socket))?;
+    tracing::info!(settings = %engine.paths.settings.display(), "started");
+    if let Err(error) = engine.blocking(|engine| Ok(engine.journal.repair()?)).await {
+        tracing::error!("{error}");
+    }
+
+    let (orders, inbox) = mpsc::unbounded_channel();
+    let hub = Hub::new(engine, orders);
+    tokio::select! {
+        () = Follower::run(hub.clone(), inbox) => {}
+        () = serve::all(listener, hub) => {}
+        () = ipc::asked_to_stop() => tracing::info!("stopped"),
+    }
+    Ok(())
+}

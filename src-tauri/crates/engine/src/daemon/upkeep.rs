@@ -1,0 +1,91 @@
+//! Writes the targets that are switched on, unless something else keeps writing them back.
+
+use std::collections::BTreeMap;
+
+use clearway_core::pace::Overwrites;
+use clearway_core::problem::Problem;
+use clearway_core::settings::Target;
+use clearway_edit::{Origin, Plan};
+use tokio::time::Instant;
+
+use crate::{Engine, Error, Observation};
+
+pub(super) struct Upkeep {
+    started: Instant,
+    targets: BTreeMap<Target, Kept>,
+}
+
+#[derive(Default)]
+struct Kept {
+    /// The plan that the files were last found or made to follow.
+    held: Option<Plan>,
+    overwrites: Overwrites,
+    failure: Option<Problem>,
+}
+
+impl Upkeep {
+    pub(super) fn new() -> Self {
+        Self { started: Instant::now(), targets: BTreeMap::new() }
+    }
+
+    /// Starts afresh with each target that is no longer kept: its files have been changed back on purpose.
+    pub(super) fn review(&mut self, seen: &Observation) {
+        self.targets.retain(|&target, _| seen.keeps(target));
+    }
+
+    /// Says whether anything has changed on disk.
+    pub(super) async fn keep(&mut self, engine: &Engine, seen: &Observation, plan: Plan) -> bool {
+        let target = plan.target;
+        let outcome = self.write(engine, seen, plan).await;
+        let failure = outcome
+            .as_ref()
+            .err()
+            .map(|error| Problem::new(format!("`{}` is not up to date: {error}", target.id())));
+        self.targets.entry(target).or_default().failure = failure;
+        outcome.unwrap_or(false)
+    }
+
+    /// A kubeconfig needs no write once its clusters work.
+    pub(super) fn forget_failure(&mut self, target: Target) {
+        self.targets.entry(target).or_default().failure = None;
+    }
+
+    pub(super) fn problems(&self) -> impl Iterator<Item = Problem> {
+        self.targets.values().filter_map(|kept| kept.failure.clone())
+    }
+
+    async fn write(
+        &mut self,
+        engine: &Engine,
+        seen: &Observation,
+        plan: Plan,
+    ) -> Result<bool, Error> {
+        let (target, shown) = (plan.target, plan.clone());
+        let kept = self.targets.entry(target).or_default();
+        if engine.blocking(move |engine| Ok(engine.journal.preview(&shown)?)).await?.is_empty() {
+            kept.held = Some(plan);
+            return Ok(false);
+        }
+        let overwritten = kept.held.take().is_some_and(|held| held == plan);
+        let contested = overwritten && kept.overwrites.is_one_too_many(self.started.elapsed());
+        let (basis, applied) = (seen.stored.clone(), plan.clone());
+        let written = engine.blocking(move |engine| {
+            let _turn = engine.store.take_turn()?;
+            // A command got in between, and its own message to the engine follows.
+            if !engine.store.read().asks_the_same_as(&basis) {
+                return Ok(false);
+            }
+            match contested {
+                true => engine.store.remember(|memory| memory.paused.extend([target]))?,
+                false => drop(engine.journal.apply(&applied, Origin::Automatic)?),
+            }
+            Ok(true)
+        });
+        let written = written.await?;
+        if written && !contested {
+            tracing::info!("{}", plan.title);
+            kept.held = Some(plan);
+        }
+        Ok(written)
+    }
+}

@@ -1,0 +1,99 @@
+//! One user's Clearway, in a terminal command or in the background.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use clearway_core::change::Change;
+use clearway_core::memory::Memory;
+use clearway_core::vars::Vars;
+use clearway_dial::Dialer;
+use clearway_edit::Journal;
+use clearway_os::paths::Paths;
+use clearway_targets::shell::Places;
+
+use crate::Error;
+use crate::observe::{Reach, Terminal};
+use crate::store::Store;
+
+/// How long a round of probes may take, so that `status` answers within three seconds.
+pub const USUAL_TIMEOUT: Duration = Duration::from_millis(2700);
+
+/// Cheap to clone.
+#[derive(Clone)]
+pub struct Engine {
+    pub(crate) paths: Paths,
+    /// This process's variables.
+    pub(crate) vars: Vars,
+    pub(crate) face: Face,
+    pub(crate) timeout: Duration,
+    pub(crate) store: Store,
+    pub(crate) journal: Journal,
+    pub(crate) dialer: Dialer,
+    pub(crate) terminal: Arc<Terminal>,
+    pub(crate) reach: Reach,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Face {
+    /// Tools are taken to have this process's variables.
+    Command,
+    /// Tools are taken to have the login shell's.
+    Background,
+}
+
+impl Engine {
+    /// `timeout` is how long a round of probes may take.
+    pub fn for_command(timeout: Duration) -> Result<Self, Error> {
+        Self::new(Face::Command, timeout)
+    }
+
+    pub(crate) fn new(face: Face, timeout: Duration) -> Result<Self, Error> {
+        let (paths, vars) = (Paths::for_this_user()?, clearway_os::env::current());
+        Ok(Self {
+            face,
+            timeout,
+            store: Store::new(&paths),
+            journal: Journal::open(&paths.state)?,
+            dialer: Dialer::new(),
+            terminal: Arc::new(Terminal::new(&paths, &vars)),
+            reach: Reach::default(),
+            paths,
+            vars,
+        })
+    }
+
+    /// The variables that this process was started with.
+    pub fn vars(&self) -> &Vars {
+        &self.vars
+    }
+
+    /// The journal, newest first.
+    pub fn history(&self) -> Result<Vec<Change>, Error> {
+        Ok(self.journal.history()?)
+    }
+
+    /// Remembers something that the engine has learnt by itself, and can do without.
+    pub(crate) async fn note(&self, change: impl FnOnce(&mut Memory) + Send + 'static) {
+        let noted = self.blocking(|engine| {
+            let _turn = engine.store.take_turn()?;
+            engine.store.remember(change)
+        });
+        if let Err(error) = noted.await {
+            tracing::warn!("{error}");
+        }
+    }
+
+    /// Runs work that waits for locks and disks off the threads that carry traffic.
+    pub(crate) async fn blocking<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Self) -> Result<T, Error> + Send + 'static,
+    ) -> Result<T, Error> {
+        let engine = self.clone();
+        tokio::task::spawn_blocking(move || work(&engine)).await.unwrap_or(Err(Error::Stopping))
+    }
+}
+
+pub(crate) fn places(paths: &Paths) -> Places {
+    let Paths { home, config_home, state, .. } = paths.clone();
+    Places { home, config_home, state }
+}

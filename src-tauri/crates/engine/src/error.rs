@@ -1,0 +1,65 @@
+//! Why the engine could not do what was asked.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use clearway_core::form::FieldError;
+use clearway_core::problem::Problem;
+use clearway_os::keychain::KeychainError;
+use clearway_os::paths::PathsError;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Paths(#[from] PathsError),
+    #[error(transparent)]
+    Edit(#[from] clearway_edit::Error),
+    #[error("{0}")]
+    Input(#[from] Problem),
+    #[error("the password was not stored: {0}")]
+    Keychain(#[from] KeychainError),
+    #[error(transparent)]
+    Client(#[from] crate::ClientError),
+    #[error("cannot {verb} {path}: {cause}")]
+    Io { verb: &'static str, path: PathBuf, cause: io::Error },
+    #[error("there is no {kind} `{name}`; {}", choices(.known))]
+    Unknown { kind: &'static str, name: String, known: Vec<String> },
+    #[error("{}", .0.iter().map(|error| error.message.as_str()).collect::<Vec<_>>().join("; "))]
+    Form(Vec<FieldError>),
+    #[error("profile `{0}` has no `user`; add one to it in the settings, then sign in")]
+    NoUser(String),
+    #[error(
+        "nothing on 127.0.0.1 verifies as cluster `{0}`; start it and forward its port, or pass --no-verify"
+    )]
+    NotOnLocalhost(String),
+    #[error("cluster `{0}` is not on this computer, and a remote cluster is never rewritten")]
+    Remote(String),
+    #[error("this change is no longer on offer; look at it again")]
+    Expired,
+    #[error("Clearway's engine is already running")]
+    AlreadyRunning,
+    #[error("Clearway's engine is stopping; try again")]
+    Stopping,
+}
+
+impl Error {
+    pub(crate) fn io(verb: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Self {
+        move |cause| Self::Io { verb, path: path.to_owned(), cause }
+    }
+
+    pub(crate) fn unknown(
+        kind: &'static str,
+        name: &str,
+        known: impl IntoIterator<Item = impl ToString>,
+    ) -> Self {
+        let known = known.into_iter().map(|name| name.to_string()).collect();
+        Self::Unknown { kind, name: name.to_owned(), known }
+    }
+}
+
+fn choices(known: &[String]) -> String {
+    match known {
+        [] => "there is none yet".to_owned(),
+        _ => format!("pick one of {}", known.join(", ")),
+    }
+}

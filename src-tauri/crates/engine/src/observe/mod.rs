@@ -1,0 +1,104 @@
+//! Gathers all that a decision rests on.
+
+mod observation;
+mod reach;
+mod terminal;
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use clearway_core::choice::worth_reaching;
+use clearway_core::dialect::Dialect;
+use clearway_core::endpoint::Endpoint;
+use clearway_core::network::Network;
+use clearway_core::problem::Problem;
+use clearway_core::shell::unshadowed;
+use clearway_core::system::{Detected, Found, Source};
+use clearway_core::vars::Vars;
+use clearway_os::process::{self, Process};
+use clearway_os::{env, network, proxy};
+use clearway_targets::docker;
+use clearway_targets::kubeconfig::{self, Kubeconfig};
+use tokio::time::timeout;
+
+pub use self::observation::Observation;
+pub(crate) use self::reach::Reach;
+pub(crate) use self::terminal::Terminal;
+use crate::Engine;
+use crate::engine::Face;
+use crate::store::Stored;
+
+/// The names under which Rancher Desktop runs.
+const RANCHER_DESKTOP: [&str; 2] = ["rancher-desktop", "Rancher Desktop"];
+/// A proxy on this network answers well within this, and waiting for it saves a switch to the wrong profile.
+const BACKGROUND_REACH: Duration = Duration::from_millis(150);
+
+/// The computer as it is now.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Facts {
+    pub network: Network,
+    pub detected: Detected,
+    pub kubeconfig: Kubeconfig,
+    pub(crate) stored: Stored,
+    pub(crate) reached: BTreeSet<Endpoint>,
+    /// What the user's start-up files set by themselves.
+    pub(crate) login_shell: Vars,
+    pub(crate) login_shell_problem: Option<Problem>,
+    /// The variables that say where the user's tools and their files are.
+    pub(crate) vars: Vars,
+    pub(crate) engines: Vec<docker::Engine>,
+    pub(crate) rancher_desktop: Option<Process>,
+    pub(crate) curl: Dialect,
+}
+
+impl Engine {
+    /// Waits for a slow login shell, as it must before anything is written.
+    pub async fn observe(&self) -> Observation {
+        let reach = if self.face == Face::Background { BACKGROUND_REACH } else { self.timeout };
+        Observation::of(self.gather(Duration::MAX, reach).await)
+    }
+
+    /// Leaves most of the timeout to the probes. The caller's variables stand in for a slow login shell's.
+    pub async fn glance(&self) -> Observation {
+        Observation::of(self.gather(self.timeout / 3, self.timeout / 3).await)
+    }
+
+    async fn gather(&self, for_shell: Duration, for_reach: Duration) -> Facts {
+        let stored = self.store.read();
+        let whereabouts = async {
+            let network = network::snapshot().await.essentials();
+            let wanted = worth_reaching(&stored.settings.profiles, &network);
+            (self.reach.of(&wanted, &network, for_reach).await, network)
+        };
+        let ((reached, network), login_shell, mut found, curl) = tokio::join!(
+            whereabouts,
+            timeout(for_shell, self.terminal.own()),
+            proxy::stores(&self.paths, &self.vars),
+            self.terminal.curl(),
+        );
+        let inherited = unshadowed(&self.vars);
+        let login_shell_problem = login_shell.as_ref().ok().and_then(|read| read.clone().err());
+        let login_shell = login_shell.ok().and_then(Result::ok);
+        found.extend(login_shell.iter().map(|vars| {
+            let locate = |name: &str| env::locate(&self.paths, vars, name);
+            Found::from_vars(Source::LoginShell, vars).located(locate)
+        }));
+        found.push(Found::from_vars(Source::Caller, &inherited));
+
+        let login_shell = login_shell.unwrap_or(inherited);
+        let vars = if self.face == Face::Command { &self.vars } else { &login_shell }.clone();
+        Facts {
+            kubeconfig: kubeconfig::load(&vars, &self.paths.home),
+            engines: docker::engines(&stored.settings.vms, &vars, &self.paths.home),
+            rancher_desktop: process::find(&RANCHER_DESKTOP).into_iter().next(),
+            detected: Detected::new(found),
+            network,
+            stored,
+            reached,
+            login_shell,
+            login_shell_problem,
+            vars,
+            curl,
+        }
+    }
+}

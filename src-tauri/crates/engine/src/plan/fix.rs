@@ -1,0 +1,86 @@
+//! One-off edits, which switch no target on.
+
+use clearway_core::fixing::Fixing;
+use clearway_core::route::{Remedy, Route, State};
+use clearway_edit::Origin;
+use clearway_probe::kube;
+use tokio::time::Instant;
+
+use super::kubeconfig_plan;
+use crate::action::Step;
+use crate::{Action, Engine, Error, Observation};
+
+impl Engine {
+    /// Plans the best fix of the routes that `wanted` names by id or name, or of all that are not muted.
+    pub fn plan_fix(
+        &self,
+        seen: &Observation,
+        routes: &[Route],
+        wanted: Option<&str>,
+    ) -> Result<Action, Error> {
+        seen.check_input()?;
+        let is_wanted = |route: &&Route| wanted.map_or(!route.muted, |name| route.is_called(name));
+        let chosen: Vec<_> = routes.iter().filter(is_wanted).collect();
+        if let (Some(name), []) = (wanted, &chosen[..]) {
+            return Err(Error::unknown("route", name, routes.iter().map(|route| &route.id)));
+        }
+        let fixing = Fixing::of(chosen, &seen.handout);
+        let mut action = Action::new(fixing.titles.join("; "));
+        if let Some(plan) = kubeconfig_plan(seen, &fixing.repoints)? {
+            action = action.then(Step::Apply(plan, Origin::User));
+        }
+        if fixing.shell {
+            let fixed = seen.supposing(|stored| fixing.remember(&mut stored.memory));
+            let mut plan = self.shell_plan(&fixed);
+            plan.title.clone_from(&action.title);
+            action = action
+                .then(Step::Apply(plan, Origin::User))
+                .remember(move |memory| fixing.remember(memory))
+                .noting(routes.iter().filter_map(restart));
+        }
+        Ok(action)
+    }
+
+    /// Plans to point a local cluster at 127.0.0.1. Without `verify`, any cluster, and on the user's word.
+    pub async fn plan_localhost(
+        &self,
+        seen: &Observation,
+        name: &str,
+        verify: bool,
+    ) -> Result<Action, Error> {
+        seen.check_input()?;
+        let names = seen.kubeconfig.clusters.iter().map(|cluster| &cluster.name);
+        let cluster = seen.kubeconfig.cluster(name);
+        let cluster = cluster.ok_or_else(|| Error::unknown("cluster", name, names))?;
+        let entry = match verify {
+            false => kube::unverified_on_localhost(cluster)?,
+            true if !seen.is_local(cluster) => return Err(Error::Remote(name.to_owned())),
+            true => {
+                let scene = self.scene(seen, &seen.vars, Instant::now() + self.timeout);
+                let entry = kube::verified_on_localhost(cluster, &scene).await?;
+                entry.ok_or_else(|| Error::NotOnLocalhost(name.to_owned()))?
+            }
+        };
+        let (server, tls_server_name) = (entry.server, entry.tls_server_name);
+        let remedy = Remedy::Repoint { cluster: name.to_owned(), server, tls_server_name };
+        let steps = kubeconfig_plan(seen, [&remedy])?.map(|plan| Step::Apply(plan, Origin::User));
+        Ok(steps.into_iter().fold(Action::new(format!("Point {name} at localhost")), Action::then))
+    }
+}
+
+impl Observation {
+    /// With a kubeconfig broken, a plan would drop its clusters from NO_PROXY.
+    pub(super) fn check_input(&self) -> Result<(), Error> {
+        self.check_settings()?;
+        self.kubeconfig.problems.first().map_or(Ok(()), |problem| Err(problem.clone().into()))
+    }
+}
+
+fn restart(route: &Route) -> Option<String> {
+    (route.is_an_apps() && route.state == State::Fail).then(|| {
+        format!(
+            "Restart {} from a new terminal, or log in again: it keeps the variables that it started with.",
+            route.name
+        )
+    })
+}

@@ -1,0 +1,48 @@
+//! Turns what the user asks for into an [`Action`]. Nothing here writes.
+
+mod fix;
+mod setup;
+mod switch;
+mod undo;
+
+use clearway_core::route::Remedy;
+use clearway_core::settings::Target;
+use clearway_edit::Plan;
+use clearway_targets::{kubeconfig, shell};
+
+use crate::engine::places;
+use crate::{Engine, Error, Observation};
+
+impl Engine {
+    /// Gives shells what `seen` hands out.
+    pub(crate) fn shell_plan(&self, seen: &Observation) -> Plan {
+        shell::plan(&places(&self.paths), &seen.vars, &seen.handout.shell)
+    }
+}
+
+/// One plan for all of these that change a cluster's entry, if any does.
+pub(crate) fn kubeconfig_plan<'a>(
+    seen: &Observation,
+    remedies: impl IntoIterator<Item = &'a Remedy>,
+) -> Result<Option<Plan>, Error> {
+    let mut plans = Vec::new();
+    for remedy in remedies {
+        if let Remedy::Repoint { cluster, server, tls_server_name } = remedy
+            && let Some(cluster) = seen.kubeconfig.cluster(cluster)
+        {
+            let plan = kubeconfig::repoint(cluster, server, tls_server_name.as_deref())?;
+            if !plans.contains(&plan) {
+                plans.push(plan);
+            }
+        }
+    }
+    if plans.len() < 2 {
+        return Ok(plans.pop());
+    }
+    Ok(Some(Plan {
+        title: format!("Mend {} local clusters", plans.len()),
+        target: Target::Kubeconfig,
+        edits: plans.into_iter().flat_map(|plan| plan.edits).collect(),
+        notes: Vec::new(),
+    }))
+}

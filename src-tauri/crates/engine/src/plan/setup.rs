@@ -1,0 +1,116 @@
+//! What the wizard and the profile editor write.
+
+use clearway_core::choice::worth_reaching;
+use clearway_core::form::{FieldError, FilledProfile, ProfileForm, Setup};
+use clearway_core::secret::Secret;
+use clearway_core::settings::{Profile, ProfileProxy, Settings, Target};
+use clearway_core::status::Mode;
+use clearway_edit::{Origin, Which};
+
+use crate::action::Step;
+use crate::{Action, Engine, Error, Observation};
+
+impl Engine {
+    pub(crate) async fn plan_setup(
+        &self,
+        seen: &Observation,
+        setup: Setup,
+    ) -> Result<Action, Error> {
+        seen.check_settings()?;
+        let mut action = Action::new("Set Clearway up");
+        let mut profiles: Vec<Profile> = Vec::new();
+        for form in &setup.profiles {
+            let taken: Vec<_> = profiles.iter().map(|profile| profile.name.as_str()).collect();
+            let filled = form.read(&taken).map_err(Error::Form)?;
+            action.passwords.extend(seen.password_to_store(&filled));
+            profiles.push(filled.profile);
+        }
+        action.passwords.dedup();
+
+        let dropped = seen.settings().targets.iter().copied();
+        let dropped: Vec<Target> = dropped.filter(|on| !setup.targets.contains(on)).collect();
+        if !dropped.is_empty() {
+            action = action.then(Step::Undo(Which::Targets(dropped)));
+        }
+        let wanted = worth_reaching(&profiles, &seen.network);
+        let reached = self.reach.of(&wanted, &seen.network, self.timeout / 3).await;
+        let configure = move |settings: &mut Settings| {
+            settings.profiles.clone_from(&profiles);
+            settings.targets.clone_from(&setup.targets);
+            settings.relay.enabled = setup.relay;
+        };
+        let set_up = seen.having_reached(reached).supposing(|stored| {
+            configure(&mut stored.settings);
+            stored.memory.pick(Mode::Auto);
+        });
+        let action = action.configure(configure).remember(|memory| memory.pick(Mode::Auto));
+        let action = self.with_targets(action, &set_up, Origin::Automatic).await?;
+        Ok(action.then(Step::StartAtLogin(setup.start_at_login)))
+    }
+
+    /// Plans to store a new password for a profile's user.
+    pub fn plan_login(
+        &self,
+        seen: &Observation,
+        profile: &str,
+        password: Secret,
+    ) -> Result<Action, Error> {
+        let passwords = vec![(seen.user_of(profile)?.to_owned(), password)];
+        Ok(Action { passwords, ..Action::new("Sign in") })
+    }
+}
+
+impl Observation {
+    pub fn user_of(&self, profile: &str) -> Result<&str, Error> {
+        self.check_settings()?;
+        let names = self.settings().profiles.iter().map(|profile| &profile.name);
+        let found = self.settings().profile(profile);
+        let found = found.ok_or_else(|| Error::unknown("profile", profile, names))?;
+        found.user.as_deref().ok_or_else(|| Error::NoUser(profile.to_owned()))
+    }
+
+    pub(crate) fn plan_profile(
+        &self,
+        form: &ProfileForm,
+        replaces: Option<String>,
+    ) -> Result<Action, Vec<FieldError>> {
+        let names = self.settings().profiles.iter().map(|profile| profile.name.as_str());
+        let others: Vec<_> = names.filter(|&name| Some(name) != replaces.as_deref()).collect();
+        let filled = form.read(&others)?;
+        let passwords = self.password_to_store(&filled).into_iter().collect();
+        let (profile, old_name) = (filled.profile, replaces.clone().map(Mode::Pinned));
+        let new_name = Mode::Pinned(profile.name.clone());
+        Ok(Action { passwords, ..Action::new("Save the profile") }
+            .configure(move |settings| settings.save_profile(profile.clone(), replaces.as_deref()))
+            .remember(move |memory| {
+                let modes = [&mut memory.mode, &mut memory.before_off].into_iter();
+                modes
+                    .filter(|mode| Some(&**mode) == old_name.as_ref())
+                    .for_each(|mode| *mode = new_name.clone());
+            }))
+    }
+
+    /// The one that was typed, or else the one that this computer has in a URL for that proxy and user.
+    pub(crate) fn password_to_store(&self, filled: &FilledProfile) -> Option<(String, Secret)> {
+        let Profile { user, proxy, name, .. } = &filled.profile;
+        let user = user.clone()?;
+        let known = || {
+            let ProfileProxy::Url(proxy) = proxy else { return None };
+            // A saved account's password may be newer than one left in a start-up file.
+            if self.settings().profile(name).is_some_and(|saved| saved.user.as_ref() == Some(&user))
+            {
+                return None;
+            }
+            let saved = self.settings().profiles.iter().filter_map(|saved| match &saved.proxy {
+                ProfileProxy::Url(url) => Some(url.clone()),
+                _ => None,
+            });
+            let same =
+                saved.chain(self.known_proxies()).filter(|url| url.endpoint == proxy.endpoint);
+            let own = same.filter_map(|url| url.credentials).find(|own| own.user == user)?;
+            Some(own.password).filter(|password| !password.expose().is_empty())
+        };
+        let password = filled.password.clone().or_else(known)?;
+        Some((user, password))
+    }
+}

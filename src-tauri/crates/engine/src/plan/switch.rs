@@ -1,0 +1,110 @@
+//! Picking a profile, and writing it to the targets that are switched on.
+
+use clearway_core::choice::pickable;
+use clearway_core::route::{Route, State};
+use clearway_core::settings::Target;
+use clearway_core::status::Mode;
+use clearway_edit::{Origin, Which};
+use tokio::time::Instant;
+
+use super::kubeconfig_plan;
+use crate::action::Step;
+use crate::{Action, Engine, Error, Observation, routes};
+
+impl Engine {
+    /// Off takes every change back, and leaves the targets switched on for later.
+    pub async fn plan_use(&self, seen: &Observation, mode: Mode) -> Result<Action, Error> {
+        let action = seen.plan_pick(mode.clone())?;
+        let picked = seen.supposing(|stored| stored.memory.pick(mode));
+        self.with_targets(action, &picked, Origin::Automatic).await
+    }
+
+    /// Plans to bring the targets up to date, a paused one too.
+    pub async fn plan_apply(&self, seen: &Observation) -> Result<Action, Error> {
+        seen.check_input()?;
+        let resumed = seen.supposing(|stored| stored.memory.paused.clear());
+        let mut action = Action::new(format!("Apply profile {}", seen.choice.profile.name));
+        if resumed != *seen {
+            action = action.remember(|memory| memory.paused.clear());
+        }
+        let action = action.noting(
+            seen.is_off().then_some("Clearway is off; `clearway use auto` switches it on."),
+        );
+        self.with_targets(action, &resumed, Origin::User).await
+    }
+
+    /// Plans to switch a target on and write to it, or to switch it off and undo its changes.
+    pub(crate) async fn plan_target(
+        &self,
+        seen: &Observation,
+        target: Target,
+        on: bool,
+    ) -> Result<Action, Error> {
+        seen.check_settings()?;
+        let title = format!("Switch {} {}", target.id(), if on { "on" } else { "off" });
+        if !on {
+            let undo = Step::Undo(Which::Targets(vec![target]));
+            return Ok(Action::new(title).then(undo).switching_off(seen, vec![target]));
+        }
+        let only = seen.supposing(|stored| {
+            stored.settings.targets = vec![target];
+            stored.memory.paused.clear();
+        });
+        let action = self.with_targets(Action::new(title), &only, Origin::User).await?;
+        Ok(action
+            .configure(move |settings| settings.switch(target, true))
+            .remember(move |memory| memory.paused.retain(|&paused| paused != target)))
+    }
+
+    /// Adds the edits that bring each target that `seen` keeps up to date.
+    pub(super) async fn with_targets(
+        &self,
+        mut action: Action,
+        seen: &Observation,
+        origin: Origin,
+    ) -> Result<Action, Error> {
+        let mut vars = seen.vars.clone();
+        if seen.keeps(Target::Shell) {
+            action = action.then(Step::Apply(self.shell_plan(seen), origin));
+            action = action.noting(&seen.handout.problem);
+            vars = seen.applied_to(&vars);
+        }
+        if seen.keeps(Target::Kubeconfig) {
+            let probes =
+                seen.local_contexts().map(|context| seen.kubectl(context, &vars)).collect();
+            let scene = self.scene(seen, &vars, Instant::now() + self.timeout);
+            let routes = routes::run(probes, &scene).await;
+            let failing = routes.iter().filter(|route| route.state == State::Fail);
+            if let Some(plan) = kubeconfig_plan(seen, failing.flat_map(Route::remedies))? {
+                action = action.then(Step::Apply(plan, origin));
+            }
+        }
+        let idle = !seen.is_off() && seen.settings().targets.is_empty();
+        Ok(action.noting(idle.then_some(
+            "No target is switched on, so your tools keep the settings that they have.",
+        )))
+    }
+}
+
+impl Observation {
+    /// Only the choice: a running engine writes the targets by itself. Off works with broken settings too.
+    pub(crate) fn plan_pick(&self, mode: Mode) -> Result<Action, Error> {
+        let names = || pickable(&self.settings().profiles).map(|profile| profile.name);
+        let picked = mode.clone();
+        let pick = |title: String| Action::new(title).remember(move |m| m.pick(picked.clone()));
+        if mode != Mode::Off {
+            self.check_settings()?;
+        }
+        Ok(match mode {
+            Mode::Off => pick("Switch Clearway off".to_owned())
+                .then(Step::Undo(Which::All))
+                .remember(|memory| memory.forget_fixes_to(Target::Shell)),
+            Mode::Auto => pick("Choose the profile automatically".to_owned()),
+            Mode::Pinned(name) if names().any(|known| known == name) => pick(format!("Use {name}")),
+            Mode::Pinned(name) => {
+                let modes = ["auto", "off"].map(str::to_owned);
+                return Err(Error::unknown("profile", &name, names().chain(modes)));
+            }
+        })
+    }
+}

@@ -1,0 +1,65 @@
+//! What the wizard finds, and what it proposes.
+
+use clearway_core::form::{ProfileForm, Setup};
+use clearway_core::proposal::first_profiles;
+use clearway_core::secret::mask_value;
+use clearway_core::settings::Target;
+use clearway_core::system::{ProxyRow, Source};
+use clearway_core::view::{Discovery, Fact};
+use tokio::time::Instant;
+
+use crate::{Engine, Error, Observation};
+
+impl Engine {
+    pub(crate) async fn discover(&self, seen: &Observation) -> Result<Discovery, Error> {
+        let scene = self.scene(seen, &seen.vars, Instant::now() + self.timeout / 2);
+        let (tools, sign_in) = tokio::join!(self.tools(seen), scene.meets_a_sign_in());
+        let cluster = |context: &clearway_targets::kubeconfig::Context| {
+            let server = &seen.kubeconfig.cluster(&context.cluster)?.server;
+            Some(Fact::new(&context.name, mask_value(server)))
+        };
+        let warnings = seen.warnings().into_iter().chain(seen.kubeconfig.problems.clone());
+        let proposal = self.proposal(seen);
+        let has_account = proposal.profiles.iter().any(|profile| !profile.user.is_empty());
+        Ok(Discovery {
+            network: seen.network.place(),
+            vpns: seen.network.vpns().map(|vpn| vpn.name.clone()).collect(),
+            proxies: proxies(seen.detected.proxies()),
+            clusters: seen.kubeconfig.contexts.iter().filter_map(cluster).collect(),
+            engines: seen.engines.iter().map(|one| Fact::new(&one.name, &one.access)).collect(),
+            warnings: warnings.map(|warning| warning.to_string()).collect(),
+            sign_in: sign_in && !has_account,
+            tools: tools?,
+            proposal,
+        })
+    }
+
+    /// Run again, the wizard starts from what is set up.
+    fn proposal(&self, seen: &Observation) -> Setup {
+        let settings = seen.settings();
+        let is_new = settings.targets.is_empty();
+        let profiles = match settings.profiles.is_empty() {
+            true => first_profiles(&seen.detected.system(), &seen.detected.known_proxies()),
+            false => settings.profiles.clone(),
+        };
+        Setup {
+            profiles: profiles.iter().map(ProfileForm::of).collect(),
+            targets: if is_new { Target::ALL.to_vec() } else { settings.targets.clone() },
+            start_at_login: is_new || self.starts_at_login(),
+            relay: settings.relay.enabled,
+        }
+    }
+}
+
+/// Each source's addresses once. What the engine inherited is news only where no source explains it.
+fn proxies(rows: Vec<ProxyRow>) -> Vec<Fact> {
+    let mut facts: Vec<Fact> = Vec::new();
+    for row in rows {
+        let fact = Fact::new(row.source, &row.url);
+        let explained = row.source == Source::Caller && facts.iter().any(|f| f.value == row.url);
+        if !explained && !facts.contains(&fact) {
+            facts.push(fact);
+        }
+    }
+    facts
+}

@@ -1,0 +1,56 @@
+//! Linux: XDG autostart entries.
+
+use std::path::Path;
+
+use super::LoginFile;
+use crate::paths::Paths;
+
+/// Starts the tray with no window, and the tray starts the engine.
+pub fn tray(paths: &Paths, program: &Path) -> LoginFile {
+    desktop_entry(paths, "", program, &["--hidden"])
+}
+
+fn desktop_entry(paths: &Paths, suffix: &str, program: &Path, arguments: &[&str]) -> LoginFile {
+    let words: Vec<_> = command(paths, program, arguments).iter().map(|w| quoted(w)).collect();
+    LoginFile {
+        path: paths.config_home.join(format!("autostart/{}{suffix}.desktop", paths.instance())),
+        // With TryExec, an entry that outlives the program does nothing.
+        text: format!(
+            "[Desktop Entry]\nType=Application\nName=Clearway\nExec={}\nTryExec={}\n",
+            words.join(" "),
+            escaped(&program.to_string_lossy()),
+        ),
+    }
+}
+
+fn command(paths: &Paths, program: &Path, arguments: &[&str]) -> Vec<String> {
+    let settings = format!("CLEARWAY_CONFIG={}", paths.settings.display());
+    let prefix = (!paths.is_usual()).then(|| ["env".to_owned(), settings]).into_iter().flatten();
+    let arguments = arguments.iter().map(|&argument| argument.to_owned());
+    prefix.chain([program.display().to_string()]).chain(arguments).collect()
+}
+
+/// A word of `Exec` is quoted first, and then escaped as any value is.
+fn quoted(word: &str) -> String {
+    if word.chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c)) {
+        return word.to_owned();
+    }
+    let inner =
+        "\\\"`$".chars().fold(word.to_owned(), |word, c| word.replace(c, &format!("\\{c}")));
+    escaped(&format!("\"{}\"", inner.replace('%', "%%")))
+}
+
+fn escaped(value: &str) -> String {
+    value.replace('\\', "\\\\").replace('\n', "\\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_is_one_word_whatever_it_holds() {
+        assert_eq!(quoted("/usr/bin/clearway"), "/usr/bin/clearway");
+        assert_eq!(quoted("/my apps/$1 100%"), r#""/my apps/\\$1 100%%""#);
+    }
+}

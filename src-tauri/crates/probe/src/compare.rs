@@ -1,0 +1,195 @@
+//! Makes a client's request and, if it does not go well, tries the other ways beside it.
+
+use std::pin::pin;
+use std::time::Duration;
+
+use clearway_core::attempt::{Attempt, Fault, Step};
+use clearway_core::diagnose::{Evidence, Repointed, SetBy, Trip, portal};
+use clearway_core::upstream::Way;
+use clearway_dial::{Request, Trust};
+use futures_util::future::{OptionFuture, join_all, maybe_done};
+use tokio::time::{Instant, timeout};
+
+use crate::Scene;
+
+/// A request that is still going after this long gets its comparisons, so that a black hole leaves them time.
+const HEAD_START: Duration = Duration::from_millis(300);
+/// The route table has already shown the capture, and a VM on this computer answers far sooner.
+const CAPTURED_PATIENCE: Duration = Duration::from_millis(1200);
+
+/// What a local cluster's kubeconfig entry could say instead.
+#[derive(Default)]
+pub(crate) struct Alternatives {
+    pub(crate) localhost: Option<Repointed>,
+    pub(crate) renamed: Option<Repointed>,
+}
+
+/// `request` is the client's own but for its way. `alternatives` is awaited for a failing local server only.
+pub(crate) async fn travel(
+    trip: &Trip,
+    request: &Request,
+    scene: &Scene,
+    alternatives: impl Future<Output = Alternatives>,
+) -> Evidence {
+    let journey = Journey::new(trip, request, scene);
+    let own_way = trip.decision.way().map(|way| journey.attempt(way));
+    explain(trip, request, scene, OptionFuture::from(own_way), alternatives).await
+}
+
+/// Like [`travel`], where `actual` makes the client's own request.
+pub(crate) async fn explain(
+    trip: &Trip,
+    request: &Request,
+    scene: &Scene,
+    actual: impl Future<Output = Option<Attempt>>,
+    alternatives: impl Future<Output = Alternatives>,
+) -> Evidence {
+    let journey = Journey::new(trip, request, scene);
+    let mut actual = pin!(maybe_done(actual));
+    let _ = timeout(HEAD_START, actual.as_mut()).await;
+    let mut evidence = match actual.as_mut().output_mut() {
+        Some(Some(actual)) if actual.reached_origin() => Evidence::default(),
+        _ => {
+            let mut comparisons = pin!(maybe_done(journey.compare(alternatives)));
+            tokio::select! {
+                () = actual.as_mut() => {}
+                () = comparisons.as_mut() => actual.as_mut().await,
+            }
+            match actual.as_mut().output_mut() {
+                Some(Some(actual)) if actual.reached_origin() => Evidence::default(),
+                _ => {
+                    comparisons.as_mut().await;
+                    comparisons.take_output().unwrap_or_default()
+                }
+            }
+        }
+    };
+    evidence.actual = actual.take_output().flatten();
+    journey.follow_up(evidence).await
+}
+
+struct Journey<'a> {
+    trip: &'a Trip,
+    request: &'a Request,
+    scene: &'a Scene,
+    /// As far as the URL shows; a name may yet resolve to a local address.
+    local: bool,
+    deadline: Instant,
+}
+
+impl<'a> Journey<'a> {
+    fn new(trip: &'a Trip, request: &'a Request, scene: &'a Scene) -> Self {
+        let endpoint = trip.endpoint();
+        let local = scene.network.hosts(&endpoint);
+        let captured = local && endpoint.ip().and_then(|ip| scene.vpn_towards(ip)).is_some();
+        let deadline = match captured {
+            true => scene.deadline.min(Instant::now() + CAPTURED_PATIENCE),
+            false => scene.deadline,
+        };
+        Self { trip, request, scene, local, deadline }
+    }
+
+    async fn attempt(&self, way: Way) -> Attempt {
+        self.scene.dialer.attempt(&Request { way, ..self.request.clone() }, self.deadline).await
+    }
+
+    async fn compare(&self, alternatives: impl Future<Output = Alternatives>) -> Evidence {
+        let way = self.trip.decision.way();
+        let from_elsewhere = self.trip.set_by == SetBy::Engine;
+        let direct = way != Some(Way::Direct) || from_elsewhere;
+        let direct = direct.then(|| self.attempt(Way::Direct));
+        let (direct, beyond, alternatives) = tokio::join!(
+            OptionFuture::from(direct),
+            OptionFuture::from((!self.local).then(|| self.compare_beyond_this_computer())),
+            async {
+                let local = self.local || self.resolves_locally().await;
+                OptionFuture::from(local.then_some(alternatives)).await
+            },
+        );
+        let Alternatives { localhost, renamed } = alternatives.unwrap_or_default();
+        Evidence { direct, localhost, renamed, ..beyond.unwrap_or_default() }
+    }
+
+    async fn compare_beyond_this_computer(&self) -> Evidence {
+        let (other_scheme, proxies, portal, from_here) = tokio::join!(
+            self.other_scheme(),
+            self.other_proxies(),
+            self.portal(),
+            self.engines_proxy()
+        );
+        Evidence { other_scheme, proxies, portal, from_here, ..Evidence::default() }
+    }
+
+    /// A proxy on loopback is the VM's own, so this computer's is another.
+    async fn engines_proxy(&self) -> Option<Attempt> {
+        let way = self.trip.decision.way().filter(|_| self.trip.set_by == SetBy::Engine)?;
+        way.proxy().filter(|proxy| !proxy.endpoint.is_loopback())?;
+        Some(self.attempt(way).await)
+    }
+
+    async fn resolves_locally(&self) -> bool {
+        let addresses = clearway_dial::resolve(&self.trip.host(), self.deadline).await;
+        addresses.unwrap_or_default().first().is_some_and(|&ip| self.scene.network.is_local(ip))
+    }
+
+    /// Without credentials, which must not travel in the clear on a guess.
+    async fn other_scheme(&self) -> Option<Attempt> {
+        let other = self.trip.decision.way()?.proxy()?.with_other_scheme()?;
+        Some(self.attempt(Way::Proxy(other.without_credentials())).await)
+    }
+
+    async fn other_proxies(&self) -> Vec<Attempt> {
+        let others = self.trip.other_proxies(&self.scene.known_proxies);
+        join_all(others.into_iter().map(|proxy| self.attempt(Way::Proxy(proxy)))).await
+    }
+
+    /// The route's own host is a witness only where the route uses its web ports anyway.
+    async fn portal(&self) -> bool {
+        let is_witness = self.trip.url.port().is_none() && self.trip.host() != self.scene.web;
+        let own = OptionFuture::from(is_witness.then(|| self.scene.sight(&self.trip.url)));
+        let (web, own) = tokio::join!(self.scene.web_sighting(), own);
+        web.is_some_and(|web| portal::is_present(web, own.flatten().as_ref()))
+    }
+
+    /// Adds what only the outcome calls for.
+    async fn follow_up(&self, mut evidence: Evidence) -> Evidence {
+        let origin = self.trip.endpoint().ip().or_else(|| evidence.direct_attempt()?.address);
+        evidence.local = self.local || origin.is_some_and(|ip| self.scene.network.is_local(ip));
+        let vpn_towards = |address| self.scene.vpn_towards(address);
+        evidence.captured_by = origin.filter(|_| evidence.local).and_then(vpn_towards);
+        if self.trip.set_by == SetBy::Engine {
+            evidence.captured_by = self.scene.vpn_over_a_vm();
+        }
+        let Some(actual) = &evidence.actual else { return evidence };
+        evidence.through_vpn = actual.address.and_then(vpn_towards);
+        if !evidence.local && self.may_be_a_portal(actual) && self.portal().await {
+            evidence.portal = true;
+            evidence.proxies = self.other_proxies().await;
+        }
+        if let Some(failure) = actual.failure()
+            && matches!((failure.step, &failure.fault), (Step::Tls, Fault::UnknownIssuer(_)))
+        {
+            evidence.control_issuer = self.control_issuer(&actual.way).await;
+        }
+        evidence
+    }
+
+    fn may_be_a_portal(&self, actual: &Attempt) -> bool {
+        let host = self.trip.host();
+        let doubtful = |answer| host == self.scene.web || portal::diverts(answer, &host);
+        actual.way == Way::Direct
+            && self.trip.url.scheme() == "http"
+            && actual.outcome.as_ref().is_ok_and(doubtful)
+    }
+
+    /// With no root trusted, every handshake fails and names its issuer.
+    async fn control_issuer(&self, way: &Way) -> Option<String> {
+        let url = self.scene.web_url("https").filter(|url| url.host() != self.trip.url.host())?;
+        let request = Request {
+            proxy_trust: self.request.proxy_trust.clone(),
+            ..Request::new(url, way.clone(), Trust::of(Vec::new()))
+        };
+        let attempt = self.scene.attempt(&request).await;
+        Some(attempt.failure()?.fault.certificate()?.issuer.clone())
+    }
+}

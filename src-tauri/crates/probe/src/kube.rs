@@ -1,0 +1,198 @@
+//! The Kubernetes API, as kubectl or a desktop app reaches it.
+//!
+//! No credentials are sent and no exec plugin runs: an answer of any status over verified TLS proves the route.
+
+use std::net::Ipv4Addr;
+
+use clearway_core::attempt::{Attempt, Fault};
+use clearway_core::cause::Cause;
+use clearway_core::diagnose::{Finding, KUBECONFIG_PROXY, Repointed, SetBy, Trip, diagnose};
+use clearway_core::dialect::{Decision, Dialect};
+use clearway_core::endpoint::Endpoint;
+use clearway_core::problem::Problem;
+use clearway_core::route::{Fix, Route, RouteKind};
+use clearway_core::upstream::Way;
+use clearway_core::vars::Vars;
+use clearway_dial::{Request, Trust};
+use clearway_os::trust::{self, TrustOf};
+use clearway_targets::kubeconfig::Cluster;
+use url::Url;
+
+use crate::compare::{Alternatives, travel};
+use crate::{Probe, Scene};
+
+pub fn kubectl(context: &str, cluster: Result<&Cluster, Problem>, vars: &Vars) -> Probe {
+    let title = format!("kubectl → {context}");
+    let route = Route::untested(
+        format!("kube:{context}"),
+        RouteKind::KubeApi,
+        context,
+        title,
+        Route::PENDING,
+    );
+    let trip = |cluster: &Cluster, url| {
+        let mut trip = Trip::new("kubectl", Dialect::Go, vars, url);
+        if let Some(proxy) = &cluster.proxy_url {
+            // Unlike a variable, a malformed proxy-url is never passed over.
+            trip.decision = match Dialect::Go.read_proxy(KUBECONFIG_PROXY, proxy) {
+                Decision::Ignored { variable, flaw } => Decision::Error { variable, flaw },
+                decision => decision,
+            };
+            trip.set_by = SetBy::Kubeconfig;
+        }
+        trip
+    };
+    probe(route, cluster, TrustOf::Go, trip)
+}
+
+/// A running Electron app that calls the API itself, with the variables that it started with.
+pub fn app(id: &str, name: &str, context: &str, cluster: &Cluster, vars: &Vars) -> Probe {
+    let title = format!("{name} → {context}");
+    let route =
+        Route::untested(format!("app:{id}"), RouteKind::KubeApi, name, title, Route::PENDING);
+    let trip = |_: &Cluster, url| Trip {
+        set_by: SetBy::App,
+        ..Trip::new(name, Dialect::NpmRequest, vars, url)
+    };
+    probe(route, Ok(cluster), TrustOf::Node, trip)
+}
+
+/// kubectl refuses to run at all while one of its files is broken.
+pub fn unreadable(problem: &Problem) -> Probe {
+    let file = problem.file.as_deref().unwrap_or("kubeconfig");
+    let (id, title) = (format!("kubeconfig:{file}"), "kubectl → its kubeconfig".to_owned());
+    misconfigured(Route::untested(id, RouteKind::KubeApi, file, title, ""), problem)
+}
+
+/// The cluster's entry for 127.0.0.1, if a handshake there verifies against the cluster's CA.
+pub async fn verified_on_localhost(
+    cluster: &Cluster,
+    scene: &Scene,
+) -> Result<Option<Repointed>, Problem> {
+    let server = server_url(cluster)?;
+    if cluster.insecure || server.scheme() != "https" {
+        return Ok(None);
+    }
+    let trust = own_trust(cluster)?;
+    let trust = trust.unwrap_or_else(|| Trust::of(trust::roots(TrustOf::Go, &scene.vars)));
+    let server_name = cluster.tls_server_name.clone();
+    let request = Request { server_name, ..Request::new(server.clone(), Way::Direct, trust) };
+    Ok(verified(&on_localhost(&server), &server, &request, scene).await)
+}
+
+/// With no handshake to go by, only the host changes.
+pub fn unverified_on_localhost(cluster: &Cluster) -> Result<Repointed, Problem> {
+    let server = on_localhost(&server_url(cluster)?);
+    Ok(Repointed { server: as_written(&server), tls_server_name: None })
+}
+
+/// A server with no scheme is https, as kubectl has it where TLS is configured.
+pub fn server_url(cluster: &Cluster) -> Result<Url, Problem> {
+    clearway_core::settings::web_url(&cluster.server).map_err(|error| located(cluster, error))
+}
+
+fn probe(
+    route: Route,
+    cluster: Result<&Cluster, Problem>,
+    store: TrustOf,
+    trip: impl FnOnce(&Cluster, Url) -> Trip,
+) -> Probe {
+    let read = cluster.and_then(|cluster| Ok((cluster, server_url(cluster)?, own_trust(cluster)?)));
+    let (cluster, server, trust) = match read {
+        Ok(read) => read,
+        Err(problem) => return misconfigured(route, &problem),
+    };
+    let trip = Trip { cluster: Some(cluster.name.clone()), ..trip(cluster, version_of(&server)) };
+    let (server_name, verifies) = (cluster.tls_server_name.clone(), !cluster.insecure);
+    Probe::new(route, move |route, scene| async move {
+        // Go checks an https proxy's certificate against the cluster's CA as well.
+        let trust = trust.unwrap_or_else(|| Trust::of(trust::roots(store, &trip.vars)));
+        let request = Request { server_name, ..Request::new(trip.url.clone(), Way::Direct, trust) };
+        let alternatives = async {
+            match verifies && server.scheme() == "https" {
+                true => alternatives(&server, &request, &scene).await,
+                false => Alternatives::default(),
+            }
+        };
+        let evidence = travel(&trip, &request, &scene, alternatives).await;
+        diagnose(route, &trip, &evidence)
+    })
+}
+
+fn misconfigured(route: Route, problem: &Problem) -> Probe {
+    let finding = Finding::fail(Cause::NotProxy, problem.to_string());
+    let advice = Fix::advice("Correct the kubeconfig, or fetch it again.");
+    Probe::settled(finding.fixed_by([advice]).on(route))
+}
+
+/// `None` where the cluster leaves it to the system's roots.
+fn own_trust(cluster: &Cluster) -> Result<Option<Trust>, Problem> {
+    match cluster.ca_pem.clone()? {
+        _ if cluster.insecure => Ok(Some(Trust::unverified())),
+        Some(pem) => Trust::from_pem(&pem).map(Some).map_err(|error| located(cluster, error)),
+        None => Ok(None),
+    }
+}
+
+fn located(cluster: &Cluster, error: impl std::fmt::Display) -> Problem {
+    let message = format!("cluster `{}`: {error}", cluster.name);
+    Problem::new(message).in_file(&cluster.file).at_line(cluster.line)
+}
+
+fn version_of(server: &Url) -> Url {
+    let mut url = server.clone();
+    url.set_path(&format!("{}/version", server.path().trim_end_matches('/')));
+    url
+}
+
+async fn alternatives(server: &Url, request: &Request, scene: &Scene) -> Alternatives {
+    let on_localhost = on_localhost(server);
+    let moved = on_localhost != *server;
+    let localhost =
+        async { if moved { verified(&on_localhost, server, request, scene).await } else { None } };
+    // A captured address would only hold the answer up.
+    let captured = is_captured(server, scene);
+    let renamed =
+        async { if captured { None } else { verified(server, server, request, scene).await } };
+    let (localhost, renamed) = tokio::join!(localhost, renamed);
+    Alternatives { localhost, renamed }
+}
+
+fn on_localhost(server: &Url) -> Url {
+    let mut moved = server.clone();
+    // It fails only for a URL with no host.
+    let _ = moved.set_ip_host(Ipv4Addr::LOCALHOST.into());
+    moved
+}
+
+fn as_written(server: &Url) -> String {
+    server.as_str().trim_end_matches('/').to_owned()
+}
+
+fn is_captured(server: &Url, scene: &Scene) -> bool {
+    let address = Endpoint::of(server).and_then(|server| server.ip());
+    address.and_then(|address| scene.vpn_towards(address)).is_some()
+}
+
+/// An entry for `server` whose handshake verifies, with a `tls-server-name` only if the certificate needs one.
+async fn verified(server: &Url, old: &Url, request: &Request, scene: &Scene) -> Option<Repointed> {
+    let attempt = |server_name: Option<String>| {
+        let request = Request { url: version_of(server), server_name, ..request.clone() };
+        async move { scene.attempt(&request).await }
+    };
+    let mut tls_server_name = request.server_name.clone();
+    let first = attempt(tls_server_name.clone()).await;
+    if !first.reached_origin() {
+        tls_server_name = Some(listed_name(&first, old)?);
+        attempt(tls_server_name.clone()).await.reached_origin().then_some(())?;
+    }
+    Some(Repointed { server: as_written(server), tls_server_name })
+}
+
+/// `kubernetes` comes before the old address, which the VM may lose at its next start.
+fn listed_name(attempt: &Attempt, old: &Url) -> Option<String> {
+    let Fault::WrongName(certificate) = &attempt.failure()?.fault else { return None };
+    let any = certificate.names.iter().map(String::as_str).filter(|name| !name.contains('*'));
+    let mut candidates = ["kubernetes"].into_iter().chain(old.host_str()).chain(any);
+    candidates.find(|name| certificate.lists(name)).map(str::to_owned)
+}

@@ -1,0 +1,113 @@
+//! What the probes of one round share.
+
+use std::net::IpAddr;
+use std::ops::Deref;
+use std::sync::{Arc, OnceLock};
+
+use clearway_core::attempt::Attempt;
+use clearway_core::diagnose::portal::Sighting;
+use clearway_core::network::{InterfaceKind, Network};
+use clearway_core::proxy_url::ProxyUrl;
+use clearway_core::upstream::Way;
+use clearway_core::vars::Vars;
+use clearway_dial::{Dialer, Request, Trust};
+use clearway_os::trust::{self, TrustOf};
+use tokio::sync::OnceCell;
+use tokio::time::Instant;
+use url::Url;
+
+#[derive(Clone)]
+pub struct Surroundings {
+    pub dialer: Dialer,
+    pub network: Network,
+    /// The variables that the user's tools see.
+    pub vars: Vars,
+    /// Every proxy that this computer knows of, the profile's first.
+    pub known_proxies: Vec<ProxyUrl>,
+    /// The host of the web checks, which also serves as the unrelated host in comparisons.
+    pub web: String,
+    pub deadline: Instant,
+}
+
+/// Cheap to clone. It loads and asks each shared thing once.
+#[derive(Clone)]
+pub struct Scene(Arc<Shared>);
+
+struct Shared {
+    surroundings: Surroundings,
+    curl_trust: OnceLock<Trust>,
+    web_sighting: OnceCell<Option<Sighting>>,
+}
+
+impl Scene {
+    pub fn new(surroundings: Surroundings) -> Self {
+        Self(Arc::new(Shared {
+            surroundings,
+            curl_trust: OnceLock::new(),
+            web_sighting: OnceCell::new(),
+        }))
+    }
+
+    pub async fn attempt(&self, request: &Request) -> Attempt {
+        self.dialer.attempt(request, self.deadline).await
+    }
+
+    pub fn curl_trust(&self) -> Trust {
+        self.0.curl_trust.get_or_init(|| Trust::of(trust::roots(TrustOf::Curl, &self.vars))).clone()
+    }
+
+    /// The VPN that packets to `address` leave by.
+    pub fn vpn_towards(&self, address: IpAddr) -> Option<String> {
+        let source = clearway_os::network::source_address(address)?;
+        let interface = self.network.interface_with(source)?;
+        (interface.kind == InterfaceKind::Vpn).then(|| interface.name.clone())
+    }
+
+    /// The VPN that has taken over the addresses behind one of this computer's VM or container links.
+    pub fn vpn_over_a_vm(&self) -> Option<String> {
+        let ranges = self.network.local_links().flat_map(|link| &link.addresses);
+        let guests = ranges.filter_map(|range| range.hosts().take(3).find(|&a| a != range.addr()));
+        guests.filter(IpAddr::is_ipv4).find_map(|guest| self.vpn_towards(guest))
+    }
+
+    pub fn web_url(&self, scheme: &str) -> Option<Url> {
+        format!("{scheme}://{}/", self.web).parse().ok()
+    }
+
+    pub async fn web_sighting(&self) -> Option<&Sighting> {
+        let sight = || async { self.sight(&self.web_url("http")?).await };
+        self.0.web_sighting.get_or_init(sight).await.as_ref()
+    }
+
+    /// Whether the likeliest proxy asks for a sign-in on the way to the web.
+    pub async fn meets_a_sign_in(&self) -> bool {
+        let Some((url, proxy)) = self.web_url("https").zip(self.known_proxies.first()) else {
+            return false;
+        };
+        let way = Way::Proxy(proxy.without_credentials());
+        self.attempt(&Request::new(url, way, self.curl_trust())).await.wants_sign_in()
+    }
+
+    /// Asks the URL's host directly for its front page, on the usual ports.
+    pub async fn sight(&self, url: &Url) -> Option<Sighting> {
+        let host = url.host_str()?;
+        let ask = |scheme| async move {
+            let url = format!("{scheme}://{host}/").parse().ok()?;
+            Some(self.attempt(&Request::new(url, Way::Direct, self.curl_trust())).await)
+        };
+        let (plain, secure) = tokio::join!(ask("http"), ask("https"));
+        Some(Sighting {
+            host: host.trim_matches(['[', ']']).into(),
+            plain: plain?,
+            secure: secure?,
+        })
+    }
+}
+
+impl Deref for Scene {
+    type Target = Surroundings;
+
+    fn deref(&self) -> &Surroundings {
+        &self.0.surroundings
+    }
+}

@@ -1,0 +1,124 @@
+//! The web, as curl reaches it.
+
+use std::future::ready;
+
+use clearway_core::diagnose::{SetBy, Trip, diagnose};
+use clearway_core::dialect::{Decision, Dialect};
+use clearway_core::proxy_url::{ProxyScheme, ProxyUrl};
+use clearway_core::route::{Route, RouteKind, Schemes};
+use clearway_core::secret::mask_text;
+use clearway_core::settings::UserRoute;
+use clearway_core::upstream::Way;
+use clearway_core::vars::Vars;
+use clearway_dial::Request;
+use url::Url;
+
+use crate::Probe;
+use crate::compare::{Alternatives, travel};
+
+const DIRECT: &str = "direct";
+
+/// The installed curl, with the variables that it would see.
+#[derive(Clone, Copy)]
+pub struct Curl<'a> {
+    pub dialect: Dialect,
+    pub vars: &'a Vars,
+}
+
+impl Curl<'_> {
+    pub fn user_route(self, route: &UserRoute) -> Probe {
+        let title = format!("curl → {}", route.name);
+        probe(untested(format!("route:{}", route.name), &route.name, title), self.trip(&route.url))
+    }
+
+    pub fn single(self, url: &Url) -> Probe {
+        let name = mask_text(url.as_str());
+        probe(untested(format!("url:{name}"), &name, format!("curl → {name}")), self.trip(url))
+    }
+
+    /// A route for each pair of proxy and origin scheme. Curl's own way to each origin fills its cell, or
+    /// stands beside the grid if it is not through such a proxy. `handed_out` are the profile's proxies.
+    pub fn grid(self, host: &str, handed_out: &[ProxyUrl]) -> Vec<Probe> {
+        let own = self.vars.proxies().filter_map(|(_, value)| value.parse().ok());
+        let configured: Vec<ProxyUrl> = own.chain(handed_out.iter().cloned()).collect();
+        let urls = ["https", "http"].map(|scheme| format!("{scheme}://{host}/").parse::<Url>());
+        urls.iter().flatten().flat_map(|url| self.column(url, &configured)).collect()
+    }
+
+    fn column(self, url: &Url, configured: &[ProxyUrl]) -> Vec<Probe> {
+        let own = self.trip(url);
+        let own_row = self.row_of(&own.decision);
+        let others = [ProxyScheme::Http, ProxyScheme::Https].into_iter();
+        let others = others.filter(|scheme| scheme.name() != own_row).map(|scheme| {
+            let route = cell(scheme.name(), url);
+            let Some(proxy) = configured.iter().find(|proxy| proxy.scheme == scheme) else {
+                let summary = format!("No {}:// proxy is configured.", scheme.name());
+                return Probe::settled(Route { summary, ..route });
+            };
+            let decision = Decision::Proxy { variable: "--proxy", proxy: proxy.clone() };
+            probe(route, Trip { decision, set_by: SetBy::Probe, ..own.clone() })
+        });
+        [probe(cell(own_row, url), own.clone())].into_iter().chain(others).collect()
+    }
+
+    fn row_of(self, decision: &Decision) -> &'static str {
+        match decision {
+            Decision::Proxy { proxy, .. } => proxy.scheme.name(),
+            Decision::Error { variable, .. } => {
+                let meant = self.vars.get(variable).and_then(|value| ProxyUrl::repair(value).ok());
+                meant.map_or(ProxyScheme::Http, |proxy| proxy.scheme).name()
+            }
+            _ => DIRECT,
+        }
+    }
+
+    fn trip(self, url: &Url) -> Trip {
+        Trip::new("curl", self.dialect, self.vars, url.clone())
+    }
+}
+
+fn cell(proxy: &str, url: &Url) -> Route {
+    let origin = url.scheme();
+    let (id, way) = match proxy {
+        DIRECT => (format!("web:{origin}-direct"), "direct".to_owned()),
+        _ => (format!("web:{origin}-via-{proxy}"), format!("by {proxy} proxy")),
+    };
+    let title = format!("curl → {}, {way}", url.as_str().trim_end_matches('/'));
+    let schemes = Some(Schemes { proxy: proxy.to_owned(), origin: origin.to_owned() });
+    Route { schemes, ..untested(id, &format!("{origin} {way}"), title) }
+}
+
+fn untested(id: String, name: &str, title: String) -> Route {
+    Route::untested(id, RouteKind::Web, name, title, Route::PENDING)
+}
+
+fn probe(route: Route, trip: Trip) -> Probe {
+    Probe::new(route, |route, scene| async move {
+        let request = Request::new(trip.url.clone(), Way::Direct, scene.curl_trust());
+        let evidence = travel(&trip, &request, &scene, ready(Alternatives::default())).await;
+        diagnose(route, &trip, &evidence)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn tested(vars: &[(&str, &str)], handed_out: &[&str]) -> Vec<String> {
+        let curl = Curl { dialect: Dialect::Curl8, vars: &vars.iter().copied().collect() };
+        let handed_out: Vec<_> = handed_out.iter().map(|proxy| proxy.parse().unwrap()).collect();
+        let grid = curl.grid("www.example.test", &handed_out);
+        assert_eq!(grid.iter().filter(|probe| probe.route.id.contains("-via-http")).count(), 4);
+        grid.into_iter().filter(|probe| probe.test.is_some()).map(|probe| probe.route.id).collect()
+    }
+
+    #[test]
+    fn only_a_configured_kind_of_proxy_is_tested() {
+        assert_eq!(tested(&[], &[]), ["web:https-direct", "web:http-direct"]);
+        assert_eq!(
+            tested(&[("HTTPS_PROXY", "http://p:1")], &[]),
+            ["web:https-via-http", "web:http-direct", "web:http-via-http"]
+        );
+        assert_eq!(tested(&[("all_proxy", "http://p:1")], &["https://p:2"]).len(), 4);
+    }
+}

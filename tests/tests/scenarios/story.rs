@@ -1,0 +1,68 @@
+//! What many scenarios begin with, and the commands by which the user finds out.
+
+use clearway_tests::ApiCertificate::WithLocalhost;
+use clearway_tests::{ApiCertificate, CONTEXT, Kind, Lab, Laptop, Network, Proxy, Route, Tunnel};
+use clearway_tests::{VM_ADDRESS, eventually};
+
+pub(crate) const KUBECTL: &str = "kubectl get --raw /readyz";
+pub(crate) const SECURE_PAGE: &str = "https://www.example.test/";
+pub(crate) const PLAIN_PAGE: &str = "http://www.example.test/";
+pub(crate) const CURL: &str = "curl -fsS https://www.example.test/";
+
+/// What the website answers, which shows the way that the request took.
+pub(crate) const FROM_HOME: &str = "from=203.0.113.2";
+pub(crate) const FROM_PROXY: &str = "from=203.0.113.3";
+
+/// A lab on that network, in which Clearway has no profile and no target.
+pub(crate) fn at(network: Network) -> Lab {
+    let lab = Lab::start();
+    lab.laptop().configure("");
+    if network != Network::Home {
+        lab.join(network);
+    }
+    lab
+}
+
+/// In the office, with the proxy exported and the VM's cluster running.
+pub(crate) fn cluster_behind_proxy() -> Lab {
+    let lab = at(Network::Office);
+    lab.vm().start_kubernetes(WithLocalhost);
+    lab.laptop().export_proxy(Proxy::Plain);
+    lab
+}
+
+/// On a VPN that has taken the subnet of the running cluster. The proxy is set up correctly.
+pub(crate) fn cluster_captured_by_vpn(certificate: ApiCertificate) -> Lab {
+    let lab = at(Network::Home);
+    lab.vm().start_kubernetes(certificate);
+    lab.connect_vpn(Tunnel::Capture);
+    lab.laptop().export_proxy(Proxy::Plain);
+    lab.laptop().export("NO_PROXY", format!("localhost,127.0.0.1,{VM_ADDRESS}"));
+    lab
+}
+
+/// Runs `status` in the open terminal, for kubectl's route to the VM's cluster.
+#[track_caller]
+pub(crate) fn cluster_route(laptop: &Laptop) -> Route {
+    laptop.status().route(Kind::KubeApi, CONTEXT).clone()
+}
+
+/// Waits until a new terminal has this proxy, or none.
+#[track_caller]
+pub(crate) fn await_proxy(laptop: &Laptop, proxy: Option<Proxy>) {
+    let expected = proxy.map(|proxy| proxy.to_string());
+    eventually(&format!("https_proxy to become {expected:?}"), || {
+        let found = laptop.variable_in_new_shell("https_proxy");
+        if found == expected { Ok(()) } else { Err(format!("it is {found:?}")) }
+    });
+}
+
+/// The entries of NO_PROXY in a new terminal.
+pub(crate) fn bypass_list(laptop: &Laptop) -> Vec<String> {
+    let list = laptop.variable_in_new_shell("NO_PROXY").unwrap_or_default();
+    list.split(',').map(str::to_owned).collect()
+}
+
+pub(crate) fn bypasses(laptop: &Laptop, entry: &str) -> bool {
+    bypass_list(laptop).iter().any(|listed| listed == entry)
+}
