@@ -1,3 +1,101 @@
-//! Clearway's tray, window and notifications.
+//! Clearway's tray, window and notifications. Every decision is the engine's: this program draws and forwards.
 
-fn main() {}
+#![cfg_attr(not(debug_assertions), windows_subsystem = "windows")]
+
+#[cfg(test)]
+mod bindings;
+mod clipboard;
+mod commands;
+mod link;
+mod notice;
+mod profile_file;
+mod tray;
+mod window;
+
+use std::error::Error;
+use std::process::ExitCode;
+
+use clearway_engine::Client;
+use tauri::{App, RunEvent, async_runtime};
+use tokio::runtime::Builder;
+use tracing::Level;
+
+/// Starts with the tray alone, as at login.
+const HIDDEN: &str = "--hidden";
+const USAGE: &str = "Usage: clearway-desktop [--hidden]
+
+Opens Clearway's window and tray icon; with --hidden, only the icon.
+For the command line, run `clearway --help`.";
+
+fn main() -> ExitCode {
+    let hidden = match std::env::args_os().nth(1) {
+        None => false,
+        Some(argument) if argument == HIDDEN => true,
+        Some(argument) if argument == "--help" || argument == "-h" => {
+            println!("{USAGE}");
+            return ExitCode::SUCCESS;
+        }
+        Some(_) => return fail(USAGE),
+    };
+    match run(hidden) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => fail(&format!("Clearway cannot start: {error}")),
+    }
+}
+
+fn fail(message: &str) -> ExitCode {
+    eprintln!("{message}");
+    ExitCode::from(2)
+}
+
+fn run(hidden: bool) -> Result<(), Box<dyn Error>> {
+    tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(Level::WARN).init();
+    // Tauri would start a thread for each core, and forwarding needs one.
+    let runtime = Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
+    async_runtime::set(runtime.handle().clone());
+
+    let app = tauri::Builder::default()
+        .plugin(tauri_plugin_single_instance::init(|app, arguments, _| {
+            if !arguments.iter().any(|argument| argument == HIDDEN) {
+                window::open(app);
+            }
+        }))
+        .plugin(tauri_plugin_dialog::init())
+        .plugin(tauri_plugin_notification::init())
+        .manage(Client::for_this_user()?)
+        .manage(link::Current::default())
+        .manage(window::Page::default())
+        .manage(clipboard::Clipboard::default())
+        .invoke_handler(tauri::generate_handler![
+            commands::call,
+            commands::copy,
+            commands::quit,
+            commands::watch,
+            profile_file::import_profiles,
+            profile_file::export_profiles,
+        ])
+        .setup(move |app| Ok(start(app, hidden)?))
+        .build(tauri::generate_context!())?;
+    app.run(|_app, event| match event {
+        // Closing the window leaves the tray. Quit gives an exit code.
+        RunEvent::ExitRequested { code: None, api, .. } => api.prevent_exit(),
+        #[cfg(target_os = "macos")]
+        RunEvent::Reopen { .. } => window::open(_app),
+        _ => {}
+    });
+    Ok(())
+}
+
+fn start(app: &mut App, hidden: bool) -> tauri::Result<()> {
+    #[cfg(target_os = "macos")]
+    app.set_activation_policy(tauri::ActivationPolicy::Accessory);
+    let app = app.handle().clone();
+    tray::start(&app)?;
+    async_runtime::spawn(link::keep(app.clone()));
+    async_runtime::spawn(async move {
+        if !hidden || !tray::is_shown().await {
+            window::open(&app);
+        }
+    });
+    Ok(())
+}

@@ -1,0 +1,42 @@
+//! Profiles as a file for a team. The user picks the file: the page never names a path.
+
+use clearway_engine::Client;
+use clearway_engine::api::Request;
+use tauri::{State, WebviewWindow, Wry};
+use tauri_plugin_dialog::{DialogExt, FileDialogBuilder, FilePath};
+use tokio::sync::oneshot;
+
+use crate::commands::ask;
+
+/// Returns the names of the imported profiles, or `None` if the user cancels.
+#[tauri::command]
+pub(crate) async fn import_profiles(
+    window: WebviewWindow,
+    engine: State<'_, Client>,
+) -> Result<Option<Vec<String>>, String> {
+    let (answer, picked) = oneshot::channel();
+    dialog(&window, "Import profiles").pick_file(|file| drop(answer.send(file)));
+    let Some(path) = path_of(picked).await else { return Ok(None) };
+    ask(&engine, &Request::ImportProfiles { path }).await.map(Some)
+}
+
+/// Returns the file's path, or `None` if the user cancels.
+#[tauri::command]
+pub(crate) async fn export_profiles(
+    window: WebviewWindow,
+    engine: State<'_, Client>,
+) -> Result<Option<String>, String> {
+    let (answer, picked) = oneshot::channel();
+    let dialog = dialog(&window, "Export profiles").set_file_name("clearway-profiles.toml");
+    dialog.save_file(|file| drop(answer.send(file)));
+    let Some(path) = path_of(picked).await else { return Ok(None) };
+    ask(&engine, &Request::ExportProfiles { path: path.clone() }).await.map(|()| Some(path))
+}
+
+fn dialog(window: &WebviewWindow, title: &str) -> FileDialogBuilder<Wry> {
+    window.dialog().file().set_parent(window).set_title(title).add_filter("Profiles", &["toml"])
+}
+
+async fn path_of(picked: oneshot::Receiver<Option<FilePath>>) -> Option<String> {
+    Some(picked.await.ok()??.into_path().ok()?.display().to_string())
+}

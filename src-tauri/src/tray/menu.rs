@@ -1,0 +1,207 @@
+//! What the tray shows, as a pure function of the engine's state.
+
+use clearway_core::route::{Route, State};
+use clearway_core::shell::Shell;
+use clearway_core::status::{Health, Mode, Status};
+use clearway_engine::api::Request;
+use serde::{Deserialize, Serialize};
+
+use crate::link::EngineState;
+
+/// The rest go in a submenu, so that Quit stays on a small screen.
+const ROUTES_AT_TOP: usize = 8;
+/// A menu is as wide as its longest label.
+const LONGEST_LABEL: usize = 56;
+const SHELLS: [(&str, Shell); 3] =
+    [("bash", Shell::Bash), ("zsh", Shell::Zsh), ("fish", Shell::Fish)];
+
+#[derive(Debug, PartialEq)]
+pub(super) struct Look {
+    pub health: Health,
+    pub tooltip: String,
+    pub entries: Vec<Entry>,
+}
+
+#[derive(Debug, PartialEq)]
+pub(super) enum Entry {
+    Text(String),
+    Item(String, Action),
+    Check(String, bool, Action),
+    Submenu(String, Vec<Entry>),
+    Separator,
+}
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub(super) enum Action {
+    Open,
+    /// A request that has no reply.
+    Ask(Request),
+    CopyVariables(Shell),
+    Quit,
+    TurnOffAndQuit,
+}
+
+pub(super) fn look(link: &EngineState) -> Look {
+    let (health, headline, status) = match link {
+        EngineState::Starting => (Health::Off, "Starting…", None),
+        EngineState::Down { .. } => (Health::Failing, "The engine has stopped; restarting…", None),
+        EngineState::Up { status } if status.mode == Mode::Off => {
+            (status.health, "Off: your own settings apply", Some(status))
+        }
+        EngineState::Up { status } => (status.health, status.headline.as_str(), Some(status)),
+    };
+    let mut entries = vec![Entry::Text(shortened(headline))];
+    entries.extend(status.into_iter().flat_map(|status| controls(status)));
+    entries.extend([Entry::Separator, item("Open Clearway", Action::Open)]);
+    if status.is_some_and(|status| status.mode != Mode::Off) {
+        entries.push(item("Turn off and quit", Action::TurnOffAndQuit));
+    }
+    entries.push(item("Quit", Action::Quit));
+    Look { health, tooltip: format!("Clearway: {headline}"), entries }
+}
+
+fn controls(status: &Status) -> Vec<Entry> {
+    let on = status.mode != Mode::Off;
+    let switch = Action::Ask(Request::Switch { on: !on });
+    let mut entries = vec![Entry::Check("Clearway is on".into(), on, switch), profiles(status)];
+    entries.push(Entry::Separator);
+    let (top, rest) = status.routes.split_at(status.routes.len().min(ROUTES_AT_TOP));
+    entries.extend(top.iter().map(route));
+    if !rest.is_empty() {
+        let label = format!("{} more", rest.len());
+        entries.push(Entry::Submenu(label, rest.iter().map(route).collect()));
+    }
+    entries.push(item("Check again", Action::Ask(Request::Recheck { route: None })));
+    if on {
+        let shells = SHELLS.map(|(name, shell)| item(name, Action::CopyVariables(shell)));
+        entries.push(Entry::Submenu("Copy proxy variables".into(), shells.into()));
+    }
+    entries
+}
+
+fn profiles(status: &Status) -> Entry {
+    let choice = |label: &str, mode: Mode| {
+        Entry::Check(shortened(label), status.mode == mode, Action::Ask(Request::Use { mode }))
+    };
+    let mut entries = vec![choice("Choose automatically", Mode::Auto), Entry::Separator];
+    entries.extend(status.profiles.iter().map(|name| choice(name, Mode::Pinned(name.clone()))));
+    let label = match status.mode {
+        Mode::Off => "Profile".to_owned(),
+        Mode::Auto => format!("Profile: {} (automatic)", status.profile),
+        Mode::Pinned(_) => format!("Profile: {}", status.profile),
+    };
+    Entry::Submenu(shortened(&label), entries)
+}
+
+fn route(route: &Route) -> Entry {
+    let (mark, word) = match route.state {
+        _ if route.muted => ('–', "muted"),
+        State::Fail => ('✕', "fails"),
+        State::Warn => ('△', "needs attention"),
+        State::Ok => ('✓', "works"),
+        State::Skipped => ('–', "not tested"),
+    };
+    Entry::Item(format!("{mark}  {}: {word}", shortened(&route.title)), Action::Open)
+}
+
+fn item(label: &str, action: Action) -> Entry {
+    Entry::Item(label.to_owned(), action)
+}
+
+/// Cuts out the middle, since generated context names differ at their end.
+fn shortened(label: &str) -> String {
+    let letters: Vec<char> = label.chars().map(|c| if c.is_control() { ' ' } else { c }).collect();
+    if letters.len() <= LONGEST_LABEL {
+        return letters.iter().collect();
+    }
+    let half = (LONGEST_LABEL - 1) / 2;
+    letters[..half].iter().chain(&['…']).chain(&letters[letters.len() - half..]).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use clearway_core::route::RouteKind;
+
+    use super::*;
+
+    fn up(mode: Mode, routes: &[(&str, State)]) -> Look {
+        let route = |&(title, state): &(&str, State)| Route {
+            state,
+            ..Route::untested(title.into(), RouteKind::Web, title, title.into(), "")
+        };
+        let profiles = vec!["office".into(), "home".into()];
+        let status = Status { mode, profile: "office".into(), profiles, ..Status::default() };
+        let status = status.with_routes(routes.iter().map(route).collect());
+        look(&EngineState::Up { status: Box::new(status) })
+    }
+
+    fn lines(entries: &[Entry]) -> Vec<String> {
+        let line = |entry: &Entry| match entry {
+            Entry::Text(label) | Entry::Item(label, _) => label.clone(),
+            Entry::Check(label, on, _) => format!("[{}] {label}", if *on { 'x' } else { ' ' }),
+            Entry::Submenu(label, entries) => format!("{label} > {}", lines(entries).join(" | ")),
+            Entry::Separator => "-".to_owned(),
+        };
+        entries.iter().map(line).collect()
+    }
+
+    #[test]
+    fn shows_the_switch_the_profiles_and_each_route() {
+        let look = up(Mode::Auto, &[("curl → web", State::Ok), ("kubectl → dev", State::Fail)]);
+        assert_eq!(look.health, Health::Failing);
+        assert_eq!(
+            lines(&look.entries),
+            [
+                "1 of 2 routes needs attention",
+                "[x] Clearway is on",
+                "Profile: office (automatic) > [x] Choose automatically | - | [ ] office | [ ] home",
+                "-",
+                "✕  kubectl → dev: fails",
+                "✓  curl → web: works",
+                "Check again",
+                "Copy proxy variables > bash | zsh | fish",
+                "-",
+                "Open Clearway",
+                "Turn off and quit",
+                "Quit",
+            ]
+        );
+    }
+
+    #[test]
+    fn ticks_a_profile_picked_by_hand() {
+        assert_eq!(
+            lines(&up(Mode::Pinned("office".into()), &[]).entries)[2],
+            "Profile: office > [ ] Choose automatically | - | [x] office | [ ] home"
+        );
+    }
+
+    #[test]
+    fn when_off_offers_to_switch_on_and_nothing_to_turn_off() {
+        let look = up(Mode::Off, &[]);
+        let switch_on = Action::Ask(Request::Switch { on: true });
+        assert_eq!(look.health, Health::Off);
+        assert_eq!(look.entries[1], Entry::Check("Clearway is on".into(), false, switch_on));
+        assert_eq!(lines(&look.entries)[4..], ["Check again", "-", "Open Clearway", "Quit"]);
+    }
+
+    #[test]
+    fn without_an_engine_shows_no_stale_state() {
+        let look = look(&EngineState::Down { reason: String::new() });
+        assert_eq!(look.health, Health::Failing);
+        assert_eq!(
+            lines(&look.entries),
+            ["The engine has stopped; restarting…", "-", "Open Clearway", "Quit"]
+        );
+    }
+
+    #[test]
+    fn fifty_routes_with_long_names_fit_on_a_screen() {
+        let name = format!("kubectl →\n{}/payments", "é".repeat(200));
+        let lines = lines(&up(Mode::Auto, &[(name.as_str(), State::Ok); 50]).entries);
+        assert_eq!(lines.len(), 19);
+        assert!(lines[12].starts_with("42 more > "));
+        assert!(lines[4].starts_with("✓  kubectl → é") && lines[4].ends_with("/payments: works"));
+        assert!(lines[4].chars().count() < 70);
+    }
+}

@@ -1,0 +1,151 @@
+//! The tray icon: draws what [`menu`] describes, and carries out its actions.
+
+#[cfg(target_os = "linux")]
+mod host;
+mod menu;
+
+use std::error::Error;
+
+use clearway_core::status::{Health, Notice};
+use clearway_engine::Client;
+use clearway_engine::api::Request;
+use tauri::image::Image;
+use tauri::menu::{CheckMenuItem, IsMenuItem, Menu, MenuItem, PredefinedMenuItem, Submenu};
+use tauri::tray::{TrayIcon, TrayIconBuilder};
+use tauri::{AppHandle, Manager, Wry, async_runtime};
+use tokio::sync::mpsc;
+
+#[cfg(target_os = "linux")]
+pub(crate) use self::host::is_shown;
+use self::menu::{Action, Entry, Look};
+use crate::clipboard::Clipboard;
+use crate::link::Current;
+use crate::{notice, window};
+
+/// Windows and macOS always have a tray.
+#[cfg(not(target_os = "linux"))]
+pub(crate) async fn is_shown() -> bool {
+    true
+}
+
+pub(crate) fn start(app: &AppHandle) -> tauri::Result<()> {
+    let look = menu::look(&app.state::<Current>().borrow());
+    let (clicked, clicks) = mpsc::channel(1);
+    let tray = TrayIconBuilder::with_id("clearway")
+        .icon_templated(icon(look.health)?)
+        .tooltip(&look.tooltip)
+        .menu(&native_menu(app, &look.entries)?)
+        .on_menu_event(move |app, event| {
+            let Ok(action) = serde_json::from_str(event.id().as_ref()) else { return };
+            let (app, clicked) = (app.clone(), clicked.clone());
+            async_runtime::spawn(async move {
+                if let Err(error) = perform(&app, action).await {
+                    let title = "Clearway could not do that".to_owned();
+                    notice::show(&app, &Notice { title, body: error.to_string() });
+                }
+                clicked.send(()).await
+            });
+        })
+        .build(app)?;
+    async_runtime::spawn(follow(tray, look, clicks));
+    Ok(())
+}
+
+/// Redraws only what has changed, since a new menu closes one that is open.
+async fn follow(tray: TrayIcon, mut drawn: Look, mut clicks: mpsc::Receiver<()>) {
+    let mut link = tray.app_handle().state::<Current>().subscribe();
+    link.mark_changed();
+    loop {
+        tokio::select! {
+            Ok(()) = link.changed() => {}
+            // The toolkit flips a check mark by itself, even if the click changed nothing.
+            Some(()) = clicks.recv() => drawn.entries.clear(),
+            else => return,
+        }
+        let look = menu::look(&link.borrow_and_update());
+        match redraw(&tray, &drawn, &look) {
+            Ok(()) => drawn = look,
+            Err(error) => tracing::warn!("cannot update the tray: {error}"),
+        }
+    }
+}
+
+fn redraw(tray: &TrayIcon, drawn: &Look, look: &Look) -> tauri::Result<()> {
+    if look.health != drawn.health {
+        tray.set_icon_templated(Some(icon(look.health)?))?;
+    }
+    if look.entries != drawn.entries {
+        tray.set_menu(Some(native_menu(tray.app_handle(), &look.entries)?))?;
+    }
+    tray.set_tooltip(Some(&look.tooltip))
+}
+
+async fn perform(app: &AppHandle, action: Action) -> Result<(), Box<dyn Error + Send + Sync>> {
+    let engine = app.state::<Client>();
+    match action {
+        Action::Open => window::open(app),
+        Action::Ask(request) => engine.call(&request).await?,
+        Action::CopyVariables(shell) => {
+            let commands: String = engine.call(&Request::Env { shell }).await?;
+            app.state::<Clipboard>().copy(&commands)?;
+        }
+        Action::Quit => app.exit(0),
+        Action::TurnOffAndQuit => {
+            engine.call::<()>(&Request::Switch { on: false }).await?;
+            app.exit(0);
+        }
+    }
+    Ok(())
+}
+
+fn native_menu(app: &AppHandle, entries: &[Entry]) -> tauri::Result<Menu<Wry>> {
+    let menu = Menu::new(app)?;
+    for entry in entries {
+        menu.append(&*native_item(app, entry)?)?;
+    }
+    Ok(menu)
+}
+
+/// An item's id is its action, so a click on a menu that has just been replaced still does what it said.
+fn native_item(app: &AppHandle, entry: &Entry) -> tauri::Result<Box<dyn IsMenuItem<Wry>>> {
+    const NO_SHORTCUT: Option<&str> = None;
+    let id = serde_json::to_string::<Action>;
+    // A single ampersand would underline the next letter.
+    let text = |label: &str| label.replace('&', "&&");
+    Ok(match entry {
+        Entry::Separator => Box::new(PredefinedMenuItem::separator(app)?),
+        Entry::Text(label) => Box::new(MenuItem::new(app, text(label), false, NO_SHORTCUT)?),
+        Entry::Item(label, action) => {
+            Box::new(MenuItem::with_id(app, id(action)?, text(label), true, NO_SHORTCUT)?)
+        }
+        Entry::Check(label, checked, action) => {
+            let (id, label) = (id(action)?, text(label));
+            Box::new(CheckMenuItem::with_id(app, id, label, true, *checked, NO_SHORTCUT)?)
+        }
+        Entry::Submenu(label, entries) => {
+            let submenu = Submenu::new(app, text(label), true)?;
+            for entry in entries {
+                submenu.append(&*native_item(app, entry)?)?;
+            }
+            Box::new(submenu)
+        }
+    })
+}
+
+fn icon(health: Health) -> tauri::Result<Image<'static>> {
+    macro_rules! png {
+        ($name:literal) => {
+            if cfg!(target_os = "macos") {
+                &include_bytes!(concat!("../../../icons/tray/", $name, "-template.png"))[..]
+            } else {
+                &include_bytes!(concat!("../../../icons/tray/", $name, ".png"))[..]
+            }
+        };
+    }
+    Image::from_bytes(match health {
+        Health::Ok => png!("ok"),
+        Health::Attention => png!("attention"),
+        Health::Failing => png!("failing"),
+        Health::Off => png!("off"),
+    })
+}

@@ -1,0 +1,31 @@
+// The desktop program's commands: all that the window can reach.
+
+import { Channel, invoke } from '@tauri-apps/api/core';
+import type { EngineState, Replies, Request } from './types';
+
+/** Asks the engine. A refusal is thrown as a sentence for the user. */
+export function call<R extends Request>(request: R): Promise<Replies[R['method']]> {
+  return invoke('call', { request });
+}
+
+export function watch(onchange: (state: EngineState) => void): Promise<void> {
+  return invoke('watch', { channel: new Channel(onchange) });
+}
+
+export function copy(text: string): Promise<void> {
+  return invoke('copy', { text });
+}
+
+export function quit(): Promise<void> {
+  return invoke('quit');
+}
+
+/** Asks for a file and imports it. Gives the profiles' names, or null if the user cancels. */
+export function importProfiles(): Promise<string[] | null> {
+  return invoke('import_profiles');
+}
+
+/** Asks for a file and exports to it. Gives its path, or null if the user cancels. */
+export function exportProfiles(): Promise<string | null> {
+  return invoke('export_profiles');
+}

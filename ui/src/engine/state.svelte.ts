@@ -1,0 +1,37 @@
+import { sentence } from '../lib/words';
+import { call, watch } from './commands';
+import type { EngineState, Replies, Request, Status } from './types';
+
+class Engine {
+  /** The latest status. It outlasts the engine, so that a restart loses nothing that was being typed. */
+  status = $state.raw<Status>();
+  /** Why the engine is not running. */
+  outage = $state<string>();
+  /** Goes up whenever an earlier answer may have gone stale. */
+  revision = $state(0);
+
+  follow() {
+    watch((state) => this.#take(state)).catch((error: unknown) => {
+      this.outage = sentence(error);
+    });
+  }
+
+  /** Like `call`, for a request that changes what the views show. */
+  async change<R extends Request>(request: R): Promise<Replies[R['method']]> {
+    try {
+      return await call(request);
+    } finally {
+      this.revision += 1;
+    }
+  }
+
+  #take(state: EngineState) {
+    if (state.state === 'up') {
+      this.status = state.status;
+      this.revision += 1;
+    }
+    this.outage = state.state === 'down' ? sentence(state.reason) : undefined;
+  }
+}
+
+export const engine = new Engine();

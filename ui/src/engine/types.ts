@@ -1,0 +1,358 @@
+// Generated from the Rust types by `UPDATE_BINDINGS=1 cargo test -p clearway-desktop`.
+
+export type Cause = "bypass-missing" | "bypass-syntax" | "bypass-too-broad" | "proxy-not-set" | "proxy-var-mismatch" | "proxy-scheme-mismatch" | "proxy-url-malformed" | "proxy-auth-required" | "proxy-unreachable" | "proxy-denied" | "pac-unsupported" | "tls-intercepted" | "proxy-cert-untrusted" | "cert-name-mismatch" | "vpn-route-conflict" | "captive-portal" | "not-proxy";
+
+/**
+ * One entry of the journal.
+ */
+export type Change = { id: number,
+/**
+ * RFC 3339, in UTC.
+ */
+time: string, title: string, target: Target,
+/**
+ * Whether the engine made it by itself, for a target that is switched on.
+ */
+automatic: boolean, undone: boolean, files: Array<FileDiff>, };
+
+export type Connection = {
+/**
+ * RFC 3339, in UTC.
+ */
+time: string, target: string,
+/**
+ * `direct`, or the proxy.
+ */
+via: string,
+/**
+ * The hop and cause, if it failed.
+ */
+failure: string | null, };
+
+/**
+ * What the wizard found, and what it proposes.
+ */
+export type Discovery = { network: string, vpns: Array<string>,
+/**
+ * Each is a source and its proxy.
+ */
+proxies: Array<Fact>,
+/**
+ * Each is a context and its server.
+ */
+clusters: Array<Fact>,
+/**
+ * Each is a container engine and where it is reached.
+ */
+engines: Array<Fact>,
+/**
+ * Malformed values, and sources that disagree.
+ */
+warnings: Array<string>,
+/**
+ * Whether the proxy asks for a user and password that this computer does not have yet.
+ */
+sign_in: boolean, tools: Array<Tool>, proposal: Setup, };
+
+/**
+ * What is known of the engine.
+ */
+export type EngineState = { "state": "starting" } | { "state": "up", status: Status, } | { "state": "down", reason: string, };
+
+export type Event = { "event": "status", "data": Status } | { "event": "notice", "data": Notice };
+
+export type Fact = { label: string, value: string, };
+
+export type FieldError = {
+/**
+ * The field's name in its form, or `rule-0` for a profile's first rule.
+ */
+field: string, message: string, };
+
+export type FileDiff = { path: string,
+/**
+ * A unified diff with every secret masked.
+ */
+diff: string, };
+
+export type Fix = {
+/**
+ * A button's label if `automatic`, else a sentence of advice.
+ */
+title: string, automatic: boolean, };
+
+/**
+ * The overall state, which the tray's icon shows.
+ */
+export type Health = "ok" | "attention" | "failing" | "off";
+
+export type Hop = { step: Step, target: string, ok: boolean, millis: number, detail: string, };
+
+export type Link = "ok" | "broken" | "untried";
+
+export type Login = { profile: string, password: string, };
+
+/**
+ * What the user asked for, which lasts until they change it.
+ */
+export type Mode = { "kind": "auto" } | { "kind": "pinned", "profile": string } | { "kind": "off" };
+
+/**
+ * An entry of the timeline.
+ */
+export type Moment = {
+/**
+ * RFC 3339, in UTC.
+ */
+time: string,
+/**
+ * A route's new state; none for a change of network or profile.
+ */
+state: State | null, text: string, };
+
+/**
+ * A desktop notification.
+ */
+export type Notice = { title: string, body: string, };
+
+/**
+ * A plan that waits for the user's consent.
+ */
+export type Offer = { id: number, preview: Preview, };
+
+export type Preferences = { start_at_login: boolean, notifications: boolean, relay: boolean, relay_port: string,
+/**
+ * The host for the http and https checks.
+ */
+web: string,
+/**
+ * Image references, on any separator.
+ */
+registries: string, };
+
+/**
+ * What would be done if the user agreed.
+ */
+export type Preview = { title: string,
+/**
+ * Empty if there is nothing to change.
+ */
+files: Array<FileDiff>,
+/**
+ * What the user should know or do besides.
+ */
+notes: Array<string>, };
+
+export type Problem = { file: string | null, line: number | null, column: number | null, message: string, };
+
+export type ProfileForm = { name: string, kind: ProxyKind,
+/**
+ * The proxy's address, or the PAC file's.
+ */
+address: string, user: string,
+/**
+ * Empty keeps the one in the keychain. The engine never sends one back.
+ */
+password: string,
+/**
+ * Entries on any separator.
+ */
+bypass: string, rules: Array<RuleForm>, };
+
+export type ProfileView = { form: ProfileForm,
+/**
+ * Whether it is the one in force.
+ */
+active: boolean,
+/**
+ * Whether all of its rules hold now. An earlier profile may still come first.
+ */
+matches: boolean, checks: Array<RuleCheck>, };
+
+export type ProxyKind = "direct" | "system" | "proxy" | "pac";
+
+/**
+ * The reply to each method, for the window's type checker.
+ */
+export type Replies = { Status: Status, Subscribe: Event, Recheck: null, Reload: null, Use: null, Switch: null, PlanFix: Offer, PlanUndo: Offer, Accept: Array<string>, History: Array<Change>, Env: string, Timeline: Array<Moment>, AddRoute: Array<FieldError>, RemoveRoute: null, Mute: null, Profiles: Array<ProfileView>, CheckProfile: Array<FieldError>, SaveProfile: Array<FieldError>, TestProfile: Array<Route>, DeleteProfile: null, OrderProfiles: null, CurrentRules: Array<RuleForm>, DismissSuggestion: null, ExportProfiles: null, ImportProfiles: Array<string>, Tools: Array<Tool>, PlanTarget: Offer, Preferences: Preferences, SavePreferences: Array<FieldError>, PlanRemoval: Offer, Discover: Discovery, PlanSetup: Offer, Login: null, Connections: Traffic, };
+
+export type Request = { "method": "Status" } | { "method": "Subscribe" } | { "method": "Recheck", route: string | null, } | { "method": "Reload" } | { "method": "Use", mode: Mode, } | { "method": "Switch", on: boolean, } | { "method": "PlanFix", route: string | null, } | { "method": "PlanUndo", change: number | null, } | { "method": "Accept", offer: number, } | { "method": "History" } | { "method": "Env", shell: Shell, } | { "method": "Timeline" } | { "method": "AddRoute", name: string, url: string, } | { "method": "RemoveRoute", name: string, } | { "method": "Mute", route: string, muted: boolean, } | { "method": "Profiles" } | { "method": "CheckProfile", form: ProfileForm, replaces: string | null, } | { "method": "SaveProfile", form: ProfileForm, replaces: string | null, } | { "method": "TestProfile", form: ProfileForm, } | { "method": "DeleteProfile", name: string, } | { "method": "OrderProfiles", names: Array<string>, } | { "method": "CurrentRules" } | { "method": "DismissSuggestion" } | { "method": "ExportProfiles", path: string, } | { "method": "ImportProfiles", path: string, } | { "method": "Tools" } | { "method": "PlanTarget", target: Target, on: boolean, } | { "method": "Preferences" } | { "method": "SavePreferences", preferences: Preferences, } | { "method": "PlanRemoval" } | { "method": "Discover" } | { "method": "PlanSetup", setup: Setup, } | { "method": "Login", login: Login, } | { "method": "Connections" };
+
+export type Route = {
+/**
+ * Stable across runs, such as `kube:staging`.
+ */
+id: string, kind: RouteKind,
+/**
+ * The context, VM or route name.
+ */
+name: string,
+/**
+ * Client and destination, such as `kubectl → staging`.
+ */
+title: string, state: State, cause: Cause | null,
+/**
+ * One or two sentences in the user's words.
+ */
+summary: string, hops: Array<Hop>,
+/**
+ * The best comes first.
+ */
+fixes: Array<Fix>,
+/**
+ * The diagram, from the client to the server.
+ */
+path: Array<Stop>,
+/**
+ * Raw errors, and what the comparisons showed.
+ */
+details: Array<string>, millis: number | null,
+/**
+ * For the web routes, their cell in the grid of proxy and origin schemes.
+ */
+schemes: Schemes | null,
+/**
+ * A muted route is shown, but raises no notification and does not colour the tray.
+ */
+muted: boolean, };
+
+export type RouteKind = "kube-api" | "registry" | "web";
+
+/**
+ * How one rule fares on the present network.
+ */
+export type RuleCheck = { holds: boolean,
+/**
+ * What is so, such as `wg0 is up` or `no VPN is up`.
+ */
+fact: string, };
+
+export type RuleForm = { kind: RuleKind,
+/**
+ * Empty for `vpn-on` and `vpn-off`.
+ */
+value: string, };
+
+/**
+ * A profile takes each kind once, and one of the three about VPNs.
+ */
+export type RuleKind = "vpn-on" | "vpn-off" | "vpn-named" | "dns-suffix" | "subnet" | "gateway" | "wifi" | "reachable";
+
+export type Schemes = {
+/**
+ * `http`, `https`, `socks5`, or `direct` for no proxy.
+ */
+proxy: string, origin: string, };
+
+/**
+ * The wizard's answers.
+ */
+export type Setup = {
+/**
+ * These replace the profiles of the settings file.
+ */
+profiles: Array<ProfileForm>, targets: Array<Target>, start_at_login: boolean,
+/**
+ * The relay needs `start_at_login`.
+ */
+relay: boolean, };
+
+/**
+ * One fault that takes out several routes.
+ */
+export type SharedCause = { cause: Cause, title: string, advice: string,
+/**
+ * Their ids.
+ */
+routes: Array<string>, };
+
+export type Shell = "bash" | "zsh" | "fish";
+
+/**
+ * Ordered from worst to best, with what was not tested last.
+ */
+export type State = "fail" | "warn" | "ok" | "skipped";
+
+export type Status = { mode: Mode,
+/**
+ * The name of the profile in force, or `off`.
+ */
+profile: string,
+/**
+ * Why that one, such as `chosen automatically: wg0 is up`.
+ */
+reason: string,
+/**
+ * Where it sends traffic.
+ */
+proxy: string,
+/**
+ * Every profile that can be picked, in order.
+ */
+profiles: Array<string>, network: string, vpns: Array<string>, health: Health,
+/**
+ * Such as `1 of 5 routes needs attention`.
+ */
+headline: string,
+/**
+ * Whether probes are still running.
+ */
+checking: boolean,
+/**
+ * The worst come first.
+ */
+routes: Array<Route>, shared_causes: Array<SharedCause>,
+/**
+ * Broken files, paused targets and settings that cannot be expressed.
+ */
+problems: Array<Problem>,
+/**
+ * Whether there is no settings file yet.
+ */
+first_run: boolean,
+/**
+ * A profile on offer for a new network that has brought a proxy.
+ */
+suggestion: ProfileForm | null, };
+
+export type Step = "dns" | "tcp" | "proxy-tls" | "connect" | "tls" | "http" | "engine";
+
+export type Stop = { label: string,
+/**
+ * How the link that leads to this stop is doing. The first stop is always `ok`.
+ */
+link: Link, };
+
+/**
+ * Something that Clearway configures.
+ */
+export type Target = "shell" | "kubeconfig";
+
+export type Tool = { target: Target, title: string, description: string,
+/**
+ * Whether Clearway keeps it up to date by itself.
+ */
+on: boolean, state: ToolState,
+/**
+ * What it holds now, with secrets masked.
+ */
+holds: Array<Fact>, };
+
+export type ToolState = "untouched" | "current" | "changed" | "paused";
+
+/**
+ * What has passed through the relay since the engine started. It is never written to disk.
+ */
+export type Traffic = {
+/**
+ * The relay's address, while it runs.
+ */
+address: string | null,
+/**
+ * The newest come first.
+ */
+recent: Array<Connection>,
+/**
+ * Each `host:port` that the proxy denied.
+ */
+denied: Array<string>, };

@@ -1,0 +1,21 @@
+import { sentence } from './words';
+
+/** Something that the user set off, which may be slow and may fail. */
+export class Task {
+  busy = $state(false);
+  error = $state<string>();
+
+  /** A second click while the first is at work does nothing. */
+  async run(work: () => Promise<unknown>): Promise<void> {
+    if (this.busy) return;
+    this.busy = true;
+    this.error = undefined;
+    try {
+      await work();
+    } catch (error) {
+      this.error = sentence(error);
+    } finally {
+      this.busy = false;
+    }
+  }
+}

@@ -1,0 +1,43 @@
+import type { Problem, State } from '../engine/types';
+
+export const stateWords: Record<State, string> = {
+  ok: 'Works',
+  warn: 'Needs attention',
+  fail: 'Fails',
+  skipped: 'Not tested',
+};
+
+export function capitalised(text: string): string {
+  // A path, address, variable or command keeps its case.
+  return /^(?!kubectl|curl|dockerd)[a-z]+[ ,;]/.test(text) ? text.charAt(0).toUpperCase() + text.slice(1) : text;
+}
+
+/** The engine words its errors for a terminal, in lower case and with no full stop. */
+export function sentence(error: unknown): string {
+  const text = capitalised((error instanceof Error ? error.message : String(error)).trim());
+  return /[.!?…]$/.test(text) ? text : `${text}.`;
+}
+
+export function counted(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? '' : 's'}`;
+}
+
+export function placeOf({ file, line, column }: Problem): string {
+  return [file, line && `line ${line}`, column && `column ${column}`].filter(Boolean).join(', ');
+}
+
+export function duration(millis: number): string {
+  return millis < 1000 ? `${millis} ms` : `${(millis / 1000).toFixed(1)} s`;
+}
+
+/** The time of day, after the date unless that is today. */
+export function moment(time: string, now = new Date()): string {
+  const date = new Date(time);
+  const day = date.toDateString() === now.toDateString() ? undefined : 'medium';
+  return date.toLocaleString(locale(), { dateStyle: day, timeStyle: 'short' });
+}
+
+/** Under the C locale WebKit reports a language that its own date functions refuse. */
+function locale(): string {
+  return /^[a-z]{2,3}(-[A-Za-z0-9]{2,8})*$/.test(navigator.language) ? navigator.language : 'en';
+}

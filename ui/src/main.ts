@@ -1,0 +1,15 @@
+import { mount } from 'svelte';
+import App from './App.svelte';
+import { engine } from './engine/state.svelte';
+import './styles/base.css';
+import './styles/controls.css';
+import './styles/layout.css';
+
+// The webview's own menu offers Back and Reload, which mean nothing here. Text keeps its Copy and Paste.
+document.addEventListener('contextmenu', (event) => {
+  const editing = event.target instanceof Element && event.target.matches('input, textarea');
+  if (!editing && getSelection()?.isCollapsed) event.preventDefault();
+});
+
+engine.follow();
+mount(App, { target: document.body });

@@ -1,0 +1,37 @@
+<script lang="ts">
+  import type { Status } from '../engine/types';
+  import Changes from '../views/changes/Changes.svelte';
+  import Connections from '../views/connections/Connections.svelte';
+  import Profiles from '../views/profiles/Profiles.svelte';
+  import Routes from '../views/routes/Routes.svelte';
+  import Settings from '../views/settings/Settings.svelte';
+  import Tools from '../views/tools/Tools.svelte';
+  import { place } from './place.svelte';
+  import Sidebar from './Sidebar.svelte';
+  import StatusBar from './StatusBar.svelte';
+
+  const { status }: { status: Status } = $props();
+  const others = { Profiles, Tools, Connections, Changes, Settings };
+</script>
+
+<div class="frame">
+  <Sidebar {status} />
+  <StatusBar {status} />
+  {#key place.view}
+    <main class="scroller" aria-label={place.view}>
+      {#if place.view === 'Routes'}
+        <Routes {status} />
+      {:else}
+        {const View = $derived(others[place.view])}
+        <View />
+      {/if}
+    </main>
+  {/key}
+</div>
+
+<style>
+  .frame {
+    display: grid;
+    grid-template: auto minmax(0, 1fr) / auto minmax(0, 1fr);
+  }
+</style>

@@ -1,0 +1,26 @@
+import type { IconName } from '../components/Icon.svelte';
+
+export const views = [
+  { name: 'Routes', icon: 'routes' },
+  { name: 'Profiles', icon: 'profiles' },
+  { name: 'Tools', icon: 'tools' },
+  { name: 'Connections', icon: 'activity' },
+  { name: 'Changes', icon: 'changes' },
+  { name: 'Settings', icon: 'settings' },
+] as const satisfies { name: string; icon: IconName }[];
+
+export type View = (typeof views)[number]['name'];
+
+/** Where in the app the user is. */
+class Place {
+  view = $state<View>('Routes');
+  /** Whether the wizard covers the views. The first status decides, and from then on only the user. */
+  wizard = $state<boolean>();
+
+  show(view: View) {
+    this.view = view;
+    this.wizard = false;
+  }
+}
+
+export const place = new Place();

@@ -1,0 +1,40 @@
+<script lang="ts">
+  import Button from '../../components/Button.svelte';
+  import Diff from '../../components/Diff.svelte';
+  import Disclosure from '../../components/Disclosure.svelte';
+  import Time from '../../components/Time.svelte';
+  import { call } from '../../engine/commands';
+  import type { Change } from '../../engine/types';
+  import { counted } from '../../lib/words';
+  import { review } from '../../shell/review.svelte';
+
+  const { change }: { change: Change } = $props();
+  let open = $state(false);
+
+  function proposeUndo() {
+    const { id, title } = change;
+    const plan = () => call({ method: 'PlanUndo', change: id });
+    review.pending = { title: `Undo “${title}”?`, confirm: 'Undo', outcome: 'Change undone', plan };
+  }
+</script>
+
+<li class="stack" aria-label={change.title}>
+  <div class="row">
+    <div class="grow">
+      <h2 class={{ quiet: change.undone }}>{change.title}</h2>
+      <p class="quiet small">
+        <Time time={change.time} /> · {counted(change.files.length, 'file')} ·
+        {change.automatic ? 'automatic' : 'by you'}
+      </p>
+    </div>
+    {#if change.undone}
+      <span class="tag">Undone</span>
+    {:else}
+      <Button aria-label="Undo {change.title}" onclick={proposeUndo}>Undo</Button>
+    {/if}
+    <Disclosure label="Lines changed by {change.title}" bind:open />
+  </div>
+  {#if open}
+    {#each change.files as file, index (index)}<Diff {file} />{/each}
+  {/if}
+</li>

@@ -1,0 +1,67 @@
+<script lang="ts">
+  import ActionButton from '../../components/ActionButton.svelte';
+  import Empty from '../../components/Empty.svelte';
+  import Loaded from '../../components/Loaded.svelte';
+  import Page from '../../components/Page.svelte';
+  import Section from '../../components/Section.svelte';
+  import Shortlist from '../../components/Shortlist.svelte';
+  import StateIcon from '../../components/StateIcon.svelte';
+  import Time from '../../components/Time.svelte';
+  import { call, copy } from '../../engine/commands';
+  import { live } from '../../engine/live.svelte';
+  import { counted } from '../../lib/words';
+  import { toast } from '../../shell/toast.svelte';
+
+  /** The relay sends no event for a connection, which would cost it speed, so this view asks while it is open. */
+  const REFRESH_MILLIS = 1500;
+
+  const traffic = live(() => call({ method: 'Connections' }));
+  $effect(() => {
+    const timer = setInterval(() => document.hidden || void traffic.refresh(), REFRESH_MILLIS);
+    return () => clearInterval(timer);
+  });
+
+  async function copyHosts(hosts: string[]) {
+    await copy(hosts.join('\n'));
+    toast.done(`Copied ${counted(hosts.length, 'host')}`);
+  }
+</script>
+
+<Page title="Connections" lead="What your tools have sent through Clearway’s relay. This list is never saved.">
+  <Loaded query={traffic}>
+    {#snippet children({ address, recent, denied })}
+      {#if denied.length > 0}
+        <Section title="Denied by the proxy">
+          {#snippet actions()}
+            <ActionButton action={() => copyHosts(denied)}>Copy for a firewall request</ActionButton>
+          {/snippet}
+          <Shortlist items={denied} first={6}>
+            {#snippet row(host)}<code>{host}</code>{/snippet}
+          </Shortlist>
+        </Section>
+      {/if}
+      {#if recent.length > 0}
+        <Section title="Recent">
+          <Shortlist items={recent} first={30}>
+            {#snippet row({ time, target, via, failure })}
+              <StateIcon state={failure ? 'fail' : 'ok'} label={failure ? 'Failed' : 'Connected'} --size="15px" />
+              <div class="grow">
+                {target}
+                <span class="quiet small">{via === 'direct' ? 'direct' : `through ${via}`}</span>
+                {#if failure}<p class="error small">{failure}</p>{/if}
+              </div>
+              <Time {time} />
+            {/snippet}
+          </Shortlist>
+        </Section>
+      {:else if address}
+        <Empty icon="activity" title="No connections yet">The relay is listening on {address}.</Empty>
+      {:else}
+        <Empty icon="activity" title="The relay is off">
+          Your tools talk to the proxy themselves. Switch the relay on in Settings to see their
+          connections here.
+        </Empty>
+      {/if}
+    {/snippet}
+  </Loaded>
+</Page>

@@ -1,0 +1,81 @@
+<script lang="ts">
+  import type { Snippet } from 'svelte';
+  import ActionButton from '../../components/ActionButton.svelte';
+  import Button from '../../components/Button.svelte';
+  import type { ProfileForm } from '../../engine/types';
+  import { condition, destination } from './profile';
+
+  interface Props {
+    form: ProfileForm;
+    active?: boolean;
+    index: number;
+    count: number;
+    onmove: (to: number) => unknown;
+    onedit: () => void;
+    ondelete: () => void;
+    children?: Snippet;
+  }
+
+  const { form, active = false, index, count, onmove, onedit, ondelete, children }: Props = $props();
+  const moves = $derived([
+    { way: 'up', to: index - 1, possible: index > 0 },
+    { way: 'down', to: index + 1, possible: index < count - 1 },
+  ] as const);
+
+  /** Reordering moves the row in the page, which takes the focus from its button. */
+  let lastMove: string | undefined;
+  function keepFocus(button: HTMLElement, way: string, at: number) {
+    if (lastMove !== `${way} ${at}`) return;
+    button.focus();
+    lastMove = undefined;
+  }
+
+  async function move(way: string, to: number) {
+    lastMove = `${way} ${to}`;
+    await onmove(to);
+  }
+</script>
+
+<li aria-label={form.name}>
+  <div class="text">
+    <h2>{form.name} {#if active}<span class="tag accent">In use</span>{/if}</h2>
+    <p>{destination(form)}{form.user && form.kind !== 'direct' ? `, as ${form.user}` : ''}</p>
+    <p class="quiet">{condition(form.rules)}</p>
+    {@render children?.()}
+  </div>
+  <div class="buttons">
+    {#each moves as { way, to, possible } (way)}
+      <ActionButton
+        class="icon"
+        icon={way}
+        aria-label="Move {form.name} {way}"
+        aria-disabled={!possible}
+        action={() => (possible ? move(way, to) : Promise.resolve())}
+        {@attach (button) => keepFocus(button, way, index)}
+      />
+    {/each}
+    <Button class="icon" icon="delete" aria-label="Delete {form.name}" onclick={ondelete} />
+    <Button aria-label="Edit {form.name}" onclick={onedit}>Edit</Button>
+  </div>
+</li>
+
+<style>
+  li {
+    display: flex;
+    flex-wrap: wrap;
+    align-items: start;
+    gap: 0.4rem 0.75rem;
+  }
+  .text {
+    flex: 1 1 15rem;
+    min-width: 0;
+  }
+  .tag {
+    margin-left: 0.3rem;
+  }
+  .buttons {
+    display: flex;
+    gap: 0.2rem;
+    margin-left: auto;
+  }
+</style>

@@ -1,0 +1,32 @@
+<script lang="ts">
+  import Banner from '../../components/Banner.svelte';
+  import StateIcon from '../../components/StateIcon.svelte';
+  import type { Route } from '../../engine/types';
+
+  const { routes, error }: { routes: Route[]; error: string | undefined } = $props();
+  const tried = $derived(routes.filter((route) => route.state !== 'skipped'));
+</script>
+
+<div role="status" aria-label="Test result" {@attach (box) => box.scrollIntoView({ block: 'end' })}>
+  {#if error}
+    <Banner tone="fail">{error}</Banner>
+  {:else}
+    <ul class="card">
+      {#each tried.length > 0 ? tried : routes as route (route.id)}
+        <li class="row">
+          <StateIcon state={route.state} />
+          <div class="grow">
+            {route.title}
+            {#if route.state !== 'ok'}<p class="quiet small">{route.summary}</p>{/if}
+          </div>
+        </li>
+      {/each}
+    </ul>
+  {/if}
+</div>
+
+<style>
+  [role='status'] {
+    scroll-margin-bottom: 1rem;
+  }
+</style>

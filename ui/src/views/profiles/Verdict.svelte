@@ -1,0 +1,36 @@
+<!-- @component Why a profile matches the present network, or does not. -->
+<script lang="ts">
+  import Icon from '../../components/Icon.svelte';
+  import type { ProfileView } from '../../engine/types';
+
+  const { profile }: { profile: ProfileView } = $props();
+</script>
+
+<ul class="small" aria-label="On this network">
+  {#each profile.checks as { holds, fact }, index (index)}
+    <li class={{ holds }}>
+      <span role="img" aria-label={holds ? 'Holds' : 'Does not hold'}>
+        <Icon name={holds ? 'check' : 'close'} --size="13px" />
+      </span>
+      Now: {fact}
+    </li>
+  {/each}
+  {#if profile.matches && !profile.active}
+    <li>Fits this network, but is not the one in use</li>
+  {/if}
+</ul>
+
+<style>
+  li {
+    display: flex;
+    gap: 0.35rem;
+    margin-top: 0.25rem;
+    color: var(--quiet);
+  }
+  span {
+    padding-top: 2px;
+  }
+  .holds {
+    color: var(--ok);
+  }
+</style>

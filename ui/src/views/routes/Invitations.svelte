@@ -1,0 +1,41 @@
+<!-- @component Offers to set Clearway up, or to add a profile for a new network. -->
+<script lang="ts">
+  import ActionButton from '../../components/ActionButton.svelte';
+  import Banner from '../../components/Banner.svelte';
+  import Button from '../../components/Button.svelte';
+  import { engine } from '../../engine/state.svelte';
+  import type { ProfileForm, Status } from '../../engine/types';
+  import { place } from '../../shell/place.svelte';
+  import { destination } from '../profiles/profile';
+  import ProfileEditor from '../profiles/ProfileEditor.svelte';
+
+  const { status }: { status: Status } = $props();
+  let editing = $state.raw<ProfileForm>();
+
+  const dismiss = () => engine.change({ method: 'DismissSuggestion' });
+
+  async function onsave(form: ProfileForm) {
+    const errors = await engine.change({ method: 'SaveProfile', form, replaces: null });
+    if (errors.length === 0) await dismiss();
+    return errors;
+  }
+</script>
+
+{#if status.first_run}
+  <Banner tone="info">
+    <p>Clearway only reports for now. Set it up to keep your tools working on every network.</p>
+    {#snippet actions()}<Button onclick={() => (place.wizard = true)}>Set up</Button>{/snippet}
+  </Banner>
+{:else if status.suggestion}
+  {const suggestion = $derived(status.suggestion)}
+  <Banner tone="info" title="This network is new, and has a proxy">
+    <p>{destination(suggestion)}</p>
+    {#snippet actions()}
+      <ActionButton class="plain" action={dismiss}>Not now</ActionButton>
+      <Button onclick={() => (editing = suggestion)}>Add a profile</Button>
+    {/snippet}
+  </Banner>
+{/if}
+{#if editing}
+  <ProfileEditor title="New profile" initial={editing} {onsave} onclose={() => (editing = undefined)} />
+{/if}

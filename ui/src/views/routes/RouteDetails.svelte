@@ -1,0 +1,50 @@
+<script lang="ts">
+  import ActionButton from '../../components/ActionButton.svelte';
+  import { call, copy } from '../../engine/commands';
+  import { engine } from '../../engine/state.svelte';
+  import type { Route } from '../../engine/types';
+  import { toast } from '../../shell/toast.svelte';
+  import Hops from './Hops.svelte';
+
+  const { route }: { route: Route } = $props();
+  const raw = $derived([...(route.cause ? [`Cause: ${route.cause}`] : []), ...route.details]);
+  const addedByUser = $derived(route.id === `route:${route.name}`);
+
+  async function copyDetails() {
+    const hops = route.hops.map(({ step, target, detail }) => `${step} ${target}: ${detail}`);
+    await copy([route.title, route.summary, ...hops, ...raw].join('\n'));
+    toast.done('Details copied');
+  }
+</script>
+
+<div class="details stack">
+  {#if route.hops.length > 0}<Hops hops={route.hops} />{/if}
+  {#if raw.length > 0}<pre class="quiet">{raw.join('\n')}</pre>{/if}
+  <div class="actions">
+    <ActionButton action={() => call({ method: 'Recheck', route: route.id })}>
+      Check this route
+    </ActionButton>
+    <ActionButton action={copyDetails}>Copy</ActionButton>
+    <ActionButton
+      action={() => engine.change({ method: 'Mute', route: route.id, muted: !route.muted })}
+    >
+      {route.muted ? 'Unmute' : 'Mute'}
+    </ActionButton>
+    {#if addedByUser}
+      <ActionButton
+        class="danger"
+        action={() => engine.change({ method: 'RemoveRoute', name: route.name })}
+      >
+        Remove
+      </ActionButton>
+    {/if}
+  </div>
+</div>
+
+<style>
+  .details {
+    padding: 0.75rem;
+    border-radius: 0.5rem;
+    background: var(--window);
+  }
+</style>

@@ -1,0 +1,84 @@
+<script lang="ts">
+  import Button from '../../components/Button.svelte';
+  import Disclosure from '../../components/Disclosure.svelte';
+  import StateIcon from '../../components/StateIcon.svelte';
+  import type { Route } from '../../engine/types';
+  import { duration } from '../../lib/words';
+  import FixButtons from './FixButtons.svelte';
+  import HopDiagram from './HopDiagram.svelte';
+  import RouteDetails from './RouteDetails.svelte';
+
+  interface Props {
+    route: Route;
+    /** Whether a banner above already gives the cause and the fix. */
+    explained: boolean;
+    onsignin: () => void;
+  }
+
+  const { route, explained, onsignin }: Props = $props();
+  let open = $state(false);
+  const troubled = $derived(route.state === 'fail' || route.state === 'warn');
+  const urgent = $derived(troubled && !route.muted && !explained);
+  const advice = $derived(route.fixes.some((fix) => fix.automatic) ? undefined : route.fixes[0]);
+</script>
+
+<li class={{ muted: route.muted }} aria-label={route.title}>
+  <span class="state"><StateIcon state={route.state} /></span>
+  <div class="body">
+    <div class="row heading">
+      <h2 class="grow">{route.title}</h2>
+      {#if route.muted}<span class="tag">Muted</span>{/if}
+      {#if route.state === 'ok' && route.millis !== null}
+        <span class="millis quiet small">{duration(route.millis)}</span>
+      {/if}
+      <Disclosure label="Details of {route.title}" bind:open />
+    </div>
+    {#if route.path.length > 0}<HopDiagram path={route.path} />{/if}
+    {#if urgent || open || route.state === 'skipped'}
+      <p class={{ quiet: !troubled }}>{route.summary}</p>
+    {/if}
+    {#if urgent}
+      {#if advice}<p class="quiet">{advice.title}</p>{/if}
+      <div class="actions">
+        <FixButtons {route} />
+        {#if route.cause === 'proxy-auth-required'}<Button onclick={onsignin}>Sign in</Button>{/if}
+        <Button class="plain" aria-expanded={open} onclick={() => (open = !open)}>Details</Button>
+      </div>
+    {/if}
+    {#if open}<RouteDetails {route} />{/if}
+  </div>
+</li>
+
+<style>
+  li {
+    display: flex;
+    gap: 0.75rem;
+  }
+  .state {
+    padding-top: 1px;
+  }
+  .muted .state {
+    opacity: 0.6;
+    filter: grayscale(1);
+  }
+  .body {
+    display: flex;
+    flex: 1;
+    flex-direction: column;
+    gap: 0.5rem;
+    min-width: 0;
+  }
+  .heading {
+    gap: 0.4rem;
+  }
+  .heading > :global(button) {
+    margin: -0.4rem -0.45rem -0.4rem 0;
+  }
+  .millis {
+    font-variant-numeric: tabular-nums;
+    white-space: nowrap;
+  }
+  .actions > :global(.plain:first-child) {
+    margin-left: -0.6rem;
+  }
+</style>

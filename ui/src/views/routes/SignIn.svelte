@@ -1,0 +1,41 @@
+<!-- @component Asks for the account that the proxy in force wants. -->
+<script lang="ts">
+  import Dialog from '../../components/Dialog.svelte';
+  import Loaded from '../../components/Loaded.svelte';
+  import { call } from '../../engine/commands';
+  import { engine } from '../../engine/state.svelte';
+  import { Mistakes } from '../../lib/form.svelte';
+  import { Query } from '../../lib/query.svelte';
+  import Account from '../profiles/Account.svelte';
+  import { blankProfile } from '../profiles/profile';
+
+  const { onclose }: { onclose: () => void } = $props();
+  const mistakes = new Mistakes();
+  let user = $state('');
+  let password = $state('');
+
+  const active = new Query(async () => {
+    const saved = (await call({ method: 'Profiles' })).find((profile) => profile.active)?.form;
+    user = saved?.user ?? '';
+    // The built-in `system` profile has no entry to hold a user, so it is given one.
+    const form = saved ?? { ...blankProfile(), name: 'system', kind: 'system' as const };
+    return { form, replaces: saved?.name ?? null };
+  });
+  void active.refresh();
+
+  async function onconfirm() {
+    if (!active.value) return false;
+    if (password === '') return mistakes.take([{ field: 'password', message: 'give your password' }]);
+    const form = { ...active.value.form, user, password };
+    return mistakes.take(await engine.change({ method: 'SaveProfile', ...active.value, form }));
+  }
+</script>
+
+<Dialog title="Sign in to the proxy" confirm="Sign in" {onconfirm} {onclose}>
+  <Account bind:user bind:password {mistakes} />
+  <Loaded query={active}>
+    {#snippet children({ form })}
+      <p class="quiet">For the profile “{form.name}”. The password goes to your keychain.</p>
+    {/snippet}
+  </Loaded>
+</Dialog>

@@ -1,0 +1,34 @@
+<script lang="ts">
+  import Icon from '../../components/Icon.svelte';
+  import Loaded from '../../components/Loaded.svelte';
+  import Section from '../../components/Section.svelte';
+  import Shortlist from '../../components/Shortlist.svelte';
+  import StateIcon from '../../components/StateIcon.svelte';
+  import Time from '../../components/Time.svelte';
+  import { call } from '../../engine/commands';
+  import { live } from '../../engine/live.svelte';
+
+  const timeline = live(() => call({ method: 'Timeline' }));
+</script>
+
+<Section title="The last 24 hours">
+  <Loaded query={timeline}>
+    {#snippet children(moments)}
+      {#if moments.length > 0}
+        <Shortlist items={moments} first={6}>
+          {#snippet row({ time, state, text })}
+            {#if state}
+              <StateIcon {state} --size="15px" />
+            {:else}
+              <Icon name="network" --size="15px" />
+            {/if}
+            <span class="grow">{text}</span>
+            <Time {time} />
+          {/snippet}
+        </Shortlist>
+      {:else}
+        <p class="quiet">No change of network or route yet.</p>
+      {/if}
+    {/snippet}
+  </Loaded>
+</Section>

@@ -1,0 +1,50 @@
+<!-- @component The preferences that are typed, and so saved together. -->
+<script lang="ts">
+  import Button from '../../components/Button.svelte';
+  import Field from '../../components/Field.svelte';
+  import { engine } from '../../engine/state.svelte';
+  import type { Preferences } from '../../engine/types';
+  import { Mistakes } from '../../lib/form.svelte';
+  import { Task } from '../../lib/task.svelte';
+  import { toast } from '../../shell/toast.svelte';
+
+  const { saved }: { saved: Preferences } = $props();
+  const mistakes = new Mistakes();
+  const task = new Task();
+  /** Only what the user has touched, so that the rest follows the settings file. */
+  let typed = $state<Partial<Preferences>>({});
+
+  const fields = [
+    ['web', 'Web host', 'Checked over http and https.'],
+    ['registries', 'Container images', 'Each engine is asked for their manifests. Nothing is pulled.'],
+    ['relay_port', 'Relay port', 'Change it if another program has taken this one.'],
+  ] as const;
+
+  async function save() {
+    const preferences = { ...saved, ...typed };
+    if (mistakes.take(await engine.change({ method: 'SavePreferences', preferences }))) {
+      typed = {};
+      toast.done('Saved');
+    }
+  }
+
+  function onsubmit(event: SubmitEvent) {
+    event.preventDefault();
+    void task.run(save);
+  }
+</script>
+
+<form class="stack" {onsubmit}>
+  {#each fields as [name, label, hint] (name)}
+    <Field
+      {label}
+      {hint}
+      bind:value={() => typed[name] ?? saved[name], (value) => (typed[name] = value)}
+      error={mistakes.in(name)}
+    />
+  {/each}
+  <div class="row">
+    <Button type="submit" busy={task.busy} disabled={Object.keys(typed).length === 0}>Save</Button>
+    {#if task.error}<p class="error" role="alert">{task.error}</p>{/if}
+  </div>
+</form>

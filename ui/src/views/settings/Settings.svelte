@@ -1,0 +1,68 @@
+<script lang="ts">
+  import ActionButton from '../../components/ActionButton.svelte';
+  import Button from '../../components/Button.svelte';
+  import LabelledRow from '../../components/LabelledRow.svelte';
+  import Loaded from '../../components/Loaded.svelte';
+  import Page from '../../components/Page.svelte';
+  import Section from '../../components/Section.svelte';
+  import SwitchRow from '../../components/SwitchRow.svelte';
+  import { call, quit } from '../../engine/commands';
+  import { live } from '../../engine/live.svelte';
+  import { engine } from '../../engine/state.svelte';
+  import type { Preferences } from '../../engine/types';
+  import { place } from '../../shell/place.svelte';
+  import { review } from '../../shell/review.svelte';
+  import Addresses from './Addresses.svelte';
+  import Startup from './Startup.svelte';
+
+  const query = live(() => call({ method: 'Preferences' }));
+
+  async function save(preferences: Preferences) {
+    const [mistake] = await engine.change({ method: 'SavePreferences', preferences });
+    if (mistake) throw new Error(mistake.message);
+    await query.refresh();
+  }
+
+  function proposeRemoval() {
+    review.pending = {
+      title: 'Remove everything Clearway changed?',
+      confirm: 'Remove everything',
+      outcome: 'Your files are as they were',
+      plan: () => call({ method: 'PlanRemoval' }),
+    };
+  }
+</script>
+
+<Page title="Settings">
+  <Loaded {query}>
+    {#snippet children(saved)}
+      <div class="card">
+        <Startup now={saved} onchange={(next) => save({ ...saved, ...next })} />
+        <SwitchRow
+          label="Notifications"
+          description="When a VPN connects or drops, the profile changes, or a route breaks or recovers."
+          on={saved.notifications}
+          onchange={(notifications) => save({ ...saved, notifications })}
+        />
+      </div>
+      <Section title="Addresses"><div class="card"><Addresses {saved} /></div></Section>
+    {/snippet}
+  </Loaded>
+  <div class="card">
+    <LabelledRow label="Set up again" description="Look at this computer afresh, and propose profiles.">
+      <Button onclick={() => (place.wizard = true)}>Run setup</Button>
+    </LabelledRow>
+    <LabelledRow
+      label="Remove everything Clearway changed"
+      description="Undoes every change, switches every tool off, and stops starting at login."
+    >
+      <Button class="danger" onclick={proposeRemoval}>Remove…</Button>
+    </LabelledRow>
+    <LabelledRow
+      label="Quit"
+      description="Closes the window and the tray icon. Your tools keep following the network unless you switch Clearway off first."
+    >
+      <ActionButton action={quit}>Quit</ActionButton>
+    </LabelledRow>
+  </div>
+</Page>

@@ -1,0 +1,42 @@
+<script lang="ts">
+  import Button from '../../components/Button.svelte';
+  import Facts from '../../components/Facts.svelte';
+  import StateIcon from '../../components/StateIcon.svelte';
+  import SwitchRow from '../../components/SwitchRow.svelte';
+  import { call } from '../../engine/commands';
+  import type { State, Tool, ToolState } from '../../engine/types';
+  import { review } from '../../shell/review.svelte';
+
+  const { tool }: { tool: Tool } = $props();
+  const states: Record<ToolState, [State, string]> = {
+    untouched: ['skipped', 'Holds nothing of Clearway’s'],
+    current: ['ok', 'Holds what Clearway last wrote'],
+    changed: ['warn', 'Something else has changed what Clearway wrote'],
+    paused: ['warn', 'Paused, because something else keeps overwriting it'],
+  };
+  const [state, words] = $derived(states[tool.state]);
+
+  function propose(on: boolean) {
+    const { target, title } = tool;
+    review.pending = {
+      title: `${on ? 'Switch on' : 'Switch off'} “${title}”?`,
+      confirm: on ? 'Switch on' : 'Switch off',
+      outcome: `${title}: switched ${on ? 'on' : 'off'}`,
+      plan: () => call({ method: 'PlanTarget', target, on }),
+    };
+  }
+</script>
+
+<li class="card" aria-label={tool.title}>
+  <SwitchRow label={tool.title} description={tool.description} on={tool.on} onchange={propose} />
+  <div class="stack">
+    <div class="row">
+      <span aria-hidden="true"><StateIcon {state} --size="15px" /></span>
+      <span class="grow">{words}</span>
+      {#if state === 'warn' && tool.on}
+        <Button onclick={() => propose(true)}>{tool.state === 'paused' ? 'Resume' : 'Write again'}</Button>
+      {/if}
+    </div>
+    {#if tool.holds.length > 0}<Facts facts={tool.holds} />{/if}
+  </div>
+</li>

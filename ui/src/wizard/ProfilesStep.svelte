@@ -1,0 +1,60 @@
+<script lang="ts">
+  import Button from '../components/Button.svelte';
+  import Empty from '../components/Empty.svelte';
+  import { call } from '../engine/commands';
+  import type { FieldError, ProfileForm } from '../engine/types';
+  import { blankProfile, moved } from '../views/profiles/profile';
+  import ProfileEditor from '../views/profiles/ProfileEditor.svelte';
+  import ProfileRow from '../views/profiles/ProfileRow.svelte';
+  import Sheet, { type Walk } from './Sheet.svelte';
+
+  let { walk, profiles = $bindable() }: { walk: Walk; profiles: ProfileForm[] } = $props();
+  /** The position being edited. Past the end, it is a new profile. */
+  let editing = $state<number>();
+
+  async function keep(form: ProfileForm, index: number): Promise<FieldError[]> {
+    const name = form.name.trim();
+    // These profiles will replace the saved ones, so only their own names can clash.
+    const errors = await call({ method: 'CheckProfile', form, replaces: name });
+    if (profiles.some((other, at) => at !== index && other.name === name)) {
+      errors.push({ field: 'name', message: 'another profile has this name; pick a new one' });
+    }
+    if (errors.length === 0) profiles = profiles.toSpliced(index, 1, { ...form, name });
+    return errors;
+  }
+</script>
+
+<Sheet
+  {walk}
+  title="Your networks"
+  lead="A profile says how to connect on one kind of network. Clearway uses the first that fits, and switches by itself."
+>
+  {#if profiles.length > 0}
+    <ol class="card">
+      {#each profiles as form, index (form.name)}
+        <ProfileRow
+          {form}
+          {index}
+          count={profiles.length}
+          onmove={(to) => (profiles = moved(profiles, index, to))}
+          onedit={() => (editing = index)}
+          ondelete={() => (profiles = profiles.toSpliced(index, 1))}
+        />
+      {/each}
+    </ol>
+  {:else}
+    <Empty icon="profiles" title="No profile is needed yet">
+      Clearway follows the system, and offers a profile when a network brings a proxy.
+    </Empty>
+  {/if}
+  <div><Button icon="add" onclick={() => (editing = profiles.length)}>New profile</Button></div>
+</Sheet>
+{#if editing !== undefined}
+  {const index = $derived(editing)}
+  <ProfileEditor
+    title={profiles[index] ? 'Edit profile' : 'New profile'}
+    initial={profiles[index] ?? blankProfile()}
+    onsave={(form) => keep(form, index)}
+    onclose={() => (editing = undefined)}
+  />
+{/if}

@@ -1,0 +1,24 @@
+<script lang="ts">
+  import Loaded from '../components/Loaded.svelte';
+  import PreviewBody from '../components/PreviewBody.svelte';
+  import { call } from '../engine/commands';
+  import type { Setup } from '../engine/types';
+  import { Consent } from '../shell/review.svelte';
+  import Sheet, { type Walk } from './Sheet.svelte';
+
+  const { walk, setup }: { walk: Walk; setup: Setup } = $props();
+  const consent = new Consent(() => call({ method: 'PlanSetup', setup }));
+</script>
+
+<Sheet
+  {walk}
+  title="Look over the changes"
+  lead="Nothing has been written yet. You can undo all of this later, under Changes or Settings."
+  next="Apply changes"
+  ready={consent.offer.value !== undefined}
+  mayLeave={() => consent.give('Clearway is set up')}
+>
+  <Loaded query={consent.offer} label="Working out the changes…">
+    {#snippet children({ preview })}<PreviewBody {preview} />{/snippet}
+  </Loaded>
+</Sheet>

@@ -1,0 +1,51 @@
+<script lang="ts">
+  import Loaded from '../components/Loaded.svelte';
+  import { call } from '../engine/commands';
+  import type { Status } from '../engine/types';
+  import { Query } from '../lib/query.svelte';
+  import { Draft } from './draft.svelte';
+  import FoundStep from './FoundStep.svelte';
+  import ProfilesStep from './ProfilesStep.svelte';
+  import ReviewStep from './ReviewStep.svelte';
+  import RoutesStep from './RoutesStep.svelte';
+  import Sheet, { type Walk } from './Sheet.svelte';
+  import SignInStep from './SignInStep.svelte';
+  import ToolsStep from './ToolsStep.svelte';
+
+  const { status, onclose }: { status: Status; onclose: () => void } = $props();
+  const query = new Query(async () => new Draft(await call({ method: 'Discover' })));
+  void query.refresh();
+
+  let index = $state(0);
+  const draft = $derived(query.value);
+  const step = $derived(draft?.steps[index]);
+  const walk: Walk = $derived({
+    index,
+    count: draft?.steps.length ?? 0,
+    go: (to) => (index = to),
+    close: onclose,
+  });
+</script>
+
+{#if !draft || step === 'found'}
+  <Sheet
+    {walk}
+    title="Welcome to Clearway"
+    lead="Clearway keeps kubectl, Docker and your terminal working as you move between the office, the VPN and home. This is what it found on your computer."
+    ready={draft !== undefined}
+  >
+    <Loaded {query} label="Looking at your network and tools…">
+      {#snippet children({ discovery })}<FoundStep {discovery} />{/snippet}
+    </Loaded>
+  </Sheet>
+{:else if step === 'profiles'}
+  <ProfilesStep {walk} bind:profiles={draft.choices.profiles} />
+{:else if step === 'sign-in'}
+  <SignInStep {walk} bind:account={draft.account} />
+{:else if step === 'tools'}
+  <ToolsStep {walk} tools={draft.discovery.tools} bind:choices={draft.choices} />
+{:else if step === 'review'}
+  <ReviewStep {walk} setup={draft.setup} />
+{:else}
+  <RoutesStep {walk} {status} />
+{/if}

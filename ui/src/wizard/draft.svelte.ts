@@ -1,0 +1,37 @@
+import type { Discovery, ProfileForm, Setup } from '../engine/types';
+
+export type Step = 'found' | 'profiles' | 'sign-in' | 'tools' | 'review' | 'routes';
+
+/** The wizard's answers so far. They reach the engine only as a plan, and the disk only once that is accepted. */
+export class Draft {
+  readonly discovery: Discovery;
+  readonly steps: Step[];
+  readonly #proposedUser: string;
+  choices: Setup;
+  account: Pick<ProfileForm, 'user' | 'password'>;
+
+  constructor(discovery: Discovery) {
+    const { proposal } = discovery;
+    const signIn: Step[] = discovery.sign_in ? ['sign-in'] : [];
+    const user = proposal.profiles.find((profile) => profile.user)?.user ?? '';
+    this.discovery = discovery;
+    this.#proposedUser = user;
+    this.steps = ['found', 'profiles', ...signIn, 'tools', 'review', 'routes'];
+    this.choices = $state(proposal);
+    this.account = $state({ user, password: '' });
+  }
+
+  /** The account goes to each profile that may meet the proxy, unless it has another's. */
+  get setup(): Setup {
+    const { user, password } = this.account;
+    const takesAccount = (profile: ProfileForm) =>
+      password !== '' &&
+      profile.kind !== 'direct' &&
+      profile.password === '' &&
+      ['', user, this.#proposedUser].includes(profile.user);
+    const profiles = this.choices.profiles.map((profile) =>
+      takesAccount(profile) ? { ...profile, user, password } : profile,
+    );
+    return { ...this.choices, profiles };
+  }
+}
