@@ -164,11 +164,11 @@ impl Writer {
         make_folder(folder)?;
         let temporary = self.temporary(path);
         remove(&temporary)?;
-        let rename = || fault::point().and_then(|()| fs::rename(&temporary, path));
         let written = fill(&temporary, path, bytes)
+            .and_then(|()| fault::point())
             .map_err(Error::io("write", path))
             .and_then(|()| last_check())
-            .and_then(|()| rename().map_err(Error::io("replace", path)));
+            .and_then(|()| fs::rename(&temporary, path).map_err(Error::io("replace", path)));
         if written.is_err() {
             remove(&temporary)?;
         } else if let Err(error) = os::sync_folder(folder) {

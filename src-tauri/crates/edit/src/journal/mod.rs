@@ -4,6 +4,8 @@ mod apply;
 mod copies;
 mod draft;
 mod index;
+#[cfg(all(test, unix))]
+mod tests;
 mod transaction;
 mod undo;
 

@@ -1,0 +1,210 @@
+use std::collections::BTreeMap;
+use std::fs::{self, Permissions};
+use std::io;
+use std::os::unix::fs::{PermissionsExt, symlink};
+
+use tempfile::TempDir;
+
+use super::*;
+use crate::yaml::{Assignment, Field};
+use crate::{Action, LastLine, fault};
+
+struct Home(TempDir);
+
+impl Home {
+    fn new() -> Self {
+        let home = Self(tempfile::tempdir().unwrap());
+        home.write("rc", "alias k=kubectl");
+        home.write("config", "server: old  # mine\r\nother: 1\r\n");
+        home
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn write(&self, name: &str, text: &str) {
+        fs::write(self.path(name), text).unwrap();
+    }
+
+    fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    fn journal(&self) -> Journal {
+        Journal::open(self.0.path()).unwrap()
+    }
+
+    /// Everything but the journal.
+    fn files(&self) -> BTreeMap<PathBuf, Option<Vec<u8>>> {
+        let (mut files, mut folders) = (BTreeMap::new(), vec![self.0.path().to_owned()]);
+        while let Some(folder) = folders.pop() {
+            let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+            for path in paths.filter(|path| !path.ends_with("journal")) {
+                folders.extend(path.is_dir().then(|| path.clone()));
+                files.insert(path.strip_prefix(&self.0).unwrap().into(), fs::read(&path).ok());
+            }
+        }
+        files
+    }
+
+    fn assign(&self, key: &str, value: &str) -> Edit {
+        let field = Field { within: Vec::new(), key: key.into() };
+        let assignments = vec![Assignment { field, value: value.into(), replacing: None }];
+        let lock = Some(self.path("config.lock"));
+        Edit { lock, ..Edit::new(self.path("config"), Action::Yaml { assignments }) }
+    }
+
+    fn every_kind(&self) -> Plan {
+        let line = LastLine {
+            text: ". ours".into(),
+            marker: "ours".into(),
+            overridden_by: "_proxy".into(),
+        };
+        plan(vec![
+            Edit::new(self.path("rc"), Action::LastLine(line)),
+            Edit::new(self.path("new/folder/ours"), Action::Generate { text: "a=1\n".into() }),
+            self.assign("server", "new"),
+        ])
+    }
+}
+
+fn plan(edits: Vec<Edit>) -> Plan {
+    Plan { title: "Change".into(), target: Target::Shell, edits, notes: Vec::new() }
+}
+
+/// Unwinding stands in for a crash: no code of ours clears up on the way out.
+fn crash() -> io::Result<()> {
+    std::panic::resume_unwind(Box::new(()))
+}
+
+fn full_disk() -> io::Result<()> {
+    Err(io::ErrorKind::StorageFull.into())
+}
+
+/// Runs `work` with a fault at each of its points in turn.
+fn at_every_point(prepare: fn(&Home), work: fn(&Home)) {
+    let finished = Home::new();
+    prepare(&finished);
+    let before = finished.files();
+    work(&finished);
+    for fault in [crash, full_disk] {
+        let mut points = 0;
+        loop {
+            let home = Home::new();
+            prepare(&home);
+            if fault::stage(points, fault, || work(&home)).is_none() {
+                break;
+            }
+            home.journal().repair().unwrap();
+            assert!([&before, &finished.files()].contains(&&home.files()), "point {points}");
+            home.journal().undo(&Which::All).unwrap();
+            assert_eq!(home.files(), Home::new().files(), "point {points}");
+            points += 1;
+        }
+        assert!(points > 10);
+    }
+}
+
+fn apply(home: &Home) {
+    let _ = home.journal().apply(&home.every_kind(), Origin::User);
+}
+
+#[test]
+fn an_interrupted_change_is_all_there_or_not_at_all() {
+    at_every_point(|_| {}, apply);
+}
+
+#[test]
+fn an_interrupted_undo_is_all_there_or_not_at_all() {
+    at_every_point(apply, |home| drop(home.journal().undo(&Which::All)));
+}
+
+#[test]
+fn a_write_just_before_the_rename_is_not_lost() {
+    for point in 0.. {
+        let home = Home::new();
+        let file = home.path("config");
+        let intrude = move || fs::write(&file, fs::read_to_string(&file)? + "theirs: 1\r\n");
+        let work = || home.journal().apply(&plan(vec![home.assign("server", "new")]), Origin::User);
+        let Some(outcome) = fault::stage(point, intrude, work) else { break };
+        outcome.unwrap().unwrap();
+        let text = home.read("config");
+        assert!(text.contains("server: new") && text.contains("theirs"), "point {point}: {text}");
+    }
+}
+
+#[test]
+fn links_and_modes_are_kept_and_a_read_only_file_stops_the_whole_plan() {
+    let home = Home::new();
+    fs::rename(home.path("rc"), home.path("real")).unwrap();
+    symlink("real", home.path("rc")).unwrap();
+    let set_mode = |mode| fs::set_permissions(home.path("real"), Permissions::from_mode(mode));
+    set_mode(0o444).unwrap();
+    let before = home.files();
+    let refused = home.journal().apply(&home.every_kind(), Origin::User);
+    assert!(matches!(refused, Err(Error::ReadOnly(_))) && home.files() == before);
+
+    set_mode(0o640).unwrap();
+    apply(&home);
+    assert!(home.path("rc").is_symlink() && home.read("real").ends_with(". ours\n"));
+    assert_eq!(fs::metadata(home.path("real")).unwrap().permissions().mode() & 0o777, 0o640);
+}
+
+#[test]
+fn changes_are_undone_in_any_order() {
+    let home = Home::new();
+    let (journal, before) = (home.journal(), home.files());
+    for (key, value) in [("server", "new"), ("name", "added")] {
+        journal.apply(&plan(vec![home.assign(key, value)]), Origin::User).unwrap();
+    }
+    journal.undo(&Which::Id(1)).unwrap();
+    assert!(["server: old", "name: added"].iter().all(|line| home.read("config").contains(line)));
+    journal.undo(&Which::Last).unwrap();
+    assert_eq!(home.files(), before);
+}
+
+#[test]
+fn undo_takes_out_only_our_part_of_a_file_edited_since() {
+    let home = Home::new();
+    apply(&home);
+    assert_eq!(home.journal().is_intact(Target::Shell).unwrap(), Some(true));
+    home.write("rc", &(home.read("rc") + "alias d=docker\n"));
+    home.write("config", "server: theirs\n");
+    assert_eq!(home.journal().is_intact(Target::Shell).unwrap(), Some(false));
+
+    assert_eq!(home.journal().preview_undo(&Which::All).unwrap().notes.len(), 1);
+    home.journal().undo(&Which::All).unwrap();
+    assert_eq!(home.read("rc"), "alias k=kubectl\nalias d=docker\n");
+    assert_eq!(home.read("config"), "server: theirs\n");
+}
+
+#[test]
+fn automatic_rewrites_share_one_entry() {
+    let home = Home::new();
+    let (journal, before) = (home.journal(), home.files());
+    for value in ["a", "b", "c"] {
+        journal.apply(&plan(vec![home.assign("server", value)]), Origin::Automatic).unwrap();
+    }
+    assert_eq!(journal.history().unwrap().len(), 1);
+    journal.undo(&Which::Last).unwrap();
+    assert_eq!(home.files(), before);
+}
+
+/// The stored index is from the first release, with `HOME` for the folder that it was made in.
+#[test]
+fn version_1_of_the_journal_still_undoes() {
+    let home = Home::new();
+    let before = home.files();
+    apply(&home);
+    let root = fs::canonicalize(&home.0).unwrap();
+    let stored =
+        include_str!("../../tests/data/index-1.json").replace("HOME", root.to_str().unwrap());
+    home.write("journal/index.json", &stored);
+    assert_eq!(home.journal().history().unwrap()[0].files.len(), 3);
+    home.journal().undo(&Which::All).unwrap();
+    assert_eq!(home.files(), before);
+
+    home.write("journal/index.json", &stored.replacen("\"version\": 1", "\"version\": 99", 1));
+    assert!(matches!(home.journal().history(), Err(Error::Newer(_))));
+}

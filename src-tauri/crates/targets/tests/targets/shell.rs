@@ -1,0 +1,120 @@
+//! The generated scripts in real shells, held to what `ShellSettings::applied_to` predicts.
+
+use std::fs;
+use std::process::Command;
+
+use clearway_core::shell::{Setting, ShellSettings, is_record};
+use clearway_core::vars::Vars;
+use clearway_edit::{Journal, Origin, Which};
+use clearway_targets::shell::{self, Places};
+use tempfile::TempDir;
+
+const SHELLS: [&str; 4] = ["sh", "bash", "zsh", "fish"];
+
+struct Home {
+    _folder: TempDir,
+    places: Places,
+}
+
+impl Home {
+    fn new() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let home = folder.path().join("o'brien $HOME");
+        fs::create_dir_all(home.join(".config/fish")).unwrap();
+        let (config_home, state) = (home.join(".config"), home.join("my state"));
+        Self { _folder: folder, places: Places { home, config_home, state } }
+    }
+
+    fn apply(&self, settings: &ShellSettings) -> Journal {
+        let plan =
+            shell::plan(&self.places, &[("SHELL", "/bin/zsh")].into_iter().collect(), settings);
+        let journal = Journal::open(&self.places.state).unwrap();
+        journal.apply(&plan, Origin::User).unwrap();
+        journal
+    }
+
+    /// The proxy variables of a login shell that inherits `vars`, with Clearway's records of them.
+    fn login(&self, shell: &str, vars: &Vars) -> Vars {
+        let mut command = Command::new(shell);
+        command.args(["-l", "-c", "env -0"]).env_clear().envs(vars.iter());
+        let output = command.env("HOME", &self.places.home).env("PATH", "/usr/bin:/bin").output();
+        let output = output.unwrap_or_else(|error| panic!("{shell}: {error}"));
+        assert_eq!(String::from_utf8_lossy(&output.stderr), "", "{shell}");
+        let printed = String::from_utf8(output.stdout).unwrap();
+        let all = printed.split('\0').filter_map(|pair| pair.split_once('='));
+        all.filter(|(name, _)| name.to_lowercase().ends_with("_proxy") || is_record(name)).collect()
+    }
+}
+
+fn pairs(vars: &Vars) -> Vec<(&str, &str)> {
+    vars.iter().collect()
+}
+
+fn all_settings() -> Vec<ShellSettings> {
+    let both = |setting: Setting, bypass: &[&str]| ShellSettings {
+        http_proxy: setting.clone(),
+        https_proxy: setting,
+        all_proxy: Setting::Unset,
+        bypass: bypass.iter().map(|&entry| entry.to_owned()).collect(),
+        while_alive: None,
+    };
+    vec![
+        both(Setting::Set("proxy.corp.test:3128".parse().unwrap()), &["localhost", "::1", "$(id)"]),
+        both(Setting::Unset, &["localhost"]),
+        both(Setting::CopyOf("HTTP_PROXY".into()), &[]),
+        ShellSettings::default(),
+    ]
+}
+
+#[test]
+fn every_shell_gets_what_is_predicted_from_any_start() {
+    let starts: [&[(&str, &str)]; 4] = [
+        &[],
+        &[
+            ("HTTP_PROXY", "http://al:p%40s$s@Proxy.corp.test:3128/"),
+            ("no_proxy", "a.test; *.b 'c'"),
+        ],
+        &[("https_proxy", ""), ("ALL_PROXY", "socks5://s:1"), ("NO_PROXY", "localhost,,x")],
+        &[("NO_PROXY", "*")],
+    ];
+    let home = Home::new();
+    for start in starts {
+        // Each shell is the child of one that had the settings before.
+        let mut inherited: Vars = start.iter().copied().collect();
+        for settings in all_settings() {
+            home.apply(&settings);
+            let predicted = settings.applied_to(&inherited);
+            for shell in SHELLS {
+                assert_eq!(pairs(&home.login(shell, &inherited)), pairs(&predicted), "{shell}");
+            }
+            inherited = predicted;
+        }
+        assert_eq!(inherited, start.iter().copied().collect());
+    }
+}
+
+#[test]
+fn settings_that_need_a_process_hold_only_while_it_lives() {
+    let home = Home::new();
+    let pid_file = home.places.home.join("pid");
+    home.apply(&ShellSettings { while_alive: Some(pid_file.clone()), ..all_settings().remove(0) });
+    let mut ended = Command::new("true").spawn().unwrap();
+    ended.wait().unwrap();
+    for (pid, alive) in [(std::process::id(), true), (ended.id(), false), (0, false)] {
+        fs::write(&pid_file, format!("{pid}\n")).unwrap();
+        for shell in SHELLS {
+            let vars = home.login(shell, &Vars::default());
+            assert_eq!(vars.get("https_proxy").is_some(), alive, "{shell} with {pid}");
+        }
+    }
+}
+
+#[test]
+fn undo_leaves_only_the_journal() {
+    let home = Home::new();
+    home.apply(&all_settings()[0]).undo(&Which::All).unwrap();
+    let left =
+        Command::new("find").args([".", "-type", "f"]).current_dir(&home.places.home).output();
+    let left = String::from_utf8(left.unwrap().stdout).unwrap();
+    assert!(left.lines().all(|file| file.starts_with("./my state/journal/")), "{left}");
+}
