@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use clearway_core::pace::restart_pause;
 use clearway_core::status::Status;
 use clearway_engine::api::Event;
 use clearway_engine::{Client, ClientError};
@@ -11,13 +12,6 @@ use tokio::sync::watch;
 use tokio::time::{Instant, sleep};
 
 use crate::notice;
-
-/// Short, since tools that use the relay have no network until the engine is back.
-const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
-/// An engine that cannot stay up must not keep the processor busy.
-const LONGEST_PAUSE: Duration = Duration::from_secs(10);
-/// An engine that lived this long was stopped by something other than a fault at its start.
-const STEADY: Duration = Duration::from_secs(3);
 
 /// What is known of the engine.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
@@ -46,7 +40,7 @@ pub(crate) async fn keep(app: AppHandle) {
         };
         tracing::warn!("the engine is down: {reason}");
         app.state::<Current>().send_replace(EngineState::Down { reason });
-        pause = next_pause(pause, lived);
+        pause = restart_pause(pause, lived);
         sleep(pause).await;
     }
 }
@@ -66,21 +60,4 @@ async fn follow(app: &AppHandle) -> Result<Duration, ClientError> {
         }
     }
     Ok(began.elapsed())
-}
-
-fn next_pause(last: Duration, lived: Duration) -> Duration {
-    if lived >= STEADY { SHORTEST_PAUSE } else { (last * 2).clamp(SHORTEST_PAUSE, LONGEST_PAUSE) }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_an_engine_that_keeps_dying_is_restarted_slowly() {
-        let crash = |pause, _| next_pause(pause, Duration::ZERO);
-        assert_eq!((0..1).fold(Duration::ZERO, crash), SHORTEST_PAUSE);
-        assert_eq!((0..20).fold(Duration::ZERO, crash), LONGEST_PAUSE);
-        assert_eq!(next_pause(LONGEST_PAUSE, STEADY), SHORTEST_PAUSE);
-    }
 }

@@ -1,6 +1,6 @@
 // Generated from the Rust types by `UPDATE_BINDINGS=1 cargo test -p clearway-desktop`.
 
-export type Cause = "bypass-missing" | "bypass-syntax" | "bypass-too-broad" | "proxy-not-set" | "proxy-var-mismatch" | "proxy-scheme-mismatch" | "proxy-url-malformed" | "proxy-auth-required" | "proxy-unreachable" | "proxy-denied" | "pac-unsupported" | "tls-intercepted" | "proxy-cert-untrusted" | "cert-name-mismatch" | "vpn-route-conflict" | "captive-portal" | "not-proxy";
+export type Cause = "bypass-missing" | "bypass-syntax" | "bypass-too-broad" | "proxy-not-set" | "proxy-var-mismatch" | "proxy-scheme-mismatch" | "proxy-url-malformed" | "proxy-auth-required" | "proxy-unreachable" | "proxy-denied" | "pac-unsupported" | "pac-failed" | "tls-intercepted" | "proxy-cert-untrusted" | "cert-name-mismatch" | "vpn-route-conflict" | "captive-portal" | "not-proxy";
 
 /**
  * One entry of the journal.
@@ -172,11 +172,28 @@ matches: boolean, checks: Array<RuleCheck>, };
 export type ProxyKind = "direct" | "system" | "proxy" | "pac";
 
 /**
+ * What the relay has to tell the user.
+ */
+export type RelayState = {
+/**
+ * Its address, while it runs.
+ */
+address: string | null,
+/**
+ * What has become of a PAC file that is not in use, such as `out of reach, so going direct`.
+ */
+detour: string | null,
+/**
+ * A proxy found by WPAD that wants a sign-in, which waits for the user's consent.
+ */
+unconfirmed: string | null, problems: Array<Problem>, };
+
+/**
  * The reply to each method, for the window's type checker.
  */
-export type Replies = { Status: Status, Subscribe: Event, Recheck: null, Reload: null, Use: null, Switch: null, PlanFix: Offer, PlanUndo: Offer, Accept: Array<string>, History: Array<Change>, Env: string, Timeline: Array<Moment>, AddRoute: Array<FieldError>, RemoveRoute: null, Mute: null, Profiles: Array<ProfileView>, CheckProfile: Array<FieldError>, SaveProfile: Array<FieldError>, TestProfile: Array<Route>, DeleteProfile: null, OrderProfiles: null, CurrentRules: Array<RuleForm>, DismissSuggestion: null, ExportProfiles: null, ImportProfiles: Array<string>, Tools: Array<Tool>, PlanTarget: Offer, Preferences: Preferences, SavePreferences: Array<FieldError>, PlanRemoval: Offer, Discover: Discovery, PlanSetup: Offer, Login: null, Connections: Traffic, };
+export type Replies = { Status: Status, Subscribe: Event, Recheck: null, Reload: null, Use: null, Switch: null, PlanFix: Offer, PlanUndo: Offer, Accept: Array<string>, History: Array<Change>, Env: string, Timeline: Array<Moment>, AddRoute: Array<FieldError>, RemoveRoute: null, Mute: null, Profiles: Array<ProfileView>, CheckProfile: Array<FieldError>, SaveProfile: Array<FieldError>, TestProfile: Array<Route>, DeleteProfile: null, OrderProfiles: null, CurrentRules: Array<RuleForm>, DismissSuggestion: null, ExportProfiles: null, ImportProfiles: Array<string>, Tools: Array<Tool>, PlanTarget: Offer, Preferences: Preferences, SavePreferences: Array<FieldError>, PlanRemoval: Offer, Discover: Discovery, PlanSetup: Offer, Login: null, Relay: RelayState, ConfirmProxy: null, Connections: Traffic, };
 
-export type Request = { "method": "Status" } | { "method": "Subscribe" } | { "method": "Recheck", route: string | null, } | { "method": "Reload" } | { "method": "Use", mode: Mode, } | { "method": "Switch", on: boolean, } | { "method": "PlanFix", route: string | null, } | { "method": "PlanUndo", change: number | null, } | { "method": "Accept", offer: number, } | { "method": "History" } | { "method": "Env", shell: Shell, } | { "method": "Timeline" } | { "method": "AddRoute", name: string, url: string, } | { "method": "RemoveRoute", name: string, } | { "method": "Mute", route: string, muted: boolean, } | { "method": "Profiles" } | { "method": "CheckProfile", form: ProfileForm, replaces: string | null, } | { "method": "SaveProfile", form: ProfileForm, replaces: string | null, } | { "method": "TestProfile", form: ProfileForm, } | { "method": "DeleteProfile", name: string, } | { "method": "OrderProfiles", names: Array<string>, } | { "method": "CurrentRules" } | { "method": "DismissSuggestion" } | { "method": "ExportProfiles", path: string, } | { "method": "ImportProfiles", path: string, } | { "method": "Tools" } | { "method": "PlanTarget", target: Target, on: boolean, } | { "method": "Preferences" } | { "method": "SavePreferences", preferences: Preferences, } | { "method": "PlanRemoval" } | { "method": "Discover" } | { "method": "PlanSetup", setup: Setup, } | { "method": "Login", login: Login, } | { "method": "Connections" };
+export type Request = { "method": "Status" } | { "method": "Subscribe" } | { "method": "Recheck", route: string | null, } | { "method": "Reload" } | { "method": "Use", mode: Mode, } | { "method": "Switch", on: boolean, } | { "method": "PlanFix", route: string | null, } | { "method": "PlanUndo", change: number | null, } | { "method": "Accept", offer: number, } | { "method": "History" } | { "method": "Env", shell: Shell, } | { "method": "Timeline" } | { "method": "AddRoute", name: string, url: string, } | { "method": "RemoveRoute", name: string, } | { "method": "Mute", route: string, muted: boolean, } | { "method": "Profiles" } | { "method": "CheckProfile", form: ProfileForm, replaces: string | null, } | { "method": "SaveProfile", form: ProfileForm, replaces: string | null, } | { "method": "TestProfile", form: ProfileForm, } | { "method": "DeleteProfile", name: string, } | { "method": "OrderProfiles", names: Array<string>, } | { "method": "CurrentRules" } | { "method": "DismissSuggestion" } | { "method": "ExportProfiles", path: string, } | { "method": "ImportProfiles", path: string, } | { "method": "Tools" } | { "method": "PlanTarget", target: Target, on: boolean, } | { "method": "Preferences" } | { "method": "SavePreferences", preferences: Preferences, } | { "method": "PlanRemoval" } | { "method": "Discover" } | { "method": "PlanSetup", setup: Setup, } | { "method": "Login", login: Login, } | { "method": "Relay" } | { "method": "ConfirmProxy", proxy: string, } | { "method": "Connections" };
 
 export type Route = {
 /**
@@ -313,9 +330,13 @@ first_run: boolean,
 /**
  * A profile on offer for a new network that has brought a proxy.
  */
-suggestion: ProfileForm | null, };
+suggestion: ProfileForm | null,
+/**
+ * A proxy found by WPAD that wants a sign-in, which waits for the user's consent.
+ */
+unconfirmed_proxy: string | null, };
 
-export type Step = "dns" | "tcp" | "proxy-tls" | "connect" | "tls" | "http" | "engine";
+export type Step = "pac" | "dns" | "tcp" | "proxy-tls" | "connect" | "tls" | "http" | "engine";
 
 export type Stop = { label: string,
 /**
@@ -326,7 +347,7 @@ link: Link, };
 /**
  * Something that Clearway configures.
  */
-export type Target = "shell" | "kubeconfig";
+export type Target = "shell" | "kubeconfig" | "relay";
 
 export type Tool = { target: Target, title: string, description: string,
 /**

@@ -1,6 +1,7 @@
 //! The command line.
 
 use std::ffi::OsString;
+use std::net::IpAddr;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
@@ -98,7 +99,11 @@ pub(crate) enum Command {
     },
     /// Run the engine in the foreground: follow the network and keep the targets up to date
     #[command(after_help = "Example:\n  CLEARWAY_LOG=debug clearway daemon")]
-    Daemon,
+    Daemon {
+        /// Start the engine again whenever it dies
+        #[arg(long)]
+        restart: bool,
+    },
     /// Store the password of a profile's user in the keychain
     #[command(after_help = "Example:\n  clearway login office")]
     Login {
@@ -106,6 +111,23 @@ pub(crate) enum Command {
         /// Read the password from standard input
         #[arg(long)]
         password_stdin: bool,
+    },
+    /// Let the relay sign in, on this network, to a proxy that it found by WPAD
+    #[command(after_help = "Example:\n  clearway confirm-proxy")]
+    ConfirmProxy(Consent),
+    /// Show what a PAC file answers for a URL
+    #[command(
+        after_help = "Example:\n  clearway pac proxy.pac https://registry.k8s.io/ --my-ip 10.20.30.40"
+    )]
+    Pac {
+        /// The file's path or URL
+        file: String,
+        url: String,
+        /// What myIpAddress() gives [default: this computer's, on the VPN if one is up]
+        #[arg(long, value_name = "IP")]
+        my_ip: Option<IpAddr>,
+        #[command(flatten)]
+        format: Format,
     },
     /// Read or change the merged kubeconfig
     #[command(subcommand, after_help = "Example:\n  clearway kube list")]

@@ -18,13 +18,17 @@ pub(crate) enum Done {
 }
 
 impl Consent {
+    pub(crate) fn is_given(self) -> Result<bool> {
+        Ok(!self.dry_run && (self.yes || agrees()?))
+    }
+
     pub(crate) async fn carry_out(self, engine: &Engine, action: Action) -> Result<Done> {
         let preview = engine.preview(&action).await?;
         let writes = !preview.files.is_empty();
         if writes {
             show::preview(&preview);
         }
-        let withheld = self.dry_run || writes && !self.yes && !agrees()?;
+        let withheld = if writes { !self.is_given()? } else { self.dry_run };
         if !withheld {
             engine.perform(action).await?;
         }
@@ -45,7 +49,7 @@ fn agrees() -> Result<bool> {
         stdin().is_terminal(),
         "nothing was written; agree with --yes, or run this in a terminal"
     );
-    print!("Make these changes? [y/N] ");
+    print!("Go ahead? [y/N] ");
     stdout().flush()?;
     let mut answer = String::new();
     stdin().read_line(&mut answer)?;

@@ -6,6 +6,7 @@ mod consent;
 mod show;
 
 use std::process::ExitCode;
+use std::time::Duration;
 
 use clap::Parser;
 use tokio::runtime::Builder;
@@ -14,6 +15,9 @@ use crate::arguments::Arguments;
 
 /// Beyond this many, threads only cost the engine memory.
 const MOST_THREADS: usize = 4;
+
+/// A look-up that hangs must not hold the exit up. A write that is cut short is rolled back at the next start.
+const TO_FINISH: Duration = Duration::from_millis(100);
 
 /// The exit statuses that scripts rely on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -34,5 +38,7 @@ fn main() -> ExitCode {
 fn run(arguments: Arguments) -> anyhow::Result<Outcome> {
     let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
     let runtime = Builder::new_multi_thread().worker_threads(threads).enable_all().build()?;
-    runtime.block_on(commands::run(arguments))
+    let outcome = runtime.block_on(commands::run(arguments));
+    runtime.shutdown_timeout(TO_FINISH);
+    outcome
 }

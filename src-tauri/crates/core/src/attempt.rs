@@ -20,6 +20,8 @@ pub struct Attempt {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "kebab-case")]
 pub enum Step {
+    /// The relay asks a PAC script which way to go.
+    Pac,
     Dns,
     Tcp,
     ProxyTls,
@@ -47,7 +49,7 @@ pub struct Answer {
     pub location: Option<String>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Failure {
     pub step: Step,
     pub fault: Fault,
@@ -55,7 +57,7 @@ pub struct Failure {
     pub detail: String,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Fault {
     NameNotFound,
     Refused,
@@ -84,7 +86,7 @@ pub enum Fault {
 }
 
 /// What a server's certificate says of itself.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Certificate {
     /// The common name of the topmost issuer in the presented chain.
     pub issuer: String,

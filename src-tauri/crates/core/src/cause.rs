@@ -54,6 +54,8 @@ causes! {
         "Ask your IT team to allow this host and port, or use a mirror.";
     PacUnsupported "pac-unsupported" "A PAC file is set where a proxy is expected"
         "Command-line tools cannot read a PAC file. Give them the proxy that it names.";
+    PacFailed "pac-failed" "The PAC file gives no usable answer"
+        "Run `clearway pac` with its address to see the error, and tell your IT team.";
     TlsIntercepted "tls-intercepted" "The network inspects TLS with a certificate that this client does not trust"
         "Get the company's root certificate from your IT team and add it to this client's trust store.";
     ProxyCertUntrusted "proxy-cert-untrusted" "The HTTPS proxy's own certificate is not trusted"

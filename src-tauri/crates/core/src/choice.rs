@@ -16,6 +16,8 @@ pub struct Choice {
     /// While Clearway is off this is `system`: what the machine does without it.
     pub profile: Profile,
     pub reason: String,
+    /// Whether it was chosen because its rules hold here.
+    pub is_by_rule: bool,
 }
 
 /// What the rules are held against.
@@ -27,7 +29,8 @@ pub struct Whereabouts<'a> {
 }
 
 pub fn choose(profiles: &[Profile], mode: &Mode, here: Whereabouts) -> Choice {
-    let choice = |profile, reason: &str| Choice { profile, reason: reason.to_owned() };
+    let choice =
+        |profile, reason: &str| Choice { profile, reason: reason.to_owned(), is_by_rule: false };
     match mode {
         Mode::Off => return choice(Profile::system(), "Clearway is off"),
         Mode::Pinned(name) => {
@@ -47,7 +50,8 @@ pub fn choose(profiles: &[Profile], mode: &Mode, here: Whereabouts) -> Choice {
         [] => "no other matches".to_owned(),
         _ => facts.join(" and "),
     };
-    choice(profile.clone(), &format!("chosen automatically: {reason}"))
+    let chosen = choice(profile.clone(), &format!("chosen automatically: {reason}"));
+    Choice { is_by_rule: !facts.is_empty(), ..chosen }
 }
 
 /// The user's profiles, then the built-in `system` unless one of theirs has that name.

@@ -64,8 +64,6 @@ mod tests {
     use super::*;
     use crate::memory::StopgapProxy;
     use crate::route::RouteKind;
-    use crate::shell::ShellSettings;
-    use crate::upstream::Upstream;
 
     fn route(state: State, remedies: Vec<Remedy>) -> Route {
         let fixes = remedies.into_iter().map(Into::into).collect();
@@ -81,9 +79,7 @@ mod tests {
             route(State::Fail, vec![Remedy::UseProxy("p:1".parse().unwrap())]),
             route(State::Ok, vec![bypass("works")]),
         ];
-        let (upstream, shell) = (Upstream::Direct, ShellSettings::default());
-        let fixing =
-            Fixing::of(&routes, &Handout { upstream, shell, problem: None, occasion: "".into() });
+        let fixing = Fixing::of(&routes, &Handout::default());
         assert_eq!(fixing.titles, ["Add a to NO_PROXY", "Connect directly"]);
 
         let mut memory = Memory::default();

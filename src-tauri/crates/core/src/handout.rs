@@ -1,11 +1,14 @@
 //! What tools are given for a profile: the proxy, and the list that goes around it.
 
+use std::path::Path;
+
 use crate::bypass::{self, BypassList, LOOPBACK};
 use crate::endpoint::Endpoint;
 use crate::memory::{Memory, StopgapProxy};
 use crate::network::Network;
 use crate::problem::Problem;
 use crate::proxy_url::{ProxyScheme, ProxyUrl};
+use crate::relay;
 use crate::route::Remedy;
 use crate::settings::{Profile, ProfileProxy};
 use crate::shell::{Setting, ShellSettings};
@@ -13,11 +16,15 @@ use crate::system::{Source, System};
 use crate::upstream::{PacSource, Upstream};
 use crate::vars::Vars;
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Handout {
     /// Where the profile sends traffic.
     pub upstream: Upstream,
+    /// What the relay sends direct.
+    pub bypass: BypassList,
     pub shell: ShellSettings,
+    /// The relay's address, if that is what tools are given.
+    pub relay: Option<ProxyUrl>,
     /// Why variables cannot express the profile.
     pub problem: Option<Problem>,
     /// Names this network and profile, for a stopgap.
@@ -34,6 +41,8 @@ pub struct Circumstances<'a> {
     /// The server of every route.
     pub servers: &'a [Endpoint],
     pub memory: &'a Memory,
+    /// The relay's port and the file that shows it alive, if tools are to have it.
+    pub relay: Option<(u16, &'a Path)>,
 }
 
 impl Circumstances<'_> {
@@ -46,15 +55,40 @@ impl Circumstances<'_> {
             let is_copy = matches!(stopgap.proxy, StopgapProxy::CopyOf(_));
             stopgap.occasion == occasion || is_copy && by_profile == Ok(ShellSettings::default())
         });
+        let upstream = match stopgap.map(|stopgap| &stopgap.proxy) {
+            Some(StopgapProxy::Direct) => Upstream::Direct,
+            Some(StopgapProxy::Url(proxy)) => Upstream::single(proxy.clone()),
+            Some(StopgapProxy::CopyOf(_)) | None => upstream,
+        };
+        let remembered = self.memory.bypassed.iter().filter_map(|host| host.parse().ok());
+        let lists = self.bypass_lists(self.profile.proxy == ProfileProxy::System);
+        let bypass =
+            BypassList(lists.into_iter().flat_map(|list| list.0).chain(remembered).collect());
+        let handout = Handout { upstream, bypass, occasion, ..Handout::default() };
+        if let Some((port, pid_file)) = self.relay {
+            let relay = Some(relay::address(port));
+            // The relay applies the profile's list, so NO_PROXY is the same on every network.
+            let bypass = self.no_proxy(&self.own_lists());
+            let while_alive = Some(pid_file.to_owned());
+            let shell =
+                ShellSettings { bypass, while_alive, ..fixed(relay.as_ref(), relay.as_ref()) };
+            return Handout { shell, relay, ..handout };
+        }
+
         let proxies = stopgap.map_or(by_profile, |stopgap| Ok(stopgap.proxy.settings()));
         let problem = proxies.as_ref().err().map(|what| {
             Problem::new(format!(
-                "profile `{}` needs {what}, which variables cannot express, so yours are left alone",
+                "profile `{}` needs {what}, which variables cannot express, so yours are left alone; the relay can do it",
                 self.profile.name
             ))
         });
-        let shell = ShellSettings { bypass: self.bypass(), ..proxies.unwrap_or_default() };
-        Handout { upstream, shell, problem, occasion }
+        let of_system = self.profile.proxy == ProfileProxy::System && !self.follows_the_shell();
+        let bypass = self.no_proxy(&self.bypass_lists(of_system));
+        Handout {
+            shell: ShellSettings { bypass, ..proxies.unwrap_or_default() },
+            problem,
+            ..handout
+        }
     }
 
     fn proxies(self, upstream: &Upstream) -> Result<ShellSettings, &'static str> {
@@ -80,12 +114,17 @@ impl Circumstances<'_> {
             && matches!(self.system.source, None | Some(Source::LoginShell | Source::Caller))
     }
 
+    fn own_lists(self) -> Vec<BypassList> {
+        self.login_shell.bypass_lists().map(|(_, list)| BypassList::parse(list)).collect()
+    }
+
+    fn bypass_lists(self, of_system: bool) -> Vec<BypassList> {
+        let system = of_system.then(|| self.system.bypass.clone());
+        self.own_lists().into_iter().chain(system).chain([self.profile.bypass.clone()]).collect()
+    }
+
     /// Addresses are listed by themselves too, since many clients read no range.
-    fn bypass(self) -> Vec<String> {
-        let own = self.login_shell.bypass_lists().map(|(_, list)| BypassList::parse(list));
-        let system = (self.profile.proxy == ProfileProxy::System && !self.follows_the_shell())
-            .then(|| self.system.bypass.clone());
-        let lists: Vec<_> = own.chain(system).chain([self.profile.bypass.clone()]).collect();
+    fn no_proxy(self, lists: &[BypassList]) -> Vec<String> {
         let is_covered =
             |server: &Endpoint| lists.iter().any(|list| list.matching(server).is_some());
         let servers = self.servers.iter().filter(|server| {
@@ -119,7 +158,17 @@ impl Handout {
     /// What a remedy asks of shells beyond what this gives them anyway.
     pub fn lacks(&self, remedy: &Remedy) -> Option<StopgapProxy> {
         let (http, https) = (&self.shell.http_proxy, &self.shell.https_proxy);
+        let is_relayed = |proxy: &ProxyUrl| {
+            self.relay
+                .iter()
+                .chain(&self.upstream.proxies())
+                .any(|own| own.without_credentials() == *proxy)
+        };
         let wanted = match remedy {
+            Remedy::UseProxy(proxy) if self.relay.is_some() && is_relayed(proxy) => return None,
+            Remedy::NoProxy if self.relay.is_some() && self.upstream == Upstream::Direct => {
+                return None;
+            }
             Remedy::CopyProxy { .. } if self.proxies().len() == 2 => return None,
             Remedy::CopyProxy { variable } => StopgapProxy::CopyOf(variable.clone()),
             Remedy::UseProxy(proxy) => StopgapProxy::Url(proxy.clone()),
@@ -131,7 +180,7 @@ impl Handout {
     }
 }
 
-pub fn upstream(profile: &Profile, system: &System) -> Upstream {
+fn upstream(profile: &Profile, system: &System) -> Upstream {
     match &profile.proxy {
         ProfileProxy::Direct => Upstream::Direct,
         ProfileProxy::System => system.upstream.clone(),
@@ -174,12 +223,15 @@ mod tests {
     use crate::network::samples::{home, office};
     use crate::settings::Settings;
 
+    /// With the relay if `table` switches it on.
     fn handout(table: &str, network: &Network, servers: &[&str], memory: &Memory) -> Handout {
         let settings = Settings::parse(&format!("[[profile]]\nname = 'p'\n{table}")).unwrap();
         let servers: Vec<_> = servers.iter().map(|host| Endpoint::new(host, 443)).collect();
         let login_shell = &[("no_proxy", "*.own.test")].into_iter().collect();
         let (profile, system) = (&settings.profiles[0], &System::default());
-        Circumstances { profile, system, network, login_shell, servers: &servers, memory }.handout()
+        let relay = settings.relay.enabled.then_some((7429, Path::new("pid")));
+        Circumstances { profile, system, network, login_shell, servers: &servers, memory, relay }
+            .handout()
     }
 
     #[test]
@@ -201,6 +253,25 @@ mod tests {
             assert_eq!(handout.shell.https_proxy, Setting::Keep, "{table}");
             assert!(handout.problem.is_some(), "{table}");
         }
+    }
+
+    #[test]
+    fn with_the_relay_shells_get_the_same_for_every_profile() {
+        let relayed = |table: &str, network| {
+            handout(
+                &format!("{table}\n[relay]\nenabled = true"),
+                &network,
+                &["10.1.1.1"],
+                &Memory::default(),
+            )
+        };
+        let work = relayed("pac = '/p.pac'\nuser = 'u'\nbypass = ['10.*']", office());
+        assert_eq!(work.shell, relayed("proxy = 'direct'", home()).shell);
+        assert_eq!(
+            (work.proxies()[0].to_string().as_str(), work.problem),
+            ("http://127.0.0.1:7429", None)
+        );
+        assert!(work.bypass.matching(&Endpoint::new("10.1.1.1", 443)).is_some());
     }
 
     #[test]

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use crate::cause::Cause;
+use crate::endpoint::Endpoint;
 use crate::proxy_url::ProxyUrl;
 use crate::route::{Route, RouteKind, State};
 use crate::settings::Target;
@@ -31,6 +32,9 @@ pub struct Memory {
     pub worked: BTreeMap<String, Worked>,
     /// The networks that have been seen, oldest first.
     pub places: Vec<String>,
+    /// By network, the proxies found by WPAD that the user lets the relay sign in to.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub confirmed: BTreeMap<String, BTreeSet<Endpoint>>,
 }
 
 /// A fix that gives shells another proxy than the profile's.
@@ -69,6 +73,7 @@ impl Default for Memory {
             paused: BTreeSet::new(),
             worked: BTreeMap::new(),
             places: Vec::new(),
+            confirmed: BTreeMap::new(),
         }
     }
 }
@@ -95,6 +100,10 @@ impl Memory {
             self.bypassed.clear();
             self.stopgap = None;
         }
+    }
+
+    pub fn confirmed_at(&self, place: &str) -> BTreeSet<Endpoint> {
+        self.confirmed.get(place).cloned().unwrap_or_default()
     }
 
     pub fn note_place(&mut self, place: &str) {

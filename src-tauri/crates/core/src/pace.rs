@@ -8,6 +8,12 @@ const LONGEST_BURST: Duration = Duration::from_secs(1);
 const ROUTINE: Duration = Duration::from_secs(15 * 60);
 const FIRST_RETRY: Duration = Duration::from_secs(2);
 const SLOWEST_RETRY: Duration = Duration::from_secs(5 * 60);
+/// Short, since tools that use the relay have no network until the engine is back.
+const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
+/// An engine that cannot stay up must not keep the processor busy.
+const LONGEST_PAUSE: Duration = Duration::from_secs(10);
+/// An engine that lived this long was stopped by something other than a fault at its start.
+const STEADY: Duration = Duration::from_secs(3);
 const CONTEST_WINDOW: Duration = Duration::from_secs(60);
 const CONTEST_LIMIT: usize = 3;
 
@@ -19,6 +25,11 @@ pub fn rest_after(failures: u32) -> Duration {
             FIRST_RETRY.saturating_mul(2u32.saturating_pow(retries)).min(SLOWEST_RETRY)
         }
     }
+}
+
+/// How long to wait before starting again an engine that `lived` so long, after a pause of `last`.
+pub fn restart_pause(last: Duration, lived: Duration) -> Duration {
+    if lived >= STEADY { SHORTEST_PAUSE } else { (last * 2).clamp(SHORTEST_PAUSE, LONGEST_PAUSE) }
 }
 
 /// Waits for quiet after a burst of events, but not for ever.
@@ -58,6 +69,14 @@ impl Overwrites {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_an_engine_that_keeps_dying_is_restarted_slowly() {
+        let crash = |pause, _| restart_pause(pause, Duration::ZERO);
+        assert_eq!((0..1).fold(Duration::ZERO, crash), SHORTEST_PAUSE);
+        assert_eq!((0..20).fold(Duration::ZERO, crash), LONGEST_PAUSE);
+        assert_eq!(restart_pause(LONGEST_PAUSE, STEADY), SHORTEST_PAUSE);
+    }
 
     #[test]
     fn a_burst_ends_with_quiet_or_after_a_second() {

@@ -65,7 +65,7 @@ fn through(name: &str, proxy: &ProxyUrl, bypass: &BypassList) -> Profile {
         proxy: ProfileProxy::Url(proxy.without_credentials()),
         user: proxy.credentials.as_ref().map(|credentials| credentials.user.clone()),
         bypass: bypass.clone(),
-        when: When::default(),
+        ..Profile::system()
     }
 }
 

@@ -103,7 +103,7 @@ impl ShellSettings {
 pub fn unshadowed(vars: &Vars) -> Vars {
     let mut own = vars.clone();
     for name in [HTTP_PROXY, HTTPS_PROXY, ALL_PROXY, NO_PROXY].into_iter().flatten() {
-        let records = [OWN_RECORD, SET_RECORD].map(|prefix| record(prefix, name));
+        let records = records_of(name);
         records.iter().for_each(|record| own.unset(record));
         let [Some(theirs), Some(ours)] = records.map(|record| vars.get(&record)) else { continue };
         let (theirs, ours) = (theirs.strip_prefix('+'), ours.strip_prefix('+'));
@@ -118,6 +118,11 @@ pub fn unshadowed(vars: &Vars) -> Vars {
         }
     }
     own
+}
+
+/// The variables that hold the user's own state of `name`, and the one that we gave it.
+pub fn records_of(name: &str) -> [String; 2] {
+    [OWN_RECORD, SET_RECORD].map(|prefix| record(prefix, name))
 }
 
 /// Whether this is one of the variables in which a hooked shell keeps what it shadowed.

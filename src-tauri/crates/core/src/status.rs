@@ -7,6 +7,7 @@ use crate::cause::Cause;
 use crate::form::ProfileForm;
 use crate::problem::Problem;
 use crate::route::{Route, State};
+use crate::view::RelayState;
 
 /// What the user asked for, which lasts until they change it.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, TS)]
@@ -45,6 +46,8 @@ pub struct Status {
     pub first_run: bool,
     /// A profile on offer for a new network that has brought a proxy.
     pub suggestion: Option<ProfileForm>,
+    /// A proxy found by WPAD that wants a sign-in, which waits for the user's consent.
+    pub unconfirmed_proxy: Option<String>,
 }
 
 /// The overall state, which the tray's icon shows.
@@ -77,6 +80,12 @@ pub struct Notice {
 }
 
 impl Status {
+    pub fn with_relay(mut self, relay: RelayState) -> Self {
+        self.proxy.extend(relay.detour.map(|detour| format!(": {detour}")));
+        self.problems.extend(relay.problems);
+        Self { unconfirmed_proxy: relay.unconfirmed, ..self }
+    }
+
     /// Takes in the routes, and works out all that follows from them.
     pub fn with_routes(mut self, mut routes: Vec<Route>) -> Self {
         routes.sort_by_key(|route| (route.muted, route.state));

@@ -2,8 +2,6 @@
 
 use std::fmt;
 
-use url::Url;
-
 use crate::proxy_url::ProxyUrl;
 
 /// How one connection travels.
@@ -56,12 +54,12 @@ impl Upstream {
         }
     }
 
-    /// The way to `url`, or `None` if only a PAC script can tell.
-    pub fn way_to(&self, url: &Url) -> Option<Way> {
+    /// The way to an http or https origin, or `None` if only a PAC script can tell.
+    pub fn way_to(&self, is_https: bool) -> Option<Way> {
         match self {
             Self::Direct => Some(Way::Direct),
             Self::Fixed { http, https } => {
-                let proxy = if url.scheme() == "http" { http } else { https };
+                let proxy = if is_https { https } else { http };
                 Some(proxy.clone().map_or(Way::Direct, Way::Proxy))
             }
             Self::Pac(_) => None,

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use crate::form::{ProfileForm, Setup};
+use crate::problem::Problem;
 use crate::route::State;
 use crate::settings::Target;
 
@@ -83,6 +84,18 @@ pub struct Discovery {
     pub sign_in: bool,
     pub tools: Vec<Tool>,
     pub proposal: Setup,
+}
+
+/// What the relay has to tell the user.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, TS)]
+pub struct RelayState {
+    /// Its address, while it runs.
+    pub address: Option<String>,
+    /// What has become of a PAC file that is not in use, such as `out of reach, so going direct`.
+    pub detour: Option<String>,
+    /// A proxy found by WPAD that wants a sign-in, which waits for the user's consent.
+    pub unconfirmed: Option<String>,
+    pub problems: Vec<Problem>,
 }
 
 /// What has passed through the relay since the engine started. It is never written to disk.

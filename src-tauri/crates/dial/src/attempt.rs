@@ -5,18 +5,22 @@ use std::time::Duration;
 use clearway_core::attempt::{Answer, Attempt, Failure, Fault, Step};
 use clearway_core::endpoint::Endpoint;
 use clearway_core::proxy_url::{ProxyScheme, ProxyUrl};
+use clearway_core::relay::{self, PROBE_HEADER};
 use clearway_core::upstream::Way;
 use tokio::time::Instant;
 use url::{Position, Url};
 
 use crate::dialer::{Dialer, Trip, USER_AGENT};
 use crate::http::ResponseHead;
+use crate::sign_in::{Ask, Login};
 use crate::tls;
 use crate::trail::{DialError, Trail};
 use crate::trust::Trust;
 
 /// The peer has just answered, so a second connection to it is quick or pointless.
 const SECOND_LOOK: Duration = Duration::from_secs(1);
+/// The relay gives up this much before the probe does, so that its report gets here.
+const REPORTING: Duration = Duration::from_millis(100);
 
 #[derive(Debug, Clone)]
 pub struct Request {
@@ -27,41 +31,47 @@ pub struct Request {
     pub proxy_trust: Trust,
     /// The name to ask for and verify, in place of the URL's host.
     pub server_name: Option<String>,
-    /// Whether to send the user and password in the proxy's URL.
-    pub send_credentials: bool,
+    /// The port of Clearway's relay, which tells a probe how the leg behind it went.
+    pub relay: Option<u16>,
 }
 
 impl Request {
-    /// Checks a proxy against the same roots as the origin, and sends no credentials.
+    /// Checks a proxy against the same roots as the origin.
     pub fn new(url: Url, way: Way, trust: Trust) -> Self {
-        Self {
-            url,
-            way,
-            proxy_trust: trust.clone(),
-            trust,
-            server_name: None,
-            send_credentials: false,
-        }
+        Self { url, way, proxy_trust: trust.clone(), trust, server_name: None, relay: None }
+    }
+
+    pub fn is_relayed(&self) -> bool {
+        self.way.proxy().zip(self.relay).is_some_and(|(proxy, port)| relay::is_itself(proxy, port))
     }
 }
 
 impl Dialer {
-    /// At the deadline, the step in progress fails as timed out.
+    /// At the deadline, the step in progress fails as timed out. Through the relay, the attempt's way,
+    /// address and failure are those behind it.
     pub async fn attempt(&self, request: &Request, deadline: Instant) -> Attempt {
         let mut trail = Trail::until(deadline);
         let outcome = Box::pin(self.get(request, &mut trail)).await;
-        Attempt { way: request.way.clone(), hops: trail.hops, address: trail.address, outcome }
+        let (way, hops) = (request.way.clone(), trail.hops);
+        match trail.report.filter(|_| request.is_relayed()) {
+            None => Attempt { way, hops, address: trail.address, outcome },
+            Some(report) => {
+                let outcome = report.failure.clone().map_or(outcome, Err);
+                Attempt { way: report.way(), hops, address: report.address, outcome }
+            }
+        }
     }
 
     async fn get(&self, request: &Request, trail: &mut Trail) -> Result<Answer, Failure> {
         let target = Endpoint::of(&request.url)
             .ok_or_else(|| DialError::new(Fault::Other, "the URL has no host").at(Step::Dns))?;
         let credentials = request.way.proxy().and_then(|proxy| proxy.credentials.as_ref());
+        let login = credentials.map(Login::of_url);
         let trip = Trip {
             target: &target,
             way: &request.way,
             proxy_trust: &request.proxy_trust,
-            credentials: credentials.filter(|_| request.send_credentials),
+            login: login.as_ref(),
             guard: None,
         };
         match self.exchange(request, trip, trail).await {
@@ -91,12 +101,19 @@ impl Dialer {
         let head = |origin: &str| {
             format!("GET {origin}{path} HTTP/1.1\r\nHost: {host}\r\n{USER_AGENT}Accept: */*\r\n")
         };
+        let mut link = self.open(trip, trail).await?;
+        let patience = trail.deadline.duration_since(Instant::now()).saturating_sub(REPORTING);
+        let probing =
+            request.is_relayed().then(|| format!("{PROBE_HEADER}: {}\r\n", patience.as_millis()));
+        let probing = probing.unwrap_or_default();
         let answer = if url.scheme() == "http" && trip.http_proxy().is_some() {
-            let mut wire = self.open(trip, trail).await?;
-            self.ask_proxy(&mut wire, trip, Step::Http, head(&format!("http://{host}")), trail)
-                .await?
+            let head = head(&format!("http://{host}")) + &probing;
+            let ask = Ask { method: "GET", head: head.as_bytes(), body: b"" };
+            let answer = self.ask(&mut link, trip, ask, trail).await?;
+            trail.take_report(&answer);
+            answer
         } else {
-            let mut wire = self.tunnel(trip, trail).await?;
+            let mut wire = self.tunnel(link, trip, &probing, trail).await?;
             let mut certificate_request = Default::default();
             if url.scheme() == "https" {
                 let name = request.server_name.as_ref().unwrap_or(&trip.target.host);

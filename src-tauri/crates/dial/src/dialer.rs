@@ -1,28 +1,40 @@
 //! Opens a connection by a [`Way`].
 
+use std::mem::MaybeUninit;
 use std::net::{IpAddr, SocketAddr};
+use std::sync::Arc;
 use std::time::Duration;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use clearway_core::attempt::{Failure, Fault, Step};
 use clearway_core::endpoint::Endpoint;
-use clearway_core::proxy_url::{Credentials, ProxyScheme, ProxyUrl};
+use clearway_core::proxy_url::{ProxyScheme, ProxyUrl};
+use clearway_core::sign_in::Scheme;
 use clearway_core::upstream::Way;
+use socket2::SockRef;
+use tokio::time::Instant;
 
 use crate::http::{ResponseHead, Wire};
 use crate::resolve::Resolver;
+use crate::sign_in::{Ask, Gate, Login, Records};
 use crate::stream::Stream;
-use crate::trail::{DialError, Trail};
+use crate::trail::{DialError, Trail, within};
 use crate::trust::Trust;
 use crate::{socks, tcp, tls};
 
-#[derive(Debug, Clone, Default)]
+pub(crate) const USER_AGENT: &str =
+    concat!("User-Agent: clearway/", env!("CARGO_PKG_VERSION"), "\r\n");
+/// An error page that takes longer than this to read is not worth keeping its connection for.
+const DRAIN: Duration = Duration::from_secs(2);
+
+/// Cheap to clone, and clones share what they learn about sign-ins.
+#[derive(Clone, Default)]
 pub struct Dialer {
     resolver: Resolver,
+    pub(crate) gate: Arc<Gate>,
 }
 
 /// Gives the reason why an address must not be dialled, if there is one.
-pub type Guard = dyn Fn(SocketAddr) -> Option<&'static str> + Send + Sync;
+pub type Guard<'a> = dyn Fn(SocketAddr) -> Option<&'static str> + Send + Sync + 'a;
 
 /// Where one connection goes, and how.
 #[derive(Clone, Copy)]
@@ -30,8 +42,16 @@ pub struct Trip<'a> {
     pub target: &'a Endpoint,
     pub way: &'a Way,
     pub proxy_trust: &'a Trust,
-    pub credentials: Option<&'a Credentials>,
-    pub guard: Option<&'a Guard>,
+    pub login: Option<&'a Login>,
+    pub guard: Option<&'a Guard<'a>>,
+}
+
+/// A connection to the first hop: the proxy, or the target when the way is direct.
+#[derive(Debug)]
+pub struct Link {
+    pub wire: Wire,
+    /// Whether the proxy knows who is on this connection.
+    pub(crate) is_signed_in: bool,
 }
 
 impl Trip<'_> {
@@ -44,81 +64,31 @@ impl Trip<'_> {
 }
 
 impl Dialer {
+    /// One that sends no password, since it could not remember a rejection.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// Reuses the answers of look-ups for this long.
-    pub fn remembering_names(self, keep: Duration) -> Self {
-        Self { resolver: Resolver::keeping(keep) }
+    pub fn signing_in(records: Records) -> Self {
+        Self { gate: Arc::new(Gate::keeping(records)), ..Self::default() }
     }
 
-    /// A connection whose other end is the target.
-    pub async fn tunnel(&self, trip: Trip<'_>, trail: &mut Trail) -> Result<Wire, Failure> {
-        let mut wire = self.open(trip, trail).await?;
-        let target = trip.target;
-        match trip.way.proxy().map(|proxy| proxy.scheme) {
-            None => {}
-            Some(ProxyScheme::Http | ProxyScheme::Https) => {
-                let head = format!("CONNECT {target} HTTP/1.1\r\nHost: {target}\r\n{USER_AGENT}");
-                let answer = self.ask_proxy(&mut wire, trip, Step::Connect, head, trail).await?;
-                if !(200..300).contains(&answer.status) {
-                    return Err(trail.fail(answer.refusal()));
-                }
-            }
-            Some(scheme) => {
-                let mut target = target.clone();
-                if scheme == ProxyScheme::Socks5 {
-                    let mut addresses = self.look_up(&target, trail).await?;
-                    addresses.sort_by_key(IpAddr::is_ipv6);
-                    target.host = addresses.first().map_or(target.host, IpAddr::to_string);
-                }
-                let handshake = async {
-                    if socks::greet(&mut wire, trip.credentials.is_some()).await?
-                        && let Some(credentials) = trip.credentials
-                        && !socks::sign_in(&mut wire, credentials).await?
-                    {
-                        return Err(DialError::new(
-                            Fault::PasswordRejected,
-                            "the proxy rejected the password",
-                        ));
-                    }
-                    socks::connect(&mut wire, &target).await
-                };
-                trail.step(Step::Connect, trip.target, handshake).await?;
-            }
-        }
-        Ok(wire)
+    /// A clone that reuses the answers of its own look-ups for this long.
+    pub fn remembering_names(&self, keep: Duration) -> Self {
+        Self { resolver: Resolver::keeping(keep), ..self.clone() }
     }
 
-    pub(crate) async fn ask_proxy(
-        &self,
-        wire: &mut Wire,
-        trip: Trip<'_>,
-        step: Step,
-        mut head: String,
-        trail: &mut Trail,
-    ) -> Result<ResponseHead, Failure> {
-        if let Some(Credentials { user, password }) = trip.credentials {
-            let token = BASE64_STANDARD.encode(format!("{user}:{}", password.expose()));
-            head += &format!("Proxy-Authorization: Basic {token}\r\n");
-        }
-        head += "\r\n";
-        let answer = trail.step(step, trip.target, wire.ask(head.as_bytes())).await?;
-        trail.note(String::from_utf8_lossy(answer.status_text()));
-        if answer.status == 407
-            && trip.credentials.is_some()
-            && answer.challenges().any(|(scheme, _)| scheme.eq_ignore_ascii_case("basic"))
-        {
-            return Err(
-                trail.fail(DialError { fault: Fault::PasswordRejected, ..answer.refusal() })
-            );
-        }
-        Ok(answer)
+    /// Names the https host on which a password is tried first.
+    pub fn prove_passwords_on(&self, witness: Endpoint) {
+        self.gate.set_witness(witness);
     }
 
-    /// A connection to the first hop: the proxy, or the target when the way is direct.
-    pub(crate) async fn open(&self, trip: Trip<'_>, trail: &mut Trail) -> Result<Wire, Failure> {
+    /// Has every password proven again before its next use.
+    pub fn forget_sign_ins(&self) {
+        self.gate.forget();
+    }
+
+    pub async fn open(&self, trip: Trip<'_>, trail: &mut Trail) -> Result<Link, Failure> {
         let first = trip.way.proxy().map_or(trip.target, |proxy| &proxy.endpoint);
         let addresses = self.look_up(first, trail).await?;
         trail.address = addresses.iter().copied().min_by_key(IpAddr::is_ipv6);
@@ -134,11 +104,73 @@ impl Dialer {
             trail.address = Some(peer.ip());
             trail.note(peer);
         }
-        let wire = Wire::new(Stream::Tcp(socket));
-        if trip.way.proxy().is_none_or(|proxy| proxy.scheme != ProxyScheme::Https) {
-            return Ok(wire);
+        let mut wire = Wire::new(Stream::Tcp(socket));
+        if trip.way.proxy().is_some_and(|proxy| proxy.scheme == ProxyScheme::Https) {
+            wire =
+                tls::handshake(wire, Step::ProxyTls, &first.host, trip.proxy_trust, trail).await?.0;
         }
-        Ok(tls::handshake(wire, Step::ProxyTls, &first.host, trip.proxy_trust, trail).await?.0)
+        Ok(wire.into())
+    }
+
+    /// Carries a link on to the target. `headers` are more lines for an HTTP proxy.
+    pub async fn tunnel(
+        &self,
+        mut link: Link,
+        trip: Trip<'_>,
+        headers: &str,
+        trail: &mut Trail,
+    ) -> Result<Wire, Failure> {
+        let head = connect_head(trip.target) + headers;
+        let ask = Ask { method: "CONNECT", head: head.as_bytes(), body: b"" };
+        match trip.way.proxy().map(|proxy| proxy.scheme) {
+            None => {}
+            Some(ProxyScheme::Http | ProxyScheme::Https) => {
+                let answer = self.ask(&mut link, trip, ask, trail).await?;
+                trail.take_report(&answer);
+                if !(200..300).contains(&answer.status) {
+                    return Err(trail.fail(answer.refusal()));
+                }
+            }
+            Some(scheme) => {
+                let mut target = trip.target.clone();
+                if scheme == ProxyScheme::Socks5 {
+                    let mut addresses = self.look_up(&target, trail).await?;
+                    addresses.sort_by_key(IpAddr::is_ipv6);
+                    target.host = addresses.first().map_or(target.host, IpAddr::to_string);
+                }
+                let handshake = self.socks(&mut link.wire, trip, ask, &target, trail.deadline);
+                trail.step(Step::Connect, trip.target, handshake).await?;
+            }
+        }
+        Ok(link.wire)
+    }
+
+    /// TLS to the far end of a tunnel, for a client that leaves that to its proxy.
+    pub async fn secure(
+        wire: Wire,
+        host: &str,
+        trust: &Trust,
+        trail: &mut Trail,
+    ) -> Result<Wire, Failure> {
+        Ok(tls::handshake(wire, Step::Tls, host, trust, trail).await?.0)
+    }
+
+    async fn socks(
+        &self,
+        wire: &mut Wire,
+        trip: Trip<'_>,
+        ask: Ask<'_>,
+        target: &Endpoint,
+        deadline: Instant,
+    ) -> Result<(), DialError> {
+        if socks::greet(wire, trip.login.is_some_and(|login| login.account.is_some())).await? {
+            let proof = self.prove(trip, Scheme::Socks, ask, deadline).await?;
+            if !socks::sign_in(wire, &proof.credentials).await? {
+                self.doubt(trip);
+                return Err(DialError::new(Fault::PasswordRejected, "it has stopped working"));
+            }
+        }
+        socks::connect(wire, target).await
     }
 
     async fn look_up(
@@ -156,5 +188,36 @@ impl Dialer {
     }
 }
 
-pub(crate) const USER_AGENT: &str =
-    concat!("User-Agent: clearway/", env!("CARGO_PKG_VERSION"), "\r\n");
+impl Link {
+    /// Whether the peer has hung up on an idle link, or has sent what nobody asked for.
+    pub fn is_closed(&self) -> bool {
+        let peeked = SockRef::from(self.wire.stream.socket()).peek(&mut [MaybeUninit::uninit()]);
+        !self.wire.buffer.is_empty()
+            || !peeked.is_err_and(|error| error.kind() == std::io::ErrorKind::WouldBlock)
+    }
+
+    /// Reads past an answer's body, and says whether the connection can carry another request.
+    pub(crate) async fn finish(
+        &mut self,
+        answer: &ResponseHead,
+        method: &str,
+        deadline: Instant,
+    ) -> bool {
+        let body = answer.body(method).ok().filter(|body| !body.ends_at_close());
+        let Some(body) = body.filter(|_| answer.fields.keeps_alive()) else { return false };
+        within(deadline.min(Instant::now() + DRAIN), self.wire.skip(body)).await.is_ok()
+    }
+}
+
+impl From<Wire> for Link {
+    fn from(wire: Wire) -> Self {
+        Self { wire, is_signed_in: false }
+    }
+}
+
+/// Some proxies end an NTLM handshake's connection unless they are asked to keep it.
+pub(crate) fn connect_head(target: &Endpoint) -> String {
+    format!(
+        "CONNECT {target} HTTP/1.1\r\nHost: {target}\r\n{USER_AGENT}Proxy-Connection: keep-alive\r\n"
+    )
+}

@@ -6,8 +6,10 @@
 mod attempt;
 mod dialer;
 pub mod http;
+pub mod pac;
 mod proxy;
 mod resolve;
+mod sign_in;
 mod socks;
 mod stream;
 mod tcp;
@@ -16,9 +18,10 @@ mod trail;
 mod trust;
 
 pub use self::attempt::Request;
-pub use self::dialer::{Dialer, Guard, Trip};
+pub use self::dialer::{Dialer, Guard, Link, Trip};
 pub use self::resolve::resolve;
+pub use self::sign_in::{Account, Ask, Login, Password, Record, Records};
 pub use self::stream::Stream;
 pub use self::tcp::reachable;
-pub use self::trail::{DialError, Trail};
+pub use self::trail::{DialError, Trail, report_header};
 pub use self::trust::{Trust, TrustError};

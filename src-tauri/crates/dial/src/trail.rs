@@ -4,8 +4,12 @@ use std::fmt::Display;
 use std::io;
 use std::net::IpAddr;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use clearway_core::attempt::{Failure, Fault, Hop, Step};
+use clearway_core::relay::{REPORT_HEADER, Report};
 use tokio::time::{Instant, timeout_at};
+
+use crate::http::ResponseHead;
 
 #[derive(Debug)]
 pub struct Trail {
@@ -13,6 +17,8 @@ pub struct Trail {
     pub hops: Vec<Hop>,
     /// The address that was dialled.
     pub address: Option<IpAddr>,
+    /// What Clearway's relay said of the leg behind it.
+    pub(crate) report: Option<Report>,
 }
 
 /// Why one step failed.
@@ -25,7 +31,7 @@ pub struct DialError {
 
 impl Trail {
     pub fn until(deadline: Instant) -> Self {
-        Self { deadline, hops: Vec::new(), address: None }
+        Self { deadline, hops: Vec::new(), address: None, report: None }
     }
 
     pub async fn step<T>(
@@ -46,6 +52,12 @@ impl Trail {
         result.map_err(|error| self.fail(error))
     }
 
+    pub(crate) fn take_report(&mut self, answer: &ResponseHead) {
+        let json =
+            answer.fields.get(REPORT_HEADER).and_then(|text| BASE64_STANDARD.decode(text).ok());
+        self.report = json.and_then(|json| serde_json::from_slice(&json).ok());
+    }
+
     /// Says what the last step found.
     pub(crate) fn note(&mut self, detail: impl Display) {
         if let Some(hop) = self.hops.last_mut() {
@@ -64,6 +76,12 @@ impl Trail {
     }
 }
 
+/// The header line that carries a report to a probe.
+pub fn report_header(report: &Report) -> String {
+    let json = serde_json::to_vec(report).unwrap_or_default();
+    format!("{REPORT_HEADER}: {}\r\n", BASE64_STANDARD.encode(json))
+}
+
 pub(crate) async fn within<T>(
     deadline: Instant,
     work: impl Future<Output = Result<T, DialError>>,
@@ -79,6 +97,12 @@ impl DialError {
 
     pub fn at(self, step: Step) -> Failure {
         Failure { step, fault: self.fault, detail: self.detail }
+    }
+}
+
+impl From<Failure> for DialError {
+    fn from(failure: Failure) -> Self {
+        Self { fault: failure.fault, detail: failure.detail }
     }
 }
 

@@ -1,6 +1,7 @@
 //! Something that the user can agree to: it can be shown first, and is then carried out as shown.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use clearway_core::change::Preview;
 use clearway_core::memory::Memory;
@@ -9,11 +10,15 @@ use clearway_core::settings::Settings;
 use clearway_edit::{Origin, Plan, Which, atomic_write, diff_of_own_file, read_bytes, settings};
 use clearway_os::autostart::{self, LoginFile};
 use clearway_os::keychain;
+use tokio::time::Instant;
 
 use crate::api::Request;
 use crate::engine::Face;
 use crate::ipc::sibling;
 use crate::{Client, ClientError, Engine, Error};
+
+/// Longer than a proxy has for its verdict on a password.
+const RECORD_PATIENCE: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Default)]
 pub struct Action {
@@ -21,6 +26,7 @@ pub struct Action {
     pub(crate) steps: Vec<Step>,
     /// Each user's new password. They are stored first, so that a locked keychain stops all the rest.
     pub(crate) passwords: Vec<(String, Secret)>,
+    pub(crate) hands_out_relay: bool,
     /// What the user should know or do afterwards.
     pub(crate) notes: Vec<String>,
 }
@@ -71,7 +77,7 @@ impl Action {
 
 impl Engine {
     pub async fn preview(&self, action: &Action) -> Result<Preview, Error> {
-        let Action { title, steps, passwords, mut notes } = action.clone();
+        let Action { title, steps, passwords, mut notes, .. } = action.clone();
         notes.extend(
             passwords.iter().map(|(user, _)| format!("{user}'s password goes to your keychain.")),
         );
@@ -85,7 +91,13 @@ impl Engine {
     /// Returns what the user should know or do next. A command then tells the running engine, if any.
     pub async fn perform(&self, action: Action) -> Result<Vec<String>, Error> {
         for (user, password) in &action.passwords {
+            // Held, so that no verdict on the old password can land on the new one.
+            let record = self.records.hold(user, Instant::now() + RECORD_PATIENCE).await?;
             keychain::set(user, password).await?;
+            record.clear()?;
+        }
+        if action.hands_out_relay && self.face == Face::Command {
+            self.ensure_relay().await?;
         }
         let done = self.blocking(move |engine| {
             if !action.steps.is_empty() {

@@ -6,7 +6,7 @@ use clearway_core::route::Route;
 use clearway_core::settings::Target;
 use clearway_core::shell::Shell;
 use clearway_core::status::{Mode, Notice, Status};
-use clearway_core::view::{Discovery, Moment, ProfileView, Tool, Traffic};
+use clearway_core::view::{Discovery, Moment, ProfileView, RelayState, Tool, Traffic};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
@@ -89,6 +89,9 @@ methods! {
 
     /// Stores a new password for a profile's user.
     Login { login: Login } -> ();
+    Relay -> RelayState;
+    /// Lets the relay sign in, on this network, to the proxy that the status names as unconfirmed.
+    ConfirmProxy { proxy: String } -> ();
     /// What has passed through the relay lately.
     Connections -> Traffic;
 }

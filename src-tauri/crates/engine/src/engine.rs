@@ -6,7 +6,7 @@ use std::time::Duration;
 use clearway_core::change::Change;
 use clearway_core::memory::Memory;
 use clearway_core::vars::Vars;
-use clearway_dial::Dialer;
+use clearway_dial::{Dialer, Records};
 use clearway_edit::Journal;
 use clearway_os::paths::Paths;
 use clearway_targets::shell::Places;
@@ -29,6 +29,7 @@ pub struct Engine {
     pub(crate) store: Store,
     pub(crate) journal: Journal,
     pub(crate) dialer: Dialer,
+    pub(crate) records: Records,
     pub(crate) terminal: Arc<Terminal>,
     pub(crate) reach: Reach,
 }
@@ -49,12 +50,14 @@ impl Engine {
 
     pub(crate) fn new(face: Face, timeout: Duration) -> Result<Self, Error> {
         let (paths, vars) = (Paths::for_this_user()?, clearway_os::env::current());
+        let records = Records::in_folder(paths.state.join("sign-in"));
         Ok(Self {
             face,
             timeout,
             store: Store::new(&paths),
             journal: Journal::open(&paths.state)?,
-            dialer: Dialer::new(),
+            dialer: Dialer::signing_in(records.clone()),
+            records,
             terminal: Arc::new(Terminal::new(&paths, &vars)),
             reach: Reach::default(),
             paths,

@@ -34,6 +34,12 @@ pub enum Error {
     NotOnLocalhost(String),
     #[error("cluster `{0}` is not on this computer, and a remote cluster is never rewritten")]
     Remote(String),
+    #[error("{address}: {cause}")]
+    Pac { address: String, cause: clearway_dial::pac::PacError },
+    #[error(transparent)]
+    SignIn(#[from] clearway_dial::DialError),
+    #[error("no proxy that was found by WPAD is waiting for a sign-in")]
+    NothingToConfirm,
     #[error("this change is no longer on offer; look at it again")]
     Expired,
     #[error("Clearway's engine is already running")]

@@ -11,6 +11,7 @@ mod error;
 mod ipc;
 mod observe;
 mod plan;
+mod relay;
 mod routes;
 mod store;
 mod views;

@@ -21,7 +21,10 @@ impl Engine {
     pub async fn status(&self, seen: &Observation, vars: &Vars, start: Instant) -> Status {
         let scene = self.scene(seen, vars, start + self.timeout);
         let routes = run(self.probes(seen, vars), &scene).await;
-        seen.summary().with_routes(routes.into_iter().map(|route| seen.judge(route)).collect())
+        let relay = self.relay_state(seen).await;
+        seen.summary()
+            .with_relay(relay)
+            .with_routes(routes.into_iter().map(|route| seen.judge(route)).collect())
     }
 
     /// Probes one URL as the caller's curl would.
@@ -37,6 +40,7 @@ impl Engine {
             vars: vars.clone(),
             known_proxies: seen.known_proxies(),
             web: seen.settings().probes.web.clone(),
+            relay: seen.settings().relay.port,
             deadline,
         })
     }
@@ -78,7 +82,7 @@ impl Observation {
     }
 
     pub(crate) fn curl<'a>(&self, vars: &'a Vars) -> Curl<'a> {
-        Curl { dialect: self.curl, vars }
+        Curl { dialect: self.curl, vars, relay: self.settings().relay.port }
     }
 
     pub(crate) fn kubectl(&self, context: &Context, vars: &Vars) -> Probe {

@@ -9,6 +9,7 @@ pub mod keychain;
 mod linux;
 pub mod network;
 pub mod paths;
+pub mod peer;
 pub mod process;
 pub mod proxy;
 pub mod trust;

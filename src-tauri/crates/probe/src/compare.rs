@@ -90,7 +90,7 @@ impl<'a> Journey<'a> {
     }
 
     async fn attempt(&self, way: Way) -> Attempt {
-        self.scene.dialer.attempt(&Request { way, ..self.request.clone() }, self.deadline).await
+        self.scene.attempt_until(Request { way, ..self.request.clone() }, self.deadline).await
     }
 
     async fn compare(&self, alternatives: impl Future<Output = Alternatives>) -> Evidence {
@@ -112,7 +112,7 @@ impl<'a> Journey<'a> {
 
     async fn compare_beyond_this_computer(&self) -> Evidence {
         let (other_scheme, proxies, portal, from_here) = tokio::join!(
-            self.other_scheme(),
+            self.other_scheme(self.trip.decision.way()),
             self.other_proxies(),
             self.portal(),
             self.engines_proxy()
@@ -133,14 +133,16 @@ impl<'a> Journey<'a> {
     }
 
     /// Without credentials, which must not travel in the clear on a guess.
-    async fn other_scheme(&self) -> Option<Attempt> {
-        let other = self.trip.decision.way()?.proxy()?.with_other_scheme()?;
+    async fn other_scheme(&self, way: Option<Way>) -> Option<Attempt> {
+        let other = way.filter(|way| !self.scene.is_relay(way))?.proxy()?.with_other_scheme()?;
         Some(self.attempt(Way::Proxy(other.without_credentials())).await)
     }
 
     async fn other_proxies(&self) -> Vec<Attempt> {
         let others = self.trip.other_proxies(&self.scene.known_proxies);
-        join_all(others.into_iter().map(|proxy| self.attempt(Way::Proxy(proxy)))).await
+        // Where one of them is the relay, it is the relay that works or not, whatever lies behind it.
+        let attempt = async |way: Way| Attempt { way: way.clone(), ..self.attempt(way).await };
+        join_all(others.into_iter().map(Way::Proxy).map(attempt)).await
     }
 
     /// The route's own host is a witness only where the route uses its web ports anyway.
@@ -161,6 +163,11 @@ impl<'a> Journey<'a> {
             evidence.captured_by = self.scene.vpn_over_a_vm();
         }
         let Some(actual) = &evidence.actual else { return evidence };
+        let own_way = self.trip.decision.way().unwrap_or(Way::Direct);
+        evidence.through_relay = self.trip.set_by != SetBy::Engine && self.scene.is_relay(&own_way);
+        if evidence.through_relay && actual.failure().is_some_and(|f| f.fault == Fault::Closed) {
+            evidence.other_scheme = self.other_scheme(Some(actual.way.clone())).await;
+        }
         evidence.through_vpn = actual.address.and_then(vpn_towards);
         if !evidence.local && self.may_be_a_portal(actual) && self.portal().await {
             evidence.portal = true;
@@ -169,7 +176,7 @@ impl<'a> Journey<'a> {
         if let Some(failure) = actual.failure()
             && matches!((failure.step, &failure.fault), (Step::Tls, Fault::UnknownIssuer(_)))
         {
-            evidence.control_issuer = self.control_issuer(&actual.way).await;
+            evidence.control_issuer = self.control_issuer(&own_way).await;
         }
         evidence
     }

@@ -8,6 +8,7 @@ use clearway_core::attempt::Attempt;
 use clearway_core::diagnose::portal::Sighting;
 use clearway_core::network::{InterfaceKind, Network};
 use clearway_core::proxy_url::ProxyUrl;
+use clearway_core::relay;
 use clearway_core::upstream::Way;
 use clearway_core::vars::Vars;
 use clearway_dial::{Dialer, Request, Trust};
@@ -26,6 +27,8 @@ pub struct Surroundings {
     pub known_proxies: Vec<ProxyUrl>,
     /// The host of the web checks, which also serves as the unrelated host in comparisons.
     pub web: String,
+    /// The port of Clearway's relay.
+    pub relay: u16,
     pub deadline: Instant,
 }
 
@@ -49,7 +52,15 @@ impl Scene {
     }
 
     pub async fn attempt(&self, request: &Request) -> Attempt {
-        self.dialer.attempt(request, self.deadline).await
+        self.attempt_until(request.clone(), self.deadline).await
+    }
+
+    pub(crate) async fn attempt_until(&self, request: Request, deadline: Instant) -> Attempt {
+        self.dialer.attempt(&Request { relay: Some(self.relay), ..request }, deadline).await
+    }
+
+    pub(crate) fn is_relay(&self, way: &Way) -> bool {
+        way.proxy().is_some_and(|proxy| relay::is_itself(proxy, self.relay))
     }
 
     pub fn curl_trust(&self) -> Trust {

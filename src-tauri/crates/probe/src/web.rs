@@ -5,6 +5,7 @@ use std::future::ready;
 use clearway_core::diagnose::{SetBy, Trip, diagnose};
 use clearway_core::dialect::{Decision, Dialect};
 use clearway_core::proxy_url::{ProxyScheme, ProxyUrl};
+use clearway_core::relay;
 use clearway_core::route::{Route, RouteKind, Schemes};
 use clearway_core::secret::mask_text;
 use clearway_core::settings::UserRoute;
@@ -23,6 +24,8 @@ const DIRECT: &str = "direct";
 pub struct Curl<'a> {
     pub dialect: Dialect,
     pub vars: &'a Vars,
+    /// The port of Clearway's relay.
+    pub relay: u16,
 }
 
 impl Curl<'_> {
@@ -50,15 +53,17 @@ impl Curl<'_> {
         let own_row = self.row_of(&own.decision);
         let others = [ProxyScheme::Http, ProxyScheme::Https].into_iter();
         let others = others.filter(|scheme| scheme.name() != own_row).map(|scheme| {
-            let route = cell(scheme.name(), url);
-            let Some(proxy) = configured.iter().find(|proxy| proxy.scheme == scheme) else {
+            let proxy = configured.iter().find(|proxy| proxy.scheme == scheme);
+            let route = self.cell(scheme.name(), proxy, url);
+            let Some(proxy) = proxy else {
                 let summary = format!("No {}:// proxy is configured.", scheme.name());
                 return Probe::settled(Route { summary, ..route });
             };
             let decision = Decision::Proxy { variable: "--proxy", proxy: proxy.clone() };
             probe(route, Trip { decision, set_by: SetBy::Probe, ..own.clone() })
         });
-        [probe(cell(own_row, url), own.clone())].into_iter().chain(others).collect()
+        let own_cell = self.cell(own_row, own.decision.way().as_ref().and_then(Way::proxy), url);
+        [probe(own_cell, own.clone())].into_iter().chain(others).collect()
     }
 
     fn row_of(self, decision: &Decision) -> &'static str {
@@ -75,17 +80,25 @@ impl Curl<'_> {
     fn trip(self, url: &Url) -> Trip {
         Trip::new("curl", self.dialect, self.vars, url.clone())
     }
-}
 
-fn cell(proxy: &str, url: &Url) -> Route {
-    let origin = url.scheme();
-    let (id, way) = match proxy {
-        DIRECT => (format!("web:{origin}-direct"), "direct".to_owned()),
-        _ => (format!("web:{origin}-via-{proxy}"), format!("by {proxy} proxy")),
-    };
-    let title = format!("curl → {}, {way}", url.as_str().trim_end_matches('/'));
-    let schemes = Some(Schemes { proxy: proxy.to_owned(), origin: origin.to_owned() });
-    Route { schemes, ..untested(id, &format!("{origin} {way}"), title) }
+    fn cell(self, row: &str, proxy: Option<&ProxyUrl>, url: &Url) -> Route {
+        let origin = url.scheme();
+        let id = if row == DIRECT {
+            format!("web:{origin}-direct")
+        } else {
+            format!("web:{origin}-via-{row}")
+        };
+        let way = match row {
+            DIRECT => DIRECT.to_owned(),
+            _ if proxy.is_some_and(|proxy| relay::is_itself(proxy, self.relay)) => {
+                "by the relay".to_owned()
+            }
+            _ => format!("by {row} proxy"),
+        };
+        let title = format!("curl → {}, {way}", url.as_str().trim_end_matches('/'));
+        let schemes = Some(Schemes { proxy: row.to_owned(), origin: origin.to_owned() });
+        Route { schemes, ..untested(id, &format!("{origin} {way}"), title) }
+    }
 }
 
 fn untested(id: String, name: &str, title: String) -> Route {
@@ -105,7 +118,8 @@ mod tests {
     use super::*;
 
     fn tested(vars: &[(&str, &str)], handed_out: &[&str]) -> Vec<String> {
-        let curl = Curl { dialect: Dialect::Curl8, vars: &vars.iter().copied().collect() };
+        let curl =
+            Curl { dialect: Dialect::Curl8, relay: 7429, vars: &vars.iter().copied().collect() };
         let handed_out: Vec<_> = handed_out.iter().map(|proxy| proxy.parse().unwrap()).collect();
         let grid = curl.grid("www.example.test", &handed_out);
         assert_eq!(grid.iter().filter(|probe| probe.route.id.contains("-via-http")).count(), 4);

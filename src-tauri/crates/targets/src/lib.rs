@@ -2,4 +2,5 @@
 
 pub mod docker;
 pub mod kubeconfig;
+pub mod session;
 pub mod shell;

@@ -36,6 +36,17 @@
     {/snippet}
   </Banner>
 {/if}
+{#if status.unconfirmed_proxy}
+  {const proxy = $derived(status.unconfirmed_proxy)}
+  <Banner tone="warn" title="This network names a proxy that wants your sign-in">
+    <p>Anyone on a network can name a proxy. Allow {proxy} only if this is your company’s network.</p>
+    {#snippet actions()}
+      <ActionButton action={() => engine.change({ method: 'ConfirmProxy', proxy })}>
+        Allow on this network
+      </ActionButton>
+    {/snippet}
+  </Banner>
+{/if}
 {#if editing}
   <ProfileEditor title="New profile" initial={editing} {onsave} onclose={() => (editing = undefined)} />
 {/if}

@@ -123,6 +123,16 @@ pub(super) async fn login(engine: &Engine, profile: &str, from_stdin: bool) -> R
     Ok(())
 }
 
+pub(super) async fn confirm_proxy(engine: &Engine, consent: Consent) -> Result<()> {
+    let action = engine.plan_confirm(&engine.glance().await).await?;
+    show::heading(engine.preview(&action).await?.title);
+    show::line("Anyone on a network can name a proxy by WPAD. Agree only on your company's own.");
+    if consent.is_given()? {
+        engine.perform(action).await?;
+    }
+    Ok(())
+}
+
 fn conclude(done: Done, written: &str, nothing_to_write: &str) {
     match done {
         Done::Written => show::line(written),

@@ -31,7 +31,13 @@ pub(crate) async fn run(arguments: Arguments) -> Result<Outcome> {
         }
         Command::Env { shell, format } => variables::env(engine, shell, format).await?,
         Command::Exec { command } => variables::exec(engine, &command).await?,
-        Command::Daemon => daemon::run(timeout).await?,
+        Command::ConfirmProxy(consent) => change::confirm_proxy(engine, consent).await?,
+        Command::Pac { file, url, my_ip, format } => {
+            report::pac(engine, &file, &url, my_ip, format).await?
+        }
+        Command::Daemon { restart: false } => daemon::run(timeout).await?,
+        Command::Daemon { restart: true } if daemon::supervise(timeout).await? => {}
+        Command::Daemon { restart: true } => return Ok(Outcome::CouldNot),
     }
     Ok(Outcome::Fine)
 }

@@ -1,5 +1,7 @@
 //! The commands that only look.
 
+use std::net::IpAddr;
+
 use anyhow::Result;
 use clearway_core::network::InterfaceKind;
 use clearway_core::route::State;
@@ -24,6 +26,11 @@ pub(super) async fn status(engine: &Engine, report: Report) -> Result<Outcome> {
     }
     if !report.format.json && status.failing().any(|route| route.remedies().next().is_some()) {
         show::line("`clearway fix` shows the change that each fix makes, and asks.");
+    }
+    if let Some(proxy) = &status.unconfirmed_proxy {
+        show::warning(format!(
+            "this network named the proxy {proxy} by WPAD; if you trust it with your sign-in, run `clearway confirm-proxy`"
+        ));
     }
     status.problems.iter().filter(|&one| Some(one) != seen.broken()).for_each(show::warning);
     seen.check_settings()?;
@@ -108,6 +115,24 @@ fn show_network(seen: &Observation) {
     show::heading("Network");
     let others = others.into_iter().filter(|(_, value)| !value.is_empty());
     show::table(&others.map(|(label, value)| [label.to_owned(), value]).collect::<Vec<_>>());
+}
+
+pub(super) async fn pac(
+    engine: &Engine,
+    file: &str,
+    url: &str,
+    my_ip: Option<IpAddr>,
+    format: Format,
+) -> Result<()> {
+    // A script may tell schemes apart that Clearway itself does not carry.
+    let other_scheme = url.contains("://").then(|| url.parse().ok()).flatten();
+    let proxies =
+        engine.ask_pac(file, &other_scheme.map_or_else(|| web_url(url), Ok)?, my_ip).await?;
+    if format.json {
+        return show::json(&json!({ "proxies": proxies }));
+    }
+    proxies.iter().for_each(show::line);
+    Ok(())
 }
 
 pub(super) fn history(engine: &Engine, diffs: bool, format: Format) -> Result<()> {

@@ -43,5 +43,8 @@ async fn observe(engine: &Engine) -> Result<Observation> {
     let seen = engine.observe().await;
     seen.check_settings()?;
     seen.handout.problem.iter().filter(|_| !seen.is_off()).for_each(show::warning);
+    if seen.handout.relay.is_some() {
+        engine.ensure_relay().await?;
+    }
     Ok(seen)
 }

@@ -5,7 +5,7 @@ use crate::attempt::Step;
 use crate::route::{Link, RouteKind, Stop};
 use crate::upstream::Way;
 
-pub(super) fn stops(kind: RouteKind, trip: &Trip, evidence: &Evidence) -> Vec<Stop> {
+pub(super) fn stops(kind: RouteKind, trip: &Trip, evidence: &Evidence, relayed: bool) -> Vec<Stop> {
     let way = trip.decision.way();
     let proxy = way.as_ref().and_then(Way::proxy);
     let server = match kind {
@@ -14,6 +14,7 @@ pub(super) fn stops(kind: RouteKind, trip: &Trip, evidence: &Evidence) -> Vec<St
     };
     let labels = [
         Some(if kind == RouteKind::Registry { "Docker" } else { "This computer" }.to_owned()),
+        relayed.then(|| "Clearway".to_owned()),
         evidence.through_vpn.as_ref().map(|vpn| format!("VPN {vpn}")),
         proxy.map(|proxy| proxy.endpoint.to_string()),
         Some(server),

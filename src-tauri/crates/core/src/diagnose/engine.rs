@@ -3,11 +3,19 @@
 use super::{Evidence, Finding, Trip, symptom};
 use crate::attempt::{Attempt, Failure, Fault, Step};
 use crate::cause::Cause;
+use crate::relay;
 use crate::route::{Fix, Remedy};
 use crate::upstream::Way;
 
 /// `None` where the failure reads as it would for any client.
 pub(super) fn failed(trip: &Trip, evidence: &Evidence, failure: &Failure) -> Option<Finding> {
+    if let Some((cause, explanation)) = relay::quoted_in(&failure.detail) {
+        let cause = cause.or(evidence.portal.then_some(Cause::CaptivePortal));
+        return Some(Finding::fail(
+            cause,
+            format!("Docker reaches Clearway's relay, but {explanation}."),
+        ));
+    }
     let way = trip.decision.way()?;
     let is_silent = matches!(failure.fault, Fault::TimedOut | Fault::NoRoute | Fault::NameNotFound);
     let from_here = match way {

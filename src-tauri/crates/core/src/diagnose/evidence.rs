@@ -56,6 +56,8 @@ pub struct Evidence {
     pub from_here: Option<Attempt>,
     /// Who signs an unrelated public host's certificate on the client's way.
     pub control_issuer: Option<String>,
+    /// Whether the client's proxy is Clearway's relay. `actual` is then the leg behind it, if it reported one.
+    pub through_relay: bool,
     /// Whether a captive portal answers in place of the web.
     pub portal: bool,
     /// Whether the server is this computer, or a VM or container on it.
@@ -141,7 +143,7 @@ impl Evidence {
     }
 }
 
-pub(super) fn is_private(address: IpAddr) -> bool {
+pub(crate) fn is_private(address: IpAddr) -> bool {
     match address {
         IpAddr::V4(address) => {
             let is_carrier_grade = matches!(address.octets(), [100, 64..128, ..]);

@@ -7,9 +7,11 @@ mod engine;
 mod evidence;
 pub mod portal;
 mod proxied;
+mod relayed;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use self::evidence::is_private;
 pub use self::evidence::{Evidence, KUBECONFIG_PROXY, Repointed, SetBy, Trip};
 use crate::attempt::{Answer, Attempt, Failure, Fault, Step};
 use crate::cause::Cause;
@@ -58,12 +60,15 @@ impl Finding {
 /// Fills in `route` with what happened and why.
 pub fn diagnose(route: Route, trip: &Trip, evidence: &Evidence) -> Route {
     let actual = evidence.actual.as_ref();
-    let finding = find(route.kind, trip, evidence);
+    let (own, behind) = (trip, relayed::behind(trip, evidence));
+    let trip = behind.as_ref().unwrap_or(own);
+    let finding =
+        relayed::failed(own, evidence).unwrap_or_else(|| find(route.kind, trip, evidence));
     Route {
         hops: actual.map(|attempt| attempt.hops.clone()).unwrap_or_default(),
         millis: actual.filter(|attempt| attempt.reached_origin()).map(Attempt::millis),
-        path: diagram::stops(route.kind, trip, evidence),
-        details: details(trip, evidence),
+        path: diagram::stops(route.kind, trip, evidence, behind.is_some()),
+        details: details(own, evidence),
         ..within_reach(finding, trip).on(route)
     }
 }
@@ -190,7 +195,7 @@ fn outcome(attempt: &Attempt) -> String {
 }
 
 /// What went wrong, to follow the name of what was dialled.
-fn symptom(failure: &Failure) -> &'static str {
+pub(crate) fn symptom(failure: &Failure) -> &'static str {
     match (&failure.fault, failure.step) {
         (Fault::NameNotFound, _) | (_, Step::Dns) => "cannot be found on this network",
         (Fault::Refused, _) => "refuses the connection",

@@ -40,7 +40,23 @@ pub(super) fn failed(
         Fault::SignInRequired { schemes } if proxy.credentials.is_none() => Finding::fail(
             Cause::ProxyAuthRequired,
             format!("The proxy {at} wants a sign-in ({}).", schemes.join(" or ")),
+        )
+        .fixed_by(
+            evidence.through_relay.then(|| Fix::advice(format!("Sign in: {}.", failure.detail))),
         ),
+        Fault::SignInRequired { schemes }
+            if !schemes.iter().any(|name| name.eq_ignore_ascii_case("basic")) =>
+        {
+            Finding::fail(
+                Cause::ProxyAuthRequired,
+                format!(
+                    "The proxy {at} wants {}, which {} does not speak.",
+                    schemes.join(" or "),
+                    trip.client
+                ),
+            )
+            .fixed_by([Fix::advice("Switch on Clearway's relay, which signs in for every tool.")])
+        }
         Fault::SignInRequired { .. } | Fault::PasswordRejected => Finding::fail(
             Cause::ProxyAuthRequired,
             format!("The proxy {at} does not accept this user and password."),

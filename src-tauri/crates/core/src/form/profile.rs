@@ -88,7 +88,14 @@ impl ProfileForm {
             errors.take(&format!("rule-{index}"), rule.add_to(&mut when));
         }
         errors.finish(proxy.zip(bypass).map(|(proxy, bypass)| FilledProfile {
-            profile: Profile { name: name.into(), proxy, user, bypass: BypassList(bypass), when },
+            profile: Profile {
+                name: name.into(),
+                proxy,
+                user,
+                bypass: BypassList(bypass),
+                when,
+                allow_basic: false,
+            },
             password,
         }))
     }

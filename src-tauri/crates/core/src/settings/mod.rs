@@ -8,6 +8,7 @@ use ts_rs::TS;
 use url::Url;
 
 pub use self::profile::{Profile, ProfileProxy, VpnRule, When};
+use crate::endpoint::Endpoint;
 use crate::problem::Problem;
 use crate::secret::mask_text;
 
@@ -37,13 +38,18 @@ pub struct Settings {
 pub enum Target {
     Shell,
     Kubeconfig,
+    /// The files that start the relay at login. Its switch is `[relay]`, not `targets`.
+    Relay,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Relay {
     pub enabled: bool,
+    #[serde(deserialize_with = "deserialize_port")]
     pub port: u16,
+    /// Links to VMs on which to listen, besides those that are found to need it.
+    pub interfaces: Vec<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
@@ -95,8 +101,14 @@ impl Settings {
         deserialize(text)
     }
 
+    pub fn is_on(&self, target: Target) -> bool {
+        if target == Target::Relay { self.relay.enabled } else { self.targets.contains(&target) }
+    }
+
     pub fn switch(&mut self, target: Target, on: bool) {
-        if !on {
+        if target == Target::Relay {
+            self.relay.enabled = on;
+        } else if !on {
             self.targets.retain(|&other| other != target);
         } else if !self.targets.contains(&target) {
             self.targets.push(target);
@@ -114,7 +126,7 @@ impl Settings {
     pub fn save_profile(&mut self, profile: Profile, replaces: Option<&str>) {
         let profiles = &mut self.profiles;
         match profiles.iter_mut().find(|old| Some(old.name.as_str()) == replaces) {
-            Some(old) => *old = profile,
+            Some(old) => *old = Profile { allow_basic: old.allow_basic, ..profile },
             None => {
                 let always = |profile: &Profile| profile.when == When::default();
                 let shadow = profiles.iter().position(always).filter(|_| !always(&profile));
@@ -144,18 +156,25 @@ pub fn web_host(text: &str) -> Result<String, WebUrlError> {
 }
 
 impl Target {
-    pub const ALL: &[Self] = &[Self::Shell, Self::Kubeconfig];
+    /// Those that `targets` may list.
+    pub const TOOLS: &[Self] = &[Self::Shell, Self::Kubeconfig];
 
     /// Its name in the settings file.
     pub fn id(self) -> &'static str {
         match self {
             Self::Shell => "shell",
             Self::Kubeconfig => "kubeconfig",
+            Self::Relay => "relay",
         }
     }
 }
 
 impl Probes {
+    /// Where the https check goes.
+    pub fn web_endpoint(&self) -> Endpoint {
+        self.web.parse().unwrap_or_else(|_| Endpoint::new(&self.web, 443))
+    }
+
     pub fn mute(&mut self, route: &str, muted: bool) {
         self.muted.retain(|id| id != route);
         self.muted.extend(muted.then(|| route.to_owned()));
@@ -164,7 +183,7 @@ impl Probes {
 
 impl Default for Relay {
     fn default() -> Self {
-        Self { enabled: false, port: 7429 }
+        Self { enabled: false, port: 7429, interfaces: Vec::new() }
     }
 }
 
@@ -191,6 +210,7 @@ impl Default for App {
 #[serde(default)]
 struct Outline {
     version: Option<Spanned<u32>>,
+    targets: Vec<Spanned<String>>,
     profile: Vec<Named>,
     route: Vec<Named>,
     vm: Vec<Named>,
@@ -208,6 +228,10 @@ impl Outline {
             let message =
                 "this file is from a newer release of Clearway; upgrade Clearway to use it";
             return Err(Problem::new(message).at_offset(text, version.span().start));
+        }
+        if let Some(relay) = self.targets.iter().find(|name| name.get_ref() == Target::Relay.id()) {
+            let message = "switch the relay on with `enabled = true` under `[relay]`";
+            return Err(Problem::new(message).at_offset(text, relay.span().start));
         }
         for list in [&self.profile, &self.route, &self.vm] {
             let mut seen = std::collections::HashSet::new();
@@ -227,6 +251,10 @@ fn deserialize<T: serde::de::DeserializeOwned>(text: &str) -> Result<T, Problem>
         Problem::new(mask_text(error.message()))
             .at_offset(text, error.span().map_or(0, |span| span.start))
     })
+}
+
+fn deserialize_port<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<u16, D::Error> {
+    std::num::NonZeroU16::deserialize(deserializer).map(u16::from)
 }
 
 fn deserialize_web_url<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Url, D::Error> {

@@ -17,6 +17,8 @@ pub struct Profile {
     pub proxy: ProfileProxy,
     /// The account whose password is in the keychain.
     pub user: Option<String>,
+    /// Whether the password may go by Basic to a proxy that offers, or has offered, NTLM or Negotiate.
+    pub allow_basic: bool,
     pub bypass: BypassList,
     pub when: When,
 }
@@ -58,6 +60,7 @@ impl Profile {
             name: "system".to_owned(),
             proxy: ProfileProxy::System,
             user: None,
+            allow_basic: false,
             bypass: BypassList::default(),
             when: When::default(),
         }
@@ -69,7 +72,7 @@ impl Profile {
             ProfileProxy::Url(url) => ProfileProxy::Url(url.without_credentials()),
             other => other.clone(),
         };
-        Self { proxy, user: None, ..self.clone() }
+        Self { proxy, user: None, allow_basic: false, ..self.clone() }
     }
 
     /// Says what is wrong with a profile's name.
@@ -108,6 +111,8 @@ struct ProfileTable {
     pac: Option<String>,
     user: Option<String>,
     #[serde(default)]
+    allow_basic: bool,
+    #[serde(default)]
     bypass: BypassList,
     #[serde(default)]
     when: When,
@@ -126,6 +131,7 @@ impl TryFrom<ProfileTable> for Profile {
             name: table.name,
             proxy,
             user: table.user,
+            allow_basic: table.allow_basic,
             bypass: table.bypass,
             when: table.when,
         })

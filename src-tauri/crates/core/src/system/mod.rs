@@ -14,6 +14,7 @@ pub use self::found::{Found, Role, Value};
 use crate::bypass::BypassList;
 use crate::problem::Problem;
 use crate::proxy_url::ProxyUrl;
+use crate::relay;
 use crate::upstream::Upstream;
 use crate::vars::Vars;
 
@@ -72,6 +73,14 @@ impl Detected {
     pub fn new(mut found: Vec<Found>) -> Self {
         found.sort_by_key(|found| (found.dormant, found.source));
         Self(found)
+    }
+
+    /// Without the values that name Clearway's own relay, which must never become its upstream.
+    pub fn without_relay(mut self, port: u16) -> Self {
+        let is_relay =
+            |value: &Value| value.proxy().is_some_and(|proxy| relay::is_itself(&proxy, port));
+        self.0.iter_mut().for_each(|found| found.values.retain(|value| !is_relay(value)));
+        self
     }
 
     pub fn system(&self) -> System {

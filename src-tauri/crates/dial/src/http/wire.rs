@@ -65,9 +65,11 @@ impl Wire {
 
     /// Sends a whole request, and reads the head of its final answer.
     pub async fn ask(&mut self, request: &[u8]) -> Result<ResponseHead, DialError> {
-        self.send(request).await?;
+        // A peer may refuse a request and hang up before it has read all of it.
+        let sent = self.send(request).await.map_err(DialError::from);
         loop {
-            let head = self.next_response().await?;
+            let head =
+                self.next_response().await.map_err(|error| sent.clone().err().unwrap_or(error))?;
             if !head.is_interim() {
                 return Ok(head);
             }

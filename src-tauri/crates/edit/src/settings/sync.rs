@@ -52,6 +52,7 @@ fn profile(profile: &Profile) -> Fields {
         ("proxy", proxy),
         ("pac", pac),
         ("user", profile.user.as_ref().map(Value::from)),
+        ("allow_basic", profile.allow_basic.then(|| true.into())),
         ("bypass", list_unless_empty(&profile.bypass.0)),
         ("when", when(&profile.when)),
     ]

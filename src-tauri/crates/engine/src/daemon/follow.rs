@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::future::pending;
+use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,11 +10,13 @@ use clearway_core::herald::Herald;
 use clearway_core::news;
 use clearway_core::pace::Debounce;
 use clearway_core::proposal::for_new_network;
-use clearway_core::route::{Route, State};
+use clearway_core::route::{Route, RouteKind, State};
 use clearway_core::settings::Target;
 use clearway_core::status::Status;
 use clearway_core::vars::Vars;
+use clearway_edit::Plan;
 use clearway_os::watch::{Signal, Watcher};
+use clearway_probe::guest;
 use clearway_targets::docker;
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::task::JoinSet;
@@ -21,6 +24,7 @@ use tokio::time::{Instant, sleep_until};
 
 use super::board::Board;
 use super::hub::{Hub, Latest, Order};
+use super::relay::RelayKeeper;
 use super::upkeep::Upkeep;
 use crate::plan::kubeconfig_plan;
 use crate::{Engine, Observation};
@@ -42,11 +46,16 @@ pub(super) struct Follower {
     herald: Herald,
     upkeep: Upkeep,
     board: Board,
+    relay: RelayKeeper,
     seen: Arc<Observation>,
     arrived: Instant,
     second_look: Option<Instant>,
     /// A new terminal is being asked for its variables.
     asking: JoinSet<Vars>,
+    /// VMs are being asked where they look for the relay.
+    guests: JoinSet<Vec<IpAddr>>,
+    /// Whether the computer has slept since the last observation.
+    has_slept: bool,
     /// The variables that the board's routes are probed with; `None` once they are out of date.
     probed_with: Option<Vars>,
     /// The last state of each route that the timeline shows.
@@ -67,6 +76,9 @@ impl Follower {
         let engine = hub.engine.clone();
         let (watcher, seen) = tokio::join!(Watcher::start(&engine.paths), engine.observe());
         Self {
+            relay: RelayKeeper::new(hub.clone()),
+            guests: JoinSet::new(),
+            has_slept: false,
             hub,
             engine,
             watcher,
@@ -93,7 +105,14 @@ impl Follower {
         tokio::select! {
             signal = self.watcher.next() => self.hear(signal),
             () = settled => self.refresh().await,
-            () = self.engine.reach.changed() => self.debounce.ring(self.started.elapsed()),
+            () = self.engine.reach.changed() => self.refresh_if_quiet().await,
+            () = self.relay.changed() => self.board.hasten(None),
+            Some(Ok(addresses)) = self.guests.join_next() => {
+                if self.relay.serve_at(&addresses, &self.seen) {
+                    self.probed_with = None;
+                    self.refresh_if_quiet().await;
+                }
+            }
             () = until(self.second_look) => {
                 self.second_look = None;
                 self.look_again().await;
@@ -111,13 +130,17 @@ impl Follower {
         if signal == Signal::Wake {
             self.herald.woke(self.started.elapsed());
             self.engine.reach.ask_again();
-            self.probed_with = None;
+            self.engine.dialer.forget_sign_ins();
+            self.has_slept = true;
         }
     }
 
     async fn obey(&mut self, order: Order) {
         match order {
             Order::Refresh(done) => {
+                // It may follow a new password, which no observation shows.
+                self.engine.dialer.forget_sign_ins();
+                self.probed_with = None;
                 self.refresh().await;
                 let _ = done.send(());
             }
@@ -131,7 +154,11 @@ impl Follower {
 
     async fn look_again(&mut self) {
         self.engine.reach.ask_again();
-        // In the middle of a change, the end of the quiet spell is the time to look.
+        self.refresh_if_quiet().await;
+    }
+
+    /// In the middle of a change, the end of the quiet spell is the time to look.
+    async fn refresh_if_quiet(&mut self) {
         if self.debounce.due().is_none() {
             self.refresh().await;
         }
@@ -140,33 +167,72 @@ impl Follower {
     async fn refresh(&mut self) {
         self.debounce = Debounce::default();
         let seen = Arc::new(self.engine.observe().await);
+        let has_slept = std::mem::take(&mut self.has_slept);
+        self.relay.follow(&seen, has_slept);
         let before = std::mem::replace(&mut self.seen, seen.clone());
         if before.network.place() != seen.network.place() {
             self.leave(before.network.place()).await;
         }
-        if !seen.has_the_routes_of(&before) {
+        if has_slept || !seen.has_the_routes_of(&before) {
+            self.engine.dialer.forget_sign_ins();
             self.probed_with = None;
         }
-
         let shell = self.engine.shell_plan(&seen);
-        let mut files = self.engine.terminal.startup_files();
+        self.watch(&shell);
+        self.keep_targets(shell).await;
+        self.ask_around();
+        self.publish();
+    }
+
+    fn watch(&mut self, shell: &Plan) {
+        let (engine, seen) = (&self.engine, &self.seen);
+        let mut files = engine.terminal.startup_files();
         files.extend(shell.edits.iter().map(|edit| edit.path.clone()));
         files.extend(seen.kubeconfig.files.iter().cloned());
-        files.push(docker::contexts_folder(&seen.vars, &self.engine.paths.home));
-        files.push(self.engine.paths.settings.clone());
+        files.push(docker::contexts_folder(&seen.vars, &engine.paths.home));
+        files.push(engine.paths.settings.clone());
         self.watcher.watch_files(files);
-        if self.engine.store.read() != seen.stored {
+        // The settings may have changed between being read and being watched.
+        if engine.store.read() != seen.stored {
             self.debounce.ring(self.started.elapsed());
         }
+    }
 
-        self.upkeep.review(&seen);
-        if seen.keeps(Target::Shell) && self.upkeep.keep(&self.engine, &seen, shell).await {
-            self.debounce.ring(self.started.elapsed());
+    /// A relay that cannot listen is not handed out.
+    async fn keep_targets(&mut self, shell: Plan) {
+        let (engine, seen) = (&self.engine, &self.seen);
+        self.upkeep.review(seen);
+        if !seen.settings().relay.enabled {
+            Upkeep::retire_relay(engine).await;
+        } else if self.relay.port().is_none() {
+            return;
         }
-        let terminal = self.engine.terminal.clone();
+        for plan in [engine.relay_plan(), shell].into_iter().filter(|plan| seen.keeps(plan.target))
+        {
+            if self.upkeep.keep(engine, seen, plan).await {
+                self.debounce.ring(self.started.elapsed());
+            }
+        }
+    }
+
+    /// Starts the slow questions, whose answers come back to the loop.
+    fn ask_around(&mut self) {
+        let (terminal, seen) = (self.engine.terminal.clone(), self.seen.clone());
         self.asking = JoinSet::new();
         self.asking.spawn(async move { terminal.hooked().await.unwrap_or(seen.vars.clone()) });
-        self.publish();
+
+        let may_need_us =
+            |route: &Route| route.kind == RouteKind::Registry && route.state != State::Ok;
+        if let Some(port) = self.relay.port()
+            && self.seen.network.local_links().next().is_some()
+            && (self.probed_with.is_none() || self.board.routes().any(may_need_us))
+        {
+            let (seen, deadline) = (self.seen.clone(), Instant::now() + self.engine.timeout);
+            self.guests.spawn(async move {
+                guest::addresses(&seen.engines, &seen.settings().vms, port, &seen.vars, deadline)
+                    .await
+            });
+        }
     }
 
     async fn leave(&mut self, place: String) {
@@ -227,7 +293,7 @@ impl Follower {
 
     fn status(&self) -> Status {
         let seen = &self.seen;
-        let mut status = seen.summary();
+        let mut status = seen.summary().with_relay(self.relay.state());
         status.problems.extend(self.upkeep.problems());
         status.checking = self.probed_with.is_none() || self.board.is_checking();
         if !status.first_run && !seen.is_off() && !seen.memory().places.contains(&status.network) {
@@ -241,7 +307,11 @@ impl Follower {
         let status = Arc::new(self.status());
         self.herald.see(&status, self.started.elapsed());
         self.hub.latest.send_if_modified(|latest| {
-            let now = Latest { seen: self.seen.clone(), status: status.clone() };
+            let now = Latest {
+                seen: self.seen.clone(),
+                status: status.clone(),
+                relay: self.relay.state(),
+            };
             let before = latest.replace(now).map(|before| before.status).unwrap_or_default();
             news::moves(&before, &status).into_iter().for_each(|text| self.hub.record(None, text));
             for problem in status.problems.iter().filter(|new| !before.problems.contains(new)) {

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use clearway_core::route::State;
 use clearway_core::status::{Notice, Status};
-use clearway_core::view::Moment;
+use clearway_core::view::{Moment, RelayState, Traffic};
 use jiff::{SignedDuration, Timestamp};
 use tokio::sync::{broadcast, mpsc, oneshot, watch};
 
@@ -22,6 +22,8 @@ pub(super) struct Hub {
     /// `None` until the first observation.
     pub(super) latest: watch::Sender<Option<Latest>>,
     pub(super) notices: broadcast::Sender<Notice>,
+    /// Reads the relay's log, while it runs.
+    pub(super) traffic: watch::Sender<Option<Box<dyn Fn() -> Traffic + Send + Sync>>>,
     orders: mpsc::UnboundedSender<Order>,
     timeline: Mutex<VecDeque<(Timestamp, Moment)>>,
     offers: Mutex<VecDeque<(u32, Option<Action>)>>,
@@ -31,6 +33,7 @@ pub(super) struct Hub {
 pub(super) struct Latest {
     pub(super) seen: Arc<Observation>,
     pub(super) status: Arc<Status>,
+    pub(super) relay: RelayState,
 }
 
 pub(super) enum Order {
@@ -42,10 +45,11 @@ pub(super) enum Order {
 
 impl Hub {
     pub(super) fn new(engine: Engine, orders: mpsc::UnboundedSender<Order>) -> Arc<Self> {
-        let (latest, timeline, offers) = Default::default();
+        let (latest, traffic, timeline, offers) = Default::default();
         Arc::new(Self {
             engine,
             latest,
+            traffic,
             notices: broadcast::Sender::new(8),
             orders,
             timeline,

@@ -4,7 +4,9 @@ mod board;
 mod follow;
 mod hub;
 mod log;
+mod relay;
 mod serve;
+mod supervise;
 mod upkeep;
 
 use std::time::Duration;
@@ -13,6 +15,7 @@ use tokio::sync::mpsc;
 
 use self::follow::Follower;
 use self::hub::Hub;
+pub use self::supervise::supervise;
 use crate::engine::Face;
 use crate::ipc::{self, Listener};
 use crate::{Engine, Error};

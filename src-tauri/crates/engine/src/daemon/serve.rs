@@ -7,7 +7,6 @@ use std::time::Duration;
 
 use clearway_core::form::{FieldError, Preferences, RuleForm, user_route};
 use clearway_core::status::Mode;
-use clearway_core::view::Traffic;
 use clearway_edit::Which;
 use serde::Serialize;
 use serde_json::Value;
@@ -64,7 +63,7 @@ async fn events(mut connection: Connection, hub: &Hub) -> io::Result<()> {
 }
 
 async fn answer(hub: &Hub, request: Request) -> Result<Value, Error> {
-    let (engine, Latest { seen, status }) = (&hub.engine, hub.latest().await?);
+    let (engine, Latest { seen, status, relay }) = (&hub.engine, hub.latest().await?);
     let perform = async |action| hub.perform(action).await.map(|_| Value::Null);
     let offer = async |action| hub.offer(action).await.map(json);
     let submit = async |action: Result<Action, Vec<FieldError>>| match action {
@@ -144,7 +143,14 @@ async fn answer(hub: &Hub, request: Request) -> Result<Value, Error> {
         Request::Login { login } => {
             perform(engine.plan_login(&seen, &login.profile, login.password)?).await
         }
-        Request::Connections => Ok(json(Traffic::default())),
+        Request::Relay => Ok(json(relay)),
+        Request::ConfirmProxy { proxy } => {
+            perform(seen.plan_confirm(relay.unconfirmed.as_deref().filter(|&own| own == proxy))?)
+                .await
+        }
+        Request::Connections => {
+            Ok(json(hub.traffic.borrow().as_ref().map(|read| read()).unwrap_or_default()))
+        }
     }
 }
 

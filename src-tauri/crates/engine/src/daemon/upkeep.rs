@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use clearway_core::pace::Overwrites;
 use clearway_core::problem::Problem;
 use clearway_core::settings::Target;
-use clearway_edit::{Origin, Plan};
+use clearway_edit::{Origin, Plan, Which};
 use tokio::time::Instant;
 
 use crate::{Engine, Error, Observation};
@@ -43,6 +43,21 @@ impl Upkeep {
             .map(|error| Problem::new(format!("`{}` is not up to date: {error}", target.id())));
         self.targets.entry(target).or_default().failure = failure;
         outcome.unwrap_or(false)
+    }
+
+    /// Takes the relay's login files out once it is switched off.
+    pub(super) async fn retire_relay(engine: &Engine) {
+        let undone = engine.blocking(|engine| {
+            if engine.journal.is_intact(Target::Relay)?.is_some() {
+                let _turn = engine.store.take_turn()?;
+                let stored = engine.store.read();
+                if !stored.settings.relay.enabled && stored.broken.is_none() {
+                    engine.journal.undo(&Which::Targets(vec![Target::Relay]))?;
+                }
+            }
+            Ok(())
+        });
+        undone.await.unwrap_or_else(|error| tracing::warn!("{error}"));
     }
 
     /// A kubeconfig needs no write once its clusters work.

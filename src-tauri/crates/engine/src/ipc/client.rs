@@ -18,6 +18,9 @@ const REPLY_DEADLINE: Duration = Duration::from_secs(45);
 const START_DEADLINE: Duration = Duration::from_secs(10);
 const START_POLL: Duration = Duration::from_millis(20);
 
+/// The arguments that run the engine and start it again if it dies.
+pub(crate) const SUPERVISED: [&str; 2] = ["daemon", "--restart"];
+
 #[derive(Debug, Clone)]
 pub struct Client {
     socket: PathBuf,
@@ -71,7 +74,8 @@ impl Client {
         let program = sibling("clearway");
         let mut command = tokio::process::Command::new(&program);
         command
-            .arg("daemon")
+            .args(SUPERVISED)
+            .current_dir("/")
             .stdin(Stdio::null())
             .stdout(Stdio::null())
             .stderr(Stdio::null())

@@ -9,8 +9,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 
-pub(crate) use self::client::sibling;
 pub use self::client::{Client, ClientError, Events};
+pub(crate) use self::client::{SUPERVISED, sibling};
 use self::unix as platform;
 pub(crate) use self::unix::{Listener, asked_to_stop};
 

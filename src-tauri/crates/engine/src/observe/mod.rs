@@ -5,6 +5,7 @@ mod reach;
 mod terminal;
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use clearway_core::choice::worth_reaching;
@@ -49,6 +50,9 @@ pub struct Facts {
     pub(crate) engines: Vec<docker::Engine>,
     pub(crate) rancher_desktop: Option<Process>,
     pub(crate) curl: Dialect,
+    /// The profiles' users whose password a proxy has rejected.
+    pub(crate) rejected: BTreeSet<String>,
+    pub(crate) relay_pid_file: PathBuf,
 }
 
 impl Engine {
@@ -87,11 +91,15 @@ impl Engine {
 
         let login_shell = login_shell.unwrap_or(inherited);
         let vars = if self.face == Face::Command { &self.vars } else { &login_shell }.clone();
+        let users = stored.settings.profiles.iter().filter_map(|profile| profile.user.clone());
+        self.dialer.prove_passwords_on(stored.settings.probes.web_endpoint());
         Facts {
+            rejected: users.filter(|user| self.records.is_rejected(user)).collect(),
+            relay_pid_file: crate::relay::pid_file(&self.paths),
             kubeconfig: kubeconfig::load(&vars, &self.paths.home),
             engines: docker::engines(&stored.settings.vms, &vars, &self.paths.home),
             rancher_desktop: process::find(&RANCHER_DESKTOP).into_iter().next(),
-            detected: Detected::new(found),
+            detected: Detected::new(found).without_relay(stored.settings.relay.port),
             network,
             stored,
             reached,

@@ -9,7 +9,7 @@ use clearway_core::handout::{Circumstances, Handout};
 use clearway_core::memory::Memory;
 use clearway_core::problem::Problem;
 use clearway_core::proxy_url::ProxyUrl;
-use clearway_core::settings::{Settings, Target};
+use clearway_core::settings::{Profile, Settings, Target};
 use clearway_core::shell::unshadowed;
 use clearway_core::status::{Mode, Status};
 use clearway_core::upstream::Upstream;
@@ -34,7 +34,7 @@ impl Observation {
         let choice = choose(&settings.profiles, &memory.mode, facts.whereabouts());
         let clusters = facts.kubeconfig.clusters.iter().filter_map(|c| server_url(c).ok());
         let urls = clusters.chain(settings.routes.iter().map(|route| route.url.clone()));
-        let web = Endpoint::new(&settings.probes.web, 443);
+        let web = settings.probes.web_endpoint();
         let servers: Vec<_> = urls.filter_map(|url| Endpoint::of(&url)).chain([web]).collect();
         let circumstances = Circumstances {
             profile: &choice.profile,
@@ -43,6 +43,8 @@ impl Observation {
             login_shell: &facts.login_shell,
             servers: &servers,
             memory,
+            relay: (settings.relay.enabled && memory.mode != Mode::Off)
+                .then_some((settings.relay.port, &facts.relay_pid_file)),
         };
         Self { handout: circumstances.handout(), choice, facts }
     }
@@ -64,7 +66,7 @@ impl Observation {
         (&self.choice, &self.handout) == (&other.choice, &other.handout)
             && (&a.network, &a.detected, a.settings()) == (&b.network, &b.detected, b.settings())
             && (&a.kubeconfig, &a.engines) == (&b.kubeconfig, &b.engines)
-            && a.rancher_desktop == b.rancher_desktop
+            && (&a.rancher_desktop, &a.rejected) == (&b.rancher_desktop, &b.rejected)
     }
 
     /// Why the settings cannot be used, if they cannot.
@@ -116,9 +118,7 @@ impl Observation {
 
     /// Whether Clearway keeps this target up to date at present.
     pub(crate) fn keeps(&self, target: Target) -> bool {
-        !self.is_off()
-            && self.settings().targets.contains(&target)
-            && !self.memory().paused.contains(&target)
+        !self.is_off() && self.settings().is_on(target) && !self.memory().paused.contains(&target)
     }
 
     pub(crate) fn is_at_work(&self) -> bool {
@@ -129,6 +129,7 @@ impl Observation {
     pub(crate) fn known_proxies(&self) -> Vec<ProxyUrl> {
         let mut proxies = self.handout.upstream.proxies();
         proxies.extend(self.detected.known_proxies());
+        proxies.extend(self.handout.relay.clone());
         proxies
     }
 
@@ -140,7 +141,14 @@ impl Observation {
             ))
         });
         let unexpressed = self.handout.problem.clone().filter(|_| self.keeps(Target::Shell));
-        let singles = [self.broken().cloned(), self.login_shell_problem.clone(), unexpressed];
+        let Profile { name, user, .. } = &self.choice.profile;
+        let rejected = user.as_ref().filter(|&user| self.rejected.contains(user)).map(|user| {
+            Problem::new(format!(
+                "the proxy rejected {user}'s password, so it is not sent any more; sign in again (`clearway login {name}`)"
+            ))
+        });
+        let singles =
+            [self.broken().cloned(), self.login_shell_problem.clone(), unexpressed, rejected];
         singles.into_iter().flatten().chain(paused).chain(self.detected.malformed()).collect()
     }
 }

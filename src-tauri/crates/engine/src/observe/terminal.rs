@@ -15,6 +15,7 @@ use tokio::sync::{Mutex, OnceCell};
 use tokio::time::Instant;
 
 use crate::engine::places;
+use crate::relay::pid_file;
 
 const CURL_PATIENCE: Duration = Duration::from_secs(1);
 
@@ -55,7 +56,12 @@ impl Terminal {
         if inherits_none && !generated.iter().any(|file| file.exists()) {
             return self.own().await;
         }
-        self.hooked.get([self.startup_files(), generated].concat(), &self.session).await
+        self.hooked
+            .get(
+                [self.startup_files(), generated, vec![pid_file(&self.paths)]].concat(),
+                &self.session,
+            )
+            .await
     }
 
     /// Has the next question start a shell, for start-up files that look at the network themselves.

@@ -33,7 +33,8 @@ impl Engine {
             let fixed = seen.supposing(|stored| fixing.remember(&mut stored.memory));
             let mut plan = self.shell_plan(&fixed);
             plan.title.clone_from(&action.title);
-            action = action
+            action = self
+                .with_relay(action, &fixed, Origin::User)
                 .then(Step::Apply(plan, Origin::User))
                 .remember(move |memory| fixing.remember(memory))
                 .noting(routes.iter().filter_map(restart));

@@ -7,16 +7,29 @@ mod undo;
 
 use clearway_core::route::Remedy;
 use clearway_core::settings::Target;
-use clearway_edit::Plan;
-use clearway_targets::{kubeconfig, shell};
+use clearway_edit::{Origin, Plan};
+use clearway_targets::{kubeconfig, session, shell};
 
+use crate::action::Step;
 use crate::engine::places;
-use crate::{Engine, Error, Observation};
+use crate::{Action, Engine, Error, Observation};
 
 impl Engine {
     /// Gives shells what `seen` hands out.
     pub(crate) fn shell_plan(&self, seen: &Observation) -> Plan {
-        shell::plan(&places(&self.paths), &seen.vars, &seen.handout.shell)
+        let (places, settings) = (places(&self.paths), &seen.handout.shell);
+        let mut plan = shell::plan(&places, &seen.vars, settings);
+        plan.edits.extend(session::edit(&places, &self.paths.instance(), settings));
+        plan
+    }
+
+    /// Adds what has to be in place before tools are given the relay's address, if they are.
+    fn with_relay(&self, action: Action, seen: &Observation, origin: Origin) -> Action {
+        match seen.handout.relay {
+            Some(_) => Action { hands_out_relay: true, ..action }
+                .then(Step::Apply(self.relay_plan(), origin)),
+            None => action,
+        }
     }
 }
 

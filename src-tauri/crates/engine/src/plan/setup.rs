@@ -1,6 +1,7 @@
 //! What the wizard and the profile editor write.
 
 use clearway_core::choice::worth_reaching;
+use clearway_core::endpoint::Endpoint;
 use clearway_core::form::{FieldError, FilledProfile, ProfileForm, Setup};
 use clearway_core::secret::Secret;
 use clearway_core::settings::{Profile, ProfileProxy, Settings, Target};
@@ -23,7 +24,9 @@ impl Engine {
             let taken: Vec<_> = profiles.iter().map(|profile| profile.name.as_str()).collect();
             let filled = form.read(&taken).map_err(Error::Form)?;
             action.passwords.extend(seen.password_to_store(&filled));
-            profiles.push(filled.profile);
+            let allow_basic =
+                seen.settings().profile(&filled.profile.name).is_some_and(|old| old.allow_basic);
+            profiles.push(Profile { allow_basic, ..filled.profile });
         }
         action.passwords.dedup();
 
@@ -48,6 +51,11 @@ impl Engine {
         Ok(action.then(Step::StartAtLogin(setup.start_at_login)))
     }
 
+    /// Plans to let the relay sign in, on this network, to the proxy that WPAD has named.
+    pub async fn plan_confirm(&self, seen: &Observation) -> Result<Action, Error> {
+        seen.plan_confirm(self.relay_state(seen).await.unconfirmed.as_deref())
+    }
+
     /// Plans to store a new password for a profile's user.
     pub fn plan_login(
         &self,
@@ -67,6 +75,17 @@ impl Observation {
         let found = self.settings().profile(profile);
         let found = found.ok_or_else(|| Error::unknown("profile", profile, names))?;
         found.user.as_deref().ok_or_else(|| Error::NoUser(profile.to_owned()))
+    }
+
+    pub(crate) fn plan_confirm(&self, proxy: Option<&str>) -> Result<Action, Error> {
+        let proxy: Endpoint =
+            proxy.and_then(|proxy| proxy.parse().ok()).ok_or(Error::NothingToConfirm)?;
+        let place = self.network.place();
+        Ok(Action::new(format!("Sign in to {proxy} on the network {place}")).remember(
+            move |memory| {
+                memory.confirmed.entry(place.clone()).or_default().insert(proxy.clone());
+            },
+        ))
     }
 
     pub(crate) fn plan_profile(

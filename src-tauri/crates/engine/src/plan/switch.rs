@@ -63,6 +63,7 @@ impl Engine {
         seen: &Observation,
         origin: Origin,
     ) -> Result<Action, Error> {
+        action = self.with_relay(action, seen, origin);
         let mut vars = seen.vars.clone();
         if seen.keeps(Target::Shell) {
             action = action.then(Step::Apply(self.shell_plan(seen), origin));

@@ -1,5 +1,7 @@
 //! Taking changes back.
 
+use std::collections::BTreeSet;
+
 use clearway_core::settings::Target;
 use clearway_edit::Which;
 
@@ -34,7 +36,7 @@ impl Engine {
         seen.check_settings()?;
         Ok(Action::new("Remove everything Clearway changed")
             .then(Step::Undo(Which::All))
-            .switching_off(seen, Target::ALL.to_vec())
+            .switching_off(seen, [Target::TOOLS, &[Target::Relay]].concat())
             .then(Step::StartAtLogin(false))
             .noting([
                 "Your profiles and their passwords stay, for when you set Clearway up again.",
@@ -44,8 +46,8 @@ impl Engine {
 
 impl Action {
     pub(super) fn switching_off(self, seen: &Observation, targets: Vec<Target>) -> Self {
-        let on = seen.settings().targets.iter().copied();
-        let on: Vec<_> = on.filter(|target| targets.contains(target)).collect();
+        let on: BTreeSet<_> =
+            targets.iter().copied().filter(|&one| seen.settings().is_on(one)).collect();
         let notes = on.iter().map(|target| format!("`{}` is switched off as well.", target.id()));
         let action = self
             .noting(notes)

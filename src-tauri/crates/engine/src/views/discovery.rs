@@ -44,9 +44,9 @@ impl Engine {
         };
         Setup {
             profiles: profiles.iter().map(ProfileForm::of).collect(),
-            targets: if is_new { Target::ALL.to_vec() } else { settings.targets.clone() },
+            targets: if is_new { Target::TOOLS.to_vec() } else { settings.targets.clone() },
             start_at_login: is_new || self.starts_at_login(),
-            relay: settings.relay.enabled,
+            relay: is_new || settings.relay.enabled,
         }
     }
 }

@@ -8,7 +8,9 @@ use clearway_core::route::{Route, State};
 use clearway_core::settings::{Profile, When};
 use clearway_core::status::Mode;
 use clearway_core::view::ProfileView;
+use clearway_dial::{Account, Password};
 use clearway_edit::{atomic_write, settings};
+use clearway_relay::Relay;
 use tokio::time::Instant;
 
 use crate::{Action, Engine, Error, Observation, routes};
@@ -54,10 +56,23 @@ impl Engine {
         form: &ProfileForm,
     ) -> Result<Vec<Route>, Error> {
         let filled = form.read(&[]).map_err(Error::Form)?;
-        let trial = seen.supposing(|stored| {
+        let typed = seen.password_to_store(&filled);
+        let mut trial = seen.supposing(|stored| {
             stored.settings.profiles = vec![Profile { when: When::default(), ..filled.profile }];
             stored.memory.pick(Mode::Auto);
         });
+        // The relay that is running follows the profile in force, so the trial gets one of its own.
+        let mut _relay = None;
+        if trial.handout.relay.is_some() {
+            let mut policy = trial.policy();
+            if let Some((user, password)) = typed {
+                policy.login.account = Some(Account { user, password: Password::Given(password) });
+            }
+            let relay = Relay::start(0, self.dialer.clone(), policy).map_err(Problem::new)?;
+            trial = trial.supposing(|stored| stored.settings.relay.port = relay.port());
+            _relay = Some(relay);
+        }
+        trial.handout.problem.clone().map_or(Ok(()), Err)?;
         let vars = trial.applied_to(&trial.vars);
         let probes = trial.curl(&vars).grid(&trial.settings().probes.web, &[]);
         let scene = self.scene(&trial, &vars, Instant::now() + self.timeout);

@@ -1,4 +1,4 @@
-//! Linux: XDG autostart entries.
+//! Linux: XDG autostart entries, and a user service for systemd.
 
 use std::path::Path;
 
@@ -8,6 +8,28 @@ use crate::paths::Paths;
 /// Starts the tray with no window, and the tray starts the engine.
 pub fn tray(paths: &Paths, program: &Path) -> LoginFile {
     desktop_entry(paths, "", program, &["--hidden"])
+}
+
+/// Both kinds, since a desktop may run without systemd, and a login without a desktop. Whichever
+/// starts second finds the engine running, and ends.
+pub fn engine(paths: &Paths, program: &Path, arguments: &[&str]) -> Vec<LoginFile> {
+    let (name, units) = (paths.instance(), paths.config_home.join("systemd/user"));
+    let word = |word: &String| format!("{word:?}").replace('%', "%%").replace('$', "$$");
+    let words: Vec<_> = command(paths, program, arguments).iter().map(word).collect();
+    let service = format!(
+        "[Unit]\nDescription=Clearway's engine and relay\nConditionFileIsExecutable={}\n\n\
+         [Service]\nExecStart={}\nSuccessExitStatus=2\n",
+        program.to_string_lossy().replace('%', "%%"),
+        words.join(" "),
+    );
+    vec![
+        desktop_entry(paths, "-engine", program, arguments),
+        LoginFile { path: units.join(format!("{name}.service")), text: service },
+        LoginFile {
+            path: units.join(format!("default.target.d/{name}.conf")),
+            text: format!("[Unit]\nWants={name}.service\n"),
+        },
+    ]
 }
 
 fn desktop_entry(paths: &Paths, suffix: &str, program: &Path, arguments: &[&str]) -> LoginFile {

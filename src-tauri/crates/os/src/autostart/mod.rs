@@ -5,7 +5,7 @@ mod platform;
 
 use std::path::PathBuf;
 
-pub use self::platform::tray;
+pub use self::platform::{engine, tray};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct LoginFile {

@@ -21,10 +21,24 @@ pub(crate) fn socket(protocol: Option<Protocol>, flags: SocketFlags) -> io::Resu
 
 /// Asks for every object of one kind, and gives each one's message without the header.
 pub(crate) fn dump(protocol: Option<Protocol>, kind: u16, body: &[u8]) -> io::Result<Vec<Vec<u8>>> {
+    exchange(protocol, kind, libc::NLM_F_DUMP, body)
+}
+
+/// Asks for one object.
+pub(crate) fn ask(protocol: Option<Protocol>, kind: u16, body: &[u8]) -> io::Result<Vec<u8>> {
+    Ok(exchange(protocol, kind, 0, body)?.pop().unwrap_or_default())
+}
+
+fn exchange(
+    protocol: Option<Protocol>,
+    kind: u16,
+    scope: i32,
+    body: &[u8],
+) -> io::Result<Vec<Vec<u8>>> {
     let socket = socket(protocol, SocketFlags::empty())?;
     set_socket_timeout(&socket, Timeout::Recv, Some(PATIENCE))?;
     let length = ((HEADER + body.len()) as u32).to_ne_bytes();
-    let flags = ((libc::NLM_F_REQUEST | libc::NLM_F_DUMP) as u16).to_ne_bytes();
+    let flags = ((libc::NLM_F_REQUEST | scope) as u16).to_ne_bytes();
     let request = [&length[..], &kind.to_ne_bytes(), &flags, &[0; 8], body].concat();
     rustix::net::send(&socket, &request, SendFlags::empty())?;
 
@@ -44,6 +58,9 @@ pub(crate) fn dump(protocol: Option<Protocol>, kind: u16, body: &[u8]) -> io::Re
                 }
                 _ => messages.push(message[HEADER..].to_vec()),
             }
+        }
+        if scope != libc::NLM_F_DUMP {
+            return Ok(messages);
         }
     }
 }

@@ -10,13 +10,13 @@ use reqwest::{Certificate, Client, ClientBuilder, Identity};
 use serde_json::Value;
 use tokio::time::{Instant, timeout_at};
 
-pub(super) struct Reply {
-    pub(super) status: u16,
-    pub(super) body: Value,
+pub(crate) struct Reply {
+    pub(crate) status: u16,
+    pub(crate) body: Value,
 }
 
 #[derive(Debug, thiserror::Error)]
-pub(super) enum ApiError {
+pub(crate) enum ApiError {
     #[error("the engine does not answer in time")]
     TimedOut,
     #[error("the engine is not running, or you may not use it ({})", root_cause(.0))]
@@ -31,7 +31,7 @@ pub(super) enum ApiError {
     Unsupported(String),
 }
 
-pub(super) async fn get(
+pub(crate) async fn get(
     access: &Access,
     path: &str,
     vars: &Vars,
@@ -93,7 +93,7 @@ impl Reply {
         Some(Self::new(head.split(' ').nth(1)?.parse().ok()?, body))
     }
 
-    pub(super) fn text(&self, key: &str) -> &str {
+    pub(crate) fn text(&self, key: &str) -> &str {
         self.body.get(key).and_then(Value::as_str).unwrap_or_default()
     }
 }

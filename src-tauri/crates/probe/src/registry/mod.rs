@@ -1,7 +1,7 @@
 //! A registry, as a Docker engine reaches it. The engine itself fetches the manifest: our own path, or a
 //! shell's in the same VM, proves nothing about its variables and its trust store.
 
-mod api;
+pub(crate) mod api;
 
 use std::future::ready;
 

@@ -1,0 +1,65 @@
+//! `weekdayRange`, `dateRange` and `timeRange`. A range includes both of its ends, and may wrap around.
+
+const WEEKDAYS: [&str; 7] = ["SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT"];
+const MONTHS: [&str; 12] =
+    ["JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC"];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Clock {
+    pub year: i32,
+    /// From 1.
+    pub month: i32,
+    pub day: i32,
+    /// Sunday is 0.
+    pub weekday: i32,
+    pub hour: i32,
+    pub minute: i32,
+    pub second: i32,
+}
+
+/// One argument: its rank from the weightiest down, its value, and the clock's own in that unit.
+type Part = (usize, i32, i32);
+
+impl Clock {
+    pub(super) fn in_weekdays(self, arguments: &[&str]) -> bool {
+        within(arguments, arguments.len() == 1, |_, name| {
+            Some((0, position(&WEEKDAYS, name)?, self.weekday))
+        })
+    }
+
+    pub(super) fn in_dates(self, arguments: &[&str]) -> bool {
+        let part = |_, text: &str| match text.parse() {
+            Ok(day @ ..32) => Some((2, day, self.day)),
+            Ok(year) => Some((0, year, self.year)),
+            Err(_) => Some((1, position(&MONTHS, text)? + 1, self.month)),
+        };
+        let rank = |at: usize| arguments.get(at).and_then(|text| part(0, text)).map(|part| part.0);
+        let is_one_date = arguments.len() % 2 == 1 || rank(0) != rank(arguments.len() / 2);
+        within(arguments, is_one_date, part)
+    }
+
+    pub(super) fn in_times(self, arguments: &[&str]) -> bool {
+        let now = [self.hour, self.minute, self.second];
+        within(arguments, arguments.len() == 1, |at, text| {
+            Some((at, text.parse().ok()?, *now.get(at)?))
+        })
+    }
+}
+
+/// The arguments are one point, or else two halves that are the ends of a range.
+fn within(arguments: &[&str], is_point: bool, part: impl Fn(usize, &str) -> Option<Part>) -> bool {
+    let end = |texts: &[&str]| {
+        let parts = texts.iter().enumerate().map(|(at, text)| part(at, text));
+        let mut parts = parts.collect::<Option<Vec<_>>>().filter(|parts| !parts.is_empty())?;
+        parts.sort_unstable();
+        Some(parts.into_iter().map(|(_, value, now)| (value, now)).unzip::<_, _, Vec<_>, Vec<_>>())
+    };
+    let (first, last) =
+        if is_point { (arguments, arguments) } else { arguments.split_at(arguments.len() / 2) };
+    let Some(((first, now), (last, _))) = end(first).zip(end(last)) else { return false };
+    if first <= last { first <= now && now <= last } else { first <= now || now <= last }
+}
+
+fn position(names: &[&str], name: &str) -> Option<i32> {
+    names.iter().position(|known| known.eq_ignore_ascii_case(name))?.try_into().ok()
+}

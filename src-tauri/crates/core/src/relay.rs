@@ -1,0 +1,119 @@
+//! What the relay tells its clients of a connection.
+
+use std::net::IpAddr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::attempt::{Failure, Fault, Step};
+use crate::cause::Cause;
+use crate::diagnose::symptom;
+use crate::endpoint::Endpoint;
+use crate::proxy_url::{ProxyScheme, ProxyUrl};
+use crate::upstream::Way;
+
+/// A probe sends this, with the milliseconds that it will wait, to get a [`Report`] in time.
+pub const PROBE_HEADER: &str = "Clearway-Probe";
+pub const REPORT_HEADER: &str = "Clearway-Report";
+/// Starts the reason phrase of the relay's own errors, which is all that Go programs show of them.
+const SIGNATURE: &str = "Clearway: ";
+
+/// The leg of a connection that lies behind the relay.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Report {
+    /// Without credentials; `None` is direct.
+    pub proxy: Option<ProxyUrl>,
+    /// What was dialled.
+    pub address: Option<IpAddr>,
+    pub failure: Option<Failure>,
+}
+
+/// The address that tools are given.
+pub fn address(port: u16) -> ProxyUrl {
+    ProxyUrl::new(ProxyScheme::Http, Endpoint::new("127.0.0.1", port))
+}
+
+/// Whether a proxy setting points back at the relay.
+pub fn is_itself(proxy: &ProxyUrl, port: u16) -> bool {
+    proxy.endpoint.port == port && proxy.endpoint.is_loopback()
+}
+
+impl Report {
+    pub fn way(&self) -> Way {
+        self.proxy.clone().map_or(Way::Direct, Way::Proxy)
+    }
+
+    /// As far as one try can tell it, with no comparison.
+    pub fn cause(&self) -> Option<Cause> {
+        let failure = self.failure.as_ref()?;
+        Some(match (failure.step, &failure.fault) {
+            (Step::Pac, _) => Cause::PacFailed,
+            _ if self.proxy.is_none() => return None,
+            (Step::Dns | Step::Tcp, _) => Cause::ProxyUnreachable,
+            (Step::ProxyTls, Fault::WrongProtocol) => Cause::ProxySchemeMismatch,
+            (Step::ProxyTls, fault) if fault.certificate().is_some() => Cause::ProxyCertUntrusted,
+            (_, Fault::SignInRequired { .. } | Fault::PasswordRejected) => Cause::ProxyAuthRequired,
+            (_, Fault::ProxyStatus(..500)) => Cause::ProxyDenied,
+            _ => return None,
+        })
+    }
+
+    /// One line of printable ASCII that names the hop and the cause, if the connection failed.
+    pub fn explanation(&self, target: &Endpoint) -> Option<String> {
+        let Failure { step, fault, detail } = self.failure.as_ref()?;
+        let at_proxy = matches!(step, Step::Dns | Step::Tcp | Step::ProxyTls);
+        let proxy = self.proxy.as_ref().map(|proxy| &proxy.endpoint);
+        let symptom = symptom(self.failure.as_ref()?);
+        let hop = match (proxy, self.cause()) {
+            (_, Some(Cause::PacFailed)) => "the PAC file gives no way".to_owned(),
+            (Some(proxy), Some(Cause::ProxyAuthRequired)) if *fault == Fault::PasswordRejected => {
+                format!("the proxy {proxy} rejects the password")
+            }
+            (Some(proxy), Some(Cause::ProxyAuthRequired)) => {
+                format!("the proxy {proxy} wants a sign-in")
+            }
+            (Some(proxy), Some(Cause::ProxyDenied)) => {
+                format!("the proxy {proxy} refuses {target}")
+            }
+            (Some(proxy), _) if at_proxy => format!("the proxy {proxy} {symptom}"),
+            (Some(proxy), _) => format!("through the proxy {proxy}, {target} {symptom}"),
+            (None, _) => format!("with no proxy, {target} {symptom}"),
+        };
+        let cause = self.cause().map(|cause| format!("{}: ", cause.id())).unwrap_or_default();
+        let line = format!("{cause}{hop} ({detail})");
+        Some(line.replace(|c: char| !c.is_ascii_graphic(), " "))
+    }
+}
+
+/// The reason phrase for an explanation.
+pub fn signed(explanation: &str) -> String {
+    format!("{SIGNATURE}{explanation}")
+}
+
+/// The cause and the rest of an explanation that another program's error quotes.
+pub fn quoted_in(error: &str) -> Option<(Option<Cause>, &str)> {
+    let (_, explanation) = error.split_once(SIGNATURE)?;
+    let named = |cause: &Cause| {
+        Some((Some(*cause), explanation.strip_prefix(cause.id())?.strip_prefix(": ")?))
+    };
+    Some(Cause::ALL.iter().find_map(named).unwrap_or((None, explanation)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_failure_survives_being_quoted_by_another_program() {
+        let failure = Failure {
+            step: Step::Connect,
+            fault: Fault::ProxyStatus(403),
+            detail: "no\r\n".into(),
+        };
+        let report = Report { proxy: "p:1".parse().ok(), address: None, failure: Some(failure) };
+        let phrase = signed(&report.explanation(&Endpoint::new("r.test", 443)).unwrap());
+        assert_eq!(
+            quoted_in(&format!("Get \"https://r.test/v2/\": {phrase}")),
+            Some((Some(Cause::ProxyDenied), "the proxy p:1 refuses r.test:443 (no  )"))
+        );
+    }
+}

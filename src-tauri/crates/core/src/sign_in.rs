@@ -1,0 +1,98 @@
+//! Which way to sign in to a proxy.
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Scheme {
+    /// Negotiate, with the user's ticket.
+    Kerberos,
+    Ntlm,
+    /// What Windows does where it has no ticket for a proxy that offers only Negotiate.
+    NtlmInNegotiate,
+    Basic,
+    Socks,
+}
+
+/// What a client can, and may, use.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Means {
+    /// A password in a proxy's URL, which ordinary clients send by Basic alone.
+    BasicOnly,
+    Ticket,
+    /// `allow_basic` is the user's leave to send it in clear to a proxy that knows better ways.
+    TicketOrPassword {
+        allow_basic: bool,
+    },
+}
+
+impl Scheme {
+    /// Its name in a header.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Kerberos | Self::NtlmInNegotiate => "Negotiate",
+            Self::Ntlm => "NTLM",
+            Self::Basic => "Basic",
+            Self::Socks => "SOCKS5",
+        }
+    }
+
+    /// Whether a wrong one counts towards locking the account.
+    pub fn uses_password(self) -> bool {
+        self != Self::Kerberos
+    }
+
+    /// Whether the proxy then knows the connection, so that later requests on it need nothing.
+    pub fn binds_connection(self) -> bool {
+        self != Self::Basic
+    }
+}
+
+/// Whether a 407 offers something that keeps the password off the wire.
+pub fn offers_strong(offered: &[&str]) -> bool {
+    [Scheme::Kerberos, Scheme::Ntlm].into_iter().any(|scheme| is_offered(scheme, offered))
+}
+
+/// The schemes to try, best first, with at most one that uses the password. `was_strong` is whether
+/// this proxy has ever offered more than Basic, since an impostor would offer no more.
+pub fn choose(offered: &[&str], means: Means, was_strong: bool) -> Vec<Scheme> {
+    let (ticket, by_password): (bool, &[Scheme]) = match means {
+        Means::BasicOnly => (false, &[Scheme::Basic]),
+        Means::Ticket => (true, &[]),
+        Means::TicketOrPassword { allow_basic: true } => {
+            (true, &[Scheme::Ntlm, Scheme::Basic, Scheme::NtlmInNegotiate])
+        }
+        Means::TicketOrPassword { .. } if was_strong || offers_strong(offered) => {
+            (true, &[Scheme::Ntlm, Scheme::NtlmInNegotiate])
+        }
+        Means::TicketOrPassword { .. } => (true, &[Scheme::Basic]),
+    };
+    let offered = |scheme: &Scheme| is_offered(*scheme, offered);
+    let by_ticket = ticket.then_some(Scheme::Kerberos).filter(offered);
+    by_ticket.into_iter().chain(by_password.iter().copied().find(offered)).collect()
+}
+
+fn is_offered(scheme: Scheme, offered: &[&str]) -> bool {
+    offered.iter().any(|name| name.eq_ignore_ascii_case(scheme.name()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Scheme::*;
+    use super::*;
+
+    #[test]
+    fn basic_never_replaces_a_stronger_scheme_unasked() {
+        let [careful, allowed] =
+            [false, true].map(|allow_basic| Means::TicketOrPassword { allow_basic });
+        assert_eq!(choose(&["Basic", "ntlm", "Negotiate"], careful, false), [Kerberos, Ntlm]);
+        assert_eq!(choose(&["Basic", "Negotiate"], careful, false), [Kerberos, NtlmInNegotiate]);
+        assert_eq!(choose(&["Basic", "Negotiate"], allowed, false), [Kerberos, Basic]);
+        assert_eq!(choose(&["Basic"], careful, false), [Basic]);
+        assert_eq!(choose(&["Basic"], careful, true), []);
+        assert_eq!(choose(&["Basic"], allowed, true), [Basic]);
+    }
+
+    #[test]
+    fn a_client_uses_only_what_it_has() {
+        assert_eq!(choose(&["NTLM", "Negotiate"], Means::BasicOnly, false), []);
+        assert_eq!(choose(&["Basic", "NTLM", "Negotiate"], Means::Ticket, false), [Kerberos]);
+    }
+}

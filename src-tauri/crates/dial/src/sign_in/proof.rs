@@ -1,0 +1,204 @@
+//! Finds out whether a password is right, with one attempt at a time and none after a rejection.
+//!
+//! The attempt is a request of its own, for a host that is known to answer. The client's host might be a
+//! black hole, which would keep everyone waiting, or one that the proxy refuses with a 407 for anyone.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use clearway_core::attempt::{Failure, Fault};
+use clearway_core::endpoint::Endpoint;
+use clearway_core::proxy_url::Credentials;
+use clearway_core::sign_in::Scheme;
+use clearway_core::upstream::Way;
+use tokio::time::Instant;
+
+use super::{Account, Ask, Login, Opening, Password, Proof, send};
+use crate::dialer::{Dialer, Trip, connect_head};
+use crate::socks;
+use crate::trail::{DialError, Trail, within};
+use crate::trust::Trust;
+
+/// How long the proxy has for its verdict. Behind it a domain controller may be slow.
+const PATIENCE: Duration = Duration::from_secs(15);
+/// Fewer than the three failures at which accounts commonly lock.
+const MOST_HANG_UPS: u32 = 2;
+
+enum Verdict {
+    Accepted,
+    Rejected,
+    /// The proxy did not ask for a password for this host, so none was sent.
+    NotAsked,
+    /// It was sent, and the proxy hung up or fell silent.
+    Unknown(DialError),
+}
+
+/// A trip that owns its parts, to outlive the client that started it.
+struct Trial {
+    dialer: Dialer,
+    target: Endpoint,
+    way: Way,
+    proxy_trust: Trust,
+    login: Option<Login>,
+    scheme: Scheme,
+    rehearsal: Vec<u8>,
+}
+
+impl Dialer {
+    /// The trial runs to its end even if the caller gives up, so that its verdict is never lost.
+    pub(crate) async fn prove(
+        &self,
+        trip: Trip<'_>,
+        scheme: Scheme,
+        ask: Ask<'_>,
+        deadline: Instant,
+    ) -> Result<Proof, DialError> {
+        if let Some(proof) = self.gate.proof(trip) {
+            return Ok(proof);
+        }
+        let trial = Trial {
+            dialer: self.clone(),
+            target: trip.target.clone(),
+            way: trip.way.clone(),
+            proxy_trust: trip.proxy_trust.clone(),
+            login: trip.login.cloned(),
+            scheme,
+            rehearsal: ask.rehearsal(),
+        };
+        let running = tokio::spawn(trial.run(deadline));
+        within(deadline, async {
+            running.await.map_err(|error| DialError::new(Fault::Other, error))?
+        })
+        .await
+    }
+
+    /// After a 407 for a proven password: a proof to try again with, or `None` if only this host is refused.
+    pub(crate) async fn reconsider(
+        &self,
+        trip: Trip<'_>,
+        scheme: Scheme,
+        used: &Proof,
+        ask: Ask<'_>,
+        trail: &mut Trail,
+    ) -> Result<Option<Proof>, Failure> {
+        let was_held_back = used.is_doubted();
+        self.gate.doubt(trip, Some(used));
+        let proof = self.prove(trip, scheme, ask, trail.deadline).await;
+        let proof = proof.map_err(|error| trail.fail(error))?;
+        let may_pass =
+            was_held_back || proof.credentials != used.credentials || proof.witness == *trip.target;
+        Ok(may_pass.then_some(proof))
+    }
+}
+
+impl Trial {
+    async fn run(self, wanted_until: Instant) -> Result<Proof, DialError> {
+        let (gate, own) = (&self.dialer.gate, self.trip(&self.target));
+        let _turn = within(wanted_until, async { Ok(gate.turn.lock().await) }).await?;
+        if let Some(proof) = gate.proof(own) {
+            return Ok(proof);
+        }
+        let account = self.login.as_ref().and_then(|login| login.account.as_ref());
+        let Some((account, records)) = account.zip(gate.records.as_ref()) else {
+            return Err(self.wanting("there is no account to sign in with"));
+        };
+        let record = records.hold(&account.user, Instant::now() + PATIENCE).await?;
+        if record.rejects(&account.password) {
+            return Err(rejected("earlier"));
+        }
+        let credentials = Arc::new(self.credentials(account).await?);
+
+        let mut unknown =
+            self.wanting("the proxy asks for a password only where it cannot be tried");
+        let tunnels =
+            gate.witnesses(own).into_iter().map(|host| (connect_head(&host).into_bytes(), host));
+        let mut witnesses: Vec<_> = tunnels.collect();
+        if witnesses.iter().all(|(head, _)| *head != self.rehearsal) {
+            witnesses.push((self.rehearsal.clone(), self.target.clone()));
+        }
+        for (head, witness) in witnesses {
+            let proof = Proof::new(credentials.clone(), witness);
+            match self.attempt(&proof, &head).await? {
+                Verdict::Accepted => {
+                    gate.proven(own, self.scheme, proof.clone());
+                    return Ok(proof);
+                }
+                Verdict::NotAsked => continue,
+                Verdict::Unknown(error)
+                    if error.fault == Fault::TimedOut || gate.hung_up(own) < MOST_HANG_UPS =>
+                {
+                    unknown = error;
+                    continue;
+                }
+                Verdict::Rejected | Verdict::Unknown(_) => {}
+            }
+            record.reject(&account.password)?;
+            return Err(rejected("just now"));
+        }
+        Err(unknown)
+    }
+
+    /// An error means that no password was sent.
+    async fn attempt(&self, proof: &Proof, head: &[u8]) -> Result<Verdict, DialError> {
+        let (dialer, trip) = (&self.dialer, self.trip(&proof.witness));
+        let trail = &mut Trail::until(Instant::now() + PATIENCE);
+        let mut link = dialer.open(trip, trail).await?;
+        if self.scheme == Scheme::Socks {
+            if !within(trail.deadline, socks::greet(&mut link.wire, true)).await? {
+                return Ok(Verdict::NotAsked);
+            }
+            let verdict =
+                within(trail.deadline, socks::sign_in(&mut link.wire, &proof.credentials));
+            return Ok(verdict.await.map_or_else(Verdict::Unknown, Verdict::of));
+        }
+
+        let method = if head.starts_with(b"CONNECT") { "CONNECT" } else { "HEAD" };
+        let ask = Ask { method, head, body: b"" };
+        match send(&mut link, trip, ask, "", trail).await {
+            Ok(challenge) if challenge.status == 407 => {
+                dialer.ready_again(&mut link, &challenge, method, trip, trail).await?;
+            }
+            _ => return Ok(Verdict::NotAsked),
+        }
+        let pass = (self.scheme, Some(proof.clone()));
+        let Opening::Header(line) = dialer.open_as(&pass, &mut link, trip, ask, trail).await?
+        else {
+            return Ok(Verdict::NotAsked);
+        };
+        Ok(match send(&mut link, trip, ask, &line, trail).await {
+            Ok(answer) => Verdict::of(answer.status != 407),
+            Err(failure) => Verdict::Unknown(failure.into()),
+        })
+    }
+
+    async fn credentials(&self, account: &Account) -> Result<Credentials, DialError> {
+        let password = match &account.password {
+            Password::Given(password) => password.clone(),
+            Password::Kept(look_up) => look_up().await.map_err(|reason| self.wanting(&reason))?,
+        };
+        Ok(Credentials { user: account.user.clone(), password })
+    }
+
+    fn trip<'a>(&'a self, target: &'a Endpoint) -> Trip<'a> {
+        let Self { way, proxy_trust, login, .. } = self;
+        Trip { target, way, proxy_trust, login: login.as_ref(), guard: None }
+    }
+
+    fn wanting(&self, reason: &str) -> DialError {
+        DialError::new(
+            Fault::SignInRequired { schemes: vec![self.scheme.name().to_owned()] },
+            reason,
+        )
+    }
+}
+
+impl Verdict {
+    fn of(accepted: bool) -> Self {
+        if accepted { Self::Accepted } else { Self::Rejected }
+    }
+}
+
+fn rejected(when: &str) -> DialError {
+    let detail = format!("it was rejected {when}, and is not sent again until you give a new one");
+    DialError::new(Fault::PasswordRejected, detail)
+}

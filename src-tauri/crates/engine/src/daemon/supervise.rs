@@ -1,0 +1,45 @@
+//! Starts the engine again whenever it dies, with no tray and no service manager.
+
+use std::process::ExitStatus;
+use std::time::Duration;
+
+use clearway_core::pace::restart_pause;
+use rustix::process::{Pid, Signal, kill_process};
+use tokio::process::{Child, Command};
+use tokio::time::{Instant, sleep, timeout};
+
+use crate::Error;
+use crate::ipc::{asked_to_stop, sibling};
+
+/// The engine's own exit status when it cannot start, as when another runs already.
+const COULD_NOT: i32 = 2;
+const TO_STOP: Duration = Duration::from_secs(20);
+
+/// Ends when the engine stops on purpose or cannot start, and says which.
+pub async fn supervise(probe_timeout: Duration) -> Result<bool, Error> {
+    let (program, mut pause) = (sibling("clearway"), Duration::ZERO);
+    let mut stop = std::pin::pin!(asked_to_stop());
+    loop {
+        let mut command = Command::new(&program);
+        command.arg("daemon").env("CLEARWAY_TIMEOUT", probe_timeout.as_secs_f64().to_string());
+        let mut engine =
+            command.kill_on_drop(true).spawn().map_err(Error::io("start", &program))?;
+        let began = Instant::now();
+        let status: ExitStatus = tokio::select! {
+            biased;
+            () = &mut stop => return Ok(stop_engine(engine).await),
+            status = engine.wait() => status.map_err(Error::io("wait for", &program))?,
+        };
+        if matches!(status.code(), Some(0 | COULD_NOT)) {
+            return Ok(status.success());
+        }
+        pause = restart_pause(pause, began.elapsed());
+        sleep(pause).await;
+    }
+}
+
+async fn stop_engine(mut engine: Child) -> bool {
+    let pid = engine.id().and_then(|id| Pid::from_raw(id.cast_signed()));
+    pid.is_some_and(|pid| kill_process(pid, Signal::TERM).is_ok())
+        && timeout(TO_STOP, engine.wait()).await.is_ok()
+}

@@ -1,0 +1,132 @@
+//! What the relay is told, and making sure that it is there before its address is handed out.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use clearway_core::pac::my_address;
+use clearway_core::problem::Problem;
+use clearway_core::settings::Target;
+use clearway_core::sign_in::Means;
+use clearway_core::view::RelayState;
+use clearway_dial::pac::{PacError, Script, fetch};
+use clearway_dial::{Account, Login, Password, Trust};
+use clearway_edit::{Action, Edit, Plan};
+use clearway_os::paths::Paths;
+use clearway_os::trust::{self, TrustOf};
+use clearway_os::{autostart, keychain, network};
+use clearway_relay::Policy;
+use url::Url;
+
+use crate::api::Request;
+use crate::ipc::{SUPERVISED, sibling};
+use crate::{Client, Engine, Error, Observation};
+
+/// A status does not wait longer for a busy engine.
+const STATE_PATIENCE: Duration = Duration::from_millis(150);
+
+/// Holds the engine's process id while the relay listens. Shells use the relay only while that lives.
+pub(crate) fn pid_file(paths: &Paths) -> PathBuf {
+    paths.state.join("relay.pid")
+}
+
+impl Engine {
+    /// Starts the engine if need be, which then sees to starting at login. Fails unless the relay listens.
+    pub async fn ensure_relay(&self) -> Result<(), Error> {
+        let client = Client::new(&self.paths);
+        client.ensure_running().await?;
+        let mut state: RelayState = client.call(&Request::Relay).await?;
+        if state.address.is_none() {
+            client.call::<()>(&Request::Reload).await?;
+            state = client.call(&Request::Relay).await?;
+        }
+        let why = || state.problems.first().cloned().unwrap_or(Problem::new("the relay is off"));
+        state.address.as_ref().map(drop).ok_or_else(|| why().into())
+    }
+
+    /// What a PAC file answers for a URL. `address` is the file's path or URL.
+    pub async fn ask_pac(
+        &self,
+        address: &str,
+        url: &Url,
+        my_ip: Option<std::net::IpAddr>,
+    ) -> Result<Vec<String>, Error> {
+        let asking = async {
+            let fetched = fetch(address).await?;
+            let to_pac = fetched.server.and_then(|at| Some((at, network::source_address(at)?)));
+            let own = my_address(&network::snapshot().await, to_pac);
+            Script::load(fetched.text, my_ip.unwrap_or(own)).await?.ask(url).await
+        };
+        asking.await.map_err(|cause: PacError| Error::Pac { address: address.to_owned(), cause })
+    }
+
+    pub(crate) async fn relay_state(&self, seen: &Observation) -> RelayState {
+        if !seen.settings().relay.enabled {
+            return RelayState::default();
+        }
+        let client = Client::new(&self.paths);
+        let state = tokio::time::timeout(STATE_PATIENCE, client.call(&Request::Relay)).await;
+        state.ok().and_then(Result::ok).unwrap_or_default()
+    }
+
+    pub(crate) fn relay_plan(&self) -> Plan {
+        let files = autostart::engine(&self.paths, &sibling("clearway"), &SUPERVISED).into_iter();
+        Plan {
+            title: "Start the relay at login".to_owned(),
+            target: Target::Relay,
+            edits: files
+                .map(|file| Edit::new(file.path, Action::Generate { text: file.text }))
+                .collect(),
+            notes: Vec::new(),
+        }
+    }
+}
+
+impl Observation {
+    pub(crate) fn policy(&self) -> Policy {
+        let vars = self.vars.clone();
+        Policy {
+            upstream: self.handout.upstream.clone(),
+            bypass: self.handout.bypass.clone(),
+            login: self.login(),
+            confirmed: self.memory().confirmed_at(&self.network.place()),
+            network: self.network.clone(),
+            is_at_work: self.choice.is_by_rule,
+            trust: Arc::new(move || Trust::of(trust::roots(TrustOf::Go, &vars))),
+        }
+    }
+
+    /// Whether the relay may go on as it was under `other`.
+    pub(crate) fn has_the_policy_of(&self, other: &Self) -> bool {
+        (&self.choice, &self.handout, &self.network)
+            == (&other.choice, &other.handout, &other.network)
+            && self.memory().confirmed == other.memory().confirmed
+            && self.rejected == other.rejected
+    }
+
+    /// The profile's user, or else the one that this computer has in a URL for the same proxy.
+    fn login(&self) -> Login {
+        let (profile, proxies) = (&self.choice.profile, self.handout.upstream.proxies());
+        let kept =
+            |user: &String| Account { user: user.clone(), password: in_keychain(user.clone()) };
+        let in_a_url = || {
+            let known = self.known_proxies().into_iter();
+            let mut same =
+                known.filter(|url| proxies.iter().any(|own| own.endpoint == url.endpoint));
+            Login::of_url(&same.find_map(|url| url.credentials)?).account
+        };
+        let account = profile.user.as_ref().map(kept).or_else(in_a_url);
+        let by_password = Means::TicketOrPassword { allow_basic: profile.allow_basic };
+        Login { means: if account.is_some() { by_password } else { Means::Ticket }, account }
+    }
+}
+
+fn in_keychain(user: String) -> Password {
+    Password::Kept(Arc::new(move || {
+        let user = user.clone();
+        Box::pin(async move {
+            let password = keychain::get(&user).await.map_err(|error| error.to_string())?;
+            password.ok_or(format!("the keychain has no password for {user}; run `clearway login`"))
+        })
+    }))
+}

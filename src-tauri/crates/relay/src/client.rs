@@ -1,0 +1,212 @@
+//! One client's connection, from its first request to its end.
+
+use std::net::IpAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use clearway_core::attempt::Failure;
+use clearway_core::endpoint::Endpoint;
+use clearway_core::proxy_url::ProxyUrl;
+use clearway_core::relay::{PROBE_HEADER, Report};
+use clearway_core::upstream::Way;
+use clearway_dial::http::{RequestHead, Wire};
+use clearway_dial::{Stream, Trail, report_header};
+use tokio::io::AsyncWriteExt;
+use tokio::net::TcpStream;
+use tokio::time::{Instant, timeout, timeout_at};
+
+use crate::course::Course;
+use crate::forward::Upstream;
+use crate::refusal::Refusal;
+use crate::target::Target;
+use crate::{Shared, tunnel};
+
+/// For a whole head, once the client has connected or begun one.
+const TO_ASK: Duration = Duration::from_secs(5);
+/// Between requests. Longer than the 90 seconds after which Go's clients hang up themselves.
+const IDLE: Duration = Duration::from_secs(120);
+const TO_CONNECT: Duration = Duration::from_secs(30);
+/// Closing with input unread would reset the connection, and the client would never see why.
+const LINGER: Duration = Duration::from_secs(1);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Peer {
+    /// A program of this user or of the system.
+    Local,
+    /// A VM behind one of the links that the relay serves.
+    Guest,
+    Stranger,
+}
+
+pub(crate) struct Client {
+    pub(crate) wire: Wire,
+    pub(crate) peer: Peer,
+    pub(crate) shared: Arc<Shared>,
+    /// What carried the last plain request. NTLM signs a connection in, so none is shared between clients.
+    pub(crate) kept: Option<Upstream>,
+}
+
+/// One request, with the course that held when it came.
+pub(crate) struct Call<'a> {
+    pub(crate) request: &'a RequestHead,
+    pub(crate) target: Target<'a>,
+    pub(crate) course: Arc<Course>,
+    pub(crate) trail: Trail,
+    pub(crate) is_probe: bool,
+}
+
+pub(crate) enum Next {
+    Request,
+    Tunnel(Wire),
+    Close,
+}
+
+impl Client {
+    pub(crate) async fn serve(stream: TcpStream, peer: Peer, shared: Arc<Shared>) {
+        // It fails only on a connection that has ended already.
+        let _ = stream.set_nodelay(true);
+        let mut client = Self { wire: Wire::new(Stream::Tcp(stream)), peer, shared, kept: None };
+        // Boxed, so that a tunnel does not carry the memory of the request that opened it.
+        match Box::pin(client.converse()).await {
+            Ok(Next::Tunnel(far)) => {
+                let gone = until_gone(&client.shared, &far);
+                tunnel::join(client.wire, far, gone).await;
+            }
+            Ok(Next::Request | Next::Close) => client.hang_up(b"").await,
+            Err(refusal) => client.hang_up(&refusal.to_bytes()).await,
+        }
+    }
+
+    async fn converse(&mut self) -> Result<Next, Refusal> {
+        if self.peer == Peer::Stranger {
+            return Err(Refusal::new(403, "this relay serves only the user who runs it"));
+        }
+        loop {
+            let Some(request) = self.read_head().await? else { return Ok(Next::Close) };
+            let patience = request.fields.get(PROBE_HEADER).and_then(|millis| millis.parse().ok());
+            let deadline =
+                Instant::now() + patience.map_or(TO_CONNECT, Duration::from_millis).min(TO_CONNECT);
+            let call = Call {
+                request: &request,
+                target: Target::of(&request)?,
+                course: self.shared.course.borrow().clone(),
+                trail: Trail::until(deadline),
+                is_probe: patience.is_some(),
+            };
+            let next = match request.method() {
+                "CONNECT" => Box::pin(self.connect(call)).await?,
+                _ => self.forward(call).await?,
+            };
+            if !matches!(next, Next::Request) {
+                self.kept = None;
+                return Ok(next);
+            }
+            if self.wire.buffer.is_empty()
+                && !matches!(timeout(IDLE, self.wire.fill()).await, Ok(Ok(())))
+            {
+                return Ok(Next::Close);
+            }
+        }
+    }
+
+    /// `None` if the client has hung up.
+    async fn read_head(&mut self) -> Result<Option<RequestHead>, Refusal> {
+        let deadline = Instant::now() + TO_ASK;
+        loop {
+            if let Some(request) = RequestHead::take(&mut self.wire.buffer)? {
+                return Ok(Some(request));
+            }
+            match timeout_at(deadline, self.wire.fill()).await {
+                Ok(Ok(())) => {}
+                Ok(Err(_)) => return Ok(None),
+                Err(_) => return Err(Refusal::new(408, "no request came in time")),
+            }
+        }
+    }
+
+    async fn connect(&mut self, mut call: Call<'_>) -> Result<Next, Refusal> {
+        let ways = self.ways(&call).await?;
+        let (course, target) = (&call.course, &call.target.endpoint);
+        let (way, link) =
+            course.open(ways, target, self.peer == Peer::Guest, &mut call.trail).await;
+        let far = match link {
+            Ok(link) => {
+                course.dialer.tunnel(link, course.trip(target, &way), "", &mut call.trail).await
+            }
+            Err(failure) => Err(failure),
+        };
+        let far = far.map_err(|failure| self.failed(&call, &way, failure))?;
+        let answer =
+            format!("HTTP/1.1 200 Connection established\r\n{}\r\n", self.passed(&call, &way));
+        Ok(self.wire.send(answer.as_bytes()).await.map_or(Next::Close, |()| Next::Tunnel(far)))
+    }
+
+    pub(crate) async fn ways(&self, call: &Call<'_>) -> Result<Vec<Way>, Refusal> {
+        let ways = call.course.ways(&call.target, call.trail.deadline).await;
+        ways.map_err(|failure| self.failed(call, &Way::Direct, failure))
+    }
+
+    /// Records a success, and gives the header lines that tell of it.
+    pub(crate) fn passed(&self, call: &Call<'_>, way: &Way) -> String {
+        call.conclude(&self.shared, way, None).1
+    }
+
+    pub(crate) fn failed(&self, call: &Call<'_>, way: &Way, failure: Failure) -> Refusal {
+        call.refuse(&self.shared, way, failure)
+    }
+
+    async fn hang_up(mut self, last_words: &[u8]) {
+        let goodbye = async {
+            self.wire.send(last_words).await?;
+            self.wire.stream.shutdown().await?;
+            tokio::io::copy(&mut self.wire.stream, &mut tokio::io::sink()).await
+        };
+        let _ = timeout(LINGER, goodbye).await;
+    }
+}
+
+impl Call<'_> {
+    pub(crate) fn endpoint(&self) -> &Endpoint {
+        &self.target.endpoint
+    }
+
+    pub(crate) fn refuse(&self, shared: &Shared, way: &Way, failure: Failure) -> Refusal {
+        self.course.note(way, &failure);
+        let (report, headers) = self.conclude(shared, way, Some(failure));
+        Refusal::new(502, report.explanation(self.endpoint()).unwrap_or_default())
+            .with_headers(headers)
+    }
+
+    /// A probe gets the report, and anyone else's connection goes in the log.
+    pub(crate) fn conclude(
+        &self,
+        shared: &Shared,
+        way: &Way,
+        failure: Option<Failure>,
+    ) -> (Report, String) {
+        let proxy = way.proxy().map(ProxyUrl::without_credentials);
+        let report =
+            Report { proxy, address: self.trail.address.filter(|_| self.is_probe), failure };
+        if self.is_probe {
+            let header = report_header(&report);
+            return (report, header);
+        }
+        shared.log.record(self.endpoint(), &report);
+        (report, String::new())
+    }
+}
+
+/// Ends when this computer no longer has the address that `far` leaves from. The peer's silence would
+/// otherwise last for minutes.
+pub(crate) fn until_gone(shared: &Shared, far: &Wire) -> impl Future<Output = ()> + use<> {
+    let source: Option<IpAddr> = far.stream.socket().local_addr().ok().map(|address| address.ip());
+    let mut courses = shared.course.subscribe();
+    async move {
+        while courses.changed().await.is_ok() {
+            if source.is_some_and(|source| !courses.borrow().has_address(source)) {
+                return;
+            }
+        }
+        std::future::pending().await
+    }
+}

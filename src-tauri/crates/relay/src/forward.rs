@@ -1,0 +1,213 @@
+//! Sends one plain HTTP request on, by the connection that carried the last one if that will do.
+
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use bytes::Buf;
+use clearway_core::attempt::{Failure, Fault, Step};
+use clearway_core::endpoint::Endpoint;
+use clearway_core::upstream::Way;
+use clearway_dial::http::{Body, ResponseHead, Wire};
+use clearway_dial::{Ask, DialError, Dialer, Link};
+use tokio::time::{Instant, timeout_at};
+
+use crate::client::{Call, Client, Next, Peer, until_gone};
+use crate::course::Course;
+use crate::refusal::Refusal;
+use crate::reply::{Exchanged, Reply};
+use crate::target::upgrade;
+
+/// A body up to this size is held, to be sent again after a 407. It fits a socket's buffer, so sending
+/// it never waits for a proxy that has stopped reading.
+const LARGEST_HELD: usize = 64 * 1024;
+/// A body that trickles in is a stream, and is not held up.
+const TO_HOLD: Duration = Duration::from_millis(200);
+/// Long polls are slow by design.
+const TO_ANSWER: Duration = Duration::from_secs(60 * 60);
+const REPEATABLE: [&str; 5] = ["GET", "HEAD", "OPTIONS", "PUT", "DELETE"];
+
+/// A connection that carries plain requests.
+pub(crate) struct Upstream {
+    link: Link,
+    way: Way,
+    /// The origin and whether it is https, unless this is a proxy that takes any URL.
+    origin: Option<(Endpoint, bool)>,
+    course: Weak<Course>,
+}
+
+/// How much of a request's body is at hand.
+#[derive(Clone, Copy)]
+enum Sending {
+    /// All of it: this many bytes at the front of the client's buffer.
+    Held(usize),
+    Streamed(Body),
+}
+
+impl Client {
+    pub(crate) async fn forward(&mut self, mut call: Call<'_>) -> Result<Next, Refusal> {
+        let sending = self.gather(&call).await?;
+        let ways = self.ways(&call).await?;
+        // The far end may close an idle connection just as we use it, so a request that cannot be
+        // sent again looks first.
+        let may_repeat =
+            matches!(sending, Sending::Held(_)) && REPEATABLE.contains(&call.request.method());
+        let kept = self
+            .kept
+            .take()
+            .filter(|kept| kept.serves(&call, &ways) && (may_repeat || !kept.link.is_closed()));
+        let (mut is_fresh, deadline) = (kept.is_none(), call.trail.deadline);
+        let mut upstream = match kept {
+            Some(kept) => kept,
+            None => Box::pin(self.open(&mut call, ways.clone())).await?,
+        };
+        loop {
+            let gone = until_gone(&self.shared, &upstream.link.wire);
+            let outcome = tokio::select! {
+                biased;
+                outcome = self.exchange(&mut call, &mut upstream, sending) => outcome,
+                () = gone => return Ok(Next::Close),
+            };
+            match outcome {
+                Ok(Exchanged { upgraded: true, .. }) => {
+                    return Ok(Next::Tunnel(upstream.link.wire));
+                }
+                Ok(Exchanged { client_stays, upstream_stays, .. }) => {
+                    self.kept = Some(upstream).filter(|_| upstream_stays);
+                    return Ok(if client_stays { Next::Request } else { Next::Close });
+                }
+                Err(failure) if failure.fault == Fault::Closed && may_repeat && !is_fresh => {
+                    (is_fresh, call.trail.deadline) = (true, deadline);
+                    upstream = Box::pin(self.open(&mut call, ways.clone())).await?;
+                }
+                Err(failure) => return Err(self.failed(&call, &upstream.way, failure)),
+            }
+        }
+    }
+
+    async fn gather(&mut self, call: &Call<'_>) -> Result<Sending, Refusal> {
+        let whole = call.request.body()?;
+        if whole.is_done() {
+            return Ok(Sending::Held(0));
+        }
+        if call.request.fields.get("expect").is_some() && !call.request.fields.is_old {
+            let _ = self.wire.send(b"HTTP/1.1 100 Continue\r\n\r\n").await;
+        }
+        let (mut body, mut held, deadline) = (whole, 0, Instant::now() + TO_HOLD);
+        loop {
+            held += body.advance(&self.wire.buffer[held..])?;
+            if body.is_done() && held <= LARGEST_HELD {
+                return Ok(Sending::Held(held));
+            }
+            if held > LARGEST_HELD {
+                return Ok(Sending::Streamed(whole));
+            }
+            match timeout_at(deadline, self.wire.fill()).await {
+                Ok(Ok(())) => {}
+                Ok(Err(_)) => return Err(Refusal::bad_request("the request's body ends early")),
+                Err(_) => return Ok(Sending::Streamed(whole)),
+            }
+        }
+    }
+
+    async fn open(&self, call: &mut Call<'_>, ways: Vec<Way>) -> Result<Upstream, Refusal> {
+        let (course, for_guest) = (call.course.clone(), self.peer == Peer::Guest);
+        let (way, link) =
+            course.open(ways, &call.target.endpoint, for_guest, &mut call.trail).await;
+        let carried = async { carry_on(link?, &way, call).await };
+        match carried.await {
+            Ok((link, origin)) => {
+                Ok(Upstream { link, way, origin, course: Arc::downgrade(&course) })
+            }
+            Err(failure) => Err(self.failed(call, &way, failure)),
+        }
+    }
+
+    /// An error means that the client has been sent nothing yet.
+    async fn exchange(
+        &mut self,
+        call: &mut Call<'_>,
+        upstream: &mut Upstream,
+        sending: Sending,
+    ) -> Result<Exchanged, Failure> {
+        let for_proxy = upstream.origin.is_none();
+        let head = call.target.head(call.request, for_proxy);
+        let mut trip = call.course.trip(&call.target.endpoint, &upstream.way);
+        trip.login = trip.login.filter(|_| for_proxy);
+        let ask = |body| Ask { method: call.request.method(), head: &head, body };
+        let (dialer, link) = (&call.course.dialer, &mut upstream.link);
+        let body = match sending {
+            Sending::Streamed(body) => body,
+            Sending::Held(length) => {
+                if !call.is_probe {
+                    call.trail.deadline = Instant::now() + TO_ANSWER;
+                }
+                let (ask, trail) = (ask(&self.wire.buffer[..length]), &mut call.trail);
+                let answer = match for_proxy {
+                    true => Box::pin(dialer.ask(link, trip, ask, trail)).await?,
+                    false => ask_origin(&mut link.wire, ask, trail.deadline).await?,
+                };
+                self.wire.buffer.advance(length);
+                let Wire { stream, buffer } = &mut link.wire;
+                let reply = Reply { call, shared: &self.shared, way: &upstream.way, for_proxy };
+                return reply.pass(answer, stream, buffer, &mut self.wire.stream).await;
+            }
+        };
+
+        let mut request = head.clone();
+        if for_proxy {
+            request.extend(
+                Box::pin(dialer.authorize(link, trip, ask(b""), &mut call.trail)).await?.bytes(),
+            );
+        }
+        request.extend(b"\r\n");
+        let reply = Reply { call, shared: &self.shared, way: &upstream.way, for_proxy };
+        Box::pin(reply.while_uploading(request, body, &mut self.wire, &mut link.wire)).await
+    }
+}
+
+/// Takes a link to the origin, unless it is to a proxy that can be asked for the URL itself.
+async fn carry_on(
+    link: Link,
+    way: &Way,
+    call: &mut Call<'_>,
+) -> Result<(Link, Option<(Endpoint, bool)>), Failure> {
+    let (course, target, trail) = (&call.course, &call.target, &mut call.trail);
+    let trip = course.trip(&target.endpoint, way);
+    let takes_urls = trip.http_proxy().is_some() && !target.is_https;
+    if takes_urls && upgrade(&call.request.fields).is_none() {
+        return Ok((link, None));
+    }
+    let mut wire = match course.dialer.tunnel(link, trip, "", trail).await {
+        // Proxies drop an upgrade, but one that tunnels to no such port is still worth asking.
+        Err(Failure { fault: Fault::ProxyStatus(..500), .. }) if takes_urls => {
+            return Ok((course.dialer.open(trip, trail).await?, None));
+        }
+        tunnelled => tunnelled?,
+    };
+    if target.is_https {
+        wire = Dialer::secure(wire, &target.endpoint.host, course.trust(), trail).await?;
+    }
+    Ok((wire.into(), Some((target.endpoint.clone(), target.is_https))))
+}
+
+async fn ask_origin(
+    wire: &mut Wire,
+    ask: Ask<'_>,
+    deadline: Instant,
+) -> Result<ResponseHead, Failure> {
+    let request = [ask.head, b"\r\n", ask.body].concat();
+    let late = || Err(DialError::new(Fault::TimedOut, "no answer in time"));
+    let answer = timeout_at(deadline, wire.ask(&request)).await.unwrap_or_else(|_| late());
+    answer.map_err(|error| error.at(Step::Http))
+}
+
+impl Upstream {
+    fn serves(&self, call: &Call<'_>, ways: &[Way]) -> bool {
+        let (target, is_upgrade) = (&call.target, upgrade(&call.request.fields).is_some());
+        std::ptr::eq(self.course.as_ptr(), &*call.course)
+            && ways.first() == Some(&self.way)
+            && self.origin.as_ref().map_or(!target.is_https && !is_upgrade, |(origin, is_https)| {
+                (origin, *is_https) == (&target.endpoint, target.is_https)
+            })
+    }
+}

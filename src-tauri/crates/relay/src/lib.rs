@@ -1,0 +1,125 @@
+//! The local proxy that gives every tool one fixed address, while [`Relay::steer`] switches what lies behind it.
+
+mod client;
+mod course;
+mod forward;
+mod listen;
+mod pac;
+mod refusal;
+mod reply;
+mod target;
+mod traffic;
+mod tunnel;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use clearway_core::bypass::BypassList;
+use clearway_core::endpoint::Endpoint;
+use clearway_core::network::{Interface, Network};
+use clearway_core::relay::address;
+use clearway_core::upstream::Upstream;
+use clearway_core::view::{RelayState, Traffic};
+use clearway_dial::{Dialer, Login, Trust};
+use tokio::sync::{Notify, watch};
+
+use self::course::Course;
+pub use self::listen::ListenError;
+use self::listen::Listener;
+use self::pac::LastGood;
+use self::traffic::Log;
+
+/// Where connections go.
+#[derive(Clone)]
+pub struct Policy {
+    pub upstream: Upstream,
+    pub bypass: BypassList,
+    pub login: Login,
+    /// The proxies found by WPAD that the user lets Clearway sign in to on this network.
+    pub confirmed: BTreeSet<Endpoint>,
+    pub network: Network,
+    /// Whether the profile's own rules say that this is the company's network.
+    pub is_at_work: bool,
+    /// For HTTPS proxies, and for clients that leave TLS to their proxy.
+    pub trust: Arc<dyn Fn() -> Trust + Send + Sync>,
+}
+
+/// Dropping it stops the listening. Connections that are open go on.
+pub struct Relay {
+    shared: Arc<Shared>,
+    dialer: Dialer,
+    last_good: LastGood,
+    _loopback: Listener,
+    guests: BTreeMap<String, (Interface, Listener)>,
+}
+
+struct Shared {
+    port: u16,
+    course: watch::Sender<Arc<Course>>,
+    log: Log,
+    news: Arc<Notify>,
+}
+
+impl Relay {
+    /// Listens on 127.0.0.1. Port 0 picks a free one.
+    pub fn start(port: u16, dialer: Dialer, policy: Policy) -> Result<Self, ListenError> {
+        clearway_os::peer::allow_many_connections();
+        let socket = listen::on_loopback(port)?;
+        let port = socket.local_addr().map_or(port, |address| address.port());
+        let (last_good, news) = (LastGood::default(), Arc::new(Notify::new()));
+        let course = watch::Sender::new(Course::new(policy, port, &dialer, &last_good, &news));
+        let shared = Arc::new(Shared { port, course, log: Log::default(), news });
+        let _loopback = Listener::serve(socket, None, shared.clone());
+        Ok(Self { shared, dialer, last_good, _loopback, guests: BTreeMap::new() })
+    }
+
+    pub fn port(&self) -> u16 {
+        self.shared.port
+    }
+
+    /// Holds from the next connection. Idle connections, names, PAC answers and failures are forgotten,
+    /// and a connection whose source address has gone is closed.
+    pub fn steer(&self, policy: Policy) {
+        let Shared { port, course, news, .. } = &*self.shared;
+        course.send_replace(Course::new(policy, *port, &self.dialer, &self.last_good, news));
+    }
+
+    /// Also serves the VMs behind these links, and no others.
+    pub fn admit(&mut self, links: &[Interface]) -> Vec<ListenError> {
+        self.guests.retain(|_, (link, _)| links.contains(link));
+        let mut errors = Vec::new();
+        for link in links {
+            if !self.guests.contains_key(&link.name) {
+                match listen::on_link(link, self.shared.port) {
+                    Ok((socket, range)) => {
+                        let listener = Listener::serve(socket, Some(range), self.shared.clone());
+                        self.guests.insert(link.name.clone(), (link.clone(), listener));
+                    }
+                    Err(error) => errors.push(error),
+                }
+            }
+        }
+        errors
+    }
+
+    pub fn state(&self) -> RelayState {
+        RelayState {
+            address: Some(address(self.port()).to_string()),
+            ..self.shared.course.borrow().state()
+        }
+    }
+
+    /// Ends when [`Self::state`] may have changed, or a password has been rejected. Cancel-safe.
+    pub async fn changed(&self) {
+        self.shared.news.notified().await;
+    }
+
+    pub fn traffic(&self) -> impl Fn() -> Traffic + Send + Sync + use<> {
+        let shared = self.shared.clone();
+        move || Traffic { address: Some(address(shared.port).to_string()), ..shared.log.read() }
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,99 @@
+//! Where the relay listens, and whom it lets in. It carries the user's identity, so never the LAN or a VPN.
+
+use std::io;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::Arc;
+use std::time::Duration;
+
+use clearway_core::network::Interface;
+use clearway_os::peer;
+use ipnet::IpNet;
+use tokio::net::{TcpListener, TcpSocket};
+use tokio::task::AbortHandle;
+
+use crate::Shared;
+use crate::client::{Client, Peer};
+
+/// Enough for a package manager that opens all of its connections at once.
+const BACKLOG: u32 = 4096;
+/// Out of file descriptors, accepting fails at once and without end.
+const PAUSE: Duration = Duration::from_millis(50);
+
+#[derive(Debug, thiserror::Error)]
+pub enum ListenError {
+    #[error(
+        "another program listens on {0}, so the relay cannot; stop that program, or give the relay another port under Settings (`port` in `[relay]`)"
+    )]
+    Taken(SocketAddr),
+    #[error("the relay cannot listen on {address}: {cause}")]
+    Failed { address: SocketAddr, cause: io::Error },
+    #[error("the relay cannot listen on {0}, which has no IPv4 address")]
+    NoAddress(String),
+}
+
+pub(crate) struct Listener(AbortHandle);
+
+pub(crate) fn on_loopback(port: u16) -> Result<TcpListener, ListenError> {
+    bind((Ipv4Addr::LOCALHOST, port).into(), None)
+}
+
+/// Also gives the range that the link's guests are in.
+pub(crate) fn on_link(link: &Interface, port: u16) -> Result<(TcpListener, IpNet), ListenError> {
+    let range = link.addresses.iter().find(|range| range.addr().is_ipv4());
+    let range = *range.ok_or_else(|| ListenError::NoAddress(link.name.clone()))?;
+    Ok((bind((range.addr(), port).into(), Some(&link.name))?, range))
+}
+
+fn bind(address: SocketAddr, link: Option<&str>) -> Result<TcpListener, ListenError> {
+    let listen = || {
+        let socket = TcpSocket::new_v4()?;
+        // On Windows this would let another program take the port over.
+        socket.set_reuseaddr(cfg!(unix))?;
+        // Linux answers for every address of its own on every link, the LAN's included.
+        #[cfg(target_os = "linux")]
+        link.map_or(Ok(()), |link| socket.bind_device(Some(link.as_bytes())))?;
+        socket.bind(address)?;
+        socket.listen(BACKLOG)
+    };
+    listen().map_err(|cause: io::Error| match cause.kind() {
+        io::ErrorKind::AddrInUse => ListenError::Taken(address),
+        _ => ListenError::Failed { address, cause },
+    })
+}
+
+impl Listener {
+    pub(crate) fn serve(socket: TcpListener, guests: Option<IpNet>, shared: Arc<Shared>) -> Self {
+        let accepting = tokio::spawn(async move {
+            loop {
+                match socket.accept().await {
+                    Ok((stream, from)) => {
+                        let shared = shared.clone();
+                        tokio::spawn(async move {
+                            let peer = stream.local_addr().map(|to| identify(from, to, guests));
+                            Client::serve(stream, peer.unwrap_or(Peer::Stranger), shared).await;
+                        });
+                    }
+                    Err(error) => {
+                        tracing::debug!(%error, "the relay cannot accept a connection");
+                        tokio::time::sleep(PAUSE).await;
+                    }
+                }
+            }
+        });
+        Self(accepting.abort_handle())
+    }
+}
+
+impl Drop for Listener {
+    fn drop(&mut self) {
+        self.0.abort();
+    }
+}
+
+fn identify(from: SocketAddr, to: SocketAddr, guests: Option<IpNet>) -> Peer {
+    match guests {
+        Some(range) if from.ip() != to.ip() && range.contains(&from.ip()) => Peer::Guest,
+        _ if peer::is_trusted(from, to) => Peer::Local,
+        _ => Peer::Stranger,
+    }
+}

@@ -1,0 +1,205 @@
+//! Keeps one network's PAC script loaded, and remembers its answers for a while.
+
+use std::collections::HashMap;
+use std::net::IpAddr;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use clearway_core::network::Network;
+use clearway_core::pac::{is_expected, my_address, way, wpad_addresses};
+use clearway_core::pace::rest_after;
+use clearway_core::problem::Problem;
+use clearway_core::upstream::{PacSource, Upstream, Way};
+use clearway_core::view::RelayState;
+use clearway_dial::pac::{Fetched, PacError, Script, fetch};
+use clearway_os::network::source_address;
+use tokio::sync::{Notify, OnceCell, watch};
+use tokio::time::{Instant, sleep};
+use url::Url;
+
+use crate::{Policy, lock};
+
+/// Short, since a script may go by the time of day or by DNS.
+const ANSWERS_KEPT: Duration = Duration::from_secs(30);
+const MOST_ANSWERS: usize = 2048;
+
+/// The last script that loaded, with where it came from. It outlasts a change of network.
+pub(crate) type LastGood = Arc<Mutex<Option<(PacSource, String, Option<IpAddr>)>>>;
+
+pub(crate) struct Pac {
+    source: PacSource,
+    /// `None` until the first fetch has ended.
+    loaded: watch::Receiver<Option<Loaded>>,
+    answers: Mutex<HashMap<Url, (Instant, Answer)>>,
+    /// The last failure, and the host that it was for.
+    failure: Mutex<Option<(String, PacError)>>,
+    news: Arc<Notify>,
+}
+
+/// Callers that ask for one URL at the same time share one run of the script.
+type Answer = Arc<OnceCell<Result<Vec<Way>, PacError>>>;
+
+struct Loaded {
+    /// With none, connections go direct.
+    script: Option<Script>,
+    error: Option<PacError>,
+    /// Whether the file ought to be in reach here.
+    expected: bool,
+}
+
+struct Keeper {
+    source: PacSource,
+    network: Network,
+    expected: bool,
+    last_good: LastGood,
+}
+
+impl Pac {
+    pub(crate) fn start(
+        source: PacSource,
+        policy: &Policy,
+        last_good: &LastGood,
+        news: &Arc<Notify>,
+    ) -> Self {
+        let expected = match &source {
+            PacSource::At(address) => Url::parse(address)
+                .ok()
+                .as_ref()
+                .and_then(Url::host_str)
+                .is_none_or(|host| policy.is_at_work || is_expected(&policy.network, host)),
+            PacSource::Script(_) => true,
+            PacSource::Discover => false,
+        };
+        let (network, last_good) = (policy.network.clone(), last_good.clone());
+        let keeper = Keeper { source: source.clone(), network, expected, last_good };
+        let (publish, loaded) = watch::channel(None);
+        tokio::spawn(keeper.keep(publish, news.clone()));
+        Self {
+            source,
+            loaded,
+            answers: Mutex::default(),
+            failure: Mutex::default(),
+            news: news.clone(),
+        }
+    }
+
+    pub(crate) async fn ways(&self, url: Url) -> Result<Vec<Way>, PacError> {
+        let mut loaded = self.loaded.clone();
+        let loaded = loaded.wait_for(Option::is_some).await.ok();
+        let Some(script) = loaded.and_then(|loaded| loaded.as_ref()?.script.clone()) else {
+            return Ok(vec![Way::Direct]);
+        };
+        let ask = || async {
+            let ways = script.ask(&url).await.and_then(|entries| {
+                let ways: Vec<_> = entries.iter().filter_map(|entry| way(entry)).collect();
+                let unusable = || PacError::Script(format!("it answers `{}`", entries.join("; ")));
+                Some(ways).filter(|ways| !ways.is_empty()).ok_or_else(unusable)
+            });
+            self.note(url.host_str().unwrap_or_default(), ways.as_ref().err());
+            ways
+        };
+        self.answer_to(&url).get_or_init(ask).await.clone()
+    }
+
+    pub(crate) fn state(&self) -> RelayState {
+        let name = Upstream::Pac(self.source.clone());
+        let mut state = RelayState::default();
+        if let Some(Loaded { script, error: Some(error), expected }) = &*self.loaded.borrow() {
+            let outcome =
+                if script.is_some() { "its last good script is in use" } else { "going direct" };
+            let is_absent =
+                matches!(error, PacError::OutOfReach(_)) || self.source == PacSource::Discover;
+            if *expected || !is_absent || matches!(error, PacError::Script(_) | PacError::Endless) {
+                state.problems.push(Problem::new(format!("{name}: {error}; {outcome}")));
+            }
+            let trouble = if is_absent { "out of reach" } else { "unusable" };
+            state.detour = Some(format!("{trouble}, so {outcome}"));
+        }
+        let failure = lock(&self.failure).clone();
+        state.problems.extend(
+            failure.map(|(host, error)| Problem::new(format!("{name}, for {host}: {error}"))),
+        );
+        state
+    }
+
+    fn answer_to(&self, url: &Url) -> Answer {
+        let mut answers = lock(&self.answers);
+        if let Some((_, answer)) = answers.get(url).filter(|(at, _)| at.elapsed() < ANSWERS_KEPT) {
+            return answer.clone();
+        }
+        if answers.len() >= MOST_ANSWERS {
+            answers.clear();
+        }
+        answers.entry(url.clone()).insert_entry((Instant::now(), Answer::default())).get().1.clone()
+    }
+
+    /// A failure stays on show until the script answers for that host.
+    fn note(&self, host: &str, error: Option<&PacError>) {
+        let mut failure = lock(&self.failure);
+        if error.is_some() || failure.as_ref().is_some_and(|(failed, _)| failed == host) {
+            *failure = error.map(|error| (host.to_owned(), error.clone()));
+            self.news.notify_one();
+        }
+    }
+}
+
+impl Keeper {
+    /// Fetches again and again, sooner while that fails, until nobody can use the script any more.
+    async fn keep(self, publish: watch::Sender<Option<Loaded>>, news: Arc<Notify>) {
+        let mut failures = 0;
+        loop {
+            let loaded = self.load().await;
+            failures = if loaded.error.is_some() { failures + 1 } else { 0 };
+            let outline = |loaded: &Loaded| (loaded.script.is_some(), loaded.error.clone());
+            let now = outline(&loaded);
+            if publish.send_replace(Some(loaded)).is_none_or(|before| outline(&before) != now) {
+                news.notify_one();
+            }
+            tokio::select! {
+                () = sleep(rest_after(failures)) => {}
+                () = publish.closed() => return,
+            }
+        }
+    }
+
+    async fn load(&self) -> Loaded {
+        let expected = self.expected;
+        let error = match self.fresh().await {
+            Ok(script) => return Loaded { script: Some(script), error: None, expected },
+            Err(error) => Some(error),
+        };
+        let kept =
+            lock(&self.last_good).clone().filter(|(source, ..)| expected && *source == self.source);
+        let script = match kept {
+            Some((_, text, server)) => self.compile(text, server).await.ok(),
+            None => None,
+        };
+        Loaded { script, error, expected }
+    }
+
+    async fn fresh(&self) -> Result<Script, PacError> {
+        let Fetched { text, server } = match &self.source {
+            PacSource::Script(text) => Fetched { text: text.clone(), server: None },
+            PacSource::At(address) => fetch(address).await?,
+            PacSource::Discover => self.discover().await?,
+        };
+        let script = self.compile(text.clone(), server).await?;
+        *lock(&self.last_good) = Some((self.source.clone(), text, server));
+        Ok(script)
+    }
+
+    async fn discover(&self) -> Result<Fetched, PacError> {
+        let mut found = Err(PacError::OutOfReach("this network has no domain".to_owned()));
+        for address in wpad_addresses(&self.network) {
+            if found.is_err() {
+                found = fetch(&address).await;
+            }
+        }
+        found
+    }
+
+    async fn compile(&self, text: String, server: Option<IpAddr>) -> Result<Script, PacError> {
+        let to_pac = server.and_then(|server| Some((server, source_address(server)?)));
+        Script::load(text, my_address(&self.network, to_pac)).await
+    }
+}

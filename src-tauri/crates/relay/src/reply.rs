@@ -1,0 +1,150 @@
+//! Carries an answer back to the client. Bodies pass as they are, with their own framing.
+
+use std::io;
+use std::pin::pin;
+
+use bytes::{Buf, BytesMut};
+use clearway_core::attempt::{Failure, Step};
+use clearway_core::upstream::Way;
+use clearway_dial::DialError;
+use clearway_dial::http::{Body, ResponseHead, Wire};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, split};
+
+use crate::Shared;
+use crate::client::Call;
+use crate::target::answer_head;
+
+const BULK_READ: usize = 128 * 1024;
+
+#[derive(Default)]
+pub(crate) struct Exchanged {
+    pub(crate) client_stays: bool,
+    pub(crate) upstream_stays: bool,
+    pub(crate) upgraded: bool,
+}
+
+pub(crate) struct Reply<'a> {
+    pub(crate) call: &'a Call<'a>,
+    pub(crate) shared: &'a Shared,
+    pub(crate) way: &'a Way,
+    pub(crate) for_proxy: bool,
+}
+
+impl Reply<'_> {
+    /// An answer may begin, or even end, before the request's body has.
+    pub(crate) async fn while_uploading(
+        self,
+        request: Vec<u8>,
+        body: Body,
+        client: &mut Wire,
+        far: &mut Wire,
+    ) -> Result<Exchanged, Failure> {
+        let ((mut from_client, mut to_client), (mut from_far, mut to_far)) =
+            (split(&mut client.stream), split(&mut far.stream));
+        let mut upload =
+            pin!(pump(request, body, &mut from_client, &mut client.buffer, &mut to_far));
+        let mut download = pin!(async {
+            let answer =
+                final_head(&mut from_far, &mut far.buffer).await.map_err(|e| e.at(Step::Http))?;
+            self.pass(answer, &mut from_far, &mut far.buffer, &mut to_client).await
+        });
+        let early = tokio::select! {
+            biased;
+            uploaded = &mut upload => match uploaded {
+                Ok(()) => return download.await,
+                Err(Broke::Reading) => return Ok(Exchanged::default()),
+                Err(Broke::Writing) => download.await,
+            },
+            early = &mut download => early,
+        };
+        early.map(|_| Exchanged::default())
+    }
+
+    pub(crate) async fn pass(
+        &self,
+        answer: ResponseHead,
+        from: &mut (impl AsyncRead + Unpin),
+        buffer: &mut BytesMut,
+        to: &mut (impl AsyncWrite + Unpin),
+    ) -> Result<Exchanged, Failure> {
+        let Self { call, shared, way, for_proxy } = *self;
+        if for_proxy && answer.is_proxy_error() {
+            if answer.status == 407 {
+                call.course.dialer.doubt(call.course.trip(call.endpoint(), way));
+            }
+            return Err(answer.refusal().at(Step::Http));
+        }
+        let body = answer.body(call.request.method());
+        let body = body.map_err(|flaw| DialError::from(flaw).at(Step::Http))?;
+        let client_stays = call.request.fields.keeps_alive() && !body.ends_at_close();
+        let head = answer_head(&answer, client_stays, &call.conclude(shared, way, None).1);
+        if pump(head, body, from, buffer, to).await.is_err() {
+            return Ok(Exchanged::default());
+        }
+        Ok(Exchanged {
+            client_stays,
+            upstream_stays: answer.fields.keeps_alive()
+                && !body.ends_at_close()
+                && buffer.is_empty(),
+            upgraded: answer.status == 101,
+        })
+    }
+}
+
+async fn final_head(
+    from: &mut (impl AsyncRead + Unpin),
+    buffer: &mut BytesMut,
+) -> Result<ResponseHead, DialError> {
+    loop {
+        match ResponseHead::take(buffer)? {
+            Some(head) if head.is_interim() => {}
+            Some(head) => return Ok(head),
+            None if read(from, buffer).await? == 0 => {
+                return Err(io::Error::from(io::ErrorKind::UnexpectedEof).into());
+            }
+            None => {}
+        }
+    }
+}
+
+enum Broke {
+    Reading,
+    Writing,
+}
+
+/// Sends `head`, then the body that starts in `buffer` and goes on in `from`.
+async fn pump(
+    mut head: Vec<u8>,
+    mut body: Body,
+    from: &mut (impl AsyncRead + Unpin),
+    buffer: &mut BytesMut,
+    to: &mut (impl AsyncWrite + Unpin),
+) -> Result<(), Broke> {
+    loop {
+        let count = body.advance(buffer).map_err(|_| Broke::Reading)?;
+        // One write for a small message, since each costs a packet.
+        let bytes = match head.is_empty() {
+            true => &buffer[..count],
+            false => {
+                head.extend_from_slice(&buffer[..count]);
+                &head
+            }
+        };
+        to.write_all(bytes).await.and(to.flush().await).map_err(|_| Broke::Writing)?;
+        head.clear();
+        buffer.advance(count);
+        if body.is_done() {
+            return Ok(());
+        }
+        match read(from, buffer).await {
+            Ok(1..) => {}
+            _ if body.ends_at_close() => return Ok(()),
+            _ => return Err(Broke::Reading),
+        }
+    }
+}
+
+async fn read(from: &mut (impl AsyncRead + Unpin), buffer: &mut BytesMut) -> io::Result<usize> {
+    buffer.reserve(BULK_READ);
+    from.read_buf(buffer).await
+}

@@ -1,0 +1,126 @@
+//! Reads what a request asks for, and rewrites heads for the next hop.
+
+use std::io::Write;
+
+use clearway_core::endpoint::{Endpoint, split_port};
+use clearway_core::relay::PROBE_HEADER;
+use clearway_dial::http::{Fields, RequestHead, ResponseHead};
+use url::Url;
+
+use crate::refusal::Refusal;
+
+/// What concerns one connection alone, or is for the relay itself.
+const NOT_PASSED_ON: [&str; 8] = [
+    "connection",
+    "expect",
+    "host",
+    "keep-alive",
+    "proxy-authorization",
+    "proxy-connection",
+    "upgrade",
+    PROBE_HEADER,
+];
+/// `Connection` may name more fields to drop, but without these the next hop would misread the body.
+const FRAMING: [&str; 2] = ["content-length", "transfer-encoding"];
+
+pub(crate) struct Target<'a> {
+    pub(crate) endpoint: Endpoint,
+    /// BusyBox's wget sends an https URL like any other, and leaves TLS to its proxy.
+    pub(crate) is_https: bool,
+    authority: &'a str,
+    path: &'a str,
+}
+
+impl<'a> Target<'a> {
+    pub(crate) fn of(request: &'a RequestHead) -> Result<Self, Refusal> {
+        let unreadable = || Refusal::bad_request("the request names no host and port");
+        let target = request.target();
+        if request.method() == "CONNECT" {
+            let endpoint: Endpoint = target.parse().map_err(|_| unreadable())?;
+            return Ok(Self {
+                is_https: endpoint.port != 80,
+                endpoint,
+                authority: target,
+                path: "",
+            });
+        }
+        let (is_https, rest) = match target.split_once("://") {
+            Some((scheme, rest)) if scheme.eq_ignore_ascii_case("http") => (false, rest),
+            Some((scheme, rest)) if scheme.eq_ignore_ascii_case("https") => (true, rest),
+            _ => {
+                return Err(Refusal::bad_request(
+                    "this is a proxy for http and https URLs, not a web server",
+                ));
+            }
+        };
+        let (authority, path) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));
+        let authority = authority.rsplit('@').next().unwrap_or(authority);
+        let (host, port) = split_port(authority);
+        let port = port.map_or(Ok(if is_https { 443 } else { 80 }), str::parse);
+        let host = url::Host::parse(host).map_err(|_| unreadable())?.to_string();
+        let endpoint = Endpoint::new(&host, port.map_err(|_| unreadable())?);
+        Ok(Self { endpoint, is_https, authority, path })
+    }
+
+    /// As browsers do, this hides the path of an https URL from a PAC script.
+    pub(crate) fn for_pac(&self) -> Option<Url> {
+        let (scheme, path) = if self.is_https { ("https", "") } else { ("http", self.path) };
+        format!("{scheme}://{}{path}", self.endpoint).parse().ok()
+    }
+
+    /// The request's head for the next hop, without its last, empty line.
+    pub(crate) fn head(&self, request: &RequestHead, for_proxy: bool) -> Vec<u8> {
+        let Self { authority, path, .. } = self;
+        let (scheme, host) = if for_proxy { ("http://", *authority) } else { ("", "") };
+        let slash = if path.starts_with('/') { "" } else { "/" };
+        let (method, minor) = (request.method(), u8::from(!request.fields.is_old));
+        let mut head = Vec::with_capacity(512);
+        // Writing to memory cannot fail.
+        let _ = write!(
+            head,
+            "{method} {scheme}{host}{slash}{path} HTTP/1.{minor}\r\nHost: {authority}\r\n"
+        );
+        pass_on(&request.fields, &mut head);
+        match upgrade(&request.fields) {
+            Some(protocol) => drop(write!(head, "Connection: upgrade\r\nUpgrade: {protocol}\r\n")),
+            None if for_proxy => {
+                head.extend(b"Connection: keep-alive\r\nProxy-Connection: keep-alive\r\n")
+            }
+            None if request.fields.is_old => head.extend(b"Connection: keep-alive\r\n"),
+            None => {}
+        }
+        head
+    }
+}
+
+/// The protocol that a message wants to switch to.
+pub(crate) fn upgrade(fields: &Fields) -> Option<&str> {
+    fields.get("upgrade").filter(|_| fields.has_option("upgrade"))
+}
+
+/// An answer's head for the client, with `more` header lines.
+pub(crate) fn answer_head(answer: &ResponseHead, keep_alive: bool, more: &str) -> Vec<u8> {
+    let mut head = Vec::with_capacity(1024);
+    for part in [b"HTTP/1.1 ", answer.status_text(), b"\r\n", more.as_bytes()] {
+        head.extend_from_slice(part);
+    }
+    pass_on(&answer.fields, &mut head);
+    let _ = match answer.fields.get("upgrade").filter(|_| answer.status == 101) {
+        Some(protocol) => write!(head, "Connection: upgrade\r\nUpgrade: {protocol}\r\n\r\n"),
+        None => {
+            write!(head, "Connection: {}\r\n\r\n", if keep_alive { "keep-alive" } else { "close" })
+        }
+    };
+    head
+}
+
+fn pass_on(fields: &Fields, head: &mut Vec<u8>) {
+    let is_framing = |option: &&str| FRAMING.iter().any(|name| name.eq_ignore_ascii_case(option));
+    let named: Vec<_> = fields.connection_options().filter(|option| !is_framing(option)).collect();
+    for (name, value) in fields.iter() {
+        if !NOT_PASSED_ON.iter().chain(&named).any(|own| name.eq_ignore_ascii_case(own.as_bytes()))
+        {
+            [name, b": ", value, b"\r\n"].iter().for_each(|part| head.extend_from_slice(part));
+        }
+    }
+}

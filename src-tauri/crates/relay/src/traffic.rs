@@ -1,0 +1,56 @@
+//! Recent connections, for the window. They are in memory only.
+
+use std::collections::{BTreeSet, VecDeque};
+use std::sync::Mutex;
+
+use clearway_core::cause::Cause;
+use clearway_core::endpoint::Endpoint;
+use clearway_core::relay::Report;
+use clearway_core::view::{Connection, Traffic};
+use jiff::Timestamp;
+
+use crate::lock;
+
+const MOST_RECENT: usize = 200;
+const MOST_DENIED: usize = 500;
+
+#[derive(Default)]
+pub(crate) struct Log(Mutex<Entries>);
+
+#[derive(Default)]
+struct Entries {
+    recent: VecDeque<(Timestamp, Endpoint, Report)>,
+    denied: BTreeSet<Endpoint>,
+}
+
+impl Log {
+    /// A run of equal connections is one entry, so that one busy tool does not push the others out.
+    pub(crate) fn record(&self, target: &Endpoint, report: &Report) {
+        let Entries { recent, denied } = &mut *lock(&self.0);
+        match recent.front_mut() {
+            Some((time, last, went)) if last == target && went == report => {
+                *time = Timestamp::now()
+            }
+            _ => recent.push_front((Timestamp::now(), target.clone(), report.clone())),
+        }
+        recent.truncate(MOST_RECENT);
+        if report.cause() == Some(Cause::ProxyDenied) && denied.len() < MOST_DENIED {
+            denied.insert(target.clone());
+        }
+    }
+
+    pub(crate) fn read(&self) -> Traffic {
+        let entries = lock(&self.0);
+        let connection = |(time, target, report): &(Timestamp, Endpoint, Report)| Connection {
+            time: format!("{time:.0}"),
+            target: target.to_string(),
+            via: report.way().to_string(),
+            failure: report.explanation(target),
+        };
+        Traffic {
+            address: None,
+            recent: entries.recent.iter().map(connection).collect(),
+            denied: entries.denied.iter().map(Endpoint::to_string).collect(),
+        }
+    }
+}

@@ -1,0 +1,38 @@
+//! The relay's address for apps that are started from the desktop, by systemd's `environment.d`.
+
+use clearway_core::shell::{Setting, ShellSettings, records_of};
+use clearway_core::vars::NO_PROXY;
+use clearway_edit::{Action, Edit};
+
+use crate::shell::Places;
+
+const HEADING: &str = "# Written by Clearway; edits are lost. It is read when you log in.\n";
+
+/// A session keeps its variables until it ends, so it is given only an address that never changes.
+/// `name` tells one settings file's from another's.
+pub fn edit(places: &Places, name: &str, settings: &ShellSettings) -> Option<Edit> {
+    let path = places.config_home.join(format!("environment.d/90-{name}.conf"));
+    let is_fixed = settings.while_alive.is_some();
+    let text = if is_fixed { assignments(settings) } else { String::new() };
+    (is_fixed || path.exists())
+        .then(|| Edit::new(path, Action::Generate { text: HEADING.to_owned() + &text }))
+}
+
+/// Each variable gets the records that a hooked shell keeps, so that a terminal can still take ours out.
+fn assignments(settings: &ShellSettings) -> String {
+    let shadow = |name: &str, value: &str| {
+        let [own, ours] = records_of(name);
+        format!("{own}=+${{{name}}}\n{name}={value}\n{ours}=+${{{name}}}\n")
+    };
+    let mut text = String::new();
+    for (names, setting) in settings.proxies() {
+        if let Setting::Set(proxy) = setting {
+            text.extend(names.map(|name| shadow(name, &proxy.without_credentials().expose())));
+        }
+    }
+    let is_plain = |entry: &String| !entry.contains(['$', '\\', '`']);
+    let entries =
+        settings.bypass_entries().into_iter().filter(is_plain).collect::<Vec<_>>().join(",");
+    text.extend(NO_PROXY.map(|name| shadow(name, &format!("${{{name}}}${{{name}:+,}}{entries}"))));
+    text
+}
