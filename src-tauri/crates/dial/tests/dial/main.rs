@@ -2,4 +2,5 @@
 #![cfg(test)]
 
 mod faults;
+mod scripts;
 mod servers;

@@ -1,0 +1,88 @@
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
+
+use clearway_core::upstream::{PacSource, Upstream};
+use clearway_relay::Policy;
+
+use crate::rig::{CLOSED_PORT, OK, Rig, answer, policy, serve, with_body};
+
+fn script(body: &str) -> String {
+    format!("function FindProxyForURL(url, host) {{ {body} }}")
+}
+
+fn by_script(body: &str) -> Policy {
+    policy(Upstream::Pac(PacSource::Script(script(body))))
+}
+
+fn by_url(port: u16, is_at_work: bool) -> Policy {
+    let source = PacSource::At(format!("http://127.0.0.1:{port}/proxy.pac"));
+    Policy { is_at_work, ..policy(Upstream::Pac(source)) }
+}
+
+fn problems(rig: &Rig) -> String {
+    rig.relay.state().problems.iter().map(ToString::to_string).collect()
+}
+
+#[test]
+fn proxies_are_tried_in_order_but_only_until_one_has_been_sent_something() {
+    let [first, second] = ["first", "second"].map(|name| answer(move |_| with_body(name)));
+    let rude = serve(|mut socket| drop(socket.read()));
+    let list = |ports: &[u16]| {
+        let entries: Vec<_> = ports.iter().map(|port| format!("PROXY 127.0.0.1:{port}")).collect();
+        by_script(&format!("return '{}';", entries.join("; ")))
+    };
+    let rig = Rig::new(list(&[CLOSED_PORT, first, second]));
+    assert_eq!(rig.get("http://a.test/").text(), "first");
+    rig.steer(list(&[rude, second]));
+    rig.connect().ask("POST http://a.test/ HTTP/1.1\r\nContent-Length: 1\r\n\r\nx").says("502");
+}
+
+#[test]
+fn an_endless_script_fails_its_own_host_alone_and_is_reported() {
+    let proxy = answer(|_| OK.into());
+    let rig = Rig::new(by_script(&format!(
+        "while (host == 'loop.test'); return 'PROXY 127.0.0.1:{proxy}';"
+    )));
+    thread::scope(|scope| {
+        let stuck: Vec<_> =
+            (0..20).map(|_| scope.spawn(|| rig.ask_tunnel("loop.test:443").1)).collect();
+        rig.get("http://a.test/").says("200 OK");
+        for answer in stuck {
+            answer.join().unwrap().says("502 Clearway: pac-failed").says("in time");
+        }
+    });
+    assert!(problems(&rig).contains("loop.test"));
+}
+
+#[test]
+fn a_login_page_is_never_taken_for_a_script() {
+    let rig = Rig::new(by_url(answer(|_| with_body("<html>Sign in</html>")), false));
+    rig.get("http://a.test/").says("with no proxy");
+    assert!(problems(&rig).contains("a web page"), "{}", problems(&rig));
+}
+
+#[test]
+fn out_of_reach_means_direct_at_home_and_the_last_good_script_at_work() {
+    let (proxy, is_up) = (answer(|_| OK.into()), Arc::new(AtomicBool::new(true)));
+    let serving = is_up.clone();
+    let server = serve(move |mut socket| {
+        socket.read();
+        if serving.load(Ordering::SeqCst) {
+            socket.send(with_body(&script(&format!("return 'PROXY 127.0.0.1:{proxy}';"))));
+        }
+    });
+    let rig = Rig::new(by_url(server, true));
+    rig.get("http://a.test/").says("200 OK");
+    assert_eq!((rig.relay.state().detour, problems(&rig)), (None, String::new()));
+
+    is_up.store(false, Ordering::SeqCst);
+    rig.steer(by_url(server, false));
+    rig.get("http://a.test/").says("with no proxy");
+    assert_eq!(rig.relay.state().detour.unwrap(), "out of reach, so going direct");
+    assert_eq!(problems(&rig), "");
+
+    rig.steer(by_url(server, true));
+    rig.get("http://a.test/").says("200 OK");
+    assert!(problems(&rig).contains("last good script"));
+}
