@@ -40,6 +40,8 @@ pub struct ProxyRequest {
     /// A URL, or `host:port` for a tunnel.
     pub target: String,
     pub user: Option<String>,
+    /// Whether it held anything derived from a password: Basic, or NTLM's third message.
+    pub is_attempt: bool,
 }
 
 /// The host that stands for the whole company network.
@@ -83,6 +85,18 @@ impl Company {
         self.stop("squid");
     }
 
+    /// Changes the password for Basic while Squid runs.
+    pub fn change_password(&self, password: &str) {
+        let entry = format!("{USER}:$(openssl passwd -apr1 {})", quote(password));
+        // The helper reads the file again only when its time has changed by a second.
+        self.administer(&format!(r#"cd /run/squid && echo "{entry}" >new && touch -d '1 hour' new && mv new passwords"#));
+    }
+
+    /// How many messages derived from a password Squid has answered with a 407.
+    pub fn failed_sign_ins(&self) -> usize {
+        self.proxy_requests().iter().filter(|one| one.is_attempt && one.status == 407).count()
+    }
+
     /// Starts the KDC, after which `kinit` works on the laptop.
     pub fn start_kerberos(&self) {
         self.administer(&format!("sh /run/lab/corp/create-realm.sh {USER} {}", quote(PASSWORD)));
@@ -122,7 +136,7 @@ impl ProxyRequest {
     /// `None` for a connection that closed before it asked for anything.
     fn parse(line: &str) -> Option<Self> {
         let fields: Vec<_> = line.split(' ').collect();
-        let [port, client, status, method, target, user] = fields[..] else { return None };
+        let [port, client, status, method, target, user, authorization] = fields[..] else { return None };
         (method != "-").then_some(Self {
             port: port.parse().ok()?,
             client: client.into(),
@@ -130,6 +144,7 @@ impl ProxyRequest {
             method: method.into(),
             target: target.into(),
             user: (user != "-").then(|| user.into()),
+            is_attempt: authorization.starts_with("Basic") || authorization.contains("TlRMTVNTUAAD"),
         })
     }
 }

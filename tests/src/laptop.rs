@@ -108,7 +108,7 @@ impl Laptop {
     /// The user's files, without Clearway's own settings and state, and without caches.
     pub fn files(&self) -> Files {
         let list = r"find . \( -path ./.config/clearway -o -path ./.local/state/clearway \
-            -o -path ./.cache -o -path ./.kube/cache -o -name .bash_history \) -prune \
+            -o -path ./.cache -o -path ./.local/share/app.clearway.desktop -o -path ./.kube/cache -o -name .bash_history \) -prune \
             -o -type l -printf '%P\0link to %l\0' \
             -o -type f -printf '%P\0mode %m\n' -exec cat -A {} \; -printf '\0'";
         let listing = self.fresh_command(list).run().succeeds().stdout;

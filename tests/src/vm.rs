@@ -54,6 +54,16 @@ impl<'l> Vm<'l> {
         self.await_service("kube-apiserver", || self.run(&ready).result());
     }
 
+    /// Also offers the running cluster on the internet, and makes that the current context, `cloud`.
+    pub fn publish_kubernetes(&self) {
+        let listen = "TCP-LISTEN:443,bind=203.0.113.30,fork,reuseaddr";
+        self.lab.internet.start("cloud", &format!("socat {listen} UNIX:{}", socket("kube")));
+        self.lab.internet.await_listener("cloud", "203.0.113.30:443");
+        let server = "https://k8s.example.test\n      tls-server-name: kubernetes";
+        let kubeconfig = self.lab.laptop.read(KUBECONFIG).replace(CONTEXT, "cloud");
+        self.lab.laptop.write(KUBECONFIG, &kubeconfig.replace(&format!("https://{VM_ADDRESS}:6443"), server));
+    }
+
     /// Stops the API server and leaves the kubeconfig and the forwarded port behind.
     pub fn stop_kubernetes(&self) {
         self.stop("kube-apiserver");

@@ -9,6 +9,7 @@ link set to-corp master wan up
 address add 203.0.113.1/24 dev wan
 address add 203.0.113.10/24 dev wan
 address add 203.0.113.20/24 dev wan
+address add 203.0.113.30/24 dev wan
 address add 203.0.113.53/24 dev wan
 END
 echo 'nameserver 203.0.113.53' >/etc/resolv.conf

@@ -89,6 +89,19 @@ impl<'l> Desktop<'l> {
         eventually("a tray icon", || self.watcher.latest(&self.bus).ok_or("none has registered"))
     }
 
+    /// Leaves the session as one whose panel has no tray.
+    pub fn remove_tray(&self) {
+        self.bus.release_name("org.kde.StatusNotifierWatcher").expect("giving up the tray's name");
+    }
+
+    /// Asks the app to close its window, as the button in a title bar would.
+    #[track_caller]
+    pub fn close_window(&self) {
+        let laptop = &self.lab.laptop;
+        laptop.start_command("window-manager", laptop.fresh_command("openbox").envs(session_variables()));
+        eventually("the window manager", || laptop.run("wmctrl -F -c Clearway").result());
+    }
+
     /// Every notification so far, oldest first.
     pub fn notifications(&self) -> Vec<Notification> {
         self.notifications.received()

@@ -79,6 +79,20 @@ impl<'l> Window<'l> {
         });
     }
 
+    /// Sends keys to whatever has the focus.
+    #[track_caller]
+    pub fn type_keys(&self, keys: &str) {
+        let strokes = keys.chars().flat_map(|key| ["keyDown", "keyUp"].map(|kind| json!({"type": kind, "value": key})));
+        let keyboard = json!({"type": "key", "id": "keyboard", "actions": strokes.collect::<Vec<_>>()});
+        self.call("actions", Some(json!({"actions": [keyboard]}))).expect("typing in the window");
+    }
+
+    #[track_caller]
+    pub fn resize(&self, width: u32, height: u32) {
+        let find = "xdotool search --onlyvisible --name '^Clearway$'";
+        self.lab.laptop.run(&format!("{find} windowsize --sync %1 {width} {height}")).succeeds();
+    }
+
     /// Runs the body of a JavaScript function in the page, and gives back what it returns.
     #[track_caller]
     pub fn evaluate(&self, script: &str) -> Value {

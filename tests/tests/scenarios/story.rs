@@ -41,6 +41,21 @@ pub(crate) fn cluster_captured_by_vpn(certificate: ApiCertificate) -> Lab {
     lab
 }
 
+pub(crate) const RELAY: &str = "http://127.0.0.1:7429";
+pub(crate) const RELAY_ON: &str = "[relay]\nenabled = true\n";
+
+/// Settings with the shell target, the relay and one profile, `work`, that has these keys.
+pub(crate) fn relayed(profile: &str) -> String {
+    format!("targets = ['shell']\n{RELAY_ON}[[profile]]\nname = 'work'\n{profile}\n")
+}
+
+/// Starts the engine and the relay if need be, and has both follow these settings from now on.
+#[track_caller]
+pub(crate) fn apply(laptop: &Laptop, settings: &str) {
+    laptop.configure(settings);
+    laptop.clearway("apply --yes").succeeds();
+}
+
 /// Runs `status` in the open terminal, for kubectl's route to the VM's cluster.
 #[track_caller]
 pub(crate) fn cluster_route(laptop: &Laptop) -> Route {

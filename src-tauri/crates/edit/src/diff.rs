@@ -25,7 +25,7 @@ pub(crate) fn diff(edit: &Edit, before: &Content, after: &Content) -> FileDiff {
     let name = |content: &Content| if content.is_some() { path.as_str() } else { "/dev/null" };
     let diff = TextDiff::configure()
         .timeout(PATIENCE)
-        .diff_lines(&shown(edit, before), &shown(edit, after))
+        .diff_lines(shown(edit, before), shown(edit, after))
         .unified_diff()
         .context_radius(CONTEXT_LINES)
         .header(name(before), name(after))

@@ -4,7 +4,8 @@ mod apply;
 mod copies;
 mod draft;
 mod index;
-#[cfg(all(test, unix))]
+#[cfg(test)]
+#[cfg(unix)]
 mod tests;
 mod transaction;
 mod undo;

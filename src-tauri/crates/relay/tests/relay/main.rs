@@ -1,6 +1,8 @@
 //! The relay between raw sockets. Its peers here are stand-ins that misbehave in the ways reported of real
 //! ones; the lab's scenarios run it against real Squid.
 
+#![cfg(test)]
+
 mod bad_input;
 mod carrying;
 mod pac;

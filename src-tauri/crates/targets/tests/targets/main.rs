@@ -1,5 +1,7 @@
 //! Each target against real files, and the shell's against real shells.
 
+#![cfg(test)]
+
 mod kubeconfig;
 #[cfg(unix)]
 mod shell;

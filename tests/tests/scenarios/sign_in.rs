@@ -1,0 +1,181 @@
+//! Real tools, with no credentials of their own, through the relay and real Squid.
+
+use clearway_tests::ApiCertificate::WithLocalhost;
+use clearway_tests::Network::Office;
+use clearway_tests::desktop::Desktop;
+use clearway_tests::{
+    DOCKER_HOST, IMAGE, Lab, Laptop, PAC_URL, PASSWORD, Proxy, USER, eventually, quote, wait_for,
+};
+
+use crate::story::{
+    CURL, FROM_PROXY, KUBECTL, PLAIN_PAGE, RELAY, RELAY_ON, SECURE_PAGE, apply, at, relayed,
+};
+
+fn with_keychain(lab: &Lab) -> Desktop<'_> {
+    let desktop = lab.start_desktop();
+    desktop.start_keyring();
+    desktop
+}
+
+fn as_alice(proxy: Proxy) -> String {
+    let user = if proxy == Proxy::Ntlm { r"CORP\alice" } else { USER };
+    relayed(&format!("proxy = '{proxy}'\nuser = '{user}'"))
+}
+
+#[track_caller]
+fn login(laptop: &Laptop, password: &str) {
+    laptop.command("clearway login work --password-stdin").input(password).run().succeeds();
+}
+
+/// Gives the status of each request's CONNECT.
+fn in_parallel(laptop: &Laptop, count: usize) -> Vec<String> {
+    let curl = format!("curl -s -o /dev/null -w '%{{http_connect}}\\n' -x {RELAY} {SECURE_PAGE}");
+    let all = laptop.run(&format!("for n in $(seq {count}); do {curl} & done; wait"));
+    all.stdout.lines().map(str::to_owned).collect()
+}
+
+#[test]
+fn every_tool_works_on_every_kind_of_port_and_by_pac() {
+    let lab = at(Office);
+    let (laptop, company, _desktop) = (lab.laptop(), lab.company(), with_keychain(&lab));
+    lab.vm().start_kubernetes(WithLocalhost);
+    lab.vm().publish_kubernetes();
+    lab.vm().start_docker(&[("HTTPS_PROXY", "http://172.28.0.1:7429")]);
+    laptop.export("DOCKER_HOST", DOCKER_HOST);
+    laptop.trust_company_ca();
+    company.start_kerberos();
+    laptop.command(&format!("kinit {USER}")).input(PASSWORD).run().succeeds();
+
+    let anonymous = |proxy: Proxy| relayed(&format!("proxy = '{proxy}'"));
+    for (settings, proxy) in [
+        (anonymous(Proxy::Plain), Proxy::Plain),
+        (anonymous(Proxy::Tls), Proxy::Tls),
+        (as_alice(Proxy::Basic), Proxy::Basic),
+        (as_alice(Proxy::Ntlm), Proxy::Ntlm),
+        (anonymous(Proxy::Negotiate), Proxy::Negotiate),
+        (relayed(&format!("pac = '{PAC_URL}'")), Proxy::Plain),
+    ] {
+        apply(laptop, &settings);
+        if settings.contains("user") {
+            login(laptop, PASSWORD);
+        }
+        wait_for("the relay on the VM's link", || laptop.run("ss -Hltn | grep 172.28.0.1").is_success());
+        let logged = company.proxy_requests().len();
+        for page in [PLAIN_PAGE, SECURE_PAGE] {
+            laptop.new_shell(&format!("curl -fsS {page}")).says(FROM_PROXY);
+            laptop.new_shell(&format!("busybox wget -qO- {page}")).says(FROM_PROXY);
+            laptop.new_shell(&format!("git ls-remote {page}app.git")).says("refs/heads/main");
+        }
+        for size in ["1k", "500k"] {
+            let post = format!("head -c {size} /dev/zero | curl -fsS --data-binary @- {PLAIN_PAGE}");
+            laptop.new_shell(&post).says(FROM_PROXY);
+        }
+        laptop.new_shell(KUBECTL).succeeds();
+        laptop.run(&format!("docker pull {IMAGE} && docker rmi {IMAGE}")).succeeds();
+        laptop.status_in_new_shell().has_no_failure();
+        wait_for(&format!("kubectl in the log of {proxy}"), || {
+            let mut requests = company.proxy_requests().into_iter().skip(logged);
+            requests.any(|one| (one.port, one.status) == (proxy.port(), 200) && one.target.contains("k8s"))
+        });
+    }
+    assert_eq!(company.failed_sign_ins(), 0);
+    laptop.run("grep -rl w0rd . || true").never_says("./");
+}
+
+#[test]
+fn a_wrong_password_reaches_squid_once_whatever_follows() {
+    for proxy in [Proxy::Basic, Proxy::Ntlm] {
+        let lab = at(Office);
+        let (laptop, company, _desktop) = (lab.laptop(), lab.company(), with_keychain(&lab));
+        laptop.configure(&as_alice(proxy));
+        login(laptop, "outdated");
+        let engine = laptop.command("clearway daemon").spawn("daemon");
+        laptop.await_listener("bus", "127.0.0.1:7429");
+        assert_eq!(in_parallel(laptop, 50), ["502"; 50]);
+        wait_for("Squid's log", || company.failed_sign_ins() > 0);
+
+        drop(engine);
+        let other = if proxy == Proxy::Basic { Proxy::Ntlm } else { Proxy::Basic };
+        for settings in [as_alice(other), as_alice(proxy)] {
+            apply(laptop, &settings);
+            assert_eq!(in_parallel(laptop, 50), ["502"; 50]);
+            laptop.new_shell("clearway status").says("proxy-auth-required").says("clearway login work");
+        }
+        assert_eq!(company.failed_sign_ins(), 1, "{:#?}", company.proxy_requests());
+
+        login(laptop, PASSWORD);
+        assert_eq!(in_parallel(laptop, 50), ["200"; 50]);
+    }
+}
+
+#[test]
+fn a_password_that_changes_under_load_stops_being_sent() {
+    const CLIENTS: usize = 8;
+    let lab = at(Office);
+    let (laptop, company, _desktop) = (lab.laptop(), lab.company(), with_keychain(&lab));
+    apply(laptop, &as_alice(Proxy::Basic));
+    login(laptop, PASSWORD);
+    let client = format!("while :; do curl -s -o /dev/null -w '%{{http_connect}}\\n' -x {RELAY} {SECURE_PAGE}; done");
+    let _load: Vec<_> = (0..CLIENTS).map(|_| laptop.command(&format!("sh -c {}", quote(&client))).spawn("load")).collect();
+    let await_more = |status: &str| {
+        let count = || laptop.log("load").matches(status).count();
+        let so_far = count();
+        wait_for(&format!("a hundred more of {status}"), || count() > so_far + 100);
+    };
+    await_more("200");
+    company.change_password("fresh");
+    await_more("502");
+    // The requests that were under way, two of the engine's own probes, and one check.
+    let failed = company.failed_sign_ins();
+    assert!((1..=CLIENTS + 3).contains(&failed), "{failed} failed sign-ins");
+
+    await_more("502");
+    login(laptop, "fresh");
+    await_more("200");
+    assert_eq!(company.failed_sign_ins(), failed);
+}
+
+#[test]
+fn a_rejected_password_in_a_variable_is_not_probed_with_again() {
+    let lab = at(Office);
+    let laptop = lab.laptop();
+    laptop.export_proxy(format!("http://{USER}:outdated@{}", Proxy::Basic.address()));
+    for _ in 0..3 {
+        laptop.clearway("status").exits_with(1).says("proxy-auth-required");
+    }
+    assert_eq!(lab.company().failed_sign_ins(), 1);
+}
+
+#[test]
+fn a_ticket_that_comes_late_is_used_but_a_proxy_found_by_wpad_waits_for_consent() {
+    let lab = at(Office);
+    let (laptop, company, _desktop) = (lab.laptop(), lab.company(), lab.start_desktop());
+    company.start_kerberos();
+    let pac = company.read("/run/lab/corp/proxy.pac").replace("3128", "3132");
+    company.administer(&format!("echo {} >/run/own.pac && mount --bind /run/own.pac /run/lab/corp/proxy.pac", quote(&pac)));
+    let settings = format!("targets = ['shell']\n{RELAY_ON}");
+    apply(laptop, &settings);
+    laptop.new_shell(CURL).fails_with("502");
+    assert!(!company.log("web").contains("wpad.dat"), "WPAD ran although the desktop has it off");
+
+    apply(laptop, &relayed(&format!("pac = '{PAC_URL}'")));
+    laptop.new_shell("clearway status").says("no Kerberos ticket");
+    laptop.command(&format!("kinit {USER}")).input(PASSWORD).run().succeeds();
+    laptop.new_shell(CURL).says(FROM_PROXY);
+
+    laptop.run("gsettings set org.gnome.system.proxy mode auto").succeeds();
+    apply(laptop, &settings);
+    laptop.new_shell(CURL).fails_with("502");
+    eventually("the question", || laptop.new_shell("clearway status 2>&1 | grep confirm-proxy").result());
+    laptop.clearway("confirm-proxy --yes").succeeds().says("proxy.corp.test:3132");
+    laptop.new_shell(CURL).says(FROM_PROXY);
+}
+
+#[test]
+fn without_a_keychain_a_password_is_refused_and_written_nowhere() {
+    let lab = at(Office);
+    let laptop = lab.laptop();
+    laptop.configure(&as_alice(Proxy::Basic));
+    laptop.command("clearway login work --password-stdin").input(PASSWORD).run().exits_with(2).says("keychain");
+    laptop.run("grep -rl w0rd . || true").never_says("./");
+}
