@@ -61,7 +61,7 @@ impl Tray {
         });
     }
 
-    /// A text property of the icon, such as `Title` or `IconName` (with AppIndicator, a file).
+    /// A text property of the icon, such as `Title` or `IconName`.
     #[track_caller]
     pub fn text_property(&self, name: &str) -> String {
         eventually(name, || -> Result<_> { Ok(self.property(name)?.try_into()?) })

@@ -2,7 +2,7 @@
 
 use clearway_tests::Network::{Home, Hotel, Office};
 use clearway_tests::desktop::Desktop;
-use clearway_tests::{DAY, Laptop, Proxy, Tunnel, wait_for};
+use clearway_tests::{DAY, Laptop, Proxy, Tunnel, eventually, wait_for};
 
 use crate::story::{CURL, FROM_PROXY, at, await_proxy};
 
@@ -24,7 +24,10 @@ fn the_menu_switches_clearway_off_and_on_and_picks_a_profile() {
     let before = laptop.files();
     let mut app = desktop.launch(HIDDEN);
     let tray = desktop.tray();
-    let icon = || laptop.run(&format!("cksum <{}", tray.text_property("IconName"))).stdout;
+    let icon = || {
+        let file = || ["IconThemePath", "IconName"].map(|name| tray.text_property(name)).join("/");
+        eventually("the icon's file", || laptop.run(&format!("cksum <{}.png", file())).result()).stdout
+    };
     tray.item("All 2 routes work");
     tray.item("Profile: office (automatic)");
     let working = icon();

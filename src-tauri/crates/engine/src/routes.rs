@@ -1,5 +1,7 @@
 //! Which routes there are, and probing them side by side.
 
+use std::time::Duration;
+
 use clearway_core::problem::Problem;
 use clearway_core::route::Route;
 use clearway_core::status::Status;
@@ -35,7 +37,8 @@ impl Engine {
 
     pub(crate) fn scene(&self, seen: &Observation, vars: &Vars, deadline: Instant) -> Scene {
         Scene::new(Surroundings {
-            dialer: self.dialer.clone(),
+            // A look-up that hangs since the last network must not be joined on this one.
+            dialer: self.dialer.remembering_names(Duration::ZERO),
             network: seen.network.clone(),
             vars: vars.clone(),
             known_proxies: seen.known_proxies(),

@@ -17,7 +17,7 @@
           <StateIcon state={route.state} />
           <div class="grow">
             {route.title}
-            {#if route.state !== 'ok'}<p class="quiet small">{route.summary}</p>{/if}
+            <p class="quiet small">{route.summary}</p>
           </div>
         </li>
       {/each}
