@@ -89,7 +89,9 @@ impl Company {
     pub fn change_password(&self, password: &str) {
         let entry = format!("{USER}:$(openssl passwd -apr1 {})", quote(password));
         // The helper reads the file again only when its time has changed by a second.
-        self.administer(&format!(r#"cd /run/squid && echo "{entry}" >new && touch -d '1 hour' new && mv new passwords"#));
+        self.administer(&format!(
+            r#"cd /run/squid && echo "{entry}" >new && touch -d '1 hour' new && mv new passwords"#
+        ));
     }
 
     /// How many messages derived from a password Squid has answered with a 407.
@@ -136,7 +138,9 @@ impl ProxyRequest {
     /// `None` for a connection that closed before it asked for anything.
     fn parse(line: &str) -> Option<Self> {
         let fields: Vec<_> = line.split(' ').collect();
-        let [port, client, status, method, target, user, authorization] = fields[..] else { return None };
+        let [port, client, status, method, target, user, authorization] = fields[..] else {
+            return None;
+        };
         (method != "-").then_some(Self {
             port: port.parse().ok()?,
             client: client.into(),
@@ -144,7 +148,8 @@ impl ProxyRequest {
             method: method.into(),
             target: target.into(),
             user: (user != "-").then(|| user.into()),
-            is_attempt: authorization.starts_with("Basic") || authorization.contains("TlRMTVNTUAAD"),
+            is_attempt: authorization.starts_with("Basic")
+                || authorization.contains("TlRMTVNTUAAD"),
         })
     }
 }

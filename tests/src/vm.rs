@@ -61,7 +61,9 @@ impl<'l> Vm<'l> {
         self.lab.internet.await_listener("cloud", "203.0.113.30:443");
         let server = "https://k8s.example.test\n      tls-server-name: kubernetes";
         let kubeconfig = self.lab.laptop.read(KUBECONFIG).replace(CONTEXT, "cloud");
-        self.lab.laptop.write(KUBECONFIG, &kubeconfig.replace(&format!("https://{VM_ADDRESS}:6443"), server));
+        self.lab
+            .laptop
+            .write(KUBECONFIG, &kubeconfig.replace(&format!("https://{VM_ADDRESS}:6443"), server));
     }
 
     /// Stops the API server and leaves the kubeconfig and the forwarded port behind.

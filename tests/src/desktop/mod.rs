@@ -5,7 +5,6 @@ mod notifications;
 mod tray;
 mod webdriver;
 
-use std::path::PathBuf;
 use std::time::Duration;
 
 use zbus::blocking::Connection;
@@ -39,7 +38,10 @@ impl Lab {
             "mount -t tmpfs -o X-mount.mkdir tmpfs /tmp/.X11-unix && mkdir /run/dbus-services && \
              cp /usr/share/dbus-1/services/ca.desrt.dconf.service /run/dbus-services",
         );
-        laptop.start("xvfb", "Xvfb :0 -screen 0 1280x800x24 -nolock -noreset -ac -nolisten tcp");
+        laptop.start(
+            "xvfb",
+            "Xvfb :0 -screen 0 1280x800x24 -nolock -noreset -ac -nolisten tcp -fbdir /run",
+        );
         for (name, value) in session_variables() {
             laptop.set_variable(name, value);
         }
@@ -66,9 +68,9 @@ impl<'l> Desktop<'l> {
         self.lab.laptop.fresh_command(line).envs(session_variables()).spawn("app")
     }
 
-    /// Launches `clearway-desktop` with these arguments, which must open its window, and drives it.
-    pub fn open_window(&self, arguments: &[&str]) -> Window<'l> {
-        Window::open(self.lab, arguments)
+    /// Launches `clearway-desktop` with these variables besides the session's, and drives its window.
+    pub fn open_window(&self, variables: &[(&str, &str)]) -> Window<'l> {
+        Window::open(self.lab, variables)
     }
 
     /// Starts gnome-keyring, unlocked. Until then the session has no Secret Service.
@@ -98,7 +100,12 @@ impl<'l> Desktop<'l> {
     #[track_caller]
     pub fn close_window(&self) {
         let laptop = &self.lab.laptop;
-        laptop.start_command("window-manager", laptop.fresh_command("openbox").envs(session_variables()));
+        if !laptop.runs("openbox") {
+            laptop.start_command(
+                "openbox",
+                laptop.fresh_command("openbox").envs(session_variables()),
+            );
+        }
         eventually("the window manager", || laptop.run("wmctrl -F -c Clearway").result());
     }
 
@@ -118,11 +125,12 @@ impl<'l> Desktop<'l> {
         })
     }
 
-    /// Saves the whole screen as `NAME.png`, and returns where that is kept.
-    pub fn screenshot(&self, name: &str) -> PathBuf {
-        let file = format!("/run/{name}.png");
-        self.lab.laptop.administer(&format!("import -display :0 -window root {file}"));
-        self.lab.keep(&file)
+    /// Whether any pixel on the screen has this colour.
+    pub fn shows(&self, rgb: u32) -> bool {
+        let screen = std::fs::read(self.lab.laptop.outside_path("/run/Xvfb_screen0"));
+        let screen = screen.expect("reading the X server's screen");
+        // The file starts with a header of any length.
+        screen.as_rchunks().1.iter().any(|&pixel| u32::from_ne_bytes(pixel) & 0xff_ffff == rgb)
     }
 }
 

@@ -19,19 +19,18 @@ pub struct Window<'l> {
 }
 
 impl<'l> Window<'l> {
-    pub(super) fn open(lab: &'l Lab, arguments: &[&str]) -> Self {
-        Self::open_program(lab, "/usr/local/bin/clearway-desktop", arguments)
-    }
-
-    /// Like [`super::Desktop::open_window`], for another WebKitGTK program.
-    pub fn open_program(lab: &'l Lab, program: &str, arguments: &[&str]) -> Self {
+    pub(super) fn open(lab: &'l Lab, variables: &[(&str, &str)]) -> Self {
         let laptop = &lab.laptop;
         let driver = laptop.fresh_command("WebKitWebDriver --host=127.0.0.1 --port=4444");
-        let driver = driver.envs(session_variables()).env("TAURI_WEBVIEW_AUTOMATION", "true");
+        let driver = driver
+            .envs(session_variables())
+            .envs(variables.iter().copied())
+            .env("TAURI_WEBVIEW_AUTOMATION", "true");
         laptop.start_command("webdriver", driver);
         laptop.await_listener("webdriver", DRIVER);
 
-        let options = json!({"webkitgtk:browserOptions": {"binary": program, "args": arguments}});
+        let options =
+            json!({"webkitgtk:browserOptions": {"binary": "/usr/local/bin/clearway-desktop"}});
         let request = json!({"capabilities": {"alwaysMatch": options}});
         let reply = call(lab, "/session", Some(request)).expect("starting the app by WebDriver");
         Self { lab, session: format!("/session/{}", text(&reply["sessionId"])) }
@@ -82,8 +81,11 @@ impl<'l> Window<'l> {
     /// Sends keys to whatever has the focus.
     #[track_caller]
     pub fn type_keys(&self, keys: &str) {
-        let strokes = keys.chars().flat_map(|key| ["keyDown", "keyUp"].map(|kind| json!({"type": kind, "value": key})));
-        let keyboard = json!({"type": "key", "id": "keyboard", "actions": strokes.collect::<Vec<_>>()});
+        let strokes = keys
+            .chars()
+            .flat_map(|key| ["keyDown", "keyUp"].map(|kind| json!({"type": kind, "value": key})));
+        let keyboard =
+            json!({"type": "key", "id": "keyboard", "actions": strokes.collect::<Vec<_>>()});
         self.call("actions", Some(json!({"actions": [keyboard]}))).expect("typing in the window");
     }
 
@@ -100,13 +102,12 @@ impl<'l> Window<'l> {
         self.call("execute/sync", Some(request)).expect("running a script in the page")
     }
 
-    /// Saves the page as `NAME.png`, and returns where that is kept.
+    /// Saves the window as `NAME.png` once it has had time to paint, and returns where that is kept.
     #[track_caller]
     pub fn screenshot(&self, name: &str) -> PathBuf {
-        let encoded = text(&eventually("a screenshot", || self.call("screenshot", None)));
         let file = format!("/run/{name}.png");
-        let decode = self.lab.laptop.root_command(&format!("base64 --decode >{file}"));
-        decode.input(&encoded).run().succeeds();
+        let grab = format!("sleep 0.7; import -window Clearway -strip {file}");
+        self.lab.laptop.command(&grab).by_root().run().succeeds();
         self.lab.keep(&file)
     }
 

@@ -1,10 +1,7 @@
 //! The lab behaves like the networks it stands for. Clearway takes no part in these.
 
-use std::fs;
-
 use clearway_tests::ApiCertificate::{WithLocalhost, WithoutLocalhost};
 use clearway_tests::Network::{Home, Hotel, Office, Offline};
-use clearway_tests::desktop::Window;
 use clearway_tests::{
     BLACK_HOLE, BLOCKED_SITE, COMPANY_CA, DOCKER_HOST, IMAGE, Lab, PAC_URL, PASSWORD, Proxy,
     Tunnel, USER, VM_ADDRESS, WEBSITE, wait_for,
@@ -161,7 +158,7 @@ fn a_lab_shares_nothing_and_leaves_nothing() {
     lab.laptop().administer(&format!("touch {marker}"));
     assert!(lab.laptop().exists(&marker));
     assert!(!lab.vm().exists(&marker) && !other.laptop().exists(&marker));
-    assert!(!fs::exists(&marker).unwrap());
+    assert!(!std::fs::exists(&marker).unwrap());
     lab.laptop().run("id -un; env").says(USER).never_says("CARGO");
 
     let mut left_running = lab.laptop().command("sleep infinity").spawn("sleep");
@@ -188,25 +185,4 @@ fn the_desktop_has_a_panel_a_keyring_and_settings() {
     desktop.start_keyring();
     laptop.command("secret-tool store --label=x site lab").input("sesame").run().succeeds();
     laptop.run("secret-tool lookup site lab").says("sesame");
-}
-
-#[test]
-fn webdriver_reads_types_and_clicks_in_a_real_window() {
-    let lab = Lab::start();
-    let desktop = lab.start_desktop();
-    let browser = lab.laptop().run("printf %s /usr/lib/*/webkit2gtk-4.1/MiniBrowser").stdout;
-    let window = Window::open_program(&lab, &browser, &["--automation"]);
-    window.evaluate(
-        r#"document.body.innerHTML = '<input><button>Greet</button><p></p>';
-        const [input, button, p] = document.body.children;
-        button.onclick = () => (p.textContent = 'Hello ' + input.value);"#,
-    );
-    window.fill("input", "Alice");
-    window.press("Greet");
-    window.await_text("p", "Hello Alice");
-    assert_eq!((window.count("button"), window.count("table")), (1, 0));
-
-    for picture in [window.screenshot("page"), desktop.screenshot("screen")] {
-        assert!(fs::read(picture).unwrap().starts_with(b"\x89PNG"));
-    }
 }

@@ -6,6 +6,7 @@ mod cluster;
 mod daemon;
 mod desktop_app;
 mod detect;
+mod full;
 mod journal;
 mod kubeconfig;
 mod lab_itself;

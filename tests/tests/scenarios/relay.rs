@@ -31,7 +31,9 @@ fn one_dockerd_pulls_at_home_on_the_vpn_and_in_the_office_and_no_file_changes() 
     lab.vm().start_docker(&[("HTTPS_PROXY", FROM_THE_VM)]);
     laptop.export("DOCKER_HOST", DOCKER_HOST);
     apply(laptop, &day());
-    wait_for("the relay on the VM's link", || laptop.run("ss -Hltn | grep 172.28.0.1").is_success());
+    wait_for("the relay on the VM's link", || {
+        laptop.run("ss -Hltn | grep 172.28.0.1").is_success()
+    });
     let files = laptop.files();
     let pulls = |way| {
         await_way(laptop, way);
@@ -59,14 +61,19 @@ fn a_vm_is_served_but_cannot_reach_this_computer_and_nobody_else_is_served() {
     assert_eq!(listening().lines().count(), 1, "{}", listening());
 
     vm.start_ssh();
-    apply(laptop, &format!("{}interfaces = ['eth0']\n[[vm]]\nname = 'vm'\nexec = ['ssh', 'vm']", day()));
+    apply(
+        laptop,
+        &format!("{}interfaces = ['eth0']\n[[vm]]\nname = 'vm'\nexec = ['ssh', 'vm']", day()),
+    );
     eventually("the VM to be served", || vm.run(&format!("{CURL} -x {FROM_THE_VM}")).result());
     assert!(!listening().contains("10.10.0.50"), "{}", listening());
 
     laptop.start("private", "socat TCP-LISTEN:8000,fork,reuseaddr SYSTEM:'echo private'");
     laptop.await_listener("private", "127.0.0.1:8000");
-    for host in ["localhost", "127.0.0.1", "0.0.0.0", "laptop", "172.28.0.1", "[::ffff:127.0.0.1]"] {
-        vm.run(&format!("curl -sS --http0.9 -px {FROM_THE_VM} http://{host}:8000/")).never_says("private");
+    for host in ["localhost", "127.0.0.1", "0.0.0.0", "laptop", "172.28.0.1", "[::ffff:127.0.0.1]"]
+    {
+        vm.run(&format!("curl -sS --http0.9 -px {FROM_THE_VM} http://{host}:8000/"))
+            .never_says("private");
     }
     // An office neighbour who routes the VM's subnet by way of the laptop.
     lab.company().administer("ip route add 172.28.0.0/20 via 10.10.0.50");
@@ -85,7 +92,8 @@ fn a_tunnel_outlives_a_switch_but_not_its_source_address() {
     let lab = at(Home);
     let laptop = lab.laptop();
     apply(laptop, &day());
-    lab.internet().start("ticks", "socat TCP-LISTEN:8000,fork SYSTEM:'while date; do sleep 0.1; done'");
+    lab.internet()
+        .start("ticks", "socat TCP-LISTEN:8000,fork SYSTEM:'while date; do sleep 0.1; done'");
     lab.internet().await_listener("ticks", "203.0.113.10:8000");
     let follow = "socat -u PROXY:127.0.0.1:www.example.test:8000,proxyport=7429 -";
     let mut tunnel = laptop.command(follow).spawn("ticks");
@@ -107,18 +115,29 @@ fn a_pac_file_left_set_at_home_means_direct_and_is_said() {
     let laptop = lab.laptop();
     apply(laptop, &relayed(&format!("pac = '{PAC_URL}'")));
     laptop.new_shell(CURL).says(FROM_HOME);
-    laptop.new_shell("clearway status").succeeds().says("out of reach, so going direct").never_says("warning");
+    laptop
+        .new_shell("clearway status")
+        .succeeds()
+        .says("out of reach, so going direct")
+        .never_says("warning");
 
     lab.connect_vpn(Tunnel::Split);
     await_way(laptop, FROM_PROXY);
     laptop.new_shell("curl -fsS http://intranet.corp.test/").says("from=10.99.");
-    laptop.clearway(&format!("pac {PAC_URL} {SECURE_PAGE} --json")).says("\"PROXY proxy.corp.test:3128\"");
-    laptop.write("mine.pac", "function FindProxyForURL() { return 'PROXY ' + myIpAddress() + ':1'; }");
+    laptop
+        .clearway(&format!("pac {PAC_URL} {SECURE_PAGE} --json"))
+        .says("\"PROXY proxy.corp.test:3128\"");
+    laptop.write(
+        "mine.pac",
+        "function FindProxyForURL() { return 'PROXY ' + myIpAddress() + ':1'; }",
+    );
     laptop.clearway(&format!("pac mine.pac {SECURE_PAGE}")).says("PROXY 10.99.");
 
     lab.company().stop("web");
     laptop.administer("ip route add 10.77.0.0/16 dev wg0");
-    eventually("the report", || laptop.new_shell("clearway status 2>&1 | grep 'last good'").result());
+    eventually("the report", || {
+        laptop.new_shell("clearway status 2>&1 | grep 'last good'").result()
+    });
     laptop.new_shell(CURL).says(FROM_PROXY);
 }
 
@@ -181,7 +200,8 @@ fn desktop_apps_get_the_relay_and_off_takes_it_out_but_keeps_it_forwarding() {
     let laptop = lab.laptop();
     let before = laptop.files();
     apply(laptop, &day());
-    let generator = "/usr/lib/systemd/user-environment-generators/30-systemd-environment-d-generator";
+    let generator =
+        "/usr/lib/systemd/user-environment-generators/30-systemd-environment-d-generator";
     let session = format!(r#"export no_proxy=mine.test; set -a; eval "$({generator})"; "#);
     let variables = laptop.run(&format!("{session} env")).succeeds();
     variables.says(&format!("HTTPS_PROXY={RELAY}\n")).says("no_proxy=mine.test,localhost,");

@@ -59,7 +59,9 @@ fn every_tool_works_on_every_kind_of_port_and_by_pac() {
         if settings.contains("user") {
             login(laptop, PASSWORD);
         }
-        wait_for("the relay on the VM's link", || laptop.run("ss -Hltn | grep 172.28.0.1").is_success());
+        wait_for("the relay on the VM's link", || {
+            laptop.run("ss -Hltn | grep 172.28.0.1").is_success()
+        });
         let logged = company.proxy_requests().len();
         for page in [PLAIN_PAGE, SECURE_PAGE] {
             laptop.new_shell(&format!("curl -fsS {page}")).says(FROM_PROXY);
@@ -67,7 +69,8 @@ fn every_tool_works_on_every_kind_of_port_and_by_pac() {
             laptop.new_shell(&format!("git ls-remote {page}app.git")).says("refs/heads/main");
         }
         for size in ["1k", "500k"] {
-            let post = format!("head -c {size} /dev/zero | curl -fsS --data-binary @- {PLAIN_PAGE}");
+            let post =
+                format!("head -c {size} /dev/zero | curl -fsS --data-binary @- {PLAIN_PAGE}");
             laptop.new_shell(&post).says(FROM_PROXY);
         }
         laptop.new_shell(KUBECTL).succeeds();
@@ -75,7 +78,9 @@ fn every_tool_works_on_every_kind_of_port_and_by_pac() {
         laptop.status_in_new_shell().has_no_failure();
         wait_for(&format!("kubectl in the log of {proxy}"), || {
             let mut requests = company.proxy_requests().into_iter().skip(logged);
-            requests.any(|one| (one.port, one.status) == (proxy.port(), 200) && one.target.contains("k8s"))
+            requests.any(|one| {
+                (one.port, one.status) == (proxy.port(), 200) && one.target.contains("k8s")
+            })
         });
     }
     assert_eq!(company.failed_sign_ins(), 0);
@@ -99,7 +104,10 @@ fn a_wrong_password_reaches_squid_once_whatever_follows() {
         for settings in [as_alice(other), as_alice(proxy)] {
             apply(laptop, &settings);
             assert_eq!(in_parallel(laptop, 50), ["502"; 50]);
-            laptop.new_shell("clearway status").says("proxy-auth-required").says("clearway login work");
+            laptop
+                .new_shell("clearway status")
+                .says("proxy-auth-required")
+                .says("clearway login work");
         }
         assert_eq!(company.failed_sign_ins(), 1, "{:#?}", company.proxy_requests());
 
@@ -115,8 +123,12 @@ fn a_password_that_changes_under_load_stops_being_sent() {
     let (laptop, company, _desktop) = (lab.laptop(), lab.company(), with_keychain(&lab));
     apply(laptop, &as_alice(Proxy::Basic));
     login(laptop, PASSWORD);
-    let client = format!("while :; do curl -s -o /dev/null -w '%{{http_connect}}\\n' -x {RELAY} {SECURE_PAGE}; done");
-    let _load: Vec<_> = (0..CLIENTS).map(|_| laptop.command(&format!("sh -c {}", quote(&client))).spawn("load")).collect();
+    let client = format!(
+        "while :; do curl -s -o /dev/null -w '%{{http_connect}}\\n' -x {RELAY} {SECURE_PAGE}; done"
+    );
+    let _load: Vec<_> = (0..CLIENTS)
+        .map(|_| laptop.command(&format!("sh -c {}", quote(&client))).spawn("load"))
+        .collect();
     let await_more = |status: &str| {
         let count = || laptop.log("load").matches(status).count();
         let so_far = count();
@@ -152,7 +164,10 @@ fn a_ticket_that_comes_late_is_used_but_a_proxy_found_by_wpad_waits_for_consent(
     let (laptop, company, _desktop) = (lab.laptop(), lab.company(), lab.start_desktop());
     company.start_kerberos();
     let pac = company.read("/run/lab/corp/proxy.pac").replace("3128", "3132");
-    company.administer(&format!("echo {} >/run/own.pac && mount --bind /run/own.pac /run/lab/corp/proxy.pac", quote(&pac)));
+    company.administer(&format!(
+        "echo {} >/run/own.pac && mount --bind /run/own.pac /run/lab/corp/proxy.pac",
+        quote(&pac)
+    ));
     let settings = format!("targets = ['shell']\n{RELAY_ON}");
     apply(laptop, &settings);
     laptop.new_shell(CURL).fails_with("502");
@@ -166,7 +181,9 @@ fn a_ticket_that_comes_late_is_used_but_a_proxy_found_by_wpad_waits_for_consent(
     laptop.run("gsettings set org.gnome.system.proxy mode auto").succeeds();
     apply(laptop, &settings);
     laptop.new_shell(CURL).fails_with("502");
-    eventually("the question", || laptop.new_shell("clearway status 2>&1 | grep confirm-proxy").result());
+    eventually("the question", || {
+        laptop.new_shell("clearway status 2>&1 | grep confirm-proxy").result()
+    });
     laptop.clearway("confirm-proxy --yes").succeeds().says("proxy.corp.test:3132");
     laptop.new_shell(CURL).says(FROM_PROXY);
 }
@@ -176,6 +193,11 @@ fn without_a_keychain_a_password_is_refused_and_written_nowhere() {
     let lab = at(Office);
     let laptop = lab.laptop();
     laptop.configure(&as_alice(Proxy::Basic));
-    laptop.command("clearway login work --password-stdin").input(PASSWORD).run().exits_with(2).says("keychain");
+    laptop
+        .command("clearway login work --password-stdin")
+        .input(PASSWORD)
+        .run()
+        .exits_with(2)
+        .says("keychain");
     laptop.run("grep -rl w0rd . || true").never_says("./");
 }

@@ -26,7 +26,8 @@ fn the_menu_switches_clearway_off_and_on_and_picks_a_profile() {
     let tray = desktop.tray();
     let icon = || {
         let file = || ["IconThemePath", "IconName"].map(|name| tray.text_property(name)).join("/");
-        eventually("the icon's file", || laptop.run(&format!("cksum <{}.png", file())).result()).stdout
+        eventually("the icon's file", || laptop.run(&format!("cksum <{}.png", file())).result())
+            .stdout
     };
     tray.item("All 2 routes work");
     tray.item("Profile: office (automatic)");
@@ -135,7 +136,9 @@ fn the_proxy_variables_are_copied_for_each_shell() {
     let _app = desktop.launch(HIDDEN);
     for (shell, start) in [("fish", "set -gx"), ("bash", "export")] {
         desktop.tray().click(shell);
-        wait_for("the clipboard", || laptop.run("xclip -o -selection clipboard").stdout.starts_with(start));
+        wait_for("the clipboard", || {
+            laptop.run("xclip -o -selection clipboard").stdout.starts_with(start)
+        });
         let pasted = laptop.run("xclip -o -selection clipboard").stdout;
         laptop.new_shell_of(shell, &format!("{pasted}{CURL}")).says(FROM_PROXY);
     }

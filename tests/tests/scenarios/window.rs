@@ -4,8 +4,8 @@ use clearway_tests::ApiCertificate::WithLocalhost;
 use clearway_tests::Network::{Home, Office};
 use clearway_tests::desktop::Window;
 use clearway_tests::{
-    BLOCKED_SITE, DAY, KUBECONFIG, Lab, Laptop, PASSWORD, Proxy, SETTINGS, Tunnel, USER, eventually,
-    wait_for,
+    BLOCKED_SITE, DAY, KUBECONFIG, Lab, Laptop, PASSWORD, Proxy, SETTINGS, Tunnel, USER,
+    eventually, wait_for,
 };
 
 use crate::story::{
@@ -14,17 +14,18 @@ use crate::story::{
 
 const ENTER: &str = "\u{e007}";
 
-fn field(label: &str) -> String {
+pub(crate) fn field(label: &str) -> String {
     format!(r#"//input[@id = //label[normalize-space() = "{label}"]/@for]"#)
 }
 
-fn labelled(label: &str) -> String {
+pub(crate) fn labelled(label: &str) -> String {
     format!(r#"[aria-label="{label}"]"#)
 }
 
 #[track_caller]
 fn confirm(window: &Window, label: &str) {
-    window.click(&format!(r#"//dialog//button[@type = "submit" and normalize-space() = "{label}"]"#));
+    window
+        .click(&format!(r#"//dialog//button[@type = "submit" and normalize-space() = "{label}"]"#));
     wait_for("the dialog to close", || window.count("dialog") == 0);
 }
 
@@ -94,7 +95,10 @@ fn the_wizard_takes_an_empty_home_to_working_tools_on_every_network() {
     confirm(&window, "Remove everything");
     let mut after = laptop.files();
     after.retain(|path, _| !path.contains("keyrings"));
-    assert!(after.iter().eq(before.iter().filter(|(path, _)| !path.contains("keyrings"))), "{after:#?}");
+    assert!(
+        after.iter().eq(before.iter().filter(|(path, _)| !path.contains("keyrings"))),
+        "{after:#?}"
+    );
 }
 
 #[test]
@@ -120,7 +124,6 @@ fn a_failing_route_is_shown_fixed_by_its_button_and_undone() {
     let (laptop, desktop) = (lab.laptop(), lab.start_desktop());
     let (before, window) = (laptop.read(KUBECONFIG), desktop.open_window(&[]));
     window.await_text("main li", "has taken over the VM's addresses");
-    window.screenshot("routes");
     window.press("Show change");
     window.await_text("dialog", "server: https://127.0.0.1:6443");
     window.press("Cancel");
@@ -191,7 +194,9 @@ fn a_rejected_password_is_told_and_replaced_and_denied_hosts_are_listed() {
     window.click("#open-Connections");
     window.await_text("main", "proxy-denied");
     window.press("Copy for a firewall request");
-    wait_for("the clipboard", || laptop.run("xclip -o -selection clipboard").stdout == format!("{BLOCKED_SITE}:443"));
+    wait_for("the clipboard", || {
+        laptop.run("xclip -o -selection clipboard").stdout == format!("{BLOCKED_SITE}:443")
+    });
 }
 
 #[test]
@@ -230,7 +235,9 @@ fn a_route_is_added_shown_as_text_and_muted_and_the_window_outlives_its_engine()
                  .observe(document.body, { childList: true, subtree: true })";
     window.evaluate(watch);
     drop(engine);
-    wait_for("the outage to show", || window.evaluate("return said.includes('engine is not running')") == true);
+    wait_for("the outage to show", || {
+        window.evaluate("return said.includes('engine is not running')") == true
+    });
     window.press("Details");
     window.press("Mute");
     window.await_text("h1", "All 2 routes work");

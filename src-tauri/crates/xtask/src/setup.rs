@@ -9,11 +9,13 @@ use anyhow::{Context, Result, ensure};
 use crate::process::{Run, as_root, is_installed, npm, script, workspace};
 
 const BUILD_PACKAGES: &str = include_str!("../packages/build.txt");
+const BENCH_PACKAGES: &str = include_str!("../packages/bench.txt");
 const LAB_PACKAGES: &str = include_str!("../packages/lab.txt");
 
 /// From conda-forge, since Debian has no Kubernetes server.
 const KUBERNETES: [&str; 3] = ["kubernetes-server=1.34", "kubernetes-client=1.34", "etcd"];
 const KUBERNETES_PROGRAMS: [&str; 3] = ["kube-apiserver", "kubectl", "etcd"];
+const PX: &str = "px-proxy==0.13.*";
 
 /// All that building and starting the app takes.
 pub(crate) fn app() -> Result<()> {
@@ -32,7 +34,18 @@ pub(crate) fn lab() -> Result<()> {
     kubernetes(&lab_tools()?)
 }
 
-/// Where Kubernetes and etcd go. All checkouts share it.
+/// The lab, and the relay's peers.
+pub(crate) fn bench() -> Result<()> {
+    lab()?;
+    debian_packages(BENCH_PACKAGES)?;
+    let folder = lab_tools()?.join("px");
+    if folder.join("px").exists() {
+        return Ok(());
+    }
+    Command::new("sh").arg(script("install-python.sh")).arg(folder).arg(PX).run()
+}
+
+/// Where Kubernetes, etcd and px go. All checkouts share it.
 pub(crate) fn lab_tools() -> Result<PathBuf> {
     let cache = env::var_os("XDG_CACHE_HOME").filter(|path| !path.is_empty()).map(PathBuf::from);
     let cache = cache.or_else(|| Some(env::home_dir()?.join(".cache")));

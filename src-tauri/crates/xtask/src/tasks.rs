@@ -39,6 +39,7 @@ pub(crate) fn test(full: bool, filter: Option<&str>) -> Result<()> {
     tests.run()?;
 
     if full && filter.is_none() {
+        setup::bench()?;
         // Not for their figures: to show that they still run.
         isolate::lab_program(&build_folder("debug")?.join("bench"))?.run()?;
     }
@@ -46,7 +47,7 @@ pub(crate) fn test(full: bool, filter: Option<&str>) -> Result<()> {
 }
 
 pub(crate) fn bench(debug: bool, name: Option<&str>) -> Result<()> {
-    setup::lab()?;
+    setup::bench()?;
     build(if debug { &[] } else { &["--release"] }, &["bench"])?;
     let folder = build_folder(if debug { "debug" } else { "release" })?;
     isolate::lab_program(&folder.join("bench"))?.args(name).run()

@@ -2,25 +2,42 @@
 //!
 //! A benchmark is a module whose `run` returns a [`Table`], and a row in [`BENCHMARKS`].
 
+#![expect(clippy::expect_used, reason = "a broken lab ends the benchmark")]
+
+mod desktop;
+mod handover;
+mod relay;
 mod status;
 mod switch;
 mod table;
+mod usage;
 
 use std::{env, fs, thread};
 
 use anyhow::{Result, ensure};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use crate::table::Table;
 
 type Benchmark = (&'static str, fn() -> Table);
 
-const BENCHMARKS: &[Benchmark] = &[("switch", switch::run), ("status", status::run)];
+const BENCHMARKS: &[Benchmark] = &[
+    ("switch", switch::run),
+    ("status", status::run),
+    ("desktop", desktop::run),
+    ("relay", relay::run),
+    ("handover", handover::run),
+];
 
 fn main() -> Result<()> {
     let wanted = env::args().nth(1);
     let is_wanted = |name: &str| wanted.as_deref().is_none_or(|wanted| wanted == name);
     let names: Vec<_> = BENCHMARKS.iter().map(|(name, _)| *name).collect();
     ensure!(names.iter().any(|name| is_wanted(name)), "the benchmarks are: {}", names.join(", "));
+
+    // Both ends of the relay's 5,000 tunnels are in this process.
+    let files = getrlimit(Resource::Nofile);
+    setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files })?;
 
     println!("{}", conditions()?);
     for (name, run) in BENCHMARKS.iter().filter(|(name, _)| is_wanted(name)) {

@@ -1,3 +1,4 @@
+use std::cmp::Ordering;
 use std::fmt;
 use std::time::Instant;
 
@@ -9,7 +10,8 @@ pub(crate) struct Row {
     label: String,
     unit: &'static str,
     sorted: Vec<f64>,
-    limit: Option<f64>,
+    /// The limit, and the side of it that no sample may be on.
+    limit: Option<(f64, Ordering)>,
 }
 
 /// How long `work` takes.
@@ -34,7 +36,11 @@ impl Table {
 impl Row {
     /// Sets a target that every sample has to meet.
     pub(crate) fn at_most(&mut self, limit: f64) {
-        self.limit = Some(limit);
+        self.limit = Some((limit, Ordering::Greater));
+    }
+
+    pub(crate) fn at_least(&mut self, limit: f64) {
+        self.limit = Some((limit, Ordering::Less));
     }
 }
 
@@ -54,8 +60,10 @@ impl fmt::Display for Row {
             let decimals = if value < 10.0 { 2 } else { 0 };
             write!(f, " {value:.decimals$} {unit} |")?;
         }
-        if let Some(limit) = limit {
-            let met = sorted.last().is_some_and(|most| most <= limit);
+        if let Some((limit, wrong_side)) = limit {
+            let is_right =
+                |sample: &f64| sample.partial_cmp(limit).is_some_and(|side| side != *wrong_side);
+            let met = !sorted.is_empty() && sorted.iter().all(is_right);
             write!(f, " {limit} {unit}: {}", if met { "met" } else { "MISSED" })?;
         }
         write!(f, " |")

@@ -1,0 +1,140 @@
+//! Every view and wizard step, with long names and 50 routes. It leaves a screenshot of each to look at,
+//! and checks what a script can: that nothing sticks out sideways, and that every control has a name.
+
+use clearway_tests::ApiCertificate::WithLocalhost;
+use clearway_tests::Network::Home;
+use clearway_tests::desktop::Window;
+use clearway_tests::{
+    BLOCKED_SITE, DOCKER_HOST, KUBECONFIG, Lab, PASSWORD, Proxy, SETTINGS, Tunnel, USER,
+};
+
+use crate::story::{at, cluster_captured_by_vpn};
+use crate::window::{field, labelled};
+
+const LONG: &str =
+    "arn:aws:eks:xx-test-1:000000000000:cluster/payments-platform-production-secondary";
+
+const FLAWS: &str = "
+    const wide = [document.body, ...document.querySelectorAll('main, .scroller, dialog')]
+        .filter((box) => box.scrollWidth > box.clientWidth + 1);
+    const nameless = [...document.querySelectorAll('button, input, select')]
+        .filter((control) => !(control.ariaLabel || control.labels?.length || control.innerText.trim()));
+    return [...wide, ...nameless].map((element) => element.outerHTML.slice(0, 150));";
+
+#[track_caller]
+fn look(window: &Window, name: &str, shown: &str) {
+    window.await_text("body", shown);
+    window.screenshot(name);
+    assert_eq!(window.evaluate(FLAWS), serde_json::json!([]), "in {name}");
+}
+
+fn tour(variables: &[(&str, &str)], size: Option<(u32, u32)>) {
+    let lab = Lab::start();
+    let (laptop, desktop) = (lab.laptop(), lab.start_desktop());
+    desktop.start_keyring();
+    lab.vm().start_kubernetes(WithLocalhost);
+    lab.vm().start_docker(&[]);
+    lab.connect_vpn(Tunnel::Split);
+    laptop.export_proxy(Proxy::Basic);
+    laptop.export("DOCKER_HOST", DOCKER_HOST);
+    laptop.run(&format!("kubectl config set-context {LONG} --cluster rancher-desktop")).succeeds();
+    let window = desktop.open_window(variables);
+    size.into_iter().for_each(|(width, height)| window.resize(width, height));
+
+    look(&window, "wizard-1-found", "rancher-desktop");
+    window.press("Continue");
+    look(&window, "wizard-2-profiles", "Your networks");
+    window.press("Continue");
+    window.fill(&field("User"), USER);
+    window.fill(&field("Password"), PASSWORD);
+    look(&window, "wizard-3-sign-in", "asks you to sign in");
+    window.press("Continue");
+    look(&window, "wizard-4-tools", "Use the relay");
+    window.press("Continue");
+    look(&window, "wizard-5-review", "Added by Clearway");
+    window.press("Apply changes");
+    look(&window, "wizard-6-routes", "1 of 5 routes");
+    window.press("Done");
+
+    let route = |n| {
+        let host = if n % 15 == 0 { BLOCKED_SITE } else { "www.example.test" };
+        format!(
+            "\n[[route]]\nname = '{}{n}'\nurl = 'https://{host}/{n}'\n",
+            if n % 2 == 0 { LONG } else { "docs " }
+        )
+    };
+    let settings = laptop.read(SETTINGS).replace("\"VPN\"", &format!("'{LONG}'"));
+    laptop.write(SETTINGS, &(settings + &(1..=45).map(route).collect::<String>()));
+    look(&window, "routes", "4 of 50 routes");
+    window.press("Details");
+    look(&window, "routes-details", "Check this route");
+    window.evaluate("document.querySelector('main').scrollTop = 1e6");
+    look(&window, "routes-end", "The last 24 hours");
+    laptop.new_shell(&format!("curl https://{BLOCKED_SITE}/ https://www.example.test/"));
+    for (view, shown) in [
+        ("Tools", "HTTPS_PROXY"),
+        ("Connections", "proxy-denied"),
+        ("Changes", "Start the relay"),
+        ("Settings", "Notifications"),
+        ("Profiles", "In use"),
+    ] {
+        window.click(&format!("#open-{view}"));
+        look(&window, &view.to_lowercase(), shown);
+    }
+    window.click(&labelled("Edit Office"));
+    window.press("Test");
+    look(&window, "profile-editor", "Works through");
+    window.press("Cancel");
+    window.click("#open-Routes");
+    lab.company().stop_proxy();
+    laptop.write(KUBECONFIG, "clusters: a: b");
+    look(&window, "routes-broken", "its kubeconfig");
+}
+
+#[test]
+fn light() {
+    tour(&[], None);
+}
+
+#[test]
+fn dark() {
+    tour(&[("GTK_THEME", "Adwaita:dark")], None);
+}
+
+#[test]
+fn smallest_at_double_scale() {
+    tour(&[("GDK_SCALE", "2")], Some((1040, 720)));
+}
+
+#[test]
+fn empty() {
+    let lab = at(Home);
+    let desktop = lab.start_desktop();
+    let window = desktop.open_window(&[]);
+    for (view, shown) in [
+        ("Routes", "All 2 routes work"),
+        ("Profiles", "No profiles yet"),
+        ("Connections", "The relay is off"),
+        ("Changes", "Nothing has been changed"),
+        ("Settings", "Run setup"),
+    ] {
+        window.click(&format!("#open-{view}"));
+        look(&window, &view.to_lowercase(), shown);
+    }
+    window.press("Run setup");
+    look(&window, "wizard-1-found", "192.168.77");
+    window.press("Continue");
+    look(&window, "wizard-2-profiles", "Your networks");
+}
+
+/// The README's picture.
+#[test]
+fn readme() {
+    let lab = cluster_captured_by_vpn(WithLocalhost);
+    let (laptop, desktop) = (lab.laptop(), lab.start_desktop());
+    laptop.configure(&format!(
+        "[[profile]]\nname = 'Office VPN'\nproxy = '{}'\nwhen = {{ vpn = true }}",
+        Proxy::Plain
+    ));
+    look(&desktop.open_window(&[]), "routes", "has taken over");
+}
