@@ -10,7 +10,7 @@ use ts_rs::{Config, TS, TypeVisitor};
 use crate::link::EngineState;
 
 const HEADER: &str =
-    "// Generated from the Rust types by `UPDATE_BINDINGS=1 cargo test -p clearway-desktop`.\n";
+    "// Generated from the Rust types by `UPDATE_BINDINGS=1 cargo xtask test types`.\n";
 
 /// Every declared type that the visited ones lead to, by name.
 struct Declarations {
@@ -49,6 +49,6 @@ fn the_windows_types_are_current() {
     }
     assert!(
         fs::read_to_string(file).unwrap().lines().eq(wanted.lines()),
-        "ui/src/engine/types.ts is stale; run `UPDATE_BINDINGS=1 cargo test -p clearway-desktop`"
+        "ui/src/engine/types.ts is stale; run `UPDATE_BINDINGS=1 cargo xtask test types`"
     );
 }

@@ -105,8 +105,12 @@ impl<'l> Window<'l> {
     /// Saves the window as `NAME.png` once it has had time to paint, and returns where that is kept.
     #[track_caller]
     pub fn screenshot(&self, name: &str) -> PathBuf {
+        let frames = "const next = (left) => left ? requestAnimationFrame(() => next(left - 1)) : arguments[0](); next(5)";
+        eventually("a paint", || {
+            self.call("execute/async", Some(json!({"script": frames, "args": []})))
+        });
         let file = format!("/run/{name}.png");
-        let grab = format!("sleep 0.7; import -window Clearway -strip {file}");
+        let grab = format!("sleep 0.5; import -window Clearway -strip {file}");
         self.lab.laptop.command(&grab).by_root().run().succeeds();
         self.lab.keep(&file)
     }

@@ -29,7 +29,7 @@ fn the_menu_switches_clearway_off_and_on_and_picks_a_profile() {
         eventually("the icon's file", || laptop.run(&format!("cksum <{}.png", file())).result())
             .stdout
     };
-    tray.item("All 2 routes work");
+    tray.item("Both routes work");
     tray.item("Profile: office (automatic)");
     let working = icon();
 
@@ -62,11 +62,11 @@ fn each_settled_change_gives_one_notification() {
     let (laptop, desktop) = (lab.laptop(), lab.start_desktop());
     laptop.configure(DAY);
     let _app = desktop.launch(HIDDEN);
-    desktop.tray().item("All 2 routes work");
+    desktop.tray().item("Both routes work");
 
     lab.connect_vpn(Tunnel::Split);
     let notice = desktop.await_notification("VPN connected (wg0)");
-    assert_eq!(notice.body, "Profile vpn. All 2 routes work.");
+    assert_eq!(notice.body, "Profile vpn. Both routes work.");
     laptop.new_shell(CURL).says(FROM_PROXY);
 
     lab.company().stop_proxy();
@@ -89,7 +89,7 @@ fn ten_flaps_give_one_notification_and_a_blip_none() {
     laptop.configure(DAY);
     lab.connect_vpn(Tunnel::Split);
     let _app = desktop.launch(HIDDEN);
-    desktop.tray().item("All 2 routes work");
+    desktop.tray().item("Both routes work");
     // One script, so that a busy machine cannot stretch the gaps. Each outlasts the engine's 200 ms.
     let flap = "ip link set wg0 down; sleep 0.4; ip link set wg0 up; ip route add 10.0.0.0/8 dev wg0; sleep 0.4";
     laptop.administer(&format!("for n in $(seq 10); do {flap}; done; ip link set wg0 down"));
@@ -97,7 +97,7 @@ fn ten_flaps_give_one_notification_and_a_blip_none() {
     desktop.await_notification("VPN disconnected");
 
     laptop.administer("ip link set wlan0 down; sleep 0.4; ip link set wlan0 up; ip route add default via 192.168.77.1");
-    desktop.tray().item("All 2 routes work");
+    desktop.tray().item("Both routes work");
     // Long enough for a notification to come, if it were going to.
     laptop.run("sleep 5");
     assert_eq!(titles(&desktop), ["VPN disconnected (wg0)"]);

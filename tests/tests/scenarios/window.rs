@@ -107,7 +107,7 @@ fn the_wizard_makes_sense_with_no_proxy_and_can_be_skipped_and_run_again() {
     let (laptop, desktop) = (lab.laptop(), lab.start_desktop());
     let window = desktop.open_window(&[]);
     window.press("Skip setup");
-    window.await_text("h1", "All 2 routes work");
+    window.await_text("h1", "Both routes work");
     assert!(!laptop.exists(SETTINGS));
 
     window.press("Set up");
@@ -188,7 +188,7 @@ fn a_rejected_password_is_told_and_replaced_and_denied_hosts_are_listed() {
     window.await_text("dialog", "For the profile");
     window.fill(&field("Password"), PASSWORD);
     confirm(&window, "Sign in");
-    window.await_text("h1", "All 2 routes work");
+    window.await_text("h1", "Both routes work");
 
     laptop.new_shell(&format!("curl -fsS https://{BLOCKED_SITE}/")).fails_with("502");
     window.click("#open-Connections");
@@ -205,7 +205,7 @@ fn a_new_network_that_brings_a_proxy_is_offered_a_profile() {
     let (laptop, desktop) = (lab.laptop(), lab.start_desktop());
     laptop.configure("targets = ['shell']\n[[profile]]\nname = 'home'\nproxy = 'direct'");
     let window = desktop.open_window(&[]);
-    window.await_text("h1", "All 2 routes work");
+    window.await_text("h1", "Both routes work");
     lab.connect_vpn(Tunnel::Split);
     set_desktop_proxy(laptop, Proxy::Plain);
     desktop.await_notification("save a profile for this network");
@@ -240,5 +240,5 @@ fn a_route_is_added_shown_as_text_and_muted_and_the_window_outlives_its_engine()
     });
     window.press("Details");
     window.press("Mute");
-    window.await_text("h1", "All 2 routes work");
+    window.await_text("h1", "Both routes work");
 }

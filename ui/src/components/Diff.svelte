@@ -1,14 +1,19 @@
 <script lang="ts">
   import type { FileDiff } from '../engine/types';
-  import { diffLines } from '../lib/diff';
+  import { diffLines, isNewFile } from '../lib/diff';
+  import { counted } from '../lib/words';
 
   const { file }: { file: FileDiff } = $props();
   const lines = $derived(diffLines(file.diff));
   const signs = { added: '+', removed: '−', kept: '', gap: '⋯' };
 </script>
 
-<figure>
-  <figcaption><code>{file.path}</code></figcaption>
+<!-- A whole new file would bury the few lines that change in the user's own. -->
+<details open={!isNewFile(file.diff)}>
+  <summary>
+    <code>{file.path}</code>
+    {#if isNewFile(file.diff)}<small class="quiet">new, {counted(lines.length, 'line')}</small>{/if}
+  </summary>
   {#each lines as { kind, text }, index (index)}
     <div class={kind}>
       <span aria-hidden="true">{signs[kind]}</span>
@@ -16,10 +21,10 @@
       <pre>{text}</pre>
     </div>
   {/each}
-</figure>
+</details>
 
 <style>
-  figure {
+  details {
     position: relative;
     flex: none;
     overflow: hidden;
@@ -27,10 +32,13 @@
     border-radius: 0.5rem;
     background: var(--surface);
   }
-  figcaption {
+  summary {
     padding: 0.35rem 0.75rem;
-    border-bottom: 1px solid var(--line);
+    outline-offset: -2px;
     background: var(--hover);
+  }
+  [open] summary {
+    border-bottom: 1px solid var(--line);
   }
   div {
     display: grid;

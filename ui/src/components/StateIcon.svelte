@@ -8,7 +8,10 @@
   const circle = 'M1 10a9 9 0 1 0 18 0 9 9 0 0 0-18 0';
   const drawings: Record<State, [shape: string, glyph: string]> = {
     ok: [circle, 'm6 10.3 2.8 2.8L14 7.3'],
-    warn: ['M8.3 2.2a2 2 0 0 1 3.4 0l7.5 13.3a2 2 0 0 1-1.7 3h-15a2 2 0 0 1-1.7-3z', 'M10 7v4.5m0 3.2v.1'],
+    warn: [
+      'M8.3 2.2a2 2 0 0 1 3.4 0l7.5 13.3a2 2 0 0 1-1.7 3h-15a2 2 0 0 1-1.7-3z',
+      'M10 7v4.5m0 3.2v.1',
+    ],
     fail: ['M6.3 1h7.4L19 6.3v7.4L13.7 19H6.3L1 13.7V6.3z', 'm7 7 6 6m0-6-6 6'],
     skipped: [circle, 'M6.5 10h7'],
   };

@@ -1,4 +1,4 @@
-// Generated from the Rust types by `UPDATE_BINDINGS=1 cargo test -p clearway-desktop`.
+// Generated from the Rust types by `UPDATE_BINDINGS=1 cargo xtask test types`.
 
 export type Cause = "bypass-missing" | "bypass-syntax" | "bypass-too-broad" | "proxy-not-set" | "proxy-var-mismatch" | "proxy-scheme-mismatch" | "proxy-url-malformed" | "proxy-auth-required" | "proxy-unreachable" | "proxy-denied" | "pac-unsupported" | "pac-failed" | "tls-intercepted" | "proxy-cert-untrusted" | "cert-name-mismatch" | "vpn-route-conflict" | "captive-portal" | "not-proxy";
 

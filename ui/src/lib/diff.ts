@@ -16,3 +16,7 @@ export function diffLines(diff: string): DiffLine[] {
     return [{ kind: line.startsWith('-') ? 'removed' : 'kept', text }];
   });
 }
+
+export function isNewFile(diff: string): boolean {
+  return diff.startsWith('--- /dev/null');
+}

@@ -9,7 +9,9 @@ export const stateWords: Record<State, string> = {
 
 export function capitalised(text: string): string {
   // A path, address, variable or command keeps its case.
-  return /^(?!kubectl|curl|dockerd)[a-z]+[ ,;]/.test(text) ? text.charAt(0).toUpperCase() + text.slice(1) : text;
+  return /^(?!kubectl|curl|dockerd)[a-z]+[ ,;]/.test(text)
+    ? text.charAt(0).toUpperCase() + text.slice(1)
+    : text;
 }
 
 /** The engine words its errors for a terminal, in lower case and with no full stop. */

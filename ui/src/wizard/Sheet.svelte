@@ -27,7 +27,15 @@
     children: Snippet;
   }
 
-  const { walk, title, lead, next = 'Continue', ready = true, mayLeave = () => true, children }: Props = $props();
+  const {
+    walk,
+    title,
+    lead,
+    next = 'Continue',
+    ready = true,
+    mayLeave = () => true,
+    children,
+  }: Props = $props();
   const id = $props.id();
   const task = new Task();
   const last = $derived(walk.index === walk.count - 1);
@@ -39,7 +47,8 @@
 
   /** Enter moves on from the heading or a field, so the whole wizard can be walked with that key. */
   function onkeydown({ key, repeat, target }: KeyboardEvent) {
-    const isOwn = target instanceof Element && target.matches('h1, input') && !target.closest('dialog');
+    const isOwn =
+      target instanceof Element && target.matches('h1, input') && !target.closest('dialog');
     if (key === 'Enter' && !repeat && isOwn && ready) void task.run(advance);
   }
 </script>
@@ -51,7 +60,9 @@
     <div class="column stack loose">
       <header class="stack tight">
         {#if walk.index === 0}<img src={logo} alt="" />{/if}
-        <h1 {id} tabindex="-1" aria-live="polite" {@attach (heading) => heading.focus()}>{title}</h1>
+        <h1 {id} tabindex="-1" aria-live="polite" {@attach (heading) => heading.focus()}>
+          {title}
+        </h1>
         <p class="quiet">{lead}</p>
       </header>
       <div class="stack">{@render children()}</div>
@@ -61,16 +72,26 @@
     {#if task.error}<Banner tone="fail">{task.error}</Banner>{/if}
     <div class="bar">
       <div>
-        {#if !last}<Button class="plain" disabled={task.busy} onclick={walk.close}>Skip setup</Button>{/if}
+        {#if !last}<Button class="plain" disabled={task.busy} onclick={walk.close}>
+            Skip setup
+          </Button>{/if}
       </div>
       <div class="dots" role="img" aria-label="Step {walk.index + 1} of {walk.count}">
-        {#each { length: walk.count }, dot (dot)}<span class={{ here: dot === walk.index }}></span>{/each}
+        {#each { length: walk.count }, dot (dot)}<span class={{ here: dot === walk.index }}
+          ></span>{/each}
       </div>
       <div class="actions">
         {#if walk.index > 0 && !last}
           <Button disabled={task.busy} onclick={() => walk.go(walk.index - 1)}>Back</Button>
         {/if}
-        <Button class="primary" disabled={!ready} busy={task.busy} onclick={() => task.run(advance)}>{next}</Button>
+        <Button
+          class="primary"
+          disabled={!ready}
+          busy={task.busy}
+          onclick={() => task.run(advance)}
+        >
+          {next}
+        </Button>
       </div>
     </div>
   </footer>

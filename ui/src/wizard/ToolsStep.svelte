@@ -5,7 +5,11 @@
   import Startup from '../views/settings/Startup.svelte';
   import Sheet, { type Walk } from './Sheet.svelte';
 
-  let { walk, tools, choices = $bindable() }: { walk: Walk; tools: Tool[]; choices: Setup } = $props();
+  let {
+    walk,
+    tools,
+    choices = $bindable(),
+  }: { walk: Walk; tools: Tool[]; choices: Setup } = $props();
 
   function manage(target: Target, on: boolean) {
     const others = choices.targets.filter((other) => other !== target);

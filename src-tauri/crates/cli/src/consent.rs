@@ -26,7 +26,7 @@ impl Consent {
         let preview = engine.preview(&action).await?;
         let writes = !preview.files.is_empty();
         if writes {
-            show::preview(&preview);
+            show::preview(&preview, self.dry_run);
         }
         let withheld = if writes { !self.is_given()? } else { self.dry_run };
         if !withheld {

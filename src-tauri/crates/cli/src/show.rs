@@ -4,9 +4,12 @@ use std::fmt::Display;
 
 use anstream::{eprintln, println};
 use anstyle::{AnsiColor, Style};
-use clearway_core::change::{FileDiff, Preview};
+use clearway_core::change::Preview;
 use clearway_core::route::{Link, Route, State};
 use clearway_core::status::Status;
+
+/// Enough for the settings at the top of a generated script.
+const NEW_FILE_LINES: usize = 13;
 
 const BOLD: Style = Style::new().bold();
 const QUIET: Style = Style::new().dimmed();
@@ -96,13 +99,26 @@ pub(crate) fn route(route: &Route, details: bool) {
     }
 }
 
-pub(crate) fn preview(preview: &Preview) {
+/// Unless `whole`, a file that comes or goes is cut short, or it would bury the lines that change in
+/// the user's own.
+pub(crate) fn preview(preview: &Preview, whole: bool) {
     heading(&preview.title);
-    preview.files.iter().for_each(diff);
+    for file in &preview.files {
+        let comes_or_goes = file.diff.lines().take(2).any(|header| header.ends_with(" /dev/null"));
+        let count = file.diff.lines().count();
+        let shown = if comes_or_goes && !whole { count.min(NEW_FILE_LINES) } else { count };
+        diff(file.diff.lines().take(shown));
+        if shown < count {
+            println!(
+                "{}",
+                paint(QUIET, format!("… and {} more lines, which --dry-run shows", count - shown))
+            );
+        }
+    }
 }
 
-pub(crate) fn diff(file: &FileDiff) {
-    for text in file.diff.lines() {
+pub(crate) fn diff<'a>(lines: impl Iterator<Item = &'a str>) {
+    for text in lines {
         let style = match text.as_bytes() {
             [b'+', b'+', b'+', ..] | [b'-', b'-', b'-', ..] => BOLD,
             [b'+', ..] => GREEN,

@@ -105,6 +105,7 @@ impl Status {
             (_, 0) => "No route was tested".to_owned(),
             (0, 1) => "The only route works".to_owned(),
             (_, 1) => "The only route needs attention".to_owned(),
+            (0, 2) => "Both routes work".to_owned(),
             (0, _) => format!("All {tested} routes work"),
             (1, _) => format!("1 of {tested} routes needs attention"),
             (troubled, _) => format!("{troubled} of {tested} routes need attention"),

@@ -25,7 +25,7 @@ pub(crate) fn run() -> Table {
     laptop.configure(&format!("{DAY}\n[relay]\nenabled = true"));
     let app = desktop.launch("clearway-desktop --hidden");
     let tray = desktop.tray();
-    tray.item("All 2 routes work");
+    tray.item("Both routes work");
     sleep(SETTLING);
 
     let mut table = Table::default();

@@ -112,11 +112,11 @@ fn empty() {
     let desktop = lab.start_desktop();
     let window = desktop.open_window(&[]);
     for (view, shown) in [
-        ("Routes", "All 2 routes work"),
+        ("Routes", "Both routes work"),
         ("Profiles", "No profiles yet"),
         ("Connections", "The relay is off"),
         ("Changes", "Nothing has been changed"),
-        ("Settings", "Run setup"),
+        ("Settings", "Notifications"),
     ] {
         window.click(&format!("#open-{view}"));
         look(&window, &view.to_lowercase(), shown);

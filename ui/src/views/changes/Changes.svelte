@@ -9,7 +9,10 @@
   const history = live(() => call({ method: 'History' }));
 </script>
 
-<Page title="Changes" lead="Everything that Clearway has written to your files. Undo puts back exactly what was there.">
+<Page
+  title="Changes"
+  lead="Everything that Clearway has written to your files. Undo puts back exactly what was there."
+>
   <Loaded query={history}>
     {#snippet children(changes)}
       {#if changes.length > 0}

@@ -27,13 +27,18 @@
   }
 </script>
 
-<Page title="Connections" lead="What your tools have sent through Clearway’s relay. This list is never saved.">
+<Page
+  title="Connections"
+  lead="What your tools have sent through Clearway’s relay. This list is never saved."
+>
   <Loaded query={traffic}>
     {#snippet children({ address, recent, denied })}
       {#if denied.length > 0}
         <Section title="Denied by the proxy">
           {#snippet actions()}
-            <ActionButton action={() => copyHosts(denied)}>Copy for a firewall request</ActionButton>
+            <ActionButton action={() => copyHosts(denied)}>
+              Copy for a firewall request
+            </ActionButton>
           {/snippet}
           <Shortlist items={denied} first={6}>
             {#snippet row(host)}<code>{host}</code>{/snippet}
@@ -44,7 +49,11 @@
         <Section title="Recent">
           <Shortlist items={recent} first={30}>
             {#snippet row({ time, target, via, failure })}
-              <StateIcon state={failure ? 'fail' : 'ok'} label={failure ? 'Failed' : 'Connected'} --size="15px" />
+              <StateIcon
+                state={failure ? 'fail' : 'ok'}
+                label={failure ? 'Failed' : 'Connected'}
+                --size="15px"
+              />
               <div class="grow">
                 {target}
                 <span class="quiet small">{via === 'direct' ? 'direct' : `through ${via}`}</span>
@@ -55,7 +64,9 @@
           </Shortlist>
         </Section>
       {:else if address}
-        <Empty icon="activity" title="No connections yet">The relay is listening on {address}.</Empty>
+        <Empty icon="activity" title="No connections yet">
+          The relay is listening on {address}.
+        </Empty>
       {:else}
         <Empty icon="activity" title="The relay is off">
           Your tools talk to the proxy themselves. Switch the relay on in Settings to see their

@@ -14,7 +14,12 @@
 </script>
 
 <div class="pair">
-  <Field label="User" placeholder="name or DOMAIN\name" bind:value={user} error={mistakes.in('user')} />
+  <Field
+    label="User"
+    placeholder="name or DOMAIN\name"
+    bind:value={user}
+    error={mistakes.in('user')}
+  />
   <Field
     label="Password"
     type="password"

@@ -16,7 +16,16 @@
     children?: Snippet;
   }
 
-  const { form, active = false, index, count, onmove, onedit, ondelete, children }: Props = $props();
+  const {
+    form,
+    active = false,
+    index,
+    count,
+    onmove,
+    onedit,
+    ondelete,
+    children,
+  }: Props = $props();
   const moves = $derived([
     { way: 'up', to: index - 1, possible: index > 0 },
     { way: 'down', to: index + 1, possible: index < count - 1 },
@@ -38,7 +47,10 @@
 
 <li aria-label={form.name}>
   <div class="text">
-    <h2>{form.name} {#if active}<span class="tag accent">In use</span>{/if}</h2>
+    <h2>
+      {form.name}
+      {#if active}<span class="tag accent">In use</span>{/if}
+    </h2>
     <p>{destination(form)}{form.user && form.kind !== 'direct' ? `, as ${form.user}` : ''}</p>
     <p class="quiet">{condition(form.rules)}</p>
     {@render children?.()}

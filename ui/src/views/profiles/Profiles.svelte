@@ -38,10 +38,15 @@
   }
 </script>
 
-<Page title="Profiles" lead="Clearway uses the first profile that fits your network. If none does, it follows the system.">
+<Page
+  title="Profiles"
+  lead="Clearway uses the first profile that fits your network. If none does, it follows the system."
+>
   {#snippet actions()}
     <ActionButton class="plain" action={importFile}>Import…</ActionButton>
-    <ActionButton class="plain" disabled={names.length === 0} action={exportFile}>Export…</ActionButton>
+    <ActionButton class="plain" disabled={names.length === 0} action={exportFile}>
+      Export…
+    </ActionButton>
     <Button icon="add" onclick={() => (editing = { initial: blankProfile(), replaces: null })}>
       New profile
     </Button>
@@ -57,7 +62,8 @@
               {active}
               {index}
               count={list.length}
-              onmove={(to) => engine.change({ method: 'OrderProfiles', names: moved(names, index, to) })}
+              onmove={(to) =>
+                engine.change({ method: 'OrderProfiles', names: moved(names, index, to) })}
               onedit={() => (editing = { initial: form, replaces: form.name })}
               ondelete={() => (deleting = form.name)}
             >

@@ -73,7 +73,7 @@
   }
   .rule {
     display: grid;
-    grid-template-columns: minmax(0, 1fr) minmax(0, 1fr) auto;
+    grid-template-columns: minmax(0, 6fr) minmax(0, 5fr) auto;
     align-items: start;
     gap: 0.45rem;
   }

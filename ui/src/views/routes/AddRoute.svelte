@@ -8,7 +8,8 @@
   const mistakes = new Mistakes();
   const route = $state({ url: '', name: '' });
 
-  const onconfirm = async () => mistakes.take(await engine.change({ method: 'AddRoute', ...route }));
+  const onconfirm = async () =>
+    mistakes.take(await engine.change({ method: 'AddRoute', ...route }));
 </script>
 
 <Dialog title="Add a route" confirm="Add" {onconfirm} {onclose}>

@@ -39,7 +39,9 @@
 {#if status.unconfirmed_proxy}
   {const proxy = $derived(status.unconfirmed_proxy)}
   <Banner tone="warn" title="This network names a proxy that wants your sign-in">
-    <p>Anyone on a network can name a proxy. Allow {proxy} only if this is your company’s network.</p>
+    <p>
+      Anyone on a network can name a proxy. Allow {proxy} only if this is your company’s network.
+    </p>
     {#snippet actions()}
       <ActionButton action={() => engine.change({ method: 'ConfirmProxy', proxy })}>
         Allow on this network
@@ -48,5 +50,10 @@
   </Banner>
 {/if}
 {#if editing}
-  <ProfileEditor title="New profile" initial={editing} {onsave} onclose={() => (editing = undefined)} />
+  <ProfileEditor
+    title="New profile"
+    initial={editing}
+    {onsave}
+    onclose={() => (editing = undefined)}
+  />
 {/if}

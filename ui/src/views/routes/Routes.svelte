@@ -19,8 +19,10 @@
     <ActionButton
       icon="refresh"
       busy={status.checking}
-      action={() => call({ method: 'Recheck', route: null })}>Check again</ActionButton
+      action={() => call({ method: 'Recheck', route: null })}
     >
+      Check again
+    </ActionButton>
     <Button icon="add" onclick={() => (adding = true)}>Add route</Button>
   {/snippet}
   <div class="stack">

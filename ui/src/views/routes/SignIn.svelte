@@ -25,7 +25,8 @@
 
   async function onconfirm() {
     if (!active.value) return false;
-    if (password === '') return mistakes.take([{ field: 'password', message: 'give your password' }]);
+    if (password === '')
+      return mistakes.take([{ field: 'password', message: 'give your password' }]);
     const form = { ...active.value.form, user, password };
     return mistakes.take(await engine.change({ method: 'SaveProfile', ...active.value, form }));
   }

@@ -16,7 +16,11 @@
 
   const fields = [
     ['web', 'Web host', 'Checked over http and https.'],
-    ['registries', 'Container images', 'Each engine is asked for their manifests. Nothing is pulled.'],
+    [
+      'registries',
+      'Container images',
+      'Each engine is asked for their manifests. Nothing is pulled.',
+    ],
     ['relay_port', 'Relay port', 'Change it if another program has taken this one.'],
   ] as const;
 

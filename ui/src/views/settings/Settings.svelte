@@ -49,7 +49,10 @@
     {/snippet}
   </Loaded>
   <div class="card">
-    <LabelledRow label="Set up again" description="Look at this computer afresh, and propose profiles.">
+    <LabelledRow
+      label="Set up again"
+      description="Look at this computer afresh, and propose profiles."
+    >
       <Button onclick={() => (place.wizard = true)}>Run setup</Button>
     </LabelledRow>
     <LabelledRow

@@ -34,7 +34,9 @@
       <span aria-hidden="true"><StateIcon {state} --size="15px" /></span>
       <span class="grow">{words}</span>
       {#if state === 'warn' && tool.on}
-        <Button onclick={() => propose(true)}>{tool.state === 'paused' ? 'Resume' : 'Write again'}</Button>
+        <Button onclick={() => propose(true)}>
+          {tool.state === 'paused' ? 'Resume' : 'Write again'}
+        </Button>
       {/if}
     </div>
     {#if tool.holds.length > 0}<Facts facts={tool.holds} />{/if}

@@ -8,7 +8,10 @@
   const tools = live(() => call({ method: 'Tools' }));
 </script>
 
-<Page title="Tools" lead="Clearway keeps the tools that you switch on up to date as your network changes.">
+<Page
+  title="Tools"
+  lead="Clearway keeps the tools that you switch on up to date as your network changes."
+>
   <Loaded query={tools}>
     {#snippet children(list)}
       <ul class="stack">

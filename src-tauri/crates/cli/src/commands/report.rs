@@ -148,7 +148,11 @@ pub(super) fn history(engine: &Engine, diffs: bool, format: Format) -> Result<()
         let marks: String = marks.into_iter().filter_map(|(is, mark)| is.then_some(mark)).collect();
         show::heading(format!("{}  {}  {}{marks}", change.id, change.time, change.title));
         for file in &change.files {
-            if diffs { show::diff(file) } else { show::line(format!("   {}", file.path)) }
+            if diffs {
+                show::diff(file.diff.lines())
+            } else {
+                show::line(format!("   {}", file.path))
+            }
         }
     }
     Ok(())

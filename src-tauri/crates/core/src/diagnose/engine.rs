@@ -62,5 +62,10 @@ pub(super) fn advice(finding: &Finding) -> Vec<Fix> {
         };
         Fix::advice(format!("{step}, then restart it. A shell's variables do not reach it."))
     };
+    if finding.fixes.is_empty() && finding.cause == Some(Cause::ProxyNotSet) {
+        return vec![Fix::advice(
+            "Set the engine's HTTPS_PROXY to this proxy or to Clearway's relay, which signs in for it, then restart it.",
+        )];
+    }
     finding.fixes.iter().map(by_hand).collect()
 }
