@@ -5,6 +5,7 @@
 
   const { hops }: { hops: Hop[] } = $props();
   const steps: Record<Step, string> = {
+    pac: 'PAC',
     dns: 'DNS',
     tcp: 'TCP',
     'proxy-tls': 'Proxy TLS',
