@@ -229,3 +229,21 @@ fn a_second_engine_leaves_the_first_running() {
     await_proxy(lab.laptop(), Some(Proxy::Plain));
     assert!(daemon.is_running());
 }
+
+#[test]
+fn the_server_of_one_terminals_own_kubeconfig_stays_in_no_proxy_even_while_that_is_broken() {
+    let (lab, _daemon) = following(Office);
+    let laptop = lab.laptop();
+    laptop.write(
+        "project.yaml",
+        "clusters: [{name: k3d, cluster: {server: 'https://0.0.0.0:6550'}}]",
+    );
+    laptop.run("KUBECONFIG=project.yaml clearway apply --yes").succeeds();
+    laptop.write("project.yaml", "clusters: a: b");
+    lab.join(Home);
+    await_proxy(laptop, None);
+    assert!(bypasses(laptop, "0.0.0.0"));
+
+    laptop.run("rm project.yaml").succeeds();
+    wait_for("the entry to go", || !bypasses(laptop, "0.0.0.0"));
+}

@@ -1,7 +1,7 @@
 //! Consent, `history` and `undo`.
 
 use clearway_tests::Network::Office;
-use clearway_tests::{DAY, Lab, Proxy, SETTINGS};
+use clearway_tests::{DAY, Lab, Proxy, SETTINGS, wait_for};
 
 use crate::story::{CURL, FROM_PROXY, at};
 
@@ -95,4 +95,30 @@ fn a_password_stays_in_the_file_that_had_it() {
     }
     let readable = laptop.run("find . -type f -perm /077 -exec grep -l w0rd {} +");
     assert_eq!(readable.stdout, "./.bashrc\n");
+}
+
+#[test]
+fn off_takes_the_proxy_out_even_if_our_line_cannot_be_undone() {
+    let lab = at(Office);
+    let laptop = lab.laptop();
+    laptop.configure(DAY);
+    laptop.clearway("apply --yes").succeeds();
+    laptop.write(".bashrc", &laptop.read(".bashrc").replace("# Added by Clearway", "# proxy"));
+    laptop.clearway("undo --all --yes").exits_with(2).says(".bashrc");
+
+    laptop.clearway("use off").succeeds().says(".bashrc");
+    assert_eq!(laptop.variable_in_new_shell("https_proxy"), None);
+}
+
+#[test]
+fn a_memory_from_a_newer_release_stops_every_write() {
+    let lab = at(Office);
+    let laptop = lab.laptop();
+    laptop.configure(DAY);
+    laptop.write(".local/state/clearway/memory.json", r#"{"version": 2}"#);
+    let before = laptop.files();
+    let _daemon = laptop.start_daemon();
+    wait_for("the engine's complaint", || laptop.log("daemon").contains("newer release"));
+    laptop.clearway("apply --yes").exits_with(2).says("memory.json");
+    assert_eq!(laptop.files(), before);
 }

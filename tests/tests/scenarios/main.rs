@@ -14,6 +14,7 @@ mod profiles;
 mod registry;
 mod relay;
 mod sign_in;
+mod start_up_files;
 mod story;
 mod tray;
 mod web;

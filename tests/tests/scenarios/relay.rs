@@ -2,12 +2,13 @@
 
 use clearway_tests::Network::{Home, Hotel, Office};
 use clearway_tests::{
-    BLOCKED_SITE, COMPANY_CA, DAY, DOCKER_HOST, IMAGE, Kind, Laptop, PAC_URL, Proxy, Tunnel,
-    eventually, wait_for,
+    BLOCKED_SITE, COMPANY_CA, DAY, DOCKER_HOST, IMAGE, Kind, PAC_URL, Proxy, Tunnel, eventually,
+    wait_for,
 };
 
 use crate::story::{
-    CURL, FROM_HOME, FROM_PROXY, PLAIN_PAGE, RELAY, RELAY_ON, SECURE_PAGE, apply, at, relayed,
+    CURL, FROM_HOME, FROM_PROXY, PLAIN_PAGE, RELAY, RELAY_ON, SECURE_PAGE, apply, at, await_way,
+    relayed,
 };
 
 const PID_FILE: &str = ".local/state/clearway/relay.pid";
@@ -15,13 +16,6 @@ const FROM_THE_VM: &str = "http://172.28.0.1:7429";
 
 fn day() -> String {
     format!("{DAY}\n{RELAY_ON}")
-}
-
-/// Waits until a program that has only ever had the relay's address gets out by `way`.
-#[track_caller]
-fn await_way(laptop: &Laptop, way: &str) {
-    let curl = format!("{CURL} --max-time 5 --proxy {RELAY} | grep -F {way}");
-    eventually(way, || laptop.run(&curl).result());
 }
 
 #[test]
@@ -75,6 +69,15 @@ fn a_vm_is_served_but_cannot_reach_this_computer_and_nobody_else_is_served() {
         vm.run(&format!("curl -sS --http0.9 -px {FROM_THE_VM} http://{host}:8000/"))
             .never_says("private");
     }
+    // A proxy on this computer would go there for it.
+    let onward =
+        format!("socat TCP-LISTEN:3128,bind=127.0.0.1,fork TCP:{}", Proxy::AnyPort.address());
+    laptop.start("proxy", &onward);
+    laptop.await_listener("proxy", "127.0.0.1:3128");
+    apply(laptop, &day().replace("proxy.corp.test:3128", "127.0.0.1:3128"));
+    vm.run(&format!("{CURL} -x {FROM_THE_VM}")).succeeds();
+    vm.run(&format!("curl -sS -x {FROM_THE_VM} http://laptop:8000/")).says("a VM may not reach");
+
     // An office neighbour who routes the VM's subnet by way of the laptop.
     lab.company().administer("ip route add 172.28.0.0/20 via 10.10.0.50");
     lab.company().run(&format!("{CURL} --max-time 5 -x {FROM_THE_VM}")).fails_with("172.28.0.1");
@@ -228,4 +231,8 @@ fn a_taken_port_is_said_and_never_handed_out() {
 
     laptop.configure(&format!("{}port = 7430", day()));
     laptop.clearway(&format!("exec -- {CURL} -v")).says(FROM_HOME).says("7430");
+
+    laptop.configure(&day());
+    laptop.clearway("apply --yes").exits_with(2).says("127.0.0.1:7429");
+    laptop.new_shell(&format!("{CURL} -v")).says(FROM_HOME).says("7430");
 }

@@ -101,7 +101,9 @@ fn a_wrong_password_reaches_squid_once_whatever_follows() {
 
         drop(engine);
         let other = if proxy == Proxy::Basic { Proxy::Ntlm } else { Proxy::Basic };
-        for settings in [as_alice(other), as_alice(proxy)] {
+        for settings in
+            [as_alice(proxy).replace(&proxy.address(), &other.address()), as_alice(proxy)]
+        {
             apply(laptop, &settings);
             assert_eq!(in_parallel(laptop, 50), ["502"; 50]);
             laptop
@@ -109,6 +111,12 @@ fn a_wrong_password_reaches_squid_once_whatever_follows() {
                 .says("proxy-auth-required")
                 .says("clearway login work");
         }
+        let again = laptop.command("clearway login work --password-stdin").input("outdated");
+        again.run().exits_with(2).says("this very password");
+        laptop.run(&format!(
+            "https_proxy=http://{USER}:outdated@{} clearway status",
+            Proxy::Basic.address()
+        ));
         assert_eq!(company.failed_sign_ins(), 1, "{:#?}", company.proxy_requests());
 
         login(laptop, PASSWORD);
@@ -177,6 +185,11 @@ fn a_ticket_that_comes_late_is_used_but_a_proxy_found_by_wpad_waits_for_consent(
     laptop.new_shell("clearway status").says("no Kerberos ticket");
     laptop.command(&format!("kinit {USER}")).input(PASSWORD).run().succeeds();
     laptop.new_shell(CURL).says(FROM_PROXY);
+    // A ticket that has gone for a while costs no host its way.
+    let other = "curl -fsS https://example.com/";
+    laptop.new_shell(&format!("kdestroy; {other}")).fails_with("502");
+    laptop.command(&format!("kinit {USER}")).input(PASSWORD).run().succeeds();
+    laptop.new_shell(other).says(FROM_PROXY);
 
     laptop.run("gsettings set org.gnome.system.proxy mode auto").succeeds();
     apply(laptop, &settings);

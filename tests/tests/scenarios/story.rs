@@ -81,3 +81,10 @@ pub(crate) fn bypass_list(laptop: &Laptop) -> Vec<String> {
 pub(crate) fn bypasses(laptop: &Laptop, entry: &str) -> bool {
     bypass_list(laptop).iter().any(|listed| listed == entry)
 }
+
+/// Waits until a program that has only ever had the relay's address gets out by `way`.
+#[track_caller]
+pub(crate) fn await_way(laptop: &Laptop, way: &str) {
+    let curl = format!("{CURL} --max-time 5 --proxy {RELAY} | grep -F {way}");
+    eventually(way, || laptop.run(&curl).result());
+}

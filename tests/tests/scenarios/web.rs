@@ -209,3 +209,44 @@ fn a_black_hole_fails_at_the_deadline_and_hides_no_other_route() {
     status.route(Kind::Web, "silent").fails();
     assert!(status.routes.iter().any(|route| route.state == State::Ok), "{status:#?}");
 }
+
+#[test]
+fn a_proxy_that_only_this_terminal_has_is_written_out_for_the_next() {
+    let lab = at(Office);
+    let laptop = lab.laptop();
+    laptop.set_variable("HTTP_PROXY", Proxy::Plain);
+    laptop.clearway("fix --yes").succeeds();
+    laptop.new_shell(CURL).says(FROM_PROXY);
+
+    lab.join(Home);
+    laptop.new_shell("clearway status").says("a fix made on another network");
+}
+
+#[test]
+fn a_proxy_that_reaches_nothing_is_not_mended_host_by_host_and_a_fixs_entry_can_go_again() {
+    let lab = at(Home);
+    let laptop = lab.laptop();
+    // A stand-in for a local proxy whose own upstream is gone.
+    laptop.write(
+        "answer",
+        "HTTP/1.1 502 Bad Gateway\r\nServer: tinyproxy\r\nContent-Length: 0\r\n\r\n",
+    );
+    laptop.start(
+        "proxy",
+        "socat TCP-LISTEN:3128,fork,reuseaddr SYSTEM:'head -n1 >/dev/null; cat /home/alice/answer'",
+    );
+    laptop.await_listener("proxy", "127.0.0.1:3128");
+    laptop.export_proxy("http://127.0.0.1:3128");
+    laptop.check(SECURE_PAGE).fails_with("proxy-unreachable").mentions("Connect directly");
+
+    laptop.configure("[[route]]\nname = 'one'\nurl = 'https://example.com/'");
+    laptop.clearway("fix one --yes").succeeds().says("Add example.com to NO_PROXY");
+    lab.join(Office);
+    laptop.write(
+        ".bashrc",
+        &laptop.read(".bashrc").replace("127.0.0.1:3128", "proxy.corp.test:3128"),
+    );
+    laptop.status_in_new_shell().route(Kind::Web, "one").fails_with("bypass-too-broad");
+    laptop.new_shell("clearway fix --yes").succeeds();
+    laptop.new_shell("curl -fsS https://example.com/").says(FROM_PROXY);
+}

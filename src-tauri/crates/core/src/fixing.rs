@@ -1,7 +1,8 @@
 //! What a fix does about the routes that need one.
 
 use crate::handout::Handout;
-use crate::memory::{Memory, Stopgap};
+use crate::memory::{Memory, Stopgap, StopgapProxy};
+use crate::proxy_url::ProxyUrl;
 use crate::route::{Remedy, Route, State};
 
 /// The best remedy of each troubled route, each once.
@@ -13,12 +14,18 @@ pub struct Fixing {
     /// Each is a [`Remedy::Repoint`].
     pub repoints: Vec<Remedy>,
     bypassed: Vec<String>,
+    unbypassed: Vec<String>,
     stopgap: Option<Stopgap>,
 }
 
 impl Fixing {
-    /// Shells have one proxy, so where routes differ on it the first decides.
-    pub fn of<'a>(routes: impl IntoIterator<Item = &'a Route>, handout: &Handout) -> Self {
+    /// Shells have one proxy, so where routes differ on it the first decides. `fleeting` gives the proxy
+    /// in a variable that other terminals lack, which has to be written out rather than copied.
+    pub fn of<'a>(
+        routes: impl IntoIterator<Item = &'a Route>,
+        handout: &Handout,
+        fleeting: impl Fn(&str) -> Option<ProxyUrl>,
+    ) -> Self {
         let troubled = routes.into_iter().filter(|r| matches!(r.state, State::Fail | State::Warn));
         let best = troubled.filter_map(|route| route.fixes.iter().find(|fix| fix.automatic));
         let (mut fixing, mut has_proxy) = (Self::default(), false);
@@ -28,6 +35,10 @@ impl Fixing {
                     fixing.shell = true;
                     fixing.bypassed.push(host.clone());
                 }
+                Some(Remedy::Unbypass { host }) => {
+                    fixing.shell = true;
+                    fixing.unbypassed.push(host.clone());
+                }
                 Some(repoint @ Remedy::Repoint { cluster, .. }) if !fixing.repoints(cluster) => {
                     fixing.repoints.push(repoint.clone());
                 }
@@ -36,7 +47,15 @@ impl Fixing {
                 Some(remedy) => {
                     (fixing.shell, has_proxy) = (true, true);
                     let occasion = handout.occasion.clone();
-                    fixing.stopgap = handout.lacks(remedy).map(|proxy| Stopgap { occasion, proxy });
+                    let written_out = match remedy {
+                        Remedy::CopyProxy { variable } => {
+                            handout.lacks(remedy).and(fleeting(variable))
+                        }
+                        _ => None,
+                    };
+                    let lacking =
+                        written_out.map(StopgapProxy::Url).or_else(|| handout.lacks(remedy));
+                    fixing.stopgap = lacking.map(|proxy| Stopgap { occasion, proxy });
                 }
             }
             if !fixing.titles.contains(&fix.title) {
@@ -49,6 +68,7 @@ impl Fixing {
     /// Records what later rewrites of the shell's variables have to keep.
     pub fn remember(&self, memory: &mut Memory) {
         memory.bypassed.extend(self.bypassed.iter().cloned());
+        memory.bypassed.retain(|host| !self.unbypassed.contains(host));
         memory.stopgap = self.stopgap.clone().or(memory.stopgap.take());
     }
 
@@ -62,7 +82,6 @@ impl Fixing {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::memory::StopgapProxy;
     use crate::route::RouteKind;
 
     fn route(state: State, remedies: Vec<Remedy>) -> Route {
@@ -79,7 +98,7 @@ mod tests {
             route(State::Fail, vec![Remedy::UseProxy("p:1".parse().unwrap())]),
             route(State::Ok, vec![bypass("works")]),
         ];
-        let fixing = Fixing::of(&routes, &Handout::default());
+        let fixing = Fixing::of(&routes, &Handout::default(), |_| None);
         assert_eq!(fixing.titles, ["Add a to NO_PROXY", "Connect directly"]);
 
         let mut memory = Memory::default();

@@ -173,7 +173,9 @@ impl Handout {
             Remedy::CopyProxy { variable } => StopgapProxy::CopyOf(variable.clone()),
             Remedy::UseProxy(proxy) => StopgapProxy::Url(proxy.clone()),
             Remedy::NoProxy => StopgapProxy::Direct,
-            Remedy::Bypass { .. } | Remedy::Repoint { .. } => return None,
+            Remedy::Bypass { .. } | Remedy::Unbypass { .. } | Remedy::Repoint { .. } => {
+                return None;
+            }
         };
         let settings = wanted.settings();
         ((&settings.http_proxy, &settings.https_proxy) != (http, https)).then_some(wanted)

@@ -1,6 +1,7 @@
 //! What Clearway remembers between runs, besides the settings and the journal.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
@@ -32,6 +33,9 @@ pub struct Memory {
     pub worked: BTreeMap<String, Worked>,
     /// The networks that have been seen, oldest first.
     pub places: Vec<String>,
+    /// Kubeconfigs that a terminal has named, whose local servers belong in NO_PROXY too.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub kubeconfigs: BTreeSet<PathBuf>,
     /// By network, the proxies found by WPAD that the user lets the relay sign in to.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub confirmed: BTreeMap<String, BTreeSet<Endpoint>>,
@@ -73,6 +77,7 @@ impl Default for Memory {
             paused: BTreeSet::new(),
             worked: BTreeMap::new(),
             places: Vec::new(),
+            kubeconfigs: BTreeSet::new(),
             confirmed: BTreeMap::new(),
         }
     }
@@ -98,6 +103,7 @@ impl Memory {
         self.paused.remove(&target);
         if target == Target::Shell {
             self.bypassed.clear();
+            self.kubeconfigs.clear();
             self.stopgap = None;
         }
     }

@@ -62,6 +62,7 @@ impl Network {
 
     /// Whether `address` is this computer, or a VM or container on it.
     pub fn is_local(&self, address: IpAddr) -> bool {
+        let address = address.to_canonical();
         address.is_loopback()
             || address.is_unspecified()
             || self

@@ -89,6 +89,8 @@ pub struct Fix {
 pub enum Remedy {
     /// Keep this host away from the proxy in shells.
     Bypass { host: String },
+    /// Take out a host that an earlier fix has put in NO_PROXY.
+    Unbypass { host: String },
     /// Give shells this proxy.
     UseProxy(ProxyUrl),
     /// Give shells, under every name, the proxy that this variable holds.
@@ -161,6 +163,7 @@ impl From<Remedy> for Fix {
     fn from(remedy: Remedy) -> Self {
         let title = match &remedy {
             Remedy::Bypass { host } => format!("Add {host} to NO_PROXY"),
+            Remedy::Unbypass { host } => format!("Take {host} out of NO_PROXY"),
             Remedy::UseProxy(proxy) => format!("Use {proxy}"),
             Remedy::CopyProxy { .. } => "Set every proxy variable".to_owned(),
             Remedy::NoProxy => "Connect directly".to_owned(),

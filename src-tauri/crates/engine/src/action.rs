@@ -17,8 +17,8 @@ use crate::engine::Face;
 use crate::ipc::sibling;
 use crate::{Client, ClientError, Engine, Error};
 
-/// Longer than a proxy has for its verdict on a password.
-const RECORD_PATIENCE: Duration = Duration::from_secs(30);
+/// For a verdict on the old password that is under way.
+const RECORD_PATIENCE: Duration = Duration::from_secs(40);
 
 #[derive(Clone, Default)]
 pub struct Action {
@@ -92,9 +92,12 @@ impl Engine {
     pub async fn perform(&self, action: Action) -> Result<Vec<String>, Error> {
         for (user, password) in &action.passwords {
             // Held, so that no verdict on the old password can land on the new one.
-            let record = self.records.hold(user, Instant::now() + RECORD_PATIENCE).await?;
+            let mut record = self.records.hold(user, Instant::now() + RECORD_PATIENCE).await?;
+            if !record.admits(password)? {
+                return Err(Error::RejectedBefore);
+            }
             keychain::set(user, password).await?;
-            record.clear()?;
+            record.renew(password)?;
         }
         if action.hands_out_relay && self.face == Face::Command {
             self.ensure_relay().await?;

@@ -1,9 +1,11 @@
 //! One user's Clearway, in a terminal command or in the background.
 
-use std::sync::Arc;
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use clearway_core::change::Change;
+use clearway_core::endpoint::Endpoint;
 use clearway_core::memory::Memory;
 use clearway_core::vars::Vars;
 use clearway_dial::{Dialer, Records};
@@ -32,6 +34,8 @@ pub struct Engine {
     pub(crate) records: Records,
     pub(crate) terminal: Arc<Terminal>,
     pub(crate) reach: Reach,
+    /// The API servers that were last read.
+    pub(crate) servers: Arc<Mutex<BTreeSet<Endpoint>>>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -60,6 +64,7 @@ impl Engine {
             records,
             terminal: Arc::new(Terminal::new(&paths, &vars)),
             reach: Reach::default(),
+            servers: Arc::default(),
             paths,
             vars,
         })

@@ -38,6 +38,10 @@ pub enum Error {
     Pac { address: String, cause: clearway_dial::pac::PacError },
     #[error(transparent)]
     SignIn(#[from] clearway_dial::DialError),
+    #[error(
+        "the proxy has rejected this very password; if you are sure that it works now, enter it once more"
+    )]
+    RejectedBefore,
     #[error("no proxy that was found by WPAD is waiting for a sign-in")]
     NothingToConfirm,
     #[error("this change is no longer on offer; look at it again")]

@@ -1,11 +1,14 @@
 //! What the relay is told, and making sure that it is there before its address is handed out.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use clearway_core::endpoint::Endpoint;
 use clearway_core::pac::my_address;
 use clearway_core::problem::Problem;
+use clearway_core::proxy_url::ProxyUrl;
 use clearway_core::settings::Target;
 use clearway_core::sign_in::Means;
 use clearway_core::view::RelayState;
@@ -33,15 +36,21 @@ pub(crate) fn pid_file(paths: &Paths) -> PathBuf {
 impl Engine {
     /// Starts the engine if need be, which then sees to starting at login. Fails unless the relay listens.
     pub async fn ensure_relay(&self) -> Result<(), Error> {
+        // The engine may be waiting for the very shell whose start-up file runs us.
+        if self.is_being_asked() {
+            return Ok(());
+        }
         let client = Client::new(&self.paths);
         client.ensure_running().await?;
+        let port = self.store.read().settings.relay.port;
+        let wanted = Some(clearway_core::relay::address(port).to_string());
         let mut state: RelayState = client.call(&Request::Relay).await?;
-        if state.address.is_none() {
+        if state.address != wanted {
             client.call::<()>(&Request::Reload).await?;
             state = client.call(&Request::Relay).await?;
         }
-        let why = || state.problems.first().cloned().unwrap_or(Problem::new("the relay is off"));
-        state.address.as_ref().map(drop).ok_or_else(|| why().into())
+        let why = state.problems.pop().unwrap_or(Problem::new("the relay is off"));
+        if state.address == wanted { Ok(()) } else { Err(why.into()) }
     }
 
     /// What a PAC file answers for a URL. `address` is the file's path or URL.
@@ -88,7 +97,8 @@ impl Observation {
         Policy {
             upstream: self.handout.upstream.clone(),
             bypass: self.handout.bypass.clone(),
-            login: self.login(),
+            login: self.login(self.kept_account()),
+            own_logins: self.logins_in_urls(),
             confirmed: self.memory().confirmed_at(&self.network.place()),
             network: self.network.clone(),
             is_at_work: self.choice.is_by_rule,
@@ -101,22 +111,26 @@ impl Observation {
         (&self.choice, &self.handout, &self.network)
             == (&other.choice, &other.handout, &other.network)
             && self.memory().confirmed == other.memory().confirmed
-            && self.rejected == other.rejected
+            && (&self.rejected, self.known_proxies()) == (&other.rejected, other.known_proxies())
     }
 
-    /// The profile's user, or else the one that this computer has in a URL for the same proxy.
-    fn login(&self) -> Login {
-        let (profile, proxies) = (&self.choice.profile, self.handout.upstream.proxies());
-        let kept =
-            |user: &String| Account { user: user.clone(), password: in_keychain(user.clone()) };
-        let in_a_url = || {
-            let known = self.known_proxies().into_iter();
-            let mut same =
-                known.filter(|url| proxies.iter().any(|own| own.endpoint == url.endpoint));
-            Login::of_url(&same.find_map(|url| url.credentials)?).account
+    fn kept_account(&self) -> Option<Account> {
+        let user = self.choice.profile.user.clone()?;
+        Some(Account { password: in_keychain(user.clone()), user })
+    }
+
+    /// Without a user in the profile, each proxy gets the one that this computer has in its URL.
+    fn logins_in_urls(&self) -> BTreeMap<Endpoint, Login> {
+        let known = self.known_proxies().into_iter().filter(|_| self.choice.profile.user.is_none());
+        let login = |url: ProxyUrl| {
+            Some((url.endpoint, self.login(Login::of_url(&url.credentials?).account)))
         };
-        let account = profile.user.as_ref().map(kept).or_else(in_a_url);
-        let by_password = Means::TicketOrPassword { allow_basic: profile.allow_basic };
+        // The last one stays, and the first is the best source's.
+        known.rev().filter_map(login).collect()
+    }
+
+    fn login(&self, account: Option<Account>) -> Login {
+        let by_password = Means::TicketOrPassword { allow_basic: self.choice.profile.allow_basic };
         Login { means: if account.is_some() { by_password } else { Means::Ticket }, account }
     }
 }

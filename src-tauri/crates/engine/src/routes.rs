@@ -43,6 +43,7 @@ impl Engine {
             vars: vars.clone(),
             known_proxies: seen.known_proxies(),
             web: seen.settings().probes.web.clone(),
+            bypassed: seen.memory().bypassed.clone(),
             relay: seen.settings().relay.port,
             deadline,
         })

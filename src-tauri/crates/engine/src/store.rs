@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use clearway_core::memory::{self, Memory};
 use clearway_core::problem::Problem;
 use clearway_core::settings::Settings;
+use clearway_core::status::Mode;
 use clearway_os::paths::Paths;
 
 use crate::Error;
@@ -48,7 +49,10 @@ impl Store {
         Stored {
             settings: last_good.clone(),
             first_run: settings == Ok(None),
-            memory: memory.clone().unwrap_or_default(),
+            // It may have said Off, and then nothing is to be written.
+            memory: memory
+                .clone()
+                .unwrap_or_else(|_| Memory { mode: Mode::Off, ..Memory::default() }),
             broken: settings.err().or(memory.err()),
         }
     }
@@ -126,8 +130,6 @@ fn parse(bytes: &[u8], path: &Path) -> Result<Memory, Problem> {
 
 #[cfg(test)]
 mod tests {
-    use clearway_core::status::Mode;
-
     use super::*;
 
     #[test]

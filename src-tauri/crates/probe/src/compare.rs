@@ -157,6 +157,10 @@ impl<'a> Journey<'a> {
     async fn follow_up(&self, mut evidence: Evidence) -> Evidence {
         let origin = self.trip.endpoint().ip().or_else(|| evidence.direct_attempt()?.address);
         evidence.local = self.local || origin.is_some_and(|ip| self.scene.network.is_local(ip));
+        evidence.is_the_web =
+            self.scene.web_url("https").is_some_and(|web| web.host() == self.trip.url.host());
+        evidence.bypassed_by_a_fix =
+            self.trip.set_by != SetBy::Engine && self.scene.bypassed.contains(&self.trip.host());
         let vpn_towards = |address| self.scene.vpn_towards(address);
         evidence.captured_by = origin.filter(|_| evidence.local).and_then(vpn_towards);
         if self.trip.set_by == SetBy::Engine {

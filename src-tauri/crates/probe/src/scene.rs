@@ -1,5 +1,6 @@
 //! What the probes of one round share.
 
+use std::collections::BTreeSet;
 use std::net::IpAddr;
 use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
@@ -27,6 +28,8 @@ pub struct Surroundings {
     pub known_proxies: Vec<ProxyUrl>,
     /// The host of the web checks, which also serves as the unrelated host in comparisons.
     pub web: String,
+    /// The hosts that fixes have put in NO_PROXY.
+    pub bypassed: BTreeSet<String>,
     /// The port of Clearway's relay.
     pub relay: u16,
     pub deadline: Instant,

@@ -25,7 +25,7 @@ use crate::{Shared, tunnel};
 const TO_ASK: Duration = Duration::from_secs(5);
 /// Between requests. Longer than the 90 seconds after which Go's clients hang up themselves.
 const IDLE: Duration = Duration::from_secs(120);
-const TO_CONNECT: Duration = Duration::from_secs(30);
+pub(crate) const TO_CONNECT: Duration = Duration::from_secs(30);
 /// Closing with input unread would reset the connection, and the client would never see why.
 const LINGER: Duration = Duration::from_secs(1);
 
@@ -59,6 +59,8 @@ pub(crate) enum Next {
     Request,
     Tunnel(Wire),
     Close,
+    /// Ends it so that the client cannot take half an answer for a whole one.
+    Reset,
 }
 
 impl Client {
@@ -69,9 +71,10 @@ impl Client {
         // Boxed, so that a tunnel does not carry the memory of the request that opened it.
         match Box::pin(client.converse()).await {
             Ok(Next::Tunnel(far)) => {
-                let gone = until_gone(&client.shared, &far);
+                let gone = until_gone(client.shared.clone(), source_of(&far));
                 tunnel::join(client.wire, far, gone).await;
             }
+            Ok(Next::Reset) => tunnel::reset(&client.wire),
             Ok(Next::Request | Next::Close) => client.hang_up(b"").await,
             Err(refusal) => client.hang_up(&refusal.to_bytes()).await,
         }
@@ -142,8 +145,15 @@ impl Client {
     }
 
     pub(crate) async fn ways(&self, call: &Call<'_>) -> Result<Vec<Way>, Refusal> {
-        let ways = call.course.ways(&call.target, call.trail.deadline).await;
-        ways.map_err(|failure| self.failed(call, &Way::Direct, failure))
+        let (course, deadline) = (&call.course, call.trail.deadline);
+        let allowed = async {
+            let ways = course.ways(&call.target, deadline).await?;
+            if self.peer == Peer::Guest {
+                Box::pin(course.check_guest(&ways, call.endpoint(), deadline)).await?;
+            }
+            Ok(ways)
+        };
+        allowed.await.map_err(|failure| self.failed(call, &Way::Direct, failure))
     }
 
     /// Records a success, and gives the header lines that tell of it.
@@ -196,17 +206,17 @@ impl Call<'_> {
     }
 }
 
-/// Ends when this computer no longer has the address that `far` leaves from. The peer's silence would
-/// otherwise last for minutes.
-pub(crate) fn until_gone(shared: &Shared, far: &Wire) -> impl Future<Output = ()> + use<> {
-    let source: Option<IpAddr> = far.stream.socket().local_addr().ok().map(|address| address.ip());
+pub(crate) fn source_of(far: &Wire) -> Option<IpAddr> {
+    far.stream.socket().local_addr().ok().map(|address| address.ip())
+}
+
+/// Ends when this computer no longer has the address that a connection leaves from. The peer's silence
+/// would otherwise last for minutes.
+pub(crate) async fn until_gone(shared: Arc<Shared>, source: Option<IpAddr>) {
     let mut courses = shared.course.subscribe();
-    async move {
-        while courses.changed().await.is_ok() {
-            if source.is_some_and(|source| !courses.borrow().has_address(source)) {
-                return;
-            }
+    while courses.changed().await.is_ok() {
+        if source.is_some_and(|source| !courses.borrow().has_address(source)) {
+            return;
         }
-        std::future::pending().await
     }
 }

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use clearway_core::attempt::{Failure, Fault, Step};
 use clearway_core::endpoint::Endpoint;
+use clearway_core::proxy_url::{ProxyScheme, ProxyUrl};
 use clearway_core::upstream::{PacSource, Upstream, Way};
 use clearway_core::view::RelayState;
 use clearway_dial::{DialError, Dialer, Link, Trail, Trip, Trust};
@@ -87,6 +88,26 @@ impl Course {
         Ok(ways)
     }
 
+    /// A proxy on this computer would take a guest to its loopback, so the guard looks past it.
+    pub(crate) async fn check_guest(
+        &self,
+        ways: &[Way],
+        target: &Endpoint,
+        deadline: Instant,
+    ) -> Result<(), Failure> {
+        let is_here = |proxy: &ProxyUrl| {
+            proxy.endpoint.is_loopback()
+                || proxy.endpoint.ip().is_some_and(|ip| self.has_address(ip))
+        };
+        if !ways.iter().filter_map(Way::proxy).any(is_here) {
+            return Ok(());
+        }
+        let addresses = clearway_dial::resolve(&target.host, deadline).await.unwrap_or_default();
+        let objection =
+            addresses.into_iter().find_map(|ip| self.objection((ip, target.port).into(), true));
+        objection.map_or(Ok(()), |reason| Err(DialError::new(Fault::Other, reason).at(Step::Tcp)))
+    }
+
     /// Connects to the first hop of the first way that answers. Nothing has been sent by then, so moving
     /// on to the next repeats nothing. If none answers, the first's failure is the one to tell.
     pub(crate) async fn open(
@@ -122,12 +143,11 @@ impl Course {
     }
 
     pub(crate) fn trip<'a>(&'a self, target: &'a Endpoint, way: &'a Way) -> Trip<'a> {
-        let is_tls = way.proxy().is_some_and(|proxy| proxy.scheme.name() == "https");
+        let is_tls = way.proxy().is_some_and(|proxy| proxy.scheme == ProxyScheme::Https);
         let proxy_trust = if is_tls { self.trust() } else { &self.no_trust };
-        let login = way
-            .proxy()
-            .filter(|proxy| self.may_sign_in_to(&proxy.endpoint))
-            .map(|_| &self.policy.login);
+        let Policy { login, own_logins, .. } = &self.policy;
+        let proxy = way.proxy().filter(|proxy| self.may_sign_in_to(&proxy.endpoint));
+        let login = proxy.map(|proxy| own_logins.get(&proxy.endpoint).unwrap_or(login));
         Trip { target, way, proxy_trust, login, guard: None }
     }
 

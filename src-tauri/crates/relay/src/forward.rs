@@ -1,5 +1,6 @@
 //! Sends one plain HTTP request on, by the connection that carried the last one if that will do.
 
+use std::net::IpAddr;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
@@ -8,10 +9,11 @@ use clearway_core::attempt::{Failure, Fault, Step};
 use clearway_core::endpoint::Endpoint;
 use clearway_core::upstream::Way;
 use clearway_dial::http::{Body, ResponseHead, Wire};
-use clearway_dial::{Ask, DialError, Dialer, Link};
-use tokio::time::{Instant, timeout_at};
+use clearway_dial::{Ask, DialError, Dialer, Link, Stream, Trail};
+use tokio::net::tcp::ReadHalf;
+use tokio::time::{Instant, sleep, timeout_at};
 
-use crate::client::{Call, Client, Next, Peer, until_gone};
+use crate::client::{Call, Client, Next, Peer, TO_CONNECT, source_of, until_gone};
 use crate::course::Course;
 use crate::refusal::Refusal;
 use crate::reply::{Exchanged, Reply};
@@ -24,11 +26,14 @@ const LARGEST_HELD: usize = 64 * 1024;
 const TO_HOLD: Duration = Duration::from_millis(200);
 /// Long polls are slow by design.
 const TO_ANSWER: Duration = Duration::from_secs(60 * 60);
+/// How long an answer may still take once the client has ended its side.
+const AFTER_ITS_END: Duration = Duration::from_secs(60);
 const REPEATABLE: [&str; 5] = ["GET", "HEAD", "OPTIONS", "PUT", "DELETE"];
 
 /// A connection that carries plain requests.
 pub(crate) struct Upstream {
     link: Link,
+    source: Option<IpAddr>,
     way: Way,
     /// The origin and whether it is https, unless this is a proxy that takes any URL.
     origin: Option<(Endpoint, bool)>,
@@ -55,28 +60,27 @@ impl Client {
             .kept
             .take()
             .filter(|kept| kept.serves(&call, &ways) && (may_repeat || !kept.link.is_closed()));
-        let (mut is_fresh, deadline) = (kept.is_none(), call.trail.deadline);
+        let mut is_fresh = kept.is_none();
         let mut upstream = match kept {
             Some(kept) => kept,
             None => Box::pin(self.open(&mut call, ways.clone())).await?,
         };
         loop {
-            let gone = until_gone(&self.shared, &upstream.link.wire);
+            let gone = until_gone(self.shared.clone(), upstream.source);
             let outcome = tokio::select! {
                 biased;
                 outcome = self.exchange(&mut call, &mut upstream, sending) => outcome,
-                () = gone => return Ok(Next::Close),
+                () = gone => return Ok(Next::Reset),
             };
             match outcome {
-                Ok(Exchanged { upgraded: true, .. }) => {
-                    return Ok(Next::Tunnel(upstream.link.wire));
-                }
-                Ok(Exchanged { client_stays, upstream_stays, .. }) => {
+                Ok(Exchanged::Broken) => return Ok(Next::Reset),
+                Ok(Exchanged::Upgraded) => return Ok(Next::Tunnel(upstream.link.wire)),
+                Ok(Exchanged::Whole { client_stays, upstream_stays, .. }) => {
                     self.kept = Some(upstream).filter(|_| upstream_stays);
                     return Ok(if client_stays { Next::Request } else { Next::Close });
                 }
                 Err(failure) if failure.fault == Fault::Closed && may_repeat && !is_fresh => {
-                    (is_fresh, call.trail.deadline) = (true, deadline);
+                    (is_fresh, call.trail) = (true, Trail::until(Instant::now() + TO_CONNECT));
                     upstream = Box::pin(self.open(&mut call, ways.clone())).await?;
                 }
                 Err(failure) => return Err(self.failed(&call, &upstream.way, failure)),
@@ -115,9 +119,13 @@ impl Client {
             course.open(ways, &call.target.endpoint, for_guest, &mut call.trail).await;
         let carried = async { carry_on(link?, &way, call).await };
         match carried.await {
-            Ok((link, origin)) => {
-                Ok(Upstream { link, way, origin, course: Arc::downgrade(&course) })
-            }
+            Ok((link, origin)) => Ok(Upstream {
+                source: source_of(&link.wire),
+                link,
+                way,
+                origin,
+                course: Arc::downgrade(&course),
+            }),
             Err(failure) => Err(self.failed(call, &way, failure)),
         }
     }
@@ -138,18 +146,29 @@ impl Client {
         let body = match sending {
             Sending::Streamed(body) => body,
             Sending::Held(length) => {
-                if !call.is_probe {
-                    call.trail.deadline = Instant::now() + TO_ANSWER;
-                }
-                let (ask, trail) = (ask(&self.wire.buffer[..length]), &mut call.trail);
-                let answer = match for_proxy {
-                    true => Box::pin(dialer.ask(link, trip, ask, trail)).await?,
-                    false => ask_origin(&mut link.wire, ask, trail.deadline).await?,
+                let deadline =
+                    if call.is_probe { call.trail.deadline } else { Instant::now() + TO_ANSWER };
+                let Wire { stream: Stream::Tcp(client), buffer: held } = &mut self.wire else {
+                    return Ok(Exchanged::Broken);
                 };
-                self.wire.buffer.advance(length);
-                let Wire { stream, buffer } = &mut link.wire;
+                let (from_client, mut to_client) = client.split();
+                let (ask, mut trail) = (ask(&held[..length]), Trail::until(deadline));
                 let reply = Reply { call, shared: &self.shared, way: &upstream.way, for_proxy };
-                return reply.pass(answer, stream, buffer, &mut self.wire.stream).await;
+                let answering = async {
+                    let answer = match for_proxy {
+                        true => Box::pin(dialer.ask(link, trip, ask, &mut trail)).await?,
+                        false => ask_origin(&mut link.wire, ask, deadline).await?,
+                    };
+                    let Wire { stream, buffer } = &mut link.wire;
+                    reply.pass(answer, stream, buffer, &mut to_client).await
+                };
+                let exchanged = tokio::select! {
+                    biased;
+                    exchanged = answering => exchanged?,
+                    () = until_abandoned(from_client) => Exchanged::Broken,
+                };
+                held.advance(length);
+                return Ok(exchanged);
             }
         };
 
@@ -162,6 +181,15 @@ impl Client {
         request.extend(b"\r\n");
         let reply = Reply { call, shared: &self.shared, way: &upstream.way, for_proxy };
         Box::pin(reply.while_uploading(request, body, &mut self.wire, &mut link.wire)).await
+    }
+}
+
+/// A client that has closed looks like one that has only ended its output, and still waits.
+async fn until_abandoned(mut client: ReadHalf<'_>) {
+    match client.peek(&mut [0]).await {
+        Ok(0) => sleep(AFTER_ITS_END).await,
+        Ok(_) => std::future::pending().await,
+        Err(_) => {}
     }
 }
 

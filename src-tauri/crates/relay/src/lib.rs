@@ -35,6 +35,8 @@ pub struct Policy {
     pub upstream: Upstream,
     pub bypass: BypassList,
     pub login: Login,
+    /// The logins that belong to one proxy each, in place of `login`.
+    pub own_logins: BTreeMap<Endpoint, Login>,
     /// The proxies found by WPAD that the user lets Clearway sign in to on this network.
     pub confirmed: BTreeSet<Endpoint>,
     pub network: Network,

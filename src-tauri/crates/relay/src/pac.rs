@@ -30,7 +30,6 @@ pub(crate) struct Pac {
     source: PacSource,
     /// `None` until the first fetch has ended.
     loaded: watch::Receiver<Option<Loaded>>,
-    answers: Mutex<HashMap<Url, (Instant, Answer)>>,
     /// The last failure, and the host that it was for.
     failure: Mutex<Option<(String, PacError)>>,
     news: Arc<Notify>,
@@ -41,10 +40,16 @@ type Answer = Arc<OnceCell<Result<Vec<Way>, PacError>>>;
 
 struct Loaded {
     /// With none, connections go direct.
-    script: Option<Script>,
+    script: Option<Arc<Remembering>>,
     error: Option<PacError>,
     /// Whether the file ought to be in reach here.
     expected: bool,
+}
+
+/// A script, and its recent answers.
+struct Remembering {
+    script: Script,
+    answers: Mutex<HashMap<Url, (Instant, Answer)>>,
 }
 
 struct Keeper {
@@ -74,13 +79,7 @@ impl Pac {
         let keeper = Keeper { source: source.clone(), network, expected, last_good };
         let (publish, loaded) = watch::channel(None);
         tokio::spawn(keeper.keep(publish, news.clone()));
-        Self {
-            source,
-            loaded,
-            answers: Mutex::default(),
-            failure: Mutex::default(),
-            news: news.clone(),
-        }
+        Self { source, loaded, failure: Mutex::default(), news: news.clone() }
     }
 
     pub(crate) async fn ways(&self, url: Url) -> Result<Vec<Way>, PacError> {
@@ -90,7 +89,7 @@ impl Pac {
             return Ok(vec![Way::Direct]);
         };
         let ask = || async {
-            let ways = script.ask(&url).await.and_then(|entries| {
+            let ways = script.script.ask(&url).await.and_then(|entries| {
                 let ways: Vec<_> = entries.iter().filter_map(|entry| way(entry)).collect();
                 let unusable = || PacError::Script(format!("it answers `{}`", entries.join("; ")));
                 Some(ways).filter(|ways| !ways.is_empty()).ok_or_else(unusable)
@@ -98,7 +97,7 @@ impl Pac {
             self.note(url.host_str().unwrap_or_default(), ways.as_ref().err());
             ways
         };
-        self.answer_to(&url).get_or_init(ask).await.clone()
+        script.answer_to(&url).get_or_init(ask).await.clone()
     }
 
     pub(crate) fn state(&self) -> RelayState {
@@ -122,17 +121,6 @@ impl Pac {
         state
     }
 
-    fn answer_to(&self, url: &Url) -> Answer {
-        let mut answers = lock(&self.answers);
-        if let Some((_, answer)) = answers.get(url).filter(|(at, _)| at.elapsed() < ANSWERS_KEPT) {
-            return answer.clone();
-        }
-        if answers.len() >= MOST_ANSWERS {
-            answers.clear();
-        }
-        answers.entry(url.clone()).insert_entry((Instant::now(), Answer::default())).get().1.clone()
-    }
-
     /// A failure stays on show until the script answers for that host.
     fn note(&self, host: &str, error: Option<&PacError>) {
         let mut failure = lock(&self.failure);
@@ -143,9 +131,30 @@ impl Pac {
     }
 }
 
+impl Remembering {
+    fn answer_to(&self, url: &Url) -> Answer {
+        let mut answers = lock(&self.answers);
+        if let Some((_, answer)) = answers.get(url).filter(|(at, _)| at.elapsed() < ANSWERS_KEPT) {
+            return answer.clone();
+        }
+        if answers.len() >= MOST_ANSWERS {
+            answers.clear();
+        }
+        answers.entry(url.clone()).insert_entry((Instant::now(), Answer::default())).get().1.clone()
+    }
+}
+
 impl Keeper {
     /// Fetches again and again, sooner while that fails, until nobody can use the script any more.
     async fn keep(self, publish: watch::Sender<Option<Loaded>>, news: Arc<Notify>) {
+        // Where the file ought to be the same as before, nobody waits for a slow server.
+        if let Some(script) = self.kept().await {
+            publish.send_replace(Some(Loaded {
+                script: Some(script),
+                error: None,
+                expected: true,
+            }));
+        }
         let mut failures = 0;
         loop {
             let loaded = self.load().await;
@@ -164,20 +173,20 @@ impl Keeper {
 
     async fn load(&self) -> Loaded {
         let expected = self.expected;
-        let error = match self.fresh().await {
-            Ok(script) => return Loaded { script: Some(script), error: None, expected },
-            Err(error) => Some(error),
-        };
-        let kept =
-            lock(&self.last_good).clone().filter(|(source, ..)| expected && *source == self.source);
-        let script = match kept {
-            Some((_, text, server)) => self.compile(text, server).await.ok(),
-            None => None,
-        };
-        Loaded { script, error, expected }
+        match self.fresh().await {
+            Ok(script) => Loaded { script: Some(script), error: None, expected },
+            Err(error) => Loaded { script: self.kept().await, error: Some(error), expected },
+        }
     }
 
-    async fn fresh(&self) -> Result<Script, PacError> {
+    async fn kept(&self) -> Option<Arc<Remembering>> {
+        let kept = lock(&self.last_good).clone();
+        let (_, text, server) =
+            kept.filter(|(source, ..)| self.expected && *source == self.source)?;
+        self.compile(text, server).await.ok()
+    }
+
+    async fn fresh(&self) -> Result<Arc<Remembering>, PacError> {
         let Fetched { text, server } = match &self.source {
             PacSource::Script(text) => Fetched { text: text.clone(), server: None },
             PacSource::At(address) => fetch(address).await?,
@@ -198,8 +207,13 @@ impl Keeper {
         found
     }
 
-    async fn compile(&self, text: String, server: Option<IpAddr>) -> Result<Script, PacError> {
+    async fn compile(
+        &self,
+        text: String,
+        server: Option<IpAddr>,
+    ) -> Result<Arc<Remembering>, PacError> {
         let to_pac = server.and_then(|server| Some((server, source_address(server)?)));
-        Script::load(text, my_address(&self.network, to_pac)).await
+        let script = Script::load(text, my_address(&self.network, to_pac)).await?;
+        Ok(Arc::new(Remembering { script, answers: Mutex::default() }))
     }
 }

@@ -16,11 +16,11 @@ use crate::target::answer_head;
 
 const BULK_READ: usize = 128 * 1024;
 
-#[derive(Default)]
-pub(crate) struct Exchanged {
-    pub(crate) client_stays: bool,
-    pub(crate) upstream_stays: bool,
-    pub(crate) upgraded: bool,
+/// How an exchange ended, once the client had been sent something or had gone.
+pub(crate) enum Exchanged {
+    Whole { client_stays: bool, upstream_stays: bool, is_success: bool },
+    Upgraded,
+    Broken,
 }
 
 pub(crate) struct Reply<'a> {
@@ -52,12 +52,21 @@ impl Reply<'_> {
             biased;
             uploaded = &mut upload => match uploaded {
                 Ok(()) => return download.await,
-                Err(Broke::Reading) => return Ok(Exchanged::default()),
-                Err(Broke::Writing) => download.await,
+                Err(Broke::Reading) => return Ok(Exchanged::Broken),
+                Err(Broke::Writing) => (download.await?, false),
             },
-            early = &mut download => early,
+            early = &mut download => (early?, true),
         };
-        early.map(|_| Exchanged::default())
+        Ok(match early {
+            // The origin has said yes, and is still reading.
+            (whole @ Exchanged::Whole { is_success: true, .. }, true) => {
+                upload.await.map_or(Exchanged::Broken, |()| whole)
+            }
+            (Exchanged::Whole { is_success, .. }, _) => {
+                Exchanged::Whole { client_stays: false, upstream_stays: false, is_success }
+            }
+            _ => Exchanged::Broken,
+        })
     }
 
     pub(crate) async fn pass(
@@ -78,15 +87,16 @@ impl Reply<'_> {
         let body = body.map_err(|flaw| DialError::from(flaw).at(Step::Http))?;
         let client_stays = call.request.fields.keeps_alive() && !body.ends_at_close();
         let head = answer_head(&answer, client_stays, &call.conclude(shared, way, None).1);
-        if pump(head, body, from, buffer, to).await.is_err() {
-            return Ok(Exchanged::default());
-        }
-        Ok(Exchanged {
-            client_stays,
-            upstream_stays: answer.fields.keeps_alive()
-                && !body.ends_at_close()
-                && buffer.is_empty(),
-            upgraded: answer.status == 101,
+        Ok(match pump(head, body, from, buffer, to).await {
+            Err(_) => Exchanged::Broken,
+            Ok(()) if answer.status == 101 => Exchanged::Upgraded,
+            Ok(()) => Exchanged::Whole {
+                client_stays,
+                upstream_stays: answer.fields.keeps_alive()
+                    && !body.ends_at_close()
+                    && buffer.is_empty(),
+                is_success: answer.status < 300,
+            },
         })
     }
 }
@@ -138,7 +148,11 @@ async fn pump(
         }
         match read(from, buffer).await {
             Ok(1..) => {}
-            _ if body.ends_at_close() => return Ok(()),
+            Ok(0) if body.ends_at_close() => return Ok(()),
+            // Many servers hang up without TLS's own farewell.
+            Err(error) if body.ends_at_close() && error.kind() == io::ErrorKind::UnexpectedEof => {
+                return Ok(());
+            }
             _ => return Err(Broke::Reading),
         }
     }

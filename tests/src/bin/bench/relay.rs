@@ -73,7 +73,8 @@ pub(crate) fn run() -> Table {
         .at_least(3.0);
 
     for one in [ours, squid] {
-        let megabytes = laptop.enter(|| with_open_tunnels(one)).expect("opening the tunnels");
+        let _open = laptop.enter(|| open_tunnels(one.port)).expect("opening the tunnels");
+        let megabytes = Family::of(&one.process).proportional_mb();
         let row =
             table.add(&format!("{TUNNELS} open tunnels, {}", one.name), "MB", vec![megabytes]);
         if one.port == ours.port {
@@ -132,19 +133,19 @@ fn requests_per_second(laptop: &Laptop, port: u16) -> f64 {
     rate.expect("wrk's rate")
 }
 
-/// The proxy's memory while every tunnel is open and has carried a byte each way.
-fn with_open_tunnels(proxy: &Contender) -> io::Result<f64> {
+/// Both ends of tunnels that have each carried a byte each way.
+fn open_tunnels(proxy: u16) -> io::Result<Vec<[TcpStream; 2]>> {
     let origin = TcpListener::bind("127.0.0.1:0")?;
     let mut open = Vec::new();
     for _ in 0..TUNNELS {
-        let mut ends = [tunnel(proxy.port, origin.local_addr()?.port())?, origin.accept()?.0];
+        let mut ends = [tunnel(proxy, origin.local_addr()?.port())?, origin.accept()?.0];
         for sender in [0, 1] {
             ends[sender].write_all(b"x")?;
             ends[1 - sender].read_exact(&mut [0])?;
         }
         open.push(ends);
     }
-    Ok(Family::of(&proxy.process).proportional_mb())
+    Ok(open)
 }
 
 fn tunnel(proxy: u16, port: u16) -> io::Result<TcpStream> {

@@ -57,7 +57,8 @@ impl Family {
                 line.strip_prefix(field)?.split_whitespace().next()?.parse::<f64>().ok()
             })
         };
-        self.0.iter().filter_map(kibibytes).sum::<f64>() * 1024.0 / MB
+        let total = self.0.iter().filter_map(kibibytes).reduce(|a, b| a + b);
+        total.expect("the memory of a running process") * 1024.0 / MB
     }
 }
 

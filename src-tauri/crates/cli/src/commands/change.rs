@@ -42,7 +42,7 @@ pub(super) async fn fix(
         if sets_variables {
             vars = seen.handout.shell.applied_to(engine.vars());
             show::line(
-                "Probing with the variables that a new terminal, or the next prompt of one that has the hook, will have.",
+                "Probing with the variables that the next prompt will have. A terminal from before Clearway's first change has to be opened again.",
             );
         }
         status = engine.status(&seen, &vars, Instant::now()).await;
@@ -93,7 +93,7 @@ pub(super) async fn undo(
     consent: Consent,
 ) -> Result<()> {
     let which = if all { Which::All } else { id.map_or(Which::Last, Which::Id) };
-    let action = engine.plan_undo(&engine.glance().await, which)?;
+    let action = engine.plan_undo(&engine.peek().await, which)?;
     conclude(consent.carry_out(engine, action).await?, "Undone.", "There is nothing to undo.");
     Ok(())
 }
@@ -104,13 +104,13 @@ pub(super) async fn localhost(
     verify: bool,
     consent: Consent,
 ) -> Result<()> {
-    let action = engine.plan_localhost(&engine.glance().await, cluster, verify).await?;
+    let action = engine.plan_localhost(&engine.peek().await, cluster, verify).await?;
     conclude(consent.carry_out(engine, action).await?, "Done.", "It points there already.");
     Ok(())
 }
 
 pub(super) async fn login(engine: &Engine, profile: &str, from_stdin: bool) -> Result<()> {
-    let seen = engine.glance().await;
+    let seen = engine.peek().await;
     let user = seen.user_of(profile)?;
     let password = match from_stdin {
         true => stdin().lines().next().transpose()?.unwrap_or_default(),
@@ -124,7 +124,7 @@ pub(super) async fn login(engine: &Engine, profile: &str, from_stdin: bool) -> R
 }
 
 pub(super) async fn confirm_proxy(engine: &Engine, consent: Consent) -> Result<()> {
-    let action = engine.plan_confirm(&engine.glance().await).await?;
+    let action = engine.plan_confirm(&engine.peek().await).await?;
     show::heading(engine.preview(&action).await?.title);
     show::line("Anyone on a network can name a proxy by WPAD. Agree only on your company's own.");
     if consent.is_given()? {

@@ -160,7 +160,7 @@ pub(super) fn history(engine: &Engine, diffs: bool, format: Format) -> Result<()
 
 /// Lists what can be read before it fails over what cannot.
 pub(super) async fn clusters(engine: &Engine, format: Format) -> Result<()> {
-    let seen = engine.glance().await;
+    let seen = engine.peek().await;
     let clusters = seen.kubeconfig.clusters.iter();
     if format.json {
         let cluster = |cluster: &Cluster| {

@@ -14,6 +14,9 @@ use crate::arguments::Format;
 use crate::show;
 
 pub(super) async fn env(engine: &Engine, shell: Option<Shell>, format: Format) -> Result<()> {
+    if engine.must_stay_out() {
+        return Ok(());
+    }
     let seen = observe(engine).await?;
     if format.json {
         let vars = seen.applied_to(engine.vars());

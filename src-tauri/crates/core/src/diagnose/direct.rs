@@ -43,7 +43,8 @@ pub(super) fn blocked(trip: &Trip, evidence: &Evidence) -> Finding {
                 "{} keeps {host} away from the proxy, but only the proxy reaches it.",
                 variable.unwrap_or("NO_PROXY")
             ),
-        ),
+        )
+        .fixed_by(evidence.bypassed_by_a_fix.then(|| Remedy::Unbypass { host: host.clone() })),
         (_, Some((variable, _))) => Finding::fail(
             Cause::ProxyVarMismatch,
             format!(

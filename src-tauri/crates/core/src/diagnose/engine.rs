@@ -58,7 +58,7 @@ pub(super) fn advice(finding: &Finding) -> Vec<Fix> {
             Some(Remedy::UseProxy(proxy)) => format!("Set the engine's HTTPS_PROXY to {proxy}"),
             Some(Remedy::CopyProxy { .. }) => "Set the engine's HTTPS_PROXY too".to_owned(),
             Some(Remedy::NoProxy) => "Take the proxy out of the engine's settings".to_owned(),
-            Some(Remedy::Repoint { .. }) | None => return fix.clone(),
+            Some(Remedy::Repoint { .. } | Remedy::Unbypass { .. }) | None => return fix.clone(),
         };
         Fix::advice(format!("{step}, then restart it. A shell's variables do not reach it."))
     };

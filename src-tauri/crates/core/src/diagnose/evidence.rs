@@ -58,6 +58,10 @@ pub struct Evidence {
     pub control_issuer: Option<String>,
     /// Whether the client's proxy is Clearway's relay. `actual` is then the leg behind it, if it reported one.
     pub through_relay: bool,
+    /// Whether the host is in NO_PROXY because an earlier fix put it there.
+    pub bypassed_by_a_fix: bool,
+    /// Whether the host is the one that stands for the web as a whole.
+    pub is_the_web: bool,
     /// Whether a captive portal answers in place of the web.
     pub portal: bool,
     /// Whether the server is this computer, or a VM or container on it.

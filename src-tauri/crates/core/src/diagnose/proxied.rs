@@ -65,6 +65,12 @@ pub(super) fn failed(
             Cause::ProxyDenied,
             format!("The proxy {at} refuses {target} (status {status})."),
         ),
+        // As a local proxy does whose own upstream is gone. No entry in NO_PROXY mends that.
+        _ if evidence.direct_works() && evidence.is_the_web => Finding::fail(
+            Cause::ProxyUnreachable,
+            format!("The proxy {at} does not get through to the web, which answers without it."),
+        )
+        .fixed_by([Remedy::NoProxy]),
         _ if evidence.direct_works() => return not_bypassed(trip, evidence),
         Fault::ProxyStatus(status) => Finding::fail(
             Cause::NotProxy,

@@ -66,10 +66,6 @@ impl Script {
         Ok(script)
     }
 
-    pub fn text(&self) -> &str {
-        &self.0.text
-    }
-
     /// The entries of its answer, such as `PROXY p:8080` and `DIRECT`.
     pub async fn ask(&self, url: &Url) -> Result<Vec<String>, PacError> {
         let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']).to_owned();

@@ -43,8 +43,6 @@ struct Session {
     pass: Option<(Pass, SystemTime)>,
     last_tunnel: Option<Endpoint>,
     denied: HashMap<Endpoint, SystemTime>,
-    /// Attempts in a row that the proxy answered by hanging up.
-    hang_ups: u32,
 }
 
 /// A password that the proxy has accepted.
@@ -61,7 +59,11 @@ impl Proof {
         Self { credentials, witness, doubted: Arc::default() }
     }
 
-    /// Whether any request has had a 407 with it since.
+    fn doubt(&self) {
+        self.doubted.store(true, Ordering::Relaxed);
+    }
+
+    /// Whether it has had a 407 since, or has been forgotten or replaced.
     pub(super) fn is_doubted(&self) -> bool {
         self.doubted.load(Ordering::Relaxed)
     }
@@ -77,7 +79,13 @@ impl Gate {
     }
 
     pub(crate) fn forget(&self) {
-        self.state().sessions.clear();
+        let passes = self
+            .state()
+            .sessions
+            .drain()
+            .filter_map(|(_, session)| session.pass)
+            .collect::<Vec<_>>();
+        passes.into_iter().filter_map(|((_, proof), _)| proof).for_each(|proof| proof.doubt());
     }
 
     /// What may be sent unasked, because it has passed just now.
@@ -127,8 +135,8 @@ impl Gate {
 
     pub(super) fn proven(&self, trip: Trip<'_>, scheme: Scheme, proof: Proof) {
         self.session(trip, |session| {
-            (session.pass, session.hang_ups) =
-                (Some(((scheme, Some(proof)), SystemTime::now())), 0);
+            let replaced = session.pass.replace(((scheme, Some(proof)), SystemTime::now()));
+            replaced.and_then(|((_, old), _)| old).inspect(Proof::doubt);
         });
     }
 
@@ -136,19 +144,13 @@ impl Gate {
     pub(super) fn doubt(&self, trip: Trip<'_>, proof: Option<&Proof>) {
         self.session(trip, |session| {
             let present = session.pass.as_ref().and_then(|((_, proof), _)| proof.as_ref());
-            proof.or(present).inspect(|proof| proof.doubted.store(true, Ordering::Relaxed));
+            proof.or(present).inspect(|proof| proof.doubt());
             if present.is_some_and(Proof::is_doubted) {
                 session.pass = None;
             }
+            // The proxy may have begun to refuse this host alone, so it is no witness any more.
+            session.last_tunnel.take_if(|last| last == trip.target);
         });
-    }
-
-    /// Counts one, and gives how many there have been in a row.
-    pub(super) fn hung_up(&self, trip: Trip<'_>) -> u32 {
-        self.session(trip, |session| {
-            session.hang_ups += 1;
-            session.hang_ups
-        })
     }
 
     pub(super) fn deny(&self, trip: Trip<'_>) {

@@ -2,14 +2,13 @@
 
 mod gate;
 mod kerberos;
+mod leg;
 mod ntlm;
 mod proof;
 mod record;
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use clearway_core::attempt::{Failure, Fault, Step};
 use clearway_core::endpoint::Endpoint;
 use clearway_core::proxy_url::Credentials;
@@ -18,6 +17,7 @@ use clearway_core::sign_in::{Means, Scheme, choose, offers_strong};
 use futures_util::future::BoxFuture;
 
 pub(crate) use self::gate::{Gate, Proof};
+use self::leg::{Opening, send};
 pub use self::record::{Record, Records};
 use crate::dialer::{Dialer, Link, Trip};
 use crate::http::ResponseHead;
@@ -50,14 +50,6 @@ pub struct Ask<'a> {
     /// All of the head but its last, empty line.
     pub head: &'a [u8],
     pub body: &'a [u8],
-}
-
-/// How a request begins.
-pub(crate) enum Opening {
-    /// It is sent with this `Proxy-Authorization` line.
-    Header(String),
-    /// It was NTLM's first leg, and the proxy let it through or would not go on.
-    Answered(ResponseHead),
 }
 
 /// A scheme, with the proven password if it takes one.
@@ -106,8 +98,19 @@ impl Dialer {
         let mut untried: Option<Vec<Scheme>> = None;
         let mut doubted = false;
         loop {
-            let answer = self.send_as(pass.as_ref(), link, trip, ask, trail).await?;
-            if answer.status != 407 {
+            let opening = match &pass {
+                Some(pass) => self.open_as(pass, link, trip, ask, trail).await?,
+                None => Opening::Bare,
+            };
+            // With no ticket any more nothing was tried, and a 407 is a challenge like the first.
+            pass.take_if(|(_, proof)| proof.is_none() && matches!(opening, Opening::Bare));
+            let answer = match opening {
+                Opening::Header(line) => send(link, trip, ask, &line, trail).await?,
+                Opening::Bare => send(link, trip, ask, "", trail).await?,
+                Opening::Answered(answer) => answer,
+            };
+            let is_the_proxys = ask.method == "CONNECT" || answer.is_proxy_error();
+            if answer.status != 407 && !(answer.status == 401 && is_the_proxys && pass.is_some()) {
                 pass.into_iter().for_each(|pass| self.note_pass(pass, link, trip, ask));
                 return Ok(answer);
             }
@@ -138,7 +141,8 @@ impl Dialer {
                 return Err(trail.fail(self.refusal(trip, &answer)));
             }
             pass = next;
-            self.ready_again(link, &answer, ask.method, trip, trail).await?;
+            // Some proxies hang up just after a 407, without saying that they will.
+            *link = self.open(trip, trail).await?;
         }
     }
 
@@ -161,6 +165,7 @@ impl Dialer {
         };
         match self.open_as(&pass, link, trip, rehearsal, trail).await? {
             Opening::Header(line) => Ok(line),
+            Opening::Bare => Ok(String::new()),
             Opening::Answered(answer) => {
                 self.ready_again(link, &answer, "HEAD", trip, trail).await.map(|()| String::new())
             }
@@ -210,105 +215,6 @@ impl Dialer {
             false => answer.refusal(),
         }
     }
-
-    /// One round: the request once, with whatever has to go before it.
-    pub(crate) async fn send_as(
-        &self,
-        pass: Option<&Pass>,
-        link: &mut Link,
-        trip: Trip<'_>,
-        ask: Ask<'_>,
-        trail: &mut Trail,
-    ) -> Result<ResponseHead, Failure> {
-        let line = match pass {
-            Some(pass) => match self.open_as(pass, link, trip, ask, trail).await? {
-                Opening::Header(line) => line,
-                Opening::Answered(answer) => return Ok(answer),
-            },
-            None => String::new(),
-        };
-        send(link, trip, ask, &line, trail).await
-    }
-
-    pub(crate) async fn open_as(
-        &self,
-        (scheme, proof): &Pass,
-        link: &mut Link,
-        trip: Trip<'_>,
-        ask: Ask<'_>,
-        trail: &mut Trail,
-    ) -> Result<Opening, Failure> {
-        let line = |token: &[u8]| {
-            format!("Proxy-Authorization: {} {}\r\n", scheme.name(), BASE64_STANDARD.encode(token))
-        };
-        let Some(Credentials { user, password }) = proof.as_ref().map(|proof| &*proof.credentials)
-        else {
-            // Without a ticket any more, the proxy's 407 leads to the next scheme.
-            let token = kerberos::token(&first_hop(trip).host, trail.deadline).await;
-            return Ok(Opening::Header(token.map(|token| line(&token)).unwrap_or_default()));
-        };
-        if *scheme == Scheme::Basic {
-            return Ok(Opening::Header(line(format!("{user}:{}", password.expose()).as_bytes())));
-        }
-
-        let (handshake, hello) =
-            ntlm::Handshake::begin(user, password).map_err(|e| trail.fail(e))?;
-        // A proxy may let the first leg through, so a request with a body is not that leg.
-        let is_own = ask.body.is_empty();
-        let head = if is_own { Cow::Borrowed(ask.head) } else { Cow::Owned(ask.rehearsal()) };
-        let first =
-            Ask { method: if is_own { ask.method } else { "HEAD" }, head: &head, body: b"" };
-        let answer = send(link, trip, first, &line(&hello), trail).await?;
-        let own = answer.challenges().find(|(name, _)| name.eq_ignore_ascii_case(scheme.name()));
-        let challenge = own.and_then(|(_, token)| BASE64_STANDARD.decode(token).ok());
-        match challenge.filter(|challenge| answer.status == 407 && !challenge.is_empty()) {
-            Some(challenge) if link.finish(&answer, first.method, trail.deadline).await => {
-                if proof.as_ref().is_some_and(Proof::is_doubted) {
-                    return Ok(Opening::Header(String::new()));
-                }
-                handshake
-                    .finish(&challenge)
-                    .map(|token| Opening::Header(line(&token)))
-                    .map_err(|e| trail.fail(e))
-            }
-            Some(_) => Err(trail
-                .fail(DialError::new(Fault::Closed, "the proxy hung up in the middle of NTLM"))),
-            None if answer.status == 407 => Err(trail.fail(answer.refusal())),
-            None if is_own => Ok(Opening::Answered(answer)),
-            None => {
-                self.ready_again(link, &answer, "HEAD", trip, trail).await?;
-                Ok(Opening::Header(String::new()))
-            }
-        }
-    }
-
-    /// Makes the link fit for another request, by a new connection if the proxy ends this one.
-    pub(crate) async fn ready_again(
-        &self,
-        link: &mut Link,
-        answer: &ResponseHead,
-        method: &str,
-        trip: Trip<'_>,
-        trail: &mut Trail,
-    ) -> Result<(), Failure> {
-        if !link.finish(answer, method, trail.deadline).await || link.is_closed() {
-            *link = self.open(trip, trail).await?;
-        }
-        Ok(())
-    }
-}
-
-pub(crate) async fn send(
-    link: &mut Link,
-    trip: Trip<'_>,
-    ask: Ask<'_>,
-    authorization: &str,
-    trail: &mut Trail,
-) -> Result<ResponseHead, Failure> {
-    let request = [ask.head, authorization.as_bytes(), b"\r\n", ask.body].concat();
-    let answer = trail.step(ask.step(), trip.target, link.wire.ask(&request)).await?;
-    trail.note(String::from_utf8_lossy(answer.status_text()));
-    Ok(answer)
 }
 
 fn first_hop<'a>(trip: Trip<'a>) -> &'a Endpoint {

@@ -13,23 +13,24 @@ use clearway_core::sign_in::Scheme;
 use clearway_core::upstream::Way;
 use tokio::time::Instant;
 
-use super::{Account, Ask, Login, Opening, Password, Proof, send};
+use super::{Account, Ask, Login, Opening, Password, Proof, Record, send};
 use crate::dialer::{Dialer, Trip, connect_head};
+use crate::http::ResponseHead;
 use crate::socks;
 use crate::trail::{DialError, Trail, within};
 use crate::trust::Trust;
 
 /// How long the proxy has for its verdict. Behind it a domain controller may be slow.
 const PATIENCE: Duration = Duration::from_secs(15);
-/// Fewer than the three failures at which accounts commonly lock.
-const MOST_HANG_UPS: u32 = 2;
+/// With no other host left to try: past the minute after which Squid gives up on a silent one.
+const LAST_PATIENCE: Duration = Duration::from_secs(75);
 
 enum Verdict {
     Accepted,
     Rejected,
     /// The proxy did not ask for a password for this host, so none was sent.
     NotAsked,
-    /// It was sent, and the proxy hung up or fell silent.
+    /// It was sent, and the proxy hung up, fell silent or redirected.
     Unknown(DialError),
 }
 
@@ -102,71 +103,96 @@ impl Trial {
         let Some((account, records)) = account.zip(gate.records.as_ref()) else {
             return Err(self.wanting("there is no account to sign in with"));
         };
-        let record = records.hold(&account.user, Instant::now() + PATIENCE).await?;
-        if record.rejects(&account.password) {
+        let mut record = records.hold(&account.user, Instant::now() + PATIENCE).await?;
+        let credentials = Arc::new(self.credentials(account).await?);
+        let is_kept = matches!(account.password, Password::Kept(_));
+        if record.rejects(&credentials.password) {
+            record.reject(&credentials.password, is_kept)?;
             return Err(rejected("earlier"));
         }
-        let credentials = Arc::new(self.credentials(account).await?);
 
         let mut unknown =
             self.wanting("the proxy asks for a password only where it cannot be tried");
-        let tunnels =
-            gate.witnesses(own).into_iter().map(|host| (connect_head(&host).into_bytes(), host));
-        let mut witnesses: Vec<_> = tunnels.collect();
-        if witnesses.iter().all(|(head, _)| *head != self.rehearsal) {
-            witnesses.push((self.rehearsal.clone(), self.target.clone()));
-        }
-        for (head, witness) in witnesses {
+        let mut witnesses = self.witnesses().into_iter().peekable();
+        while let Some((head, witness)) = witnesses.next() {
+            if record.has_too_many_unanswered() {
+                return Err(self.wanting(
+                    "two attempts got no verdict, so the next waits half an hour unless you sign in again",
+                ));
+            }
             let proof = Proof::new(credentials.clone(), witness);
-            match self.attempt(&proof, &head).await? {
+            let patience = if witnesses.peek().is_some() { PATIENCE } else { LAST_PATIENCE };
+            match self.attempt(&proof, &head, &mut record, patience).await? {
+                Verdict::NotAsked => {}
+                Verdict::Unknown(error) => unknown = error,
                 Verdict::Accepted => {
+                    record.answered()?;
                     gate.proven(own, self.scheme, proof.clone());
                     return Ok(proof);
                 }
-                Verdict::NotAsked => continue,
-                Verdict::Unknown(error)
-                    if error.fault == Fault::TimedOut || gate.hung_up(own) < MOST_HANG_UPS =>
-                {
-                    unknown = error;
-                    continue;
+                Verdict::Rejected => {
+                    record.reject(&credentials.password, is_kept)?;
+                    return Err(rejected("just now"));
                 }
-                Verdict::Rejected | Verdict::Unknown(_) => {}
             }
-            record.reject(&account.password)?;
-            return Err(rejected("just now"));
         }
         Err(unknown)
     }
 
+    /// Each is a request's head and its host. The client's own comes last.
+    fn witnesses(&self) -> Vec<(Vec<u8>, Endpoint)> {
+        let hosts = self.dialer.gate.witnesses(self.trip(&self.target)).into_iter();
+        let mut witnesses: Vec<_> =
+            hosts.map(|host| (connect_head(&host).into_bytes(), host)).collect();
+        let is_tunnel = self.rehearsal.starts_with(b"CONNECT");
+        if !is_tunnel || witnesses.iter().all(|(_, host)| *host != self.target) {
+            witnesses.push((self.rehearsal.clone(), self.target.clone()));
+        }
+        witnesses
+    }
+
     /// An error means that no password was sent.
-    async fn attempt(&self, proof: &Proof, head: &[u8]) -> Result<Verdict, DialError> {
+    async fn attempt(
+        &self,
+        proof: &Proof,
+        head: &[u8],
+        record: &mut Record,
+        patience: Duration,
+    ) -> Result<Verdict, DialError> {
         let (dialer, trip) = (&self.dialer, self.trip(&proof.witness));
-        let trail = &mut Trail::until(Instant::now() + PATIENCE);
+        let trail = &mut Trail::until(Instant::now() + patience);
         let mut link = dialer.open(trip, trail).await?;
         if self.scheme == Scheme::Socks {
             if !within(trail.deadline, socks::greet(&mut link.wire, true)).await? {
                 return Ok(Verdict::NotAsked);
             }
-            let verdict =
-                within(trail.deadline, socks::sign_in(&mut link.wire, &proof.credentials));
-            return Ok(verdict.await.map_or_else(Verdict::Unknown, Verdict::of));
+            record.attempting()?;
+            return Ok(
+                match within(trail.deadline, socks::sign_in(&mut link.wire, &proof.credentials))
+                    .await
+                {
+                    Ok(true) => Verdict::Accepted,
+                    Ok(false) => Verdict::Rejected,
+                    Err(error) => Verdict::Unknown(error),
+                },
+            );
         }
 
         let method = if head.starts_with(b"CONNECT") { "CONNECT" } else { "HEAD" };
         let ask = Ask { method, head, body: b"" };
-        match send(&mut link, trip, ask, "", trail).await {
-            Ok(challenge) if challenge.status == 407 => {
-                dialer.ready_again(&mut link, &challenge, method, trip, trail).await?;
-            }
-            _ => return Ok(Verdict::NotAsked),
+        if !send(&mut link, trip, ask, "", trail).await.is_ok_and(|answer| answer.status == 407) {
+            return Ok(Verdict::NotAsked);
         }
+        // A proxy that hangs up after its 407 must not seem to hang up on the password.
+        let mut link = dialer.open(trip, trail).await?;
         let pass = (self.scheme, Some(proof.clone()));
         let Opening::Header(line) = dialer.open_as(&pass, &mut link, trip, ask, trail).await?
         else {
             return Ok(Verdict::NotAsked);
         };
+        record.attempting()?;
         Ok(match send(&mut link, trip, ask, &line, trail).await {
-            Ok(answer) => Verdict::of(answer.status != 407),
+            Ok(answer) => Verdict::of(&answer, method == "CONNECT" || answer.is_proxy_error()),
             Err(failure) => Verdict::Unknown(failure.into()),
         })
     }
@@ -193,8 +219,15 @@ impl Trial {
 }
 
 impl Verdict {
-    fn of(accepted: bool) -> Self {
-        if accepted { Self::Accepted } else { Self::Rejected }
+    /// A 403 or a 503 is about the host, and comes only to someone who has signed in. tinyproxy says 401
+    /// for a wrong password, and a gateway may send one to its login page.
+    fn of(answer: &ResponseHead, is_the_proxys: bool) -> Self {
+        match answer.status {
+            407 => Self::Rejected,
+            401 if is_the_proxys => Self::Rejected,
+            300..=399 if is_the_proxys => Self::Unknown(answer.refusal()),
+            _ => Self::Accepted,
+        }
     }
 }
 

@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 use std::future::pending;
-use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -16,15 +15,14 @@ use clearway_core::status::Status;
 use clearway_core::vars::Vars;
 use clearway_edit::Plan;
 use clearway_os::watch::{Signal, Watcher};
-use clearway_probe::guest;
 use clearway_targets::docker;
 use tokio::sync::mpsc::UnboundedReceiver;
-use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep_until};
 
 use super::board::Board;
 use super::hub::{Hub, Latest, Order};
 use super::relay::RelayKeeper;
+use super::scouts::{Scouts, Word};
 use super::upkeep::Upkeep;
 use crate::plan::kubeconfig_plan;
 use crate::{Engine, Observation};
@@ -50,10 +48,7 @@ pub(super) struct Follower {
     seen: Arc<Observation>,
     arrived: Instant,
     second_look: Option<Instant>,
-    /// A new terminal is being asked for its variables.
-    asking: JoinSet<Vars>,
-    /// VMs are being asked where they look for the relay.
-    guests: JoinSet<Vec<IpAddr>>,
+    scouts: Scouts,
     /// Whether the computer has slept since the last observation.
     has_slept: bool,
     /// The variables that the board's routes are probed with; `None` once they are out of date.
@@ -77,7 +72,6 @@ impl Follower {
         let (watcher, seen) = tokio::join!(Watcher::start(&engine.paths), engine.observe());
         Self {
             relay: RelayKeeper::new(hub.clone()),
-            guests: JoinSet::new(),
             has_slept: false,
             hub,
             engine,
@@ -90,7 +84,7 @@ impl Follower {
             seen: Arc::new(seen),
             arrived: Instant::now(),
             second_look: Some(Instant::now() + SECOND_LOOK),
-            asking: JoinSet::new(),
+            scouts: Scouts::default(),
             probed_with: None,
             recorded: HashMap::new(),
         }
@@ -100,25 +94,20 @@ impl Follower {
         let since_start = |due: Option<Duration>| until(due.map(|due| self.started + due));
         let (settled, news_due) =
             (since_start(self.debounce.due()), since_start(self.herald.due()));
-        let is_idle = self.asking.is_empty() && self.debounce.due().is_none();
+        let is_idle = !self.scouts.is_asking_terminal() && self.debounce.due().is_none();
         let route_due = until(self.board.next_due().filter(|_| is_idle));
         tokio::select! {
             signal = self.watcher.next() => self.hear(signal),
             () = settled => self.refresh().await,
             () = self.engine.reach.changed() => self.refresh_if_quiet().await,
             () = self.relay.changed() => self.board.hasten(None),
-            Some(Ok(addresses)) = self.guests.join_next() => {
-                if self.relay.serve_at(&addresses, &self.seen) {
-                    self.probed_with = None;
-                    self.refresh_if_quiet().await;
-                }
-            }
+            word = self.scouts.next() => self.take_word(word).await,
             () = until(self.second_look) => {
                 self.second_look = None;
+                self.scouts.ask_login_shell_again(&self.engine);
                 self.look_again().await;
             }
             () = route_due => self.look_again().await,
-            Some(Ok(vars)) = self.asking.join_next() => self.probe(vars),
             route = self.board.finished() => self.take(route).await,
             () = news_due => self.announce(),
             Some(order) = orders.recv() => self.obey(order).await,
@@ -135,18 +124,28 @@ impl Follower {
         }
     }
 
+    async fn take_word(&mut self, word: Word) {
+        match word {
+            Word::Terminal(vars) => return self.probe(vars),
+            Word::Guests(addresses) if !self.relay.serve_at(&addresses, &self.seen) => return,
+            Word::Guests(_) | Word::LoginShellChanged => self.probed_with = None,
+        }
+        self.refresh_if_quiet().await;
+    }
+
     async fn obey(&mut self, order: Order) {
         match order {
             Order::Refresh(done) => {
                 // It may follow a new password, which no observation shows.
                 self.engine.dialer.forget_sign_ins();
                 self.probed_with = None;
+                self.upkeep.expect_changes();
                 self.refresh().await;
                 let _ = done.send(());
             }
             Order::Recheck(route) => {
                 self.board.hasten(route.as_deref());
-                self.engine.terminal.forget_hooked().await;
+                self.scouts.ask_login_shell_again(&self.engine);
                 self.look_again().await;
             }
         }
@@ -154,6 +153,9 @@ impl Follower {
 
     async fn look_again(&mut self) {
         self.engine.reach.ask_again();
+        if self.seen.login_shell_problem.is_some() {
+            self.scouts.ask_login_shell_again(&self.engine);
+        }
         self.refresh_if_quiet().await;
     }
 
@@ -173,6 +175,9 @@ impl Follower {
         if before.network.place() != seen.network.place() {
             self.leave(before.network.place()).await;
         }
+        if has_slept || before.network.place() != seen.network.place() {
+            self.scouts.ask_login_shell_again(&self.engine);
+        }
         if has_slept || !seen.has_the_routes_of(&before) {
             self.engine.dialer.forget_sign_ins();
             self.probed_with = None;
@@ -188,7 +193,7 @@ impl Follower {
         let (engine, seen) = (&self.engine, &self.seen);
         let mut files = engine.terminal.startup_files();
         files.extend(shell.edits.iter().map(|edit| edit.path.clone()));
-        files.extend(seen.kubeconfig.files.iter().cloned());
+        files.extend(seen.kubeconfig.files.iter().chain(&seen.memory().kubeconfigs).cloned());
         files.push(docker::contexts_folder(&seen.vars, &engine.paths.home));
         files.push(engine.paths.settings.clone());
         self.watcher.watch_files(files);
@@ -204,7 +209,7 @@ impl Follower {
         self.upkeep.review(seen);
         if !seen.settings().relay.enabled {
             Upkeep::retire_relay(engine).await;
-        } else if self.relay.port().is_none() {
+        } else if self.relay.port() != Some(seen.settings().relay.port) {
             return;
         }
         for plan in [engine.relay_plan(), shell].into_iter().filter(|plan| seen.keeps(plan.target))
@@ -215,23 +220,15 @@ impl Follower {
         }
     }
 
-    /// Starts the slow questions, whose answers come back to the loop.
     fn ask_around(&mut self) {
-        let (terminal, seen) = (self.engine.terminal.clone(), self.seen.clone());
-        self.asking = JoinSet::new();
-        self.asking.spawn(async move { terminal.hooked().await.unwrap_or(seen.vars.clone()) });
-
+        self.scouts.ask_terminal(&self.engine, &self.seen);
         let may_need_us =
             |route: &Route| route.kind == RouteKind::Registry && route.state != State::Ok;
         if let Some(port) = self.relay.port()
             && self.seen.network.local_links().next().is_some()
             && (self.probed_with.is_none() || self.board.routes().any(may_need_us))
         {
-            let (seen, deadline) = (self.seen.clone(), Instant::now() + self.engine.timeout);
-            self.guests.spawn(async move {
-                guest::addresses(&seen.engines, &seen.settings().vms, port, &seen.vars, deadline)
-                    .await
-            });
+            self.scouts.ask_guests(&self.engine, &self.seen, port);
         }
     }
 

@@ -5,6 +5,7 @@ mod follow;
 mod hub;
 mod log;
 mod relay;
+mod scouts;
 mod serve;
 mod supervise;
 mod upkeep;

@@ -34,15 +34,16 @@ impl RelayKeeper {
     pub(super) fn follow(&mut self, seen: &Arc<Observation>, afresh: bool) {
         self.problems.clear();
         let wanted = Some(seen.settings().relay.port).filter(|_| seen.settings().relay.enabled);
-        match &mut self.running {
-            Some((relay, steered)) if wanted.is_none_or(|port| port == relay.port()) => {
-                if afresh || !seen.has_the_policy_of(steered) {
-                    self.hub.engine.dialer.forget_sign_ins();
-                    relay.steer(seen.policy());
-                    *steered = seen.clone();
-                }
-            }
-            _ => wanted.into_iter().for_each(|port| self.start(port, seen)),
+        // If a new port is taken, the relay goes on at the old one.
+        if let Some(port) = wanted.filter(|&port| self.port() != Some(port)) {
+            self.start(port, seen);
+        }
+        if let Some((relay, steered)) = &mut self.running
+            && (afresh || !seen.has_the_policy_of(steered))
+        {
+            self.hub.engine.dialer.forget_sign_ins();
+            relay.steer(seen.policy());
+            *steered = seen.clone();
         }
         self.admit(seen);
     }
@@ -76,8 +77,6 @@ impl RelayKeeper {
     }
 
     fn start(&mut self, port: u16, seen: &Arc<Observation>) {
-        self.running = None;
-        self.withdraw();
         let engine = &self.hub.engine;
         match Relay::start(port, engine.dialer.clone(), seen.policy()) {
             Ok(relay) => {

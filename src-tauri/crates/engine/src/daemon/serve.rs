@@ -75,8 +75,8 @@ async fn answer(hub: &Hub, request: Request) -> Result<Value, Error> {
         Request::Status | Request::Subscribe => Ok(json(&status)),
         Request::Recheck { route } => hub.recheck(route).map(json),
         Request::Reload => hub.refresh().await.map(json),
-        Request::Use { mode } => perform(seen.plan_pick(mode)?).await,
-        Request::Switch { on: false } => perform(seen.plan_pick(Mode::Off)?).await,
+        Request::Use { mode } => perform(engine.plan_pick(&seen, mode)?).await,
+        Request::Switch { on: false } => perform(engine.plan_pick(&seen, Mode::Off)?).await,
         Request::Switch { on: true } => perform(action.remember(|memory| memory.switch_on())).await,
         Request::PlanFix { route } => {
             offer(engine.plan_fix(&seen, &status.routes, route.as_deref())?).await

@@ -33,6 +33,11 @@ impl Upkeep {
         self.targets.retain(|&target, _| seen.keeps(target));
     }
 
+    /// A command of the user's is no rival.
+    pub(super) fn expect_changes(&mut self) {
+        self.targets.values_mut().for_each(|kept| kept.held = None);
+    }
+
     /// Says whether anything has changed on disk.
     pub(super) async fn keep(&mut self, engine: &Engine, seen: &Observation, plan: Plan) -> bool {
         let target = plan.target;

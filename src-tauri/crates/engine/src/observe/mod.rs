@@ -6,11 +6,13 @@ mod terminal;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::sync::PoisonError;
 use std::time::Duration;
 
 use clearway_core::choice::worth_reaching;
 use clearway_core::dialect::Dialect;
 use clearway_core::endpoint::Endpoint;
+use clearway_core::memory::Memory;
 use clearway_core::network::Network;
 use clearway_core::problem::Problem;
 use clearway_core::shell::unshadowed;
@@ -18,6 +20,7 @@ use clearway_core::system::{Detected, Found, Source};
 use clearway_core::vars::Vars;
 use clearway_os::process::{self, Process};
 use clearway_os::{env, network, proxy};
+use clearway_probe::kube::server_url;
 use clearway_targets::docker;
 use clearway_targets::kubeconfig::{self, Kubeconfig};
 use tokio::time::timeout;
@@ -41,6 +44,8 @@ pub struct Facts {
     pub detected: Detected,
     pub kubeconfig: Kubeconfig,
     pub(crate) stored: Stored,
+    /// The API servers that NO_PROXY may have to name.
+    pub(crate) servers: BTreeSet<Endpoint>,
     pub(crate) reached: BTreeSet<Endpoint>,
     /// What the user's start-up files set by themselves.
     pub(crate) login_shell: Vars,
@@ -59,15 +64,50 @@ impl Engine {
     /// Waits for a slow login shell, as it must before anything is written.
     pub async fn observe(&self) -> Observation {
         let reach = if self.face == Face::Background { BACKGROUND_REACH } else { self.timeout };
-        Observation::of(self.gather(Duration::MAX, reach).await)
+        Observation::of(self.gather(Some(Duration::MAX), reach).await)
     }
 
     /// Leaves most of the timeout to the probes. The caller's variables stand in for a slow login shell's.
     pub async fn glance(&self) -> Observation {
-        Observation::of(self.gather(self.timeout / 3, self.timeout / 3).await)
+        Observation::of(self.gather(Some(self.timeout / 3), self.timeout / 3).await)
     }
 
-    async fn gather(&self, for_shell: Duration, for_reach: Duration) -> Facts {
+    /// Starts no login shell, for a command that has no use for its variables.
+    pub async fn peek(&self) -> Observation {
+        Observation::of(self.gather(None, Duration::ZERO).await)
+    }
+
+    /// Whether this command runs from a start-up file, in a shell that Clearway has started.
+    pub(crate) fn is_being_asked(&self) -> bool {
+        self.face == Face::Command && self.vars.get(terminal::ASKING).is_some()
+    }
+
+    /// Whether that shell is to show the user's own variables, with none of ours.
+    pub fn must_stay_out(&self) -> bool {
+        self.is_being_asked() && self.vars.get(terminal::HOOK) == Some("off")
+    }
+
+    /// The servers of every kubeconfig that any of the user's terminals is known to use. While one
+    /// is broken, those that were there before stay.
+    fn servers(&self, own: &Kubeconfig, login_shell: &Vars, memory: &Memory) -> BTreeSet<Endpoint> {
+        let files = |vars: &Vars| kubeconfig::files(vars, &self.paths.home);
+        let usual = [files(login_shell), files(&Vars::default())].into_iter().flatten();
+        let others = usual
+            .chain(memory.kubeconfigs.iter().cloned())
+            .filter(|file| !own.files.contains(file));
+        let others: Vec<_> = others.map(|file| kubeconfig::merge(vec![file])).collect();
+        let all = || others.iter().chain([own]);
+        let mut known = self.servers.lock().unwrap_or_else(PoisonError::into_inner);
+        if all().all(|one| one.problems.is_empty()) {
+            known.clear();
+        }
+        let urls =
+            all().flat_map(|one| &one.clusters).filter_map(|cluster| server_url(cluster).ok());
+        known.extend(urls.filter_map(|url| Endpoint::of(&url)));
+        known.clone()
+    }
+
+    async fn gather(&self, for_shell: Option<Duration>, for_reach: Duration) -> Facts {
         let stored = self.store.read();
         let whereabouts = async {
             let network = network::snapshot().await.essentials();
@@ -76,13 +116,17 @@ impl Engine {
         };
         let ((reached, network), login_shell, mut found, curl) = tokio::join!(
             whereabouts,
-            timeout(for_shell, self.terminal.own()),
+            async {
+                timeout(for_shell.filter(|_| !self.is_being_asked())?, self.terminal.own())
+                    .await
+                    .ok()
+            },
             proxy::stores(&self.paths, &self.vars),
             self.terminal.curl(),
         );
         let inherited = unshadowed(&self.vars);
-        let login_shell_problem = login_shell.as_ref().ok().and_then(|read| read.clone().err());
-        let login_shell = login_shell.ok().and_then(Result::ok);
+        let login_shell_problem = login_shell.as_ref().and_then(|read| read.clone().err());
+        let login_shell = login_shell.and_then(Result::ok);
         found.extend(login_shell.iter().map(|vars| {
             let locate = |name: &str| env::locate(&self.paths, vars, name);
             Found::from_vars(Source::LoginShell, vars).located(locate)
@@ -91,12 +135,14 @@ impl Engine {
 
         let login_shell = login_shell.unwrap_or(inherited);
         let vars = if self.face == Face::Command { &self.vars } else { &login_shell }.clone();
+        let kubeconfig = kubeconfig::load(&vars, &self.paths.home);
         let users = stored.settings.profiles.iter().filter_map(|profile| profile.user.clone());
         self.dialer.prove_passwords_on(stored.settings.probes.web_endpoint());
         Facts {
             rejected: users.filter(|user| self.records.is_rejected(user)).collect(),
             relay_pid_file: crate::relay::pid_file(&self.paths),
-            kubeconfig: kubeconfig::load(&vars, &self.paths.home),
+            servers: self.servers(&kubeconfig, &login_shell, &stored.memory),
+            kubeconfig,
             engines: docker::engines(&stored.settings.vms, &vars, &self.paths.home),
             rancher_desktop: process::find(&RANCHER_DESKTOP).into_iter().next(),
             detected: Detected::new(found).without_relay(stored.settings.relay.port),

@@ -6,7 +6,7 @@ use std::ops::Deref;
 use clearway_core::choice::{Choice, Whereabouts, choose, pickable};
 use clearway_core::endpoint::Endpoint;
 use clearway_core::handout::{Circumstances, Handout};
-use clearway_core::memory::Memory;
+use clearway_core::memory::{Memory, Stopgap, StopgapProxy};
 use clearway_core::problem::Problem;
 use clearway_core::proxy_url::ProxyUrl;
 use clearway_core::settings::{Profile, Settings, Target};
@@ -32,10 +32,9 @@ impl Observation {
     pub(crate) fn of(facts: Facts) -> Self {
         let Stored { settings, memory, .. } = &facts.stored;
         let choice = choose(&settings.profiles, &memory.mode, facts.whereabouts());
-        let clusters = facts.kubeconfig.clusters.iter().filter_map(|c| server_url(c).ok());
-        let urls = clusters.chain(settings.routes.iter().map(|route| route.url.clone()));
-        let web = settings.probes.web_endpoint();
-        let servers: Vec<_> = urls.filter_map(|url| Endpoint::of(&url)).chain([web]).collect();
+        let routes = settings.routes.iter().filter_map(|route| Endpoint::of(&route.url));
+        let servers = facts.servers.iter().cloned().chain(routes);
+        let servers: Vec<_> = servers.chain([settings.probes.web_endpoint()]).collect();
         let circumstances = Circumstances {
             profile: &choice.profile,
             system: &facts.detected.system(),
@@ -147,8 +146,23 @@ impl Observation {
                 "the proxy rejected {user}'s password, so it is not sent any more; sign in again (`clearway login {name}`)"
             ))
         });
-        let singles =
-            [self.broken().cloned(), self.login_shell_problem.clone(), unexpressed, rejected];
+        let is_stale = |stopgap: &&Stopgap| {
+            stopgap.occasion != self.handout.occasion
+                && !matches!(stopgap.proxy, StopgapProxy::CopyOf(_))
+        };
+        let stopgap = self.memory().stopgap.as_ref().filter(|_| !self.keeps(Target::Shell));
+        let stale = stopgap.filter(is_stale).map(|_| {
+            Problem::new(
+                "terminals still have the proxy setting from a fix made on another network; undo it, or switch the `shell` target on to have them follow",
+            )
+        });
+        let singles = [
+            self.broken().cloned(),
+            self.login_shell_problem.clone(),
+            unexpressed,
+            rejected,
+            stale,
+        ];
         singles.into_iter().flatten().chain(paused).chain(self.detected.malformed()).collect()
     }
 }

@@ -1,7 +1,9 @@
-//! What a new terminal has. Starting a shell takes up to seconds, so an answer lasts until a file changes.
+//! What a new terminal has. Starting a shell takes up to seconds and runs whatever the user's files
+//! run, so an answer lasts until one of those files changes.
 
 use std::fs;
 use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, SystemTime};
 
 use clearway_core::dialect::Dialect;
@@ -11,62 +13,94 @@ use clearway_core::vars::Vars;
 use clearway_os::paths::Paths;
 use clearway_os::{env, process};
 use clearway_targets::shell::generated_files;
-use tokio::sync::{Mutex, OnceCell};
+use tokio::sync::OnceCell;
 use tokio::time::Instant;
 
 use crate::engine::places;
 use crate::relay::pid_file;
 
+/// Set in the shells that we start. A start-up file may itself run `clearway env`, which must then
+/// not start another.
+pub(crate) const ASKING: &str = "_CLEARWAY_ASKING";
+pub(crate) const HOOK: &str = "CLEARWAY_HOOK";
 const CURL_PATIENCE: Duration = Duration::from_secs(1);
 
 pub(crate) struct Terminal {
     paths: Paths,
     /// What a terminal inherits.
     session: Vars,
-    own: Cache,
-    hooked: Cache,
+    known: Mutex<Known>,
     curl: OnceCell<Dialect>,
 }
 
 type Stamps = Vec<(PathBuf, Option<(SystemTime, u64)>)>;
+type Answer = Result<Vars, Problem>;
 
 #[derive(Default)]
-struct Cache(Mutex<Option<(Stamps, Result<Vars, Problem>)>>);
+struct Known {
+    /// The start-up files as our last shell left them: some rewrite a file that they then source.
+    stamps: Stamps,
+    shells_running: usize,
+    /// A failure is kept too, or a shell that hangs would hold up every change of network.
+    own: Option<Answer>,
+    /// With the stamps of our own files.
+    hooked: Option<(Stamps, Answer)>,
+}
+
+struct Running<'a>(&'a Terminal);
 
 impl Terminal {
     pub(crate) fn new(paths: &Paths, vars: &Vars) -> Self {
         let (paths, session) = (paths.clone(), unshadowed(vars));
-        let (own, hooked) = Default::default();
-        Self { paths, session, own, hooked, curl: OnceCell::new() }
+        Self { paths, session, known: Mutex::default(), curl: OnceCell::new() }
     }
 
     /// What the user's start-up files set by themselves, with our hook disabled.
-    pub(crate) async fn own(&self) -> Result<Vars, Problem> {
-        let mut base = self.session.without_proxies();
-        base.set("CLEARWAY_HOOK", "off");
-        let mut vars = self.own.get(self.startup_files(), &base).await?;
-        vars.unset("CLEARWAY_HOOK");
-        Ok(vars)
+    pub(crate) async fn own(&self) -> Answer {
+        if let Some(own) = self.current().own.clone() {
+            return own;
+        }
+        let own = self.ask_own().await;
+        self.known().own.insert(own).clone()
     }
 
     /// What a terminal that is opened now really has.
-    pub(crate) async fn hooked(&self) -> Result<Vars, Problem> {
+    pub(crate) async fn hooked(&self) -> Answer {
         let generated = generated_files(&places(&self.paths));
         let inherits_none = self.session == self.session.without_proxies();
         if inherits_none && !generated.iter().any(|file| file.exists()) {
             return self.own().await;
         }
-        self.hooked
-            .get(
-                [self.startup_files(), generated, vec![pid_file(&self.paths)]].concat(),
-                &self.session,
-            )
-            .await
+        let ours = stamps(generated.into_iter().chain([pid_file(&self.paths)]));
+        if let Some((_, hooked)) = self.current().hooked.clone().filter(|(then, _)| *then == ours) {
+            return hooked;
+        }
+        let hooked = self.ask(self.session.clone()).await;
+        self.known().hooked = Some((ours, hooked.clone()));
+        hooked
     }
 
-    /// Has the next question start a shell, for start-up files that look at the network themselves.
-    pub(crate) async fn forget_hooked(&self) {
-        self.hooked.0.lock().await.take();
+    /// Asks again where the answer may differ by now: the last try failed, or the files speak of a
+    /// proxy, which they may set by the network. Until then the old answer stands. Says whether it changed.
+    pub(crate) async fn renew(&self) -> bool {
+        let known = self.known().own.clone();
+        let has_proxies = |vars: &Vars| *vars != vars.without_proxies();
+        if known.as_ref().is_some_and(|known| known.as_ref().is_ok_and(|vars| !has_proxies(vars)))
+            && !env::startup_files_mention(&self.paths, &self.session, "_proxy")
+        {
+            self.known().hooked.take_if(|(_, hooked)| hooked.is_err());
+            return false;
+        }
+        let Ok(now) = self.ask_own().await else { return false };
+        let same_proxies = |old: &Vars| {
+            old.proxies().eq(now.proxies()) && old.bypass_lists().eq(now.bypass_lists())
+        };
+        let has_changed = !known.is_some_and(|known| known.as_ref().is_ok_and(same_proxies));
+        if has_changed {
+            let mut known = self.known();
+            (known.own, known.hooked) = (Some(Ok(now)), None);
+        }
+        has_changed
     }
 
     pub(crate) fn startup_files(&self) -> Vec<PathBuf> {
@@ -81,22 +115,58 @@ impl Terminal {
         };
         *self.curl.get_or_init(ask).await
     }
+
+    async fn ask_own(&self) -> Answer {
+        let mut base = self.session.without_proxies();
+        base.set(HOOK, "off");
+        let mut vars = self.ask(base).await?;
+        vars.unset(HOOK);
+        Ok(vars)
+    }
+
+    async fn ask(&self, mut base: Vars) -> Answer {
+        base.set(ASKING, "1");
+        self.known().shells_running += 1;
+        let _running = Running(self);
+        let mut vars = env::login_shell(&base).await.map_err(Problem::new)?;
+        vars.unset(ASKING);
+        Ok(vars)
+    }
+
+    /// What is known, without what an edit of the start-up files has outdated.
+    fn current(&self) -> MutexGuard<'_, Known> {
+        let (now, mut known) = (stamps(self.startup_files()), self.known());
+        if known.shells_running == 0 && known.stamps != now {
+            *known = Known { stamps: now, ..Known::default() };
+        }
+        known
+    }
+
+    fn known(&self) -> MutexGuard<'_, Known> {
+        self.known.lock().unwrap_or_else(PoisonError::into_inner)
+    }
 }
 
-impl Cache {
-    /// A failure is kept too, or a shell that hangs would hold up every change of network.
-    async fn get(&self, files: Vec<PathBuf>, base: &Vars) -> Result<Vars, Problem> {
-        let stamp = |file: PathBuf| {
-            let metadata = fs::metadata(&file).ok();
-            (file, metadata.and_then(|metadata| Some((metadata.modified().ok()?, metadata.len()))))
+impl Drop for Running<'_> {
+    /// Only files that are sourced by others are taken as the shell's own doing. The user may be
+    /// editing one of the main ones at this very moment.
+    fn drop(&mut self) {
+        let main = env::main_startup_files(&self.0.paths, &self.0.session);
+        let (now, mut known) = (stamps(self.0.startup_files()), self.0.known());
+        known.shells_running -= 1;
+        let of_main = |stamps: &Stamps| {
+            stamps.iter().filter(|(file, _)| main.contains(file)).cloned().collect::<Stamps>()
         };
-        let stamps: Stamps = files.into_iter().map(stamp).collect();
-        let mut cached = self.0.lock().await;
-        if let Some((_, vars)) = cached.as_ref().filter(|(known, _)| *known == stamps) {
-            return vars.clone();
+        if of_main(&now) == of_main(&known.stamps) {
+            known.stamps = now;
         }
-        let vars = env::login_shell(base).await.map_err(Problem::new);
-        *cached = Some((stamps, vars.clone()));
-        vars
     }
+}
+
+fn stamps(files: impl IntoIterator<Item = PathBuf>) -> Stamps {
+    let stamp = |file: PathBuf| {
+        let metadata = fs::metadata(&file).ok();
+        (file, metadata.and_then(|metadata| Some((metadata.modified().ok()?, metadata.len()))))
+    };
+    files.into_iter().map(stamp).collect()
 }

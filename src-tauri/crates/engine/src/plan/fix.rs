@@ -1,7 +1,9 @@
 //! One-off edits, which switch no target on.
 
 use clearway_core::fixing::Fixing;
+use clearway_core::proxy_url::ProxyUrl;
 use clearway_core::route::{Remedy, Route, State};
+use clearway_core::settings::Target;
 use clearway_edit::Origin;
 use clearway_probe::kube;
 use tokio::time::Instant;
@@ -24,7 +26,7 @@ impl Engine {
         if let (Some(name), []) = (wanted, &chosen[..]) {
             return Err(Error::unknown("route", name, routes.iter().map(|route| &route.id)));
         }
-        let fixing = Fixing::of(chosen, &seen.handout);
+        let fixing = Fixing::of(chosen, &seen.handout, |name| seen.only_in_this_terminal(name));
         let mut action = Action::new(fixing.titles.join("; "));
         if let Some(plan) = kubeconfig_plan(seen, &fixing.repoints)? {
             action = action.then(Step::Apply(plan, Origin::User));
@@ -33,10 +35,14 @@ impl Engine {
             let fixed = seen.supposing(|stored| fixing.remember(&mut stored.memory));
             let mut plan = self.shell_plan(&fixed);
             plan.title.clone_from(&action.title);
+            let lasts = (!seen.keeps(Target::Shell)).then_some(
+                "This stays as it is on every network, until you undo it or switch the `shell` target on.",
+            );
+            action = self.with_relay(action, &fixed, Origin::User);
             action = self
-                .with_relay(action, &fixed, Origin::User)
-                .then(Step::Apply(plan, Origin::User))
+                .with_shell(action, &fixed, plan, Origin::User)
                 .remember(move |memory| fixing.remember(memory))
+                .noting(lasts)
                 .noting(routes.iter().filter_map(restart));
         }
         Ok(action)
@@ -70,6 +76,12 @@ impl Engine {
 }
 
 impl Observation {
+    /// The proxy in a variable that a new terminal would not have to copy from.
+    fn only_in_this_terminal(&self, variable: &str) -> Option<ProxyUrl> {
+        let value = self.vars.get(variable).filter(|_| self.login_shell.get(variable).is_none())?;
+        value.parse().ok().filter(|proxy: &ProxyUrl| proxy.credentials.is_none())
+    }
+
     /// With a kubeconfig broken, a plan would drop its clusters from NO_PROXY.
     pub(super) fn check_input(&self) -> Result<(), Error> {
         self.check_settings()?;

@@ -7,6 +7,7 @@ mod undo;
 
 use clearway_core::route::Remedy;
 use clearway_core::settings::Target;
+use clearway_core::vars::Vars;
 use clearway_edit::{Origin, Plan};
 use clearway_targets::{kubeconfig, session, shell};
 
@@ -21,6 +22,21 @@ impl Engine {
         let mut plan = shell::plan(&places, &seen.vars, settings);
         plan.edits.extend(session::edit(&places, &self.paths.instance(), settings));
         plan
+    }
+
+    /// Adds a shell plan. The engine has to know of the caller's kubeconfigs, or it would drop their servers.
+    fn with_shell(&self, action: Action, seen: &Observation, plan: Plan, origin: Origin) -> Action {
+        let usual = kubeconfig::files(&Vars::default(), &self.paths.home);
+        let own = seen
+            .kubeconfig
+            .files
+            .iter()
+            .filter(|file| !usual.contains(file) && file.to_str().is_some());
+        let own: Vec<_> = own.cloned().collect();
+        action.then(Step::Apply(plan, origin)).remember(move |memory| {
+            memory.kubeconfigs.extend(own.iter().cloned());
+            memory.kubeconfigs.retain(|file| file.exists());
+        })
     }
 
     /// Adds what has to be in place before tools are given the relay's address, if they are.

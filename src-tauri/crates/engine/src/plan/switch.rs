@@ -3,6 +3,7 @@
 use clearway_core::choice::pickable;
 use clearway_core::route::{Route, State};
 use clearway_core::settings::Target;
+use clearway_core::shell::ShellSettings;
 use clearway_core::status::Mode;
 use clearway_edit::{Origin, Which};
 use tokio::time::Instant;
@@ -14,7 +15,10 @@ use crate::{Action, Engine, Error, Observation, routes};
 impl Engine {
     /// Off takes every change back, and leaves the targets switched on for later.
     pub async fn plan_use(&self, seen: &Observation, mode: Mode) -> Result<Action, Error> {
-        let action = seen.plan_pick(mode.clone())?;
+        if mode != Mode::Off {
+            seen.check_input()?;
+        }
+        let action = self.plan_pick(seen, mode.clone())?;
         let picked = seen.supposing(|stored| stored.memory.pick(mode));
         self.with_targets(action, &picked, Origin::Automatic).await
     }
@@ -66,7 +70,7 @@ impl Engine {
         action = self.with_relay(action, seen, origin);
         let mut vars = seen.vars.clone();
         if seen.keeps(Target::Shell) {
-            action = action.then(Step::Apply(self.shell_plan(seen), origin));
+            action = self.with_shell(action, seen, self.shell_plan(seen), origin);
             action = action.noting(&seen.handout.problem);
             vars = seen.applied_to(&vars);
         }
@@ -85,27 +89,48 @@ impl Engine {
             "No target is switched on, so your tools keep the settings that they have.",
         )))
     }
-}
 
-impl Observation {
-    /// Only the choice: a running engine writes the targets by itself. Off works with broken settings too.
-    pub(crate) fn plan_pick(&self, mode: Mode) -> Result<Action, Error> {
-        let names = || pickable(&self.settings().profiles).map(|profile| profile.name);
-        let picked = mode.clone();
-        let pick = |title: String| Action::new(title).remember(move |m| m.pick(picked.clone()));
+    /// Only the choice: a running engine writes the targets by itself.
+    pub(crate) fn plan_pick(&self, seen: &Observation, mode: Mode) -> Result<Action, Error> {
+        let names = || pickable(&seen.settings().profiles).map(|profile| profile.name);
         if mode != Mode::Off {
-            self.check_settings()?;
+            seen.check_settings()?;
         }
-        Ok(match mode {
-            Mode::Off => pick("Switch Clearway off".to_owned())
-                .then(Step::Undo(Which::All))
-                .remember(|memory| memory.forget_fixes_to(Target::Shell)),
-            Mode::Auto => pick("Choose the profile automatically".to_owned()),
-            Mode::Pinned(name) if names().any(|known| known == name) => pick(format!("Use {name}")),
+        let title = match &mode {
+            Mode::Off => return Ok(self.plan_off(seen)),
+            Mode::Auto => "Choose the profile automatically".to_owned(),
+            Mode::Pinned(name) if names().any(|known| known == *name) => format!("Use {name}"),
             Mode::Pinned(name) => {
                 let modes = ["auto", "off"].map(str::to_owned);
-                return Err(Error::unknown("profile", &name, names().chain(modes)));
+                return Err(Error::unknown("profile", name, names().chain(modes)));
             }
-        })
+        };
+        Ok(Action::new(title).remember(move |memory| memory.pick(mode.clone())))
+    }
+
+    /// Off has to work whatever is broken. What cannot be undone is said, and shells are then at least
+    /// given a script that sets nothing.
+    fn plan_off(&self, seen: &Observation) -> Action {
+        let mut action = Action::new("Switch Clearway off").remember(|memory| {
+            memory.pick(Mode::Off);
+            memory.forget_fixes_to(Target::Shell);
+        });
+        for target in [Target::Shell, Target::Kubeconfig, Target::Relay] {
+            let which = Which::Targets(vec![target]);
+            let Err(conflict) = self.journal.preview_undo(&which) else {
+                action = action.then(Step::Undo(which));
+                continue;
+            };
+            action = action.noting([format!("`{}` is left as it is; {conflict}", target.id())]);
+            if target == Target::Shell {
+                let mut idle = seen.clone();
+                idle.handout.shell = ShellSettings::default();
+                let mut plan = self.shell_plan(&idle);
+                plan.edits
+                    .retain(|edit| matches!(edit.action, clearway_edit::Action::Generate { .. }));
+                action = action.then(Step::Apply(plan, Origin::User));
+            }
+        }
+        action
     }
 }

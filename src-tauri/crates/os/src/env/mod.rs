@@ -51,6 +51,18 @@ pub fn startup_files(paths: &Paths, vars: &Vars) -> Vec<PathBuf> {
     files
 }
 
+/// Those of [`startup_files`] that the shell reads by itself.
+pub fn main_startup_files(paths: &Paths, vars: &Vars) -> Vec<PathBuf> {
+    platform::startup_files(paths, vars)
+}
+
+/// Whether any of them holds this lower-case text, in any case.
+pub fn startup_files_mention(paths: &Paths, vars: &Vars, text: &str) -> bool {
+    let mut contents =
+        startup_files(paths, vars).into_iter().filter_map(|file| crate::read_text(&file));
+    contents.any(|content| content.to_lowercase().contains(text))
+}
+
 /// The start-up file and line that last assign to a variable. Conditions are not evaluated.
 pub fn locate(paths: &Paths, vars: &Vars, name: &str) -> Option<(PathBuf, usize)> {
     startup_files(paths, vars).into_iter().rev().find_map(|file| {

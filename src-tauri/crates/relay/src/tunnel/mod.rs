@@ -24,11 +24,14 @@ pub(crate) async fn join(mut near: Wire, mut far: Wire, gone: impl Future<Output
         () = gone => false,
     };
     if !ended_well {
-        // A reset, so that neither end takes a broken stream for a whole one.
-        for wire in [&near, &far] {
-            let _ = SockRef::from(wire.stream.socket()).set_linger(Some(Duration::ZERO));
-        }
+        reset(&near);
+        reset(&far);
     }
+}
+
+/// Has the connection end with a reset, so that its peer does not take a broken stream for a whole one.
+pub(crate) fn reset(wire: &Wire) {
+    let _ = SockRef::from(wire.stream.socket()).set_linger(Some(Duration::ZERO));
 }
 
 async fn carry(near: &mut Wire, far: &mut Wire) -> io::Result<()> {

@@ -5,7 +5,9 @@ use clearway_core::bypass::BypassList;
 use clearway_core::upstream::Upstream;
 use clearway_relay::Policy;
 
-use crate::rig::{CLOSED_PORT, Notes, OK, Rig, answer, policy, serve, through, with_body};
+use crate::rig::{
+    CLOSED_PORT, Notes, OK, Rig, answer, policy, serve, through, wait_for, with_body,
+};
 
 #[test]
 fn a_reply_after_a_half_close_arrives_whole() {
@@ -183,4 +185,47 @@ fn a_failure_names_its_hop_and_cause_to_the_client_and_the_window() {
     let oldest = traffic.recent.last().unwrap();
     assert_eq!((&*oldest.target, &*oldest.via), ("a.test:443", "http://127.0.0.1:9"));
     assert!(oldest.failure.as_ref().unwrap().starts_with("proxy-unreachable"));
+}
+
+#[test]
+fn an_upload_goes_on_after_an_early_yes() {
+    let received = Notes::default();
+    let noted = received.clone();
+    let port = serve(move |mut socket| {
+        socket.until("\r\n\r\n");
+        socket.send(OK);
+        noted.add(socket.0.read_exact(&mut vec![0; 300_000]).is_ok());
+    });
+    let rig = Rig::direct();
+    let mut socket = rig.connect();
+    let head = format!("PUT http://127.0.0.1:{port}/ HTTP/1.1\r\nContent-Length: 300000\r\n\r\n");
+    socket.ask(head + &"x".repeat(100_000)).says("200 OK");
+    socket.send("x".repeat(200_000));
+    wait_for("the origin", || !received.all().is_empty());
+    assert_eq!(received.all(), ["true"]);
+}
+
+#[test]
+fn a_reset_is_passed_on_in_either_direction() {
+    let ended = Notes::default();
+    let noted = ended.clone();
+    let port = serve(move |mut socket| {
+        if socket.read().unwrap().head.contains("/half") {
+            socket.send("HTTP/1.1 200 OK\r\n\r\nhalf");
+            return socket.reset();
+        }
+        noted.add("asked");
+        noted.add(socket.rest().is_ok());
+    });
+    let rig = Rig::direct();
+    let mut socket = rig.connect();
+    socket.send(format!("GET http://127.0.0.1:{port}/half HTTP/1.1\r\n\r\n"));
+    let answer = socket.rest();
+    assert!(answer.as_ref().map_or(true, |bytes| bytes.starts_with(b"HTTP/1.1 502")), "{answer:?}");
+
+    let mut socket = rig.connect();
+    socket.send(format!("GET http://127.0.0.1:{port}/never HTTP/1.1\r\n\r\n"));
+    wait_for("the request", || ended.all().len() == 1);
+    socket.reset();
+    wait_for("the origin to be let go", || ended.all().len() == 2);
 }

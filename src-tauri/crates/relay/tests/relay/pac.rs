@@ -5,7 +5,7 @@ use std::thread;
 use clearway_core::upstream::{PacSource, Upstream};
 use clearway_relay::Policy;
 
-use crate::rig::{CLOSED_PORT, OK, Rig, answer, policy, serve, with_body};
+use crate::rig::{CLOSED_PORT, OK, Rig, answer, policy, serve, wait_for, with_body};
 
 fn script(body: &str) -> String {
     format!("function FindProxyForURL(url, host) {{ {body} }}")
@@ -84,5 +84,5 @@ fn out_of_reach_means_direct_at_home_and_the_last_good_script_at_work() {
 
     rig.steer(by_url(server, true));
     rig.get("http://a.test/").says("200 OK");
-    assert!(problems(&rig).contains("last good script"));
+    wait_for("the report", || problems(&rig).contains("last good script"));
 }

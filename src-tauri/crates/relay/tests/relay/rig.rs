@@ -39,6 +39,7 @@ pub(crate) fn policy(upstream: Upstream) -> Policy {
         upstream,
         bypass: Default::default(),
         login: Login { means: Means::Ticket, account: None },
+        own_logins: Default::default(),
         confirmed: Default::default(),
         network: Network::default(),
         is_at_work: false,
@@ -173,6 +174,10 @@ impl Socket {
 
     pub(crate) fn end_output(&self) {
         self.0.get_ref().shutdown(std::net::Shutdown::Write).unwrap();
+    }
+
+    pub(crate) fn reset(self) {
+        socket2::SockRef::from(self.0.get_ref()).set_linger(Some(Duration::ZERO)).unwrap();
     }
 
     pub(crate) fn echo(&mut self) {

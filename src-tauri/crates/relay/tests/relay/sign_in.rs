@@ -1,3 +1,4 @@
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 use std::thread;
 
@@ -136,13 +137,17 @@ fn a_wrong_password_is_tried_once_until_a_new_one_is_given() {
     }
     rig.get("http://open.test/").says("200 OK");
     assert_eq!(failures.all(), ["CONNECT witness.test:443 HTTP/1.1"]);
-    assert!(rig.records.is_rejected("Alice@corp.test"));
+    assert!(rig.records.is_rejected(r"CORP\alice"));
 
     *keychain.lock().unwrap() = "right";
     let record = rig.runtime.block_on(async {
         rig.records.hold("alice", Instant::now() + Duration::from_secs(60)).await
     });
-    record.unwrap().clear().unwrap();
+    let mut record = record.unwrap();
+    let admitted =
+        ["wrong", "wrong", "right"].map(|password| record.admits(&Secret::new(password)).unwrap());
+    assert_eq!(admitted, [false, true, true]);
+    record.renew(&Secret::new("right")).unwrap();
     assert!(in_parallel(&rig, 50).iter().all(|answer| answer.head.contains(" 200 ")));
 }
 
@@ -202,7 +207,11 @@ fn a_proxy_that_hangs_up_on_a_wrong_password_gets_it_twice() {
             }
         }
     });
-    assert!(in_parallel(&rig(proxy, "wrong"), 20).iter().all(|answer| answer.head.contains("502")));
+    let rig = rig(proxy, "wrong");
+    for _ in 0..2 {
+        assert!(in_parallel(&rig, 20).iter().all(|answer| answer.head.contains("502")));
+        rig.dialer.forget_sign_ins();
+    }
     assert_eq!(attempts.all().len(), 2);
 }
 
@@ -243,4 +252,90 @@ fn a_proxy_that_offered_ntlm_does_not_get_basic_unasked() {
 
     rig.steer(signing_in(proxy, &Shelf::new("right".into()), true));
     rig.tunnel("a.test:443");
+}
+
+#[test]
+fn tinyproxys_401_is_a_rejection() {
+    let attempts = Notes::default();
+    let noted = attempts.clone();
+    let proxy = answer(move |request| match token(request) {
+        Some(_) => {
+            noted.add("");
+            "HTTP/1.0 401 Unauthorized\r\nServer: tinyproxy\r\nContent-Length: 0\r\n\r\n".into()
+        }
+        None => challenge("Basic"),
+    });
+    for answer in in_parallel(&rig(proxy, "wrong"), 20) {
+        answer.says("rejects the password");
+    }
+    assert_eq!(attempts.all().len(), 1);
+}
+
+#[test]
+fn a_proxy_that_takes_no_more_on_a_connection_after_its_407_is_signed_in_to() {
+    let proxy = serve(|mut socket| {
+        let request = socket.read().unwrap();
+        socket.send(if token(&request).is_some() {
+            admitted(&request)
+        } else {
+            challenge("Basic")
+        });
+        socket.read();
+    });
+    rig(proxy, "right").tunnel("a.test:443");
+}
+
+#[test]
+fn the_last_host_to_pass_can_become_denied_without_costing_the_password() {
+    let denied = Shelf::new("none.test".into());
+    let host = denied.clone();
+    let proxy = answer(move |request| match token(request) {
+        Some(_) if !request.head.contains(*host.lock().unwrap()) => admitted(request),
+        _ => challenge("Basic"),
+    });
+    let rig = rig(proxy, "right");
+    rig.tunnel("a.test:443");
+    *denied.lock().unwrap() = "a.test";
+    rig.ask_tunnel("a.test:443").1.says("proxy-denied");
+    rig.tunnel("b.test:443");
+}
+
+#[test]
+fn a_slow_answer_does_not_bring_the_old_password_back() {
+    let (keychain, sent, hold) =
+        (Shelf::new("old".into()), Notes::default(), Arc::new(Mutex::new(())));
+    let (noted, awaited, held) = (sent.clone(), hold.clone(), hold.lock().unwrap());
+    let proxy = answer(move |request| {
+        let Some(token) = token(request) else { return challenge("Basic") };
+        noted.add(format!("{} {}", request.head.contains("poll"), token.escape_ascii()));
+        if request.head.contains("poll") {
+            drop(awaited.lock());
+        }
+        admitted(request)
+    });
+    let rig = Rig::new(signing_in(proxy, &keychain, false));
+    thread::scope(|scope| {
+        scope.spawn(|| rig.get("http://poll.test/"));
+        wait_for("the poll", || sent.all().iter().any(|note| note.starts_with("true")));
+        *keychain.lock().unwrap() = "new";
+        rig.dialer.forget_sign_ins();
+        rig.tunnel("a.test:443");
+        drop(held);
+    });
+    rig.tunnel("b.test:443");
+    assert!(sent.all().last().unwrap().ends_with(":new"), "{:?}", sent.all());
+}
+
+#[test]
+fn a_login_that_belongs_to_one_proxy_goes_to_no_other() {
+    let failures = Notes::default();
+    let [own, other] =
+        ["right", "theirs"].map(|right| basic_proxy(&Shelf::new(right.into()), &failures));
+    let login = signing_in(own, &Shelf::new("right".into()), false).login;
+    let own_logins = BTreeMap::from([(format!("127.0.0.1:{own}").parse().unwrap(), login)]);
+    let rig = Rig::new(Policy { own_logins: own_logins.clone(), ..through(own) });
+    rig.tunnel("a.test:443");
+    rig.steer(Policy { own_logins, ..through(other) });
+    rig.ask_tunnel("a.test:443").1.says("wants a sign-in");
+    assert_eq!(failures.all(), [""; 0]);
 }

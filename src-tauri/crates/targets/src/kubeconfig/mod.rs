@@ -49,9 +49,14 @@ pub struct Context {
     pub cluster: String,
 }
 
-/// Merges the files as kubectl does: the first to define a name has the whole entry.
+/// What a kubectl with these variables reads.
 pub fn load(vars: &Vars, home: &Path) -> Kubeconfig {
-    let mut merged = Kubeconfig { files: files(vars, home), ..Kubeconfig::default() };
+    merge(files(vars, home))
+}
+
+/// Merges the files as kubectl does: the first to define a name has the whole entry.
+pub fn merge(files: Vec<PathBuf>) -> Kubeconfig {
+    let mut merged = Kubeconfig { files, ..Kubeconfig::default() };
     for file in &merged.files {
         match read::read(file) {
             Ok(one) => {
@@ -121,7 +126,7 @@ impl fmt::Debug for Cluster {
     }
 }
 
-fn files(vars: &Vars, home: &Path) -> Vec<PathBuf> {
+pub fn files(vars: &Vars, home: &Path) -> Vec<PathBuf> {
     let Some(list) = vars.get("KUBECONFIG") else { return vec![home.join(".kube").join("config")] };
     // Making an empty entry absolute fails, which drops it.
     let absolute = std::env::split_paths(list).filter_map(|path| std::path::absolute(path).ok());
