@@ -52,6 +52,10 @@ fn bind(address: SocketAddr, link: Option<&str>) -> Result<TcpListener, ListenEr
         // Linux answers for every address of its own on every link, the LAN's included.
         #[cfg(target_os = "linux")]
         link.map_or(Ok(()), |link| socket.bind_device(Some(link.as_bytes())))?;
+        // Every client is on this computer, where BBR's pacing only holds bytes back. Reno never
+        // paces, and any user may ask for it.
+        #[cfg(target_os = "linux")]
+        let _ = socket2::SockRef::from(&socket).set_tcp_congestion(b"reno");
         socket.bind(address)?;
         socket.listen(BACKLOG)
     };
