@@ -14,9 +14,9 @@ use crate::window::Page;
 #[tauri::command]
 pub(crate) async fn call(engine: State<'_, Client>, request: Request) -> Result<Value, String> {
     match request {
-        Request::ExportProfiles { .. } | Request::ImportProfiles { .. } => {
-            Err("only the user may pick a file".to_owned())
-        }
+        Request::ExportProfiles { .. }
+        | Request::ImportProfiles { .. }
+        | Request::PlanTrust { path: Some(_) } => Err("only the user may pick a file".to_owned()),
         _ => ask(&engine, &request).await,
     }
 }

@@ -6,9 +6,9 @@
 mod bindings;
 mod clipboard;
 mod commands;
+mod files;
 mod link;
 mod notice;
-mod profile_file;
 mod tray;
 mod window;
 
@@ -71,8 +71,9 @@ fn run(hidden: bool) -> Result<(), Box<dyn Error>> {
             commands::copy,
             commands::quit,
             commands::watch,
-            profile_file::import_profiles,
-            profile_file::export_profiles,
+            files::import_profiles,
+            files::export_profiles,
+            files::pick_root,
         ])
         .setup(move |app| Ok(start(app, hidden)?))
         .build(tauri::generate_context!())?;

@@ -30,7 +30,7 @@ mount --bind /proc/sys/net /proc/sys/net
 mount -o remount,bind,ro /proc/sys
 
 hostname "$name"
-rm -rf /etc/hosts /etc/resolv.conf /etc/docker /etc/NetworkManager /etc/krb5kdc /etc/gitconfig
+rm -rf /etc/hosts /etc/resolv.conf /etc/docker /etc/NetworkManager /etc/krb5kdc /etc/gitconfig /etc/pip.conf /etc/sudoers.d/* /var/lib/containers
 : >/etc/resolv.conf
 : >/etc/environment
 printf '127.0.0.1 localhost\n::1 localhost\n127.0.1.1 %s\n' "$name" >/etc/hosts

@@ -1,7 +1,7 @@
 #!/bin/sh
 # The room that a lab's hosts stand in: their shared folder and the cables between them.
 # It runs in mount and network namespaces of its own, so the machine sees none of this.
-# usage: site.sh LAB_FILES KUBERNETES_TOOLS CLEARWAY_BUILD
+# usage: site.sh LAB_FILES CLEARWAY_BUILD LAB_TOOLS NODE RUST
 set -eu
 umask 022
 
@@ -9,10 +9,12 @@ mount -t tmpfs -o mode=755 tmpfs /run
 cp -R "$1" /run/lab
 cd /run/lab
 chmod -R a+rX .
-mkdir pki tools build /run/private
+mkdir pki /run/private
 mkdir -m 1777 log sockets
-mount --bind -o ro "$2" tools
-mount --bind -o ro "$3" build
+for name in build tools node rust; do
+  shift
+  mount --bind -o ro,X-mount.mkdir "$1" "$name"
+done
 
 ip -batch - <<END
 netns add internet

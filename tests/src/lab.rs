@@ -39,12 +39,9 @@ impl Lab {
 
         let files = paths::lab_files();
         let script = files.join("site.sh");
-        let site = Namespaces::isolated(&[
-            script,
-            files,
-            paths::kubernetes_tools(),
-            paths::clearway_build(),
-        ]);
+        let site = Namespaces::isolated(
+            &[[script, files, paths::clearway_build()], paths::prefixes()].concat(),
+        );
         site.enter(pki::issue_all).expect("issuing the lab's certificates");
 
         let accounts = [
@@ -98,7 +95,14 @@ impl Lab {
         }
         self.internet.start("registry", "docker-registry serve /run/lab/internet/registry.yml");
         self.internet.await_listener("registry", "203.0.113.20:443");
-        self.internet.administer("sh /run/lab/internet/push-image.sh");
+        self.internet.administer("sh /run/lab/internet/push-image.sh tiny");
+    }
+
+    /// Adds an image with curl and the public roots to the registry, and gives its name.
+    pub fn push_curl_image(&self) -> String {
+        let files = "/usr/bin/curl /etc/ssl/certs/ca-certificates.crt $(ldd /usr/bin/curl | grep -o '/[^ ]*')";
+        self.internet.administer(&format!("sh /run/lab/internet/push-image.sh curl {files}"));
+        IMAGE.replace("tiny", "curl")
     }
 
     /// Copies a file of the laptop to a folder that outlives the lab, and returns the copy's path.

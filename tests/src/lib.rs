@@ -18,6 +18,7 @@ pub mod desktop;
 mod host;
 mod lab;
 mod laptop;
+mod machine;
 mod namespaces;
 mod network;
 mod output;
@@ -33,6 +34,7 @@ pub use company::{COMPANY_CA, Company, PAC_URL, PASSWORD, Proxy, ProxyRequest, U
 pub use host::Host;
 pub use lab::{BLACK_HOLE, BLOCKED_SITE, IMAGE, Lab, WEBSITE};
 pub use laptop::{DAY, Files, Laptop, SETTINGS};
+pub use machine::{Init, Machine, VM_BY_SSH};
 pub use network::{Network, Tunnel};
 pub use output::Output;
 pub use report::{Detection, Kind, Route, State, Status};

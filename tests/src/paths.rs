@@ -14,10 +14,12 @@ pub(crate) fn lab_files() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("lab")
 }
 
-/// The prefix into which `cargo xtask test` installs Kubernetes and etcd.
-pub(crate) fn kubernetes_tools() -> PathBuf {
-    let tools = env::var_os("CLEARWAY_LAB_TOOLS").map(PathBuf::from);
-    tools.expect("the lab is started by `cargo xtask test`, `bench` or `lab`")
+/// Where `cargo xtask` has put or found the lab's own tools, Node and Rust.
+pub(crate) fn prefixes() -> [PathBuf; 3] {
+    ["TOOLS", "NODE", "RUST"].map(|name| {
+        let prefix = env::var_os(format!("CLEARWAY_LAB_{name}")).map(PathBuf::from);
+        prefix.expect("the lab is started by `cargo xtask test`, `bench` or `lab`")
+    })
 }
 
 /// The folder with the `clearway` under test: by default the one that this program was built in.

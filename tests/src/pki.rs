@@ -23,7 +23,7 @@ const API_NAMES: [&str; 6] = [
 /// Writes `NAME.crt` and `NAME.key` for every party. To be called inside the lab.
 pub(crate) fn issue_all() -> Result<()> {
     let public = Authority::new("public-ca", "Lab Public CA")?;
-    let web = ["www.example.test", "blocked.example.test", "registry.example.test", "example.com"];
+    let web = ["www.example.test", "*.example.test", "example.com"];
     public.issue("web", server(&web)?)?;
     public.issue("portal", server(&["portal.example.test"])?)?;
 

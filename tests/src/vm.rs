@@ -87,13 +87,18 @@ impl<'l> Vm<'l> {
     pub fn start_docker(&self, variables: &[(&str, &str)]) {
         match self.take_service("dockerd") {
             Some(running) => drop(running.terminate()),
-            None => self.offer("docker", "UNIX:/run/docker.sock"),
+            None => self.offer_docker(),
         }
         let dockerd = self.root_command("dockerd --bridge=none --iptables=false");
         self.start_command("dockerd", dockerd.envs(variables.iter().copied()));
         self.lab.start_registry();
         let ping = "curl -fsS --unix-socket /run/docker.sock http://docker/_ping";
         self.await_service("dockerd", || self.root_command(ping).run().result());
+    }
+
+    /// Makes [`DOCKER_HOST`] work on the laptop.
+    pub fn offer_docker(&self) {
+        self.offer("docker", "UNIX:/run/docker.sock");
     }
 
     /// Makes `ssh vm` work on the laptop.
@@ -105,7 +110,10 @@ impl<'l> Vm<'l> {
         laptop.write(".ssh/known_hosts", &format!("vm {}", self.read("host_key.pub")));
         laptop.run(&format!("{keygen} .ssh/id_ed25519")).succeeds();
         self.write("authorized_keys", &laptop.read(".ssh/id_ed25519.pub"));
-        self.offer("ssh", "EXEC:'/usr/sbin/sshd -i -f /run/lab/vm/sshd_config'");
+        self.offer(
+            "ssh",
+            "EXEC:'sh /run/lab/vm/enter.sh /usr/sbin/sshd -i -f /run/lab/vm/sshd_config'",
+        );
     }
 
     /// Offers `target`, a socat address, on a socket that the laptop's user may open.

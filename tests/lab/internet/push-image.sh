@@ -1,7 +1,9 @@
 #!/bin/sh
-# Builds an image that holds only BusyBox and pushes it as lab/tiny:1.
+# Builds an image of BusyBox and these files, and pushes it as lab/NAME:1.
+# usage: push-image.sh NAME [FILE...]
 set -eu
-repository=https://registry.example.test/v2/lab/tiny
+repository=https://registry.example.test/v2/lab/$1
+shift
 type=application/vnd.docker
 cd "$(mktemp -d)"
 
@@ -12,9 +14,10 @@ mkdir bin
 cp /bin/busybox bin
 ln -s busybox bin/sh
 tar -cf layer.tar bin
+[ $# = 0 ] || tar -rhf layer.tar "$@" 2>/dev/null
 gzip -1k layer.tar
 cat >config.json <<END
-{"architecture": "$(dpkg --print-architecture)", "os": "linux", "config": {"Cmd": ["/bin/sh"]},
+{"architecture": "$(dpkg --print-architecture)", "os": "linux", "config": {"Cmd": ["/bin/busybox", "sleep", "1d"]},
  "rootfs": {"type": "layers", "diff_ids": ["$(digest layer.tar)"]}}
 END
 

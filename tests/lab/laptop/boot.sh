@@ -8,6 +8,7 @@ nft 'table ip vm { chain out { type nat hook postrouting priority srcnat; iifnam
 
 sed -i '/^alice:/d; /^[^:]*:[^:]*:1000:/d' /etc/passwd /etc/group
 echo 'alice:x:1000:1000:Alice:/home/alice:/bin/bash' >>/etc/passwd
+echo 'alice:*:20000::::::' >>/etc/shadow
 echo 'alice:x:1000:' >>/etc/group
 mount -t tmpfs -o X-mount.mkdir,mode=755,uid=1000,gid=1000 tmpfs /home/alice
 install -d -m 700 -o alice -g alice /run/user/1000

@@ -10,5 +10,6 @@ mount -t cgroup2 cgroup2 /sys/fs/cgroup
 mount -o remount,bind,ro /sys/fs/cgroup
 # Docker's overlays cannot keep their upper layer on an overlay.
 mount -t tmpfs -o X-mount.mkdir tmpfs /var/lib/docker
+mount -t tmpfs -o X-mount.mkdir,mode=755 tmpfs /usr/local/share/ca-certificates
 mkdir /etc/docker /run/sshd
 sed -i 's/^root:[^:]*:/root:*:/' /etc/shadow

@@ -3,6 +3,7 @@
   import type { Preview } from '../engine/types';
   import { isNewFile } from '../lib/diff';
   import { sentence } from '../lib/words';
+  import Banner from './Banner.svelte';
   import Diff from './Diff.svelte';
 
   const { preview }: { preview: Preview } = $props();
@@ -11,6 +12,9 @@
   );
 </script>
 
+{#each preview.cautions as caution, index (index)}
+  <Banner tone="warn">{caution}</Banner>
+{/each}
 {#each preview.notes as note, index (index)}
   <p>{sentence(note)}</p>
 {/each}

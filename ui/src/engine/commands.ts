@@ -1,7 +1,7 @@
 // The desktop program's commands: all that the window can reach.
 
 import { Channel, invoke } from '@tauri-apps/api/core';
-import type { EngineState, Replies, Request } from './types';
+import type { EngineState, Offer, Replies, Request } from './types';
 
 /** Asks the engine. A refusal is thrown as a sentence for the user. */
 export function call<R extends Request>(request: R): Promise<Replies[R['method']]> {
@@ -28,4 +28,9 @@ export function importProfiles(): Promise<string[] | null> {
 /** Asks for a file and exports to it. Gives its path, or null if the user cancels. */
 export function exportProfiles(): Promise<string | null> {
   return invoke('export_profiles');
+}
+
+/** Asks for a certificate's file. Gives the offer to trust it, or null if the user cancels. */
+export function pickRoot(): Promise<Offer | null> {
+  return invoke('pick_root');
 }

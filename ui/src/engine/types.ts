@@ -1,6 +1,6 @@
 // Generated from the Rust types by `UPDATE_BINDINGS=1 cargo xtask test types`.
 
-export type Cause = "bypass-missing" | "bypass-syntax" | "bypass-too-broad" | "proxy-not-set" | "proxy-var-mismatch" | "proxy-scheme-mismatch" | "proxy-url-malformed" | "proxy-auth-required" | "proxy-unreachable" | "proxy-denied" | "pac-unsupported" | "pac-failed" | "tls-intercepted" | "proxy-cert-untrusted" | "cert-name-mismatch" | "vpn-route-conflict" | "captive-portal" | "not-proxy";
+export type Cause = "bypass-missing" | "bypass-syntax" | "bypass-too-broad" | "proxy-not-set" | "proxy-var-mismatch" | "proxy-scheme-mismatch" | "proxy-url-malformed" | "proxy-auth-required" | "proxy-unreachable" | "proxy-loopback" | "proxy-leaked" | "proxy-denied" | "pac-unsupported" | "pac-failed" | "tls-intercepted" | "proxy-cert-untrusted" | "cert-name-mismatch" | "vpn-route-conflict" | "vpn-dns-missing" | "subnet-overlap" | "mtu-black-hole" | "captive-portal" | "not-proxy";
 
 /**
  * One entry of the journal.
@@ -139,6 +139,10 @@ export type Preview = { title: string,
  */
 files: Array<FileDiff>,
 /**
+ * What is asked for each time: a restart, root's rights, a certificate.
+ */
+cautions: Array<string>,
+/**
  * What the user should know or do besides.
  */
 notes: Array<string>, };
@@ -191,9 +195,9 @@ unconfirmed: string | null, problems: Array<Problem>, };
 /**
  * The reply to each method, for the window's type checker.
  */
-export type Replies = { Status: Status, Subscribe: Event, Recheck: null, Reload: null, Use: null, Switch: null, PlanFix: Offer, PlanUndo: Offer, Accept: Array<string>, History: Array<Change>, Env: string, Timeline: Array<Moment>, AddRoute: Array<FieldError>, RemoveRoute: null, Mute: null, Profiles: Array<ProfileView>, CheckProfile: Array<FieldError>, SaveProfile: Array<FieldError>, TestProfile: Array<Route>, DeleteProfile: null, OrderProfiles: null, CurrentRules: Array<RuleForm>, DismissSuggestion: null, ExportProfiles: null, ImportProfiles: Array<string>, Tools: Array<Tool>, PlanTarget: Offer, Preferences: Preferences, SavePreferences: Array<FieldError>, PlanRemoval: Offer, Discover: Discovery, PlanSetup: Offer, Login: null, Relay: RelayState, ConfirmProxy: null, Connections: Traffic, };
+export type Replies = { Status: Status, Subscribe: Event, Recheck: null, Reload: null, Use: null, Switch: null, PlanFix: Offer, PlanUndo: Offer, Accept: Array<string>, History: Array<Change>, Env: string, Timeline: Array<Moment>, AddRoute: Array<FieldError>, RemoveRoute: null, TestContainer: Array<Route>, Mute: null, Profiles: Array<ProfileView>, CheckProfile: Array<FieldError>, SaveProfile: Array<FieldError>, TestProfile: Array<Route>, DeleteProfile: null, OrderProfiles: null, CurrentRules: Array<RuleForm>, DismissSuggestion: null, ExportProfiles: null, ImportProfiles: Array<string>, Tools: Array<Tool>, PlanTarget: Offer, Roots: Array<Fact>, PlanTrust: Offer, Preferences: Preferences, SavePreferences: Array<FieldError>, PlanRemoval: Offer, Discover: Discovery, PlanSetup: Offer, Login: null, Relay: RelayState, ConfirmProxy: null, Connections: Traffic, };
 
-export type Request = { "method": "Status" } | { "method": "Subscribe" } | { "method": "Recheck", route: string | null, } | { "method": "Reload" } | { "method": "Use", mode: Mode, } | { "method": "Switch", on: boolean, } | { "method": "PlanFix", route: string | null, } | { "method": "PlanUndo", change: number | null, } | { "method": "Accept", offer: number, } | { "method": "History" } | { "method": "Env", shell: Shell, } | { "method": "Timeline" } | { "method": "AddRoute", name: string, url: string, } | { "method": "RemoveRoute", name: string, } | { "method": "Mute", route: string, muted: boolean, } | { "method": "Profiles" } | { "method": "CheckProfile", form: ProfileForm, replaces: string | null, } | { "method": "SaveProfile", form: ProfileForm, replaces: string | null, } | { "method": "TestProfile", form: ProfileForm, } | { "method": "DeleteProfile", name: string, } | { "method": "OrderProfiles", names: Array<string>, } | { "method": "CurrentRules" } | { "method": "DismissSuggestion" } | { "method": "ExportProfiles", path: string, } | { "method": "ImportProfiles", path: string, } | { "method": "Tools" } | { "method": "PlanTarget", target: Target, on: boolean, } | { "method": "Preferences" } | { "method": "SavePreferences", preferences: Preferences, } | { "method": "PlanRemoval" } | { "method": "Discover" } | { "method": "PlanSetup", setup: Setup, } | { "method": "Login", login: Login, } | { "method": "Relay" } | { "method": "ConfirmProxy", proxy: string, } | { "method": "Connections" };
+export type Request = { "method": "Status" } | { "method": "Subscribe" } | { "method": "Recheck", route: string | null, } | { "method": "Reload" } | { "method": "Use", mode: Mode, } | { "method": "Switch", on: boolean, } | { "method": "PlanFix", route: string | null, } | { "method": "PlanUndo", change: number | null, } | { "method": "Accept", offer: number, } | { "method": "History" } | { "method": "Env", shell: Shell, } | { "method": "Timeline" } | { "method": "AddRoute", name: string, url: string, } | { "method": "RemoveRoute", name: string, } | { "method": "TestContainer", route: string, } | { "method": "Mute", route: string, muted: boolean, } | { "method": "Profiles" } | { "method": "CheckProfile", form: ProfileForm, replaces: string | null, } | { "method": "SaveProfile", form: ProfileForm, replaces: string | null, } | { "method": "TestProfile", form: ProfileForm, } | { "method": "DeleteProfile", name: string, } | { "method": "OrderProfiles", names: Array<string>, } | { "method": "CurrentRules" } | { "method": "DismissSuggestion" } | { "method": "ExportProfiles", path: string, } | { "method": "ImportProfiles", path: string, } | { "method": "Tools" } | { "method": "PlanTarget", target: Target, on: boolean, } | { "method": "Roots" } | { "method": "PlanTrust", path: string | null, } | { "method": "Preferences" } | { "method": "SavePreferences", preferences: Preferences, } | { "method": "PlanRemoval" } | { "method": "Discover" } | { "method": "PlanSetup", setup: Setup, } | { "method": "Login", login: Login, } | { "method": "Relay" } | { "method": "ConfirmProxy", proxy: string, } | { "method": "Connections" };
 
 export type Route = {
 /**
@@ -344,10 +348,7 @@ export type Stop = { label: string,
  */
 link: Link, };
 
-/**
- * Something that Clearway configures.
- */
-export type Target = "shell" | "kubeconfig" | "relay";
+export type Target = "shell" | "kubeconfig" | "engines" | "git" | "npm" | "pip" | "cargo" | "maven" | "gradle" | "vscode" | "apt" | "docker-client" | "system" | "relay" | "trust";
 
 export type Tool = { target: Target, title: string, description: string,
 /**
@@ -357,9 +358,17 @@ on: boolean, state: ToolState,
 /**
  * What it holds now, with secrets masked.
  */
-holds: Array<Fact>, };
+holds: Array<Fact>,
+/**
+ * Whether there is any sign of it on this computer.
+ */
+installed: boolean,
+/**
+ * Why its settings cannot be read.
+ */
+problem: Problem | null, };
 
-export type ToolState = "untouched" | "current" | "changed" | "paused";
+export type ToolState = "untouched" | "stale" | "current" | "changed" | "paused";
 
 /**
  * What has passed through the relay since the engine started. It is never written to disk.

@@ -19,6 +19,12 @@ export async function accept(offer: Offer, outcome: string) {
   toast.done(outcome, await engine.change({ method: 'Accept', offer: offer.id }));
 }
 
+/** A plan whose first offer has been made already. */
+export function startingWith(first: Offer | undefined, plan: () => Promise<Offer>) {
+  const made = first ? [first] : [];
+  return async () => made.pop() ?? (await plan());
+}
+
 /** An offer on show, waiting for the user to agree. */
 export class Consent {
   readonly offer: Query<Offer>;

@@ -11,6 +11,14 @@
     choices = $bindable(),
   }: { walk: Walk; tools: Tool[]; choices: Setup } = $props();
 
+  // What is proposed comes first, and keeps its place when it is switched off.
+  const proposed = [...choices.targets];
+  const offered = $derived(
+    tools
+      .filter((tool) => tool.installed || proposed.includes(tool.target))
+      .toSorted((a, b) => Number(proposed.includes(b.target)) - Number(proposed.includes(a.target))),
+  );
+
   function manage(target: Target, on: boolean) {
     const others = choices.targets.filter((other) => other !== target);
     choices.targets = on ? [...others, target] : others;
@@ -24,19 +32,17 @@
 >
   <div class="stack loose">
     <div class="card">
-      {#each tools as { target, title, description } (target)}
+      <Startup now={choices} onchange={(next) => (choices = { ...choices, ...next })} />
+    </div>
+    <Section title="Tools"><div class="card">
+      {#each offered as { target, title, description, state } (target)}
         <SwitchRow
           label={title}
-          {description}
+          description={state === 'stale' ? `${description} This replaces the proxy that was set there by hand.` : description}
           on={choices.targets.includes(target)}
           onchange={(on) => manage(target, on)}
         />
       {/each}
-    </div>
-    <Section title="In the background">
-      <div class="card">
-        <Startup now={choices} onchange={(next) => (choices = { ...choices, ...next })} />
-      </div>
-    </Section>
+    </div></Section>
   </div>
 </Sheet>

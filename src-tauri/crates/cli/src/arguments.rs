@@ -2,9 +2,11 @@
 
 use std::ffi::OsString;
 use std::net::IpAddr;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
+use clearway_core::settings::Target;
 use clearway_core::shell::Shell;
 
 const EXIT_STATUS: &str = "\
@@ -32,7 +34,13 @@ pub(crate) enum Command {
     Detect(Format),
     /// Probe every route with this terminal's variables
     #[command(after_help = "Example:\n  clearway status --details")]
-    Status(Report),
+    Status {
+        /// Also try the registry from a new container of each engine, as a build's RUN step would
+        #[arg(long)]
+        containers: bool,
+        #[command(flatten)]
+        report: Report,
+    },
     /// Probe one URL as curl would
     #[command(after_help = "Example:\n  clearway check https://registry.k8s.io/v2/")]
     Check {
@@ -60,6 +68,22 @@ pub(crate) enum Command {
     /// Write the profile to the targets that are switched on
     #[command(after_help = "Example:\n  clearway apply --yes")]
     Apply(Consent),
+    /// List the tools that Clearway can keep up to date, or switch one
+    #[command(after_help = "Example:\n  clearway tools\n  clearway tools on git")]
+    Tools {
+        #[command(subcommand)]
+        switch: Option<Switch>,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Have shells, tools, engines and their VMs trust your company's root certificate
+    #[command(after_help = "Example:\n  clearway trust company-root.pem")]
+    Trust {
+        /// The root, as PEM or DER; without it, the one in this computer's store that signs the web here
+        file: Option<PathBuf>,
+        #[command(flatten)]
+        consent: Consent,
+    },
     /// List the changes that Clearway has made, newest first
     #[command(after_help = "Example:\n  clearway history --diff")]
     History {
@@ -151,6 +175,24 @@ pub(crate) enum Kube {
     },
 }
 
+#[derive(Subcommand)]
+pub(crate) enum Switch {
+    /// Write to a tool now, in place of any proxy that it has, and keep it up to date
+    #[command(after_help = "Example:\n  clearway tools on engines --dry-run")]
+    On(Switched),
+    /// Undo Clearway's changes to a tool, and leave it alone
+    #[command(after_help = "Example:\n  clearway tools off npm")]
+    Off(Switched),
+}
+
+#[derive(Args, Clone, Copy)]
+pub(crate) struct Switched {
+    #[arg(value_parser = target)]
+    pub(crate) target: Target,
+    #[command(flatten)]
+    pub(crate) consent: Consent,
+}
+
 #[derive(Args, Clone, Copy)]
 pub(crate) struct Format {
     /// Print JSON
@@ -180,6 +222,13 @@ pub(crate) struct Consent {
 fn seconds(text: &str) -> Result<Duration, &'static str> {
     let seconds = text.parse().ok().filter(|seconds| (0.1..=600.0).contains(seconds));
     seconds.map(Duration::from_secs_f64).ok_or("give a number from 0.1 to 600")
+}
+
+fn target(name: &str) -> Result<Target, String> {
+    let known = || Target::tools().map(Target::id).collect::<Vec<_>>().join(", ");
+    Target::tools()
+        .find(|target| target.id() == name)
+        .ok_or_else(|| format!("pick one of {}", known()))
 }
 
 fn shell(name: &str) -> Result<Shell, &'static str> {

@@ -24,15 +24,14 @@ impl Consent {
 
     pub(crate) async fn carry_out(self, engine: &Engine, action: Action) -> Result<Done> {
         let preview = engine.preview(&action).await?;
-        let writes = !preview.files.is_empty();
+        let writes = preview.changes_anything();
         if writes {
             show::preview(&preview, self.dry_run);
         }
         let withheld = if writes { !self.is_given()? } else { self.dry_run };
-        if !withheld {
-            engine.perform(action).await?;
-        }
-        preview.notes.iter().for_each(show::line);
+        let late = if withheld { Vec::new() } else { engine.perform(action).await? };
+        let late = late.iter().filter(|note| !preview.notes.contains(note));
+        preview.notes.iter().chain(late).for_each(show::line);
         if withheld {
             show::line("Nothing was written.");
         }

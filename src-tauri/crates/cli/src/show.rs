@@ -115,6 +115,7 @@ pub(crate) fn preview(preview: &Preview, whole: bool) {
             );
         }
     }
+    preview.cautions.iter().for_each(|caution| println!("{}", paint(YELLOW, caution)));
 }
 
 pub(crate) fn diff<'a>(lines: impl Iterator<Item = &'a str>) {

@@ -56,6 +56,11 @@ impl BypassList {
     pub fn portable(&self) -> Vec<String> {
         unique(self.0.iter().flat_map(BypassEntry::portable))
     }
+
+    /// The entries as Java reads them: patterns in which `*` stands first or last.
+    pub fn wildcards(&self) -> Vec<String> {
+        unique(self.0.iter().flat_map(BypassEntry::wildcards))
+    }
 }
 
 /// Splits on any separator that people use, and drops stray quotes.
@@ -108,6 +113,37 @@ impl BypassEntry {
             }
             Hosts::Range(IpNet::V4(range)) => vec![range.trunc().to_string()],
             Hosts::All | Hosts::Dotless | Hosts::Range(IpNet::V6(_)) | Hosts::Glob(_) => Vec::new(),
+        }
+    }
+
+    fn wildcards(&self) -> Vec<String> {
+        match &self.hosts {
+            Hosts::Domain(domain) if domain != "localhost" => {
+                vec![domain.clone(), format!("*.{domain}")]
+            }
+            // A range is spelled out up to the next whole octet.
+            Hosts::Range(IpNet::V4(range)) if (1..=24).contains(&range.prefix_len()) => {
+                let octets = usize::from(range.prefix_len().div_ceil(8));
+                let pattern = |part: Ipv4Net| {
+                    part.network().octets()[..octets]
+                        .iter()
+                        .map(|octet| format!("{octet}."))
+                        .collect::<String>()
+                        + "*"
+                };
+                range
+                    .trunc()
+                    .subnets(range.prefix_len().next_multiple_of(8))
+                    .into_iter()
+                    .flatten()
+                    .map(pattern)
+                    .collect()
+            }
+            Hosts::Range(IpNet::V4(range)) if range.prefix_len() > 24 => {
+                range.hosts().map(|host| host.to_string()).collect()
+            }
+            Hosts::Range(_) => Vec::new(),
+            _ => self.portable(),
         }
     }
 }
@@ -216,5 +252,14 @@ mod tests {
         for text in ["", ".", "$(id)", "a b", "a:b", "10.0.0.0/33", "1.2.3.4.5/8"] {
             assert!(text.parse::<BypassEntry>().is_err(), "{text}");
         }
+    }
+
+    #[test]
+    fn java_gets_patterns_for_domains_and_ranges() {
+        let list = BypassList::parse("localhost,::1,.corp.test,10.0.0.0/8,172.28.2.0/23,192.0.2.7");
+        assert_eq!(
+            list.wildcards().join("|"),
+            "localhost|corp.test|*.corp.test|10.*|172.28.2.*|172.28.3.*|192.0.2.7"
+        );
     }
 }

@@ -50,6 +50,10 @@ causes! {
         "Give the proxy your user and current password.";
     ProxyUnreachable "proxy-unreachable" "The proxy cannot be reached"
         "Connect the VPN, correct the proxy's address, or remove it if this network has none.";
+    ProxyLoopback "proxy-loopback" "A proxy on localhost has been copied into a VM or container"
+        "Give it the address that it has for this computer; localhost there is the guest itself.";
+    ProxyLeaked "proxy-leaked" "The proxy has leaked to every service of a VM"
+        "Take it out of the VM's /etc/environment, and give it to the container engine alone.";
     ProxyDenied "proxy-denied" "The proxy refuses this destination"
         "Ask your IT team to allow this host and port, or use a mirror.";
     PacUnsupported "pac-unsupported" "A PAC file is set where a proxy is expected"
@@ -57,13 +61,19 @@ causes! {
     PacFailed "pac-failed" "The PAC file gives no usable answer"
         "Run `clearway pac` with its address to see the error, and tell your IT team.";
     TlsIntercepted "tls-intercepted" "The network inspects TLS with a certificate that this client does not trust"
-        "Get the company's root certificate from your IT team and add it to this client's trust store.";
+        "Get the company's root certificate from your IT team, and give it to `clearway trust FILE`.";
     ProxyCertUntrusted "proxy-cert-untrusted" "The HTTPS proxy's own certificate is not trusted"
-        "Get the company's root certificate from your IT team and add it to this client's trust store.";
+        "Get the company's root certificate from your IT team, and give it to `clearway trust FILE`.";
     CertNameMismatch "cert-name-mismatch" "The server's certificate does not list this address"
         "Use a name that the certificate lists, or set tls-server-name in the kubeconfig.";
     VpnRouteConflict "vpn-route-conflict" "The VPN has taken over a local VM's addresses"
         "Reach the VM through localhost, or move it to a range that the VPN does not claim.";
+    VpnDnsMissing "vpn-dns-missing" "A VM does not use the VPN's DNS"
+        "Have the VM resolve names through this computer.";
+    SubnetOverlap "subnet-overlap" "A Docker or VM range hides a company range"
+        "Move the bridge or the VM's network to a range that your company does not use.";
+    MtuBlackHole "mtu-black-hole" "A VM's large packets are lost in the VPN"
+        "Lower the VM's MTU to the tunnel's.";
     CaptivePortal "captive-portal" "This network wants you to sign in"
         "Open a browser and sign in. Do not trust the certificate that the network shows.";
     NotProxy "not-proxy" "The failure has nothing to do with a proxy or VPN"

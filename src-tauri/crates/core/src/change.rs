@@ -32,6 +32,15 @@ pub struct Preview {
     pub title: String,
     /// Empty if there is nothing to change.
     pub files: Vec<FileDiff>,
+    /// What is asked for each time: a restart, root's rights, a certificate.
+    pub cautions: Vec<String>,
     /// What the user should know or do besides.
     pub notes: Vec<String>,
+}
+
+impl Preview {
+    /// Whether there is anything to agree to.
+    pub fn changes_anything(&self) -> bool {
+        !self.files.is_empty() || !self.cautions.is_empty()
+    }
 }

@@ -1,9 +1,11 @@
 //! What a fix does about the routes that need one.
 
+use crate::guest::Mend;
 use crate::handout::Handout;
 use crate::memory::{Memory, Stopgap, StopgapProxy};
 use crate::proxy_url::ProxyUrl;
 use crate::route::{Remedy, Route, State};
+use crate::trust::Root;
 
 /// The best remedy of each troubled route, each once.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -13,6 +15,10 @@ pub struct Fixing {
     pub shell: bool,
     /// Each is a [`Remedy::Repoint`].
     pub repoints: Vec<Remedy>,
+    /// By route id.
+    pub mends: Vec<(String, Mend)>,
+    /// What shells and tools are to trust.
+    pub roots: Vec<Root>,
     bypassed: Vec<String>,
     unbypassed: Vec<String>,
     stopgap: Option<Stopgap>,
@@ -27,10 +33,16 @@ impl Fixing {
         fleeting: impl Fn(&str) -> Option<ProxyUrl>,
     ) -> Self {
         let troubled = routes.into_iter().filter(|r| matches!(r.state, State::Fail | State::Warn));
-        let best = troubled.filter_map(|route| route.fixes.iter().find(|fix| fix.automatic));
+        let best = troubled
+            .filter_map(|route| Some((route, route.fixes.iter().find(|fix| fix.automatic)?)));
         let (mut fixing, mut has_proxy) = (Self::default(), false);
-        for fix in best {
+        for (route, fix) in best {
             match &fix.remedy {
+                Some(Remedy::Engine(mend)) => fixing.mend(route, mend, handout),
+                Some(Remedy::Trust(root)) => {
+                    fixing.shell = true;
+                    fixing.roots.extend((!fixing.roots.contains(root)).then(|| root.clone()));
+                }
                 Some(Remedy::Bypass { host }) => {
                     fixing.shell = true;
                     fixing.bypassed.push(host.clone());
@@ -70,6 +82,22 @@ impl Fixing {
         memory.bypassed.extend(self.bypassed.iter().cloned());
         memory.bypassed.retain(|host| !self.unbypassed.contains(host));
         memory.stopgap = self.stopgap.clone().or(memory.stopgap.take());
+        self.roots.iter().for_each(|root| memory.trust(root));
+    }
+
+    /// An engine that is given the relay goes where that goes, so the relay has to take the way that works.
+    fn mend(&mut self, route: &Route, mend: &Mend, handout: &Handout) {
+        self.mends.push((route.id.clone(), mend.clone()));
+        match mend {
+            Mend::Bypass(host) => self.bypassed.push(host.clone()),
+            Mend::Proxy(proxy) if handout.relay.is_some() && self.stopgap.is_none() => {
+                let lacking =
+                    handout.lacks(&proxy.clone().map_or(Remedy::NoProxy, Remedy::UseProxy));
+                self.stopgap =
+                    lacking.map(|proxy| Stopgap { occasion: handout.occasion.clone(), proxy });
+            }
+            _ => {}
+        }
     }
 
     fn repoints(&self, name: &str) -> bool {

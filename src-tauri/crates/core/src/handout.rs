@@ -43,10 +43,18 @@ pub struct Circumstances<'a> {
     pub memory: &'a Memory,
     /// The relay's port and the file that shows it alive, if tools are to have it.
     pub relay: Option<(u16, &'a Path)>,
+    /// The public roots and the company's, if the user has trusted one.
+    pub ca_bundle: Option<&'a Path>,
 }
 
 impl Circumstances<'_> {
     pub fn handout(self) -> Handout {
+        let mut handout = self.ways();
+        handout.shell.ca_bundle = self.ca_bundle.map(Path::to_owned);
+        handout
+    }
+
+    fn ways(self) -> Handout {
         let upstream = upstream(self.profile, self.system);
         let occasion = format!("{}; {}", self.network.place(), self.profile.proxy);
         let by_profile = self.proxies(&upstream);
@@ -173,9 +181,7 @@ impl Handout {
             Remedy::CopyProxy { variable } => StopgapProxy::CopyOf(variable.clone()),
             Remedy::UseProxy(proxy) => StopgapProxy::Url(proxy.clone()),
             Remedy::NoProxy => StopgapProxy::Direct,
-            Remedy::Bypass { .. } | Remedy::Unbypass { .. } | Remedy::Repoint { .. } => {
-                return None;
-            }
+            _ => return None,
         };
         let settings = wanted.settings();
         ((&settings.http_proxy, &settings.https_proxy) != (http, https)).then_some(wanted)
@@ -232,8 +238,17 @@ mod tests {
         let login_shell = &[("no_proxy", "*.own.test")].into_iter().collect();
         let (profile, system) = (&settings.profiles[0], &System::default());
         let relay = settings.relay.enabled.then_some((7429, Path::new("pid")));
-        Circumstances { profile, system, network, login_shell, servers: &servers, memory, relay }
-            .handout()
+        Circumstances {
+            profile,
+            system,
+            network,
+            login_shell,
+            servers: &servers,
+            memory,
+            relay,
+            ca_bundle: None,
+        }
+        .handout()
     }
 
     #[test]

@@ -11,6 +11,7 @@ use crate::proxy_url::ProxyUrl;
 use crate::route::{Route, RouteKind, State};
 use crate::settings::Target;
 use crate::status::Mode;
+use crate::trust::Root;
 
 /// The format of the stored form. A field that is added with a default needs no new one.
 pub const VERSION: u32 = 1;
@@ -39,6 +40,12 @@ pub struct Memory {
     /// By network, the proxies found by WPAD that the user lets the relay sign in to.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub confirmed: BTreeMap<String, BTreeSet<Endpoint>>,
+    /// The links on which engines have been given the relay. It has to listen there before they start.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub relay_links: BTreeSet<String>,
+    /// What tools are to trust besides the public roots.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub roots: Vec<Root>,
 }
 
 /// A fix that gives shells another proxy than the profile's.
@@ -79,6 +86,8 @@ impl Default for Memory {
             places: Vec::new(),
             kubeconfigs: BTreeSet::new(),
             confirmed: BTreeMap::new(),
+            relay_links: BTreeSet::new(),
+            roots: Vec::new(),
         }
     }
 }
@@ -101,10 +110,19 @@ impl Memory {
 
     pub fn forget_fixes_to(&mut self, target: Target) {
         self.paused.remove(&target);
+        if target == Target::Trust {
+            self.roots.clear();
+        }
         if target == Target::Shell {
             self.bypassed.clear();
             self.kubeconfigs.clear();
             self.stopgap = None;
+        }
+    }
+
+    pub fn trust(&mut self, root: &Root) {
+        if !self.roots.contains(root) {
+            self.roots.push(root.clone());
         }
     }
 

@@ -5,6 +5,7 @@ use std::net::IpAddr;
 use ipnet::IpNet;
 use serde::{Deserialize, Serialize};
 
+use crate::bypass::within_domain;
 use crate::endpoint::Endpoint;
 
 /// Holds only interfaces that are up, in a stable order, so that equal networks compare equal.
@@ -93,6 +94,29 @@ impl Network {
             !interface.addresses.is_empty() || interface.kind == InterfaceKind::Vpn
         });
         network
+    }
+
+    /// The local link and range that take `address`, which is `host`'s, although the company has it too.
+    pub fn hiding(&self, host: &Endpoint, address: IpAddr) -> Option<(&str, IpNet)> {
+        let mut ranges = self
+            .local_links()
+            .flat_map(|link| link.addresses.iter().map(move |net| (link.name.as_str(), *net)));
+        let (link, range) =
+            ranges.find(|(_, net)| net.contains(&address) && net.addr() != address)?;
+        let is_on_the_vpn = self.routes.iter().any(|route| {
+            route.destination.prefix_len() >= 8
+                && route.destination.contains(&address)
+                && self.vpns().any(|vpn| vpn.name == route.interface)
+        });
+        // An address on a VM's link is most likely that VM's, stopped.
+        let is_the_companys = match host.ip() {
+            Some(_) => is_on_the_vpn && (link == "docker0" || link.starts_with("br-")),
+            None => {
+                is_on_the_vpn
+                    || self.dns_suffixes.iter().any(|suffix| within_domain(&host.host, suffix))
+            }
+        };
+        is_the_companys.then_some((link, range.trunc()))
     }
 
     pub fn interface_with(&self, address: IpAddr) -> Option<&Interface> {

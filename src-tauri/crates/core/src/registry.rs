@@ -25,24 +25,68 @@ const PROXY_ANSWERS: [(&str, u16); 9] = [
     ("gateway timeout", 504),
 ];
 
-/// The address at which an engine first asks for `image`.
-pub fn url_of(image: &str) -> Option<Url> {
-    let first = image.split_once('/').map(|(first, _)| first);
-    let host = first.filter(|first| first.contains(['.', ':']) || *first == "localhost");
-    let host = host.filter(|host| !["docker.io", "index.docker.io"].contains(host));
-    format!("https://{}/v2/", host.unwrap_or(DOCKER_HUB)).parse().ok()
+/// A tag that no registry has. An engine that can only pull is asked for it, and stores nothing.
+const ABSENT_TAG: &str = "clearway-probe";
+
+/// An image's name, in full.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Image {
+    /// Where an engine first asks for it.
+    pub url: Url,
+    pub repository: String,
+    /// A tag or a digest.
+    pub version: String,
 }
 
-/// The variables that an engine's `/info` stands for. Its credentials come masked, and must not be tried.
-pub fn engine_vars(http_proxy: &str, https_proxy: &str, no_proxy: &str) -> Vars {
-    let bare = |value: &str| match value.parse::<ProxyUrl>() {
-        Ok(proxy) => proxy.without_credentials().expose(),
-        Err(_) => value.to_owned(),
+impl Image {
+    /// `None` for anything that is not an image's name, which therefore never reaches a script.
+    pub fn parse(name: &str) -> Option<Self> {
+        let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || "./:@_-".contains(c));
+        let split = name
+            .split_once('/')
+            .filter(|(first, _)| first.contains(['.', ':']) || *first == "localhost");
+        let (host, path) = split.unwrap_or(("docker.io", name));
+        let (path, digest) =
+            path.split_once('@').map_or((path, None), |(path, digest)| (path, Some(digest)));
+        let (repository, tag) = path.split_once(':').unwrap_or((path, "latest"));
+        let is_hub = ["docker.io", "index.docker.io"].contains(&host);
+        let library = if is_hub && !repository.contains('/') { "library/" } else { "" };
+        let url = format!("https://{}/v2/", if is_hub { DOCKER_HUB } else { host }).parse().ok()?;
+        let (repository, version) =
+            (format!("{library}{repository}"), digest.unwrap_or(tag).to_owned());
+        (is_plain && name.starts_with(|c: char| c.is_ascii_alphanumeric())).then_some(Self {
+            url,
+            repository,
+            version,
+        })
+    }
+
+    /// The same repository with a tag that it lacks.
+    pub fn absent(&self) -> String {
+        let host = self.url.authority().replace(DOCKER_HUB, "docker.io");
+        format!("{host}/{}:{ABSENT_TAG}", self.repository)
+    }
+}
+
+/// An engine's proxy variables. Its credentials come masked or not at all, and must not be tried.
+pub fn engine_vars<'v>(vars: impl IntoIterator<Item = (&'v str, &'v str)>) -> Vars {
+    let bare = |(name, value): (&'v str, &str)| match value.parse::<ProxyUrl>() {
+        Ok(proxy) if !name.eq_ignore_ascii_case("no_proxy") => {
+            (name, proxy.without_credentials().expose())
+        }
+        _ => (name, value.to_owned()),
     };
-    let (http, https) = (bare(http_proxy), bare(https_proxy));
-    [("HTTP_PROXY", http), ("HTTPS_PROXY", https), ("NO_PROXY", no_proxy.to_owned())]
-        .into_iter()
-        .collect()
+    vars.into_iter().map(bare).collect()
+}
+
+/// The URL of the request that Go's error is about.
+pub fn url_quoted_in(error: &str) -> Option<Url> {
+    error[error.rfind("\"http")? + 1..].split('"').next()?.parse().ok()
+}
+
+/// Whether this is the registry's own word that it lacks the tag of [`Image::absent`].
+pub fn says_absent(error: &str) -> bool {
+    read_error(&error.to_lowercase(), false) == Ok(404)
 }
 
 /// The engine's answer as a try at the registry. `error` is its message, if it did not get the manifest.
@@ -65,11 +109,14 @@ pub fn attempt(way: Way, image: &str, error: Option<&str>, millis: u32) -> Attem
 fn read_error(error: &str, proxied: bool) -> Result<u16, (Step, Fault)> {
     let has = |words: &[&str]| words.iter().any(|word| error.contains(word));
     // Go quotes the URL of a request that got no answer, and never that of one that did.
-    let Some((_, cause)) = error.rsplit_once("\": ") else {
+    let request = error.rsplit_once("\"http").and_then(|(_, request)| request.split_once("\": "));
+    let Some((_, cause)) = request else {
         return match () {
             () if has(&["toomanyrequests", "rate limit"]) => Ok(429),
             () if has(&["unauthorized", "denied", "authentication", "no basic auth"]) => Ok(401),
-            () if has(&["unknown", "not found"]) => Ok(404),
+            () if has(&["manifest unknown", "name unknown", "no such manifest", "not found"]) => {
+                Ok(404)
+            }
             () => network_fault(error).map_or(Ok(500), |fault| Err(locate(error, fault, proxied))),
         };
     };
@@ -144,8 +191,18 @@ mod tests {
             ("localhost/app", "localhost"),
             ("registry.example.test:5000/lab/tiny:1", "registry.example.test:5000"),
         ] {
-            assert_eq!(url_of(image).unwrap().as_str(), format!("https://{host}/v2/"));
+            assert_eq!(Image::parse(image).unwrap().url.as_str(), format!("https://{host}/v2/"));
         }
+    }
+
+    #[test]
+    fn an_absent_tag_is_asked_for_by_the_full_name() {
+        let absent = |name| Image::parse(name).map(|image| image.absent());
+        assert_eq!(absent("alpine:3").unwrap(), "docker.io/library/alpine:clearway-probe");
+        assert_eq!(absent("r.test:5000/a/b@sha256:00").unwrap(), "r.test:5000/a/b:clearway-probe");
+        assert_eq!((absent("a'b"), absent("--help")), (None, None));
+        assert!(says_absent("failed to resolve reference \"r.test/a:x\": r.test/a:x: not found"));
+        assert!(!says_absent("head \"https://r.test/v2/\": x509: signed by unknown authority"));
     }
 
     #[test]
@@ -197,7 +254,7 @@ mod tests {
 
     #[test]
     fn masked_credentials_are_dropped() {
-        let vars = engine_vars("", "http://xxxxx:xxxxx@p.test:3129", "");
+        let vars = engine_vars([("HTTPS_PROXY", "http://xxxxx:xxxxx@p.test:3129")]);
         assert_eq!(vars.get("HTTPS_PROXY"), Some("http://p.test:3129"));
     }
 }

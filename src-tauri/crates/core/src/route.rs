@@ -5,7 +5,9 @@ use ts_rs::TS;
 
 use crate::attempt::Hop;
 use crate::cause::Cause;
+use crate::guest::Mend;
 use crate::proxy_url::ProxyUrl;
+use crate::trust::Root;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct Route {
@@ -99,6 +101,10 @@ pub enum Remedy {
     NoProxy,
     /// Change a cluster's entry in the kubeconfig.
     Repoint { cluster: String, server: String, tls_server_name: Option<String> },
+    /// Have shells and tools trust this root, which the OS does already.
+    Trust(Root),
+    /// Change the route's container engine or its guest.
+    Engine(Mend),
 }
 
 impl Route {
@@ -171,6 +177,14 @@ impl From<Remedy> for Fix {
                 "Use localhost".to_owned()
             }
             Remedy::Repoint { .. } => "Set tls-server-name".to_owned(),
+            Remedy::Trust(root) | Remedy::Engine(Mend::Trust(root)) => {
+                format!("Trust {}", root.name)
+            }
+            Remedy::Engine(Mend::Proxy(Some(_))) => "Give the engine the proxy".to_owned(),
+            Remedy::Engine(Mend::Proxy(None)) => "Replace the engine's proxy".to_owned(),
+            Remedy::Engine(Mend::Bypass(host)) => format!("Send {host} direct"),
+            Remedy::Engine(Mend::Leak) => "Give the proxy to the engine only".to_owned(),
+            Remedy::Engine(Mend::Bridge(range)) => format!("Move Docker's bridge to {range}"),
         };
         Self { title, automatic: true, remedy: Some(remedy) }
     }

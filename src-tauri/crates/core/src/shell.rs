@@ -14,6 +14,11 @@ use crate::vars::{ALL_PROXY, HTTP_PROXY, HTTPS_PROXY, NO_PROXY, Vars};
 /// restore it too: the user's own state, and the one that we gave it. A state is `+value`, or `-`.
 const OWN_RECORD: &str = "_CLEARWAY_OWN_";
 const SET_RECORD: &str = "_CLEARWAY_SET_";
+/// Holds the bundle that we gave those of the variables below that were unset.
+const CA_RECORD: &str = "_CLEARWAY_SET_CA";
+/// Read by OpenSSL, curl and Go; by git; by Python's requests; and by Node.
+pub const CA_VARIABLES: [&str; 4] =
+    ["SSL_CERT_FILE", "GIT_SSL_CAINFO", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS"];
 /// What people put between the entries of NO_PROXY.
 pub const SEPARATORS: &str = " \t\r\n,;|\"'";
 
@@ -37,6 +42,8 @@ pub struct ShellSettings {
     /// A file whose first line is a process id. If given, shells have these settings only while
     /// that process lives, and otherwise the user's own values.
     pub while_alive: Option<PathBuf>,
+    /// For each of [`CA_VARIABLES`] that the user has not set.
+    pub ca_bundle: Option<PathBuf>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -79,6 +86,10 @@ impl ShellSettings {
                 if all.iter().any(|entry| entry == "*") { "*".into() } else { all.join(",") };
             shadow(&mut vars, NO_PROXY, Some(&list));
         }
+        if let Some(bundle) = &self.ca_bundle {
+            let unset = CA_VARIABLES.into_iter().filter(|name| own.raw(name).is_none());
+            unset.chain([CA_RECORD]).for_each(|name| vars.set(name, bundle.to_string_lossy()));
+        }
         vars
     }
 
@@ -102,6 +113,8 @@ impl ShellSettings {
 /// hand since is their own.
 pub fn unshadowed(vars: &Vars) -> Vars {
     let mut own = vars.clone();
+    let is_ours = |name: &&str| vars.raw(name) == vars.raw(CA_RECORD);
+    CA_VARIABLES.into_iter().chain([CA_RECORD]).filter(is_ours).for_each(|name| own.unset(name));
     for name in [HTTP_PROXY, HTTPS_PROXY, ALL_PROXY, NO_PROXY].into_iter().flatten() {
         let records = records_of(name);
         records.iter().for_each(|record| own.unset(record));
@@ -128,6 +141,16 @@ pub fn records_of(name: &str) -> [String; 2] {
 /// Whether this is one of the variables in which a hooked shell keeps what it shadowed.
 pub fn is_record(name: &str) -> bool {
     name.starts_with(OWN_RECORD) || name.starts_with(SET_RECORD)
+}
+
+/// `text` as one word for any POSIX shell.
+pub fn quote(text: &str) -> String {
+    if text.is_empty() {
+        return "''".to_owned();
+    }
+    // Never two quotes in a row inside a string, which zsh's RC_QUOTES would read as one.
+    let part = |part: &str| if part.is_empty() { String::new() } else { format!("'{part}'") };
+    text.split('\'').map(part).collect::<Vec<_>>().join(r"\'")
 }
 
 /// Whether every shell can refer to a variable by this name.
@@ -192,6 +215,7 @@ mod tests {
 
     fn office() -> ShellSettings {
         ShellSettings {
+            ca_bundle: None,
             http_proxy: Setting::CopyOf("https_proxY".into()),
             https_proxy: Setting::Set("http://ours:secret@proxy:3128".parse().unwrap()),
             all_proxy: Setting::Unset,

@@ -36,6 +36,10 @@ pub struct Tool {
     pub state: ToolState,
     /// What it holds now, with secrets masked.
     pub holds: Vec<Fact>,
+    /// Whether there is any sign of it on this computer.
+    pub installed: bool,
+    /// Why its settings cannot be read.
+    pub problem: Option<Problem>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
@@ -43,6 +47,8 @@ pub struct Tool {
 pub enum ToolState {
     /// It holds nothing of Clearway's.
     Untouched,
+    /// It holds a proxy that was set by hand, and that is not the one for this network.
+    Stale,
     /// It holds what Clearway last wrote.
     Current,
     /// Something else has changed what Clearway wrote.

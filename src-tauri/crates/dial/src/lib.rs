@@ -9,6 +9,7 @@ pub mod http;
 pub mod pac;
 mod proxy;
 mod resolve;
+pub mod roots;
 mod sign_in;
 mod socks;
 mod stream;

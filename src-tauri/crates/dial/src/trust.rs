@@ -10,7 +10,7 @@ use rustls::pki_types::pem::{self, PemObject};
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::{CertificateError, DigitallySignedStruct, OtherError, RootCertStore, SignatureScheme};
-use x509_parser::prelude::{FromDer, GeneralName, X509Certificate};
+use x509_parser::prelude::{FromDer, GeneralName, X509Certificate, X509Name};
 
 use crate::trail::DialError;
 
@@ -187,15 +187,17 @@ impl ServerCertVerifier for Trust {
 }
 
 pub(crate) fn describe(leaf: &CertificateDer<'_>, chain: &[CertificateDer<'_>]) -> Certificate {
-    let issuer = parse(chain.last().unwrap_or(leaf)).map(|top| {
-        let common_name = top.issuer().iter_common_name().find_map(|name| name.as_str().ok());
-        common_name.map_or_else(|| top.issuer().to_string(), str::to_owned)
-    });
+    let issuer = parse(chain.last().unwrap_or(leaf)).map(|top| name_of(top.issuer()));
     let names = parse(leaf).and_then(|leaf| {
         let listed = leaf.subject_alternative_name().ok()??;
         Some(listed.value.general_names.iter().filter_map(host_name).collect())
     });
     Certificate { issuer: issuer.unwrap_or_default(), names: names.unwrap_or_default() }
+}
+
+pub(crate) fn name_of(name: &X509Name<'_>) -> String {
+    let common_name = name.iter_common_name().find_map(|name| name.as_str().ok());
+    common_name.map_or_else(|| name.to_string(), str::to_owned)
 }
 
 fn host_name(name: &GeneralName<'_>) -> Option<String> {
@@ -210,6 +212,6 @@ fn host_name(name: &GeneralName<'_>) -> Option<String> {
     }
 }
 
-fn parse<'a>(der: &'a CertificateDer<'_>) -> Option<X509Certificate<'a>> {
+pub(crate) fn parse<'a>(der: &'a CertificateDer<'_>) -> Option<X509Certificate<'a>> {
     X509Certificate::from_der(der).ok().map(|(_, certificate)| certificate)
 }

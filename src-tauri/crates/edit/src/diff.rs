@@ -9,8 +9,10 @@ use similar::TextDiff;
 
 use crate::file::Content;
 use crate::plan::{Action, Edit};
+use crate::values::Format;
 use crate::{mask, yaml};
 
+const CERTIFICATE: &str = "-----BEGIN CERTIFICATE-----";
 const CONTEXT_LINES: usize = 2;
 /// Past this the diff is still right, only not the shortest.
 const PATIENCE: Duration = Duration::from_millis(500);
@@ -21,7 +23,7 @@ pub fn of_own_file(path: &Path, before: &Content, after: &Content) -> FileDiff {
 }
 
 pub(crate) fn diff(edit: &Edit, before: &Content, after: &Content) -> FileDiff {
-    let path = printable(&edit.path.display().to_string()).replace('\n', "\\n");
+    let path = printable(&edit.name().display().to_string()).replace('\n', "\\n");
     let name = |content: &Content| if content.is_some() { path.as_str() } else { "/dev/null" };
     let diff = TextDiff::configure()
         .timeout(PATIENCE)
@@ -36,11 +38,25 @@ pub(crate) fn diff(edit: &Edit, before: &Content, after: &Content) -> FileDiff {
 /// Secrets cannot be told from the rest in a file that does not parse, so all of that is masked.
 fn shown(edit: &Edit, content: &Content) -> String {
     let masked = edit.decode(content).and_then(|text| match &edit.action {
-        Action::Generate { .. } => Ok(mask_text(text.as_str())),
+        Action::Generate { .. } => Ok(abridged(mask_text(text.as_str()))),
+        Action::Include { .. } => Ok(mask_text(text.as_str())),
+        Action::Values { format, .. } => {
+            let is_a_tree = matches!(format, Format::Json | Format::Yaml);
+            let by_structure = is_a_tree.then(|| yaml::masked(text.as_str()).ok()).flatten();
+            Ok(by_structure.unwrap_or_else(|| mask::settings(text.as_str())))
+        }
         Action::LastLine(line) => Ok(mask::script(text.as_str(), &text.spelling(&line.text))),
         Action::Yaml { .. } => yaml::masked(text.as_str()),
     });
     printable(masked.as_deref().unwrap_or(MASK))
+}
+
+/// A bundle of all the public roots has thousands of lines, and none that a person can read.
+fn abridged(text: String) -> String {
+    match (text.matches(CERTIFICATE).count(), text.split_once(CERTIFICATE)) {
+        (count @ 2.., Some((heading, _))) => format!("{heading}({count} certificates)\n"),
+        _ => text,
+    }
 }
 
 fn printable(text: &str) -> String {

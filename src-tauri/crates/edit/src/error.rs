@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 
 use clearway_core::problem::Problem;
 
+use crate::Place;
+
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("cannot {verb} {path}: {cause}")]
@@ -31,9 +33,15 @@ pub enum Error {
     Damaged { folder: PathBuf, cause: String },
     #[error("there is no change {0} to undo; `clearway history` lists the changes")]
     NoSuchChange(u32),
+    #[error("{place} cannot be reached: {reason}")]
+    Unreachable { place: String, reason: String },
 }
 
 impl Error {
+    pub fn unreachable(place: &Place, reason: impl ToString) -> Self {
+        Self::Unreachable { place: place.to_string(), reason: reason.to_string() }
+    }
+
     pub(crate) fn io(verb: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Self {
         move |cause| Self::Io { verb, path: path.to_owned(), cause }
     }

@@ -2,6 +2,7 @@
 //!
 //! A [`Plan`] says what files should hold. Only the [`Journal`] carries one out, and takes it back.
 
+pub mod by_script;
 mod diff;
 mod error;
 mod fault;
@@ -9,16 +10,19 @@ mod file;
 mod journal;
 mod line;
 mod mask;
+mod place;
 mod plan;
 pub mod settings;
 pub mod text;
+pub mod values;
 pub mod yaml;
 
 pub use self::diff::of_own_file as diff_of_own_file;
 pub use self::error::Error;
 pub use self::file::{
-    atomic_write, check_writable, open_private, read as read_bytes, remove as remove_file,
+    Content, atomic_write, check_writable, open_private, read as read_bytes, remove as remove_file,
 };
-pub use self::journal::{Journal, Origin, Which};
+pub use self::journal::{Journal, Origin, Outlook, Which};
 pub use self::line::LastLine;
-pub use self::plan::{Action, Edit, Plan};
+pub use self::place::{Look, Place, Store};
+pub use self::plan::{Action, Edit, Plan, Restart};

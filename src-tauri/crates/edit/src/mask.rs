@@ -7,6 +7,9 @@ use crate::text::chomp;
 
 const SECRET_WORDS: [&str; 9] =
     ["token", "secret", "pass", "pwd", "key", "credential", "auth", "bearer", "login"];
+/// How the names of proxy settings end, whose values are the very thing to show.
+const PLAIN_ENDINGS: [&str; 7] =
+    ["proxy", "proxyhost", "proxyhosts", "proxyport", "proxytype", "proxyfor", "cafile"];
 /// Options that commonly take a password.
 const SECRET_OPTIONS: [&str; 4] = [" -u", " -U", " -p", "-user"];
 /// A run of letters and digits this long is more likely a key than a word.
@@ -17,6 +20,23 @@ pub(crate) fn script(text: &str, ours: &str) -> String {
     let mask = |ended: &str| match chomp(ended) {
         bare if bare == ours => ended.to_owned(),
         bare => line(bare) + &ended[bare.len()..],
+    };
+    text.split_inclusive('\n').map(mask).collect()
+}
+
+/// Masks a settings file, where a secret's value may be on the line after its name.
+pub(crate) fn settings(text: &str) -> String {
+    let mut is_carried_over = false;
+    let mask = |ended: &str| {
+        let bare = chomp(ended);
+        let shown = if is_carried_over { MASK.to_owned() } else { line(bare) };
+        let is_open = bare.trim_end().ends_with(['\\', '=', ':', '[', '{'])
+            || bare.trim_end().ends_with('>') && !bare.contains("</")
+            || bare.trim_end().ends_with("\"\"\"");
+        if !bare.trim().is_empty() {
+            is_carried_over = is_open && (is_carried_over || names_a_secret(bare));
+        }
+        shown + &ended[bare.len()..]
     };
     text.split_inclusive('\n').map(mask).collect()
 }
@@ -50,7 +70,10 @@ fn assigned(line: &str) -> Option<usize> {
     let fish_name = words(line, "_-").skip(1).find(|(_, word)| !word.starts_with('-'));
     let fish_name = fish_name.filter(|&(end, _)| fish && line[end..].starts_with([' ', '\t']));
     let names = words(line, "_").filter(|&(end, _)| line[end..].starts_with('='));
-    let is_plain = |name: &str| name.to_lowercase().ends_with("_proxy") || name.ends_with("PATH");
+    let is_plain = |name: &str| {
+        PLAIN_ENDINGS.iter().any(|ending| name.to_lowercase().ends_with(ending))
+            || name.ends_with("PATH")
+    };
     fish_name.into_iter().chain(names).find(|(_, name)| !is_plain(name)).map(|(end, _)| end + 1)
 }
 

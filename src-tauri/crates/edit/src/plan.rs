@@ -6,9 +6,11 @@ use clearway_core::problem::Problem;
 use clearway_core::settings::Target;
 use serde::{Deserialize, Serialize};
 
+use crate::Place;
 use crate::file::Content;
 use crate::line::LastLine;
 use crate::text::Text;
+use crate::values::{Format, Value};
 use crate::yaml::{self, Assignment};
 
 /// Edits that are made together or not at all.
@@ -17,13 +19,29 @@ pub struct Plan {
     pub title: String,
     pub target: Target,
     pub edits: Vec<Edit>,
+    /// What has to start again to take the edits in, and again when they are undone.
+    pub restarts: Vec<Restart>,
     /// What the user should know or do besides.
     pub notes: Vec<String>,
+}
+
+/// The journal stores this, but leaves running it to its caller: it may take minutes.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Restart {
+    pub place: Place,
+    /// Such as `Docker in build`.
+    pub what: String,
+    /// Such as `its running containers stop`.
+    pub interrupts: String,
+    /// For `sh`. It fails unless the program has come back.
+    pub script: String,
 }
 
 /// The journal stores this, so a change to its shape is a new version of the journal's format.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Edit {
+    #[serde(default, skip_serializing_if = "Place::is_own")]
+    pub place: Place,
     pub path: PathBuf,
     /// The file that the path's own program creates while it writes there.
     pub lock: Option<PathBuf>,
@@ -38,7 +56,16 @@ pub enum Action {
     Generate {
         text: String,
     },
+    /// Lines that the file has to hold somewhere, such as a certificate in a bundle.
+    Include {
+        text: String,
+    },
     LastLine(LastLine),
+    /// A file that is missing stays so, unless a key is set.
+    Values {
+        format: Format,
+        values: Vec<Value>,
+    },
     Yaml {
         assignments: Vec<Assignment>,
     },
@@ -52,6 +79,10 @@ pub(crate) struct Reverted {
 }
 
 impl Plan {
+    pub fn new(title: impl Into<String>, target: Target, edits: Vec<Edit>) -> Self {
+        Self { title: title.into(), target, edits, restarts: Vec::new(), notes: Vec::new() }
+    }
+
     /// Whether it names no file. A plan that names some may still find nothing to change.
     pub fn is_empty(&self) -> bool {
         self.edits.is_empty()
@@ -60,7 +91,28 @@ impl Plan {
 
 impl Edit {
     pub fn new(path: impl Into<PathBuf>, action: Action) -> Self {
-        Self { path: path.into(), lock: None, action }
+        Self { place: Place::Own, path: path.into(), lock: None, action }
+    }
+
+    pub fn generate(path: impl Into<PathBuf>, text: impl Into<String>) -> Self {
+        Self::new(path, Action::Generate { text: text.into() })
+    }
+
+    pub fn values(path: impl Into<PathBuf>, format: Format, values: Vec<Value>) -> Self {
+        Self::new(path, Action::Values { format, values })
+    }
+
+    pub fn at(self, place: &Place) -> Self {
+        Self { place: place.clone(), ..self }
+    }
+
+    /// Fails if this edit of one of the user's own files could not be made now.
+    pub fn check(&self) -> Result<(), Problem> {
+        let content = crate::file::read(&self.path)?;
+        if self.apply(&content)? != content {
+            crate::check_writable(&self.path)?;
+        }
+        Ok(())
     }
 
     pub(crate) fn apply(&self, content: &Content) -> Result<Content, Problem> {
@@ -70,12 +122,29 @@ impl Edit {
                 let text = self.decode(content)?;
                 Ok(text.encode(&line.spelled_for(&text).apply(text.as_str())?))
             }
+            Action::Include { text: lines } => {
+                let text = self.decode(content)?;
+                let old = text.as_str();
+                let gap = if old.is_empty() || old.ends_with('\n') { "" } else { "\n" };
+                Ok(text.encode(&if old.contains(lines) {
+                    old.into()
+                } else {
+                    [old, gap, lines].concat()
+                }))
+            }
+            Action::Values { format, values } => {
+                let text = self.decode(content)?;
+                let spelled = values.iter().map(|value| value.spelled_for(&text));
+                Ok(text.encode(&format.apply(text.as_str(), &spelled.collect::<Vec<_>>())?))
+            }
             Action::Yaml { assignments } => {
                 let text = self.decode(content)?;
                 Ok(text.encode(&yaml::apply(text.as_str(), assignments)?))
             }
         };
-        apply().map(Some).map_err(|problem: Problem| problem.in_file(&self.path))
+        let bytes: Vec<u8> = apply().map_err(|problem: Problem| problem.in_file(&self.name()))?;
+        let is_needed = content.is_some() || !matches!(self.action, Action::Values { .. });
+        Ok((is_needed || !bytes.is_empty()).then_some(bytes))
     }
 
     /// Takes this edit, which turned `before` into `after`, out of what the file holds `now`.
@@ -95,6 +164,17 @@ impl Edit {
                 let rest = line.spelled_for(&text).revert(old.as_str(), text.as_str())?;
                 Ok((before.is_some() || !rest.is_empty()).then(|| text.encode(&rest)))
             }
+            Action::Include { text: lines } => {
+                let text = self.decode(now)?;
+                Ok(Some(text.encode(&text.as_str().replace(lines, ""))))
+            }
+            Action::Values { format, values } => {
+                let (old, text) = (self.decode(before)?, self.decode(now)?);
+                let spelled: Vec<_> = values.iter().map(|value| value.spelled_for(&text)).collect();
+                let rest;
+                (rest, replaced) = format.revert(old.as_str(), text.as_str(), &spelled)?;
+                Ok((before.is_some() || !rest.is_empty()).then(|| text.encode(&rest)))
+            }
             Action::Yaml { assignments } => {
                 let (old, new, text) =
                     (self.decode(before)?, self.decode(after)?, self.decode(now)?);
@@ -104,14 +184,15 @@ impl Edit {
                 Ok(Some(text.encode(&rest)))
             }
         };
-        let content = revert().map_err(|problem: Problem| problem.in_file(&self.path))?;
+        let content = revert().map_err(|problem: Problem| problem.in_file(&self.name()))?;
         Ok(Reverted { content, replaced })
     }
 
     /// The one edit that stands for this one and then `newer`, if there is such an edit.
     pub(crate) fn then(&self, newer: &Self) -> Option<Self> {
         let action = match (&self.action, &newer.action) {
-            (Action::Generate { .. }, Action::Generate { .. }) => newer.action.clone(),
+            (Action::Generate { .. }, Action::Generate { .. })
+            | (Action::Values { .. }, Action::Values { .. }) => newer.action.clone(),
             (Action::LastLine(old), Action::LastLine(new)) if old == new => newer.action.clone(),
             (Action::Yaml { assignments: old }, Action::Yaml { assignments: new }) => {
                 let kept = old.iter().filter(|old| !new.iter().any(|new| new.field == old.field));
@@ -122,11 +203,28 @@ impl Edit {
         Some(Self { action, ..newer.clone() })
     }
 
+    /// The part of this edit that sets keys which `newer` no longer sets.
+    pub(crate) fn dropped_by(&self, newer: &Self) -> Option<Self> {
+        let (Action::Values { format, values }, Action::Values { values: named, .. }) =
+            (&self.action, &newer.action)
+        else {
+            return None;
+        };
+        let dropped = values.iter().filter(|old| !named.iter().any(|new| new.key == old.key && new.value.is_some()));
+        let action = Action::Values { format: *format, values: dropped.cloned().collect() };
+        Some(Self { action, ..self.clone() })
+    }
+
+    /// The file as it is shown.
+    pub(crate) fn name(&self) -> PathBuf {
+        self.place.name_of(&self.path)
+    }
+
     pub(crate) fn decode(&self, content: &Content) -> Result<Text, Problem> {
         let bytes = content.as_deref().unwrap_or_default();
         match self.action {
             Action::Yaml { .. } => Text::decode(bytes),
-            Action::Generate { .. } | Action::LastLine(_) => Text::decode_leniently(bytes),
+            _ => Text::decode_leniently(bytes),
         }
     }
 }

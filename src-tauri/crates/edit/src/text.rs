@@ -1,5 +1,6 @@
 //! A file's text, which goes back to disk in the encoding that it came in.
 
+use std::ops::Range;
 use std::path::Path;
 
 use clearway_core::problem::Problem;
@@ -89,6 +90,15 @@ pub(crate) fn line_end(text: &str) -> &'static str {
 pub(crate) fn chomp(text: &str) -> &str {
     let text = text.strip_suffix('\n').unwrap_or(text);
     text.strip_suffix('\r').unwrap_or(text)
+}
+
+/// `range`, with its indentation and line end if nothing else is on its lines.
+pub(crate) fn whole_lines(text: &str, range: Range<usize>) -> Range<usize> {
+    let start = text[..range.start].rfind('\n').map_or(0, |at| at + 1);
+    let end = text[range.end..].find('\n').map_or(text.len(), |at| range.end + at + 1);
+    let is_alone =
+        text[start..range.start].trim().is_empty() && text[range.end..end].trim().is_empty();
+    if is_alone { start..end } else { range }
 }
 
 fn utf8(bytes: &[u8]) -> Result<String, Problem> {

@@ -6,7 +6,7 @@ use clearway_core::route::Route;
 use clearway_core::settings::Target;
 use clearway_core::shell::Shell;
 use clearway_core::status::{Mode, Notice, Status};
-use clearway_core::view::{Discovery, Moment, ProfileView, RelayState, Tool, Traffic};
+use clearway_core::view::{Discovery, Fact, Moment, ProfileView, RelayState, Tool, Traffic};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
@@ -53,6 +53,8 @@ methods! {
     /// Adds a route with the id `route:NAME`, unless `name` or `url` is wrong.
     AddRoute { name: String, url: String } -> Vec<FieldError>;
     RemoveRoute { name: String } -> ();
+    /// Tries the registry from a new container of this route's engine. Takes up to a minute and a half.
+    TestContainer { route: String } -> Vec<Route>;
     Mute { route: String, muted: bool } -> ();
 
     /// The profiles of the settings file, in order.
@@ -76,6 +78,10 @@ methods! {
     Tools -> Vec<Tool>;
     /// Plans to switch a target on and write to it, or to switch it off and undo its changes.
     PlanTarget { target: Target, on: bool } -> Offer;
+    /// The roots that the user has trusted, each with its fingerprint.
+    Roots -> Vec<Fact>;
+    /// Plans to trust the roots in a file, or else the one in the OS's store that signs the web here.
+    PlanTrust { path: Option<String> } -> Offer;
     Preferences -> Preferences;
     /// Saves them, unless something is wrong.
     SavePreferences { preferences: Preferences } -> Vec<FieldError>;

@@ -11,11 +11,13 @@ use clearway_core::vars::Vars;
 use clearway_dial::{Dialer, Records};
 use clearway_edit::Journal;
 use clearway_os::paths::Paths;
-use clearway_targets::shell::Places;
+use clearway_targets::Places;
+use clearway_targets::runtimes::Site;
 
 use crate::Error;
 use crate::observe::{Reach, Terminal};
 use crate::store::Store;
+use crate::stores::Stores;
 
 /// How long a round of probes may take, so that `status` answers within three seconds.
 pub const USUAL_TIMEOUT: Duration = Duration::from_millis(2700);
@@ -30,12 +32,15 @@ pub struct Engine {
     pub(crate) timeout: Duration,
     pub(crate) store: Store,
     pub(crate) journal: Journal,
+    pub(crate) stores: Stores,
     pub(crate) dialer: Dialer,
     pub(crate) records: Records,
     pub(crate) terminal: Arc<Terminal>,
     pub(crate) reach: Reach,
     /// The API servers that were last read.
     pub(crate) servers: Arc<Mutex<BTreeSet<Endpoint>>>,
+    /// Where container engines were last found.
+    pub(crate) sites: Arc<Mutex<Option<Vec<Site>>>>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -55,11 +60,14 @@ impl Engine {
     pub(crate) fn new(face: Face, timeout: Duration) -> Result<Self, Error> {
         let (paths, vars) = (Paths::for_this_user()?, clearway_os::env::current());
         let records = Records::in_folder(paths.state.join("sign-in"));
+        let stores = Stores::new(&paths, &vars);
         Ok(Self {
             face,
             timeout,
             store: Store::new(&paths),
-            journal: Journal::open(&paths.state)?,
+            journal: Journal::open(&paths.state)?.with(Arc::new(stores.clone())),
+            stores,
+            sites: Arc::default(),
             dialer: Dialer::signing_in(records.clone()),
             records,
             terminal: Arc::new(Terminal::new(&paths, &vars)),

@@ -44,6 +44,18 @@ pub enum Error {
     RejectedBefore,
     #[error("no proxy that was found by WPAD is waiting for a sign-in")]
     NothingToConfirm,
+    #[error(transparent)]
+    Root(#[from] clearway_os::elevate::RootError),
+    #[error("it needs root's rights; `clearway apply` or its switch under Tools asks for them")]
+    NeedsRoot,
+    #[error("{what} has not come back ({why}); see its own log")]
+    NotBack { what: String, why: String },
+    #[error("{what} did not come back ({why}), so the change has been undone; {}", if *.is_back { "it runs again as before" } else { "it does not start without it either, so see its own log" })]
+    RolledBack { what: String, why: String, is_back: bool },
+    #[error(
+        "no root that was added to this computer's store signs the web here; get your company's from your IT team, and give its file"
+    )]
+    NoRoot,
     #[error("this change is no longer on offer; look at it again")]
     Expired,
     #[error("Clearway's engine is already running")]

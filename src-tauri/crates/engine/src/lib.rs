@@ -13,7 +13,9 @@ mod observe;
 mod plan;
 mod relay;
 mod routes;
+mod sites;
 mod store;
+mod stores;
 mod views;
 
 pub use clearway_edit::Which;

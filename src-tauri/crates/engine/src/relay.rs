@@ -13,8 +13,9 @@ use clearway_core::settings::Target;
 use clearway_core::sign_in::Means;
 use clearway_core::view::RelayState;
 use clearway_dial::pac::{PacError, Script, fetch};
+use clearway_dial::roots::certificates_in;
 use clearway_dial::{Account, Login, Password, Trust};
-use clearway_edit::{Action, Edit, Plan};
+use clearway_edit::{Edit, Plan};
 use clearway_os::paths::Paths;
 use clearway_os::trust::{self, TrustOf};
 use clearway_os::{autostart, keychain, network};
@@ -80,20 +81,15 @@ impl Engine {
 
     pub(crate) fn relay_plan(&self) -> Plan {
         let files = autostart::engine(&self.paths, &sibling("clearway"), &SUPERVISED).into_iter();
-        Plan {
-            title: "Start the relay at login".to_owned(),
-            target: Target::Relay,
-            edits: files
-                .map(|file| Edit::new(file.path, Action::Generate { text: file.text }))
-                .collect(),
-            notes: Vec::new(),
-        }
+        let edits = files.map(|file| Edit::generate(file.path, file.text)).collect();
+        Plan::new("Start the relay at login", Target::Relay, edits)
     }
 }
 
 impl Observation {
     pub(crate) fn policy(&self) -> Policy {
-        let vars = self.vars.clone();
+        let (vars, roots) = (self.vars.clone(), self.memory().roots.iter());
+        let trusted: Vec<_> = roots.flat_map(|root| certificates_in(root.pem.as_bytes())).collect();
         Policy {
             upstream: self.handout.upstream.clone(),
             bypass: self.handout.bypass.clone(),
@@ -102,7 +98,9 @@ impl Observation {
             confirmed: self.memory().confirmed_at(&self.network.place()),
             network: self.network.clone(),
             is_at_work: self.choice.is_by_rule,
-            trust: Arc::new(move || Trust::of(trust::roots(TrustOf::Go, &vars))),
+            trust: Arc::new(move || {
+                Trust::of([trust::roots(TrustOf::Go, &vars), trusted.clone()].concat())
+            }),
         }
     }
 

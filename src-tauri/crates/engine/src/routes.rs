@@ -3,12 +3,13 @@
 use std::time::Duration;
 
 use clearway_core::problem::Problem;
-use clearway_core::route::Route;
+use clearway_core::route::{Route, RouteKind};
 use clearway_core::status::Status;
 use clearway_core::vars::Vars;
 use clearway_probe::web::Curl;
-use clearway_probe::{Probe, Scene, Surroundings, kube, registry};
+use clearway_probe::{Probe, Scene, Surroundings, kube};
 use clearway_targets::kubeconfig::{Cluster, Context};
+use clearway_targets::runtimes::Site;
 use futures_util::future::join_all;
 use tokio::time::Instant;
 use url::Url;
@@ -22,7 +23,12 @@ impl Engine {
     /// Probes every route as tools with these variables travel it. The timeout counts from `start`.
     pub async fn status(&self, seen: &Observation, vars: &Vars, start: Instant) -> Status {
         let scene = self.scene(seen, vars, start + self.timeout);
-        let routes = run(self.probes(seen, vars), &scene).await;
+        let (mut routes, pulls) = tokio::join!(
+            run(self.probes(seen, vars, &[]), &scene),
+            self.registry_routes(seen, &scene)
+        );
+        let at = routes.partition_point(|route| route.kind == RouteKind::KubeApi);
+        routes.splice(at..at, pulls);
         let relay = self.relay_state(seen).await;
         seen.summary()
             .with_relay(relay)
@@ -44,12 +50,13 @@ impl Engine {
             known_proxies: seen.known_proxies(),
             web: seen.settings().probes.web.clone(),
             bypassed: seen.memory().bypassed.clone(),
+            roots: seen.memory().roots.clone(),
             relay: seen.settings().relay.port,
             deadline,
         })
     }
 
-    pub(crate) fn probes(&self, seen: &Observation, vars: &Vars) -> Vec<Probe> {
+    pub(crate) fn probes(&self, seen: &Observation, vars: &Vars, sites: &[Site]) -> Vec<Probe> {
         let (settings, curl) = (seen.settings(), seen.curl(vars));
         let mut probes: Vec<_> = seen.kubeconfig.problems.iter().map(kube::unreadable).collect();
         probes.extend(seen.kubeconfig.contexts.iter().map(|context| {
@@ -62,8 +69,7 @@ impl Engine {
             }
         }));
         probes.extend(seen.rancher_desktop());
-        let images = &settings.probes.registries;
-        probes.extend(seen.engines.iter().flat_map(|engine| registry::pulls(engine, images)));
+        probes.extend(seen.pulls(sites));
         probes.extend(curl.grid(&settings.probes.web, &seen.handout.proxies()));
         probes.extend(settings.routes.iter().map(|route| curl.user_route(route)));
         probes

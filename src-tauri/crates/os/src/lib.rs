@@ -3,6 +3,7 @@
 //! Each topic is a module whose `platform` is one file per OS.
 
 pub mod autostart;
+pub mod elevate;
 pub mod env;
 pub mod keychain;
 #[cfg(target_os = "linux")]

@@ -1,19 +1,22 @@
 //! Makes a client's request and, if it does not go well, tries the other ways beside it.
 
+use std::net::IpAddr;
 use std::pin::pin;
 use std::time::Duration;
 
 use clearway_core::attempt::{Attempt, Fault, Step};
 use clearway_core::diagnose::{Evidence, Repointed, SetBy, Trip, portal};
+use clearway_core::guest::free_range;
 use clearway_core::upstream::Way;
 use clearway_dial::{Request, Trust};
 use futures_util::future::{OptionFuture, join_all, maybe_done};
+use ipnet::IpNet;
 use tokio::time::{Instant, timeout};
 
 use crate::Scene;
 
 /// A request that is still going after this long gets its comparisons, so that a black hole leaves them time.
-const HEAD_START: Duration = Duration::from_millis(300);
+pub(crate) const HEAD_START: Duration = Duration::from_millis(300);
 /// The route table has already shown the capture, and a VM on this computer answers far sooner.
 const CAPTURED_PATIENCE: Duration = Duration::from_millis(1200);
 
@@ -95,7 +98,7 @@ impl<'a> Journey<'a> {
 
     async fn compare(&self, alternatives: impl Future<Output = Alternatives>) -> Evidence {
         let way = self.trip.decision.way();
-        let from_elsewhere = self.trip.set_by == SetBy::Engine;
+        let from_elsewhere = self.trip.is_an_engines();
         let direct = way != Some(Way::Direct) || from_elsewhere;
         let direct = direct.then(|| self.attempt(Way::Direct));
         let (direct, beyond, alternatives) = tokio::join!(
@@ -112,7 +115,7 @@ impl<'a> Journey<'a> {
 
     async fn compare_beyond_this_computer(&self) -> Evidence {
         let (other_scheme, proxies, portal, from_here) = tokio::join!(
-            self.other_scheme(self.trip.decision.way()),
+            self.other_scheme(self.trip.from_here.clone().or(self.trip.decision.way())),
             self.other_proxies(),
             self.portal(),
             self.engines_proxy()
@@ -120,10 +123,8 @@ impl<'a> Journey<'a> {
         Evidence { other_scheme, proxies, portal, from_here, ..Evidence::default() }
     }
 
-    /// A proxy on loopback is the VM's own, so this computer's is another.
     async fn engines_proxy(&self) -> Option<Attempt> {
-        let way = self.trip.decision.way().filter(|_| self.trip.set_by == SetBy::Engine)?;
-        way.proxy().filter(|proxy| !proxy.endpoint.is_loopback())?;
+        let way = self.trip.from_here.clone().filter(|way| *way != Way::Direct)?;
         Some(self.attempt(way).await)
     }
 
@@ -168,7 +169,8 @@ impl<'a> Journey<'a> {
         }
         let Some(actual) = &evidence.actual else { return evidence };
         let own_way = self.trip.decision.way().unwrap_or(Way::Direct);
-        evidence.through_relay = self.trip.set_by != SetBy::Engine && self.scene.is_relay(&own_way);
+        evidence.relay = Some(self.scene.relay);
+        evidence.through_relay = !self.trip.is_an_engines() && self.scene.is_relay(&own_way);
         if evidence.through_relay && actual.failure().is_some_and(|f| f.fault == Fault::Closed) {
             evidence.other_scheme = self.other_scheme(Some(actual.way.clone())).await;
         }
@@ -177,12 +179,37 @@ impl<'a> Journey<'a> {
             evidence.portal = true;
             evidence.proxies = self.other_proxies().await;
         }
-        if let Some(failure) = actual.failure()
-            && matches!((failure.step, &failure.fault), (Step::Tls, Fault::UnknownIssuer(_)))
-        {
-            evidence.control_issuer = self.control_issuer(&own_way).await;
+        let Some(failure) = actual.failure() else { return evidence };
+        let way = self.trip.from_here.as_ref().unwrap_or(&own_way);
+        if matches!(failure.fault, Fault::UnknownIssuer(_)) {
+            let control =
+                OptionFuture::from((failure.step == Step::Tls).then(|| self.control_issuer(way)));
+            let (issuer, root) =
+                tokio::join!(control, self.scene.root_for(&self.trip.url, way, failure));
+            (evidence.control_issuer, evidence.root) = (issuer.flatten(), root);
         }
+        evidence.hidden_by = self.hidden_by(&evidence);
+        evidence.free_range =
+            evidence.hidden_by.as_ref().and_then(|_| free_range(&self.scene.network, None));
         evidence
+    }
+
+    /// By this computer's own try at the client's first hop.
+    fn hidden_by(&self, evidence: &Evidence) -> Option<(IpAddr, String, IpNet)> {
+        let own = match &self.trip.from_here {
+            Some(Way::Direct) => evidence.direct.as_ref(),
+            Some(Way::Proxy(_)) => evidence.from_here.as_ref(),
+            None => evidence.actual.as_ref(),
+        }?;
+        own.failure().filter(|own| own.step == Step::Tcp && own.fault != Fault::Refused)?;
+        let hop =
+            own.way.proxy().map_or_else(|| self.trip.endpoint(), |proxy| proxy.endpoint.clone());
+        let (link, range) = self.scene.network.hiding(&hop, own.address?)?;
+        self.scene.vpn_towards(own.address?).is_none().then_some((
+            own.address?,
+            link.to_owned(),
+            range,
+        ))
     }
 
     fn may_be_a_portal(&self, actual: &Attempt) -> bool {

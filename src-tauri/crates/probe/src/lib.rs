@@ -1,10 +1,11 @@
 //! Tests each kind of route as its real client would travel it.
 
 mod compare;
-pub mod guest;
 pub mod kube;
 pub mod registry;
 mod scene;
+pub mod shell;
+pub mod sites;
 pub mod web;
 
 use clearway_core::route::Route;

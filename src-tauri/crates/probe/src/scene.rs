@@ -5,15 +5,17 @@ use std::net::IpAddr;
 use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
 
-use clearway_core::attempt::Attempt;
+use clearway_core::attempt::{Attempt, Failure, Fault, Step};
 use clearway_core::diagnose::portal::Sighting;
 use clearway_core::network::{InterfaceKind, Network};
 use clearway_core::proxy_url::ProxyUrl;
 use clearway_core::relay;
+use clearway_core::trust::Root;
 use clearway_core::upstream::Way;
 use clearway_core::vars::Vars;
-use clearway_dial::{Dialer, Request, Trust};
+use clearway_dial::{Dialer, Request, Trust, roots};
 use clearway_os::trust::{self, TrustOf};
+use rustls_pki_types::CertificateDer;
 use tokio::sync::OnceCell;
 use tokio::time::Instant;
 use url::Url;
@@ -30,6 +32,8 @@ pub struct Surroundings {
     pub web: String,
     /// The hosts that fixes have put in NO_PROXY.
     pub bypassed: BTreeSet<String>,
+    /// Those that the user has trusted.
+    pub roots: Vec<Root>,
     /// The port of Clearway's relay.
     pub relay: u16,
     pub deadline: Instant,
@@ -42,6 +46,7 @@ pub struct Scene(Arc<Shared>);
 struct Shared {
     surroundings: Surroundings,
     curl_trust: OnceLock<Trust>,
+    own_roots: OnceLock<Vec<CertificateDer<'static>>>,
     web_sighting: OnceCell<Option<Sighting>>,
 }
 
@@ -50,6 +55,7 @@ impl Scene {
         Self(Arc::new(Shared {
             surroundings,
             curl_trust: OnceLock::new(),
+            own_roots: OnceLock::new(),
             web_sighting: OnceCell::new(),
         }))
     }
@@ -68,6 +74,53 @@ impl Scene {
 
     pub fn curl_trust(&self) -> Trust {
         self.0.curl_trust.get_or_init(|| Trust::of(trust::roots(TrustOf::Curl, &self.vars))).clone()
+    }
+
+    /// The roots of the OS, and those that the user has trusted.
+    pub(crate) fn own_roots(&self) -> &[CertificateDer<'static>] {
+        self.0.own_roots.get_or_init(|| {
+            let trusted =
+                self.roots.iter().flat_map(|root| roots::certificates_in(root.pem.as_bytes()));
+            trusted.chain(trust::roots(TrustOf::Go, &Vars::default())).collect()
+        })
+    }
+
+    /// The one of our own roots that signs what `failure` refused on this way. A name alone proves nothing.
+    pub(crate) async fn root_for(&self, url: &Url, way: &Way, failure: &Failure) -> Option<Root> {
+        let Fault::UnknownIssuer(refused) = &failure.fault else { return None };
+        for der in self.own_roots() {
+            let Some(root) = roots::describe(der).filter(|root| root.name == refused.issuer) else {
+                continue;
+            };
+            let mut request = Request::new(url.clone(), way.clone(), Trust::unverified());
+            let checked = if failure.step == Step::Tls {
+                &mut request.trust
+            } else {
+                &mut request.proxy_trust
+            };
+            *checked = Trust::of(vec![der.clone()]);
+            if self.attempt(&request).await.reached_origin() {
+                return Some(root);
+            }
+        }
+        None
+    }
+
+    /// The one of our own roots that signs the web on this network, unless that is a public one.
+    pub async fn inspecting_root(&self) -> Option<Root> {
+        let (url, public) = (self.web_url("https")?, trust::public_roots());
+        for way in self.known_proxies.iter().cloned().map(Way::Proxy).chain([Way::Direct]) {
+            let request = Request {
+                proxy_trust: Trust::unverified(),
+                ..Request::new(url.clone(), way.clone(), Trust::of(public.clone()))
+            };
+            if let Some(failure) = self.attempt(&request).await.failure()
+                && let Some(root) = self.root_for(&url, &way, failure).await
+            {
+                return Some(root);
+            }
+        }
+        None
     }
 
     /// The VPN that packets to `address` leave by.

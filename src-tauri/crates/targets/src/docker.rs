@@ -4,7 +4,6 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use clearway_core::secret::mask_value;
-use clearway_core::settings::Vm;
 use clearway_core::vars::Vars;
 use serde_json::Value;
 use url::Url;
@@ -33,21 +32,10 @@ pub enum Access {
     Unsupported(String),
 }
 
-/// The settings' VMs, then what `docker` uses by default, then its contexts. Each engine comes once.
-pub fn engines(vms: &[Vm], vars: &Vars, home: &Path) -> Vec<Engine> {
-    let configured = vms.iter().filter_map(|vm| {
-        let by_shell = || (!vm.exec.is_empty()).then(|| Access::Exec(vm.exec.clone()));
-        let access = vm.docker_host.as_deref().map(|host| Access::of(host, None)).or_else(by_shell);
-        Some(Engine { name: vm.name.clone(), access: access? })
-    });
+/// Docker's contexts, then what it uses by default. One engine may come under several names.
+pub fn engines(vars: &Vars, home: &Path) -> Vec<Engine> {
     let folder = config_folder(vars, home);
-    let mut engines: Vec<Engine> = Vec::new();
-    for engine in configured.chain(contexts(&folder)).chain(default_engine(vars, &folder)) {
-        if engines.iter().all(|known| known.name != engine.name && known.access != engine.access) {
-            engines.push(engine);
-        }
-    }
-    engines
+    contexts(&folder).into_iter().chain(default_engine(vars, &folder)).collect()
 }
 
 /// The folder whose entries come and go with contexts.
@@ -87,7 +75,21 @@ fn contexts(folder: &Path) -> Vec<Engine> {
 }
 
 impl Access {
-    fn of(host: &str, certificates: Option<PathBuf>) -> Self {
+    /// Whether it is this computer's own Docker, and no other that has been linked there.
+    pub(crate) fn is_the_systems(&self) -> bool {
+        matches!(self, Self::Socket(path) if path == Path::new("/run/docker.sock") || path == Path::new(DEFAULT_SOCKET))
+    }
+
+    /// The value of DOCKER_HOST that leads there, where that alone does.
+    pub fn host(&self) -> Option<String> {
+        match self {
+            Self::Socket(path) => Some(format!("unix://{}", path.display())),
+            Self::Tcp { address, certificates: None } => Some(format!("tcp://{address}")),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn of(host: &str, certificates: Option<PathBuf>) -> Self {
         let host = host.trim();
         let unsupported = || Self::Unsupported(mask_value(host));
         match host.split_once("://").unwrap_or(("tcp", host)) {
@@ -135,17 +137,21 @@ mod tests {
     }
 
     #[test]
-    fn each_engine_is_listed_once_under_its_best_name() {
+    fn contexts_come_first_and_a_broken_one_is_passed_over() {
         let home = tempfile::tempdir().unwrap();
         add_context(home.path(), "1", &context("desk", "unix:///vm/docker.sock"));
         add_context(home.path(), "2", &context("far", "ssh://ci@build.corp.test:2222"));
         add_context(home.path(), "3", "{ broken");
         let vars = [("DOCKER_HOST", "unix:///vm/docker.sock")].into_iter().collect();
-        let found = engines(&[], &vars, home.path());
+        let found = engines(&vars, home.path());
         let found: Vec<_> = found.iter().map(|e| format!("{}: {}", e.name, e.access)).collect();
         assert_eq!(
             found,
-            ["desk: /vm/docker.sock", "far: ssh -o BatchMode=yes -l ci -p 2222 -- build.corp.test"]
+            [
+                "desk: /vm/docker.sock",
+                "far: ssh -o BatchMode=yes -l ci -p 2222 -- build.corp.test",
+                "default: /vm/docker.sock"
+            ]
         );
     }
 }

@@ -2,5 +2,49 @@
 
 pub mod docker;
 pub mod kubeconfig;
+pub mod runtimes;
 pub mod session;
 pub mod shell;
+pub mod tools;
+pub mod trust;
+
+use std::path::{Path, PathBuf};
+
+use clearway_core::problem::Problem;
+use clearway_core::vars::Vars;
+use clearway_edit::text::Text;
+use clearway_edit::values::Format;
+use serde_json::Value as Json;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Places {
+    pub home: PathBuf,
+    pub config_home: PathBuf,
+    /// Clearway's state folder.
+    pub state: PathBuf,
+}
+
+/// All that says where a user's tools keep their files.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct User {
+    pub places: Places,
+    pub vars: Vars,
+}
+
+impl User {
+    /// What `variable` names, or else this path under the home folder.
+    fn path(&self, variable: &str, under_home: &str) -> PathBuf {
+        self.named(variable).unwrap_or_else(|| self.places.home.join(under_home))
+    }
+
+    fn named(&self, variable: &str) -> Option<PathBuf> {
+        self.vars.get(variable).map(PathBuf::from).filter(|path| path.is_absolute())
+    }
+}
+
+/// What a settings file on this computer means. One that is missing is empty.
+fn read(path: &Path, format: Format) -> Result<Json, Problem> {
+    let bytes = clearway_edit::read_bytes(path)?.unwrap_or_default();
+    let meaning = Text::decode_leniently(&bytes).and_then(|text| format.read(text.as_str()));
+    meaning.map_err(|problem| problem.in_file(path))
+}

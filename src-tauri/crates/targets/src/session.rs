@@ -4,7 +4,7 @@ use clearway_core::shell::{Setting, ShellSettings, records_of};
 use clearway_core::vars::NO_PROXY;
 use clearway_edit::{Action, Edit};
 
-use crate::shell::Places;
+use crate::Places;
 
 const HEADING: &str = "# Written by Clearway; edits are lost. It is read when you log in.\n";
 

@@ -4,11 +4,11 @@
 # usage, as root: install-packages.sh PACKAGE...
 set -eu
 export DEBIAN_FRONTEND=noninteractive
-servers='containerd docker docker-registry krb5-admin-server krb5-kdc nginx squid ssh winbind'
+servers='containerd docker docker-registry krb5-admin-server krb5-kdc nginx podman podman-auto-update podman-restart squid ssh winbind'
 
 boot_links() {
   for server in $servers; do
-    for link in /etc/systemd/system/*.wants/"$server".service /etc/systemd/system/*.wants/"$server".socket; do
+    for link in /etc/systemd/system/*.wants/"$server".*; do
       if [ -L "$link" ]; then echo "$link"; fi
     done
   done

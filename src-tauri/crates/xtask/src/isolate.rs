@@ -7,7 +7,7 @@ use std::process::{self, Command};
 
 use anyhow::{Context, Result};
 
-use crate::process::{as_root, id, own_path, script};
+use crate::process::{Run, as_root, id, own_path, script};
 use crate::setup;
 
 /// The task that cargo is told to start each test program with.
@@ -38,7 +38,16 @@ pub(crate) fn run_test(program: &str, arguments: &[&str]) -> Result<()> {
 /// Prepares a program that builds labs.
 pub(crate) fn lab_program(program: &Path) -> Result<Command> {
     let mut command = isolated("0", "0", "env".as_ref())?;
-    command.arg(assignment("CLEARWAY_LAB_TOOLS", setup::lab_tools()?.as_os_str())).arg(program);
+    command.arg(assignment("CLEARWAY_LAB_TOOLS", setup::lab_tools()?.as_os_str()));
+    // The lab's user runs the developer's own npm and cargo, which may be in a home that she cannot read.
+    let node =
+        Command::new("node").args(["-p", "path.resolve(process.execPath, '../..')"]).read()?;
+    let rust = Command::new("rustc").args(["--print", "sysroot"]).read()?;
+    command.args([
+        format!("CLEARWAY_LAB_NODE={}", node.trim()),
+        format!("CLEARWAY_LAB_RUST={}", rust.trim()),
+    ]);
+    command.arg(program);
     Ok(command)
 }
 

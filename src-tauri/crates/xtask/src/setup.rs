@@ -14,7 +14,8 @@ const LAB_PACKAGES: &str = include_str!("../packages/lab.txt");
 
 /// From conda-forge, since Debian has no Kubernetes server.
 const KUBERNETES: [&str; 3] = ["kubernetes-server=1.34", "kubernetes-client=1.34", "etcd"];
-const KUBERNETES_PROGRAMS: [&str; 3] = ["kube-apiserver", "kubectl", "etcd"];
+const KUBERNETES_PROGRAMS: [&str; 4] = ["kube-apiserver", "kubectl", "kubelet", "etcd"];
+const OPENRC: [&str; 3] = ["openrc", "librc1", "libeinfo1"];
 const PX: &str = "px-proxy==0.13.*";
 
 /// All that building and starting the app takes.
@@ -31,7 +32,12 @@ pub(crate) fn lab() -> Result<()> {
     ensure!(is_installed("apt-get"), "the lab is made of Debian's packages, so it needs Debian");
     app()?;
     debian_packages(LAB_PACKAGES)?;
-    kubernetes(&lab_tools()?)
+    kubernetes(&lab_tools()?)?;
+    let openrc = lab_tools()?.join("openrc");
+    if openrc.exists() {
+        return Ok(());
+    }
+    Command::new("sh").arg(script("unpack-packages.sh")).arg(openrc).args(OPENRC).run()
 }
 
 /// The lab, and the relay's peers.
@@ -45,7 +51,7 @@ pub(crate) fn bench() -> Result<()> {
     Command::new("sh").arg(script("install-python.sh")).arg(folder).arg(PX).run()
 }
 
-/// Where Kubernetes, etcd and px go. All checkouts share it.
+/// Where Kubernetes, etcd, OpenRC and px go. All checkouts share it.
 pub(crate) fn lab_tools() -> Result<PathBuf> {
     let cache = env::var_os("XDG_CACHE_HOME").filter(|path| !path.is_empty()).map(PathBuf::from);
     let cache = cache.or_else(|| Some(env::home_dir()?.join(".cache")));

@@ -3,24 +3,27 @@
   import ActionButton from '../../components/ActionButton.svelte';
   import Button from '../../components/Button.svelte';
   import { call } from '../../engine/commands';
-  import type { Route } from '../../engine/types';
-  import { accept, review } from '../../shell/review.svelte';
+  import type { Offer, Route } from '../../engine/types';
+  import { accept, review, startingWith } from '../../shell/review.svelte';
 
   const { route }: { route: Route } = $props();
   const fix = $derived(route.fixes.find((fix) => fix.automatic));
   const outcome = 'Fix applied. You can undo it under Changes.';
 
-  async function apply() {
-    await accept(await call({ method: 'PlanFix', route: route.id }), outcome);
+  /** A restart, a certificate or root's rights take a second click, after the user has read of them. */
+  async function apply(title: string, id: string) {
+    const offer = await call({ method: 'PlanFix', route: id });
+    if (offer.preview.cautions.length === 0) await accept(offer, outcome);
+    else show(title, id, offer);
   }
 
-  function show(title: string, id: string) {
-    const plan = () => call({ method: 'PlanFix', route: id });
+  function show(title: string, id: string, first?: Offer) {
+    const plan = startingWith(first, () => call({ method: 'PlanFix', route: id }));
     review.pending = { title, confirm: 'Apply fix', outcome, plan };
   }
 </script>
 
 {#if fix}
-  <ActionButton class="primary" action={apply}>{fix.title}</ActionButton>
+  <ActionButton class="primary" action={() => apply(fix.title, route.id)}>{fix.title}</ActionButton>
   <Button class="plain" onclick={() => show(fix.title, route.id)}>Show change</Button>
 {/if}

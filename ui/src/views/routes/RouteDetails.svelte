@@ -4,11 +4,18 @@
   import { engine } from '../../engine/state.svelte';
   import type { Route } from '../../engine/types';
   import { toast } from '../../shell/toast.svelte';
+  import ContainerResult from './ContainerResult.svelte';
   import Hops from './Hops.svelte';
 
   const { route }: { route: Route } = $props();
   const raw = $derived([...(route.cause ? [`Cause: ${route.cause}`] : []), ...route.details]);
   const addedByUser = $derived(route.id === `route:${route.name}`);
+
+  let fromContainer = $state<Route[]>();
+
+  async function testContainer() {
+    fromContainer = await call({ method: 'TestContainer', route: route.id });
+  }
 
   async function copyDetails() {
     const hops = route.hops.map(({ step, target, detail }) => `${step} ${target}: ${detail}`);
@@ -20,10 +27,14 @@
 <div class="details stack">
   {#if route.hops.length > 0}<Hops hops={route.hops} />{/if}
   {#if raw.length > 0}<pre class="quiet">{raw.join('\n')}</pre>{/if}
+  {#if fromContainer}<ContainerResult route={fromContainer[0]} />{/if}
   <div class="actions">
     <ActionButton action={() => call({ method: 'Recheck', route: route.id })}>
       Check this route
     </ActionButton>
+    {#if route.kind === 'registry' && route.state !== 'skipped'}
+      <ActionButton action={testContainer}>Test from a container</ActionButton>
+    {/if}
     <ActionButton action={copyDetails}>Copy</ActionButton>
     <ActionButton
       action={() => engine.change({ method: 'Mute', route: route.id, muted: !route.muted })}

@@ -1,6 +1,7 @@
 <script lang="ts">
   import Button from '../../components/Button.svelte';
   import Facts from '../../components/Facts.svelte';
+  import Problems from '../../components/Problems.svelte';
   import StateIcon from '../../components/StateIcon.svelte';
   import SwitchRow from '../../components/SwitchRow.svelte';
   import { call } from '../../engine/commands';
@@ -10,6 +11,7 @@
   const { tool }: { tool: Tool } = $props();
   const states: Record<ToolState, [State, string]> = {
     untouched: ['skipped', 'Holds nothing of Clearway’s'],
+    stale: ['warn', 'Has a proxy of its own, which is not this network’s'],
     current: ['ok', 'Holds what Clearway last wrote'],
     changed: ['warn', 'Something else has changed what Clearway wrote'],
     paused: ['warn', 'Paused, because something else keeps overwriting it'],
@@ -29,16 +31,21 @@
 
 <li class="card" aria-label={tool.title}>
   <SwitchRow label={tool.title} description={tool.description} on={tool.on} onchange={propose} />
-  <div class="stack">
-    <div class="row">
-      <span aria-hidden="true"><StateIcon {state} --size="15px" /></span>
-      <span class="grow">{words}</span>
-      {#if state === 'warn' && tool.on}
-        <Button onclick={() => propose(true)}>
-          {tool.state === 'paused' ? 'Resume' : 'Write again'}
-        </Button>
-      {/if}
+  {#if tool.state !== 'untouched' || tool.holds.length > 0 || tool.problem}
+    <div class="stack">
+      <div class="row">
+        <span aria-hidden="true"><StateIcon {state} --size="15px" /></span>
+        <span class="grow">{words}</span>
+        {#if tool.state === 'stale'}
+          <Button onclick={() => propose(true)}>Take over</Button>
+        {:else if tool.state === 'paused'}
+          <Button onclick={() => propose(true)}>Resume</Button>
+        {:else if tool.on && (tool.state === 'changed' || tool.target === 'engines')}
+          <Button onclick={() => propose(true)}>Write again</Button>
+        {/if}
+      </div>
+      {#if tool.problem}<Problems problems={[tool.problem]} />{/if}
+      {#if tool.holds.length > 0}<Facts facts={tool.holds} />{/if}
     </div>
-    {#if tool.holds.length > 0}<Facts facts={tool.holds} />{/if}
-  </div>
+  {/if}
 </li>

@@ -1,8 +1,10 @@
 <script lang="ts">
   import Loaded from '../../components/Loaded.svelte';
   import Page from '../../components/Page.svelte';
+  import Section from '../../components/Section.svelte';
   import { call } from '../../engine/commands';
   import { live } from '../../engine/live.svelte';
+  import Roots from './Roots.svelte';
   import ToolCard from './ToolCard.svelte';
 
   const tools = live(() => call({ method: 'Tools' }));
@@ -14,9 +16,22 @@
 >
   <Loaded query={tools}>
     {#snippet children(list)}
-      <ul class="stack">
-        {#each list as tool (tool.target)}<ToolCard {tool} />{/each}
-      </ul>
+      {@const absent = list.filter((tool) => !tool.installed && !tool.on)}
+      <div class="stack loose">
+        <ul class="stack">
+          {#each list.filter((tool) => !absent.includes(tool)) as tool (tool.target)}
+            <ToolCard {tool} />
+          {/each}
+        </ul>
+        <Roots />
+        {#if absent.length > 0}
+          <Section title="Not found on this computer">
+            <ul class="stack">
+              {#each absent as tool (tool.target)}<ToolCard {tool} />{/each}
+            </ul>
+          </Section>
+        {/if}
+      </div>
     {/snippet}
   </Loaded>
 </Page>

@@ -1,11 +1,12 @@
 //! The commands that write.
 
 use std::io::stdin;
+use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use clearway_core::secret::Secret;
 use clearway_core::status::{Mode, Status};
-use clearway_engine::{Engine, Which};
+use clearway_engine::{Action, Engine, Which};
 use tokio::time::Instant;
 
 use super::report::outcome;
@@ -14,7 +15,7 @@ use crate::consent::Done;
 use crate::{Outcome, show};
 
 /// One fault can hide another, as a dead proxy hides a missing bypass.
-const MOST_ROUNDS: usize = 3;
+const MOST_ROUNDS: usize = 4;
 
 pub(super) async fn fix(
     engine: &Engine,
@@ -25,8 +26,10 @@ pub(super) async fn fix(
     let mut status = engine.status(&seen, &vars, Instant::now()).await;
     let mut wanted = route.clone();
     for round in 0..MOST_ROUNDS {
-        let action = engine.plan_fix(&seen, &status.routes, wanted.as_deref())?;
-        if engine.preview(&action).await?.files.is_empty() {
+        let action = engine.plan_fix(&seen, &status.routes, wanted.as_deref()).await?;
+        let preview = engine.preview(&action).await?;
+        // A restart that has not helped will not help the next time either.
+        if !preview.changes_anything() || round > 0 && preview.files.is_empty() {
             if round == 0 && action.sets_variables() {
                 show::line("The fix is in place already; this terminal has not read it yet.");
             } else {
@@ -82,8 +85,12 @@ pub(super) async fn pick(engine: &Engine, profile: String, consent: Consent) -> 
 
 pub(super) async fn apply(engine: &Engine, consent: Consent) -> Result<()> {
     let action = engine.plan_apply(&engine.observe().await).await?;
-    conclude(consent.carry_out(engine, action).await?, "Applied.", "There is nothing to change.");
-    Ok(())
+    conclude(consent, engine, action, ["Applied.", "There is nothing to change."]).await
+}
+
+pub(super) async fn trust(engine: &Engine, file: Option<&Path>, consent: Consent) -> Result<()> {
+    let action = engine.plan_trust(&engine.observe().await, file).await?;
+    conclude(consent, engine, action, ["Trusted.", "It is trusted already."]).await
 }
 
 pub(super) async fn undo(
@@ -94,8 +101,7 @@ pub(super) async fn undo(
 ) -> Result<()> {
     let which = if all { Which::All } else { id.map_or(Which::Last, Which::Id) };
     let action = engine.plan_undo(&engine.peek().await, which)?;
-    conclude(consent.carry_out(engine, action).await?, "Undone.", "There is nothing to undo.");
-    Ok(())
+    conclude(consent, engine, action, ["Undone.", "There is nothing to undo."]).await
 }
 
 pub(super) async fn localhost(
@@ -105,8 +111,7 @@ pub(super) async fn localhost(
     consent: Consent,
 ) -> Result<()> {
     let action = engine.plan_localhost(&engine.peek().await, cluster, verify).await?;
-    conclude(consent.carry_out(engine, action).await?, "Done.", "It points there already.");
-    Ok(())
+    conclude(consent, engine, action, ["Done.", "It points there already."]).await
 }
 
 pub(super) async fn login(engine: &Engine, profile: &str, from_stdin: bool) -> Result<()> {
@@ -133,10 +138,20 @@ pub(super) async fn confirm_proxy(engine: &Engine, consent: Consent) -> Result<(
     Ok(())
 }
 
-fn conclude(done: Done, written: &str, nothing_to_write: &str) {
-    match done {
-        Done::Written => show::line(written),
-        Done::NothingToWrite => show::line(nothing_to_write),
-        Done::Withheld => {}
+/// Does as much of the action as can be done, and fails if that is not all.
+pub(super) async fn conclude(
+    consent: Consent,
+    engine: &Engine,
+    action: Action,
+    [written, nothing_to_write]: [&str; 2],
+) -> Result<()> {
+    let shortfall = action.shortfall();
+    let done = consent.carry_out(engine, action).await?;
+    match (shortfall, done) {
+        (Some(problem), _) => return Err(problem.into()),
+        (None, Done::Written) => show::line(written),
+        (None, Done::NothingToWrite) => show::line(nothing_to_write),
+        (None, Done::Withheld) => {}
     }
+    Ok(())
 }

@@ -2,19 +2,22 @@
 
 mod change;
 mod report;
+mod tools;
 mod variables;
 
 use anyhow::Result;
 use clearway_engine::{Engine, USUAL_TIMEOUT, daemon};
 
 use crate::Outcome;
-use crate::arguments::{Arguments, Command, Kube};
+use crate::arguments::{Arguments, Command, Kube, Switch};
 
 pub(crate) async fn run(arguments: Arguments) -> Result<Outcome> {
     let timeout = arguments.timeout.unwrap_or(USUAL_TIMEOUT);
     let engine = &Engine::for_command(timeout)?;
     match arguments.command {
-        Command::Status(report) => return report::status(engine, report).await,
+        Command::Status { containers, report } => {
+            return report::status(engine, containers, report).await;
+        }
         Command::Check { url, report } => return report::check(engine, &url, report).await,
         Command::Fix { route, consent } => return change::fix(engine, route, consent).await,
         Command::Detect(format) => report::detect(engine, format).await?,
@@ -24,6 +27,14 @@ pub(crate) async fn run(arguments: Arguments) -> Result<Outcome> {
             change::localhost(engine, &cluster, !no_verify, consent).await?;
         }
         Command::Use { profile, consent } => change::pick(engine, profile, consent).await?,
+        Command::Tools { switch: None, format } => tools::list(engine, format).await?,
+        Command::Tools { switch: Some(Switch::On(tool)), .. } => {
+            tools::switch(engine, tool, true).await?
+        }
+        Command::Tools { switch: Some(Switch::Off(tool)), .. } => {
+            tools::switch(engine, tool, false).await?
+        }
+        Command::Trust { file, consent } => change::trust(engine, file.as_deref(), consent).await?,
         Command::Apply(consent) => change::apply(engine, consent).await?,
         Command::Undo { id, all, consent } => change::undo(engine, id, all, consent).await?,
         Command::Login { profile, password_stdin } => {

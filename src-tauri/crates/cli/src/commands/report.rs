@@ -16,16 +16,27 @@ use crate::arguments::{Format, Report};
 use crate::{Outcome, show};
 
 /// Broken settings leave the routes on show, but they are not the routes that were asked for.
-pub(super) async fn status(engine: &Engine, report: Report) -> Result<Outcome> {
+pub(super) async fn status(engine: &Engine, containers: bool, report: Report) -> Result<Outcome> {
     let start = Instant::now();
     let seen = engine.glance().await;
-    let status = engine.status(&seen, engine.vars(), start).await;
+    let mut status = engine.status(&seen, engine.vars(), start).await;
+    if containers {
+        let routes =
+            [std::mem::take(&mut status.routes), engine.container_routes(&seen, None).await];
+        status = status.with_routes(routes.concat());
+    }
     match report.format.json {
         true => show::json(&status)?,
         false => show::status(&status, report.details),
     }
     if !report.format.json && status.failing().any(|route| route.remedies().next().is_some()) {
         show::line("`clearway fix` shows the change that each fix makes, and asks.");
+    }
+    for (tool, proxy) in engine.stale_tools(&seen) {
+        let (title, id) = (tool.title, tool.target.id());
+        show::warning(format!(
+            "{title} has its own proxy, {proxy}, which is not this network's; `clearway tools on {id}` takes it over"
+        ));
     }
     if let Some(proxy) = &status.unconfirmed_proxy {
         show::warning(format!(

@@ -1,9 +1,9 @@
 //! Why a certificate was refused.
 
-use super::{Evidence, Finding, SetBy, Trip, direct};
+use super::{Evidence, Finding, Trip, direct};
 use crate::attempt::{Attempt, Certificate, Failure, Fault, Step};
 use crate::cause::Cause;
-use crate::route::Fix;
+use crate::route::{Fix, Remedy};
 use crate::upstream::Way;
 
 /// `None` if the failure is not about a certificate.
@@ -17,7 +17,8 @@ pub(super) fn refused(trip: &Trip, evidence: &Evidence, failure: &Failure) -> Op
             Cause::ProxyCertUntrusted,
             format!("{} does not accept the proxy's certificate, from {issuer}.", trip.client),
         )
-        .fixed_by(exemption(trip, evidence)),
+        .fixed_by(exemption(trip, evidence))
+        .fixed_by(trust(trip, evidence)),
         Fault::WrongName(_) => Finding::fail(
             Cause::CertNameMismatch,
             format!("The certificate is for {}, not for {host}.", first_names(certificate)),
@@ -30,11 +31,12 @@ pub(super) fn refused(trip: &Trip, evidence: &Evidence, failure: &Failure) -> Op
         _ if is_inspected(trip, evidence, certificate) => Finding::fail(
             Cause::TlsIntercepted,
             format!(
-                "The network inspects TLS and signs {host} as {issuer}, which {} does not trust.",
-                trip.client
+                "The network inspects TLS and signs {host} as {issuer}. {}",
+                stores(trip, evidence)
             ),
         )
-        .fixed_by(exemption(trip, evidence)),
+        .fixed_by(exemption(trip, evidence))
+        .fixed_by(trust(trip, evidence)),
         _ => Finding::fail(
             Cause::NotProxy,
             format!(
@@ -52,7 +54,7 @@ pub(super) fn refused(trip: &Trip, evidence: &Evidence, failure: &Failure) -> Op
 /// An inspecting device signs every host, and only on the ways that pass through it.
 fn is_inspected(trip: &Trip, evidence: &Evidence, certificate: &Certificate) -> bool {
     // For an engine, the comparisons verify nothing and so name no issuer.
-    let direct = evidence.direct.as_ref().filter(|_| trip.set_by != SetBy::Engine);
+    let direct = evidence.direct.as_ref().filter(|_| !trip.is_an_engines());
     if let Some(direct) = direct.filter(|direct| direct.found_a_server()) {
         let seen = direct.failure().and_then(|failure| failure.fault.certificate());
         if seen.is_none_or(|seen| seen.issuer != certificate.issuer) {
@@ -65,6 +67,20 @@ fn is_inspected(trip: &Trip, evidence: &Evidence, certificate: &Certificate) -> 
         None if trip.decision.way() == Some(Way::Direct) => !trip.is_internal(evidence),
         None => !evidence.direct.as_ref().is_some_and(Attempt::found_a_server),
     }
+}
+
+fn stores(trip: &Trip, evidence: &Evidence) -> String {
+    let client = &trip.client;
+    match (&evidence.root, &trip.cluster) {
+        (_, Some(_)) => format!("{client} trusts only the cluster's own CA."),
+        (Some(_), _) => format!("This computer's store has that root, and {client}'s lacks it."),
+        (None, _) => format!("Neither this computer's store nor {client}'s has that root."),
+    }
+}
+
+/// Only a root that the OS or the user vouches for is ever offered, and never the one presented.
+fn trust(trip: &Trip, evidence: &Evidence) -> Option<Remedy> {
+    evidence.root.clone().filter(|_| trip.cluster.is_none()).map(Remedy::Trust)
 }
 
 /// Going around the inspection is right for an internal server only.

@@ -2,6 +2,8 @@
 
 use super::{Evidence, Trip};
 use crate::attempt::Step;
+use crate::proxy_url::ProxyUrl;
+use crate::relay;
 use crate::route::{Link, RouteKind, Stop};
 use crate::upstream::Way;
 
@@ -12,11 +14,18 @@ pub(super) fn stops(kind: RouteKind, trip: &Trip, evidence: &Evidence, relayed: 
         RouteKind::KubeApi => format!("API {}", trip.endpoint()),
         _ => trip.host(),
     };
+    let is_relay =
+        |proxy: &ProxyUrl| evidence.relay.is_some_and(|port| relay::is_itself(proxy, port));
+    let is_relay = trip.from_here.as_ref().and_then(Way::proxy).is_some_and(is_relay);
     let labels = [
-        Some(if kind == RouteKind::Registry { "Docker" } else { "This computer" }.to_owned()),
+        Some(
+            if kind == RouteKind::Registry { trip.client.as_str() } else { "This computer" }
+                .to_owned(),
+        ),
         relayed.then(|| "Clearway".to_owned()),
         evidence.through_vpn.as_ref().map(|vpn| format!("VPN {vpn}")),
-        proxy.map(|proxy| proxy.endpoint.to_string()),
+        proxy
+            .map(|proxy| if is_relay { "Clearway".to_owned() } else { proxy.endpoint.to_string() }),
         Some(server),
     ];
     let labels: Vec<_> = labels.into_iter().flatten().collect();

@@ -58,8 +58,16 @@ pub(super) fn blocked(trip: &Trip, evidence: &Evidence) -> Finding {
             Cause::ProxyNotSet,
             format!("This network needs the proxy {}, and {client} has none.", proxy.endpoint),
         )
-        .fixed_by(use_proxy(proxy).filter(|_| works)),
+        .fixed_by(use_proxy(proxy).filter(|_| works || passes_inspection(evidence, proxy))),
     }
+}
+
+/// The proxy is still the way out, and its certificate is the next thing to mend.
+fn passes_inspection(evidence: &Evidence, proxy: &ProxyUrl) -> bool {
+    evidence
+        .proxies
+        .iter()
+        .any(|attempt| attempt.way.proxy() == Some(proxy) && attempt.found_a_server())
 }
 
 pub(super) fn portal() -> Finding {

@@ -2,13 +2,16 @@
 
 use std::net::IpAddr;
 
+use ipnet::{IpNet, Ipv4Net};
 use url::Url;
 
+use super::Inside;
 use crate::attempt::Attempt;
 use crate::dialect::{Decision, Dialect};
 use crate::endpoint::Endpoint;
 use crate::proxy_url::ProxyUrl;
 use crate::route::Remedy;
+use crate::trust::Root;
 use crate::upstream::Way;
 use crate::vars::Vars;
 
@@ -27,6 +30,8 @@ pub struct Trip {
     pub set_by: SetBy,
     /// The kubeconfig's name for the server, if it is a cluster.
     pub cluster: Option<String>,
+    /// For an engine, its proxy as this computer reaches that. `None` where it cannot.
+    pub from_here: Option<Way>,
 }
 
 /// Where the client's proxy comes from, which decides what can mend it.
@@ -38,6 +43,8 @@ pub enum SetBy {
     Kubeconfig,
     /// A container engine's own settings. It makes the request itself, maybe from a VM.
     Engine,
+    /// An engine with no daemon, which makes the request itself with the shell's variables.
+    EngineInShell,
     /// The probe itself chose it, as `curl --proxy` would.
     Probe,
 }
@@ -58,6 +65,8 @@ pub struct Evidence {
     pub control_issuer: Option<String>,
     /// Whether the client's proxy is Clearway's relay. `actual` is then the leg behind it, if it reported one.
     pub through_relay: bool,
+    /// The relay's port.
+    pub relay: Option<u16>,
     /// Whether the host is in NO_PROXY because an earlier fix put it there.
     pub bypassed_by_a_fix: bool,
     /// Whether the host is the one that stands for the web as a whole.
@@ -74,6 +83,17 @@ pub struct Evidence {
     pub localhost: Option<Repointed>,
     /// Likewise, the same server under a name that its certificate lists.
     pub renamed: Option<Repointed>,
+    /// The root in this computer's own store that signs what the client refuses.
+    pub root: Option<Root>,
+    /// Where the first hop's name leads, and the local link that hides that address.
+    pub hidden_by: Option<(IpAddr, String, IpNet)>,
+    pub free_range: Option<Ipv4Net>,
+    /// For an engine in a guest with a shell.
+    pub inside: Option<Inside>,
+    /// Whether an engine's proxy, or else its registry, is on this computer or one of its VMs.
+    pub first_hop_is_local: bool,
+    /// The host to which a registry sends engines for layers, if the proxy refuses it.
+    pub denied_layers_host: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -93,11 +113,16 @@ impl Trip {
             url,
             set_by: SetBy::Shell,
             cluster: None,
+            from_here: None,
         }
     }
 
     pub fn endpoint(&self) -> Endpoint {
         Endpoint::of(&self.url).unwrap_or_else(|| Endpoint::new("", 0))
+    }
+
+    pub fn is_an_engines(&self) -> bool {
+        matches!(self.set_by, SetBy::Engine | SetBy::EngineInShell)
     }
 
     pub fn host(&self) -> String {

@@ -5,6 +5,7 @@ mod diagram;
 mod direct;
 mod engine;
 mod evidence;
+mod guest;
 pub mod portal;
 mod proxied;
 mod relayed;
@@ -13,6 +14,7 @@ mod tests;
 
 pub(crate) use self::evidence::is_private;
 pub use self::evidence::{Evidence, KUBECONFIG_PROXY, Repointed, SetBy, Trip};
+pub use self::guest::Inside;
 use crate::attempt::{Answer, Attempt, Failure, Fault, Step};
 use crate::cause::Cause;
 use crate::dialect::Decision;
@@ -69,7 +71,7 @@ pub fn diagnose(route: Route, trip: &Trip, evidence: &Evidence) -> Route {
         millis: actual.filter(|attempt| attempt.reached_origin()).map(Attempt::millis),
         path: diagram::stops(route.kind, trip, evidence, behind.is_some()),
         details: details(own, evidence),
-        ..within_reach(finding, trip).on(route)
+        ..within_reach(finding, trip, evidence).on(route)
     }
 }
 
@@ -77,9 +79,11 @@ fn find(kind: RouteKind, trip: &Trip, evidence: &Evidence) -> Finding {
     let Some(actual) = &evidence.actual else { return malformed(trip, evidence) };
     match &actual.outcome {
         Ok(_) if evidence.portal => direct::blocked(trip, evidence),
-        Ok(answer) => answered(kind, trip, evidence, Some(answer)),
+        Ok(answer) => engine::despite_an_answer(trip, evidence)
+            .unwrap_or_else(|| answered(kind, trip, evidence, Some(answer))),
         Err(_) if actual.reached_origin() => answered(kind, trip, evidence, None),
-        Err(failure) if trip.set_by == SetBy::Engine => engine::failed(trip, evidence, failure)
+        Err(_) if let Some(finding) = hidden(trip, evidence) => finding,
+        Err(failure) if trip.is_an_engines() => engine::failed(trip, evidence, failure)
             .unwrap_or_else(|| failed(trip, evidence, &actual.way, failure)),
         Err(failure) => {
             captured(trip, evidence).unwrap_or_else(|| failed(trip, evidence, &actual.way, failure))
@@ -144,22 +148,35 @@ fn captured(trip: &Trip, evidence: &Evidence) -> Option<Finding> {
     Some(finding.fixed_by(trip.repoint(evidence.localhost.as_ref())))
 }
 
+/// A name leads to one of this computer's own bridges, and nothing there has that address.
+fn hidden(trip: &Trip, evidence: &Evidence) -> Option<Finding> {
+    let (address, interface, range) = evidence.hidden_by.as_ref()?;
+    let way = trip.decision.way()?;
+    let host = way.proxy().map_or_else(|| trip.host(), |proxy| proxy.endpoint.host.clone());
+    Some(guest::overlap(&host, *address, (interface, *range), evidence.free_range))
+}
+
 /// A password is never written, so a proxy that needs one cannot be handed out.
 fn use_proxy(proxy: &ProxyUrl) -> Option<Remedy> {
     proxy.credentials.is_none().then(|| Remedy::UseProxy(proxy.clone()))
 }
 
 /// Drops the fixes that would not reach the place where this client gets its proxy.
-fn within_reach(mut finding: Finding, trip: &Trip) -> Finding {
+fn within_reach(mut finding: Finding, trip: &Trip, evidence: &Evidence) -> Finding {
+    // A guest's engine cannot move a bridge of this computer.
+    let is_here = evidence.inside.as_ref().is_some_and(|inside| !inside.has_own_loopback);
+    if trip.set_by != SetBy::Engine || evidence.hidden_by.is_some() && !is_here {
+        finding.fixes.retain(|fix| !matches!(fix.remedy, Some(Remedy::Engine(_))));
+    }
     let bypassed = finding.fixes.iter().any(|fix| fix.remedy == Some(trip.bypass()));
     match trip.set_by {
-        SetBy::Shell => {}
+        SetBy::Shell | SetBy::EngineInShell => {}
         SetBy::App if finding.fixes.iter().any(|fix| fix.automatic) => {
             let advice = format!("Then restart {}: it keeps what it started with.", trip.client);
             finding.fixes.push(Fix::advice(advice));
         }
         SetBy::App => {}
-        SetBy::Engine => finding.fixes = engine::advice(&finding),
+        SetBy::Engine => finding.fixes = engine::fixes(&finding, evidence),
         SetBy::Kubeconfig if bypassed => {
             finding.fixes = vec![Fix::advice(
                 "Remove proxy-url from this cluster in the kubeconfig; it overrides NO_PROXY.",

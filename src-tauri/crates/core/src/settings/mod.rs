@@ -1,13 +1,14 @@
 //! The settings file.
 
 mod profile;
+mod target;
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use toml::Spanned;
-use ts_rs::TS;
 use url::Url;
 
 pub use self::profile::{Profile, ProfileProxy, VpnRule, When};
+pub use self::target::Target;
 use crate::endpoint::Endpoint;
 use crate::problem::Problem;
 use crate::secret::mask_text;
@@ -30,16 +31,6 @@ pub struct Settings {
     pub vms: Vec<Vm>,
     pub probes: Probes,
     pub app: App,
-}
-
-/// Something that Clearway configures.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, TS)]
-#[serde(rename_all = "kebab-case")]
-pub enum Target {
-    Shell,
-    Kubeconfig,
-    /// The files that start the relay at login. Its switch is `[relay]`, not `targets`.
-    Relay,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
@@ -75,6 +66,8 @@ pub struct Vm {
 pub struct Probes {
     /// Images whose manifest each engine is asked to fetch.
     pub registries: Vec<String>,
+    /// The image, with sh and curl, of the container that a registry is tried from on request.
+    pub container: String,
     /// The host for the http and https checks.
     #[serde(deserialize_with = "deserialize_web_host")]
     pub web: String,
@@ -155,20 +148,6 @@ pub fn web_host(text: &str) -> Result<String, WebUrlError> {
     Ok(web_url(text)?[url::Position::BeforeHost..url::Position::AfterPort].to_owned())
 }
 
-impl Target {
-    /// Those that `targets` may list.
-    pub const TOOLS: &[Self] = &[Self::Shell, Self::Kubeconfig];
-
-    /// Its name in the settings file.
-    pub fn id(self) -> &'static str {
-        match self {
-            Self::Shell => "shell",
-            Self::Kubeconfig => "kubeconfig",
-            Self::Relay => "relay",
-        }
-    }
-}
-
 impl Probes {
     /// Where the https check goes.
     pub fn web_endpoint(&self) -> Endpoint {
@@ -192,6 +171,7 @@ impl Default for Probes {
         Self {
             // Not Docker Hub: it counts each manifest against a pull limit that a whole office shares.
             registries: vec!["registry.k8s.io/pause:3.10".to_owned()],
+            container: crate::container::USUAL_IMAGE.to_owned(),
             web: "example.com".to_owned(),
             pinned: Vec::new(),
             muted: Vec::new(),
@@ -229,9 +209,14 @@ impl Outline {
                 "this file is from a newer release of Clearway; upgrade Clearway to use it";
             return Err(Problem::new(message).at_offset(text, version.span().start));
         }
-        if let Some(relay) = self.targets.iter().find(|name| name.get_ref() == Target::Relay.id()) {
-            let message = "switch the relay on with `enabled = true` under `[relay]`";
-            return Err(Problem::new(message).at_offset(text, relay.span().start));
+        let elsewhere = [
+            (Target::Relay, "switch the relay on with `enabled = true` under `[relay]`"),
+            (Target::Trust, "a certificate is trusted with `clearway trust`"),
+        ];
+        for (target, message) in elsewhere {
+            if let Some(listed) = self.targets.iter().find(|name| name.get_ref() == target.id()) {
+                return Err(Problem::new(message).at_offset(text, listed.span().start));
+            }
         }
         for list in [&self.profile, &self.route, &self.vm] {
             let mut seen = std::collections::HashSet::new();

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::{Found, Role, Source, Value};
+use crate::endpoint::Endpoint;
 use crate::proxy_url::{Credentials, ProxyUrl};
 use crate::secret::Secret;
 
@@ -20,6 +21,16 @@ pub fn parse(listing: &str) -> Found {
         _ => Vec::new(),
     };
     Found::new(Source::Gnome, values)
+}
+
+/// The one proxy of both http and https, and the hosts that go around it, if the keys say just that.
+pub fn single_proxy(listing: &str) -> Option<(Endpoint, Vec<String>)> {
+    let keys = Keys(listing.lines().filter_map(key_and_value).collect());
+    let address =
+        keys.address("http").filter(|http| keys.address("https").as_ref() == Some(http))?;
+    let ignored = strings(keys.raw("ignore-hosts"));
+    (keys.text("mode") == "manual" && !ignored.is_empty())
+        .then_some((address.parse().ok()?, ignored))
 }
 
 fn key_and_value(line: &str) -> Option<(String, &str)> {

@@ -23,7 +23,7 @@ const ATTEMPTS: usize = 5;
 const LOCK_POLL: Duration = Duration::from_millis(5);
 
 /// A file's bytes, or `None` where there is no file.
-pub(crate) type Content = Option<Vec<u8>>;
+pub type Content = Option<Vec<u8>>;
 
 /// Replaces a file so that a reader finds it wholly old or wholly new. Follows symlinks and keeps the
 /// mode and owner; a new file and the folders made for it are owner-only.

@@ -4,20 +4,22 @@ use clearway_core::change::Change;
 
 use super::Origin;
 use super::draft::Draft;
-use super::index::{Entry, Step};
-use crate::{Error, Plan, file};
+use super::index::{self, Entry, Step};
+use crate::file::Content;
+use crate::{Edit, Error, Plan};
 
 impl Draft {
     pub(super) fn apply(&mut self, plan: &Plan, origin: Origin) -> Result<Option<Change>, Error> {
+        (self.target, self.restarts) = (Some(plan.target), plan.restarts.clone());
         let mut steps = Vec::new();
         for edit in &plan.edits {
             let file = self.file(&edit.path, edit)?;
-            let after = edit.apply(&file.content)?;
-            if after != file.content {
-                let (before, file) =
-                    (std::mem::replace(&mut file.content, after.clone()), file.path.clone());
+            let (path, before) = (file.path.clone(), file.content.clone());
+            let after = edit.apply(&self.release(plan, edit, before.clone())?)?;
+            if after != before {
+                self.file(&path, edit)?.content.clone_from(&after);
                 let (before, after) = (self.copies.add(&before), self.copies.add(&after));
-                steps.push(Step { edit: edit.clone(), file, before, after });
+                steps.push(Step { edit: edit.clone(), file: path, before, after });
             }
         }
         if self.changed().next().is_none() {
@@ -27,49 +29,52 @@ impl Draft {
 
         let automatic = origin == Origin::Automatic;
         let shared = automatic.then(|| self.shared_entry(plan, &steps)).flatten();
-        let at = shared.unwrap_or_else(|| self.new_entry(plan, automatic));
+        let at = shared.unwrap_or_else(|| self.index.begin(&plan.title, plan.target, automatic));
         for step in steps {
             self.record(at, step)?;
         }
         self.redraw(at)?;
         let entry = &mut self.index.entries[at];
         entry.title.clone_from(&plan.title);
-        entry.time = format!("{:.0}", jiff::Timestamp::now());
+        entry.time = index::now();
+        entry.restarts.retain(|old| !plan.restarts.iter().any(|new| new.what == old.what));
+        entry.restarts.extend(plan.restarts.iter().cloned());
         Ok(Some(entry.change()))
     }
 
     /// The automatic entry that was the last to touch these files, so that the order of edits holds.
     fn shared_entry(&self, plan: &Plan, steps: &[Step]) -> Option<usize> {
         let entries = &self.index.entries;
-        let at =
-            entries.iter().rposition(|entry| steps.iter().any(|step| entry.touches(&step.file)))?;
+        let at = entries.iter().rposition(|entry| steps.iter().any(|step| entry.touches(step)))?;
         (entries[at].automatic && entries[at].target == plan.target).then_some(at)
     }
 
-    fn new_entry(&mut self, plan: &Plan, automatic: bool) -> usize {
-        self.index.last_id = self.index.last_id.saturating_add(1);
-        self.index.entries.push(Entry {
-            id: self.index.last_id,
-            time: String::new(),
-            title: String::new(),
-            target: plan.target,
-            automatic,
-            undone: false,
-            diffs: Vec::new(),
-            steps: Vec::new(),
-            folders: Vec::new(),
-        });
-        self.index.entries.len() - 1
+    /// The file with its own values back in the keys that the target has set before, and sets no more.
+    fn release(&self, plan: &Plan, edit: &Edit, mut content: Content) -> Result<Content, Error> {
+        let entries = self.index.entries.iter().rev();
+        let own =
+            entries.filter(|entry| entry.target == plan.target && plan.target.is_planned_whole());
+        let steps = own.flat_map(|entry| entry.steps.iter().rev());
+        for step in
+            steps.filter(|step| (&step.edit.place, &step.edit.path) == (&edit.place, &edit.path))
+        {
+            if let Some(dropped) = step.edit.dropped_by(edit) {
+                // With nothing to compare, the revert goes key by key.
+                content = dropped.revert(&self.copies.of(step)?.0, &None, &content)?.content;
+            }
+        }
+        Ok(content)
     }
 
     fn record(&mut self, entry: usize, mut step: Step) -> Result<(), Error> {
+        let missing = self.file(&step.file, &step.edit)?.missing_folders.clone();
         let Entry { steps, folders, .. } = &mut self.index.entries[entry];
-        for folder in file::missing_folders(&step.file) {
+        for folder in missing {
             if !folders.contains(&folder) {
                 folders.push(folder);
             }
         }
-        if let Some(earlier) = steps.iter_mut().rfind(|earlier| earlier.file == step.file)
+        if let Some(earlier) = steps.iter_mut().rfind(|earlier| earlier.spot() == step.spot())
             && let Some(both) = earlier.edit.then(&step.edit)
         {
             let (before, after) = self.copies.of(earlier)?;

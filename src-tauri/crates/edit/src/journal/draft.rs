@@ -2,21 +2,26 @@
 
 use std::path::{Path, PathBuf};
 
-use clearway_core::change::FileDiff;
+use clearway_core::settings::Target;
 
+use super::Outlook;
 use super::copies::Copies;
-use super::index::{Index, Step};
+use super::index::{Folder, Index, Step};
 use crate::diff::diff;
 use crate::file::{self, Content};
-use crate::{Edit, Error};
+use crate::place::Files;
+use crate::{Edit, Error, Look, Place, Restart};
 
 pub(super) struct Draft {
     pub(super) index: Index,
     pub(super) copies: Copies,
     pub(super) notes: Vec<String>,
-    pub(super) undoing: bool,
+    pub(super) restarts: Vec<Restart>,
+    /// Of the plan that is being applied. An undo has none.
+    pub(super) target: Option<Target>,
     /// Folders to remove afterwards, where they are empty.
-    pub(super) spare_folders: Vec<PathBuf>,
+    pub(super) spare_folders: Vec<Folder>,
+    pub(super) places: Files,
     files: Vec<DraftFile>,
 }
 
@@ -26,30 +31,43 @@ pub(super) struct DraftFile {
     pub(super) edit: Edit,
     pub(super) on_disk: Content,
     pub(super) content: Content,
+    pub(super) missing_folders: Vec<Folder>,
 }
 
 impl Draft {
-    pub(super) fn new(journal: &Path, index: Index) -> Self {
+    pub(super) fn new(journal: &Path, places: &Files, index: Index) -> Self {
         Self {
             index,
             copies: Copies::new(journal),
             notes: Vec::new(),
-            undoing: false,
+            restarts: Vec::new(),
+            target: None,
+            places: places.clone(),
             spare_folders: Vec::new(),
             files: Vec::new(),
         }
     }
 
     pub(super) fn file(&mut self, path: &Path, edit: &Edit) -> Result<&mut DraftFile, Error> {
-        let path = file::resolve(path)?;
-        let at = self.files.iter().position(|file| file.path == path).unwrap_or(self.files.len());
+        let place = &edit.place;
+        let known = |files: &[DraftFile], path: &Path| {
+            files.iter().position(|file| file.edit.place == *place && file.path == path)
+        };
+        if let Some(at) = known(&self.files, path) {
+            return Ok(&mut self.files[at]);
+        }
+        let Look { path, content, missing_folders } = self.places.look(place, path)?;
+        let at = known(&self.files, &path).unwrap_or(self.files.len());
         if at == self.files.len() {
-            let content = file::read(&path)?;
             self.files.push(DraftFile {
                 path,
                 edit: edit.clone(),
                 on_disk: content.clone(),
                 content,
+                missing_folders: missing_folders
+                    .into_iter()
+                    .map(|path| Folder::new(place, path))
+                    .collect(),
             });
         }
         Ok(&mut self.files[at])
@@ -60,11 +78,15 @@ impl Draft {
     }
 
     pub(super) fn check_writable(&self) -> Result<(), Error> {
-        self.changed().try_for_each(|file| file::check_writable(&file.path))
+        let mut own = self.changed().filter(|file| file.edit.place.is_own());
+        own.try_for_each(|file| file::check_writable(&file.path))
     }
 
-    pub(super) fn diffs(&self) -> Vec<FileDiff> {
-        self.changed().map(|file| diff(&file.edit, &file.on_disk, &file.content)).collect()
+    pub(super) fn outlook(self) -> Outlook {
+        let files =
+            self.changed().map(|file| diff(&file.edit, &file.on_disk, &file.content)).collect();
+        let needs_root = self.changed().any(|file| file.edit.place == Place::Root);
+        Outlook { files, needs_root, restarts: self.restarts, notes: self.notes }
     }
 
     /// One step for each file to write.

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::copies::CopyId;
 use crate::file::{self, Writer};
-use crate::{Edit, Error};
+use crate::{Edit, Error, Place, Restart};
 
 /// Goes up with anything that an older release would misread, such as a new kind of edit.
 const VERSION: u32 = 1;
@@ -35,7 +35,16 @@ pub(super) struct Entry {
     pub(super) diffs: Vec<FileDiff>,
     pub(super) steps: Vec<Step>,
     /// Folders that were made for its files.
-    pub(super) folders: Vec<PathBuf>,
+    pub(super) folders: Vec<Folder>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) restarts: Vec<Restart>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub(super) enum Folder {
+    Own(PathBuf),
+    Elsewhere { place: Place, path: PathBuf },
 }
 
 /// One edit that was made to one file.
@@ -55,7 +64,10 @@ pub(super) struct Pending {
     pub(super) writer: Writer,
     pub(super) undoing: bool,
     pub(super) steps: Vec<Step>,
-    pub(super) folders: Vec<PathBuf>,
+    pub(super) folders: Vec<Folder>,
+    /// Of the change, unless it is an undo.
+    #[serde(default)]
+    pub(super) target: Option<Target>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -85,6 +97,24 @@ impl Index {
         file::atomic_write(&path, &bytes.map_err(|error| Error::io("write", &path)(error.into()))?)
     }
 
+    /// Adds an entry with no steps yet, and gives its position.
+    pub(super) fn begin(&mut self, title: &str, target: Target, automatic: bool) -> usize {
+        self.last_id = self.last_id.saturating_add(1);
+        self.entries.push(Entry {
+            id: self.last_id,
+            time: now(),
+            title: title.to_owned(),
+            target,
+            automatic,
+            undone: false,
+            diffs: Vec::new(),
+            steps: Vec::new(),
+            folders: Vec::new(),
+            restarts: Vec::new(),
+        });
+        self.entries.len() - 1
+    }
+
     /// The copies that the entries need.
     pub(super) fn copies(&self) -> impl Iterator<Item = &CopyId> {
         let steps = self.entries.iter().flat_map(|entry| &entry.steps);
@@ -92,9 +122,41 @@ impl Index {
     }
 }
 
+pub(super) fn now() -> String {
+    format!("{:.0}", jiff::Timestamp::now())
+}
+
+impl Folder {
+    pub(super) fn new(place: &Place, path: PathBuf) -> Self {
+        if place.is_own() {
+            Self::Own(path)
+        } else {
+            Self::Elsewhere { place: place.clone(), path }
+        }
+    }
+
+    pub(super) fn spot(&self) -> (&Place, &Path) {
+        match self {
+            Self::Own(path) => (&Place::Own, path),
+            Self::Elsewhere { place, path } => (place, path),
+        }
+    }
+
+    pub(super) fn holds(&self, step: &Step) -> bool {
+        let (place, path) = self.spot();
+        step.edit.place == *place && step.file.starts_with(path)
+    }
+}
+
+impl Step {
+    pub(super) fn spot(&self) -> (&Place, &Path) {
+        (&self.edit.place, &self.file)
+    }
+}
+
 impl Entry {
-    pub(super) fn touches(&self, file: &Path) -> bool {
-        self.steps.iter().any(|step| step.file == file)
+    pub(super) fn touches(&self, other: &Step) -> bool {
+        self.steps.iter().any(|step| step.spot() == other.spot())
     }
 
     pub(super) fn change(&self) -> Change {

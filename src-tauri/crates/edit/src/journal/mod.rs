@@ -13,22 +13,37 @@ mod undo;
 use std::collections::HashMap;
 use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
-use clearway_core::change::{Change, FileDiff, Preview};
+use clearway_core::change::{Change, FileDiff};
 use clearway_core::settings::Target;
 
+use self::copies::Copies;
 use self::draft::Draft;
 use self::index::{Entry, Index};
-use crate::{Edit, Error, Plan, file};
+use crate::place::Files;
+use crate::{Content, Edit, Error, Place, Plan, Restart, Store, file};
 
 /// Longer than a change can take, its wait for another program's lock included.
 const PATIENCE: Duration = Duration::from_secs(10);
 
 /// Keeps nothing in memory, so any number of processes can share one. Every call blocks.
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 pub struct Journal {
     folder: PathBuf,
+    places: Files,
+}
+
+/// What applying or undoing would do now.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Outlook {
+    pub files: Vec<FileDiff>,
+    /// Whether one of those files is root's.
+    pub needs_root: bool,
+    pub restarts: Vec<Restart>,
+    /// For an undo, what it would leave alone.
+    pub notes: Vec<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -50,19 +65,25 @@ pub enum Which {
 impl Journal {
     /// Reads and creates nothing, so a damaged journal stops only the calls that need it.
     pub fn open(state: impl AsRef<Path>) -> Result<Self, Error> {
-        Ok(Self { folder: file::resolve(&state.as_ref().join("journal"))? })
+        let folder = file::resolve(&state.as_ref().join("journal"))?;
+        Ok(Self { folder, places: Files::default() })
+    }
+
+    /// The same journal, with a way to files that are not the user's own.
+    pub fn with(&self, store: Arc<dyn Store>) -> Self {
+        Self { folder: self.folder.clone(), places: Files(Some(store)) }
     }
 
     /// What [`Self::apply`] would change now.
-    pub fn preview(&self, plan: &Plan) -> Result<Vec<FileDiff>, Error> {
-        let mut draft = Draft::new(&self.folder, Index::default());
+    pub fn preview(&self, plan: &Plan) -> Result<Outlook, Error> {
+        let mut draft = self.draft(Index::load(&self.folder).unwrap_or_default());
         draft.apply(plan, Origin::User)?;
-        Ok(draft.diffs())
+        Ok(draft.outlook())
     }
 
     /// Makes all of the plan's edits or none. `None` if the files are as planned already.
     pub fn apply(&self, plan: &Plan, origin: Origin) -> Result<Option<Change>, Error> {
-        if !self.folder.exists() && self.preview(plan)?.is_empty() {
+        if !self.folder.exists() && self.preview(plan)?.files.is_empty() {
             return Ok(None);
         }
         self.transact(|draft| draft.apply(plan, origin))
@@ -74,32 +95,44 @@ impl Journal {
     }
 
     /// Whether a target's files still hold what was last written there. `None` if nothing was.
+    /// Guests are not asked, since that would start some that are stopped.
     pub fn is_intact(&self, target: Target) -> Result<Option<bool>, Error> {
         let entries = Index::load(&self.folder)?.entries;
         let steps = entries.iter().filter(|entry| entry.target == target).flat_map(|e| &e.steps);
-        let latest: HashMap<_, _> = steps.map(|step| (&step.file, &step.edit)).collect();
+        let latest: HashMap<_, _> = steps.map(|step| (step.spot(), &step.edit)).collect();
         let holds = |edit: &&Edit| {
-            file::read(&edit.path).is_ok_and(|now| edit.apply(&now).is_ok_and(|again| again == now))
+            let is_unchanged = |now: Content| edit.apply(&now).is_ok_and(|again| again == now);
+            matches!(edit.place, Place::Guest { .. })
+                || self
+                    .places
+                    .look(&edit.place, &edit.path)
+                    .is_ok_and(|now| is_unchanged(now.content))
         };
         Ok((!latest.is_empty()).then(|| latest.values().all(holds)))
     }
 
-    /// What [`Self::undo`] would change now, with a note for each value that it would leave alone.
-    pub fn preview_undo(&self, which: &Which) -> Result<Preview, Error> {
+    /// What a file that holds `now` would hold without this target's changes.
+    pub fn without(&self, target: Target, path: &Path, now: Content) -> Result<Content, Error> {
+        let (entries, copies) = (Index::load(&self.folder)?.entries, Copies::new(&self.folder));
+        let steps = entries.iter().filter(|entry| entry.target == target).flat_map(|e| &e.steps);
+        steps.filter(|step| step.edit.path == path).rev().try_fold(now, |now, step| {
+            let (before, after) = copies.of(step)?;
+            Ok(step.edit.revert(&before, &after, &now)?.content)
+        })
+    }
+
+    /// What [`Self::undo`] would change now.
+    pub fn preview_undo(&self, which: &Which) -> Result<Outlook, Error> {
         let _lock = self.folder.exists().then(|| self.lock()).transpose()?;
-        let mut draft = Draft::new(&self.folder, Index::load(&self.folder)?);
-        let title = match &draft.undo(which)?[..] {
-            [] => "Nothing to undo".to_owned(),
-            [change] => format!("Undo change {}: {}", change.id, change.title),
-            changes => format!("Undo {} changes", changes.len()),
-        };
-        Ok(Preview { title, files: draft.diffs(), notes: draft.notes })
+        let mut draft = self.draft(Index::load(&self.folder)?);
+        draft.undo(which)?;
+        Ok(draft.outlook())
     }
 
     /// Undoes all of these changes or none, and returns them newest first.
     pub fn undo(&self, which: &Which) -> Result<Vec<Change>, Error> {
         if !self.folder.exists() {
-            return Draft::new(&self.folder, Index::default()).undo(which);
+            return self.draft(Index::default()).undo(which);
         }
         self.transact(|draft| draft.undo(which))
     }
@@ -112,12 +145,16 @@ impl Journal {
     fn transact<T>(&self, work: impl Fn(&mut Draft) -> Result<T, Error>) -> Result<T, Error> {
         let _lock = self.lock()?;
         file::retrying(|| {
-            let index = transaction::recover(&self.folder)?;
-            let mut draft = Draft::new(&self.folder, index.clone());
+            let index = transaction::recover(&self.folder, &self.places)?;
+            let mut draft = self.draft(index.clone());
             let outcome = work(&mut draft)?;
             transaction::commit(&self.folder, index, draft)?;
             Ok(outcome)
         })
+    }
+
+    fn draft(&self, index: Index) -> Draft {
+        Draft::new(&self.folder, &self.places, index)
     }
 
     /// The system releases this lock when its holder ends, so it cannot go stale.

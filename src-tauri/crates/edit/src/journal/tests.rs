@@ -70,7 +70,7 @@ impl Home {
 }
 
 fn plan(edits: Vec<Edit>) -> Plan {
-    Plan { title: "Change".into(), target: Target::Shell, edits, notes: Vec::new() }
+    Plan::new("Change", Target::Shell, edits)
 }
 
 /// Unwinding stands in for a crash: no code of ours clears up on the way out.

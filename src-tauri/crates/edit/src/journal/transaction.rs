@@ -3,7 +3,7 @@
 //! The index first lists the writes as pending, and takes the new entries only after the last of
 //! them. Whoever finds writes pending rolls them back.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -11,20 +11,20 @@ use std::time::Duration;
 
 use super::copies::{COPIES, Copies};
 use super::draft::Draft;
-use super::index::{INDEX, Index, Pending, Step};
+use super::index::{Folder, INDEX, Index, Pending, Step};
 use crate::Error;
 use crate::file::{self, Writer};
+use crate::place::Files;
 
 /// kubectl holds its lock for milliseconds, so one that lasts this long was left behind.
 const LOCK_PATIENCE: Duration = Duration::from_secs(2);
 
 /// The index, with no write pending. The caller holds the journal's lock.
-pub(super) fn recover(journal: &Path) -> Result<Index, Error> {
+pub(super) fn recover(journal: &Path, places: &Files) -> Result<Index, Error> {
     let mut index = Index::load(journal)?;
-    if let Some(pending) = index.pending.take() {
+    if let Some(pending) = index.pending.clone() {
         tracing::warn!("rolling back a change that was interrupted");
-        roll_back(journal, &pending, pending.steps.len())?;
-        index.save(journal)?;
+        roll_back(journal, places, &mut index, pending.steps.len())?;
     }
     sweep(journal, &index);
     Ok(index)
@@ -35,8 +35,10 @@ pub(super) fn commit(journal: &Path, mut old: Index, mut draft: Draft) -> Result
     if steps.is_empty() && old.entries == draft.index.entries {
         return Ok(());
     }
-    let folders = steps.iter().flat_map(|step| file::missing_folders(&step.file)).collect();
-    let pending = Pending { writer: Writer::new(), undoing: draft.undoing, steps, folders };
+    let folders = draft.changed().flat_map(|file| file.missing_folders.clone()).collect();
+    let (places, target) = (&draft.places, draft.target);
+    let pending =
+        Pending { writer: Writer::new(), undoing: target.is_none(), steps, folders, target };
     draft.copies.save()?;
     old.pending = Some(pending.clone());
     old.save(journal)?;
@@ -46,28 +48,37 @@ pub(super) fn commit(journal: &Path, mut old: Index, mut draft: Draft) -> Result
         for step in &pending.steps {
             let (before, after) = draft.copies.of(step)?;
             locked(journal, &pending.writer, step, || {
-                pending.writer.swap(&step.file, &before, &after).map(|()| written += 1)
+                // A guest may have made the write, and only its answer have been lost.
+                let swapped = places.swap(&pending.writer, step.spot(), &before, &after);
+                written += usize::from(matches!(swapped, Ok(()) | Err(Error::Unreachable { .. })));
+                swapped
             })?;
         }
-        remove_empty(&draft.spare_folders);
+        remove_empty(places, &draft.spare_folders);
         draft.index.save(journal)
     };
     let Err(error) = write() else {
         sweep(journal, &draft.index);
         return Ok(());
     };
-    old.pending = None;
-    match roll_back(journal, &pending, written).and_then(|()| old.save(journal)) {
+    match roll_back(journal, places, &mut old, written) {
         Ok(()) => sweep(journal, &old),
         Err(error) => tracing::warn!(%error, "the next change will finish rolling this one back"),
     }
     Err(error)
 }
 
-/// Takes back the first `written` steps as far as they were made, and clears up after all of them.
-fn roll_back(journal: &Path, pending: &Pending, written: usize) -> Result<(), Error> {
-    let Pending { writer, steps, .. } = pending;
-    for step in steps {
+/// Takes back the first `written` pending steps as far as they were made, and clears up after all of
+/// them. Those at a place that is out of reach become an entry, which the user can undo later.
+fn roll_back(
+    journal: &Path,
+    places: &Files,
+    index: &mut Index,
+    written: usize,
+) -> Result<(), Error> {
+    let Some(pending) = index.pending.take() else { return Ok(()) };
+    let Pending { writer, steps, folders, .. } = &pending;
+    for step in steps.iter().filter(|step| step.edit.place.is_own()) {
         file::remove(&writer.temporary(&step.file))?;
         if let Some(lock) = &step.edit.lock {
             file::remove(&writer.temporary(lock))?;
@@ -76,29 +87,45 @@ fn roll_back(journal: &Path, pending: &Pending, written: usize) -> Result<(), Er
             }
         }
     }
+    let mut stranded = Vec::new();
     for step in steps[..written].iter().rev() {
-        let (before, after) = Copies::new(journal).of(step)?;
-        let now = file::read(&step.file)?;
-        let restored = if now == after {
-            before
-        } else if pending.undoing {
-            // Its entry is not marked as undone, so the next undo takes out whatever is left.
-            continue;
-        } else {
-            match step.edit.revert(&before, &after, &now) {
-                Ok(reverted) => reverted.content,
-                Err(problem) => {
-                    tracing::warn!(%problem, "this file has been edited since, and stays as it is");
-                    continue;
-                }
-            }
-        };
-        if restored != now {
-            locked(journal, writer, step, || writer.swap(&step.file, &now, &restored))?;
+        match take_back(journal, places, &pending, step) {
+            Err(Error::Unreachable { .. }) => stranded.insert(0, step.clone()),
+            outcome => outcome?,
         }
     }
-    remove_empty(&pending.folders);
-    Ok(())
+    remove_empty(places, folders);
+    if let Some(target) = pending.target.filter(|_| !stranded.is_empty()) {
+        let at = index.begin("What is left of a change that was interrupted", target, false);
+        let own = folders.iter().filter(|folder| stranded.iter().any(|step| folder.holds(step)));
+        index.entries[at].folders = own.cloned().collect();
+        index.entries[at].steps = stranded;
+    }
+    index.save(journal)
+}
+
+fn take_back(journal: &Path, places: &Files, pending: &Pending, step: &Step) -> Result<(), Error> {
+    let (before, after) = Copies::new(journal).of(step)?;
+    let now = places.look(&step.edit.place, &step.file)?.content;
+    let restored = if now == after {
+        before
+    } else if pending.undoing {
+        // Its entry is not marked as undone, so the next undo takes out whatever is left.
+        return Ok(());
+    } else {
+        match step.edit.revert(&before, &after, &now) {
+            Ok(reverted) => reverted.content,
+            Err(problem) => {
+                tracing::warn!(%problem, "this file has been edited since, and stays as it is");
+                return Ok(());
+            }
+        }
+    };
+    if restored == now {
+        return Ok(());
+    }
+    let writer = &pending.writer;
+    locked(journal, writer, step, || places.swap(writer, step.spot(), &now, &restored))
 }
 
 /// Runs `write` while holding the lock of the file's own program, if it has one.
@@ -124,14 +151,9 @@ fn lock_text(journal: &Path) -> Vec<u8> {
     format!("Held by Clearway, for the journal in {}\n", journal.display()).into_bytes()
 }
 
-fn remove_empty(folders: &[PathBuf]) {
-    let mut innermost_first: Vec<_> = folders.iter().collect();
-    innermost_first.sort_by(|a, b| b.cmp(a));
-    for folder in innermost_first {
-        if let Err(error) = fs::remove_dir(folder) {
-            tracing::debug!(%error, folder = %folder.display(), "this folder stays");
-        }
-    }
+fn remove_empty(places: &Files, folders: &[Folder]) {
+    let innermost_first: BTreeSet<_> = folders.iter().map(Folder::spot).collect();
+    innermost_first.into_iter().rev().for_each(|(place, path)| places.remove_if_empty(place, path));
 }
 
 /// Deletes copies that no entry needs, and temporary files. What fails goes the next time.

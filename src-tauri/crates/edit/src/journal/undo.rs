@@ -15,9 +15,20 @@ const UNDONE_KEPT: usize = 50;
 
 impl Draft {
     pub(super) fn undo(&mut self, which: &Which) -> Result<Vec<Change>, Error> {
-        self.undoing = true;
         let mut changes = Vec::new();
         for at in self.select(which)? {
+            match self.load(at) {
+                // One stopped VM must not keep all the rest in place.
+                Err(error @ Error::Unreachable { .. })
+                    if matches!(which, Which::All | Which::Targets(_)) =>
+                {
+                    let id = self.index.entries[at].id;
+                    self.notes
+                        .push(format!("Change {id} stays until you undo it again, since {error}."));
+                    continue;
+                }
+                outcome => outcome?,
+            }
             for step in mem::take(&mut self.index.entries[at].steps).iter().rev() {
                 self.take_out(step, at)?;
             }
@@ -31,6 +42,22 @@ impl Draft {
         let surplus = self.index.entries.extract_if(.., |entry| entry.undone);
         surplus.take(undone.saturating_sub(UNDONE_KEPT)).for_each(drop);
         Ok(changes)
+    }
+
+    /// Reads an entry's files, and notes what has to restart. A guest that has gone has no files left.
+    fn load(&mut self, entry: usize) -> Result<(), Error> {
+        let Entry { steps, restarts, .. } = self.index.entries[entry].clone();
+        let mut has_files = false;
+        for step in &steps {
+            has_files |=
+                self.file(&step.file, &step.edit)?.on_disk.is_some() && !step.edit.place.is_own();
+        }
+        for restart in restarts.into_iter().filter(|restart| has_files || restart.place.is_own()) {
+            if !self.restarts.iter().any(|known| known.what == restart.what) {
+                self.restarts.push(restart);
+            }
+        }
+        Ok(())
     }
 
     /// Positions in the index, newest first.
@@ -59,7 +86,9 @@ impl Draft {
         let mut lifted = Vec::new();
         for (at, later) in self.index.entries.iter().enumerate().skip(entry + 1).rev() {
             for (position, later) in later.steps.iter().enumerate().rev() {
-                if file::resolve(&later.file).is_ok_and(|other| other == path)
+                let resolved = later.edit.place.is_own().then(|| file::resolve(&later.file).ok());
+                if later.edit.place == step.edit.place
+                    && *resolved.flatten().as_ref().unwrap_or(&later.file) == path
                     && let Some(below) = self.lift(later, &content)?
                 {
                     content = below;
@@ -72,7 +101,7 @@ impl Draft {
         let reverted = step.edit.revert(&before, &after, &content).map_err(Error::Conflict)?;
         content = reverted.content;
         self.notes.extend(reverted.replaced.iter().map(|field| {
-            format!("{field} in {} has been changed since, and stays.", step.edit.path.display())
+            format!("{field} in {} has been changed since, and stays.", step.edit.name().display())
         }));
 
         for (at, position) in lifted.into_iter().rev() {
@@ -99,8 +128,7 @@ impl Draft {
     fn release_folders(&mut self, entry: usize) {
         for folder in mem::take(&mut self.index.entries[entry].folders) {
             let mut entries = self.index.entries.iter_mut();
-            match entries.find(|heir| heir.steps.iter().any(|step| step.file.starts_with(&folder)))
-            {
+            match entries.find(|heir| heir.steps.iter().any(|step| folder.holds(step))) {
                 Some(heir) => heir.folders.push(folder),
                 None => self.spare_folders.push(folder),
             }

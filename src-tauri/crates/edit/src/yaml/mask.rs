@@ -27,7 +27,7 @@ pub(crate) fn masked(text: &str) -> Result<String, Problem> {
     }
     let (mut shown, mut done, mut cursor) = (String::new(), 0, Cursor::new(text));
     for node in document.nodes().filter(|node| matches!(node.kind(), Kind::Scalar(..))) {
-        if node.is_null() {
+        if node.is_null() || node.text() == Some("") {
             continue;
         }
         let range = cursor.range(node);

@@ -4,6 +4,7 @@ mod change;
 mod document;
 mod mask;
 mod splice;
+pub(crate) mod tree;
 
 use std::fmt;
 

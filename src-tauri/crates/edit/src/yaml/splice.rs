@@ -163,7 +163,7 @@ fn quoted(text: &str) -> usize {
     text.len()
 }
 
-fn range(node: Node<'_>) -> Range<usize> {
+pub(super) fn range(node: Node<'_>) -> Range<usize> {
     Cursor::new(node.document.text).range(node)
 }
 
@@ -178,7 +178,7 @@ pub(super) fn is_blank(node: Node<'_>) -> bool {
         if text.is_empty() || (text == "~" && !written(text)))
 }
 
-fn is_flow(collection: Node<'_>) -> bool {
+pub(super) fn is_flow(collection: Node<'_>) -> bool {
     let text = collection.document.text;
     text[Cursor::new(text).seek(collection.span().end)..].starts_with([']', '}'])
 }
@@ -190,10 +190,10 @@ fn ends_clearly(value: Node<'_>) -> bool {
     }
 }
 
-fn line_start(text: &str, offset: usize) -> usize {
+pub(super) fn line_start(text: &str, offset: usize) -> usize {
     text[..offset].rfind(['\r', '\n']).map_or(0, |at| at + 1)
 }
 
-fn end_of_line(text: &str, offset: usize) -> usize {
+pub(super) fn end_of_line(text: &str, offset: usize) -> usize {
     text[offset..].find(['\r', '\n']).map_or(text.len(), |at| offset + at)
 }

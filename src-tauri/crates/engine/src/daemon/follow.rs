@@ -15,7 +15,8 @@ use clearway_core::status::Status;
 use clearway_core::vars::Vars;
 use clearway_edit::Plan;
 use clearway_os::watch::{Signal, Watcher};
-use clearway_targets::docker;
+use clearway_targets::runtimes::Site;
+use clearway_targets::{docker, tools};
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::time::{Instant, sleep_until};
 
@@ -49,6 +50,8 @@ pub(super) struct Follower {
     arrived: Instant,
     second_look: Option<Instant>,
     scouts: Scouts,
+    /// `None` until the first search has ended.
+    sites: Option<Vec<Site>>,
     /// Whether the computer has slept since the last observation.
     has_slept: bool,
     /// The variables that the board's routes are probed with; `None` once they are out of date.
@@ -85,6 +88,7 @@ impl Follower {
             arrived: Instant::now(),
             second_look: Some(Instant::now() + SECOND_LOOK),
             scouts: Scouts::default(),
+            sites: None,
             probed_with: None,
             recorded: HashMap::new(),
         }
@@ -127,6 +131,7 @@ impl Follower {
     async fn take_word(&mut self, word: Word) {
         match word {
             Word::Terminal(vars) => return self.probe(vars),
+            Word::Sites(sites) => return self.take_sites(sites),
             Word::Guests(addresses) if !self.relay.serve_at(&addresses, &self.seen) => return,
             Word::Guests(_) | Word::LoginShellChanged => self.probed_with = None,
         }
@@ -194,6 +199,8 @@ impl Follower {
         let mut files = engine.terminal.startup_files();
         files.extend(shell.edits.iter().map(|edit| edit.path.clone()));
         files.extend(seen.kubeconfig.files.iter().chain(&seen.memory().kubeconfigs).cloned());
+        let kept = tools::ALL.iter().filter(|tool| seen.keeps(tool.target));
+        files.extend(kept.map(|tool| tool.path(&seen.user)).filter(|path| path.is_absolute()));
         files.push(docker::contexts_folder(&seen.vars, &engine.paths.home));
         files.push(engine.paths.settings.clone());
         self.watcher.watch_files(files);
@@ -212,24 +219,45 @@ impl Follower {
         } else if self.relay.port() != Some(seen.settings().relay.port) {
             return;
         }
-        for plan in [engine.relay_plan(), shell].into_iter().filter(|plan| seen.keeps(plan.target))
-        {
-            if self.upkeep.keep(engine, seen, plan).await {
-                self.debounce.ring(self.started.elapsed());
+        let own = seen.bundle_plan().into_iter().chain([engine.relay_plan(), shell]);
+        let own = own.filter(|plan| seen.keeps(plan.target)).map(|plan| (plan.target, Ok(plan)));
+        for (target, plan) in own.chain(seen.tool_plans()) {
+            match plan {
+                Ok(plan) => {
+                    if self.upkeep.keep(engine, seen, plan).await {
+                        self.debounce.ring(self.started.elapsed());
+                    }
+                }
+                Err(problem) => self.upkeep.note_failure(target, Some(problem)),
             }
         }
     }
 
     fn ask_around(&mut self) {
         self.scouts.ask_terminal(&self.engine, &self.seen);
+        if self.probed_with.is_none() || !self.scouts.is_finding_sites() {
+            self.scouts.find_sites(&self.engine, &self.seen);
+        }
+    }
+
+    fn take_sites(&mut self, sites: Vec<Site>) {
+        let (engine, seen) = (&self.engine, &self.seen);
+        let is_new = self.sites.as_ref() != Some(&sites);
         let may_need_us =
             |route: &Route| route.kind == RouteKind::Registry && route.state != State::Ok;
-        if let Some(port) = self.relay.port()
-            && self.seen.network.local_links().next().is_some()
-            && (self.probed_with.is_none() || self.board.routes().any(may_need_us))
-        {
-            self.scouts.ask_guests(&self.engine, &self.seen, port);
+        if let Some(port) = self.relay.port() {
+            self.scouts.keep_engines(engine, seen, &sites);
+            if seen.network.local_links().next().is_some()
+                && (is_new || self.board.routes().any(may_need_us))
+            {
+                self.scouts.ask_guests(engine, seen, &sites, port);
+            }
         }
+        if let Some(vars) = self.probed_with.as_ref().filter(|_| is_new) {
+            let scene = engine.scene(seen, vars, Instant::now() + engine.timeout);
+            self.board.replace_kind(RouteKind::Registry, engine.probes(seen, vars, &sites), &scene);
+        }
+        self.sites = Some(sites);
     }
 
     async fn leave(&mut self, place: String) {
@@ -241,7 +269,8 @@ impl Follower {
     }
 
     fn probe(&mut self, vars: Vars) {
-        let probes = self.engine.probes(&self.seen, &vars);
+        let probes =
+            self.engine.probes(&self.seen, &vars, self.sites.as_deref().unwrap_or_default());
         let is_retry = self.probed_with.as_ref().is_some_and(|old| *old == vars);
         let patience = self.engine.timeout * if is_retry { RETRY_PATIENCE } else { 1 };
         let scene = self.engine.scene(&self.seen, &vars, Instant::now() + patience);
@@ -292,7 +321,8 @@ impl Follower {
         let seen = &self.seen;
         let mut status = seen.summary().with_relay(self.relay.state());
         status.problems.extend(self.upkeep.problems());
-        status.checking = self.probed_with.is_none() || self.board.is_checking();
+        status.checking =
+            self.probed_with.is_none() || self.sites.is_none() || self.board.is_checking();
         if !status.first_run && !seen.is_off() && !seen.memory().places.contains(&status.network) {
             let (system, profiles) = (seen.detected.system(), &seen.settings().profiles);
             status.suggestion = for_new_network(&seen.network, &system, profiles);

@@ -95,8 +95,13 @@ impl RelayKeeper {
     /// Only a link with no gateway can be a VM's, whatever the settings name.
     fn admit(&mut self, seen: &Observation) {
         let Some((relay, _)) = &mut self.running else { return };
-        let named =
-            |name| self.needed.contains(name) || seen.settings().relay.interfaces.contains(name);
+        let named = |name| {
+            let (settings, given) = (&seen.settings().relay.interfaces, &seen.memory().relay_links);
+            self.needed.contains(name)
+                || settings.contains(name)
+                || given.contains(name)
+                || seen.container_link().as_ref() == Some(name)
+        };
         let links: Vec<_> =
             seen.network.local_links().filter(|link| named(&link.name)).cloned().collect();
         self.problems.extend(relay.admit(&links).into_iter().map(Problem::new));

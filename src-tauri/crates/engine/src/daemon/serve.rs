@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use clearway_core::form::{FieldError, Preferences, RuleForm, user_route};
 use clearway_core::status::Mode;
+use clearway_core::view::Fact;
 use clearway_edit::Which;
 use serde::Serialize;
 use serde_json::Value;
@@ -79,7 +80,7 @@ async fn answer(hub: &Hub, request: Request) -> Result<Value, Error> {
         Request::Switch { on: false } => perform(engine.plan_pick(&seen, Mode::Off)?).await,
         Request::Switch { on: true } => perform(action.remember(|memory| memory.switch_on())).await,
         Request::PlanFix { route } => {
-            offer(engine.plan_fix(&seen, &status.routes, route.as_deref())?).await
+            offer(engine.plan_fix(&seen, &status.routes, route.as_deref()).await?).await
         }
         Request::PlanUndo { change } => {
             offer(engine.plan_undo(&seen, change.map_or(Which::All, Which::Id))?).await
@@ -94,6 +95,9 @@ async fn answer(hub: &Hub, request: Request) -> Result<Value, Error> {
         }
         Request::RemoveRoute { name } => {
             perform(action.configure(move |s| s.routes.retain(|route| route.name != name))).await
+        }
+        Request::TestContainer { route } => {
+            Ok(json(engine.container_routes(&seen, Some(&route)).await))
         }
         Request::Mute { route, muted } => {
             perform(action.configure(move |settings| settings.probes.mute(&route, muted))).await
@@ -125,6 +129,13 @@ async fn answer(hub: &Hub, request: Request) -> Result<Value, Error> {
         Request::Tools => engine.tools(&seen).await.map(json),
         Request::PlanTarget { target, on } => {
             offer(engine.plan_target(&seen, target, on).await?).await
+        }
+        Request::Roots => {
+            let roots = seen.memory().roots.iter();
+            Ok(json(roots.map(|root| Fact::new(&root.name, &root.fingerprint)).collect::<Vec<_>>()))
+        }
+        Request::PlanTrust { path } => {
+            offer(engine.plan_trust(&seen, path.as_deref().map(Path::new)).await?).await
         }
         Request::Preferences => {
             Ok(json(Preferences::of(seen.settings(), engine.starts_at_login())))

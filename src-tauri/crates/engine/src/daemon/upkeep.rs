@@ -1,6 +1,7 @@
 //! Writes the targets that are switched on, unless something else keeps writing them back.
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 
 use clearway_core::pace::Overwrites;
 use clearway_core::problem::Problem;
@@ -42,12 +43,40 @@ impl Upkeep {
     pub(super) async fn keep(&mut self, engine: &Engine, seen: &Observation, plan: Plan) -> bool {
         let target = plan.target;
         let outcome = self.write(engine, seen, plan).await;
-        let failure = outcome
-            .as_ref()
-            .err()
+        self.note_failure(target, outcome.as_ref().err());
+        outcome.unwrap_or(false)
+    }
+
+    pub(super) fn note_failure(&mut self, target: Target, error: Option<impl Display>) {
+        let failure = error
             .map(|error| Problem::new(format!("`{}` is not up to date: {error}", target.id())));
         self.targets.entry(target).or_default().failure = failure;
-        outcome.unwrap_or(false)
+    }
+
+    /// Gives guests' engines the relay from their next start. Only a restart that the user agrees to brings that forward.
+    pub(super) async fn keep_engines(
+        engine: &Engine,
+        seen: &Observation,
+        plans: Vec<(Plan, Option<String>)>,
+    ) {
+        for (plan, link) in plans {
+            let basis = seen.stored.clone();
+            let kept = engine.blocking(move |engine| {
+                if engine.journal.preview(&plan)?.files.is_empty() {
+                    return Ok(());
+                }
+                let _turn = engine.store.take_turn()?;
+                let now = engine.store.read();
+                if (&now.settings, &now.memory.mode, &now.memory.paused)
+                    == (&basis.settings, &basis.memory.mode, &basis.memory.paused)
+                {
+                    engine.store.remember(|memory| memory.relay_links.extend(link))?;
+                    engine.journal.apply(&plan, Origin::Automatic)?;
+                }
+                Ok(())
+            });
+            kept.await.unwrap_or_else(|error| tracing::warn!("{error}"));
+        }
     }
 
     /// Takes the relay's login files out once it is switched off.
@@ -82,9 +111,13 @@ impl Upkeep {
     ) -> Result<bool, Error> {
         let (target, shown) = (plan.target, plan.clone());
         let kept = self.targets.entry(target).or_default();
-        if engine.blocking(move |engine| Ok(engine.journal.preview(&shown)?)).await?.is_empty() {
+        let outlook = engine.blocking(move |engine| Ok(engine.journal.preview(&shown)?)).await?;
+        if outlook.files.is_empty() {
             kept.held = Some(plan);
             return Ok(false);
+        }
+        if outlook.needs_root {
+            return Err(Error::NeedsRoot);
         }
         let overwritten = kept.held.take().is_some_and(|held| held == plan);
         let contested = overwritten && kept.overwrites.is_one_too_many(self.started.elapsed());

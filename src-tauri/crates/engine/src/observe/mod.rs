@@ -5,7 +5,7 @@ mod reach;
 mod terminal;
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::PoisonError;
 use std::time::Duration;
 
@@ -15,13 +15,14 @@ use clearway_core::endpoint::Endpoint;
 use clearway_core::memory::Memory;
 use clearway_core::network::Network;
 use clearway_core::problem::Problem;
+use clearway_core::settings::Target;
 use clearway_core::shell::unshadowed;
 use clearway_core::system::{Detected, Found, Source};
 use clearway_core::vars::Vars;
 use clearway_os::process::{self, Process};
 use clearway_os::{env, network, proxy};
 use clearway_probe::kube::server_url;
-use clearway_targets::docker;
+use clearway_targets::User;
 use clearway_targets::kubeconfig::{self, Kubeconfig};
 use tokio::time::timeout;
 
@@ -29,7 +30,7 @@ pub use self::observation::Observation;
 pub(crate) use self::reach::Reach;
 pub(crate) use self::terminal::Terminal;
 use crate::Engine;
-use crate::engine::Face;
+use crate::engine::{Face, places};
 use crate::store::Stored;
 
 /// The names under which Rancher Desktop runs.
@@ -52,7 +53,7 @@ pub struct Facts {
     pub(crate) login_shell_problem: Option<Problem>,
     /// The variables that say where the user's tools and their files are.
     pub(crate) vars: Vars,
-    pub(crate) engines: Vec<docker::Engine>,
+    pub(crate) user: User,
     pub(crate) rancher_desktop: Option<Process>,
     pub(crate) curl: Dialect,
     /// The profiles' users whose password a proxy has rejected.
@@ -114,6 +115,15 @@ impl Engine {
             let wanted = worth_reaching(&stored.settings.profiles, &network);
             (self.reach.of(&wanted, &network, for_reach).await, network)
         };
+        // Or the `system` profile would follow our own output.
+        let unwritten = |store: &Path, now: String| match self.journal.without(
+            Target::System,
+            store,
+            Some(now.clone().into_bytes()),
+        ) {
+            Ok(own) => String::from_utf8_lossy(&own.unwrap_or_default()).into_owned(),
+            Err(_) => now,
+        };
         let ((reached, network), login_shell, mut found, curl) = tokio::join!(
             whereabouts,
             async {
@@ -121,7 +131,7 @@ impl Engine {
                     .await
                     .ok()
             },
-            proxy::stores(&self.paths, &self.vars),
+            proxy::stores(&self.paths, &self.vars, &unwritten),
             self.terminal.curl(),
         );
         let inherited = unshadowed(&self.vars);
@@ -135,6 +145,7 @@ impl Engine {
 
         let login_shell = login_shell.unwrap_or(inherited);
         let vars = if self.face == Face::Command { &self.vars } else { &login_shell }.clone();
+        self.stores.use_vars(&vars);
         let kubeconfig = kubeconfig::load(&vars, &self.paths.home);
         let users = stored.settings.profiles.iter().filter_map(|profile| profile.user.clone());
         self.dialer.prove_passwords_on(stored.settings.probes.web_endpoint());
@@ -143,7 +154,7 @@ impl Engine {
             relay_pid_file: crate::relay::pid_file(&self.paths),
             servers: self.servers(&kubeconfig, &login_shell, &stored.memory),
             kubeconfig,
-            engines: docker::engines(&stored.settings.vms, &vars, &self.paths.home),
+            user: User { places: places(&self.paths), vars: vars.clone() },
             rancher_desktop: process::find(&RANCHER_DESKTOP).into_iter().next(),
             detected: Detected::new(found).without_relay(stored.settings.relay.port),
             network,

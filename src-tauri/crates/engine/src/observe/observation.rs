@@ -35,7 +35,9 @@ impl Observation {
         let routes = settings.routes.iter().filter_map(|route| Endpoint::of(&route.url));
         let servers = facts.servers.iter().cloned().chain(routes);
         let servers: Vec<_> = servers.chain([settings.probes.web_endpoint()]).collect();
+        let bundle = clearway_targets::trust::bundle_path(&facts.user.places);
         let circumstances = Circumstances {
+            ca_bundle: (!memory.roots.is_empty() && memory.mode != Mode::Off).then_some(&bundle),
             profile: &choice.profile,
             system: &facts.detected.system(),
             network: &facts.network,
@@ -64,7 +66,7 @@ impl Observation {
         let (a, b) = (&self.facts, &other.facts);
         (&self.choice, &self.handout) == (&other.choice, &other.handout)
             && (&a.network, &a.detected, a.settings()) == (&b.network, &b.detected, b.settings())
-            && (&a.kubeconfig, &a.engines) == (&b.kubeconfig, &b.engines)
+            && a.kubeconfig == b.kubeconfig
             && (&a.rancher_desktop, &a.rejected) == (&b.rancher_desktop, &b.rejected)
     }
 
@@ -117,7 +119,9 @@ impl Observation {
 
     /// Whether Clearway keeps this target up to date at present.
     pub(crate) fn keeps(&self, target: Target) -> bool {
-        !self.is_off() && self.settings().is_on(target) && !self.memory().paused.contains(&target)
+        let is_on = self.settings().is_on(target)
+            || target == Target::Trust && !self.memory().roots.is_empty();
+        !self.is_off() && is_on && !self.memory().paused.contains(&target)
     }
 
     pub(crate) fn is_at_work(&self) -> bool {
@@ -135,7 +139,7 @@ impl Observation {
     fn problems(&self) -> Vec<Problem> {
         let paused = self.memory().paused.iter().map(|target| {
             Problem::new(format!(
-                "`{}` is paused, since something else keeps overwriting it; `clearway apply` resumes",
+                "`{}` is paused, since something else keeps overwriting it or its change did not hold; `clearway apply` resumes",
                 target.id()
             ))
         });

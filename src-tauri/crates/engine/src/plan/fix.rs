@@ -1,6 +1,7 @@
 //! One-off edits, which switch no target on.
 
 use clearway_core::fixing::Fixing;
+use clearway_core::guest::Mend;
 use clearway_core::proxy_url::ProxyUrl;
 use clearway_core::route::{Remedy, Route, State};
 use clearway_core::settings::Target;
@@ -14,7 +15,7 @@ use crate::{Action, Engine, Error, Observation};
 
 impl Engine {
     /// Plans the best fix of the routes that `wanted` names by id or name, or of all that are not muted.
-    pub fn plan_fix(
+    pub async fn plan_fix(
         &self,
         seen: &Observation,
         routes: &[Route],
@@ -31,8 +32,11 @@ impl Engine {
         if let Some(plan) = kubeconfig_plan(seen, &fixing.repoints)? {
             action = action.then(Step::Apply(plan, Origin::User));
         }
+        let fixed = seen.supposing(|stored| fixing.remember(&mut stored.memory));
+        if !fixing.roots.is_empty() {
+            action = self.with_roots(action, &fixed, &fixing.roots);
+        }
         if fixing.shell {
-            let fixed = seen.supposing(|stored| fixing.remember(&mut stored.memory));
             let mut plan = self.shell_plan(&fixed);
             plan.title.clone_from(&action.title);
             let lasts = (!seen.keeps(Target::Shell)).then_some(
@@ -41,11 +45,27 @@ impl Engine {
             action = self.with_relay(action, &fixed, Origin::User);
             action = self
                 .with_shell(action, &fixed, plan, Origin::User)
-                .remember(move |memory| fixing.remember(memory))
                 .noting(lasts)
                 .noting(routes.iter().filter_map(restart));
         }
-        Ok(action)
+        if !fixing.mends.is_empty() {
+            let sites = self.find_sites(seen).await;
+            let mut mendings = Vec::new();
+            for (route, mend) in &fixing.mends {
+                let (site, engine) = seen.engine_of(&sites, route).ok_or(Error::Expired)?;
+                // The engine may have had its proxy by the leak.
+                let own = seen
+                    .proxy_mendings(std::slice::from_ref(site))
+                    .into_iter()
+                    .filter(|_| *mend == Mend::Leak);
+                mendings.extend([(site, engine, mend.clone())].into_iter().chain(own));
+            }
+            action = self.with_mendings(action, &fixed, mendings, true);
+        }
+        match action.shortfall() {
+            Some(problem) if action.steps.is_empty() => Err(problem.into()),
+            _ => Ok(action.remember(move |memory| fixing.remember(memory))),
+        }
     }
 
     /// Plans to point a local cluster at 127.0.0.1. Without `verify`, any cluster, and on the user's word.

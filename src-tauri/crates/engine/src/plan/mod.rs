@@ -1,15 +1,18 @@
 //! Turns what the user asks for into an [`Action`]. Nothing here writes.
 
+mod engines;
 mod fix;
 mod setup;
 mod switch;
+mod tools;
+mod trust;
 mod undo;
 
 use clearway_core::route::Remedy;
 use clearway_core::settings::Target;
 use clearway_core::vars::Vars;
 use clearway_edit::{Origin, Plan};
-use clearway_targets::{kubeconfig, session, shell};
+use clearway_targets::{kubeconfig, runtimes, session, shell};
 
 use crate::action::Step;
 use crate::engine::places;
@@ -21,6 +24,12 @@ impl Engine {
         let (places, settings) = (places(&self.paths), &seen.handout.shell);
         let mut plan = shell::plan(&places, &seen.vars, settings);
         plan.edits.extend(session::edit(&places, &self.paths.instance(), settings));
+        for guard in runtimes::ALL.iter().flat_map(|runtime| runtime.guards(&seen.user)) {
+            match guard.check() {
+                Ok(()) => plan.edits.push(guard),
+                Err(problem) => plan.notes.push(format!("A VM that a terminal starts will get its proxy for every service, since {problem}")),
+            }
+        }
         plan
     }
 
@@ -68,10 +77,10 @@ pub(crate) fn kubeconfig_plan<'a>(
     if plans.len() < 2 {
         return Ok(plans.pop());
     }
-    Ok(Some(Plan {
-        title: format!("Mend {} local clusters", plans.len()),
-        target: Target::Kubeconfig,
-        edits: plans.into_iter().flat_map(|plan| plan.edits).collect(),
-        notes: Vec::new(),
-    }))
+    let title = format!("Mend {} local clusters", plans.len());
+    Ok(Some(Plan::new(
+        title,
+        Target::Kubeconfig,
+        plans.into_iter().flat_map(|plan| plan.edits).collect(),
+    )))
 }

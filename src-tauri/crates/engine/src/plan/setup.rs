@@ -47,7 +47,7 @@ impl Engine {
             stored.memory.pick(Mode::Auto);
         });
         let action = action.configure(configure).remember(|memory| memory.pick(Mode::Auto));
-        let action = self.with_targets(action, &set_up, Origin::Automatic).await?;
+        let action = self.with_targets(action, &set_up, Origin::Automatic, true).await?;
         Ok(action.then(Step::StartAtLogin(setup.start_at_login)))
     }
 

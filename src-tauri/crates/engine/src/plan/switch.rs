@@ -1,5 +1,7 @@
 //! Picking a profile, and writing it to the targets that are switched on.
 
+use std::collections::BTreeSet;
+
 use clearway_core::choice::pickable;
 use clearway_core::route::{Route, State};
 use clearway_core::settings::Target;
@@ -8,8 +10,9 @@ use clearway_core::status::Mode;
 use clearway_edit::{Origin, Which};
 use tokio::time::Instant;
 
+use super::engines::leak_mendings;
 use super::kubeconfig_plan;
-use crate::action::Step;
+use crate::action::{Step, changes_to};
 use crate::{Action, Engine, Error, Observation, routes};
 
 impl Engine {
@@ -20,7 +23,7 @@ impl Engine {
         }
         let action = self.plan_pick(seen, mode.clone())?;
         let picked = seen.supposing(|stored| stored.memory.pick(mode));
-        self.with_targets(action, &picked, Origin::Automatic).await
+        self.with_targets(action, &picked, Origin::Automatic, false).await
     }
 
     /// Plans to bring the targets up to date, a paused one too.
@@ -34,11 +37,11 @@ impl Engine {
         let action = action.noting(
             seen.is_off().then_some("Clearway is off; `clearway use auto` switches it on."),
         );
-        self.with_targets(action, &resumed, Origin::User).await
+        self.with_targets(action, &resumed, Origin::User, true).await
     }
 
     /// Plans to switch a target on and write to it, or to switch it off and undo its changes.
-    pub(crate) async fn plan_target(
+    pub async fn plan_target(
         &self,
         seen: &Observation,
         target: Target,
@@ -54,20 +57,28 @@ impl Engine {
             stored.settings.targets = vec![target];
             stored.memory.paused.clear();
         });
-        let action = self.with_targets(Action::new(title), &only, Origin::User).await?;
+        let action = self.with_targets(Action::new(title), &only, Origin::User, true).await?;
+        if let Some(problem) = action.shortfall().filter(|problem| problem.file.is_some()) {
+            return Err(problem.into());
+        }
         Ok(action
             .configure(move |settings| settings.switch(target, true))
             .remember(move |memory| memory.paused.retain(|&paused| paused != target)))
     }
 
-    /// Adds the edits that bring each target that `seen` keeps up to date.
+    /// Adds the edits that bring each target that `seen` keeps up to date. Without `may_ask`, none that
+    /// needs a restart or root's rights.
     pub(super) async fn with_targets(
         &self,
         mut action: Action,
         seen: &Observation,
         origin: Origin,
+        may_ask: bool,
     ) -> Result<Action, Error> {
         action = self.with_relay(action, seen, origin);
+        if let Some(plan) = seen.bundle_plan() {
+            action = action.then(Step::Apply(plan, origin));
+        }
         let mut vars = seen.vars.clone();
         if seen.keeps(Target::Shell) {
             action = self.with_shell(action, seen, self.shell_plan(seen), origin);
@@ -83,6 +94,13 @@ impl Engine {
             if let Some(plan) = kubeconfig_plan(seen, failing.flat_map(Route::remedies))? {
                 action = action.then(Step::Apply(plan, origin));
             }
+        }
+        action = self.with_tools(action, seen, origin, may_ask);
+        if seen.keeps(Target::Engines) && may_ask {
+            let sites = self.find_sites(seen).await;
+            let mendings = [leak_mendings(&sites), seen.proxy_mendings(&sites)].concat();
+            action =
+                self.with_mendings(action, seen, mendings, false).noting(seen.expressible().err());
         }
         let idle = !seen.is_off() && seen.settings().targets.is_empty();
         Ok(action.noting(idle.then_some(
@@ -115,21 +133,17 @@ impl Engine {
             memory.pick(Mode::Off);
             memory.forget_fixes_to(Target::Shell);
         });
-        for target in [Target::Shell, Target::Kubeconfig, Target::Relay] {
-            let which = Which::Targets(vec![target]);
-            let Err(conflict) = self.journal.preview_undo(&which) else {
-                action = action.then(Step::Undo(which));
-                continue;
-            };
-            action = action.noting([format!("`{}` is left as it is; {conflict}", target.id())]);
-            if target == Target::Shell {
-                let mut idle = seen.clone();
-                idle.handout.shell = ShellSettings::default();
-                let mut plan = self.shell_plan(&idle);
-                plan.edits
-                    .retain(|edit| matches!(edit.action, clearway_edit::Action::Generate { .. }));
-                action = action.then(Step::Apply(plan, Origin::User));
-            }
+        let standing =
+            self.history().unwrap_or_default().into_iter().filter(|change| !change.undone);
+        let changed: BTreeSet<_> =
+            standing.map(|change| change.target).chain([Target::Shell]).collect();
+        action = changed.into_iter().map(Step::Withdraw).fold(action, Action::then);
+        if self.journal.preview_undo(&changes_to(Target::Shell)).is_err() {
+            let mut idle = seen.clone();
+            idle.handout.shell = ShellSettings::default();
+            let mut plan = self.shell_plan(&idle);
+            plan.edits.retain(|edit| matches!(edit.action, clearway_edit::Action::Generate { .. }));
+            action = action.then(Step::Apply(plan, Origin::User));
         }
         action
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use clearway_core::settings::Target;
-use clearway_edit::Which;
+use clearway_edit::{Origin, Which};
 
 use crate::action::Step;
 use crate::{Action, Engine, Error, Observation};
@@ -24,19 +24,31 @@ impl Engine {
             (Which::Last, Some(last)) => Which::Id(last.id),
             (which, _) => which,
         };
-        let title = self.journal.preview_undo(&which)?.title;
-        if changes.is_empty() {
-            return Ok(Action::new(title));
+        let title = match (&changes[..], &which) {
+            ([], Which::Id(id)) => return Err(clearway_edit::Error::NoSuchChange(*id).into()),
+            ([], _) => return Ok(Action::new("Nothing to undo")),
+            ([change], _) => format!("Undo change {}: {}", change.id, change.title),
+            (changes, _) => format!("Undo {} changes", changes.len()),
+        };
+        let targets: Vec<_> = changes.iter().map(|change| change.target).collect();
+        let distrusts = targets.contains(&Target::Trust) && which != Which::All;
+        let mut action = Action::new(title).then(Step::Undo(which)).switching_off(seen, targets);
+        // A tool that is left pointing at a bundle which has gone trusts nothing at all.
+        if distrusts {
+            let after = seen.supposing(|stored| stored.memory.roots.clear());
+            action = self.with_tools(action, &after, Origin::User, true);
+            if self.journal.is_intact(Target::Shell)?.is_some() {
+                action = action.then(Step::Apply(self.shell_plan(&after), Origin::User));
+            }
         }
-        let targets = changes.iter().map(|change| change.target).collect();
-        Ok(Action::new(title).then(Step::Undo(which)).switching_off(seen, targets))
+        Ok(action)
     }
 
     pub(crate) fn plan_removal(&self, seen: &Observation) -> Result<Action, Error> {
         seen.check_settings()?;
         Ok(Action::new("Remove everything Clearway changed")
             .then(Step::Undo(Which::All))
-            .switching_off(seen, [Target::TOOLS, &[Target::Relay]].concat())
+            .switching_off(seen, Target::ALL.to_vec())
             .then(Step::StartAtLogin(false))
             .noting([
                 "Your profiles and their passwords stay, for when you set Clearway up again.",

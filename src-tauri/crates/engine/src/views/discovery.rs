@@ -5,7 +5,7 @@ use clearway_core::proposal::first_profiles;
 use clearway_core::secret::mask_value;
 use clearway_core::settings::Target;
 use clearway_core::system::{ProxyRow, Source};
-use clearway_core::view::{Discovery, Fact};
+use clearway_core::view::{Discovery, Fact, Tool, ToolState};
 use tokio::time::Instant;
 
 use crate::{Engine, Error, Observation};
@@ -13,29 +13,35 @@ use crate::{Engine, Error, Observation};
 impl Engine {
     pub(crate) async fn discover(&self, seen: &Observation) -> Result<Discovery, Error> {
         let scene = self.scene(seen, &seen.vars, Instant::now() + self.timeout / 2);
-        let (tools, sign_in) = tokio::join!(self.tools(seen), scene.meets_a_sign_in());
+        let (sites, sign_in) =
+            tokio::join!(self.find_sites_within(seen, self.timeout), scene.meets_a_sign_in());
+        let tools = self.tools_with(seen, &sites).await?;
         let cluster = |context: &clearway_targets::kubeconfig::Context| {
             let server = &seen.kubeconfig.cluster(&context.cluster)?.server;
             Some(Fact::new(&context.name, mask_value(server)))
         };
         let warnings = seen.warnings().into_iter().chain(seen.kubeconfig.problems.clone());
-        let proposal = self.proposal(seen);
+        let proposal = self.proposal(seen, &tools);
         let has_account = proposal.profiles.iter().any(|profile| !profile.user.is_empty());
         Ok(Discovery {
             network: seen.network.place(),
             vpns: seen.network.vpns().map(|vpn| vpn.name.clone()).collect(),
             proxies: proxies(seen.detected.proxies()),
             clusters: seen.kubeconfig.contexts.iter().filter_map(cluster).collect(),
-            engines: seen.engines.iter().map(|one| Fact::new(&one.name, &one.access)).collect(),
+            engines: tools
+                .iter()
+                .filter(|tool| tool.target == Target::Engines)
+                .flat_map(|tool| tool.holds.clone())
+                .collect(),
             warnings: warnings.map(|warning| warning.to_string()).collect(),
             sign_in: sign_in && !has_account,
-            tools: tools?,
+            tools,
             proposal,
         })
     }
 
     /// Run again, the wizard starts from what is set up.
-    fn proposal(&self, seen: &Observation) -> Setup {
+    fn proposal(&self, seen: &Observation, tools: &[Tool]) -> Setup {
         let settings = seen.settings();
         let is_new = settings.targets.is_empty();
         let profiles = match settings.profiles.is_empty() {
@@ -44,11 +50,23 @@ impl Engine {
         };
         Setup {
             profiles: profiles.iter().map(ProfileForm::of).collect(),
-            targets: if is_new { Target::TOOLS.to_vec() } else { settings.targets.clone() },
+            targets: if is_new {
+                tools.iter().filter(|tool| is_needed(tool, seen)).map(|tool| tool.target).collect()
+            } else {
+                settings.targets.clone()
+            },
             start_at_login: is_new || self.starts_at_login(),
             relay: is_new || settings.relay.enabled,
         }
     }
+}
+
+/// A tool that follows a terminal's variables needs no setting of its own, unless it has a wrong one.
+fn is_needed(tool: &Tool, seen: &Observation) -> bool {
+    let Some(own) = clearway_targets::tools::Tool::of(tool.target) else { return tool.installed };
+    let is_in_use = || own.path(&seen.user).parent().is_some_and(std::path::Path::exists);
+    let is_wide = matches!(tool.target, Target::DockerClient | Target::Apt);
+    !is_wide && (tool.state == ToolState::Stale || !own.reads_variables && is_in_use())
 }
 
 /// Each source's addresses once. What the engine inherited is news only where no source explains it.

@@ -3,44 +3,96 @@
 use clearway_core::secret::mask_value;
 use clearway_core::settings::Target;
 use clearway_core::view::{Fact, Tool, ToolState};
+use clearway_os::process::which;
+use clearway_targets::runtimes::Site;
+use clearway_targets::tools;
 
 use crate::{Engine, Error, Observation};
 
 impl Engine {
-    pub(crate) async fn tools(&self, seen: &Observation) -> Result<Vec<Tool>, Error> {
-        let terminal = self.terminal.hooked().await.unwrap_or_default();
+    pub async fn tools(&self, seen: &Observation) -> Result<Vec<Tool>, Error> {
+        match self.known_sites() {
+            Some(sites) => self.tools_with(seen, &sites).await,
+            None => self.tools_with(seen, &self.find_sites(seen).await).await,
+        }
+    }
+
+    /// The tools that have a proxy of their own which is not this network's, each with that proxy.
+    pub fn stale_tools(&self, seen: &Observation) -> Vec<(&'static tools::Tool, String)> {
+        let mut current = seen.handout.upstream.proxies();
+        current.extend(seen.handout.relay.clone());
+        let unmanaged = tools::ALL.iter().filter(|tool| !seen.settings().is_on(tool.target));
+        unmanaged.filter_map(|tool| Some((tool, tool.stale(&seen.user, &current)?))).collect()
+    }
+
+    pub(super) async fn tools_with(
+        &self,
+        seen: &Observation,
+        sites: &[Site],
+    ) -> Result<Vec<Tool>, Error> {
+        let (terminal, engines) =
+            tokio::join!(self.terminal.hooked(), self.engine_facts(seen, sites));
+        let terminal = terminal.unwrap_or_default();
         let variables = terminal.proxies().chain(terminal.bypass_lists());
         let mut variables: Vec<_> =
-            variables.map(|(name, value)| (name, mask_value(value))).collect();
-        variables.dedup_by(|a, b| a.0.eq_ignore_ascii_case(b.0) && a.1 == b.1);
+            variables.map(|(name, value)| Fact::new(name, mask_value(value))).collect();
+        variables.dedup_by(|a, b| a.label.eq_ignore_ascii_case(&b.label) && a.value == b.value);
         let local = seen.kubeconfig.clusters.iter().filter(|cluster| seen.is_local(cluster));
+        let local = local.map(|cluster| Fact::new(&cluster.name, mask_value(&cluster.server)));
 
+        let stale = self.stale_tools(seen);
         let tool = |target, title: &str, description: &str, holds| {
             let state = match self.journal.is_intact(target)? {
                 _ if seen.memory().paused.contains(&target) => ToolState::Paused,
+                _ if stale.iter().any(|(tool, _)| tool.target == target) => ToolState::Stale,
                 None => ToolState::Untouched,
                 Some(true) => ToolState::Current,
                 Some(false) => ToolState::Changed,
             };
-            let on = seen.settings().targets.contains(&target) && state != ToolState::Paused;
+            let on = seen.settings().is_on(target) && state != ToolState::Paused;
             let (title, description) = (title.to_owned(), description.to_owned());
-            Ok::<_, Error>(Tool { target, title, description, on, state, holds })
+            Ok::<_, Error>(Tool {
+                target,
+                title,
+                description,
+                on,
+                state,
+                holds,
+                installed: true,
+                problem: None,
+            })
         };
-        Ok(vec![
+        let mut all = vec![
             tool(
                 Target::Shell,
                 "Terminals",
                 "Sets the proxy variables in bash, zsh and fish. Open terminals follow at their next prompt.",
-                variables.iter().map(|(name, value)| Fact::new(name, value)).collect(),
+                variables,
             )?,
             tool(
                 Target::Kubeconfig,
                 "Local clusters",
                 "Points a cluster on this computer at localhost when a VPN or proxy cuts it off.",
-                local
-                    .map(|cluster| Fact::new(&cluster.name, mask_value(&cluster.server)))
-                    .collect(),
+                local.collect(),
             )?,
-        ])
+            Tool {
+                installed: !sites.is_empty(),
+                ..tool(
+                    Target::Engines,
+                    "Container engines",
+                    "Gives the proxy to Docker, containerd and Podman, here and in VMs, and to nothing else there. Each restarts once.",
+                    engines,
+                )?
+            },
+        ];
+        for one in tools::ALL {
+            let (holds, path) = (one.holds(&seen.user), one.path(&seen.user));
+            let installed =
+                which(one.program, &seen.vars).is_some() || path.is_absolute() && path.exists();
+            let found =
+                tool(one.target, one.title, one.description, holds.clone().unwrap_or_default())?;
+            all.push(Tool { installed, problem: holds.err(), ..found });
+        }
+        Ok(all)
     }
 }

@@ -7,6 +7,8 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, UdpSocket};
 
 use clearway_core::network::Network;
 
+pub use self::platform::mtu;
+
 /// What cannot be read is left out.
 pub async fn snapshot() -> Network {
     let (resolver, wifi) = tokio::join!(platform::resolver(), platform::wifi());

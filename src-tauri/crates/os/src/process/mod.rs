@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
-use clearway_core::secret::Secret;
+use clearway_core::secret::{Secret, mask_text};
 use clearway_core::vars::Vars;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, Command};
@@ -19,6 +19,8 @@ pub use self::platform::find;
 
 /// A program that prints without end must not fill the memory.
 const MOST_OUTPUT: u64 = 8 << 20;
+/// In characters.
+const MOST_WORDS: usize = 300;
 /// How long to go on reading after the exit. A background child may hold the pipes open for ever.
 const LINGER: Duration = Duration::from_millis(100);
 
@@ -47,6 +49,44 @@ pub enum RunError {
     /// `stdout` is what it had printed by then.
     #[error("`{program}` did not finish in time")]
     TimedOut { program: String, stdout: Secret },
+}
+
+impl Output {
+    /// What it printed, or else its complaint.
+    pub fn into_answer(self) -> Result<String, String> {
+        if self.status.success() { Ok(self.stdout) } else { Err(self.complaint()) }
+    }
+
+    /// Why it has failed, in its own words.
+    pub fn complaint(&self) -> String {
+        last_words(if self.stderr.trim().is_empty() && !self.status.success() {
+            &self.stdout
+        } else {
+            &self.stderr
+        })
+    }
+}
+
+/// The last two lines, which is where programs give a cause and their advice.
+pub(crate) fn last_words(printed: &str) -> String {
+    let lines: Vec<_> = printed.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
+    let words: String = mask_text(&lines[lines.len().saturating_sub(2)..].join(" "))
+        .chars()
+        .take(MOST_WORDS)
+        .collect();
+    if words.is_empty() { "it printed nothing".to_owned() } else { words }
+}
+
+/// Windows's own programs, such as `wsl.exe`, print UTF-16 with no byte order mark.
+fn decode(bytes: &[u8]) -> String {
+    let (pairs, odd) = bytes.as_chunks();
+    let is_wide =
+        matches!(bytes, [0xff, 0xfe, ..] | [1..=255, 0, 1..=255, 0, ..] | [.., b'\r', 0, b'\n', 0]);
+    if !is_wide || !odd.is_empty() {
+        return String::from_utf8_lossy(bytes).into_owned();
+    }
+    let units: Vec<_> = pairs.iter().copied().map(u16::from_le_bytes).collect();
+    String::from_utf16_lossy(&units).trim_start_matches('\u{feff}').to_owned()
 }
 
 /// Where a program is, by the PATH in `vars`.
@@ -92,8 +132,7 @@ pub(crate) async fn run_in(
 
     let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
     let status = timeout_at(deadline, family.converse(input, &mut stdout, &mut stderr)).await;
-    let [stdout, stderr] =
-        [stdout, stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    let [stdout, stderr] = [stdout, stderr].map(|bytes| decode(&bytes));
     match status {
         Ok(status) => Ok(Output { status: status.map_err(failed)?, stdout, stderr }),
         Err(_) => Err(RunError::TimedOut { program, stdout: Secret::new(stdout) }),

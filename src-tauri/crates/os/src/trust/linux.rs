@@ -29,6 +29,14 @@ pub(super) fn roots(client: TrustOf, vars: &Vars) -> Vec<CertificateDer<'static>
         },
         TrustOf::Node => node(vars),
     };
+    load(&files)
+}
+
+pub(super) fn public_roots() -> Vec<CertificateDer<'static>> {
+    load(&list_folder(Path::new(MOZILLA)))
+}
+
+fn load(files: &[PathBuf]) -> Vec<CertificateDer<'static>> {
     let load = |file: &PathBuf| rustls_native_certs::load_certs_from_paths(Some(file), None).certs;
     files.iter().filter(|file| file.is_file()).flat_map(load).collect()
 }

@@ -20,3 +20,8 @@ pub fn roots(client: TrustOf, vars: &Vars) -> Vec<CertificateDer<'static>> {
     roots.dedup();
     roots
 }
+
+/// The roots that came with the OS, where it keeps those apart from the ones that were added.
+pub fn public_roots() -> Vec<CertificateDer<'static>> {
+    platform::public_roots()
+}

@@ -54,12 +54,12 @@ impl Watcher {
         let files = FileWatch::start(&bells.files, &mut tasks);
 
         // A store also holds unrelated settings: dconf is rewritten whenever a window is resized.
-        let mut known = proxy::stores(&paths, &vars).await;
+        let mut known = proxy::stores(&paths, &vars, &|_, held| held).await;
         let (touched, changed) = (bells.stores.clone(), proxy.clone());
         tasks.spawn(async move {
             loop {
                 touched.notified().await;
-                let now = proxy::stores(&paths, &vars).await;
+                let now = proxy::stores(&paths, &vars, &|_, held| held).await;
                 if now != known {
                     known = now;
                     changed.notify_one();

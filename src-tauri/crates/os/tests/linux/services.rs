@@ -81,7 +81,7 @@ fn reads_network_managers_pac_files_and_wifi() {
         bus.emit_signal(None::<&str>, "/s2", settings, "Updated", &()).await.unwrap();
         hears(&mut watcher, Signal::Proxy, "a connection's update").await;
 
-        let detected = Detected::new(proxy::stores(&paths, &env::current()).await);
+        let detected = Detected::new(proxy::stores(&paths, &env::current(), &|_, held| held).await);
         assert_eq!(detected.system().upstream.to_string(), "PAC http://corp.test/a.pac");
         assert_eq!(detected.proxies()[1].url, "wpad");
         assert_eq!(network::snapshot().await.wifi.as_deref(), Some("Corp Guest"));

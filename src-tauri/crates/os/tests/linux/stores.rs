@@ -14,7 +14,7 @@ async fn detect(paths: &Paths, desktop: &str) -> Detected {
     let mut vars = env::current();
     vars.set("XDG_CURRENT_DESKTOP", desktop);
     vars.unset("XDG_RUNTIME_DIR");
-    Detected::new(proxy::stores(paths, &vars).await)
+    Detected::new(proxy::stores(paths, &vars, &|_, held| held).await)
 }
 
 #[test]

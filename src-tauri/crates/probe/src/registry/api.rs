@@ -1,10 +1,9 @@
-//! Asks a Docker engine's API, over its socket or from a shell beside it.
+//! Asks a Docker engine's API, where this computer reaches that by itself.
 
 use std::io;
 use std::path::Path;
 
-use clearway_core::vars::Vars;
-use clearway_os::process::{self, RunError};
+use clearway_os::process::RunError;
 use clearway_targets::docker::Access;
 use reqwest::{Certificate, Client, ClientBuilder, Identity};
 use serde_json::Value;
@@ -25,23 +24,21 @@ pub(crate) enum ApiError {
     Certificates(#[from] io::Error),
     #[error("{0}")]
     Run(RunError),
+    #[error("{0}")]
+    Refused(String),
     #[error("no engine answers there ({0})")]
     NoEngine(String),
     #[error("Clearway cannot reach an engine at {0}")]
     Unsupported(String),
 }
 
-pub(crate) async fn get(
-    access: &Access,
-    path: &str,
-    vars: &Vars,
-    deadline: Instant,
-) -> Result<Reply, ApiError> {
+pub(crate) async fn get(access: &Access, path: &str, deadline: Instant) -> Result<Reply, ApiError> {
     // With no roots named, reqwest would read the system's for every request.
     let client = Client::builder().no_proxy().tls_certs_only([]);
     let (client, base) = match access {
-        Access::Exec(command) => return from_inside(command, path, vars, deadline).await,
-        Access::Unsupported(address) => return Err(ApiError::Unsupported(address.clone())),
+        Access::Exec(_) | Access::Unsupported(_) => {
+            return Err(ApiError::Unsupported(access.to_string()));
+        }
         Access::Socket(socket) => (client.unix_socket(socket.as_path()), "http://docker".into()),
         Access::Tcp { address, certificates: None } => (client, format!("http://{address}")),
         Access::Tcp { address, certificates: Some(folder) } => {
@@ -64,22 +61,10 @@ fn with_certificates(client: ClientBuilder, folder: &Path) -> Result<ClientBuild
     })
 }
 
-async fn from_inside(
-    command: &[String],
-    path: &str,
-    vars: &Vars,
-    deadline: Instant,
-) -> Result<Reply, ApiError> {
-    let argv: Vec<_> = command.iter().map(String::as_str).chain(["sh"]).collect();
-    let script = format!("path='{}'\n{}", path.replace('\'', "%27"), include_str!("ask.sh"));
-    let output = process::run(&argv, vars, script.as_bytes(), deadline).await;
-    let output = output.map_err(|error| match error {
-        RunError::TimedOut { .. } => ApiError::TimedOut,
-        other => ApiError::Run(other),
-    })?;
-    Reply::parse(&output.stdout).ok_or_else(|| {
-        ApiError::NoEngine(output.stderr.lines().last().unwrap_or("it printed nothing").to_owned())
-    })
+impl From<RunError> for ApiError {
+    fn from(error: RunError) -> Self {
+        if let RunError::TimedOut { .. } = error { Self::TimedOut } else { Self::Run(error) }
+    }
 }
 
 impl Reply {
@@ -88,7 +73,7 @@ impl Reply {
     }
 
     /// A login's banner may come first.
-    fn parse(printed: &str) -> Option<Self> {
+    pub(crate) fn parse(printed: &str) -> Option<Self> {
         let (head, body) = printed[printed.find("HTTP/1.")?..].split_once("\r\n\r\n")?;
         Some(Self::new(head.split(' ').nth(1)?.parse().ok()?, body))
     }

@@ -1,107 +1,258 @@
-//! A registry, as a Docker engine reaches it. The engine itself fetches the manifest: our own path, or a
+//! A registry, as a container engine reaches it. The engine itself makes the request: our own path, or a
 //! shell's in the same VM, proves nothing about its variables and its trust store.
 
-pub(crate) mod api;
+mod api;
+mod ask;
+mod container;
+mod inside;
+mod layers;
 
-use std::future::ready;
+use std::future::{pending, ready};
+use std::pin::pin;
+use std::sync::Arc;
 
 use clearway_core::attempt::{Attempt, Fault, Step};
-use clearway_core::diagnose::{SetBy, Trip, diagnose};
+use clearway_core::diagnose::{Evidence, Inside, SetBy, Trip, diagnose};
 use clearway_core::dialect::Dialect;
-use clearway_core::registry;
-use clearway_core::route::{Route, RouteKind};
+use clearway_core::guest::{self, Engine, EngineKind, Giving};
+use clearway_core::registry::{self, Image};
+use clearway_core::route::{Fix, Remedy, Route, RouteKind};
 use clearway_core::upstream::Way;
+use clearway_core::vars::Vars;
 use clearway_dial::{Request, Trust};
-use clearway_targets::docker::{Access, Engine};
-use tokio::time::Instant;
-use url::Url;
+use clearway_edit::Place;
+use clearway_targets::User;
+use clearway_targets::runtimes::Site;
+use futures_util::future::{OptionFuture, maybe_done};
+use tokio::time::{Instant, sleep};
 
 use self::api::ApiError;
-use crate::compare::{Alternatives, explain};
+use self::ask::Asker;
+pub use self::container::Container;
+use crate::compare::{Alternatives, HEAD_START, explain};
 use crate::{Probe, Scene};
 
-/// One route for each image.
-pub fn pulls(engine: &Engine, images: &[String]) -> Vec<Probe> {
-    let probe = |image: &String| {
-        let url = registry::url_of(image);
-        let host = url.as_ref().and_then(Url::host_str).unwrap_or(image);
-        let name = &engine.name;
-        let id = match images.first() == Some(image) {
-            true => format!("registry:{name}"),
-            false => format!("registry:{name}:{image}"),
+/// What a fix would have to work with.
+pub struct Means {
+    pub user: User,
+    pub giving: Giving,
+}
+
+/// One engine's way to one image.
+struct Pull {
+    site: Site,
+    engine: Engine,
+    name: String,
+    image: Image,
+    means: Arc<Means>,
+}
+
+/// One route for each engine and image, or one that says why nothing was tested there.
+pub fn pulls(site: &Site, images: &[String], means: &Arc<Means>) -> Vec<Probe> {
+    let instance = &site.instance;
+    let route = |engine: Option<&Engine>, name: &String| {
+        let more = if images.first() == Some(name) { String::new() } else { format!(":{name}") };
+        let host = Image::parse(name).and_then(|image| Some(image.url.host_str()?.to_owned()));
+        let client =
+            engine.map_or(instance.name.clone(), |engine| instance.title_of(engine.kind.title()));
+        let title = format!("{client} → {}", host.as_ref().unwrap_or(name));
+        Route::untested(
+            site.route_id(engine) + &more,
+            RouteKind::Registry,
+            &instance.name,
+            title,
+            Route::PENDING,
+        )
+    };
+    let hindrance = match &site.survey {
+        _ if !instance.is_running => Some("it is stopped"),
+        Err(reason) => Some(reason.as_str()),
+        Ok(survey) => survey.engines.is_empty().then_some("no container engine runs there"),
+    };
+    if let Some(reason) = hindrance {
+        return images
+            .iter()
+            .take(1)
+            .map(|name| Probe::settled(untested(route(None, name), reason)))
+            .collect();
+    }
+    let probe = |engine: &Engine, name: &String| {
+        let route = route(Some(engine), name);
+        let Some(image) = Image::parse(name) else {
+            return Probe::settled(untested(route, format!("`{name}` is not an image")));
         };
-        let title = match name.as_str() {
-            "default" => format!("Docker → {host}"),
-            _ => format!("Docker in {name} → {host}"),
+        let pull = Pull {
+            site: site.clone(),
+            engine: engine.clone(),
+            name: name.clone(),
+            image,
+            means: means.clone(),
         };
-        let route = Route::untested(id, RouteKind::Registry, name, title, Route::PENDING);
-        let Some(url) = url else {
-            return Probe::settled(untested(route, format!("`{image}` is not an image")));
-        };
-        let (access, image) = (engine.access.clone(), image.clone());
         Probe::new(route, |route, scene| async move {
-            pull(&access, &image, url, route.clone(), &scene)
+            Box::pin(pull.probe(route.clone(), &scene))
                 .await
                 .unwrap_or_else(|error| untested(route, error))
         })
     };
-    images.iter().map(probe).collect()
+    site.engines().iter().flat_map(|engine| images.iter().map(|name| probe(engine, name))).collect()
+}
+
+/// An engine's proxy variables, without credentials. `None` if it does not say.
+pub async fn variables(
+    site: &Site,
+    engine: &Engine,
+    vars: &Vars,
+    deadline: Instant,
+) -> Option<Vars> {
+    let asker = Asker { instance: &site.instance, engine, vars, deadline };
+    OptionFuture::from(site.instance.is_running.then(|| asker.variables())).await?.ok()
 }
 
 fn untested(route: Route, reason: impl std::fmt::Display) -> Route {
-    Route { summary: format!("Not tested: {reason}."), ..route }
+    Route { summary: format!("Not tested: {}.", reason.to_string().trim_end_matches('.')), ..route }
 }
 
-async fn pull(
-    access: &Access,
-    image: &str,
-    url: Url,
-    route: Route,
-    scene: &Scene,
-) -> Result<Route, ApiError> {
-    let info = api::get(access, "/info", &scene.vars, scene.deadline).await?;
-    if info.body.get("BuildahVersion").is_some() {
-        return Ok(untested(route, "Podman cannot be asked for a manifest without pulling it"));
-    }
-    if info.status != 200 {
-        return Err(ApiError::NoEngine(format!("it answers with status {}", info.status)));
-    }
-    let vars = registry::engine_vars(
-        info.text("HttpProxy"),
-        info.text("HttpsProxy"),
-        info.text("NoProxy"),
-    );
-    let trip = Trip { set_by: SetBy::Engine, ..Trip::new("Docker", Dialect::Go, &vars, url) };
-    // The comparisons ask whether a way leads to the registry at all. Trust is the engine's affair.
-    let request = Request::new(trip.url.clone(), Way::Direct, Trust::unverified());
-    let actual = async { Some(fetch(access, image, &trip, scene).await) };
-    let evidence = explain(&trip, &request, scene, actual, ready(Alternatives::default())).await;
-    Ok(diagnose(route, &trip, &evidence))
-}
+impl Pull {
+    async fn probe(&self, route: Route, scene: &Scene) -> Result<Route, ApiError> {
+        let (instance, engine) = (&self.site.instance, &self.engine);
+        let asker = Asker { instance, engine, vars: &scene.vars, deadline: scene.deadline };
+        let trip = self.trip(&asker.variables().await?, scene);
+        // The comparisons ask whether a way leads to the registry at all. Trust is the engine's affair.
+        let request = Request::new(trip.url.clone(), Way::Direct, Trust::unverified());
+        let mut unanswered = None;
+        let actual = async {
+            self.fetch(asker, &trip, scene).await.map_err(|error| unanswered = Some(error)).ok()
+        };
+        let explained = explain(&trip, &request, scene, actual, ready(Alternatives::default()));
 
-async fn fetch(access: &Access, image: &str, trip: &Trip, scene: &Scene) -> Attempt {
-    let way = trip.decision.way().unwrap_or(Way::Direct);
-    let (path, start) = (format!("/distribution/{image}/json"), Instant::now());
-    let error = match api::get(access, &path, &scene.vars, scene.deadline).await {
-        Ok(reply) if reply.status == 200 => None,
-        Ok(reply) => Some(reply.text("message").to_owned()),
-        Err(ApiError::TimedOut) => Some("timed out waiting for the manifest".to_owned()),
-        Err(error) => Some(format!("connection reset: {error}")),
-    };
-    let millis = u32::try_from(start.elapsed().as_millis()).unwrap_or(u32::MAX);
-    let mut attempt = registry::attempt(way.clone(), image, error.as_deref(), millis);
-    if let Err(failure) = &mut attempt.outcome
-        && let Fault::UnknownIssuer(certificate) = &mut failure.fault
-    {
-        // Go does not name the issuer. With no root trusted, a handshake from here does.
-        let mut look = Request::new(trip.url.clone(), way, Trust::of(Vec::new()));
-        if failure.step == Step::Tls {
-            look.proxy_trust = Trust::unverified();
+        // Only one of these two will be needed, but by then it would be too late to start it.
+        let mut inside = pin!(maybe_done(self.look_inside(&trip, scene)));
+        let proxy = trip.from_here.as_ref().and_then(Way::proxy);
+        let layers = proxy.map(|proxy| layers::denied_host(&self.image, proxy, scene));
+        let mut layers = pin!(maybe_done(OptionFuture::from(layers)));
+        let mut evidence: Evidence = tokio::select! {
+            evidence = explained => evidence,
+            never = async { tokio::join!(inside.as_mut(), layers.as_mut()); pending().await } => never,
+        };
+        unanswered.map_or(Ok(()), Err)?;
+        if evidence.actual.as_ref().is_some_and(Attempt::reached_origin) {
+            layers.as_mut().await;
+            (evidence.inside, evidence.denied_layers_host) =
+                (self.known_inside(scene), layers.take_output().flatten().flatten());
+        } else {
+            inside.as_mut().await;
+            self.add_inside(&mut evidence, inside.take_output().flatten(), scene);
         }
-        let seen = scene.attempt(&look).await;
-        if let Some(seen) = seen.failure().and_then(|failure| failure.fault.certificate()) {
-            *certificate = seen.clone();
+        Ok(self.with_possible_fixes(diagnose(route, &trip, &evidence)))
+    }
+
+    fn trip(&self, vars: &Vars, scene: &Scene) -> Trip {
+        let instance = &self.site.instance;
+        let is_in_shell =
+            self.engine.kind == EngineKind::Podman && instance.place == Some(Place::Root);
+        let trip = Trip::new(self.engine.kind.title(), Dialect::Go, vars, self.image.url.clone());
+        let host = self
+            .site
+            .survey
+            .as_ref()
+            .ok()
+            .and_then(|survey| instance.host.address(survey, &scene.network));
+        let from_here = trip.decision.way().and_then(|way| match (way, &host) {
+            // Docker Desktop shows its inner proxy, whatever lies behind that.
+            (Way::Proxy(proxy), _) if proxy.endpoint.host == "http.docker.internal" => None,
+            (Way::Proxy(proxy), Some(host)) => {
+                Some(Way::Proxy(host.seen_from_here(&proxy, scene.relay)))
+            }
+            (way, _) => Some(way),
+        });
+        Trip {
+            set_by: if is_in_shell { SetBy::EngineInShell } else { SetBy::Engine },
+            from_here,
+            ..trip
         }
     }
-    attempt
+
+    async fn fetch(
+        &self,
+        asker: Asker<'_>,
+        trip: &Trip,
+        scene: &Scene,
+    ) -> Result<Attempt, ApiError> {
+        let (way, start) = (trip.decision.way().unwrap_or(Way::Direct), Instant::now());
+        let error = match asker.fetch(&self.name, &self.image).await {
+            Err(ApiError::TimedOut) => Some("timed out waiting for the manifest".to_owned()),
+            answer => answer?,
+        };
+        let millis = u32::try_from(start.elapsed().as_millis()).unwrap_or(u32::MAX);
+        let mut attempt = registry::attempt(way, &self.name, error.as_deref(), millis);
+        if let Err(failure) = &mut attempt.outcome
+            && let (Fault::UnknownIssuer(certificate), Some(way)) =
+                (&mut failure.fault, &trip.from_here)
+        {
+            // Go does not name the issuer. With no root trusted, a handshake from here does.
+            let mut look = Request::new(trip.url.clone(), way.clone(), Trust::of(Vec::new()));
+            if failure.step == Step::Tls {
+                look.proxy_trust = Trust::unverified();
+            }
+            let seen = scene.attempt(&look).await;
+            if let Some(seen) = seen.failure().and_then(|failure| failure.fault.certificate()) {
+                *certificate = seen.clone();
+            }
+        }
+        Ok(attempt)
+    }
+
+    fn known_inside(&self, scene: &Scene) -> Option<Inside> {
+        let (survey, instance) = (self.site.survey.clone().ok()?, &self.site.instance);
+        let host = instance.host.address(&survey, &scene.network);
+        let has_own_loopback = !host.is_some_and(|host| host.is_loopback());
+        Some(Inside {
+            survey,
+            has_own_loopback,
+            is_on_a_vpn: scene.network.vpns().next().is_some(),
+            ..Inside::default()
+        })
+    }
+
+    async fn look_inside(&self, trip: &Trip, scene: &Scene) -> Option<Inside> {
+        let known = self.known_inside(scene)?;
+        let Some((place, way)) = self.site.instance.place.as_ref().zip(trip.decision.way()) else {
+            return Some(known);
+        };
+        sleep(HEAD_START).await;
+        let hop = way.proxy().map_or_else(|| trip.endpoint(), |proxy| proxy.endpoint.clone());
+        Some(inside::look(known, place, &hop, scene).await)
+    }
+
+    fn add_inside(&self, evidence: &mut Evidence, inside: Option<Inside>, scene: &Scene) {
+        // Of the proxies that work, an engine is best given the relay.
+        evidence.proxies.sort_by_key(|attempt| !scene.is_relay(&attempt.way));
+        let Some(inside) = inside else { return };
+        let relayed = evidence
+            .proxies
+            .first()
+            .filter(|attempt| scene.is_relay(&attempt.way) && attempt.found_a_server());
+        let relay = relayed.and_then(|attempt| attempt.way.proxy()).cloned();
+        let host = self.site.instance.host.address(&inside.survey, &scene.network);
+        if host.is_some_and(|host| host.link.is_none()) {
+            evidence.captured_by = None;
+        }
+        evidence.first_hop_is_local =
+            inside.address.is_some_and(|address| scene.network.is_local(address));
+        evidence.free_range = guest::free_range(&scene.network, Some(&inside.survey));
+        evidence.inside = Some(Inside { relay, ..inside });
+    }
+
+    /// A fix that this runtime does not allow becomes the step to take by hand.
+    fn with_possible_fixes(&self, mut route: Route) -> Route {
+        let Means { user, giving } = &*self.means;
+        for fix in &mut route.fixes {
+            if let Some(Remedy::Engine(mend)) = &fix.remedy
+                && let Err(advice) = self.site.plan(user, &self.engine, mend, giving)
+            {
+                *fix = Fix::advice(advice);
+            }
+        }
+        route
+    }
 }

@@ -100,12 +100,9 @@ pub fn repoint(
         .map_err(|problem| problem.in_file(file))?;
 
     let lock = Some(file.with_added_extension("lock"));
-    Ok(Plan {
-        title: format!("Point cluster {} at {}", cluster.name.escape_debug(), mask_value(server)),
-        target: Target::Kubeconfig,
-        edits: vec![Edit { path: file.clone(), lock, action: Action::Yaml { assignments } }],
-        notes: Vec::new(),
-    })
+    let title = format!("Point cluster {} at {}", cluster.name.escape_debug(), mask_value(server));
+    let edit = Edit { lock, ..Edit::new(file, Action::Yaml { assignments }) };
+    Ok(Plan::new(title, Target::Kubeconfig, vec![edit]))
 }
 
 impl Kubeconfig {

@@ -30,7 +30,15 @@ function _clearway_shadow -a lower upper state
         set -gx _CLEARWAY_SET_$key $_clearway_state
     end
 end
+function _clearway_trust -a bundle
+    for name in SSL_CERT_FILE GIT_SSL_CAINFO REQUESTS_CA_BUNDLE NODE_EXTRA_CA_CERTS _CLEARWAY_SET_CA
+        set -q $name; or set -gx $name $bundle
+    end
+end
 function _clearway_restore
+    for name in SSL_CERT_FILE GIT_SSL_CAINFO REQUESTS_CA_BUNDLE NODE_EXTRA_CA_CERTS _CLEARWAY_SET_CA
+        set -q _CLEARWAY_SET_CA; and test "$$name" = "$_CLEARWAY_SET_CA"; and set -eg $name
+    end
     for name in {http,https,all,no}_proxy {HTTP,HTTPS,ALL,NO}_PROXY
         set -l records _CLEARWAY_{OWN,SET}_(string replace -r '_.*' '' $name)
         set -l own "$$records[1]"

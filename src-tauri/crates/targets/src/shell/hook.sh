@@ -18,7 +18,17 @@ _clearway_shadow() {
         _clearway_put "$_clearway_name" "$3"
     done
 }
+_clearway_trust() {
+    for _clearway_name in SSL_CERT_FILE GIT_SSL_CAINFO REQUESTS_CA_BUNDLE NODE_EXTRA_CA_CERTS _CLEARWAY_SET_CA; do
+        _clearway_get "$_clearway_name"
+        [ "$_clearway_state" != - ] || _clearway_put "$_clearway_name" "+$1"
+    done
+}
 _clearway_restore() {
+    for _clearway_name in SSL_CERT_FILE GIT_SSL_CAINFO REQUESTS_CA_BUNDLE NODE_EXTRA_CA_CERTS _CLEARWAY_SET_CA; do
+        _clearway_get "$_clearway_name"
+        [ "$_clearway_state" != "${_CLEARWAY_SET_CA:++}${_CLEARWAY_SET_CA-}" ] || _clearway_put "$_clearway_name" -
+    done
     for _clearway_name in http_proxy HTTP_PROXY https_proxy HTTPS_PROXY all_proxy ALL_PROXY no_proxy NO_PROXY; do
         _clearway_get "$_clearway_name"
         set -- "${_clearway_name%_*}"

@@ -12,14 +12,7 @@ use clearway_core::vars::Vars;
 use clearway_edit::{Action, Edit, LastLine, Plan, check_writable};
 
 use self::syntax::Syntax;
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Places {
-    pub home: PathBuf,
-    pub config_home: PathBuf,
-    /// Clearway's state folder.
-    pub state: PathBuf,
-}
+use crate::Places;
 
 /// Plans to give these settings to each shell that the user has. `vars` says where their files are.
 pub fn plan(places: &Places, vars: &Vars, settings: &ShellSettings) -> Plan {
@@ -47,12 +40,7 @@ pub fn plan(places: &Places, vars: &Vars, settings: &ShellSettings) -> Plan {
         scripts.push(Edit::new(script, Action::Generate { text }));
     }
     edits.extend(scripts);
-    Plan {
-        title: "Set the shell's proxy variables".to_owned(),
-        target: Target::Shell,
-        edits,
-        notes,
-    }
+    Plan { notes, ..Plan::new("Set the shell's proxy variables", Target::Shell, edits) }
 }
 
 /// The scripts that Clearway generates, whether or not they exist.

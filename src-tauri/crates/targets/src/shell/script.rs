@@ -35,6 +35,8 @@ pub(super) fn generate(syntax: Syntax, path: &Path, settings: &ShellSettings) ->
     if !entries.is_empty() {
         calls.push(format!("_clearway_bypass {}", quote(&entries.join(","))));
     }
+    let bundle = settings.ca_bundle.as_ref().map(|bundle| quote(&bundle.to_string_lossy()));
+    calls.extend(bundle.map(|bundle| format!("_clearway_trust {bundle}")));
     let calls: String = calls.iter().map(|call| format!("    {call}\n")).collect();
 
     let pid_file = settings.while_alive.as_deref().unwrap_or(Path::new(""));

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use clearway_core::vars::Vars;
 use clearway_edit::read_bytes;
 
-use super::Places;
 use super::syntax::Syntax;
+use crate::Places;
 
 /// zsh and fish count as used if one is the login shell or has files of its own.
 pub(super) fn files(syntax: Syntax, places: &Places, vars: &Vars) -> Vec<PathBuf> {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use clearway_core::shell::Shell;
+use clearway_core::shell::{self, Shell};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Syntax {
@@ -23,13 +23,7 @@ impl Syntax {
 
     pub(super) fn quote(self, text: &str) -> String {
         match self {
-            // Never two quotes in a row inside a string, which zsh's RC_QUOTES would read as one.
-            Self::Posix if text.contains('\'') => {
-                let quote =
-                    |part: &str| if part.is_empty() { String::new() } else { self.quote(part) };
-                text.split('\'').map(quote).collect::<Vec<_>>().join(r"\'")
-            }
-            Self::Posix => format!("'{text}'"),
+            Self::Posix => shell::quote(text),
             Self::Fish => format!("'{}'", text.replace('\\', r"\\").replace('\'', r"\'")),
         }
     }

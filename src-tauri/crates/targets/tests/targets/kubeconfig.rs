@@ -97,6 +97,6 @@ fn a_diff_shows_no_credential() {
                 clusters: [{name: a, cluster: {server: 'https://a', proxy-url: 'http://u:hush@p:1'}}]\n";
     fs::write(&file, text).unwrap();
     let plan = kubeconfig::repoint(&load(&[&file]).clusters[0], "https://b", None).unwrap();
-    let diff = Journal::open(folder.path()).unwrap().preview(&plan).unwrap().remove(0).diff;
+    let diff = Journal::open(folder.path()).unwrap().preview(&plan).unwrap().files.remove(0).diff;
     assert!(diff.contains("https://b") && !diff.contains("hush"), "{diff}");
 }

@@ -3,10 +3,10 @@
 use std::fs;
 use std::process::Command;
 
-use clearway_core::shell::{Setting, ShellSettings, is_record};
+use clearway_core::shell::{CA_VARIABLES, Setting, ShellSettings, is_record};
 use clearway_core::vars::Vars;
 use clearway_edit::{Journal, Origin, Which};
-use clearway_targets::shell::{self, Places};
+use clearway_targets::{Places, shell};
 use tempfile::TempDir;
 
 const SHELLS: [&str; 4] = ["sh", "bash", "zsh", "fish"];
@@ -42,7 +42,12 @@ impl Home {
         assert_eq!(String::from_utf8_lossy(&output.stderr), "", "{shell}");
         let printed = String::from_utf8(output.stdout).unwrap();
         let all = printed.split('\0').filter_map(|pair| pair.split_once('='));
-        all.filter(|(name, _)| name.to_lowercase().ends_with("_proxy") || is_record(name)).collect()
+        all.filter(|(name, _)| {
+            name.to_lowercase().ends_with("_proxy")
+                || is_record(name)
+                || CA_VARIABLES.contains(name)
+        })
+        .collect()
     }
 }
 
@@ -56,11 +61,14 @@ fn all_settings() -> Vec<ShellSettings> {
         https_proxy: setting,
         all_proxy: Setting::Unset,
         bypass: bypass.iter().map(|&entry| entry.to_owned()).collect(),
-        while_alive: None,
+        ..ShellSettings::default()
     };
     vec![
         both(Setting::Set("proxy.corp.test:3128".parse().unwrap()), &["localhost", "::1", "$(id)"]),
-        both(Setting::Unset, &["localhost"]),
+        ShellSettings {
+            ca_bundle: Some("/my ca.pem".into()),
+            ..both(Setting::Unset, &["localhost"])
+        },
         both(Setting::CopyOf("HTTP_PROXY".into()), &[]),
         ShellSettings::default(),
     ]
@@ -75,7 +83,7 @@ fn every_shell_gets_what_is_predicted_from_any_start() {
             ("no_proxy", "a.test; *.b 'c'"),
         ],
         &[("https_proxy", ""), ("ALL_PROXY", "socks5://s:1"), ("NO_PROXY", "localhost,,x")],
-        &[("NO_PROXY", "*")],
+        &[("NO_PROXY", "*"), ("SSL_CERT_FILE", "/mine.pem")],
     ];
     let home = Home::new();
     for start in starts {

@@ -70,3 +70,9 @@ fn address(bytes: &[u8]) -> Option<IpAddr> {
     let v4 = <[u8; 4]>::try_from(bytes).map(IpAddr::from);
     v4.or_else(|_| <[u8; 16]>::try_from(bytes).map(IpAddr::from)).ok()
 }
+
+/// The largest packet that an interface sends.
+pub fn mtu(interface: &str) -> Option<u32> {
+    let folder = Path::new("/sys/class/net").join(interface);
+    crate::read_text(&folder.join("mtu"))?.trim().parse().ok()
+}

@@ -1,7 +1,7 @@
-//! Profiles as a file for a team. The user picks the file: the page never names a path.
+//! The requests that take a file. The user picks it: the page never names a path.
 
 use clearway_engine::Client;
-use clearway_engine::api::Request;
+use clearway_engine::api::{Offer, Request};
 use tauri::{State, WebviewWindow, Wry};
 use tauri_plugin_dialog::{DialogExt, FileDialogBuilder, FilePath};
 use tokio::sync::oneshot;
@@ -31,6 +31,21 @@ pub(crate) async fn export_profiles(
     dialog.save_file(|file| drop(answer.send(file)));
     let Some(path) = path_of(picked).await else { return Ok(None) };
     ask(&engine, &Request::ExportProfiles { path: path.clone() }).await.map(|()| Some(path))
+}
+
+/// Returns the offer to trust a file's roots, or `None` if the user cancels.
+#[tauri::command]
+pub(crate) async fn pick_root(
+    window: WebviewWindow,
+    engine: State<'_, Client>,
+) -> Result<Option<Offer>, String> {
+    let (answer, picked) = oneshot::channel();
+    let dialog = window.dialog().file().set_parent(&window).set_title("Trust a root certificate");
+    dialog
+        .add_filter("Certificates", &["pem", "crt", "cer", "der"])
+        .pick_file(|file| drop(answer.send(file)));
+    let Some(path) = path_of(picked).await else { return Ok(None) };
+    ask(&engine, &Request::PlanTrust { path: Some(path) }).await.map(Some)
 }
 
 fn dialog(window: &WebviewWindow, title: &str) -> FileDialogBuilder<Wry> {

@@ -1,28 +1,28 @@
 //! Linux: GNOME, KDE, NetworkManager and `/etc/environment`.
 
+mod gsettings;
+
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use clearway_core::problem::Problem;
 use clearway_core::system::{Found, Source, gnome, kde, script};
 use clearway_core::vars::Vars;
-use tokio::time::Instant;
 
+pub use self::gsettings::{SystemError, read_listing, write_listing};
+use super::Unwritten;
 use crate::linux::network_manager;
 use crate::paths::Paths;
-use crate::process::{self, RunError};
+use crate::process;
 
 const ETC_ENVIRONMENT: &str = "/etc/environment";
-/// `gsettings` only reads a file, in some 10 ms.
-const PATIENCE: Duration = Duration::from_secs(2);
 
 /// What each store that exists here holds.
-pub async fn stores(paths: &Paths, vars: &Vars) -> Vec<Found> {
-    let (gnome, network_manager) = tokio::join!(read_gnome(paths, vars), network_manager::proxy());
+pub async fn stores(paths: &Paths, vars: &Vars, unwritten: Unwritten<'_>) -> Vec<Found> {
+    let (gnome, network_manager) =
+        tokio::join!(read_gnome(paths, vars, unwritten), network_manager::proxy());
     let running = running_desktop(vars);
-    let desktops = [gnome, read_kde(paths, vars)].into_iter().flatten().map(|found| Found {
-        dormant: running.is_some_and(|running| running != found.source),
-        ..found
+    let desktops = [gnome, read_kde(paths, vars, unwritten)].into_iter().flatten().map(|found| {
+        Found { dormant: running.is_some_and(|running| running != found.source), ..found }
     });
     let file = Path::new(ETC_ENVIRONMENT);
     let etc = crate::read_text(file).map(|text| script::etc_environment(file, &text));
@@ -43,19 +43,9 @@ fn running_desktop(vars: &Vars) -> Option<Source> {
     })
 }
 
-async fn read_gnome(paths: &Paths, vars: &Vars) -> Option<Found> {
-    // The one from conda or Homebrew has no dconf module, and would report the defaults.
-    let program = process::which("/usr/bin/gsettings", vars).unwrap_or_else(|| "gsettings".into());
-    let mut vars = vars.clone();
-    vars.set("XDG_CONFIG_HOME", paths.config_home.to_string_lossy());
-    // Otherwise it prints `?` for all but ASCII, may start a bus, and leaves a folder in ~/.cache.
-    vars.set("LC_ALL", "C.UTF-8");
-    vars.set("DBUS_SESSION_BUS_ADDRESS", "disabled:");
-    vars.set("XDG_CACHE_HOME", "/dev/null");
-    let argv = [program.as_os_str(), "list-recursively".as_ref(), gnome::SCHEMA.as_ref()];
-    match process::run(&argv, &vars, b"", Instant::now() + PATIENCE).await {
-        Ok(output) => output.status.success().then(|| gnome::parse(&output.stdout)),
-        Err(RunError::NotFound(_)) => None,
+async fn read_gnome(paths: &Paths, vars: &Vars, unwritten: Unwritten<'_>) -> Option<Found> {
+    match read_listing(paths, vars).await {
+        Ok(listing) => Some(gnome::parse(&unwritten(gnome::SCHEMA.as_ref(), listing?))),
         Err(error) => {
             let flaws = vec![Problem::new(format!("cannot read GNOME's proxy settings: {error}"))];
             Some(Found { flaws, ..Found::new(Source::Gnome, Vec::new()) })
@@ -63,8 +53,9 @@ async fn read_gnome(paths: &Paths, vars: &Vars) -> Option<Found> {
     }
 }
 
-fn read_kde(paths: &Paths, vars: &Vars) -> Option<Found> {
-    let read = |file: PathBuf| crate::read_text(&file).map(|text| (file, text));
+fn read_kde(paths: &Paths, vars: &Vars, unwritten: Unwritten<'_>) -> Option<Found> {
+    let read =
+        |file: PathBuf| crate::read_text(&file).map(|text| (file.clone(), unwritten(&file, text)));
     let layers: Vec<_> = kde_files(paths, vars).into_iter().filter_map(read).collect();
     (!layers.is_empty()).then(|| kde::parse(&layers, vars))
 }

@@ -1,0 +1,58 @@
+//! The names of what Clearway configures.
+
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+macro_rules! targets {
+    ($($(#[$doc:meta])* $variant:ident $id:literal,)*) => {
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, TS)]
+        #[serde(rename_all = "kebab-case")]
+        pub enum Target {
+            $($(#[$doc])* $variant,)*
+        }
+
+        impl Target {
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            /// Its name in the settings file.
+            pub fn id(self) -> &'static str {
+                match self { $(Self::$variant => $id,)* }
+            }
+        }
+    };
+}
+
+targets! {
+    Shell "shell",
+    Kubeconfig "kubeconfig",
+    /// The container engines, on this computer and in VMs.
+    Engines "engines",
+    Git "git",
+    Npm "npm",
+    Pip "pip",
+    Cargo "cargo",
+    Maven "maven",
+    Gradle "gradle",
+    Vscode "vscode",
+    Apt "apt",
+    DockerClient "docker-client",
+    /// The OS's own proxy setting.
+    System "system",
+    /// The files that start the relay at login. Its switch is `[relay]`, not `targets`.
+    Relay "relay",
+    /// The files that hold a company's root. It has no switch.
+    Trust "trust",
+}
+
+impl Target {
+    /// Those that `targets` may list.
+    pub fn tools() -> impl Iterator<Item = Self> {
+        Self::ALL.iter().copied().filter(|target| !matches!(target, Self::Relay | Self::Trust))
+    }
+
+    /// Whether each plan names all the keys that the target wants in a file. Engines are mended one
+    /// fault at a time.
+    pub fn is_planned_whole(self) -> bool {
+        self != Self::Engines
+    }
+}

@@ -1,0 +1,28 @@
+//! A company's root certificate, which the user has agreed to trust.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Root {
+    /// Its subject's common name.
+    pub name: String,
+    /// SHA-256, as pairs of hex digits with colons between.
+    pub fingerprint: String,
+    pub pem: String,
+}
+
+impl Root {
+    /// A file name without its ending, which no other root has.
+    pub fn file_stem(&self) -> String {
+        let digits = self.fingerprint.chars().filter(char::is_ascii_hexdigit).take(16);
+        format!("clearway-{}", digits.collect::<String>().to_lowercase())
+    }
+
+    /// What the user has to see before agreeing.
+    pub fn caution(&self) -> String {
+        format!(
+            "Whoever holds the key of {} can read and change all that trusts it. Check its SHA-256 fingerprint with your IT team: {}.",
+            self.name, self.fingerprint
+        )
+    }
+}

@@ -1,0 +1,37 @@
+//! Root certificates as the user is shown them.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use clearway_core::trust::Root;
+use rustls::pki_types::CertificateDer;
+use rustls::pki_types::pem::PemObject;
+use sha2::{Digest, Sha256};
+
+use crate::trust::{name_of, parse};
+
+const PEM_LINE: usize = 64;
+
+/// `None` unless it may sign other certificates.
+pub fn describe(der: &CertificateDer<'_>) -> Option<Root> {
+    let certificate = parse(der).filter(|one| one.is_ca() || one.version().0 == 0)?;
+    let pairs: Vec<_> = Sha256::digest(der).iter().map(|byte| format!("{byte:02X}")).collect();
+    let name = name_of(certificate.subject()).replace(char::is_control, " ");
+    Some(Root { name, fingerprint: pairs.join(":"), pem: pem(der) })
+}
+
+/// The certificates in a file, be it PEM or DER. A key beside them is passed over.
+pub fn certificates_in(bytes: &[u8]) -> Vec<CertificateDer<'static>> {
+    let mut found: Vec<_> = CertificateDer::pem_slice_iter(bytes).flatten().collect();
+    let whole = CertificateDer::from(bytes.to_vec());
+    found.extend(parse(&whole).is_some().then(|| whole.clone()));
+    found
+}
+
+pub fn pem(der: &CertificateDer<'_>) -> String {
+    let encoded = BASE64_STANDARD.encode(der);
+    let lines: String = encoded
+        .as_bytes()
+        .chunks(PEM_LINE)
+        .map(|line| String::from_utf8_lossy(line) + "\n")
+        .collect();
+    format!("-----BEGIN CERTIFICATE-----\n{lines}-----END CERTIFICATE-----\n")
+}

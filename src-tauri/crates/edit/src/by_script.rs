@@ -1,0 +1,169 @@
+//! Reads and replaces files through `sh`, with only the tools that BusyBox has too.
+//!
+//! Content travels inside the script, on standard input, so no process list shows it.
+
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+
+use clearway_core::shell::quote;
+
+use crate::file::Content;
+use crate::{Error, Look, Place};
+
+/// As the local files' limit, at the three characters that each byte takes on the way.
+const LARGEST: usize = 2 << 20;
+/// A login's banner may come first.
+const START: &str = "clearway-answer";
+const HEX: &str = "hex() { od -An -v -tx1 \"$1\" | tr -d ' \\n'; }";
+
+/// Runs a script at `place`, and gives what it printed.
+pub type Run<'r> = &'r dyn Fn(&str) -> Result<String, Error>;
+
+pub fn look(run: Run<'_>, place: &Place, path: &Path) -> Result<Look, Error> {
+    let script = format!(
+        r#"{HEX}
+file={}
+if [ -L "$file" ]; then file=$(readlink -f "$file") || exit; fi
+echo {START}; echo "$file"
+if [ ! -e "$file" ]; then echo absent
+elif [ ! -f "$file" ] || [ "$(wc -c <"$file")" -gt {LARGEST} ]; then echo unfit
+else echo "=$(hex "$file")"; fi
+while file=${{file%/*}} && [ -n "$file" ] && [ ! -d "$file" ]; do echo "$file"; done
+"#,
+        quoted(path)
+    );
+    let printed = run(&script)?;
+    let mut lines = answer(&printed);
+    let unfit = || {
+        let cause = std::io::Error::other("it is not a regular file of at most 2 MiB");
+        Error::io("read", &place.name_of(path))(cause)
+    };
+    let (resolved, content) = lines.next().zip(lines.next()).ok_or_else(|| garbled(place))?;
+    let content = match content.strip_prefix('=') {
+        Some(digits) => Some(from_hex(digits).ok_or_else(|| garbled(place))?),
+        None if content == "absent" => None,
+        None => return Err(unfit()),
+    };
+    let missing_folders = lines.filter(|line| line.starts_with('/')).map(PathBuf::from).collect();
+    Ok(Look { path: resolved.into(), content, missing_folders })
+}
+
+/// A new file is for all to read, since services that are not root's may have to.
+pub fn swap(
+    run: Run<'_>,
+    place: &Place,
+    path: &Path,
+    from: &Content,
+    to: &Content,
+) -> Result<(), Error> {
+    let unchanged = match from {
+        Some(bytes) => format!(r#"[ -f "$file" ] && [ "$(hex "$file")" = '{}' ]"#, to_hex(bytes)),
+        None => r#"[ ! -e "$file" ]"#.to_owned(),
+    };
+    let (prepare, finish) = match to {
+        Some(bytes) => (
+            format!(
+                r#"mkdir -p "${{file%/*}}"
+if [ -f "$file" ]; then cp -p "$file" "$new"; fi
+printf '{}' >"$new""#,
+                octal(bytes)
+            ),
+            r#"mv -f "$new" "$file""#,
+        ),
+        None => (String::new(), r#"rm -f "$file""#),
+    };
+    let script = format!(
+        r#"set -e; umask 022; {HEX}
+file={}
+new=${{file%/*}}/.${{file##*/}}.clearway
+trap 'rm -f "$new"' EXIT
+{prepare}
+echo {START}
+if {unchanged}; then {finish}; echo written; else echo changed; fi
+"#,
+        quoted(path)
+    );
+    match answer(&run(&script)?).next() {
+        Some("written") => Ok(()),
+        Some("changed") => Err(Error::Changed(place.name_of(path))),
+        _ => Err(garbled(place)),
+    }
+}
+
+pub fn remove_if_empty(run: Run<'_>, folder: &Path) -> Result<(), Error> {
+    run(&format!("rmdir {} 2>/dev/null || :\n", quoted(folder))).map(drop)
+}
+
+fn answer(printed: &str) -> impl Iterator<Item = &str> {
+    printed.lines().skip_while(|line| !line.ends_with(START)).skip(1)
+}
+
+fn garbled(place: &Place) -> Error {
+    Error::unreachable(place, "its shell gives no usable answer")
+}
+
+fn quoted(path: &Path) -> String {
+    quote(&path.to_string_lossy())
+}
+
+fn to_hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+fn from_hex(digits: &str) -> Option<Vec<u8>> {
+    let byte = |at: usize| u8::from_str_radix(digits.get(at..at + 2)?, 16).ok();
+    (0..digits.len()).step_by(2).map(byte).collect()
+}
+
+/// A format for `printf` that prints these bytes.
+fn octal(bytes: &[u8]) -> String {
+    bytes.iter().fold(String::new(), |mut format, &byte| {
+        match byte.is_ascii_alphanumeric() {
+            true => format.push(byte.into()),
+            false => drop(write!(format, "\\{byte:03o}")),
+        }
+        format
+    })
+}
+
+#[cfg(test)]
+#[cfg(unix)]
+mod tests {
+    use std::fs;
+    use std::os::unix::fs::{PermissionsExt, symlink};
+    use std::process::Command;
+
+    use super::*;
+
+    #[test]
+    fn any_bytes_and_any_name_survive_dash_bash_and_busybox() {
+        for shell in [&["dash"][..], &["bash"], &["busybox", "sh"]] {
+            let run = |script: &str| {
+                let output = Command::new(shell[0]).args(&shell[1..]).args(["-c", script]).output();
+                Ok(format!("Welcome!{}", String::from_utf8(output.unwrap().stdout).unwrap()))
+            };
+            let (folder, place) = (tempfile::tempdir().unwrap(), Place::Root);
+            let path = folder.path().join("it's $(new)/a %s");
+            let found = look(&run, &place, &path).unwrap();
+            assert_eq!(
+                (found.content, found.missing_folders),
+                (None, vec![path.parent().unwrap().into()])
+            );
+
+            let bytes = Some((0..=255).chain(*b"-n %s \\n12").collect::<Vec<u8>>());
+            swap(&run, &place, &path, &None, &bytes).unwrap();
+            assert!(matches!(swap(&run, &place, &path, &None, &None), Err(Error::Changed(_))));
+            let link = folder.path().join("link");
+            symlink(&path, &link).unwrap();
+            let found = look(&run, &place, &link).unwrap();
+            assert_eq!((&found.path, &found.content), (&path, &bytes));
+
+            fs::set_permissions(&path, fs::Permissions::from_mode(0o640)).unwrap();
+            swap(&run, &place, &path, &bytes, &Some(Vec::new())).unwrap();
+            assert_eq!(fs::metadata(&path).unwrap().permissions().mode() & 0o777, 0o640);
+            swap(&run, &place, &path, &Some(Vec::new()), &None).unwrap();
+            remove_if_empty(&run, path.parent().unwrap()).unwrap();
+            assert!(!path.parent().unwrap().exists());
+        }
+    }
+}

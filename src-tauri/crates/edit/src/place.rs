@@ -1,0 +1,113 @@
+//! Where a file is, and the way to the files that this process cannot simply open.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Error;
+use crate::file::{self, Content, Writer};
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "kebab-case")]
+pub enum Place {
+    /// On this computer, and the user's to write.
+    #[default]
+    Own,
+    /// On this computer, and only root's to write.
+    Root,
+    /// In a VM or node. `exec` runs its last argument there.
+    Guest { name: String, exec: Vec<String> },
+    /// The OS's own settings, as a text that the store makes up.
+    System,
+}
+
+/// Reaches every place but the user's own. Its calls block.
+pub trait Store: Send + Sync {
+    fn look(&self, place: &Place, path: &Path) -> Result<Look, Error>;
+    /// Writes or deletes a resolved path, unless it has stopped holding `from`.
+    fn swap(&self, place: &Place, path: &Path, from: &Content, to: &Content) -> Result<(), Error>;
+    /// Succeeds whether or not the folder was empty, and so has gone.
+    fn remove_if_empty(&self, place: &Place, folder: &Path) -> Result<(), Error>;
+}
+
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Look {
+    /// The file that a write would land in.
+    pub path: PathBuf,
+    pub content: Content,
+    /// The folders that a write would make.
+    pub missing_folders: Vec<PathBuf>,
+}
+
+/// Every place, the user's own included.
+#[derive(Clone, Default)]
+pub(crate) struct Files(pub(crate) Option<Arc<dyn Store>>);
+
+impl Place {
+    pub fn is_own(&self) -> bool {
+        *self == Self::Own
+    }
+
+    /// A path as it is shown, such as `build:/etc/environment`.
+    pub fn name_of(&self, path: &Path) -> PathBuf {
+        match self {
+            Self::Guest { name, .. } => format!("{name}:{}", path.display()).into(),
+            Self::Own | Self::Root | Self::System => path.to_owned(),
+        }
+    }
+}
+
+impl Look {
+    /// Of a file on this computer.
+    pub fn at(path: &Path) -> Result<Self, Error> {
+        let path = file::resolve(path)?;
+        let missing_folders = file::missing_folders(&path).collect();
+        Ok(Self { content: file::read(&path)?, missing_folders, path })
+    }
+}
+
+impl Files {
+    pub(crate) fn look(&self, place: &Place, path: &Path) -> Result<Look, Error> {
+        if place.is_own() { Look::at(path) } else { self.store(place)?.look(place, path) }
+    }
+
+    pub(crate) fn swap(
+        &self,
+        writer: &Writer,
+        (place, path): (&Place, &Path),
+        from: &Content,
+        to: &Content,
+    ) -> Result<(), Error> {
+        match place {
+            Place::Own => writer.swap(path, from, to),
+            _ => self.store(place)?.swap(place, path, from, to),
+        }
+    }
+
+    pub(crate) fn remove_if_empty(&self, place: &Place, folder: &Path) {
+        let removed = match place {
+            Place::Own => std::fs::remove_dir(folder).map_err(Error::io("remove", folder)),
+            _ => self.store(place).and_then(|store| store.remove_if_empty(place, folder)),
+        };
+        if let Err(error) = removed {
+            tracing::debug!(%error, "a folder stays");
+        }
+    }
+
+    fn store(&self, place: &Place) -> Result<&dyn Store, Error> {
+        self.0.as_deref().ok_or_else(|| Error::unreachable(place, "this journal has no store"))
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Own => "your files",
+            Self::Root => "root's files",
+            Self::Guest { name, .. } => name,
+            Self::System => "the system's settings",
+        })
+    }
+}

@@ -1,0 +1,172 @@
+//! Where the line formats differ.
+
+use std::ops::Range;
+
+use clearway_core::shell::is_variable_name;
+
+use super::Lines;
+use crate::text::chomp;
+
+type Flaw = &'static str;
+
+pub(super) struct Entry {
+    pub(super) key: String,
+    pub(super) value: String,
+    /// Of the value as it is written, without any comment behind it.
+    pub(super) range: Range<usize>,
+}
+
+impl Lines {
+    pub(super) fn is_comment(self, line: &str) -> bool {
+        match self {
+            Self::Git | Self::Npmrc | Self::Pip => line.starts_with(['#', ';']),
+            Self::Properties => line.starts_with(['#', '!']),
+            Self::Apt | Self::Env | Self::Gsettings | Self::Kde => line.starts_with('#'),
+        }
+    }
+
+    /// A section's name, and the length of its heading.
+    pub(super) fn heading(self, line: &str) -> Result<Option<(String, usize)>, Flaw> {
+        let has_sections = matches!(self, Self::Git | Self::Kde | Self::Npmrc | Self::Pip);
+        if !has_sections || !line.starts_with('[') {
+            return Ok(None);
+        }
+        let mut quoted = false;
+        let closes = |c: char| {
+            quoted ^= c == '"';
+            c == ']' && !quoted
+        };
+        let end = if self == Self::Git { line.find(closes) } else { line.rfind(']') };
+        let name = &line[1..end.ok_or("this heading has no `]`")?];
+        Ok(Some(match (self, name.split_once(char::is_whitespace)) {
+            (Self::Git, Some((main, sub))) => {
+                (format!("{} {}", main.to_lowercase(), sub.trim()), name.len() + 2)
+            }
+            (Self::Git, None) => (name.to_lowercase(), name.len() + 2),
+            _ => (name.to_owned(), line.len()),
+        }))
+    }
+
+    /// The length of the line that `text` starts with, and of those that continue it.
+    pub(super) fn logical_length(self, text: &str, indent: usize) -> usize {
+        let (mut lines, mut length) = (text.split_inclusive('\n').peekable(), 0);
+        while let Some(line) = lines.next() {
+            let goes_on = match (self, lines.peek()) {
+                (Self::Env | Self::Git | Self::Properties, Some(_)) => {
+                    chomp(line).chars().rev().take_while(|&c| c == '\\').count() % 2 == 1
+                }
+                (Self::Pip, Some(next)) => {
+                    !next.trim().is_empty() && next.len() - next.trim_start().len() > indent
+                }
+                _ => false,
+            };
+            if !goes_on {
+                return length + chomp(line).len();
+            }
+            length += line.len();
+        }
+        length
+    }
+
+    /// `None` for a line that its program passes over.
+    pub(super) fn entry(self, line: &str, in_section: bool) -> Result<Option<Entry>, Flaw> {
+        let line = line.trim_end();
+        let sign = match self {
+            Self::Apt => line.find(char::is_whitespace),
+            Self::Git => line.find(['=', '#', ';']).filter(|&at| line[at..].starts_with('=')),
+            Self::Gsettings => line.match_indices(' ').nth(1).map(|(at, _)| at),
+            Self::Pip => Some(line.find(['=', ':']).ok_or("this line has no `=`")?),
+            Self::Properties => line.find(|c: char| c.is_whitespace() || "=:".contains(c)),
+            Self::Env | Self::Kde | Self::Npmrc => line.find('='),
+        };
+        let key = line[..sign.unwrap_or(line.len())].trim_end();
+        let mut rest = line[key.len()..].trim_start();
+        if self != Self::Gsettings {
+            rest = rest.strip_prefix(['=', ':']).unwrap_or(rest).trim_start();
+        }
+        let (key, (value, length)) = match self {
+            Self::Git | Self::Pip if !in_section => return Err("this key is in no `[section]`"),
+            Self::Git => {
+                let key = key.split(['#', ';']).next().unwrap_or_default().trim_end();
+                if !key.chars().all(|c| c.is_ascii_alphanumeric() || c == '-') {
+                    return Err("this is neither a `[section]` nor a `key = value`");
+                }
+                (key.to_lowercase(), unquote(rest, "\"", "#;").ok_or("this quote is not closed")?)
+            }
+            Self::Apt => match unquote(rest, "\"", ";") {
+                Some(value) if key.contains("::") && rest[value.1..].trim() == ";" => {
+                    (key.to_lowercase(), value)
+                }
+                _ => return Ok(None),
+            },
+            Self::Env => {
+                let key = key.strip_prefix("export ").unwrap_or(key).trim_start();
+                // More than an assignment is code, and taking the line out would take that too.
+                let is_plain =
+                    sign.is_some() && is_variable_name(key) && !rest.contains([';', '&']);
+                let Some(value) = unquote(rest, "\"'", "#").filter(|_| is_plain) else {
+                    return Ok(None);
+                };
+                (key.to_owned(), value)
+            }
+            Self::Npmrc => {
+                (key.to_owned(), unquote(rest, "\"'", "#;").unwrap_or((rest.into(), rest.len())))
+            }
+            Self::Pip => (key.to_lowercase().replace('_', "-"), (rest.to_owned(), rest.len())),
+            Self::Properties => (key.to_owned(), (unescape(rest), rest.len())),
+            Self::Gsettings | Self::Kde => (key.to_owned(), (rest.to_owned(), rest.len())),
+        };
+        let start = line.len() - rest.len();
+        Ok(Some(Entry { key, value, range: start..start + length }))
+    }
+
+    pub(super) fn spell(self, value: &str) -> String {
+        let escaped = value.replace('\\', r"\\");
+        match self {
+            Self::Env | Self::Git | Self::Npmrc
+                if value.contains([' ', '"', '\'', '#', ';', '\\']) =>
+            {
+                format!("\"{}\"", escaped.replace('"', "\\\""))
+            }
+            Self::Apt => format!("\"{value}\""),
+            Self::Properties => escaped,
+            _ => value.to_owned(),
+        }
+    }
+
+    pub(super) fn assignment(self, key: &str, spelled: &str) -> String {
+        match self {
+            Self::Apt => format!("{key} {spelled};"),
+            Self::Git => format!("\t{key} = {spelled}"),
+            Self::Gsettings => format!("{key} {spelled}"),
+            Self::Pip => format!("{key} = {spelled}"),
+            Self::Env | Self::Kde | Self::Npmrc | Self::Properties => format!("{key}={spelled}"),
+        }
+    }
+}
+
+/// A value up to its comment, and how much of the text that is. `None` if a quote stays open.
+fn unquote(text: &str, quotes: &str, comments: &str) -> Option<(String, usize)> {
+    let (mut value, mut open, mut end) = (String::new(), None, text.len());
+    let mut chars = text.char_indices();
+    while let Some((at, c)) = chars.next() {
+        match open {
+            _ if c == '\\' => {
+                value.extend(chars.next().map(|(_, c)| c).filter(|c| !c.is_control()))
+            }
+            Some(quote) if c == quote => open = None,
+            None if quotes.contains(c) => open = Some(c),
+            None if comments.contains(c) => {
+                end = at;
+                break;
+            }
+            _ => value.push(c),
+        }
+    }
+    open.is_none().then(|| (value.trim_end().to_owned(), text[..end].trim_end().len()))
+}
+
+fn unescape(text: &str) -> String {
+    let joined: String = text.lines().map(str::trim_start).collect::<Vec<_>>().join("\n");
+    unquote(&joined, "", "").map(|(value, _)| value).unwrap_or(joined)
+}

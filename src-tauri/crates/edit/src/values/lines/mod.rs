@@ -1,0 +1,128 @@
+//! The formats that have one `key = value` a line, some of them under `[sections]`.
+
+mod grammar;
+
+use std::ops::Range;
+
+use clearway_core::problem::Problem;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value as Json};
+
+use super::with;
+use crate::text::{chomp, line_end, whole_lines};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Lines {
+    /// apt.conf, as far as it has one `name "value";` a line. Names are in lower case.
+    Apt,
+    /// `/etc/environment`, and shell scripts as far as they are plain assignments.
+    Env,
+    /// Names are in lower case, and a subsection is named like `http "https://example.com"`.
+    Git,
+    /// What `gsettings list-recursively` prints. A key is named like `SCHEMA KEY`.
+    Gsettings,
+    Kde,
+    Npmrc,
+    Pip,
+    /// Java's.
+    Properties,
+}
+
+/// A section's heading, or a key and its value.
+struct Item {
+    section: Option<String>,
+    key: Option<String>,
+    value: String,
+    whole: Range<usize>,
+    value_range: Range<usize>,
+}
+
+impl Lines {
+    pub(super) fn read(self, text: &str) -> Result<Json, Problem> {
+        let mut meaning = Json::Object(Map::new());
+        for item in self.items(text)? {
+            let key: Vec<_> = item.section.iter().chain(&item.key).cloned().collect();
+            match (&item.key, &key[..]) {
+                (Some(_), _) => meaning = with(meaning, &key, Some(&item.value.into())),
+                (None, [name]) if meaning.get(name).is_none() => meaning[name] = Map::new().into(),
+                (None, _) => {}
+            }
+        }
+        Ok(meaning)
+    }
+
+    pub(super) fn put(self, text: &str, key: &[String], value: Option<&Json>) -> Option<String> {
+        let items = self.items(text).ok()?;
+        let is_it = |item: &&Item| item.section.iter().chain(&item.key).eq(key);
+        let mut edited = text.to_owned();
+        let Some(value) = value else {
+            for item in items.iter().rev().filter(is_it) {
+                edited.replace_range(whole_lines(&edited, item.whole.clone()), "");
+            }
+            return Some(edited);
+        };
+        let value = self.spell(value.as_str().filter(|value| !value.contains(char::is_control))?);
+        if let Some(old) = items.iter().rfind(is_it) {
+            // Git takes a key with no `=` for a truth value.
+            let sign = if self == Self::Git && !text[old.whole.clone()].contains('=') {
+                " = "
+            } else {
+                ""
+            };
+            edited.replace_range(old.value_range.clone(), &format!("{sign}{value}"));
+            return Some(edited);
+        }
+        let (name, section) = key.split_last()?;
+        let (line, end) = (self.assignment(name, &value), line_end(text));
+        let last = items.iter().rfind(|item| item.section.as_ref() == section.first());
+        let first_heading = items.iter().find(|item| item.key.is_none());
+        match (last, section.first(), first_heading) {
+            (Some(last), Some(_), _) => {
+                let rest = text[last.whole.end..].split_inclusive('\n').next().unwrap_or_default();
+                edited.insert_str(last.whole.end + chomp(rest).len(), &format!("{end}{line}"));
+            }
+            (_, None, Some(heading)) => edited.insert_str(heading.whole.start, &(line + end)),
+            (_, section, _) => {
+                let heading = section.map(|name| format!("[{name}]{end}")).unwrap_or_default();
+                let gap = if text.is_empty() || text.ends_with('\n') { "" } else { end };
+                edited += &format!("{gap}{heading}{line}{end}");
+            }
+        }
+        Some(edited)
+    }
+
+    fn items(self, text: &str) -> Result<Vec<Item>, Problem> {
+        let (mut items, mut section, mut at) = (Vec::new(), None, 0);
+        while let Some(rest) = text.get(at..).map(str::trim_start).filter(|rest| !rest.is_empty()) {
+            let start = text.len() - rest.len();
+            let line = chomp(rest.split_inclusive('\n').next().unwrap_or(rest));
+            let flawed = |message: &str| Problem::new(message).at_offset(text, start);
+            at = start + line.len();
+            if self.is_comment(line) {
+                continue;
+            }
+            if let Some((name, length)) = self.heading(line).map_err(flawed)? {
+                (section, at) = (Some(name), start + length);
+                let (key, value) = (None, String::new());
+                let (whole, value_range) = (start..at, at..at);
+                items.push(Item { section: section.clone(), key, value, whole, value_range });
+                continue;
+            }
+            let indent = text[..start].rsplit('\n').next().map_or(0, str::len);
+            let logical = &rest[..self.logical_length(rest, indent)];
+            at = start + logical.len();
+            let Some(entry) = self.entry(logical, section.is_some()).map_err(flawed)? else {
+                continue;
+            };
+            items.push(Item {
+                section: section.clone(),
+                key: Some(entry.key),
+                value: entry.value,
+                whole: start..at,
+                value_range: start + entry.range.start..start + entry.range.end,
+            });
+        }
+        Ok(items)
+    }
+}

@@ -1,0 +1,107 @@
+//! Reads a document as plain values, and sets a key whose mappings need not exist yet.
+
+use clearway_core::problem::Problem;
+use serde_json::Value as Json;
+
+use super::document::{Document, Kind, Node};
+use super::splice::{end_of_line, is_blank, is_flow, line_start, own, range};
+use crate::text::{line_end, whole_lines};
+use crate::values::{is_marked, with};
+
+pub(crate) fn read(text: &str) -> Result<Json, Problem> {
+    Ok(Document::parse(text)?.root().map(meaning).unwrap_or_default())
+}
+
+/// `None` where the layout is beyond this editor. The caller checks the result by reading it.
+pub(crate) fn put(text: &str, key: &[String], value: Option<&Json>) -> Option<String> {
+    let document = Document::parse(text).ok()?;
+    let (mut edited, end) = (text.to_owned(), line_end(text));
+    let (mut parent, mut key) = (document.root(), key);
+    let mut is_root = true;
+    let entry = loop {
+        let entry = parent.and_then(|parent| own(parent, key.first()?));
+        match entry {
+            Some((_, inner)) if key.len() > 1 && is_block(inner) => {
+                (parent, key, is_root) = (Some(inner), &key[1..], false);
+            }
+            _ => break entry,
+        }
+    };
+    let (step, rest) = key.split_first()?;
+    match (entry, value) {
+        (Some((name, old)), None) if rest.is_empty() => {
+            let last = if is_blank(old) { name } else { old };
+            edited.replace_range(
+                whole_lines(text, range(name).start..end_of_line(text, end_of(last))),
+                "",
+            );
+        }
+        (Some((name, old)), _) if is_blank(old) => {
+            let at = range(name).end + text[range(name).end..].find(':')? + 1;
+            edited.insert_str(at, &format!(" {}", with(Json::Null, rest, value)));
+        }
+        (Some((_, old)), _) => {
+            edited.replace_range(range(old), &with(meaning(old), rest, value).to_string());
+        }
+        (None, _) if is_root => {
+            let gap = if text.is_empty() || text.ends_with('\n') { "" } else { end };
+            edited += &format!("{gap}{}{end}", block(key, value?, end));
+        }
+        (None, _) => {
+            let first = range(first_leaf(parent?)).start;
+            let start = line_start(text, first);
+            let indent = &text[start..text.len() - text[start..].trim_start().len()];
+            if let Some(old) = parent?.children().find(|&item| is_marked(&meaning(item), step)) {
+                let from = line_start(text, range(first_leaf(old)).start);
+                edited.replace_range(whole_lines(text, from..end_of_line(text, end_of(old))), "");
+            }
+            let new = value.map(|value| block(key, value, &format!("{end}{indent}")));
+            edited.insert_str(
+                start,
+                &new.map(|new| format!("{indent}{new}{end}")).unwrap_or_default(),
+            );
+        }
+    }
+    Some(edited)
+}
+
+/// The lines for a new key, where `newline` leads to the start of the first.
+fn block(key: &[String], value: &Json, newline: &str) -> String {
+    match key {
+        [step, ..] if step.starts_with('#') => format!("- {value}"),
+        [step] => format!("{step}: {value}"),
+        [step, rest @ ..] => {
+            let newline = format!("{newline}  ");
+            format!("{step}:{newline}{}", block(rest, value, &newline))
+        }
+        [] => String::new(),
+    }
+}
+
+fn meaning(node: Node<'_>) -> Json {
+    if let Some(items) = node.items() {
+        return items.map(meaning).collect();
+    }
+    match (node.boolean(), node.text()) {
+        _ if node.is_null() => Json::Null,
+        (Some(truth), _) => truth.into(),
+        (_, Some(text)) => text.into(),
+        _ => {
+            let entries = node.resolved().entries();
+            entries.map(|(key, value)| (key.text().unwrap_or_default(), meaning(value))).collect()
+        }
+    }
+}
+
+fn is_block(node: Node<'_>) -> bool {
+    matches!(node.kind(), Kind::List | Kind::Mapping) && !is_flow(node)
+}
+
+fn first_leaf(node: Node<'_>) -> Node<'_> {
+    node.children().next().filter(|_| is_block(node)).map_or(node, first_leaf)
+}
+
+fn end_of(node: Node<'_>) -> usize {
+    let last = node.children().filter(|&child| !is_blank(child)).last();
+    last.filter(|_| is_block(node)).map_or_else(|| range(node).end, end_of)
+}

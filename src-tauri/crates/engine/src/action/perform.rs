@@ -1,0 +1,181 @@
+//! Carries an action out: passwords, then files, then restarts.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use clearway_core::settings::Target;
+use clearway_edit::{Origin, Place, Restart, Which, atomic_write, settings};
+use clearway_os::autostart::LoginFile;
+use clearway_os::elevate::{Prompt, RootShell};
+use clearway_os::keychain;
+use tokio::time::Instant;
+
+use super::preview::needs_root;
+use super::{Action, Step, changes_to, left_as_it_is};
+use crate::api::Request;
+use crate::engine::Face;
+use crate::{Client, ClientError, Engine, Error};
+
+/// For a verdict on the old password that is under way.
+const RECORD_PATIENCE: Duration = Duration::from_secs(40);
+/// Docker gives its containers some time to stop, and the script waits a minute for the start.
+const RESTART_PATIENCE: Duration = Duration::from_secs(180);
+
+/// What the steps have left to do and to say.
+#[derive(Default)]
+struct Sequel {
+    /// Each with the changes that are taken back if it fails.
+    restarts: Vec<(Restart, Vec<u32>)>,
+    notes: Vec<String>,
+}
+
+impl Engine {
+    /// Returns what the user should know or do next. A command then tells the running engine, if any.
+    pub async fn perform(&self, action: Action) -> Result<Vec<String>, Error> {
+        self.store_passwords(&action).await?;
+        if action.hands_out_relay && self.face == Face::Command {
+            self.ensure_relay().await?;
+        }
+        // Asked for before the turn is taken, since the user may take minutes.
+        let engine = self.elevated_for(&action.steps).await?;
+        let (written, sequel) = engine
+            .blocking(move |engine| {
+                let mut sequel = Sequel { notes: action.notes, ..Sequel::default() };
+                sequel.notes.extend(
+                    action.left_alone.iter().map(|problem| format!("Left alone: {problem}")),
+                );
+                let _turn =
+                    (!action.steps.is_empty()).then(|| engine.store.take_turn()).transpose()?;
+                Ok((
+                    action.steps.iter().try_for_each(|step| engine.take(step, &mut sequel)),
+                    sequel,
+                ))
+            })
+            .await?;
+        // An engine that restarts looks for the relay at once.
+        if self.face == Face::Command || !sequel.restarts.is_empty() {
+            match Client::new(&self.paths).call::<()>(&Request::Reload).await {
+                Ok(()) | Err(ClientError::NotRunning(_)) => {}
+                Err(error) => tracing::warn!(%error, "the engine has not taken in the change"),
+            }
+        }
+        let mut outcome = written;
+        for (restart, changes) in sequel.restarts {
+            outcome = outcome.and(engine.restart(&restart, changes).await);
+        }
+        outcome.map(|()| clearway_core::bypass::unique(sequel.notes))
+    }
+
+    async fn store_passwords(&self, action: &Action) -> Result<(), Error> {
+        for (user, password) in &action.passwords {
+            // Held, so that no verdict on the old password can land on the new one.
+            let mut record = self.records.hold(user, Instant::now() + RECORD_PATIENCE).await?;
+            if !record.admits(password)? {
+                return Err(Error::RejectedBefore);
+            }
+            keychain::set(user, password).await?;
+            record.renew(password)?;
+        }
+        Ok(())
+    }
+
+    /// This engine with root's shell, if a step needs that. Off goes on without.
+    async fn elevated_for(&self, steps: &[Step]) -> Result<Self, Error> {
+        let may_need_root = |step: &&Step| match step {
+            Step::Apply(plan, _) | Step::Mend(plan) => {
+                plan.edits.iter().any(|edit| edit.place == Place::Root)
+            }
+            step => matches!(step, Step::Undo(_) | Step::Withdraw(_)),
+        };
+        let mut steps: Vec<_> = steps.iter().filter(may_need_root).cloned().collect();
+        let needy = self.blocking(move |engine| {
+            steps.retain(|step| engine.outlook(step).is_ok_and(|outlook| needs_root(&outlook)));
+            Ok(steps)
+        });
+        let needy = needy.await?;
+        if needy.is_empty() {
+            return Ok(self.clone());
+        }
+        let prompt = if self.face == Face::Command { Prompt::Terminal } else { Prompt::Desktop };
+        match RootShell::open(prompt, &self.stores.vars()).await {
+            Ok(root) => {
+                let stores = self.stores.with_root(root);
+                Ok(Self {
+                    journal: self.journal.with(Arc::new(stores.clone())),
+                    stores,
+                    ..self.clone()
+                })
+            }
+            Err(_) if needy.iter().all(|step| matches!(step, Step::Withdraw(_))) => {
+                Ok(self.clone())
+            }
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    fn take(&self, step: &Step, sequel: &mut Sequel) -> Result<(), Error> {
+        match step {
+            Step::Apply(plan, origin) => {
+                if let Some(change) = self.journal.apply(plan, *origin)? {
+                    sequel.add(&plan.restarts, Some(change.id));
+                }
+            }
+            Step::Mend(plan) => {
+                let change = self.journal.apply(plan, Origin::User)?;
+                sequel.add(&plan.restarts, change.map(|change| change.id));
+            }
+            Step::Undo(which) => {
+                let outlook = self.journal.preview_undo(which)?;
+                self.journal.undo(which)?;
+                sequel.add(&outlook.restarts, None);
+                sequel.notes.extend(outlook.notes);
+            }
+            Step::Withdraw(target) => {
+                let error = self.journal.undo(&changes_to(*target)).err();
+                sequel.notes.extend(error.map(|error| left_as_it_is(*target, &error)));
+            }
+            Step::Remember(change) => self.store.remember(&**change)?,
+            Step::Configure(change) => settings::update(&self.paths.settings, &**change)?,
+            Step::StartAtLogin(on) => {
+                let LoginFile { path, text } = self.login_file();
+                match on {
+                    true => atomic_write(&path, text.as_bytes())?,
+                    false => clearway_edit::remove_file(&path)?,
+                }
+            }
+        }
+        Ok(())
+    }
+
+    async fn restart(&self, restart: &Restart, changes: Vec<u32>) -> Result<(), Error> {
+        let run = || self.stores.run_as_root(&restart.place, &restart.script, RESTART_PATIENCE);
+        let Err(why) = run().await else { return Ok(()) };
+        let what = restart.what.clone();
+        if changes.is_empty() {
+            return Err(Error::NotBack { what, why });
+        }
+        self.blocking(move |engine| {
+            let _turn = engine.store.take_turn()?;
+            changes
+                .iter()
+                .rev()
+                .try_for_each(|&id| engine.journal.undo(&Which::Id(id)).map(drop))?;
+            // Or the engine would write the same files again.
+            let is_on = engine.store.read().settings.is_on(Target::Engines);
+            engine.store.remember(|memory| memory.paused.extend(is_on.then_some(Target::Engines)))
+        })
+        .await?;
+        Err(Error::RolledBack { what, why, is_back: run().await.is_ok() })
+    }
+}
+
+impl Sequel {
+    fn add(&mut self, restarts: &[Restart], change: Option<u32>) {
+        for restart in restarts {
+            match self.restarts.iter_mut().find(|(known, _)| known.what == restart.what) {
+                Some((_, changes)) => changes.extend(change),
+                None => self.restarts.push((restart.clone(), Vec::from_iter(change))),
+            }
+        }
+    }
+}

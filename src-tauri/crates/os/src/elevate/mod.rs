@@ -1,0 +1,100 @@
+//! Root's rights for one change, by the OS's own prompt.
+
+#[cfg_attr(target_os = "linux", path = "linux.rs")]
+mod platform;
+
+use std::io;
+use std::process::Stdio;
+use std::time::Duration;
+
+use clearway_core::vars::Vars;
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::process::{Child, ChildStdin, ChildStdout, Command};
+use tokio::time::{Instant, timeout, timeout_at};
+
+use crate::process::which;
+
+/// For the user to find the prompt and type a password.
+const PROMPT_PATIENCE: Duration = Duration::from_secs(180);
+const COMPLAINT_PATIENCE: Duration = Duration::from_millis(500);
+const END: &str = "clearway-script-ended ";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Prompt {
+    Terminal,
+    Desktop,
+}
+
+/// One shell for all the steps of a change, so that the user is asked once. It ends when this is dropped.
+pub struct RootShell {
+    child: Child,
+    input: ChildStdin,
+    output: BufReader<ChildStdout>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum RootError {
+    #[error(
+        "this needs root's rights, and `{0}` is not installed; run the same change with `clearway` in a terminal that has sudo"
+    )]
+    NoPrompt(&'static str),
+    #[error("this needs root's rights, which were not given ({0})")]
+    Refused(String),
+    #[error("root's shell has stopped answering: {0}")]
+    Io(#[from] io::Error),
+    /// With what it printed last.
+    #[error("{0}")]
+    Failed(String),
+}
+
+impl RootShell {
+    pub async fn open(prompt: Prompt, vars: &Vars) -> Result<Self, RootError> {
+        let argv = platform::command(prompt, vars);
+        let mut command = Command::new(which(argv[0], vars).ok_or(RootError::NoPrompt(argv[0]))?);
+        command.args(&argv[1..]).env_clear().envs(vars.without_proxies().iter());
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = command.spawn()?;
+        let (input, output) = child
+            .stdin
+            .take()
+            .zip(child.stdout.take())
+            .ok_or(io::Error::other("it has no pipes"))?;
+        let mut shell = Self { child, input, output: BufReader::new(output) };
+        if shell.run(":", Instant::now() + PROMPT_PATIENCE).await.is_ok() {
+            return Ok(shell);
+        }
+        let mut complaint = String::new();
+        if let Some(mut errors) = shell.child.stderr.take() {
+            let _ = timeout(COMPLAINT_PATIENCE, errors.read_to_string(&mut complaint)).await;
+        }
+        let _ = shell.child.start_kill();
+        Err(RootError::Refused(
+            complaint.trim().lines().last().unwrap_or("the prompt got no answer").to_owned(),
+        ))
+    }
+
+    /// What the script printed, on either stream.
+    pub async fn run(&mut self, script: &str, deadline: Instant) -> Result<String, RootError> {
+        let converse = async {
+            let framed = format!("(\n{script}\n) 2>&1 </dev/null; printf '\\n{END}%s\\n' $?\n");
+            self.input.write_all(framed.as_bytes()).await?;
+            let mut printed = String::new();
+            loop {
+                let mut line = Vec::new();
+                if self.output.read_until(b'\n', &mut line).await? == 0 {
+                    return Err(io::Error::from(io::ErrorKind::UnexpectedEof).into());
+                }
+                match String::from_utf8_lossy(&line).as_ref() {
+                    line if line == format!("{END}0\n") => return Ok(printed),
+                    line if line.starts_with(END) => {
+                        return Err(RootError::Failed(crate::process::last_words(&printed)));
+                    }
+                    line => printed += line,
+                }
+            }
+        };
+        timeout_at(deadline, converse)
+            .await
+            .unwrap_or(Err(io::Error::from(io::ErrorKind::TimedOut).into()))
+    }
+}

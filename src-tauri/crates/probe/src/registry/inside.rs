@@ -1,0 +1,46 @@
+//! How an engine's first hop looks from a shell in its guest.
+
+use std::time::Duration;
+
+use clearway_core::diagnose::Inside;
+use clearway_core::endpoint::Endpoint;
+use clearway_edit::Place;
+use clearway_os::process::RunError;
+use clearway_targets::runtimes::guest::ANSWERS;
+use tokio::time::Instant;
+
+use crate::{Scene, shell};
+
+/// A look-up or a connection that has had this long, where this computer's own has worked, is stuck.
+const LONG_ENOUGH: Duration = Duration::from_secs(1);
+
+/// Fills in what only trying shows.
+pub(super) async fn look(known: Inside, place: &Place, hop: &Endpoint, scene: &Scene) -> Inside {
+    let addresses = clearway_dial::resolve(&hop.host, scene.deadline).await.unwrap_or_default();
+    let Some(address) = addresses.into_iter().min_by_key(std::net::IpAddr::is_ipv6) else {
+        return known;
+    };
+    let name = if hop.ip().is_some() { "" } else { hop.host.as_str() };
+    let variables =
+        [("name", name), ("address", &address.to_string()), ("port", &hop.port.to_string())];
+    let (body, start) = ([ANSWERS, include_str!("look.sh")].concat(), Instant::now());
+    let (printed, is_stuck) =
+        match shell::run(place, &variables, &body, &scene.vars, scene.deadline).await {
+            Ok(output) => (output.stdout, false),
+            Err(RunError::TimedOut { stdout, .. }) => {
+                (stdout.expose().to_owned(), start.elapsed() > LONG_ENOUGH)
+            }
+            Err(_) => Default::default(),
+        };
+    let answer = |question: &str| match printed.lines().find_map(|line| line.strip_prefix(question))
+    {
+        Some("yes") => Some(true),
+        Some("no") => Some(false),
+        Some(_) => None,
+        None => (is_stuck && printed.contains("looking")).then_some(false),
+    };
+    let tunnel =
+        scene.vpn_towards(address).map(|vpn| (vpn.clone(), clearway_os::network::mtu(&vpn)));
+    let resolves = answer("resolves=").filter(|_| !name.is_empty());
+    Inside { address: Some(address), resolves, connects: answer("connects="), tunnel, ..known }
+}

@@ -1,0 +1,20 @@
+# With no $image, prints the proxy variables that Podman pulls with, the strongest last. With one,
+# pulls it. $remote is set where its API service does that.
+if [ "$image" ]; then
+    # It tries three more times after a fault of the network, and has told the first at once.
+    { podman $remote pull "$image" 2>&1 & } | sed -n '/[Ee]rror/{s/^/said /p;q;}'
+    exit
+fi
+for file in /etc/containers/containers.conf /etc/containers/containers.conf.d/*.conf \
+    "$HOME"/.config/containers/containers.conf "$HOME"/.config/containers/containers.conf.d/*.conf; do
+    sed -n '/^\[engine\]/,/^\[[a-z]/{/^ *#/d;p;}' "$file" 2>/dev/null | tr '"' '\n'
+done | grep -iE '^(https?|no)_proxy=' | sed 's/^/variable /'
+if [ "$remote" ]; then
+    # The service starts on demand.
+    podman --remote version >/dev/null || exit
+    for pid in $(pids podman); do
+        if grep -qs service "/proc/$pid/cmdline"; then proxies_of "$pid"; fi
+    done
+else
+    env | grep -iE '^(https?|no)_proxy='
+fi | sed 's/^/variable /'

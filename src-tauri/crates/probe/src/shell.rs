@@ -1,0 +1,37 @@
+//! Runs a script in a guest, or on this computer as the user.
+
+use clearway_core::vars::Vars;
+use clearway_edit::Place;
+use clearway_os::process::{self, Output, RunError};
+use clearway_targets::runtimes::guest;
+use tokio::time::Instant;
+
+/// `body` gets these variables and the functions that all guest scripts share.
+pub(crate) async fn run(
+    place: &Place,
+    variables: &[(&str, &str)],
+    body: &str,
+    vars: &Vars,
+    deadline: Instant,
+) -> Result<Output, RunError> {
+    feed(place, &guest::script(place, variables, body), vars, deadline).await
+}
+
+/// Hands a whole script to `sh` there.
+pub async fn feed(
+    place: &Place,
+    script: &str,
+    vars: &Vars,
+    deadline: Instant,
+) -> Result<Output, RunError> {
+    let exec = if let Place::Guest { exec, .. } = place { &exec[..] } else { &[] };
+    let argv: Vec<_> = exec.iter().map(String::as_str).chain(["sh"]).collect();
+    process::run(&argv, &for_runtimes(vars), script.as_bytes(), deadline).await
+}
+
+/// rdctl takes what `wsl.exe` prints for UTF-16, whatever this variable has made of it.
+pub(crate) fn for_runtimes(vars: &Vars) -> Vars {
+    let mut vars = vars.clone();
+    vars.unset("WSL_UTF8");
+    vars
+}

@@ -1,0 +1,96 @@
+//! Finds every place where a container engine runs. Nothing that is stopped is started.
+
+use clearway_core::guest::{Engine, EngineKind, HostAt, Survey};
+use clearway_core::settings::Vm;
+use clearway_os::process;
+use clearway_targets::User;
+use clearway_targets::runtimes::{self, Answers, Instance, NATIVE, Runtime, Site, guest};
+use futures_util::future::{BoxFuture, join_all};
+use tokio::time::Instant;
+
+use crate::shell;
+
+/// One search for each runtime and each instance that is known without asking, so that none waits
+/// for another's command. Each ends by the deadline.
+pub fn searches<'s>(
+    user: &'s User,
+    vms: &[Vm],
+    deadline: Instant,
+) -> Vec<BoxFuture<'s, Vec<Site>>> {
+    let is_installed = |runtime: &&dyn Runtime| match runtime.questions() {
+        [[program, ..], ..] => process::which(program, &user.vars).is_some(),
+        _ => runtime.instances(user, &Answers(Vec::new())).is_ok_and(|all| !all.is_empty()),
+    };
+    let installed: Vec<_> = runtimes::ALL.iter().copied().filter(is_installed).collect();
+    let mut searches: Vec<BoxFuture<'s, Vec<Site>>> = Vec::new();
+    for instance in runtimes::unclaimed(user, vms, &installed) {
+        searches.push(Box::pin(async move {
+            let site = visit(NATIVE, instance, user, deadline).await;
+            let is_bare_host = site.instance.host == HostAt::Loopback && site.engines().is_empty();
+            if is_bare_host { Vec::new() } else { vec![site] }
+        }));
+    }
+    for runtime in installed {
+        searches.push(Box::pin(list(runtime, user, deadline)));
+    }
+    searches
+}
+
+async fn list(runtime: &'static dyn Runtime, user: &User, deadline: Instant) -> Vec<Site> {
+    let vars = &shell::for_runtimes(&user.vars);
+    let ask = |&argv| async move { process::run(argv, vars, b"", deadline).await };
+    let mut outputs = join_all(runtime.questions().iter().map(ask)).await;
+    // A command that fails may mean that its app is closed, and its runtime knows. One that hangs means nothing.
+    let instances = match outputs.first_mut() {
+        Some(Err(error)) => Err(error.to_string()),
+        _ => {
+            let answer = |output: Result<process::Output, _>| {
+                output.map_err(|error: process::RunError| error.to_string())?.into_answer()
+            };
+            runtime.instances(user, &Answers(outputs.into_iter().map(answer).collect()))
+        }
+    };
+    match instances {
+        Ok(instances) => {
+            join_all(instances.into_iter().map(|one| visit(runtime, one, user, deadline))).await
+        }
+        Err(reason) => {
+            let id = runtime.title().to_lowercase().replace(' ', "-");
+            let instance =
+                Instance { id, ..Instance::new(runtime.title(), true, HostAt::GatewayOr(None)) };
+            vec![Site { runtime, instance, survey: Err(reason) }]
+        }
+    }
+}
+
+async fn visit(
+    runtime: &'static dyn Runtime,
+    mut instance: Instance,
+    user: &User,
+    deadline: Instant,
+) -> Site {
+    let mut survey = match &instance.place {
+        None => Ok(Survey::default()),
+        Some(_) if !instance.is_running => Err("it is stopped".to_owned()),
+        Some(place) => match shell::run(place, &[], guest::SURVEY, &user.vars, deadline).await {
+            Ok(output) => Survey::parse(&output.stdout).ok_or_else(|| output.complaint()),
+            Err(error) => Err(error.to_string()),
+        },
+    };
+    if instance.docker.is_some() && survey.is_err() {
+        (instance.place, survey) = (None, Ok(Survey::default()));
+    }
+    let known = match () {
+        () if instance.docker.is_some() || instance.place.is_none() => {
+            Some((EngineKind::Docker, None))
+        }
+        () if instance.serves_podman => Some((EngineKind::Podman, Some("podman".to_owned()))),
+        () => None,
+    };
+    if let (Ok(survey), Some((kind, service))) = (&mut survey, known)
+        && survey.engines.iter().all(|engine| engine.kind != kind)
+    {
+        survey.engines.insert(0, Engine { kind, service, socket: None });
+    }
+    Site { runtime, instance, survey }
+}

@@ -1,0 +1,95 @@
+//! Colima, which writes its guest's `daemon.json` and its Lima settings afresh at each start.
+
+use std::path::PathBuf;
+
+use clearway_core::guest::{HostAt, Mend};
+use clearway_edit::values::{Format, Value};
+use clearway_edit::{Edit, Plan};
+use serde::Deserialize;
+
+use super::{Answers, Instance, Job, Runtime, folders_with, guest, lima};
+use crate::User;
+
+const SETTINGS: &str = "colima.yaml";
+
+pub(super) struct Colima;
+
+#[derive(Deserialize)]
+struct Listed {
+    name: String,
+    #[serde(default)]
+    status: String,
+}
+
+impl Runtime for Colima {
+    fn title(&self) -> &'static str {
+        "Colima"
+    }
+
+    fn questions(&self) -> &'static [&'static [&'static str]] {
+        &[&["colima", "list", "--json"]]
+    }
+
+    fn instances(&self, user: &User, answers: &Answers) -> Result<Vec<Instance>, String> {
+        let instance = |Listed { name: profile, status }| {
+            let folder = home(user).join(&profile);
+            let settings = crate::read(&folder.join(SETTINGS), Format::Yaml).unwrap_or_default();
+            let moved = settings["network"]["gatewayAddress"]
+                .as_str()
+                .filter(|ip| ip.parse::<std::net::Ipv4Addr>().is_ok());
+            let name = if profile == "default" {
+                "colima".to_owned()
+            } else {
+                format!("colima-{profile}")
+            };
+            let host = HostAt::Alias(moved.unwrap_or(lima::HOST).to_owned());
+            Instance { folder, ..Instance::new(&name, status == "Running", host) }
+                .entered_by(&["colima", "ssh", "-p", &profile, "--"])
+        };
+        Ok(answers.values(0)?.into_iter().map(instance).collect())
+    }
+
+    fn owns(&self, context: &str) -> bool {
+        context == "colima" || context.starts_with("colima-")
+    }
+
+    /// Colima also copies its caller's proxy into `daemon.json`, unless `env` has a value, even an empty one.
+    fn guards(&self, user: &User) -> Vec<Edit> {
+        let files =
+            folders_with(&home(user), SETTINGS).into_iter().map(|folder| folder.join(SETTINGS));
+        let guard = |file: PathBuf| {
+            Edit::values(&file, Format::Yaml, lima::emptied(&file, |own| own == ""))
+        };
+        let mut edits: Vec<_> = files.map(guard).collect();
+        edits.extend((!edits.is_empty()).then(|| lima::guard(&overrides(user))));
+        edits
+    }
+
+    fn plan(&self, job: &Job<'_>) -> Result<Plan, String> {
+        let (mut plan, settings) = (guest::plan(job)?, job.instance.folder.join(SETTINGS));
+        let values = match job.mend {
+            Mend::Trust(_) => return Ok(plan),
+            Mend::Bridge(range) => {
+                vec![Value::set(&["docker", "bip"], guest::bridge_address(*range))]
+            }
+            Mend::Proxy(_) | Mend::Bypass(_) | Mend::Leak => {
+                plan.edits.push(lima::seal(&overrides(job.user)));
+                [lima::emptied(&settings, |_| true), vec![Value::unset(&["docker", "proxies"])]]
+                    .concat()
+            }
+        };
+        plan.edits.push(Edit::values(settings, Format::Yaml, values));
+        Ok(plan)
+    }
+}
+
+fn home(user: &User) -> PathBuf {
+    let mut usual = user.named("COLIMA_HOME").into_iter().chain([user.places.home.join(".colima")]);
+    usual
+        .find(|folder| folder.exists())
+        .unwrap_or_else(|| user.path("XDG_CONFIG_HOME", ".config").join("colima"))
+}
+
+fn overrides(user: &User) -> PathBuf {
+    lima::overrides(&home(user).join("_lima"))
+}

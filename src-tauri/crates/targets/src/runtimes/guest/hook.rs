@@ -1,0 +1,106 @@
+//! Gives one service its proxy as it starts, and only while that proxy is there.
+
+use clearway_core::guest::{Engine, EngineKind, EngineProxy, HostAt, Init};
+use clearway_core::shell::quote;
+use clearway_edit::Edit;
+
+use super::{ANSWERS, Job, service, without_proxies};
+
+const HEADING: &str = "# Written by Clearway; edits are lost. `clearway undo` removes it.\n";
+
+/// In both letter cases. k3s and RKE2 pass on those with the prefix, to their containerd alone.
+pub(in super::super) fn variables(engine: &Engine, given: &EngineProxy) -> Vec<(String, String)> {
+    let prefix =
+        if matches!(engine.kind, EngineKind::K3s | EngineKind::Rke2) { "CONTAINERD_" } else { "" };
+    let proxy =
+        given.proxy.as_ref().map(|proxy| proxy.without_credentials().expose()).unwrap_or_default();
+    let is_plain =
+        |entry: &&String| entry.chars().all(|c| c.is_ascii_alphanumeric() || "./:*_-".contains(c));
+    let no_proxy = given.no_proxy.iter().filter(is_plain).cloned().collect::<Vec<_>>().join(",");
+    let values = [("http_proxy", &proxy), ("https_proxy", &proxy), ("no_proxy", &no_proxy)];
+    let cases = |(name, value): (&str, &String)| {
+        [name.to_uppercase(), name.to_owned()]
+            .map(|name| (format!("{prefix}{name}"), value.clone()))
+    };
+    values.into_iter().flat_map(cases).collect()
+}
+
+pub(super) fn for_service(job: &Job<'_>, given: &EngineProxy) -> Result<Vec<Edit>, String> {
+    let (init, service) = service::of(job)?;
+    let hook = format!("/etc/clearway/{service}.sh");
+    let mut edits = vec![Edit::generate(&hook, script(job, given))];
+    match init {
+        Init::Systemd => {
+            // systemd reads the file again before each command, and it wins over every `Environment=`.
+            let file = format!("%t/clearway-{service}.env");
+            let text = format!(
+                "{HEADING}[Service]\nExecStartPre=-/bin/rm -f {file}\nExecStartPre=-/bin/sh -c 'sh {hook} >{file}'\nEnvironmentFile=-{file}\n"
+            );
+            let scopes = ["system"].into_iter().chain(job.instance.serves_podman.then_some("user"));
+            edits.extend(scopes.map(|scope| {
+                Edit::generate(
+                    format!("/etc/systemd/{scope}/{service}.service.d/zz-clearway.conf"),
+                    &text,
+                )
+            }));
+        }
+        Init::OpenRc => {
+            // Every service reads this folder, and no runtime rewrites it, as some do `conf.d`.
+            let builder =
+                if job.engine.kind == EngineKind::Containerd { " | buildkitd" } else { "" };
+            let text = format!(
+                "{HEADING}case $RC_SVCNAME in {service}{builder})\n    for pair in $(sh {hook}); do export \"$pair\"; done ;;\nesac\n"
+            );
+            edits.push(Edit::generate(format!("/etc/rc.conf.d/clearway-{service}.conf"), text));
+            edits.extend(
+                ["conf.d", "default"]
+                    .map(|folder| without_proxies(&format!("/etc/{folder}/{service}"))),
+            );
+        }
+    }
+    Ok(edits)
+}
+
+/// With no daemon there is no start to hook, so this holds until it is undone.
+pub(super) fn for_podman(engine: &Engine, given: &EngineProxy) -> Edit {
+    let pair =
+        |(name, value)| format!("  {},\n", serde_json::Value::from(format!("{name}={value}")));
+    let pairs: String = variables(engine, given).into_iter().map(pair).collect();
+    let text =
+        format!("{HEADING}[engine]\nenv = [\n{pairs}]\n\n[containers]\nhttp_proxy = false\n");
+    Edit::generate("/etc/containers/containers.conf.d/zz-clearway.conf", text)
+}
+
+/// Prints the variables, with the service's own NO_PROXY ahead of ours.
+fn script(job: &Job<'_>, given: &EngineProxy) -> String {
+    let mut text = format!("{HEADING}# Prints the proxy variables of one service.\n");
+    let mut proxy = String::new();
+    if let Some(url) = &given.proxy {
+        let host = match given.host.as_ref().is_some_and(|host| host.moves) {
+            true => "$(ip -4 route show default | cut -d ' ' -f 3 | head -n 1)".to_owned(),
+            false => quote(&url.endpoint.host),
+        };
+        let port = url.endpoint.port;
+        let bracketed = if url.endpoint.host.contains(':') { "[$host]" } else { "$host" };
+        proxy = format!("{}://{bracketed}:{port}", url.scheme.name());
+        // This computer's engines start before anyone has logged in, and so before the relay.
+        let starts_at_login = job.user.places.config_home.join("systemd/user/clearway.service");
+        let or_will = match (&job.instance.host, job.giving.relay) {
+            (HostAt::Loopback, Some(_)) => {
+                format!("[ -e {} ] || ", quote(&starts_at_login.to_string_lossy()))
+            }
+            _ => String::new(),
+        };
+        text += &format!(
+            "host={host} # {url}\n{ANSWERS}{or_will}answers \"$host\" {port} || [ $? = 2 ] || exit 0\n"
+        );
+    }
+    text += "own=${CONTAINERD_NO_PROXY:-${NO_PROXY:-$no_proxy}}\n";
+    for (name, value) in variables(job.engine, given) {
+        text += &match name.to_lowercase().ends_with("no_proxy") {
+            true => format!("echo \"{name}=${{own:+$own,}}{value}\"\n"),
+            false => format!("echo \"{name}={proxy}\"\n"),
+        };
+    }
+    text
+}

@@ -1,0 +1,159 @@
+//! What all guests share: the scripts that run in one, and the edits that mend its engines.
+
+mod hook;
+mod service;
+
+use clearway_core::guest::{EngineKind, EngineProxy, Mend};
+use clearway_core::settings::Target;
+use clearway_core::shell::quote;
+use clearway_core::trust::Root;
+use clearway_core::vars::{ALL_PROXY, HTTP_PROXY, HTTPS_PROXY};
+use clearway_edit::values::{Format, Lines, Value};
+use clearway_edit::{Action, Edit, Place, Plan};
+use ipnet::Ipv4Net;
+
+pub(super) use self::hook::variables;
+use super::Job;
+
+/// Defines `answers ADDRESS PORT`.
+pub const ANSWERS: &str = include_str!("answers.sh");
+/// Prints what [`clearway_core::guest::Survey`] reads.
+pub const SURVEY: &str = include_str!("survey.sh");
+const PRELUDE: &str = include_str!("prelude.sh");
+const DAEMON_JSON: &str = "/etc/docker/daemon.json";
+
+/// `body` for the standard input of `sh`, after these variables. Its commands cannot swallow the rest of it.
+pub fn script(place: &Place, variables: &[(&str, &str)], body: &str) -> String {
+    let in_guest = if matches!(place, Place::Guest { .. }) { "yes" } else { "" };
+    let all = [("in_guest", in_guest)].into_iter().chain(variables.iter().copied());
+    let assignments: String =
+        all.map(|(name, value)| format!("{name}={}\n", quote(value))).collect();
+    format!("{assignments}{PRELUDE}{{\n{body}\n}} </dev/null\n")
+}
+
+/// Like [`script`], for root.
+pub fn root_script(place: &Place, body: &str) -> String {
+    script(place, &[], ":")
+        + &format!("as_root sh <<'CLEARWAY_ROOT'\n{}CLEARWAY_ROOT\n", script(place, &[], body))
+}
+
+pub(super) fn plan(job: &Job<'_>) -> Result<Plan, String> {
+    let place = job.instance.place.as_ref().ok_or_else(|| {
+        job.by_hand("Clearway has no shell there; `exec` in a `[[vm]]` gives it one")
+    })?;
+    if !job.survey.has_root && *place != Place::Root {
+        return Err(job.by_hand("Clearway cannot become root there without a password"));
+    }
+    let (edits, restarts) = match job.mend {
+        Mend::Proxy(_) | Mend::Bypass(_) => {
+            (give_proxy(job)?, service::restart_engine(job, place)?)
+        }
+        Mend::Leak => (stop_leak(job), service::restart_leaked_into(job, place)),
+        Mend::Trust(root) => (trust(job, root), service::restart_engine(job, place)?),
+        Mend::Bridge(range) => {
+            let moved = vec![Value::set(&["bip"], bridge_address(*range))];
+            (
+                vec![Edit::values(DAEMON_JSON, Format::Json, moved)],
+                service::restart_engine(job, place)?,
+            )
+        }
+    };
+    let mut plan = job.titled(edits.into_iter().map(|edit| edit.at(place)).collect());
+    plan.restarts = restarts;
+    if matches!(job.mend, Mend::Proxy(_)) && job.giving.relay.is_none() {
+        plan.notes.push("The engine keeps this until its next restart, on any network. With the relay on, it follows the network.".to_owned());
+    }
+    Ok(plan)
+}
+
+pub(super) fn bridge_address(range: Ipv4Net) -> String {
+    format!("{}/{}", range.hosts().next().unwrap_or(range.addr()), range.prefix_len())
+}
+
+impl Job<'_> {
+    pub(super) fn proxy(&self) -> Result<EngineProxy, String> {
+        let wanted = if let Mend::Proxy(wanted) = self.mend { wanted.as_ref() } else { None };
+        Ok(self.giving.for_engine(wanted, self.engine.kind, &self.instance.host, self.survey)?)
+    }
+
+    pub(super) fn titled(&self, edits: Vec<Edit>) -> Plan {
+        let engine = self.instance.title_of(self.engine.kind.title());
+        let (title, target) = match self.mend {
+            Mend::Proxy(_) | Mend::Bypass(_) => {
+                (format!("Set the proxy of {engine}"), Target::Engines)
+            }
+            Mend::Leak => (
+                format!("Take the proxy away from the other services of {}", self.instance.name),
+                Target::Engines,
+            ),
+            Mend::Trust(root) => (format!("Have {engine} trust {}", root.name), Target::Trust),
+            Mend::Bridge(range) => {
+                (format!("Move the bridge of {engine} to {range}"), Target::Engines)
+            }
+        };
+        Plan::new(title, target, edits)
+    }
+
+    fn by_hand(&self, why: &str) -> String {
+        let step = match (self.mend, self.proxy().ok().and_then(|given| given.proxy)) {
+            (Mend::Proxy(_) | Mend::Bypass(_), Some(proxy)) => {
+                format!("Set the engine's HTTPS_PROXY to {proxy}")
+            }
+            (Mend::Proxy(_) | Mend::Bypass(_), None) => {
+                "Take the proxy out of the engine's settings".to_owned()
+            }
+            (Mend::Leak, _) => "Take the proxy out of the VM's /etc/environment".to_owned(),
+            (Mend::Trust(root), _) => {
+                format!("Add {} to the roots where the engine runs", root.name)
+            }
+            (Mend::Bridge(range), _) => {
+                format!("Set `bip` in daemon.json to {}", bridge_address(*range))
+            }
+        };
+        format!("{step}, then restart it. {why}.")
+    }
+}
+
+/// Also takes out the hand-made settings that would win over ours.
+fn give_proxy(job: &Job<'_>) -> Result<Vec<Edit>, String> {
+    let given = job.proxy()?;
+    if job.engine.kind == EngineKind::Podman && !job.instance.serves_podman {
+        return Ok(vec![hook::for_podman(job.engine, &given)]);
+    }
+    let mut edits = hook::for_service(job, &given)?;
+    if job.engine.kind == EngineKind::Docker {
+        edits.push(Edit::values(DAEMON_JSON, Format::Json, vec![Value::unset(&["proxies"])]));
+    }
+    Ok(edits)
+}
+
+fn stop_leak(job: &Job<'_>) -> Vec<Edit> {
+    let emptied = |file: &String| match file.ends_with(".conf") {
+        true => Edit::values(
+            file,
+            Format::Lines(Lines::Kde),
+            vec![Value::unset(&["Manager", "DefaultEnvironment"])],
+        ),
+        false => without_proxies(file),
+    };
+    job.survey.leaks.iter().map(emptied).collect()
+}
+
+fn without_proxies(file: &str) -> Edit {
+    let names =
+        [HTTP_PROXY, HTTPS_PROXY, ALL_PROXY, ["ftp_proxy", "FTP_PROXY"]].into_iter().flatten();
+    Edit::values(file, Format::Lines(Lines::Env), names.map(|name| Value::unset(&[name])).collect())
+}
+
+/// Does what the guest's own updater would, so that undo can give back the very bundle that was there.
+fn trust(job: &Job<'_>, root: &Root) -> Vec<Edit> {
+    // Go reads every file in the second folder.
+    let folder = job.survey.anchors.as_deref().unwrap_or("/etc/ssl/certs");
+    let anchor = Edit::generate(format!("{folder}/{}.crt", root.file_stem()), &root.pem);
+    let in_bundle = job
+        .survey
+        .bundle
+        .iter()
+        .map(|file| Edit::new(file, Action::Include { text: root.pem.clone() }));
+    [anchor].into_iter().chain(in_bundle).collect()
+}

@@ -1,0 +1,59 @@
+//! Restarting a service under systemd or OpenRC.
+
+use clearway_core::guest::{EngineKind, Init};
+use clearway_edit::{Place, Restart};
+
+use super::Job;
+
+/// The engine's service, and what runs it.
+pub(super) fn of<'j>(job: &Job<'j>) -> Result<(Init, &'j str), String> {
+    let found = job.survey.init.zip(job.engine.service.as_deref());
+    found.ok_or_else(|| job.by_hand("It is not a system service of systemd or OpenRC"))
+}
+
+pub(super) fn restart_engine(job: &Job<'_>, place: &Place) -> Result<Vec<Restart>, String> {
+    let kind = job.engine.kind;
+    let script = match kind {
+        EngineKind::Podman if job.survey.init != Some(Init::Systemd) => return Ok(Vec::new()),
+        // Its service starts on demand, so it need not come back.
+        EngineKind::Podman => format!(
+            "systemctl daemon-reload && systemctl try-restart podman.service\n\
+             for verb in daemon-reload 'try-restart podman.service'; do systemctl --user -M {}@ $verb; done 2>/dev/null\n:",
+            job.survey.user
+        ),
+        _ => {
+            let (init, service) = of(job)?;
+            let socket = job.engine.socket.as_deref().unwrap_or_default();
+            format!("kind={} socket={socket}\n{}", kind.id(), script(init, service))
+        }
+    };
+    let (what, interrupts) = (job.instance.title_of(kind.title()), kind.interrupts().to_owned());
+    Ok(vec![Restart { place: place.clone(), what, interrupts, script }])
+}
+
+pub(super) fn restart_leaked_into(job: &Job<'_>, place: &Place) -> Vec<Restart> {
+    let restart = |service: &String| {
+        Some(Restart {
+            place: place.clone(),
+            what: job.instance.title_of(service),
+            interrupts: EngineKind::K3s.interrupts().to_owned(),
+            script: format!("kind= socket=\n{}", script(job.survey.init?, service)),
+        })
+    };
+    job.survey.leaked_into.iter().filter_map(restart).collect()
+}
+
+fn script(init: Init, service: &str) -> String {
+    let verbs = match init {
+        Init::Systemd => {
+            r#"restart() { systemctl daemon-reload; systemctl reset-failed "$service"; systemctl restart "$service"; }
+is_up() { systemctl is-active --quiet "$service"; }"#
+        }
+        // A service that has crashed counts as started until it is zapped.
+        Init::OpenRc => {
+            r#"restart() { rc-service "$service" restart || { rc-service "$service" zap; rc-service "$service" start; }; }
+is_up() { rc-service "$service" status; }"#
+        }
+    };
+    format!("service={service}\n{verbs}\n{}", include_str!("restart.sh"))
+}

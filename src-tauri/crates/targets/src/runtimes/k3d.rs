@@ -1,0 +1,76 @@
+//! k3d's clusters, each by its first server. A node's variables are fixed when it is made.
+
+use clearway_core::guest::{HostAt, Mend};
+use clearway_core::shell::quote;
+use clearway_edit::Plan;
+use serde::Deserialize;
+
+use super::{Answers, Instance, Job, Runtime};
+use crate::{User, trust};
+
+pub(super) struct K3d;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Listed {
+    name: String,
+    #[serde(default)]
+    servers_running: u32,
+}
+
+impl Runtime for K3d {
+    fn title(&self) -> &'static str {
+        "k3d"
+    }
+
+    fn questions(&self) -> &'static [&'static [&'static str]] {
+        &[&["k3d", "cluster", "list", "-o", "json"]]
+    }
+
+    fn instances(&self, _: &User, answers: &Answers) -> Result<Vec<Instance>, String> {
+        let instance = |Listed { name, servers_running }| {
+            let host = HostAt::GatewayOr(Some("host.k3d.internal"));
+            Instance::new(&format!("k3d-{name}"), servers_running > 0, host).entered_by(&[
+                "docker",
+                "exec",
+                "-i",
+                &format!("k3d-{name}-server-0"),
+            ])
+        };
+        Ok(answers
+            .values::<Option<Vec<_>>>(0)?
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(instance)
+            .collect())
+    }
+
+    fn plan(&self, job: &Job<'_>) -> Result<Plan, String> {
+        let (first, options) = match job.mend {
+            Mend::Trust(_) => {
+                let bundle = trust::bundle_path(&job.user.places);
+                let volume =
+                    format!("{}:/etc/ssl/certs/clearway.pem@server:*;agent:*", bundle.display());
+                ("clearway trust && ", vec![format!(" --volume {}", quote(&volume))])
+            }
+            _ => {
+                let pairs = super::guest::variables(job.engine, &job.proxy()?).into_iter();
+                let pairs = pairs.filter(|(name, _)| !name.ends_with("_proxy"));
+                (
+                    "",
+                    pairs
+                        .map(|(name, value)| {
+                            format!(" -e {}", quote(&format!("{name}={value}@server:*;agent:*")))
+                        })
+                        .collect(),
+                )
+            }
+        };
+        let name = quote(job.instance.name.strip_prefix("k3d-").unwrap_or_default());
+        Err(format!(
+            "k3d cannot change a cluster in place. Make it again, with your own options too; its data is lost: {first}k3d cluster delete {name} && k3d cluster create {name}{}",
+            options.concat()
+        ))
+    }
+}

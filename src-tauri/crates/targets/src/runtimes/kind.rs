@@ -1,0 +1,51 @@
+//! kind's nodes.
+
+use clearway_core::guest::HostAt;
+
+use super::{Answers, FOREIGN, Instance, Runtime};
+use crate::User;
+
+pub(super) struct Kind;
+
+impl Runtime for Kind {
+    fn title(&self) -> &'static str {
+        "kind"
+    }
+
+    /// kind itself names neither a cluster's nodes nor their state.
+    fn questions(&self) -> &'static [&'static [&'static str]] {
+        const ROW: &str = r#"{{.Label "io.x-k8s.kind.cluster"}} {{.Label "io.x-k8s.kind.role"}} {{.Names}} {{.State}}"#;
+        &[
+            &["kind", "get", "clusters"],
+            &["docker", "ps", "--all", "--filter", "label=io.x-k8s.kind.cluster", "--format", ROW],
+        ]
+    }
+
+    fn instances(&self, _: &User, answers: &Answers) -> Result<Vec<Instance>, String> {
+        let rows = answers.text(1).unwrap_or_default().lines();
+        let rows: Vec<Vec<_>> = rows.map(|row| row.split(' ').collect()).collect();
+        let mut instances = Vec::new();
+        for cluster in answers.text(0)?.lines().map(str::trim).filter(|line| !line.is_empty()) {
+            if cluster.contains(' ') {
+                return Err(FOREIGN.to_owned());
+            }
+            let first = format!("{cluster}-control-plane");
+            let node = |row: &Vec<&str>| match row[..] {
+                [own, "control-plane" | "worker", node, state] if own == cluster => {
+                    Some((node.to_owned(), state == "running"))
+                }
+                _ => None,
+            };
+            let mut nodes: Vec<_> = rows.iter().filter_map(node).collect();
+            // `docker exec` starts nothing, so trying it is safe.
+            nodes.extend(nodes.is_empty().then(|| (first.clone(), true)));
+            nodes.sort();
+            instances.extend(nodes.into_iter().map(|(node, is_running)| {
+                let name = format!("kind-{}", if node == first { cluster } else { &node });
+                Instance::new(&name, is_running, HostAt::GatewayOr(Some("host.docker.internal")))
+                    .entered_by(&["docker", "exec", "-i", &node])
+            }));
+        }
+        Ok(instances)
+    }
+}

@@ -1,0 +1,110 @@
+//! Lima, and what the runtimes that are built on it share.
+
+use std::path::{Path, PathBuf};
+
+use clearway_core::guest::{HostAt, Mend};
+use clearway_edit::values::{Format, Value};
+use clearway_edit::{Edit, Plan};
+use serde::Deserialize;
+use serde_json::Value as Json;
+
+use super::{Answers, Instance, Job, Runtime, folders_with, guest};
+use crate::User;
+
+pub(super) const HOST: &str = "192.168.5.2";
+const SETTINGS: &str = "lima.yaml";
+
+pub(super) struct Lima;
+
+#[derive(Deserialize)]
+struct Listed {
+    name: String,
+    #[serde(default)]
+    status: String,
+    dir: Option<PathBuf>,
+    #[serde(default)]
+    network: Json,
+}
+
+impl Runtime for Lima {
+    fn title(&self) -> &'static str {
+        "Lima"
+    }
+
+    fn questions(&self) -> &'static [&'static [&'static str]] {
+        &[&["limactl", "list", "--json"]]
+    }
+
+    fn instances(&self, user: &User, answers: &Answers) -> Result<Vec<Instance>, String> {
+        let instance = |Listed { name, status, dir, network }| {
+            // Such a network has a subnet of its own.
+            let host =
+                if network.to_string().contains("user-v2") { "host.lima.internal" } else { HOST };
+            let instance =
+                Instance::new(&name, status == "Running", HostAt::Alias(host.to_owned()));
+            let folder = dir.unwrap_or_else(|| home(user).join(&name));
+            Instance { id: format!("lima-{name}"), folder, ..instance }.entered_by(&[
+                "limactl",
+                "shell",
+                "--workdir",
+                "/",
+                &name,
+            ])
+        };
+        Ok(answers.values(0)?.into_iter().map(instance).collect())
+    }
+
+    fn owns(&self, context: &str) -> bool {
+        context.starts_with("lima-")
+    }
+
+    /// Not in `override.yaml`: a new instance needs the shell's proxy to install its packages.
+    fn guards(&self, user: &User) -> Vec<Edit> {
+        folders_with(&home(user), SETTINGS)
+            .iter()
+            .map(|folder| guard(&folder.join(SETTINGS)))
+            .collect()
+    }
+
+    fn plan(&self, job: &Job<'_>) -> Result<Plan, String> {
+        let mut plan = guest::plan(job)?;
+        plan.edits
+            .extend((*job.mend == Mend::Leak).then(|| seal(&job.instance.folder.join(SETTINGS))));
+        Ok(plan)
+    }
+}
+
+/// The settings that apply to every instance of a Lima that another runtime keeps for itself.
+pub(super) fn overrides(lima_home: &Path) -> PathBuf {
+    lima_home.join("_config/override.yaml")
+}
+
+/// At each start, Lima copies its caller's proxy into the guest's `/etc/environment`.
+pub(super) fn guard(settings: &Path) -> Edit {
+    Edit::values(settings, Format::Yaml, vec![Value::set(&["propagateProxyEnv"], false)])
+}
+
+/// Also stops the proxies of the settings themselves and of macOS, which an empty value deletes.
+pub(super) fn seal(settings: &Path) -> Edit {
+    let mut values = emptied(settings, |_| true);
+    values.push(Value::set(&["propagateProxyEnv"], false));
+    Edit::values(settings, Format::Yaml, values)
+}
+
+/// Empties the proxies under `env`, of those that the file gives a value only the ones that `may`.
+pub(super) fn emptied(settings: &Path, may: fn(&Json) -> bool) -> Vec<Value> {
+    let own = crate::read(settings, Format::Yaml).unwrap_or_default();
+    let names = ["http_proxy", "https_proxy", "ftp_proxy"].into_iter();
+    let names = names.filter(|name| {
+        [own["env"].get(name), own["env"].get(name.to_uppercase())].into_iter().flatten().all(may)
+    });
+    let cases = names.flat_map(|name| {
+        let upper = Some(name.to_uppercase()).filter(|upper| own["env"].get(upper).is_some());
+        [name.to_owned()].into_iter().chain(upper)
+    });
+    cases.map(|name| Value::set(&["env", &name], "")).collect()
+}
+
+fn home(user: &User) -> PathBuf {
+    user.path("LIMA_HOME", ".lima")
+}

@@ -1,0 +1,62 @@
+//! minikube's profiles, each by its first node.
+
+use clearway_core::guest::HostAt;
+use serde::Deserialize;
+use serde_json::Value as Json;
+
+use super::{Answers, Instance, Runtime};
+use crate::User;
+
+pub(super) struct Minikube;
+
+#[derive(Deserialize)]
+struct Profiles {
+    #[serde(deserialize_with = "Option::deserialize")]
+    valid: Option<Vec<Listed>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Listed {
+    name: String,
+    #[serde(default)]
+    status: String,
+    #[serde(default)]
+    config: Json,
+}
+
+impl Runtime for Minikube {
+    fn title(&self) -> &'static str {
+        "minikube"
+    }
+
+    fn questions(&self) -> &'static [&'static [&'static str]] {
+        &[&["minikube", "profile", "list", "-o", "json"]]
+    }
+
+    fn instances(&self, _: &User, answers: &Answers) -> Result<Vec<Instance>, String> {
+        let instance = |Listed { name, status, config }| {
+            let is_running =
+                matches!(status.as_str(), "OK" | "HAppy" | "Running" | "Degraded" | "Paused");
+            let instance =
+                Instance::new(&name, is_running, HostAt::GatewayOr(Some("host.minikube.internal")));
+            match config["Driver"].as_str() {
+                // Its engine is this computer's own.
+                Some("none") => None,
+                Some("docker") => Some(instance.entered_by(&["docker", "exec", "-i", &name])),
+                // Its built-in client asks for a terminal, which would echo our script.
+                _ => Some(instance.entered_by(&[
+                    "minikube",
+                    "-p",
+                    &name,
+                    "ssh",
+                    "--native-ssh=false",
+                    "--",
+                ])),
+            }
+        };
+        let profiles =
+            answers.values::<Profiles>(0)?.into_iter().filter_map(|profiles| profiles.valid);
+        Ok(profiles.flatten().filter_map(instance).collect())
+    }
+}

@@ -1,0 +1,212 @@
+//! The programs that run container engines, each behind [`Runtime`].
+//!
+//! Nothing here starts a process. A runtime names the commands that list its instances, and reads
+//! what they printed.
+
+mod colima;
+mod docker_desktop;
+pub mod guest;
+mod k3d;
+mod kind;
+mod lima;
+mod minikube;
+mod native;
+mod podman_machine;
+mod rancher_desktop;
+#[cfg(test)]
+mod tests;
+mod wsl;
+
+use std::path::PathBuf;
+
+use clearway_core::guest::{Engine, Giving, HostAt, Mend, Survey};
+use clearway_edit::{Edit, Place, Plan};
+use serde::de::DeserializeOwned;
+
+pub use self::native::{NATIVE, unclaimed};
+use crate::User;
+use crate::docker::Access;
+
+pub const ALL: &[&dyn Runtime] = &[
+    &rancher_desktop::RancherDesktop,
+    &lima::Lima,
+    &colima::Colima,
+    &wsl::Wsl,
+    &docker_desktop::DockerDesktop,
+    &podman_machine::PodmanMachine,
+    &minikube::Minikube,
+    &kind::Kind,
+    &k3d::K3d,
+];
+
+pub trait Runtime: Sync {
+    fn title(&self) -> &'static str;
+
+    /// Commands whose output shows its instances. It counts as installed if the first one's program is.
+    fn questions(&self) -> &'static [&'static [&'static str]];
+
+    /// The error says why the answers are of no use.
+    fn instances(&self, user: &User, answers: &Answers) -> Result<Vec<Instance>, String>;
+
+    /// Whether the Docker context of this name is one of its instances.
+    fn owns(&self, _context: &str) -> bool {
+        false
+    }
+
+    /// Edits on this computer that keep a shell's proxy out of the guests that the shell starts.
+    fn guards(&self, _user: &User) -> Vec<Edit> {
+        Vec::new()
+    }
+
+    /// The error says what the user has to do instead.
+    fn plan(&self, job: &Job<'_>) -> Result<Plan, String> {
+        guest::plan(job)
+    }
+}
+
+/// For each question, what it printed, or its complaint.
+pub struct Answers(pub Vec<Result<String, String>>);
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Instance {
+    /// Unlike the name, no other runtime's instance has it.
+    pub id: String,
+    pub name: String,
+    pub is_running: bool,
+    /// Where its files are and its scripts run. `None` if it has no shell.
+    pub place: Option<Place>,
+    /// Its Docker API, if this computer reaches that by itself.
+    pub docker: Option<Access>,
+    pub host: HostAt,
+    /// Where its runtime keeps its settings on this computer.
+    pub folder: PathBuf,
+    /// Why its proxy is not Clearway's to change.
+    pub hands_off: Option<&'static str>,
+    /// Whether Podman's pulls there are made by its API service.
+    pub serves_podman: bool,
+}
+
+/// An instance, and what it holds.
+#[derive(Clone)]
+pub struct Site {
+    pub runtime: &'static dyn Runtime,
+    pub instance: Instance,
+    /// The error says why nothing is known. With no shell, the survey has only the Docker engine.
+    pub survey: Result<Survey, String>,
+}
+
+/// One change to one engine.
+#[derive(Clone, Copy)]
+pub struct Job<'j> {
+    pub user: &'j User,
+    pub instance: &'j Instance,
+    pub survey: &'j Survey,
+    pub engine: &'j Engine,
+    pub mend: &'j Mend,
+    pub giving: &'j Giving,
+}
+
+impl Answers {
+    fn text(&self, question: usize) -> Result<&str, String> {
+        match self.0.get(question) {
+            Some(answer) => answer.as_deref().map_err(Clone::clone),
+            None => Ok(""),
+        }
+    }
+
+    /// Each JSON value that it printed, past any notice before the first.
+    fn values<T: DeserializeOwned>(&self, question: usize) -> Result<Vec<T>, String> {
+        let text = self.text(question)?;
+        let lines = text
+            .split_inclusive('\n')
+            .take_while(|line| !line.trim_start().starts_with(['{', '[']));
+        let start = lines.map(str::len).sum();
+        let values: Result<Vec<T>, _> =
+            serde_json::Deserializer::from_str(&text[start..]).into_iter().collect();
+        // The output may hold secrets, and the parser's errors quote it.
+        let is_json = start < text.len() || text.trim().is_empty();
+        values.ok().filter(|_| is_json).ok_or(FOREIGN.to_owned())
+    }
+}
+
+const FOREIGN: &str =
+    "its list is in a form that Clearway does not know, maybe from another version";
+
+impl Instance {
+    pub fn new(name: &str, is_running: bool, host: HostAt) -> Self {
+        Self {
+            id: name.to_owned(),
+            name: name.to_owned(),
+            is_running,
+            place: None,
+            docker: None,
+            host,
+            folder: PathBuf::new(),
+            hands_off: None,
+            serves_podman: false,
+        }
+    }
+
+    /// `exec` runs its last argument inside, with our standard input.
+    fn entered_by(self, exec: &[impl AsRef<str>]) -> Self {
+        let exec = exec.iter().map(|word| word.as_ref().to_owned()).collect();
+        Self { place: Some(Place::Guest { name: self.name.clone(), exec }), ..self }
+    }
+
+    /// Such as `Docker in build`.
+    pub fn title_of(&self, what: &str) -> String {
+        match self.name.as_str() {
+            "default" if self.id == self.name => what.to_owned(),
+            _ => format!("{what} in {}", self.name),
+        }
+    }
+}
+
+impl Site {
+    pub fn engines(&self) -> &[Engine] {
+        self.survey.as_ref().map_or(&[], |survey| &survey.engines)
+    }
+
+    /// What the ids of an engine's routes start with.
+    pub fn route_id(&self, engine: Option<&Engine>) -> String {
+        match engine.filter(|&engine| self.engines().first() != Some(engine)) {
+            Some(engine) => format!("registry:{}:{}", self.instance.id, engine.kind.id()),
+            None => format!("registry:{}", self.instance.id),
+        }
+    }
+
+    /// The error says what the user has to do instead.
+    pub fn plan(
+        &self,
+        user: &User,
+        engine: &Engine,
+        mend: &Mend,
+        giving: &Giving,
+    ) -> Result<Plan, String> {
+        let (instance, survey) = (&self.instance, self.survey.as_ref().map_err(Clone::clone)?);
+        if let (Some(reason), Mend::Proxy(_) | Mend::Bypass(_) | Mend::Leak) =
+            (instance.hands_off, mend)
+        {
+            return Err(reason.to_owned());
+        }
+        if matches!(mend, Mend::Bypass(_)) && giving.relay.is_none() {
+            return Err("Add this registry to the engine's NO_PROXY, then restart it.".to_owned());
+        }
+        self.runtime.plan(&Job { user, instance, survey, engine, mend, giving })
+    }
+}
+
+impl PartialEq for Site {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.instance, &self.survey) == (&other.instance, &other.survey)
+    }
+}
+
+/// The folders in `parent` that have a file of this name.
+fn folders_with(parent: &std::path::Path, file: &str) -> Vec<PathBuf> {
+    let entries =
+        std::fs::read_dir(parent).into_iter().flatten().flatten().map(|entry| entry.path());
+    let mut folders: Vec<_> = entries.filter(|folder| folder.join(file).is_file()).collect();
+    folders.sort();
+    folders
+}

@@ -1,0 +1,67 @@
+//! Engines that no runtime lists: this computer's own, the settings' VMs, and Docker's other contexts.
+
+use clearway_core::guest::HostAt;
+use clearway_core::settings::Vm;
+use clearway_edit::Place;
+
+use super::{Answers, Instance, Runtime};
+use crate::User;
+use crate::docker::{self, Access};
+
+pub const NATIVE: &dyn Runtime = &Native;
+
+struct Native;
+
+impl Runtime for Native {
+    fn title(&self) -> &'static str {
+        "This computer"
+    }
+
+    fn questions(&self) -> &'static [&'static [&'static str]] {
+        &[]
+    }
+
+    fn instances(&self, _: &User, _: &Answers) -> Result<Vec<Instance>, String> {
+        Ok(Vec::new())
+    }
+}
+
+/// Leaves out the contexts of the runtimes that are `installed`.
+pub fn unclaimed(user: &User, vms: &[Vm], installed: &[&dyn Runtime]) -> Vec<Instance> {
+    let mut instances: Vec<_> = vms.iter().filter_map(configured).collect();
+    let mut here =
+        Instance { place: Some(Place::Root), ..Instance::new("default", true, HostAt::Loopback) };
+    let mut known: Vec<Access> = instances.iter().filter_map(|vm| vm.docker.clone()).collect();
+    for docker::Engine { name, access } in docker::engines(&user.vars, &user.places.home) {
+        let is_claimed = installed.iter().any(|runtime| runtime.owns(&name));
+        let is_known = known.contains(&access) || instances.iter().any(|other| other.name == name);
+        known.push(access.clone());
+        let instance = Instance::new(&name, true, HostAt::GatewayOr(None));
+        match access {
+            _ if is_claimed || is_known => {}
+            _ if access.is_the_systems() => {
+                (here.id, here.name, here.docker) = (name.clone(), name, Some(access))
+            }
+            Access::Exec(exec) => instances.push(instance.entered_by(&exec)),
+            _ => instances.push(Instance { docker: Some(access), ..instance }),
+        }
+    }
+    if instances.iter().any(|other| other.id == here.id) {
+        (here.id, here.name) = ("this-computer".to_owned(), "this computer".to_owned());
+    }
+    instances.extend(cfg!(target_os = "linux").then_some(here));
+    instances
+}
+
+fn configured(vm: &Vm) -> Option<Instance> {
+    let docker = vm.docker_host.as_deref().map(|host| Access::of(host, None));
+    let instance = Instance { docker, ..Instance::new(&vm.name, true, HostAt::GatewayOr(None)) };
+    match (&vm.exec[..], instance.docker.clone()) {
+        ([], None) => None,
+        ([], Some(Access::Exec(exec))) => {
+            Some(Instance { docker: None, ..instance.entered_by(&exec) })
+        }
+        ([], Some(_)) => Some(instance),
+        (exec, _) => Some(instance.entered_by(exec)),
+    }
+}

@@ -1,0 +1,63 @@
+//! Podman's machines.
+
+use clearway_core::guest::{HostAt, Mend};
+use clearway_edit::Plan;
+use serde::Deserialize;
+
+use super::{Answers, Instance, Job, Runtime, guest};
+use crate::User;
+
+pub(super) struct PodmanMachine;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Listed {
+    name: String,
+    running: bool,
+    #[serde(default, rename = "VMType")]
+    vm_type: String,
+    #[serde(default)]
+    user_mode_networking: bool,
+}
+
+impl Runtime for PodmanMachine {
+    fn title(&self) -> &'static str {
+        "Podman machine"
+    }
+
+    fn questions(&self) -> &'static [&'static [&'static str]] {
+        &[&["podman", "machine", "list", "--format", "json"]]
+    }
+
+    fn instances(&self, _: &User, answers: &Answers) -> Result<Vec<Instance>, String> {
+        // Linux needs no machine, and Podman refuses to list any for root or without QEMU.
+        if cfg!(target_os = "linux") && answers.text(0).is_err() {
+            return Ok(Vec::new());
+        }
+        let instance = |Listed { name, running, vm_type, user_mode_networking }| {
+            let name = name.trim_end_matches('*');
+            let host = match vm_type == "wsl" && !user_mode_networking {
+                true => HostAt::MovingGateway,
+                false => HostAt::Alias("192.168.127.254".to_owned()),
+            };
+            // As the user whose service the machine's connection leads to.
+            Instance { serves_podman: true, ..Instance::new(name, running, host) }
+                .entered_by(&["podman", "machine", "ssh", name])
+        };
+        Ok(answers
+            .values::<Option<Vec<_>>>(0)?
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(instance)
+            .collect())
+    }
+
+    fn plan(&self, job: &Job<'_>) -> Result<Plan, String> {
+        let mut plan = guest::plan(job)?;
+        plan.notes.extend((*job.mend == Mend::Leak).then(|| {
+            "Podman copies its caller's proxy into the machine at each start. Start it with `env -u http_proxy -u https_proxy -u HTTP_PROXY -u HTTPS_PROXY podman machine start`.".to_owned()
+        }));
+        Ok(plan)
+    }
+}

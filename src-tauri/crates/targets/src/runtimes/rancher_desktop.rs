@@ -1,0 +1,119 @@
+//! Rancher Desktop, on Lima and on WSL.
+
+use std::path::PathBuf;
+
+use clearway_core::guest::{HostAt, Mend};
+use clearway_core::shell::quote;
+use clearway_edit::values::{Format, Value};
+use clearway_edit::{Action, Edit, Plan};
+use serde_json::{Value as Json, json};
+
+use super::{Answers, FOREIGN, Instance, Job, Runtime, guest, lima};
+use crate::User;
+
+const NAME: &str = "rancher-desktop";
+const HOST_ON_WSL: &str = "192.168.127.254";
+
+pub(super) struct RancherDesktop;
+
+impl Runtime for RancherDesktop {
+    fn title(&self) -> &'static str {
+        "Rancher Desktop"
+    }
+
+    fn questions(&self) -> &'static [&'static [&'static str]] {
+        &[
+            &["rdctl", "api", "/v1/backend_state"],
+            &["rdctl", "list-settings"],
+            &["rdctl", "api", "/v1/settings/locked"],
+        ]
+    }
+
+    fn instances(&self, user: &User, answers: &Answers) -> Result<Vec<Instance>, String> {
+        let (folder, is_on_wsl) = app_home(user);
+        let host = HostAt::Alias(if is_on_wsl { HOST_ON_WSL } else { lima::HOST }.to_owned());
+        // Never `wsl -d`: the engine is in namespaces that only rdctl enters.
+        let stopped =
+            Instance { folder, ..Instance::new(NAME, false, host) }.entered_by(&["rdctl", "shell"]);
+        // Its API answers only while the app runs.
+        if answers.text(0).is_err() {
+            return Ok(vec![stopped]);
+        }
+        let one = |question| answers.values::<Json>(question)?.pop().ok_or(FOREIGN.to_owned());
+        // DISABLED is about Kubernetes.
+        let is_running =
+            matches!(one(0)?["vmState"].as_str().ok_or(FOREIGN)?, "STARTED" | "DISABLED");
+        let is_locked = one(2).is_ok_and(|locked| {
+            locked["experimental"]["virtualMachine"]["proxy"].to_string().contains("true")
+        });
+        let hands_off = match one(1)
+            .map(|settings| settings["containerEngine"]["allowedImages"]["enabled"] == true)
+        {
+            Ok(true) => Some(
+                "Rancher Desktop enforces its allowed images through a proxy of its own, which Clearway never replaces. Ask your IT team.",
+            ),
+            _ if is_locked => Some(
+                "Your IT team has locked Rancher Desktop's proxy setting. Ask them to change it.",
+            ),
+            Ok(false) => None,
+            Err(_) => Some(
+                "Clearway cannot read Rancher Desktop's settings, so it leaves the engine alone. See what `rdctl list-settings` says.",
+            ),
+        };
+        Ok(vec![Instance { is_running, hands_off, ..stopped }])
+    }
+
+    fn owns(&self, context: &str) -> bool {
+        context == NAME
+    }
+
+    fn guards(&self, user: &User) -> Vec<Edit> {
+        let lima_home = app_home(user).0.join("lima");
+        lima_home.is_dir().then(|| lima::guard(&lima::overrides(&lima_home))).into_iter().collect()
+    }
+
+    /// An upgrade resets the guest's `/etc`, so a boot hook writes our files there again.
+    fn plan(&self, job: &Job<'_>) -> Result<Plan, String> {
+        let (mut plan, folder) = (guest::plan(job)?, &job.instance.folder);
+        let (overrides, is_on_wsl) = (lima::overrides(&folder.join("lima")), app_home(job.user).1);
+        let name = format!("clearway-{}", job.engine.kind.id());
+        let marker = format!("# {name}");
+        let script = format!(
+            "#!/bin/sh\n{marker}\n{}",
+            plan.edits.iter().filter_map(written_again).collect::<String>()
+        );
+        plan.edits.extend(match job.mend {
+            Mend::Leak if !is_on_wsl => Some(lima::seal(&overrides)),
+            Mend::Proxy(_) | Mend::Bypass(_) if is_on_wsl => {
+                Some(Edit::generate(folder.join(format!("provisioning/{name}.start")), script))
+            }
+            Mend::Proxy(_) | Mend::Bypass(_) => {
+                let step = Value::set(
+                    &["provision", &marker],
+                    json!({ "mode": "system", "script": script }),
+                );
+                Some(Edit::values(overrides, Format::Yaml, vec![step]))
+            }
+            _ => None,
+        });
+        Ok(plan)
+    }
+}
+
+fn written_again(edit: &Edit) -> Option<String> {
+    let Action::Generate { text } = &edit.action else { return None };
+    let [folder, file] =
+        [edit.path.parent()?, &edit.path].map(|path| quote(&path.to_string_lossy()));
+    Some(format!("mkdir -p {folder}\ncat >{file} <<'CLEARWAY_END'\n{text}CLEARWAY_END\n"))
+}
+
+/// Also says whether its back end is WSL.
+fn app_home(user: &User) -> (PathBuf, bool) {
+    match user.named("LOCALAPPDATA") {
+        Some(folder) => (folder.join(NAME), true),
+        None if cfg!(target_os = "macos") => {
+            (user.places.home.join("Library/Application Support").join(NAME), false)
+        }
+        None => (user.path("XDG_DATA_HOME", ".local/share").join(NAME), false),
+    }
+}

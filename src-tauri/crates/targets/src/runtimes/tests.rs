@@ -1,0 +1,230 @@
+//! Each runtime against what its documentation says that it prints.
+
+use std::fs;
+
+use clearway_core::guest::{EngineKind, Init};
+use clearway_edit::{Action, Journal, Origin, Which};
+
+use super::*;
+use crate::Places;
+
+struct Desk(tempfile::TempDir, User);
+
+impl Desk {
+    fn new() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let home = folder.path().to_owned();
+        let places = Places { config_home: home.join(".config"), state: home.join("state"), home };
+        Self(folder, User { places, vars: Default::default() })
+    }
+
+    fn write(&self, path: &str, text: &str) {
+        let path = self.0.path().join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, text).unwrap();
+    }
+
+    fn read(&self, path: &str) -> String {
+        fs::read_to_string(self.0.path().join(path)).unwrap()
+    }
+
+    fn list(&self, title: &str, printed: &[&str]) -> Result<Vec<Site>, String> {
+        let runtime = *ALL.iter().find(|runtime| runtime.title() == title).unwrap();
+        let answers = Answers(printed.iter().map(|text| Ok((*text).to_owned())).collect());
+        let engine =
+            Engine { kind: EngineKind::Docker, service: Some("docker".into()), socket: None };
+        let survey = Survey {
+            has_root: true,
+            init: Some(Init::OpenRc),
+            engines: vec![engine],
+            ..Survey::default()
+        };
+        let site = |instance| Site { runtime, instance, survey: Ok(survey.clone()) };
+        Ok(runtime.instances(&self.1, &answers)?.into_iter().map(site).collect())
+    }
+
+    fn plan(&self, site: &Site, mend: Mend) -> Result<Plan, String> {
+        site.plan(
+            &self.1,
+            &site.engines()[0],
+            &mend,
+            &Giving { relay: Some(7429), ..Giving::default() },
+        )
+    }
+
+    /// Makes the plan's edits on this computer.
+    fn apply(&self, mut plan: Plan) -> Journal {
+        plan.edits.retain(|edit| edit.place.is_own());
+        let journal = Journal::open(&self.1.places.state).unwrap();
+        journal.apply(&plan, Origin::User).unwrap();
+        journal
+    }
+}
+
+const RANCHER: [&str; 2] = [
+    r#"{"vmState":"DISABLED","locked":false}"#,
+    r#"{"version":19,"containerEngine":{"name":"moby","allowedImages":{"enabled":false}}}"#,
+];
+const K3D: &str = r#"[{"name":"dev","serversRunning":1,"serversCount":1,"nodes":[]}]"#;
+
+#[test]
+fn each_list_gives_names_states_and_the_way_in() {
+    let lists: [(&str, &[&str], &[&str]); 8] = [
+        ("Rancher Desktop", &RANCHER, &["rancher-desktop up: rdctl shell"]),
+        (
+            "Lima",
+            &[
+                "{\"name\":\"dev\",\"status\":\"Running\",\"config\":{}}\n{\"name\":\"old\",\"status\":\"\"}\n",
+            ],
+            &["dev up: limactl shell --workdir / dev", "old down: limactl shell --workdir / old"],
+        ),
+        (
+            "Colima",
+            &[
+                "{\"name\":\"default\",\"status\":\"Running\"}\n{\"name\":\"x86\",\"status\":\"Stopped\"}",
+            ],
+            &["colima up: colima ssh -p default --", "colima-x86 down: colima ssh -p x86 --"],
+        ),
+        (
+            "WSL",
+            &[
+                "  NAME  STATUS  VERSION\r\n* Ubuntu  Wird ausgeführt  2\r\n  Debian  Beendet  2\r\n  Old  Running  1\r\n  docker-desktop  Running  2\r\n",
+                "Ubuntu\r\n",
+            ],
+            &[
+                "Ubuntu up: wsl.exe -d Ubuntu -u root --exec",
+                "Debian down: wsl.exe -d Debian -u root --exec",
+            ],
+        ),
+        (
+            "Podman machine",
+            &[r#"[{"Name":"m","Running":true,"VMType":"applehv","Memory":"2147483648"}]"#],
+            &["m up: podman machine ssh m"],
+        ),
+        (
+            "minikube",
+            &[
+                r#"{"invalid":[],"valid":[{"Name":"a","Status":"OK","Config":{"Driver":"docker"}},{"Name":"b","Status":"Stopped"}]}"#,
+            ],
+            &["a up: docker exec -i a", "b down: minikube -p b ssh --native-ssh=false --"],
+        ),
+        (
+            "kind",
+            &["a\nb\n", "a worker a-worker exited\na control-plane a-control-plane running\n"],
+            &[
+                "kind-a up: docker exec -i a-control-plane",
+                "kind-a-worker down: docker exec -i a-worker",
+                "kind-b up: docker exec -i b-control-plane",
+            ],
+        ),
+        ("k3d", &[K3D], &["k3d-dev up: docker exec -i k3d-dev-server-0"]),
+    ];
+    let row = |Site { instance, .. }| {
+        let Some(Place::Guest { exec, .. }) = instance.place else { panic!("no shell") };
+        format!(
+            "{} {}: {}",
+            instance.name,
+            if instance.is_running { "up" } else { "down" },
+            exec.join(" ")
+        )
+    };
+    for (title, printed, expected) in lists {
+        let rows: Vec<_> = Desk::new().list(title, printed).unwrap().into_iter().map(row).collect();
+        assert_eq!(rows, expected);
+        for foreign in ["NAME STATUS\nsecret is running\n", "{\"v2\":\"secret\"} or\nso it is"] {
+            assert_eq!(
+                Desk::new().list(title, &[foreign]).err().as_deref(),
+                Some(FOREIGN),
+                "{title}"
+            );
+        }
+    }
+}
+
+#[test]
+fn ranchers_image_policy_and_locked_proxy_are_never_overridden() {
+    let (desk, policed) = (Desk::new(), RANCHER[1].replace("false", "true"));
+    let locked = r#"{"experimental":{"virtualMachine":{"proxy":{"enabled":true}}}}"#;
+    for (printed, why) in [
+        ([RANCHER[0], &policed, "{}"], "allowed images"),
+        ([RANCHER[0], RANCHER[1], locked], "locked"),
+        ([RANCHER[0], "?", "{}"], "cannot read"),
+    ] {
+        let site = &desk.list("Rancher Desktop", &printed).unwrap()[0];
+        assert!(desk.plan(site, Mend::Proxy(None)).unwrap_err().contains(why));
+    }
+}
+
+#[test]
+fn rancher_gets_a_boot_hook_on_either_back_end() {
+    const OVERRIDES: &str = ".local/share/rancher-desktop/lima/_config/override.yaml";
+    let (mut desk, theirs) = (Desk::new(), "provision:\n- mode: system\n  script: echo mine\n");
+    desk.write(OVERRIDES, theirs);
+    let site = desk.list("Rancher Desktop", &RANCHER).unwrap().remove(0);
+    let journal = desk.apply(desk.plan(&site, Mend::Proxy(None)).unwrap());
+    for part in ["http://192.168.5.2:7429", "/etc/rc.conf.d/clearway-docker.conf", "echo mine"] {
+        assert!(desk.read(OVERRIDES).contains(part), "{part}");
+    }
+    journal.undo(&Which::All).unwrap();
+    assert_eq!(desk.read(OVERRIDES), theirs);
+
+    desk.1.vars.set("LOCALAPPDATA", desk.0.path().to_str().unwrap());
+    let site = desk.list("Rancher Desktop", &RANCHER).unwrap().remove(0);
+    desk.apply(desk.plan(&site, Mend::Proxy(None)).unwrap());
+    assert!(
+        desk.read("rancher-desktop/provisioning/clearway-docker.start")
+            .contains("http://192.168.127.254:7429")
+    );
+}
+
+#[test]
+fn colima_is_kept_from_writing_its_own_proxy_back() {
+    let desk = Desk::new();
+    desk.write(".colima/default/colima.yaml", "# mine\nnetwork:\n  gatewayAddress: 192.168.9.2\ndocker:\n  proxies:\n    https-proxy: old\n  debug: true\nenv:\n  HTTPS_PROXY: old\n");
+    let site = &desk.list("Colima", &[r#"{"name":"default","status":"Running"}"#]).unwrap()[0];
+    let plan = desk.plan(site, Mend::Proxy(None)).unwrap();
+    assert!(
+        matches!(&plan.edits[0].action, Action::Generate { text } if text.contains("192.168.9.2:7429"))
+    );
+    desk.apply(plan);
+    let settings = desk.read(".colima/default/colima.yaml");
+    assert!(
+        settings.starts_with("# mine")
+            && settings.contains("debug: true")
+            && !settings.contains("old"),
+        "{settings}"
+    );
+    assert!(desk.read(".colima/_lima/_config/override.yaml").contains("propagateProxyEnv: false"));
+}
+
+#[test]
+fn docker_desktop_is_edited_only_while_it_is_stopped_and_in_its_own_spelling() {
+    const SETTINGS: &str = ".docker/desktop/settings-store.json";
+    let desk = Desk::new();
+    desk.write(SETTINGS, "{\n  \"ProxyHttpMode\": \"system\"\n}\n");
+    desk.apply(
+        desk.plan(&desk.list("Docker Desktop", &[]).unwrap()[0], Mend::Proxy(None)).unwrap(),
+    );
+    let settings: serde_json::Value = serde_json::from_str(&desk.read(SETTINGS)).unwrap();
+    assert_eq!(
+        [&settings["ProxyHttpMode"], &settings["OverrideProxyHTTPS"]],
+        ["manual", "http://127.0.0.1:7429"]
+    );
+
+    desk.write(".docker/desktop/docker.sock", "");
+    let running = &desk.list("Docker Desktop", &[]).unwrap()[0];
+    assert!(
+        desk.plan(running, Mend::Proxy(None))
+            .unwrap_err()
+            .contains("Proxies to http://127.0.0.1:7429")
+    );
+}
+
+#[test]
+fn k3d_gets_the_command_that_gives_only_its_containerd_the_proxy() {
+    let desk = Desk::new();
+    let mut site = desk.list("k3d", &[K3D]).unwrap().remove(0);
+    site.survey.as_mut().unwrap().engines[0].kind = EngineKind::K3s;
+    let advice = desk.plan(&site, Mend::Proxy(None)).unwrap_err();
+    assert!(advice.contains("k3d cluster create 'dev' -e 'CONTAINERD_HTTP_PROXY=http://host.k3d.internal:7429@server:*;agent:*'"), "{advice}");
+}

@@ -1,0 +1,40 @@
+use std::net::IpAddr;
+
+use clearway_core::settings::Target;
+use clearway_edit::values::{Format, Lines, Value};
+use clearway_edit::{Action, Edit};
+
+use super::{Changes, Tool};
+
+pub(super) const TOOL: Tool = Tool {
+    target: Target::Git,
+    title: "Git",
+    description: "Sets http.proxy, for the editors and apps that run git without a terminal's variables.",
+    program: "git",
+    reads_variables: true,
+    file: |user| {
+        let (usual, newer) = (
+            user.path("GIT_CONFIG_GLOBAL", ".gitconfig"),
+            user.path("XDG_CONFIG_HOME", ".config").join("git/config"),
+        );
+        let takes_newer =
+            user.named("GIT_CONFIG_GLOBAL").is_none() && !usual.exists() && newer.exists();
+        (if takes_newer { newer } else { usual }, Format::Lines(Lines::Git))
+    },
+    proxy_keys: &[&["http", "proxy"]],
+    edits: |file, wanted| {
+        let mut values = vec![Value::new(&["http", "proxy"], wanted.single())];
+        values.extend(wanted.bundle_at(&["http", "sslcainfo"]));
+        // Git has no list, but takes an empty proxy for a URL. Its `*` stands for one label.
+        for name in wanted.names().filter(|_| !wanted.is_relay) {
+            let below = (name.parse::<IpAddr>().is_err() && name != "localhost")
+                .then(|| format!("*.{name}"));
+            for host in [name.to_owned()].into_iter().chain(below) {
+                values.push(Value::set(&[&format!("http \"https://{host}\""), "proxy"], ""));
+            }
+        }
+        let edit = Edit::new(&file.path, Action::Values { format: file.format, values });
+        let lock = Some(file.path.with_added_extension("lock"));
+        Ok(Changes { edits: vec![Edit { lock, ..edit }], notes: Vec::new() })
+    },
+};

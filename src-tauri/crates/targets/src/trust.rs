@@ -1,0 +1,30 @@
+//! The bundle that shells and tools are pointed at.
+
+use std::path::PathBuf;
+
+use clearway_core::settings::Target;
+use clearway_core::trust::Root;
+use clearway_edit::{Edit, Plan};
+
+use crate::Places;
+
+pub fn bundle_path(places: &Places) -> PathBuf {
+    places.state.join("ca-bundle.pem")
+}
+
+/// A tool's setting replaces its roots, so the bundle holds the `public` ones, as PEM, too.
+pub fn bundle(public: &str, roots: &[Root]) -> String {
+    let mut text =
+        "# Written by Clearway; edits are lost. It holds this computer's roots, and:\n".to_owned();
+    text.extend(roots.iter().map(|root| format!("# {}\n", root.fingerprint)));
+    text.extend(roots.iter().map(|root| root.pem.as_str()).filter(|pem| !public.contains(pem)));
+    text + public
+}
+
+pub fn plan(places: &Places, bundle: String) -> Plan {
+    Plan::new(
+        "Keep the company's root beside the public ones",
+        Target::Trust,
+        vec![Edit::generate(bundle_path(places), bundle)],
+    )
+}

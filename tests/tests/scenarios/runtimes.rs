@@ -1,0 +1,196 @@
+//! Runtimes that cannot run here. Each stand-in prints its documented list, and its shell leads to a
+//! real guest with a real engine.
+
+use clearway_tests::Init::{OpenRc, Systemd};
+use clearway_tests::Network::Office;
+use clearway_tests::{Init, Kind, Lab, Laptop, Proxy, State};
+
+use crate::engines::pull;
+use crate::story::{RELAY_ON, at};
+
+const LIMA: &str = r#"'list --json') echo '{"name":"dev","status":"Running"}'; echo '{"name":"old","status":"Stopped"}' ;;
+'shell --workdir / dev sh') exec ssh vm sh ;;"#;
+
+/// Installs a program that answers these `case` patterns, and notes any other call as a mistake.
+fn stand_in(laptop: &Laptop, program: &str, cases: &str) {
+    let script = format!(
+        "#!/bin/sh\ncase \"$*\" in\n{cases}\n*) echo \"$0 $*\" >>/tmp/unexpected; exit 1 ;;\nesac\n"
+    );
+    laptop
+        .command(&format!("install /dev/stdin /usr/local/bin/{program}"))
+        .by_root()
+        .input(&script)
+        .run()
+        .succeeds();
+}
+
+fn office() -> Lab {
+    let lab = at(Office);
+    lab.laptop()
+        .configure(&format!("{RELAY_ON}[[profile]]\nname = 'work'\nproxy = '{}'", Proxy::Plain));
+    lab
+}
+
+/// `host` is the laptop's address in the guest, which is an alias of its loopback unless it is the gateway.
+#[track_caller]
+fn is_mended(programs: &[(&str, &str)], name: &str, init: Init, host: &str) {
+    let lab = office();
+    let (laptop, machine) = (lab.laptop(), lab.boot(init, &["docker"]));
+    programs.iter().for_each(|(program, cases)| stand_in(laptop, program, cases));
+    if host != "172.28.0.1" {
+        machine.alias_the_laptop(&lab, host, 7429);
+    }
+    let before = (laptop.files(), machine.files());
+    laptop.status().route(Kind::Registry, name).fails_with("proxy-not-set");
+    laptop.clearway(&format!("fix {name} --yes")).succeeds();
+    assert!(machine.proxies_of("dockerd").contains(&format!("HTTPS_PROXY=http://{host}:7429")));
+    machine.run(&pull("docker")).succeeds();
+    laptop.clearway("undo --all --yes").succeeds();
+    assert_eq!((laptop.files(), machine.files()), before);
+    laptop.run("cat /tmp/unexpected").fails_with("No such file");
+}
+
+#[test]
+fn lima() {
+    is_mended(&[("limactl", LIMA)], "dev", Systemd, "192.168.5.2");
+}
+
+#[test]
+fn colima() {
+    let colima = r#"'list --json') echo '{"name":"default","status":"Running","runtime":"docker"}' ;;
+'ssh -p default -- sh') exec ssh vm sh ;;"#;
+    is_mended(&[("colima", colima)], "colima", Systemd, "192.168.5.2");
+}
+
+#[test]
+fn rancher_desktop() {
+    let rdctl = r#"'api /v1/backend_state') echo '{"vmState":"STARTED","locked":false}' ;;
+list-settings) echo '{"containerEngine":{"name":"moby","allowedImages":{"enabled":false}}}' ;;
+'api /v1/settings/locked') echo '{}' ;;
+'shell sh') exec ssh vm sh ;;"#;
+    is_mended(&[("rdctl", rdctl)], "rancher-desktop", OpenRc, "192.168.5.2");
+}
+
+#[test]
+fn wsl_which_prints_utf_16() {
+    let wsl = r#"'--list --verbose') printf '  NAME  STATE  VERSION\r\n* Ubuntu  Running  2\r\n  Debian  Stopped  2\r\n' | iconv -t UTF-16LE ;;
+'--list --running --quiet') printf 'Ubuntu\r\n' | iconv -t UTF-16LE ;;
+'-d Ubuntu -u root --exec sh') exec ssh vm sh ;;"#;
+    is_mended(&[("wsl.exe", wsl)], "Ubuntu", Systemd, "172.28.0.1");
+}
+
+#[test]
+fn minikube() {
+    let minikube = r#"'profile list -o json') echo '{"invalid":[],"valid":[{"Name":"minikube","Status":"OK","Config":{"Driver":"kvm2"}}]}' ;;
+'-p minikube ssh --native-ssh=false -- sh') exec ssh vm sh ;;"#;
+    is_mended(&[("minikube", minikube)], "minikube", Systemd, "172.28.0.1");
+}
+
+#[test]
+fn kind_whose_cluster_is_then_deleted() {
+    let lab = office();
+    let (laptop, machine) = (lab.laptop(), lab.boot(Systemd, &["containerd"]));
+    stand_in(laptop, "kind", "'get clusters') echo dev ;;");
+    stand_in(
+        laptop,
+        "docker",
+        "ps*) echo dev control-plane dev-control-plane running ;;\n'exec -i dev-control-plane sh') exec ssh vm sh ;;",
+    );
+    laptop.status().route(Kind::Registry, "kind-dev").fails_with("proxy-not-set");
+    laptop.clearway("fix kind-dev --yes").succeeds();
+    assert!(
+        machine.proxies_of("containerd").iter().any(|pair| pair.contains(".svc,.cluster.local"))
+    );
+
+    stand_in(
+        laptop,
+        "docker",
+        "exec*) echo 'Error response from daemon: No such container: dev-control-plane' >&2; exit 1 ;;",
+    );
+    laptop.clearway("undo --all --yes").succeeds().never_says("stays");
+    laptop.clearway("undo --all").says("nothing to undo");
+}
+
+#[test]
+fn a_podman_machine_whose_service_pulls() {
+    let lab = office();
+    let (laptop, machine) = (lab.laptop(), lab.boot(Systemd, &["podman.socket"]));
+    let podman = r#"'machine list --format json') echo '[{"Name":"box","Running":true,"VMType":"qemu"}]' ;;
+'machine ssh box sh') exec ssh vm sh ;;"#;
+    stand_in(laptop, "podman", podman);
+    machine.alias_the_laptop(&lab, "192.168.127.254", 7429);
+    laptop.status().route(Kind::Registry, "box").fails_with("proxy-not-set");
+    laptop.clearway("fix box --yes").succeeds();
+    machine.run(&pull("podman --remote")).succeeds();
+}
+
+/// The stand-in for k3s does what its documentation says: it starts containerd with the prefix taken off.
+#[test]
+fn k3s_gives_the_proxy_to_its_own_containerd_alone() {
+    let lab = office();
+    let (laptop, machine) = (lab.laptop(), lab.boot(Systemd, &[]));
+    let k3s = "#!/bin/sh\nenv $(env | sed -n 's/^CONTAINERD_//p') containerd --address /run/k3s/containerd/containerd.sock\n";
+    lab.vm().write("/opt/k3s-server", k3s);
+    lab.vm().write("/etc/systemd/system/k3s.service", "[Service]\nExecStart=/opt/k3s-server\n");
+    machine.run("chmod +x /opt/k3s-server").succeeds();
+    machine.restart("k3s");
+    clearway_tests::eventually("containerd", || {
+        machine.run("ctr -a /run/k3s/containerd/containerd.sock version").result()
+    });
+    stand_in(
+        laptop,
+        "k3d",
+        r#"'cluster list -o json') echo '[{"name":"dev","serversRunning":1}]' ;;"#,
+    );
+    stand_in(laptop, "docker", "'exec -i k3d-dev-server-0 sh') exec ssh vm sh ;;");
+    let in_k3d = laptop.status().route(Kind::Registry, "k3d-dev").clone();
+    in_k3d
+        .fails_with("proxy-not-set")
+        .mentions("-e 'CONTAINERD_HTTPS_PROXY=http://172.28.0.1:7429@");
+
+    laptop.append(clearway_tests::SETTINGS, clearway_tests::VM_BY_SSH);
+    laptop.clearway("fix vm --yes").succeeds();
+    let own = machine.proxies_of("k3s-server");
+    assert!(!own.is_empty() && own.iter().all(|pair| pair.starts_with("CONTAINERD_")), "{own:?}");
+}
+
+#[test]
+fn a_runtime_that_hangs_or_is_foreign_costs_only_its_own_row() {
+    let lab = at(clearway_tests::Network::Home);
+    let (laptop, _machine) = (lab.laptop(), lab.boot(OpenRc, &["docker"]));
+    stand_in(laptop, "limactl", LIMA);
+    stand_in(laptop, "colima", "*) exec sleep 600 ;;");
+    stand_in(laptop, "minikube", "*) echo '| Profile | Status |' ;;");
+    stand_in(laptop, "k3d", "*) echo 'FATA cannot reach the Docker daemon' >&2; exit 1 ;;");
+    stand_in(laptop, "rdctl", "*) echo 'Error: connection refused' >&2; exit 1 ;;");
+    let status = laptop.status();
+    status.has_no_failure().route(Kind::Registry, "dev").works();
+    let reasons = [
+        ("old", "it is stopped"),
+        ("rancher-desktop", "it is stopped"),
+        ("Colima", "did not finish in time"),
+        ("minikube", "another version"),
+        ("k3d", "cannot reach the Docker daemon"),
+    ];
+    for (name, reason) in reasons {
+        assert_eq!(status.route(Kind::Registry, name).mentions(reason).state, State::Skipped);
+    }
+    assert!(!laptop.exists("/tmp/unexpected"));
+}
+
+#[test]
+fn switching_the_shell_on_keeps_its_proxy_out_of_lima_and_colima() {
+    let lab = office();
+    let laptop = lab.laptop();
+    laptop.write(".lima/dev/lima.yaml", "# mine\ncpus: 2\n");
+    laptop.write(".lima/broken/lima.yaml", "a: 1\nb: c: d\n");
+    laptop.write(".colima/default/colima.yaml", "env: {}\n");
+    let before = laptop.files();
+    laptop.clearway("tools on shell --yes").succeeds().says(".lima/broken/lima.yaml, line 2");
+    assert_eq!(laptop.read(".lima/dev/lima.yaml"), "# mine\ncpus: 2\npropagateProxyEnv: false\n");
+    assert_eq!(laptop.read(".colima/_lima/_config/override.yaml"), "propagateProxyEnv: false\n");
+    assert!(laptop.read(".colima/default/colima.yaml").contains(r#""https_proxy":"""#));
+    laptop.clearway("apply").says("nothing to change");
+    laptop.clearway("undo --all --yes").succeeds();
+    assert_eq!(laptop.files(), before);
+}
