@@ -57,6 +57,10 @@ async fn follow(app: &AppHandle) -> Result<Duration, ClientError> {
                 drop(app.state::<Current>().send_replace(EngineState::Up { status }))
             }
             Event::Notice(notice) => notice::show(app, &notice),
+            Event::Quit => {
+                app.exit(0);
+                std::future::pending::<()>().await;
+            }
         }
     }
     Ok(began.elapsed())

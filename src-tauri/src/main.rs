@@ -1,6 +1,6 @@
 //! Clearway's tray, window and notifications. Every decision is the engine's: this program draws and forwards.
 
-#![cfg_attr(not(debug_assertions), windows_subsystem = "windows")]
+#![windows_subsystem = "windows"]
 
 #[cfg(test)]
 mod bindings;
@@ -22,22 +22,29 @@ use tracing::Level;
 
 /// Starts with the tray alone, as at login.
 const HIDDEN: &str = "--hidden";
-const USAGE: &str = "Usage: clearway-desktop [--hidden]
+const USAGE: &str = "Usage: clearway-desktop [--hidden|--engine [SETTINGS]]
 
 Opens Clearway's window and tray icon; with --hidden, only the icon.
+With --engine it starts the engine with no console window, and ends.
 For the command line, run `clearway --help`.";
 
 fn main() -> ExitCode {
-    let hidden = match std::env::args_os().nth(1) {
-        None => false,
-        Some(argument) if argument == HIDDEN => true,
-        Some(argument) if argument == "--help" || argument == "-h" => {
+    let arguments: Vec<_> = std::env::args_os().skip(1).collect();
+    if let [_, settings] = &arguments[..] {
+        // SAFETY: no other thread has started yet.
+        unsafe { std::env::set_var("CLEARWAY_CONFIG", settings) };
+    }
+    let outcome = match arguments.first().map(|flag| flag.to_str()) {
+        None => run(false),
+        Some(Some(HIDDEN)) => run(true),
+        Some(Some("--engine")) => start_engine(),
+        Some(Some("--help" | "-h")) => {
             println!("{USAGE}");
-            return ExitCode::SUCCESS;
+            Ok(())
         }
         Some(_) => return fail(USAGE),
     };
-    match run(hidden) {
+    match outcome {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => fail(&format!("Clearway cannot start: {error}")),
     }
@@ -46,6 +53,12 @@ fn main() -> ExitCode {
 fn fail(message: &str) -> ExitCode {
     eprintln!("{message}");
     ExitCode::from(2)
+}
+
+fn start_engine() -> Result<(), Box<dyn Error>> {
+    let (runtime, client) =
+        (Builder::new_current_thread().enable_all().build()?, Client::for_this_user()?);
+    Ok(runtime.block_on(client.ensure_running())?)
 }
 
 fn run(hidden: bool) -> Result<(), Box<dyn Error>> {

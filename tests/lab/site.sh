@@ -1,7 +1,7 @@
 #!/bin/sh
 # The room that a lab's hosts stand in: their shared folder and the cables between them.
 # It runs in mount and network namespaces of its own, so the machine sees none of this.
-# usage: site.sh LAB_FILES CLEARWAY_BUILD LAB_TOOLS NODE RUST
+# usage: site.sh LAB_FILES CLEARWAY_BUILD TARGET LAB_TOOLS NODE RUST
 set -eu
 umask 022
 
@@ -11,7 +11,7 @@ cd /run/lab
 chmod -R a+rX .
 mkdir pki /run/private
 mkdir -m 1777 log sockets
-for name in build tools node rust; do
+for name in build target tools node rust; do
   shift
   mount --bind -o ro,X-mount.mkdir "$1" "$name"
 done

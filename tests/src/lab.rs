@@ -40,7 +40,8 @@ impl Lab {
         let files = paths::lab_files();
         let script = files.join("site.sh");
         let site = Namespaces::isolated(
-            &[[script, files, paths::clearway_build()], paths::prefixes()].concat(),
+            &[&[script, files, paths::clearway_build(), paths::target()][..], &paths::prefixes()]
+                .concat(),
         );
         site.enter(pki::issue_all).expect("issuing the lab's certificates");
 

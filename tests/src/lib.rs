@@ -15,6 +15,7 @@
 mod command;
 mod company;
 pub mod desktop;
+mod distro;
 mod host;
 mod lab;
 mod laptop;
@@ -28,9 +29,11 @@ mod report;
 mod terminal;
 mod vm;
 mod wait;
+mod wine;
 
 pub use command::{Cmd, Process, quote};
 pub use company::{COMPANY_CA, Company, PAC_URL, PASSWORD, Proxy, ProxyRequest, USER};
+pub use distro::Distro;
 pub use host::Host;
 pub use lab::{BLACK_HOLE, BLOCKED_SITE, IMAGE, Lab, WEBSITE};
 pub use laptop::{DAY, Files, Laptop, SETTINGS};
@@ -41,3 +44,4 @@ pub use report::{Detection, Kind, Route, State, Status};
 pub use terminal::Terminal;
 pub use vm::{ApiCertificate, CONTEXT, DOCKER_HOST, KUBECONFIG, VM_ADDRESS, Vm};
 pub use wait::{eventually, wait_for};
+pub use wine::Wine;

@@ -32,6 +32,11 @@ pub(crate) fn keepsakes(scenario: &str) -> PathBuf {
     own_build().with_file_name("lab").join(scenario.replace("::", "."))
 }
 
+/// Cargo's folder, which has the builds for other systems too.
+pub(crate) fn target() -> PathBuf {
+    own_build().with_file_name("")
+}
+
 fn own_build() -> PathBuf {
     let mut path = env::current_exe().expect("this program has a path");
     path.pop();

@@ -102,7 +102,7 @@ impl Status {
 
 impl Route {
     #[track_caller]
-    pub(crate) fn from_output(output: &Output) -> Self {
+    pub fn from_output(output: &Output) -> Self {
         let route: Self = output.json();
         check_exit_status(output, std::slice::from_ref(&route));
         route

@@ -12,8 +12,12 @@ use crate::link::EngineState;
 const ROUTES_AT_TOP: usize = 8;
 /// A menu is as wide as its longest label.
 const LONGEST_LABEL: usize = 56;
-const SHELLS: [(&str, Shell); 3] =
-    [("bash", Shell::Bash), ("zsh", Shell::Zsh), ("fish", Shell::Fish)];
+const SHELLS: [(&str, Shell); 4] = [
+    ("bash", Shell::Bash),
+    ("zsh", Shell::Zsh),
+    ("fish", Shell::Fish),
+    ("PowerShell", Shell::Powershell),
+];
 
 #[derive(Debug, PartialEq)]
 pub(super) struct Look {

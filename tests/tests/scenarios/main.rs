@@ -3,9 +3,11 @@
 
 mod bad_input;
 mod cluster;
+mod company;
 mod daemon;
 mod desktop_app;
 mod detect;
+mod distros;
 mod engines;
 mod full;
 mod guest_causes;
@@ -23,3 +25,4 @@ mod tools;
 mod tray;
 mod web;
 mod window;
+mod windows;

@@ -75,6 +75,7 @@ list-settings) echo '{"containerEngine":{"name":"moby","allowedImages":{"enabled
 fn wsl_which_prints_utf_16() {
     let wsl = r#"'--list --verbose') printf '  NAME  STATE  VERSION\r\n* Ubuntu  Running  2\r\n  Debian  Stopped  2\r\n' | iconv -t UTF-16LE ;;
 '--list --running --quiet') printf 'Ubuntu\r\n' | iconv -t UTF-16LE ;;
+'-d Ubuntu --cd ~ --exec '*) exit 127 ;;
 '-d Ubuntu -u root --exec sh') exec ssh vm sh ;;"#;
     is_mended(&[("wsl.exe", wsl)], "Ubuntu", Systemd, "172.28.0.1");
 }
@@ -107,7 +108,8 @@ fn kind_whose_cluster_is_then_deleted() {
         "docker",
         "exec*) echo 'Error response from daemon: No such container: dev-control-plane' >&2; exit 1 ;;",
     );
-    laptop.clearway("undo --all --yes").succeeds().never_says("stays");
+    laptop.clearway("undo --all --yes").succeeds().says("`clearway undo 2` forgets it");
+    laptop.clearway("undo 2 --yes").succeeds().says("only forgotten");
     laptop.clearway("undo --all").says("nothing to undo");
 }
 
@@ -183,10 +185,18 @@ fn switching_the_shell_on_keeps_its_proxy_out_of_lima_and_colima() {
     let lab = office();
     let laptop = lab.laptop();
     laptop.write(".lima/dev/lima.yaml", "# mine\ncpus: 2\n");
+    laptop.write(
+        ".lima/k3s/lima.yaml",
+        "provision:\n- script: |\n    K3S_TOKEN=s3cret sh install.sh\n",
+    );
     laptop.write(".lima/broken/lima.yaml", "a: 1\nb: c: d\n");
     laptop.write(".colima/default/colima.yaml", "env: {}\n");
     let before = laptop.files();
-    laptop.clearway("tools on shell --yes").succeeds().says(".lima/broken/lima.yaml, line 2");
+    laptop
+        .clearway("tools on shell --yes")
+        .succeeds()
+        .says(".lima/broken/lima.yaml, line 2")
+        .never_says("s3cret");
     assert_eq!(laptop.read(".lima/dev/lima.yaml"), "# mine\ncpus: 2\npropagateProxyEnv: false\n");
     assert_eq!(laptop.read(".colima/_lima/_config/override.yaml"), "propagateProxyEnv: false\n");
     assert!(laptop.read(".colima/default/colima.yaml").contains(r#""https_proxy":"""#));

@@ -90,7 +90,7 @@ fn git_npm_pip_and_cargo_are_taken_over_and_get_through_inspection() {
 }
 
 #[test]
-fn undoing_the_trust_leaves_no_tool_pointing_at_a_bundle_that_has_gone() {
+fn undoing_the_trust_leaves_the_public_roots_for_whatever_still_names_the_bundle() {
     let lab = at(Office);
     let laptop = lab.laptop();
     laptop.configure(&work(Proxy::Plain, "targets = ['git']\n"));
@@ -98,6 +98,7 @@ fn undoing_the_trust_leaves_no_tool_pointing_at_a_bundle_that_has_gone() {
     laptop.run("git config http.sslCAInfo").says("ca-bundle.pem");
     laptop.clearway("undo 1 --yes").succeeds();
     laptop.new_shell(&format!("{CURL} && {}", TOOLS[0].3)).succeeds();
+    laptop.new_shell(&format!("{CURL} -x {}", Proxy::Inspecting)).fails_with("certificate");
 }
 
 #[test]

@@ -2,25 +2,39 @@
 <script lang="ts">
   import type { HTMLInputAttributes } from 'svelte/elements';
   import { sentence } from '../lib/words';
+  import Locked from './Locked.svelte';
 
   interface Props extends Pick<HTMLInputAttributes, 'type' | 'placeholder' | 'onchange'> {
     label: string;
     value: string;
     hint?: string;
     error?: string;
+    locked?: boolean;
     /** For a field whose row already says what it is. */
     unlabelled?: boolean;
   }
 
-  let { label, value = $bindable(), hint, error, unlabelled = false, ...rest }: Props = $props();
+  let {
+    label,
+    value = $bindable(),
+    hint,
+    error,
+    locked = false,
+    unlabelled = false,
+    ...rest
+  }: Props = $props();
   const id = $props.id();
 </script>
 
 <div class="stack tight">
-  <label for={id} class={{ unseen: unlabelled }}>{label}</label>
+  <label for={id} class={{ unseen: unlabelled }}>
+    {label}
+    {#if locked}<Locked />{/if}
+  </label>
   <input
     {id}
     bind:value
+    disabled={locked}
     aria-invalid={error !== undefined}
     aria-describedby={(error ?? hint) && `${id}-note`}
     autocomplete="off"

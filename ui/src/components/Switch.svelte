@@ -7,10 +7,11 @@
     on: boolean;
     label: string;
     describedBy?: string;
+    disabled?: boolean;
     onchange: (on: boolean) => unknown;
   }
 
-  const { on, label, describedBy, onchange }: Props = $props();
+  const { on, label, describedBy, disabled, onchange }: Props = $props();
   const task = new Task();
 
   async function onclick() {
@@ -26,6 +27,7 @@
   aria-label={label}
   aria-describedby={describedBy}
   aria-busy={task.busy}
+  {disabled}
   {onclick}
 ></button>
 

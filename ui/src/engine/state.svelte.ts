@@ -16,6 +16,11 @@ class Engine {
     });
   }
 
+  /** Whether the company's file has locked this key of the settings. */
+  locks(key: string): boolean {
+    return this.status?.locked.includes(key) ?? false;
+  }
+
   /** Like `call`, for a request that changes what the views show. */
   async change<R extends Request>(request: R): Promise<Replies[R['method']]> {
     try {

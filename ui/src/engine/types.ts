@@ -59,7 +59,7 @@ sign_in: boolean, tools: Array<Tool>, proposal: Setup, };
  */
 export type EngineState = { "state": "starting" } | { "state": "up", status: Status, } | { "state": "down", reason: string, };
 
-export type Event = { "event": "status", "data": Status } | { "event": "notice", "data": Notice };
+export type Event = { "event": "status", "data": Status } | { "event": "notice", "data": Notice } | { "event": "quit" };
 
 export type Fact = { label: string, value: string, };
 
@@ -171,7 +171,11 @@ active: boolean,
 /**
  * Whether all of its rules hold now. An earlier profile may still come first.
  */
-matches: boolean, checks: Array<RuleCheck>, };
+matches: boolean, checks: Array<RuleCheck>,
+/**
+ * Whether it comes from the company's file.
+ */
+supplied: boolean, };
 
 export type ProxyKind = "direct" | "system" | "proxy" | "pac";
 
@@ -195,9 +199,9 @@ unconfirmed: string | null, problems: Array<Problem>, };
 /**
  * The reply to each method, for the window's type checker.
  */
-export type Replies = { Status: Status, Subscribe: Event, Recheck: null, Reload: null, Use: null, Switch: null, PlanFix: Offer, PlanUndo: Offer, Accept: Array<string>, History: Array<Change>, Env: string, Timeline: Array<Moment>, AddRoute: Array<FieldError>, RemoveRoute: null, TestContainer: Array<Route>, Mute: null, Profiles: Array<ProfileView>, CheckProfile: Array<FieldError>, SaveProfile: Array<FieldError>, TestProfile: Array<Route>, DeleteProfile: null, OrderProfiles: null, CurrentRules: Array<RuleForm>, DismissSuggestion: null, ExportProfiles: null, ImportProfiles: Array<string>, Tools: Array<Tool>, PlanTarget: Offer, Roots: Array<Fact>, PlanTrust: Offer, Preferences: Preferences, SavePreferences: Array<FieldError>, PlanRemoval: Offer, Discover: Discovery, PlanSetup: Offer, Login: null, Relay: RelayState, ConfirmProxy: null, Connections: Traffic, };
+export type Replies = { Status: Status, Subscribe: Event, Recheck: null, Reload: null, Stop: null, Use: null, Switch: null, PlanFix: Offer, PlanUndo: Offer, Accept: Array<string>, History: Array<Change>, Env: string, Timeline: Array<Moment>, AddRoute: Array<FieldError>, RemoveRoute: null, TestContainer: Array<Route>, Mute: null, Profiles: Array<ProfileView>, CheckProfile: Array<FieldError>, SaveProfile: Array<FieldError>, TestProfile: Array<Route>, DeleteProfile: null, OrderProfiles: null, CurrentRules: Array<RuleForm>, DismissSuggestion: null, ExportProfiles: null, ImportProfiles: Array<string>, Tools: Array<Tool>, PlanTarget: Offer, Roots: Array<Fact>, PlanTrust: Offer, Preferences: Preferences, SavePreferences: Array<FieldError>, PlanRemoval: Offer, Discover: Discovery, PlanSetup: Offer, Login: null, Relay: RelayState, ConfirmProxy: null, Connections: Traffic, };
 
-export type Request = { "method": "Status" } | { "method": "Subscribe" } | { "method": "Recheck", route: string | null, } | { "method": "Reload" } | { "method": "Use", mode: Mode, } | { "method": "Switch", on: boolean, } | { "method": "PlanFix", route: string | null, } | { "method": "PlanUndo", change: number | null, } | { "method": "Accept", offer: number, } | { "method": "History" } | { "method": "Env", shell: Shell, } | { "method": "Timeline" } | { "method": "AddRoute", name: string, url: string, } | { "method": "RemoveRoute", name: string, } | { "method": "TestContainer", route: string, } | { "method": "Mute", route: string, muted: boolean, } | { "method": "Profiles" } | { "method": "CheckProfile", form: ProfileForm, replaces: string | null, } | { "method": "SaveProfile", form: ProfileForm, replaces: string | null, } | { "method": "TestProfile", form: ProfileForm, } | { "method": "DeleteProfile", name: string, } | { "method": "OrderProfiles", names: Array<string>, } | { "method": "CurrentRules" } | { "method": "DismissSuggestion" } | { "method": "ExportProfiles", path: string, } | { "method": "ImportProfiles", path: string, } | { "method": "Tools" } | { "method": "PlanTarget", target: Target, on: boolean, } | { "method": "Roots" } | { "method": "PlanTrust", path: string | null, } | { "method": "Preferences" } | { "method": "SavePreferences", preferences: Preferences, } | { "method": "PlanRemoval" } | { "method": "Discover" } | { "method": "PlanSetup", setup: Setup, } | { "method": "Login", login: Login, } | { "method": "Relay" } | { "method": "ConfirmProxy", proxy: string, } | { "method": "Connections" };
+export type Request = { "method": "Status" } | { "method": "Subscribe" } | { "method": "Recheck", route: string | null, } | { "method": "Reload" } | { "method": "Stop" } | { "method": "Use", mode: Mode, } | { "method": "Switch", on: boolean, } | { "method": "PlanFix", route: string | null, } | { "method": "PlanUndo", change: number | null, } | { "method": "Accept", offer: number, } | { "method": "History" } | { "method": "Env", shell: Shell, } | { "method": "Timeline" } | { "method": "AddRoute", name: string, url: string, } | { "method": "RemoveRoute", name: string, } | { "method": "TestContainer", route: string, } | { "method": "Mute", route: string, muted: boolean, } | { "method": "Profiles" } | { "method": "CheckProfile", form: ProfileForm, replaces: string | null, } | { "method": "SaveProfile", form: ProfileForm, replaces: string | null, } | { "method": "TestProfile", form: ProfileForm, } | { "method": "DeleteProfile", name: string, } | { "method": "OrderProfiles", names: Array<string>, } | { "method": "CurrentRules" } | { "method": "DismissSuggestion" } | { "method": "ExportProfiles", path: string, } | { "method": "ImportProfiles", path: string, } | { "method": "Tools" } | { "method": "PlanTarget", target: Target, on: boolean, } | { "method": "Roots" } | { "method": "PlanTrust", path: string | null, } | { "method": "Preferences" } | { "method": "SavePreferences", preferences: Preferences, } | { "method": "PlanRemoval" } | { "method": "Discover" } | { "method": "PlanSetup", setup: Setup, } | { "method": "Login", login: Login, } | { "method": "Relay" } | { "method": "ConfirmProxy", proxy: string, } | { "method": "Connections" };
 
 export type Route = {
 /**
@@ -287,7 +291,7 @@ export type SharedCause = { cause: Cause, title: string, advice: string,
  */
 routes: Array<string>, };
 
-export type Shell = "bash" | "zsh" | "fish";
+export type Shell = "bash" | "zsh" | "fish" | "powershell";
 
 /**
  * Ordered from worst to best, with what was not tested last.
@@ -338,7 +342,11 @@ suggestion: ProfileForm | null,
 /**
  * A proxy found by WPAD that wants a sign-in, which waits for the user's consent.
  */
-unconfirmed_proxy: string | null, };
+unconfirmed_proxy: string | null,
+/**
+ * The keys of the settings that the company has locked.
+ */
+locked: Array<string>, };
 
 export type Step = "pac" | "dns" | "tcp" | "proxy-tls" | "connect" | "tls" | "http" | "engine";
 
@@ -348,7 +356,7 @@ export type Stop = { label: string,
  */
 link: Link, };
 
-export type Target = "shell" | "kubeconfig" | "engines" | "git" | "npm" | "pip" | "cargo" | "maven" | "gradle" | "vscode" | "apt" | "docker-client" | "system" | "relay" | "trust";
+export type Target = "shell" | "kubeconfig" | "engines" | "git" | "npm" | "pip" | "cargo" | "maven" | "gradle" | "vscode" | "apt" | "docker-client" | "system" | "launchd" | "relay" | "trust";
 
 export type Tool = { target: Target, title: string, description: string,
 /**

@@ -2,6 +2,7 @@
   import Button from '../components/Button.svelte';
   import Empty from '../components/Empty.svelte';
   import { call } from '../engine/commands';
+  import { engine } from '../engine/state.svelte';
   import type { FieldError, ProfileForm } from '../engine/types';
   import { blankProfile, moved } from '../views/profiles/profile';
   import ProfileEditor from '../views/profiles/ProfileEditor.svelte';
@@ -47,7 +48,15 @@
       Clearway follows the system, and offers a profile when a network brings a proxy.
     </Empty>
   {/if}
-  <div><Button icon="add" onclick={() => (editing = profiles.length)}>New profile</Button></div>
+  <div>
+    <Button
+      icon="add"
+      disabled={engine.locks('profile')}
+      onclick={() => (editing = profiles.length)}
+    >
+      New profile
+    </Button>
+  </div>
 </Sheet>
 {#if editing !== undefined}
   {const index = $derived(editing)}

@@ -1,6 +1,7 @@
 <script lang="ts">
   import Section from '../components/Section.svelte';
   import SwitchRow from '../components/SwitchRow.svelte';
+  import { engine } from '../engine/state.svelte';
   import type { Setup, Target, Tool } from '../engine/types';
   import Startup from '../views/settings/Startup.svelte';
   import Sheet, { type Walk } from './Sheet.svelte';
@@ -16,7 +17,9 @@
   const offered = $derived(
     tools
       .filter((tool) => tool.installed || proposed.includes(tool.target))
-      .toSorted((a, b) => Number(proposed.includes(b.target)) - Number(proposed.includes(a.target))),
+      .toSorted(
+        (a, b) => Number(proposed.includes(b.target)) - Number(proposed.includes(a.target)),
+      ),
   );
 
   function manage(target: Target, on: boolean) {
@@ -34,15 +37,20 @@
     <div class="card">
       <Startup now={choices} onchange={(next) => (choices = { ...choices, ...next })} />
     </div>
-    <Section title="Tools"><div class="card">
-      {#each offered as { target, title, description, state } (target)}
-        <SwitchRow
-          label={title}
-          description={state === 'stale' ? `${description} This replaces the proxy that was set there by hand.` : description}
-          on={choices.targets.includes(target)}
-          onchange={(on) => manage(target, on)}
-        />
-      {/each}
-    </div></Section>
+    <Section title="Tools">
+      <div class="card">
+        {#each offered as { target, title, description, state } (target)}
+          <SwitchRow
+            label={title}
+            description={state === 'stale'
+              ? `${description} This replaces the proxy that was set there by hand.`
+              : description}
+            locked={engine.locks('targets')}
+            on={choices.targets.includes(target)}
+            onchange={(on) => manage(target, on)}
+          />
+        {/each}
+      </div>
+    </Section>
   </div>
 </Sheet>

@@ -109,7 +109,7 @@ pub(crate) enum Command {
         after_help = "Example:\n  eval \"$(clearway env)\"\n  clearway env --shell fish | source"
     )]
     Env {
-        /// bash, zsh or fish [default: your login shell]
+        /// bash, zsh, fish or powershell [default: your login shell]
         #[arg(long, value_parser = shell)]
         shell: Option<Shell>,
         #[command(flatten)]
@@ -128,6 +128,30 @@ pub(crate) enum Command {
         #[arg(long)]
         restart: bool,
     },
+    /// Stop the engine and the tray; tools that were given the relay have no way out until it runs again
+    #[command(after_help = "Example:\n  clearway stop")]
+    Stop,
+    /// Take every change back, list what could not be, and stop Clearway, before you remove its programs
+    #[command(after_help = "Example:\n  clearway uninstall --dry-run")]
+    Uninstall(Consent),
+    /// Print a shell's completions, or the man page
+    #[command(after_help = "Example:\n  clearway generate zsh > ~/.zfunc/_clearway")]
+    Generate {
+        #[arg(value_parser = ["bash", "zsh", "fish", "powershell", "man"])]
+        what: String,
+    },
+    /// For the setup program: put this folder on PATH
+    #[cfg(windows)]
+    #[command(hide = true)]
+    Path {
+        #[arg(long)]
+        all_users: bool,
+        #[arg(long)]
+        remove: bool,
+    },
+    /// Between Clearway and its agent in a WSL distro
+    #[command(subcommand, hide = true)]
+    Distro(Distro),
     /// Store the password of a profile's user in the keychain
     #[command(after_help = "Example:\n  clearway login office")]
     Login {
@@ -173,6 +197,14 @@ pub(crate) enum Kube {
         #[command(flatten)]
         consent: Consent,
     },
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Distro {
+    Answer,
+    Forward { port: u16 },
+    Await { pid_file: PathBuf, host_program: String },
+    Wake,
 }
 
 #[derive(Subcommand)]
@@ -232,7 +264,7 @@ fn target(name: &str) -> Result<Target, String> {
 }
 
 fn shell(name: &str) -> Result<Shell, &'static str> {
-    serde_json::from_value(name.into()).map_err(|_| "pick one of bash, zsh and fish")
+    serde_json::from_value(name.into()).map_err(|_| "pick one of bash, zsh, fish and powershell")
 }
 
 #[cfg(test)]

@@ -14,6 +14,7 @@ pub mod form;
 pub mod guest;
 pub mod handout;
 pub mod herald;
+pub mod listings;
 pub mod memory;
 pub mod network;
 pub mod news;

@@ -84,9 +84,10 @@ pub fn url_quoted_in(error: &str) -> Option<Url> {
     error[error.rfind("\"http")? + 1..].split('"').next()?.parse().ok()
 }
 
-/// Whether this is the registry's own word that it lacks the tag of [`Image::absent`].
-pub fn says_absent(error: &str) -> bool {
-    read_error(&error.to_lowercase(), false) == Ok(404)
+/// Whether an error is about the pull of [`Image::absent`] at all, and if so whether it is the
+/// registry's own word that it lacks that tag.
+pub fn says_absent(error: &str) -> Option<bool> {
+    error.contains(ABSENT_TAG).then(|| read_error(&error.to_lowercase(), false) == Ok(404))
 }
 
 /// The engine's answer as a try at the registry. `error` is its message, if it did not get the manifest.
@@ -201,8 +202,12 @@ mod tests {
         assert_eq!(absent("alpine:3").unwrap(), "docker.io/library/alpine:clearway-probe");
         assert_eq!(absent("r.test:5000/a/b@sha256:00").unwrap(), "r.test:5000/a/b:clearway-probe");
         assert_eq!((absent("a'b"), absent("--help")), (None, None));
-        assert!(says_absent("failed to resolve reference \"r.test/a:x\": r.test/a:x: not found"));
-        assert!(!says_absent("head \"https://r.test/v2/\": x509: signed by unknown authority"));
+        assert_eq!(says_absent("resolve \"r.test/a:clearway-probe\": not found"), Some(true));
+        assert_eq!(
+            says_absent("a:clearway-probe: head \"https://r.test/\": unknown authority"),
+            Some(false)
+        );
+        assert_eq!(says_absent("default OCI runtime \"crun\" not found"), None);
     }
 
     #[test]

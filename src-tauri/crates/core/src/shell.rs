@@ -28,6 +28,7 @@ pub enum Shell {
     Bash,
     Zsh,
     Fish,
+    Powershell,
 }
 
 /// Each field covers both letter cases of its variable.
@@ -42,6 +43,8 @@ pub struct ShellSettings {
     /// A file whose first line is a process id. If given, shells have these settings only while
     /// that process lives, and otherwise the user's own values.
     pub while_alive: Option<PathBuf>,
+    /// A command that brings that process about, which a new shell runs if it is not there.
+    pub waker: Vec<String>,
     /// For each of [`CA_VARIABLES`] that the user has not set.
     pub ca_bundle: Option<PathBuf>,
 }
@@ -93,6 +96,27 @@ impl ShellSettings {
         vars
     }
 
+    /// What to set and unset among the user's `own` variables in Windows's registry. A value with a
+    /// password is neither written nor copied.
+    pub fn in_registry(&self, own: &Vars) -> Vec<(String, Option<String>)> {
+        let own: Vars = own.iter().map(|(name, value)| (name.to_uppercase(), value)).collect();
+        let after = self.applied_to(&own);
+        let mut changes = Vec::new();
+        for name in [HTTP_PROXY, HTTPS_PROXY, ALL_PROXY, NO_PROXY].map(|[_, upper]| upper) {
+            let has_login = |vars: &Vars| vars.get(name).is_some_and(|value| value.contains('@'));
+            if after.raw(name) != own.raw(name) && !has_login(&after) {
+                let records = records_of(name).into_iter().filter(|_| !has_login(&own));
+                changes.extend(records.chain([name.to_owned()]));
+            }
+        }
+        let trusting = CA_VARIABLES.into_iter().chain([CA_RECORD]);
+        changes.extend(trusting.filter(|name| after.raw(name) != own.raw(name)).map(str::to_owned));
+        changes
+            .into_iter()
+            .map(|name| (name.clone(), after.raw(&name).map(str::to_owned)))
+            .collect()
+    }
+
     /// Each setting, with the two variables that it covers.
     pub fn proxies(&self) -> [([&'static str; 2], &Setting); 3] {
         [
@@ -141,6 +165,12 @@ pub fn records_of(name: &str) -> [String; 2] {
 /// Whether this is one of the variables in which a hooked shell keeps what it shadowed.
 pub fn is_record(name: &str) -> bool {
     name.starts_with(OWN_RECORD) || name.starts_with(SET_RECORD)
+}
+
+/// Whether Clearway ever sets a variable of this name.
+pub fn is_ours_to_set(name: &str) -> bool {
+    let proxies = [HTTP_PROXY, HTTPS_PROXY, ALL_PROXY, NO_PROXY];
+    is_record(name) || proxies.as_flattened().contains(&name) || CA_VARIABLES.contains(&name)
 }
 
 /// `text` as one word for any POSIX shell.
@@ -215,6 +245,7 @@ mod tests {
 
     fn office() -> ShellSettings {
         ShellSettings {
+            waker: Vec::new(),
             ca_bundle: None,
             http_proxy: Setting::CopyOf("https_proxY".into()),
             https_proxy: Setting::Set("http://ours:secret@proxy:3128".parse().unwrap()),
@@ -271,5 +302,30 @@ mod tests {
             prop_assert_eq!(&office().applied_to(&applied), &applied);
             prop_assert_eq!(&ShellSettings::default().applied_to(&applied), &own);
         }
+    }
+
+    #[test]
+    fn the_registry_gets_one_case_and_no_copy_of_a_password() {
+        let relay = Setting::Set("127.0.0.1:7429".parse().unwrap());
+        let settings = ShellSettings {
+            http_proxy: relay.clone(),
+            https_proxy: relay,
+            bypass: vec!["vm".into()],
+            ..ShellSettings::default()
+        };
+        let own = Vars::from_iter([("https_proxy", "http://al:secret@p:1"), ("No_Proxy", "mine")])
+            .ignoring_case();
+        let changes = settings.in_registry(&own);
+        assert!(changes.iter().all(|(name, _)| *name == name.to_uppercase()));
+        assert!(!format!("{changes:?}").contains("secret"));
+
+        let mut session = own.clone();
+        changes.into_iter().for_each(|(name, value)| put(&mut session, &name, value.as_deref()));
+        assert_eq!(
+            (session.get("https_proxy"), session.get("no_proxy")),
+            (Some("http://127.0.0.1:7429"), Some("mine,vm"))
+        );
+        let restored = unshadowed(&session);
+        assert_eq!((restored.get("http_proxy"), restored.get("no_proxy")), (None, Some("mine")));
     }
 }

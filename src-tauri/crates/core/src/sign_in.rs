@@ -17,6 +17,8 @@ pub enum Means {
     /// A password in a proxy's URL, which ordinary clients send by Basic alone.
     BasicOnly,
     Ticket,
+    /// Windows's sign-on, which can answer NTLM too.
+    SignOn,
     /// `allow_basic` is the user's leave to send it in clear to a proxy that knows better ways.
     TicketOrPassword {
         allow_basic: bool,
@@ -56,6 +58,7 @@ pub fn choose(offered: &[&str], means: Means, was_strong: bool) -> Vec<Scheme> {
     let (ticket, by_password): (bool, &[Scheme]) = match means {
         Means::BasicOnly => (false, &[Scheme::Basic]),
         Means::Ticket => (true, &[]),
+        Means::SignOn => (true, &[Scheme::Ntlm, Scheme::NtlmInNegotiate]),
         Means::TicketOrPassword { allow_basic: true } => {
             (true, &[Scheme::Ntlm, Scheme::Basic, Scheme::NtlmInNegotiate])
         }

@@ -48,6 +48,8 @@ pub struct Status {
     pub suggestion: Option<ProfileForm>,
     /// A proxy found by WPAD that wants a sign-in, which waits for the user's consent.
     pub unconfirmed_proxy: Option<String>,
+    /// The keys of the settings that the company has locked.
+    pub locked: Vec<String>,
 }
 
 /// The overall state, which the tray's icon shows.

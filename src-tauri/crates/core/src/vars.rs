@@ -1,5 +1,6 @@
 //! A process's environment variables.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt;
 
@@ -10,16 +11,26 @@ pub const NO_PROXY: [&str; 2] = ["no_proxy", "NO_PROXY"];
 
 /// Values may be secret, so `Debug` shows only the names.
 #[derive(Clone, Default, PartialEq, Eq)]
-pub struct Vars(BTreeMap<String, String>);
+pub struct Vars {
+    all: BTreeMap<String, String>,
+    /// Then every name is kept in upper case.
+    ignores_case: bool,
+}
 
 impl Vars {
+    /// As Windows has them, where `no_proxy` and `NO_PROXY` are one variable.
+    pub fn ignoring_case(self) -> Self {
+        let all = self.all.into_iter().map(|(name, value)| (name.to_uppercase(), value));
+        Self { all: all.collect(), ignores_case: true }
+    }
+
     /// The value, counting an empty one as unset, as most clients do.
     pub fn get(&self, name: &str) -> Option<&str> {
         self.raw(name).filter(|value| !value.is_empty())
     }
 
     pub fn raw(&self, name: &str) -> Option<&str> {
-        self.0.get(name).map(String::as_str)
+        self.all.get(&*self.spelled(name)).map(String::as_str)
     }
 
     /// The first of `names` that has a value, with that value.
@@ -28,15 +39,15 @@ impl Vars {
     }
 
     pub fn set(&mut self, name: impl Into<String>, value: impl Into<String>) {
-        self.0.insert(name.into(), value.into());
+        self.all.insert(self.spelled(&name.into()).into_owned(), value.into());
     }
 
     pub fn unset(&mut self, name: &str) {
-        self.0.remove(name);
+        self.all.remove(&*self.spelled(name));
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.0.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+        self.all.iter().map(|(name, value)| (name.as_str(), value.as_str()))
     }
 
     /// Every variable that names a proxy, in any letter case: `https_proxY` was meant as one too.
@@ -56,6 +67,10 @@ impl Vars {
         rest
     }
 
+    fn spelled<'n>(&self, name: &'n str) -> Cow<'n, str> {
+        if self.ignores_case { name.to_uppercase().into() } else { name.into() }
+    }
+
     fn named_like(&self, names: &'static [&'static str]) -> impl Iterator<Item = (&str, &str)> {
         names.iter().flat_map(|wanted| {
             self.iter()
@@ -66,12 +81,13 @@ impl Vars {
 
 impl<N: Into<String>, V: Into<String>> FromIterator<(N, V)> for Vars {
     fn from_iter<I: IntoIterator<Item = (N, V)>>(pairs: I) -> Self {
-        Self(pairs.into_iter().map(|(name, value)| (name.into(), value.into())).collect())
+        let all = pairs.into_iter().map(|(name, value)| (name.into(), value.into()));
+        Self { all: all.collect(), ignores_case: false }
     }
 }
 
 impl fmt::Debug for Vars {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_set().entries(self.0.keys()).finish()
+        f.debug_set().entries(self.all.keys()).finish()
     }
 }

@@ -16,6 +16,8 @@ pub struct ProfileView {
     /// Whether all of its rules hold now. An earlier profile may still come first.
     pub matches: bool,
     pub checks: Vec<RuleCheck>,
+    /// Whether it comes from the company's file.
+    pub supplied: bool,
 }
 
 /// How one rule fares on the present network.

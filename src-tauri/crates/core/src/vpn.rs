@@ -1,5 +1,7 @@
 //! Tells a VPN's interface from its look-alikes.
 
+use std::net::IpAddr;
+
 use ipnet::IpNet;
 
 use crate::network::{Interface, InterfaceKind, IpRoute};
@@ -23,6 +25,42 @@ const LOOK_ALIKES: &[&str] = &[
 /// Products whose adapter does not always look like a tunnel.
 const PRODUCTS: &[&str] = &["cscotun", "fctvpn", "gpd", "tunsnx", "vpn", "zcctun", "zt"];
 
+/// Words in the descriptions of Windows's adapters, in lower case.
+const WINDOWS_LOOK_ALIKES: &[&str] = &[
+    "hyper-v",
+    "virtualbox",
+    "vmware",
+    "teredo",
+    "isatap",
+    "6to4",
+    "wi-fi direct",
+    "bluetooth",
+    "loopback",
+];
+const WINDOWS_PRODUCTS: &[&str] = &[
+    "anyconnect",
+    "array networks",
+    "check point",
+    "citrix virtual",
+    "cloudflare warp",
+    "f5 networks",
+    "fortinet",
+    "ivanti",
+    "juniper",
+    "netskope",
+    "pangp",
+    "pulse secure",
+    "sonicwall",
+    "sophos",
+    "tailscale",
+    "tap-win",
+    "vpn",
+    "wintun",
+    "wireguard",
+    "zerotier",
+    "zscaler",
+];
+
 /// An interface as the OS describes it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Adapter {
@@ -44,6 +82,39 @@ pub enum Device {
     Virtual,
     /// Hardware, or a driver that does not say what it is.
     Other,
+}
+
+impl Device {
+    /// By IANA's type of interface and the driver's description. An adapter's name is the user's to change.
+    pub fn on_windows(kind: u32, description: &str) -> Self {
+        const PPP: u32 = 23;
+        const LOOPBACK: u32 = 24;
+        let description = description.to_lowercase();
+        let mentions = |words: &[&str]| words.iter().any(|word| description.contains(word));
+        match kind {
+            LOOPBACK => Self::Loopback,
+            _ if mentions(WINDOWS_LOOK_ALIKES) => Self::Virtual,
+            _ if mentions(WINDOWS_PRODUCTS) => Self::Tunnel,
+            PPP => Self::Ppp,
+            _ => Self::Other,
+        }
+    }
+
+    /// macOS keeps several `utun`s for its own services, which have no address but a link-local or private IPv6 one.
+    pub fn on_macos(name: &str, addresses: &[IpNet]) -> Self {
+        let is_in_use = addresses.iter().any(|net| match net.addr() {
+            IpAddr::V4(own) => !own.is_link_local(),
+            IpAddr::V6(own) => !own.is_unicast_link_local() && !own.is_unique_local(),
+        });
+        match name.trim_end_matches(|c: char| c.is_ascii_digit()) {
+            "lo" => Self::Loopback,
+            "utun" | "ipsec" | "tun" if is_in_use => Self::Tunnel,
+            "tap" => Self::Tap,
+            "ppp" => Self::Ppp,
+            "en" | "gpd" => Self::Other,
+            _ => Self::Virtual,
+        }
+    }
 }
 
 impl Adapter {
@@ -122,5 +193,34 @@ mod tests {
     fn the_only_way_out_is_no_vpn() {
         assert!(!is_vpn("ppp0", Ppp, "198.51.100.7/32", &[]));
         assert!(!is_vpn("wlan0", Tap, "192.168.77.50/24", &home().routes));
+    }
+
+    #[test]
+    fn windows_adapters_are_told_by_their_description() {
+        let cases = [
+            (
+                6,
+                "Cisco AnyConnect Secure Mobility Client Virtual Miniport Adapter for Windows x64",
+                Tunnel,
+            ),
+            (6, "PANGP Virtual Ethernet Adapter Secure", Tunnel),
+            (53, "WireGuard Tunnel", Tunnel),
+            (53, "TAP-Windows Adapter V9", Tunnel),
+            (23, "Head office", Ppp),
+            (6, "Hyper-V Virtual Ethernet Adapter #2", Virtual),
+            (131, "Microsoft Teredo Tunneling Adapter", Virtual),
+            (71, "Intel(R) Wi-Fi 6 AX201 160MHz", Other),
+        ];
+        for (kind, description, expected) in cases {
+            assert_eq!(Device::on_windows(kind, description), expected, "{description}");
+        }
+    }
+
+    #[test]
+    fn an_idle_utun_is_no_vpn() {
+        let device = |address: &str| {
+            Device::on_macos("utun3", &["fe80::1/64".parse().unwrap(), address.parse().unwrap()])
+        };
+        assert_eq!((device("fd12::1/64"), device("10.8.0.2/32")), (Virtual, Tunnel));
     }
 }

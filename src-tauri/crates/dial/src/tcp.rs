@@ -67,8 +67,6 @@ fn alternate_families(addresses: &[IpAddr]) -> Vec<IpAddr> {
 
 #[cfg(test)]
 mod tests {
-    use tokio::net::{TcpListener, TcpSocket};
-
     use super::*;
 
     fn addresses(list: &str) -> Vec<IpAddr> {
@@ -87,6 +85,8 @@ mod tests {
     #[cfg(target_os = "linux")]
     #[tokio::test]
     async fn an_address_that_never_answers_is_overtaken() {
+        use tokio::net::{TcpListener, TcpSocket};
+
         let working = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let port = working.local_addr().unwrap().port();
         // A listener whose queue is full drops every further SYN.

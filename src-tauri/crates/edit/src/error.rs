@@ -5,8 +5,6 @@ use std::path::{Path, PathBuf};
 
 use clearway_core::problem::Problem;
 
-use crate::Place;
-
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("cannot {verb} {path}: {cause}")]
@@ -34,12 +32,16 @@ pub enum Error {
     #[error("there is no change {0} to undo; `clearway history` lists the changes")]
     NoSuchChange(u32),
     #[error("{place} cannot be reached: {reason}")]
-    Unreachable { place: String, reason: String },
+    Unreachable { place: String, reason: String, seems_gone: bool },
 }
 
 impl Error {
-    pub fn unreachable(place: &Place, reason: impl ToString) -> Self {
-        Self::Unreachable { place: place.to_string(), reason: reason.to_string() }
+    pub fn unreachable(place: impl ToString, reason: impl ToString) -> Self {
+        Self::Unreachable {
+            place: place.to_string(),
+            reason: reason.to_string(),
+            seems_gone: false,
+        }
     }
 
     pub(crate) fn io(verb: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Self {

@@ -26,7 +26,7 @@ pub(crate) fn point() -> io::Result<()> {
 }
 
 /// Runs `work` with `fault` at its `nth` point. `None` if it has fewer points.
-#[cfg(test)]
+#[cfg(all(test, unix))]
 pub(crate) fn stage<T>(
     nth: usize,
     fault: impl FnOnce() -> io::Result<()> + 'static,

@@ -19,6 +19,8 @@ pub enum Place {
     Root,
     /// In a VM or node. `exec` runs its last argument there.
     Guest { name: String, exec: Vec<String> },
+    /// In a WSL distro, and its user's to write. `exec` runs a command there as that user.
+    Distro { name: String, exec: Vec<String> },
     /// The OS's own settings, as a text that the store makes up.
     System,
 }
@@ -50,10 +52,20 @@ impl Place {
         *self == Self::Own
     }
 
+    /// The command that leads there, if it is not on this computer.
+    pub fn exec(&self) -> Option<&[String]> {
+        match self {
+            Self::Guest { exec, .. } | Self::Distro { exec, .. } => Some(exec),
+            Self::Own | Self::Root | Self::System => None,
+        }
+    }
+
     /// A path as it is shown, such as `build:/etc/environment`.
     pub fn name_of(&self, path: &Path) -> PathBuf {
         match self {
-            Self::Guest { name, .. } => format!("{name}:{}", path.display()).into(),
+            Self::Guest { name, .. } | Self::Distro { name, .. } => {
+                format!("{name}:{}", path.display()).into()
+            }
             Self::Own | Self::Root | Self::System => path.to_owned(),
         }
     }
@@ -106,7 +118,7 @@ impl fmt::Display for Place {
         f.write_str(match self {
             Self::Own => "your files",
             Self::Root => "root's files",
-            Self::Guest { name, .. } => name,
+            Self::Guest { name, .. } | Self::Distro { name, .. } => name,
             Self::System => "the system's settings",
         })
     }

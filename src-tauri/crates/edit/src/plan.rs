@@ -14,7 +14,7 @@ use crate::values::{Format, Value};
 use crate::yaml::{self, Assignment};
 
 /// Edits that are made together or not at all.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Plan {
     pub title: String,
     pub target: Target,
@@ -45,6 +45,9 @@ pub struct Edit {
     pub path: PathBuf,
     /// The file that the path's own program creates while it writes there.
     pub lock: Option<PathBuf>,
+    /// Exists while that program runs, if it would then write its own values back.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub in_use: Option<PathBuf>,
     pub action: Action,
 }
 
@@ -91,7 +94,7 @@ impl Plan {
 
 impl Edit {
     pub fn new(path: impl Into<PathBuf>, action: Action) -> Self {
-        Self { place: Place::Own, path: path.into(), lock: None, action }
+        Self { place: Place::Own, path: path.into(), lock: None, in_use: None, action }
     }
 
     pub fn generate(path: impl Into<PathBuf>, text: impl Into<String>) -> Self {
@@ -210,7 +213,9 @@ impl Edit {
         else {
             return None;
         };
-        let dropped = values.iter().filter(|old| !named.iter().any(|new| new.key == old.key && new.value.is_some()));
+        let dropped = values
+            .iter()
+            .filter(|old| !named.iter().any(|new| new.key == old.key && new.value.is_some()));
         let action = Action::Values { format: *format, values: dropped.cloned().collect() };
         Some(Self { action, ..self.clone() })
     }

@@ -35,6 +35,8 @@ methods! {
     Recheck { route: Option<String> } -> ();
     /// Reads the settings and the user's choice again, after another process has changed them.
     Reload -> ();
+    /// Ends the engine, and every tray that follows it.
+    Stop -> ();
     Use { mode: Mode } -> ();
     /// Switches Clearway off, or back on in the mode that it had before.
     Switch { on: bool } -> ();
@@ -114,4 +116,6 @@ pub struct Offer {
 pub enum Event {
     Status(Box<Status>),
     Notice(Notice),
+    /// The engine has been told to stop, and is not to be started again.
+    Quit,
 }

@@ -1,18 +1,20 @@
 //! One user's Clearway, in a terminal command or in the background.
 
 use std::collections::BTreeSet;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use clearway_core::change::Change;
 use clearway_core::endpoint::Endpoint;
 use clearway_core::memory::Memory;
+use clearway_core::settings::Target;
 use clearway_core::vars::Vars;
 use clearway_dial::{Dialer, Records};
 use clearway_edit::Journal;
 use clearway_os::paths::Paths;
 use clearway_targets::Places;
-use clearway_targets::runtimes::Site;
 
 use crate::Error;
 use crate::observe::{Reach, Terminal};
@@ -39,8 +41,6 @@ pub struct Engine {
     pub(crate) reach: Reach,
     /// The API servers that were last read.
     pub(crate) servers: Arc<Mutex<BTreeSet<Endpoint>>>,
-    /// Where container engines were last found.
-    pub(crate) sites: Arc<Mutex<Option<Vec<Site>>>>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -49,6 +49,8 @@ pub(crate) enum Face {
     Command,
     /// Tools are taken to have the login shell's.
     Background,
+    /// As in the background, but for the Clearway outside this WSL distro.
+    Distro,
 }
 
 impl Engine {
@@ -61,16 +63,16 @@ impl Engine {
         let (paths, vars) = (Paths::for_this_user()?, clearway_os::env::current());
         let records = Records::in_folder(paths.state.join("sign-in"));
         let stores = Stores::new(&paths, &vars);
+        let journal = Journal::open(&paths.state)?.with(Arc::new(stores.clone()));
         Ok(Self {
             face,
             timeout,
             store: Store::new(&paths),
-            journal: Journal::open(&paths.state)?.with(Arc::new(stores.clone())),
+            terminal: Arc::new(Terminal::new(&paths, &vars, &journal)),
+            journal,
             stores,
-            sites: Arc::default(),
             dialer: Dialer::signing_in(records.clone()),
             records,
-            terminal: Arc::new(Terminal::new(&paths, &vars)),
             reach: Reach::default(),
             servers: Arc::default(),
             paths,
@@ -81,6 +83,15 @@ impl Engine {
     /// The variables that this process was started with.
     pub fn vars(&self) -> &Vars {
         &self.vars
+    }
+
+    /// Where a command is. Windows by itself would find no `npm.cmd` for `npm`.
+    pub fn find_program(&self, name: &OsStr) -> PathBuf {
+        let found = name
+            .to_str()
+            .filter(|_| cfg!(windows))
+            .and_then(|name| clearway_os::process::which(name, &self.vars));
+        found.unwrap_or_else(|| name.into())
     }
 
     /// The journal, newest first.
@@ -109,7 +120,20 @@ impl Engine {
     }
 }
 
-pub(crate) fn places(paths: &Paths) -> Places {
+pub(crate) fn places(paths: &Paths, vars: &Vars) -> Places {
     let Paths { home, config_home, state, .. } = paths.clone();
-    Places { home, config_home, state }
+    let (xdg_config_home, powershell_profiles) =
+        (paths.xdg_config_home(vars), clearway_os::env::powershell_profiles(paths, vars));
+    Places { home, config_home, xdg_config_home, powershell_profiles, state }
+}
+
+/// What a store or file would hold without our changes, or the `system` profile would follow our own output.
+pub(crate) fn unwritten(
+    journal: &Journal,
+    target: Target,
+) -> impl Fn(&Path, String) -> String + Sync {
+    move |store, now| match journal.without(target, store, Some(now.clone().into_bytes())) {
+        Ok(own) => String::from_utf8_lossy(&own.unwrap_or_default()).into_owned(),
+        Err(_) => now,
+    }
 }

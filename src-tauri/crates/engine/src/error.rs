@@ -56,6 +56,8 @@ pub enum Error {
         "no root that was added to this computer's store signs the web here; get your company's from your IT team, and give its file"
     )]
     NoRoot,
+    #[error("your company has locked this in {}; ask your IT team", .0.display())]
+    Locked(PathBuf),
     #[error("this change is no longer on offer; look at it again")]
     Expired,
     #[error("Clearway's engine is already running")]

@@ -6,6 +6,7 @@
 mod action;
 pub mod api;
 pub mod daemon;
+pub mod distro;
 mod engine;
 mod error;
 mod ipc;
@@ -19,6 +20,9 @@ mod stores;
 mod views;
 
 pub use clearway_edit::Which;
+#[cfg(windows)]
+pub use clearway_os::env::put_own_folder_on_path;
+pub use clearway_os::process::hand_over;
 pub use clearway_targets::kubeconfig::{Cluster, Kubeconfig};
 
 pub use self::action::Action;

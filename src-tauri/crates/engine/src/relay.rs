@@ -9,21 +9,18 @@ use clearway_core::endpoint::Endpoint;
 use clearway_core::pac::my_address;
 use clearway_core::problem::Problem;
 use clearway_core::proxy_url::ProxyUrl;
-use clearway_core::settings::Target;
 use clearway_core::sign_in::Means;
 use clearway_core::view::RelayState;
 use clearway_dial::pac::{PacError, Script, fetch};
 use clearway_dial::roots::certificates_in;
 use clearway_dial::{Account, Login, Password, Trust};
-use clearway_edit::{Edit, Plan};
 use clearway_os::paths::Paths;
 use clearway_os::trust::{self, TrustOf};
-use clearway_os::{autostart, keychain, network};
+use clearway_os::{keychain, network};
 use clearway_relay::Policy;
 use url::Url;
 
 use crate::api::Request;
-use crate::ipc::{SUPERVISED, sibling};
 use crate::{Client, Engine, Error, Observation};
 
 /// A status does not wait longer for a busy engine.
@@ -78,12 +75,6 @@ impl Engine {
         let state = tokio::time::timeout(STATE_PATIENCE, client.call(&Request::Relay)).await;
         state.ok().and_then(Result::ok).unwrap_or_default()
     }
-
-    pub(crate) fn relay_plan(&self) -> Plan {
-        let files = autostart::engine(&self.paths, &sibling("clearway"), &SUPERVISED).into_iter();
-        let edits = files.map(|file| Edit::generate(file.path, file.text)).collect();
-        Plan::new("Start the relay at login", Target::Relay, edits)
-    }
 }
 
 impl Observation {
@@ -129,7 +120,8 @@ impl Observation {
 
     fn login(&self, account: Option<Account>) -> Login {
         let by_password = Means::TicketOrPassword { allow_basic: self.choice.profile.allow_basic };
-        Login { means: if account.is_some() { by_password } else { Means::Ticket }, account }
+        let without = if cfg!(windows) { Means::SignOn } else { Means::Ticket };
+        Login { means: if account.is_some() { by_password } else { without }, account }
     }
 }
 

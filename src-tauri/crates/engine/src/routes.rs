@@ -7,9 +7,8 @@ use clearway_core::route::{Route, RouteKind};
 use clearway_core::status::Status;
 use clearway_core::vars::Vars;
 use clearway_probe::web::Curl;
-use clearway_probe::{Probe, Scene, Surroundings, kube};
+use clearway_probe::{Probe, Scene, Surroundings, kube, sites};
 use clearway_targets::kubeconfig::{Cluster, Context};
-use clearway_targets::runtimes::Site;
 use futures_util::future::join_all;
 use tokio::time::Instant;
 use url::Url;
@@ -23,16 +22,21 @@ impl Engine {
     /// Probes every route as tools with these variables travel it. The timeout counts from `start`.
     pub async fn status(&self, seen: &Observation, vars: &Vars, start: Instant) -> Status {
         let scene = self.scene(seen, vars, start + self.timeout);
-        let (mut routes, pulls) = tokio::join!(
-            run(self.probes(seen, vars, &[]), &scene),
+        let in_distros = async {
+            let distros = sites::distros(&seen.user, scene.deadline).await;
+            let left = scene.deadline.saturating_duration_since(Instant::now());
+            join_all(distros.iter().map(|distro| self.distro_routes(seen, distro, left)))
+                .await
+                .concat()
+        };
+        let (own, in_distros, pulls) = tokio::join!(
+            run(self.probes(seen, vars), &scene),
+            in_distros,
             self.registry_routes(seen, &scene)
         );
-        let at = routes.partition_point(|route| route.kind == RouteKind::KubeApi);
-        routes.splice(at..at, pulls);
-        let relay = self.relay_state(seen).await;
         seen.summary()
-            .with_relay(relay)
-            .with_routes(routes.into_iter().map(|route| seen.judge(route)).collect())
+            .with_relay(self.relay_state(seen).await)
+            .with_routes(seen.in_order([own, in_distros, pulls].concat()))
     }
 
     /// Probes one URL as the caller's curl would.
@@ -56,8 +60,17 @@ impl Engine {
         })
     }
 
-    pub(crate) fn probes(&self, seen: &Observation, vars: &Vars, sites: &[Site]) -> Vec<Probe> {
+    /// Those that start on this computer itself.
+    pub(crate) fn probes(&self, seen: &Observation, vars: &Vars) -> Vec<Probe> {
         let (settings, curl) = (seen.settings(), seen.curl(vars));
+        let mut probes = self.kube_probes(seen, vars);
+        probes.extend(seen.rancher_desktop());
+        probes.extend(curl.grid(&settings.probes.web, &seen.handout.proxies()));
+        probes.extend(settings.routes.iter().map(|route| curl.user_route(route)));
+        probes
+    }
+
+    pub(crate) fn kube_probes(&self, seen: &Observation, vars: &Vars) -> Vec<Probe> {
         let mut probes: Vec<_> = seen.kubeconfig.problems.iter().map(kube::unreadable).collect();
         probes.extend(seen.kubeconfig.contexts.iter().map(|context| {
             let probe = seen.kubectl(context, vars);
@@ -68,10 +81,6 @@ impl Engine {
                 ),
             }
         }));
-        probes.extend(seen.rancher_desktop());
-        probes.extend(seen.pulls(sites));
-        probes.extend(curl.grid(&settings.probes.web, &seen.handout.proxies()));
-        probes.extend(settings.routes.iter().map(|route| curl.user_route(route)));
         probes
     }
 }
@@ -85,6 +94,14 @@ pub(crate) async fn run(probes: Vec<Probe>, scene: &Scene) -> Vec<Route> {
 }
 
 impl Observation {
+    /// Results as they are shown: clusters, then registries, then the web.
+    pub(crate) fn in_order(&self, mut routes: Vec<Route>) -> Vec<Route> {
+        routes.sort_by_key(|route| {
+            (route.kind != RouteKind::KubeApi, route.kind != RouteKind::Registry)
+        });
+        routes.into_iter().map(|route| self.judge(route)).collect()
+    }
+
     /// A probe's result as it is shown.
     pub(crate) fn judge(&self, route: Route) -> Route {
         let muted = self.settings().probes.muted.contains(&route.id);

@@ -1,7 +1,7 @@
 //! The container engines that this user has, and their routes.
 
 use std::net::IpAddr;
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use clearway_core::guest::{Giving, HostAt};
@@ -19,7 +19,7 @@ use tokio::time::Instant;
 use crate::{Engine, Observation, routes};
 
 /// Where nobody waits for a status, a slow runtime gets this many times the usual timeout.
-const SLACK: u32 = 4;
+pub(crate) const SLACK: u32 = 4;
 
 impl Engine {
     pub(crate) async fn find_sites(&self, seen: &Observation) -> Vec<Site> {
@@ -32,14 +32,7 @@ impl Engine {
         patience: Duration,
     ) -> Vec<Site> {
         let searches = sites::searches(&seen.user, &seen.settings().vms, Instant::now() + patience);
-        let found = join_all(searches).await.concat();
-        *self.sites.lock().unwrap_or_else(PoisonError::into_inner) = Some(found.clone());
-        found
-    }
-
-    /// Those that were last found, if any search has ended yet.
-    pub(crate) fn known_sites(&self) -> Option<Vec<Site>> {
-        self.sites.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        join_all(searches).await.concat()
     }
 
     /// Probes each runtime's engines as soon as they are found.
@@ -139,7 +132,8 @@ impl Engine {
 impl Observation {
     pub(crate) fn giving(&self) -> Giving {
         let relay = self.handout.relay.as_ref().map(|relay| relay.endpoint.port);
-        Giving { relay, bypass: self.handout.shell.bypass_entries(), network: self.network.clone() }
+        let (bypass, network) = (self.handout.shell.bypass_entries(), self.network.clone());
+        Giving { relay, bypass, network, needs_the_relay: self.expressible().is_err() }
     }
 
     pub(crate) fn pulls(&self, sites: &[Site]) -> Vec<Probe> {

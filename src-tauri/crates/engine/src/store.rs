@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 
 use clearway_core::memory::{self, Memory};
 use clearway_core::problem::Problem;
-use clearway_core::settings::Settings;
+use clearway_core::settings::{Company, Settings};
 use clearway_core::status::Mode;
-use clearway_os::paths::Paths;
+use clearway_os::paths::{Paths, company_settings};
 
 use crate::Error;
 
@@ -42,13 +42,13 @@ impl Store {
 
     pub(crate) fn read(&self) -> Stored {
         let mut last_good = self.last_good.lock().unwrap_or_else(PoisonError::into_inner);
-        let (settings, memory) = (clearway_edit::settings::read(&self.settings), self.memory());
-        if let Ok(settings) = &settings {
-            *last_good = settings.clone().unwrap_or_default();
+        let (settings, memory) = (self.settings_in_force(), self.memory());
+        if let Ok((settings, _)) = &settings {
+            last_good.clone_from(settings);
         }
         Stored {
             settings: last_good.clone(),
-            first_run: settings == Ok(None),
+            first_run: matches!(settings, Ok((_, false))),
             // It may have said Off, and then nothing is to be written.
             memory: memory
                 .clone()
@@ -94,6 +94,15 @@ impl Store {
         }
     }
 
+    /// Also says whether the user has a file of their own.
+    fn settings_in_force(&self) -> Result<(Settings, bool), Problem> {
+        let company = company()?;
+        Ok(match clearway_edit::settings::read(&self.settings, &company)? {
+            Some(settings) => (settings, true),
+            None => (company.merged("")?, false),
+        })
+    }
+
     fn memory(&self) -> Result<Memory, Problem> {
         let path = self.memory_file();
         clearway_edit::read_bytes(&path)?.map_or(Ok(Memory::default()), |b| parse(&b, &path))
@@ -114,6 +123,10 @@ impl Stored {
         };
         self.settings == other.settings && asked(&self.memory) == asked(&other.memory)
     }
+}
+
+pub(crate) fn company() -> Result<Company, Problem> {
+    clearway_edit::settings::read_company(&company_settings())
 }
 
 fn parse(bytes: &[u8], path: &Path) -> Result<Memory, Problem> {

@@ -5,18 +5,19 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use clearway_core::problem::Problem;
+use clearway_core::system::store::GNOME;
 use clearway_core::vars::Vars;
 use clearway_edit::{Content, Error, Look, Place, Store, by_script};
 use clearway_os::elevate::RootShell;
 use clearway_os::paths::Paths;
-use clearway_os::proxy;
+use clearway_os::store;
 use clearway_probe::shell;
-use clearway_targets::runtimes::guest::root_script;
+use clearway_targets::runtimes::guest::owners_script;
 use tokio::runtime::Handle;
 use tokio::time::Instant;
 
 const FILE_PATIENCE: Duration = Duration::from_secs(20);
-/// How docker, Lima, Podman and WSL say that an instance has been deleted.
+/// How docker, Lima, Podman and WSL say that they have no such instance.
 const GONE: [&str; 3] =
     ["no such container", "does not exist", "no distribution with the supplied name"];
 
@@ -45,19 +46,21 @@ impl Stores {
         self.vars.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
-    /// Gives what the script printed, or its last words if it failed.
-    pub(crate) async fn run_as_root(
+    /// Runs a script as whoever may write there. Gives what it printed, or its last words if it failed.
+    pub(crate) async fn run(
         &self,
         place: &Place,
         body: &str,
         patience: Duration,
     ) -> Result<String, String> {
-        let (script, deadline) = (root_script(place, body), Instant::now() + patience);
+        let (script, deadline) = (owners_script(place, body), Instant::now() + patience);
         match (place, &self.root) {
-            (Place::Guest { .. }, _) => shell::feed(place, &script, &self.vars(), deadline)
-                .await
-                .map_err(|error| error.to_string())?
-                .into_answer(),
+            (Place::Guest { .. } | Place::Distro { .. }, _) => {
+                shell::feed(place, &script, &self.vars(), deadline)
+                    .await
+                    .map_err(|error| error.to_string())?
+                    .into_answer()
+            }
             (_, Some(root)) => {
                 root.lock().await.run(&script, deadline).await.map_err(|error| error.to_string())
             }
@@ -71,17 +74,22 @@ impl Stores {
         work: impl FnOnce(by_script::Run<'_>) -> Result<T, Error>,
     ) -> Result<T, Error> {
         work(&|body| {
-            wait_for(self.run_as_root(place, body, FILE_PATIENCE))
+            wait_for(self.run(place, body, FILE_PATIENCE))
                 .map_err(|why| Error::unreachable(place, why))
         })
     }
 
-    fn listing(&self) -> Result<String, Error> {
-        let listing = wait_for(proxy::read_listing(&self.paths, &self.vars()));
-        let listing = listing.map_err(|error| Error::unreachable(&Place::System, error))?;
-        listing.ok_or_else(|| {
-            Error::unreachable(&Place::System, "this desktop is neither GNOME nor KDE")
-        })
+    fn in_system(&self, name: &Path) -> Result<Content, Error> {
+        let (name, unreachable) =
+            (name.to_string_lossy(), |why: String| Error::unreachable(&Place::System, why));
+        match wait_for(store::read(&name, &self.paths, &self.vars()))
+            .map_err(|error| unreachable(error.to_string()))?
+        {
+            None if name == GNOME => {
+                Err(unreachable("this desktop is neither GNOME nor KDE".to_owned()))
+            }
+            text => Ok(text.map(String::into_bytes)),
+        }
     }
 }
 
@@ -90,13 +98,13 @@ impl Store for Stores {
         let holding = |content| Look { path: path.to_owned(), content, ..Look::default() };
         match place {
             Place::Own | Place::Root => Look::at(path),
-            Place::System => Ok(holding(Some(self.listing()?.into_bytes()))),
-            Place::Guest { .. } => {
+            Place::System => Ok(holding(self.in_system(path)?)),
+            Place::Guest { .. } | Place::Distro { .. } => {
                 match self.by_script(place, |run| by_script::look(run, place, path)) {
-                    Err(Error::Unreachable { reason, .. })
-                        if GONE.iter().any(|words| reason.to_lowercase().contains(words)) =>
-                    {
-                        Ok(holding(None))
+                    Err(Error::Unreachable { place, reason, .. }) => {
+                        let seems_gone =
+                            GONE.iter().any(|words| reason.to_lowercase().contains(words));
+                        Err(Error::Unreachable { place, reason, seems_gone })
                     }
                     look => look,
                 }
@@ -108,15 +116,21 @@ impl Store for Stores {
         if *place != Place::System {
             return self.by_script(place, |run| by_script::swap(run, place, path, from, to));
         }
-        let before = self.listing()?;
-        if from.as_deref() != Some(before.as_bytes()) {
+        if self.in_system(path)? != *from {
             return Err(Error::Changed(path.to_owned()));
         }
-        let write =
-            |listing: &str| wait_for(proxy::write_listing(&self.paths, &self.vars(), listing));
-        write(&String::from_utf8_lossy(to.as_deref().unwrap_or_default())).map_err(|error| {
+        let write = |content: &Content| {
+            let text = content.as_deref().map(String::from_utf8_lossy);
+            wait_for(store::write(
+                &path.to_string_lossy(),
+                text.as_deref(),
+                &self.paths,
+                &self.vars(),
+            ))
+        };
+        write(to).map_err(|error| {
             // Some of the keys may have been taken.
-            write(&before).unwrap_or_else(|error| tracing::warn!("{error}"));
+            write(from).unwrap_or_else(|error| tracing::warn!("{error}"));
             Problem::new(error).into()
         })
     }

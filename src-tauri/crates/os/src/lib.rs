@@ -3,18 +3,24 @@
 //! Each topic is a module whose `platform` is one file per OS.
 
 pub mod autostart;
+pub mod channel;
 pub mod elevate;
 pub mod env;
 pub mod keychain;
 #[cfg(target_os = "linux")]
 mod linux;
+#[cfg(target_os = "macos")]
+mod macos;
 pub mod network;
 pub mod paths;
 pub mod peer;
 pub mod process;
 pub mod proxy;
+pub mod store;
 pub mod trust;
 pub mod watch;
+#[cfg(windows)]
+mod windows;
 
 use std::path::{Path, PathBuf};
 

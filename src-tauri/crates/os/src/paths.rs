@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::{env, io};
 
+use clearway_core::vars::Vars;
 use etcetera::BaseStrategy;
 
 /// A Unix socket's path must fit in 104 bytes on macOS and 108 on Linux.
@@ -29,19 +30,36 @@ pub enum PathsError {
 impl Paths {
     pub fn for_this_user() -> Result<Self, PathsError> {
         let base = etcetera::base_strategy::choose_native_strategy()?;
-        let usual = base.config_dir().join("clearway").join("config.toml");
+        // macOS keeps `Preferences` for property lists, and Windows's `Roaming` follows a user to other computers.
+        let config_home =
+            if cfg!(target_os = "macos") { base.data_dir() } else { base.config_dir() };
+        let state_home = if cfg!(windows) {
+            base.cache_dir()
+        } else {
+            base.state_dir().unwrap_or_else(|| base.data_dir())
+        };
+        let usual = config_home.join("clearway").join("config.toml");
         let settings = match env::var_os("CLEARWAY_CONFIG").filter(|path| !path.is_empty()) {
             Some(path) => std::path::absolute(path).map_err(PathsError::Relative)?,
             None => usual.clone(),
         };
         let folder = if settings == usual { "clearway".to_owned() } else { named_after(&settings) };
-        let state = base.state_dir().unwrap_or_else(|| base.data_dir()).join(folder);
         Ok(Self {
             home: base.home_dir().to_owned(),
-            config_home: base.config_dir(),
+            config_home,
             settings,
-            state,
+            state: state_home.join(folder),
         })
+    }
+
+    /// Where the programs that follow XDG on every OS keep their settings.
+    pub fn xdg_config_home(&self, vars: &Vars) -> PathBuf {
+        match cfg!(target_os = "linux") {
+            true => self.config_home.clone(),
+            false => {
+                vars.get("XDG_CONFIG_HOME").map_or_else(|| self.home.join(".config"), PathBuf::from)
+            }
+        }
     }
 
     /// Whether the settings are where they are without CLEARWAY_CONFIG.
@@ -55,12 +73,26 @@ impl Paths {
     }
 
     pub fn socket(&self) -> PathBuf {
+        if cfg!(windows) {
+            return format!(r"\\.\pipe\{}", named_after(&self.state)).into();
+        }
         let beside_state = self.state.join("engine.sock");
         if beside_state.as_os_str().len() <= LONGEST_SOCKET_PATH {
             return beside_state;
         }
         Path::new("/tmp").join(named_after(&self.state)).join("engine.sock")
     }
+}
+
+/// The settings that IT pushes, in a folder where only an administrator can write.
+pub fn company_settings() -> PathBuf {
+    let folder = match env::consts::OS {
+        "windows" => Path::new(&env::var_os("ProgramFiles").unwrap_or(r"C:\Program Files".into()))
+            .join("Clearway"),
+        "macos" => "/Library/Application Support/Clearway".into(),
+        _ => "/etc/clearway".into(),
+    };
+    folder.join("company.toml")
 }
 
 /// FNV-1a, since the standard hasher may change between releases and this names a stored folder.

@@ -24,13 +24,13 @@ pub async fn feed(
     vars: &Vars,
     deadline: Instant,
 ) -> Result<Output, RunError> {
-    let exec = if let Place::Guest { exec, .. } = place { &exec[..] } else { &[] };
-    let argv: Vec<_> = exec.iter().map(String::as_str).chain(["sh"]).collect();
+    let argv: Vec<_> =
+        place.exec().unwrap_or_default().iter().map(String::as_str).chain(["sh"]).collect();
     process::run(&argv, &for_runtimes(vars), script.as_bytes(), deadline).await
 }
 
 /// rdctl takes what `wsl.exe` prints for UTF-16, whatever this variable has made of it.
-pub(crate) fn for_runtimes(vars: &Vars) -> Vars {
+pub fn for_runtimes(vars: &Vars) -> Vars {
     let mut vars = vars.clone();
     vars.unset("WSL_UTF8");
     vars

@@ -2,9 +2,11 @@
 
 use clearway_core::guest::{Engine, EngineKind, HostAt, Survey};
 use clearway_core::settings::Vm;
-use clearway_os::process;
+use clearway_os::process::{self, RunError};
 use clearway_targets::User;
-use clearway_targets::runtimes::{self, Answers, Instance, NATIVE, Runtime, Site, guest};
+use clearway_targets::runtimes::{
+    self, Answers, Distro, Instance, NATIVE, Runtime, Site, Wsl, guest,
+};
 use futures_util::future::{BoxFuture, join_all};
 use tokio::time::Instant;
 
@@ -36,21 +38,34 @@ pub fn searches<'s>(
     searches
 }
 
-async fn list(runtime: &'static dyn Runtime, user: &User, deadline: Instant) -> Vec<Site> {
+/// Those of WSL's that are running. From inside one of them, none: they are not ours to look after.
+pub async fn distros(user: &User, deadline: Instant) -> Vec<Distro> {
+    let is_the_host = user.vars.get("WSL_DISTRO_NAME").is_none();
+    let instances =
+        if is_the_host { instances(&Wsl, user, deadline).await } else { Ok(Vec::new()) };
+    instances.into_iter().flatten().filter_map(Distro::of).collect()
+}
+
+async fn instances(
+    runtime: &dyn Runtime,
+    user: &User,
+    deadline: Instant,
+) -> Result<Vec<Instance>, String> {
     let vars = &shell::for_runtimes(&user.vars);
     let ask = |&argv| async move { process::run(argv, vars, b"", deadline).await };
-    let mut outputs = join_all(runtime.questions().iter().map(ask)).await;
+    let outputs = join_all(runtime.questions().iter().map(ask)).await;
     // A command that fails may mean that its app is closed, and its runtime knows. One that hangs means nothing.
-    let instances = match outputs.first_mut() {
-        Some(Err(error)) => Err(error.to_string()),
-        _ => {
-            let answer = |output: Result<process::Output, _>| {
-                output.map_err(|error: process::RunError| error.to_string())?.into_answer()
-            };
-            runtime.instances(user, &Answers(outputs.into_iter().map(answer).collect()))
-        }
+    if let Some(Err(error)) = outputs.first() {
+        return Err(error.to_string());
+    }
+    let answer = |output: Result<process::Output, RunError>| {
+        output.map_err(|error| error.to_string())?.into_answer()
     };
-    match instances {
+    runtime.instances(user, &Answers(outputs.into_iter().map(answer).collect()))
+}
+
+async fn list(runtime: &'static dyn Runtime, user: &User, deadline: Instant) -> Vec<Site> {
+    match instances(runtime, user, deadline).await {
         Ok(instances) => {
             join_all(instances.into_iter().map(|one| visit(runtime, one, user, deadline))).await
         }
@@ -90,7 +105,7 @@ async fn visit(
     if let (Ok(survey), Some((kind, service))) = (&mut survey, known)
         && survey.engines.iter().all(|engine| engine.kind != kind)
     {
-        survey.engines.insert(0, Engine { kind, service, socket: None });
+        survey.engines.insert(0, Engine { kind, service, is_rootless: false, socket: None });
     }
     Site { runtime, instance, survey }
 }

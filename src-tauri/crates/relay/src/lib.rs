@@ -2,6 +2,7 @@
 
 mod client;
 mod course;
+pub mod ferry;
 mod forward;
 mod listen;
 mod pac;

@@ -44,6 +44,7 @@ pub(crate) fn on_link(link: &Interface, port: u16) -> Result<(TcpListener, IpNet
     Ok((bind((range.addr(), port).into(), Some(&link.name))?, range))
 }
 
+#[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
 fn bind(address: SocketAddr, link: Option<&str>) -> Result<TcpListener, ListenError> {
     let listen = || {
         let socket = TcpSocket::new_v4()?;

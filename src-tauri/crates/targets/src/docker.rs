@@ -20,12 +20,10 @@ pub struct Engine {
 /// How to reach an engine's API.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Access {
+    /// On Windows, a named pipe.
     Socket(PathBuf),
     /// `certificates` is the folder with `ca.pem`, `cert.pem` and `key.pem`.
-    Tcp {
-        address: String,
-        certificates: Option<PathBuf>,
-    },
+    Tcp { address: String, certificates: Option<PathBuf> },
     /// A command that runs its last argument where the engine is.
     Exec(Vec<String>),
     /// The address, with any password masked.
@@ -53,6 +51,13 @@ fn default_engine(vars: &Vars, folder: &Path) -> Option<Engine> {
         .map(|_| vars.get("DOCKER_CERT_PATH").map_or_else(|| folder.to_owned(), PathBuf::from));
     let access = match vars.get("DOCKER_HOST") {
         Some(host) => Access::of(host, certificates),
+        None if cfg!(windows) => {
+            // Opening a pipe to see whether it is there would use up a connection.
+            let mut pipes = fs::read_dir(r"\\.\pipe\").ok()?.flatten();
+            pipes
+                .find(|pipe| pipe.file_name() == "docker_engine")
+                .map(|pipe| Access::Socket(pipe.path()))?
+        }
         None => Access::Socket(fs::canonicalize(DEFAULT_SOCKET).ok()?),
     };
     Some(Engine { name: "default".to_owned(), access })
@@ -83,6 +88,9 @@ impl Access {
     /// The value of DOCKER_HOST that leads there, where that alone does.
     pub fn host(&self) -> Option<String> {
         match self {
+            Self::Socket(path) if cfg!(windows) => {
+                Some(format!("npipe://{}", path.to_string_lossy().replace('\\', "/")))
+            }
             Self::Socket(path) => Some(format!("unix://{}", path.display())),
             Self::Tcp { address, certificates: None } => Some(format!("tcp://{address}")),
             _ => None,
@@ -94,6 +102,7 @@ impl Access {
         let unsupported = || Self::Unsupported(mask_value(host));
         match host.split_once("://").unwrap_or(("tcp", host)) {
             ("unix", path) => Self::Socket(fs::canonicalize(path).unwrap_or_else(|_| path.into())),
+            ("npipe", name) if cfg!(windows) => Self::Socket(name.replace('/', r"\").into()),
             ("tcp", address) => Self::Tcp { address: address.to_owned(), certificates },
             ("ssh", _) => ssh(host).map_or_else(unsupported, Self::Exec),
             _ => unsupported(),

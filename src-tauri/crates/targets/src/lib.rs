@@ -20,8 +20,25 @@ use serde_json::Value as Json;
 pub struct Places {
     pub home: PathBuf,
     pub config_home: PathBuf,
+    pub xdg_config_home: PathBuf,
+    /// Those that PowerShell would run, existing or not.
+    pub powershell_profiles: Vec<PathBuf>,
     /// Clearway's state folder.
     pub state: PathBuf,
+}
+
+impl Places {
+    /// As Linux has them by default.
+    pub fn under(home: &Path) -> Self {
+        let (config_home, state) = (home.join(".config"), home.join(".local/state/clearway"));
+        Self {
+            home: home.to_owned(),
+            xdg_config_home: config_home.clone(),
+            config_home,
+            powershell_profiles: Vec::new(),
+            state,
+        }
+    }
 }
 
 /// All that says where a user's tools keep their files.

@@ -1,16 +1,25 @@
-//! The relay's address for apps that are started from the desktop, by systemd's `environment.d`.
+//! Variables for the apps that are started from the desktop.
 
 use clearway_core::shell::{Setting, ShellSettings, records_of};
-use clearway_core::vars::NO_PROXY;
-use clearway_edit::{Action, Edit};
+use clearway_core::system::store::ENVIRONMENT;
+use clearway_core::vars::{NO_PROXY, Vars};
+use clearway_edit::values::{Format, Value};
+use clearway_edit::{Action, Edit, Place};
 
 use crate::Places;
 
 const HEADING: &str = "# Written by Clearway; edits are lost. It is read when you log in.\n";
 
-/// A session keeps its variables until it ends, so it is given only an address that never changes.
+/// Windows's. It is also all that cmd reads, and PowerShell where policy forbids a profile.
+pub fn in_registry(own: &Vars, settings: &ShellSettings) -> Edit {
+    let values =
+        settings.in_registry(own).into_iter().map(|(name, value)| Value::new(&[&name], value));
+    Edit::values(ENVIRONMENT, Format::Json, values.collect()).at(&Place::System)
+}
+
+/// By systemd's `environment.d`. A session keeps its variables until it ends, so it is given only an address that never changes.
 /// `name` tells one settings file's from another's.
-pub fn edit(places: &Places, name: &str, settings: &ShellSettings) -> Option<Edit> {
+pub fn in_environment_d(places: &Places, name: &str, settings: &ShellSettings) -> Option<Edit> {
     let path = places.config_home.join(format!("environment.d/90-{name}.conf"));
     let is_fixed = settings.while_alive.is_some();
     let text = if is_fixed { assignments(settings) } else { String::new() };

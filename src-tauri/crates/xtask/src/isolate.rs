@@ -8,7 +8,7 @@ use std::process::{self, Command};
 use anyhow::{Context, Result};
 
 use crate::process::{Run, as_root, id, own_path, script};
-use crate::setup;
+use crate::{cross, setup};
 
 /// The task that cargo is told to start each test program with.
 pub(crate) const TASK: &str = "isolate";
@@ -35,17 +35,20 @@ pub(crate) fn run_test(program: &str, arguments: &[&str]) -> Result<()> {
     process::exit(status.code().unwrap_or(1))
 }
 
+pub(crate) fn run_under_wine(programs: &[String]) -> Result<()> {
+    isolated(&id("-u")?, &id("-g")?, "sh".as_ref())?.arg(script("wine.sh")).args(programs).run()
+}
+
 /// Prepares a program that builds labs.
 pub(crate) fn lab_program(program: &Path) -> Result<Command> {
     let mut command = isolated("0", "0", "env".as_ref())?;
-    command.arg(assignment("CLEARWAY_LAB_TOOLS", setup::lab_tools()?.as_os_str()));
     // The lab's user runs the developer's own npm and cargo, which may be in a home that she cannot read.
     let node =
         Command::new("node").args(["-p", "path.resolve(process.execPath, '../..')"]).read()?;
-    let rust = Command::new("rustc").args(["--print", "sysroot"]).read()?;
+    let rust = cross::sysroot()?;
     command.args([
         format!("CLEARWAY_LAB_NODE={}", node.trim()),
-        format!("CLEARWAY_LAB_RUST={}", rust.trim()),
+        format!("CLEARWAY_LAB_RUST={}", rust.display()),
     ]);
     command.arg(program);
     Ok(command)
@@ -62,7 +65,7 @@ fn isolated(user: &str, group: &str, program: &Path) -> Result<Command> {
             command.arg(assignment(&name, &value));
         }
     }
-    command.arg(program);
+    command.arg(assignment("CLEARWAY_LAB_TOOLS", setup::lab_tools()?.as_os_str())).arg(program);
     Ok(command)
 }
 

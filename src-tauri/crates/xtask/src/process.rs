@@ -1,6 +1,7 @@
 //! Running other programs.
 
 use std::env;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -55,7 +56,11 @@ pub(crate) fn own_path() -> Result<PathBuf> {
 }
 
 pub(crate) fn cargo(arguments: &[&str]) -> Command {
-    let mut cargo = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    cargo_at(&env::var_os("CARGO").unwrap_or_else(|| "cargo".into()), arguments)
+}
+
+pub(crate) fn cargo_at(program: &OsStr, arguments: &[&str]) -> Command {
+    let mut cargo = Command::new(program);
     cargo.args(arguments).current_dir(workspace());
     // `cargo run` set these for us. Build scripts watch them, so passing them on would make
     // xtask and a plain `cargo build` each rebuild what the other has built.

@@ -33,11 +33,25 @@ pub(crate) fn lab() -> Result<()> {
     app()?;
     debian_packages(LAB_PACKAGES)?;
     kubernetes(&lab_tools()?)?;
+    for (package, program) in [("powershell", "pwsh"), ("actionlint", "actionlint")] {
+        let prefix = lab_tools()?.join(package);
+        if !prefix.join("bin").join(program).exists() {
+            conda(&prefix, &[package], true)?;
+        }
+    }
     let openrc = lab_tools()?.join("openrc");
     if openrc.exists() {
         return Ok(());
     }
     Command::new("sh").arg(script("unpack-packages.sh")).arg(openrc).args(OPENRC).run()
+}
+
+pub(crate) fn packaging() -> Result<()> {
+    if is_installed("apt-get") {
+        debian_packages(include_str!("../packages/packaging.txt"))
+    } else {
+        Ok(())
+    }
 }
 
 /// The lab, and the relay's peers.
@@ -58,7 +72,7 @@ pub(crate) fn lab_tools() -> Result<PathBuf> {
     Ok(cache.context("cannot find your home folder; set HOME")?.join("clearway-lab"))
 }
 
-fn debian_packages(list: &str) -> Result<()> {
+pub(crate) fn debian_packages(list: &str) -> Result<()> {
     let format = "--showformat=${db:Status-Status} ${Package}\n";
     let known = Command::new("dpkg-query").args(["--show", format]).read()?;
     let missing = missing_packages(list, &known);
@@ -89,22 +103,31 @@ fn node_modules() -> Result<()> {
 
 fn kubernetes(prefix: &Path) -> Result<()> {
     let complete = || KUBERNETES_PROGRAMS.iter().all(|name| prefix.join("bin").join(name).exists());
-    if complete() {
-        return Ok(());
-    }
-    eprintln!("Installing {} into {}", KUBERNETES.join(" "), prefix.display());
-    if prefix.exists() {
-        fs::remove_dir_all(prefix).context("removing an unfinished installation")?;
-    }
-    if is_installed("micromamba") {
-        let create = ["create", "--yes", "--quiet", "--channel", "conda-forge", "--prefix"];
-        Command::new("micromamba").args(create).arg(prefix).args(KUBERNETES).run()?;
-    } else {
-        debian_packages("python3-venv")?;
-        Command::new("sh").arg(script("install-conda.sh")).arg(prefix).args(KUBERNETES).run()?;
+    if !complete() {
+        conda(prefix, &KUBERNETES, true)?;
     }
     ensure!(complete(), "{} lacks one of {KUBERNETES_PROGRAMS:?}", prefix.display());
     Ok(())
+}
+
+/// Installs conda-forge's packages into a prefix of their own, in place of whatever is there.
+pub(crate) fn conda(prefix: &Path, specs: &[&str], with_dependencies: bool) -> Result<()> {
+    eprintln!("Installing {} into {}", specs.join(" "), prefix.display());
+    if prefix.exists() {
+        fs::remove_dir_all(prefix).context("removing an unfinished installation")?;
+    }
+    if !is_installed("micromamba") {
+        debian_packages("python3-venv")?;
+        return Command::new("sh").arg(script("install-conda.sh")).arg(prefix).args(specs).run();
+    }
+    let mut create = Command::new("micromamba");
+    create.args(["create", "--yes", "--quiet", "--channel", "conda-forge"]);
+    create
+        .args((!with_dependencies).then_some("--no-deps"))
+        .arg("--prefix")
+        .arg(prefix)
+        .args(specs)
+        .run()
 }
 
 #[cfg(test)]

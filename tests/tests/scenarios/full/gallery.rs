@@ -127,6 +127,19 @@ fn empty() {
     look(&window, "wizard-2-profiles", "Your networks");
 }
 
+#[test]
+fn locked() {
+    let lab = at(clearway_tests::Network::Office);
+    crate::company::push(lab.laptop(), &crate::company::locking_everything());
+    let desktop = lab.start_desktop();
+    let window = desktop.open_window(&[]);
+    for view in ["Profiles", "Tools", "Settings"] {
+        window.click(&format!("#open-{view}"));
+        window.await_text("main h1", view);
+        look(&window, &view.to_lowercase(), "Locked by your company");
+    }
+}
+
 /// The README's picture.
 #[test]
 fn readme() {

@@ -2,12 +2,16 @@
   import type { Snippet } from 'svelte';
   import ActionButton from '../../components/ActionButton.svelte';
   import Button from '../../components/Button.svelte';
+  import Locked from '../../components/Locked.svelte';
+  import { engine } from '../../engine/state.svelte';
   import type { ProfileForm } from '../../engine/types';
   import { condition, destination } from './profile';
 
   interface Props {
     form: ProfileForm;
     active?: boolean;
+    /** Whether it comes from the company's file. */
+    supplied?: boolean;
     index: number;
     count: number;
     onmove: (to: number) => unknown;
@@ -19,6 +23,7 @@
   const {
     form,
     active = false,
+    supplied = false,
     index,
     count,
     onmove,
@@ -26,6 +31,7 @@
     ondelete,
     children,
   }: Props = $props();
+  const locked = $derived(engine.locks('profile'));
   const moves = $derived([
     { way: 'up', to: index - 1, possible: index > 0 },
     { way: 'down', to: index + 1, possible: index < count - 1 },
@@ -50,23 +56,26 @@
     <h2>
       {form.name}
       {#if active}<span class="tag accent">In use</span>{/if}
+      {#if locked}<Locked />{:else if supplied}<span class="tag">From your company</span>{/if}
     </h2>
     <p>{destination(form)}{form.user && form.kind !== 'direct' ? `, as ${form.user}` : ''}</p>
     <p class="quiet">{condition(form.rules)}</p>
     {@render children?.()}
   </div>
   <div class="buttons">
-    {#each moves as { way, to, possible } (way)}
-      <ActionButton
-        class="icon"
-        icon={way}
-        aria-label="Move {form.name} {way}"
-        aria-disabled={!possible}
-        action={() => (possible ? move(way, to) : Promise.resolve())}
-        {@attach (button) => keepFocus(button, way, index)}
-      />
-    {/each}
-    <Button class="icon" icon="delete" aria-label="Delete {form.name}" onclick={ondelete} />
+    {#if !locked && !supplied}
+      {#each moves as { way, to, possible } (way)}
+        <ActionButton
+          class="icon"
+          icon={way}
+          aria-label="Move {form.name} {way}"
+          aria-disabled={!possible}
+          action={() => (possible ? move(way, to) : Promise.resolve())}
+          {@attach (button) => keepFocus(button, way, index)}
+        />
+      {/each}
+      <Button class="icon" icon="delete" aria-label="Delete {form.name}" onclick={ondelete} />
+    {/if}
     <Button aria-label="Edit {form.name}" onclick={onedit}>Edit</Button>
   </div>
 </li>

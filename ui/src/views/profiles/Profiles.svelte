@@ -43,11 +43,17 @@
   lead="Clearway uses the first profile that fits your network. If none does, it follows the system."
 >
   {#snippet actions()}
-    <ActionButton class="plain" action={importFile}>Import…</ActionButton>
+    <ActionButton class="plain" disabled={engine.locks('profile')} action={importFile}>
+      Import…
+    </ActionButton>
     <ActionButton class="plain" disabled={names.length === 0} action={exportFile}>
       Export…
     </ActionButton>
-    <Button icon="add" onclick={() => (editing = { initial: blankProfile(), replaces: null })}>
+    <Button
+      icon="add"
+      disabled={engine.locks('profile')}
+      onclick={() => (editing = { initial: blankProfile(), replaces: null })}
+    >
       New profile
     </Button>
   {/snippet}
@@ -56,10 +62,11 @@
       {#if list.length > 0}
         <ol class="card">
           {#each list as profile, index (profile.form.name)}
-            {const { form, active } = $derived(profile)}
+            {const { form, active, supplied } = $derived(profile)}
             <ProfileRow
               {form}
               {active}
+              {supplied}
               {index}
               count={list.length}
               onmove={(to) =>

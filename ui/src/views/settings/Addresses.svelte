@@ -15,13 +15,14 @@
   let typed = $state<Partial<Preferences>>({});
 
   const fields = [
-    ['web', 'Web host', 'Checked over http and https.'],
+    ['web', 'probes.web', 'Web host', 'Checked over http and https.'],
     [
       'registries',
+      'probes.registries',
       'Container images',
       'Each engine is asked for their manifests. Nothing is pulled.',
     ],
-    ['relay_port', 'Relay port', 'Change it if another program has taken this one.'],
+    ['relay_port', 'relay.port', 'Relay port', 'Change it if another program has taken this one.'],
   ] as const;
 
   async function save() {
@@ -39,10 +40,11 @@
 </script>
 
 <form class="stack" {onsubmit}>
-  {#each fields as [name, label, hint] (name)}
+  {#each fields as [name, key, label, hint] (name)}
     <Field
       {label}
       {hint}
+      locked={engine.locks(key)}
       bind:value={() => typed[name] ?? saved[name], (value) => (typed[name] = value)}
       error={mistakes.in(name)}
     />

@@ -42,6 +42,7 @@
           label="Notifications"
           description="When a VPN connects or drops, the profile changes, or a route breaks or recovers."
           on={saved.notifications}
+          locked={engine.locks('app.notifications')}
           onchange={(notifications) => save({ ...saved, notifications })}
         />
       </div>

@@ -5,6 +5,7 @@
   import StateIcon from '../../components/StateIcon.svelte';
   import SwitchRow from '../../components/SwitchRow.svelte';
   import { call } from '../../engine/commands';
+  import { engine } from '../../engine/state.svelte';
   import type { State, Tool, ToolState } from '../../engine/types';
   import { review } from '../../shell/review.svelte';
 
@@ -16,6 +17,7 @@
     changed: ['warn', 'Something else has changed what Clearway wrote'],
     paused: ['warn', 'Paused, because something else keeps overwriting it'],
   };
+  const locked = $derived(engine.locks('targets'));
   const [state, words] = $derived(states[tool.state]);
 
   function propose(on: boolean) {
@@ -30,13 +32,21 @@
 </script>
 
 <li class="card" aria-label={tool.title}>
-  <SwitchRow label={tool.title} description={tool.description} on={tool.on} onchange={propose} />
+  <SwitchRow
+    label={tool.title}
+    description={tool.description}
+    on={tool.on}
+    {locked}
+    onchange={propose}
+  />
   {#if tool.state !== 'untouched' || tool.holds.length > 0 || tool.problem}
     <div class="stack">
       <div class="row">
         <span aria-hidden="true"><StateIcon {state} --size="15px" /></span>
         <span class="grow">{words}</span>
-        {#if tool.state === 'stale'}
+        {#if locked}
+          <!-- Each of these buttons switches it on. -->
+        {:else if tool.state === 'stale'}
           <Button onclick={() => propose(true)}>Take over</Button>
         {:else if tool.state === 'paused'}
           <Button onclick={() => propose(true)}>Resume</Button>

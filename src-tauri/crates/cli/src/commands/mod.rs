@@ -1,6 +1,7 @@
 //! Each command: ask the engine, show the answer.
 
 mod change;
+mod install;
 mod report;
 mod tools;
 mod variables;
@@ -46,6 +47,14 @@ pub(crate) async fn run(arguments: Arguments) -> Result<Outcome> {
         Command::Pac { file, url, my_ip, format } => {
             report::pac(engine, &file, &url, my_ip, format).await?
         }
+        Command::Stop => install::stop().await?,
+        Command::Uninstall(consent) => install::uninstall(engine, consent).await?,
+        Command::Generate { what } => install::generate(&what)?,
+        #[cfg(windows)]
+        Command::Path { all_users, remove } => {
+            clearway_engine::put_own_folder_on_path(all_users, !remove)?
+        }
+        Command::Distro(command) => install::distro(command).await?,
         Command::Daemon { restart: false } => daemon::run(timeout).await?,
         Command::Daemon { restart: true } if daemon::supervise(timeout).await? => {}
         Command::Daemon { restart: true } => return Ok(Outcome::CouldNot),

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::os::unix::process::CommandExt;
 use std::process::Command;
 
 use anyhow::{Context, Result, anyhow};
@@ -32,13 +31,13 @@ pub(super) async fn env(engine: &Engine, shell: Option<Shell>, format: Format) -
 pub(super) async fn exec(engine: &Engine, command: &[OsString]) -> Result<()> {
     let (program, arguments) = command.split_first().context("name a command after --")?;
     let (before, after) = (engine.vars(), observe(engine).await?.applied_to(engine.vars()));
-    let mut command = Command::new(program);
+    let mut command = Command::new(engine.find_program(program));
     // Only the differences, so that a value which is not text gets through whole.
     command.args(arguments).envs(after.iter().filter(|&(name, new)| before.raw(name) != Some(new)));
     for (name, _) in before.iter().filter(|(name, _)| after.raw(name).is_none()) {
         command.env_remove(name);
     }
-    let error = command.exec();
+    let error = clearway_engine::hand_over(&mut command);
     Err(anyhow!("cannot run `{}`: {error}", program.display()))
 }
 

@@ -43,6 +43,8 @@ pub struct Giving {
     pub relay: Option<u16>,
     /// The shell's NO_PROXY, which engines need only without the relay.
     pub bypass: Vec<String>,
+    /// Whether the profile needs a PAC file or a sign-in, and there is no relay to do that.
+    pub needs_the_relay: bool,
     pub network: Network,
 }
 

@@ -10,6 +10,8 @@ pub struct Survey {
     pub user: String,
     /// Whether that user is root, or may become root with no password.
     pub has_root: bool,
+    /// nerdctl pulls by itself, with its caller's variables.
+    pub has_nerdctl: bool,
     pub init: Option<Init>,
     pub engines: Vec<Engine>,
     /// The interface of the default route, and its gateway.
@@ -37,8 +39,10 @@ pub enum Init {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Engine {
     pub kind: EngineKind,
-    /// Its name for systemd or OpenRC, if one of them runs it for the whole system.
+    /// Its name for systemd or OpenRC, if one of them runs it.
     pub service: Option<String>,
+    /// Whether that is the user's own systemd.
+    pub is_rootless: bool,
     pub socket: Option<String>,
 }
 
@@ -61,6 +65,7 @@ impl Survey {
             match line.split_whitespace().collect::<Vec<_>>()[..] {
                 ["user", name] if is_plain(name) => survey.user = name.to_owned(),
                 ["has-root"] => survey.has_root = true,
+                ["has-nerdctl"] => survey.has_nerdctl = true,
                 ["init", "systemd"] => survey.init = Some(Init::Systemd),
                 ["init", "openrc"] => survey.init = Some(Init::OpenRc),
                 ["engine", kind, service, socket] => survey.add_engine(kind, service, socket),
@@ -89,8 +94,14 @@ impl Survey {
     fn add_engine(&mut self, kind: &str, service: &str, socket: &str) {
         let kind = EngineKind::ALL.into_iter().find(|known| known.id() == kind);
         let kind = kind.filter(|&kind| self.engines.iter().all(|known| known.kind != kind));
-        let service = named(service).filter(|name| !name.contains('/'));
-        self.engines.extend(kind.map(|kind| Engine { kind, service, socket: named(socket) }));
+        let is_rootless = service.starts_with("user/");
+        let service = named(service.trim_start_matches("user/")).filter(|name| !name.contains('/'));
+        self.engines.extend(kind.map(|kind| Engine {
+            kind,
+            service,
+            is_rootless,
+            socket: named(socket),
+        }));
     }
 
     /// The kernel prints addresses in the guest's byte order, which is this computer's.
@@ -99,7 +110,9 @@ impl Survey {
             .map(|hex| u32::from_str_radix(hex, 16).ok().map(|n| Ipv4Addr::from(n.to_ne_bytes())));
         let range = Ipv4Net::with_netmask(to?, mask?).ok()?;
         match (range.prefix_len(), by?) {
-            (0, gateway) if self.uplink.is_none() => self.uplink = Some((named(interface)?, gateway)),
+            (0, gateway) if self.uplink.is_none() => {
+                self.uplink = Some((named(interface)?, gateway))
+            }
             // Each pod may have a route of its own.
             (1..32, Ipv4Addr::UNSPECIFIED) => self.ranges.push((named(interface)?, range)),
             _ => {}

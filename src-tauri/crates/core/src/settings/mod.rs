@@ -1,5 +1,6 @@
 //! The settings file.
 
+mod company;
 mod profile;
 mod target;
 
@@ -7,6 +8,7 @@ use serde::Deserialize;
 use toml::Spanned;
 use url::Url;
 
+pub use self::company::{Company, PROFILES};
 pub use self::profile::{Profile, ProfileProxy, VpnRule, When};
 pub use self::target::Target;
 use crate::endpoint::Endpoint;
@@ -31,6 +33,11 @@ pub struct Settings {
     pub vms: Vec<Vm>,
     pub probes: Probes,
     pub app: App,
+    /// The keys that the company's file has locked. In the user's own file it has no effect.
+    pub locked: Vec<String>,
+    /// The names of the profiles that come from the company's file.
+    #[serde(skip)]
+    pub supplied: Vec<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
@@ -96,6 +103,14 @@ impl Settings {
 
     pub fn is_on(&self, target: Target) -> bool {
         if target == Target::Relay { self.relay.enabled } else { self.targets.contains(&target) }
+    }
+
+    pub fn is_locked(&self, key: &str) -> bool {
+        self.locked.iter().any(|locked| locked == key)
+    }
+
+    pub fn may_switch(&self, target: Target) -> bool {
+        !self.is_locked(if target == Target::Relay { "relay.enabled" } else { "targets" })
     }
 
     pub fn switch(&mut self, target: Target, on: bool) {

@@ -38,6 +38,8 @@ targets! {
     DockerClient "docker-client",
     /// The OS's own proxy setting.
     System "system",
+    /// The variables of macOS's apps.
+    Launchd "launchd",
     /// The files that start the relay at login. Its switch is `[relay]`, not `targets`.
     Relay "relay",
     /// The files that hold a company's root. It has no switch.

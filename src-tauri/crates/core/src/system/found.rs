@@ -38,6 +38,8 @@ pub enum Role {
     Both,
     /// A proxy under a name such as `https_proxY`.
     Misspelt,
+    /// A proxy for one interface or domain alone.
+    Scoped,
     /// Empty for WPAD.
     PacUrl,
     PacScript,
@@ -58,7 +60,8 @@ impl Found {
         ];
         let mut values = Vec::new();
         for (names, role) in roles {
-            values.extend(names.iter().filter_map(|n| Some(Value::new(n, role, vars.get(n)?))));
+            let set = names.into_iter().filter(|name| vars.iter().any(|(own, _)| own == *name));
+            values.extend(set.filter_map(|name| Some(Value::new(name, role, vars.get(name)?))));
         }
         let misspelt =
             vars.proxies().filter(|(name, _)| !roles.iter().any(|(names, _)| names.contains(name)));
@@ -144,7 +147,7 @@ impl Value {
     }
 
     fn is_proxy(&self) -> bool {
-        matches!(self.role, Role::Http | Role::Https | Role::Both | Role::Misspelt)
+        matches!(self.role, Role::Http | Role::Https | Role::Both | Role::Misspelt | Role::Scoped)
     }
 
     fn pac(&self) -> Option<PacSource> {
@@ -185,7 +188,8 @@ impl Value {
         let entries = |value: &Self| -> BTreeSet<_> {
             bypass::split(value.text.expose()).map(str::to_ascii_lowercase).collect()
         };
-        self.key.eq_ignore_ascii_case(&other.key)
+        self.key != other.key
+            && self.key.eq_ignore_ascii_case(&other.key)
             && self.role == other.role
             && match self.role {
                 Role::Bypass => entries(self) != entries(other),

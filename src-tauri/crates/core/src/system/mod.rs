@@ -3,7 +3,10 @@
 mod found;
 pub mod gnome;
 pub mod kde;
+pub mod macos;
 pub mod script;
+pub mod store;
+pub mod windows;
 
 use std::fmt;
 
@@ -26,12 +29,18 @@ const GNOME_FAMILY: [&str; 8] =
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, TS)]
 #[serde(rename_all = "kebab-case")]
 pub enum Source {
+    /// The active connection's, which may be a VPN's own.
+    Winhttp,
+    WindowsPolicy,
+    WindowsRegistry,
+    Macos,
     Gnome,
     Kde,
     NetworkManager,
     LoginShell,
     EtcEnvironment,
     Caller,
+    WindowsAutoDetect,
 }
 
 /// What the profile `system` stands for.
@@ -116,6 +125,7 @@ impl Detected {
             let (source, upstream) = (found.source, found.upstream());
             let message = match system.source {
                 Some(_) if agree(&system.upstream, &upstream) => continue,
+                _ if source == Source::WindowsAutoDetect => continue,
                 _ if found.dormant => {
                     format!("{source} has {upstream}, which is ignored while another desktop runs")
                 }
@@ -156,6 +166,11 @@ fn agree(one: &Upstream, other: &Upstream) -> bool {
 impl fmt::Display for Source {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
+            Self::Winhttp => "Windows's active connection",
+            Self::WindowsPolicy => "Windows's machine policy",
+            Self::WindowsRegistry => "Windows's registry",
+            Self::WindowsAutoDetect => "Windows's automatic detection",
+            Self::Macos => "macOS",
             Self::Gnome => "GNOME",
             Self::Kde => "KDE",
             Self::NetworkManager => "NetworkManager",

@@ -34,7 +34,8 @@ impl Dialer {
         let line = |token: &[u8]| {
             format!("Proxy-Authorization: {} {}\r\n", scheme.name(), BASE64_STANDARD.encode(token))
         };
-        let Some(Credentials { user, password }) = proof.as_ref().map(|proof| &*proof.credentials)
+        let Some(credentials @ Credentials { user, password }) =
+            proof.as_ref().map(|proof| &*proof.credentials)
         else {
             let token = kerberos::token(&first_hop(trip).host, trail.deadline).await;
             return Ok(token.map_or(Opening::Bare, |token| Opening::Header(line(&token))));
@@ -43,8 +44,8 @@ impl Dialer {
             return Ok(Opening::Header(line(format!("{user}:{}", password.expose()).as_bytes())));
         }
 
-        let (handshake, hello) =
-            ntlm::Handshake::begin(user, password).map_err(|e| trail.fail(e))?;
+        let (hello, finish) =
+            ntlm::begin(credentials, *scheme, &first_hop(trip).host).map_err(|e| trail.fail(e))?;
         // A proxy may let the first leg through, so a request with a body is not that leg.
         let is_own = ask.body.is_empty();
         let head = if is_own { Cow::Borrowed(ask.head) } else { Cow::Owned(ask.rehearsal()) };
@@ -58,8 +59,7 @@ impl Dialer {
                 if proof.as_ref().is_some_and(Proof::is_doubted) {
                     return Ok(Opening::Bare);
                 }
-                handshake
-                    .finish(&challenge)
+                finish(&challenge)
                     .map(|token| Opening::Header(line(&token)))
                     .map_err(|e| trail.fail(e))
             }

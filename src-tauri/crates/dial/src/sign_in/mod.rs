@@ -6,6 +6,8 @@ mod leg;
 mod ntlm;
 mod proof;
 mod record;
+#[cfg(windows)]
+mod sign_on;
 
 use std::sync::Arc;
 

@@ -1,35 +1,67 @@
 //! NTLMv2's three messages.
 
 use clearway_core::attempt::Fault;
+use clearway_core::proxy_url::Credentials;
 use clearway_core::secret::Secret;
+use clearway_core::sign_in::Scheme;
 use sspi::{
     AuthIdentity, AuthIdentityBuffers, BufferType, ClientRequestFlags, CredentialUse,
     DataRepresentation, Ntlm, SecurityBuffer, Sspi, SspiImpl, Username,
 };
 
+use super::{Account, Password};
 use crate::trail::DialError;
 
-pub(super) struct Handshake {
+/// Stands for the user where the OS signs on. No account can have this name.
+const SIGN_ON: &str = "<sign-on>";
+
+/// Makes the last message from the proxy's challenge.
+type Finish = Box<dyn FnOnce(&[u8]) -> Result<Vec<u8>, DialError> + Send>;
+
+/// The OS's own sign-on, as an account. Its "password" names the login, so that a rejection holds until the next.
+pub(super) fn sign_on() -> Option<Account> {
+    #[cfg(windows)]
+    let login = super::sign_on::login_id();
+    #[cfg(not(windows))]
+    let login = None::<String>;
+    Some(Account { user: SIGN_ON.to_owned(), password: Password::Given(Secret::new(login?)) })
+}
+
+/// Gives the first message, which holds nothing derived from the password.
+#[cfg_attr(not(windows), expect(unused_variables))]
+pub(super) fn begin(
+    who: &Credentials,
+    scheme: Scheme,
+    proxy: &str,
+) -> Result<(Vec<u8>, Finish), DialError> {
+    #[cfg(windows)]
+    if who.user == SIGN_ON {
+        let refused = || failed("Windows cannot sign on with your login");
+        let (mut session, hello) =
+            super::sign_on::Session::begin(scheme.name(), proxy).ok_or_else(refused)?;
+        return Ok((
+            hello,
+            Box::new(move |challenge| session.answer(challenge).ok_or_else(refused)),
+        ));
+    }
+    let mut handshake = Handshake::new(&who.user, &who.password)?;
+    Ok((handshake.step(&[])?, Box::new(move |challenge| handshake.step(challenge))))
+}
+
+struct Handshake {
     ntlm: Box<Ntlm>,
     identity: Option<AuthIdentityBuffers>,
 }
 
 impl Handshake {
-    /// Also gives the first message, which holds nothing derived from the password.
-    pub(super) fn begin(user: &str, password: &Secret) -> Result<(Self, Vec<u8>), DialError> {
+    fn new(user: &str, password: &Secret) -> Result<Self, DialError> {
         let username = Username::parse(user).map_err(failed)?;
         let identity = AuthIdentity { username, password: password.expose().to_owned().into() };
         let mut ntlm = Box::new(Ntlm::new());
         let acquiring =
             ntlm.acquire_credentials_handle().with_credential_use(CredentialUse::Outbound);
         let acquired = acquiring.with_auth_data(&identity).execute(&mut *ntlm).map_err(failed)?;
-        let mut handshake = Self { ntlm, identity: acquired.credentials_handle };
-        let hello = handshake.step(&[])?;
-        Ok((handshake, hello))
-    }
-
-    pub(super) fn finish(mut self, challenge: &[u8]) -> Result<Vec<u8>, DialError> {
-        self.step(challenge)
+        Ok(Self { ntlm, identity: acquired.credentials_handle })
     }
 
     fn step(&mut self, input: &[u8]) -> Result<Vec<u8>, DialError> {

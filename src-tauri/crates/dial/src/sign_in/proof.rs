@@ -13,7 +13,7 @@ use clearway_core::sign_in::Scheme;
 use clearway_core::upstream::Way;
 use tokio::time::Instant;
 
-use super::{Account, Ask, Login, Opening, Password, Proof, Record, send};
+use super::{Account, Ask, Login, Opening, Password, Proof, Record, ntlm, send};
 use crate::dialer::{Dialer, Trip, connect_head};
 use crate::http::ResponseHead;
 use crate::socks;
@@ -99,7 +99,18 @@ impl Trial {
         if let Some(proof) = gate.proof(own) {
             return Ok(proof);
         }
-        let account = self.login.as_ref().and_then(|login| login.account.as_ref());
+        let is_ntlm = matches!(self.scheme, Scheme::Ntlm | Scheme::NtlmInNegotiate);
+        if let Some(own) = ntlm::sign_on().filter(|_| is_ntlm) {
+            match self.run_as(Some(&own)).await {
+                Ok(proof) => return Ok(proof),
+                Err(error) => tracing::debug!(?error, "the OS's sign-on has not passed"),
+            }
+        }
+        self.run_as(self.login.as_ref().and_then(|login| login.account.as_ref())).await
+    }
+
+    async fn run_as(&self, account: Option<&Account>) -> Result<Proof, DialError> {
+        let (gate, own) = (&self.dialer.gate, self.trip(&self.target));
         let Some((account, records)) = account.zip(gate.records.as_ref()) else {
             return Err(self.wanting("there is no account to sign in with"));
         };

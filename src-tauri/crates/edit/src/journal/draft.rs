@@ -50,6 +50,12 @@ impl Draft {
 
     pub(super) fn file(&mut self, path: &Path, edit: &Edit) -> Result<&mut DraftFile, Error> {
         let place = &edit.place;
+        if edit.in_use.as_ref().is_some_and(|sign| sign.exists()) {
+            return Err(Error::unreachable(
+                path.display(),
+                "its program is running; quit that first",
+            ));
+        }
         let known = |files: &[DraftFile], path: &Path| {
             files.iter().position(|file| file.edit.place == *place && file.path == path)
         };

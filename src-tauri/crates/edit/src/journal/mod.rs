@@ -23,7 +23,7 @@ use self::copies::Copies;
 use self::draft::Draft;
 use self::index::{Entry, Index};
 use crate::place::Files;
-use crate::{Content, Edit, Error, Place, Plan, Restart, Store, file};
+use crate::{Content, Edit, Error, Plan, Restart, Store, file};
 
 /// Longer than a change can take, its wait for another program's lock included.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -94,6 +94,21 @@ impl Journal {
         Ok(Index::load(&self.folder)?.entries.iter().rev().map(Entry::change).collect())
     }
 
+    /// The standing changes that the engine has made by itself, and that wait for this restart.
+    pub fn waiting_for(&self, restart: &Restart) -> Result<Vec<u32>, Error> {
+        let waits = |entry: &Entry| {
+            entry.automatic
+                && !entry.undone
+                && entry.restarts.iter().any(|own| own.what == restart.what)
+        };
+        Ok(Index::load(&self.folder)?
+            .entries
+            .into_iter()
+            .filter(waits)
+            .map(|entry| entry.id)
+            .collect())
+    }
+
     /// Whether a target's files still hold what was last written there. `None` if nothing was.
     /// Guests are not asked, since that would start some that are stopped.
     pub fn is_intact(&self, target: Target) -> Result<Option<bool>, Error> {
@@ -102,7 +117,7 @@ impl Journal {
         let latest: HashMap<_, _> = steps.map(|step| (step.spot(), &step.edit)).collect();
         let holds = |edit: &&Edit| {
             let is_unchanged = |now: Content| edit.apply(&now).is_ok_and(|again| again == now);
-            matches!(edit.place, Place::Guest { .. })
+            edit.place.exec().is_some()
                 || self
                     .places
                     .look(&edit.place, &edit.path)

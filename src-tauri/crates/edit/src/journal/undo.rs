@@ -17,12 +17,21 @@ impl Draft {
     pub(super) fn undo(&mut self, which: &Which) -> Result<Vec<Change>, Error> {
         let mut changes = Vec::new();
         for at in self.select(which)? {
+            let (id, is_picked) = (self.index.entries[at].id, matches!(which, Which::Id(_)));
             match self.load(at) {
+                // It may only be hidden, as by another Docker context, so the user has to ask for this.
+                Err(Error::Unreachable { place, seems_gone: true, .. }) if is_picked => {
+                    self.index.entries[at].steps.retain(|step| step.edit.place.exec().is_none());
+                    self.notes.push(format!(
+                        "{place} seems to have been deleted, so its part is only forgotten."
+                    ));
+                }
+                Err(Error::Unreachable { place, seems_gone: true, .. }) => {
+                    self.notes.push(format!("Change {id} stays. If {place} has been deleted, `clearway undo {id}` forgets it."));
+                    continue;
+                }
                 // One stopped VM must not keep all the rest in place.
-                Err(error @ Error::Unreachable { .. })
-                    if matches!(which, Which::All | Which::Targets(_)) =>
-                {
-                    let id = self.index.entries[at].id;
+                Err(error @ Error::Unreachable { .. }) if !is_picked => {
                     self.notes
                         .push(format!("Change {id} stays until you undo it again, since {error}."));
                     continue;
@@ -44,15 +53,11 @@ impl Draft {
         Ok(changes)
     }
 
-    /// Reads an entry's files, and notes what has to restart. A guest that has gone has no files left.
+    /// Reads an entry's files, and notes what has to restart.
     fn load(&mut self, entry: usize) -> Result<(), Error> {
         let Entry { steps, restarts, .. } = self.index.entries[entry].clone();
-        let mut has_files = false;
-        for step in &steps {
-            has_files |=
-                self.file(&step.file, &step.edit)?.on_disk.is_some() && !step.edit.place.is_own();
-        }
-        for restart in restarts.into_iter().filter(|restart| has_files || restart.place.is_own()) {
+        steps.iter().try_for_each(|step| self.file(&step.file, &step.edit).map(drop))?;
+        for restart in restarts {
             if !self.restarts.iter().any(|known| known.what == restart.what) {
                 self.restarts.push(restart);
             }

@@ -7,34 +7,43 @@ use std::path::Path;
 use clearway_core::change::FileDiff;
 use clearway_core::problem::Problem;
 use clearway_core::secret::mask_text;
-use clearway_core::settings::{Profile, Settings, VERSION};
+use clearway_core::settings::{Company, Profile, Settings, VERSION};
 use toml_edit::DocumentMut;
 
 use crate::file::{self, Content, Writer};
 use crate::text::{self, Text, chomp, line_end};
 use crate::{Error, diff};
 
-/// `None` if there is no such file.
-pub fn read(path: &Path) -> Result<Option<Settings>, Problem> {
-    let parse = |text: Text| Settings::parse(text.as_str()).map_err(|flaw| flaw.in_file(path));
+/// What is in force with this file as the user's own. `None` if there is no such file.
+pub fn read(path: &Path, company: &Company) -> Result<Option<Settings>, Problem> {
+    let parse = |text: Text| company.merged(text.as_str()).map_err(|flaw| flaw.in_file(path));
     text::read(path)?.map(parse).transpose()
+}
+
+pub fn read_company(path: &Path) -> Result<Company, Problem> {
+    let parse = |text: Text| Company::parse(text.as_str()).map_err(|flaw| flaw.in_file(path));
+    text::read(path)?.map_or(Ok(Company::default()), parse)
 }
 
 /// Creates the file if need be. Writes nothing if the settings are invalid before or after `change`,
 /// which runs again if another program wrote the file meanwhile.
-pub fn update(path: &Path, change: impl Fn(&mut Settings)) -> Result<(), Error> {
+pub fn update(path: &Path, company: &Company, change: impl Fn(&mut Settings)) -> Result<(), Error> {
     let real = file::resolve(path)?;
     file::retrying(|| {
         let before = file::read(&real)?;
-        let after = changed(&before, &change).map_err(|problem| problem.in_file(path))?;
+        let after = changed(&before, company, &change).map_err(|problem| problem.in_file(path))?;
         if after == before { Ok(()) } else { Writer::new().swap(&real, &before, &after) }
     })
 }
 
 /// What [`update`] would change now.
-pub fn preview(path: &Path, change: impl Fn(&mut Settings)) -> Result<Option<FileDiff>, Error> {
+pub fn preview(
+    path: &Path,
+    company: &Company,
+    change: impl Fn(&mut Settings),
+) -> Result<Option<FileDiff>, Error> {
     let before = file::read(path)?;
-    let after = changed(&before, &change).map_err(|problem| problem.in_file(path))?;
+    let after = changed(&before, company, &change).map_err(|problem| problem.in_file(path))?;
     Ok((after != before).then(|| diff::of_own_file(path, &before, &after)))
 }
 
@@ -43,17 +52,19 @@ pub fn export(profiles: &[Profile]) -> Result<Vec<u8>, Problem> {
     let shared = |settings: &mut Settings| {
         settings.profiles = profiles.iter().map(Profile::without_account).collect();
     };
-    Ok(changed(&None, shared)?.unwrap_or_default())
+    Ok(changed(&None, &Company::default(), shared)?.unwrap_or_default())
 }
 
-fn changed(content: &Content, change: impl FnOnce(&mut Settings)) -> Result<Content, Problem> {
+fn changed(
+    content: &Content,
+    company: &Company,
+    change: impl FnOnce(&mut Settings),
+) -> Result<Content, Problem> {
     let fresh = format!("version = {VERSION}\n");
     let bytes = content.as_deref().unwrap_or(fresh.as_bytes());
     let text = Text::decode(bytes)?;
     let old = text.as_str();
-    let before = Settings::parse(old)?;
-    let mut after = before.clone();
-    change(&mut after);
+    let [before, after] = company.own_change(old, change)?;
     if after == before {
         return Ok(Some(bytes.to_vec()));
     }
@@ -94,8 +105,10 @@ web = "www.example.test"
 
     /// Also checks that the file then means what was asked for.
     fn after(text: &str, change: impl Fn(&mut Settings)) -> String {
-        let new =
-            String::from_utf8(changed(&Some(text.into()), &change).unwrap().unwrap()).unwrap();
+        let new = String::from_utf8(
+            changed(&Some(text.into()), &Company::default(), &change).unwrap().unwrap(),
+        )
+        .unwrap();
         let mut wanted = Settings::parse(text).unwrap();
         change(&mut wanted);
         assert_eq!(Settings::parse(&new).unwrap(), wanted, "{new}");

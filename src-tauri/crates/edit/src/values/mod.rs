@@ -93,7 +93,7 @@ impl Format {
         now: &str,
         values: &[Value],
     ) -> Result<(String, Vec<String>), Problem> {
-        let before = self.read(before)?;
+        let (original, before) = (before, self.read(before)?);
         let (mut text, mut replaced) = (now.to_owned(), Vec::new());
         for Value { key, value } in values.iter().rev() {
             let (old, meaning) = (lookup(&before, key), self.read(&text)?);
@@ -105,7 +105,18 @@ impl Format {
                 replaced.push(format!("`{}`", key.join(".")));
                 continue;
             }
-            text = self.put(&text, key, old)?;
+            let verbatim = if let Self::Lines(lines) = self {
+                lines.restore(original, &text, key)
+            } else {
+                None
+            };
+            let wanted = solid(with(meaning.clone(), key, old));
+            text = match verbatim
+                .filter(|text| self.read(text).is_ok_and(|got| solid(got) == wanted))
+            {
+                Some(text) => text,
+                None => self.put(&text, key, old)?,
+            };
             for parent in (1..key.len()).rev().map(|length| &key[..length]) {
                 let is_spare = lookup(&self.read(&text)?, parent).is_some_and(is_hollow);
                 if is_spare && lookup(&before, parent).is_none() {

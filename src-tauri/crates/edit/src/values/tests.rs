@@ -87,6 +87,15 @@ fn a_section_that_was_made_for_our_key_goes_with_it() {
 }
 
 #[test]
+fn a_line_comes_back_as_it_was_written_and_where_it_was() {
+    let (env, values) = (Format::Lines(Lines::Env), [Value::unset(&["a"])]);
+    let before = "#START\nexport a='p&$x' # why\n#END\na=1 b=2\n";
+    assert_eq!(env.apply(before, &values).unwrap(), "#START\n#END\na=1 b=2\n");
+    let (reverted, _) = env.revert(before, "c=3\n#START\n#END\na=1 b=2\n", &values).unwrap();
+    assert_eq!(reverted, format!("c=3\n{before}"));
+}
+
+#[test]
 fn a_value_that_someone_has_replaced_stays_and_is_named() {
     let values = [Value::set(&["http", "proxy"], PROXY)];
     let theirs = "[http]\n\tproxy = theirs:1\n";

@@ -36,6 +36,10 @@ pub(crate) fn masked(text: &str) -> Result<String, Problem> {
         done = range.end;
         match secrets.contains(&node.index()) {
             true => shown += &each_line(&text[range], hide),
+            // Such as a provisioning script.
+            false if node.text().is_some_and(|text| text.contains([' ', '\n', '='])) => {
+                shown += &each_line(&text[range], mask::line)
+            }
             false => shown += &mask_value(&text[range]),
         }
     }

@@ -1,8 +1,10 @@
 //! Something that the user can agree to: it can be shown first, and is then carried out as shown.
 
+mod login;
 mod perform;
 mod preview;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use clearway_core::memory::Memory;
@@ -10,10 +12,6 @@ use clearway_core::problem::Problem;
 use clearway_core::secret::Secret;
 use clearway_core::settings::{Settings, Target};
 use clearway_edit::{Origin, Plan, Which};
-use clearway_os::autostart::{self, LoginFile};
-
-use crate::Engine;
-use crate::ipc::sibling;
 
 #[derive(Clone, Default)]
 pub struct Action {
@@ -38,6 +36,8 @@ pub(crate) enum Step {
     Undo(Which),
     /// Undoes as much of a target's changes as it can, and restarts nothing.
     Withdraw(Target),
+    /// Makes a missing file in the state folder. It is what an undo leaves for programs that still name it.
+    Seed(PathBuf, String),
     Remember(Change<Memory>),
     Configure(Change<Settings>),
     StartAtLogin(bool),
@@ -86,16 +86,6 @@ impl Action {
     /// The first reason why it does not do all that was asked.
     pub fn shortfall(&self) -> Option<Problem> {
         self.left_alone.first().cloned()
-    }
-}
-
-impl Engine {
-    pub(crate) fn starts_at_login(&self) -> bool {
-        self.login_file().path.exists()
-    }
-
-    fn login_file(&self) -> LoginFile {
-        autostart::tray(&self.paths, &sibling("clearway-desktop"))
     }
 }
 

@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use clearway_core::settings::Target;
 use clearway_edit::{Origin, Place, Restart, Which, atomic_write, settings};
-use clearway_os::autostart::LoginFile;
 use clearway_os::elevate::{Prompt, RootShell};
 use clearway_os::keychain;
 use tokio::time::Instant;
@@ -14,6 +13,7 @@ use super::preview::needs_root;
 use super::{Action, Step, changes_to, left_as_it_is};
 use crate::api::Request;
 use crate::engine::Face;
+use crate::store::company;
 use crate::{Client, ClientError, Engine, Error};
 
 /// For a verdict on the old password that is under way.
@@ -117,38 +117,43 @@ impl Engine {
         match step {
             Step::Apply(plan, origin) => {
                 if let Some(change) = self.journal.apply(plan, *origin)? {
-                    sequel.add(&plan.restarts, Some(change.id));
+                    plan.restarts.iter().for_each(|restart| sequel.add(restart, [change.id]));
                 }
             }
             Step::Mend(plan) => {
                 let change = self.journal.apply(plan, Origin::User)?;
-                sequel.add(&plan.restarts, change.map(|change| change.id));
+                for restart in &plan.restarts {
+                    let waiting = if change.is_none() {
+                        self.journal.waiting_for(restart)?
+                    } else {
+                        Vec::new()
+                    };
+                    sequel.add(restart, change.iter().map(|change| change.id).chain(waiting));
+                }
             }
             Step::Undo(which) => {
                 let outlook = self.journal.preview_undo(which)?;
                 self.journal.undo(which)?;
-                sequel.add(&outlook.restarts, None);
+                outlook.restarts.iter().for_each(|restart| sequel.add(restart, []));
                 sequel.notes.extend(outlook.notes);
             }
             Step::Withdraw(target) => {
                 let error = self.journal.undo(&changes_to(*target)).err();
                 sequel.notes.extend(error.map(|error| left_as_it_is(*target, &error)));
             }
+            Step::Seed(path, _) if path.exists() => {}
+            Step::Seed(path, text) => atomic_write(path, text.as_bytes())?,
             Step::Remember(change) => self.store.remember(&**change)?,
-            Step::Configure(change) => settings::update(&self.paths.settings, &**change)?,
-            Step::StartAtLogin(on) => {
-                let LoginFile { path, text } = self.login_file();
-                match on {
-                    true => atomic_write(&path, text.as_bytes())?,
-                    false => clearway_edit::remove_file(&path)?,
-                }
+            Step::Configure(change) => {
+                settings::update(&self.paths.settings, &company()?, &**change)?
             }
+            Step::StartAtLogin(on) => self.start_at_login(*on)?,
         }
         Ok(())
     }
 
     async fn restart(&self, restart: &Restart, changes: Vec<u32>) -> Result<(), Error> {
-        let run = || self.stores.run_as_root(&restart.place, &restart.script, RESTART_PATIENCE);
+        let run = || self.stores.run(&restart.place, &restart.script, RESTART_PATIENCE);
         let Err(why) = run().await else { return Ok(()) };
         let what = restart.what.clone();
         if changes.is_empty() {
@@ -170,12 +175,10 @@ impl Engine {
 }
 
 impl Sequel {
-    fn add(&mut self, restarts: &[Restart], change: Option<u32>) {
-        for restart in restarts {
-            match self.restarts.iter_mut().find(|(known, _)| known.what == restart.what) {
-                Some((_, changes)) => changes.extend(change),
-                None => self.restarts.push((restart.clone(), Vec::from_iter(change))),
-            }
+    fn add(&mut self, restart: &Restart, changes: impl IntoIterator<Item = u32>) {
+        match self.restarts.iter_mut().find(|(known, _)| known.what == restart.what) {
+            Some((_, known)) => known.extend(changes),
+            None => self.restarts.push((restart.clone(), Vec::from_iter(changes))),
         }
     }
 }

@@ -1,10 +1,10 @@
 //! What an action would do now.
 
 use clearway_core::change::Preview;
-use clearway_edit::{Outlook, Place, diff_of_own_file, read_bytes, settings};
-use clearway_os::autostart::LoginFile;
+use clearway_edit::{Outlook, Place, settings};
 
 use super::{Action, Step};
+use crate::store::company;
 use crate::{Engine, Error};
 
 const ROOT: &str = "Your system asks for root's rights, which are used for this change alone.";
@@ -64,13 +64,11 @@ impl Engine {
                     },
                 }
             }
-            Step::Remember(_) => Outlook::default(),
-            Step::Configure(change) => of_file(settings::preview(&self.paths.settings, &**change)?),
-            Step::StartAtLogin(on) => {
-                let LoginFile { path, text } = self.login_file();
-                let (before, after) = (read_bytes(&path)?, on.then(|| text.into_bytes()));
-                of_file((before != after).then(|| diff_of_own_file(&path, &before, &after)))
+            Step::Seed(..) | Step::Remember(_) => Outlook::default(),
+            Step::Configure(change) => {
+                of_file(settings::preview(&self.paths.settings, &company()?, &**change)?)
             }
+            Step::StartAtLogin(on) => of_file(self.preview_start_at_login(*on)?),
         })
     }
 }

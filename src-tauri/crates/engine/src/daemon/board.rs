@@ -3,7 +3,7 @@
 use clearway_core::pace::rest_after;
 use clearway_core::route::{Route, RouteKind, State};
 use clearway_probe::{Probe, Scene};
-use tokio::task::{AbortHandle, JoinSet};
+use tokio::task::JoinSet;
 use tokio::time::Instant;
 
 #[derive(Default)]
@@ -17,7 +17,6 @@ struct Slot {
     failures: u32,
     /// `None` while its probe runs.
     due: Option<Instant>,
-    task: Option<AbortHandle>,
 }
 
 impl Board {
@@ -25,7 +24,7 @@ impl Board {
     pub(super) fn wipe(&mut self) {
         self.running = JoinSet::new();
         for slot in &mut self.slots {
-            *slot = Slot { route: slot.route.pending(), failures: 0, due: None, task: None };
+            *slot = Slot { route: slot.route.pending(), failures: 0, due: None };
         }
     }
 
@@ -35,32 +34,10 @@ impl Board {
         let mut old = std::mem::take(&mut self.slots);
         for probe in probes {
             let kept = old.iter().position(|slot| slot.route.id == probe.route.id);
-            self.start(kept.map(|at| old.swap_remove(at).route), probe, scene);
+            let route = kept.map_or_else(|| probe.route.clone(), |at| old.swap_remove(at).route);
+            self.slots.push(Slot { route, failures: 0, due: None });
+            self.running.spawn(probe.run(scene.clone()));
         }
-    }
-
-    /// Like [`Self::replace`], but the routes of other kinds go on as they are.
-    pub(super) fn replace_kind(&mut self, kind: RouteKind, probes: Vec<Probe>, scene: &Scene) {
-        let mut old = std::mem::take(&mut self.slots);
-        for probe in probes {
-            let kept = old
-                .iter()
-                .position(|slot| slot.route.id == probe.route.id)
-                .map(|at| old.swap_remove(at));
-            match kept {
-                Some(slot) if probe.route.kind != kind => self.slots.push(slot),
-                kept => {
-                    kept.iter().filter_map(|slot| slot.task.as_ref()).for_each(AbortHandle::abort);
-                    self.start(kept.map(|slot| slot.route), probe, scene);
-                }
-            }
-        }
-    }
-
-    fn start(&mut self, shown: Option<Route>, probe: Probe, scene: &Scene) {
-        let route = shown.unwrap_or_else(|| probe.route.clone());
-        let task = Some(self.running.spawn(probe.run(scene.clone())));
-        self.slots.push(Slot { route, failures: 0, due: None, task });
     }
 
     /// Runs those of `probes` whose route is due.
@@ -70,9 +47,13 @@ impl Board {
             if let Some(slot) = self.slots.iter_mut().find(|slot| slot.route.id == probe.route.id)
                 && slot.due.take_if(|due| *due <= now).is_some()
             {
-                slot.task = Some(self.running.spawn(probe.run(scene.clone())));
+                self.running.spawn(probe.run(scene.clone()));
             }
         }
+    }
+
+    pub(super) fn has_the_routes_of(&self, probes: &[Probe]) -> bool {
+        self.routes().map(|route| &route.id).eq(probes.iter().map(|probe| &probe.route.id))
     }
 
     /// Makes one route due now, or all.
@@ -92,7 +73,6 @@ impl Board {
         loop {
             match self.running.join_next().await {
                 Some(Ok(route)) => return route,
-                Some(Err(error)) if error.is_cancelled() => {}
                 Some(Err(error)) => tracing::error!(%error, "a probe has died"),
                 None => std::future::pending().await,
             }
@@ -107,8 +87,7 @@ impl Board {
         let stopped_engine = route.kind == RouteKind::Registry && route.state == State::Skipped;
         let failures =
             if route.state == State::Fail || stopped_engine { slot.failures + 1 } else { 0 };
-        *slot =
-            Slot { route, failures, due: Some(Instant::now() + rest_after(failures)), task: None };
+        *slot = Slot { route, failures, due: Some(Instant::now() + rest_after(failures)) };
     }
 
     /// Whether any probe runs but the retry of a failing route.

@@ -9,22 +9,25 @@ use clearway_core::herald::Herald;
 use clearway_core::news;
 use clearway_core::pace::Debounce;
 use clearway_core::proposal::for_new_network;
-use clearway_core::route::{Route, RouteKind, State};
+use clearway_core::route::{Route, State};
 use clearway_core::settings::Target;
 use clearway_core::status::Status;
 use clearway_core::vars::Vars;
 use clearway_edit::Plan;
+use clearway_os::paths::company_settings;
 use clearway_os::watch::{Signal, Watcher};
-use clearway_targets::runtimes::Site;
 use clearway_targets::{docker, tools};
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::time::{Instant, sleep_until};
 
+use super::RETRY_PATIENCE;
 use super::board::Board;
+use super::guests::{Guests, News};
 use super::hub::{Hub, Latest, Order};
 use super::relay::RelayKeeper;
 use super::scouts::{Scouts, Word};
 use super::upkeep::Upkeep;
+use crate::api::Event;
 use crate::plan::kubeconfig_plan;
 use crate::{Engine, Observation};
 
@@ -32,8 +35,6 @@ use crate::{Engine, Observation};
 const STAY: Duration = Duration::from_secs(60);
 /// A VPN often lets traffic through a moment after its routes are there.
 const SECOND_LOOK: Duration = Duration::from_secs(2);
-/// A retry can afford to tell a slow route from a dead one.
-const RETRY_PATIENCE: u32 = 4;
 
 pub(super) struct Follower {
     hub: Arc<Hub>,
@@ -50,8 +51,7 @@ pub(super) struct Follower {
     arrived: Instant,
     second_look: Option<Instant>,
     scouts: Scouts,
-    /// `None` until the first search has ended.
-    sites: Option<Vec<Site>>,
+    guests: Guests,
     /// Whether the computer has slept since the last observation.
     has_slept: bool,
     /// The variables that the board's routes are probed with; `None` once they are out of date.
@@ -73,7 +73,9 @@ impl Follower {
     async fn new(hub: Arc<Hub>) -> Self {
         let engine = hub.engine.clone();
         let (watcher, seen) = tokio::join!(Watcher::start(&engine.paths), engine.observe());
+        let seen = Arc::new(seen);
         Self {
+            guests: Guests::new(engine.clone(), seen.clone()),
             relay: RelayKeeper::new(hub.clone()),
             has_slept: false,
             hub,
@@ -84,11 +86,10 @@ impl Follower {
             herald: Herald::default(),
             upkeep: Upkeep::new(),
             board: Board::default(),
-            seen: Arc::new(seen),
+            seen,
             arrived: Instant::now(),
             second_look: Some(Instant::now() + SECOND_LOOK),
             scouts: Scouts::default(),
-            sites: None,
             probed_with: None,
             recorded: HashMap::new(),
         }
@@ -99,12 +100,20 @@ impl Follower {
         let (settled, news_due) =
             (since_start(self.debounce.due()), since_start(self.herald.due()));
         let is_idle = !self.scouts.is_asking_terminal() && self.debounce.due().is_none();
-        let route_due = until(self.board.next_due().filter(|_| is_idle));
+        let route_due = until(
+            self.board
+                .next_due()
+                .into_iter()
+                .chain(self.guests.next_due())
+                .min()
+                .filter(|_| is_idle),
+        );
         tokio::select! {
             signal = self.watcher.next() => self.hear(signal),
             () = settled => self.refresh().await,
             () = self.engine.reach.changed() => self.refresh_if_quiet().await,
-            () = self.relay.changed() => self.board.hasten(None),
+            () = self.relay.changed() => self.hasten(None),
+            news = self.guests.next() => self.take_news(news).await,
             word = self.scouts.next() => self.take_word(word).await,
             () = until(self.second_look) => {
                 self.second_look = None;
@@ -131,11 +140,25 @@ impl Follower {
     async fn take_word(&mut self, word: Word) {
         match word {
             Word::Terminal(vars) => return self.probe(vars),
-            Word::Sites(sites) => return self.take_sites(sites),
-            Word::Guests(addresses) if !self.relay.serve_at(&addresses, &self.seen) => return,
-            Word::Guests(_) | Word::LoginShellChanged => self.probed_with = None,
+            Word::LoginShellChanged => self.probed_with = None,
         }
         self.refresh_if_quiet().await;
+    }
+
+    async fn take_news(&mut self, news: News) {
+        match news {
+            News::Route(route) => self.take(*route).await,
+            News::Addresses(addresses) if self.relay.serve_at(&addresses, &self.seen) => {
+                self.probed_with = None;
+                self.refresh_if_quiet().await;
+            }
+            News::Addresses(_) | News::Progress => {}
+        }
+    }
+
+    fn hasten(&mut self, route: Option<&str>) {
+        self.board.hasten(route);
+        self.guests.hasten(route);
     }
 
     async fn obey(&mut self, order: Order) {
@@ -149,7 +172,7 @@ impl Follower {
                 let _ = done.send(());
             }
             Order::Recheck(route) => {
-                self.board.hasten(route.as_deref());
+                self.hasten(route.as_deref());
                 self.scouts.ask_login_shell_again(&self.engine);
                 self.look_again().await;
             }
@@ -190,19 +213,22 @@ impl Follower {
         let shell = self.engine.shell_plan(&seen);
         self.watch(&shell);
         self.keep_targets(shell).await;
-        self.ask_around();
+        self.scouts.ask_terminal(&self.engine, &seen);
+        self.guests.look(&seen, self.relay.port(), self.probed_with.is_none());
         self.publish();
     }
 
     fn watch(&mut self, shell: &Plan) {
         let (engine, seen) = (&self.engine, &self.seen);
         let mut files = engine.terminal.startup_files();
-        files.extend(shell.edits.iter().map(|edit| edit.path.clone()));
+        files.extend(
+            shell.edits.iter().filter(|edit| edit.place.is_own()).map(|edit| edit.path.clone()),
+        );
         files.extend(seen.kubeconfig.files.iter().chain(&seen.memory().kubeconfigs).cloned());
         let kept = tools::ALL.iter().filter(|tool| seen.keeps(tool.target));
         files.extend(kept.map(|tool| tool.path(&seen.user)).filter(|path| path.is_absolute()));
         files.push(docker::contexts_folder(&seen.vars, &engine.paths.home));
-        files.push(engine.paths.settings.clone());
+        files.extend([engine.paths.settings.clone(), company_settings()]);
         self.watcher.watch_files(files);
         // The settings may have changed between being read and being watched.
         if engine.store.read() != seen.stored {
@@ -233,35 +259,9 @@ impl Follower {
         }
     }
 
-    fn ask_around(&mut self) {
-        self.scouts.ask_terminal(&self.engine, &self.seen);
-        if self.probed_with.is_none() || !self.scouts.is_finding_sites() {
-            self.scouts.find_sites(&self.engine, &self.seen);
-        }
-    }
-
-    fn take_sites(&mut self, sites: Vec<Site>) {
-        let (engine, seen) = (&self.engine, &self.seen);
-        let is_new = self.sites.as_ref() != Some(&sites);
-        let may_need_us =
-            |route: &Route| route.kind == RouteKind::Registry && route.state != State::Ok;
-        if let Some(port) = self.relay.port() {
-            self.scouts.keep_engines(engine, seen, &sites);
-            if seen.network.local_links().next().is_some()
-                && (is_new || self.board.routes().any(may_need_us))
-            {
-                self.scouts.ask_guests(engine, seen, &sites, port);
-            }
-        }
-        if let Some(vars) = self.probed_with.as_ref().filter(|_| is_new) {
-            let scene = engine.scene(seen, vars, Instant::now() + engine.timeout);
-            self.board.replace_kind(RouteKind::Registry, engine.probes(seen, vars, &sites), &scene);
-        }
-        self.sites = Some(sites);
-    }
-
     async fn leave(&mut self, place: String) {
         self.board.wipe();
+        self.guests.wipe();
         self.second_look = Some(Instant::now() + SECOND_LOOK);
         if std::mem::replace(&mut self.arrived, Instant::now()).elapsed() > STAY {
             self.engine.note(move |memory| memory.note_place(&place)).await;
@@ -269,8 +269,7 @@ impl Follower {
     }
 
     fn probe(&mut self, vars: Vars) {
-        let probes =
-            self.engine.probes(&self.seen, &vars, self.sites.as_deref().unwrap_or_default());
+        let probes = self.engine.probes(&self.seen, &vars);
         let is_retry = self.probed_with.as_ref().is_some_and(|old| *old == vars);
         let patience = self.engine.timeout * if is_retry { RETRY_PATIENCE } else { 1 };
         let scene = self.engine.scene(&self.seen, &vars, Instant::now() + patience);
@@ -297,6 +296,7 @@ impl Follower {
         if seen.keeps(Target::Kubeconfig) && self.probed_with.is_some() {
             self.mend(&seen, &route).await;
         }
+        self.guests.enter(&route);
         self.board.enter(route);
     }
 
@@ -320,14 +320,16 @@ impl Follower {
     fn status(&self) -> Status {
         let seen = &self.seen;
         let mut status = seen.summary().with_relay(self.relay.state());
-        status.problems.extend(self.upkeep.problems());
+        status.problems.extend(self.upkeep.problems().chain(self.guests.problems()));
         status.checking =
-            self.probed_with.is_none() || self.sites.is_none() || self.board.is_checking();
+            self.probed_with.is_none() || self.guests.is_checking() || self.board.is_checking();
         if !status.first_run && !seen.is_off() && !seen.memory().places.contains(&status.network) {
             let (system, profiles) = (seen.detected.system(), &seen.settings().profiles);
             status.suggestion = for_new_network(&seen.network, &system, profiles);
         }
-        status.with_routes(self.board.routes().map(|route| seen.judge(route.clone())).collect())
+        status.with_routes(
+            seen.in_order(self.board.routes().chain(self.guests.routes()).cloned().collect()),
+        )
     }
 
     fn publish(&mut self) {
@@ -352,7 +354,7 @@ impl Follower {
         let notice = self.herald.announce(&self.status(), self.started.elapsed());
         if let Some(notice) = notice.filter(|_| self.seen.settings().app.notifications) {
             // With no tray running, nobody listens.
-            let _ = self.hub.notices.send(notice);
+            let _ = self.hub.events.send(Event::Notice(notice));
         }
     }
 }

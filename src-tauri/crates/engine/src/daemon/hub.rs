@@ -4,15 +4,16 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use clearway_core::route::State;
-use clearway_core::status::{Notice, Status};
+use clearway_core::status::Status;
 use clearway_core::view::{Moment, RelayState, Traffic};
 use jiff::{SignedDuration, Timestamp};
 use tokio::sync::{broadcast, mpsc, oneshot, watch};
 
-use crate::api::Offer;
+use crate::api::{Event, Offer};
 use crate::{Action, Engine, Error, Observation};
 
 const TIMELINE_SPAN: SignedDuration = SignedDuration::from_hours(24);
+const FAREWELL: std::time::Duration = std::time::Duration::from_millis(200);
 const MOST_MOMENTS: usize = 500;
 /// More than the window can have on show at once.
 const MOST_OFFERS: usize = 8;
@@ -21,7 +22,8 @@ pub(super) struct Hub {
     pub(super) engine: Engine,
     /// `None` until the first observation.
     pub(super) latest: watch::Sender<Option<Latest>>,
-    pub(super) notices: broadcast::Sender<Notice>,
+    /// Every event but the status.
+    pub(super) events: broadcast::Sender<Event>,
     /// Reads the relay's log, while it runs.
     pub(super) traffic: watch::Sender<Option<Box<dyn Fn() -> Traffic + Send + Sync>>>,
     orders: mpsc::UnboundedSender<Order>,
@@ -50,7 +52,7 @@ impl Hub {
             engine,
             latest,
             traffic,
-            notices: broadcast::Sender::new(8),
+            events: broadcast::Sender::new(8),
             orders,
             timeline,
             offers,
@@ -61,6 +63,13 @@ impl Hub {
         let mut latest = self.latest.subscribe();
         let first = latest.wait_for(Option::is_some).await;
         first.ok().and_then(|latest| latest.clone()).ok_or(Error::Stopping)
+    }
+
+    /// Ends a moment after the faces have been sent [`Event::Quit`], so that it reaches them.
+    pub(super) async fn stopped(&self) {
+        let mut events = self.events.subscribe();
+        while events.recv().await != Ok(Event::Quit) {}
+        tokio::time::sleep(FAREWELL).await;
     }
 
     pub(super) fn recheck(&self, route: Option<String>) -> Result<(), Error> {

@@ -1,7 +1,9 @@
 //! The engine as a process: one for each settings file, following the network and answering the faces.
 
 mod board;
+mod ferries;
 mod follow;
+mod guests;
 mod hub;
 mod log;
 mod relay;
@@ -12,14 +14,18 @@ mod upkeep;
 
 use std::time::Duration;
 
+use clearway_os::channel::Listener;
+use clearway_os::process::asked_to_stop;
 use tokio::sync::mpsc;
 
 use self::follow::Follower;
 use self::hub::Hub;
 pub use self::supervise::supervise;
 use crate::engine::Face;
-use crate::ipc::{self, Listener};
 use crate::{Engine, Error};
+
+/// A retry can afford to tell a slow route from a dead one.
+const RETRY_PATIENCE: u32 = 4;
 
 /// Runs until it is told to stop. `timeout` is how long a round of probes may take.
 pub async fn run(timeout: Duration) -> Result<(), Error> {
@@ -37,8 +43,9 @@ pub async fn run(timeout: Duration) -> Result<(), Error> {
     let hub = Hub::new(engine, orders);
     tokio::select! {
         () = Follower::run(hub.clone(), inbox) => {}
-        () = serve::all(listener, hub) => {}
-        () = ipc::asked_to_stop() => tracing::info!("stopped"),
+        () = serve::all(listener, hub.clone()) => {}
+        () = hub.stopped() => tracing::info!("stopped on request"),
+        () = asked_to_stop() => tracing::info!("stopped"),
     }
     Ok(())
 }

@@ -9,6 +9,7 @@ use clearway_core::form::{FieldError, Preferences, RuleForm, user_route};
 use clearway_core::status::Mode;
 use clearway_core::view::Fact;
 use clearway_edit::Which;
+use clearway_os::channel::Listener;
 use serde::Serialize;
 use serde_json::Value;
 use tokio::time::{sleep, timeout};
@@ -16,7 +17,7 @@ use tokio::time::{sleep, timeout};
 use super::hub::{Hub, Latest};
 use crate::action::Step;
 use crate::api::{Event, Request};
-use crate::ipc::{Connection, Listener, Reply};
+use crate::ipc::{Connection, Reply};
 use crate::views::profiles::plan_import;
 use crate::{Action, Error};
 
@@ -25,10 +26,10 @@ const PATIENCE: Duration = Duration::from_secs(10);
 /// Out of file descriptors, accepting fails at once and without end.
 const PAUSE: Duration = Duration::from_millis(100);
 
-pub(super) async fn all(listener: Listener, hub: Arc<Hub>) {
+pub(super) async fn all(mut listener: Listener, hub: Arc<Hub>) {
     loop {
         match listener.accept().await {
-            Ok(connection) => drop(tokio::spawn(one(connection, hub.clone()))),
+            Ok(stream) => drop(tokio::spawn(one(Connection::new(stream), hub.clone()))),
             Err(error) => {
                 tracing::warn!(%error, "a connection was refused");
                 sleep(PAUSE).await;
@@ -47,7 +48,7 @@ async fn one(mut connection: Connection, hub: Arc<Hub>) -> io::Result<()> {
 }
 
 async fn events(mut connection: Connection, hub: &Hub) -> io::Result<()> {
-    let (mut latest, mut notices) = (hub.latest.subscribe(), hub.notices.subscribe());
+    let (mut latest, mut others) = (hub.latest.subscribe(), hub.events.subscribe());
     latest.mark_changed();
     loop {
         let event = tokio::select! {
@@ -55,7 +56,7 @@ async fn events(mut connection: Connection, hub: &Hub) -> io::Result<()> {
                 Some(latest) => Event::Status(Box::new((*latest.status).clone())),
                 None => continue,
             },
-            Ok(notice) = notices.recv() => Event::Notice(notice),
+            Ok(event) = others.recv() => event,
             // A subscriber sends nothing more, so this is its going.
             _ = connection.receive::<Value>() => return Ok(()),
         };
@@ -76,6 +77,9 @@ async fn answer(hub: &Hub, request: Request) -> Result<Value, Error> {
         Request::Status | Request::Subscribe => Ok(json(&status)),
         Request::Recheck { route } => hub.recheck(route).map(json),
         Request::Reload => hub.refresh().await.map(json),
+        Request::Stop => {
+            hub.events.send(Event::Quit).map(|_| Value::Null).map_err(|_| Error::Stopping)
+        }
         Request::Use { mode } => perform(engine.plan_pick(&seen, mode)?).await,
         Request::Switch { on: false } => perform(engine.plan_pick(&seen, Mode::Off)?).await,
         Request::Switch { on: true } => perform(action.remember(|memory| memory.switch_on())).await,

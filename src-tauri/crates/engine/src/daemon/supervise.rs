@@ -4,12 +4,12 @@ use std::process::ExitStatus;
 use std::time::Duration;
 
 use clearway_core::pace::restart_pause;
-use rustix::process::{Pid, Signal, kill_process};
+use clearway_os::process::{ask_to_stop, asked_to_stop};
 use tokio::process::{Child, Command};
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::Error;
-use crate::ipc::{asked_to_stop, sibling};
+use crate::ipc::sibling;
 
 /// The engine's own exit status when it cannot start, as when another runs already.
 const COULD_NOT: i32 = 2;
@@ -39,7 +39,5 @@ pub async fn supervise(probe_timeout: Duration) -> Result<bool, Error> {
 }
 
 async fn stop_engine(mut engine: Child) -> bool {
-    let pid = engine.id().and_then(|id| Pid::from_raw(id.cast_signed()));
-    pid.is_some_and(|pid| kill_process(pid, Signal::TERM).is_ok())
-        && timeout(TO_STOP, engine.wait()).await.is_ok()
+    ask_to_stop(&mut engine).is_ok() && timeout(TO_STOP, engine.wait()).await.is_ok()
 }

@@ -48,35 +48,7 @@ impl Upkeep {
     }
 
     pub(super) fn note_failure(&mut self, target: Target, error: Option<impl Display>) {
-        let failure = error
-            .map(|error| Problem::new(format!("`{}` is not up to date: {error}", target.id())));
-        self.targets.entry(target).or_default().failure = failure;
-    }
-
-    /// Gives guests' engines the relay from their next start. Only a restart that the user agrees to brings that forward.
-    pub(super) async fn keep_engines(
-        engine: &Engine,
-        seen: &Observation,
-        plans: Vec<(Plan, Option<String>)>,
-    ) {
-        for (plan, link) in plans {
-            let basis = seen.stored.clone();
-            let kept = engine.blocking(move |engine| {
-                if engine.journal.preview(&plan)?.files.is_empty() {
-                    return Ok(());
-                }
-                let _turn = engine.store.take_turn()?;
-                let now = engine.store.read();
-                if (&now.settings, &now.memory.mode, &now.memory.paused)
-                    == (&basis.settings, &basis.memory.mode, &basis.memory.paused)
-                {
-                    engine.store.remember(|memory| memory.relay_links.extend(link))?;
-                    engine.journal.apply(&plan, Origin::Automatic)?;
-                }
-                Ok(())
-            });
-            kept.await.unwrap_or_else(|error| tracing::warn!("{error}"));
-        }
+        self.targets.entry(target).or_default().failure = error.map(|error| behind(target, error));
     }
 
     /// Takes the relay's login files out once it is switched off.
@@ -141,4 +113,8 @@ impl Upkeep {
         }
         Ok(written)
     }
+}
+
+pub(super) fn behind(target: Target, error: impl Display) -> Problem {
+    Problem::new(format!("`{}` is not up to date: {error}", target.id()))
 }

@@ -6,10 +6,11 @@ use std::time::Duration;
 use std::{env, io};
 
 use clearway_os::paths::{Paths, PathsError};
+use clearway_os::{channel, process};
 use serde::de::DeserializeOwned;
 use tokio::time::{sleep, timeout};
 
-use super::{Connection, Reply, platform};
+use super::{Connection, Reply};
 use crate::api::{Event, Request};
 
 /// The slowest request probes every route and then writes files.
@@ -68,7 +69,7 @@ impl Client {
 
     /// Starts the engine unless it runs already, as a process that outlives this one.
     pub async fn ensure_running(&self) -> Result<(), ClientError> {
-        if platform::connect(&self.socket).await.is_ok() {
+        if channel::connect(&self.socket).await.is_ok() {
             return Ok(());
         }
         let program = sibling("clearway");
@@ -78,23 +79,36 @@ impl Client {
             .current_dir("/")
             .stdin(Stdio::null())
             .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .process_group(0);
+            .stderr(Stdio::null());
+        process::detach(&mut command);
         let mut engine =
             command.spawn().map_err(|source| ClientError::CannotStart { program, source })?;
         tokio::spawn(async move { engine.wait().await });
         let listening = async {
-            while platform::connect(&self.socket).await.is_err() {
+            while channel::connect(&self.socket).await.is_err() {
                 sleep(START_POLL).await;
             }
         };
         Ok(timeout(START_DEADLINE, listening).await?)
     }
 
+    /// Ends the engine and its tray, and waits until the engine has gone. Says whether it was running.
+    pub async fn stop(&self) -> Result<bool, ClientError> {
+        match self.call::<()>(&Request::Stop).await {
+            Err(ClientError::NotRunning(_)) => return Ok(false),
+            stopping => stopping?,
+        }
+        let gone = async {
+            while channel::connect(&self.socket).await.is_ok() {
+                sleep(START_POLL).await;
+            }
+        };
+        Ok(timeout(START_DEADLINE, gone).await.map(|()| true)?)
+    }
+
     async fn send(&self, request: &Request) -> Result<Connection, ClientError> {
-        let mut connection = Connection::new(
-            platform::connect(&self.socket).await.map_err(ClientError::NotRunning)?,
-        );
+        let mut connection =
+            Connection::new(channel::connect(&self.socket).await.map_err(ClientError::NotRunning)?);
         connection.send(request).await?;
         Ok(connection)
     }

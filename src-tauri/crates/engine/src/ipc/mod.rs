@@ -1,18 +1,16 @@
-//! The engine's local socket. A connection carries one request and its replies, each a line of JSON.
+//! The engine's local channel. A connection carries one request and its replies, each a line of JSON.
 
 mod client;
-mod unix;
 
 use std::io;
 
+use clearway_os::channel::Stream;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 
 pub use self::client::{Client, ClientError, Events};
 pub(crate) use self::client::{SUPERVISED, sibling};
-use self::unix as platform;
-pub(crate) use self::unix::{Listener, asked_to_stop};
 
 /// Far above a status with 500 routes, or a long journal.
 const LONGEST_MESSAGE: u64 = 64 << 20;
@@ -20,10 +18,10 @@ const LONGEST_MESSAGE: u64 = 64 << 20;
 /// What the engine answers: a value, or the reason for refusing.
 pub(crate) type Reply<T> = Result<T, String>;
 
-pub(crate) struct Connection(BufReader<platform::Stream>);
+pub(crate) struct Connection(BufReader<Stream>);
 
 impl Connection {
-    fn new(stream: platform::Stream) -> Self {
+    pub(crate) fn new(stream: Stream) -> Self {
         Self(BufReader::new(stream))
     }
 

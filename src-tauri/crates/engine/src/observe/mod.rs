@@ -5,7 +5,7 @@ mod reach;
 mod terminal;
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::PoisonError;
 use std::time::Duration;
 
@@ -28,9 +28,9 @@ use tokio::time::timeout;
 
 pub use self::observation::Observation;
 pub(crate) use self::reach::Reach;
-pub(crate) use self::terminal::Terminal;
+pub(crate) use self::terminal::{ASKING, Terminal};
 use crate::Engine;
-use crate::engine::{Face, places};
+use crate::engine::{Face, places, unwritten};
 use crate::store::Stored;
 
 /// The names under which Rancher Desktop runs.
@@ -80,12 +80,12 @@ impl Engine {
 
     /// Whether this command runs from a start-up file, in a shell that Clearway has started.
     pub(crate) fn is_being_asked(&self) -> bool {
-        self.face == Face::Command && self.vars.get(terminal::ASKING).is_some()
+        self.face == Face::Command && self.vars.get(ASKING).is_some()
     }
 
     /// Whether that shell is to show the user's own variables, with none of ours.
     pub fn must_stay_out(&self) -> bool {
-        self.is_being_asked() && self.vars.get(terminal::HOOK) == Some("off")
+        self.is_being_asked() && self.vars.get(env::HOOK) == Some("off")
     }
 
     /// The servers of every kubeconfig that any of the user's terminals is known to use. While one
@@ -115,15 +115,7 @@ impl Engine {
             let wanted = worth_reaching(&stored.settings.profiles, &network);
             (self.reach.of(&wanted, &network, for_reach).await, network)
         };
-        // Or the `system` profile would follow our own output.
-        let unwritten = |store: &Path, now: String| match self.journal.without(
-            Target::System,
-            store,
-            Some(now.clone().into_bytes()),
-        ) {
-            Ok(own) => String::from_utf8_lossy(&own.unwrap_or_default()).into_owned(),
-            Err(_) => now,
-        };
+        let unwritten = unwritten(&self.journal, Target::System);
         let ((reached, network), login_shell, mut found, curl) = tokio::join!(
             whereabouts,
             async {
@@ -154,7 +146,7 @@ impl Engine {
             relay_pid_file: crate::relay::pid_file(&self.paths),
             servers: self.servers(&kubeconfig, &login_shell, &stored.memory),
             kubeconfig,
-            user: User { places: places(&self.paths), vars: vars.clone() },
+            user: User { places: places(&self.paths, &vars), vars: vars.clone() },
             rancher_desktop: process::find(&RANCHER_DESKTOP).into_iter().next(),
             detected: Detected::new(found).without_relay(stored.settings.relay.port),
             network,

@@ -104,6 +104,7 @@ impl Observation {
             vpns: self.network.vpns().map(|vpn| vpn.name.clone()).collect(),
             problems: self.problems(),
             first_run: self.stored.first_run,
+            locked: self.settings().locked.clone(),
             ..Status::default()
         }
     }

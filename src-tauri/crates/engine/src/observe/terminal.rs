@@ -8,25 +8,28 @@ use std::time::{Duration, SystemTime};
 
 use clearway_core::dialect::Dialect;
 use clearway_core::problem::Problem;
+use clearway_core::settings::Target;
 use clearway_core::shell::unshadowed;
 use clearway_core::vars::Vars;
+use clearway_edit::Journal;
+use clearway_os::env::HOOK;
 use clearway_os::paths::Paths;
 use clearway_os::{env, process};
 use clearway_targets::shell::generated_files;
 use tokio::sync::OnceCell;
 use tokio::time::Instant;
 
-use crate::engine::places;
+use crate::engine::{places, unwritten};
 use crate::relay::pid_file;
 
 /// Set in the shells that we start. A start-up file may itself run `clearway env`, which must then
 /// not start another.
 pub(crate) const ASKING: &str = "_CLEARWAY_ASKING";
-pub(crate) const HOOK: &str = "CLEARWAY_HOOK";
 const CURL_PATIENCE: Duration = Duration::from_secs(1);
 
 pub(crate) struct Terminal {
     paths: Paths,
+    journal: Journal,
     /// What a terminal inherits.
     session: Vars,
     known: Mutex<Known>,
@@ -50,9 +53,15 @@ struct Known {
 struct Running<'a>(&'a Terminal);
 
 impl Terminal {
-    pub(crate) fn new(paths: &Paths, vars: &Vars) -> Self {
+    pub(crate) fn new(paths: &Paths, vars: &Vars, journal: &Journal) -> Self {
         let (paths, session) = (paths.clone(), unshadowed(vars));
-        Self { paths, session, known: Mutex::default(), curl: OnceCell::new() }
+        Self {
+            paths,
+            journal: journal.clone(),
+            session,
+            known: Mutex::default(),
+            curl: OnceCell::new(),
+        }
     }
 
     /// What the user's start-up files set by themselves, with our hook disabled.
@@ -66,9 +75,9 @@ impl Terminal {
 
     /// What a terminal that is opened now really has.
     pub(crate) async fn hooked(&self) -> Answer {
-        let generated = generated_files(&places(&self.paths));
+        let generated = generated_files(&places(&self.paths, &self.session));
         let inherits_none = self.session == self.session.without_proxies();
-        if inherits_none && !generated.iter().any(|file| file.exists()) {
+        if inherits_none && !cfg!(windows) && !generated.iter().any(|file| file.exists()) {
             return self.own().await;
         }
         let ours = stamps(generated.into_iter().chain([pid_file(&self.paths)]));
@@ -128,7 +137,10 @@ impl Terminal {
         base.set(ASKING, "1");
         self.known().shells_running += 1;
         let _running = Running(self);
-        let mut vars = env::login_shell(&base).await.map_err(Problem::new)?;
+        let mut vars =
+            env::login_shell(&base, &self.paths, &unwritten(&self.journal, Target::Shell))
+                .await
+                .map_err(Problem::new)?;
         vars.unset(ASKING);
         Ok(vars)
     }
@@ -136,7 +148,8 @@ impl Terminal {
     /// What is known, without what an edit of the start-up files has outdated.
     fn current(&self) -> MutexGuard<'_, Known> {
         let (now, mut known) = (stamps(self.startup_files()), self.known());
-        if known.shells_running == 0 && known.stamps != now {
+        // Windows's answer is in no file, and costs nothing.
+        if known.shells_running == 0 && (known.stamps != now || cfg!(windows)) {
             *known = Known { stamps: now, ..Known::default() };
         }
         known

@@ -22,7 +22,11 @@ impl Engine {
         mendings: Vec<Mending<'_>>,
         despite_no_edit: bool,
     ) -> Action {
+        let mut unmended = Vec::new();
         for (site, engine, mend) in mendings {
+            if mend == Mend::Leak && unmended.contains(&site) {
+                continue;
+            }
             let title = site.instance.title_of(engine.kind.title());
             let plan = match site.plan(&seen.user, engine, &mend, &seen.giving()) {
                 Ok(plan) => plan,
@@ -33,6 +37,7 @@ impl Engine {
             };
             if let Err(error) = self.journal.preview(&plan) {
                 action.left_alone.push(Problem::from(error));
+                unmended.push(site);
                 continue;
             }
             action = match &mend {

@@ -1,5 +1,6 @@
 //! One-off edits, which switch no target on.
 
+use clearway_core::bypass::unique;
 use clearway_core::fixing::Fixing;
 use clearway_core::guest::Mend;
 use clearway_core::proxy_url::ProxyUrl;
@@ -11,6 +12,7 @@ use tokio::time::Instant;
 
 use super::kubeconfig_plan;
 use crate::action::Step;
+use crate::distro::Wish;
 use crate::{Action, Engine, Error, Observation};
 
 impl Engine {
@@ -27,8 +29,20 @@ impl Engine {
         if let (Some(name), []) = (wanted, &chosen[..]) {
             return Err(Error::unknown("route", name, routes.iter().map(|route| &route.id)));
         }
+        let is_a_distros = |route: &&&Route| {
+            route.id.starts_with("wsl-") && route.fixes.iter().any(|fix| fix.automatic)
+        };
+        let in_distros: Vec<_> = chosen.iter().filter(is_a_distros).copied().collect();
         let fixing = Fixing::of(chosen, &seen.handout, |name| seen.only_in_this_terminal(name));
-        let mut action = Action::new(fixing.titles.join("; "));
+        let theirs = in_distros
+            .iter()
+            .filter_map(|route| Some(route.fixes.iter().find(|fix| fix.automatic)?.title.clone()));
+        let mut action =
+            Action::new(unique(fixing.titles.iter().cloned().chain(theirs)).join("; "));
+        if !in_distros.is_empty() {
+            let ids = in_distros.iter().map(|route| route.id.clone()).collect();
+            action = self.with_distros(action, seen, Wish::Fix(ids), Origin::User).await;
+        }
         if let Some(plan) = kubeconfig_plan(seen, &fixing.repoints)? {
             action = action.then(Step::Apply(plan, Origin::User));
         }
@@ -50,17 +64,14 @@ impl Engine {
         }
         if !fixing.mends.is_empty() {
             let sites = self.find_sites(seen).await;
-            let mut mendings = Vec::new();
             for (route, mend) in &fixing.mends {
                 let (site, engine) = seen.engine_of(&sites, route).ok_or(Error::Expired)?;
-                // The engine may have had its proxy by the leak.
-                let own = seen
-                    .proxy_mendings(std::slice::from_ref(site))
-                    .into_iter()
-                    .filter(|_| *mend == Mend::Leak);
-                mendings.extend([(site, engine, mend.clone())].into_iter().chain(own));
+                let is_leak = *mend == Mend::Leak;
+                let own =
+                    seen.proxy_mendings(std::slice::from_ref(site)).into_iter().filter(|_| is_leak);
+                let mendings = own.chain([(site, engine, mend.clone())]).collect();
+                action = self.with_mendings(action, &fixed, mendings, !is_leak);
             }
-            action = self.with_mendings(action, &fixed, mendings, true);
         }
         match action.shortfall() {
             Some(problem) if action.steps.is_empty() => Err(problem.into()),

@@ -15,15 +15,21 @@ use clearway_edit::{Origin, Plan};
 use clearway_targets::{kubeconfig, runtimes, session, shell};
 
 use crate::action::Step;
-use crate::engine::places;
+use crate::engine::Face;
 use crate::{Action, Engine, Error, Observation};
 
 impl Engine {
     /// Gives shells what `seen` hands out.
     pub(crate) fn shell_plan(&self, seen: &Observation) -> Plan {
-        let (places, settings) = (places(&self.paths), &seen.handout.shell);
-        let mut plan = shell::plan(&places, &seen.vars, settings);
-        plan.edits.extend(session::edit(&places, &self.paths.instance(), settings));
+        let (places, settings) = (&seen.user.places, &seen.handout.shell);
+        let mut plan = shell::plan(places, &seen.vars, settings);
+        plan.edits.extend(match std::env::consts::OS {
+            "windows" => Some(session::in_registry(&seen.login_shell, settings)),
+            "linux" if self.face != Face::Distro => {
+                session::in_environment_d(places, &self.paths.instance(), settings)
+            }
+            _ => None,
+        });
         for guard in runtimes::ALL.iter().flat_map(|runtime| runtime.guards(&seen.user)) {
             match guard.check() {
                 Ok(()) => plan.edits.push(guard),

@@ -4,7 +4,7 @@ use clearway_core::choice::worth_reaching;
 use clearway_core::endpoint::Endpoint;
 use clearway_core::form::{FieldError, FilledProfile, ProfileForm, Setup};
 use clearway_core::secret::Secret;
-use clearway_core::settings::{Profile, ProfileProxy, Settings, Target};
+use clearway_core::settings::{PROFILES, Profile, ProfileProxy, Settings, Target};
 use clearway_core::status::Mode;
 use clearway_edit::{Origin, Which};
 
@@ -31,16 +31,28 @@ impl Engine {
         action.passwords.dedup();
 
         let dropped = seen.settings().targets.iter().copied();
-        let dropped: Vec<Target> = dropped.filter(|on| !setup.targets.contains(on)).collect();
+        let dropped: Vec<Target> = dropped
+            .filter(|&on| !setup.targets.contains(&on) && seen.settings().may_switch(on))
+            .collect();
         if !dropped.is_empty() {
             action = action.then(Step::Undo(Which::Targets(dropped)));
         }
         let wanted = worth_reaching(&profiles, &seen.network);
         let reached = self.reach.of(&wanted, &seen.network, self.timeout / 3).await;
         let configure = move |settings: &mut Settings| {
-            settings.profiles.clone_from(&profiles);
-            settings.targets.clone_from(&setup.targets);
-            settings.relay.enabled = setup.relay;
+            if settings.is_locked(PROFILES) {
+                let user_of =
+                    |name: &str| profiles.iter().find(|one| one.name == name)?.user.clone();
+                settings.profiles.iter_mut().for_each(|one| one.user = user_of(&one.name));
+            } else {
+                settings.profiles.clone_from(&profiles);
+            }
+            if settings.may_switch(Target::Shell) {
+                settings.targets.clone_from(&setup.targets);
+            }
+            if settings.may_switch(Target::Relay) {
+                settings.relay.enabled = setup.relay;
+            }
         };
         let set_up = seen.having_reached(reached).supposing(|stored| {
             configure(&mut stored.settings);
@@ -96,6 +108,21 @@ impl Observation {
         let names = self.settings().profiles.iter().map(|profile| profile.name.as_str());
         let others: Vec<_> = names.filter(|&name| Some(name) != replaces.as_deref()).collect();
         let filled = form.read(&others)?;
+        let is_only_the_account = |old: &Profile| {
+            ProfileForm::of(&old.without_account())
+                == ProfileForm::of(&filled.profile.without_account())
+        };
+        if self.settings().is_locked(PROFILES)
+            && !replaces
+                .as_ref()
+                .and_then(|name| self.settings().profile(name))
+                .is_some_and(is_only_the_account)
+        {
+            return Err(vec![FieldError::new(
+                "name",
+                "your company has locked the profiles, so only the user and password can change",
+            )]);
+        }
         let passwords = self.password_to_store(&filled).into_iter().collect();
         let (profile, old_name) = (filled.profile, replaces.clone().map(Mode::Pinned));
         let new_name = Mode::Pinned(profile.name.clone());

@@ -7,12 +7,14 @@ use clearway_core::route::{Route, State};
 use clearway_core::settings::Target;
 use clearway_core::shell::ShellSettings;
 use clearway_core::status::Mode;
-use clearway_edit::{Origin, Which};
+use clearway_edit::{Origin, Place, Which};
+use clearway_os::paths::company_settings;
 use tokio::time::Instant;
 
 use super::engines::leak_mendings;
 use super::kubeconfig_plan;
 use crate::action::{Step, changes_to};
+use crate::distro::Wish;
 use crate::{Action, Engine, Error, Observation, routes};
 
 impl Engine {
@@ -48,6 +50,9 @@ impl Engine {
         on: bool,
     ) -> Result<Action, Error> {
         seen.check_settings()?;
+        if !seen.settings().may_switch(target) {
+            return Err(Error::Locked(company_settings()));
+        }
         let title = format!("Switch {} {}", target.id(), if on { "on" } else { "off" });
         if !on {
             let undo = Step::Undo(Which::Targets(vec![target]));
@@ -68,7 +73,7 @@ impl Engine {
 
     /// Adds the edits that bring each target that `seen` keeps up to date. Without `may_ask`, none that
     /// needs a restart or root's rights.
-    pub(super) async fn with_targets(
+    pub(crate) async fn with_targets(
         &self,
         mut action: Action,
         seen: &Observation,
@@ -98,10 +103,11 @@ impl Engine {
         action = self.with_tools(action, seen, origin, may_ask);
         if seen.keeps(Target::Engines) && may_ask {
             let sites = self.find_sites(seen).await;
-            let mendings = [leak_mendings(&sites), seen.proxy_mendings(&sites)].concat();
+            let mendings = [seen.proxy_mendings(&sites), leak_mendings(&sites)].concat();
             action =
                 self.with_mendings(action, seen, mendings, false).noting(seen.expressible().err());
         }
+        action = self.with_distros(action, seen, Wish::Keep, origin).await;
         let idle = !seen.is_off() && seen.settings().targets.is_empty();
         Ok(action.noting(idle.then_some(
             "No target is switched on, so your tools keep the settings that they have.",
@@ -128,7 +134,7 @@ impl Engine {
 
     /// Off has to work whatever is broken. What cannot be undone is said, and shells are then at least
     /// given a script that sets nothing.
-    fn plan_off(&self, seen: &Observation) -> Action {
+    pub(super) fn plan_off(&self, seen: &Observation) -> Action {
         let mut action = Action::new("Switch Clearway off").remember(|memory| {
             memory.pick(Mode::Off);
             memory.forget_fixes_to(Target::Shell);
@@ -142,7 +148,10 @@ impl Engine {
             let mut idle = seen.clone();
             idle.handout.shell = ShellSettings::default();
             let mut plan = self.shell_plan(&idle);
-            plan.edits.retain(|edit| matches!(edit.action, clearway_edit::Action::Generate { .. }));
+            plan.edits.retain(|edit| {
+                edit.place == Place::System
+                    || matches!(edit.action, clearway_edit::Action::Generate { .. })
+            });
             action = action.then(Step::Apply(plan, Origin::User));
         }
         action

@@ -39,7 +39,10 @@ impl Engine {
 impl Observation {
     /// A plan for each tool that is switched on, or why there is none.
     pub(crate) fn tool_plans(&self) -> Vec<(Target, Result<Plan, Problem>)> {
-        let kept: Vec<_> = tools::ALL.iter().filter(|tool| self.keeps(tool.target)).collect();
+        let kept: Vec<_> = tools::ALL
+            .iter()
+            .filter(|tool| tool.exists_here() && self.keeps(tool.target))
+            .collect();
         let wanted = (!kept.is_empty()).then(|| self.wanted());
         let plan = |tool: &tools::Tool| {
             Some((tool.target, wanted.clone()?.and_then(|wanted| tool.plan(&self.user, &wanted))))
@@ -81,6 +84,7 @@ impl Observation {
             is_the_systems: self.choice.profile.proxy == ProfileProxy::System,
             container_host: (is_relay || container.link.is_none()).then_some(container.host),
             bundle: self.handout.shell.ca_bundle.clone().zip(self.bundle()),
+            network_services: clearway_os::store::network_services(),
         })
     }
 }

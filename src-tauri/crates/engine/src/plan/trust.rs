@@ -15,6 +15,7 @@ use tokio::time::Instant;
 
 use super::engines::trust_mendings;
 use crate::action::Step;
+use crate::distro::Wish;
 use crate::{Action, Engine, Error, Observation};
 
 impl Engine {
@@ -43,6 +44,7 @@ impl Engine {
         );
         let action = self.with_relay(action, &trusting, Origin::User);
         let action = self.with_shell(action, &trusting, self.shell_plan(&trusting), Origin::User);
+        let action = self.with_distros(action, &trusting, Wish::Trust, Origin::User).await;
         let sites = self.find_sites(seen).await;
         Ok(self.with_mendings(action, &trusting, trust_mendings(&sites, &roots), false))
     }
@@ -51,6 +53,8 @@ impl Engine {
     pub(super) fn with_roots(&self, action: Action, seen: &Observation, new: &[Root]) -> Action {
         let (action, own) =
             (new.iter().map(Root::caution).fold(action, Action::cautioning), new.to_vec());
+        let public = trust::bundle(&public_roots(), &[]);
+        let action = action.then(Step::Seed(trust::bundle_path(&seen.user.places), public));
         let action = action.remember(move |memory| own.iter().for_each(|root| memory.trust(root)));
         let action = seen
             .bundle_plan()
@@ -67,12 +71,12 @@ impl Observation {
     }
 
     pub(super) fn bundle(&self) -> Option<String> {
-        self.keeps(Target::Trust).then(|| {
-            let public: String =
-                os::roots(TrustOf::Go, &Vars::default()).iter().map(roots::pem).collect();
-            trust::bundle(&public, &self.memory().roots)
-        })
+        self.keeps(Target::Trust).then(|| trust::bundle(&public_roots(), &self.memory().roots))
     }
+}
+
+fn public_roots() -> String {
+    os::roots(TrustOf::Go, &Vars::default()).iter().map(roots::pem).collect()
 }
 
 fn roots_in(file: &Path) -> Result<Vec<Root>, Error> {

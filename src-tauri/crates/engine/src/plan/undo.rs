@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use clearway_core::settings::Target;
-use clearway_edit::{Origin, Which};
+use clearway_edit::Which;
 
-use crate::action::Step;
+use crate::action::{Step, changes_to};
 use crate::{Action, Engine, Error, Observation};
 
 impl Engine {
@@ -30,18 +30,31 @@ impl Engine {
             ([change], _) => format!("Undo change {}: {}", change.id, change.title),
             (changes, _) => format!("Undo {} changes", changes.len()),
         };
-        let targets: Vec<_> = changes.iter().map(|change| change.target).collect();
-        let distrusts = targets.contains(&Target::Trust) && which != Which::All;
-        let mut action = Action::new(title).then(Step::Undo(which)).switching_off(seen, targets);
-        // A tool that is left pointing at a bundle which has gone trusts nothing at all.
-        if distrusts {
-            let after = seen.supposing(|stored| stored.memory.roots.clear());
-            action = self.with_tools(action, &after, Origin::User, true);
-            if self.journal.is_intact(Target::Shell)?.is_some() {
-                action = action.then(Step::Apply(self.shell_plan(&after), Origin::User));
-            }
+        let targets = changes.iter().map(|change| change.target).collect();
+        Ok(Action::new(title).then(Step::Undo(which)).switching_off(seen, targets))
+    }
+
+    /// Takes back all that can be, whatever is broken, and says what is left.
+    pub fn plan_uninstall(&self, seen: &Observation) -> Action {
+        // An uninstaller asks this for every user.
+        if !self.paths.state.exists() {
+            return Action::new("Nothing to take back");
         }
-        Ok(action)
+        let restarts =
+            self.journal.preview_undo(&changes_to(Target::Engines)).map(|outlook| outlook.restarts);
+        let running = restarts.into_iter().flatten().map(|one| {
+            format!("Restart {}: until then it keeps the proxy that it was given.", one.what)
+        });
+        let kept = format!(
+            "Your settings stay in {}, the journal in {}, and any proxy password in your keychain.",
+            self.paths.settings.display(),
+            self.paths.state.display()
+        );
+        let action = Action {
+            title: "Take every change back, and stop Clearway".to_owned(),
+            ..self.plan_off(seen)
+        };
+        action.then(Step::StartAtLogin(false)).noting(running.chain([kept]))
     }
 
     pub(crate) fn plan_removal(&self, seen: &Observation) -> Result<Action, Error> {
@@ -58,8 +71,11 @@ impl Engine {
 
 impl Action {
     pub(super) fn switching_off(self, seen: &Observation, targets: Vec<Target>) -> Self {
-        let on: BTreeSet<_> =
-            targets.iter().copied().filter(|&one| seen.settings().is_on(one)).collect();
+        let on: BTreeSet<_> = targets
+            .iter()
+            .copied()
+            .filter(|&one| seen.settings().is_on(one) && seen.settings().may_switch(one))
+            .collect();
         let notes = on.iter().map(|target| format!("`{}` is switched off as well.", target.id()));
         let action = self
             .noting(notes)

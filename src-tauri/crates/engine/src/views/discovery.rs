@@ -43,20 +43,20 @@ impl Engine {
     /// Run again, the wizard starts from what is set up.
     fn proposal(&self, seen: &Observation, tools: &[Tool]) -> Setup {
         let settings = seen.settings();
-        let is_new = settings.targets.is_empty();
+        let is_new = seen.stored.first_run || settings.targets.is_empty();
         let profiles = match settings.profiles.is_empty() {
             true => first_profiles(&seen.detected.system(), &seen.detected.known_proxies()),
             false => settings.profiles.clone(),
         };
         Setup {
             profiles: profiles.iter().map(ProfileForm::of).collect(),
-            targets: if is_new {
+            targets: if settings.targets.is_empty() && settings.may_switch(Target::Shell) {
                 tools.iter().filter(|tool| is_needed(tool, seen)).map(|tool| tool.target).collect()
             } else {
                 settings.targets.clone()
             },
             start_at_login: is_new || self.starts_at_login(),
-            relay: is_new || settings.relay.enabled,
+            relay: is_new && settings.may_switch(Target::Relay) || settings.relay.enabled,
         }
     }
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use clearway_core::form::ProfileForm;
 use clearway_core::problem::Problem;
 use clearway_core::route::{Route, State};
-use clearway_core::settings::{Profile, When};
+use clearway_core::settings::{Company, Profile, When};
 use clearway_core::status::Mode;
 use clearway_core::view::ProfileView;
 use clearway_dial::{Account, Password};
@@ -22,6 +22,7 @@ impl Observation {
             active: !self.is_off() && self.choice.profile.name == profile.name,
             matches: self.whereabouts().matches(&profile.when),
             checks: self.whereabouts().check(&profile.when),
+            supplied: self.settings().supplied.contains(&profile.name),
         };
         self.settings().profiles.iter().map(view).collect()
     }
@@ -33,7 +34,7 @@ impl Observation {
 
 /// Also gives the profiles' names. A profile that replaces one keeps that one's user.
 pub(crate) fn plan_import(path: &Path) -> Result<(Action, Vec<String>), Error> {
-    let profiles = settings::read(path)?.unwrap_or_default().profiles;
+    let profiles = settings::read(path, &Company::default())?.unwrap_or_default().profiles;
     if profiles.is_empty() {
         return Err(Problem::new("this file holds no profile").in_file(path).into());
     }

@@ -11,10 +11,7 @@ use crate::{Engine, Error, Observation};
 
 impl Engine {
     pub async fn tools(&self, seen: &Observation) -> Result<Vec<Tool>, Error> {
-        match self.known_sites() {
-            Some(sites) => self.tools_with(seen, &sites).await,
-            None => self.tools_with(seen, &self.find_sites(seen).await).await,
-        }
+        self.tools_with(seen, &self.find_sites_within(seen, self.timeout).await).await
     }
 
     /// The tools that have a proxy of their own which is not this network's, each with that proxy.
@@ -66,7 +63,7 @@ impl Engine {
             tool(
                 Target::Shell,
                 "Terminals",
-                "Sets the proxy variables in bash, zsh and fish. Open terminals follow at their next prompt.",
+                "Sets the proxy variables in your shells. Open terminals follow at their next prompt.",
                 variables,
             )?,
             tool(
@@ -85,7 +82,9 @@ impl Engine {
                 )?
             },
         ];
-        for one in tools::ALL {
+        for one in
+            tools::ALL.iter().filter(|tool| tool.exists_here() || tool.target != Target::Launchd)
+        {
             let (holds, path) = (one.holds(&seen.user), one.path(&seen.user));
             let installed =
                 which(one.program, &seen.vars).is_some() || path.is_absolute() && path.exists();

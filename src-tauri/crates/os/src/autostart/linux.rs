@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::LoginFile;
+use super::{LoginFile, command};
 use crate::paths::Paths;
 
 /// Starts the tray with no window, and the tray starts the engine.
@@ -43,13 +43,6 @@ fn desktop_entry(paths: &Paths, suffix: &str, program: &Path, arguments: &[&str]
             escaped(&program.to_string_lossy()),
         ),
     }
-}
-
-fn command(paths: &Paths, program: &Path, arguments: &[&str]) -> Vec<String> {
-    let settings = format!("CLEARWAY_CONFIG={}", paths.settings.display());
-    let prefix = (!paths.is_usual()).then(|| ["env".to_owned(), settings]).into_iter().flatten();
-    let arguments = arguments.iter().map(|&argument| argument.to_owned());
-    prefix.chain([program.display().to_string()]).chain(arguments).collect()
 }
 
 /// A word of `Exec` is quoted first, and then escaped as any value is.

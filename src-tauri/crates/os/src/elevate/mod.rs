@@ -1,6 +1,7 @@
 //! Root's rights for one change, by the OS's own prompt.
 
-#[cfg_attr(target_os = "linux", path = "linux.rs")]
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
 mod platform;
 
 use std::io;
@@ -49,7 +50,7 @@ pub enum RootError {
 
 impl RootShell {
     pub async fn open(prompt: Prompt, vars: &Vars) -> Result<Self, RootError> {
-        let argv = platform::command(prompt, vars);
+        let argv = platform::command(prompt, vars).ok_or(RootError::NoPrompt("sudo"))?;
         let mut command = Command::new(which(argv[0], vars).ok_or(RootError::NoPrompt(argv[0]))?);
         command.args(&argv[1..]).env_clear().envs(vars.without_proxies().iter());
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());

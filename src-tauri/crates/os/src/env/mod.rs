@@ -1,6 +1,7 @@
 //! Environment variables: this process's, and those that a new terminal would have.
 
 #[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
 mod platform;
 
 use std::path::PathBuf;
@@ -8,9 +9,14 @@ use std::path::PathBuf;
 use clearway_core::system::script;
 use clearway_core::vars::Vars;
 
-pub use self::platform::{default_shell, login_shell};
+#[cfg(windows)]
+pub use self::platform::put_own_folder_on_path;
+pub use self::platform::{default_shell, login_shell, powershell_profiles};
 use crate::paths::Paths;
 use crate::process::RunError;
+
+/// While this is `off`, a shell has only the user's own variables.
+pub const HOOK: &str = "CLEARWAY_HOOK";
 
 /// Enough for any real set of start-up files, and an end to those that source each other.
 const MOST_FILES: usize = 200;
@@ -27,7 +33,11 @@ pub enum LoginShellError {
 
 pub fn current() -> Vars {
     let text = |raw: std::ffi::OsString| raw.to_string_lossy().into_owned();
-    std::env::vars_os().map(|(name, value)| (text(name), text(value))).collect()
+    as_read_here(std::env::vars_os().map(|(name, value)| (text(name), text(value))).collect())
+}
+
+pub(crate) fn as_read_here(vars: Vars) -> Vars {
+    if cfg!(windows) { vars.ignoring_case() } else { vars }
 }
 
 /// The files and folders that the user's shell reads as it starts, existing or not, in that order. It

@@ -10,6 +10,7 @@ use tokio::time::Instant;
 use super::LoginShellError;
 use crate::paths::Paths;
 use crate::process;
+use crate::store::Unwritten;
 
 /// Start-up files with nvm or conda in them take a second or two.
 const PATIENCE: Duration = Duration::from_secs(4);
@@ -18,7 +19,11 @@ const REPORT: &str =
     r#"exec /bin/sh -c 'printf "\0clearway-begin\0"; /usr/bin/env -0; printf "clearway-end\0"'"#;
 
 /// The variables that a new terminal has, when its session starts from `base`.
-pub async fn login_shell(base: &Vars) -> Result<Vars, LoginShellError> {
+pub async fn login_shell(
+    base: &Vars,
+    _: &Paths,
+    _: Unwritten<'_>,
+) -> Result<Vars, LoginShellError> {
     let shell = shell_path(base);
     let arguments: &[&str] = match named(&shell) {
         // A login bash skips .bashrc, so do as a desktop does: log in, then open a terminal.
@@ -40,9 +45,15 @@ pub fn default_shell(vars: &Vars) -> Shell {
     named(&shell_path(vars)).unwrap_or(Shell::Bash)
 }
 
+/// PowerShell counts as used if it has a folder of its own.
+pub fn powershell_profiles(paths: &Paths, vars: &Vars) -> Vec<PathBuf> {
+    let folder = paths.xdg_config_home(vars).join("powershell");
+    folder.is_dir().then(|| folder.join("profile.ps1")).into_iter().collect()
+}
+
 pub(super) fn startup_files(paths: &Paths, vars: &Vars) -> Vec<PathBuf> {
     let (folder, names) = match default_shell(vars) {
-        Shell::Bash => (
+        Shell::Bash | Shell::Powershell => (
             paths.home.clone(),
             "/etc/profile /etc/profile.d .profile .bash_login .bash_profile /etc/bash.bashrc /etc/bashrc .bashrc",
         ),
@@ -51,7 +62,7 @@ pub(super) fn startup_files(paths: &Paths, vars: &Vars) -> Vec<PathBuf> {
             "/etc/zshenv /etc/zsh/zshenv .zshenv /etc/zprofile /etc/zsh/zprofile .zprofile /etc/zshrc /etc/zsh/zshrc .zshrc .zlogin",
         ),
         Shell::Fish => (
-            paths.config_home.join("fish"),
+            paths.xdg_config_home(vars).join("fish"),
             "fish_variables conf.d /etc/fish/conf.d /etc/fish/config.fish config.fish",
         ),
     };

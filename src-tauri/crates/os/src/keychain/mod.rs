@@ -1,7 +1,7 @@
 //! Proxy passwords, in the OS keychain.
 
-#[cfg_attr(target_os = "linux", path = "linux.rs")]
-mod platform;
+#[cfg(target_os = "linux")]
+mod linux;
 
 use std::time::Duration;
 
@@ -55,7 +55,8 @@ async fn with_entry<T: Send + 'static>(
     let account = account.to_owned();
     let answer = async {
         // `keyring` remembers a missing store for the life of the process, and at login we may be first.
-        if !platform::is_running().await {
+        #[cfg(target_os = "linux")]
+        if !linux::is_running().await {
             return Err(KeychainError::Missing);
         }
         let turn = TURN.acquire().await;

@@ -1,6 +1,8 @@
 //! The networks that this computer is on.
 
 #[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
+#[cfg_attr(target_os = "macos", path = "macos.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
 pub(crate) mod platform;
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, UdpSocket};
@@ -12,7 +14,7 @@ pub use self::platform::mtu;
 /// What cannot be read is left out.
 pub async fn snapshot() -> Network {
     let (resolver, wifi) = tokio::join!(platform::resolver(), platform::wifi());
-    let (adapters, mut routes) = platform::adapters_and_routes().unwrap_or_else(|error| {
+    let (adapters, mut routes) = platform::adapters_and_routes().await.unwrap_or_else(|error| {
         tracing::warn!(%error, "cannot list the network interfaces");
         Default::default()
     });
@@ -33,6 +35,16 @@ pub async fn snapshot() -> Network {
         dns_suffixes: resolver.suffixes,
         wifi,
     }
+}
+
+/// Nothing if the OS's own program fails or is slow.
+#[cfg(not(target_os = "linux"))]
+async fn printed_by(argv: &[&str]) -> String {
+    let deadline = tokio::time::Instant::now() + std::time::Duration::from_secs(1);
+    crate::process::run(argv, &crate::env::current(), b"", deadline)
+        .await
+        .map(|output| output.stdout)
+        .unwrap_or_default()
 }
 
 /// The local address that a connection to `to` would have, by the kernel's own choice. Sends nothing.

@@ -1,6 +1,10 @@
 //! Other programs: finding those that run, and running one to a deadline.
 
-#[cfg_attr(target_os = "linux", path = "linux.rs")]
+#[cfg_attr(target_os = "linux", path = "in_proc.rs")]
+#[cfg_attr(not(target_os = "linux"), path = "by_sysinfo.rs")]
+mod listing;
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
 mod platform;
 
 use std::ffi::OsStr;
@@ -15,7 +19,10 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, Command};
 use tokio::time::{Instant, timeout_at};
 
-pub use self::platform::find;
+pub use self::listing::find;
+pub use self::platform::{ask_to_stop, asked_to_stop, detach, hand_over};
+
+use crate::channel::Stream;
 
 /// A program that prints without end must not fill the memory.
 const MOST_OUTPUT: u64 = 8 << 20;
@@ -92,12 +99,12 @@ fn decode(bytes: &[u8]) -> String {
 /// Where a program is, by the PATH in `vars`.
 pub fn which(name: &str, vars: &Vars) -> Option<PathBuf> {
     if name.contains(std::path::is_separator) {
-        return Some(PathBuf::from(name)).filter(|path| platform::is_program(path));
+        return platform::program_at(Path::new(name), vars);
     }
     let folders = std::env::split_paths(vars.get("PATH").unwrap_or(platform::DEFAULT_PATH));
     folders
-        .map(|folder| folder.join(name))
-        .find(|path| path.is_absolute() && platform::is_program(path))
+        .filter(|folder| folder.is_absolute())
+        .find_map(|folder| platform::program_at(&folder.join(name), vars))
 }
 
 /// Runs a program with exactly `vars` and no terminal. At the deadline, or if the future is dropped, the
@@ -118,18 +125,9 @@ pub(crate) async fn run_in(
     input: &[u8],
     deadline: Instant,
 ) -> Result<Output, RunError> {
-    let program = argv.first().map(|name| name.as_ref().display().to_string()).unwrap_or_default();
-    let path = which(&program, vars).ok_or_else(|| RunError::NotFound(program.clone()))?;
+    let mut family = Family::start_in(folder, argv, vars)?;
+    let program = name_in(argv);
     let failed = |source| RunError::Io { program: program.clone(), source };
-    let mut command = Command::new(path);
-    command.args(argv.iter().skip(1)).env_clear().envs(vars.iter());
-    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    if let Some(folder) = folder {
-        command.current_dir(folder);
-    }
-    platform::detach(&mut command);
-    let mut family = Family(command.spawn().map_err(failed)?);
-
     let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
     let status = timeout_at(deadline, family.converse(input, &mut stdout, &mut stderr)).await;
     let [stdout, stderr] = [stdout, stderr].map(|bytes| decode(&bytes));
@@ -139,10 +137,47 @@ pub(crate) async fn run_in(
     }
 }
 
-/// A child that leads its own process group.
-struct Family(Child);
+fn name_in(argv: &[impl AsRef<OsStr>]) -> String {
+    argv.first().map(|name| name.as_ref().display().to_string()).unwrap_or_default()
+}
+
+/// A child with piped streams. It and its own children are killed when this is dropped.
+pub struct Family(Child);
 
 impl Family {
+    pub fn start(argv: &[impl AsRef<OsStr>], vars: &Vars) -> Result<Self, RunError> {
+        Self::start_in(None, argv, vars)
+    }
+
+    /// What it prints and what it reads, as one stream. There is only one.
+    pub fn take_stream(&mut self) -> Option<Stream> {
+        Some(Box::new(tokio::io::join(self.0.stdout.take()?, self.0.stdin.take()?)))
+    }
+
+    /// Its last words, once it has ended.
+    pub async fn complaint(&mut self) -> String {
+        let mut printed = Vec::new();
+        let _ = tokio::time::timeout(LINGER, collect(self.0.stderr.take(), &mut printed)).await;
+        last_words(&decode(&printed))
+    }
+
+    fn start_in(
+        folder: Option<&Path>,
+        argv: &[impl AsRef<OsStr>],
+        vars: &Vars,
+    ) -> Result<Self, RunError> {
+        let program = name_in(argv);
+        let mut command =
+            Command::new(which(&program, vars).ok_or_else(|| RunError::NotFound(program.clone()))?);
+        command.args(argv.iter().skip(1)).env_clear().envs(vars.iter());
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        if let Some(folder) = folder {
+            command.current_dir(folder);
+        }
+        detach(&mut command);
+        command.spawn().map(Self).map_err(|source| RunError::Io { program, source })
+    }
+
     async fn converse(
         &mut self,
         input: &[u8],
@@ -171,10 +206,7 @@ impl Family {
 
 impl Drop for Family {
     fn drop(&mut self) {
-        // There is an id only until the child is reaped, so it cannot be someone else's by now.
-        if let Some(leader) = self.0.id() {
-            platform::kill_family(leader);
-        }
+        platform::kill_family(&mut self.0);
     }
 }
 

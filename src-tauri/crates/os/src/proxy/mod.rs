@@ -1,10 +1,9 @@
-//! The operating system's own proxy settings.
+//! The places where the OS and the desktop keep proxy settings.
 
-#[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
+#[cfg_attr(target_os = "linux", path = "linux.rs")]
+#[cfg_attr(target_os = "macos", path = "macos.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
 mod platform;
 
 pub(crate) use self::platform::files;
-pub use self::platform::{SystemError, read_listing, stores, write_listing};
-
-/// Gives what a store, named by its file or schema, would hold without Clearway's own changes.
-pub type Unwritten<'u> = &'u (dyn Fn(&std::path::Path, String) -> String + Sync);
+pub use self::platform::stores;

@@ -1,6 +1,7 @@
 //! The root certificates that each kind of client trusts.
 
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
+#[cfg_attr(not(target_os = "linux"), path = "native.rs")]
 mod platform;
 
 use clearway_core::vars::Vars;

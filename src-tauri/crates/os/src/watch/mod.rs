@@ -1,10 +1,15 @@
 //! Says when something may have changed. Every source is an OS event, so an idle watcher never runs.
 
+#[cfg(not(target_os = "linux"))]
+mod by_notify;
 #[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
+#[cfg_attr(target_os = "macos", path = "macos.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
 mod platform;
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::sync::Notify;
 use tokio::task::JoinSet;
@@ -12,6 +17,8 @@ use tokio::task::JoinSet;
 use self::platform::FileWatch;
 use crate::paths::Paths;
 use crate::{env, proxy};
+
+const SLOW_POLL: Duration = Duration::from_secs(15);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Signal {
@@ -24,7 +31,7 @@ pub enum Signal {
     Wake,
 }
 
-/// A source that cannot be started is logged and left out. Dropping the watcher stops them all.
+/// A source that cannot be started is logged, and polled instead. Dropping the watcher stops them all.
 pub struct Watcher {
     bells: Bells,
     proxy: Bell,
@@ -83,4 +90,16 @@ impl Watcher {
     pub fn watch_files(&mut self, files: Vec<PathBuf>) {
         self.files.set(files);
     }
+}
+
+/// For a source that has not started.
+fn poll(what: &str, error: &dyn std::fmt::Display, bell: &Bell, tasks: &mut JoinSet<()>) {
+    tracing::warn!("cannot watch {what} ({error}), so it is read every {SLOW_POLL:?}");
+    let bell = bell.clone();
+    tasks.spawn(async move {
+        loop {
+            tokio::time::sleep(SLOW_POLL).await;
+            bell.notify_one();
+        }
+    });
 }

@@ -32,7 +32,7 @@ fn reads_login_and_interactive_files_through_their_noise() {
         for (shell, file) in
             [("bash", ".proxy"), ("zsh", ".proxy"), ("fish", ".config/fish/conf.d/proxy.fish")]
         {
-            let vars = env::login_shell(&using(shell)).await.unwrap();
+            let vars = login_shell(&using(shell)).await.unwrap();
             assert_eq!(
                 ["https_proxy", "no_proxy", "LINES_OF", "FAKE"].map(|name| vars.get(name)),
                 [Some("http://p:1"), Some("login"), Some("a\nb=c"), None],
@@ -47,10 +47,10 @@ fn reads_login_and_interactive_files_through_their_noise() {
 fn follows_a_start_up_file_into_another_shell() {
     sandboxed(async |_| {
         write(".bashrc", "export https_proxy=http://p:1\nexec zsh");
-        let vars = env::login_shell(&using("bash")).await.unwrap();
+        let vars = login_shell(&using("bash")).await.unwrap();
         assert_eq!(vars.get("https_proxy"), Some("http://p:1"));
         write(".bashrc", "exit");
-        assert!(matches!(env::login_shell(&using("bash")).await, Err(LoginShellError::Ended(_))));
+        assert!(matches!(login_shell(&using("bash")).await, Err(LoginShellError::Ended(_))));
     });
 }
 
@@ -58,7 +58,7 @@ fn follows_a_start_up_file_into_another_shell() {
 fn a_hanging_start_up_file_is_ended_with_its_children() {
     sandboxed(async |_| {
         write(".bashrc", "trap '' TERM HUP\nsleep 600");
-        let error = env::login_shell(&using("bash")).await.unwrap_err();
+        let error = login_shell(&using("bash")).await.unwrap_err();
         assert!(matches!(error, LoginShellError::Run(RunError::TimedOut { .. })), "{error}");
         eventually("they are gone", || process::find(&["sleep", "bash"]).is_empty()).await;
     });
@@ -68,7 +68,12 @@ fn a_hanging_start_up_file_is_ended_with_its_children() {
 fn the_shell_is_kept_away_from_our_terminal() {
     sandboxed(async |_| {
         write(".bashrc", "export SESSION=$(cut -d' ' -f6 /proc/$$/stat) PID=$$");
-        let vars = env::login_shell(&using("bash")).await.unwrap();
+        let vars = login_shell(&using("bash")).await.unwrap();
         assert_eq!(vars.get("SESSION").unwrap(), vars.get("PID").unwrap());
     });
+}
+
+async fn login_shell(base: &Vars) -> Result<Vars, LoginShellError> {
+    env::login_shell(base, &clearway_os::paths::Paths::for_this_user().unwrap(), &|_, held| held)
+        .await
 }

@@ -39,6 +39,9 @@ pub(crate) async fn get(access: &Access, path: &str, deadline: Instant) -> Resul
         Access::Exec(_) | Access::Unsupported(_) => {
             return Err(ApiError::Unsupported(access.to_string()));
         }
+        #[cfg(windows)]
+        Access::Socket(pipe) => (client.windows_named_pipe(pipe.as_path()), "http://docker".into()),
+        #[cfg(unix)]
         Access::Socket(socket) => (client.unix_socket(socket.as_path()), "http://docker".into()),
         Access::Tcp { address, certificates: None } => (client, format!("http://{address}")),
         Access::Tcp { address, certificates: Some(folder) } => {

@@ -2,6 +2,7 @@
 
 use clearway_core::guest::{Engine, EngineKind};
 use clearway_core::registry::{self, Image};
+use clearway_core::secret::mask_text;
 use clearway_core::vars::Vars;
 use clearway_edit::Place;
 use clearway_targets::runtimes::Instance;
@@ -50,14 +51,16 @@ impl Asker<'_> {
         }
         let printed = self.script(Some(&image.absent())).await?;
         let said = printed.lines().find_map(|line| line.strip_prefix("said "));
-        let said = said.filter(|said| !said.contains("unknown service"));
         let said =
             said.ok_or_else(|| ApiError::NoEngine("it takes no request to pull".to_owned()))?;
         // gRPC and the tools' logs each have their own way to quote it.
         let said = percent_decode_str(said.trim().trim_end_matches('"'))
             .decode_utf8_lossy()
             .replace("\\\"", "\"");
-        Ok(Some(said).filter(|said| !registry::says_absent(said)))
+        match registry::says_absent(&said) {
+            Some(is_absent) => Ok((!is_absent).then_some(said)),
+            None => Err(ApiError::Refused(mask_text(&said))),
+        }
     }
 
     async fn docker(self, path: &str) -> Result<Reply, ApiError> {

@@ -10,6 +10,7 @@ use clearway_core::route::{Route, RouteKind};
 use clearway_core::shell::quote;
 use clearway_core::vars::Vars;
 use clearway_edit::Place;
+use clearway_os::process;
 use clearway_targets::docker::Access;
 use clearway_targets::runtimes::Site;
 use tokio::time::Instant;
@@ -29,49 +30,82 @@ pub struct Container<'c> {
     pub vars: &'c Vars,
 }
 
+enum Client<'s> {
+    /// This computer's `docker`, with the flag that names the engine.
+    Own(&'static str, String),
+    /// Shell words, for where the engine is.
+    Inside(&'s Place, String),
+}
+
 impl Container<'_> {
     /// `None` for an engine that builds nothing by itself.
     pub async fn probe(&self, site: &Site, engine: &Engine) -> Option<Route> {
         let (instance, host) = (&site.instance, self.of.url.host_str()?);
-        let here = Place::Own;
-        let inside = instance.place.as_ref().unwrap_or(&here);
+        let inside =
+            |client: &str| Some(Client::Inside(instance.place.as_ref()?, client.to_owned()));
         // The user's own `docker`, where that leads there, since it adds the proxies of its config.json.
-        let (place, client) = match (engine.kind, instance.docker.as_ref().and_then(Access::host)) {
+        let client = match (engine.kind, instance.docker.as_ref().and_then(Access::host)) {
             _ if !instance.is_running => return None,
-            (EngineKind::Docker, Some(address)) => {
-                (&here, format!("docker --host {}", quote(&address)))
-            }
+            (EngineKind::Docker, Some(address)) => Client::Own("--host", address),
             (EngineKind::Docker, None)
                 if instance.place.is_none() || site.runtime.owns(&instance.name) =>
             {
-                (&here, format!("docker --context {}", quote(&instance.name)))
+                Client::Own("--context", instance.name.clone())
             }
-            (EngineKind::Docker, None) => (
-                inside,
-                "run=; docker version >/dev/null 2>&1 || run=as_root; $run docker".to_owned(),
-            ),
+            (EngineKind::Docker, None) => {
+                inside("run=; docker version >/dev/null 2>&1 || run=as_root; $run docker")?
+            }
             (EngineKind::Podman, _) => {
-                (inside, format!("podman{}", if instance.serves_podman { " --remote" } else { "" }))
+                inside(if instance.serves_podman { "podman --remote" } else { "podman" })?
             }
             _ => return None,
         };
         let id = site.route_id(Some(engine)).replacen("registry", "container", 1);
         let title = format!("A container of {} → {host}", instance.title_of(engine.kind.title()));
         let route = Route::untested(id, RouteKind::Registry, &instance.name, title, "");
-        let variables = [("image", self.image), ("script", SCRIPT), ("url", self.of.url.as_str())];
-        let body =
-            format!(r#"{client} run --rm --entrypoint sh -- "$image" -c "$script" sh "$url""#);
-        Some(
-            match shell::run(place, &variables, &body, self.vars, Instant::now() + PATIENCE).await {
-                Ok(output) => match finding(&output.stdout, host, self.bundle) {
-                    Some(finding) => finding.on(route),
-                    None => untested(
-                        route,
-                        format!("{} did not run sh and curl ({})", self.image, output.complaint()),
-                    ),
-                },
-                Err(error) => untested(route, error),
+        let run = [
+            "run",
+            "--rm",
+            "--entrypoint",
+            "sh",
+            "--",
+            self.image,
+            "-c",
+            SCRIPT,
+            "sh",
+            self.of.url.as_str(),
+        ];
+        let deadline = Instant::now() + PATIENCE;
+        let output = match client {
+            Client::Own(flag, value) => {
+                process::run(
+                    &[&["docker", flag, &value], &run[..]].concat(),
+                    self.vars,
+                    b"",
+                    deadline,
+                )
+                .await
+            }
+            Client::Inside(place, client) => {
+                shell::run(
+                    place,
+                    &[],
+                    &format!("{client} {}", run.map(quote).join(" ")),
+                    self.vars,
+                    deadline,
+                )
+                .await
+            }
+        };
+        Some(match output {
+            Ok(output) => match finding(&output.stdout, host, self.bundle) {
+                Some(finding) => finding.on(route),
+                None => untested(
+                    route,
+                    format!("{} did not run sh and curl ({})", self.image, output.complaint()),
+                ),
             },
-        )
+            Err(error) => untested(route, error),
+        })
     }
 }

@@ -53,8 +53,11 @@ pub fn pulls(site: &Site, images: &[String], means: &Arc<Means>) -> Vec<Probe> {
     let route = |engine: Option<&Engine>, name: &String| {
         let more = if images.first() == Some(name) { String::new() } else { format!(":{name}") };
         let host = Image::parse(name).and_then(|image| Some(image.url.host_str()?.to_owned()));
-        let client =
-            engine.map_or(instance.name.clone(), |engine| instance.title_of(engine.kind.title()));
+        let has_nerdctl = site.survey.as_ref().is_ok_and(|survey| survey.has_nerdctl);
+        let client = engine.map_or(instance.name.clone(), |engine| match engine.kind {
+            EngineKind::Containerd if has_nerdctl => instance.title_of("containerd (not nerdctl)"),
+            kind => instance.title_of(kind.title()),
+        });
         let title = format!("{client} → {}", host.as_ref().unwrap_or(name));
         Route::untested(
             site.route_id(engine) + &more,

@@ -74,8 +74,13 @@ impl Runtime for Colima {
             }
             Mend::Proxy(_) | Mend::Bypass(_) | Mend::Leak => {
                 plan.edits.push(lima::seal(&overrides(job.user)));
-                [lima::emptied(&settings, |_| true), vec![Value::unset(&["docker", "proxies"])]]
-                    .concat()
+                [
+                    lima::emptied(&settings, |_| true),
+                    ["http-proxy", "https-proxy"]
+                        .map(|key| Value::unset(&["docker", "proxies", key]))
+                        .into(),
+                ]
+                .concat()
             }
         };
         plan.edits.push(Edit::values(settings, Format::Yaml, values));

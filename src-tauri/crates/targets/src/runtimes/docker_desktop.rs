@@ -25,10 +25,7 @@ impl Runtime for DockerDesktop {
 
     fn instances(&self, user: &User, _: &Answers) -> Result<Vec<Instance>, String> {
         let Some(settings) = settings(user) else { return Ok(Vec::new()) };
-        let sockets = [".docker/desktop/docker.sock", ".docker/run/docker.sock"];
-        let socket = sockets
-            .into_iter()
-            .find_map(|socket| user.places.home.join(socket).canonicalize().ok());
+        let socket = Some(socket(user)).filter(|socket| socket.exists());
         let policy = crate::read(Path::new(policy()), Format::Jsonc).unwrap_or_default();
         let is_locked =
             ["proxy", "containersProxy"].iter().any(|key| policy[key]["locked"] == true);
@@ -81,7 +78,10 @@ impl Runtime for DockerDesktop {
                 values.push(Value::set(&[&spelled(&key).unwrap_or(key)], value));
             }
         }
-        Ok(job.titled(vec![Edit::values(file, Format::Json, values)]))
+        Ok(job.titled(vec![Edit {
+            in_use: Some(socket(job.user)),
+            ..Edit::values(file, Format::Json, values)
+        }]))
     }
 }
 
@@ -97,6 +97,14 @@ fn settings(user: &User) -> Option<PathBuf> {
         .into_iter()
         .map(|name| folder.join(name))
         .find(|file| file.is_file())
+}
+
+fn socket(user: &User) -> PathBuf {
+    match std::env::consts::OS {
+        "windows" => r"\\.\pipe\dockerDesktopLinuxEngine".into(),
+        "macos" => user.places.home.join(".docker/run/docker.sock"),
+        _ => user.places.home.join(".docker/desktop/docker.sock"),
+    }
 }
 
 fn policy() -> &'static str {

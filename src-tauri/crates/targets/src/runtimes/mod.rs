@@ -14,6 +14,7 @@ mod native;
 mod podman_machine;
 mod rancher_desktop;
 #[cfg(test)]
+#[cfg(target_os = "linux")]
 mod tests;
 mod wsl;
 
@@ -24,6 +25,7 @@ use clearway_edit::{Edit, Place, Plan};
 use serde::de::DeserializeOwned;
 
 pub use self::native::{NATIVE, unclaimed};
+pub use self::wsl::{Distro, Wsl};
 use crate::User;
 use crate::docker::Access;
 
@@ -31,7 +33,7 @@ pub const ALL: &[&dyn Runtime] = &[
     &rancher_desktop::RancherDesktop,
     &lima::Lima,
     &colima::Colima,
-    &wsl::Wsl,
+    &Wsl,
     &docker_desktop::DockerDesktop,
     &podman_machine::PodmanMachine,
     &minikube::Minikube,
@@ -191,6 +193,18 @@ impl Site {
         }
         if matches!(mend, Mend::Bypass(_)) && giving.relay.is_none() {
             return Err("Add this registry to the engine's NO_PROXY, then restart it.".to_owned());
+        }
+        // The engines may have their proxy by the leak, so they have to be able to get it another way.
+        if *mend == Mend::Leak {
+            if giving.needs_the_relay {
+                return Err(
+                    "Switch on Clearway's relay first, so that the engine keeps a way out."
+                        .to_owned(),
+                );
+            }
+            survey.engines.iter().try_for_each(|engine| {
+                self.plan(user, engine, &Mend::Proxy(None), giving).map(drop)
+            })?;
         }
         self.runtime.plan(&Job { user, instance, survey, engine, mend, giving })
     }

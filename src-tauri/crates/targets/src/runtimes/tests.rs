@@ -14,7 +14,7 @@ impl Desk {
     fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
         let home = folder.path().to_owned();
-        let places = Places { config_home: home.join(".config"), state: home.join("state"), home };
+        let places = Places::under(&home);
         Self(folder, User { places, vars: Default::default() })
     }
 
@@ -31,8 +31,12 @@ impl Desk {
     fn list(&self, title: &str, printed: &[&str]) -> Result<Vec<Site>, String> {
         let runtime = *ALL.iter().find(|runtime| runtime.title() == title).unwrap();
         let answers = Answers(printed.iter().map(|text| Ok((*text).to_owned())).collect());
-        let engine =
-            Engine { kind: EngineKind::Docker, service: Some("docker".into()), socket: None };
+        let engine = Engine {
+            kind: EngineKind::Docker,
+            service: Some("docker".into()),
+            is_rootless: false,
+            socket: None,
+        };
         let survey = Survey {
             has_root: true,
             init: Some(Init::OpenRc),
@@ -180,7 +184,7 @@ fn rancher_gets_a_boot_hook_on_either_back_end() {
 #[test]
 fn colima_is_kept_from_writing_its_own_proxy_back() {
     let desk = Desk::new();
-    desk.write(".colima/default/colima.yaml", "# mine\nnetwork:\n  gatewayAddress: 192.168.9.2\ndocker:\n  proxies:\n    https-proxy: old\n  debug: true\nenv:\n  HTTPS_PROXY: old\n");
+    desk.write(".colima/default/colima.yaml", "# mine\nnetwork:\n  gatewayAddress: 192.168.9.2\ndocker:\n  proxies:\n    https-proxy: old\n    no-proxy: r.corp\n  debug: true\nenv:\n  HTTPS_PROXY: old\n");
     let site = &desk.list("Colima", &[r#"{"name":"default","status":"Running"}"#]).unwrap()[0];
     let plan = desk.plan(site, Mend::Proxy(None)).unwrap();
     assert!(
@@ -190,7 +194,7 @@ fn colima_is_kept_from_writing_its_own_proxy_back() {
     let settings = desk.read(".colima/default/colima.yaml");
     assert!(
         settings.starts_with("# mine")
-            && settings.contains("debug: true")
+            && settings.contains("no-proxy: r.corp\n  debug: true")
             && !settings.contains("old"),
         "{settings}"
     );
@@ -202,7 +206,7 @@ fn docker_desktop_is_edited_only_while_it_is_stopped_and_in_its_own_spelling() {
     const SETTINGS: &str = ".docker/desktop/settings-store.json";
     let desk = Desk::new();
     desk.write(SETTINGS, "{\n  \"ProxyHttpMode\": \"system\"\n}\n");
-    desk.apply(
+    let journal = desk.apply(
         desk.plan(&desk.list("Docker Desktop", &[]).unwrap()[0], Mend::Proxy(None)).unwrap(),
     );
     let settings: serde_json::Value = serde_json::from_str(&desk.read(SETTINGS)).unwrap();
@@ -212,6 +216,7 @@ fn docker_desktop_is_edited_only_while_it_is_stopped_and_in_its_own_spelling() {
     );
 
     desk.write(".docker/desktop/docker.sock", "");
+    assert_eq!(journal.undo(&Which::All).unwrap(), []);
     let running = &desk.list("Docker Desktop", &[]).unwrap()[0];
     assert!(
         desk.plan(running, Mend::Proxy(None))

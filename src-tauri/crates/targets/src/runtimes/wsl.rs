@@ -1,6 +1,9 @@
 //! WSL's distros.
 
+use std::path::Path;
+
 use clearway_core::guest::HostAt;
+use clearway_edit::{Edit, Place, Plan};
 
 use super::{Answers, FOREIGN, Instance, Runtime};
 use crate::User;
@@ -8,7 +11,57 @@ use crate::User;
 /// Other runtimes' own, which they list themselves.
 const OTHERS: [&str; 3] = ["rancher-desktop", "docker-desktop", "podman-"];
 
-pub(super) struct Wsl;
+/// Runs Clearway's Linux program from where Windows has it, so that nothing is copied into the distro.
+/// Its settings file does not exist, which keeps it apart from a Clearway that is installed there.
+const AGENT: &str = r#"agent=$(wslpath -u "$0" 2>/dev/null); [ -x "$agent" ] || agent=clearway
+CLEARWAY_CONFIG=$HOME/.config/clearway/windows.toml exec "$agent" distro "$@""#;
+
+pub struct Wsl;
+
+/// A running distro, as a place where the user works.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Distro {
+    pub name: String,
+    /// What the ids of its routes start with.
+    pub id: String,
+    root: Place,
+}
+
+impl Distro {
+    pub fn of(instance: Instance) -> Option<Self> {
+        let Instance { name, id, place, is_running, .. } = instance;
+        Some(Self { name, id, root: place.filter(|_| is_running)? })
+    }
+
+    /// The command that runs `clearway distro` there, as the user.
+    pub fn agent(&self, linux_program: &Path, arguments: &[&str]) -> Vec<String> {
+        let words = ["sh", "-c", AGENT, &linux_program.to_string_lossy()].map(str::to_owned);
+        self.as_user()
+            .into_iter()
+            .chain(words)
+            .chain(arguments.iter().map(|&word| word.to_owned()))
+            .collect()
+    }
+
+    /// A plan that was made in there, as this computer has to carry it out.
+    pub fn adopt(&self, plan: Plan) -> Plan {
+        let own = Place::Distro { name: self.name.clone(), exec: self.as_user() };
+        let moved = |edit: Edit| {
+            let place = if edit.place == Place::Root { &self.root } else { &own };
+            Edit { lock: None, in_use: None, ..edit.at(place) }
+        };
+        let edits =
+            plan.edits.into_iter().filter(|edit| edit.place != Place::System).map(moved).collect();
+        Plan {
+            notes: plan.notes,
+            ..Plan::new(format!("{} in {}", plan.title, self.name), plan.target, edits)
+        }
+    }
+
+    fn as_user(&self) -> Vec<String> {
+        ["wsl.exe", "-d", &self.name, "--cd", "~", "--exec"].map(str::to_owned).into()
+    }
+}
 
 impl Runtime for Wsl {
     fn title(&self) -> &'static str {

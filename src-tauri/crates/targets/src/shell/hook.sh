@@ -89,7 +89,8 @@ _clearway_check() {
     _clearway_alive=no _clearway_value=
     { read -r _clearway_value <"$_clearway_pid_file"; } 2>/dev/null || :
     case $_clearway_value in '' | 0* | *[!0-9]*) return 0 ;; esac
-    if kill -0 "$_clearway_value" 2>/dev/null; then _clearway_alive=yes; fi
+    # Git Bash numbers processes in its own way, so there the file alone has to do.
+    if [ -n "${MSYSTEM-}" ] || kill -0 "$_clearway_value" 2>/dev/null; then _clearway_alive=yes; fi
 }
 _clearway_load() {
     [ -z "${ZSH_VERSION-}" ] || emulate -L sh

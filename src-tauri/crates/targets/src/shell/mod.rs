@@ -1,4 +1,4 @@
-//! Proxy variables for bash, zsh and fish: a generated script, and a line that sources it.
+//! Proxy variables for bash, zsh, fish and PowerShell: a generated script, and a line that sources it.
 
 mod script;
 mod startup;
@@ -71,6 +71,7 @@ fn script_path(places: &Places, syntax: Syntax) -> PathBuf {
     places.state.join(match syntax {
         Syntax::Posix => "env.sh",
         Syntax::Fish => "env.fish",
+        Syntax::PowerShell => "env.ps1",
     })
 }
 
@@ -79,6 +80,7 @@ fn source_line(syntax: Syntax, script: String) -> LastLine {
     let code = match syntax {
         Syntax::Posix => format!("if [ -r {script} ]; then . {script}; fi"),
         Syntax::Fish => format!("if test -r {script}; source {script}; end"),
+        Syntax::PowerShell => format!("if (Test-Path -LiteralPath {script}) {{ . {script} }}"),
     };
     let text = format!("{code} # Added by Clearway");
     LastLine { text, marker: script, overridden_by: "_proxy".to_owned() }

@@ -41,9 +41,12 @@ pub(super) fn generate(syntax: Syntax, path: &Path, settings: &ShellSettings) ->
 
     let pid_file = settings.while_alive.as_deref().unwrap_or(Path::new(""));
     let [path, pid_file] = [path, pid_file].map(|path| quote(&path.to_string_lossy()));
+    let waker = settings.waker.iter().map(|word| quote(word)).collect::<Vec<_>>().join(" ");
+    let wake =
+        if waker.is_empty() { waker } else { format!("{waker} >/dev/null 2>&1 </dev/null || :\n") };
     let body = |heading: &str| match syntax {
         Syntax::Posix => format!(
-            "[ \"${{CLEARWAY_HOOK-}}\" != off ] || return 0\n\n\
+            "[ \"${{CLEARWAY_HOOK-}}\" != off ] || return 0\n{wake}\n\
              _clearway_settings() {{\n{calls}    :\n}}\n\n\
              _clearway_file={path}\n_clearway_pid_file={pid_file}\n_clearway_heading={heading}\n\
              _clearway_separators={}\n\n{}",
@@ -51,10 +54,15 @@ pub(super) fn generate(syntax: Syntax, path: &Path, settings: &ShellSettings) ->
             include_str!("hook.sh"),
         ),
         Syntax::Fish => format!(
-            "function _clearway_settings\n{calls}end\n\n\
+            "{wake}function _clearway_settings\n{calls}end\n\n\
              set -g _clearway_file {path}\nset -g _clearway_pid_file {pid_file}\n\
              set -g _clearway_heading {heading}\n\n{}",
             include_str!("hook.fish"),
+        ),
+        Syntax::PowerShell => format!(
+            "if ($env:CLEARWAY_HOOK -eq 'off') {{ return }}\n\nfunction global:_clearway_settings {{\n{calls}}}\n\n\
+             $global:_clearway_file = {path}\n$global:_clearway_pid_file = {pid_file}\n$global:_clearway_heading = {heading}\n\n{}",
+            include_str!("hook.ps1"),
         ),
     };
     // A prompt reads only the first line to see whether the file has changed.

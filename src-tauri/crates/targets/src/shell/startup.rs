@@ -8,15 +8,23 @@ use clearway_edit::read_bytes;
 use super::syntax::Syntax;
 use crate::Places;
 
-/// zsh and fish count as used if one is the login shell or has files of its own.
+/// zsh and fish count as used if one is the login shell or has files of its own. Windows has bash only with Git.
 pub(super) fn files(syntax: Syntax, places: &Places, vars: &Vars) -> Vec<PathBuf> {
     let login_shell = vars.get("SHELL").and_then(|shell| Path::new(shell).file_name()?.to_str());
     let logs_in_with = |name| login_shell.is_some_and(|shell| shell.starts_with(name));
     match syntax {
+        Syntax::PowerShell => places.powershell_profiles.clone(),
+        Syntax::Posix
+            if cfg!(windows)
+                && !vars.get("PATH").is_some_and(|path| path.to_lowercase().contains(r"\git\"))
+                && login_shell.is_none() =>
+        {
+            Vec::new()
+        }
         Syntax::Posix => [bash(&places.home), zsh(places, vars, logs_in_with("zsh"))].concat(),
         Syntax::Fish => {
             // Not conf.d, which fish reads before the user's own config.fish.
-            let folder = places.config_home.join("fish");
+            let folder = places.xdg_config_home.join("fish");
             let is_used = logs_in_with("fish") || folder.exists();
             is_used.then(|| folder.join("config.fish")).into_iter().collect()
         }
@@ -63,7 +71,7 @@ fn zdotdir(places: &Places, vars: &Vars) -> Option<PathBuf> {
         };
         let start = match start.trim_start_matches(['$', '{']) {
             "~" | "HOME" => &places.home,
-            "XDG_CONFIG_HOME" => &places.config_home,
+            "XDG_CONFIG_HOME" => &places.xdg_config_home,
             "" => Path::new("/"),
             _ => return None,
         };

@@ -1,6 +1,6 @@
 //! How to write text so that a shell takes it as text.
 
-use std::path::Path;
+use std::path::{MAIN_SEPARATOR, Path};
 
 use clearway_core::shell::{self, Shell};
 
@@ -9,15 +9,17 @@ pub(super) enum Syntax {
     /// bash, zsh, and whichever `sh` reads ~/.profile.
     Posix,
     Fish,
+    PowerShell,
 }
 
 impl Syntax {
-    pub(super) const ALL: [Self; 2] = [Self::Posix, Self::Fish];
+    pub(super) const ALL: [Self; 3] = [Self::Posix, Self::Fish, Self::PowerShell];
 
     pub(super) fn of(shell: Shell) -> Self {
         match shell {
             Shell::Bash | Shell::Zsh => Self::Posix,
             Shell::Fish => Self::Fish,
+            Shell::Powershell => Self::PowerShell,
         }
     }
 
@@ -25,13 +27,17 @@ impl Syntax {
         match self {
             Self::Posix => shell::quote(text),
             Self::Fish => format!("'{}'", text.replace('\\', r"\\").replace('\'', r"\'")),
+            Self::PowerShell => for_powershell(text),
         }
     }
 
     /// Starts with `~` where it can, since people share their start-up files between machines.
     pub(super) fn path(self, path: &Path, home: &Path) -> String {
         let (start, rest) = path.strip_prefix(home).map_or(("", path), |rest| ("~/", rest));
-        let rest = rest.to_string_lossy();
+        let rest = rest.to_string_lossy().replace(MAIN_SEPARATOR, "/");
+        if self == Self::PowerShell {
+            return format!("({}{})", start.replace("~/", "$HOME + '/' + "), self.quote(&rest));
+        }
         match rest.chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c)) {
             true => format!("{start}{rest}"),
             false => format!("{start}{}", self.quote(&rest)),
@@ -43,6 +49,7 @@ impl Syntax {
         match self {
             Self::Posix => format!("\"${{{name}-}}\""),
             Self::Fish => format!("\"${name}\""),
+            Self::PowerShell => format!("$env:{name}"),
         }
     }
 
@@ -50,6 +57,7 @@ impl Syntax {
         match self {
             Self::Posix => format!("export {name}={word}\n"),
             Self::Fish => format!("set -gx {name} {word}\n"),
+            Self::PowerShell => format!("$env:{name} = {word}\n"),
         }
     }
 
@@ -57,6 +65,22 @@ impl Syntax {
         match self {
             Self::Posix => format!("unset {name}\n"),
             Self::Fish => format!("set -eg {name}\n"),
+            Self::PowerShell => format!("Remove-Item Env:{name} -ErrorAction Ignore\n"),
         }
     }
+}
+
+/// Always one line of ASCII: Windows PowerShell reads a script in the local code page, and ends a string at a curly quote too.
+fn for_powershell(text: &str) -> String {
+    let is_plain = |unit: u16| (0x20..0x7f).contains(&unit);
+    if text.encode_utf16().all(is_plain) {
+        return format!("'{}'", text.replace('\'', "''"));
+    }
+    let escaped = |unit: u16| match char::from_u32(unit.into())
+        .filter(|c| is_plain(unit) && !"\\'".contains(*c))
+    {
+        Some(plain) => plain.to_string(),
+        None => format!("\\u{unit:04x}"),
+    };
+    format!("([regex]::Unescape('{}'))", text.encode_utf16().map(escaped).collect::<String>())
 }

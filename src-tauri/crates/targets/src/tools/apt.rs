@@ -1,9 +1,13 @@
+use std::collections::BTreeSet;
+
 use clearway_core::settings::Target;
 use clearway_edit::values::{Format, Lines, Value};
 use clearway_edit::{Edit, Place};
+use serde_json::Value as Json;
 
 use super::Tool;
 
+const FOLDER: &str = "/etc/apt/apt.conf.d";
 /// apt reads the folder in order of name, and only `apt.conf` after it.
 const OURS: &str = "/etc/apt/apt.conf.d/zz-clearway";
 /// apt downloads as a user of its own, who cannot read ours.
@@ -38,3 +42,11 @@ pub(super) const TOOL: Tool = Tool {
         Ok(changes)
     },
 };
+
+/// Most people set it in a file of the folder. Ours overrides those, so they need no edit.
+pub(super) fn with_its_folder(main: Json, format: Format) -> Json {
+    let entries = std::fs::read_dir(FOLDER).into_iter().flatten().flatten();
+    let files: BTreeSet<_> = entries.map(|entry| entry.path()).collect();
+    let meanings = files.iter().filter_map(|file| crate::read(file, format).ok()).chain([main]);
+    Json::Object(meanings.filter_map(|meaning| meaning.as_object().cloned()).flatten().collect())
+}

@@ -1,5 +1,6 @@
 use std::net::IpAddr;
 
+use clearway_core::secret::mask_value;
 use clearway_core::settings::Target;
 use clearway_edit::values::{Format, Lines, Value};
 use clearway_edit::{Action, Edit};
@@ -21,7 +22,7 @@ pub(super) const TOOL: Tool = Tool {
             user.named("GIT_CONFIG_GLOBAL").is_none() && !usual.exists() && newer.exists();
         (if takes_newer { newer } else { usual }, Format::Lines(Lines::Git))
     },
-    proxy_keys: &[&["http", "proxy"]],
+    proxy_keys: &[&["*", "proxy"]],
     edits: |file, wanted| {
         let mut values = vec![Value::new(&["http", "proxy"], wanted.single())];
         values.extend(wanted.bundle_at(&["http", "sslcainfo"]));
@@ -35,6 +36,24 @@ pub(super) const TOOL: Tool = Tool {
         }
         let edit = Edit::new(&file.path, Action::Values { format: file.format, values });
         let lock = Some(file.path.with_added_extension("lock"));
-        Ok(Changes { edits: vec![Edit { lock, ..edit }], notes: Vec::new() })
+        Ok(Changes {
+            edits: vec![Edit { lock, ..edit }],
+            notes: file
+                .meaning
+                .as_object()
+                .into_iter()
+                .flatten()
+                .filter_map(own_for_a_url)
+                .collect(),
+        })
     },
 };
+
+/// It may be meant, so it is left to the user.
+fn own_for_a_url((section, keys): (&String, &serde_json::Value)) -> Option<String> {
+    let url = mask_value(section.strip_prefix("http \"")?.trim_end_matches('"'));
+    keys["proxy"].as_str().filter(|proxy| !proxy.is_empty())?;
+    Some(format!(
+        "For {url}, git has a proxy that wins over this. `git config --global --unset http.{url}.proxy` takes it out."
+    ))
+}

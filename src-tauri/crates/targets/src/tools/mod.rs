@@ -5,6 +5,7 @@ mod cargo;
 mod docker_client;
 mod git;
 mod jvm;
+mod launchd;
 mod npm;
 mod pip;
 mod system;
@@ -19,11 +20,10 @@ use clearway_core::secret::{MASK, mask_value};
 use clearway_core::settings::Target;
 use clearway_core::view::Fact;
 use clearway_edit::values::{Format, Value};
-use clearway_edit::{Edit, Plan};
+use clearway_edit::{Edit, Place, Plan};
 use serde_json::Value as Json;
 
 pub use self::docker_client::container_host;
-pub use self::system::GNOME_STORE;
 use crate::User;
 
 pub const ALL: &[Tool] = &[
@@ -37,6 +37,7 @@ pub const ALL: &[Tool] = &[
     apt::TOOL,
     docker_client::TOOL,
     system::TOOL,
+    launchd::TOOL,
 ];
 
 pub struct Tool {
@@ -69,6 +70,8 @@ pub struct Wanted {
     pub container_host: Option<String>,
     /// The file with the public roots and the company's, and what it holds.
     pub bundle: Option<(PathBuf, String)>,
+    /// macOS's, each of which has a proxy of its own.
+    pub network_services: Vec<String>,
 }
 
 struct File {
@@ -86,6 +89,14 @@ struct Changes {
 impl Tool {
     pub fn of(target: Target) -> Option<&'static Self> {
         ALL.iter().find(|tool| tool.target == target)
+    }
+
+    /// Whether this OS has it at all.
+    pub fn exists_here(&self) -> bool {
+        !matches!(
+            (self.target, std::env::consts::OS),
+            (Target::Apt, "windows" | "macos") | (Target::Launchd, "linux" | "windows")
+        )
     }
 
     pub fn path(&self, user: &User) -> PathBuf {
@@ -142,7 +153,10 @@ impl Tool {
 
     fn read(&self, user: &User) -> Result<File, Problem> {
         let (path, format) = (self.file)(user);
-        let meaning = if path.is_absolute() { crate::read(&path, format)? } else { Json::Null };
+        let mut meaning = if path.is_absolute() { crate::read(&path, format)? } else { Json::Null };
+        if self.target == Target::Apt {
+            meaning = apt::with_its_folder(meaning, format);
+        }
         Ok(File { path, format, meaning })
     }
 }
@@ -154,6 +168,10 @@ impl File {
 }
 
 impl Changes {
+    fn in_the_system(self) -> Self {
+        Self { edits: self.edits.into_iter().map(|edit| edit.at(&Place::System)).collect(), ..self }
+    }
+
     fn noting(mut self, note: Option<impl ToString>) -> Self {
         self.notes.extend(note.map(|note| note.to_string()));
         self

@@ -3,5 +3,5 @@
 #![cfg(test)]
 
 mod kubeconfig;
-#[cfg(unix)]
+#[cfg(target_os = "linux")]
 mod shell;

@@ -9,7 +9,7 @@ use clearway_edit::{Journal, Origin, Which};
 use clearway_targets::{Places, shell};
 use tempfile::TempDir;
 
-const SHELLS: [&str; 4] = ["sh", "bash", "zsh", "fish"];
+const SHELLS: [&str; 5] = ["sh", "bash", "zsh", "fish", "pwsh"];
 
 struct Home {
     _folder: TempDir,
@@ -21,8 +21,13 @@ impl Home {
         let folder = tempfile::tempdir().unwrap();
         let home = folder.path().join("o'brien $HOME");
         fs::create_dir_all(home.join(".config/fish")).unwrap();
-        let (config_home, state) = (home.join(".config"), home.join("my state"));
-        Self { _folder: folder, places: Places { home, config_home, state } }
+        let powershell_profiles = vec![home.join(".config/powershell/profile.ps1")];
+        let places = Places {
+            state: home.join("my st\u{2019}te"),
+            powershell_profiles,
+            ..Places::under(&home)
+        };
+        Self { _folder: folder, places }
     }
 
     fn apply(&self, settings: &ShellSettings) -> Journal {
@@ -35,8 +40,12 @@ impl Home {
 
     /// The proxy variables of a login shell that inherits `vars`, with Clearway's records of them.
     fn login(&self, shell: &str, vars: &Vars) -> Vars {
-        let mut command = Command::new(shell);
-        command.args(["-l", "-c", "env -0"]).env_clear().envs(vars.iter());
+        let tools = std::env::var("CLEARWAY_LAB_TOOLS").expect("run this with `cargo xtask test`");
+        let pwsh = format!("{tools}/powershell/bin/pwsh");
+        let (program, flags) =
+            if shell == "pwsh" { (pwsh.as_str(), "-NoLogo") } else { (shell, "-l") };
+        let mut command = Command::new(program);
+        command.args([flags, "-c", "env -0"]).env_clear().envs(vars.iter());
         let output = command.env("HOME", &self.places.home).env("PATH", "/usr/bin:/bin").output();
         let output = output.unwrap_or_else(|error| panic!("{shell}: {error}"));
         assert_eq!(String::from_utf8_lossy(&output.stderr), "", "{shell}");
@@ -124,5 +133,5 @@ fn undo_leaves_only_the_journal() {
     let left =
         Command::new("find").args([".", "-type", "f"]).current_dir(&home.places.home).output();
     let left = String::from_utf8(left.unwrap().stdout).unwrap();
-    assert!(left.lines().all(|file| file.starts_with("./my state/journal/")), "{left}");
+    assert!(left.lines().all(|file| file.starts_with("./my st\u{2019}te/journal/")), "{left}");
 }

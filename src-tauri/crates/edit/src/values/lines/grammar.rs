@@ -102,9 +102,13 @@ impl Lines {
             Self::Env => {
                 let key = key.strip_prefix("export ").unwrap_or(key).trim_start();
                 // More than an assignment is code, and taking the line out would take that too.
-                let is_plain =
-                    sign.is_some() && is_variable_name(key) && !rest.contains([';', '&']);
-                let Some(value) = unquote(rest, "\"'", "#").filter(|_| is_plain) else {
+                let is_plain = |(_, length): &(String, usize)| {
+                    let more = rest[*length..].trim_start();
+                    sign.is_some()
+                        && is_variable_name(key)
+                        && (more.is_empty() || more.starts_with('#'))
+                };
+                let Some(value) = unquote(rest, "\"'", "#;& \t").filter(is_plain) else {
                     return Ok(None);
                 };
                 (key.to_owned(), value)

@@ -92,6 +92,29 @@ impl Lines {
         Some(edited)
     }
 
+    /// Puts a key's line back as it was `before`, below the nearest line that it followed then.
+    pub(super) fn restore(self, before: &str, now: &str, key: &[String]) -> Option<String> {
+        let is_it = |item: &Item| item.section.iter().chain(&item.key).eq(key);
+        let old = self.items(before).ok()?.into_iter().rfind(is_it)?;
+        let (range, mut text) = (whole_lines(before, old.whole.clone()), now.to_owned());
+        if let Some(ours) = self.items(now).ok()?.into_iter().rfind(is_it) {
+            text.replace_range(ours.whole, &before[old.whole]);
+            return Some(text);
+        }
+        let lines: Vec<_> = now.split_inclusive('\n').collect();
+        let mut above = before[..range.start]
+            .split_inclusive('\n')
+            .rev()
+            .filter(|line| !line.trim().is_empty());
+        let count =
+            above.find_map(|line| lines.iter().position(|own| *own == line)).map_or(0, |at| at + 1);
+        text.insert_str(
+            lines[..count].concat().len(),
+            &[chomp(&before[range]), line_end(before)].concat(),
+        );
+        Some(text)
+    }
+
     fn items(self, text: &str) -> Result<Vec<Item>, Problem> {
         let (mut items, mut section, mut at) = (Vec::new(), None, 0);
         while let Some(rest) = text.get(at..).map(str::trim_start).filter(|rest| !rest.is_empty()) {

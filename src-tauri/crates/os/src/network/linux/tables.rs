@@ -18,7 +18,7 @@ const ROUTE: usize = 12;
 const NEXT_HOP: usize = 8;
 
 /// Routes come from every table, since wg-quick, Tailscale and others keep theirs out of `main`.
-pub(crate) fn adapters_and_routes() -> io::Result<(Vec<Adapter>, Vec<IpRoute>)> {
+pub(crate) async fn adapters_and_routes() -> io::Result<(Vec<Adapter>, Vec<IpRoute>)> {
     let links = netlink::dump(None, libc::RTM_GETLINK, &[0; LINK])?;
     let mut adapters: BTreeMap<_, _> = links.iter().filter_map(|link| adapter(link)).collect();
     for message in netlink::dump(None, libc::RTM_GETADDR, &[0; ADDRESS])? {

@@ -47,7 +47,7 @@ impl FileWatch {
         let inotify = inotify::init(CreateFlags::NONBLOCK | CreateFlags::CLOEXEC)
             .map_err(io::Error::from)
             .and_then(super::readable)
-            .inspect_err(|error| tracing::warn!(%error, "cannot watch files"));
+            .inspect_err(|error| crate::watch::poll("files", error, bell, tasks));
         let shared =
             inotify.ok().map(|inotify| Arc::new(Shared { inotify, state: Mutex::default() }));
         if let Some(shared) = &shared {

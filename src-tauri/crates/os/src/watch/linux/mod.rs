@@ -17,7 +17,7 @@ use tokio::task::JoinSet;
 use zbus::{Connection, MatchRule, MessageStream};
 
 pub(super) use self::files::FileWatch;
-use super::{Bell, Bells};
+use super::{Bell, Bells, poll};
 use crate::linux::{bus, netlink, network_manager};
 use crate::network::platform::{BEHIND_STUB, RESOLV_CONF, RESOLVED};
 
@@ -29,7 +29,7 @@ const RESOLVED_LINKS: &str = "/run/systemd/resolve/netif";
 pub(super) async fn listen(bells: &Bells, tasks: &mut JoinSet<()>) {
     match routing_socket() {
         Ok(socket) => drop(tasks.spawn(follow_routing(socket, bells.network.clone()))),
-        Err(error) => tracing::warn!(%error, "cannot watch the network"),
+        Err(error) => poll("the network", &error, &bells.network, tasks),
     }
     match clock_alarm() {
         Ok(alarm) => drop(tasks.spawn(follow_clock(alarm, bells.wake.clone()))),

@@ -36,7 +36,10 @@ pub(super) fn for_service(job: &Job<'_>, given: &EngineProxy) -> Result<Vec<Edit
             let text = format!(
                 "{HEADING}[Service]\nExecStartPre=-/bin/rm -f {file}\nExecStartPre=-/bin/sh -c 'sh {hook} >{file}'\nEnvironmentFile=-{file}\n"
             );
-            let scopes = ["system"].into_iter().chain(job.instance.serves_podman.then_some("user"));
+            let is_rootless = job.engine.is_rootless;
+            let scopes =
+                [("system", !is_rootless), ("user", is_rootless || job.instance.serves_podman)];
+            let scopes = scopes.into_iter().filter_map(|(scope, applies)| applies.then_some(scope));
             edits.extend(scopes.map(|scope| {
                 Edit::generate(
                     format!("/etc/systemd/{scope}/{service}.service.d/zz-clearway.conf"),
@@ -77,7 +80,11 @@ fn script(job: &Job<'_>, given: &EngineProxy) -> String {
     let mut proxy = String::new();
     if let Some(url) = &given.proxy {
         let host = match given.host.as_ref().is_some_and(|host| host.moves) {
-            true => "$(ip -4 route show default | cut -d ' ' -f 3 | head -n 1)".to_owned(),
+            // The forwarder, if it is up by now, passes a firewall that the gateway may not.
+            true => format!(
+                "$(answers 127.0.0.1 {} && echo 127.0.0.1 || ip -4 route show default | cut -d ' ' -f 3 | head -n 1)",
+                url.endpoint.port
+            ),
             false => quote(&url.endpoint.host),
         };
         let port = url.endpoint.port;
@@ -92,7 +99,7 @@ fn script(job: &Job<'_>, given: &EngineProxy) -> String {
             _ => String::new(),
         };
         text += &format!(
-            "host={host} # {url}\n{ANSWERS}{or_will}answers \"$host\" {port} || [ $? = 2 ] || exit 0\n"
+            "{ANSWERS}host={host} # {url}\n{or_will}answers \"$host\" {port} || [ $? = 2 ] || exit 0\n"
         );
     }
     text += "own=${CONTAINERD_NO_PROXY:-${NO_PROXY:-$no_proxy}}\n";

@@ -31,8 +31,11 @@ pub fn script(place: &Place, variables: &[(&str, &str)], body: &str) -> String {
     format!("{assignments}{PRELUDE}{{\n{body}\n}} </dev/null\n")
 }
 
-/// Like [`script`], for root.
-pub fn root_script(place: &Place, body: &str) -> String {
+/// Like [`script`], for whoever may write there.
+pub fn owners_script(place: &Place, body: &str) -> String {
+    if matches!(place, Place::Distro { .. }) {
+        return script(place, &[], body);
+    }
     script(place, &[], ":")
         + &format!("as_root sh <<'CLEARWAY_ROOT'\n{}CLEARWAY_ROOT\n", script(place, &[], body))
 }
@@ -50,6 +53,9 @@ pub(super) fn plan(job: &Job<'_>) -> Result<Plan, String> {
         }
         Mend::Leak => (stop_leak(job), service::restart_leaked_into(job, place)),
         Mend::Trust(root) => (trust(job, root), service::restart_engine(job, place)?),
+        Mend::Bridge(_) if job.engine.is_rootless => {
+            return Err(job.by_hand("A rootless Docker has its own in ~/.config/docker"));
+        }
         Mend::Bridge(range) => {
             let moved = vec![Value::set(&["bip"], bridge_address(*range))];
             (
@@ -60,6 +66,10 @@ pub(super) fn plan(job: &Job<'_>) -> Result<Plan, String> {
     };
     let mut plan = job.titled(edits.into_iter().map(|edit| edit.at(place)).collect());
     plan.restarts = restarts;
+    let takes_nerdctl = job.survey.has_nerdctl && job.engine.kind == EngineKind::Containerd;
+    if let (true, Ok(EngineProxy { proxy: Some(proxy), .. })) = (takes_nerdctl, job.proxy()) {
+        plan.notes.push(format!("nerdctl pulls by itself, not through containerd. Run it there with HTTPS_PROXY={proxy}."));
+    }
     if matches!(job.mend, Mend::Proxy(_)) && job.giving.relay.is_none() {
         plan.notes.push("The engine keeps this until its next restart, on any network. With the relay on, it follows the network.".to_owned());
     }
@@ -122,7 +132,11 @@ fn give_proxy(job: &Job<'_>) -> Result<Vec<Edit>, String> {
     }
     let mut edits = hook::for_service(job, &given)?;
     if job.engine.kind == EngineKind::Docker {
-        edits.push(Edit::values(DAEMON_JSON, Format::Json, vec![Value::unset(&["proxies"])]));
+        edits.push(Edit::values(
+            DAEMON_JSON,
+            Format::Json,
+            ["http-proxy", "https-proxy"].map(|key| Value::unset(&["proxies", key])).into(),
+        ));
     }
     Ok(edits)
 }

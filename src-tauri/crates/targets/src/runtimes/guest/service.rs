@@ -8,7 +8,9 @@ use super::Job;
 /// The engine's service, and what runs it.
 pub(super) fn of<'j>(job: &Job<'j>) -> Result<(Init, &'j str), String> {
     let found = job.survey.init.zip(job.engine.service.as_deref());
-    found.ok_or_else(|| job.by_hand("It is not a system service of systemd or OpenRC"))
+    found.ok_or_else(|| {
+        job.by_hand("It is not a service of systemd or OpenRC that Clearway can restart")
+    })
 }
 
 pub(super) fn restart_engine(job: &Job<'_>, place: &Place) -> Result<Vec<Restart>, String> {
@@ -16,15 +18,16 @@ pub(super) fn restart_engine(job: &Job<'_>, place: &Place) -> Result<Vec<Restart
     let script = match kind {
         EngineKind::Podman if job.survey.init != Some(Init::Systemd) => return Ok(Vec::new()),
         // Its service starts on demand, so it need not come back.
-        EngineKind::Podman => format!(
-            "systemctl daemon-reload && systemctl try-restart podman.service\n\
-             for verb in daemon-reload 'try-restart podman.service'; do systemctl --user -M {}@ $verb; done 2>/dev/null\n:",
-            job.survey.user
-        ),
+        EngineKind::Podman => {
+            let again = "systemctl daemon-reload && systemctl try-restart podman.service";
+            format!("{again}\n{}{again}\n:", as_user(&job.survey.user))
+        }
         _ => {
             let (init, service) = of(job)?;
             let socket = job.engine.socket.as_deref().unwrap_or_default();
-            format!("kind={} socket={socket}\n{}", kind.id(), script(init, service))
+            let manager =
+                if job.engine.is_rootless { as_user(&job.survey.user) } else { String::new() };
+            format!("{manager}kind={} socket={socket}\n{}", kind.id(), script(init, service))
         }
     };
     let (what, interrupts) = (job.instance.title_of(kind.title()), kind.interrupts().to_owned());
@@ -41,6 +44,13 @@ pub(super) fn restart_leaked_into(job: &Job<'_>, place: &Place) -> Vec<Restart> 
         })
     };
     job.survey.leaked_into.iter().filter_map(restart).collect()
+}
+
+/// Has the rest of a root's script speak to this user's own systemd.
+fn as_user(user: &str) -> String {
+    format!(
+        "systemctl() {{ runuser -u {user} -- env XDG_RUNTIME_DIR=/run/user/$(id -u {user}) systemctl --user \"$@\"; }}\n"
+    )
 }
 
 fn script(init: Init, service: &str) -> String {

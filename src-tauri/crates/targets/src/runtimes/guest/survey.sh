@@ -8,10 +8,18 @@ echo "init $init"
 field() { sed -n "s/^$2:[^0-9]*\([0-9]*\).*/\1/p" "/proc/$1/status" 2>/dev/null; }
 name_of() { cat "/proc/$1/comm" 2>/dev/null; }
 first() { for path; do if [ -e "$path" ]; then echo "$path"; return; fi; done; echo -; }
-# The system service of process $1, or else the first of the other arguments that is one.
+# The service of process $1, or else the first of the other arguments that is one.
 service_of() {
     pid=$1; shift
-    if [ "$pid" ] && [ "$(field "$pid" Uid)" != 0 ]; then echo -; return; fi
+    if [ "$pid" ] && [ "$(field "$pid" Uid)" != 0 ]; then
+        # On this computer, a rootless engine is cut off from loopback, and so from the relay.
+        if [ "$in_guest" ] && [ "$(field "$pid" Uid)" = "$(id -u)" ] && grep -qs "/user@.*/$1.service" "/proc/$pid/cgroup"; then
+            echo "user/$1"
+        else
+            echo -
+        fi
+        return
+    fi
     if [ "$init" = systemd ]; then
         set -- $(sed -n 's|.*/\([^/]*\)\.service$|\1|p' "/proc/$pid/cgroup" 2>/dev/null | head -n 1) "$@"
     fi
@@ -56,12 +64,13 @@ while read -r interface to by _ _ _ _ mask _; do
     if [ "$mask" = 00000000 ] && [ -z "${mtu-}" ]; then mtu=$(cat "/sys/class/net/$interface/mtu" 2>/dev/null); fi
 done </proc/net/route
 echo "mtu ${mtu-}"
+if has nerdctl; then echo has-nerdctl; fi
 if has wslinfo; then echo "wsl $(wslinfo --networking-mode 2>/dev/null)"; fi
 
 if [ "$in_guest" ]; then
     is_set="(https?|all)_proxy=[\"']?[^\"' ]"
     for file in /etc/environment /etc/systemd/system.conf.d/default-env.conf; do
-        if grep -qsiE "^[^#]*$is_set" "$file"; then echo "leak $file"; fi
+        if grep -qsiE "^([[:space:]]*(export[[:space:]]+)?|DefaultEnvironment=(.*[\" ])?)$is_set" "$file"; then echo "leak $file"; fi
     done
     for pid in $(pids 'k3s.*|rke2|kubelet'); do
         if proxies_of "$pid" | grep -qiE "^$is_set"; then echo "leaked-into $(service_of "$pid" k3s kubelet)"; fi

@@ -1,4 +1,4 @@
-//! Linux: sudo asks on a terminal, and pkexec through the desktop's own agent.
+//! Unix: sudo asks on a terminal, and pkexec through the desktop's own agent.
 
 use clearway_core::vars::Vars;
 
@@ -6,11 +6,11 @@ use super::Prompt;
 use crate::process::which;
 
 /// The command that gives a root's `sh`.
-pub(super) fn command(prompt: Prompt, vars: &Vars) -> &'static [&'static str] {
-    match prompt {
+pub(super) fn command(prompt: Prompt, vars: &Vars) -> Option<&'static [&'static str]> {
+    Some(match prompt {
         _ if rustix::process::geteuid().is_root() => &["/bin/sh"],
         Prompt::Terminal if which("sudo", vars).is_some() => &["sudo", "--", "/bin/sh"],
         Prompt::Terminal => &["pkexec", "/bin/sh"],
         Prompt::Desktop => &["pkexec", "--disable-internal-agent", "/bin/sh"],
-    }
+    })
 }

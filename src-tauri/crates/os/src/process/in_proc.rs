@@ -4,11 +4,7 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use rustix::process::{Pid, Signal};
-
 use super::Process;
-
-pub(super) const DEFAULT_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 
 /// This user's running programs of these names, without the helpers that they started under the same name.
 pub fn find(names: &[&str]) -> Vec<Process> {
@@ -41,20 +37,4 @@ fn read(folder: &Path, names: &[&str]) -> Option<(Process, u32)> {
     let environ = crate::read_text(&folder.join("environ"))?;
     let vars = environ.split('\0').filter_map(|pair| pair.split_once('=')).collect();
     Some((Process { pid, name: (*name).to_owned(), vars }, parent))
-}
-
-pub(super) fn is_program(path: &Path) -> bool {
-    path.is_file() && rustix::fs::access(path, rustix::fs::Access::EXEC_OK).is_ok()
-}
-
-/// In a session of its own, an interactive shell cannot take over our terminal, nor can ssh prompt on it.
-pub(super) fn detach(command: &mut tokio::process::Command) {
-    // SAFETY: `setsid` is a bare system call, which is safe between fork and exec.
-    unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
-}
-
-pub(super) fn kill_family(leader: u32) {
-    if let Some(group) = Pid::from_raw(leader.cast_signed()) {
-        let _ = rustix::process::kill_process_group(group, Signal::KILL);
-    }
 }

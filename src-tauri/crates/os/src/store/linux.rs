@@ -7,27 +7,25 @@ use std::time::Duration;
 use clearway_core::system::gnome;
 use clearway_core::vars::Vars;
 use sysproxy::Sysproxy;
-use tokio::time::{Instant, timeout};
+use tokio::time::Instant;
 
+use super::{PATIENCE, StoreError, by_sysproxy};
 use crate::paths::Paths;
 use crate::process::{self, RunError};
 
 /// `gsettings` only reads a file, in some 10 ms.
-const PATIENCE: Duration = Duration::from_secs(2);
-const WRITE_PATIENCE: Duration = Duration::from_secs(10);
+const READ_PATIENCE: Duration = Duration::from_secs(2);
 
-#[derive(Debug, thiserror::Error)]
-pub enum SystemError {
-    #[error(transparent)]
-    Run(#[from] RunError),
-    #[error(
-        "GNOME has not taken its new proxy settings; run this inside your desktop session, and check that they are not locked"
-    )]
-    NotTaken,
+pub fn network_services() -> Vec<String> {
+    Vec::new()
 }
 
 /// Every key, in order. `None` where there is no GNOME.
-pub async fn read_listing(paths: &Paths, vars: &Vars) -> Result<Option<String>, RunError> {
+pub(super) async fn read(
+    _: &str,
+    paths: &Paths,
+    vars: &Vars,
+) -> Result<Option<String>, StoreError> {
     let mut vars = vars.clone();
     vars.set("XDG_CONFIG_HOME", paths.config_home.to_string_lossy());
     // Otherwise it prints `?` for all but ASCII, may start a bus, and leaves a folder in ~/.cache.
@@ -35,18 +33,23 @@ pub async fn read_listing(paths: &Paths, vars: &Vars) -> Result<Option<String>, 
     vars.set("DBUS_SESSION_BUS_ADDRESS", "disabled:");
     vars.set("XDG_CACHE_HOME", "/dev/null");
     let argv = [program(&vars), "list-recursively".into(), gnome::SCHEMA.into()];
-    match process::run(&argv, &vars, b"", Instant::now() + PATIENCE).await {
+    match process::run(&argv, &vars, b"", Instant::now() + READ_PATIENCE).await {
         Ok(output) => {
             let lines: BTreeSet<_> = output.stdout.split_inclusive('\n').collect();
             Ok(output.status.success().then(|| lines.into_iter().collect()))
         }
         Err(RunError::NotFound(_)) => Ok(None),
-        Err(error) => Err(error),
+        Err(error) => Err(error.into()),
     }
 }
 
-/// Makes the keys read as `wanted`. Neither writer reports a failure, so only reading back shows one.
-pub async fn write_listing(paths: &Paths, vars: &Vars, wanted: &str) -> Result<(), SystemError> {
+pub(super) async fn write(
+    name: &str,
+    wanted: Option<&str>,
+    paths: &Paths,
+    vars: &Vars,
+) -> Result<(), StoreError> {
+    let wanted = wanted.unwrap_or_default();
     if let Some((endpoint, ignored)) = gnome::single_proxy(wanted) {
         let proxy = Sysproxy {
             enable: true,
@@ -58,23 +61,17 @@ pub async fn write_listing(paths: &Paths, vars: &Vars, wanted: &str) -> Result<(
         let set = move || {
             proxy.set_http().and(proxy.set_https()).and(proxy.set_bypass()).and(proxy.set_enable())
         };
-        let outcome = timeout(WRITE_PATIENCE, tokio::task::spawn_blocking(set)).await;
-        tracing::debug!(?outcome, "sysproxy has set GNOME's proxy");
+        by_sysproxy(set).await;
     }
-    let differing = async || {
-        let now = read_listing(paths, vars).await?.unwrap_or_default();
-        Ok::<Vec<_>, RunError>(
-            wanted.lines().filter(|line| !now.lines().any(|own| own == *line)).collect(),
-        )
-    };
-    for line in differing().await? {
+    let now = read(name, paths, vars).await?.unwrap_or_default();
+    for line in wanted.lines().filter(|line| !now.lines().any(|own| own == *line)) {
         let argv: Vec<_> = [program(vars), "set".into()]
             .into_iter()
             .chain(line.splitn(3, ' ').map(Into::into))
             .collect();
-        process::run(&argv, vars, b"", Instant::now() + WRITE_PATIENCE).await?;
+        process::run(&argv, vars, b"", Instant::now() + PATIENCE).await?;
     }
-    if differing().await?.is_empty() { Ok(()) } else { Err(SystemError::NotTaken) }
+    Ok(())
 }
 
 /// The one from conda or Homebrew has no dconf module, and would report the defaults.

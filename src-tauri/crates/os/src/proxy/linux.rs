@@ -1,18 +1,15 @@
 //! Linux: GNOME, KDE, NetworkManager and `/etc/environment`.
 
-mod gsettings;
-
 use std::path::{Path, PathBuf};
 
 use clearway_core::problem::Problem;
 use clearway_core::system::{Found, Source, gnome, kde, script};
 use clearway_core::vars::Vars;
 
-pub use self::gsettings::{SystemError, read_listing, write_listing};
-use super::Unwritten;
 use crate::linux::network_manager;
 use crate::paths::Paths;
 use crate::process;
+use crate::store::{self, Unwritten};
 
 const ETC_ENVIRONMENT: &str = "/etc/environment";
 
@@ -44,7 +41,7 @@ fn running_desktop(vars: &Vars) -> Option<Source> {
 }
 
 async fn read_gnome(paths: &Paths, vars: &Vars, unwritten: Unwritten<'_>) -> Option<Found> {
-    match read_listing(paths, vars).await {
+    match store::read(gnome::SCHEMA, paths, vars).await {
         Ok(listing) => Some(gnome::parse(&unwritten(gnome::SCHEMA.as_ref(), listing?))),
         Err(error) => {
             let flaws = vec![Problem::new(format!("cannot read GNOME's proxy settings: {error}"))];

@@ -1,0 +1,191 @@
+; Installs for this user with no admin rights. From an elevated prompt, /AllUsers installs for the machine.
+; /S is silent, and /D=FOLDER, which comes last, names the folder.
+Target amd64-unicode
+RequestExecutionLevel user
+ManifestDPIAware true
+!ifdef UNCOMPRESSED
+  SetCompress off
+!else
+  SetCompressor /SOLID lzma
+!endif
+Name Clearway
+OutFile "${OUTPUT}"
+VIProductVersion "${VERSION}.0"
+VIAddVersionKey ProductName Clearway
+VIAddVersionKey FileDescription "Clearway's setup"
+VIAddVersionKey FileVersion "${VERSION}"
+VIAddVersionKey LegalCopyright "The Clearway developers"
+
+; The environment may name a command that signs the file given to it.
+!if "$%CLEARWAY_SIGN%" != "${U+24}%CLEARWAY_SIGN%"
+  !system '$%CLEARWAY_SIGN% "${PROGRAMS}\clearway.exe" "${PROGRAMS}\clearway-desktop.exe"' = 0
+  !finalize '$%CLEARWAY_SIGN% "%1"' = 0
+  !uninstfinalize '$%CLEARWAY_SIGN% "%1"' = 0
+!endif
+
+!include FileFunc.nsh
+!include LogicLib.nsh
+!include MUI2.nsh
+!include WinMessages.nsh
+
+!define UNINSTALL "Software\Microsoft\Windows\CurrentVersion\Uninstall\Clearway"
+!define AT_NEXT_LOGIN "Software\Microsoft\Active Setup\Installed Components\Clearway"
+!define WEBVIEW "Microsoft\EdgeUpdate\Clients\{F3017226-FE2A-4295-8BDF-00C3A9A7E4C5}"
+!define ERROR_ELEVATION_REQUIRED 740
+
+!define MUI_ICON "..\..\icons\app.ico"
+!define MUI_UNICON "..\..\icons\app.ico"
+!define MUI_FINISHPAGE_RUN "$INSTDIR\clearway-desktop.exe"
+!insertmacro MUI_PAGE_WELCOME
+!insertmacro MUI_PAGE_INSTFILES
+!insertmacro MUI_PAGE_FINISH
+!insertmacro MUI_UNPAGE_CONFIRM
+!insertmacro MUI_UNPAGE_INSTFILES
+!insertmacro MUI_LANGUAGE English
+ShowUninstDetails show
+
+; "--all-users", or empty.
+Var Scope
+
+!macro ReadScope
+  SetRegView 64
+  ${GetParameters} $0
+  ClearErrors
+  ${GetOptions} $0 /AllUsers $1
+  ${IfNot} ${Errors}
+    UserInfo::GetAccountType
+    Pop $1
+    ${If} $1 != Admin
+      MessageBox MB_ICONSTOP "For all users, run this as an administrator." /SD IDOK
+      SetErrorLevel ${ERROR_ELEVATION_REQUIRED}
+      Quit
+    ${EndIf}
+    StrCpy $Scope --all-users
+    SetShellVarContext all
+  ${EndIf}
+!macroend
+
+!macro Clearway arguments
+  nsExec::ExecToLog '"$INSTDIR\clearway.exe" ${arguments}'
+  Pop $0
+!macroend
+
+; A program that is running, as for another user, cannot be deleted but can be moved.
+!macro Retire file
+  Delete "$INSTDIR\${file}"
+  ${If} ${FileExists} "$INSTDIR\${file}"
+    CreateDirectory "$INSTDIR\old"
+    GetTempFileName $0 "$INSTDIR\old"
+    Delete $0
+    Rename "$INSTDIR\${file}" $0
+  ${EndIf}
+!macroend
+
+!macro RetireAll
+  !insertmacro Retire clearway.exe
+  !insertmacro Retire clearway-desktop.exe
+  !insertmacro Retire clearway-linux
+  !insertmacro Retire WebView2Loader.dll
+  RMDir /r "$INSTDIR\old"
+  RMDir /r "$INSTDIR\cleanup"
+!macroend
+
+!macro AnnounceEnvironment
+  SendMessage ${HWND_BROADCAST} ${WM_SETTINGCHANGE} 0 STR:Environment /TIMEOUT=1000
+!macroend
+
+Function .onInit
+  !insertmacro ReadScope
+  ${If} $INSTDIR == ""
+    ReadRegStr $INSTDIR SHCTX "${UNINSTALL}" InstallLocation
+  ${EndIf}
+  ${If} $INSTDIR != ""
+  ${ElseIf} $Scope == ""
+    StrCpy $INSTDIR "$LOCALAPPDATA\Programs\Clearway"
+  ${Else}
+    StrCpy $INSTDIR "$PROGRAMFILES64\Clearway"
+  ${EndIf}
+FunctionEnd
+
+Function CheckWebView
+  ReadRegStr $0 HKLM "Software\WOW6432Node\${WEBVIEW}" pv
+  ReadRegStr $1 HKCU "Software\${WEBVIEW}" pv
+  ${If} "$0$1" == ""
+  ${OrIf} "$0$1" == 0.0.0.0
+    MessageBox MB_YESNO|MB_ICONINFORMATION "Clearway's window needs Microsoft's WebView2, which is not installed. The tray and the command line work without it. Open its download page?" /SD IDNO IDNO +2
+    ExecShell open https://developer.microsoft.com/microsoft-edge/webview2/
+  ${EndIf}
+FunctionEnd
+
+Section
+  nsExec::ExecToStack '"$INSTDIR\clearway.exe" stop'
+  Pop $0
+  Pop $R0
+  StrCpy $R0 $R0 7
+  !insertmacro RetireAll
+
+  SetOutPath $INSTDIR
+  File "${PROGRAMS}\clearway.exe" "${PROGRAMS}\clearway-desktop.exe" "..\..\LICENSE"
+  ; Only a build with MinGW needs it.
+  !if /FileExists "${PROGRAMS}\WebView2Loader.dll"
+    File "${PROGRAMS}\WebView2Loader.dll"
+  !endif
+  !ifdef LINUX_PROGRAM
+    File /oname=clearway-linux "${LINUX_PROGRAM}"
+  !endif
+  WriteUninstaller "$INSTDIR\uninstall.exe"
+  CreateShortcut "$SMPROGRAMS\Clearway.lnk" "$INSTDIR\clearway-desktop.exe"
+  !insertmacro Clearway "path $Scope"
+  !insertmacro AnnounceEnvironment
+
+  StrCpy $1 ""
+  ${If} $Scope != ""
+    StrCpy $1 " /AllUsers"
+    DeleteRegKey HKLM "${AT_NEXT_LOGIN}"
+  ${EndIf}
+  ; Windows shows no notification from a program whose id it does not know.
+  WriteRegStr SHCTX "Software\Classes\AppUserModelId\app.clearway.desktop" DisplayName Clearway
+  WriteRegStr SHCTX "${UNINSTALL}" DisplayName Clearway
+  WriteRegStr SHCTX "${UNINSTALL}" DisplayVersion "${VERSION}"
+  WriteRegStr SHCTX "${UNINSTALL}" DisplayIcon "$INSTDIR\clearway-desktop.exe"
+  WriteRegStr SHCTX "${UNINSTALL}" InstallLocation $INSTDIR
+  WriteRegStr SHCTX "${UNINSTALL}" UninstallString '"$INSTDIR\uninstall.exe"$1'
+  WriteRegStr SHCTX "${UNINSTALL}" QuietUninstallString '"$INSTDIR\uninstall.exe"$1 /S'
+  WriteRegDWORD SHCTX "${UNINSTALL}" NoModify 1
+  WriteRegDWORD SHCTX "${UNINSTALL}" NoRepair 1
+  Call CheckWebView
+
+  ; Tools have the relay's address, so it has to come back at once.
+  ${If} $R0 == Stopped
+    ExecWait '"$INSTDIR\clearway-desktop.exe" --engine'
+    Exec '"$INSTDIR\clearway-desktop.exe" --hidden'
+  ${EndIf}
+SectionEnd
+
+Function un.onInit
+  !insertmacro ReadScope
+FunctionEnd
+
+Section Uninstall
+  !insertmacro Clearway "uninstall --yes"
+  !insertmacro Clearway "path $Scope --remove"
+  !insertmacro AnnounceEnvironment
+  ${If} $Scope != ""
+    Rename "$INSTDIR\clearway.exe" "$INSTDIR\leaving.exe"
+  ${EndIf}
+  !insertmacro RetireAll
+  ; Only each user can take back their own changes, so one program stays to do that at their next login.
+  ${If} $Scope != ""
+    CreateDirectory "$INSTDIR\cleanup"
+    Rename "$INSTDIR\leaving.exe" "$INSTDIR\cleanup\clearway.exe"
+    ${GetTime} "" L $0 $1 $2 $3 $4 $5 $6
+    WriteRegStr HKLM "${AT_NEXT_LOGIN}" Version "$2,$1$0,$4$5,$6"
+    WriteRegStr HKLM "${AT_NEXT_LOGIN}" StubPath '"$INSTDIR\cleanup\clearway.exe" uninstall --yes'
+  ${EndIf}
+  Delete "$INSTDIR\LICENSE"
+  Delete "$INSTDIR\uninstall.exe"
+  Delete "$SMPROGRAMS\Clearway.lnk"
+  RMDir $INSTDIR
+  DeleteRegKey SHCTX "Software\Classes\AppUserModelId\app.clearway.desktop"
+  DeleteRegKey SHCTX "${UNINSTALL}"
+SectionEnd

@@ -1,0 +1,47 @@
+//! The commands that installers and WSL distros run.
+
+use std::io::{read_to_string, stdin, stdout};
+
+use anyhow::{Result, anyhow};
+use clap::CommandFactory;
+use clearway_engine::api::Request;
+use clearway_engine::{Client, Engine, distro};
+
+use crate::arguments::{Arguments, Consent, Distro};
+use crate::consent::Done;
+use crate::show;
+
+pub(super) async fn stop() -> Result<()> {
+    let was_running = Client::for_this_user()?.stop().await?;
+    show::line(if was_running { "Stopped." } else { "Clearway is not running." });
+    Ok(())
+}
+
+pub(super) async fn uninstall(engine: &Engine, consent: Consent) -> Result<()> {
+    match consent.carry_out(engine, engine.plan_uninstall(&engine.peek().await)).await? {
+        Done::Withheld => Ok(()),
+        Done::Written | Done::NothingToWrite => stop().await,
+    }
+}
+
+pub(super) fn generate(what: &str) -> Result<()> {
+    let mut command = Arguments::command();
+    if what == "man" {
+        return Ok(clap_mangen::Man::new(command).render(&mut stdout())?);
+    }
+    let shell: clap_complete::Shell = what.parse().map_err(|error: String| anyhow!(error))?;
+    clap_complete::generate(shell, &mut command, "clearway", &mut stdout());
+    Ok(())
+}
+
+pub(super) async fn distro(command: Distro) -> Result<()> {
+    match command {
+        Distro::Answer => println!("{}", distro::answer(&read_to_string(stdin())?).await?),
+        Distro::Forward { port } => distro::forward(port).await?,
+        Distro::Await { pid_file, host_program } => {
+            distro::await_relay(&pid_file, &host_program).await
+        }
+        Distro::Wake => Client::for_this_user()?.call(&Request::Recheck { route: None }).await?,
+    }
+    Ok(())
+}

@@ -1,0 +1,12 @@
+//! The names that stand for paths in the journal, where the OS keeps settings in no file of their own.
+
+pub const GNOME: &str = super::gnome::SCHEMA;
+
+pub const ENVIRONMENT: &str = r"HKCU\Environment";
+pub const INTERNET_SETTINGS: &str =
+    r"HKCU\Software\Microsoft\Windows\CurrentVersion\Internet Settings";
+/// Each value under it is a store of its own.
+pub const RUN: &str = r"HKCU\Software\Microsoft\Windows\CurrentVersion\Run";
+
+pub const LAUNCHD: &str = "launchd's variables";
+pub const NETWORK_SERVICES: &str = "macOS's network services";

@@ -1,0 +1,152 @@
+//! Windows's proxy settings, as WinHTTP and the registry both give them.
+
+use serde::Deserialize;
+
+use super::{Found, Role, Source, Value};
+
+/// Named as the values under `Internet Settings` are.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+pub struct InternetSettings {
+    pub proxy_enable: u32,
+    pub proxy_server: String,
+    pub proxy_override: String,
+    #[serde(rename = "AutoConfigURL")]
+    pub auto_config_url: String,
+}
+
+impl InternetSettings {
+    pub fn found(&self, source: Source) -> Found {
+        let mut values = Vec::new();
+        if !self.auto_config_url.trim().is_empty() {
+            values.push(Value::new("AutoConfigURL", Role::PacUrl, &self.auto_config_url));
+        }
+        // A server stays in the registry when the proxy is switched off.
+        if self.proxy_enable != 0 {
+            let mut servers: Vec<_> = entries(&self.proxy_server).filter_map(server).collect();
+            servers.sort_by_key(|(role, _)| *role == Role::Both);
+            values.extend(servers.iter().map(|(role, url)| Value::new("ProxyServer", *role, url)));
+            // That one only takes back Windows's own exemption of loopback.
+            let ignored: Vec<_> =
+                entries(&self.proxy_override).filter(|entry| *entry != "<-loopback>").collect();
+            values.push(Value::new("ProxyOverride", Role::Bypass, &ignored.join(",")));
+        }
+        Found::new(source, values)
+    }
+}
+
+/// "Automatically detect settings" is on in every new Windows, so it ranks below any setting that someone made.
+pub fn auto_detect() -> Found {
+    Found::new(Source::WindowsAutoDetect, vec![Value::new("AutoDetect", Role::PacUrl, "")])
+}
+
+/// Whether PowerShell would run an unsigned profile. `policies` has each scope's, the strongest first.
+pub fn runs_profiles(policies: &[Option<String>], by_default: bool) -> bool {
+    let set = policies
+        .iter()
+        .flatten()
+        .map(|policy| policy.to_lowercase())
+        .find(|policy| policy != "undefined");
+    set.map_or(by_default, |policy| {
+        ["remotesigned", "unrestricted", "bypass"].contains(&policy.as_str())
+    })
+}
+
+/// A PATH with this folder once at its end, or without it. Every other entry stays as it is spelt.
+pub fn path_with(path: &str, folder: &str, is_wanted: bool) -> String {
+    let is_it = |entry: &&str| entry.trim_end_matches('\\').eq_ignore_ascii_case(folder);
+    if is_wanted == path.split(';').any(|entry| is_it(&entry)) {
+        return path.to_owned();
+    }
+    let others = path.split(';').filter(|entry| !path.is_empty() && !is_it(entry));
+    others.chain(is_wanted.then_some(folder)).collect::<Vec<_>>().join(";")
+}
+
+fn entries(list: &str) -> impl Iterator<Item = &str> {
+    list.split(|c: char| c == ';' || c.is_whitespace()).filter(|entry| !entry.is_empty())
+}
+
+/// `https=` names the origin's scheme. The proxy itself still speaks plain HTTP.
+fn server(entry: &str) -> Option<(Role, String)> {
+    let (origin, address) = entry.split_once('=').unwrap_or(("", entry));
+    let (role, scheme) = match origin.to_lowercase().as_str() {
+        "" => (Role::Both, "http"),
+        "http" => (Role::Http, "http"),
+        "https" => (Role::Https, "http"),
+        "socks" => (Role::Both, "socks5"),
+        _ => return None,
+    };
+    let url =
+        if address.contains("://") { address.to_owned() } else { format!("{scheme}://{address}") };
+    (!address.is_empty()).then_some((role, url))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn found(values: serde_json::Value) -> Found {
+        serde_json::from_value::<InternetSettings>(values).unwrap().found(Source::WindowsRegistry)
+    }
+
+    #[test]
+    fn every_form_of_server_is_read() {
+        let cases = [
+            ("proxy.corp.test:8080", "http://proxy.corp.test:8080"),
+            (
+                "socks=s:1080;http=a:80 https=b:81;ftp=c:21",
+                "http://a:80 for http, http://b:81 for https",
+            ),
+            ("HTTP=http://a:3128;socks=s", "http://a:3128 for http, socks5://s:1080 for https"),
+            ("http=;", "direct"),
+        ];
+        for (server, expected) in cases {
+            assert_eq!(
+                found(json!({ "ProxyEnable": 1, "ProxyServer": server })).upstream().to_string(),
+                expected
+            );
+        }
+    }
+
+    #[test]
+    fn a_script_comes_first_and_a_server_that_is_switched_off_does_not_count() {
+        let both =
+            json!({ "ProxyEnable": 1, "ProxyServer": "p:1", "AutoConfigURL": "http://w/p.pac" });
+        assert_eq!(found(both).upstream().to_string(), "PAC http://w/p.pac");
+        assert_eq!(
+            found(json!({ "ProxyEnable": 0, "ProxyServer": "p:1" })).upstream().to_string(),
+            "direct"
+        );
+    }
+
+    #[test]
+    fn the_bypass_list_is_translated() {
+        let list = "10.*;*.corp.test <local>;<-loopback>";
+        let found = found(json!({ "ProxyEnable": 1, "ProxyServer": "p:1", "ProxyOverride": list }));
+        assert_eq!(found.bypass().portable(), ["10.0.0.0/8", "corp.test", ".corp.test"]);
+        assert!(found.bypass().matching(&"intranet:80".parse().unwrap()).is_some());
+        assert_eq!(found.problems(), []);
+    }
+
+    #[test]
+    fn the_strongest_policy_that_is_set_decides_on_profiles() {
+        let policies =
+            |names: &[&str]| names.iter().map(|name| Some((*name).to_owned())).collect::<Vec<_>>();
+        assert!(!runs_profiles(&[None], false) && runs_profiles(&[None], true));
+        assert!(runs_profiles(&policies(&["Undefined", "RemoteSigned"]), false));
+        assert!(!runs_profiles(&policies(&["AllSigned", "Bypass"]), true));
+    }
+
+    #[test]
+    fn a_folder_joins_the_path_once_and_leaves_no_trace() {
+        for path in ["", r"%A%\bin;C:\b;"] {
+            let with = path_with(path, r"C:\Clearway", true);
+            assert!(
+                with.ends_with(r"C:\Clearway") && path_with(&with, r"c:\clearway", true) == with
+            );
+            assert_eq!(path_with(&with, r"C:\Clearway", false), path);
+        }
+    }
+}

@@ -1,0 +1,224 @@
+//! Looks after VMs and WSL distros beside the loop, since their commands are slow.
+//!
+//! Nothing enters a guest but straight after a search has found it running, or it might be started by that.
+
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use clearway_core::problem::Problem;
+use clearway_core::route::Route;
+use clearway_edit::{Origin, Plan};
+use clearway_probe::Probe;
+use clearway_targets::runtimes::{Distro, Site};
+use futures_util::future::join_all;
+use tokio::task::JoinSet;
+use tokio::time::Instant;
+
+use super::board::Board;
+use super::ferries::Ferries;
+use super::upkeep::behind;
+use crate::distro::Wish;
+use crate::{Engine, Error, Observation};
+
+pub(super) struct Guests {
+    engine: Engine,
+    seen: Arc<Observation>,
+    /// The relay's, while it listens.
+    port: Option<u16>,
+    /// Whether the results on show are from other circumstances.
+    is_stale: bool,
+    search: JoinSet<(Vec<Site>, Vec<Distro>)>,
+    /// With whether it began while the results were stale.
+    round: JoinSet<(bool, Round)>,
+    registries: Board,
+    in_distros: Board,
+    ferries: Ferries,
+    problems: Vec<Problem>,
+}
+
+/// What a visit to every guest has brought.
+struct Round {
+    addresses: Vec<IpAddr>,
+    in_distros: Vec<Route>,
+    problems: Vec<Problem>,
+}
+
+pub(super) enum News {
+    Route(Box<Route>),
+    /// Where engines look for the relay.
+    Addresses(Vec<IpAddr>),
+    Progress,
+}
+
+impl Guests {
+    pub(super) fn new(engine: Engine, seen: Arc<Observation>) -> Self {
+        let (search, round, registries, in_distros, ferries, problems) = Default::default();
+        Self {
+            engine,
+            seen,
+            port: None,
+            is_stale: true,
+            search,
+            round,
+            registries,
+            in_distros,
+            ferries,
+            problems,
+        }
+    }
+
+    /// With `afresh`, every route is probed again, and else those that are due.
+    pub(super) fn look(&mut self, seen: &Arc<Observation>, port: Option<u16>, afresh: bool) {
+        (self.seen, self.port) = (seen.clone(), port);
+        self.is_stale |= afresh;
+        if afresh {
+            (self.search, self.round) = Default::default();
+        }
+        if self.search.is_empty() {
+            self.search();
+        }
+    }
+
+    pub(super) fn wipe(&mut self) {
+        self.registries.wipe();
+        self.in_distros.wipe();
+    }
+
+    pub(super) fn hasten(&mut self, route: Option<&str>) {
+        self.registries.hasten(route);
+        self.in_distros.hasten(route);
+    }
+
+    pub(super) fn next_due(&self) -> Option<Instant> {
+        let due = self.registries.next_due().into_iter().chain(self.in_distros.next_due()).min();
+        due.filter(|_| self.search.is_empty() && self.round.is_empty())
+    }
+
+    /// Cancel-safe.
+    pub(super) async fn next(&mut self) -> News {
+        tokio::select! {
+            Some(Ok((sites, distros))) = self.search.join_next() => self.visit(sites, distros),
+            Some(Ok((is_fresh, round))) = self.round.join_next() => return self.take(round, is_fresh),
+            route = self.registries.finished() => return News::Route(route.into()),
+            route = self.in_distros.finished() => return News::Route(route.into()),
+            is_worth_another = self.ferries.ended() => if is_worth_another { self.search() },
+        }
+        News::Progress
+    }
+
+    pub(super) fn enter(&mut self, route: &Route) {
+        self.registries.enter(route.clone());
+        self.in_distros.enter(route.clone());
+    }
+
+    pub(super) fn routes(&self) -> impl Iterator<Item = &Route> {
+        self.in_distros.routes().chain(self.registries.routes())
+    }
+
+    pub(super) fn problems(&self) -> impl Iterator<Item = Problem> {
+        self.problems.iter().cloned().chain(self.ferries.problems())
+    }
+
+    pub(super) fn is_checking(&self) -> bool {
+        self.is_stale || self.registries.is_checking() || self.in_distros.is_checking()
+    }
+
+    fn search(&mut self) {
+        let (engine, seen) = (self.engine.clone(), self.seen.clone());
+        self.search.spawn(async move {
+            tokio::join!(engine.find_sites(&seen), engine.find_distros(&seen))
+        });
+    }
+
+    fn visit(&mut self, sites: Vec<Site>, distros: Vec<Distro>) {
+        let (engine, seen, port, is_fresh) =
+            (self.engine.clone(), self.seen.clone(), self.port, self.is_stale);
+        if let Some(port) = port {
+            self.ferries.serve(&distros, port, &seen.vars);
+        }
+        // A round that is still under way has started the probes already.
+        if self.round.is_empty() {
+            self.run(seen.pulls(&sites), is_fresh, |own| &mut own.registries);
+            self.round.spawn(async move {
+                (is_fresh, round(&engine, &seen, &sites, &distros, port).await)
+            });
+        }
+    }
+
+    fn take(&mut self, round: Round, is_fresh: bool) -> News {
+        self.run(round.in_distros.into_iter().map(Probe::settled).collect(), is_fresh, |own| {
+            &mut own.in_distros
+        });
+        self.is_stale &= !is_fresh;
+        self.problems = round.problems;
+        News::Addresses(round.addresses)
+    }
+
+    fn run(&mut self, probes: Vec<Probe>, is_fresh: bool, board: fn(&mut Self) -> &mut Board) {
+        let patience = self.engine.timeout * if is_fresh { 1 } else { super::RETRY_PATIENCE };
+        let scene = self.engine.scene(&self.seen, &self.seen.vars, Instant::now() + patience);
+        let board = board(self);
+        match is_fresh || !board.has_the_routes_of(&probes) {
+            true => board.replace(probes, &scene),
+            false => board.run_due(probes, &scene),
+        }
+    }
+}
+
+async fn round(
+    engine: &Engine,
+    seen: &Observation,
+    sites: &[Site],
+    distros: &[Distro],
+    port: Option<u16>,
+) -> Round {
+    // A relay that cannot listen is not handed out.
+    let may_write = !seen.settings().relay.enabled || port == Some(seen.settings().relay.port);
+    let mut plans = if may_write { seen.unattended_plans(sites) } else { Vec::new() };
+    let mut problems = Vec::new();
+    if may_write {
+        let (own, failures) = engine.distro_plans(seen, distros, &Wish::Keep).await;
+        plans.extend(own.plans.into_iter().map(|plan| (plan, None)));
+        problems.extend(failures);
+    }
+    for (plan, link) in plans {
+        let target = plan.target;
+        problems
+            .extend(keep(engine, seen, plan, link).await.err().map(|error| behind(target, error)));
+    }
+    let addresses = async {
+        match port.filter(|_| seen.network.local_links().next().is_some()) {
+            Some(port) => engine.relay_addresses(seen, sites, port).await,
+            None => Vec::new(),
+        }
+    };
+    let in_distros =
+        join_all(distros.iter().map(|distro| engine.distro_routes(seen, distro, engine.timeout)));
+    let (addresses, in_distros) = tokio::join!(addresses, in_distros);
+    Round { addresses, in_distros: in_distros.concat(), problems }
+}
+
+/// An engine has it from its next start. Only a restart that the user agrees to brings that forward.
+async fn keep(
+    engine: &Engine,
+    seen: &Observation,
+    plan: Plan,
+    link: Option<String>,
+) -> Result<(), Error> {
+    let basis = seen.stored.clone();
+    let kept = engine.blocking(move |engine| {
+        if engine.journal.preview(&plan)?.files.is_empty() {
+            return Ok(());
+        }
+        let _turn = engine.store.take_turn()?;
+        let now = engine.store.read();
+        if (&now.settings, &now.memory.mode, &now.memory.paused)
+            == (&basis.settings, &basis.memory.mode, &basis.memory.paused)
+        {
+            engine.store.remember(|memory| memory.relay_links.extend(link))?;
+            engine.journal.apply(&plan, Origin::Automatic)?;
+        }
+        Ok(())
+    });
+    kept.await
+}

@@ -1,0 +1,101 @@
+//! Windows: a new terminal has what the registry holds, so no shell has to be run.
+
+use std::path::PathBuf;
+
+use clearway_core::shell::{Shell, is_ours_to_set};
+use clearway_core::system::store::ENVIRONMENT;
+use clearway_core::system::windows::{path_with, runs_profiles};
+use clearway_core::vars::Vars;
+use serde_json::{Map, Value as Json};
+
+use super::{HOOK, LoginShellError};
+use crate::paths::Paths;
+use crate::process::which;
+use crate::store::{self, Unwritten};
+use crate::windows::registry;
+
+const MACHINE: &str = r"HKLM\System\CurrentControlSet\Control\Session Manager\Environment";
+const FOLDERS: &str = r"HKCU\Software\Microsoft\Windows\CurrentVersion\Explorer\Shell Folders";
+
+/// The variables that a new terminal has, when its session starts from `base`.
+pub async fn login_shell(
+    base: &Vars,
+    paths: &Paths,
+    unwritten: Unwritten<'_>,
+) -> Result<Vars, LoginShellError> {
+    let mut own = store::read(ENVIRONMENT, paths, base).await.ok().flatten().unwrap_or_default();
+    if base.get(HOOK) == Some("off") {
+        own = unwritten(ENVIRONMENT.as_ref(), own);
+    }
+    let mut stored = registry::values(MACHINE);
+    let mut user = registry::values(ENVIRONMENT);
+    user.retain(|name, _| !is_ours_to_set(&name.to_uppercase()));
+    stored.extend(
+        user.into_iter().chain(serde_json::from_str::<Map<String, Json>>(&own).unwrap_or_default()),
+    );
+    // What Windows has expanded or joined for this session, such as PATH, stays as it is.
+    let is_plain = |name: &str, value: &str| {
+        !name.eq_ignore_ascii_case("path")
+            && (!value.contains('%') || is_ours_to_set(&name.to_uppercase()))
+    };
+    let stored = stored
+        .iter()
+        .filter_map(|(name, value)| Some((name.as_str(), value.as_str()?)))
+        .filter(|(name, value)| is_plain(name, value));
+    let inherited = base.iter().filter(|(name, _)| !is_ours_to_set(&name.to_uppercase()));
+    let upper = inherited.chain(stored).map(|(name, value)| (name.to_uppercase(), value));
+    Ok(upper.collect::<Vars>().ignoring_case())
+}
+
+/// Git Bash names itself in SHELL.
+pub fn default_shell(vars: &Vars) -> Shell {
+    if vars.get("SHELL").is_some_and(|shell| shell.contains("bash")) {
+        Shell::Bash
+    } else {
+        Shell::Powershell
+    }
+}
+
+/// Those of each PowerShell that is installed, if its policy lets it run a profile.
+pub fn powershell_profiles(paths: &Paths, vars: &Vars) -> Vec<PathBuf> {
+    let documents = registry::text(FOLDERS, "Personal")
+        .map_or_else(|| paths.home.join("Documents"), PathBuf::from);
+    let by_group_policy = |product: &str| {
+        ["HKLM", "HKCU"]
+            .map(|root| policy_at(&format!(r"{root}\Software\Policies\Microsoft\{product}")))
+    };
+    let by_hand = ["HKCU", "HKLM"].map(|root| {
+        policy_at(&format!(r"{root}\Software\Microsoft\PowerShell\1\ShellIds\Microsoft.PowerShell"))
+    });
+    let settings =
+        crate::read_text(&documents.join(r"PowerShell\powershell.config.json")).unwrap_or_default();
+    let settings: Json =
+        serde_json::from_str(settings.trim_start_matches('\u{feff}')).unwrap_or_default();
+    let of_core = settings["Microsoft.PowerShell:ExecutionPolicy"].as_str().map(str::to_owned);
+    let classic = runs_profiles(&[by_group_policy(r"Windows\PowerShell"), by_hand].concat(), false);
+    let core = which("pwsh", vars).is_some()
+        && runs_profiles(&[&by_group_policy("PowerShellCore")[..], &[of_core]].concat(), true);
+    let allowed = [("WindowsPowerShell", classic), ("PowerShell", core)]
+        .into_iter()
+        .filter(|(_, runs)| *runs);
+    allowed.map(|(folder, _)| documents.join(folder).join("profile.ps1")).collect()
+}
+
+/// For the setup program, whose own strings are too short to hold a PATH.
+pub fn put_own_folder_on_path(for_everyone: bool, is_wanted: bool) -> std::io::Result<()> {
+    let (key, program) =
+        (if for_everyone { MACHINE } else { ENVIRONMENT }, std::env::current_exe()?);
+    let folder = program.parent().unwrap_or(&program).to_string_lossy();
+    let path = path_with(&registry::text(key, "Path").unwrap_or_default(), &folder, is_wanted);
+    registry::set(key, "Path", (!path.is_empty()).then(|| path.into()).as_ref())
+}
+
+pub(super) fn startup_files(_: &Paths, _: &Vars) -> Vec<PathBuf> {
+    Vec::new()
+}
+
+/// "Turn on Script Execution" can be off with no policy named.
+fn policy_at(key: &str) -> Option<String> {
+    let is_off = registry::values(key).get("EnableScripts").is_some_and(|enabled| enabled == 0);
+    is_off.then(|| "Restricted".to_owned()).or(registry::text(key, "ExecutionPolicy"))
+}

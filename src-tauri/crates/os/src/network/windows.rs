@@ -1,0 +1,161 @@
+//! Windows: adapters and routes from IP Helper.
+
+use std::io;
+use std::net::IpAddr;
+use std::ptr::{null, null_mut};
+
+use clearway_core::network::IpRoute;
+use clearway_core::resolver::Resolver;
+use clearway_core::vpn::{Adapter, Device};
+use ipnet::IpNet;
+use windows_sys::Win32::Foundation::{ERROR_BUFFER_OVERFLOW, ERROR_NO_DATA};
+use windows_sys::Win32::NetworkManagement::IpHelper::{
+    FreeMibTable, GAA_FLAG_SKIP_ANYCAST, GAA_FLAG_SKIP_MULTICAST, GetAdaptersAddresses,
+    GetIpForwardTable2, IF_TYPE_IEEE80211, IP_ADAPTER_ADDRESSES_LH,
+};
+use windows_sys::Win32::NetworkManagement::Ndis::IfOperStatusUp;
+use windows_sys::Win32::Networking::WinSock::{AF_INET, AF_INET6, AF_UNSPEC, SOCKADDR_INET};
+
+use crate::windows::{read_wide, registry};
+
+const TCP_IP: &str = r"HKLM\System\CurrentControlSet\Services\Tcpip\Parameters";
+
+/// One that is up.
+struct Listed {
+    adapter: Adapter,
+    id: u64,
+    is_wifi: bool,
+    mtu: u32,
+    resolver: Resolver,
+}
+
+pub(super) async fn resolver() -> Resolver {
+    let searched = registry::text(TCP_IP, "SearchList").unwrap_or_default();
+    let shared = Resolver {
+        servers: Vec::new(),
+        suffixes: searched.split(',').map(str::to_owned).collect(),
+    };
+    let own = list().unwrap_or_default().into_iter().map(|one| one.resolver);
+    own.chain([shared]).fold(Resolver::default(), Resolver::merged)
+}
+
+pub(super) async fn wifi() -> Option<String> {
+    list().ok()?.iter().find(|one| one.is_wifi)?;
+    clearway_core::listings::ssid(
+        &super::printed_by(&["netsh", "wlan", "show", "interfaces"]).await,
+    )
+}
+
+pub fn mtu(interface: &str) -> Option<u32> {
+    Some(list().ok()?.iter().find(|one| one.adapter.name == interface)?.mtu)
+}
+
+pub(super) async fn adapters_and_routes() -> io::Result<(Vec<Adapter>, Vec<IpRoute>)> {
+    let (listed, mut table) = (list()?, null_mut());
+    // SAFETY: on success the table has that many rows, which are read before it is freed.
+    let routes = unsafe {
+        succeeded(GetIpForwardTable2(AF_UNSPEC, &mut table))?;
+        let rows = std::slice::from_raw_parts(
+            (&raw const (*table).Table).cast(),
+            (*table).NumEntries as usize,
+        );
+        let route = |row: &windows_sys::Win32::NetworkManagement::IpHelper::MIB_IPFORWARD_ROW2| {
+            let prefix = &row.DestinationPrefix;
+            Some(IpRoute {
+                destination: IpNet::new(address(&prefix.Prefix)?, prefix.PrefixLength).ok()?,
+                interface: listed
+                    .iter()
+                    .find(|one| one.id == row.InterfaceLuid.Value)?
+                    .adapter
+                    .name
+                    .clone(),
+                gateway: address(&row.NextHop).filter(|gateway| !gateway.is_unspecified()),
+                metric: row.Metric,
+            })
+        };
+        let routes = rows
+            .iter()
+            .filter_map(route)
+            .filter(|route| !route.destination.addr().is_multicast())
+            .collect();
+        FreeMibTable(table.cast());
+        routes
+    };
+    Ok((listed.into_iter().map(|one| one.adapter).collect(), routes))
+}
+
+fn list() -> io::Result<Vec<Listed>> {
+    // In words, so that it is aligned for the structures.
+    let (mut size, mut buffer) = (16 << 10, Vec::<u64>::new());
+    let mut outcome = ERROR_BUFFER_OVERFLOW;
+    while outcome == ERROR_BUFFER_OVERFLOW {
+        buffer.resize(size as usize / size_of::<u64>() + 1, 0);
+        let flags = GAA_FLAG_SKIP_ANYCAST | GAA_FLAG_SKIP_MULTICAST;
+        // SAFETY: the buffer has at least `size` bytes.
+        outcome = unsafe {
+            GetAdaptersAddresses(
+                AF_UNSPEC.into(),
+                flags,
+                null(),
+                buffer.as_mut_ptr().cast(),
+                &mut size,
+            )
+        };
+    }
+    if outcome == ERROR_NO_DATA {
+        return Ok(Vec::new());
+    }
+    succeeded(outcome)?;
+    // SAFETY: the call has filled the buffer with lists whose pointers are null or lead into it.
+    unsafe {
+        let read = |one: &IP_ADAPTER_ADDRESSES_LH| {
+            let own = chain(one.FirstUnicastAddress, |own| own.Next);
+            let own = own.filter_map(|own| {
+                IpNet::new(address(own.Address.lpSockaddr.cast())?, own.OnLinkPrefixLength).ok()
+            });
+            let servers = chain(one.FirstDnsServerAddress, |server| server.Next);
+            let servers =
+                servers.filter_map(|server| address(server.Address.lpSockaddr.cast())).collect();
+            let device = Device::on_windows(one.IfType, &read_wide(one.Description));
+            Listed {
+                adapter: Adapter {
+                    name: read_wide(one.FriendlyName),
+                    device,
+                    addresses: own.collect(),
+                },
+                id: one.Luid.Value,
+                is_wifi: one.IfType == IF_TYPE_IEEE80211,
+                mtu: one.Mtu,
+                resolver: Resolver { servers, suffixes: vec![read_wide(one.DnsSuffix)] },
+            }
+        };
+        let all = chain(buffer.as_mut_ptr().cast(), |one: &IP_ADAPTER_ADDRESSES_LH| one.Next);
+        Ok(all.filter(|one| one.OperStatus == IfOperStatusUp).map(read).collect())
+    }
+}
+
+/// # Safety
+///
+/// `first` and every `next` is null, or valid for as long as the items are used.
+unsafe fn chain<'l, T: 'l>(first: *mut T, next: fn(&T) -> *mut T) -> impl Iterator<Item = &'l T> {
+    // SAFETY: as the caller promises.
+    unsafe { std::iter::successors(first.as_ref(), move |item| next(item).as_ref()) }
+}
+
+/// # Safety
+///
+/// `socket` points to a socket address of the family that it names.
+unsafe fn address(socket: *const SOCKADDR_INET) -> Option<IpAddr> {
+    // SAFETY: as the caller promises.
+    unsafe {
+        match (*socket).si_family {
+            AF_INET => Some((*socket).Ipv4.sin_addr.S_un.S_addr.to_ne_bytes().into()),
+            AF_INET6 => Some((*socket).Ipv6.sin6_addr.u.Byte.into()),
+            _ => None,
+        }
+    }
+}
+
+fn succeeded(code: u32) -> io::Result<()> {
+    if code == 0 { Ok(()) } else { Err(io::Error::from_raw_os_error(code as i32)) }
+}

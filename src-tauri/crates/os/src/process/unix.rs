@@ -1,0 +1,56 @@
+//! Unix: sessions, process groups and signals.
+
+use std::io;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+
+use clearway_core::vars::Vars;
+use rustix::process::{Pid, Signal};
+use tokio::process::{Child, Command};
+use tokio::signal::unix::{SignalKind, signal};
+
+pub(super) const DEFAULT_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
+
+pub(super) fn program_at(path: &Path, _: &Vars) -> Option<PathBuf> {
+    (path.is_file() && rustix::fs::access(path, rustix::fs::Access::EXEC_OK).is_ok())
+        .then(|| path.to_owned())
+}
+
+/// In a session of its own, an interactive shell cannot take over our terminal, nor can ssh prompt on it.
+pub fn detach(command: &mut Command) {
+    // SAFETY: `setsid` is a bare system call, which is safe between fork and exec.
+    unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
+}
+
+pub(super) fn kill_family(leader: &mut Child) {
+    if let Some(group) = pid_of(leader) {
+        let _ = rustix::process::kill_process_group(group, Signal::KILL);
+    }
+}
+
+pub fn ask_to_stop(child: &mut Child) -> io::Result<()> {
+    pid_of(child).map_or(Ok(()), |pid| Ok(rustix::process::kill_process(pid, Signal::TERM)?))
+}
+
+pub async fn asked_to_stop() {
+    let heard = |kind| async move {
+        match signal(kind) {
+            Ok(mut signals) => drop(signals.recv().await),
+            Err(_) => std::future::pending().await,
+        }
+    };
+    tokio::select! {
+        () = heard(SignalKind::terminate()) => {}
+        () = heard(SignalKind::interrupt()) => {}
+    }
+}
+
+/// Becomes that program, and so returns only if it cannot be started.
+pub fn hand_over(command: &mut std::process::Command) -> io::Error {
+    command.exec()
+}
+
+/// There is an id only until the child is reaped, so it cannot be someone else's by now.
+fn pid_of(child: &Child) -> Option<Pid> {
+    Pid::from_raw(child.id()?.cast_signed())
+}

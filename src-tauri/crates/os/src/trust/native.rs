@@ -1,0 +1,29 @@
+//! Windows and macOS: Go and curl ask the certificate store, or the keychain with its trust settings.
+
+use std::path::Path;
+
+use clearway_core::vars::Vars;
+use rustls_pki_types::CertificateDer;
+
+use super::TrustOf;
+
+pub(super) fn roots(client: TrustOf, vars: &Vars) -> Vec<CertificateDer<'static>> {
+    let named = |variable| {
+        vars.get(variable).map(|file| {
+            rustls_native_certs::load_certs_from_paths(Some(Path::new(file)), None).certs
+        })
+    };
+    // Windows fetches a public root only when it first needs that, so its store alone lacks most of them.
+    let of_the_os = || [rustls_native_certs::load_native_certs().certs, public_roots()].concat();
+    match client {
+        TrustOf::Go => of_the_os(),
+        TrustOf::Curl => named("CURL_CA_BUNDLE").unwrap_or_else(of_the_os),
+        TrustOf::Node => {
+            [public_roots(), named("NODE_EXTRA_CA_CERTS").unwrap_or_default()].concat()
+        }
+    }
+}
+
+pub(super) fn public_roots() -> Vec<CertificateDer<'static>> {
+    webpki_root_certs::TLS_SERVER_ROOT_CERTS.to_vec()
+}

@@ -1,0 +1,67 @@
+//! Windows's programs on the laptop, under Wine.
+
+use crate::{Cmd, IMAGE, Laptop, Output, WEBSITE, quote};
+
+/// The user's Windows home, from her Linux one.
+const HOME: &str = ".wine/drive_c/users/alice";
+const CLEARWAY: &str = "/run/lab/target/cross/x86_64-pc-windows-gnu/debug/clearway.exe";
+
+pub struct Wine<'l>(&'l Laptop);
+
+impl Laptop {
+    pub fn start_wine(&self) -> Wine<'_> {
+        let overrides = "mscoree,mshtml,winemenubuilder.exe=";
+        for (name, value) in [
+            ("WINEPATH", "/run/lab/tools/wine"),
+            ("WINEDEBUG", "-all"),
+            ("WINEDLLOVERRIDES", overrides),
+        ] {
+            self.set_variable(name, value);
+        }
+        // Kept running, or each command would boot Windows anew.
+        self.run("mkdir .wine && wineserver --persistent && wineboot --init").succeeds();
+        Wine(self)
+    }
+}
+
+impl Wine<'_> {
+    /// A file under the user's Windows home, as the laptop sees it.
+    pub fn path(&self, under_home: &str) -> String {
+        format!("{HOME}/{under_home}")
+    }
+
+    pub fn command(&self, arguments: &str) -> Cmd<'_> {
+        self.0.command(&format!("wine {CLEARWAY} {arguments}"))
+    }
+
+    #[track_caller]
+    pub fn clearway(&self, arguments: &str) -> Output {
+        self.command(arguments).run()
+    }
+
+    pub fn configure(&self, settings: &str) {
+        let probes = format!("[probes]\nweb = '{WEBSITE}'\nregistries = ['{IMAGE}']\n");
+        self.0.write(
+            &self.path("AppData/Roaming/clearway/config.toml"),
+            &format!("{settings}\n{probes}"),
+        );
+    }
+
+    /// A value that is a number becomes a DWORD.
+    pub fn set(&self, key: &str, name: &str, value: impl ToString) {
+        let value = value.to_string();
+        let kind = if value.parse::<u32>().is_ok() { "REG_DWORD" } else { "REG_SZ" };
+        self.0
+            .run(&format!(
+                "wine reg add {} /f /v {name} /t {kind} /d {}",
+                quote(key),
+                quote(&value)
+            ))
+            .succeeds();
+    }
+
+    /// The key's values, as Wine's own `reg` lists them.
+    pub fn key(&self, key: &str) -> Output {
+        self.0.run(&format!("wine reg query {}", quote(key)))
+    }
+}

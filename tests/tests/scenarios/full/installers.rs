@@ -1,0 +1,125 @@
+//! The packages, installed where nothing of the checkout is.
+
+use clearway_tests::desktop::Desktop;
+use clearway_tests::{Lab, Laptop, Output, Proxy, quote, wait_for};
+
+use crate::story::{FROM_PROXY, KUBECTL, RELAY, at, await_way, cluster_behind_proxy, relayed};
+use crate::windows::{ENVIRONMENT, RUN};
+
+const PACKAGES: &str = "/run/lab/build/packages";
+const APT: &str = "DEBIAN_FRONTEND=noninteractive chroot /run/clean apt-get --yes --no-download --no-install-recommends";
+
+/// In a new terminal of the clean root, as the user.
+#[track_caller]
+fn inside(laptop: &Laptop, line: &str) -> Output {
+    laptop.command(&format!("inside bash -l -i -c {}", quote(line))).by_root().run()
+}
+
+/// Runs for longer than a command may.
+fn apt(laptop: &Laptop, arguments: &str) {
+    assert!(
+        laptop
+            .command(&format!("{APT} {arguments} >/run/lab/log/apt.log 2>&1"))
+            .by_root()
+            .attach()
+            .success()
+    );
+}
+
+fn does_the_main_job(laptop: &Laptop, desktop: &Desktop) {
+    inside(laptop, "id -un; ls /run/lab").says("alice").fails_with("No such file");
+    inside(laptop, KUBECTL).fails_with("Forbidden");
+    inside(laptop, "clearway status").exits_with(1).says("bypass-missing");
+    inside(laptop, "clearway fix rancher-desktop --yes").succeeds();
+    inside(laptop, KUBECTL).succeeds();
+    let mut app =
+        laptop.command("inside bash -l -c 'clearway-desktop --hidden'").by_root().spawn("app");
+    desktop.tray();
+    wait_for("the engine that the tray starts", || {
+        inside(laptop, "clearway stop").stdout.contains("Stopped")
+    });
+    app.wait("the tray to end with its engine");
+}
+
+#[test]
+fn the_deb_and_then_the_install_from_git_do_the_main_job_in_a_clean_debian() {
+    let lab = cluster_behind_proxy();
+    let (laptop, desktop) = (lab.laptop(), lab.start_desktop());
+    let before = laptop.files();
+    laptop.administer("sh /run/lab/laptop/clean-root.sh");
+    apt(laptop, "install /root/clearway.deb");
+    inside(laptop, "ls /usr/share/man/man1/clearway.1.gz /usr/lib/systemd/user/clearway.service")
+        .succeeds();
+    inside(laptop, ". /usr/share/bash-completion/completions/clearway; complete -p clearway")
+        .succeeds();
+    does_the_main_job(laptop, &desktop);
+
+    laptop.configure(&relayed(&format!("proxy = '{}'", Proxy::Plain)));
+    inside(laptop, "clearway apply --yes").succeeds();
+    await_way(laptop, FROM_PROXY);
+    apt(laptop, "remove clearway");
+    assert_eq!(laptop.files(), before);
+    laptop.run(&format!("curl -sS -x {RELAY} http://any/")).fails_with("7429");
+
+    // The libraries that the deb brought stay, as a developer's would.
+    laptop.run("rm -r .local/state/clearway").succeeds();
+    laptop.configure("");
+    laptop.administer(&format!("cp {PACKAGES}/from-git/bin/* /run/clean/usr/local/bin"));
+    does_the_main_job(laptop, &desktop);
+}
+
+#[test]
+fn the_rpm_holds_what_the_deb_does() {
+    let lab = Lab::start();
+    let names = |list: &str| {
+        lab.laptop()
+            .run(&format!("{list} | sed 's|.*/||' | sort -u | grep -i clearway"))
+            .succeeds()
+            .stdout
+    };
+    assert_eq!(
+        names(&format!("rpm -qlp {PACKAGES}/*.rpm")),
+        names(&format!("dpkg-deb -c {PACKAGES}/*.deb"))
+    );
+    lab.laptop()
+        .run(&format!("rpm -qp --requires --scripts {PACKAGES}/*.rpm"))
+        .says("libwebkit2gtk")
+        .says("/usr/lib/clearway/withdraw");
+}
+
+#[test]
+fn the_windows_setup_installs_upgrades_over_a_running_copy_and_uninstalls() {
+    let lab = at(clearway_tests::Network::Office);
+    let (laptop, _desktop) = (lab.laptop(), lab.start_desktop());
+    let wine = laptop.start_wine();
+    let (folder, setup) =
+        (wine.path("AppData/Local/Programs/Clearway"), format!("wine {PACKAGES}/*-setup.exe /S"));
+    // Longer than any string of the setup's own.
+    wine.set(ENVIRONMENT, "Path", r"C:\tools;".repeat(200) + r"C:\last");
+    let before = wine.key(ENVIRONMENT).stdout;
+    laptop.run(&setup).succeeds();
+    wine.key(ENVIRONMENT).says(r"C:\last;C:\users\alice\AppData\Local\Programs\Clearway");
+    assert!(laptop.exists(&format!("{folder}/clearway-linux")));
+
+    wine.configure(&relayed(&format!("proxy = '{}'", Proxy::Plain)));
+    laptop.run(&format!("wine {folder}/clearway.exe apply --yes")).succeeds();
+    await_way(laptop, FROM_PROXY);
+    let engine = || laptop.read(&wine.path("AppData/Local/clearway/relay.pid"));
+    let (old_engine, old_file) =
+        (engine(), laptop.run(&format!("stat -c %z {folder}/clearway.exe")).stdout);
+    laptop.run(&setup).succeeds();
+    await_way(laptop, FROM_PROXY);
+    assert_ne!(engine(), old_engine);
+    laptop.run(&format!("stat -c %z {folder}/clearway.exe")).never_says(old_file.trim());
+
+    laptop.run(&format!("wine {folder}/uninstall.exe /S")).succeeds();
+    wait_for("the folder to go", || !laptop.exists(&folder));
+    assert_eq!(wine.key(ENVIRONMENT).stdout, before);
+    wine.key(RUN).never_says("clearway");
+
+    let listed = r"HKLM\Software\Microsoft\Windows\CurrentVersion\Uninstall\Clearway";
+    laptop.run(&format!("{setup} /AllUsers")).succeeds();
+    wine.key(listed).says(r"C:\Program Files\Clearway");
+    laptop.run("wine '.wine/drive_c/Program Files/Clearway/uninstall.exe' /AllUsers /S").succeeds();
+    wait_for("its entry to go", || !wine.key(listed).is_success());
+}

@@ -1,0 +1,93 @@
+//! The real `clearway.exe`, under Wine, with the lab's real Squid and kube-apiserver.
+
+use clearway_tests::ApiCertificate::WithLocalhost;
+use clearway_tests::Network::Office;
+use clearway_tests::{
+    CONTEXT, Detection, KUBECONFIG, Kind, PASSWORD, Proxy, Route, Status, USER, VM_ADDRESS,
+};
+
+use crate::story::{FROM_PROXY, PLAIN_PAGE, RELAY, at, await_way, relayed};
+
+pub(crate) const ENVIRONMENT: &str = r"HKCU\Environment";
+pub(crate) const RUN: &str = r"HKCU\Software\Microsoft\Windows\CurrentVersion\Run";
+const INTERNET: &str = r"HKCU\Software\Microsoft\Windows\CurrentVersion\Internet Settings";
+
+#[test]
+fn the_registrys_proxy_is_found_probed_and_handed_out_and_all_is_undone() {
+    let lab = at(Office);
+    let (laptop, wine) = (lab.laptop(), lab.laptop().start_wine());
+    lab.vm().start_kubernetes(WithLocalhost);
+    let kubeconfig = wine.path(".kube/config");
+    laptop.write(&kubeconfig, &laptop.read(KUBECONFIG).replace('\n', "\r\n"));
+    wine.set(INTERNET, "ProxyEnable", 1);
+    wine.set(INTERNET, "ProxyServer", format!("http={0};https={0}", Proxy::Plain.address()));
+    wine.set(INTERNET, "ProxyOverride", "10.*;<local>");
+    wine.set(ENVIRONMENT, "no_proxy", "mine.test");
+    wine.configure("targets = ['shell']");
+    let state =
+        || (wine.key(ENVIRONMENT).stdout, wine.key(INTERNET).stdout, laptop.read(&kubeconfig));
+    let before = state();
+
+    let found: Detection = wine.clearway("detect --json").succeeds().json();
+    assert!(
+        found
+            .proxies
+            .iter()
+            .any(|one| one.source == "windows-registry" && one.url == Proxy::Plain.to_string()),
+        "{found:?}"
+    );
+    let proxied = |arguments: &str| {
+        wine.command(arguments)
+            .env("http_proxy", Proxy::Plain)
+            .env("https_proxy", Proxy::Plain)
+            .run()
+    };
+    Route::from_output(&proxied(&format!("check --json {PLAIN_PAGE}"))).works();
+    assert!(lab.company().proxy_requests().iter().any(|request| request.target == PLAIN_PAGE));
+    Status::from_output(&proxied("status --json"))
+        .route(Kind::KubeApi, CONTEXT)
+        .fails_with("bypass-missing");
+
+    wine.clearway("apply --yes").succeeds();
+    wine.key(ENVIRONMENT)
+        .says(&format!("HTTPS_PROXY    REG_SZ    {}", Proxy::Plain))
+        .says("mine.test,")
+        .says("10.0.0.0/8")
+        .says(VM_ADDRESS);
+    Status::from_output(&wine.clearway("status --json")).route(Kind::KubeApi, CONTEXT).works();
+    wine.clearway("apply --yes").says("nothing to change");
+    wine.clearway(&format!("kube localhost {CONTEXT} --yes")).succeeds();
+    assert_eq!(laptop.read(&kubeconfig), before.2.replace(VM_ADDRESS, "127.0.0.1"));
+    wine.clearway("exec -- cmd /c set HTTPS_PROXY").says(&Proxy::Plain.to_string());
+
+    wine.clearway("undo --all --yes").succeeds();
+    assert_eq!(state(), before);
+}
+
+#[test]
+fn the_relay_signs_in_with_a_password_from_credential_manager() {
+    let lab = at(Office);
+    let (laptop, wine) = (lab.laptop(), lab.laptop().start_wine());
+    let state = || [ENVIRONMENT, INTERNET].map(|key| wine.key(key).stdout);
+    let before = state();
+    wine.configure(&relayed(&format!("proxy = '{}'\nuser = '{USER}'", Proxy::Basic)));
+    wine.command("login work --password-stdin").input(PASSWORD).run().succeeds();
+    wine.clearway("apply --yes").succeeds();
+    await_way(laptop, FROM_PROXY);
+    wine.key(ENVIRONMENT).says(RELAY);
+    wine.key(RUN).says("clearway-desktop.exe\" --engine");
+    laptop.run(&format!("grep -rlF '{PASSWORD}' {}", wine.path(""))).exits_with(1);
+
+    wine.clearway("tools on system --yes").succeeds();
+    wine.key(INTERNET).says("127.0.0.1:7429");
+    wine.configure(&relayed(&format!("proxy = '{}'\nuser = 'CORP\\{USER}'", Proxy::Ntlm)));
+    wine.command("login work --password-stdin").input(PASSWORD).run().succeeds();
+    await_way(laptop, FROM_PROXY);
+    assert!(
+        lab.company().proxy_requests().iter().any(|request| request.port == Proxy::Ntlm.port())
+    );
+
+    wine.clearway("uninstall --yes").says("Stopped");
+    assert_eq!(state(), before);
+    wine.key(RUN).never_says("clearway");
+}

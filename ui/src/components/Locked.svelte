@@ -1,0 +1,1 @@
+<span class="tag">Locked by your company</span>
