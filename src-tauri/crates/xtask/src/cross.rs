@@ -80,6 +80,8 @@ pub(crate) fn cargo_for(target: &str, task: &str) -> Result<Command> {
         command =
             cargo_at(programs.join("cargo").as_ref(), &[task, "--target", target, "-Zbuild-std"]);
         command.env("PATH", path).env("RUSTC", programs.join("rustc")).env("RUSTC_BOOTSTRAP", "1");
+        // rustc takes its sysroot from where its library is, and `cargo run` has pointed this at the original.
+        command.env_remove("LD_LIBRARY_PATH");
     }
     // Apart, or each build would redo the other's macros and build scripts.
     command.env("CARGO_TARGET_DIR", build_folder("cross")?);
