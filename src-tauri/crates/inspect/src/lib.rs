@@ -1,0 +1,1 @@
+//! Finds proxy mistakes where no route can be probed: in logs, manifests, clusters and programs.
