@@ -37,6 +37,7 @@ pub mod upstream;
 pub mod vars;
 pub mod view;
 pub mod vpn;
+pub mod why;
 
 /// Serialises a type as the text that it prints and parses.
 macro_rules! text_serde {

@@ -9,8 +9,11 @@ pub const ALL_PROXY: [&str; 2] = ["all_proxy", "ALL_PROXY"];
 pub const NO_PROXY: [&str; 2] = ["no_proxy", "NO_PROXY"];
 
 /// Values may be secret, so `Debug` shows only the names.
-#[derive(Clone, Default, PartialEq, Eq)]
-pub struct Vars(BTreeMap<String, String>);
+#[derive(Clone, Default, Eq)]
+pub struct Vars(BTreeMap<String, String>, Order);
+
+/// The names as they were first set. Only Python tells two orders apart.
+type Order = Vec<String>;
 
 impl Vars {
     /// The value, counting an empty one as unset, as most clients do.
@@ -28,11 +31,20 @@ impl Vars {
     }
 
     pub fn set(&mut self, name: impl Into<String>, value: impl Into<String>) {
-        self.0.insert(name.into(), value.into());
+        let name = name.into();
+        if self.0.insert(name.clone(), value.into()).is_none() {
+            self.1.push(name);
+        }
     }
 
     pub fn unset(&mut self, name: &str) {
         self.0.remove(name);
+        self.1.retain(|other| other != name);
+    }
+
+    /// As the process has them, where [`Self::iter`] sorts by name.
+    pub fn in_order(&self) -> impl DoubleEndedIterator<Item = (&str, &str)> {
+        self.1.iter().filter_map(|name| Some((name.as_str(), self.raw(name)?)))
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
@@ -66,7 +78,15 @@ impl Vars {
 
 impl<N: Into<String>, V: Into<String>> FromIterator<(N, V)> for Vars {
     fn from_iter<I: IntoIterator<Item = (N, V)>>(pairs: I) -> Self {
-        Self(pairs.into_iter().map(|(name, value)| (name.into(), value.into())).collect())
+        let mut vars = Self::default();
+        pairs.into_iter().for_each(|(name, value)| vars.set(name, value));
+        vars
+    }
+}
+
+impl PartialEq for Vars {
+    fn eq(&self, other: &Self) -> bool {
+        self.0 == other.0
     }
 }
 
