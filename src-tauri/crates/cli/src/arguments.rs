@@ -8,6 +8,7 @@ use std::time::Duration;
 use clap::{Args, Parser, Subcommand};
 use clearway_core::settings::Target;
 use clearway_core::shell::Shell;
+use clearway_core::why::Wanted;
 
 const EXIT_STATUS: &str = "\
 Exit status: 0 if nothing fails, 1 if a route fails, 2 if Clearway could not do what was asked.
@@ -153,6 +154,27 @@ pub(crate) enum Command {
         #[command(flatten)]
         format: Format,
     },
+    /// Show what each client does with a URL under this terminal's variables, and why
+    #[command(after_help = "Example:\n  clearway why https://10.96.0.1")]
+    Why {
+        url: String,
+        /// The route on which the clients should agree [default: what the variables seem to mean]
+        #[arg(long, value_name = "direct|proxy", value_parser = wanted)]
+        want: Option<Wanted>,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Rank the causes of an error, a log or `kubectl describe` output
+    #[command(after_help = "Example:\n  kubectl describe pod web | clearway explain")]
+    Explain {
+        /// Without it, standard input. NAME=value lines in it are read as the program's variables
+        file: Option<PathBuf>,
+        /// Also run the deciding check, which contacts the host that the log names
+        #[arg(long)]
+        check: bool,
+        #[command(flatten)]
+        format: Format,
+    },
     /// Read or change the merged kubeconfig
     #[command(subcommand, after_help = "Example:\n  clearway kube list")]
     Kube(Kube),
@@ -229,6 +251,10 @@ fn target(name: &str) -> Result<Target, String> {
     Target::tools()
         .find(|target| target.id() == name)
         .ok_or_else(|| format!("pick one of {}", known()))
+}
+
+fn wanted(name: &str) -> Result<Wanted, &'static str> {
+    serde_json::from_value(name.into()).map_err(|_| "pick direct or proxy")
 }
 
 fn shell(name: &str) -> Result<Shell, &'static str> {

@@ -9,6 +9,7 @@ pub mod container;
 pub mod diagnose;
 pub mod dialect;
 pub mod endpoint;
+pub mod explanation;
 pub mod fixing;
 pub mod form;
 pub mod guest;

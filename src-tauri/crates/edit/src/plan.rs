@@ -210,7 +210,9 @@ impl Edit {
         else {
             return None;
         };
-        let dropped = values.iter().filter(|old| !named.iter().any(|new| new.key == old.key && new.value.is_some()));
+        let dropped = values
+            .iter()
+            .filter(|old| !named.iter().any(|new| new.key == old.key && new.value.is_some()));
         let action = Action::Values { format: *format, values: dropped.cloned().collect() };
         Some(Self { action, ..self.clone() })
     }

@@ -1,12 +1,14 @@
 //! What a face can ask of the running engine, and what the engine tells it.
 
 use clearway_core::change::{Change, Preview};
+use clearway_core::explanation::Explanation;
 use clearway_core::form::{FieldError, Login, Preferences, ProfileForm, RuleForm, Setup};
 use clearway_core::route::Route;
 use clearway_core::settings::Target;
 use clearway_core::shell::Shell;
 use clearway_core::status::{Mode, Notice, Status};
 use clearway_core::view::{Discovery, Fact, Moment, ProfileView, RelayState, Tool, Traffic};
+use clearway_core::why::{Wanted, Why};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
@@ -100,6 +102,11 @@ methods! {
     ConfirmProxy { proxy: String } -> ();
     /// What has passed through the relay lately.
     Connections -> Traffic;
+
+    /// What each client does with a URL in a new terminal. Contacts nothing.
+    Why { url: String, wanted: Option<Wanted> } -> Why;
+    /// Ranks the causes of a log. With `check`, it contacts the address that the deciding check names.
+    Explain { log: String, check: bool } -> Explanation;
 }
 
 /// A plan that waits for the user's consent.

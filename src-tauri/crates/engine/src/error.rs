@@ -22,6 +22,10 @@ pub enum Error {
     Client(#[from] crate::ClientError),
     #[error("cannot {verb} {path}: {cause}")]
     Io { verb: &'static str, path: PathBuf, cause: io::Error },
+    #[error("cannot read the log: {0}")]
+    Log(#[source] io::Error),
+    #[error(transparent)]
+    Url(#[from] clearway_core::settings::WebUrlError),
     #[error("there is no {kind} `{name}`; {}", choices(.known))]
     Unknown { kind: &'static str, name: String, known: Vec<String> },
     #[error("{}", .0.iter().map(|error| error.message.as_str()).collect::<Vec<_>>().join("; "))]

@@ -8,6 +8,7 @@ pub mod api;
 pub mod daemon;
 mod engine;
 mod error;
+mod explain;
 mod ipc;
 mod observe;
 mod plan;

@@ -1,1 +1,3 @@
 //! Finds proxy mistakes where no route can be probed: in logs, manifests, clusters and programs.
+
+pub mod explain;

@@ -1,9 +1,11 @@
 //! Each command: ask the engine, show the answer.
 
 mod change;
+mod explain;
 mod report;
 mod tools;
 mod variables;
+mod why;
 
 use anyhow::Result;
 use clearway_engine::{Engine, USUAL_TIMEOUT, daemon};
@@ -20,6 +22,10 @@ pub(crate) async fn run(arguments: Arguments) -> Result<Outcome> {
         }
         Command::Check { url, report } => return report::check(engine, &url, report).await,
         Command::Fix { route, consent } => return change::fix(engine, route, consent).await,
+        Command::Explain { file, check, format } => {
+            return explain::run(engine, file.as_deref(), check, format).await;
+        }
+        Command::Why { url, want, format } => why::run(engine, &url, want, format)?,
         Command::Detect(format) => report::detect(engine, format).await?,
         Command::History { diff, format } => report::history(engine, diff, format)?,
         Command::Kube(Kube::List(format)) => report::clusters(engine, format).await?,

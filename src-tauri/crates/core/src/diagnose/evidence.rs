@@ -172,7 +172,7 @@ impl Evidence {
     }
 }
 
-pub(crate) fn is_private(address: IpAddr) -> bool {
+pub fn is_private(address: IpAddr) -> bool {
     match address {
         IpAddr::V4(address) => {
             let is_carrier_grade = matches!(address.octets(), [100, 64..128, ..]);

@@ -12,7 +12,7 @@ mod relayed;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use self::evidence::is_private;
+pub use self::evidence::is_private;
 pub use self::evidence::{Evidence, KUBECONFIG_PROXY, Repointed, SetBy, Trip};
 pub use self::guest::Inside;
 use crate::attempt::{Answer, Attempt, Failure, Fault, Step};

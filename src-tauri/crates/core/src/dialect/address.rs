@@ -79,7 +79,9 @@ pub(super) fn read(dialect: Dialect, value: &str, is_https: bool) -> Reading {
             AllBut(clients) => !clients.contains(&client),
         };
         // Go tries a value that does not parse again behind `http://`, which only a scheme survives.
-        if drops.contains(&client) || !uses && client == Go && !value.contains("//") && !value.contains(":/") {
+        if drops.contains(&client)
+            || !uses && client == Go && !value.contains("//") && !value.contains(":/")
+        {
             return Reading::Drops(oddity);
         }
         match (uses, is_https && tunnels.contains(&client)) {
@@ -89,7 +91,8 @@ pub(super) fn read(dialect: Dialect, value: &str, is_https: bool) -> Reading {
         }
     }
     let http_port = if matches!(client, Curl7 | Git) { 1080 } else { 80 };
-    let proxy = ProxyUrl::parse_with_http_port(value, http_port).or_else(|_| ProxyUrl::repair(value));
+    let proxy =
+        ProxyUrl::parse_with_http_port(value, http_port).or_else(|_| ProxyUrl::repair(value));
     let as_spoken = |proxy: ProxyUrl| match proxy.scheme {
         ProxyScheme::Socks5 | ProxyScheme::Socks5h if speaks_http => {
             ProxyUrl { scheme: ProxyScheme::Http, ..proxy }
@@ -121,13 +124,17 @@ fn oddities(value: &str) -> Vec<Oddity> {
         ProxyUrlError::GarbledScheme if text.contains(":/") => Some(Oddity::OneSlash),
         ProxyUrlError::UnknownScheme if of_scheme.is_some() => None,
         ProxyUrlError::BadPort if text.ends_with(':') => Some(Oddity::EmptyPort),
-        ProxyUrlError::BadPort if !text.trim_end_matches('/').ends_with(|c: char| c.is_ascii_digit()) => {
+        ProxyUrlError::BadPort
+            if !text.trim_end_matches('/').ends_with(|c: char| c.is_ascii_digit()) =>
+        {
             Some(Oddity::PortNotANumber)
         }
         flaw => Some(Oddity::Flaw(flaw)),
     };
     let flaws = [flaw(value), flaw(bare)];
-    if let Some(garbled @ (Oddity::OneSlash | Oddity::Flaw(ProxyUrlError::GarbledScheme))) = flaws[0] {
+    if let Some(garbled @ (Oddity::OneSlash | Oddity::Flaw(ProxyUrlError::GarbledScheme))) =
+        flaws[0]
+    {
         return vec![garbled];
     }
     let others = [

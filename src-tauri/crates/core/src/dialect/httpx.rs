@@ -24,7 +24,8 @@ pub(super) fn fatal_entry(list: &str) -> Option<&str> {
 
 impl Pattern {
     fn of(entry: &str) -> Option<Self> {
-        let exactly = |host: &str| Self { scheme: String::new(), host: host.to_owned(), port: None };
+        let exactly =
+            |host: &str| Self { scheme: String::new(), host: host.to_owned(), port: None };
         let before_slash = entry.split('/').next().unwrap_or_default();
         if entry.contains(|c: char| c.is_ascii_control()) {
             None
@@ -47,7 +48,8 @@ impl Pattern {
 
     fn of_url(scheme: &str, rest: &str) -> Option<Self> {
         let authority = rest.split(['/', '?', '#']).next()?.rsplit('@').next()?;
-        let (host, port) = match authority.strip_prefix('[').and_then(|rest| rest.rsplit_once(']')) {
+        let (host, port) = match authority.strip_prefix('[').and_then(|rest| rest.rsplit_once(']'))
+        {
             Some((host, port)) => (host, port.trim_start_matches(':')),
             None => authority.split_once(':').unwrap_or((authority, "")),
         };
@@ -60,7 +62,8 @@ impl Pattern {
 
     fn matches(&self, to: &Destination) -> bool {
         let host = to.endpoint.host.as_str();
-        let port = Some(to.endpoint.port.into()).filter(|&port| Some(port) != default_port(to.scheme()));
+        let port =
+            Some(to.endpoint.port.into()).filter(|&port| Some(port) != default_port(to.scheme()));
         (self.scheme.is_empty() || self.scheme == to.scheme())
             && (self.port.is_none() || self.port == port)
             && match self.host.strip_prefix('*') {

@@ -27,8 +27,12 @@ pub(super) fn rule<'a>(vars: &'a Vars, to: &Destination) -> Ruling<'a> {
     });
     let Some((variable, proxy)) = chosen else { return Ruling::Unset };
     match property(vars, NON_PROXY_HOSTS) {
-        Some((holder, list)) if let Some(entry) = entry_for(list, to) => Ruling::Bypassed(holder, entry),
-        list if list.is_none_or(|(_, list)| !list.is_empty()) && entry_for(LOOPBACK, to).is_some() => {
+        Some((holder, list)) if let Some(entry) = entry_for(list, to) => {
+            Ruling::Bypassed(holder, entry)
+        }
+        list if list.is_none_or(|(_, list)| !list.is_empty())
+            && entry_for(LOOPBACK, to).is_some() =>
+        {
             Ruling::Loopback
         }
         _ => Ruling::Proxy(variable, Ok(proxy)),

@@ -27,7 +27,11 @@ pub(super) enum Lookup {
 
 impl Lookup {
     /// The variables that are left to choose from, best first.
-    pub(super) fn candidates<'a>(self, vars: &'a Vars, names: &[&'static str]) -> Vec<Variable<'a>> {
+    pub(super) fn candidates<'a>(
+        self,
+        vars: &'a Vars,
+        names: &[&'static str],
+    ) -> Vec<Variable<'a>> {
         let exact = |&name: &&'static str| Variable::of(vars, name);
         let mut found: Vec<_> = match self {
             Self::AnyCase => names.iter().filter_map(|name| in_any_case(vars, name)).collect(),

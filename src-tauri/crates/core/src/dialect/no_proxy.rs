@@ -113,7 +113,9 @@ fn with_written_port(host: String, to: &Destination) -> Vec<String> {
 
 pub(super) fn node_fetch<'a>(list: &'a str, to: &Destination) -> Option<&'a str> {
     let host = to.endpoint.host.trim_end_matches('.');
-    let matches = |entry: &str| host_on_port(entry, to).is_some_and(|name| within_domain(host, undici_name(name)));
+    let matches = |entry: &str| {
+        host_on_port(entry, to).is_some_and(|name| within_domain(host, undici_name(name)))
+    };
     lone_star(list).or_else(|| first(by_commas_and_blanks(list), matches))
 }
 
@@ -147,7 +149,8 @@ pub(super) fn npm_request<'a>(list: &'a str, to: &Destination) -> Option<&'a str
 /// One loopback name or address stands for all of them.
 pub(super) fn axios<'a>(list: &'a str, to: &Destination) -> Option<&'a str> {
     let host = Endpoint::new(to.endpoint.host.trim_end_matches('.'), 0);
-    let is_here = |host: &Endpoint| host.is_loopback() || host.ip().is_some_and(|ip| ip.is_unspecified());
+    let is_here =
+        |host: &Endpoint| host.is_loopback() || host.ip().is_some_and(|ip| ip.is_unspecified());
     first(by_commas_and_blanks(list), |entry| {
         if entry.contains('/') {
             return host.ip().is_some_and(|ip| covers(&entry.replace(['[', ']'], ""), ip));
@@ -182,7 +185,8 @@ pub(super) fn reqwest<'a>(list: &'a str, to: &Destination) -> Option<&'a str> {
         Some(ip) => covers(entry, ip),
         None if entry.is_empty() => false,
         None => {
-            entry == "*" || within_domain(&to.endpoint.host, entry.strip_prefix('.').unwrap_or(entry))
+            entry == "*"
+                || within_domain(&to.endpoint.host, entry.strip_prefix('.').unwrap_or(entry))
         }
     })
 }

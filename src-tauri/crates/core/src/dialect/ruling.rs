@@ -97,8 +97,8 @@ impl Dialect {
         let names = if is_https { rules.https } else { rules.http };
         let mut passed_over = None;
         for variable in rules.lookup.candidates(vars, names) {
-            let is_upper_case_http =
-                variable.name.eq_ignore_ascii_case("http_proxy") && !variable.name.ends_with("_proxy");
+            let is_upper_case_http = variable.name.eq_ignore_ascii_case("http_proxy")
+                && !variable.name.ends_with("_proxy");
             let ruling = match cgi {
                 _ if variable.value.is_empty() => Ruling::Emptied(variable),
                 Some((sign, Cgi::RefusesHttp)) if !is_https && !sign.value.is_empty() => {

@@ -99,7 +99,9 @@ impl Survey {
             .map(|hex| u32::from_str_radix(hex, 16).ok().map(|n| Ipv4Addr::from(n.to_ne_bytes())));
         let range = Ipv4Net::with_netmask(to?, mask?).ok()?;
         match (range.prefix_len(), by?) {
-            (0, gateway) if self.uplink.is_none() => self.uplink = Some((named(interface)?, gateway)),
+            (0, gateway) if self.uplink.is_none() => {
+                self.uplink = Some((named(interface)?, gateway))
+            }
             // Each pod may have a route of its own.
             (1..32, Ipv4Addr::UNSPECIFIED) => self.ranges.push((named(interface)?, range)),
             _ => {}

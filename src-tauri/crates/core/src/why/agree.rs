@@ -51,13 +51,16 @@ pub(super) fn smallest(vars: &Vars, to: &Destination, wanted: Wanted) -> Option<
     let steps = search.pruned(search.climb(&candidates(&search.vars, to, wanted)));
     let (after, agreeing) = (search.after(&steps), search.agreeing(&steps));
     let holdouts = Dialect::ALL.into_iter().filter(|client| !agreeing.contains(client));
-    let holdouts = holdouts.map(|client| Holdout { client, reason: verdict(client, &after, to).reason });
+    let holdouts =
+        holdouts.map(|client| Holdout { client, reason: verdict(client, &after, to).reason });
     Some(Agreement { route: wanted, edits: search.edits(&steps), holdouts: holdouts.collect() })
 }
 
 fn is_read(name: &str) -> bool {
     let others = [NODE_SWITCH, "NODE_OPTIONS", "REQUEST_METHOD", "GATEWAY_INTERFACE"];
-    name.to_ascii_lowercase().ends_with("_proxy") || others.contains(&name) || java::OPTIONS.contains(&name)
+    name.to_ascii_lowercase().ends_with("_proxy")
+        || others.contains(&name)
+        || java::OPTIONS.contains(&name)
 }
 
 impl Search<'_> {
@@ -123,7 +126,8 @@ impl Search<'_> {
                 edit.action = format!("{}, and {action}", edit.action);
                 continue;
             }
-            let others: Vec<_> = steps.iter().filter(|one| one.variable != *variable).cloned().collect();
+            let others: Vec<_> =
+                steps.iter().filter(|one| one.variable != *variable).cloned().collect();
             let without = self.agreeing(&others);
             edits.push(VariableEdit {
                 variable: variable.clone(),
@@ -139,7 +143,9 @@ impl Search<'_> {
 /// Java's options have passwords of their own, such as `-Dhttps.proxyPassword=`.
 fn masked(value: &str) -> String {
     let is_secret = |name: &str| {
-        ["pass", "secret", "token", "key"].iter().any(|word| name.to_ascii_lowercase().contains(word))
+        ["pass", "secret", "token", "key"]
+            .iter()
+            .any(|word| name.to_ascii_lowercase().contains(word))
     };
     let option = |option: &str| match option.split_once('=') {
         Some((name, _)) if is_secret(name) => format!("-D{name}={MASK} "),
@@ -147,6 +153,10 @@ fn masked(value: &str) -> String {
     };
     let mut parts = value.split("-D");
     let head = parts.next().unwrap_or_default().to_owned();
-    let all = if value.starts_with('-') { head + &parts.map(option).collect::<String>() } else { value.to_owned() };
+    let all = if value.starts_with('-') {
+        head + &parts.map(option).collect::<String>()
+    } else {
+        value.to_owned()
+    };
     mask_text(all.trim_end())
 }

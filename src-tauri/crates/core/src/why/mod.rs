@@ -56,7 +56,8 @@ pub enum Wanted {
 pub fn why(vars: &Vars, url: &str, wanted: Option<Wanted>) -> Result<Why, WebUrlError> {
     let parsed = web_url(url)?;
     let to = Destination::as_typed(&parsed, url.trim());
-    let clients: Vec<_> = Dialect::ALL.into_iter().map(|client| verdict(client, vars, &to)).collect();
+    let clients: Vec<_> =
+        Dialect::ALL.into_iter().map(|client| verdict(client, vars, &to)).collect();
     let wanted = wanted.unwrap_or_else(|| meant(vars, &to, &clients));
     Ok(Why {
         url: mask_text(parsed.as_str()),
@@ -70,8 +71,13 @@ fn meant(vars: &Vars, to: &Destination, clients: &[ClientVerdict]) -> Wanted {
     let is_bypassed = |one: &ClientVerdict| one.route == ClientRoute::Direct && one.entry.is_some();
     let is_listed = meant_entry(vars, to).is_some() || clients.iter().any(is_bypassed);
     let has_proxy = clients.iter().any(|one| one.route == ClientRoute::Proxy)
-        || clients.iter().any(|one| one.route == ClientRoute::Error) && vars.proxies().next().is_some();
-    if is_listed || to.endpoint.is_loopback() || !has_proxy { Wanted::Direct } else { Wanted::Proxy }
+        || clients.iter().any(|one| one.route == ClientRoute::Error)
+            && vars.proxies().next().is_some();
+    if is_listed || to.endpoint.is_loopback() || !has_proxy {
+        Wanted::Direct
+    } else {
+        Wanted::Proxy
+    }
 }
 
 /// The list and entry that a person would take to cover the destination.
@@ -89,11 +95,13 @@ fn summary(clients: &[ClientVerdict]) -> String {
         (count(ClientRoute::Error), "fails", "fail"),
     ];
     let parts = parts.into_iter().filter(|(count, ..)| *count > 0);
-    let parts: Vec<_> = parts.map(|(count, one, many)| (count, if count == 1 { one } else { many })).collect();
+    let parts: Vec<_> =
+        parts.map(|(count, one, many)| (count, if count == 1 { one } else { many })).collect();
     match parts[..] {
         [(count, verb)] => format!("All {count} clients {verb}."),
         _ => {
-            let parts: Vec<_> = parts.iter().map(|(count, verb)| format!("{count} {verb}")).collect();
+            let parts: Vec<_> =
+                parts.iter().map(|(count, verb)| format!("{count} {verb}")).collect();
             format!("The clients disagree: {}.", parts.join(", "))
         }
     }
@@ -103,7 +111,9 @@ fn verdict(client: Dialect, vars: &Vars, to: &Destination) -> ClientVerdict {
     let ruling = client.rule(vars, to);
     let (variable, entry) = match ruling {
         Ruling::Unset | Ruling::NotSwitchedOn | Ruling::Loopback => (None, None),
-        Ruling::Bypassed(list, entry) | Ruling::FatalEntry(list, entry) => (Some(list), Some(entry)),
+        Ruling::Bypassed(list, entry) | Ruling::FatalEntry(list, entry) => {
+            (Some(list), Some(entry))
+        }
         Ruling::Emptied(variable)
         | Ruling::OffUnderCgi(variable)
         | Ruling::RefusedUnderCgi(variable)
@@ -132,7 +142,9 @@ fn reason(client: Dialect, ruling: &Ruling, vars: &Vars, to: &Destination) -> St
             format!("it reads only -D{}.proxyHost, which is not set", to.scheme())
         }
         Ruling::Unset if vars.proxies().next().is_none() => "no proxy is set".to_owned(),
-        Ruling::Unset => format!("it reads only {}", client.proxy_variables(to.scheme()).join(", ")),
+        Ruling::Unset => {
+            format!("it reads only {}", client.proxy_variables(to.scheme()).join(", "))
+        }
         Ruling::NotSwitchedOn => format!("it ignores the variables without {NODE_SWITCH}=1"),
         Ruling::Emptied(Variable { name, .. }) => {
             format!("{name} is empty, which it takes for no proxy")
@@ -151,10 +163,15 @@ fn reason(client: Dialect, ruling: &Ruling, vars: &Vars, to: &Destination) -> St
         Ruling::FatalEntry(Variable { name, .. }, entry) => {
             format!("`{}` in {name} makes it fail every request", shown(entry))
         }
-        Ruling::Dropped(Variable { name, .. }, oddity) => format!("it silently drops {name}: {oddity}"),
-        Ruling::Unusable(Variable { name, .. }, oddity) => format!("it cannot use {name}: {oddity}"),
+        Ruling::Dropped(Variable { name, .. }, oddity) => {
+            format!("it silently drops {name}: {oddity}")
+        }
+        Ruling::Unusable(Variable { name, .. }, oddity) => {
+            format!("it cannot use {name}: {oddity}")
+        }
         Ruling::Proxy(Variable { name, .. }, ref proxy) => {
-            let at = proxy.as_ref().map_or("a proxy".to_owned(), |proxy| proxy.endpoint.to_string());
+            let at =
+                proxy.as_ref().map_or("a proxy".to_owned(), |proxy| proxy.endpoint.to_string());
             let miss = near_miss(client, vars, to).map(|miss| format!("; {miss}"));
             format!("{name} names {at}{}", miss.unwrap_or_default())
         }
@@ -165,7 +182,8 @@ fn reason(client: Dialect, ruling: &Ruling, vars: &Vars, to: &Destination) -> St
 fn near_miss(client: Dialect, vars: &Vars, to: &Destination) -> Option<String> {
     let (holder, entry) = meant_entry(vars, to)?;
     let own = client.list_in(vars);
-    let own_entry = own.and_then(|own| Some(BypassList::parse(own.value).matching(&to.endpoint)?.to_string()));
+    let own_entry =
+        own.and_then(|own| Some(BypassList::parse(own.value).matching(&to.endpoint)?.to_string()));
     Some(match (own, own_entry) {
         (Some(own), Some(entry)) if client.entry_for(&entry, to).is_some() => {
             format!("it does not split {} around `{}`", own.name, mask_text(&entry))
@@ -188,7 +206,9 @@ impl ClientRoute {
     fn of(ruling: &Ruling) -> Self {
         match ruling {
             Ruling::Proxy(..) => Self::Proxy,
-            Ruling::Unusable(..) | Ruling::RefusedUnderCgi(_) | Ruling::FatalEntry(..) => Self::Error,
+            Ruling::Unusable(..) | Ruling::RefusedUnderCgi(_) | Ruling::FatalEntry(..) => {
+                Self::Error
+            }
             _ => Self::Direct,
         }
     }

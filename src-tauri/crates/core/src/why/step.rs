@@ -62,7 +62,8 @@ pub(super) fn candidates(vars: &Vars, to: &Destination, wanted: Wanted) -> Vec<S
     }
     for (name, value) in vars.proxies() {
         let mended = usable(value).filter(|proxy| proxy.expose() != value);
-        let is_expendable = bypasses_all || name.eq_ignore_ascii_case("all_proxy") && usable(value).is_none();
+        let is_expendable =
+            bypasses_all || name.eq_ignore_ascii_case("all_proxy") && usable(value).is_none();
         mended.into_iter().for_each(|proxy| offer(name, Kind::SetProxy(proxy)));
         if is_expendable {
             offer(name, Kind::Unset);
@@ -84,12 +85,20 @@ pub(super) fn candidates(vars: &Vars, to: &Destination, wanted: Wanted) -> Vec<S
 fn proxy_for(vars: &Vars, to: &Destination) -> Option<ProxyUrl> {
     let own = format!("{}_proxy", to.scheme());
     let for_scheme = vars.proxies().filter(|(name, _)| name.eq_ignore_ascii_case(&own));
-    let any = || vars.proxies().find_map(|(_, value)| ProxyUrl::repair(value).ok().filter(|_| !names_a_pac_file(value)));
+    let any = || {
+        vars.proxies().find_map(|(_, value)| {
+            ProxyUrl::repair(value).ok().filter(|_| !names_a_pac_file(value))
+        })
+    };
     let javas = || match Dialect::Java.rule(vars, to) {
         Ruling::Proxy(_, proxy) => proxy.ok(),
         _ => None,
     };
-    for_scheme.chain(vars.proxies()).find_map(|(_, value)| usable(value)).or_else(any).or_else(javas)
+    for_scheme
+        .chain(vars.proxies())
+        .find_map(|(_, value)| usable(value))
+        .or_else(any)
+        .or_else(javas)
 }
 
 /// What a value was meant to be, if that is a proxy of the kind that all clients speak.
@@ -98,7 +107,12 @@ fn usable(value: &str) -> Option<ProxyUrl> {
     matches!(proxy.scheme, ProxyScheme::Http | ProxyScheme::Https).then_some(proxy)
 }
 
-fn java_options(vars: &Vars, to: &Destination, wanted: Wanted, proxy: Option<ProxyUrl>) -> Option<String> {
+fn java_options(
+    vars: &Vars,
+    to: &Destination,
+    wanted: Wanted,
+    proxy: Option<ProxyUrl>,
+) -> Option<String> {
     let list = java::property(vars, java::NON_PROXY_HOSTS).map_or("", |(_, list)| list);
     let entries = list.split('|').filter(|entry| !entry.is_empty());
     let with = |entries: Vec<&str>| format!("-D{}={}", java::NON_PROXY_HOSTS, entries.join("|"));
@@ -106,7 +120,9 @@ fn java_options(vars: &Vars, to: &Destination, wanted: Wanted, proxy: Option<Pro
         (Wanted::Direct, Ruling::Proxy(..)) => {
             Some(with(entries.chain([to.url_host().as_str()]).collect()))
         }
-        (Wanted::Proxy, Ruling::Bypassed(_, own)) => Some(with(entries.filter(|&entry| entry != own).collect())),
+        (Wanted::Proxy, Ruling::Bypassed(_, own)) => {
+            Some(with(entries.filter(|&entry| entry != own).collect()))
+        }
         (Wanted::Proxy, Ruling::Unset) => {
             let at = proxy.filter(|proxy| proxy.scheme == ProxyScheme::Http)?.endpoint;
             let scheme = to.scheme();
@@ -128,15 +144,18 @@ impl Step {
             Kind::AddOptions(options) => {
                 (format!("{old} {options}").trim_start().to_owned(), format!("add {options}"))
             }
-            Kind::AddEntry(entry) if !old.is_empty() => (with_entry(old, entry), format!("add {entry}")),
+            Kind::AddEntry(entry) if !old.is_empty() => {
+                (with_entry(old, entry), format!("add {entry}"))
+            }
             // A new list would hide the one in the other letter case.
             Kind::AddEntry(entry) => match vars.bypass_lists().next() {
                 Some((other, list)) if split(list).any(|own| own == entry) => {
                     (list.to_owned(), format!("set it to the value of {other}"))
                 }
-                Some((other, list)) => {
-                    (with_entry(list, entry), format!("set it to the value of {other}, and add {entry}"))
-                }
+                Some((other, list)) => (
+                    with_entry(list, entry),
+                    format!("set it to the value of {other}, and add {entry}"),
+                ),
                 None => (entry.clone(), format!("set it to {entry}")),
             },
             Kind::RemoveEntries(gone) => {
@@ -149,7 +168,11 @@ impl Step {
                 (unique(kept).join(","), done)
             }
         };
-        if value.is_empty() { vars.unset(name) } else { vars.set(name, value) }
+        if value.is_empty() {
+            vars.unset(name)
+        } else {
+            vars.set(name, value)
+        }
         done
     }
 }

@@ -8,6 +8,7 @@ use std::time::Duration;
 use clearway_core::form::{FieldError, Preferences, RuleForm, user_route};
 use clearway_core::status::Mode;
 use clearway_core::view::Fact;
+use clearway_core::why::why;
 use clearway_edit::Which;
 use serde::Serialize;
 use serde_json::Value;
@@ -71,6 +72,7 @@ async fn answer(hub: &Hub, request: Request) -> Result<Value, Error> {
         Ok(action) => hub.perform(action).await.map(|_| json([(); 0])),
         Err(mistakes) => Ok(json(mistakes)),
     };
+    let terminal = async || engine.terminal.hooked().await.unwrap_or_else(|_| seen.vars.clone());
     let action = Action::default();
     match request {
         Request::Status | Request::Subscribe => Ok(json(&status)),
@@ -158,6 +160,15 @@ async fn answer(hub: &Hub, request: Request) -> Result<Value, Error> {
         Request::ConfirmProxy { proxy } => {
             perform(seen.plan_confirm(relay.unconfirmed.as_deref().filter(|&own| own == proxy))?)
                 .await
+        }
+        Request::Why { url, wanted } => Ok(json(why(&terminal().await, &url, wanted)?)),
+        Request::Explain { log, check } => {
+            let explanation = engine.explain(io::Cursor::new(log)).await?;
+            Ok(json(if check {
+                engine.decide(&seen, &terminal().await, explanation).await
+            } else {
+                explanation
+            }))
         }
         Request::Connections => {
             Ok(json(hub.traffic.borrow().as_ref().map(|read| read()).unwrap_or_default()))

@@ -1,0 +1,48 @@
+//! What each client does with a URL.
+
+use anyhow::Result;
+use clearway_core::why::{Agreement, Wanted, why};
+use clearway_engine::Engine;
+
+use crate::arguments::Format;
+use crate::show;
+
+pub(super) fn run(
+    engine: &Engine,
+    url: &str,
+    wanted: Option<Wanted>,
+    format: Format,
+) -> Result<()> {
+    let answer = why(engine.vars(), url, wanted)?;
+    if format.json {
+        return show::json(&answer);
+    }
+    show::heading(format!("{}  {}", answer.url, answer.summary));
+    let rows = answer.clients.iter();
+    let rows = rows.map(|one| [one.client.id().into(), one.route.id().into(), one.reason.clone()]);
+    show::table(&rows.collect::<Vec<_>>());
+    answer.change.iter().for_each(change);
+    Ok(())
+}
+
+fn change(change: &Agreement) {
+    let way = match change.route {
+        Wanted::Direct => "direct",
+        Wanted::Proxy => "through the proxy",
+    };
+    if !change.edits.is_empty() {
+        show::line("");
+        show::heading(format!("The smallest change that sends them {way}"));
+    }
+    for edit in &change.edits {
+        let clients: Vec<_> = edit.clients.iter().map(|client| client.id()).collect();
+        show::line(format!("  {}: {}", edit.variable, edit.action));
+        show::line(format!("    for {}", clients.join(", ")));
+    }
+    if !change.holdouts.is_empty() {
+        show::line("");
+        show::heading(format!("No variable sends these {way}"));
+        let rows = change.holdouts.iter().map(|one| [one.client.id().into(), one.reason.clone()]);
+        show::table(&rows.collect::<Vec<_>>());
+    }
+}

@@ -1,0 +1,130 @@
+//! One sighting, seen together with the log's variables.
+
+use clearway_core::cause::Cause;
+use clearway_core::dialect::{Destination, Dialect, Ruling};
+use clearway_core::endpoint::Endpoint;
+use clearway_core::proxy_url::ProxyUrl;
+use clearway_core::vars::Vars;
+
+use super::Suspect;
+use crate::explain::clue::Clue;
+use crate::explain::place::Zone;
+use crate::explain::sighting::Sighting;
+use crate::explain::variables::Variables;
+
+/// Squid, Privoxy, SOCKS, Clash, v2ray, Fiddler, Zscaler's agent and the like.
+const PROXY_PORTS: [u16; 14] =
+    [3128, 3129, 8118, 1080, 1081, 1087, 7890, 7897, 10808, 10809, 8888, 8889, 9000, 911];
+/// Those of kube-apiserver in kubeadm, minikube and MicroK8s, of the kubelet, and of Docker in a VM.
+const CLUSTER_PORTS: [u16; 5] = [6443, 8443, 16443, 10250, 2376];
+
+pub(super) struct Case<'a> {
+    pub(super) seen: &'a Sighting,
+    pub(super) vars: &'a Vars,
+    /// Where the program wanted to go, as far as the log says.
+    pub(super) target: Option<(Destination, Zone)>,
+}
+
+impl<'a> Case<'a> {
+    pub(super) fn new(seen: &'a Sighting, variables: &'a Variables) -> Self {
+        let mut case = Self { seen, vars: &variables.vars, target: None };
+        let dialled = seen.places.dialled.as_ref().filter(|_| !case.dials_the_proxy());
+        let dialled = dialled.map(|at| match at.port {
+            0 => Destination::at(&Endpoint::new(&at.host, 443)),
+            _ => Destination::at(at),
+        });
+        let proxy = case.proxies().next().map(|proxy| proxy.endpoint.host);
+        case.target = seen.places.requested.clone().or(dialled).map(|to| {
+            let zone = Zone::of(&to.endpoint, proxy.as_deref());
+            (to, zone)
+        });
+        case
+    }
+
+    pub(super) fn suspect(
+        &self,
+        cause: Cause,
+        weight: u8,
+        reason: impl Into<String>,
+    ) -> Suspect<'a> {
+        let (quote, target, client) = (&self.seen.quote, self.target.clone(), self.seen.client());
+        Suspect { cause, weight, reason: reason.into(), quote, target, client }
+    }
+
+    pub(super) fn has(&self, clue: Clue) -> bool {
+        self.seen.has(clue)
+    }
+
+    pub(super) fn zone(&self) -> Option<Zone> {
+        self.target.as_ref().map(|(_, zone)| *zone)
+    }
+
+    /// For a sentence.
+    pub(super) fn host(&self) -> &str {
+        self.target.as_ref().map_or("the server", |(to, _)| &to.endpoint.host)
+    }
+
+    pub(super) fn is_cluster_api(&self) -> bool {
+        let port = self.target.as_ref().map(|(to, _)| to.endpoint.port);
+        self.has(Clue::Kubernetes)
+            || port.is_some_and(|port| {
+                CLUSTER_PORTS.contains(&port) && (port != 8443 || self.is_inside())
+            })
+    }
+
+    /// Whether the target is one that no company proxy should be asked for.
+    pub(super) fn is_inside(&self) -> bool {
+        self.zone().map_or(self.has(Clue::Kubernetes), |zone| zone != Zone::Public)
+    }
+
+    pub(super) fn is_in_a_guest(&self) -> bool {
+        self.has(Clue::Guest) || self.has(Clue::Daemon)
+    }
+
+    pub(super) fn proxies(&self) -> impl Iterator<Item = ProxyUrl> + use<'a> {
+        self.vars.proxies().filter_map(|(_, value)| ProxyUrl::repair(value).ok())
+    }
+
+    pub(super) fn has_proxy(&self) -> bool {
+        self.vars.proxies().next().is_some()
+    }
+
+    /// Where the wording does not give the client away, Go is the likeliest around containers.
+    pub(super) fn client(&self) -> Dialect {
+        self.seen.client().unwrap_or(Dialect::Go)
+    }
+
+    /// What the client should have done by the log's variables, if it has a proxy among them.
+    pub(super) fn ruling(&self) -> Option<Ruling<'a>> {
+        let anywhere = Destination::at(&Endpoint::new("unnamed.invalid", 443));
+        let to = self.target.as_ref().map_or(&anywhere, |(to, _)| to);
+        self.has_proxy().then(|| self.client().rule(self.vars, to))
+    }
+
+    pub(super) fn should_use_the_proxy(&self) -> bool {
+        matches!(self.ruling(), Some(Ruling::Proxy(..)))
+    }
+
+    /// Go and Python say so. curl, Node, Java and .NET only name the address that they dialled.
+    pub(super) fn dials_the_proxy(&self) -> bool {
+        let Some(at) = &self.seen.places.dialled else { return self.has(Clue::AtProxy) };
+        let requested = self.seen.places.requested.as_ref().map(|to| &to.endpoint);
+        let is_set = |proxy: ProxyUrl| {
+            let is_same =
+                proxy.endpoint.host == at.host || proxy.endpoint.is_loopback() && at.is_loopback();
+            is_same && (at.port == 0 || at.port == proxy.endpoint.port)
+        };
+        let is_another_port =
+            requested.is_some_and(|to| at.port != 0 && to.port != at.port && to.host != at.host);
+        let looks_like_one = at.host.contains("proxy")
+            && !at.host.contains("golang")
+            && !at.host.contains("goproxy")
+            || PROXY_PORTS.contains(&at.port);
+        self.has(Clue::AtProxy)
+            || self.proxies().any(is_set)
+            || is_another_port && self.seen.client() != Some(Dialect::Go)
+            || looks_like_one
+                && requested.is_none_or(|to| to.host != at.host)
+                && self.seen.client() != Some(Dialect::Go)
+    }
+}

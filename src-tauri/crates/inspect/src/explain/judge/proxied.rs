@@ -1,0 +1,226 @@
+//! Failures of a request that went, or may have gone, to a proxy.
+
+use clearway_core::bypass::BypassList;
+use clearway_core::cause::Cause::*;
+use clearway_core::dialect::{Dialect, Ruling};
+use clearway_core::endpoint::Endpoint;
+use clearway_core::proxy_url::ProxyScheme;
+
+use super::{Case, Suspect};
+use crate::explain::clue::Clue;
+use crate::explain::place::Zone;
+use crate::explain::symptom::Symptom;
+
+/// The connection to the proxy itself failed.
+pub(super) fn unreachable<'a>(case: &Case<'a>) -> Vec<Suspect<'a>> {
+    let symptom = case.seen.symptom;
+    // Python says "cannot connect to proxy" of any answer that it does not like.
+    if case.has(Clue::TunnelAnswered) && symptom == Symptom::ProxyDown {
+        return Vec::new();
+    }
+    if matches!(symptom, Symptom::ProxyHangsUp | Symptom::Closed | Symptom::HandshakeStalled) {
+        let is_plain =
+            case.has_proxy() && case.proxies().all(|proxy| proxy.scheme != ProxyScheme::Https);
+        return vec![
+            case.suspect(
+                ProxySchemeMismatch,
+                if is_plain { 40 } else { 74 },
+                "The proxy hangs up at once, as a plain one does on a TLS handshake.",
+            ),
+            case.suspect(ProxyUnreachable, 55, "What listens there may not be a working proxy."),
+            case.suspect(ProxyDenied, 50, "Some proxies refuse a host by hanging up."),
+        ];
+    }
+    let at = case.seen.places.dialled.clone().or_else(|| Some(case.proxies().next()?.endpoint));
+    let name = at.as_ref().map_or(String::new(), |at| format!(" {}", at.host));
+    let down = |weight| {
+        case.suspect(
+            ProxyUnreachable,
+            weight,
+            format!("The connection to the proxy{name} itself fails."),
+        )
+    };
+    let copied = |weight| {
+        case.suspect(
+            ProxyLoopback,
+            weight,
+            "The proxy is on localhost, which in a VM or container is not this computer.",
+        )
+    };
+    let mut suspects = match at.as_ref().is_some_and(Endpoint::is_loopback) {
+        true if case.is_in_a_guest() => vec![copied(86), down(65)],
+        true => vec![down(80), copied(60)],
+        false => vec![down(82)],
+    };
+    if case.target.is_some() && case.is_inside() {
+        suspects.push(not_bypassed(case, 62));
+    }
+    if case.is_in_a_guest() && matches!(symptom, Symptom::NameNotFound | Symptom::ResolverSilent) {
+        suspects.push(case.suspect(
+            VpnDnsMissing,
+            60,
+            "The guest cannot look up the proxy, which only the company's DNS knows.",
+        ));
+    }
+    suspects
+}
+
+/// The proxy answered, and opened no tunnel.
+pub(super) fn refused<'a>(case: &Case<'a>) -> Vec<Suspect<'a>> {
+    let (symptom, host) = (case.seen.symptom, case.host());
+    let denied = |weight| {
+        case.suspect(ProxyDenied, weight, format!("The proxy itself refuses to connect to {host}."))
+    };
+    let mut suspects = match symptom {
+        _ if case.has(Clue::PacFile) && symptom != Symptom::BlockPage => {
+            vec![case.suspect(
+                PacUnsupported,
+                88,
+                "The server of the PAC file is asked for a tunnel.",
+            )]
+        }
+        _ if case.is_inside() => vec![not_bypassed(case, 85), denied(45)],
+        Symptom::TunnelNotUnderstood | Symptom::BareConfusion => vec![
+            case.suspect(
+                PacUnsupported,
+                66,
+                "What is set as the proxy does not know CONNECT, so it is a web server.",
+            ),
+            case.suspect(ProxyUrlMalformed, 50, "The proxy's port may be wrong."),
+            denied(45),
+        ],
+        Symptom::TunnelFailed | Symptom::BareFailure => vec![
+            denied(62),
+            not_bypassed(case, if case.is_cluster_api() { 72 } else { 58 }),
+            case.suspect(
+                NotProxy,
+                48,
+                format!("The proxy cannot reach {host}, which may be down."),
+            ),
+        ],
+        _ => vec![denied(84), not_bypassed(case, if case.is_cluster_api() { 70 } else { 45 })],
+    };
+    if let Some(listed) = listed_in_vain(case, 87) {
+        suspects.push(listed);
+    }
+    suspects
+}
+
+/// Signs that say nothing by themselves, unless the target is one that should not be proxied.
+pub(super) fn misrouted<'a>(case: &Case<'a>) -> Vec<Suspect<'a>> {
+    match case.seen.symptom {
+        Symptom::SentToProxy => vec![not_bypassed(case, 76)],
+        Symptom::AgentMismatch => vec![
+            not_bypassed(
+                case,
+                if case.has_proxy() || case.client() == Dialect::NpmRequest { 78 } else { 55 },
+            ),
+            case.suspect(
+                ProxySchemeMismatch,
+                50,
+                "Node's agent and the proxy's address disagree on the scheme.",
+            ),
+            case.suspect(NotProxy, 40, "An http:// server in a kubeconfig gives the same error."),
+        ],
+        Symptom::ProbeFailed if case.has_proxy() && !covers_any_service_ip(case) => {
+            let reason = "The pod has a proxy and never gets ready, as when its calls to the API's service IP go there.";
+            vec![Suspect { target: None, ..case.suspect(BypassMissing, 74, reason) }]
+        }
+        Symptom::GaveUp
+            if case.target.is_some() && case.is_inside() && case.should_use_the_proxy() =>
+        {
+            vec![not_bypassed(case, 76)]
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// Whether the list covers the API's service IP in every common distribution.
+fn covers_any_service_ip(case: &Case) -> bool {
+    let list = Dialect::Go.list_in(case.vars).map_or("", |list| list.value);
+    let usual = ["10.96.0.1", "10.43.0.1", "10.100.0.1", "172.20.0.1", "172.30.0.1", "10.0.0.1"];
+    usual.iter().all(|ip| Dialect::Go.bypasses(list, &Endpoint::new(ip, 443)))
+}
+
+/// A status with no word of who sent it. Inside a tunnel, only the server or an inspecting proxy can.
+pub(super) fn status<'a>(case: &Case<'a>) -> Vec<Suspect<'a>> {
+    let (symptom, host) = (case.seen.symptom, case.host());
+    let is_plain = case.target.as_ref().is_some_and(|(to, _)| !to.is_https);
+    let from_proxy = case.has(Clue::ProxyProduct) || case.has(Clue::AtProxy);
+    let origin = |weight| {
+        case.suspect(NotProxy, weight, format!("The status seems to come from {host} itself."))
+    };
+    let denied = |weight| {
+        case.suspect(
+            ProxyDenied,
+            weight,
+            "A proxy that reads the request can send this status too.",
+        )
+    };
+    let may_be_proxied = from_proxy || case.should_use_the_proxy();
+    match symptom {
+        _ if case.is_inside() && may_be_proxied => vec![not_bypassed(case, 82), origin(45)],
+        _ if let Some(listed) =
+            listed_in_vain(case, 72).filter(|_| is_plain && symptom != Symptom::NotFound) =>
+        {
+            vec![listed, origin(55)]
+        }
+        Symptom::Forbidden if from_proxy => vec![denied(82), origin(40)],
+        Symptom::Forbidden if may_be_proxied && is_plain => vec![denied(70), origin(60)],
+        Symptom::Forbidden => vec![origin(68), denied(45)],
+        Symptom::BadGateway if case.is_inside() && is_plain => {
+            vec![not_bypassed(case, 60), origin(55)]
+        }
+        Symptom::BadGateway => vec![origin(56)],
+        _ => vec![origin(75)],
+    }
+}
+
+/// Why a target that should have gone direct did not.
+pub(super) fn not_bypassed<'a>(case: &Case<'a>, weight: u8) -> Suspect<'a> {
+    listed_in_vain(case, weight).unwrap_or_else(|| {
+        let host = case.host();
+        let reason = match case.zone() {
+            _ if case.should_use_the_proxy() && case.target.is_some() => {
+                format!(
+                    "By these variables {host} goes to the proxy, and no entry is meant for it."
+                )
+            }
+            Some(Zone::Public) => {
+                format!("If {host} is inside the company, the proxy should not be asked for it.")
+            }
+            _ => format!("The request for {host} seems to go to the proxy, which cannot reach it."),
+        };
+        case.suspect(BypassMissing, weight, reason)
+    })
+}
+
+/// The target is in a bypass list, and went to the proxy all the same.
+fn listed_in_vain<'a>(case: &Case<'a>, weight: u8) -> Option<Suspect<'a>> {
+    let ((to, _), client, host) = (case.target.as_ref()?, case.client(), case.host());
+    let meant = |list: &str| Some(BypassList::parse(list).matching(&to.endpoint)?.to_string());
+    let (name, list, entry) =
+        case.vars.bypass_lists().find_map(|(name, list)| Some((name, list, meant(list)?)))?;
+    let who = case.seen.client().map_or("the client", Dialect::title);
+    let is_bypassed = match case.ruling() {
+        Some(ruling) => matches!(ruling, Ruling::Bypassed(..) | Ruling::Loopback),
+        None => client.entry_for(list, to).is_some(),
+    };
+    // Go reads more forms than most, so of an unknown client only an exact entry says that it reads none.
+    let is_plain = case.seen.client().is_some() || entry.eq_ignore_ascii_case(host);
+    let readable = case.vars.bypass_lists().find(|(_, list)| client.entry_for(list, to).is_some());
+    let (cause, reason) = match readable {
+        _ if is_bypassed && is_plain || client.bypass_variables().is_empty() => {
+            (BypassIgnored, format!("{name} has `{entry}`, yet the request goes to the proxy."))
+        }
+        Some((holder, _)) if !is_bypassed => (
+            ProxyVarMismatch,
+            format!("{host} is in {holder}, but {who} reads the list in another letter case."),
+        ),
+        _ => (
+            BypassSyntax,
+            format!("`{entry}` in {name} is meant for {host}, but {who} does not read it so."),
+        ),
+    };
+    Some(case.suspect(cause, weight, reason))
+}

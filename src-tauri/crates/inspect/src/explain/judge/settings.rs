@@ -1,0 +1,64 @@
+//! Faults that the log's variables show by themselves.
+
+use clearway_core::cause::Cause::{self, *};
+use clearway_core::dialect::{Destination, Dialect, Oddity, Ruling};
+use clearway_core::endpoint::Endpoint;
+use clearway_core::proxy_url::{ProxyScheme, names_a_pac_file};
+
+use super::{Case, Suspect};
+use crate::explain::variables::Variables;
+
+/// With no failure beside it, a bad value is a guess.
+const UNPROVEN: u8 = 25;
+
+pub(super) fn faults<'a>(variables: &'a Variables, cases: &[Case<'a>]) -> Vec<Suspect<'a>> {
+    let known = cases.iter().find(|case| case.seen.client().is_some()).or(cases.first());
+    let client = known.and_then(|case| case.seen.client());
+    let target = known.and_then(|case| case.target.clone());
+    let anywhere = Destination::at(&Endpoint::new("unnamed.invalid", 443));
+    let to = target.as_ref().map_or(&anywhere, |(to, _)| to);
+    let Some((name, cause, weight, reason)) = fault(client.unwrap_or(Dialect::Go), variables, to)
+    else {
+        return Vec::new();
+    };
+    let weight = if cases.is_empty() { weight - UNPROVEN } else { weight };
+    let suspect = |quote| Suspect { cause, weight, reason, quote, target, client };
+    variables.quote(name).map(suspect).into_iter().collect()
+}
+
+fn fault<'a>(
+    client: Dialect,
+    variables: &'a Variables,
+    to: &Destination,
+) -> Option<(&'a str, Cause, u8, String)> {
+    let (variable, cause, weight, reason) = match client.rule(&variables.vars, to) {
+        Ruling::Proxy(variable, _) | Ruling::Unusable(variable, _)
+            if names_a_pac_file(variable.value) =>
+        {
+            (variable, PacUnsupported, 88, "is the address of a PAC file, and no proxy".to_owned())
+        }
+        Ruling::Unusable(variable, oddity) | Ruling::Dropped(variable, oddity) => {
+            let cause = match oddity {
+                Oddity::Socks | Oddity::Socks4 | Oddity::Socks5 | Oddity::Socks5h => {
+                    SocksUnsupported
+                }
+                Oddity::Tls => ProxySchemeMismatch,
+                _ => ProxyUrlMalformed,
+            };
+            // Python has SOCKS once a package is added, which the log does not show.
+            let weight = if cause == SocksUnsupported { 64 } else { 87 };
+            (variable, cause, weight, format!("is of no use to {}: {oddity}", client.title()))
+        }
+        Ruling::FatalEntry(list, entry) => (
+            list,
+            BypassSyntax,
+            93,
+            format!("has `{entry}`, which makes {} fail every request", client.title()),
+        ),
+        Ruling::Proxy(variable, Ok(proxy)) if proxy.scheme == ProxyScheme::Https => {
+            (variable, ProxySchemeMismatch, 60, "says https://, which few proxies speak".to_owned())
+        }
+        _ => return None,
+    };
+    Some((variable.name, cause, weight, format!("{} {reason}.", variable.name)))
+}

@@ -1,0 +1,229 @@
+//! The hosts that an error names, and what kind of place each is.
+
+use std::net::IpAddr;
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use clearway_core::bypass::within_domain;
+use clearway_core::dialect::Destination;
+use clearway_core::endpoint::Endpoint;
+use regex::{Captures, Regex};
+
+use super::pattern;
+use super::read::Passage;
+
+const HOST: &str = r"(?<host>\[[0-9a-f:]+\]|[a-z0-9_][a-z0-9_.-]*)";
+/// A stack trace may stand between an error and the URL that it was for.
+const URL_REACH: usize = 1500;
+/// The address that was dialled is part of the error itself.
+const DIAL_REACH: usize = 160;
+
+/// What the program asked for.
+static REQUESTED: LazyLock<[Regex; 4]> = LazyLock::new(|| {
+    [
+        r#"(?<scheme>https?|wss?)://(?:[^\s/"']*@)?HOST(?::(?<port>\d+))?"#,
+        r"host=\\?'HOST\\?',\s*port=(?<port>\d+)",
+        r"CONNECT HOST:(?<port>\d+) HTTP",
+        r"(?:tunnel to|certificate is valid for [^\n]*?, not|validate certificate for) HOST(?::(?<port>\d+))?",
+    ]
+    .map(with_host)
+});
+
+/// What it looked up or connected to.
+static DIALLED: LazyLock<[Regex; 3]> = LazyLock::new(|| {
+    [
+        r"(?:^|[\s>(/'=])HOST:(?<port>\d{2,5})(?-u:\b)",
+        r"(?:to|host|proxy)\s+HOST(?:\s+[(\[][0-9a-f.:]+[)\]])?\s+port\s+(?<port>\d+)",
+        r#"(?:lookup|ENOTFOUND|EAI_AGAIN|UnknownHostException:|resolved?:|resolve (?:host(?:name| address)?|proxy):?|resolv(?:e|ing)|bad address|can't find)\s+\\?["'‘]?HOST"#,
+    ]
+    .map(with_host)
+});
+
+/// What stands before a link to a manual, a proxy's own address, or a DNS server's.
+static ASIDE: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r#"(?i)(?:see|visit|refer to|here|documentation(?: at)?|docs|details|help|information(?: at)?|upgrading|proxy|value|==|\son|(?:read|write) (?:tcp|udp))[\s:="'\\(\[]*$"#,
+    )
+});
+
+const SOURCE_FILES: [&str; 13] =
+    ["go", "js", "mjs", "cjs", "ts", "py", "java", "kt", "scala", "rs", "c", "cc", "rb"];
+
+fn with_host(source: &str) -> Regex {
+    pattern(&format!("(?i){}", source.replace("HOST", HOST)))
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub(super) struct Places {
+    pub(super) requested: Option<Destination>,
+    /// Port 0 stands for a name that was only looked up.
+    pub(super) dialled: Option<Endpoint>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Zone {
+    Loopback,
+    /// A service or pod, or a cloud's metadata address.
+    Cluster,
+    /// A private address, or the name of a local VM.
+    Private,
+    /// A name that only a company's DNS has.
+    Company,
+    Public,
+}
+
+impl Places {
+    /// The nearest of each kind to a range of the text.
+    pub(super) fn near(passage: &Passage, symptom: &Range<usize>) -> Self {
+        let dialled = nearest(passage, symptom, DIAL_REACH, &*DIALLED);
+        let requested = nearest(passage, symptom, URL_REACH, &*REQUESTED);
+        // A URL in another message has nothing to do with an error that names a host itself.
+        let requested =
+            requested.filter(|(distance, ..)| dialled.is_none() || *distance < 3 * DIAL_REACH);
+        Self {
+            requested: requested.map(|(_, endpoint, is_https)| {
+                let usual = if is_https { 443 } else { 80 };
+                let has_written_port = endpoint.port != 0;
+                let port = if has_written_port { endpoint.port } else { usual };
+                Destination { is_https, endpoint: Endpoint { port, ..endpoint }, has_written_port }
+            }),
+            dialled: dialled.map(|(_, endpoint, _)| endpoint),
+        }
+    }
+}
+
+/// Errors name their subject first, so what follows counts as further away.
+fn nearest(
+    passage: &Passage,
+    symptom: &Range<usize>,
+    reach: usize,
+    forms: &[Regex],
+) -> Option<(usize, Endpoint, bool)> {
+    // A name that the window's edge cuts is out of reach.
+    let window = passage.around(symptom, reach + 256);
+    let (text, offset) = (&passage.text[window.clone()], window.start);
+    let mention = |found: Captures| {
+        let whole = found.get_match();
+        let host = found.name("host")?;
+        let (start, end) = (offset + whole.start(), offset + whole.end());
+        let distance = symptom.start.saturating_sub(end) + 2 * start.saturating_sub(symptom.end);
+        let scheme = found.name("scheme").map(|scheme| scheme.as_str().to_ascii_lowercase());
+        let lead_end = if scheme.is_some() { whole.start() } else { host.start() };
+        let lead = &text[text.floor_char_boundary(lead_end.saturating_sub(30))..lead_end];
+        let port = found.name("port").map_or(Ok(0), |port| port.as_str().parse()).ok()?;
+        let is_bare = lead_end - whole.start() <= 1 && scheme.is_none();
+        let is_aside = (is_bare || scheme.is_some()) && ASIDE.is_match(lead)
+            || is_bare && lead.ends_with("//");
+        let endpoint = Endpoint::new(&without_full_stop(host.as_str(), &text[host.end()..]), port);
+        let is_https = scheme.map_or(port != 80, |scheme| scheme.ends_with('s') && scheme != "ws");
+        (distance <= reach && !is_aside && is_host(&endpoint, is_bare))
+            .then_some((distance, endpoint, is_https))
+    };
+    let mentions = forms.iter().flat_map(|form| form.captures_iter(text)).filter_map(mention);
+    mentions.min_by_key(|(distance, ..)| *distance)
+}
+
+/// A final dot belongs to the name only where a port or path follows.
+fn without_full_stop(host: &str, after: &str) -> String {
+    if after.starts_with([':', '/']) { host } else { host.trim_end_matches('.') }.to_owned()
+}
+
+/// `word:12` is more often a place in a file, or a time.
+fn is_host(endpoint: &Endpoint, is_bare: bool) -> bool {
+    let ending = endpoint.host.trim_end_matches('.').rsplit_once('.').map(|(_, ending)| ending);
+    let is_name = match ending {
+        Some(ending) => {
+            ending.starts_with(char::is_alphabetic) && !(is_bare && SOURCE_FILES.contains(&ending))
+        }
+        None => {
+            endpoint.host == "localhost"
+                || !is_bare
+                    && !matches!(
+                        endpoint.host.as_str(),
+                        "host"
+                            | "reference"
+                            | "source"
+                            | "proxy"
+                            | "address"
+                            | "the"
+                            | "timed"
+                            | "image"
+                    )
+        }
+    };
+    endpoint.port != 53 && (endpoint.ip().is_some() || is_name)
+}
+
+impl Zone {
+    /// `proxy` is the host of the company's proxy, which gives its domain away.
+    pub(super) fn of(endpoint: &Endpoint, proxy: Option<&str>) -> Self {
+        let name = endpoint.host.trim_end_matches('.');
+        let under = |domains: &[&str]| domains.iter().any(|domain| within_domain(name, domain));
+        let has_label =
+            |labels: &[&str]| name.split(['.', '-']).any(|label| labels.contains(&label));
+        let company = proxy.and_then(|proxy| proxy.split_once('.')).map(|(_, domain)| domain);
+        match endpoint.ip() {
+            Some(ip) if ip.is_loopback() || ip.is_unspecified() => Self::Loopback,
+            Some(IpAddr::V4(ip)) if ip.is_link_local() => Self::Cluster,
+            // The API's service has the first address of its range.
+            Some(IpAddr::V4(ip))
+                if ip.is_private() && endpoint.port == 443 && ip.octets()[2..] == [0, 1] =>
+            {
+                Self::Cluster
+            }
+            Some(IpAddr::V4(ip))
+                if matches!(ip.octets(), [10, 42 | 43 | 96..=111 | 233 | 244, ..])
+                    && endpoint.port != 6443 =>
+            {
+                Self::Cluster
+            }
+            Some(ip) if clearway_core::diagnose::is_private(ip) => Self::Private,
+            Some(_) => Self::Public,
+            None if under(&["localhost", "kubernetes.docker.internal"]) => Self::Loopback,
+            None if under(&[
+                "svc",
+                "cluster.local",
+                "kubernetes.default",
+                "metadata.google.internal",
+            ]) || name.contains(".svc.") =>
+            {
+                Self::Cluster
+            }
+            None if under(&[
+                "minikube.internal",
+                "docker.internal",
+                "lima.internal",
+                "crc.testing",
+                "nip.io",
+                "sslip.io",
+            ]) || name.ends_with("-control-plane") =>
+            {
+                Self::Private
+            }
+            None if !name.contains('.')
+                || under(&["local", "lan", "home", "test", "localdomain", "private"]) =>
+            {
+                Self::Company
+            }
+            None if has_label(&[
+                "corp",
+                "internal",
+                "intra",
+                "intranet",
+                "int",
+                "company",
+                "mycompany",
+                "privatelink",
+            ]) =>
+            {
+                Self::Company
+            }
+            None if company
+                .is_some_and(|domain| domain.contains('.') && within_domain(name, domain)) =>
+            {
+                Self::Company
+            }
+            None => Self::Public,
+        }
+    }
+}

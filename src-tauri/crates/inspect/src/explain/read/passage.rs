@@ -1,0 +1,119 @@
+//! A stretch of the log, in two forms.
+
+use std::ops::Range;
+
+use super::line::Line;
+use super::wrap::{Joint, joints};
+use crate::explain::secrets::Secrets;
+
+/// How much of a long line is quoted on either side of what it shows.
+const QUOTED_AROUND: usize = 350;
+
+pub(in crate::explain) struct Passage {
+    /// With wrapped lines joined again, as far as that can be told. Hosts and variables are read here.
+    pub(in crate::explain) text: String,
+    /// In lower case, and without spaces, line breaks, quotes and backslashes. Wording is looked for
+    /// here, where no wrapping or quoting can hide it.
+    pub(in crate::explain) dense: String,
+    spans: Vec<Span>,
+    /// One joint alone is as likely to follow the longest line of a clean log.
+    is_wrapped: bool,
+}
+
+/// A line's place in both forms.
+struct Span {
+    number: u64,
+    text: Range<usize>,
+    dense_start: usize,
+    is_joined: bool,
+    continues: bool,
+}
+
+/// Passwords are masked.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(in crate::explain) struct Quote {
+    pub(in crate::explain) line: u64,
+    pub(in crate::explain) text: String,
+}
+
+fn is_dense(byte: u8) -> bool {
+    matches!(byte, b'!'..=b'~') && !matches!(byte, b'"' | b'\'' | b'`' | b'\\')
+}
+
+impl Passage {
+    pub(super) fn of(lines: &[Line]) -> Self {
+        let (mut text, mut dense, mut spans) = (String::new(), Vec::new(), Vec::new());
+        for (line, joint) in lines.iter().zip(joints(lines)) {
+            let own = match joint {
+                Joint::Nothing => line.text.as_str(),
+                Joint::Break | Joint::Space => {
+                    text.push(if joint == Joint::Break { '\n' } else { ' ' });
+                    line.text.trim_start()
+                }
+            };
+            spans.push(Span {
+                number: line.number,
+                text: text.len()..text.len() + own.len(),
+                dense_start: dense.len(),
+                is_joined: joint != Joint::Break,
+                continues: line.continues,
+            });
+            text.push_str(own);
+            dense.extend(own.bytes().filter(|&byte| is_dense(byte)));
+        }
+        dense.make_ascii_lowercase();
+        let is_wrapped = spans.iter().filter(|span| span.is_joined).count() > 1;
+        Self { text, dense: String::from_utf8(dense).unwrap_or_default(), spans, is_wrapped }
+    }
+
+    /// Where a non-empty range of the dense form is in the text.
+    pub(in crate::explain) fn locate(&self, dense: &Range<usize>) -> Range<usize> {
+        let in_text = |offset: usize| {
+            let span = self.spans[..self.spans.partition_point(|span| span.dense_start <= offset)]
+                .last()?;
+            let bytes = self.text[span.text.clone()].bytes().zip(span.text.clone());
+            Some(bytes.filter(|&(byte, _)| is_dense(byte)).nth(offset - span.dense_start)?.1)
+        };
+        let start = in_text(dense.start).unwrap_or(0);
+        start..in_text(dense.end.saturating_sub(1)).map_or(start, |last| last + 1)
+    }
+
+    /// A range of the text, widened by up to `reach` bytes each way.
+    pub(in crate::explain) fn around(&self, range: &Range<usize>, reach: usize) -> Range<usize> {
+        self.text.floor_char_boundary(range.start.saturating_sub(reach))
+            ..self.text.ceil_char_boundary(range.end + reach)
+    }
+
+    pub(in crate::explain) fn line_at(&self, offset: usize) -> u64 {
+        self.spans.get(self.span_at(offset)).map_or(1, |span| span.number)
+    }
+
+    /// The whole lines of a range of the text.
+    pub(in crate::explain) fn quote(&self, range: &Range<usize>, secrets: &mut Secrets) -> Quote {
+        let belongs = |span: &&Span| span.continues || span.is_joined && self.is_wrapped;
+        let (first, last) = (self.span_at(range.start), self.span_at(range.end.saturating_sub(1)));
+        let first =
+            first - self.spans[..=first].iter().rev().take_while(belongs).count().min(first);
+        let last = last + self.spans[last + 1..].iter().take_while(belongs).count();
+        let (whole, most) = (
+            self.spans[first].text.start..self.spans[last].text.end,
+            self.around(range, QUOTED_AROUND),
+        );
+        let shown = whole.start.max(most.start)..whole.end.min(most.end);
+        let context = self.around(&shown, QUOTED_AROUND);
+        let within = shown.start - context.start..shown.end - context.start;
+        let text = secrets.mask(&self.text[context], within).replace('\n', " ");
+        let dots = |is_cut| if is_cut { "…" } else { "" };
+        let text = format!(
+            "{}{}{}",
+            dots(shown.start > whole.start),
+            text.trim(),
+            dots(shown.end < whole.end)
+        );
+        Quote { line: self.line_at(range.start), text }
+    }
+
+    fn span_at(&self, offset: usize) -> usize {
+        self.spans.partition_point(|span| span.text.start <= offset).saturating_sub(1)
+    }
+}

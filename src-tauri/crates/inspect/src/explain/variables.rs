@@ -1,0 +1,82 @@
+//! The proxy variables that a log holds, as shells, units, `kubectl describe`, manifests and Docker print them.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use clearway_core::secret::mask_value;
+use clearway_core::vars::Vars;
+use regex::Regex;
+
+use super::pattern;
+use super::read::{Passage, Quote};
+use super::secrets::Secrets;
+
+const LONGEST_VALUE: usize = 8 << 10;
+/// A log that repeats its variables on every line says nothing new by it.
+const MOST_PER_PASSAGE: usize = 64;
+
+static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r#"(?x) (?-u:\b)
+        (?<name> (?i-u:(?:https?|all|no)_proxy) | (?:HTTPS?|No)\ Proxy | (?:https?|no)(?:Proxy|-proxy)
+            | NODE_USE_ENV_PROXY | JAVA_TOOL_OPTIONS )
+        \\?["']? (?<sign> = | [\ \t]+=[\ \t]* | \s+value:[\ \t]* | :[\ \t]* )
+        (?: \\?"(?<double>[^"\n]*?)\\?" | '(?<single>[^'\n]*)' | (?<bare>(?:,[\ ]|[^\s"])*) )"#,
+    )
+});
+
+#[derive(Default)]
+pub(super) struct Variables {
+    pub(super) vars: Vars,
+    quotes: BTreeMap<String, Quote>,
+}
+
+impl Variables {
+    /// A later value replaces an earlier one.
+    pub(super) fn take(&mut self, passage: &Passage, secrets: &mut Secrets) {
+        for found in ASSIGNMENT.captures_iter(&passage.text).take(MOST_PER_PASSAGE) {
+            let bare = found
+                .name("bare")
+                .map(|bare| bare.as_str().trim_end_matches([',', ' ', '\'', '\\', ';']));
+            let quoted = found.name("double").or(found.name("single")).map(|value| value.as_str());
+            let (name, value) =
+                (variable_name(&found["name"]), quoted.or(bare).unwrap_or_default());
+            // A colon also introduces prose, and `$NAME` or `<proxy>` says nothing of the value.
+            let is_prose =
+                &found["sign"] != "=" && !value.contains(['.', ':', '*']) && value != "localhost";
+            if is_prose || value.len() > LONGEST_VALUE || value.starts_with(['$', '<', '%', '{']) {
+                continue;
+            }
+            let whole = found.get_match().range();
+            let context = passage.around(&whole, 100);
+            secrets.mask(&passage.text[context], 0..0);
+            let shown = if name.starts_with("JAVA") { value.to_owned() } else { mask_value(value) };
+            let text = format!("{name}={}", secrets.mask(&shown, 0..shown.len()));
+            self.quotes.insert(name.clone(), Quote { line: passage.line_at(whole.start), text });
+            self.vars.set(name, value);
+        }
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.quotes.is_empty()
+    }
+
+    pub(super) fn quote(&self, name: &str) -> Option<&Quote> {
+        self.quotes.get(name)
+    }
+
+    pub(super) fn quotes(&self) -> impl Iterator<Item = &Quote> {
+        self.quotes.values()
+    }
+}
+
+/// `docker info` and Docker's settings have names of their own for the upper-case variables.
+fn variable_name(written: &str) -> String {
+    if written.contains('_') {
+        return written.to_owned();
+    }
+    format!(
+        "{}_PROXY",
+        written.to_ascii_uppercase().trim_end_matches("PROXY").trim_end_matches([' ', '-'])
+    )
+}
