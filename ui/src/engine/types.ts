@@ -1,6 +1,16 @@
 // Generated from the Rust types by `UPDATE_BINDINGS=1 cargo xtask test types`.
 
-export type Cause = "bypass-missing" | "bypass-syntax" | "bypass-too-broad" | "proxy-not-set" | "proxy-var-mismatch" | "proxy-scheme-mismatch" | "proxy-url-malformed" | "proxy-auth-required" | "proxy-unreachable" | "proxy-loopback" | "proxy-leaked" | "proxy-denied" | "pac-unsupported" | "pac-failed" | "tls-intercepted" | "proxy-cert-untrusted" | "cert-name-mismatch" | "vpn-route-conflict" | "vpn-dns-missing" | "subnet-overlap" | "mtu-black-hole" | "captive-portal" | "not-proxy";
+export type Agreement = { route: Wanted,
+/**
+ * None of them can be left out.
+ */
+edits: Array<VariableEdit>,
+/**
+ * The clients that no edit brings round without harm to others.
+ */
+holdouts: Array<Holdout>, };
+
+export type Cause = "bypass-missing" | "bypass-syntax" | "bypass-ignored" | "bypass-too-broad" | "proxy-not-set" | "proxy-var-mismatch" | "proxy-ignored" | "proxy-scheme-mismatch" | "proxy-url-malformed" | "proxy-auth-required" | "proxy-unreachable" | "proxy-loopback" | "proxy-leaked" | "proxy-denied" | "pac-unsupported" | "pac-failed" | "socks-unsupported" | "tls-intercepted" | "tls-inspection-incompatible" | "tls-revocation-unchecked" | "proxy-cert-untrusted" | "cert-name-mismatch" | "upgrade-stripped" | "idle-timeout" | "grpc-bad-authority" | "vpn-route-conflict" | "vpn-dns-missing" | "subnet-overlap" | "mtu-black-hole" | "captive-portal" | "not-proxy";
 
 /**
  * One entry of the journal.
@@ -15,6 +25,18 @@ time: string, title: string, target: Target,
  */
 automatic: boolean, undone: boolean, files: Array<FileDiff>, };
 
+export type ClientRoute = "direct" | "proxy" | "error";
+
+export type ClientVerdict = { client: Dialect, title: string, route: ClientRoute,
+/**
+ * The variable that decided, if one did.
+ */
+variable: string | null,
+/**
+ * The entry of that variable's list that decided, if one did.
+ */
+entry: string | null, proxy: string | null, reason: string, };
+
 export type Connection = {
 /**
  * RFC 3339, in UTC.
@@ -28,6 +50,18 @@ via: string,
  * The hop and cause, if it failed.
  */
 failure: string | null, };
+
+export type DecidingCheck = { command: string,
+/**
+ * Where to run it, and how to read the outcome.
+ */
+meaning: string,
+/**
+ * What Clearway contacts if it is asked to run the check. Null where only the user can.
+ */
+url: string | null, result: Route | null, };
+
+export type Dialect = "go" | "curl-7" | "curl-8" | "git" | "wget" | "busybox-wget" | "python-urllib" | "python-requests" | "python-httpx" | "node-fetch-default" | "node-fetch-optin" | "undici" | "npm-request" | "axios" | "dotnet" | "reqwest" | "java";
 
 /**
  * What the wizard found, and what it proposes.
@@ -61,6 +95,20 @@ export type EngineState = { "state": "starting" } | { "state": "up", status: Sta
 
 export type Event = { "event": "status", "data": Status } | { "event": "notice", "data": Notice };
 
+export type Explanation = { summary: string,
+/**
+ * The likeliest first. Empty when Clearway does not know.
+ */
+causes: Array<RankedCause>,
+/**
+ * The one that best tells the first cause from the rest.
+ */
+check: DecidingCheck | null,
+/**
+ * The proxy variables that the text holds, as `NAME=value` with passwords masked.
+ */
+variables: Array<string>, };
+
 export type Fact = { label: string, value: string, };
 
 export type FieldError = {
@@ -86,7 +134,11 @@ title: string, automatic: boolean, };
  */
 export type Health = "ok" | "attention" | "failing" | "off";
 
+export type Holdout = { client: Dialect, reason: string, };
+
 export type Hop = { step: Step, target: string, ok: boolean, millis: number, detail: string, };
+
+export type Likelihood = "confirmed" | "likely" | "possible";
 
 export type Link = "ok" | "broken" | "untried";
 
@@ -175,6 +227,20 @@ matches: boolean, checks: Array<RuleCheck>, };
 
 export type ProxyKind = "direct" | "system" | "proxy" | "pac";
 
+export type RankedCause = { cause: Cause, title: string, likelihood: Likelihood,
+/**
+ * How the evidence points to it.
+ */
+reason: string,
+/**
+ * The line that shows it, with passwords masked.
+ */
+evidence: string,
+/**
+ * That line's number, from 1.
+ */
+line: number, fix: string, };
+
 /**
  * What the relay has to tell the user.
  */
@@ -195,9 +261,9 @@ unconfirmed: string | null, problems: Array<Problem>, };
 /**
  * The reply to each method, for the window's type checker.
  */
-export type Replies = { Status: Status, Subscribe: Event, Recheck: null, Reload: null, Use: null, Switch: null, PlanFix: Offer, PlanUndo: Offer, Accept: Array<string>, History: Array<Change>, Env: string, Timeline: Array<Moment>, AddRoute: Array<FieldError>, RemoveRoute: null, TestContainer: Array<Route>, Mute: null, Profiles: Array<ProfileView>, CheckProfile: Array<FieldError>, SaveProfile: Array<FieldError>, TestProfile: Array<Route>, DeleteProfile: null, OrderProfiles: null, CurrentRules: Array<RuleForm>, DismissSuggestion: null, ExportProfiles: null, ImportProfiles: Array<string>, Tools: Array<Tool>, PlanTarget: Offer, Roots: Array<Fact>, PlanTrust: Offer, Preferences: Preferences, SavePreferences: Array<FieldError>, PlanRemoval: Offer, Discover: Discovery, PlanSetup: Offer, Login: null, Relay: RelayState, ConfirmProxy: null, Connections: Traffic, };
+export type Replies = { Status: Status, Subscribe: Event, Recheck: null, Reload: null, Use: null, Switch: null, PlanFix: Offer, PlanUndo: Offer, Accept: Array<string>, History: Array<Change>, Env: string, Timeline: Array<Moment>, AddRoute: Array<FieldError>, RemoveRoute: null, TestContainer: Array<Route>, Mute: null, Profiles: Array<ProfileView>, CheckProfile: Array<FieldError>, SaveProfile: Array<FieldError>, TestProfile: Array<Route>, DeleteProfile: null, OrderProfiles: null, CurrentRules: Array<RuleForm>, DismissSuggestion: null, ExportProfiles: null, ImportProfiles: Array<string>, Tools: Array<Tool>, PlanTarget: Offer, Roots: Array<Fact>, PlanTrust: Offer, Preferences: Preferences, SavePreferences: Array<FieldError>, PlanRemoval: Offer, Discover: Discovery, PlanSetup: Offer, Login: null, Relay: RelayState, ConfirmProxy: null, Connections: Traffic, Why: Why, Explain: Explanation, };
 
-export type Request = { "method": "Status" } | { "method": "Subscribe" } | { "method": "Recheck", route: string | null, } | { "method": "Reload" } | { "method": "Use", mode: Mode, } | { "method": "Switch", on: boolean, } | { "method": "PlanFix", route: string | null, } | { "method": "PlanUndo", change: number | null, } | { "method": "Accept", offer: number, } | { "method": "History" } | { "method": "Env", shell: Shell, } | { "method": "Timeline" } | { "method": "AddRoute", name: string, url: string, } | { "method": "RemoveRoute", name: string, } | { "method": "TestContainer", route: string, } | { "method": "Mute", route: string, muted: boolean, } | { "method": "Profiles" } | { "method": "CheckProfile", form: ProfileForm, replaces: string | null, } | { "method": "SaveProfile", form: ProfileForm, replaces: string | null, } | { "method": "TestProfile", form: ProfileForm, } | { "method": "DeleteProfile", name: string, } | { "method": "OrderProfiles", names: Array<string>, } | { "method": "CurrentRules" } | { "method": "DismissSuggestion" } | { "method": "ExportProfiles", path: string, } | { "method": "ImportProfiles", path: string, } | { "method": "Tools" } | { "method": "PlanTarget", target: Target, on: boolean, } | { "method": "Roots" } | { "method": "PlanTrust", path: string | null, } | { "method": "Preferences" } | { "method": "SavePreferences", preferences: Preferences, } | { "method": "PlanRemoval" } | { "method": "Discover" } | { "method": "PlanSetup", setup: Setup, } | { "method": "Login", login: Login, } | { "method": "Relay" } | { "method": "ConfirmProxy", proxy: string, } | { "method": "Connections" };
+export type Request = { "method": "Status" } | { "method": "Subscribe" } | { "method": "Recheck", route: string | null, } | { "method": "Reload" } | { "method": "Use", mode: Mode, } | { "method": "Switch", on: boolean, } | { "method": "PlanFix", route: string | null, } | { "method": "PlanUndo", change: number | null, } | { "method": "Accept", offer: number, } | { "method": "History" } | { "method": "Env", shell: Shell, } | { "method": "Timeline" } | { "method": "AddRoute", name: string, url: string, } | { "method": "RemoveRoute", name: string, } | { "method": "TestContainer", route: string, } | { "method": "Mute", route: string, muted: boolean, } | { "method": "Profiles" } | { "method": "CheckProfile", form: ProfileForm, replaces: string | null, } | { "method": "SaveProfile", form: ProfileForm, replaces: string | null, } | { "method": "TestProfile", form: ProfileForm, } | { "method": "DeleteProfile", name: string, } | { "method": "OrderProfiles", names: Array<string>, } | { "method": "CurrentRules" } | { "method": "DismissSuggestion" } | { "method": "ExportProfiles", path: string, } | { "method": "ImportProfiles", path: string, } | { "method": "Tools" } | { "method": "PlanTarget", target: Target, on: boolean, } | { "method": "Roots" } | { "method": "PlanTrust", path: string | null, } | { "method": "Preferences" } | { "method": "SavePreferences", preferences: Preferences, } | { "method": "PlanRemoval" } | { "method": "Discover" } | { "method": "PlanSetup", setup: Setup, } | { "method": "Login", login: Login, } | { "method": "Relay" } | { "method": "ConfirmProxy", proxy: string, } | { "method": "Connections" } | { "method": "Why", url: string, wanted: Wanted | null, } | { "method": "Explain", log: string, check: boolean, };
 
 export type Route = {
 /**
@@ -386,3 +452,32 @@ recent: Array<Connection>,
  * Each `host:port` that the proxy denied.
  */
 denied: Array<string>, };
+
+export type VariableEdit = { variable: string,
+/**
+ * What to do to it, such as `add 10.96.0.1`.
+ */
+action: string,
+/**
+ * Its new value with any password masked, or null to unset it.
+ */
+value: string | null,
+/**
+ * The clients that need this edit.
+ */
+clients: Array<Dialect>, };
+
+/**
+ * The route on which the clients should agree.
+ */
+export type Wanted = "direct" | "proxy";
+
+export type Why = { url: string,
+/**
+ * How the clients split, in a sentence.
+ */
+summary: string, clients: Array<ClientVerdict>,
+/**
+ * Null when they all take the wanted route already.
+ */
+change: Agreement | null, };
