@@ -100,9 +100,7 @@ impl Lab {
 
     /// Adds an image with curl and the public roots to the registry, and gives its name.
     pub fn push_curl_image(&self) -> String {
-        let files = "/usr/bin/curl /etc/ssl/certs/ca-certificates.crt $(ldd /usr/bin/curl | grep -o '/[^ ]*')";
-        self.internet.administer(&format!("sh /run/lab/internet/push-image.sh curl {files}"));
-        IMAGE.replace("tiny", "curl")
+        self.push_image("curl", "/usr/bin/curl")
     }
 
     /// Copies a file of the laptop to a folder that outlives the lab, and returns the copy's path.

@@ -3,6 +3,7 @@
 
 mod bad_input;
 mod cluster;
+mod cluster_facts;
 mod daemon;
 mod desktop_app;
 mod detect;
@@ -12,14 +13,17 @@ mod guest_causes;
 mod journal;
 mod kubeconfig;
 mod lab_itself;
+mod pods;
 mod profiles;
 mod registry;
 mod relay;
 mod runtimes;
 mod sign_in;
+mod sockets;
 mod start_up_files;
 mod story;
 mod tools;
+mod trace;
 mod tray;
 mod web;
 mod window;

@@ -10,7 +10,7 @@ edits: Array<VariableEdit>,
  */
 holdouts: Array<Holdout>, };
 
-export type Cause = "bypass-missing" | "bypass-syntax" | "bypass-ignored" | "bypass-too-broad" | "proxy-not-set" | "proxy-var-mismatch" | "proxy-ignored" | "proxy-scheme-mismatch" | "proxy-url-malformed" | "proxy-auth-required" | "proxy-unreachable" | "proxy-loopback" | "proxy-leaked" | "proxy-denied" | "pac-unsupported" | "pac-failed" | "socks-unsupported" | "tls-intercepted" | "tls-inspection-incompatible" | "tls-revocation-unchecked" | "proxy-cert-untrusted" | "cert-name-mismatch" | "upgrade-stripped" | "idle-timeout" | "grpc-bad-authority" | "vpn-route-conflict" | "vpn-dns-missing" | "subnet-overlap" | "mtu-black-hole" | "captive-portal" | "not-proxy";
+export type Cause = "bypass-missing" | "bypass-syntax" | "bypass-ignored" | "bypass-too-broad" | "proxy-not-set" | "proxy-var-mismatch" | "proxy-ignored" | "proxy-scheme-mismatch" | "proxy-url-malformed" | "password-in-clear" | "proxy-auth-required" | "proxy-unreachable" | "proxy-loopback" | "proxy-leaked" | "proxy-denied" | "pac-unsupported" | "pac-failed" | "socks-unsupported" | "tls-intercepted" | "tls-inspection-incompatible" | "tls-revocation-unchecked" | "proxy-cert-untrusted" | "cert-name-mismatch" | "upgrade-stripped" | "idle-timeout" | "grpc-bad-authority" | "vpn-route-conflict" | "vpn-dns-missing" | "subnet-overlap" | "mtu-black-hole" | "captive-portal" | "not-proxy";
 
 /**
  * One entry of the journal.
@@ -36,6 +36,57 @@ variable: string | null,
  * The entry of that variable's list that decided, if one did.
  */
 entry: string | null, proxy: string | null, reason: string, };
+
+export type ClusterFacts = { context: string | null,
+/**
+ * Where pods reach the API.
+ */
+service_ips: Array<string>, service_ranges: Array<string>, pod_ranges: Array<string>, node_ranges: Array<string>, nodes: Array<ClusterNode>,
+/**
+ * Null if it could not be read.
+ */
+domain: string | null, cloud: string | null,
+/**
+ * The cloud's metadata addresses and internal names.
+ */
+cloud_hosts: Array<string>,
+/**
+ * What was denied or assumed.
+ */
+notes: Array<string>,
+/**
+ * The same of the pod and node ranges, which only a patch needs.
+ */
+range_notes: Array<string>, };
+
+export type ClusterNode = { name: string, addresses: Array<string>, kubelet: string,
+/**
+ * Whether its kubelet sends a plugin's socket path as `:authority`.
+ */
+sends_path_as_authority: boolean, };
+
+export type ClusterPatch = {
+/**
+ * The file's content, which repeats the notes as comments.
+ */
+text: string,
+/**
+ * What was denied or assumed, and what is left to do.
+ */
+notes: Array<string>, };
+
+/**
+ * Which cluster is meant, and what the user knows of it.
+ */
+export type ClusterQuery = {
+/**
+ * The current one, if null.
+ */
+context: string | null, namespace: string | null,
+/**
+ * One range, or two with a comma between. Each of these three outranks what the cluster says.
+ */
+service_cidr: string | null, pod_cidr: string | null, node_cidr: string | null, };
 
 export type Connection = {
 /**
@@ -142,6 +193,36 @@ export type Likelihood = "confirmed" | "likely" | "possible";
 
 export type Link = "ok" | "broken" | "untried";
 
+export type LintFinding = { cause: Cause,
+/**
+ * For a live workload, `CONTEXT/NAMESPACE/KIND/NAME`.
+ */
+file: string,
+/**
+ * Null for a live workload.
+ */
+line: number | null,
+/**
+ * Whose variable it is, such as `Deployment web, container app`. Empty for a plain file.
+ */
+owner: string, message: string, fix: string, };
+
+export type LintReport = { findings: Array<LintFinding>,
+/**
+ * What could not be read, and so was not linted.
+ */
+problems: Array<Problem>,
+/**
+ * What was not checked, or was assumed.
+ */
+notes: Array<string>,
+/**
+ * How many containers, files and units with proxy variables were looked at.
+ */
+checked: number, };
+
+export type LintSource = { "path": string } | { "text": { name: string, text: string, } };
+
 export type Login = { profile: string, password: string, };
 
 /**
@@ -171,6 +252,48 @@ export type Notice = { title: string, body: string, };
  * A plan that waits for the user's consent.
  */
 export type Offer = { id: number, preview: Preview, };
+
+export type PatchFormat = "flux" | "kustomize" | "helm" | "env";
+
+export type PatchRequest = { cluster: ClusterQuery, format: PatchFormat,
+/**
+ * If null, the one that the workload has.
+ */
+proxy: string | null,
+/**
+ * `KIND/NAME`. If null, Flux's controllers for `flux`, and otherwise all that have a proxy.
+ */
+workload: string | null, container: string | null,
+/**
+ * More entries for NO_PROXY.
+ */
+no_proxy: Array<string>,
+/**
+ * Each `HOST[:PORT]` gets a sidecar that carries it through the proxy. The patch then sets no variable.
+ */
+tunnels: Array<string>,
+/**
+ * The sidecar's image, which has socat.
+ */
+image: string | null, };
+
+export type PodProbe = {
+/**
+ * The context that the user has confirmed. A pod is never started in "the current one".
+ */
+context: string, namespace: string | null,
+/**
+ * `KIND/NAME`.
+ */
+workload: string, container: string | null,
+/**
+ * An image with `sh` and curl, or at least BusyBox.
+ */
+image: string | null,
+/**
+ * What stands for the internet; if null, the settings' `probes.web`.
+ */
+url: string | null, };
 
 export type Preferences = { start_at_login: boolean, notifications: boolean, relay: boolean, relay_port: string,
 /**
@@ -261,9 +384,9 @@ unconfirmed: string | null, problems: Array<Problem>, };
 /**
  * The reply to each method, for the window's type checker.
  */
-export type Replies = { Status: Status, Subscribe: Event, Recheck: null, Reload: null, Use: null, Switch: null, PlanFix: Offer, PlanUndo: Offer, Accept: Array<string>, History: Array<Change>, Env: string, Timeline: Array<Moment>, AddRoute: Array<FieldError>, RemoveRoute: null, TestContainer: Array<Route>, Mute: null, Profiles: Array<ProfileView>, CheckProfile: Array<FieldError>, SaveProfile: Array<FieldError>, TestProfile: Array<Route>, DeleteProfile: null, OrderProfiles: null, CurrentRules: Array<RuleForm>, DismissSuggestion: null, ExportProfiles: null, ImportProfiles: Array<string>, Tools: Array<Tool>, PlanTarget: Offer, Roots: Array<Fact>, PlanTrust: Offer, Preferences: Preferences, SavePreferences: Array<FieldError>, PlanRemoval: Offer, Discover: Discovery, PlanSetup: Offer, Login: null, Relay: RelayState, ConfirmProxy: null, Connections: Traffic, Why: Why, Explain: Explanation, };
+export type Replies = { Status: Status, Subscribe: Event, Recheck: null, Reload: null, Use: null, Switch: null, PlanFix: Offer, PlanUndo: Offer, Accept: Array<string>, History: Array<Change>, Env: string, Timeline: Array<Moment>, AddRoute: Array<FieldError>, RemoveRoute: null, TestContainer: Array<Route>, Mute: null, Profiles: Array<ProfileView>, CheckProfile: Array<FieldError>, SaveProfile: Array<FieldError>, TestProfile: Array<Route>, DeleteProfile: null, OrderProfiles: null, CurrentRules: Array<RuleForm>, DismissSuggestion: null, ExportProfiles: null, ImportProfiles: Array<string>, Tools: Array<Tool>, PlanTarget: Offer, Roots: Array<Fact>, PlanTrust: Offer, Preferences: Preferences, SavePreferences: Array<FieldError>, PlanRemoval: Offer, Discover: Discovery, PlanSetup: Offer, Login: null, Relay: RelayState, ConfirmProxy: null, Connections: Traffic, Why: Why, Explain: Explanation, Contexts: Array<string>, Lint: LintReport, ClusterFacts: ClusterFacts, ClusterPatch: ClusterPatch, PlanPodProbe: string, ProbeFromPod: Array<Route>, Trace: TraceReport, CheckSocket: Route, };
 
-export type Request = { "method": "Status" } | { "method": "Subscribe" } | { "method": "Recheck", route: string | null, } | { "method": "Reload" } | { "method": "Use", mode: Mode, } | { "method": "Switch", on: boolean, } | { "method": "PlanFix", route: string | null, } | { "method": "PlanUndo", change: number | null, } | { "method": "Accept", offer: number, } | { "method": "History" } | { "method": "Env", shell: Shell, } | { "method": "Timeline" } | { "method": "AddRoute", name: string, url: string, } | { "method": "RemoveRoute", name: string, } | { "method": "TestContainer", route: string, } | { "method": "Mute", route: string, muted: boolean, } | { "method": "Profiles" } | { "method": "CheckProfile", form: ProfileForm, replaces: string | null, } | { "method": "SaveProfile", form: ProfileForm, replaces: string | null, } | { "method": "TestProfile", form: ProfileForm, } | { "method": "DeleteProfile", name: string, } | { "method": "OrderProfiles", names: Array<string>, } | { "method": "CurrentRules" } | { "method": "DismissSuggestion" } | { "method": "ExportProfiles", path: string, } | { "method": "ImportProfiles", path: string, } | { "method": "Tools" } | { "method": "PlanTarget", target: Target, on: boolean, } | { "method": "Roots" } | { "method": "PlanTrust", path: string | null, } | { "method": "Preferences" } | { "method": "SavePreferences", preferences: Preferences, } | { "method": "PlanRemoval" } | { "method": "Discover" } | { "method": "PlanSetup", setup: Setup, } | { "method": "Login", login: Login, } | { "method": "Relay" } | { "method": "ConfirmProxy", proxy: string, } | { "method": "Connections" } | { "method": "Why", url: string, wanted: Wanted | null, } | { "method": "Explain", log: string, check: boolean, };
+export type Request = { "method": "Status" } | { "method": "Subscribe" } | { "method": "Recheck", route: string | null, } | { "method": "Reload" } | { "method": "Use", mode: Mode, } | { "method": "Switch", on: boolean, } | { "method": "PlanFix", route: string | null, } | { "method": "PlanUndo", change: number | null, } | { "method": "Accept", offer: number, } | { "method": "History" } | { "method": "Env", shell: Shell, } | { "method": "Timeline" } | { "method": "AddRoute", name: string, url: string, } | { "method": "RemoveRoute", name: string, } | { "method": "TestContainer", route: string, } | { "method": "Mute", route: string, muted: boolean, } | { "method": "Profiles" } | { "method": "CheckProfile", form: ProfileForm, replaces: string | null, } | { "method": "SaveProfile", form: ProfileForm, replaces: string | null, } | { "method": "TestProfile", form: ProfileForm, } | { "method": "DeleteProfile", name: string, } | { "method": "OrderProfiles", names: Array<string>, } | { "method": "CurrentRules" } | { "method": "DismissSuggestion" } | { "method": "ExportProfiles", path: string, } | { "method": "ImportProfiles", path: string, } | { "method": "Tools" } | { "method": "PlanTarget", target: Target, on: boolean, } | { "method": "Roots" } | { "method": "PlanTrust", path: string | null, } | { "method": "Preferences" } | { "method": "SavePreferences", preferences: Preferences, } | { "method": "PlanRemoval" } | { "method": "Discover" } | { "method": "PlanSetup", setup: Setup, } | { "method": "Login", login: Login, } | { "method": "Relay" } | { "method": "ConfirmProxy", proxy: string, } | { "method": "Connections" } | { "method": "Why", url: string, wanted: Wanted | null, } | { "method": "Explain", log: string, check: boolean, } | { "method": "Contexts" } | { "method": "Lint", sources: Array<LintSource>, cluster: ClusterQuery, } | { "method": "ClusterFacts", cluster: ClusterQuery, } | { "method": "ClusterPatch", request: PatchRequest, } | { "method": "PlanPodProbe", probe: PodProbe, } | { "method": "ProbeFromPod", probe: PodProbe, } | { "method": "Trace", command: string, } | { "method": "CheckSocket", path: string, context: string | null, };
 
 export type Route = {
 /**
@@ -303,7 +426,7 @@ schemes: Schemes | null,
  */
 muted: boolean, };
 
-export type RouteKind = "kube-api" | "registry" | "web";
+export type RouteKind = "kube-api" | "registry" | "web" | "pod" | "socket";
 
 /**
  * How one rule fares on the present network.
@@ -435,6 +558,48 @@ installed: boolean,
 problem: Problem | null, };
 
 export type ToolState = "untouched" | "stale" | "current" | "changed" | "paused";
+
+export type TraceReport = {
+/**
+ * In order of first use. A look-up is listed if no connection followed from it.
+ */
+connections: Array<TracedCall>, lookups: Array<TracedLookup>,
+/**
+ * Null if a signal ended the program, or it had not ended.
+ */
+exit: number | null,
+/**
+ * How the program was watched, and what that cannot see.
+ */
+coverage: string, };
+
+export type TracedCall = {
+/**
+ * `host:port`, by name where that is known; for a look-up, the name.
+ */
+target: string, route: TracedRoute,
+/**
+ * Whether it went direct although the variables say to use the proxy for it.
+ */
+around: boolean, kind: TracedKind,
+/**
+ * What was dialled, which for a proxied call is the proxy.
+ */
+address: string | null, program: string,
+/**
+ * Why it has this route, in a few words.
+ */
+reason: string, count: number, };
+
+export type TracedKind = "tcp" | "udp" | "lookup";
+
+export type TracedLookup = { name: string,
+/**
+ * Empty if the name was not found, or the answer was not seen.
+ */
+addresses: Array<string>, };
+
+export type TracedRoute = "direct" | "proxy";
 
 /**
  * What has passed through the relay since the engine started. It is never written to disk.

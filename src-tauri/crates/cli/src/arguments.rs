@@ -10,8 +10,10 @@ use clearway_core::settings::Target;
 use clearway_core::shell::Shell;
 use clearway_core::why::Wanted;
 
+use crate::cluster_arguments::{Bridge, Cluster, Lint, Trace};
+
 const EXIT_STATUS: &str = "\
-Exit status: 0 if nothing fails, 1 if a route fails, 2 if Clearway could not do what was asked.
+Exit status: 0 if nothing fails, 1 if a route fails or `lint` has a finding, 2 if Clearway could not do what was asked.
 
 Example:
   clearway status        see which routes fail, and why
@@ -42,10 +44,15 @@ pub(crate) enum Command {
         #[command(flatten)]
         report: Report,
     },
-    /// Probe one URL as curl would
-    #[command(after_help = "Example:\n  clearway check https://registry.k8s.io/v2/")]
+    /// Probe one URL as curl would, or a gRPC socket as kubelets would
+    #[command(
+        after_help = "Example:\n  clearway check https://registry.k8s.io/v2/\n  clearway check unix:///csi/csi.sock"
+    )]
     Check {
         url: String,
+        /// For a socket, also name this cluster's nodes whose kubelet it would reject
+        #[arg(long, value_name = "NAME")]
+        context: Option<String>,
         #[command(flatten)]
         report: Report,
     },
@@ -178,6 +185,22 @@ pub(crate) enum Command {
     /// Read or change the merged kubeconfig
     #[command(subcommand, after_help = "Example:\n  clearway kube list")]
     Kube(Kube),
+    /// Find proxy mistakes in manifests, kustomize patches, env files, units or live workloads
+    #[command(
+        after_help = "Example:\n  clearway lint clusters/prod --service-cidr 172.20.0.0/16\n  clearway lint --context prod"
+    )]
+    Lint(Lint),
+    /// Work out and test the proxy settings of a live cluster's workloads
+    #[command(subcommand, after_help = "Example:\n  clearway cluster patch --format flux")]
+    Cluster(Cluster),
+    /// Run a command, and list which of its connections went around the proxy
+    #[command(after_help = "Example:\n  clearway trace -- helm repo update")]
+    Trace(Trace),
+    /// Pass gRPC calls on to a Unix socket, repairing an :authority that the server would reject
+    #[command(
+        after_help = "Example:\n  clearway bridge --listen /csi/csi.sock --to /csi/driver.sock"
+    )]
+    Bridge(Bridge),
 }
 
 #[derive(Subcommand)]

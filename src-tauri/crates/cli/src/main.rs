@@ -1,6 +1,7 @@
 //! `clearway`: the engine's API from a terminal.
 
 mod arguments;
+mod cluster_arguments;
 mod commands;
 mod consent;
 mod show;

@@ -33,6 +33,11 @@ pub(crate) fn warning(text: impl Display) {
     eprintln!("{} {}", paint(YELLOW, "warning:"), paint(Style::new(), text));
 }
 
+/// On standard error, where it does not get in the way of a report.
+pub(crate) fn aside(text: impl Display) {
+    eprintln!("{}", paint(Style::new(), text));
+}
+
 pub(crate) fn json(value: &impl serde::Serialize) -> anyhow::Result<()> {
     println!("{}", serde_json::to_string_pretty(value)?);
     Ok(())

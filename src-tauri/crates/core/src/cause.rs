@@ -50,6 +50,8 @@ causes! {
         "The scheme says how to reach the proxy, not what passes through it. Most proxies need http://.";
     ProxyUrlMalformed "proxy-url-malformed" "The proxy's address is mistyped"
         "Write it like http://proxy.example.com:8080, and percent-encode the user and password.";
+    PasswordInClear "password-in-clear" "The proxy's password is written in a file that others can read"
+        "Keep it in a Secret or a keychain, and change it.";
     ProxyAuthRequired "proxy-auth-required" "The proxy wants a sign-in"
         "Give the proxy your user and current password.";
     ProxyUnreachable "proxy-unreachable" "The proxy cannot be reached"

@@ -31,6 +31,7 @@ pub mod secret;
 pub mod settings;
 pub mod shell;
 pub mod sign_in;
+pub mod socket;
 pub mod status;
 pub mod system;
 pub mod trust;

@@ -42,6 +42,8 @@ pub enum RouteKind {
     KubeApi,
     Registry,
     Web,
+    Pod,
+    Socket,
 }
 
 /// Ordered from worst to best, with what was not tested last.

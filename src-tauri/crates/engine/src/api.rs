@@ -12,6 +12,11 @@ use clearway_core::why::{Wanted, Why};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
+use crate::clusters::{
+    ClusterFacts, ClusterPatch, ClusterQuery, LintReport, LintSource, PatchRequest, PodProbe,
+    TraceReport,
+};
+
 macro_rules! methods {
     ($($(#[$doc:meta])* $method:ident $({ $($field:ident: $type:ty),* })? -> $reply:ty;)*) => {
         #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
@@ -107,6 +112,39 @@ methods! {
     Why { url: String, wanted: Option<Wanted> } -> Why;
     /// Ranks the causes of a log. With `check`, it contacts the address that the deciding check names.
     Explain { log: String, check: bool } -> Explanation;
+    /// The kubeconfig's contexts, the current one first.
+    Contexts -> Vec<String>;
+    /// Lints files or pasted text, against the cluster if a context is named; with no source, its workloads.
+    Lint { sources: Vec<LintSource>, cluster: ClusterQuery } -> LintReport;
+    ClusterFacts { cluster: ClusterQuery } -> ClusterFacts;
+    /// Only reads the cluster.
+    ClusterPatch { request: PatchRequest } -> ClusterPatch;
+    /// Only reads, and returns the sentence that the user must agree to before `ProbeFromPod`.
+    PlanPodProbe { probe: PodProbe } -> String;
+    /// Starts a pod, and removes it again. Takes up to two minutes.
+    ProbeFromPod { probe: PodProbe } -> Vec<Route>;
+    /// Runs a command line, with no shell, for up to a minute.
+    Trace { command: String } -> TraceReport;
+    /// Calls a gRPC socket, given as a path or `unix://` address. With a context, also names affected nodes.
+    CheckSocket { path: String, context: Option<String> } -> Route;
+}
+
+impl Request {
+    /// Whether it waits for a cluster or another program, under deadlines of its own.
+    pub(crate) fn is_slow(&self) -> bool {
+        use Request::*;
+        matches!(
+            self,
+            TestContainer { .. }
+                | Lint { .. }
+                | ClusterFacts { .. }
+                | ClusterPatch { .. }
+                | PlanPodProbe { .. }
+                | ProbeFromPod { .. }
+                | Trace { .. }
+                | CheckSocket { .. }
+        )
+    }
 }
 
 /// A plan that waits for the user's consent.

@@ -60,6 +60,12 @@ pub enum Error {
         "no root that was added to this computer's store signs the web here; get your company's from your IT team, and give its file"
     )]
     NoRoot,
+    #[error(transparent)]
+    Cluster(#[from] clearway_inspect::cluster::ClusterError),
+    #[error(transparent)]
+    Trace(#[from] clearway_inspect::trace::TraceError),
+    #[error(transparent)]
+    Bridge(#[from] clearway_relay::grpc::BridgeError),
     #[error("this change is no longer on offer; look at it again")]
     Expired,
     #[error("Clearway's engine is already running")]

@@ -5,6 +5,7 @@
 
 mod action;
 pub mod api;
+pub mod clusters;
 pub mod daemon;
 mod engine;
 mod error;

@@ -1,3 +1,6 @@
 //! Finds proxy mistakes where no route can be probed: in logs, manifests, clusters and programs.
 
+pub mod cluster;
 pub mod explain;
+pub mod lint;
+pub mod trace;

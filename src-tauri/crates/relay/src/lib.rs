@@ -3,6 +3,7 @@
 mod client;
 mod course;
 mod forward;
+pub mod grpc;
 mod listen;
 mod pac;
 mod refusal;

@@ -15,6 +15,9 @@ const LAB_PACKAGES: &str = include_str!("../packages/lab.txt");
 /// From conda-forge, since Debian has no Kubernetes server.
 const KUBERNETES: [&str; 3] = ["kubernetes-server=1.34", "kubernetes-client=1.34", "etcd"];
 const KUBERNETES_PROGRAMS: [&str; 4] = ["kube-apiserver", "kubectl", "kubelet", "etcd"];
+/// The last that sends a plugin's socket path as `:authority`.
+const OLD_KUBELET: &str = "kubernetes-node=1.25";
+const KUSTOMIZE: &str = "kustomize=5";
 const OPENRC: [&str; 3] = ["openrc", "librc1", "libeinfo1"];
 const PX: &str = "px-proxy==0.13.*";
 
@@ -32,7 +35,9 @@ pub(crate) fn lab() -> Result<()> {
     ensure!(is_installed("apt-get"), "the lab is made of Debian's packages, so it needs Debian");
     app()?;
     debian_packages(LAB_PACKAGES)?;
-    kubernetes(&lab_tools()?)?;
+    conda(&lab_tools()?, &KUBERNETES, &KUBERNETES_PROGRAMS)?;
+    conda(&lab_tools()?.join("old-kubelet"), &[OLD_KUBELET], &["kubelet"])?;
+    conda(&lab_tools()?.join("kustomize"), &[KUSTOMIZE], &["kustomize"])?;
     let openrc = lab_tools()?.join("openrc");
     if openrc.exists() {
         return Ok(());
@@ -87,23 +92,23 @@ fn node_modules() -> Result<()> {
     fs::write(&receipt, wanted).with_context(|| format!("writing {}", receipt.display()))
 }
 
-fn kubernetes(prefix: &Path) -> Result<()> {
-    let complete = || KUBERNETES_PROGRAMS.iter().all(|name| prefix.join("bin").join(name).exists());
+fn conda(prefix: &Path, packages: &[&str], programs: &[&str]) -> Result<()> {
+    let complete = || programs.iter().all(|name| prefix.join("bin").join(name).exists());
     if complete() {
         return Ok(());
     }
-    eprintln!("Installing {} into {}", KUBERNETES.join(" "), prefix.display());
+    eprintln!("Installing {} into {}", packages.join(" "), prefix.display());
     if prefix.exists() {
         fs::remove_dir_all(prefix).context("removing an unfinished installation")?;
     }
     if is_installed("micromamba") {
         let create = ["create", "--yes", "--quiet", "--channel", "conda-forge", "--prefix"];
-        Command::new("micromamba").args(create).arg(prefix).args(KUBERNETES).run()?;
+        Command::new("micromamba").args(create).arg(prefix).args(packages).run()?;
     } else {
         debian_packages("python3-venv")?;
-        Command::new("sh").arg(script("install-conda.sh")).arg(prefix).args(KUBERNETES).run()?;
+        Command::new("sh").arg(script("install-conda.sh")).arg(prefix).args(packages).run()?;
     }
-    ensure!(complete(), "{} lacks one of {KUBERNETES_PROGRAMS:?}", prefix.display());
+    ensure!(complete(), "{} lacks one of {programs:?}", prefix.display());
     Ok(())
 }
 

@@ -1,17 +1,19 @@
 //! Each command: ask the engine, show the answer.
 
 mod change;
+mod clusters;
 mod explain;
 mod report;
 mod tools;
+mod trace;
 mod variables;
 mod why;
 
 use anyhow::Result;
 use clearway_engine::{Engine, USUAL_TIMEOUT, daemon};
 
-use crate::Outcome;
 use crate::arguments::{Arguments, Command, Kube, Switch};
+use crate::{Outcome, show};
 
 pub(crate) async fn run(arguments: Arguments) -> Result<Outcome> {
     let timeout = arguments.timeout.unwrap_or(USUAL_TIMEOUT);
@@ -20,7 +22,15 @@ pub(crate) async fn run(arguments: Arguments) -> Result<Outcome> {
         Command::Status { containers, report } => {
             return report::status(engine, containers, report).await;
         }
-        Command::Check { url, report } => return report::check(engine, &url, report).await,
+        Command::Check { url, context, report } => {
+            return report::check(engine, &url, context.as_deref(), report).await;
+        }
+        Command::Lint(options) => return clusters::lint(engine, options).await,
+        Command::Cluster(command) => return clusters::cluster(engine, command).await,
+        Command::Trace(options) => trace::trace(engine, options).await?,
+        Command::Bridge(sockets) => {
+            engine.bridge(&sockets.listen, &sockets.to, show::aside).await?
+        }
         Command::Fix { route, consent } => return change::fix(engine, route, consent).await,
         Command::Explain { file, check, format } => {
             return explain::run(engine, file.as_deref(), check, format).await;

@@ -7,6 +7,7 @@ use clearway_core::network::InterfaceKind;
 use clearway_core::route::State;
 use clearway_core::secret::mask_value;
 use clearway_core::settings::web_url;
+use clearway_core::socket;
 use clearway_core::status::Status;
 use clearway_engine::{Cluster, Engine, Observation};
 use serde_json::json;
@@ -52,10 +53,19 @@ pub(super) fn outcome(status: &Status) -> Outcome {
     if status.failing().next().is_some() { Outcome::RouteFails } else { Outcome::Fine }
 }
 
-pub(super) async fn check(engine: &Engine, url: &str, report: Report) -> Result<Outcome> {
-    let (url, start) = (web_url(url)?, Instant::now());
-    let seen = engine.glance().await;
-    let route = engine.check(&seen, &url, start).await;
+pub(super) async fn check(
+    engine: &Engine,
+    url: &str,
+    context: Option<&str>,
+    report: Report,
+) -> Result<Outcome> {
+    let start = Instant::now();
+    let web = if socket::path_in(url).is_some() { None } else { Some(web_url(url)?) };
+    let seen = if web.is_some() { engine.glance().await } else { engine.peek().await };
+    let route = match web {
+        Some(url) => engine.check(&seen, &url, start).await,
+        None => engine.check_socket(&seen, url, context).await?,
+    };
     match report.format.json {
         true => show::json(&route)?,
         false => show::route(&route, report.details),

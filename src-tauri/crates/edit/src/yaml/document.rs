@@ -152,6 +152,23 @@ impl<'d> Node<'d> {
         matches!(self.resolved().kind(), Kind::List).then(|| self.resolved().children())
     }
 
+    /// A mapping's keys and values, merged ones included, in the order of the text.
+    pub fn pairs(self) -> Vec<(&'d str, Self)> {
+        let mut pairs = Vec::new();
+        for entry in self.resolved().entries() {
+            match Self::merged(entry) {
+                Some(mappings) => pairs.extend(mappings.into_iter().rev().flat_map(Self::pairs)),
+                None => pairs.extend(entry.0.text().map(|key| (key, entry.1))),
+            }
+        }
+        pairs
+    }
+
+    /// Whether this is a `|` block, whose text has the same lines as the file after [`Self::line`].
+    pub fn is_literal_block(self) -> bool {
+        matches!(self.kind(), Kind::Scalar(_, ScalarStyle::Literal))
+    }
+
     pub fn is_mapping(self) -> bool {
         matches!(self.resolved().kind(), Kind::Mapping)
     }

@@ -173,6 +173,21 @@ async fn answer(hub: &Hub, request: Request) -> Result<Value, Error> {
         Request::Connections => {
             Ok(json(hub.traffic.borrow().as_ref().map(|read| read()).unwrap_or_default()))
         }
+
+        Request::Contexts => Ok(json(seen.contexts())),
+        Request::Lint { sources, cluster } => engine.lint(&seen, sources, &cluster).await.map(json),
+        Request::ClusterFacts { cluster } => engine.cluster_facts(&seen, &cluster).await.map(json),
+        Request::ClusterPatch { request } => engine.cluster_patch(&seen, &request).await.map(json),
+        Request::PlanPodProbe { probe } => {
+            Ok(json(engine.plan_pod(&seen, &probe).await?.describe()))
+        }
+        Request::ProbeFromPod { probe } => {
+            engine.probe_from_pod(engine.plan_pod(&seen, &probe).await?).await.map(json)
+        }
+        Request::Trace { command } => engine.trace_line(&seen, &command).await.map(json),
+        Request::CheckSocket { path, context } => {
+            engine.check_socket(&seen, &path, context.as_deref()).await.map(json)
+        }
     }
 }
 

@@ -14,6 +14,8 @@ use crate::api::{Event, Request};
 
 /// The slowest request probes every route and then writes files.
 const REPLY_DEADLINE: Duration = Duration::from_secs(45);
+/// Above the time that a probe's pod gets, with the calls around it.
+const SLOW_REPLY_DEADLINE: Duration = Duration::from_secs(300);
 /// The engine listens within milliseconds, but at login it competes with everything else.
 const START_DEADLINE: Duration = Duration::from_secs(10);
 const START_POLL: Duration = Duration::from_millis(20);
@@ -59,7 +61,8 @@ impl Client {
         let exchange = async {
             self.send(request).await?.receive::<Reply<T>>().await?.map_err(ClientError::Refused)
         };
-        timeout(REPLY_DEADLINE, exchange).await?
+        timeout(if request.is_slow() { SLOW_REPLY_DEADLINE } else { REPLY_DEADLINE }, exchange)
+            .await?
     }
 
     pub async fn subscribe(&self) -> Result<Events, ClientError> {

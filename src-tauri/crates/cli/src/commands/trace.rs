@@ -1,0 +1,53 @@
+//! `trace`.
+
+use anyhow::Result;
+use clearway_core::bypass::unique;
+use clearway_engine::Engine;
+use clearway_engine::clusters::{Streams, TraceReport, TracedKind, TracedRoute};
+
+use crate::cluster_arguments::Trace;
+use crate::show;
+
+pub(super) async fn trace(engine: &Engine, Trace { format, command }: Trace) -> Result<()> {
+    if format.json {
+        return show::json(&engine.trace(&command, Streams::OutputAsErrors).await?);
+    }
+    show_report(&engine.trace(&command, Streams::Inherited).await?);
+    Ok(())
+}
+
+fn show_report(report: &TraceReport) {
+    let around = report.connections.iter().filter(|call| call.around);
+    let around = unique(around.map(|call| call.target.clone()));
+    show::line("");
+    show::heading(match (around.as_slice(), report.connections.is_empty()) {
+        (_, true) => "No connection was seen.".to_owned(),
+        ([], _) => "Nothing that was seen went around the proxy.".to_owned(),
+        (targets, _) => format!("Went around the proxy: {}", targets.join(", ")),
+    });
+    let rows = report.connections.iter().map(|call| {
+        let route = match call.route {
+            TracedRoute::Proxy => "✓ proxy",
+            TracedRoute::Direct if call.around => "✕ direct",
+            TracedRoute::Direct => "– direct",
+        };
+        let what = match (call.kind, call.count) {
+            (TracedKind::Lookup, _) => "look-up only".to_owned(),
+            (TracedKind::Udp, _) => "UDP".to_owned(),
+            (TracedKind::Tcp, count) => format!("{count}×"),
+        };
+        [route.to_owned(), call.target.clone(), what, call.program.clone(), call.reason.clone()]
+    });
+    show::table(&rows.collect::<Vec<_>>());
+    if !around.is_empty() {
+        show::line(
+            "No NO_PROXY entry changes this. If the program has no proxy option of its own, `clearway cluster patch --tunnel HOST` carries a host through the proxy in a pod.",
+        );
+    }
+    match report.exit {
+        Some(0) => {}
+        Some(code) => show::line(format!("The program exited with {code}.")),
+        None => show::line("The program was ended by a signal."),
+    }
+    show::line(&report.coverage);
+}

@@ -1,0 +1,48 @@
+//! What each cloud serves to its machines directly. These are only ever written into NO_PROXY.
+
+const METADATA: &str = "169.254.169.254";
+
+pub(super) struct Cloud {
+    pub(super) name: &'static str,
+    /// How a node's `providerID` starts.
+    scheme: &'static str,
+    /// What the managed service puts in the API server's version, for users who may not read nodes.
+    version_mark: Option<&'static str>,
+    pub(super) direct: &'static [&'static str],
+}
+
+const fn cloud(name: &'static str, scheme: &'static str, direct: &'static [&'static str]) -> Cloud {
+    Cloud { name, scheme, version_mark: None, direct }
+}
+
+static CLOUDS: [Cloud; 8] = [
+    Cloud {
+        version_mark: Some("-eks"),
+        // The second address hands out EKS Pod Identity's credentials.
+        ..cloud("AWS", "aws:", &[METADATA, "169.254.170.23", ".ec2.internal", ".compute.internal"])
+    },
+    Cloud {
+        version_mark: Some("-gke"),
+        ..cloud(
+            "Google Cloud",
+            "gce:",
+            &[METADATA, "metadata.google.internal", "metadata.google.internal."],
+        )
+    },
+    cloud("Azure", "azure:", &[METADATA, "168.63.129.16"]),
+    Cloud {
+        version_mark: Some("-aliyun"),
+        ..cloud("Alibaba Cloud", "alicloud:", &["100.100.100.200"])
+    },
+    cloud("OpenStack", "openstack:", &[METADATA]),
+    cloud("Oracle Cloud", "ocid1.", &[METADATA]),
+    cloud("DigitalOcean", "digitalocean:", &[METADATA]),
+    cloud("Hetzner", "hcloud:", &[METADATA]),
+];
+
+pub(super) fn recognise(provider_id: &str, api_version: &str) -> Option<&'static Cloud> {
+    CLOUDS.iter().find(|cloud| {
+        provider_id.starts_with(cloud.scheme)
+            || cloud.version_mark.is_some_and(|mark| api_version.contains(mark))
+    })
+}

@@ -1,0 +1,138 @@
+//! For a program that ignores the proxy: one host's name is pointed at a sidecar, which passes the
+//! bytes on through the proxy's CONNECT. The program still does TLS with the real server.
+
+use std::net::Ipv4Addr;
+use std::str::FromStr;
+
+use clearway_core::endpoint::{Endpoint, split_port};
+use clearway_core::proxy_url::{ProxyScheme, ProxyUrl};
+use serde_json::{Value, json};
+
+use super::subject::Subject;
+use super::variables::{SECRET, has_password};
+use crate::cluster::facts::is_dns_name;
+use crate::cluster::{ClusterError, items};
+
+pub const SOCAT_IMAGE: &str = "docker.io/alpine/socat:1.8.0.3";
+const NOBODY: u32 = 65534;
+/// One of the few that every cluster allows, even under the `restricted` policy.
+const LOW_PORTS: &str = "net.ipv4.ip_unprivileged_port_start";
+const FIRST_HIGH_PORT: u16 = 1024;
+const LOGIN_VOLUME: &str = "proxy-login";
+const LONGEST_NAME: usize = 63;
+
+pub(super) struct Tunnel(Endpoint);
+
+impl FromStr for Tunnel {
+    type Err = ClusterError;
+
+    fn from_str(given: &str) -> Result<Self, Self::Err> {
+        let endpoint = match given.contains("://") {
+            true => given.parse().ok().as_ref().and_then(Endpoint::of),
+            false => {
+                let (host, port) = split_port(given.trim());
+                port.map_or(Ok(443), str::parse).ok().map(|port| Endpoint::new(host, port))
+            }
+        };
+        let endpoint = endpoint.map(|at| Endpoint::new(at.host.trim_end_matches('.'), at.port));
+        let named =
+            endpoint.filter(|at| is_dns_name(&at.host) && at.ip().is_none() && at.port != 0);
+        let wanted =
+            "a host's name; hostAliases can redirect only names, written like api.example.com:443";
+        named.map(Self).ok_or_else(|| ClusterError::invalid(given, wanted))
+    }
+}
+
+impl Tunnel {
+    /// It follows from the name, so that patches made at different times do not claim the same one.
+    fn address(&self) -> Ipv4Addr {
+        let hash = self
+            .0
+            .host
+            .bytes()
+            .fold(0_u32, |hash, byte| hash.wrapping_mul(31).wrapping_add(byte.into()));
+        let [a, b, c, _] = hash.to_le_bytes().map(|byte| byte % 254 + 1);
+        Ipv4Addr::new(127, c, b, a)
+    }
+
+    fn sidecar(&self, proxy: &ProxyUrl, image: &str, needs_root: bool) -> Value {
+        let Endpoint { host, port } = &self.0;
+        let end = format!("-{port}");
+        let name = format!("tunnel-{}", host.replace('.', "-"));
+        let name = format!("{}{end}", &name[..name.len().min(LONGEST_NAME - end.len())]);
+        let proxy_at = proxy.endpoint.to_string();
+        let (proxy_host, _) = split_port(&proxy_at);
+        let mut through =
+            format!("PROXY:{proxy_host}:{host}:{port},proxyport={}", proxy.endpoint.port);
+        let mut sidecar = json!({
+            "name": name,
+            "image": image,
+            "command": ["socat"],
+            "resources": { "requests": { "cpu": "5m", "memory": "16Mi" }, "limits": { "memory": "128Mi" } },
+            "securityContext": {
+                "runAsUser": if needs_root { 0 } else { NOBODY },
+                "runAsNonRoot": !needs_root,
+                "allowPrivilegeEscalation": false,
+                "readOnlyRootFilesystem": true,
+                "capabilities": { "drop": ["ALL"] },
+                "seccompProfile": { "type": "RuntimeDefault" },
+            },
+        });
+        if needs_root {
+            sidecar["securityContext"]["capabilities"]["add"] = json!(["NET_BIND_SERVICE"]);
+        }
+        if has_password(proxy) {
+            through += &format!(",proxyauthfile=/{LOGIN_VOLUME}/login");
+            let mount = json!({ "name": LOGIN_VOLUME, "mountPath": format!("/{LOGIN_VOLUME}"), "readOnly": true });
+            sidecar["volumeMounts"] = json!([mount]);
+        }
+        // Without -t, socat cuts an answer off half a second after the client has finished sending.
+        let listen = format!("TCP4-LISTEN:{port},bind={},fork,reuseaddr", self.address());
+        sidecar["args"] = json!(["-t", "60", listen, through]);
+        sidecar
+    }
+}
+
+/// What to merge into the subject's pod spec.
+pub(super) fn pod_spec(
+    tunnels: &[Tunnel],
+    proxy: &ProxyUrl,
+    image: &str,
+    subject: &Subject,
+) -> Result<Value, ClusterError> {
+    if proxy.scheme != ProxyScheme::Http {
+        return Err(ClusterError::TunnelScheme);
+    }
+    let mut aliases: Vec<Value> = Vec::new();
+    for tunnel in tunnels {
+        let alias = json!({ "ip": tunnel.address(), "hostnames": [tunnel.0.host] });
+        if !aliases.contains(&alias) {
+            aliases.push(alias);
+        }
+    }
+    let mut spec = json!({ "hostAliases": aliases });
+
+    let has_low_port = tunnels.iter().any(|tunnel| tunnel.0.port < FIRST_HIGH_PORT);
+    // A pod on the node's network may not set the node's sysctls.
+    let needs_root = has_low_port && subject.pod["hostNetwork"] == true;
+    if has_low_port && !needs_root {
+        // A merge replaces this list as a whole.
+        let kept = items(subject.pod, "/securityContext/sysctls")
+            .iter()
+            .filter(|one| one["name"] != LOW_PORTS);
+        let sysctls: Vec<_> =
+            kept.cloned().chain([json!({ "name": LOW_PORTS, "value": "0" })]).collect();
+        spec["securityContext"] = json!({ "sysctls": sysctls });
+    }
+    let mut sidecars: Vec<_> =
+        tunnels.iter().map(|one| one.sidecar(proxy, image, needs_root)).collect();
+    // An ordinary container would keep a job's pod from ever finishing.
+    if subject.kind.ends {
+        sidecars.iter_mut().for_each(|sidecar| sidecar["restartPolicy"] = "Always".into());
+    }
+    spec[if subject.kind.ends { "initContainers" } else { "containers" }] = sidecars.into();
+    if has_password(proxy) {
+        spec["volumes"] = json!([{ "name": LOGIN_VOLUME, "secret": { "secretName": SECRET } }]);
+    }
+    Ok(spec)
+}

@@ -1,0 +1,261 @@
+//! The things in a cluster that have containers.
+
+use futures_util::future::join_all;
+use serde_json::{Value, json};
+
+use super::facts::is_dns_name;
+use super::{ClusterError, Kubectl, items, text};
+use crate::lint::{Role, expand};
+
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct Kind {
+    pub(super) name: &'static str,
+    pub(super) api_version: &'static str,
+    short: &'static str,
+    /// The keys that lead to the pod's `metadata` and `spec`.
+    pub(super) template: &'static [&'static str],
+    /// Whether its pods are meant to finish.
+    pub(super) ends: bool,
+}
+
+const fn lasting(name: &'static str, short: &'static str) -> Kind {
+    Kind { name, api_version: "apps/v1", short, template: &["spec", "template"], ends: false }
+}
+
+static KINDS: [Kind; 6] = [
+    lasting("Deployment", "deploy"),
+    lasting("StatefulSet", "sts"),
+    lasting("DaemonSet", "ds"),
+    Kind {
+        api_version: "batch/v1",
+        template: &["spec", "jobTemplate", "spec", "template"],
+        ends: true,
+        ..lasting("CronJob", "cj")
+    },
+    Kind { api_version: "batch/v1", ends: true, ..lasting("Job", "job") },
+    Kind { api_version: "v1", template: &[], ..lasting("Pod", "po") },
+];
+pub(super) static DEPLOYMENT: &Kind = &KINDS[0];
+
+/// Has no `Debug`, since variables hold secrets.
+#[derive(Clone)]
+pub(crate) struct Workload {
+    pub(super) kind: &'static Kind,
+    pub(super) name: String,
+    pub(super) namespace: String,
+    pub(super) is_flux: bool,
+    pub(super) pod: Value,
+}
+
+impl Kind {
+    fn path(&self, namespace: Option<&str>) -> String {
+        let root = if self.api_version.contains('/') { "apis" } else { "api" };
+        let within = namespace.map(|name| format!("/namespaces/{name}")).unwrap_or_default();
+        format!("/{root}/{}{within}/{}s", self.api_version, self.name.to_lowercase())
+    }
+}
+
+impl Workload {
+    fn of(kind: &'static Kind, object: &Value) -> Option<Self> {
+        let template = kind.template.iter().try_fold(object, |value, key| value.get(key))?;
+        Some(Self {
+            kind,
+            name: text(object, "/metadata/name")?.to_owned(),
+            namespace: text(object, "/metadata/namespace")?.to_owned(),
+            is_flux: object["metadata"]["labels"]["app.kubernetes.io/part-of"] == "flux",
+            pod: template.get("spec")?.clone(),
+        })
+    }
+
+    pub(crate) fn as_manifest(&self) -> Value {
+        let metadata = json!({ "name": self.name, "namespace": self.namespace });
+        json!({ "kind": self.kind.name, "metadata": metadata, "spec": self.pod })
+    }
+
+    pub(super) fn title(&self) -> String {
+        format!("{}/{}", self.kind.name.to_lowercase(), self.name)
+    }
+
+    pub(super) fn containers(&self) -> &[Value] {
+        items(&self.pod, "/containers")
+    }
+
+    pub(super) fn has_a_proxy(&self) -> bool {
+        self.containers().iter().chain(items(&self.pod, "/initContainers")).any(has_a_proxy)
+    }
+
+    /// The container of that name, or else the first that has a proxy, or else the first.
+    pub(super) fn container(&self, name: Option<&str>) -> Result<&Value, ClusterError> {
+        let mut all = self.containers().iter().chain(items(&self.pod, "/initContainers"));
+        let found = match name {
+            Some(name) => all.find(|container| container["name"] == name),
+            None => all.find(|container| has_a_proxy(container)).or(self.containers().first()),
+        };
+        let missing = || format!("container `{}` in {}", name.unwrap_or_default(), self.title());
+        found.ok_or_else(|| ClusterError::NotFound(missing()))
+    }
+
+    /// Writes the proxy variables that come from ConfigMaps into `env`, as the kubelet would.
+    /// Returns a note for each that could not be read.
+    pub(super) async fn fill_in(&mut self, kubectl: &Kubectl) -> Vec<String> {
+        let mut notes = Vec::new();
+        let containers = self.pod.get_mut("containers").and_then(Value::as_array_mut);
+        for container in containers.into_iter().flatten().filter(|one| one.is_object()) {
+            let mut env = Vec::new();
+            for source in items(container, "/envFrom").iter().filter(|one| one["prefix"].is_null())
+            {
+                let Some(name) = text(source, "/configMapRef/name") else { continue };
+                let data = config_map(kubectl, &self.namespace, name, &mut notes).await;
+                let proxies = data.as_object().into_iter().flatten();
+                let proxies = proxies.filter(|(name, _)| Role::of(name).is_some());
+                env.extend(proxies.map(|(name, value)| json!({ "name": name, "value": value })));
+            }
+            for mut entry in items(container, "/env").to_vec() {
+                let from = entry["valueFrom"]["configMapKeyRef"].clone();
+                let named = text(&from, "/name").zip(text(&from, "/key"));
+                if let Some((name, key)) = named.filter(|_| role_of(&entry).is_some()) {
+                    entry["value"] =
+                        config_map(kubectl, &self.namespace, name, &mut notes).await[key].clone();
+                }
+                env.push(entry);
+            }
+            container["env"] = env.into();
+        }
+        notes
+    }
+}
+
+async fn config_map(
+    kubectl: &Kubectl,
+    namespace: &str,
+    name: &str,
+    notes: &mut Vec<String>,
+) -> Value {
+    let read = kubectl.get(&format!("/api/v1/namespaces/{namespace}/configmaps/{name}")).await;
+    read.inspect_err(|error| notes.push(error.as_note()))
+        .map(|map| map["data"].clone())
+        .unwrap_or_default()
+}
+
+pub(super) fn role_of(entry: &Value) -> Option<Role> {
+    Role::of(text(entry, "/name")?)
+}
+
+pub(super) fn has_a_proxy(container: &Value) -> bool {
+    items(container, "/env").iter().any(|entry| {
+        let is_set = entry.get("valueFrom").is_some()
+            || text(entry, "/value").is_some_and(|v| !v.is_empty());
+        is_set && matches!(role_of(entry), Some(Role::Http | Role::Https))
+    })
+}
+
+/// A variable's text, with references to the container's other plain variables filled in.
+pub(super) fn value_of(entry: &Value, container: &Value) -> Option<String> {
+    let earlier =
+        || items(container, "/env").iter().take_while(|other| !std::ptr::eq(*other, entry));
+    let plain = |name: &str| {
+        Some(text(earlier().filter(|other| other["name"] == name).last()?, "/value")?.to_owned())
+    };
+    Some(expand(text(entry, "/value")?, plain))
+}
+
+/// Reads `KIND/NAME`, or a name alone.
+pub(super) fn parse_name(given: &str) -> Result<(Option<&'static Kind>, &str), ClusterError> {
+    let invalid = || ClusterError::invalid(given, "a workload; write it like deployment/web");
+    let (word, name) =
+        given.split_once('/').map_or((None, given), |(word, name)| (Some(word), name));
+    let kind = word.map(|word| {
+        let word = word.split('.').next().unwrap_or(word).to_lowercase();
+        let is_it = |kind: &&Kind| {
+            word == kind.short || kind.name.eq_ignore_ascii_case(word.trim_end_matches('s'))
+        };
+        KINDS.iter().find(is_it).ok_or_else(invalid)
+    });
+    if is_dns_name(name) { Ok((kind.transpose()?, name)) } else { Err(invalid()) }
+}
+
+/// The workloads that nothing else has made, in one namespace or in all that the user may read.
+pub(crate) async fn list(
+    kubectl: &Kubectl,
+    namespace: Option<&str>,
+    notes: &mut Vec<String>,
+) -> Result<Vec<Workload>, ClusterError> {
+    let is_made_by_a_workload = |object: &Value| {
+        let mut owners = items(object, "/metadata/ownerReferences").iter();
+        owners.any(|owner| {
+            let kind = text(owner, "/kind").unwrap_or_default();
+            ["ReplicaSet", "Node"].contains(&kind) || KINDS.iter().any(|known| known.name == kind)
+        })
+    };
+    search(
+        kubectl,
+        KINDS.iter().collect(),
+        namespace,
+        &|object| !is_made_by_a_workload(object),
+        notes,
+    )
+    .await
+}
+
+pub(super) async fn find(
+    kubectl: &Kubectl,
+    given: &str,
+    namespace: Option<&str>,
+    notes: &mut Vec<String>,
+) -> Result<Workload, ClusterError> {
+    let (kind, name) = parse_name(given)?;
+    let kinds = KINDS.iter().filter(|&one| kind.is_none_or(|kind| kind == one)).collect();
+    let is_it = |object: &Value| object["metadata"]["name"] == name;
+    let mut found = search(kubectl, kinds, namespace, &is_it, notes).await?;
+    if found.len() > 1 {
+        let choices =
+            found.iter().map(|one| format!("{} in {}", one.title(), one.namespace)).collect();
+        let (what, flag) = ("several workloads have that name", "KIND/NAME and --namespace");
+        return Err(ClusterError::Ambiguous { what, choices, flag });
+    }
+    found.pop().ok_or_else(|| ClusterError::NoWorkload(given.to_owned()))
+}
+
+async fn search(
+    kubectl: &Kubectl,
+    kinds: Vec<&'static Kind>,
+    namespace: Option<&str>,
+    wanted: &(dyn Fn(&Value) -> bool + Sync),
+    notes: &mut Vec<String>,
+) -> Result<Vec<Workload>, ClusterError> {
+    if let Some(name) = namespace.filter(|name| !is_dns_name(name)) {
+        return Err(ClusterError::invalid(name, "the name of a namespace"));
+    }
+    let mut listings = list_each(kubectl, &kinds, namespace, wanted).await;
+    let is_denied = |listing: &Result<_, _>| matches!(listing, Err(ClusterError::Denied(_)));
+    if namespace.is_none() && listings.iter().all(is_denied) {
+        let own = kubectl.own_namespace().await?;
+        notes.push(format!("Denied: read workloads in every namespace. Only {own} was read."));
+        listings = list_each(kubectl, &kinds, Some(&own), wanted).await;
+    }
+    let may_read_some = !listings.iter().all(is_denied);
+    let mut workloads = Vec::new();
+    for listing in listings {
+        match listing {
+            Ok(found) => workloads.extend(found),
+            Err(ClusterError::NotFound(_)) => {}
+            Err(denied @ ClusterError::Denied(_)) if may_read_some => notes.push(denied.as_note()),
+            Err(other) => return Err(other),
+        }
+    }
+    Ok(workloads)
+}
+
+async fn list_each(
+    kubectl: &Kubectl,
+    kinds: &[&'static Kind],
+    namespace: Option<&str>,
+    wanted: &(dyn Fn(&Value) -> bool + Sync),
+) -> Vec<Result<Vec<Workload>, ClusterError>> {
+    let mut listings = Vec::new();
+    for &kind in kinds {
+        let keep = move |object: &Value| wanted(object).then(|| Workload::of(kind, object))?;
+        listings.push(async move { kubectl.list(&kind.path(namespace), keep).await });
+    }
+    join_all(listings).await
+}

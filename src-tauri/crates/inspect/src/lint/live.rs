@@ -1,0 +1,61 @@
+//! A cluster's own workloads, read like manifests. Secrets are never asked for.
+
+use std::collections::BTreeSet;
+
+use futures_util::StreamExt;
+use futures_util::stream;
+use serde_json::Value;
+
+use super::lines::{Numbering, Place};
+use super::{Reading, manifest};
+use crate::cluster::{ClusterError, Kubectl, workloads};
+
+/// How many kubectls run at a time.
+const AT_ONCE: usize = 4;
+
+pub async fn read(
+    kubectl: &Kubectl,
+    namespace: Option<&str>,
+    reading: &mut Reading,
+) -> Result<(), ClusterError> {
+    let mut live = Reading::default();
+    for workload in workloads::list(kubectl, namespace, &mut live.notes).await? {
+        add(kubectl, &workload.as_manifest(), &mut live);
+    }
+    let mut wanted = BTreeSet::new();
+    for scope in &live.scopes {
+        let plain = scope.wanted_stores().filter(|store| !store.is_secret);
+        wanted
+            .extend(plain.filter_map(|store| Some((scope.namespace.clone()?, store.name.clone()))));
+    }
+    let fetch = async |(namespace, name): (String, String)| {
+        kubectl.get(&format!("/api/v1/namespaces/{namespace}/configmaps/{name}")).await
+    };
+    let fetches: Vec<_> = wanted.into_iter().map(fetch).collect();
+    for fetched in stream::iter(fetches).buffered(AT_ONCE).collect::<Vec<_>>().await {
+        match fetched {
+            Ok(config_map) => add(kubectl, &config_map, &mut live),
+            Err(ClusterError::NotFound(_)) => {}
+            Err(denied @ ClusterError::Denied(_)) => live.notes.push(denied.as_note()),
+            Err(other) => return Err(other),
+        }
+    }
+    // Filled in here, so that a file's ConfigMap never stands in for the cluster's.
+    reading.scopes.extend(super::scope::resolve(live.scopes, &live.stores).into_iter().map(
+        |mut scope| {
+            scope.imports.clear();
+            scope
+        },
+    ));
+    reading.notes.extend(live.notes);
+    reading.problems.extend(live.problems);
+    Ok(())
+}
+
+fn add(kubectl: &Kubectl, object: &Value, reading: &mut Reading) {
+    let text = |pointer| object.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
+    let kind = text("/kind").to_lowercase();
+    let parts = [&kubectl.context, text("/metadata/namespace"), &kind, text("/metadata/name")];
+    let place = Place { file: parts.join("/").into(), lines: Numbering::None };
+    manifest::read(&object.to_string(), &place, reading);
+}

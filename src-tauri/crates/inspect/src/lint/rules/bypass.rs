@@ -1,0 +1,171 @@
+//! Whether NO_PROXY keeps the cluster's own traffic away from the proxy.
+
+use std::net::IpAddr;
+
+use clearway_core::bypass::{BypassEntry, BypassList, split};
+use clearway_core::cause::Cause;
+use clearway_core::dialect::Dialect;
+use clearway_core::endpoint::{Endpoint, split_port};
+use ipnet::IpNet;
+
+use super::{Check, has_placeholder, shown};
+use crate::cluster::{API_VARIABLE, USUAL_DOMAIN};
+use crate::lint::scope::{Home, Role, Variable};
+
+const UNKNOWN_SERVICE_IP: &str = "The API's service IP is not known, so NO_PROXY was not checked against it; pass --service-cidr or --context.";
+
+impl Check<'_> {
+    pub(super) fn bypass_lists(&mut self) {
+        let lists = self.given(Role::Bypass);
+        let proxies = [Role::Https, Role::Http].map(|role| self.given(role)).concat();
+        for &list in &lists {
+            self.syntax(list);
+        }
+        // Go's own name comes first. A misspelled list has its finding, and is judged as it was meant.
+        let read_by_go = Role::Bypass.names().into_iter().rev();
+        let list = read_by_go.filter_map(|name| lists.iter().find(|one| one.name == name)).next();
+        let list = list.or(lists.first()).copied();
+        let Some(at) = list.or(proxies.first().copied()) else { return };
+        if list.is_none() && self.scope.is_partial || proxies.is_empty() && !self.scope.is_partial {
+            return;
+        }
+        let Some(text) = list.map_or(Some(""), |list| self.value(list)).map(str::to_owned) else {
+            let note = format!("{}: {} comes from something that was not read.", at.file, at.name);
+            return self.report.notes.push(note);
+        };
+        if has_placeholder(&text.replace(API_VARIABLE, "")) {
+            let note = format!(
+                "{}: part of {} is filled in later, so it may lack something.",
+                at.file, at.name
+            );
+            return self.report.notes.push(note);
+        }
+        let domain = self.cluster.domain.as_deref().unwrap_or(USUAL_DOMAIN);
+        let names_a_cluster = [".svc", USUAL_DOMAIN, domain].iter().any(|name| text.contains(name));
+        let in_cluster = names_a_cluster || matches!(self.scope.home, Home::Pod { .. });
+        let subject = list.map_or("There is no NO_PROXY, so nothing".to_owned(), |list| {
+            format!("Nothing in {}", list.name)
+        });
+        self.service_ips(at, &text, &subject, in_cluster);
+        if in_cluster {
+            self.domain(at, &text, &subject);
+        }
+    }
+
+    fn syntax(&mut self, list: &Variable) {
+        let text = self.value(list).filter(|text| !text.contains("{{")).unwrap_or_default();
+        let entries = text.split(',').map(str::trim).filter(|entry| !entry.is_empty());
+        let Some(unread) = entries.into_iter().find(|entry| !go_reads(entry)) else { return };
+        let meant = BypassList::parse(unread).0;
+        let spelled = meant.iter().flat_map(|entry| match go_reads(&entry.to_string()) {
+            true => vec![entry.to_string()],
+            false => entry.portable(),
+        });
+        let spelled = spelled.collect::<Vec<_>>().join(",");
+        let fix = match spelled.is_empty() || text.contains('@') {
+            true => "List hosts, `.domains` and CIDR ranges, with commas between them.".to_owned(),
+            false => format!("Write {spelled}"),
+        };
+        let entry =
+            if text.contains('@') { "an entry".to_owned() } else { format!("`{}`", shown(unread)) };
+        let message = format!("In {}, {entry} matches nothing for a Go program.", list.name);
+        self.find(list, Cause::BypassSyntax, message, fix);
+    }
+
+    fn service_ips(&mut self, at: &Variable, list: &str, subject: &str, in_cluster: bool) {
+        if list.contains(API_VARIABLE) {
+            return;
+        }
+        let consequence = "so calls to the API go to the proxy, and pods hang or fail their probes";
+        // A pod is told only the first, which is of the cluster's main address family.
+        match self.cluster.service_ips.first() {
+            Some(ip) => {
+                let api = Endpoint::new(&ip.to_string(), 443);
+                if let Some(cause) = why_proxied(list, &api) {
+                    let range = self.cluster.service_ranges.iter().find(|range| range.contains(ip));
+                    let range = range.filter(|_| ip.is_ipv4()).map(|range| format!(",{range}"));
+                    let message =
+                        format!("{subject} covers the API's service IP, {ip}, {consequence}.");
+                    let fix = format!("Add {ip}{} to NO_PROXY.", range.unwrap_or_default());
+                    self.find(at, cause, message, fix);
+                }
+            }
+            None if !in_cluster => {}
+            None if split(list).any(could_be_the_api) => {
+                self.report.notes.push(UNKNOWN_SERVICE_IP.to_owned());
+            }
+            None => {
+                let message = format!("{subject} can cover the API's service IP, {consequence}.");
+                let fix = "Add the address that `kubectl get service kubernetes` shows; pods dial it by address, which no name covers.";
+                self.find(at, Cause::BypassMissing, message, fix);
+            }
+        }
+    }
+
+    fn domain(&mut self, at: &Variable, list: &str, subject: &str) {
+        // With no cluster to ask, the list's own `.svc.DOMAIN` tells what the domain is.
+        let named = split(list).find_map(|entry| entry.split_once("svc.").map(|(_, rest)| rest));
+        let named = named.map(|name| name.trim_end_matches('.')).filter(|name| name.contains('.'));
+        let domain = self.cluster.domain.as_deref().or(named).unwrap_or(USUAL_DOMAIN);
+        let service = |end: &str| Endpoint::new(&format!("name.namespace.svc.{domain}{end}"), 80);
+        let (cause, message, entries) = match [".", ""].map(|end| why_proxied(list, &service(end)))
+        {
+            [None, None] => return,
+            [Some(cause), None] => (
+                cause,
+                format!(
+                    "{subject} covers names with a final dot, as in `.{domain}.`, which is how Flux's controllers call each other."
+                ),
+                format!(".{domain}."),
+            ),
+            [None, Some(cause)] => (
+                cause,
+                format!("{subject} covers `.{domain}` without the final dot."),
+                format!(".{domain}"),
+            ),
+            [Some(_), Some(cause)] => (
+                cause,
+                format!(
+                    "{subject} covers the cluster's names, `.{domain}` and `.{domain}.`, so calls between services go to the proxy."
+                ),
+                format!(".svc,.{domain},.{domain}."),
+            ),
+        };
+        self.find(at, cause, message, format!("Add `{entries}` to NO_PROXY."));
+    }
+}
+
+/// `None` if Go goes direct. It is a matter of syntax if some entry was meant to match.
+fn why_proxied(list: &str, endpoint: &Endpoint) -> Option<Cause> {
+    match BypassList::parse(list).matching(endpoint) {
+        _ if Dialect::Go.bypasses(list, endpoint) => None,
+        Some(_) => Some(Cause::BypassSyntax),
+        None => Some(Cause::BypassMissing),
+    }
+}
+
+/// Whether an entry can match anything in Go.
+pub(crate) fn go_reads(entry: &str) -> bool {
+    let (host, port) = split_port(entry);
+    let name = host.strip_prefix("*.").unwrap_or(host);
+    let is_name = name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+        && name.contains(|c: char| c.is_ascii_alphabetic());
+    let is_address = host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok();
+    let has_good_port = port.is_none_or(|port| port.parse::<u16>().is_ok());
+    entry == "*"
+        || entry.starts_with('$')
+        || entry.parse::<IpNet>().is_ok()
+        || (is_name || is_address) && has_good_port
+}
+
+fn could_be_the_api(entry: &str) -> bool {
+    let meant = entry.parse::<BypassEntry>().map(|entry| entry.portable()).unwrap_or_default();
+    let is_candidate = |text: &str| {
+        let address = text.parse().or_else(|_| text.parse::<IpNet>().map(|range| range.addr()));
+        address.is_ok_and(|address| match address {
+            IpAddr::V4(v4) => !v4.is_loopback() && !v4.is_link_local() && text != "0.0.0.0",
+            IpAddr::V6(v6) => !v6.is_loopback(),
+        })
+    };
+    entry == "*" || is_candidate(entry) || meant.iter().any(|text| is_candidate(text))
+}

@@ -1,0 +1,234 @@
+//! Sorts what a program did into proxied, rightly direct, and gone around.
+
+use std::collections::HashMap;
+use std::net::{IpAddr, SocketAddr};
+
+use clearway_core::bypass::BypassList;
+use clearway_core::endpoint::Endpoint;
+use clearway_core::proxy_url::ProxyUrl;
+use clearway_core::vars::Vars;
+
+use super::wire::Opening;
+use super::{Event, TracedCall, TracedKind, TracedLookup, TracedRoute};
+
+/// What the variables ask for, read generously: the question is what the user meant.
+pub(super) struct Setting {
+    pub(super) proxies: Vec<Endpoint>,
+    pub(super) proxy_addresses: Vec<SocketAddr>,
+    bypass: BypassList,
+}
+
+impl Setting {
+    pub(super) fn of(vars: &Vars) -> Self {
+        let proxies = vars.proxies().filter_map(|(_, value)| ProxyUrl::repair(value).ok());
+        let mut proxies: Vec<_> = proxies.map(|proxy| proxy.endpoint).collect();
+        proxies.sort();
+        proxies.dedup();
+        let lists: Vec<_> = vars.bypass_lists().map(|(_, list)| list).collect();
+        Self { proxies, proxy_addresses: Vec::new(), bypass: BypassList::parse(&lists.join(",")) }
+    }
+
+    /// Whether a direct call, known under these names, went around the proxy, and the reason.
+    fn excuse(&self, names: &[Endpoint]) -> (bool, String) {
+        let listed = names.iter().find_map(|name| self.bypass.matching(name));
+        match listed {
+            _ if names.iter().any(Endpoint::is_loopback) => (false, "on this computer".to_owned()),
+            _ if self.proxies.is_empty() => (false, "no proxy is set".to_owned()),
+            Some(entry) => (false, format!("NO_PROXY has {entry}")),
+            None => (true, "went around the proxy".to_owned()),
+        }
+    }
+}
+
+pub(super) fn judge(events: &[Event], setting: &Setting) -> (Vec<TracedCall>, Vec<TracedLookup>) {
+    let lookups = lookups(events);
+    let openings: HashMap<_, _> = events
+        .iter()
+        .filter_map(|event| match event {
+            Event::Opened { socket, opening } => Some((socket, opening)),
+            _ => None,
+        })
+        .collect();
+    let (mut names, mut calls, mut used) = (HashMap::new(), Vec::new(), Vec::new());
+    for event in events {
+        match event {
+            Event::Answered { name, addresses } => {
+                names.extend(addresses.iter().map(|&ip| (ip, name)))
+            }
+            Event::Dialled { socket, program, to, kind } => {
+                let to = SocketAddr::new(to.ip().to_canonical(), to.port());
+                let name = names.get(&to.ip()).map(|name| name.as_str());
+                let (call, host) = connection(to, name, openings.get(socket).copied(), setting);
+                used.extend(name.map(str::to_owned).into_iter().chain(host));
+                calls.push(TracedCall { program: program.clone(), kind: *kind, ..call });
+            }
+            Event::Asked { program, name } if lookups.iter().any(|lookup| lookup.name == *name) => {
+                calls.push(TracedCall { program: program.clone(), ..lookup(name, setting) });
+            }
+            Event::Asked { .. } | Event::Opened { .. } => {}
+        }
+    }
+    let reached_proxy =
+        calls.iter().any(|call| call.route == TracedRoute::Proxy && call.address.is_some());
+    calls.retain(|call| {
+        let led_somewhere =
+            used.contains(&call.target) || call.route == TracedRoute::Proxy && reached_proxy;
+        call.kind != TracedKind::Lookup || !led_somewhere
+    });
+    (counted(calls), lookups)
+}
+
+/// Also gives the server's name, if the program went to it direct.
+fn connection(
+    to: SocketAddr,
+    resolved: Option<&str>,
+    opening: Option<&Opening>,
+    setting: &Setting,
+) -> (TracedCall, Option<String>) {
+    let by_address = Endpoint::new(&to.ip().to_string(), to.port());
+    let name = match opening {
+        Some(Opening::Named(name)) => Some(name.as_str()),
+        _ => resolved,
+    };
+    let server = name.map_or(by_address.clone(), |name| Endpoint::new(name, to.port()));
+    let is_proxy = setting.proxy_addresses.contains(&to)
+        || [&server, &by_address].iter().any(|at| setting.proxies.contains(at));
+    let (target, route, (around, reason)) = match opening {
+        Some(Opening::Through(target)) => {
+            (target, TracedRoute::Proxy, (false, format!("through {server}")))
+        }
+        _ if is_proxy => (
+            &server,
+            TracedRoute::Proxy,
+            (false, "the proxy; what it was asked for is not seen".to_owned()),
+        ),
+        _ => (&server, TracedRoute::Direct, setting.excuse(&[server.clone(), by_address])),
+    };
+    let call = TracedCall {
+        target: target.to_string(),
+        route,
+        around,
+        kind: TracedKind::Tcp,
+        address: Some(to.to_string()),
+        program: String::new(),
+        reason,
+        count: 1,
+    };
+    (call, name.map(str::to_owned))
+}
+
+/// A program that uses a proxy leaves the look-up to it, so a look-up is the start of a direct call.
+fn lookup(name: &str, setting: &Setting) -> TracedCall {
+    let (route, (around, reason)) = match setting.proxies.iter().any(|proxy| proxy.host == name) {
+        true => (TracedRoute::Proxy, (false, "the proxy's own name".to_owned())),
+        false if !name.contains('.') => (TracedRoute::Direct, (false, "a local name".to_owned())),
+        false => {
+            (TracedRoute::Direct, setting.excuse(&[443, 80].map(|port| Endpoint::new(name, port))))
+        }
+    };
+    let (target, kind) = (name.to_owned(), TracedKind::Lookup);
+    TracedCall {
+        target,
+        route,
+        around,
+        kind,
+        address: None,
+        program: String::new(),
+        reason,
+        count: 1,
+    }
+}
+
+/// Each name once. The resolver's vain tries with a search domain appended are left out.
+fn lookups(events: &[Event]) -> Vec<TracedLookup> {
+    let (mut order, mut found) = (Vec::new(), HashMap::<&str, Vec<IpAddr>>::new());
+    for event in events {
+        let (name, addresses) = match event {
+            Event::Asked { name, .. } => (name, &[][..]),
+            Event::Answered { name, addresses } => (name, &addresses[..]),
+            _ => continue,
+        };
+        let known = found.entry(name).or_insert_with(|| {
+            order.push(name.as_str());
+            Vec::new()
+        });
+        known.extend(addresses);
+        known.sort();
+        known.dedup();
+    }
+    let extends_another =
+        |name: &str| name.match_indices('.').any(|(at, _)| found.contains_key(&name[..at]));
+    let all = order
+        .into_iter()
+        .map(|name| TracedLookup { name: name.to_owned(), addresses: found[name].clone() });
+    all.filter(|lookup| !lookup.addresses.is_empty() || !extends_another(&lookup.name)).collect()
+}
+
+fn counted(calls: Vec<TracedCall>) -> Vec<TracedCall> {
+    let (mut unique, mut places) = (Vec::<TracedCall>::new(), HashMap::new());
+    for call in calls {
+        let key = (call.target.clone(), call.route as u8, call.kind as u8, call.program.clone());
+        let place = *places.entry(key).or_insert(unique.len());
+        match unique.get_mut(place) {
+            // One look-up is several questions.
+            Some(earlier) => earlier.count += u32::from(call.kind != TracedKind::Lookup),
+            None => unique.push(call),
+        }
+    }
+    unique
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn asked(name: &str) -> Event {
+        Event::Asked { program: "app".into(), name: name.into() }
+    }
+
+    fn dialled(socket: u64, to: &str) -> Event {
+        Event::Dialled {
+            socket,
+            program: "app".into(),
+            to: to.parse().unwrap(),
+            kind: TracedKind::Tcp,
+        }
+    }
+
+    fn verdicts(events: &[Event]) -> Vec<(String, TracedRoute, bool)> {
+        let vars = [("https_proxy", "http://u:pw@10.0.0.8:3128"), ("NO_PROXY", ".corp.test")];
+        let (calls, _) = judge(events, &Setting::of(&vars.into_iter().collect()));
+        calls.into_iter().map(|call| (call.target, call.route, call.around)).collect()
+    }
+
+    #[test]
+    fn a_look_up_that_fails_is_a_call_that_went_around() {
+        let events = [
+            asked("api.cloud.test.ns.svc.cluster.local"),
+            asked("api.cloud.test"),
+            asked("api.cloud.test"),
+        ];
+        assert_eq!(verdicts(&events), [("api.cloud.test".into(), TracedRoute::Direct, true)]);
+    }
+
+    #[test]
+    fn only_what_the_variables_would_have_proxied_went_around() {
+        let answer =
+            Event::Answered { name: "git.corp.test".into(), addresses: vec![[10, 0, 0, 9].into()] };
+        let events = [
+            asked("git.corp.test"),
+            answer,
+            dialled(1, "[::ffff:10.0.0.9]:22"),
+            dialled(2, "127.0.0.1:80"),
+            dialled(3, "10.0.0.8:3128"),
+            dialled(4, "10.0.0.8:443"),
+        ];
+        let expected = [
+            ("git.corp.test:22".into(), TracedRoute::Direct, false),
+            ("127.0.0.1:80".into(), TracedRoute::Direct, false),
+            ("10.0.0.8:3128".into(), TracedRoute::Proxy, false),
+            ("10.0.0.8:443".into(), TracedRoute::Direct, true),
+        ];
+        assert_eq!(verdicts(&events), expected);
+    }
+}

@@ -1,0 +1,156 @@
+//! Where a program cannot be traced without root: the system's list of connections, read over and over.
+
+use std::collections::{HashMap, HashSet};
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use clearway_os::process;
+use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
+use tokio::process::Command;
+use tokio::time::{Instant, sleep, timeout};
+
+use super::{Event, GRACE, Launch, TraceError, TracedKind, Watched};
+
+/// The listing itself takes some tens of milliseconds.
+const PAUSE: Duration = Duration::from_millis(20);
+const LISTING_DEADLINE: Duration = Duration::from_secs(10);
+
+#[derive(Debug, PartialEq, Eq, Hash)]
+struct Connection {
+    process: u32,
+    from: String,
+    to: SocketAddr,
+}
+
+#[derive(Default)]
+struct Sampler {
+    /// The program and its descendants, with their names. A child stays one when its parent has gone.
+    family: HashMap<u32, String>,
+    seen: HashSet<Connection>,
+    events: Vec<Event>,
+    rounds: u32,
+}
+
+pub(super) async fn watch(
+    launch: Launch,
+    stop: impl Future<Output = ()>,
+) -> Result<Watched, TraceError> {
+    // Found out first, so that the program does not run for nothing.
+    list(&launch, &[std::process::id()]).await?;
+    let system = System::new().map_err(|error| TraceError::Blind(error.to_string()))?;
+    let mut child =
+        Command::from(launch.command()).spawn().map_err(|error| launch.failed(error))?;
+    let mut sampler = Sampler::default();
+    sampler.family.extend(child.id().map(|id| (id, String::new())));
+    let start = Instant::now();
+    let status = tokio::select! {
+        biased;
+        () = stop => None,
+        status = child.wait() => status.ok(),
+        () = sampler.run(&launch, system) => None,
+    };
+    if status.is_none() && timeout(GRACE, child.wait()).await.is_err() {
+        let _ = child.start_kill();
+    }
+    let period = (start.elapsed() / sampler.rounds.max(1)).as_millis();
+    let coverage = format!(
+        "The TCP connections of the program and its children were listed every {period} ms. A shorter one may be missing. Look-ups, host names, and what was asked of the proxy are not seen."
+    );
+    Ok(Watched { events: sampler.events, exit: status.and_then(|status| status.code()), coverage })
+}
+
+impl Sampler {
+    async fn run(&mut self, launch: &Launch, mut system: System) {
+        loop {
+            system.refresh_processes_specifics(
+                ProcessesToUpdate::All,
+                true,
+                ProcessRefreshKind::nothing(),
+            );
+            self.adopt(&system);
+            let family: Vec<_> = self.family.keys().copied().collect();
+            for connection in list(launch, &family).await.unwrap_or_default() {
+                let (socket, to) = (self.seen.len() as u64, connection.to);
+                if let Some(program) = self.family.get(&connection.process).cloned()
+                    && self.seen.insert(connection)
+                {
+                    self.events.push(Event::Dialled { socket, program, to, kind: TracedKind::Tcp });
+                }
+            }
+            self.rounds += 1;
+            sleep(PAUSE).await;
+        }
+    }
+
+    fn adopt(&mut self, system: &System) {
+        let processes = || system.processes().values().filter(|one| one.thread_kind().is_none());
+        self.family.retain(|&id, _| system.process(sysinfo::Pid::from_u32(id)).is_some());
+        loop {
+            let before = self.family.len();
+            for process in processes() {
+                let mut kin = [Some(process.pid()), process.parent()].into_iter().flatten();
+                if kin.any(|id| self.family.contains_key(&id.as_u32())) {
+                    self.family
+                        .insert(process.pid().as_u32(), process.name().display().to_string());
+                }
+            }
+            if self.family.len() == before {
+                return;
+            }
+        }
+    }
+}
+
+async fn list(launch: &Launch, processes: &[u32]) -> Result<Vec<Connection>, TraceError> {
+    let ids = processes.iter().map(u32::to_string).collect::<Vec<_>>().join(",");
+    let lsof = if cfg!(target_os = "macos") { "/usr/sbin/lsof" } else { "lsof" };
+    let (argv, parse): (&[&str], fn(&str) -> Vec<Connection>) = match cfg!(windows) {
+        true => (&["netstat.exe", "-n", "-o"], netstat_rows),
+        false => (&[lsof, "-nPw", "-Fn", "-a", "-iTCP", "-p", &ids], lsof_rows),
+    };
+    // lsof fails when it finds nothing, so only its output counts.
+    match process::run(argv, &launch.vars, &[], Instant::now() + LISTING_DEADLINE).await {
+        Ok(output) => Ok(parse(&output.stdout)),
+        Err(error) => Err(TraceError::Blind(error.to_string())),
+    }
+}
+
+fn lsof_rows(listing: &str) -> Vec<Connection> {
+    let mut process = 0;
+    let rows = listing.lines().filter_map(|line| {
+        process = line.strip_prefix('p').and_then(|id| id.parse().ok()).unwrap_or(process);
+        let (from, to) = line.strip_prefix('n')?.split_once("->")?;
+        Some(Connection { process, from: from.to_owned(), to: to.parse().ok()? })
+    });
+    rows.collect()
+}
+
+/// The state is translated, and may be several words, so only the columns around it are read.
+fn netstat_rows(listing: &str) -> Vec<Connection> {
+    let rows =
+        listing.lines().filter_map(|line| match line.split_whitespace().collect::<Vec<_>>()[..] {
+            ["TCP", from, to, .., process] => Some(Connection {
+                process: process.parse().ok()?,
+                from: from.to_owned(),
+                to: to.parse().ok()?,
+            }),
+            _ => None,
+        });
+    rows.filter(|row| row.to.port() != 0).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn netstat_is_read_in_any_language() {
+        let listing = "Aktive Verbindungen\r\n  Proto  Lokale Adresse  Remoteadresse  Status  PID\r\n  \
+            TCP    10.0.0.5:50123   10.0.0.8:3128   HERGESTELLT   4242\r\n  \
+            TCP    [::1]:50124      [::1]:7429      SYN GESENDET  77\r\n  \
+            TCP    0.0.0.0:135      0.0.0.0:0       ABHÖREN       900\r\n";
+        let rows: Vec<_> =
+            netstat_rows(listing).iter().map(|row| (row.process, row.to.port())).collect();
+        assert_eq!(rows, [(4242, 3128), (77, 7429)]);
+    }
+}
