@@ -8,9 +8,12 @@ use std::time::Duration;
 use clap::{Args, Parser, Subcommand};
 use clearway_core::settings::Target;
 use clearway_core::shell::Shell;
+use clearway_core::why::Wanted;
+
+use crate::cluster_arguments::{Bridge, Cluster, Lint, Trace};
 
 const EXIT_STATUS: &str = "\
-Exit status: 0 if nothing fails, 1 if a route fails, 2 if Clearway could not do what was asked.
+Exit status: 0 if nothing fails, 1 if a route fails or `lint` has a finding, 2 if Clearway could not do what was asked.
 
 Example:
   clearway status        see which routes fail, and why
@@ -41,10 +44,15 @@ pub(crate) enum Command {
         #[command(flatten)]
         report: Report,
     },
-    /// Probe one URL as curl would
-    #[command(after_help = "Example:\n  clearway check https://registry.k8s.io/v2/")]
+    /// Probe one URL as curl would, or a gRPC socket as kubelets would
+    #[command(
+        after_help = "Example:\n  clearway check https://registry.k8s.io/v2/\n  clearway check unix:///csi/csi.sock"
+    )]
     Check {
         url: String,
+        /// For a socket, also name this cluster's nodes whose kubelet it would reject
+        #[arg(long, value_name = "NAME")]
+        context: Option<String>,
         #[command(flatten)]
         report: Report,
     },
@@ -177,9 +185,46 @@ pub(crate) enum Command {
         #[command(flatten)]
         format: Format,
     },
+    /// Show what each client does with a URL under this terminal's variables, and why
+    #[command(after_help = "Example:\n  clearway why https://10.96.0.1")]
+    Why {
+        url: String,
+        /// The route on which the clients should agree [default: what the variables seem to mean]
+        #[arg(long, value_name = "direct|proxy", value_parser = wanted)]
+        want: Option<Wanted>,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Rank the causes of an error, a log or `kubectl describe` output
+    #[command(after_help = "Example:\n  kubectl describe pod web | clearway explain")]
+    Explain {
+        /// Without it, standard input. NAME=value lines in it are read as the program's variables
+        file: Option<PathBuf>,
+        /// Also run the deciding check, which contacts the host that the log names
+        #[arg(long)]
+        check: bool,
+        #[command(flatten)]
+        format: Format,
+    },
     /// Read or change the merged kubeconfig
     #[command(subcommand, after_help = "Example:\n  clearway kube list")]
     Kube(Kube),
+    /// Find proxy mistakes in manifests, kustomize patches, env files, units or live workloads
+    #[command(
+        after_help = "Example:\n  clearway lint clusters/prod --service-cidr 172.20.0.0/16\n  clearway lint --context prod"
+    )]
+    Lint(Lint),
+    /// Work out and test the proxy settings of a live cluster's workloads
+    #[command(subcommand, after_help = "Example:\n  clearway cluster patch --format flux")]
+    Cluster(Cluster),
+    /// Run a command, and list which of its connections went around the proxy
+    #[command(after_help = "Example:\n  clearway trace -- helm repo update")]
+    Trace(Trace),
+    /// Pass gRPC calls on to a Unix socket, repairing an :authority that the server would reject
+    #[command(
+        after_help = "Example:\n  clearway bridge --listen /csi/csi.sock --to /csi/driver.sock"
+    )]
+    Bridge(Bridge),
 }
 
 #[derive(Subcommand)]
@@ -261,6 +306,10 @@ fn target(name: &str) -> Result<Target, String> {
     Target::tools()
         .find(|target| target.id() == name)
         .ok_or_else(|| format!("pick one of {}", known()))
+}
+
+fn wanted(name: &str) -> Result<Wanted, &'static str> {
+    serde_json::from_value(name.into()).map_err(|_| "pick direct or proxy")
 }
 
 fn shell(name: &str) -> Result<Shell, &'static str> {

@@ -9,6 +9,7 @@ pub mod container;
 pub mod diagnose;
 pub mod dialect;
 pub mod endpoint;
+pub mod explanation;
 pub mod fixing;
 pub mod form;
 pub mod guest;
@@ -31,6 +32,7 @@ pub mod secret;
 pub mod settings;
 pub mod shell;
 pub mod sign_in;
+pub mod socket;
 pub mod status;
 pub mod system;
 pub mod trust;
@@ -38,6 +40,7 @@ pub mod upstream;
 pub mod vars;
 pub mod view;
 pub mod vpn;
+pub mod why;
 
 /// Serialises a type as the text that it prints and parses.
 macro_rules! text_serde {

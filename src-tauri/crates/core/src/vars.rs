@@ -10,9 +10,11 @@ pub const ALL_PROXY: [&str; 2] = ["all_proxy", "ALL_PROXY"];
 pub const NO_PROXY: [&str; 2] = ["no_proxy", "NO_PROXY"];
 
 /// Values may be secret, so `Debug` shows only the names.
-#[derive(Clone, Default, PartialEq, Eq)]
+#[derive(Clone, Default, Eq)]
 pub struct Vars {
     all: BTreeMap<String, String>,
+    /// The names as they were first set. Only Python tells two orders apart.
+    order: Vec<String>,
     /// Then every name is kept in upper case.
     ignores_case: bool,
 }
@@ -20,8 +22,9 @@ pub struct Vars {
 impl Vars {
     /// As Windows has them, where `no_proxy` and `NO_PROXY` are one variable.
     pub fn ignoring_case(self) -> Self {
-        let all = self.all.into_iter().map(|(name, value)| (name.to_uppercase(), value));
-        Self { all: all.collect(), ignores_case: true }
+        let mut vars = Self { ignores_case: true, ..Self::default() };
+        self.in_order().for_each(|(name, value)| vars.set(name, value));
+        vars
     }
 
     /// The value, counting an empty one as unset, as most clients do.
@@ -39,11 +42,21 @@ impl Vars {
     }
 
     pub fn set(&mut self, name: impl Into<String>, value: impl Into<String>) {
-        self.all.insert(self.spelled(&name.into()).into_owned(), value.into());
+        let name = self.spelled(&name.into()).into_owned();
+        if self.all.insert(name.clone(), value.into()).is_none() {
+            self.order.push(name);
+        }
     }
 
     pub fn unset(&mut self, name: &str) {
-        self.all.remove(&*self.spelled(name));
+        let name = self.spelled(name);
+        self.all.remove(&*name);
+        self.order.retain(|other| *other != name);
+    }
+
+    /// As the process has them, where [`Self::iter`] sorts by name.
+    pub fn in_order(&self) -> impl DoubleEndedIterator<Item = (&str, &str)> {
+        self.order.iter().filter_map(|name| Some((name.as_str(), self.raw(name)?)))
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
@@ -81,8 +94,15 @@ impl Vars {
 
 impl<N: Into<String>, V: Into<String>> FromIterator<(N, V)> for Vars {
     fn from_iter<I: IntoIterator<Item = (N, V)>>(pairs: I) -> Self {
-        let all = pairs.into_iter().map(|(name, value)| (name.into(), value.into()));
-        Self { all: all.collect(), ignores_case: false }
+        let mut vars = Self::default();
+        pairs.into_iter().for_each(|(name, value)| vars.set(name, value));
+        vars
+    }
+}
+
+impl PartialEq for Vars {
+    fn eq(&self, other: &Self) -> bool {
+        self.all == other.all
     }
 }
 

@@ -22,6 +22,10 @@ pub enum Error {
     Client(#[from] crate::ClientError),
     #[error("cannot {verb} {path}: {cause}")]
     Io { verb: &'static str, path: PathBuf, cause: io::Error },
+    #[error("cannot read the log: {0}")]
+    Log(#[source] io::Error),
+    #[error(transparent)]
+    Url(#[from] clearway_core::settings::WebUrlError),
     #[error("there is no {kind} `{name}`; {}", choices(.known))]
     Unknown { kind: &'static str, name: String, known: Vec<String> },
     #[error("{}", .0.iter().map(|error| error.message.as_str()).collect::<Vec<_>>().join("; "))]
@@ -56,6 +60,12 @@ pub enum Error {
         "no root that was added to this computer's store signs the web here; get your company's from your IT team, and give its file"
     )]
     NoRoot,
+    #[error(transparent)]
+    Cluster(#[from] clearway_inspect::cluster::ClusterError),
+    #[error(transparent)]
+    Trace(#[from] clearway_inspect::trace::TraceError),
+    #[error(transparent)]
+    Bridge(#[from] clearway_relay::grpc::BridgeError),
     #[error("your company has locked this in {}; ask your IT team", .0.display())]
     Locked(PathBuf),
     #[error("this change is no longer on offer; look at it again")]

@@ -5,10 +5,12 @@
 
 mod action;
 pub mod api;
+pub mod clusters;
 pub mod daemon;
 pub mod distro;
 mod engine;
 mod error;
+mod explain;
 mod ipc;
 mod observe;
 mod plan;

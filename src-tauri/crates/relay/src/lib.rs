@@ -4,6 +4,7 @@ mod client;
 mod course;
 pub mod ferry;
 mod forward;
+pub mod grpc;
 mod listen;
 mod pac;
 mod refusal;

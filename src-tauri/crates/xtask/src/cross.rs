@@ -111,7 +111,7 @@ fn toolchain_with_sources(own: &Path) -> Result<PathBuf> {
     let version = printed.split(' ').nth(1).context("reading rustc's version")?;
     let copy = setup::lab_tools()?.join(format!("rust-{version}"));
     if !copy.join("bin/rustc").exists() {
-        setup::conda(&copy, &[&format!("rust-src={version}")], false)?;
+        setup::install_from_conda(&copy, &[&format!("rust-src={version}")], false)?;
         Command::new("cp")
             .args(["-a", "--reflink=auto"])
             .args([own.join("lib"), own.join("bin")])

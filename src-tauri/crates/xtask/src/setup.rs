@@ -15,6 +15,9 @@ const LAB_PACKAGES: &str = include_str!("../packages/lab.txt");
 /// From conda-forge, since Debian has no Kubernetes server.
 const KUBERNETES: [&str; 3] = ["kubernetes-server=1.34", "kubernetes-client=1.34", "etcd"];
 const KUBERNETES_PROGRAMS: [&str; 4] = ["kube-apiserver", "kubectl", "kubelet", "etcd"];
+/// The last that sends a plugin's socket path as `:authority`.
+const OLD_KUBELET: &str = "kubernetes-node=1.25";
+const KUSTOMIZE: &str = "kustomize=5";
 const OPENRC: [&str; 3] = ["openrc", "librc1", "libeinfo1"];
 const PX: &str = "px-proxy==0.13.*";
 
@@ -32,12 +35,13 @@ pub(crate) fn lab() -> Result<()> {
     ensure!(is_installed("apt-get"), "the lab is made of Debian's packages, so it needs Debian");
     app()?;
     debian_packages(LAB_PACKAGES)?;
-    kubernetes(&lab_tools()?)?;
-    for (package, program) in [("powershell", "pwsh"), ("actionlint", "actionlint")] {
-        let prefix = lab_tools()?.join(package);
-        if !prefix.join("bin").join(program).exists() {
-            conda(&prefix, &[package], true)?;
-        }
+    conda(&lab_tools()?, &KUBERNETES, &KUBERNETES_PROGRAMS)?;
+    conda(&lab_tools()?.join("old-kubelet"), &[OLD_KUBELET], &["kubelet"])?;
+    conda(&lab_tools()?.join("kustomize"), &[KUSTOMIZE], &["kustomize"])?;
+    for (package, program) in
+        [("powershell", "pwsh"), ("actionlint", "actionlint"), ("cargo-deny", "cargo-deny")]
+    {
+        conda(&lab_tools()?.join(package), &[package], &[program])?;
     }
     let openrc = lab_tools()?.join("openrc");
     if openrc.exists() {
@@ -101,24 +105,28 @@ fn node_modules() -> Result<()> {
     fs::write(&receipt, wanted).with_context(|| format!("writing {}", receipt.display()))
 }
 
-fn kubernetes(prefix: &Path) -> Result<()> {
-    let complete = || KUBERNETES_PROGRAMS.iter().all(|name| prefix.join("bin").join(name).exists());
+fn conda(prefix: &Path, packages: &[&str], programs: &[&str]) -> Result<()> {
+    let complete = || programs.iter().all(|name| prefix.join("bin").join(name).exists());
     if !complete() {
-        conda(prefix, &KUBERNETES, true)?;
+        install_from_conda(prefix, packages, true)?;
     }
-    ensure!(complete(), "{} lacks one of {KUBERNETES_PROGRAMS:?}", prefix.display());
+    ensure!(complete(), "{} lacks one of {programs:?}", prefix.display());
     Ok(())
 }
 
 /// Installs conda-forge's packages into a prefix of their own, in place of whatever is there.
-pub(crate) fn conda(prefix: &Path, specs: &[&str], with_dependencies: bool) -> Result<()> {
-    eprintln!("Installing {} into {}", specs.join(" "), prefix.display());
+pub(crate) fn install_from_conda(
+    prefix: &Path,
+    packages: &[&str],
+    with_dependencies: bool,
+) -> Result<()> {
+    eprintln!("Installing {} into {}", packages.join(" "), prefix.display());
     if prefix.exists() {
         fs::remove_dir_all(prefix).context("removing an unfinished installation")?;
     }
     if !is_installed("micromamba") {
         debian_packages("python3-venv")?;
-        return Command::new("sh").arg(script("install-conda.sh")).arg(prefix).args(specs).run();
+        return Command::new("sh").arg(script("install-conda.sh")).arg(prefix).args(packages).run();
     }
     let mut create = Command::new("micromamba");
     create.args(["create", "--yes", "--quiet", "--channel", "conda-forge"]);
@@ -126,7 +134,7 @@ pub(crate) fn conda(prefix: &Path, specs: &[&str], with_dependencies: bool) -> R
         .args((!with_dependencies).then_some("--no-deps"))
         .arg("--prefix")
         .arg(prefix)
-        .args(specs)
+        .args(packages)
         .run()
 }
 

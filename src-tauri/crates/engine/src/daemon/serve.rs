@@ -8,6 +8,7 @@ use std::time::Duration;
 use clearway_core::form::{FieldError, Preferences, RuleForm, user_route};
 use clearway_core::status::Mode;
 use clearway_core::view::Fact;
+use clearway_core::why::why;
 use clearway_edit::Which;
 use clearway_os::channel::Listener;
 use serde::Serialize;
@@ -72,6 +73,7 @@ async fn answer(hub: &Hub, request: Request) -> Result<Value, Error> {
         Ok(action) => hub.perform(action).await.map(|_| json([(); 0])),
         Err(mistakes) => Ok(json(mistakes)),
     };
+    let terminal = async || engine.terminal.hooked().await.unwrap_or_else(|_| seen.vars.clone());
     let action = Action::default();
     match request {
         Request::Status | Request::Subscribe => Ok(json(&status)),
@@ -163,8 +165,32 @@ async fn answer(hub: &Hub, request: Request) -> Result<Value, Error> {
             perform(seen.plan_confirm(relay.unconfirmed.as_deref().filter(|&own| own == proxy))?)
                 .await
         }
+        Request::Why { url, wanted } => Ok(json(why(&terminal().await, &url, wanted)?)),
+        Request::Explain { log, check } => {
+            let explanation = engine.explain(io::Cursor::new(log)).await?;
+            Ok(json(if check {
+                engine.decide(&seen, &terminal().await, explanation).await
+            } else {
+                explanation
+            }))
+        }
         Request::Connections => {
             Ok(json(hub.traffic.borrow().as_ref().map(|read| read()).unwrap_or_default()))
+        }
+
+        Request::Contexts => Ok(json(seen.contexts())),
+        Request::Lint { sources, cluster } => engine.lint(&seen, sources, &cluster).await.map(json),
+        Request::ClusterFacts { cluster } => engine.cluster_facts(&seen, &cluster).await.map(json),
+        Request::ClusterPatch { request } => engine.cluster_patch(&seen, &request).await.map(json),
+        Request::PlanPodProbe { probe } => {
+            Ok(json(engine.plan_pod(&seen, &probe).await?.describe()))
+        }
+        Request::ProbeFromPod { probe } => {
+            engine.probe_from_pod(engine.plan_pod(&seen, &probe).await?).await.map(json)
+        }
+        Request::Trace { command } => engine.trace_line(&seen, &command).await.map(json),
+        Request::CheckSocket { path, context } => {
+            engine.check_socket(&seen, &path, context.as_deref()).await.map(json)
         }
     }
 }
