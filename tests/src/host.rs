@@ -173,7 +173,7 @@ impl Host {
     }
 
     /// A command of the user's that inherits nothing from the open terminal.
-    pub(crate) fn fresh_command(&self, line: &str) -> Cmd<'_> {
+    pub fn fresh_command(&self, line: &str) -> Cmd<'_> {
         Cmd::new(self, self.account, line)
     }
 

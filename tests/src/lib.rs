@@ -15,6 +15,7 @@
 mod command;
 mod company;
 pub mod desktop;
+mod dice;
 mod distro;
 mod host;
 mod lab;
@@ -34,6 +35,7 @@ mod wine;
 
 pub use command::{Cmd, Process, quote};
 pub use company::{COMPANY_CA, Company, PAC_URL, PASSWORD, Proxy, ProxyRequest, USER};
+pub use dice::Dice;
 pub use distro::Distro;
 pub use host::Host;
 pub use lab::{BLACK_HOLE, BLOCKED_SITE, IMAGE, Lab, WEBSITE};

@@ -136,6 +136,14 @@ pub(crate) enum Command {
         #[arg(long)]
         restart: bool,
     },
+    /// Show a redacted report for a help desk, then save it
+    #[command(after_help = "Example:\n  clearway report --output for-it.txt")]
+    Report {
+        #[arg(long, short, value_name = "FILE", default_value = "clearway-report.txt")]
+        output: PathBuf,
+        #[command(flatten)]
+        consent: Consent,
+    },
     /// Stop the engine and the tray; tools that were given the relay have no way out until it runs again
     #[command(after_help = "Example:\n  clearway stop")]
     Stop,
@@ -325,7 +333,10 @@ mod tests {
     fn assert_has_examples(command: &clap::Command) {
         let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
         assert!(help.contains("Example:"), "{} has no example", command.get_name());
-        command.get_subcommands().for_each(assert_has_examples);
+        command
+            .get_subcommands()
+            .filter(|inner| !inner.is_hide_set())
+            .for_each(assert_has_examples);
     }
 
     #[test]

@@ -96,6 +96,8 @@ methods! {
     SavePreferences { preferences: Preferences } -> Vec<FieldError>;
     /// Plans to undo every change, switch every target off, and stop starting at login.
     PlanRemoval -> Offer;
+    /// A redacted text for a help desk.
+    Report -> String;
 
     /// What the wizard shows and proposes. Takes up to three seconds.
     Discover -> Discovery;

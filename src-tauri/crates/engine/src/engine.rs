@@ -94,6 +94,14 @@ impl Engine {
         found.unwrap_or_else(|| name.into())
     }
 
+    /// Rolls back a change that a crash has cut short, if there is one.
+    pub async fn repair(&self) -> Result<(), Error> {
+        self.blocking(|engine| {
+            Ok(if engine.journal.is_mid_change() { engine.journal.repair() } else { Ok(()) }?)
+        })
+        .await
+    }
+
     /// The journal, newest first.
     pub fn history(&self) -> Result<Vec<Change>, Error> {
         Ok(self.journal.history()?)

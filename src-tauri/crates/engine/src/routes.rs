@@ -46,6 +46,8 @@ impl Engine {
     }
 
     pub(crate) fn scene(&self, seen: &Observation, vars: &Vars, deadline: Instant) -> Scene {
+        // Each context takes several.
+        clearway_os::peer::allow_many_connections();
         Scene::new(Surroundings {
             // A look-up that hangs since the last network must not be joined on this one.
             dialer: self.dialer.remembering_names(Duration::ZERO),

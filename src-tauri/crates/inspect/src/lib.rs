@@ -3,4 +3,5 @@
 pub mod cluster;
 pub mod explain;
 pub mod lint;
+pub mod report;
 pub mod trace;

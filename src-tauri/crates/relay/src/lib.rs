@@ -29,6 +29,7 @@ use self::course::Course;
 pub use self::listen::ListenError;
 use self::listen::Listener;
 use self::pac::LastGood;
+pub use self::target::onward_head;
 use self::traffic::Log;
 
 /// Where connections go.

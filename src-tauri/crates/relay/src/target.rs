@@ -94,6 +94,14 @@ impl<'a> Target<'a> {
 }
 
 /// The protocol that a message wants to switch to.
+/// What the next proxy would be sent for a plain request. `None` for one that is refused, or is a tunnel.
+pub fn onward_head(request: &RequestHead) -> Option<Vec<u8>> {
+    Target::of(request)
+        .ok()
+        .filter(|_| request.method() != "CONNECT")
+        .map(|target| target.head(request, true))
+}
+
 pub(crate) fn upgrade(fields: &Fields) -> Option<&str> {
     fields.get("upgrade").filter(|_| fields.has_option("upgrade"))
 }

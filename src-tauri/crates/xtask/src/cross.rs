@@ -31,7 +31,8 @@ pub(crate) fn set_up() -> Result<()> {
 }
 
 /// All packages that are meant for other systems: the lab is Linux's alone.
-pub(crate) const PORTABLE: [&str; 3] = ["--workspace", "--exclude", "clearway-tests"];
+pub(crate) const PORTABLE: [&str; 5] =
+    ["--workspace", "--exclude", "clearway-tests", "--exclude", "clearway-fuzz"];
 
 pub(crate) fn lint() -> Result<()> {
     for target in [WINDOWS, MACOS] {

@@ -1,6 +1,7 @@
 //! `cargo xtask`: each task first installs whatever it needs.
 
 mod cross;
+mod fuzz;
 mod isolate;
 mod package;
 mod process;
@@ -16,6 +17,7 @@ const USAGE: &str = "\
 cargo xtask run [ARGUMENT..]          start the tray app
 cargo xtask test [--full] [FILTER]    linters and tests; with a filter, only the tests it names
 cargo xtask bench [--debug] [NAME]    measure a release build in the lab
+cargo xtask fuzz [RUNS]               fuzz each parser, a million times unless RUNS is given
 cargo xtask package [--debug] [OS]    the installers for this OS, or from Linux for `windows`
 cargo xtask cross OS TASK [ARG..]     a cargo task for `windows` or `macos`, from Linux
 cargo xtask lab [STEP..] [-- LINE]    a shell on the lab's laptop; `lab help` there lists the steps";
@@ -47,6 +49,8 @@ fn dispatch(arguments: &[&str]) -> Result<()> {
             let (debug, os) = flag_and_name("--debug", rest)?;
             package::make(os.unwrap_or(env::consts::OS), debug).map(drop)
         }
+        ["fuzz"] => fuzz::run("1000000", None),
+        ["fuzz", runs] => fuzz::run(runs, None),
         ["lab", rest @ ..] => tasks::lab(rest),
         ["cross", os @ ("windows" | "macos"), task, rest @ ..] => tasks::cross(os, task, rest),
         [isolate::TASK, program, rest @ ..] => isolate::run_test(program, rest),

@@ -6,7 +6,7 @@ use std::process::Command;
 use anyhow::Result;
 
 use crate::process::{Run, build_folder, cargo, npm, workspace};
-use crate::{cross, isolate, package, setup};
+use crate::{cross, fuzz, isolate, package, setup};
 
 /// The scenarios that only `test --full` runs.
 const FULL_ONLY: &str = "full::";
@@ -56,6 +56,7 @@ pub(crate) fn test(full: bool, filter: Option<&str>) -> Result<()> {
     tests.run()?;
 
     if full && filter.is_none() {
+        fuzz::run("30000", Some("1"))?;
         setup::bench()?;
         // Not for their figures: to show that they still run.
         isolate::lab_program(&build_folder("debug")?.join("bench"))?.run()?;
@@ -103,6 +104,10 @@ fn lint(packages: &[&str]) -> Result<()> {
     }
     if cfg!(target_os = "linux") {
         Command::new(setup::lab_tools()?.join("actionlint/bin/actionlint"))
+            .current_dir(workspace())
+            .run()?;
+        let mut deny = Command::new(setup::lab_tools()?.join("cargo-deny/bin/cargo-deny"));
+        deny.args(["check", "--hide-inclusion-graph", "licenses", "bans", "sources"])
             .current_dir(workspace())
             .run()?;
     }

@@ -7,6 +7,7 @@
 mod desktop;
 mod handover;
 mod relay;
+mod scale;
 mod status;
 mod switch;
 mod table;
@@ -27,6 +28,7 @@ const BENCHMARKS: &[Benchmark] = &[
     ("desktop", desktop::run),
     ("relay", relay::run),
     ("handover", handover::run),
+    ("scale", scale::run),
 ];
 
 fn main() -> Result<()> {

@@ -13,9 +13,11 @@
   import { place } from '../../shell/place.svelte';
   import { review } from '../../shell/review.svelte';
   import Addresses from './Addresses.svelte';
+  import ReportDialog from './ReportDialog.svelte';
   import Startup from './Startup.svelte';
 
   const query = live(() => call({ method: 'Preferences' }));
+  let reporting = $state(false);
 
   async function save(preferences: Preferences) {
     const [mistake] = await engine.change({ method: 'SavePreferences', preferences });
@@ -56,6 +58,9 @@
     >
       <Button onclick={() => (place.wizard = true)}>Run setup</Button>
     </LabelledRow>
+    <LabelledRow label="Ask for help" description="Gather what a help desk needs, with no secrets in it.">
+      <Button onclick={() => (reporting = true)}>Show report</Button>
+    </LabelledRow>
     <LabelledRow
       label="Remove everything Clearway changed"
       description="Undoes every change, switches every tool off, and stops starting at login."
@@ -70,3 +75,4 @@
     </LabelledRow>
   </div>
 </Page>
+{#if reporting}<ReportDialog onclose={() => (reporting = false)} />{/if}

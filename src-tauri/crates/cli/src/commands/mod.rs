@@ -19,6 +19,7 @@ use crate::{Outcome, show};
 pub(crate) async fn run(arguments: Arguments) -> Result<Outcome> {
     let timeout = arguments.timeout.unwrap_or(USUAL_TIMEOUT);
     let engine = &Engine::for_command(timeout)?;
+    engine.repair().await.unwrap_or_else(show::warning);
     match arguments.command {
         Command::Status { containers, report } => {
             return report::status(engine, containers, report).await;
@@ -62,6 +63,9 @@ pub(crate) async fn run(arguments: Arguments) -> Result<Outcome> {
         Command::ConfirmProxy(consent) => change::confirm_proxy(engine, consent).await?,
         Command::Pac { file, url, my_ip, format } => {
             report::pac(engine, &file, &url, my_ip, format).await?
+        }
+        Command::Report { output, consent } => {
+            report::for_help_desk(engine, &output, consent).await?
         }
         Command::Stop => install::stop().await?,
         Command::Uninstall(consent) => install::uninstall(engine, consent).await?,

@@ -13,7 +13,7 @@ use clearway_engine::{Cluster, Engine, Observation};
 use serde_json::json;
 use tokio::time::Instant;
 
-use crate::arguments::{Format, Report};
+use crate::arguments::{Consent, Format, Report};
 use crate::{Outcome, show};
 
 /// Broken settings leave the routes on show, but they are not the routes that were asked for.
@@ -47,6 +47,23 @@ pub(super) async fn status(engine: &Engine, containers: bool, report: Report) ->
     status.problems.iter().filter(|&one| Some(one) != seen.broken()).for_each(show::warning);
     seen.check_settings()?;
     Ok(outcome(&status))
+}
+
+pub(super) async fn for_help_desk(
+    engine: &Engine,
+    file: &std::path::Path,
+    consent: Consent,
+) -> Result<()> {
+    let seen = engine.observe().await;
+    let report =
+        engine.report(&seen, &engine.status(&seen, engine.vars(), Instant::now()).await).await;
+    report.lines().for_each(show::line);
+    show::heading(format!("Save this as {}", file.display()));
+    if consent.is_given()? {
+        engine.save_report(&report, file)?;
+        show::line("Saved.");
+    }
+    Ok(())
 }
 
 pub(super) fn outcome(status: &Status) -> Outcome {

@@ -10,6 +10,10 @@ use crate::bypass::BypassList;
 use crate::endpoint::Endpoint;
 use crate::proxy_url::ProxyUrl;
 
+const MOST_BYPASSED: usize = 2000;
+/// With a variable of 128 KiB, Linux starts no program at all.
+const LARGEST_BYPASS_KIB: usize = 96;
+
 #[derive(Debug, Clone, PartialEq, Deserialize)]
 #[serde(try_from = "ProfileTable")]
 pub struct Profile {
@@ -127,6 +131,13 @@ impl TryFrom<ProfileTable> for Profile {
             (None, Some(pac)) => ProfileProxy::Pac(pac),
             _ => return Err(format!("profile `{}` needs either `proxy` or `pac`", table.name)),
         };
+        let written: usize = table.bypass.portable().iter().map(|entry| entry.len() + 1).sum();
+        if table.bypass.0.len() > MOST_BYPASSED || written > LARGEST_BYPASS_KIB << 10 {
+            return Err(format!(
+                "profile `{}` has more than {MOST_BYPASSED} bypass entries or {LARGEST_BYPASS_KIB} KiB of them; use domains and ranges",
+                table.name
+            ));
+        }
         Ok(Self {
             name: table.name,
             proxy,

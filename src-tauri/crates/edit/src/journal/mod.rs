@@ -152,6 +152,11 @@ impl Journal {
         self.transact(|draft| draft.undo(which))
     }
 
+    /// Whether files are being written, or were when a crash came.
+    pub fn is_mid_change(&self) -> bool {
+        Index::load(&self.folder).is_ok_and(|index| index.pending.is_some())
+    }
+
     /// Rolls back whatever a crash interrupted. Applying and undoing do this first by themselves.
     pub fn repair(&self) -> Result<(), Error> {
         if self.folder.exists() { self.transact(|_| Ok(())) } else { Ok(()) }

@@ -208,3 +208,28 @@ fn version_1_of_the_journal_still_undoes() {
     home.write("journal/index.json", &stored.replacen("\"version\": 1", "\"version\": 99", 1));
     assert!(matches!(home.journal().history(), Err(Error::Newer(_))));
 }
+
+#[test]
+fn trimming_the_history_keeps_the_way_back() {
+    let home = Home::new();
+    let (journal, before) = (home.journal(), home.files());
+    apply(&home);
+    for round in 0..80 {
+        journal
+            .apply(&plan(vec![home.assign("server", &format!("v{round}"))]), Origin::User)
+            .unwrap();
+        journal.undo(&Which::Last).unwrap();
+    }
+    assert_eq!(journal.history().unwrap().len(), 51);
+    journal.undo(&Which::All).unwrap();
+    assert_eq!(home.files(), before);
+}
+
+/// It has each kind of edit, format and place that the first sample lacks.
+#[test]
+fn version_1_of_every_edit_opens_whole() {
+    let stored: serde_json::Value =
+        serde_json::from_str(include_str!("../../tests/data/edits-1.json")).unwrap();
+    let edits: Vec<Edit> = serde_json::from_value(stored.clone()).unwrap();
+    assert_eq!(serde_json::to_value(edits).unwrap(), stored);
+}

@@ -9,6 +9,7 @@ use serde_json::{Map, Value as Json, json};
 use crate::text::{line_end, whole_lines};
 
 const EMPTY: &str = "<settings>\n</settings>\n";
+const DEEPEST: usize = 100;
 const INDENT: &str = "  ";
 
 pub(super) fn read(text: &str) -> Result<Json, Problem> {
@@ -95,6 +96,19 @@ fn named<'d, 't>(list: Node<'d, 't>) -> Vec<(String, Node<'d, 't>)> {
 }
 
 fn parse(text: &str) -> Result<Document<'_>, Problem> {
+    // The parser recurses, and has no limit of its own.
+    let mut depths = text.split('<').skip(1).scan(0_usize, |depth, tag| {
+        let is_empty = tag.split('>').next().is_some_and(|tag| tag.ends_with('/'));
+        *depth = match tag.chars().next() {
+            Some('/') => depth.saturating_sub(1),
+            Some('!' | '?') => *depth,
+            _ => *depth + usize::from(!is_empty),
+        };
+        Some(*depth)
+    });
+    if depths.any(|depth| depth > DEEPEST) {
+        return Err(Problem::new(format!("this is nested more than {DEEPEST} levels deep")));
+    }
     Document::parse(if text.trim().is_empty() { EMPTY } else { text }).map_err(|error| {
         let is_cut_short = matches!(
             error,

@@ -18,6 +18,8 @@ pub use self::lines::Lines;
 use crate::text::Text;
 use crate::yaml;
 
+const LARGEST_MIB: usize = 2;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Format {
@@ -66,6 +68,9 @@ impl Value {
 impl Format {
     /// What the file's own program gets from it.
     pub fn read(self, text: &str) -> Result<Json, Problem> {
+        if text.len() > LARGEST_MIB << 20 {
+            return Err(Problem::new(format!("this is larger than {LARGEST_MIB} MiB")));
+        }
         let meaning = match self {
             Self::Json | Self::Jsonc => json::read(text, self == Self::Jsonc),
             Self::Maven => maven::read(text),
@@ -80,14 +85,14 @@ impl Format {
         }
     }
 
-    pub(crate) fn apply(self, text: &str, values: &[Value]) -> Result<String, Problem> {
+    pub fn apply(self, text: &str, values: &[Value]) -> Result<String, Problem> {
         let put = |text: String, one: &Value| self.put(&text, &one.key, one.value.as_ref());
         values.iter().try_fold(text.to_owned(), put)
     }
 
     /// Gives each key that still holds our value the one that it had `before`. Also names the keys
     /// that someone else has set since, which stay.
-    pub(crate) fn revert(
+    pub fn revert(
         self,
         before: &str,
         now: &str,

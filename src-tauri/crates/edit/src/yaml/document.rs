@@ -11,6 +11,8 @@ use super::Step;
 /// Both limits count aliases as expanded. A kubeconfig has about 30 nodes a cluster, 8 levels deep.
 const MOST_NODES: usize = 1_000_000;
 const DEEPEST: usize = 100;
+/// A text counts as one more node for each such number of bytes, since an alias copies all of it.
+const NODE_BYTES: usize = 64;
 const MERGE_KEY: &str = "<<";
 
 pub struct Document<'t> {
@@ -101,8 +103,9 @@ impl<'t> Document<'t> {
     }
 
     fn add(&mut self, kind: Kind<'t>, span: Span) -> usize {
-        let (size, depth) = match kind {
-            Kind::Alias(target) => (self.nodes[target].size, self.nodes[target].depth),
+        let (size, depth) = match &kind {
+            &Kind::Alias(target) => (self.nodes[target].size, self.nodes[target].depth),
+            Kind::Scalar(text, _) => (1 + text.len() / NODE_BYTES, 1),
             _ => (1, 1),
         };
         self.nodes.push(Stored { kind, span, children: Vec::new(), size, depth });

@@ -1,26 +1,80 @@
-//! The engine's log: on standard error, and a file a day in the state folder.
+//! The engine's log: on standard error, and in two files of bounded size.
 
-use std::path::Path;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
-use tracing_appender::rolling::{Builder, Rotation};
-use tracing_subscriber::filter::{EnvFilter, LevelFilter};
+use clearway_core::secret::mask_text;
+use tracing::level_filters::LevelFilter;
+use tracing_subscriber::filter::Targets;
 use tracing_subscriber::fmt;
 use tracing_subscriber::prelude::*;
 
-const DAYS_KEPT: usize = 7;
+const LARGEST: u64 = 512 << 10;
+
+/// By size and not by day, since a network can flap all day.
+struct Rotating(PathBuf);
+
+pub(crate) fn file(state: &Path) -> PathBuf {
+    state.join("logs").join("engine.log")
+}
 
 pub(super) fn start(state: &Path) {
-    let folder = state.join("logs");
-    let files = Builder::new().rotation(Rotation::DAILY).filename_suffix("log");
-    let created = std::fs::create_dir_all(&folder).ok();
-    let files = created.and_then(|()| files.max_log_files(DAYS_KEPT).build(&folder).ok());
-    let filter = EnvFilter::builder().with_default_directive(LevelFilter::INFO.into());
-    let subscriber = tracing_subscriber::registry()
-        .with(filter.with_env_var("CLEARWAY_LOG").from_env_lossy())
-        .with(fmt::layer().with_ansi(false).with_target(false).with_writer(std::io::stderr))
-        .with(
-            files.map(|files| fmt::layer().with_ansi(false).with_target(false).with_writer(files)),
-        );
+    let level = std::env::var("CLEARWAY_LOG").ok().and_then(|level| level.parse().ok());
+    // Libraries log what passes through them, passwords included.
+    let own = Targets::new().with_target("clearway", level.unwrap_or(LevelFilter::INFO));
+    let lines = fmt::layer()
+        .with_ansi(false)
+        .with_target(false)
+        .with_writer(Mutex::new(Rotating(file(state))));
     // It fails only where a log has been started already.
-    let _ = subscriber.try_init();
+    let _ = tracing_subscriber::registry().with(own).with(lines).try_init();
+}
+
+impl Rotating {
+    fn append(&self, line: &str) -> io::Result<()> {
+        match fs::metadata(&self.0) {
+            Ok(now) if now.len() + line.len() as u64 > LARGEST => {
+                fs::rename(&self.0, self.0.with_extension("old.log"))?
+            }
+            Ok(_) => {}
+            Err(_) => fs::create_dir_all(self.0.with_file_name(""))?,
+        }
+        File::options().append(true).create(true).open(&self.0)?.write_all(line.as_bytes())
+    }
+}
+
+impl Write for Rotating {
+    /// Each call has one event. A full disk or a closed stream loses it, and stops nothing.
+    fn write(&mut self, event: &[u8]) -> io::Result<usize> {
+        let line = mask_text(String::from_utf8_lossy(event).trim_end())
+            .replace(char::is_control, " ")
+            + "\n";
+        let _ = io::stderr().write_all(line.as_bytes());
+        let _ = self.append(&line);
+        Ok(event.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_log_stays_in_two_files_that_end_with_the_newest_line() {
+        let state = tempfile::tempdir().unwrap();
+        let log = Rotating(file(state.path()));
+        (0..500).for_each(|number| log.append(&format!("{number:9999}\n")).unwrap());
+        let sizes: Vec<_> = fs::read_dir(state.path().join("logs"))
+            .unwrap()
+            .map(|file| file.unwrap().metadata().unwrap().len())
+            .collect();
+        assert!(sizes.len() == 2 && sizes.iter().all(|&size| size <= LARGEST), "{sizes:?}");
+        assert!(fs::read_to_string(&log.0).unwrap().ends_with(" 499\n"));
+    }
 }

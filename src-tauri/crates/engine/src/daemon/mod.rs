@@ -5,7 +5,7 @@ mod ferries;
 mod follow;
 mod guests;
 mod hub;
-mod log;
+pub(crate) mod log;
 mod relay;
 mod scouts;
 mod serve;

@@ -155,6 +155,7 @@ async fn answer(hub: &Hub, request: Request) -> Result<Value, Error> {
             .await
         }
         Request::PlanRemoval => offer(engine.plan_removal(&seen)?).await,
+        Request::Report => Ok(json(engine.report(&seen, &status).await)),
         Request::Discover => engine.discover(&seen).await.map(json),
         Request::PlanSetup { setup } => offer(engine.plan_setup(&seen, setup).await?).await,
         Request::Login { login } => {

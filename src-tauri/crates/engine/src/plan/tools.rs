@@ -1,5 +1,6 @@
 //! The developer tools' own settings.
 
+use clearway_core::bypass::BypassEntry;
 use clearway_core::problem::Problem;
 use clearway_core::proxy_url::ProxyUrl;
 use clearway_core::settings::{ProfileProxy, Target};
@@ -79,7 +80,14 @@ impl Observation {
         Ok(Wanted {
             http,
             https,
-            bypass: self.handout.shell.bypass_entries(),
+            // A server's host is whatever a kubeconfig says, and would go into other programs' syntax.
+            bypass: self
+                .handout
+                .shell
+                .bypass_entries()
+                .into_iter()
+                .filter(|entry| entry.parse::<BypassEntry>().is_ok())
+                .collect(),
             is_relay,
             is_the_systems: self.choice.profile.proxy == ProfileProxy::System,
             container_host: (is_relay || container.link.is_none()).then_some(container.host),

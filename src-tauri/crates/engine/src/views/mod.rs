@@ -2,6 +2,7 @@
 
 mod discovery;
 pub(crate) mod profiles;
+mod report;
 mod tools;
 
 use clearway_core::shell::Shell;

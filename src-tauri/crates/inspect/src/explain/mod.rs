@@ -52,6 +52,14 @@ pub fn explain(log: impl Read) -> io::Result<Explanation> {
     })
 }
 
+/// A password is also masked where it stands by itself, before or after the place that shows it to be one.
+pub(crate) fn without_secrets(text: &str) -> String {
+    let mut secrets = secrets::Secrets::default();
+    let masked: String =
+        text.split_inclusive('\n').map(|line| secrets.mask(line, 0..line.len())).collect();
+    secrets.hide(&masked)
+}
+
 fn summary(suspects: &[Suspect], notes: &Notes) -> String {
     match suspects {
         [] => "Clearway does not know: it finds no sign of a proxy or network failure here."
@@ -67,6 +75,6 @@ fn summary(suspects: &[Suspect], notes: &Notes) -> String {
 }
 
 #[expect(clippy::expect_used, reason = "every pattern is a constant, which the tests compile")]
-fn pattern(source: &str) -> Regex {
+pub(crate) fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("a valid pattern")
 }

@@ -131,7 +131,8 @@ async fn reach(server: &Path) -> io::Result<Stream> {
     timeout(SERVER_DEADLINE, trying).await.map_err(|_| last)
 }
 
-async fn repair(
+/// Passes a client's frames on, with a sound `:authority`.
+pub async fn repair(
     from: impl AsyncRead + Unpin,
     to: impl AsyncWrite + Unpin,
     tell: fn(String),

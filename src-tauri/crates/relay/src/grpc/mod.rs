@@ -9,5 +9,5 @@ mod headers;
 #[cfg_attr(windows, path = "windows.rs")]
 mod socket;
 
-pub use self::bridge::{Bridge, BridgeError};
+pub use self::bridge::{Bridge, BridgeError, repair};
 pub use self::call::call;

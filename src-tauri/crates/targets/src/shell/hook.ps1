@@ -60,7 +60,8 @@ function global:_clearway_set($lower, $upper, $scheme, $endpoint) {
     _clearway_shadow $lower $upper "+${scheme}://$login$endpoint"
 }
 function global:_clearway_bypass($ours) {
-    $all = @("$(_clearway_value no_proxy),$(_clearway_value NO_PROXY),$ours" -split '[ \t\r\n,;|"'']' -ne '' | Select-Object -Unique)
+    $theirs = @("$(_clearway_value no_proxy),$(_clearway_value NO_PROXY)" -split '[ \t\r\n,;|"'']' -ne '' | Select-Object -Unique)
+    $all = $theirs + @(foreach ($entry in $ours.Split(',')) { if ($entry -cnotin $theirs) { $entry } })
     _clearway_shadow no_proxy NO_PROXY $(if ($all -contains '*') { '+*' } else { "+$($all -join ',')" })
 }
 function global:_clearway_first_line($file) { "$(Get-Content -LiteralPath $file -TotalCount 1 -ErrorAction Ignore)" }

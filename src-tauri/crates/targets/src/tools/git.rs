@@ -7,6 +7,9 @@ use clearway_edit::{Action, Edit};
 
 use super::{Changes, Tool};
 
+/// Each takes two sections of a file that people edit by hand.
+const MOST_NAMES: usize = 50;
+
 pub(super) const TOOL: Tool = Tool {
     target: Target::Git,
     title: "Git",
@@ -27,7 +30,8 @@ pub(super) const TOOL: Tool = Tool {
         let mut values = vec![Value::new(&["http", "proxy"], wanted.single())];
         values.extend(wanted.bundle_at(&["http", "sslcainfo"]));
         // Git has no list, but takes an empty proxy for a URL. Its `*` stands for one label.
-        for name in wanted.names().filter(|_| !wanted.is_relay) {
+        let mut names = wanted.names().filter(|_| !wanted.is_relay);
+        for name in names.by_ref().take(MOST_NAMES) {
             let below = (name.parse::<IpAddr>().is_err() && name != "localhost")
                 .then(|| format!("*.{name}"));
             for host in [name.to_owned()].into_iter().chain(below) {
@@ -36,16 +40,10 @@ pub(super) const TOOL: Tool = Tool {
         }
         let edit = Edit::new(&file.path, Action::Values { format: file.format, values });
         let lock = Some(file.path.with_added_extension("lock"));
-        Ok(Changes {
-            edits: vec![Edit { lock, ..edit }],
-            notes: file
-                .meaning
-                .as_object()
-                .into_iter()
-                .flatten()
-                .filter_map(own_for_a_url)
-                .collect(),
-        })
+        let notes =
+            file.meaning.as_object().into_iter().flatten().filter_map(own_for_a_url).collect();
+        let left_out = names.next().map(|_| format!("Outside a terminal, git bypasses only the first {MOST_NAMES} hosts. The relay has no such limit."));
+        Ok(Changes { edits: vec![Edit { lock, ..edit }], notes }.noting(left_out))
     },
 };
 

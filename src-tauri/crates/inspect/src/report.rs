@@ -1,0 +1,47 @@
+//! One text for a help desk, with nothing secret in it.
+
+use std::fmt::Display;
+use std::sync::LazyLock;
+
+use clearway_core::secret::MASK;
+use regex::Regex;
+
+use crate::explain::{pattern, without_secrets};
+
+/// A URL's query, and a run of letters and digits that is too long to be a word.
+static SUSPECT: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r#"(://[^\s?]*\?)[^\s"']+|[A-Za-z0-9+_]{32,}=*"#));
+
+#[derive(Default)]
+pub struct Report(String);
+
+impl Report {
+    pub fn section(&mut self, title: &str, lines: impl IntoIterator<Item = impl Display>) {
+        let lines: String = lines
+            .into_iter()
+            .map(|line| format!("{}\n", line.to_string().replace(char::is_control, " ")))
+            .collect();
+        self.0 += &format!("## {title}\n{}\n", if lines.is_empty() { "none\n" } else { &lines });
+    }
+
+    pub fn redacted(self, home: &str) -> String {
+        let text = if home.len() > 1 { self.0.replace(home, "~") } else { self.0 };
+        SUSPECT.replace_all(&without_secrets(&text), format!("${{1}}{MASK}")).into_owned()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_secrets_and_the_home_folder_are_taken_out() {
+        let mut report = Report::default();
+        let key = "A1".repeat(20);
+        report.section("Routes", [format!("/home/al/.kube http://al:hunter2@proxy:3128 https://a.test/x?k=v {key}\u{1b}[2J"), "it said hunter2".into()]);
+        assert_eq!(
+            report.redacted("/home/al"),
+            "## Routes\n~/.kube http://al:****@proxy:3128 https://a.test/x?**** **** [2J\nit said ****\n\n"
+        );
+    }
+}

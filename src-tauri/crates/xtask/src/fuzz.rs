@@ -1,0 +1,39 @@
+//! Runs libFuzzer on each target of `tests/fuzz`. None of them dials or writes.
+
+use std::fs;
+use std::process::Command;
+
+use anyhow::Result;
+
+use crate::process::{Run, build_folder, cargo, script, workspace};
+
+/// With a seed, each run tries the same inputs. Without one, it goes on from where earlier runs got to.
+pub(crate) fn run(runs: &str, seed: Option<&str>) -> Result<()> {
+    let mut build = cargo(&[
+        "build",
+        "--workspace",
+        "--bin",
+        "fuzz",
+        "--features",
+        "clearway-fuzz/libfuzzer-sys",
+    ]);
+    build.env("RUSTC_WORKSPACE_WRAPPER", script("instrument.sh")).run()?;
+    for kept in fs::read_dir(workspace().join("tests/fuzz/inputs"))? {
+        let kept = kept?;
+        let corpus = build_folder("fuzz")?.join(seed.unwrap_or("lasting")).join(kept.file_name());
+        if seed.is_some() && corpus.exists() {
+            fs::remove_dir_all(&corpus)?;
+        }
+        fs::create_dir_all(&corpus)?;
+        eprintln!("Fuzzing {}", kept.file_name().display());
+        let mut fuzzer = Command::new(build_folder("debug")?.join("fuzz"));
+        fuzzer.env("CLEARWAY_LAB_FUZZ", kept.file_name()).args([&corpus, &kept.path()]);
+        fuzzer
+            .args([format!("-runs={runs}"), format!("-artifact_prefix={}-", corpus.display())])
+            .args(seed.map(|seed| format!("-seed={seed}")));
+        fuzzer
+            .args(["-max_len=1024", "-max_total_time=600", "-timeout=60", "-verbosity=0"])
+            .run()?;
+    }
+    Ok(())
+}

@@ -1,0 +1,90 @@
+//! The manual, held against the program.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use clearway_tests::{Proxy, SETTINGS};
+
+use crate::story::cluster_behind_proxy;
+
+fn pages() -> Vec<(PathBuf, String)> {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
+    let docs = fs::read_dir(root.join("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let files = docs.filter(|file| file.is_file()).chain([root.join("README.md")]);
+    files.map(|file| (file.clone(), fs::read_to_string(file).unwrap())).collect()
+}
+
+/// Those in code spans and code blocks, but for any with a placeholder such as `FILE`.
+fn commands(page: &str) -> Vec<String> {
+    let code = page.split('`').skip(1).step_by(2).flat_map(str::lines);
+    let lines = code.map(|line| line.trim_start_matches("$ ").split("  #").next().unwrap().trim());
+    let is_placeholder =
+        |word: &str| word.len() > 1 && word.chars().all(|c| c.is_ascii_uppercase() || c == '.');
+    lines
+        .filter(|line| line.starts_with("clearway ") && !line.split(' ').any(is_placeholder))
+        .map(str::to_owned)
+        .collect()
+}
+
+#[test]
+fn every_link_leads_somewhere() {
+    for (file, text) in pages() {
+        for link in text
+            .split("](")
+            .skip(1)
+            .filter_map(|rest| rest.split(')').next())
+            .filter(|link| !link.contains("://"))
+        {
+            let (page, anchor) = link.split_once('#').unwrap_or((link, ""));
+            let target =
+                fs::read(if page.is_empty() { file.clone() } else { file.with_file_name(page) });
+            let slug = |heading: &str| {
+                heading
+                    .trim_start_matches(['#', ' '])
+                    .to_lowercase()
+                    .replace(' ', "-")
+                    .replace(|c: char| !c.is_alphanumeric() && c != '-', "")
+            };
+            let has_anchor = |bytes: Vec<u8>| {
+                anchor.is_empty()
+                    || String::from_utf8_lossy(&bytes)
+                        .lines()
+                        .any(|line| line.starts_with('#') && slug(line) == anchor)
+            };
+            assert!(target.is_ok_and(has_anchor), "{link} in {}", file.display());
+        }
+    }
+}
+
+/// One may have nothing to work on here, but none may be unknown, misspelt, hang or crash.
+#[test]
+fn every_command_shown_runs_and_the_settings_shown_are_valid() {
+    let lab = cluster_behind_proxy();
+    let laptop = lab.laptop();
+    let pages = pages();
+    for sample in pages.iter().flat_map(|(_, text)| text.split("```toml\n").skip(1)) {
+        laptop.write(SETTINGS, sample.split("```").next().unwrap());
+        laptop.clearway("tools --json").succeeds();
+    }
+    let mut all: Vec<_> = pages.iter().flat_map(|(_, text)| commands(text)).collect();
+    all.sort();
+    all.dedup();
+    assert!(all.len() > 20);
+    for command in all {
+        laptop.configure(&format!("[[profile]]\nname = 'office'\nproxy = '{}'", Proxy::Plain));
+        let runs_until_stopped =
+            ["clearway daemon", "clearway bridge"].iter().any(|start| command.starts_with(start));
+        let output = laptop.run(&if runs_until_stopped {
+            format!("timeout --preserve-status 1 {command}")
+        } else {
+            command
+        });
+        let is_only_named = output.stderr.contains("required arguments were not provided")
+            || output.stderr.contains("<COMMAND>");
+        assert!(
+            matches!(output.code, Some(0..=2 | 127 | 143))
+                && (is_only_named || !output.stderr.contains("--help")),
+            "{output}"
+        );
+    }
+}
