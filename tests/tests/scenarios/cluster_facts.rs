@@ -68,7 +68,7 @@ fn a_clusters_facts_make_a_patch_that_the_api_accepts() {
     lab.vm().start_kubernetes(WithLocalhost);
     laptop.write("app/base.yaml", CRON_JOB);
     laptop.command("kubectl create -f - -f app/base.yaml").input(OBJECTS).run().succeeds();
-    let versions = "kubectl get cronjobs,configmaps,services -o jsonpath='{..resourceVersion}'";
+    let versions = "kubectl get cronjobs,configmaps,services -o jsonpath='{.items[*].metadata.resourceVersion}'";
     eventually("the API's service", || laptop.run("kubectl get service kubernetes").result());
     let before = laptop.run(versions).succeeds().stdout;
 

@@ -3,7 +3,7 @@
 use clearway_tests::Network::Office;
 use clearway_tests::{
     IMAGE, KUSTOMIZE, Kind, Kubelet, Lab, Laptop, Machine, PASSWORD, Proxy, State, Status, USER,
-    WEBSITE, eventually,
+    WEBSITE, eventually, wait_for,
 };
 use serde_json::{Value, json};
 
@@ -146,7 +146,7 @@ fn the_probes_pod_goes_away_however_the_probe_ends() {
     machine.run("systemctl stop kubelet").succeeds();
     let start = || {
         let probe = laptop.command("clearway cluster probe controller --yes").spawn("probe");
-        eventually("the pod", || left_over().contains("pod/").then_some(()).ok_or("none yet"));
+        wait_for("the pod", || left_over().contains("pod/"));
         probe
     };
     assert_eq!(start().terminate().code(), Some(2));
@@ -156,7 +156,5 @@ fn the_probes_pod_goes_away_however_the_probe_ends() {
     machine.restart("kubelet");
     let expire = r#"kubectl patch "$(kubectl get jobs -o name)" -p '{"spec": {"activeDeadlineSeconds": 1}}'"#;
     laptop.run(expire).succeeds();
-    eventually("the cluster to clean up after a killed probe", || {
-        Some(left_over()).filter(|names| !names.is_empty()).map_or(Ok(()), Err)
-    });
+    wait_for("the cluster to clean up after a killed probe", || left_over().is_empty());
 }

@@ -1,7 +1,7 @@
 //! `check unix://` and `bridge`, against Node's HTTP/2 server and a real kubelet.
 
 use clearway_tests::Network::{Home, Office};
-use clearway_tests::{Kind, Kubelet, Lab, NODE_JS, Route, State, eventually};
+use clearway_tests::{Kind, Kubelet, Lab, NODE_JS, Route, State, eventually, wait_for};
 
 use crate::story::at;
 
@@ -13,10 +13,15 @@ fn kubelet_1_25_registers_a_node_driver_only_through_the_bridge() {
     let (laptop, vm, machine) = (lab.laptop(), lab.vm(), lab.start_node(Kubelet::Old));
     let (socket, behind) = ("/run/csi.sock", "/run/driver.sock");
     let registry = "/var/lib/kubelet/plugins_registry";
-    let start_driver = |at: &str, registration: &str| {
-        let beside_the_kubelet = "sh /run/lab/vm/enter.sh";
-        vm.start(registration, &format!("{beside_the_kubelet} {NODE_JS} {DRIVER} {at} {socket} {registry}/{registration}.sock"));
-        vm.await_listener(registration, at);
+    // This kubelet sends its path to the registration socket too. A real registrar is Go, which takes that.
+    let start_driver = |at: &str, name: &str| {
+        let registrar = format!("/run/{name}.sock");
+        vm.start(name, &format!("{NODE_JS} {DRIVER} {at} {socket} {registrar}"));
+        vm.await_listener(name, &registrar);
+        let bridge = format!(
+            "/run/lab/build/clearway bridge --listen {registry}/{name}.sock --to {registrar}"
+        );
+        vm.start(&format!("{name}-registrar"), &format!("sh /run/lab/vm/enter.sh {bridge}"));
     };
     let drivers = || laptop.run("kubectl get csinode vm -o jsonpath='{.spec.drivers[*].name}'");
     eventually("the kubelet", || machine.run(&format!("test -d {registry}")).result());
@@ -64,25 +69,26 @@ fn the_bridge_passes_streams_and_trailers_and_changes_only_the_authority() {
     route.has_cause("grpc-bad-authority").mentions("before 1.26");
 
     let bridge = "clearway bridge --listen /tmp/csi.sock --to unix:///tmp/driver.sock";
-    // The first is killed, and leaves its socket for the second to replace.
-    for name in ["killed", "bridge"] {
+    let start = |name: &str| {
         let running = laptop.command(bridge).spawn(name);
-        eventually("the bridge", || {
-            laptop.log(name).contains("Bridging").then_some(()).ok_or("not yet")
-        });
-        if name == "killed" {
-            continue;
-        }
-        let raw = r"printf 'PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\2\1\4\0\0\0\1\377\377'";
-        laptop.run(&format!("{raw} | socat -t 60 - UNIX:/tmp/csi.sock >/dev/null"));
-        client("/tmp/csi.sock").succeeds().says("every stream came back whole");
-        laptop.check("unix:///tmp/csi.sock").works();
-        laptop.run("curl -fsS --http2-prior-knowledge --unix-socket /tmp/csi.sock -o /dev/null http://kept.test/x").succeeds();
-        assert!(laptop.log("driver").contains("/x kept.test"));
+        wait_for("the bridge", || laptop.log(name).contains("Bridging"));
+        running
+    };
+    // Killed, it leaves its socket for the next to replace.
+    drop(start("killed"));
+    let running = start("bridge");
 
-        laptop.run(bridge).exits_with(2).says("is listening");
-        assert!(running.terminate().success());
-    }
+    let bad_hpack = r"printf 'PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\2\1\4\0\0\0\1\377\377'";
+    laptop.run(&format!("{bad_hpack} | socat -t 60 - UNIX:/tmp/csi.sock >/dev/null"));
+    wait_for("its complaint", || laptop.log("bridge").contains("broke"));
+    client("/tmp/csi.sock").succeeds().says("every stream came back whole");
+    laptop.check("unix:///tmp/csi.sock").works();
+    let curl = "curl -fsS --http2-prior-knowledge --unix-socket /tmp/csi.sock -o /dev/null";
+    laptop.run(&format!("{curl} http://kept.test/x")).succeeds();
+    assert!(laptop.log("driver").contains("/x kept.test"));
+
+    laptop.run(bridge).exits_with(2).says("is listening");
+    assert!(running.terminate().success());
     assert!(!laptop.exists("/tmp/csi.sock"));
 }
 

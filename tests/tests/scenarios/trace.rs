@@ -1,7 +1,7 @@
 //! `trace`, run by a user who is not root, on real programs.
 
 use clearway_tests::Network::{Home, Office};
-use clearway_tests::{Laptop, Output, Proxy, WEBSITE, eventually, quote};
+use clearway_tests::{Laptop, Output, Proxy, WEBSITE, eventually, quote, wait_for};
 use serde_json::Value;
 
 use crate::story::at;
@@ -86,9 +86,7 @@ fn a_traced_program_behaves_as_it_would_alone() {
 
     let line = format!("clearway trace -- sh -c 'curl -s http://{WEBSITE}/; exec sleep 1d'");
     let endless = laptop.command(&line).spawn("endless");
-    eventually("its call", || {
-        laptop.log("endless").contains("origin").then_some(()).ok_or("not yet")
-    });
+    wait_for("its call", || laptop.log("endless").contains("origin"));
     assert!(endless.terminate().success());
     assert!(laptop.log("endless").contains("www.example.test:80"));
 }

@@ -155,23 +155,23 @@ impl Engine {
         Ok(route)
     }
 
-    /// Serves until it is asked to stop. `tell` hears what a log should say.
-    pub async fn bridge(&self, listen: &Path, to: &Path, tell: fn(String)) -> Result<(), Error> {
-        let serving = async {
-            let bridge = Bridge::listen(listen, to).await?;
-            tell(format!("Bridging {} to {}.", listen.display(), to.display()));
-            bridge.serve(tell).await;
-            Ok(())
-        };
-        tokio::select! {
-            biased;
-            () = asked_to_stop() => Ok(()),
-            outcome = serving => outcome,
-        }
-    }
-
     fn kubectl(&self, seen: &Observation, context: Option<&str>) -> Result<Kubectl, Error> {
         let vars: &Vars = if self.face == Face::Command { &self.vars } else { &seen.vars };
         Ok(Kubectl::new(self.context(seen, context)?, vars.clone()))
+    }
+}
+
+/// Serves until it is asked to stop. `tell` hears what a log should say.
+pub async fn bridge(listen: &Path, to: &Path, tell: fn(String)) -> Result<(), Error> {
+    let serving = async {
+        let bridge = Bridge::listen(listen, to).await?;
+        tell(format!("Bridging {} to {}.", listen.display(), to.display()));
+        bridge.serve(tell).await;
+        Ok(())
+    };
+    tokio::select! {
+        biased;
+        () = asked_to_stop() => Ok(()),
+        outcome = serving => outcome,
     }
 }

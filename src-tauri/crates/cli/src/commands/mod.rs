@@ -10,6 +10,7 @@ mod variables;
 mod why;
 
 use anyhow::Result;
+use clearway_engine::clusters::bridge;
 use clearway_engine::{Engine, USUAL_TIMEOUT, daemon};
 
 use crate::arguments::{Arguments, Command, Kube, Switch};
@@ -28,9 +29,7 @@ pub(crate) async fn run(arguments: Arguments) -> Result<Outcome> {
         Command::Lint(options) => return clusters::lint(engine, options).await,
         Command::Cluster(command) => return clusters::cluster(engine, command).await,
         Command::Trace(options) => trace::trace(engine, options).await?,
-        Command::Bridge(sockets) => {
-            engine.bridge(&sockets.listen, &sockets.to, show::aside).await?
-        }
+        Command::Bridge(sockets) => bridge(&sockets.listen, &sockets.to, show::aside).await?,
         Command::Fix { route, consent } => return change::fix(engine, route, consent).await,
         Command::Explain { file, check, format } => {
             return explain::run(engine, file.as_deref(), check, format).await;

@@ -7,7 +7,7 @@ use futures_util::stream;
 use serde_json::Value;
 
 use super::lines::{Numbering, Place};
-use super::{Reading, manifest};
+use super::{Reading, manifest, scope};
 use crate::cluster::{ClusterError, Kubectl, workloads};
 
 /// How many kubectls run at a time.
@@ -40,13 +40,7 @@ pub async fn read(
             Err(other) => return Err(other),
         }
     }
-    // Filled in here, so that a file's ConfigMap never stands in for the cluster's.
-    reading.scopes.extend(super::scope::resolve(live.scopes, &live.stores).into_iter().map(
-        |mut scope| {
-            scope.imports.clear();
-            scope
-        },
-    ));
+    reading.resolved.extend(scope::resolve(live.scopes, &live.stores));
     reading.notes.extend(live.notes);
     reading.problems.extend(live.problems);
     Ok(())

@@ -102,9 +102,7 @@ fn walk(key: &str, node: Node, outer: &Context, reading: &mut Reading) {
     if let Some(list) = node.items() {
         let list: Vec<_> = list.collect();
         reading.scopes.extend(json_patch(&list, outer));
-        let mut scope = outer.scope();
-        scope.variables.extend(list.iter().filter_map(|&item| list_entry(item, outer)));
-        if scope.mentions_a_proxy() {
+        if let Some(scope) = listed(key, &list, outer) {
             return reading.scopes.push(scope);
         }
         let rest = list.into_iter().filter(|&item| !patches_variables(item));
@@ -119,7 +117,7 @@ fn walk(key: &str, node: Node, outer: &Context, reading: &mut Reading) {
     } else if node.get("envFrom").is_some() || items(node, "env").any(Node::is_mapping) {
         reading.scopes.push(container(node, &context));
         taken = &["env", "envFrom"];
-    } else if !matches!(key, "data" | "stringData") {
+    } else if !matches!(key, "data" | "stringData" | "encryptedData") {
         reading.scopes.extend(keyed(node, &context));
     }
     // A Secret's files may hold passwords, and annotations repeat the object.
@@ -133,7 +131,10 @@ fn walk(key: &str, node: Node, outer: &Context, reading: &mut Reading) {
 fn embedded(key: &str, node: Node, text: &str, outer: &Context, reading: &mut Reading) {
     let is_block = node.is_literal_block();
     let place = outer.place.inner(node.line() + usize::from(is_block), is_block);
-    let is_yaml = EMBEDDING_KEYS.contains(&key) || key.ends_with(".yaml") || key.ends_with(".yml");
+    let is_yaml = names_variables(key) && text.starts_with("- ")
+        || EMBEDDING_KEYS.contains(&key)
+        || key.ends_with(".yaml")
+        || key.ends_with(".yml");
     if is_yaml && outer.embedding < DEEPEST_EMBEDDING {
         let home = if key.starts_with("patch") { Home::POD } else { Home::Unknown };
         let embedding = outer.embedding + 1;
@@ -148,6 +149,11 @@ fn embedded(key: &str, node: Node, text: &str, outer: &Context, reading: &mut Re
 impl Context<'_> {
     fn scope(&self) -> Scope {
         Scope { namespace: self.namespace.clone(), ..Scope::new(&self.owner, self.home.clone()) }
+    }
+
+    fn pod_scope(&self) -> Scope {
+        let home = if self.home == Home::Unknown { Home::POD } else { self.home.clone() };
+        Scope { home, ..self.scope() }
     }
 
     fn within(&self, key: &str, node: Node) -> Self {
@@ -175,8 +181,22 @@ impl Context<'_> {
     }
 }
 
+/// Under any other key, a list holds a command's words or a pipeline's parameters.
+fn names_variables(key: &str) -> bool {
+    key.to_lowercase().contains("env")
+}
+
+fn listed(key: &str, list: &[Node], context: &Context) -> Option<Scope> {
+    let is_env = names_variables(key);
+    let is_for_a_pod = is_env && list.iter().any(|item| item.is_mapping());
+    let mut scope = if is_for_a_pod { context.pod_scope() } else { context.scope() };
+    let entries = list.iter().filter(|item| is_env || item.get("value").is_some());
+    scope.variables.extend(entries.filter_map(|&item| list_entry(item, context)));
+    scope.mentions_a_proxy().then(|| if is_env { scope } else { scope.with_keys_as_variables() })
+}
+
 fn container(node: Node, context: &Context) -> Scope {
-    let mut scope = context.scope();
+    let mut scope = context.pod_scope();
     scope.variables.extend(items(node, "env").filter_map(|item| list_entry(item, context)));
     scope.imports.extend(items(node, "envFrom").filter_map(|source| {
         let (store, _) = reference(source, "configMapRef", "secretRef")?;
@@ -243,12 +263,15 @@ fn keyed(node: Node, context: &Context) -> Option<Scope> {
         if Role::of(key).is_none() {
             continue;
         }
-        let listed = || Some(value.items()?.filter_map(Node::text).collect::<Vec<_>>().join(","));
-        let text = value.text().map(str::to_owned).or_else(listed);
-        if !value.is_null() && value.boolean().is_none() {
-            let content = text.map_or(Value::Unknown, Value::Plain);
-            scope.variables.push(context.place.variable(value.line(), key, content));
-        }
+        let joined = || Some(value.items()?.filter_map(Node::text).collect::<Vec<_>>().join(","));
+        let content =
+            match value.get("value").unwrap_or(value).text().map(str::to_owned).or_else(joined) {
+                _ if value.is_null() || value.boolean().is_some() => continue,
+                Some(text) => Value::Plain(text),
+                None if value.get("valueFrom").is_some() => Value::Unknown,
+                None => continue,
+            };
+        scope.variables.push(context.place.variable(value.line(), key, content));
     }
     scope.mentions_a_proxy().then(|| scope.with_keys_as_variables())
 }
@@ -268,8 +291,6 @@ fn store(key: &str, node: Node, context: &Context) -> Option<Store> {
             let text = value.text().filter(|_| !value.is_null()).unwrap_or_default();
             let decoded = || String::from_utf8(BASE64_STANDARD.decode(text).ok()?).ok();
             let text = if is_secret && field == "data" { decoded() } else { Some(text.to_owned()) };
-            // SOPS leaves the keys readable, and puts this in place of each value.
-            let text = text.filter(|text| !text.starts_with("ENC["));
             let content = text.map_or(Value::Unknown, Value::Plain);
             variables.push(context.place.variable(value.line(), name, content));
         }
@@ -280,7 +301,12 @@ fn store(key: &str, node: Node, context: &Context) -> Option<Store> {
         }
     }
     let name = StoreName { is_secret, name: text_at(named, "name")?.to_owned() };
-    let scope = Scope { variables, is_partial: is_secret, home: Home::POD, ..context.scope() };
+    let scope = Scope {
+        variables,
+        is_partial: node.get("envs").is_some(),
+        home: Home::POD,
+        ..context.scope()
+    };
     Some(Store { name, scope })
 }
 

@@ -53,16 +53,18 @@ pub struct LintFinding {
 pub struct Reading {
     scopes: Vec<Scope>,
     stores: Vec<Store>,
+    /// A cluster's own, for which a file's ConfigMap must not stand in.
+    resolved: Vec<Scope>,
     problems: Vec<Problem>,
     notes: Vec<String>,
 }
 
 impl Reading {
     pub fn judge(self, cluster: &ClusterFacts) -> LintReport {
-        let Self { scopes, stores, problems, notes } = self;
+        let Self { scopes, stores, resolved, problems, notes } = self;
         let mut report = LintReport { problems, notes, ..LintReport::default() };
         report.notes.extend(cluster.notes.iter().cloned());
-        for scope in scope::resolve(scopes, &stores) {
+        for scope in scope::resolve(scopes, &stores).into_iter().chain(resolved) {
             report.checked += 1;
             rules::check(&scope, cluster, &mut report);
         }

@@ -137,7 +137,7 @@ impl Scope {
         };
         let mut variables = Vec::new();
         for (name, prefix) in &self.imports {
-            self.is_partial |= find(name).is_none();
+            self.is_partial |= find(name).is_none_or(|store| store.scope.is_partial);
             let imported = find(name).into_iter().flat_map(|store| &store.scope.variables);
             variables.extend(
                 imported
@@ -187,7 +187,12 @@ pub(super) fn resolve(scopes: Vec<Scope>, stores: &[Store]) -> Vec<Scope> {
         })
     };
     let unused = stores.iter().filter(|store| store.scope.mentions_a_proxy() && !is_used(store));
-    let unused: Vec<_> = unused.map(|store| store.scope.clone().with_keys_as_variables()).collect();
+    // A Secret usually holds only the proxy, for its password.
+    let alone = |Store { name, scope }: &Store| {
+        Scope { is_partial: scope.is_partial || name.is_secret, ..scope.clone() }
+            .with_keys_as_variables()
+    };
+    let unused: Vec<_> = unused.map(alone).collect();
     let filled = scopes.into_iter().map(|scope| scope.filled_from(stores));
     filled.chain(unused).filter(Scope::mentions_a_proxy).collect()
 }

@@ -231,3 +231,20 @@ fn a_folder_is_searched_and_a_kustomization_followed() {
         assert!(report.findings[0].file.ends_with("proxy.yaml"));
     }
 }
+
+#[test]
+fn what_only_looks_like_a_variable_gives_no_finding() {
+    let documents = [
+        "imagePullSecrets: [{name: http-proxy}]\nports: [{name: https-proxy, port: 3128}]",
+        "proxy: {httpProxy: '', httpsProxy: '', noProxy: 'localhost,.svc'}",
+        "properties: {httpProxy: {type: string}, no_proxy: {type: string}}",
+        "encryptedData: {HTTPS_PROXY: 'AgB+/x=:'}",
+        "env: {https_proxy: 'ENC[AES,data:a=]', HTTPS_PROXY: 'ENC[AES,data:b=]', NO_PROXY: 'ENC[AES,data:c]'}",
+        "command: [sh, -c, 'HTTPS_PROXY=http://p:1 curl https://a.test']",
+        "params: [{name: httpsProxy, value: 'http://p:1'}]",
+    ];
+    for text in documents {
+        let report = report("any.yaml", text);
+        assert_eq!((found(&report), report.problems), (vec![], vec![]), "{text}");
+    }
+}

@@ -103,6 +103,7 @@ struct Launch {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "sampling sees only connections"))]
 enum Event {
     Dialled {
         socket: u64,

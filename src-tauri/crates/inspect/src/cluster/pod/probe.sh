@@ -41,9 +41,12 @@ with_nc() {
     login=$(printf %b "$(echo "${login#*://}" | sed 's/%/\\x/g')" | base64 | tr -d '\n')
     sign_in="Proxy-Authorization: Basic $login\r\n"
   esac
+  # A proxy gives up on a client that closes its side, so nc's input stays open. Only the first line is awaited.
   status=$(
-    { printf "CONNECT %s HTTP/1.0\r\n$sign_in\r\n" "$target"; sleep $seconds; } |
-      timeout $seconds nc "$host" "${at##*:}" 2>/dev/null | sed -n '1s/^HTTP[^ ]* \([0-9]*\).*/\1/p'
+    {
+      { printf "CONNECT %s HTTP/1.0\r\n$sign_in\r\n" "$target"; sleep $seconds; } |
+        timeout $seconds nc "$host" "${at##*:}" &
+    } 2>/dev/null | { read -r _ code _; echo "$code" | tr -cd 0-9; }
   )
   case $status in 200) echo 0 200 0 ;; '') echo 28 0 0 ;; *) echo "56 $status 0" ;; esac
 }

@@ -67,7 +67,7 @@ impl<'r> Report<'r> {
             list: self.field("list").unwrap_or_default(),
             proxy: self.field(&format!("proxy {place}")),
             direct: tried("direct")?,
-            proxied: tried("proxied"),
+            proxied: tried("proxied").map(Try::through_proxy),
         })
     }
 
@@ -81,8 +81,16 @@ impl<'r> Report<'r> {
 }
 
 impl Try {
+    /// With no tunnel, these statuses are the proxy's own refusal.
+    fn through_proxy(self) -> Self {
+        match (self.connect, self.status) {
+            (0, 403 | 407 | 502..=504) => Self { exit: 56, connect: self.status, status: 0 },
+            _ => self,
+        }
+    }
+
     fn works(self) -> bool {
-        self.exit == 0 && self.status != 407
+        self.exit == 0
     }
 
     fn outcome(self) -> String {
@@ -115,6 +123,9 @@ impl Trial<'_> {
             (true, Some(why), _) => (State::Warn, format!("{told} TLS was not checked, as {why}.")),
             (false, _, Some(_)) if self.direct.works() => {
                 (State::Fail, format!("{told} Direct, it works."))
+            }
+            (false, ..) if self.proxy.is_none() && !self.is_inside => {
+                (State::Fail, format!("{told} No variable that Go reads names a proxy for it."))
             }
             (false, ..) => (State::Fail, told),
         };
@@ -153,7 +164,7 @@ impl Trial<'_> {
             };
         };
         let proxy = ProxyUrl::repair(self.proxy.unwrap_or_default());
-        match (tried.exit, tried.connect.max(tried.status)) {
+        match (tried.exit, tried.connect) {
             _ if self.is_inside && self.direct.works() => {
                 let was_meant = BypassList::parse(self.list).matching(&self.target).is_some();
                 Some(if was_meant { Cause::BypassSyntax } else { Cause::BypassMissing })

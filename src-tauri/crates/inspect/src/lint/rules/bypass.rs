@@ -8,7 +8,7 @@ use clearway_core::dialect::Dialect;
 use clearway_core::endpoint::{Endpoint, split_port};
 use ipnet::IpNet;
 
-use super::{Check, has_placeholder, shown};
+use super::{Check, has_placeholder, is_generated};
 use crate::cluster::{API_VARIABLE, USUAL_DOMAIN};
 use crate::lint::scope::{Home, Role, Variable};
 
@@ -26,7 +26,8 @@ impl Check<'_> {
         let list = read_by_go.filter_map(|name| lists.iter().find(|one| one.name == name)).next();
         let list = list.or(lists.first()).copied();
         let Some(at) = list.or(proxies.first().copied()) else { return };
-        if list.is_none() && self.scope.is_partial || proxies.is_empty() && !self.scope.is_partial {
+        let may_import_a_proxy = self.scope.is_partial && !self.scope.imports.is_empty();
+        if list.is_none() && self.scope.is_partial || proxies.is_empty() && !may_import_a_proxy {
             return;
         }
         let Some(text) = list.map_or(Some(""), |list| self.value(list)).map(str::to_owned) else {
@@ -53,9 +54,9 @@ impl Check<'_> {
     }
 
     fn syntax(&mut self, list: &Variable) {
-        let text = self.value(list).filter(|text| !text.contains("{{")).unwrap_or_default();
-        let entries = text.split(',').map(str::trim).filter(|entry| !entry.is_empty());
-        let Some(unread) = entries.into_iter().find(|entry| !go_reads(entry)) else { return };
+        let text = self.value(list).filter(|text| !is_generated(text)).unwrap_or_default();
+        let mut entries = text.split(',').map(str::trim).filter(|entry| !entry.is_empty());
+        let Some(unread) = entries.find(|entry| !go_reads(entry)) else { return };
         let meant = BypassList::parse(unread).0;
         let spelled = meant.iter().flat_map(|entry| match go_reads(&entry.to_string()) {
             true => vec![entry.to_string()],
@@ -66,8 +67,12 @@ impl Check<'_> {
             true => "List hosts, `.domains` and CIDR ranges, with commas between them.".to_owned(),
             false => format!("Write {spelled}"),
         };
-        let entry =
-            if text.contains('@') { "an entry".to_owned() } else { format!("`{}`", shown(unread)) };
+        // People paste a whole proxy URL here too, password and all.
+        let entry = if text.contains('@') {
+            "an entry".to_owned()
+        } else {
+            format!("`{}`", unread.escape_debug())
+        };
         let message = format!("In {}, {entry} matches nothing for a Go program.", list.name);
         self.find(list, Cause::BypassSyntax, message, fix);
     }

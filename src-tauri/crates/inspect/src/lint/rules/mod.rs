@@ -7,7 +7,6 @@ use std::collections::{BTreeSet, HashMap};
 use clearway_core::bypass::split;
 use clearway_core::cause::Cause;
 use clearway_core::proxy_url::{ProxyUrl, names_a_pac_file};
-use clearway_core::secret::mask_value;
 
 pub(crate) use self::bypass::go_reads;
 use super::scope::{Home, Role, Scope, Value, Variable, expand};
@@ -156,7 +155,10 @@ impl<'c> Check<'c> {
         let [Some(lower), Some(upper)] = role.names().map(|name| self.scope.get(name)) else {
             return;
         };
-        let (Some(one), Some(other)) = (self.value(lower), self.value(upper)) else { return };
+        let [Some(one), Some(other)] = [lower, upper].map(|case| self.value(case)) else { return };
+        if one.starts_with("ENC[") {
+            return;
+        }
         let meaning = |value: &str| match (role, ProxyUrl::repair(value)) {
             (Role::Bypass, _) => {
                 let entries = split(value).map(str::to_lowercase);
@@ -185,7 +187,12 @@ impl<'c> Check<'c> {
 
 /// Whether something else fills part of this in later: a shell, the kubelet, Helm or Flux.
 fn has_placeholder(text: &str) -> bool {
-    text.contains('$') || text.contains("{{")
+    text.contains('$') || is_generated(text)
+}
+
+/// A template, or what SOPS leaves in place of a value.
+fn is_generated(text: &str) -> bool {
+    text.contains("{{") || text.starts_with("ENC[")
 }
 
 /// Stricter than [`has_placeholder`], since a real password may have a `$` in it.
@@ -195,9 +202,4 @@ fn is_a_reference(password: &str) -> bool {
     enclosed.iter().any(|(open, close)| password.starts_with(open) && password.ends_with(close))
         || password.strip_prefix('$').is_some_and(is_name)
         || password.chars().all(|c| c == '*')
-}
-
-/// An entry of a bypass list as it may be shown. People paste whole proxy URLs there too.
-fn shown(entry: &str) -> String {
-    mask_value(entry).escape_debug().to_string()
 }
