@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use clearway_core::dialect::Dialect;
 use regex::bytes::Regex;
 
+use super::read::Passage;
 use super::symptom::{any_of, valid};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -30,6 +31,10 @@ pub(super) enum Clue {
     Vpn,
     Mtu,
     LongStream,
+    /// A kubectl command that needs an upgraded connection.
+    Exec,
+    /// A package manager that reads no upper-case variable.
+    LowerCaseOnly,
     UnixSocket,
     PacFile,
     Socks,
@@ -51,38 +56,104 @@ const REPORT: Reach = (1500, 1500);
 /// Of the clients, the first that fits is taken.
 #[rustfmt::skip]
 const CLUES: &[(Clue, Reach, &[&str])] = &[
-    (AtProxy, LEAD, &["proxyconnect", "proxyerror", "connect to proxy", "resolve proxy", "tunneling socket", "socks connect", "connection to proxy", "proxyconnection", "over proxy", "via proxy"]),
-    (GoRequest, (420, 0), &["(get|head|post|put|patch|delete) https?://", "unable to connect to the server"]),
-    (NumberedStatus, JUST_BEFORE, &["[^0-9.:][45]0[0-9]:[a-z]", "(status|reason|code|denied|message|spec):[a-z]"]),
-    (TunnelAnswered, MESSAGE, &["tunnel connection failed", "proxyerror: [45]", "only use http", "ssl(cert)?(verification)?error", "remote end closed", "remotedisconnected"]),
-    (Daemon, REPORT, &["error response from daemon", "error while pulling image", "error pulling image", "dockerd", "containerd", "failed to pull (and unpack )?image", "errimagepull", "imagepullbackoff", "failed to solve", "failed to resolve (reference|source metadata)", "failed to do request", "pulling from", "using default tag", "pod ?sandbox", "buildkit", "docker (pull|login|push|run)"]),
-    (Guest, REPORT, &["wsl", "minikube", "colima", "lima", "rancher", "docker ?desktop", "podman ?machine", "k3[sd]", "kind-", "nerdctl", "kubelet", "step [0-9]+/[0-9]+", r"\[[0-9]+/[0-9]+\] run", "#[0-9]+ [0-9]+[.][0-9]+", "dockerfile", "container", "executor failed", "did not complete successfully", "returned a non-zero code", "root@"]),
-    (Kubernetes, MESSAGE, &["unable to connect to the server", "connection to the server", "kubectl", "kubernetes cluster unreachable", "server api group list", r"/apis?\?timeout", "/version[?]timeout", "/api/v1/", "/apis/", "/openapi/v", "kubernetes was unable", "kubeadm", "/healthz"]),
-    (ClusterCa, MESSAGE, &["candidate authority certificate", "verification error", "ecdsa verification failure"]),
+    (AtProxy, LEAD, &[
+        "proxyconnect", "proxyerror", "connect to proxy", "resolve proxy", "tunneling socket",
+        "socks connect", "connection to proxy", "proxyconnection", "over proxy", "via proxy",
+    ]),
+    (GoRequest, (420, 0), &[
+        "(get|head|post|put|patch|delete) https?://", "unable to connect to the server",
+    ]),
+    (NumberedStatus, JUST_BEFORE, &[
+        "[45]0[0-9]:[a-z]", "(status|reason|code|denied|message|spec):[a-z]",
+    ]),
+    (TunnelAnswered, MESSAGE, &[
+        "tunnel connection failed", "proxyerror: [45]", "only use http",
+        "ssl(cert)?(verification)?error", "remote end closed", "remotedisconnected",
+    ]),
+    (Daemon, REPORT, &[
+        "error response from daemon", "error while pulling image", "error pulling image", "dockerd",
+        "containerd", "failed to pull (and unpack )?image", "errimagepull", "imagepullbackoff",
+        "failed to solve", "failed to resolve (reference|source metadata)", "failed to do request",
+        "pulling from", "using default tag", "pod sandbox", "buildkit",
+        "docker (pull|login|push|run)",
+    ]),
+    (Guest, REPORT, &[
+        "wsl", "minikube", "colima", "lima", "rancher", "docker desktop", "podman machine",
+        "k3[sd]", "kind-", "nerdctl", "kubelet", "step [0-9]+/[0-9]+", r"\[[0-9]+/[0-9]+\] run",
+        "#[0-9]+ [0-9]+[.][0-9]+", "dockerfile", "container", "executor failed",
+        "did not complete successfully", "returned a non-zero code", "root@",
+    ]),
+    (Kubernetes, MESSAGE, &[
+        "unable to connect to the server", "connection to the server", "kubectl",
+        "kubernetes cluster unreachable", "server api group list", r"/apis?\?timeout",
+        "/version[?]timeout", "/api/v1/", "/apis/", "/openapi/v", "kubernetes was unable",
+        "kubeadm", "/healthz",
+    ]),
+    (ClusterCa, MESSAGE, &[
+        "candidate authority certificate", "rsa: verification error", "ecdsa verification failure",
+    ]),
     (Sudo, REPORT, &[r"[$#%>] sudo", "^sudo"]),
     (Ssh, MESSAGE, &["ssh:", "ssh key scan", "ssh://", "git@", ":22:", "port 22[^0-9]"]),
     (KeysExchanged, (0, 400), &["ssh2_msg_newkeys", "server host key"]),
-    (Vpn, REPORT, &["vpn", "anyconnect", "globalprotect", "wireguard", "forticlient", "pulse secure", "utun[0-9]"]),
+    (Vpn, REPORT, &[
+        "(open|nord)?vpn", "anyconnect", "globalprotect", "wireguard", "forticlient",
+        "pulse secure", "utun[0-9]",
+    ]),
     (Mtu, REPORT, &["mtu[:=]? 1[0-9]{3}"]),
-    (LongStream, REPORT, &["logs [^$]{0,60}(-f|--follow)", "--watch", "get [a-z]+ -w", "watch", "port-forward", "forwarding from", "kubectl (exec|attach)", "websocket", "after (exactly |about )?[0-9]+ (s|min)", "idle"]),
-    (UnixSocket, REPORT, &[r"\.sock", "unix:", "csi", "registerplugin", "plugin registration", "device ?plugin"]),
+    (LongStream, REPORT, &[
+        "logs [^$]{0,60}(-f|--follow)", "--watch", "get [a-z]+ -w", "watch", "port-forward",
+        "forwarding from", "kubectl (exec|attach)", "websocket",
+        "after (exactly |about )?[0-9]+ (s|min)", "idle",
+    ]),
+    (Exec, REPORT, &[
+        "(kubectl|oc) [^$]{0,60}(exec|attach|port-forward)", "/(exec|attach|portforward)[?]",
+    ]),
+    (LowerCaseOnly, REPORT, &[
+        "apt(-get)? (update|install)", "inrelease", "err:[0-9]", "yum (install|update)",
+    ]),
+    (UnixSocket, REPORT, &[
+        r"\.sock", "unix:", "csi", "registerplugin", "plugin registration", "device plugin",
+    ]),
     (PacFile, REPORT, &[r"\.pac([^a-z]|$)", r"wpad\.dat", "autoconfigurl", "proxy[.]pac"]),
     (Socks, MESSAGE, &["socks[45]?[ah]?:"]),
-    (PortalName, MESSAGE, &["wi-?fi", "wlan", "hotspot", "captive", "portal[.]", "guest", "securelogin", "arubanetworks", "meraki", "network-auth", "hotel"]),
-    (ProxyProduct, MESSAGE, &["squid", "zscaler", "blue ?coat", "forcepoint", "websense", "netskope", "fortigate", "fortinet", "mcafee web gateway", "privoxy", "tinyproxy", "cisco umbrella"]),
-    (Client(Dialect::BusyboxWget), MESSAGE, &["wget: (server returned|bad address|cant connect|error getting|download timed)", "busybox"]),
-    (Client(Dialect::Go), MESSAGE, &["dial tcp", "proxyconnect", "x509:", "net/http", "(get|head|post|put) https?://", "unable to connect to the server", "error response from daemon", "rpc error", "context deadline", "probe failed", "kubeadm", "preflight"]),
+    (PortalName, MESSAGE, &[
+        "wi-?fi", "wlan", "hotspot", "captive", "portal[.]", "guest", "securelogin",
+        "arubanetworks", "meraki", "network-auth", "hotel",
+    ]),
+    (ProxyProduct, MESSAGE, &[
+        "squid", "zscaler", "blue coat", "forcepoint", "websense", "netskope", "fortigate",
+        "fortinet", "mcafee web gateway", "privoxy", "tinyproxy", "cisco umbrella",
+    ]),
+    (Client(Dialect::BusyboxWget), MESSAGE, &[
+        "wget: (server returned|bad address|cant connect|error getting|download timed)", "busybox",
+    ]),
+    (Client(Dialect::Go), MESSAGE, &[
+        "dial tcp", "proxyconnect", "x509:", "net/http",
+        "(get|head|post|put) https?://[^:]*(:[0-9]+[^:]*)?: [a-z]",
+        "unable to connect to the server", "error response from daemon", "rpc error",
+        "context deadline", "probe failed", "kubeadm", "preflight",
+    ]),
     (Client(Dialect::Git), MESSAGE, &["fatal: unable to access"]),
-    (Client(Dialect::Curl8), REPORT, &[r"curl: \([0-9]", r"[$#>] curl", r"\* (trying|uses proxy|connected to)", "curl error"]),
+    (Client(Dialect::Curl8), REPORT, &[
+        r"curl: \([0-9]", r"[$#>] curl", r"\* (trying|uses proxy|connected to)", "curl error",
+    ]),
     (Client(Dialect::Wget), REPORT, &["wget", "proxy request sent", "proxy tunneling failed"]),
     (Client(Dialect::PythonHttpx), REPORT, &["httpx", "httpcore"]),
-    (Client(Dialect::PythonRequests), REPORT, &["urllib3", r"requests\.exceptions", "connectionpool", "pip install", "connection broken by"]),
+    (Client(Dialect::PythonRequests), REPORT, &[
+        "urllib3", r"requests\.exceptions", "connectionpool", "pip install", "connection broken by",
+    ]),
     (Client(Dialect::PythonUrllib), REPORT, &["urlopen error", r"urllib[./](error|request)"]),
-    (Client(Dialect::NpmRequest), REPORT, &["tunnel-agent", "tunnelingagent", "tunneling socket", "node_modules/?request"]),
+    (Client(Dialect::NpmRequest), REPORT, &[
+        "tunnel-agent", "tunnelingagent", "tunneling socket", "node_modules/?request",
+    ]),
     (Client(Dialect::Axios), REPORT, &["axios"]),
     (Client(Dialect::NodeFetchDefault), REPORT, &["typeerror: fetch failed", "undici", "und_err"]),
-    (Client(Dialect::Java), REPORT, &[r"javax?\.(net|io|lang)", r"sun\.(net|security)", "pkix", r"org\.apache"]),
-    (Client(Dialect::Dotnet), REPORT, &[r"system\.(net|security)", "httprequestexception", "nu1301"]),
+    (Client(Dialect::Java), REPORT, &[
+        r"javax?\.(net|io|lang)", r"sun\.(net|security)", "pkix", r"org\.apache",
+    ]),
+    (Client(Dialect::Dotnet), REPORT, &[
+        r"system\.(net|security)", "httprequestexception", "nu1301",
+    ]),
     (Client(Dialect::Reqwest), REPORT, &["reqwest", "error sending request for url"]),
 ];
 
@@ -90,10 +161,12 @@ static PATTERNS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
     CLUES.iter().map(|(.., wordings)| valid(Regex::new(&any_of(wordings)))).collect()
 });
 
-pub(super) fn around(dense: &str, symptom: &Range<usize>) -> Vec<Clue> {
+pub(super) fn around(passage: &Passage, symptom: &Range<usize>) -> Vec<Clue> {
+    let dense = &passage.dense;
     let holds = |(before, after): Reach, pattern: &Regex| {
         let window = symptom.start.saturating_sub(before)..dense.len().min(symptom.end + after);
-        pattern.is_match(&dense.as_bytes()[window])
+        let mut found = pattern.find_iter(&dense.as_bytes()[window.clone()]);
+        found.any(|found| passage.starts_a_word(window.start + found.start()))
     };
     let clues = CLUES.iter().zip(PATTERNS.iter());
     clues

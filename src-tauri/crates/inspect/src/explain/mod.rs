@@ -30,7 +30,11 @@ const LIKELY: u8 = 75;
 pub fn explain(log: impl Read) -> io::Result<Explanation> {
     let mut notes = Notes::default();
     read::passages(log, |passage| notes.take(passage))?;
-    let suspects = judge::rank(&notes);
+    let mut suspects = judge::rank(&notes);
+    for suspect in &mut suspects {
+        // A client that misreads a URL takes a piece of its password for the host.
+        suspect.target.take_if(|(to, _)| notes.secrets.knows(&to.endpoint.host));
+    }
     let ranked = |suspect: &Suspect| RankedCause {
         cause: suspect.cause,
         title: suspect.cause.title().to_owned(),

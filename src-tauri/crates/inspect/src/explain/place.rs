@@ -30,8 +30,9 @@ static REQUESTED: LazyLock<[Regex; 4]> = LazyLock::new(|| {
 });
 
 /// What it looked up or connected to.
-static DIALLED: LazyLock<[Regex; 3]> = LazyLock::new(|| {
+static DIALLED: LazyLock<[Regex; 4]> = LazyLock::new(|| {
     [
+        r"(?:PING \S+ \(|\[IP: )HOST(?: (?<port>\d+))?[)\]]",
         r"(?:^|[\s>(/'=])HOST:(?<port>\d{2,5})(?-u:\b)",
         r"(?:to|host|proxy)\s+HOST(?:\s+[(\[][0-9a-f.:]+[)\]])?\s+port\s+(?<port>\d+)",
         r#"(?:lookup|ENOTFOUND|EAI_AGAIN|UnknownHostException:|resolved?:|resolve (?:host(?:name| address)?|proxy):?|resolv(?:e|ing)|bad address|can't find)\s+\\?["'‘]?HOST"#,

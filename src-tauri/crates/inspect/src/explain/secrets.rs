@@ -34,7 +34,7 @@ static FORMS: LazyLock<[Regex; 7]> = LazyLock::new(|| {
 static PROSE: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?i)(?:^|\s)(?:token|secret|credential|signature):\s+$"));
 
-/// The passwords seen so far.
+/// The passwords seen so far, in lower case and longest first.
 #[derive(Default)]
 pub(super) struct Secrets(Vec<String>);
 
@@ -57,9 +57,19 @@ impl Secrets {
         masked + &text[done..shown.end]
     }
 
-    /// Masks the known passwords wherever they stand.
+    /// Masks the known passwords wherever they stand, in any letter case, as a host's name loses its own.
     pub(super) fn hide(&self, text: &str) -> String {
-        self.0.iter().fold(text.to_owned(), |text, secret| text.replace(secret, MASK))
+        let mut text = text.to_owned();
+        for secret in &self.0 {
+            let lower = text.to_ascii_lowercase();
+            let places: Vec<_> = lower.match_indices(secret).map(|(at, _)| at).collect();
+            places.into_iter().rev().for_each(|at| text.replace_range(at..at + secret.len(), MASK));
+        }
+        text
+    }
+
+    pub(super) fn knows(&self, word: &str) -> bool {
+        self.0.iter().any(|secret| secret.eq_ignore_ascii_case(word))
     }
 
     fn learn(&mut self, secret: &str) {
@@ -67,9 +77,8 @@ impl Secrets {
         let decoded = percent_decode_str(&secret).decode_utf8_lossy();
         let pieces = secret.split(['#', '/', '?', '@', ':', '\\']);
         for piece in [secret.as_str(), &decoded].into_iter().chain(pieces) {
-            let is_new = !self.0.iter().any(|known| known == piece);
-            if piece.len() >= SHORTEST_PIECE && is_new && self.0.len() < MOST_KNOWN {
-                self.0.push(piece.to_owned());
+            if piece.len() >= SHORTEST_PIECE && !self.knows(piece) && self.0.len() < MOST_KNOWN {
+                self.0.push(piece.to_ascii_lowercase());
             }
         }
         self.0.sort_by_key(|secret| std::cmp::Reverse(secret.len()));

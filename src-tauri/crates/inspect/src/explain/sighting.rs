@@ -1,5 +1,7 @@
 //! All that is kept of a log while it streams by.
 
+use std::ops::Range;
+
 use clearway_core::dialect::Dialect;
 
 use super::clue::{self, Clue};
@@ -33,11 +35,14 @@ impl Notes {
     pub(super) fn take(&mut self, passage: &Passage) {
         self.variables.take(passage, &mut self.secrets);
         for (symptom, mut found) in symptom::find(&passage.dense) {
-            let first: Vec<_> = found.by_ref().take(LOOKS_PER_PASSAGE - 1).collect();
-            for dense in first.into_iter().chain(found.last()) {
-                let range = passage.locate(&dense);
+            let is_whole = |dense: &Range<usize>| passage.starts_a_word(dense.start);
+            let first: Vec<_> =
+                found.by_ref().filter(is_whole).take(LOOKS_PER_PASSAGE - 1).collect();
+            for dense in first.into_iter().chain(found.last().filter(is_whole)) {
+                // A wording may take in one letter past its end, which can be on the next line.
+                let range = passage.locate(&(dense.start..dense.end - 1));
                 let (places, clues) =
-                    (Places::near(passage, &range), clue::around(&passage.dense, &dense));
+                    (Places::near(passage, &range), clue::around(passage, &dense));
                 let alike = || self.sightings.iter().filter(|seen| seen.symptom == symptom);
                 if alike().any(|seen| seen.places == places && seen.clues == clues) {
                     continue;

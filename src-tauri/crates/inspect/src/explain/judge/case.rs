@@ -9,8 +9,8 @@ use clearway_core::vars::Vars;
 use super::Suspect;
 use crate::explain::clue::Clue;
 use crate::explain::place::Zone;
-use crate::explain::sighting::Sighting;
-use crate::explain::variables::Variables;
+use crate::explain::sighting::{Notes, Sighting};
+use crate::explain::symptom::Symptom;
 
 /// Squid, Privoxy, SOCKS, Clash, v2ray, Fiddler, Zscaler's agent and the like.
 const PROXY_PORTS: [u16; 14] =
@@ -18,16 +18,26 @@ const PROXY_PORTS: [u16; 14] =
 /// Those of kube-apiserver in kubeadm, minikube and MicroK8s, of the kubelet, and of Docker in a VM.
 const CLUSTER_PORTS: [u16; 5] = [6443, 8443, 16443, 10250, 2376];
 
+/// How far one error runs on, in a stack trace or when it is wrapped.
+const SAME_ERROR_LINES: u64 = 12;
+
 pub(super) struct Case<'a> {
     pub(super) seen: &'a Sighting,
     pub(super) vars: &'a Vars,
     /// Where the program wanted to go, as far as the log says.
     pub(super) target: Option<(Destination, Zone)>,
+    /// Whether the same error has a more telling symptom.
+    pub(super) has_more_to_say: bool,
 }
 
 impl<'a> Case<'a> {
-    pub(super) fn new(seen: &'a Sighting, variables: &'a Variables) -> Self {
-        let mut case = Self { seen, vars: &variables.vars, target: None };
+    pub(super) fn new(seen: &'a Sighting, notes: &'a Notes) -> Self {
+        let explains = |other: &Sighting| {
+            other.quote.line.abs_diff(seen.quote.line) <= SAME_ERROR_LINES
+                && !matches!(other.symptom, Symptom::NoConnection | Symptom::GaveUp)
+        };
+        let has_more_to_say = notes.sightings.iter().any(explains);
+        let mut case = Self { seen, vars: &notes.variables.vars, target: None, has_more_to_say };
         let dialled = seen.places.dialled.as_ref().filter(|_| !case.dials_the_proxy());
         let dialled = dialled.map(|at| match at.port {
             0 => Destination::at(&Endpoint::new(&at.host, 443)),

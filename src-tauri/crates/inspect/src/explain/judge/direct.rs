@@ -15,7 +15,11 @@ pub(super) fn failed<'a>(case: &Case<'a>) -> Vec<Suspect<'a>> {
     let (symptom, host) = (case.seen.symptom, case.host());
     let is_lookup = matches!(symptom, Symptom::NameNotFound | Symptom::ResolverSilent);
     let stopped = |weight| {
-        case.suspect(NotProxy, weight, format!("{host} may be stopped, or its address wrong."))
+        case.suspect(
+            NotProxy,
+            weight,
+            format!("Nothing may be running at {host}, or the address is wrong."),
+        )
     };
     let no_dns = |weight| {
         case.suspect(
@@ -36,6 +40,7 @@ pub(super) fn failed<'a>(case: &Case<'a>) -> Vec<Suspect<'a>> {
             case.suspect(VpnRouteConflict, 50, "A VPN may have changed the routes."),
             stopped(45),
         ],
+        None if symptom == Symptom::NoConnection => Vec::new(),
         Some(Zone::Loopback) => {
             vec![case.suspect(NotProxy, 76, "Nothing answers on that local port.")]
         }
@@ -62,9 +67,16 @@ pub(super) fn failed<'a>(case: &Case<'a>) -> Vec<Suspect<'a>> {
         _ if symptom == Symptom::Refused && case.target.is_none() => vec![stopped(55)],
         _ => {
             let mut suspects = went_direct(case);
-            if is_lookup {
-                suspects
-                    .push(no_dns(if symptom == Symptom::ResolverSilent { 56 } else { 48 } + vpn));
+            // A network that needs a proxy says that it has no such name. It does not fall silent.
+            match symptom {
+                Symptom::ResolverSilent => {
+                    suspects.push(no_dns(if case.has_proxy() { 56 } else { 70 + vpn }))
+                }
+                Symptom::NameNotFound => {
+                    suspects.push(no_dns(if case.has_proxy() { 48 } else { 54 + vpn }))
+                }
+                Symptom::NoRoute => suspects.push(hidden(case, 63)),
+                _ => {}
             }
             suspects.push(stopped(42));
             suspects
@@ -82,6 +94,10 @@ fn is_hidden(case: &Case, address: IpAddr) -> bool {
         && (is_named || is_dockers && !case.is_cluster_api())
 }
 
+fn hidden<'a>(case: &Case<'a>, weight: u8) -> Suspect<'a> {
+    case.suspect(SubnetOverlap, weight, "A Docker or VM range may hide that address.")
+}
+
 fn captured<'a>(case: &Case<'a>, weight: u8) -> Suspect<'a> {
     let reason =
         format!("Packets for {} vanish, as when a VPN claims a local VM's range.", case.host());
@@ -91,18 +107,18 @@ fn captured<'a>(case: &Case<'a>, weight: u8) -> Suspect<'a> {
 fn unrouted<'a>(case: &Case<'a>, vpn: u8) -> Vec<Suspect<'a>> {
     let is_a_vm = case.zone() == Some(Zone::Private)
         && (case.is_cluster_api() || case.has(Clue::Ssh) || case.has(Clue::Guest));
+    let may_be_hidden = case.is_in_a_guest() || case.seen.symptom == Symptom::NoRoute;
     vec![
         captured(case, if is_a_vm { 64 } else { 48 } + vpn),
         case.suspect(
             NotProxy,
             54,
-            format!("{} may be stopped, or behind a VPN that is not connected.", case.host()),
+            format!(
+                "It may be that {} is stopped, or behind a VPN that is not connected.",
+                case.host()
+            ),
         ),
-        case.suspect(
-            SubnetOverlap,
-            if case.is_in_a_guest() && !is_a_vm { 56 + vpn } else { 40 },
-            "A Docker or VM range may hide that address.",
-        ),
+        hidden(case, if may_be_hidden && !is_a_vm { 56 + vpn } else { 40 }),
     ]
 }
 
@@ -157,6 +173,16 @@ fn went_direct<'a>(case: &Case<'a>) -> Vec<Suspect<'a>> {
             );
             vec![case.suspect(ProxyVarMismatch, 83, reason), unproxied(case, 58)]
         }
+        Some(Ruling::Proxy(variable, _))
+            if case.has(Clue::LowerCaseOnly)
+                && case.vars.get(&variable.name.to_ascii_lowercase()).is_none() =>
+        {
+            let reason = format!(
+                "The proxy is only in {}, and apt and yum read lower case alone.",
+                variable.name
+            );
+            vec![case.suspect(ProxyVarMismatch, 83, reason), unproxied(case, 58)]
+        }
         Some(Ruling::Bypassed(list, entry)) => {
             let reason = format!("`{entry}` in {} keeps {host} away from the proxy.", list.name);
             vec![case.suspect(BypassTooBroad, 72, reason)]
@@ -172,8 +198,9 @@ fn went_direct<'a>(case: &Case<'a>) -> Vec<Suspect<'a>> {
 /// The request stalled or was cut, and the error does not say which way it went.
 pub(super) fn unanswered<'a>(case: &Case<'a>) -> Vec<Suspect<'a>> {
     let (symptom, host) = (case.seen.symptom, case.host());
-    let origin =
-        |weight| case.suspect(NotProxy, weight, format!("{host} may be overloaded or starting."));
+    let origin = |weight| {
+        case.suspect(NotProxy, weight, format!("It may be that {host} is overloaded or starting."))
+    };
     let mtu = if case.has(Clue::Mtu) {
         25
     } else if case.has(Clue::Vpn) {
@@ -188,10 +215,10 @@ pub(super) fn unanswered<'a>(case: &Case<'a>) -> Vec<Suspect<'a>> {
         Symptom::HandshakeStalled => vec![
             case.suspect(
                 MtuBlackHole,
-                if case.zone() == Some(Zone::Loopback) { 30 } else { 59 + mtu },
+                if case.is_cluster_api() { 48 } else { 59 } + mtu,
                 "TCP connects, and the handshake's large packets never arrive.",
             ),
-            if case.is_inside() { proxied::not_bypassed(case, 50) } else { unproxied(case, 45) },
+            if case.is_inside() { proxied::not_bypassed(case, 56) } else { unproxied(case, 45) },
             origin(52),
         ],
         Symptom::Closed if case.has(Clue::LongStream) => vec![

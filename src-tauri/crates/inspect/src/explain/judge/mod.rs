@@ -5,13 +5,14 @@
 
 mod case;
 mod direct;
+mod plain;
 mod proxied;
 mod settings;
 mod tls;
 
 use std::cmp::Reverse;
 
-use clearway_core::cause::Cause::{self, *};
+use clearway_core::cause::Cause;
 use clearway_core::dialect::{Destination, Dialect};
 
 use self::case::Case;
@@ -36,8 +37,7 @@ pub(super) struct Suspect<'a> {
 
 /// Each cause once, by its strongest sighting, the likeliest first.
 pub(super) fn rank(notes: &Notes) -> Vec<Suspect<'_>> {
-    let cases: Vec<_> =
-        notes.sightings.iter().map(|seen| Case::new(seen, &notes.variables)).collect();
+    let cases: Vec<_> = notes.sightings.iter().map(|seen| Case::new(seen, notes)).collect();
     let mut all: Vec<_> = cases.iter().flat_map(suspects).collect();
     all.extend(settings::faults(&notes.variables, &cases));
     all.sort_by_key(|suspect| (Reverse(suspect.weight), suspect.quote.line));
@@ -56,109 +56,33 @@ pub(super) fn rank(notes: &Notes) -> Vec<Suspect<'_>> {
 }
 
 fn suspects<'a>(case: &Case<'a>) -> Vec<Suspect<'a>> {
-    use Symptom as S;
-    let one = |cause, weight, reason: &str| vec![case.suspect(cause, weight, reason)];
+    use Symptom::*;
     match case.seen.symptom {
-        S::BadProxyValue | S::SocksRefused
-            if case.has(Clue::Socks) || case.seen.symptom == S::SocksRefused =>
-        {
-            one(
-                SocksUnsupported,
-                93,
-                "The client gives up on the proxy's SOCKS scheme before it connects.",
-            )
-        }
-        S::BadProxyValue | S::SocksRefused => {
-            one(ProxyUrlMalformed, 92, "The client cannot make out the proxy's host and port.")
-        }
-        S::PacAsProxy => one(
-            PacUnsupported,
-            90,
-            "What is set as the proxy is a web server, such as the one with the PAC file.",
-        ),
-        S::PacBroken => one(PacFailed, 90, "The PAC file could not be fetched or run."),
-        S::SignInWanted => one(
-            ProxyAuthRequired,
-            95,
-            "The proxy answers 407, or asks for a sign-in in its own words.",
-        ),
-        S::ProxySpeaksNoTls => one(
-            ProxySchemeMismatch,
-            95,
-            "The client starts TLS with a proxy that speaks plain HTTP.",
-        ),
-        S::ProxyDown | S::ProxyHangsUp => proxied::unreachable(case),
-        S::TunnelDenied | S::TunnelFailed | S::TunnelNotUnderstood | S::BlockPage => {
-            proxied::refused(case)
-        }
-        S::BareDenial | S::BareFailure | S::BareConfusion => {
+        ProxyDown | ProxyHangsUp => proxied::unreachable(case),
+        TunnelDenied | TunnelFailed | TunnelNotUnderstood | BlockPage => proxied::refused(case),
+        BareDenial | BareFailure | BareConfusion => {
             let is_gos = case.has(Clue::GoRequest) && !case.has(Clue::NumberedStatus);
             if is_gos { proxied::refused(case) } else { Vec::new() }
         }
-        S::SentToProxy | S::AgentMismatch | S::ProbeFailed | S::GaveUp => proxied::misrouted(case),
-        S::Forbidden | S::BadGateway | S::NotFound => proxied::status(case),
-        S::NameNotFound
-        | S::ResolverSilent
-        | S::TimedOut
-        | S::Refused
-        | S::NoRoute
-        | S::NoNetwork => {
+        SentToProxy | AgentMismatch | ProbeFailed | GaveUp => proxied::misrouted(case),
+        BadRequest | Forbidden | BadGateway | NotFound => proxied::status(case),
+        // These words also lead up to errors that have nothing to do with connecting.
+        NoConnection if case.has_more_to_say => Vec::new(),
+        NameNotFound | ResolverSilent | TimedOut | Refused | NoConnection | NoRoute | NoNetwork => {
             if case.dials_the_proxy() {
                 proxied::unreachable(case)
             } else {
                 direct::failed(case)
             }
         }
-        S::Stalled | S::Closed | S::HandshakeStalled if case.has(Clue::AtProxy) => {
-            proxied::unreachable(case)
+        Stalled | Closed | HandshakeStalled => {
+            if case.has(Clue::AtProxy) {
+                proxied::unreachable(case)
+            } else {
+                direct::unanswered(case)
+            }
         }
-        S::Stalled | S::Closed | S::HandshakeStalled => direct::unanswered(case),
-        S::NotTls | S::UnknownIssuer | S::WrongName => tls::rejected(case),
-        S::StrictTls => one(
-            TlsInspectionIncompatible,
-            92,
-            "The handshake fails a check that public servers pass and inspecting devices often do not.",
-        ),
-        S::Revocation => one(
-            TlsRevocationUnchecked,
-            93,
-            "The certificate's revocation list is missing or out of reach, as is usual under TLS inspection.",
-        ),
-        S::KeyExchangeStalled if case.has(Clue::KeysExchanged) => Vec::new(),
-        S::KeyExchangeStalled => {
-            one(MtuBlackHole, 85, "SSH connects, then stalls at the first large packet.")
-        }
-        S::PacketTooBig => one(MtuBlackHole, 85, "Packets of the usual size do not fit the path."),
-        S::RangesCollide => one(
-            SubnetOverlap,
-            90,
-            "A local range collides with a route that this computer has, often a VPN's.",
-        ),
-        S::Portal => one(CaptivePortal, 88, "The network answers in the server's place."),
-        S::UpgradeRefused => {
-            one(UpgradeStripped, 82, "The request arrives, but is not switched to a stream.")
-        }
-        S::StreamCut => {
-            let weight = if case.has(Clue::LongStream) { 78 } else { 58 };
-            let reason = "A stream that had been open is cut off.";
-            vec![
-                case.suspect(IdleTimeout, weight, reason),
-                case.suspect(NotProxy, 42, "The server may have restarted."),
-            ]
-        }
-        S::StreamReset => {
-            let weight = if case.has(Clue::UnixSocket) { 94 } else { 72 };
-            one(
-                GrpcBadAuthority,
-                weight,
-                "A gRPC call is reset at its headers, as strict servers do when :authority is a path.",
-            )
-        }
-        S::OriginRefuses => {
-            one(NotProxy, 89, "The connection worked, and the fault is in the server's own answer.")
-        }
-        S::LocalFault => {
-            one(NotProxy, 80, "The fault is on the machine itself, and no connection is involved.")
-        }
+        NotTls | UnknownIssuer | WrongName => tls::rejected(case),
+        _ => plain::named(case),
     }
 }

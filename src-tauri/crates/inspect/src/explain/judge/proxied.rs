@@ -52,6 +52,10 @@ pub(super) fn unreachable<'a>(case: &Case<'a>) -> Vec<Suspect<'a>> {
         true => vec![down(80), copied(60)],
         false => vec![down(82)],
     };
+    if at.is_some_and(|at| at.port == 0 && !at.host.contains('.')) {
+        let reason = "The proxy's name may be a piece of a password with a raw `@` in it.";
+        suspects.push(case.suspect(ProxyUrlMalformed, 55, reason));
+    }
     if case.target.is_some() && case.is_inside() {
         suspects.push(not_bypassed(case, 62));
     }
@@ -159,6 +163,28 @@ pub(super) fn status<'a>(case: &Case<'a>) -> Vec<Suspect<'a>> {
     };
     let may_be_proxied = from_proxy || case.should_use_the_proxy();
     match symptom {
+        _ if case.has(Clue::Exec) && symptom != Symptom::BadGateway && !may_be_proxied => {
+            let reason = "A gateway answers a request for a stream as if it were an ordinary one.";
+            vec![case.suspect(UpgradeStripped, 76, reason), origin(50)]
+        }
+        Symptom::BadRequest if case.has(Clue::PacFile) => {
+            vec![case.suspect(
+                PacUnsupported,
+                80,
+                "The server of the PAC file is asked to be a proxy.",
+            )]
+        }
+        Symptom::BadRequest => vec![origin(50)],
+        _ if case.target.is_none()
+            && case.client() == Dialect::BusyboxWget
+            && may_be_proxied
+            && case.vars.bypass_lists().next().is_some() =>
+        {
+            vec![
+                case.suspect(BypassIgnored, 72, "BusyBox's wget reads no bypass list."),
+                origin(45),
+            ]
+        }
         _ if case.is_inside() && may_be_proxied => vec![not_bypassed(case, 82), origin(45)],
         _ if let Some(listed) =
             listed_in_vain(case, 72).filter(|_| is_plain && symptom != Symptom::NotFound) =>

@@ -30,7 +30,11 @@ fn not_tls<'a>(case: &Case<'a>) -> Vec<Suspect<'a>> {
             weight,
             "TLS is answered in plain text, as by a plain proxy whose address says https://.",
         ),
-        case.suspect(NotProxy, 55, format!("{} may speak plain HTTP on that port.", case.host())),
+        case.suspect(
+            NotProxy,
+            55,
+            format!("It may be that {} speaks plain HTTP on that port.", case.host()),
+        ),
     ]
 }
 
@@ -43,9 +47,7 @@ fn unknown_issuer<'a>(case: &Case<'a>) -> Vec<Suspect<'a>> {
         case.suspect(
             NotProxy,
             weight,
-            format!(
-                "{host} may have a private CA, or a new one that this client has not been given."
-            ),
+            format!("The certificate of {host} may be from a private CA, or a new one."),
         )
     };
     if case.has(Clue::AtProxy) && case.client() == clearway_core::dialect::Dialect::Go {

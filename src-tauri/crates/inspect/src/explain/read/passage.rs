@@ -12,11 +12,11 @@ const QUOTED_AROUND: usize = 350;
 pub(in crate::explain) struct Passage {
     /// With wrapped lines joined again, as far as that can be told. Hosts and variables are read here.
     pub(in crate::explain) text: String,
-    /// In lower case, and without spaces, line breaks, quotes and backslashes. Wording is looked for
-    /// here, where no wrapping or quoting can hide it.
+    /// In lower case, and without spaces, line breaks, quotes, backslashes and underscores. Wording is
+    /// looked for here, where no wrapping or quoting can hide it, nor its spelling as a constant.
     pub(in crate::explain) dense: String,
     spans: Vec<Span>,
-    /// One joint alone is as likely to follow the longest line of a clean log.
+    /// A few joints are as likely to follow the longest lines of a clean log.
     is_wrapped: bool,
 }
 
@@ -37,7 +37,7 @@ pub(in crate::explain) struct Quote {
 }
 
 fn is_dense(byte: u8) -> bool {
-    matches!(byte, b'!'..=b'~') && !matches!(byte, b'"' | b'\'' | b'`' | b'\\')
+    matches!(byte, b'!'..=b'~') && !matches!(byte, b'"' | b'\'' | b'`' | b'\\' | b'_')
 }
 
 impl Passage {
@@ -62,7 +62,8 @@ impl Passage {
             dense.extend(own.bytes().filter(|&byte| is_dense(byte)));
         }
         dense.make_ascii_lowercase();
-        let is_wrapped = spans.iter().filter(|span| span.is_joined).count() > 1;
+        let is_wrapped =
+            spans.iter().filter(|span| span.is_joined).count() > 1.max(spans.len() / 8);
         Self { text, dense: String::from_utf8(dense).unwrap_or_default(), spans, is_wrapped }
     }
 
@@ -76,6 +77,17 @@ impl Passage {
         };
         let start = in_text(dense.start).unwrap_or(0);
         start..in_text(dense.end.saturating_sub(1)).map_or(start, |last| last + 1)
+    }
+
+    /// Without this, "file not found" would show ENOTFOUND.
+    pub(in crate::explain) fn starts_a_word(&self, dense: usize) -> bool {
+        let (bytes, at) = (self.text.as_bytes(), self.locate(&(dense..dense + 1)).start);
+        let is_line_start = self.spans[self.span_at(at)].text.start == at;
+        let [before, own, after] =
+            [at.wrapping_sub(1), at, at + 1].map(|at| bytes.get(at).copied().unwrap_or(b' '));
+        let is_hump =
+            own.is_ascii_uppercase() && (before.is_ascii_lowercase() || after.is_ascii_lowercase());
+        is_line_start || is_hump || !before.is_ascii_alphanumeric() || !own.is_ascii_alphanumeric()
     }
 
     /// A range of the text, widened by up to `reach` bytes each way.

@@ -33,7 +33,9 @@ pub(super) fn joints(lines: &[Line]) -> Vec<Joint> {
         let (line, next) = (&pair[0], &pair[1]);
         let last_word = line.text.rsplit(' ').next().unwrap_or_default();
         let is_split = line.width == width
-            && (cuts_words || is_usual(width) && last_word.len() + first_word(next).len() > width);
+            && (cuts_words
+                || is_inside_an_address(line, next)
+                || is_usual(width) && last_word.len() + first_word(next).len() > width);
         match may_be_wrapped(&pair) {
             _ if next.continues => Joint::Nothing,
             false => Joint::Break,
@@ -49,13 +51,18 @@ fn is_usual(width: usize) -> bool {
     width.is_multiple_of(10) || matches!(width, 64 | 72 | 76 | 78 | 79 | 132)
 }
 
+fn is_inside_an_address(line: &Line, next: &Line) -> bool {
+    let is_part = |c: char| c.is_ascii_digit() || ".:".contains(c);
+    line.text.ends_with(is_part) && next.text.starts_with(is_part)
+}
+
 fn first_word(line: &Line) -> &str {
     line.text.split_whitespace().next().unwrap_or_default()
 }
 
 /// Lines that begin alike are records of one kind, which often have one length too.
 fn starts_afresh(line: &Line, next: &Line) -> bool {
-    next.has_timestamp && !line.has_timestamp
+    next.has_timestamp
         || first_word(next).is_empty()
         || is_assignment(next)
         || line.text.get(..4).is_some_and(|head| next.text.starts_with(head) && head != "    ")

@@ -1,0 +1,106 @@
+//! Errors about the proxy: its address, the way to it, and its answer.
+
+use super::Symptom::*;
+use super::Wordings;
+
+#[rustfmt::skip]
+pub(super) const WORDINGS: &[Wordings] = &[
+    (BadProxyValue, &[
+        // Go takes the scheme of a value that does not parse for the host.
+        "lookup https?(:|on)", "dial tcp:? (address|lookup) (tcp/)?/?/?https?:",
+        "dial tcp :(0|80): connect", "invalid proxy (address|url|uri|config)",
+        "proxyconnect tcp: dial tcp: (address|lookup tcp/)", "net/url: invalid userinfo",
+        "invalid url escape", "unsupported proxy syntax",
+        "could(nt| not) resolve proxy:? https?([^a-z0-9.-]|$)", "malformed proxy",
+        "error (parsing|in) proxy url", "(enotfound|eai_again) https?([^a-z0-9.-]|at|$)",
+        "err_proxy_invalid_config", "invalid url protocol", "invalid protocol: [a-z0-9.-]+",
+        "proxy url had no scheme", "please check proxy url", "invalidproxyurl",
+        "not supported proxy scheme", "proxyschemeunknown", "nonnumeric port",
+        "(locationparseerror|invalidurl): failed to parse",
+        "unknownhostexception: https?([^a-z0-9.-]|at|$)", "invalid uri: invalid port specified",
+        "failed to resolve (unit )?specifiers", "invalid environment assignment",
+    ]),
+    (SocksRefused, &[
+        "missing dependencies for socks", "socksio package",
+        "(lookup|enotfound|unknown url type:|invalid protocol:) socks",
+        "(unsupported|unknown|not supported|invalid) (proxy )?(scheme|protocol)( for proxy url url)?[:(]? socks",
+        "socks[45]?[ah]?:? (is )?(not supported|unsupported)",
+        "unsupported proxy( configured:)? socks", "only the http scheme is allowed for proxies",
+        "unable to determine socks version", "only http proxies are supported",
+    ]),
+    (PacAsProxy, &[
+        r"unsupported method \(connect\)", "findproxyforurl", "x-ns-proxy-autoconfig",
+        r"pac (files?|scripts?) (is|are) not supported",
+    ]),
+    (PacBroken, &["err_pac_script_failed", "err_mandatory_proxy_configuration_failed"]),
+    (ProxyDown, &[
+        "proxyconnect tcp: dial tcp", "socks connect tcp",
+        "could(nt| not) (resolve|connect to) proxy", "(failed|unable) to connect to (the )?proxy",
+        "cannot connect to proxy", "err_proxy_connection_failed",
+        "tunneling socket could not be established, cause=(connect|getaddrinfo)",
+        "failed to establish a socket connection to proxies",
+        "connection to proxy [^(]{0,40}timed out", "clientproxyconnectionerror",
+        "proxy name could not be resolved", "proxyconnectexception",
+    ]),
+    (ProxySpeaksNoTls, &[
+        "proxyconnect tcp: tls: (first record|oversized record)", "proxy appears to only use http",
+        "check_hostname requires server_hostname",
+        "tunneling socket could not be established, cause=write eproto",
+        "proxyconnect tcp: http: server gave http response",
+    ]),
+    (ProxyHangsUp, &[
+        "proxyconnect tcp: (eof|read tcp|net/http: tls handshake timeout|remote error)",
+    ]),
+    (SignInWanted, &[
+        "proxy auth(entication|orization) (is )?(required|failed)",
+        "[/?][^:]{0,80}: authenticationrequired", "to the server: authenticationrequired",
+        "err_proxy_auth", "proxy-authenticate:", "cache access denied", "tcp_denied/407",
+        "(tunnel failed, response|tunnel connection failed:|established, statuscode=) 407",
+        r"(code|status|response|error|failed|returned|http/1\.[01]|http|err!|proxy|tunnel)[:=(,]{0,2} e?407([^0-9]|$)",
+        r"407 \(?(proxy|access denied|authentication|unauthorized)", r"\(407\)",
+        "socks5? (authentication failed|authentication)", "user was rejected by the socks5 server",
+        "proxy (requires|needs) auth", "failed to authenticate with proxy",
+    ]),
+    (TunnelDenied, &[
+        "connect tunnel failed, response 403", "http code 403 from proxy",
+        "proxy tunneling failed: forbidden", r"tunnel connection failed: 403", "proxyerror: 403",
+        "tunneling socket could not be established, statuscode=403", r"proxy response \(403\)",
+        r"proxy returns http/1\.[01] 403", "response code for connect: 403",
+        "tunnel failed, got: 403", "proxy [^;]{0,80}failed with status code 403",
+        r"invalid response from proxy: http/1\.[01] 403", "tcp_denied/403",
+    ]),
+    (TunnelFailed, &[
+        "connect tunnel failed, response (5|404)", "http code (5..|404) from proxy",
+        "proxy tunneling failed", "proxy connect aborted", "tunnel connection failed: (5|404)",
+        "proxyerror: 5", "tunneling socket could not be established, statuscode=(5|404)",
+        r"proxy response \(5", "err_tunnel_connection_failed",
+        r"proxy returns http/1\.[01] (5|404)", "response code for connect: 5",
+        "tunnel failed, got: 5", "proxy tunnel request to proxy", "unsuccessful tunnel",
+        "requested url could not be retrieved", "x-squid-error",
+        "tcp_(miss|tunnel)(_aborted|_timedout)?/(000|5)", "(tag_)?none/50",
+        "err_(dns|connect)_fail",
+    ]),
+    (TunnelNotUnderstood, &[
+        r"(connect tunnel failed, response|tunnel connection failed:|established, statuscode=|proxy returns http/1\.[01]|response code for connect:|bad response:) (400|405|501)",
+        "http code (400|405|501) from proxy",
+    ]),
+    // Go prints a refused CONNECT as the bare text of its status.
+    (BareDenial, &[": (forbidden|urlblocked|access denied|notallowed)"]),
+    (BareFailure, &[
+        ": (service unavailable|bad gateway|gateway time-?out|cannotconnect|unknown host)",
+        "to the server: (internal server error|not found)",
+    ]),
+    (BareConfusion, &[": (method not allowed|not implemented|bad request)"]),
+    (BlockPage, &[
+        "err_access_denied", "access control configuration prevents",
+        "(web ?page|web ?site|url|access|site|category) (is |has been |was )?blocked",
+        "blocked by (your |the )?(organi[sz]ation|company|corporate|administrator|proxy|firewall|web filter|zscaler)",
+        "ssl port is not allowed", "policy_denied", "alert:? access denied",
+        "blocked by (network )?(allowlist|policy)",
+    ]),
+    (SentToProxy, &[
+        "uses proxy https?://", r"\[warning httpproxy(cidr)?\]",
+        "no_proxy environment does not include",
+    ]),
+    (AgentMismatch, &["err_invalid_protocol", "protocol https?: not supported"]),
+];

@@ -1,0 +1,56 @@
+//! `explain` on public bug reports, however their logs are saved.
+//!
+//! Each line of the two data files credits its thread in `source`. `quoted.jsonl` has short excerpts as they
+//! were posted; in `rewritten.jsonl` the hosts, addresses and users are made up. `causes` is model-labelled:
+//! first what the thread settled on, then what the log alone cannot rule out.
+#![cfg(test)]
+
+mod bad_input;
+mod reasoning;
+
+use clearway_core::explanation::Explanation;
+
+#[derive(serde::Deserialize)]
+struct Report {
+    source: String,
+    causes: Vec<String>,
+    log: String,
+}
+
+fn reports() -> impl Iterator<Item = Report> {
+    let lines = include_str!("quoted.jsonl").lines().chain(include_str!("rewritten.jsonl").lines());
+    lines.map(|line| serde_json::from_str(line).unwrap())
+}
+
+fn explain(log: impl AsRef<[u8]>) -> Explanation {
+    clearway_inspect::explain::explain(log.as_ref()).unwrap()
+}
+
+fn first_cause(log: impl AsRef<[u8]>) -> &'static str {
+    explain(log).causes.first().map_or("unknown", |first| first.cause.id())
+}
+
+#[test]
+fn explain_ranks_an_accepted_cause_first() {
+    let missed = |Report { source, causes, log }| {
+        let first = first_cause(log);
+        (!causes.iter().any(|cause| cause == first))
+            .then(|| format!("{source}: {first}, not {causes:?}"))
+    };
+    let misses: Vec<_> = reports().filter_map(missed).collect();
+    assert!(misses.is_empty(), "{}", misses.join("\n"));
+}
+
+#[test]
+fn explain_quotes_the_line_that_it_numbers() {
+    for Report { source, log, .. } in reports() {
+        for cause in explain(&log).causes {
+            let line = log.lines().nth(cause.line as usize - 1).unwrap();
+            let words = line.split_whitespace().filter(|word| cause.evidence.contains(word));
+            assert!(
+                words.count() > 0 || line.starts_with('{') || line.contains('@'),
+                "{source}: {cause:?}"
+            );
+        }
+    }
+}
