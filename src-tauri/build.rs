@@ -12,8 +12,17 @@ const UI: &str = "../ui";
 const SOURCES: &[&str] =
     &["src", "index.html", "package-lock.json", "vite.config.ts", "../icons/app.svg"];
 /// Naming the commands makes each need a permission in `capabilities/`.
-const COMMANDS: &[&str] =
-    &["call", "copy", "import_profiles", "pick_root", "quit", "export_profiles", "watch"];
+const COMMANDS: &[&str] = &[
+    "call",
+    "copy",
+    "import_profiles",
+    "lint_files",
+    "pick_root",
+    "quit",
+    "export_profiles",
+    "trace",
+    "watch",
+];
 
 fn main() -> Result<(), Box<dyn Error>> {
     build_ui(Path::new(UI))?;

@@ -2,6 +2,7 @@
 
 use clearway_engine::Client;
 use clearway_engine::api::Request;
+use clearway_engine::clusters::LintSource;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tauri::ipc::Channel;
@@ -11,12 +12,20 @@ use crate::clipboard::Clipboard;
 use crate::link::{Current, EngineState};
 use crate::window::Page;
 
+const PICKS_A_FILE: &str = "only the user may pick a file";
+
 #[tauri::command]
 pub(crate) async fn call(engine: State<'_, Client>, request: Request) -> Result<Value, String> {
     match request {
         Request::ExportProfiles { .. }
         | Request::ImportProfiles { .. }
-        | Request::PlanTrust { path: Some(_) } => Err("only the user may pick a file".to_owned()),
+        | Request::PlanTrust { path: Some(_) } => Err(PICKS_A_FILE.to_owned()),
+        Request::Lint { sources, .. }
+            if sources.iter().any(|one| matches!(one, LintSource::Path(_))) =>
+        {
+            Err(PICKS_A_FILE.to_owned())
+        }
+        Request::Trace { .. } => Err("only the user may run a program".to_owned()),
         _ => ask(&engine, &request).await,
     }
 }

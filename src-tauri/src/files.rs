@@ -2,6 +2,7 @@
 
 use clearway_engine::Client;
 use clearway_engine::api::{Offer, Request};
+use clearway_engine::clusters::{ClusterQuery, LintReport, LintSource};
 use tauri::{State, WebviewWindow, Wry};
 use tauri_plugin_dialog::{DialogExt, FileDialogBuilder, FilePath};
 use tokio::sync::oneshot;
@@ -46,6 +47,24 @@ pub(crate) async fn pick_root(
         .pick_file(|file| drop(answer.send(file)));
     let Some(path) = path_of(picked).await else { return Ok(None) };
     ask(&engine, &Request::PlanTrust { path: Some(path) }).await.map(Some)
+}
+
+/// Returns what lint finds in them, or `None` if the user cancels.
+#[tauri::command]
+pub(crate) async fn lint_files(
+    window: WebviewWindow,
+    engine: State<'_, Client>,
+    cluster: ClusterQuery,
+) -> Result<Option<LintReport>, String> {
+    let (answer, picked) = oneshot::channel();
+    let dialog = window.dialog().file().set_parent(&window).set_title("Lint files");
+    dialog.pick_files(|files| drop(answer.send(files)));
+    let paths = picked.await.ok().flatten().into_iter().flatten().flat_map(FilePath::into_path);
+    let sources: Vec<_> = paths.map(LintSource::Path).collect();
+    if sources.is_empty() {
+        return Ok(None);
+    }
+    ask(&engine, &Request::Lint { sources, cluster }).await.map(Some)
 }
 
 fn dialog(window: &WebviewWindow, title: &str) -> FileDialogBuilder<Wry> {

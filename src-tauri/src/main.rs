@@ -9,6 +9,7 @@ mod commands;
 mod files;
 mod link;
 mod notice;
+mod trace;
 mod tray;
 mod window;
 
@@ -73,7 +74,9 @@ fn run(hidden: bool) -> Result<(), Box<dyn Error>> {
             commands::watch,
             files::import_profiles,
             files::export_profiles,
+            files::lint_files,
             files::pick_root,
+            trace::trace,
         ])
         .setup(move |app| Ok(start(app, hidden)?))
         .build(tauri::generate_context!())?;

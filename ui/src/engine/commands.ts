@@ -1,7 +1,15 @@
 // The desktop program's commands: all that the window can reach.
 
 import { Channel, invoke } from '@tauri-apps/api/core';
-import type { EngineState, Offer, Replies, Request } from './types';
+import type {
+  ClusterQuery,
+  EngineState,
+  LintReport,
+  Offer,
+  Replies,
+  Request,
+  TraceReport,
+} from './types';
 
 /** Asks the engine. A refusal is thrown as a sentence for the user. */
 export function call<R extends Request>(request: R): Promise<Replies[R['method']]> {
@@ -33,4 +41,14 @@ export function exportProfiles(): Promise<string | null> {
 /** Asks for a certificate's file. Gives the offer to trust it, or null if the user cancels. */
 export function pickRoot(): Promise<Offer | null> {
   return invoke('pick_root');
+}
+
+/** Asks for files and lints them. Gives null if the user cancels. */
+export function lintFiles(cluster: ClusterQuery): Promise<LintReport | null> {
+  return invoke('lint_files', { cluster });
+}
+
+/** Asks whether to run a command line, and traces it. Gives null if the user declines. */
+export function trace(command: string): Promise<TraceReport | null> {
+  return invoke('trace', { command });
 }

@@ -2,6 +2,7 @@
   import type { Status } from '../engine/types';
   import Changes from '../views/changes/Changes.svelte';
   import Connections from '../views/connections/Connections.svelte';
+  import Inspect from '../views/inspect/Inspect.svelte';
   import Profiles from '../views/profiles/Profiles.svelte';
   import Routes from '../views/routes/Routes.svelte';
   import Settings from '../views/settings/Settings.svelte';
@@ -11,7 +12,7 @@
   import StatusBar from './StatusBar.svelte';
 
   const { status }: { status: Status } = $props();
-  const others = { Profiles, Tools, Connections, Changes, Settings };
+  const others = { Profiles, Tools, Connections, Changes, Inspect, Settings };
 </script>
 
 <div class="frame">

@@ -6,6 +6,7 @@ export const views = [
   { name: 'Tools', icon: 'tools' },
   { name: 'Connections', icon: 'activity' },
   { name: 'Changes', icon: 'changes' },
+  { name: 'Inspect', icon: 'inspect' },
   { name: 'Settings', icon: 'settings' },
 ] as const satisfies { name: string; icon: IconName }[];
 

@@ -8,6 +8,7 @@ use clearway_tests::{
     BLOCKED_SITE, DOCKER_HOST, KUBECONFIG, Lab, PASSWORD, Proxy, SETTINGS, Tunnel, USER,
 };
 
+use crate::inspect_view;
 use crate::story::{at, cluster_captured_by_vpn};
 use crate::window::{field, labelled};
 
@@ -17,7 +18,7 @@ const LONG: &str =
 const FLAWS: &str = "
     const wide = [document.body, ...document.querySelectorAll('main, .scroller, dialog')]
         .filter((box) => box.scrollWidth > box.clientWidth + 1);
-    const nameless = [...document.querySelectorAll('button, input, select')]
+    const nameless = [...document.querySelectorAll('button, input, select, textarea')]
         .filter((control) => !(control.ariaLabel || control.labels?.length || control.innerText.trim()));
     return [...wide, ...nameless].map((element) => element.outerHTML.slice(0, 150));";
 
@@ -104,6 +105,31 @@ fn dark() {
 #[test]
 fn smallest_at_double_scale() {
     tour(&[("GDK_SCALE", "2")], Some((1040, 720)));
+}
+
+fn inspect(variables: &[(&str, &str)], size: Option<(u32, u32)>) {
+    let lab = inspect_view::lab_to_inspect();
+    let desktop = lab.start_desktop();
+    let window = desktop.open_window(variables);
+    size.into_iter().for_each(|(width, height)| window.resize(width, height));
+    inspect_view::tour(&lab, &window, |name, shown| {
+        look(&window, &format!("inspect-{name}"), shown)
+    });
+}
+
+#[test]
+fn inspect_light() {
+    inspect(&[], None);
+}
+
+#[test]
+fn inspect_dark() {
+    inspect(&[("GTK_THEME", "Adwaita:dark")], None);
+}
+
+#[test]
+fn inspect_smallest_at_double_scale() {
+    inspect(&[("GDK_SCALE", "2")], Some((1040, 720)));
 }
 
 #[test]

@@ -16,7 +16,7 @@
 >
   <Loaded query={tools}>
     {#snippet children(list)}
-      {@const absent = list.filter((tool) => !tool.installed && !tool.on)}
+      {const absent = $derived(list.filter((tool) => !tool.installed && !tool.on))}
       <div class="stack loose">
         <ul class="stack">
           {#each list.filter((tool) => !absent.includes(tool)) as tool (tool.target)}

@@ -17,9 +17,12 @@ pub(super) enum Clue {
     GoRequest,
     /// A status with its number, which Go leaves out when a proxy refuses.
     NumberedStatus,
-    TunnelAnswered,
+    /// The proxy took the connection, whatever it then did.
+    ProxyAccepted,
     /// A service dials, which has none of the shell's variables.
     Daemon,
+    /// The variables in the text are that service's own.
+    DaemonSettings,
     /// A container, pod or VM, which has a loopback of its own.
     Guest,
     Kubernetes,
@@ -66,9 +69,10 @@ const CLUES: &[(Clue, Reach, &[&str])] = &[
     (NumberedStatus, JUST_BEFORE, &[
         "[45]0[0-9]:[a-z]", "(status|reason|code|denied|message|spec):[a-z]",
     ]),
-    (TunnelAnswered, MESSAGE, &[
+    (ProxyAccepted, MESSAGE, &[
         "tunnel connection failed", "proxyerror: [45]", "only use http",
-        "ssl(cert)?(verification)?error", "remote end closed", "remotedisconnected",
+        "ssl(cert)?(verification)?error", "remote end closed", "remotedisconnected", "connection reset", "forcibly closed",
+        "eof occurred",
     ]),
     (Daemon, REPORT, &[
         "error response from daemon", "error while pulling image", "error pulling image", "dockerd",
@@ -77,6 +81,7 @@ const CLUES: &[(Clue, Reach, &[&str])] = &[
         "pulling from", "using default tag", "pod sandbox", "buildkit",
         "docker (pull|login|push|run)",
     ]),
+    (DaemonSettings, REPORT, &["docker info", r"docker\.service", "systemctl show", r"daemon\.json"]),
     (Guest, REPORT, &[
         "wsl", "minikube", "colima", "lima", "rancher", "docker desktop", "podman machine",
         "k3[sd]", "kind-", "nerdctl", "kubelet", "step [0-9]+/[0-9]+", r"\[[0-9]+/[0-9]+\] run",
@@ -126,6 +131,7 @@ const CLUES: &[(Clue, Reach, &[&str])] = &[
     ]),
     (Client(Dialect::BusyboxWget), MESSAGE, &[
         "wget: (server returned|bad address|cant connect|error getting|download timed)", "busybox",
+        r"connecting to [a-z0-9.:-]+ \([0-9.]+:[0-9]+\)",
     ]),
     (Client(Dialect::Go), MESSAGE, &[
         "dial tcp", "proxyconnect", "x509:", "net/http",

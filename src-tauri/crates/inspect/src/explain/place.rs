@@ -19,10 +19,11 @@ const URL_REACH: usize = 1500;
 const DIAL_REACH: usize = 160;
 
 /// What the program asked for.
-static REQUESTED: LazyLock<[Regex; 4]> = LazyLock::new(|| {
+static REQUESTED: LazyLock<[Regex; 5]> = LazyLock::new(|| {
     [
         r#"(?<scheme>https?|wss?)://(?:[^\s/"']*@)?HOST(?::(?<port>\d+))?"#,
         r"host=\\?'HOST\\?',\s*port=(?<port>\d+)",
+        r"(?:wget|curl)(?: -\S+)* (?<host>localhost|\d+(?:\.\d+){3})(?::(?<port>\d+))?",
         r"CONNECT HOST:(?<port>\d+) HTTP",
         r"(?:tunnel to|certificate is valid for [^\n]*?, not|validate certificate for) HOST(?::(?<port>\d+))?",
     ]
@@ -32,7 +33,7 @@ static REQUESTED: LazyLock<[Regex; 4]> = LazyLock::new(|| {
 /// What it looked up or connected to.
 static DIALLED: LazyLock<[Regex; 4]> = LazyLock::new(|| {
     [
-        r"(?:PING \S+ \(|\[IP: )HOST(?: (?<port>\d+))?[)\]]",
+        r"(?:PING \S+ \(|remote host \(|\[IP: )HOST(?: (?<port>\d+))?[)\]]",
         r"(?:^|[\s>(/'=])HOST:(?<port>\d{2,5})(?-u:\b)",
         r"(?:to|host|proxy)\s+HOST(?:\s+[(\[][0-9a-f.:]+[)\]])?\s+port\s+(?<port>\d+)",
         r#"(?:lookup|ENOTFOUND|EAI_AGAIN|UnknownHostException:|resolved?:|resolve (?:host(?:name| address)?|proxy):?|resolv(?:e|ing)|bad address|can't find)\s+\\?["'‘]?HOST"#,
@@ -201,6 +202,8 @@ impl Zone {
             {
                 Self::Private
             }
+            // It stands for any public name.
+            None if under(&["example.test"]) => Self::Public,
             None if !name.contains('.')
                 || under(&["local", "lan", "home", "test", "localdomain", "private"]) =>
             {

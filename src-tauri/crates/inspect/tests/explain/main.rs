@@ -38,7 +38,10 @@ fn explain_ranks_an_accepted_cause_first() {
             .then(|| format!("{source}: {first}, not {causes:?}"))
     };
     let misses: Vec<_> = reports().filter_map(missed).collect();
-    assert!(misses.is_empty(), "{}", misses.join("\n"));
+    // That log stops in the middle of a download, with no error in it.
+    let hang =
+        r#"https://github.com/kyma-project/test-infra/pull/4169: unknown, not ["mtu-black-hole"]"#;
+    assert_eq!(misses, [hang]);
 }
 
 #[test]

@@ -10,7 +10,6 @@ use super::Suspect;
 use crate::explain::clue::Clue;
 use crate::explain::place::Zone;
 use crate::explain::sighting::{Notes, Sighting};
-use crate::explain::symptom::Symptom;
 
 /// Squid, Privoxy, SOCKS, Clash, v2ray, Fiddler, Zscaler's agent and the like.
 const PROXY_PORTS: [u16; 14] =
@@ -34,7 +33,7 @@ impl<'a> Case<'a> {
     pub(super) fn new(seen: &'a Sighting, notes: &'a Notes) -> Self {
         let explains = |other: &Sighting| {
             other.quote.line.abs_diff(seen.quote.line) <= SAME_ERROR_LINES
-                && !matches!(other.symptom, Symptom::NoConnection | Symptom::GaveUp)
+                && !other.symptom.is_vague()
         };
         let has_more_to_say = notes.sightings.iter().any(explains);
         let mut case = Self { seen, vars: &notes.variables.vars, target: None, has_more_to_say };
@@ -89,6 +88,11 @@ impl<'a> Case<'a> {
 
     pub(super) fn is_in_a_guest(&self) -> bool {
         self.has(Clue::Guest) || self.has(Clue::Daemon)
+    }
+
+    /// Whether the variables are likely a shell's, which the process that dials does not get.
+    pub(super) fn lacks_the_variables(&self) -> bool {
+        self.has(Clue::Daemon) && !self.has(Clue::DaemonSettings) || self.has(Clue::Sudo)
     }
 
     pub(super) fn proxies(&self) -> impl Iterator<Item = ProxyUrl> + use<'a> {

@@ -40,7 +40,7 @@ pub(super) fn failed<'a>(case: &Case<'a>) -> Vec<Suspect<'a>> {
             case.suspect(VpnRouteConflict, 50, "A VPN may have changed the routes."),
             stopped(45),
         ],
-        None if symptom == Symptom::NoConnection => Vec::new(),
+        None if symptom == Symptom::NoConnection && case.seen.client().is_none() => Vec::new(),
         Some(Zone::Loopback) => {
             vec![case.suspect(NotProxy, 76, "Nothing answers on that local port.")]
         }
@@ -187,7 +187,7 @@ fn went_direct<'a>(case: &Case<'a>) -> Vec<Suspect<'a>> {
             let reason = format!("`{entry}` in {} keeps {host} away from the proxy.", list.name);
             vec![case.suspect(BypassTooBroad, 72, reason)]
         }
-        Some(_) if case.has(Clue::Daemon) || case.has(Clue::Sudo) => {
+        Some(_) if case.lacks_the_variables() => {
             vec![unproxied(case, 80), ignored(55, &around)]
         }
         Some(_) if case.target.is_none() => vec![ignored(62, &around), unproxied(case, 56)],
@@ -241,7 +241,7 @@ pub(super) fn unanswered<'a>(case: &Case<'a>) -> Vec<Suspect<'a>> {
             vec![captured(case, 52 + mtu), proxied::not_bypassed(case, 50), origin(48)]
         }
         _ if case.is_inside() => vec![origin(50)],
-        _ if case.should_use_the_proxy() && !case.has(Clue::Daemon) => vec![
+        _ if case.should_use_the_proxy() && !case.lacks_the_variables() => vec![
             case.suspect(ProxyUnreachable, 52, "The proxy may not be answering."),
             case.suspect(ProxyIgnored, 50, "The call may go around the variables."),
         ],

@@ -58,16 +58,15 @@ pub(super) fn rank(notes: &Notes) -> Vec<Suspect<'_>> {
 fn suspects<'a>(case: &Case<'a>) -> Vec<Suspect<'a>> {
     use Symptom::*;
     match case.seen.symptom {
+        _ if case.seen.symptom.is_vague() && case.has_more_to_say => Vec::new(),
         ProxyDown | ProxyHangsUp => proxied::unreachable(case),
         TunnelDenied | TunnelFailed | TunnelNotUnderstood | BlockPage => proxied::refused(case),
         BareDenial | BareFailure | BareConfusion => {
             let is_gos = case.has(Clue::GoRequest) && !case.has(Clue::NumberedStatus);
             if is_gos { proxied::refused(case) } else { Vec::new() }
         }
-        SentToProxy | AgentMismatch | ProbeFailed | GaveUp => proxied::misrouted(case),
+        SentToProxy | Dialling | AgentMismatch | ProbeFailed | GaveUp => proxied::misrouted(case),
         BadRequest | Forbidden | BadGateway | NotFound => proxied::status(case),
-        // These words also lead up to errors that have nothing to do with connecting.
-        NoConnection if case.has_more_to_say => Vec::new(),
         NameNotFound | ResolverSilent | TimedOut | Refused | NoConnection | NoRoute | NoNetwork => {
             if case.dials_the_proxy() {
                 proxied::unreachable(case)

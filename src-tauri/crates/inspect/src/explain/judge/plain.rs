@@ -23,6 +23,8 @@ const ROWS: &[Row] = &[
     (PacBroken, None, PacFailed, 90, "The PAC file could not be fetched or run."),
     (SignInWanted, None, ProxyAuthRequired, 95, "The proxy answers 407, or says so in its own words."),
     (ProxySpeaksNoTls, None, ProxySchemeMismatch, 95, "The client starts TLS with a proxy that speaks plain HTTP."),
+    (NotHttp, None, ProxyUnreachable, 56, "What answers is no HTTP proxy or server; the port may be wrong."),
+    (NotHttp, None, ProxySchemeMismatch, 52, "A SOCKS or TLS proxy answers like this to plain HTTP."),
     (StrictTls, None, TlsInspectionIncompatible, 92, "The handshake fails a check that public servers pass."),
     (Revocation, None, TlsRevocationUnchecked, 93, "The certificate's revocation list is missing or out of reach."),
     (KeyExchangeStalled, None, MtuBlackHole, 85, "SSH connects, then stalls at the first large packet."),

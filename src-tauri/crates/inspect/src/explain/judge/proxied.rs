@@ -15,7 +15,7 @@ use crate::explain::symptom::Symptom;
 pub(super) fn unreachable<'a>(case: &Case<'a>) -> Vec<Suspect<'a>> {
     let symptom = case.seen.symptom;
     // Python says "cannot connect to proxy" of any answer that it does not like.
-    if case.has(Clue::TunnelAnswered) && symptom == Symptom::ProxyDown {
+    if case.has(Clue::ProxyAccepted) && symptom == Symptom::ProxyDown {
         return Vec::new();
     }
     if matches!(symptom, Symptom::ProxyHangsUp | Symptom::Closed | Symptom::HandshakeStalled) {
@@ -59,6 +59,7 @@ pub(super) fn unreachable<'a>(case: &Case<'a>) -> Vec<Suspect<'a>> {
     if case.target.is_some() && case.is_inside() {
         suspects.push(not_bypassed(case, 62));
     }
+    suspects.extend(listed_in_vain(case, 83));
     if case.is_in_a_guest() && matches!(symptom, Symptom::NameNotFound | Symptom::ResolverSilent) {
         suspects.push(case.suspect(
             VpnDnsMissing,
@@ -114,6 +115,11 @@ pub(super) fn refused<'a>(case: &Case<'a>) -> Vec<Suspect<'a>> {
 pub(super) fn misrouted<'a>(case: &Case<'a>) -> Vec<Suspect<'a>> {
     match case.seen.symptom {
         Symptom::SentToProxy => vec![not_bypassed(case, 76)],
+        Symptom::Dialling
+            if case.dials_the_proxy() && case.target.is_some() && case.is_inside() =>
+        {
+            vec![not_bypassed(case, 70)]
+        }
         Symptom::AgentMismatch => vec![
             not_bypassed(
                 case,

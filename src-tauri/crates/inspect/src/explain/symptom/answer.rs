@@ -73,7 +73,8 @@ pub(super) const WORDINGS: &[Wordings] = &[
         "executable file not found", "no such file or directory: unknown", "failedscheduling",
     ]),
     (GaveUp, &[
-        "giving up after", "failed to (download|fetch|connect|call|get)",
+        "giving up after", ": (not found|internal server error)",
+        "failed to (download|fetch|connect|call|get)",
         "unable to (access|connect|reach)", "max retries exceeded", "fetch failed",
     ]),
 ];

@@ -1,4 +1,4 @@
-//! Errors of look-ups, connections and TLS.
+//! Errors of look-ups, connections and TLS. Windows translates its messages, so its numbers are here too.
 
 use super::Symptom::*;
 use super::Wordings;
@@ -6,6 +6,7 @@ use super::Wordings;
 #[rustfmt::skip]
 pub(super) const WORDINGS: &[Wordings] = &[
     (NameNotFound, &[
+        r"(errno|winerror|socketexception \(|os error) 1100[14]",
         "no such host", "server misbehaving", "eai_again",
         "temporary failure (in name resolution|resolving)", "could(nt| not) resolve host",
         "unable to resolve host", "bad address", "enotfound", "err_name_not_resolved",
@@ -20,6 +21,7 @@ pub(super) const WORDINGS: &[Wordings] = &[
         "lookup [a-z0-9.-]+: (i/o timeout|try again)",
     ]),
     (TimedOut, &[
+        r"(errno|winerror|socketexception \(|os error) 10060",
         ": i/o timeout", "connect: (connection|operation) timed out",
         "did not properly respond after", "port [0-9]+[:a-z0-9]*(timed out|timeout was reached)",
         "connection timed out", "etimedout", "connect timeout", "err_(connection_)?timed_out",
@@ -31,6 +33,7 @@ pub(super) const WORDINGS: &[Wordings] = &[
         "network timeout",
     ]),
     (Refused, &[
+        r"(errno|winerror|socketexception \(|os error) 10061",
         "connection refused", "actively refused it", "was refused - did you specify",
         "econnrefused", "err_connection_refused", "could(nt| not) connect to server",
     ]),
@@ -38,6 +41,7 @@ pub(super) const WORDINGS: &[Wordings] = &[
         "(could not|cannot|unable to|failed( to)?) connect to",
         "connection to https?://[^;]{0,80}refused", r"connection failed \[ip:",
         "cannot initiate the connection", "connectexception",
+        r"connecthelper\.connectasync",
     ]),
     (NoRoute, &[
         "no route to host", "ehostunreach", "noroutetohostexception",

@@ -24,6 +24,7 @@ pub(super) enum Symptom {
     ProxyDown,
     ProxySpeaksNoTls,
     ProxyHangsUp,
+    NotHttp,
     // The proxy's answer
     SignInWanted,
     TunnelDenied,
@@ -34,6 +35,8 @@ pub(super) enum Symptom {
     BareConfusion,
     BlockPage,
     SentToProxy,
+    /// No error, but it says whom the client dials.
+    Dialling,
     AgentMismatch,
     // A connection
     NameNotFound,
@@ -69,6 +72,13 @@ pub(super) enum Symptom {
     OriginRefuses,
     LocalFault,
     GaveUp,
+}
+
+impl Symptom {
+    /// Such words lead up to errors of every kind, and count only where nothing more telling follows.
+    pub(super) fn is_vague(self) -> bool {
+        matches!(self, Self::NoConnection | Self::GaveUp | Self::Dialling)
+    }
 }
 
 type Wordings = (Symptom, &'static [&'static str]);

@@ -51,6 +51,10 @@ pub(super) const WORDINGS: &[Wordings] = &[
     (ProxyHangsUp, &[
         "proxyconnect tcp: (eof|read tcp|net/http: tls handshake timeout|remote error)",
     ]),
+    (NotHttp, &[
+        "badstatusline", "malformed http (response|status)", "cause=parse error", "hpe_invalid_constant",
+        "weird server reply", "received http/0.9",
+    ]),
     (SignInWanted, &[
         "proxy auth(entication|orization) (is )?(required|failed)",
         "[/?][^:]{0,80}: authenticationrequired", "to the server: authenticationrequired",
@@ -102,5 +106,6 @@ pub(super) const WORDINGS: &[Wordings] = &[
         "uses proxy https?://", r"\[warning httpproxy(cidr)?\]",
         "no_proxy environment does not include",
     ]),
+    (Dialling, &["connecting to", "connected to"]),
     (AgentMismatch, &["err_invalid_protocol", "protocol https?: not supported"]),
 ];

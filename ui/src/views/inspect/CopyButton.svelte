@@ -1,0 +1,14 @@
+<script lang="ts">
+  import ActionButton from '../../components/ActionButton.svelte';
+  import { copy } from '../../engine/commands';
+  import { toast } from '../../shell/toast.svelte';
+
+  const { text, what }: { text: string; what: string } = $props();
+
+  async function action() {
+    await copy(text);
+    toast.done(`Copied ${what}`);
+  }
+</script>
+
+<ActionButton aria-label="Copy {what}" {action}>Copy</ActionButton>

@@ -1,0 +1,81 @@
+<script lang="ts" module>
+  import type { ClusterQuery, LintReport } from '../../engine/types';
+  import { Answer, given } from './answer.svelte';
+
+  const form = $state({ text: '', context: '', serviceRange: '' });
+  const answer = new Answer<LintReport>();
+</script>
+
+<script lang="ts">
+  import Banner from '../../components/Banner.svelte';
+  import Button from '../../components/Button.svelte';
+  import Field from '../../components/Field.svelte';
+  import Problems from '../../components/Problems.svelte';
+  import { call, lintFiles } from '../../engine/commands';
+  import { counted, sentence } from '../../lib/words';
+  import ContextChoice from './ContextChoice.svelte';
+  import Notes from './Notes.svelte';
+  import Pasted from './Pasted.svelte';
+  import Question from './Question.svelte';
+
+  const hasText = $derived(form.text.trim() !== '');
+  const cluster = $derived<ClusterQuery>({
+    context: given(form.context),
+    namespace: null,
+    service_cidr: given(form.serviceRange),
+    pod_cidr: null,
+    node_cidr: null,
+  });
+  const sources = $derived(hasText ? [{ text: { name: 'pasted text', text: form.text } }] : []);
+</script>
+
+<Question
+  verb="Lint"
+  task={answer}
+  ready={hasText || form.context !== ''}
+  ask={() => answer.ask(() => call({ method: 'Lint', sources, cluster }))}
+  note="With a context and no text, its live workloads are read."
+>
+  <Pasted
+    label="A manifest, env file or unit"
+    placeholder="NO_PROXY=.svc,.cluster.local"
+    bind:value={form.text}
+  />
+  <div class="pair">
+    <ContextChoice optional bind:value={form.context} />
+    <Field
+      label="Service range"
+      placeholder="Optional, like 10.96.0.0/12"
+      bind:value={form.serviceRange}
+    />
+  </div>
+  {#snippet actions()}
+    <Button onclick={() => answer.ask(() => lintFiles(cluster))}>Lint files…</Button>
+  {/snippet}
+</Question>
+
+{#if answer.value}
+  {const { findings, problems, notes, checked } = $derived(answer.value)}
+  {#if findings.length > 0}
+    <Banner tone="warn">{counted(findings.length, 'finding')}.</Banner>
+    <ul class="card" aria-label="Findings">
+      {#each findings as { cause, file, line, owner, message, fix }, index (index)}
+        <li class="stack tight">
+          <div class="actions">
+            <h2>{file}{line === null ? '' : `, line ${line}`}</h2>
+            <span class="tag">{cause}</span>
+            <span class="quiet small">{owner}</span>
+          </div>
+          <p>{sentence(message)}</p>
+          <p><strong>Fix:</strong> {sentence(fix)}</p>
+        </li>
+      {/each}
+    </ul>
+  {:else if checked > 0}
+    <Banner tone="ok">No finding in {counted(checked, 'set')} of proxy variables.</Banner>
+  {:else}
+    <Banner tone="info">No proxy variable was found.</Banner>
+  {/if}
+  <Problems {problems} />
+  <Notes {notes} />
+{/if}

@@ -1,0 +1,35 @@
+<script lang="ts" module>
+  import type { Route } from '../../engine/types';
+  import { Answer, given } from './answer.svelte';
+
+  const form = $state({ path: '', context: '' });
+  const answer = new Answer<Route>();
+</script>
+
+<script lang="ts">
+  import Field from '../../components/Field.svelte';
+  import { call } from '../../engine/commands';
+  import ContextChoice from './ContextChoice.svelte';
+  import Outcomes from './Outcomes.svelte';
+  import Question from './Question.svelte';
+
+  const ask = () =>
+    answer.ask(() =>
+      call({ method: 'CheckSocket', path: form.path.trim(), context: given(form.context) }),
+    );
+</script>
+
+<Question
+  verb="Call the socket"
+  task={answer}
+  ready={form.path.trim() !== ''}
+  {ask}
+  note="With a context, the nodes whose kubelet is affected are named."
+>
+  <div class="pair">
+    <Field label="Socket" placeholder="unix:///run/csi/csi.sock" bind:value={form.path} />
+    <ContextChoice optional bind:value={form.context} />
+  </div>
+</Question>
+
+{#if answer.value}<Outcomes routes={[answer.value]} detailed />{/if}

@@ -1,0 +1,68 @@
+<script lang="ts" module>
+  import type { TraceReport } from '../../engine/types';
+  import { Answer } from './answer.svelte';
+
+  const form = $state({ command: '' });
+  const answer = new Answer<TraceReport>();
+</script>
+
+<script lang="ts">
+  import Banner from '../../components/Banner.svelte';
+  import Field from '../../components/Field.svelte';
+  import StateIcon from '../../components/StateIcon.svelte';
+  import { trace } from '../../engine/commands';
+  import { counted, sentence } from '../../lib/words';
+  import Notes from './Notes.svelte';
+  import Question from './Question.svelte';
+</script>
+
+<Question
+  verb="Run and watch…"
+  task={answer}
+  ready={form.command.trim() !== ''}
+  ask={() => answer.ask(() => trace(form.command))}
+  note="It runs with no shell, and is stopped after a minute."
+>
+  <Field label="Command" placeholder="helm repo update" bind:value={form.command} />
+</Question>
+
+{#if answer.value}
+  {const { connections, exit, coverage } = $derived(answer.value)}
+  {const around = $derived(connections.filter((call) => call.around).length)}
+  {#if around > 0}
+    <Banner tone="warn">
+      {around} of {counted(connections.length, 'connection')} went around the proxy.
+    </Banner>
+  {:else if connections.length > 0}
+    <Banner tone="ok">No connection went around the proxy.</Banner>
+  {:else}
+    <Banner tone="info">No connection was seen.</Banner>
+  {/if}
+  {#if connections.length > 0}
+    <ul class="card" aria-label="Connections">
+      {#each connections as call, index (index)}
+        <li class="row">
+          <StateIcon
+            state={call.around ? 'warn' : 'ok'}
+            label={call.around ? 'Went around' : 'As set'}
+            --size="15px"
+          />
+          <div class="grow">
+            {call.target}
+            <span class="quiet small">
+              {call.program}{call.count > 1 ? `, ${call.count} times` : ''}
+            </span>
+            <p class="quiet small">{sentence(call.reason)}</p>
+          </div>
+          <span class="tag">{call.route}</span>
+        </li>
+      {/each}
+    </ul>
+  {/if}
+  <Notes
+    notes={[
+      exit === null ? 'The program was stopped.' : `The program exited with ${exit}.`,
+      coverage,
+    ]}
+  />
+{/if}

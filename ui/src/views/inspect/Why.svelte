@@ -1,0 +1,92 @@
+<script lang="ts" module>
+  import type { ClientRoute, Dialect, Wanted, Why } from '../../engine/types';
+  import { Answer } from './answer.svelte';
+
+  const form = $state({ url: '' });
+  const answer = new Answer<Why & { asked: string }>();
+</script>
+
+<script lang="ts">
+  import ActionButton from '../../components/ActionButton.svelte';
+  import Banner from '../../components/Banner.svelte';
+  import Field from '../../components/Field.svelte';
+  import Section from '../../components/Section.svelte';
+  import { call } from '../../engine/commands';
+  import { sentence } from '../../lib/words';
+  import Question from './Question.svelte';
+
+  const headings: [ClientRoute, string][] = [
+    ['error', 'Fail before they connect'],
+    ['proxy', 'Through the proxy'],
+    ['direct', 'Direct'],
+  ];
+  const ways: Record<Wanted, string> = { direct: 'direct', proxy: 'through the proxy' };
+
+  const ask = (url: string, wanted: Wanted | null) =>
+    answer.ask(async () => ({ ...(await call({ method: 'Why', url, wanted })), asked: url }));
+  const titleOf = (client: Dialect) =>
+    answer.value?.clients.find((one) => one.client === client)?.title ?? client;
+</script>
+
+<Question
+  verb="Ask every client"
+  task={answer}
+  ready={form.url.trim() !== ''}
+  ask={() => ask(form.url, null)}
+  note="With the variables of a new terminal. Nothing is contacted."
+>
+  <Field label="Web address" placeholder="https://10.96.0.1/" bind:value={form.url} />
+</Question>
+
+{#if answer.value}
+  {const { summary, clients, change, asked } = $derived(answer.value)}
+  <Banner tone={change ? 'warn' : 'ok'}>{summary}</Banner>
+  {#if change}
+    {const other = $derived(change.route === 'direct' ? 'proxy' : 'direct')}
+    <Section title="The smallest change that sends them {ways[change.route]}">
+      {#snippet actions()}
+        <ActionButton class="plain" action={() => ask(asked, other)}>
+          Send them {ways[other]}
+        </ActionButton>
+      {/snippet}
+      <ul class="card">
+        {#each change.edits as edit (edit.variable)}
+          <li>
+            <code><strong>{edit.variable}</strong>: {edit.action}</code>
+            <p class="quiet small">For {edit.clients.map(titleOf).join(' · ')}</p>
+          </li>
+        {/each}
+        {#each change.holdouts as { client, reason } (client)}
+          <li class="quiet">No variable helps {titleOf(client)}: {reason}.</li>
+        {/each}
+      </ul>
+    </Section>
+  {/if}
+  {#each headings as [route, heading] (route)}
+    {const group = $derived(clients.filter((one) => one.route === route))}
+    {#if group.length > 0}
+      <Section title={heading}>
+        <dl class="card">
+          {#each group as { client, title, reason } (client)}
+            <div>
+              <dt>{title}</dt>
+              <dd class="quiet">{sentence(reason)}</dd>
+            </div>
+          {/each}
+        </dl>
+      </Section>
+    {/if}
+  {/each}
+{/if}
+
+<style>
+  dl > div {
+    display: grid;
+    grid-template-columns: minmax(0, min(14rem, 35%)) minmax(0, 1fr);
+    gap: 1rem;
+    padding-block: 0.4rem;
+  }
+  strong {
+    font-size: inherit;
+  }
+</style>

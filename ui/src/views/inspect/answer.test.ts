@@ -1,0 +1,12 @@
+import { expect, test } from 'vitest';
+import { Answer } from './answer.svelte';
+
+test('an answer outlasts a question that is called off, but not one that fails', async () => {
+  const answer = new Answer<string>();
+  await answer.ask(() => Promise.resolve('first'));
+  await answer.ask(() => Promise.resolve(null));
+  expect(answer.value).toBe('first');
+
+  await answer.ask(() => Promise.reject(new Error('there is no context')));
+  expect([answer.value, answer.error]).toEqual([undefined, 'There is no context.']);
+});
