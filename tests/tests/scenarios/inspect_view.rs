@@ -71,7 +71,7 @@ pub(crate) fn tour(lab: &Lab, window: &Window, seen: impl Fn(&str, &str)) {
 /// The question is the desktop's own dialog, which WebDriver cannot see.
 fn agree_to_run(lab: &Lab) {
     let find = "xdotool search --onlyvisible --name '^Run this program'";
-    let press = format!("{find} windowactivate --sync key Return");
+    let press = format!("{find} windowfocus --sync key Return");
     eventually("the question", || lab.laptop().run(&press).result());
 }
 
