@@ -127,5 +127,10 @@ fn a_clusters_facts_make_a_patch_that_the_api_accepts() {
     lab.vm().stop_kubernetes();
     laptop.clearway("cluster patch --format flux").exits_with(2).says("clearway status");
     let offline = format!("cluster patch --proxy {} --service-cidr 10.96.0.0/12", Proxy::Plain);
-    laptop.clearway(&offline).succeeds().says("No cluster was read").says("10.96.0.1");
+    let patch = laptop.clearway(&offline).succeeds().says("No cluster was read");
+    let unseen = "{apiVersion: apps/v1, kind: Deployment, metadata: {name: new}, spec: {template: {spec: {containers: [{name: any, env: []}]}}}}";
+    laptop.write("app/base.yaml", &format!("---\n{unseen}\n"));
+    laptop.write("app/kustomization.yaml", &format!("resources: [base.yaml]\n{}", patch.stdout));
+    let lint = format!("{KUSTOMIZE} build app | clearway lint - --service-cidr 10.96.0.0/12");
+    laptop.run(&lint).succeeds().says("0 findings in 1 set");
 }

@@ -2,18 +2,28 @@
 
 use clearway_tests::Network::{Home, Office};
 use clearway_tests::{Laptop, Output, Proxy, WEBSITE, eventually, quote, wait_for};
-use serde_json::Value;
+use serde::Deserialize;
+use serde_json::{Value, json};
 
 use crate::story::at;
 
 /// Each as `route target`, with `!` after the route if it went around the proxy.
 #[track_caller]
 fn calls(output: &Output) -> Vec<String> {
-    let line = |call: &Value| {
-        let mark = if call["around"] == true { "!" } else { "" };
-        format!("{}{mark} {}", call["route"].as_str().unwrap(), call["target"].as_str().unwrap())
+    #[derive(Deserialize)]
+    struct Report {
+        connections: Vec<Call>,
+    }
+    #[derive(Deserialize)]
+    struct Call {
+        target: String,
+        route: String,
+        around: bool,
+    }
+    let line = |call: Call| {
+        format!("{}{} {}", call.route, if call.around { "!" } else { "" }, call.target)
     };
-    output.json::<Value>()["connections"].as_array().unwrap().iter().map(line).collect()
+    output.json::<Report>().connections.into_iter().map(line).collect()
 }
 
 #[track_caller]
@@ -78,6 +88,10 @@ fn a_traced_program_behaves_as_it_would_alone() {
         .says("caught")
         .says("\"exit\": 7");
 
+    let paused =
+        "sleep 1d & kill -STOP $!; until grep -q '^State:.[tT]' /proc/$!/status; do :; done";
+    trace(laptop, &format!("{paused}; kill -CONT $!; kill $!; wait $!")).says("\"exit\": 143");
+
     let daemon =
         format!("(until [ -e go ]; do sleep 0.1; done; curl -sS -o got http://{WEBSITE}/) &");
     trace(laptop, &daemon).says("still running");
@@ -89,6 +103,19 @@ fn a_traced_program_behaves_as_it_would_alone() {
     wait_for("its call", || laptop.log("endless").contains("origin"));
     assert!(endless.terminate().success());
     assert!(laptop.log("endless").contains("www.example.test:80"));
+}
+
+#[test]
+fn the_engine_traces_a_command_line_for_the_window() {
+    let lab = at(Home);
+    let laptop = lab.laptop();
+    let _engine = laptop.start_daemon();
+    let request = json!({ "method": "Trace", "command": format!("curl -s 'http://{WEBSITE}/'") });
+    let ask = "socat -t 100 - UNIX:.local/state/clearway/engine.sock";
+    let reply = eventually("the engine", || {
+        laptop.command(ask).input(&format!("{request}\n")).run().result()
+    });
+    assert_eq!(reply.json::<Value>()["Ok"]["connections"][0]["target"], "www.example.test:80");
 }
 
 /// The way that macOS takes. Under another tracer, ptrace is refused on Linux too.

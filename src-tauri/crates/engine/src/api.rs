@@ -118,7 +118,7 @@ methods! {
     Lint { sources: Vec<LintSource>, cluster: ClusterQuery } -> LintReport;
     ClusterFacts { cluster: ClusterQuery } -> ClusterFacts;
     /// Only reads the cluster.
-    ClusterPatch { request: PatchRequest } -> ClusterPatch;
+    ClusterPatch { request: Box<PatchRequest> } -> ClusterPatch;
     /// Only reads, and returns the sentence that the user must agree to before `ProbeFromPod`.
     PlanPodProbe { probe: PodProbe } -> String;
     /// Starts a pod, and removes it again. Takes up to two minutes.

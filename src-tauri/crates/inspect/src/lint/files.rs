@@ -141,6 +141,6 @@ fn is_yaml(name: &Path, text: &str) -> bool {
     let mut said = text.lines().map(str::trim).filter(|line| !line.is_empty());
     let first = said.find(|line| !line.starts_with('#')).unwrap_or_default();
     let has_key = first.split_whitespace().next().is_some_and(|word| word.ends_with(':'));
-    let opens = first.starts_with(['-', '{', '%']) || first == "[" || first.starts_with("[{");
+    let opens = first.starts_with(['-', '{', '%', '`']) || first == "[" || first.starts_with("[{");
     (has_key || opens) && !lines::assigns(first) && !has_ending(name, &LINE_ENDINGS)
 }

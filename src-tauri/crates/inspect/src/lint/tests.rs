@@ -248,3 +248,9 @@ fn what_only_looks_like_a_variable_gives_no_finding() {
         assert_eq!((found(&report), report.problems), (vec![], vec![]), "{text}");
     }
 }
+
+#[test]
+fn pasted_json_with_an_emoji_is_read() {
+    let json = r#"{"note": "\ud83d\ude00", "env": [{"name": "https_proxY", "value": ""}]}"#;
+    assert_eq!(lint("pasted", &format!("```json\n{json}\n```\n")), [("proxy-var-mismatch", 2)]);
+}

@@ -104,9 +104,10 @@ impl Sampler {
 async fn list(launch: &Launch, processes: &[u32]) -> Result<Vec<Connection>, TraceError> {
     let ids = processes.iter().map(u32::to_string).collect::<Vec<_>>().join(",");
     let lsof = if cfg!(target_os = "macos") { "/usr/sbin/lsof" } else { "lsof" };
-    let (argv, parse): (&[&str], fn(&str) -> Vec<Connection>) = match cfg!(windows) {
-        true => (&["netstat.exe", "-n", "-o"], netstat_rows),
-        false => (&[lsof, "-nPw", "-Fn", "-a", "-iTCP", "-p", &ids], lsof_rows),
+    let parse = if cfg!(windows) { netstat_rows } else { lsof_rows };
+    let argv: &[&str] = match cfg!(windows) {
+        true => &["netstat.exe", "-n", "-o"],
+        false => &[lsof, "-nPw", "-Fn", "-a", "-iTCP", "-p", &ids],
     };
     // lsof fails when it finds nothing, so only its output counts.
     match process::run(argv, &launch.vars, &[], Instant::now() + LISTING_DEADLINE).await {

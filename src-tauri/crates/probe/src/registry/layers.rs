@@ -87,7 +87,7 @@ impl Pull<'_> {
 
     async fn sign_in(&mut self, challenge: &str) -> Option<()> {
         let parameter =
-            |name: &str| Some(challenge.split_once(&format!("{name}=\""))?.1.split('"').next()?);
+            |name: &str| challenge.split_once(&format!("{name}=\""))?.1.split('"').next();
         let mut url: Url = parameter("realm")?.parse().ok()?;
         url.query_pairs_mut()
             .append_pair("scope", &format!("repository:{}:pull", self.image.repository));

@@ -56,7 +56,7 @@ impl Writer<'_> {
         for subject in subjects {
             if subject.target.as_object().is_some_and(|target| target.len() == 1) {
                 self.note(
-                    "This patches every Deployment of the kustomization; --workload narrows it.",
+                    "This patches every Deployment of the kustomization; --workload narrows it, and suits it to that pod.",
                 );
             }
             let patch = match self.order.tunnels.is_empty() {

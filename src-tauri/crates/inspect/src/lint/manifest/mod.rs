@@ -1,14 +1,22 @@
 //! Finds variables in YAML and JSON by their shape, so that it also reads custom resources, Helm values,
 //! Compose files, and patches that are embedded as text.
 
-use base64::prelude::{BASE64_STANDARD, Engine};
+mod shapes;
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
 use clearway_core::problem::Problem;
 use clearway_core::secret::mask_text;
 use clearway_edit::yaml::{Document, Node};
+use regex::Regex;
 
+use self::shapes::{
+    container, items, json_patch, keyed, listed, names_variables, patches_variables, store, text_at,
+};
 use super::Reading;
 use super::lines::{self, Place};
-use super::scope::{Home, Role, Scope, Store, StoreName, Value, Variable};
+use super::scope::{Home, Scope};
 
 /// The keys whose text is itself YAML, besides those named like a YAML file.
 const EMBEDDING_KEYS: [&str; 5] =
@@ -29,7 +37,20 @@ struct Context<'p> {
 /// Reads every document of `text`. Returns the files that a kustomization among them names.
 pub(super) fn read(text: &str, place: &Place, reading: &mut Reading) -> Vec<String> {
     let (owner, home) = (String::new(), Home::Unknown);
-    documents(text, &Context { place, owner, namespace: None, home, embedding: 0 }, reading)
+    documents(
+        &as_yaml(text),
+        &Context { place, owner, namespace: None, home, embedding: 0 },
+        reading,
+    )
+}
+
+/// Drops what YAML cannot read and no variable needs: the fence that pasted text brings along, and the
+/// surrogates in which JSON spells an emoji.
+fn as_yaml(text: &str) -> Cow<'_, str> {
+    static FOREIGN: LazyLock<Option<Regex>> = LazyLock::new(|| {
+        Regex::new(r"(?m)^```[a-z]*$|\\u[dD][89abAB][[:xdigit:]]{2}\\u[[:xdigit:]]{4}").ok()
+    });
+    FOREIGN.as_ref().map_or(text.into(), |foreign| foreign.replace_all(text, ""))
 }
 
 fn documents(text: &str, outer: &Context, reading: &mut Reading) -> Vec<String> {
@@ -179,141 +200,4 @@ impl Context<'_> {
         }
         inner
     }
-}
-
-/// Under any other key, a list holds a command's words or a pipeline's parameters.
-fn names_variables(key: &str) -> bool {
-    key.to_lowercase().contains("env")
-}
-
-fn listed(key: &str, list: &[Node], context: &Context) -> Option<Scope> {
-    let is_env = names_variables(key);
-    let is_for_a_pod = is_env && list.iter().any(|item| item.is_mapping());
-    let mut scope = if is_for_a_pod { context.pod_scope() } else { context.scope() };
-    let entries = list.iter().filter(|item| is_env || item.get("value").is_some());
-    scope.variables.extend(entries.filter_map(|&item| list_entry(item, context)));
-    scope.mentions_a_proxy().then(|| if is_env { scope } else { scope.with_keys_as_variables() })
-}
-
-fn container(node: Node, context: &Context) -> Scope {
-    let mut scope = context.pod_scope();
-    scope.variables.extend(items(node, "env").filter_map(|item| list_entry(item, context)));
-    scope.imports.extend(items(node, "envFrom").filter_map(|source| {
-        let (store, _) = reference(source, "configMapRef", "secretRef")?;
-        Some((store, text_at(source, "prefix").unwrap_or_default().to_owned()))
-    }));
-    scope
-}
-
-/// `{name, value}` as Kubernetes has it, or `NAME=value` as Compose does.
-fn list_entry(item: Node, context: &Context) -> Option<Variable> {
-    if let Some((name, value)) =
-        item.text().filter(|text| !text.contains('\n')).and_then(lines::assignment)
-    {
-        return Some(context.place.variable(item.line(), name, Value::Plain(value.to_owned())));
-    }
-    let name = item.get("name").filter(|_| item.get("$patch").is_none())?;
-    let source =
-        item.get("valueFrom").map(|from| reference(from, "configMapKeyRef", "secretKeyRef"));
-    let value = match (text_at(item, "value"), source) {
-        (Some(text), _) => Value::Plain(text.to_owned()),
-        (None, Some(Some((store, node)))) => Value::Key(store, text_at(node, "key")?.to_owned()),
-        (None, Some(None)) => Value::Unknown,
-        (None, None) if item.pairs().iter().all(|(key, _)| ["name", "value"].contains(key)) => {
-            Value::Plain(String::new())
-        }
-        (None, None) => return None,
-    };
-    Some(context.place.variable(name.line(), name.text()?, value))
-}
-
-fn reference<'d>(node: Node<'d>, plain: &str, secret: &str) -> Option<(StoreName, Node<'d>)> {
-    let target = node.get(plain).or_else(|| node.get(secret))?;
-    let name = text_at(target, "name")?.to_owned();
-    Some((StoreName { is_secret: node.get(plain).is_none(), name }, target))
-}
-
-/// The operations of a JSON patch that add to an `env` list, with one scope for each list.
-fn json_patch(operations: &[Node], context: &Context) -> Vec<Scope> {
-    let mut scopes: Vec<Scope> = Vec::new();
-    for &operation in operations.iter().filter(|&&one| patches_variables(one)) {
-        let path = text_at(operation, "path").unwrap_or_default();
-        let owner = format!("patch of {}", path.rsplit_once('/').map_or(path, |(list, _)| list));
-        let variable = operation.get("value").and_then(|value| list_entry(value, context));
-        match scopes.iter_mut().find(|scope| scope.owner == owner) {
-            Some(scope) => scope.variables.extend(variable),
-            None => {
-                let variables = variable.into_iter().collect();
-                scopes.push(Scope { owner, variables, home: Home::POD, ..context.scope() });
-            }
-        }
-    }
-    scopes
-}
-
-fn patches_variables(operation: Node) -> bool {
-    let path = text_at(operation, "path").filter(|_| operation.get("op").is_some());
-    path.and_then(|path| path.rsplit_once('/')).is_some_and(|(list, _)| list.ends_with("/env"))
-}
-
-/// A mapping from names to values.
-fn keyed(node: Node, context: &Context) -> Option<Scope> {
-    let mut scope = context.scope();
-    for (key, value) in node.pairs() {
-        if Role::of(key).is_none() {
-            continue;
-        }
-        let joined = || Some(value.items()?.filter_map(Node::text).collect::<Vec<_>>().join(","));
-        let content =
-            match value.get("value").unwrap_or(value).text().map(str::to_owned).or_else(joined) {
-                _ if value.is_null() || value.boolean().is_some() => continue,
-                Some(text) => Value::Plain(text),
-                None if value.get("valueFrom").is_some() => Value::Unknown,
-                None => continue,
-            };
-        scope.variables.push(context.place.variable(value.line(), key, content));
-    }
-    scope.mentions_a_proxy().then(|| scope.with_keys_as_variables())
-}
-
-/// A ConfigMap or Secret, written out or generated by kustomize.
-fn store(key: &str, node: Node, context: &Context) -> Option<Store> {
-    let (is_secret, named) = match (text_at(node, "kind"), key) {
-        (Some(kind @ ("ConfigMap" | "Secret")), _) => (kind == "Secret", node.get("metadata")?),
-        (_, "configMapGenerator") => (false, node),
-        (_, "secretGenerator") => (true, node),
-        _ => return None,
-    };
-    let mut variables: Vec<_> =
-        items(node, "literals").filter_map(|item| list_entry(item, context)).collect();
-    for field in ["data", "stringData"] {
-        for (name, value) in node.get(field).map(Node::pairs).unwrap_or_default() {
-            let text = value.text().filter(|_| !value.is_null()).unwrap_or_default();
-            let decoded = || String::from_utf8(BASE64_STANDARD.decode(text).ok()?).ok();
-            let text = if is_secret && field == "data" { decoded() } else { Some(text.to_owned()) };
-            let content = text.map_or(Value::Unknown, Value::Plain);
-            variables.push(context.place.variable(value.line(), name, content));
-        }
-    }
-    for variable in variables.iter_mut().filter(|_| is_secret) {
-        if let Value::Plain(text) = &variable.value {
-            variable.value = Value::Secret(text.clone());
-        }
-    }
-    let name = StoreName { is_secret, name: text_at(named, "name")?.to_owned() };
-    let scope = Scope {
-        variables,
-        is_partial: node.get("envs").is_some(),
-        home: Home::POD,
-        ..context.scope()
-    };
-    Some(Store { name, scope })
-}
-
-fn items<'d>(node: Node<'d>, key: &str) -> impl Iterator<Item = Node<'d>> + use<'d> {
-    node.get(key).and_then(Node::items).into_iter().flatten()
-}
-
-fn text_at<'d>(node: Node<'d>, key: &str) -> Option<&'d str> {
-    node.get(key)?.text()
 }
