@@ -1,5 +1,6 @@
 //! `check unix://` and `bridge`, against Node's HTTP/2 server and a real kubelet.
 
+use clearway_tests::Init::Systemd;
 use clearway_tests::Network::{Home, Office};
 use clearway_tests::{Kind, Kubelet, Lab, NODE_JS, Route, State, eventually, wait_for};
 
@@ -47,6 +48,24 @@ fn kubelet_1_25_registers_a_node_driver_only_through_the_bridge() {
         if drivers.stdout == "csi.lab.test" { Ok(()) } else { Err(drivers) }
     });
     assert!(vm.log("bridge").contains(&format!("Repaired :authority \"{socket}\"")));
+}
+
+#[test]
+fn a_go_server_takes_every_authority_and_a_go_client_works_through_the_bridge() {
+    let lab = at(Home);
+    let (vm, machine) = (lab.vm(), lab.boot(Systemd, &["containerd"]));
+    let socket = "/run/containerd/containerd.sock";
+    eventually("containerd", || machine.run("ctr version").result());
+    vm.run(&format!("clearway check unix://{socket} --json")).succeeds().json::<Route>().works();
+
+    vm.start("bridge", &format!("clearway bridge --listen /run/bridged.sock --to {socket}"));
+    vm.await_listener("bridge", "/run/bridged.sock");
+    let ctr = "ctr --address /run/bridged.sock";
+    machine
+        .run(&format!("{ctr} namespaces create bridged && {ctr} namespaces list"))
+        .succeeds()
+        .says("bridged");
+    machine.run(&format!("{ctr} namespaces create bridged")).fails_with("already exists");
 }
 
 fn with_driver() -> Lab {
