@@ -5,4 +5,5 @@ mod flaps;
 mod gallery;
 mod installers;
 mod kills;
+mod long_log;
 mod quiet_tunnel;

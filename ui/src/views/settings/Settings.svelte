@@ -58,7 +58,10 @@
     >
       <Button onclick={() => (place.wizard = true)}>Run setup</Button>
     </LabelledRow>
-    <LabelledRow label="Ask for help" description="Gather what a help desk needs, with no secrets in it.">
+    <LabelledRow
+      label="Ask for help"
+      description="Gather what a help desk needs, with no secrets in it."
+    >
       <Button onclick={() => (reporting = true)}>Show report</Button>
     </LabelledRow>
     <LabelledRow
