@@ -38,7 +38,7 @@ fn a_bypass_entry_or_host_that_is_no_name_is_refused() {
 fn a_folder_and_own_entries_reach_shells_and_units_unchanged() {
     let lab = at(Office);
     let laptop = lab.laptop();
-    let folder = format!("/home/alice/{}", HOSTILE.replace("/tmp/", ""));
+    let folder = format!("/home/alice/{}", HOSTILE.replace("/tmp/", "").replace('\\', ""));
     laptop.configure(&format!(
         "targets = ['shell']\n{RELAY_ON}[[profile]]\nname = {}\nproxy = '{}'",
         json!(HOSTILE),

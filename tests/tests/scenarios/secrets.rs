@@ -3,11 +3,10 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use clearway_tests::ApiCertificate::WithLocalhost;
 use clearway_tests::Network::Office;
-use clearway_tests::{KUBECONFIG, Proxy, USER, wait_for};
+use clearway_tests::{KUBECONFIG, PASSWORD, Proxy, USER, wait_for};
 
 use crate::story::{FROM_PROXY, RELAY_ON, at, await_way};
 
-const PASSWORD: &str = "planted-password";
 const TOKEN: &str = "planted-token";
 
 #[test]
@@ -15,20 +14,17 @@ fn none_reaches_an_output_a_command_line_or_another_file() {
     let lab = at(Office);
     let (laptop, desktop) = (lab.laptop(), lab.start_desktop());
     desktop.start_keyring();
-    lab.company().change_password(PASSWORD);
     lab.vm().start_kubernetes(WithLocalhost);
     lab.vm().start_docker(&[]);
     laptop.export("DOCKER_HOST", clearway_tests::DOCKER_HOST);
     laptop.run(&format!("kubectl config set-credentials other --token {TOKEN}")).succeeds();
     let key = laptop.run("kubectl config view --raw -o 'jsonpath={..client-key-data}'").stdout;
-    let url = format!("http://{USER}:{PASSWORD}@{}", Proxy::Basic.address());
+    let url = Proxy::Basic.with_password();
     laptop.export_proxy(&url);
     laptop.write(".gitconfig", &format!("[http]\n\tproxy = {url}\n"));
     let basic = BASE64_STANDARD.encode(format!("{USER}:{PASSWORD}"));
-    laptop.write(
-        "/run/user/1000/secrets",
-        &[PASSWORD, TOKEN, &key[60..100], &basic[..24]].join("\n"),
-    );
+    laptop
+        .write("/run/user/1000/secrets", &["w0rd", TOKEN, &key[60..100], &basic[..16]].join("\n"));
     let profile = |proxy: Proxy| {
         format!(
             "targets = ['shell', 'kubeconfig', 'git', 'npm']\n{RELAY_ON}[[profile]]\nname = 'work'\nproxy = '{proxy}'\nuser = '{USER}'"

@@ -19,13 +19,8 @@ fn samples() -> Vec<Sample> {
     };
     let lines = |lines, key| set(Format::Lines(lines), key);
     let script: &[&str] = &["# прокси\n", "\n", "export http_proxy=old\n", "if x; then\n  y\nfi\n"];
-    let yaml: &[&str] = &[
-        "# 代理\n",
-        "a: &a [1, 2]\n",
-        "proxy: 'old'  # why\n",
-        "b: *a\n",
-        "c: |\n  proxy: text\n",
-    ];
+    let yaml: &[&str] =
+        &["# 代理\n", "a: &a [1, 2]\nb: *a\n", "proxy: 'old'  # why\n", "c: |\n  proxy: text\n"];
     let json: &[&str] =
         &["  \"a\": [1, {}],\n", "  \"proxy\": \"old\",\n", "\n", "\t\"é\": null,\n"];
     let assignment = Assignment {

@@ -46,9 +46,11 @@ fn owner(source: SocketAddr, destination: SocketAddr) -> Option<u32> {
     let end = |address: u32, port: u32| {
         SocketAddr::from((address.to_ne_bytes(), u16::from_be(port as u16)))
     };
+    // An earlier connection between the same ports may linger, with no process.
     let mut rows = rows.as_chunks().0.iter().take(*count as usize);
     rows.find_map(|&[_state, from, from_port, to, to_port, process]| {
-        ((end(from, from_port), end(to, to_port)) == (source, destination)).then_some(process)
+        ((end(from, from_port), end(to, to_port)) == (source, destination) && process != 0)
+            .then_some(process)
     })
 }
 
