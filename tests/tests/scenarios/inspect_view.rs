@@ -51,9 +51,7 @@ pub(crate) fn tour(lab: &Lab, window: &Window, seen: impl Fn(&str, &str)) {
     ask("Cluster", &field("Workload"), "deployment/web", "Write the patch");
     seen("cluster-patch", ".cluster.local.");
     window.press("Show its addresses");
-    window.await_text(PANEL, "Service range");
-    window.evaluate("document.querySelector('main').scrollTop = 1e6");
-    seen("cluster-addresses", "service IP");
+    seen("cluster-addresses", "Service range");
     window.press("Test from a pod…");
     seen("cluster-pod", "Start a pod in rancher-desktop?");
     window.press("Cancel");

@@ -16,7 +16,9 @@
   const offered = $derived(
     tools
       .filter((tool) => tool.installed || proposed.includes(tool.target))
-      .toSorted((a, b) => Number(proposed.includes(b.target)) - Number(proposed.includes(a.target))),
+      .toSorted(
+        (a, b) => Number(proposed.includes(b.target)) - Number(proposed.includes(a.target)),
+      ),
   );
 
   function manage(target: Target, on: boolean) {
@@ -34,15 +36,19 @@
     <div class="card">
       <Startup now={choices} onchange={(next) => (choices = { ...choices, ...next })} />
     </div>
-    <Section title="Tools"><div class="card">
-      {#each offered as { target, title, description, state } (target)}
-        <SwitchRow
-          label={title}
-          description={state === 'stale' ? `${description} This replaces the proxy that was set there by hand.` : description}
-          on={choices.targets.includes(target)}
-          onchange={(on) => manage(target, on)}
-        />
-      {/each}
-    </div></Section>
+    <Section title="Tools">
+      <div class="card">
+        {#each offered as { target, title, description, state } (target)}
+          <SwitchRow
+            label={title}
+            description={state === 'stale'
+              ? `${description} This replaces the proxy that was set there by hand.`
+              : description}
+            on={choices.targets.includes(target)}
+            onchange={(on) => manage(target, on)}
+          />
+        {/each}
+      </div>
+    </Section>
   </div>
 </Sheet>

@@ -5,9 +5,9 @@
 
 use std::collections::BTreeMap;
 
-use clearway_core::dialect::Dialect;
+use clearway_core::dialect::{Destination, Dialect};
 use clearway_core::vars::Vars;
-use clearway_core::why::{ClientRoute, Wanted, Why, why};
+use clearway_core::why::{ClientRoute, Wanted, Why, verdict, why};
 
 const SYSTEMATIC: &str = include_str!("data/dialects.jsonl");
 const RANDOM: &str = include_str!("data/dialects-random.jsonl");
@@ -40,10 +40,12 @@ fn edits(answer: &Why) -> Vec<String> {
 fn every_dialect_decides_as_its_client_did() {
     let mut wrong = Vec::new();
     for Case { env, url, outcomes } in cases(SYSTEMATIC).chain(cases(RANDOM)) {
-        let answer = why(&env.iter().cloned().collect(), &url, None).unwrap();
+        let vars = env.iter().cloned().collect();
+        let to = Destination::as_typed(&url.parse().unwrap(), &url);
         for (outcome, clients) in &outcomes {
             for client in clients.replace("kubectl", "go").split(' ') {
-                let verdict = answer.clients.iter().find(|one| one.client.id() == client).unwrap();
+                let dialect = Dialect::ALL.into_iter().find(|one| one.id() == client).unwrap();
+                let verdict = verdict(dialect, &vars, &to);
                 let decided = match (verdict.route, &verdict.variable) {
                     (ClientRoute::Proxy, Some(variable)) => format!("proxy:{variable}"),
                     (route, _) => route.id().to_owned(),

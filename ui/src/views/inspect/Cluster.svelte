@@ -83,15 +83,15 @@
   {/snippet}
 </Question>
 
+{#if facts.error}<Banner tone="fail">{facts.error}</Banner>{/if}
+{#if facts.value}<ClusterAddresses facts={facts.value} />{/if}
 {#if patch.value}
   {const text = $derived(patch.value.text)}
   <Section title="Patch">
     {#snippet actions()}<CopyButton {text} what="the patch" />{/snippet}
-    <Code {text} />
+    <Code {text} unwrapped />
   </Section>
 {/if}
-{#if facts.error}<Banner tone="fail">{facts.error}</Banner>{/if}
-{#if facts.value}<ClusterAddresses facts={facts.value} />{/if}
 <PodRoutes
   context={form.context}
   namespace={given(form.namespace)}

@@ -16,6 +16,7 @@
   import CopyButton from './CopyButton.svelte';
   import Outcomes from './Outcomes.svelte';
   import Pasted from './Pasted.svelte';
+  import Prose from './Prose.svelte';
   import Question from './Question.svelte';
 
   const explain = (log: string, check: boolean) =>
@@ -50,11 +51,11 @@
             <span class={['tag', { accent: likelihood !== 'possible' }]}>{likelihood}</span>
             <code class="quiet">{cause}</code>
           </div>
-          <p>{reason} <span class="quiet">Line {line}.</span></p>
+          <p><Prose text={reason} /> <span class="quiet">Line {line}.</span></p>
           {#if causes.findIndex((other) => other.evidence === evidence) === rank}
             <Code text={evidence} />
           {/if}
-          <p><strong>Fix:</strong> {fix}</p>
+          <p><strong>Fix:</strong> <Prose text={fix} /></p>
         </li>
       {/each}
     </ol>

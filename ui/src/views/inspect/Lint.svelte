@@ -12,10 +12,11 @@
   import Field from '../../components/Field.svelte';
   import Problems from '../../components/Problems.svelte';
   import { call, lintFiles } from '../../engine/commands';
-  import { counted, sentence } from '../../lib/words';
+  import { counted } from '../../lib/words';
   import ContextChoice from './ContextChoice.svelte';
   import Notes from './Notes.svelte';
   import Pasted from './Pasted.svelte';
+  import Prose from './Prose.svelte';
   import Question from './Question.svelte';
 
   const hasText = $derived(form.text.trim() !== '');
@@ -66,8 +67,8 @@
             <span class="tag">{cause}</span>
             <span class="quiet small">{owner}</span>
           </div>
-          <p>{sentence(message)}</p>
-          <p><strong>Fix:</strong> {sentence(fix)}</p>
+          <p><Prose text={message} /></p>
+          <p><strong>Fix:</strong> <Prose text={fix} /></p>
         </li>
       {/each}
     </ul>

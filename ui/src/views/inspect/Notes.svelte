@@ -1,12 +1,12 @@
 <!-- @component What was denied, assumed or not seen. -->
 <script lang="ts">
-  import { sentence } from '../../lib/words';
+  import Prose from './Prose.svelte';
 
   const { notes }: { notes: string[] } = $props();
 </script>
 
 {#if notes.length > 0}
   <ul class="stack tight quiet small">
-    {#each notes as note, index (index)}<li>{sentence(note)}</li>{/each}
+    {#each notes as note, index (index)}<li><Prose text={note} /></li>{/each}
   </ul>
 {/if}

@@ -4,6 +4,7 @@
   import type { Route } from '../../engine/types';
   import HopDiagram from '../routes/HopDiagram.svelte';
   import Hops from '../routes/Hops.svelte';
+  import Prose from './Prose.svelte';
 
   const { routes, detailed = false }: { routes: Route[]; detailed?: boolean } = $props();
 </script>
@@ -18,8 +19,10 @@
           {#if route.cause}<span class="tag">{route.cause}</span>{/if}
         </div>
         {#if route.path.length > 0}<HopDiagram path={route.path} />{/if}
-        <p>{route.summary}</p>
-        {#each route.fixes as fix, index (index)}<p class="quiet">{fix.title}</p>{/each}
+        <p><Prose text={route.summary} /></p>
+        {#each route.fixes as fix, index (index)}<p class="quiet">
+            <Prose text={fix.title} />
+          </p>{/each}
         {#if detailed}<Hops hops={route.hops} />{/if}
       </div>
     </li>

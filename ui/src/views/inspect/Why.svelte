@@ -12,7 +12,7 @@
   import Field from '../../components/Field.svelte';
   import Section from '../../components/Section.svelte';
   import { call } from '../../engine/commands';
-  import { sentence } from '../../lib/words';
+  import Prose from './Prose.svelte';
   import Question from './Question.svelte';
 
   const headings: [ClientRoute, string][] = [
@@ -57,7 +57,7 @@
           </li>
         {/each}
         {#each change.holdouts as { client, reason } (client)}
-          <li class="quiet">No variable helps {titleOf(client)}: {reason}.</li>
+          <li class="quiet">No variable helps {titleOf(client)}: <Prose text={reason} /></li>
         {/each}
       </ul>
     </Section>
@@ -70,7 +70,7 @@
           {#each group as { client, title, reason } (client)}
             <div>
               <dt>{title}</dt>
-              <dd class="quiet">{sentence(reason)}</dd>
+              <dd class="quiet"><Prose text={reason} /></dd>
             </div>
           {/each}
         </dl>

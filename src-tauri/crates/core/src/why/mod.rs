@@ -107,7 +107,7 @@ fn summary(clients: &[ClientVerdict]) -> String {
     }
 }
 
-fn verdict(client: Dialect, vars: &Vars, to: &Destination) -> ClientVerdict {
+pub fn verdict(client: Dialect, vars: &Vars, to: &Destination) -> ClientVerdict {
     let ruling = client.rule(vars, to);
     let (variable, entry) = match ruling {
         Ruling::Unset | Ruling::NotSwitchedOn | Ruling::Loopback => (None, None),

@@ -15,8 +15,8 @@ pub(super) fn fix(suspect: &Suspect) -> String {
         (BypassMissing | BypassSyntax, Some(host), _) => {
             format!("Add {host} to both NO_PROXY and no_proxy for the program that connects, and restart it.")
         }
-        (BypassMissing, None, _) => {
-            "Add the address to NO_PROXY for the program that connects: for a pod, the API's service IP and the service range.".to_owned()
+        (BypassMissing, None, _) if suspect.is_a_pods => {
+            "Add the API's service IP and the service range to the pod's NO_PROXY. `clearway cluster patch` writes that.".to_owned()
         }
         (ProxyDenied, Some(host), _) => format!("Ask your IT team to allow {host} and the hosts that it redirects to, or use a mirror."),
         (ProxyIgnored, _, Some(Dialect::NodeFetchDefault)) => "Set NODE_USE_ENV_PROXY=1, or give fetch an EnvHttpProxyAgent.".to_owned(),
@@ -42,16 +42,55 @@ pub(super) fn check(suspect: &Suspect) -> Option<DecidingCheck> {
     };
     match suspect.cause {
         NotProxy if suspect.weight >= 80 => None,
-        GrpcBadAuthority => by_hand("clearway check unix://SOCKET".into(), "On the node. It calls the socket with localhost and with its path as :authority; only the second should fail."),
-        ProxyIgnored => by_hand("clearway trace -- COMMAND".into(), "It lists the program's connections. One that goes around the proxy confirms it; none through the proxy at all means that the variables do not reach it."),
-        BypassSyntax | ProxyVarMismatch | ProxyUrlMalformed | SocksUnsupported => by_hand(format!("clearway why {url}"), "With the program's variables. It shows what each client makes of them, and the change that mends it."),
-        BypassMissing if in_cluster || target.is_none() => by_hand("clearway lint --context CONTEXT".into(), "It names each workload whose NO_PROXY does not cover the cluster's own addresses."),
-        UpgradeStripped => by_hand("kubectl exec -v=8 POD -- true".into(), "If other requests work and this one gets no 101, a hop on the way drops the header."),
-        IdleTimeout => by_hand("time kubectl logs -f QUIET-POD".into(), "Twice. The same time on each try, while a busy stream lives, is a hop's timeout."),
-        MtuBlackHole => by_hand(format!("ping -c 3 -M do -s 1472 {host}"), "Where it fails. If this gets no answer and -s 1200 does, large packets are lost."),
-        SubnetOverlap => by_hand("clearway detect".into(), "It lists the local ranges and the VPN's routes. Two that overlap confirm it."),
-        VpnDnsMissing => by_hand(format!("nslookup {host}"), "On this computer and in the guest. An answer here and none there confirms it."),
-        _ if in_cluster => by_hand(format!("kubectl exec POD -- curl -sv --noproxy '*' {url}"), "If this fails too, no proxy is at fault."),
+        GrpcBadAuthority => by_hand(
+            "clearway check unix://SOCKET".into(),
+            "On the node. It calls the socket with localhost and with its path as :authority; \
+             only the second should fail.",
+        ),
+        ProxyIgnored => by_hand(
+            "clearway trace -- COMMAND".into(),
+            "It lists the program's connections. One that goes around the proxy confirms it; \
+             none through the proxy at all means that the variables do not reach it.",
+        ),
+        BypassSyntax | ProxyVarMismatch | ProxyUrlMalformed | SocksUnsupported => by_hand(
+            format!("clearway why {url}"),
+            "With the program's variables. It shows what each client makes of them, and the \
+             change that mends it.",
+        ),
+        BypassMissing | VpnRouteConflict if target.is_none() && !suspect.is_a_pods => by_hand(
+            "clearway status".into(),
+            "It tries each cluster directly and through the proxy, and names the difference.",
+        ),
+        BypassMissing if in_cluster || suspect.is_a_pods => by_hand(
+            "clearway lint --context CONTEXT".into(),
+            "It names each workload whose NO_PROXY does not cover the cluster's own addresses.",
+        ),
+        UpgradeStripped => by_hand(
+            "kubectl exec -v=8 POD -- true".into(),
+            "If other requests work and this one gets no 101, a hop on the way drops the \
+             header.",
+        ),
+        IdleTimeout => by_hand(
+            "time kubectl logs -f QUIET-POD".into(),
+            "Twice. The same time on each try, while a busy stream lives, is a hop's timeout.",
+        ),
+        MtuBlackHole => by_hand(
+            format!("ping -c 3 -M do -s 1472 {host}"),
+            "In the VM or container. If this gets no answer and -s 1200 does, large packets are \
+             lost.",
+        ),
+        SubnetOverlap => by_hand(
+            "clearway detect".into(),
+            "It lists the local ranges and the VPN's routes. Two that overlap confirm it.",
+        ),
+        VpnDnsMissing => by_hand(
+            format!("nslookup {host}"),
+            "On this computer and in the guest. An answer here and none there confirms it.",
+        ),
+        _ if in_cluster => by_hand(
+            format!("kubectl exec POD -- curl -sv --noproxy '*' {url}"),
+            "If this fails too, no proxy is at fault.",
+        ),
         _ => Some(DecidingCheck {
             command: format!("clearway check {url}"),
             meaning: "Where it fails. It tries the address directly and through each proxy, and names the difference.".to_owned(),

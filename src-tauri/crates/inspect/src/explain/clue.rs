@@ -92,6 +92,7 @@ const CLUES: &[(Clue, Reach, &[&str])] = &[
         "unable to connect to the server", "connection to the server", "kubectl",
         "kubernetes cluster unreachable", "server api group list", r"/apis?\?timeout",
         "/version[?]timeout", "/api/v1/", "/apis/", "/openapi/v", "kubernetes was unable",
+        "error dialing backend",
         "kubeadm", "/healthz",
     ]),
     (ClusterCa, MESSAGE, &[

@@ -36,7 +36,7 @@ static DIALLED: LazyLock<[Regex; 4]> = LazyLock::new(|| {
         r"(?:PING \S+ \(|remote host \(|\[IP: )HOST(?: (?<port>\d+))?[)\]]",
         r"(?:^|[\s>(/'=])HOST:(?<port>\d{2,5})(?-u:\b)",
         r"(?:to|host|proxy)\s+HOST(?:\s+[(\[][0-9a-f.:]+[)\]])?\s+port\s+(?<port>\d+)",
-        r#"(?:lookup|ENOTFOUND|EAI_AGAIN|UnknownHostException:|resolved?:|resolve (?:host(?:name| address)?|proxy):?|resolv(?:e|ing)|bad address|can't find)\s+\\?["'‘]?HOST"#,
+        r#"(?:lookup|ping:|ENOTFOUND|EAI_AGAIN|UnknownHostException:|resolved?:|resolve (?:host(?:name| address)?|proxy):?|resolv(?:e|ing)|bad address|can't find)\s+\\?["'‘]?HOST"#,
     ]
     .map(with_host)
 });
@@ -150,6 +150,9 @@ fn is_host(endpoint: &Endpoint, is_bare: bool) -> bool {
                             | "the"
                             | "timed"
                             | "image"
+                            | "sendto"
+                            | "connect"
+                            | "unknown"
                     )
         }
     };

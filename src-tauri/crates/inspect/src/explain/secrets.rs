@@ -33,6 +33,9 @@ static FORMS: LazyLock<[Regex; 7]> = LazyLock::new(|| {
 /// What follows "failed to fetch token:" is an error, and no token.
 static PROSE: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?i)(?:^|\s)(?:token|secret|credential|signature):\s+$"));
+/// Names that only end like a password's.
+static LOOK_ALIKE: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r#"(?:\b(?:OLD)?PWD|(?i:bypass))["':=\s]+$"#));
 
 /// The passwords seen so far, in lower case and longest first.
 #[derive(Default)]
@@ -100,5 +103,8 @@ fn is_innocent(text: &str, range: &Range<usize>) -> bool {
     let is_scope = found.ends_with('/') && found.starts_with(|c: char| c.is_ascii_digit());
     let is_word = found.trim_end_matches([':', ',']).chars().all(|c| c.is_ascii_alphabetic());
     let lead = &text[text.floor_char_boundary(range.start.saturating_sub(20))..range.start];
-    after.starts_with("@sha256:") || is_scope || is_word && PROSE.is_match(lead)
+    after.starts_with("@sha256:")
+        || is_scope
+        || is_word && PROSE.is_match(lead)
+        || LOOK_ALIKE.is_match(lead)
 }

@@ -104,6 +104,13 @@ fn explain_shows_no_piece_of_a_password() {
 }
 
 #[test]
+fn explain_masks_nothing_that_only_looks_like_a_password() {
+    let line = r#"bypass: local; failed to fetch token: Get "https://kube.example.com:5000/a@sha256:1f": Forbidden"#;
+    let explanation = explain(format!("PWD=/home/kube\nHTTPS_PROXY=http://proxy.test:1\n{line}"));
+    assert_eq!(explanation.causes[0].evidence, line);
+}
+
+#[test]
 fn explain_finds_one_line_among_many_and_at_the_end_of_an_endless_one() {
     let noise = "GET /healthz answered in 3 ms by worker 17\n".repeat(8000);
     let found = &explain(format!("{noise}{REFUSED}\n{noise}")).causes[0];

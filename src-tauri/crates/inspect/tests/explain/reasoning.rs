@@ -47,6 +47,11 @@ fn explain_tells_why_a_call_went_to_the_proxy() {
         (go, "NO_PROXY=10.20.*", "bypass-syntax"),
         (go, "NO_PROXY=.svc\nno_proxy=10.20.0.5", "proxy-var-mismatch"),
         (go, "NO_PROXY=10.0.0.0/8", "bypass-ignored"),
+        (
+            "Unable to connect to the server: Forbidden",
+            "NO_PROXY=.svc\nno_proxy=10.20.0.5",
+            "proxy-var-mismatch",
+        ),
         (python, "NO_PROXY=10.0.0.0/8", "bypass-syntax"),
         (r#"Get "https://www.example.com/": Forbidden"#, "", "proxy-denied"),
     ] {

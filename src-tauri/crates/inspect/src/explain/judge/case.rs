@@ -57,7 +57,7 @@ impl<'a> Case<'a> {
         reason: impl Into<String>,
     ) -> Suspect<'a> {
         let (quote, target, client) = (&self.seen.quote, self.target.clone(), self.seen.client());
-        Suspect { cause, weight, reason: reason.into(), quote, target, client }
+        Suspect { cause, weight, reason: reason.into(), quote, target, client, is_a_pods: false }
     }
 
     pub(super) fn has(&self, clue: Clue) -> bool {

@@ -5,7 +5,8 @@ use std::net::IpAddr;
 use clearway_core::cause::Cause::*;
 use clearway_core::dialect::{Dialect, Ruling};
 
-use super::{Case, Suspect, proxied};
+use super::lists::not_bypassed;
+use super::{Case, Suspect};
 use crate::explain::clue::Clue;
 use crate::explain::place::Zone;
 use crate::explain::symptom::Symptom;
@@ -109,7 +110,11 @@ fn unrouted<'a>(case: &Case<'a>, vpn: u8) -> Vec<Suspect<'a>> {
         && (case.is_cluster_api() || case.has(Clue::Ssh) || case.has(Clue::Guest));
     let may_be_hidden = case.is_in_a_guest() || case.seen.symptom == Symptom::NoRoute;
     vec![
-        captured(case, if is_a_vm { 64 } else { 48 } + vpn),
+        // A stopped VM gives "no route to host" at once, while a VPN swallows the packets.
+        captured(
+            case,
+            if is_a_vm && case.seen.symptom != Symptom::NoRoute { 64 } else { 48 } + vpn,
+        ),
         case.suspect(
             NotProxy,
             54,
@@ -209,7 +214,7 @@ pub(super) fn unanswered<'a>(case: &Case<'a>) -> Vec<Suspect<'a>> {
         0
     };
     if case.is_inside() && case.should_use_the_proxy() {
-        return vec![proxied::not_bypassed(case, 79), origin(42)];
+        return vec![not_bypassed(case, 79), origin(42)];
     }
     match symptom {
         Symptom::HandshakeStalled => vec![
@@ -218,7 +223,7 @@ pub(super) fn unanswered<'a>(case: &Case<'a>) -> Vec<Suspect<'a>> {
                 if case.is_cluster_api() { 48 } else { 59 } + mtu,
                 "TCP connects, and the handshake's large packets never arrive.",
             ),
-            if case.is_inside() { proxied::not_bypassed(case, 56) } else { unproxied(case, 45) },
+            if case.is_inside() { not_bypassed(case, 56) } else { unproxied(case, 45) },
             origin(52),
         ],
         Symptom::Closed if case.has(Clue::LongStream) => vec![
@@ -226,7 +231,7 @@ pub(super) fn unanswered<'a>(case: &Case<'a>) -> Vec<Suspect<'a>> {
             origin(42),
         ],
         Symptom::Closed if case.is_inside() && !case.has_proxy() => {
-            vec![origin(50), proxied::not_bypassed(case, 49)]
+            vec![origin(50), not_bypassed(case, 49)]
         }
         Symptom::Closed if case.is_inside() => vec![origin(50)],
         Symptom::Closed if case.should_use_the_proxy() => {
@@ -238,7 +243,7 @@ pub(super) fn unanswered<'a>(case: &Case<'a>) -> Vec<Suspect<'a>> {
         Symptom::Closed if case.target.is_some() => vec![unproxied(case, 50), origin(42)],
         _ if case.target.is_none() && !case.is_in_a_guest() => Vec::new(),
         _ if case.zone() == Some(Zone::Private) && !case.has_proxy() => {
-            vec![captured(case, 52 + mtu), proxied::not_bypassed(case, 50), origin(48)]
+            vec![captured(case, 52 + mtu), not_bypassed(case, 50), origin(48)]
         }
         _ if case.is_inside() => vec![origin(50)],
         _ if case.should_use_the_proxy() && !case.lacks_the_variables() => vec![

@@ -5,6 +5,7 @@
 
 mod case;
 mod direct;
+mod lists;
 mod plain;
 mod proxied;
 mod settings;
@@ -33,6 +34,8 @@ pub(super) struct Suspect<'a> {
     pub(super) quote: &'a Quote,
     pub(super) target: Option<(Destination, Zone)>,
     pub(super) client: Option<Dialect>,
+    /// Whether all that shows is a pod that does not get ready.
+    pub(super) is_a_pods: bool,
 }
 
 /// Each cause once, by its strongest sighting, the likeliest first.
@@ -65,7 +68,9 @@ fn suspects<'a>(case: &Case<'a>) -> Vec<Suspect<'a>> {
             let is_gos = case.has(Clue::GoRequest) && !case.has(Clue::NumberedStatus);
             if is_gos { proxied::refused(case) } else { Vec::new() }
         }
-        SentToProxy | Dialling | AgentMismatch | ProbeFailed | GaveUp => proxied::misrouted(case),
+        SentToProxy | Dialling | InvalidUrl | AgentMismatch | ProbeFailed | GaveUp => {
+            proxied::misrouted(case)
+        }
         BadRequest | Forbidden | BadGateway | NotFound => proxied::status(case),
         NameNotFound | ResolverSilent | TimedOut | Refused | NoConnection | NoRoute | NoNetwork => {
             if case.dials_the_proxy() {

@@ -1,14 +1,13 @@
 //! Failures of a request that went, or may have gone, to a proxy.
 
-use clearway_core::bypass::BypassList;
 use clearway_core::cause::Cause::*;
-use clearway_core::dialect::{Dialect, Ruling};
+use clearway_core::dialect::Dialect;
 use clearway_core::endpoint::Endpoint;
-use clearway_core::proxy_url::ProxyScheme;
+use clearway_core::proxy_url::{ProxyScheme, ProxyUrl};
 
+use super::lists::{listed_in_vain, not_bypassed};
 use super::{Case, Suspect};
 use crate::explain::clue::Clue;
-use crate::explain::place::Zone;
 use crate::explain::symptom::Symptom;
 
 /// The connection to the proxy itself failed.
@@ -120,6 +119,10 @@ pub(super) fn misrouted<'a>(case: &Case<'a>) -> Vec<Suspect<'a>> {
         {
             vec![not_bypassed(case, 70)]
         }
+        Symptom::InvalidUrl if case.vars.proxies().any(|(_, value)| is_odd(value)) => {
+            let reason = "A URL does not parse, and the proxy's is not a plain http://host:port.";
+            vec![case.suspect(ProxyUrlMalformed, 78, reason)]
+        }
         Symptom::AgentMismatch => vec![
             not_bypassed(
                 case,
@@ -134,7 +137,11 @@ pub(super) fn misrouted<'a>(case: &Case<'a>) -> Vec<Suspect<'a>> {
         ],
         Symptom::ProbeFailed if case.has_proxy() && !covers_any_service_ip(case) => {
             let reason = "The pod has a proxy and never gets ready, as when its calls to the API's service IP go there.";
-            vec![Suspect { target: None, ..case.suspect(BypassMissing, 74, reason) }]
+            vec![Suspect {
+                target: None,
+                is_a_pods: true,
+                ..case.suspect(BypassMissing, 74, reason)
+            }]
         }
         Symptom::GaveUp
             if case.target.is_some() && case.is_inside() && case.should_use_the_proxy() =>
@@ -143,6 +150,10 @@ pub(super) fn misrouted<'a>(case: &Case<'a>) -> Vec<Suspect<'a>> {
         }
         _ => Vec::new(),
     }
+}
+
+fn is_odd(proxy: &str) -> bool {
+    !proxy.contains("://") || proxy.parse::<ProxyUrl>().is_err()
 }
 
 /// Whether the list covers the API's service IP in every common distribution.
@@ -206,53 +217,4 @@ pub(super) fn status<'a>(case: &Case<'a>) -> Vec<Suspect<'a>> {
         Symptom::BadGateway => vec![origin(56)],
         _ => vec![origin(75)],
     }
-}
-
-/// Why a target that should have gone direct did not.
-pub(super) fn not_bypassed<'a>(case: &Case<'a>, weight: u8) -> Suspect<'a> {
-    listed_in_vain(case, weight).unwrap_or_else(|| {
-        let host = case.host();
-        let reason = match case.zone() {
-            _ if case.should_use_the_proxy() && case.target.is_some() => {
-                format!(
-                    "By these variables {host} goes to the proxy, and no entry is meant for it."
-                )
-            }
-            Some(Zone::Public) => {
-                format!("If {host} is inside the company, the proxy should not be asked for it.")
-            }
-            _ => format!("The request for {host} seems to go to the proxy, which cannot reach it."),
-        };
-        case.suspect(BypassMissing, weight, reason)
-    })
-}
-
-/// The target is in a bypass list, and went to the proxy all the same.
-fn listed_in_vain<'a>(case: &Case<'a>, weight: u8) -> Option<Suspect<'a>> {
-    let ((to, _), client, host) = (case.target.as_ref()?, case.client(), case.host());
-    let meant = |list: &str| Some(BypassList::parse(list).matching(&to.endpoint)?.to_string());
-    let (name, list, entry) =
-        case.vars.bypass_lists().find_map(|(name, list)| Some((name, list, meant(list)?)))?;
-    let who = case.seen.client().map_or("the client", Dialect::title);
-    let is_bypassed = match case.ruling() {
-        Some(ruling) => matches!(ruling, Ruling::Bypassed(..) | Ruling::Loopback),
-        None => client.entry_for(list, to).is_some(),
-    };
-    // Go reads more forms than most, so of an unknown client only an exact entry says that it reads none.
-    let is_plain = case.seen.client().is_some() || entry.eq_ignore_ascii_case(host);
-    let readable = case.vars.bypass_lists().find(|(_, list)| client.entry_for(list, to).is_some());
-    let (cause, reason) = match readable {
-        _ if is_bypassed && is_plain || client.bypass_variables().is_empty() => {
-            (BypassIgnored, format!("{name} has `{entry}`, yet the request goes to the proxy."))
-        }
-        Some((holder, _)) if !is_bypassed => (
-            ProxyVarMismatch,
-            format!("{host} is in {holder}, but {who} reads the list in another letter case."),
-        ),
-        _ => (
-            BypassSyntax,
-            format!("`{entry}` in {name} is meant for {host}, but {who} does not read it so."),
-        ),
-    };
-    Some(case.suspect(cause, weight, reason))
 }

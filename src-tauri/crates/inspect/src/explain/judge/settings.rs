@@ -22,7 +22,8 @@ pub(super) fn faults<'a>(variables: &'a Variables, cases: &[Case<'a>]) -> Vec<Su
         return Vec::new();
     };
     let weight = if cases.is_empty() { weight - UNPROVEN } else { weight };
-    let suspect = |quote| Suspect { cause, weight, reason, quote, target, client };
+    let suspect =
+        |quote| Suspect { cause, weight, reason, quote, target, client, is_a_pods: false };
     variables.quote(name).map(suspect).into_iter().collect()
 }
 

@@ -1,9 +1,11 @@
 //! Handshakes that the client breaks off.
 
 use clearway_core::cause::Cause::*;
+use clearway_core::dialect::Dialect;
 use clearway_core::proxy_url::ProxyScheme;
 
-use super::{Case, Suspect, proxied};
+use super::lists::not_bypassed;
+use super::{Case, Suspect};
 use crate::explain::clue::Clue;
 use crate::explain::place::Zone;
 use crate::explain::symptom::Symptom;
@@ -50,7 +52,7 @@ fn unknown_issuer<'a>(case: &Case<'a>) -> Vec<Suspect<'a>> {
             format!("The certificate of {host} may be from a private CA, or a new one."),
         )
     };
-    if case.has(Clue::AtProxy) && case.client() == clearway_core::dialect::Dialect::Go {
+    if case.has(Clue::AtProxy) && case.client() == Dialect::Go {
         return vec![
             case.suspect(ProxyCertUntrusted, 86, "The handshake with the proxy itself fails."),
             inspected(60),
@@ -60,7 +62,7 @@ fn unknown_issuer<'a>(case: &Case<'a>) -> Vec<Suspect<'a>> {
         _ if case.has(Clue::ClusterCa) => vec![own_ca(84), inspected(45)],
         _ if case.has(Clue::ProxyProduct) => vec![inspected(92)],
         Some(Zone::Loopback | Zone::Cluster | Zone::Private) if case.should_use_the_proxy() => {
-            vec![proxied::not_bypassed(case, 78), inspected(70), own_ca(50)]
+            vec![not_bypassed(case, 78), inspected(70), own_ca(50)]
         }
         Some(Zone::Loopback | Zone::Cluster | Zone::Private) => vec![own_ca(70), inspected(55)],
         Some(Zone::Company) => vec![inspected(70), own_ca(62)],

@@ -7,7 +7,7 @@ use super::wrap::{Joint, joints};
 use crate::explain::secrets::Secrets;
 
 /// How much of a long line is quoted on either side of what it shows.
-const QUOTED_AROUND: usize = 350;
+const QUOTED_AROUND: usize = 500;
 
 pub(in crate::explain) struct Passage {
     /// With wrapped lines joined again, as far as that can be told. Hosts and variables are read here.

@@ -64,7 +64,8 @@ pub(super) const WORDINGS: &[Wordings] = &[
         "certificate has expired", "cert_has_expired", "not (yet valid|valid yet)",
         "server gave http response to https client", r"permission denied \(publickey",
         "authentication failed for", "repository not found",
-        "(container|pod) (not found|does not exist)",
+        "(container|pod) (not found|does not exist)", "denied: (denied|permission|your)",
+        "security token included in the request", "invalid_client", "aadsts[0-9]",
     ]),
     (LocalFault, &[
         "no space left on device", "oomkilled", "exec format error", "is the docker daemon running",

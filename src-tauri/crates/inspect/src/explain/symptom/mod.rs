@@ -17,6 +17,8 @@ use regex::bytes::{Regex, RegexSet};
 pub(super) enum Symptom {
     // The proxy's address
     BadProxyValue,
+    /// Which may be any URL.
+    InvalidUrl,
     SocksRefused,
     PacAsProxy,
     PacBroken,

@@ -20,6 +20,7 @@ pub(super) const WORDINGS: &[Wordings] = &[
         "unknownhostexception: https?([^a-z0-9.-]|at|$)", "invalid uri: invalid port specified",
         "failed to resolve (unit )?specifiers", "invalid environment assignment",
     ]),
+    (InvalidUrl, &["invalid ur[li]", "malformedurlexception", "urisyntaxexception", "uriformatexception"]),
     (SocksRefused, &[
         "missing dependencies for socks", "socksio package",
         "(lookup|enotfound|unknown url type:|invalid protocol:) socks",

@@ -1,0 +1,10 @@
+<!-- @component A sentence of the engine's, with what it has in backticks as code. -->
+<script lang="ts">
+  import { sentence } from '../../lib/words';
+
+  const { text }: { text: string } = $props();
+</script>
+
+{#each sentence(text).split('`') as part, index (index)}
+  {#if index % 2 === 1}<code>{part}</code>{:else}{part}{/if}
+{/each}
