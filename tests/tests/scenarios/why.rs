@@ -39,7 +39,7 @@ fn with_proxies() -> Lab {
 
 /// A name by itself gets its own proxy.
 fn variables(words: &str) -> Variables {
-    let proxy = |name| FIRST_PORT + NAMES.iter().position(|&own| own == name).unwrap();
+    let proxy = |name| FIRST_PORT + NAMES.iter().take_while(|&&own| own != name).count();
     let pair = |word| match str::split_once(word, '=') {
         Some((name, value)) => (name.to_owned(), value.to_owned()),
         None => (word.to_owned(), format!("http://127.0.0.1:{}", proxy(word))),

@@ -72,7 +72,7 @@
     <Choice label="Format" options={formats} bind:value={format} />
     <Field
       label="Hosts to tunnel"
-      placeholder="For a program that ignores the proxy"
+      placeholder="Optional, like api.example.com"
       bind:value={form.tunnels}
     />
   </div>

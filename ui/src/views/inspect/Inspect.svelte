@@ -91,8 +91,9 @@
     background: none;
   }
   [aria-selected='true'] {
-    border-color: var(--line);
-    background: var(--control);
+    border-color: var(--outline);
+    background: var(--surface);
+    color: var(--link);
     font-weight: 600;
   }
 </style>
