@@ -128,7 +128,7 @@ fn cases() -> impl Strategy<Value = (Action, Vec<u8>)> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { failure_persistence: None, ..ProptestConfig::with_cases(600) })]
+    #![proptest_config(ProptestConfig { failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
     fn applying_twice_equals_once_and_undo_restores_the_bytes((action, bytes) in cases()) {

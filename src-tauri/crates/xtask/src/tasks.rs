@@ -10,7 +10,7 @@ use crate::{cross, fuzz, isolate, package, setup};
 
 /// The scenarios that only `test --full` runs.
 const FULL_ONLY: &str = "full::";
-/// The scenarios that need more built than Linux's programs. A filter runs them only if it starts so.
+/// The scenarios that need more built than Linux's programs. A filter runs them only if it names them from the start.
 const UNDER_WINE: &str = "windows::";
 const INSTALLERS: &str = "full::installers";
 
@@ -32,8 +32,9 @@ pub(crate) fn test(full: bool, filter: Option<&str>) -> Result<()> {
     }
     // Scenarios need the programs, which `cargo test` alone would not build.
     cargo(&["build", "--workspace", "--all-targets"]).run()?;
-    let wants =
-        |group: &str| filter.is_none_or(|filter| filter.starts_with(group.trim_end_matches(':')));
+    let wants = |group: &str| {
+        filter.is_none_or(|filter| filter.starts_with(group) || group.starts_with(filter))
+    };
     let mut skipped = Vec::from_iter((!full).then_some(FULL_ONLY));
     match full && wants(INSTALLERS) {
         true => package::prepare_trials()?,

@@ -82,6 +82,11 @@ fn tour(variables: &[(&str, &str)], size: Option<(u32, u32)>) {
         window.click(&format!("#open-{view}"));
         look(&window, &view.to_lowercase(), shown);
     }
+    window.click("#open-Settings");
+    window.press("Show report");
+    look(&window, "report", "## Routes");
+    window.press("Cancel");
+    window.click("#open-Profiles");
     window.click(&labelled("Edit Office"));
     window.press("Test");
     look(&window, "profile-editor", "Works through");
