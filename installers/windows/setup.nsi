@@ -35,7 +35,8 @@ VIAddVersionKey LegalCopyright "The Clearway developers"
 
 !define MUI_ICON "..\..\icons\app.ico"
 !define MUI_UNICON "..\..\icons\app.ico"
-!define MUI_FINISHPAGE_RUN "$INSTDIR\clearway-desktop.exe"
+!define MUI_FINISHPAGE_RUN
+!define MUI_FINISHPAGE_RUN_FUNCTION Open
 !insertmacro MUI_PAGE_WELCOME
 !insertmacro MUI_PAGE_INSTFILES
 !insertmacro MUI_PAGE_FINISH
@@ -107,6 +108,11 @@ Function .onInit
   ${EndIf}
 FunctionEnd
 
+; By way of Explorer, so that it runs as the user at the desktop, and not with this setup's rights.
+Function Open
+  Exec '"$WINDIR\explorer.exe" "$INSTDIR\clearway-desktop.exe"'
+FunctionEnd
+
 Function CheckWebView
   ReadRegStr $0 HKLM "Software\WOW6432Node\${WEBVIEW}" pv
   ReadRegStr $1 HKCU "Software\${WEBVIEW}" pv
@@ -156,7 +162,10 @@ Section
   Call CheckWebView
 
   ; Tools have the relay's address, so it has to come back at once.
-  ${If} $R0 == Stopped
+  ${If} $R0 != Stopped
+  ${ElseIf} $Scope != ""
+    Call Open
+  ${Else}
     ExecWait '"$INSTDIR\clearway-desktop.exe" --engine'
     Exec '"$INSTDIR\clearway-desktop.exe" --hidden'
   ${EndIf}
@@ -168,6 +177,12 @@ FunctionEnd
 
 Section Uninstall
   !insertmacro Clearway "uninstall --yes"
+  ${If} $0 != 0
+  ${AndIf} ${FileExists} "$INSTDIR\clearway.exe"
+    MessageBox MB_YESNO|MB_ICONEXCLAMATION "Some changes could not be taken back, as the list shows, and only Clearway can undo them. Remove it anyway?" /SD IDNO IDYES +3
+    SetErrorLevel 2
+    Abort
+  ${EndIf}
   !insertmacro Clearway "path $Scope --remove"
   !insertmacro AnnounceEnvironment
   ${If} $Scope != ""
@@ -180,7 +195,7 @@ Section Uninstall
     Rename "$INSTDIR\leaving.exe" "$INSTDIR\cleanup\clearway.exe"
     ${GetTime} "" L $0 $1 $2 $3 $4 $5 $6
     WriteRegStr HKLM "${AT_NEXT_LOGIN}" Version "$2,$1$0,$4$5,$6"
-    WriteRegStr HKLM "${AT_NEXT_LOGIN}" StubPath '"$INSTDIR\cleanup\clearway.exe" uninstall --yes'
+    WriteRegStr HKLM "${AT_NEXT_LOGIN}" StubPath 'reg add HKCU\Software\Microsoft\Windows\CurrentVersion\RunOnce /f /v Clearway /d "\"$INSTDIR\cleanup\clearway.exe\" uninstall --yes"'
   ${EndIf}
   Delete "$INSTDIR\LICENSE"
   Delete "$INSTDIR\uninstall.exe"

@@ -7,6 +7,8 @@ echo 'dev:x:1000:' >>/etc/group
 install -d -o dev -g dev /home/dev /home/dev/.kube
 install -m 644 -o dev -g dev /etc/skel/.bashrc /etc/skel/.profile /home/dev
 rm /usr/local/bin/clearway
+touch /opt/clearway-linux
+mount --bind /run/lab/build/clearway /opt/clearway-linux
 
 install /dev/stdin /usr/local/bin/as-dev <<'END'
 #!/bin/sh
@@ -20,6 +22,7 @@ echo /usr/local/bin/outside
 END
 install /dev/stdin /usr/local/bin/outside <<'END'
 #!/bin/sh
-[ "$*" != 'distro wake' ] || exec socat -t 20 - UNIX:/run/lab/sockets/wake.sock
-exec /run/lab/build/clearway "$@"
+[ "$*" = 'distro wake' ] || exec /opt/clearway-linux "$@"
+echo >>/tmp/wakings
+exec socat -t 20 - UNIX:/run/lab/sockets/wake.sock
 END

@@ -64,8 +64,10 @@ fn a_stopped_distro_is_left_alone_until_its_first_terminal_asks_for_the_relay() 
     laptop.status();
     assert!(!laptop.exists("/tmp/started-by-clearway"));
 
+    lab.vm().run("rm -f /tmp/wakings").succeeds();
     distro.list_as("Running");
     await_way(&distro, FROM_PROXY);
+    assert!(lab.vm().exists("/tmp/wakings"));
     laptop.clearway("stop").says("Stopped");
     wait_for("the distro's own variables", || {
         !distro.new_shell("printenv https_proxy").is_success()

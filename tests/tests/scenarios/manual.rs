@@ -7,6 +7,7 @@ use clearway_tests::{Proxy, SETTINGS};
 
 use crate::story::cluster_behind_proxy;
 
+#[cfg(test)]
 fn pages() -> Vec<(PathBuf, String)> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
     let docs = fs::read_dir(root.join("docs")).unwrap().map(|entry| entry.unwrap().path());
@@ -15,6 +16,7 @@ fn pages() -> Vec<(PathBuf, String)> {
 }
 
 /// Those in code spans and code blocks, but for any with a placeholder such as `FILE`.
+#[cfg(test)]
 fn commands(page: &str) -> Vec<String> {
     let code = page.split('`').skip(1).step_by(2).flat_map(str::lines);
     let lines = code.map(|line| line.trim_start_matches("$ ").split("  #").next().unwrap().trim());

@@ -68,6 +68,10 @@ pub enum Error {
     Bridge(#[from] clearway_relay::grpc::BridgeError),
     #[error("your company has locked this in {}; ask your IT team", .0.display())]
     Locked(PathBuf),
+    #[error(
+        "the relay could not start at login from here; move Clearway to Applications, and open it there"
+    )]
+    NotInstalled,
     #[error("this change is no longer on offer; look at it again")]
     Expired,
     #[error("Clearway's engine is already running")]

@@ -18,8 +18,12 @@ use tokio::time::Instant;
 
 const FILE_PATIENCE: Duration = Duration::from_secs(20);
 /// How docker, Lima, Podman and WSL say that they have no such instance.
-const GONE: [&str; 3] =
-    ["no such container", "does not exist", "no distribution with the supplied name"];
+const GONE: [&str; 4] = [
+    "no such container",
+    "does not exist",
+    "no distribution with the supplied name",
+    "wsl_e_distro_not_found",
+];
 
 #[derive(Clone)]
 pub(crate) struct Stores {

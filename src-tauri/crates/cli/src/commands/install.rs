@@ -2,7 +2,7 @@
 
 use std::io::{read_to_string, stdin, stdout};
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
 use clap::CommandFactory;
 use clearway_engine::api::Request;
 use clearway_engine::{Client, Engine, distro};
@@ -20,7 +20,18 @@ pub(super) async fn stop() -> Result<()> {
 pub(super) async fn uninstall(engine: &Engine, consent: Consent) -> Result<()> {
     match consent.carry_out(engine, engine.plan_uninstall(&engine.peek().await)).await? {
         Done::Withheld => Ok(()),
-        Done::Written | Done::NothingToWrite => stop().await,
+        Done::Written | Done::NothingToWrite => {
+            stop().await?;
+            let standing = engine.history()?.into_iter().filter(|change| !change.undone);
+            let left: Vec<_> =
+                standing.map(|change| format!("{} ({})", change.id, change.title)).collect();
+            ensure!(
+                left.is_empty(),
+                "these changes could not be taken back: {}; `clearway undo ID` tries one again",
+                left.join(", ")
+            );
+            Ok(())
+        }
     }
 }
 

@@ -100,13 +100,23 @@ impl Trial {
             return Ok(proof);
         }
         let is_ntlm = matches!(self.scheme, Scheme::Ntlm | Scheme::NtlmInNegotiate);
-        if let Some(own) = ntlm::sign_on().filter(|_| is_ntlm) {
-            match self.run_as(Some(&own)).await {
+        let stored = self.login.as_ref().and_then(|login| login.account.as_ref());
+        if let Some((sign_on, records)) =
+            ntlm::sign_on().filter(|_| is_ntlm).zip(gate.records.as_ref())
+        {
+            let error = match self.run_as(Some(&sign_on)).await {
                 Ok(proof) => return Ok(proof),
-                Err(error) => tracing::debug!(?error, "the OS's sign-on has not passed"),
+                Err(error) => error,
+            };
+            // Both are most likely one account, whose attempts without a verdict have to stay few.
+            if records.hold(&sign_on.user, wanted_until).await?.unanswered() > 0 {
+                return Err(error);
+            }
+            if stored.is_none() && error.fault == Fault::PasswordRejected {
+                return Err(self.wanting("it has rejected your Windows login; log out and in again, or give the profile a user"));
             }
         }
-        self.run_as(self.login.as_ref().and_then(|login| login.account.as_ref())).await
+        self.run_as(stored).await
     }
 
     async fn run_as(&self, account: Option<&Account>) -> Result<Proof, DialError> {

@@ -132,11 +132,16 @@ impl Record {
     }
 
     pub(super) fn has_too_many_unanswered(&self) -> bool {
+        self.unanswered() >= MOST_UNANSWERED
+    }
+
+    /// Of late.
+    pub(super) fn unanswered(&self) -> usize {
         let times =
             self.notes.iter().filter_map(|line| line.strip_prefix(UNANSWERED)?.trim().parse().ok());
         let recent =
             times.filter(|&time: &u64| now().abs_diff(time) < UNANSWERED_COUNT_FOR.as_secs());
-        recent.count() >= MOST_UNANSWERED
+        recent.count()
     }
 
     /// Noted before the attempt, so that it counts even if this process never sees the verdict.

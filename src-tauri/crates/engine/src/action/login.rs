@@ -1,5 +1,7 @@
 //! What starts the tray and the engine at login.
 
+use std::path::Path;
+
 use clearway_core::change::FileDiff;
 use clearway_core::settings::Target;
 use clearway_edit::{
@@ -47,4 +49,10 @@ impl Engine {
         );
         Ok((file, now, wanted))
     }
+}
+
+/// Whether macOS runs it from the dmg, or from where it puts an app that has only been downloaded.
+pub(super) fn is_short_lived(program: &Path) -> bool {
+    program.starts_with("/Volumes/Clearway")
+        || program.iter().any(|part| part == "AppTranslocation")
 }

@@ -9,10 +9,12 @@ use clearway_os::elevate::{Prompt, RootShell};
 use clearway_os::keychain;
 use tokio::time::Instant;
 
+use super::login::is_short_lived;
 use super::preview::needs_root;
 use super::{Action, Step, changes_to, left_as_it_is};
 use crate::api::Request;
 use crate::engine::Face;
+use crate::ipc::sibling;
 use crate::store::company;
 use crate::{Client, ClientError, Engine, Error};
 
@@ -32,6 +34,9 @@ struct Sequel {
 impl Engine {
     /// Returns what the user should know or do next. A command then tells the running engine, if any.
     pub async fn perform(&self, action: Action) -> Result<Vec<String>, Error> {
+        if action.hands_out_relay && is_short_lived(&sibling("clearway")) {
+            return Err(Error::NotInstalled);
+        }
         self.store_passwords(&action).await?;
         if action.hands_out_relay && self.face == Face::Command {
             self.ensure_relay().await?;

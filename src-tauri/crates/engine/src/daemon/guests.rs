@@ -30,6 +30,7 @@ pub(super) struct Guests {
     search: JoinSet<(Vec<Site>, Vec<Distro>)>,
     /// With whether it began while the results were stale.
     round: JoinSet<(bool, Round)>,
+    visited: (Vec<Site>, Vec<Distro>),
     registries: Board,
     in_distros: Board,
     ferries: Ferries,
@@ -52,7 +53,8 @@ pub(super) enum News {
 
 impl Guests {
     pub(super) fn new(engine: Engine, seen: Arc<Observation>) -> Self {
-        let (search, round, registries, in_distros, ferries, problems) = Default::default();
+        let (search, round, visited, registries, in_distros, ferries, problems) =
+            Default::default();
         Self {
             engine,
             seen,
@@ -60,6 +62,7 @@ impl Guests {
             is_stale: true,
             search,
             round,
+            visited,
             registries,
             in_distros,
             ferries,
@@ -136,8 +139,12 @@ impl Guests {
         if let Some(port) = port {
             self.ferries.serve(&distros, port, &seen.vars);
         }
+        let is_due =
+            self.next_due().is_some_and(|due| due <= Instant::now()) || !self.problems.is_empty();
+        let is_new = (&sites, &distros) != (&self.visited.0, &self.visited.1);
         // A round that is still under way has started the probes already.
-        if self.round.is_empty() {
+        if self.round.is_empty() && (is_fresh || is_due || is_new) {
+            self.visited = (sites.clone(), distros.clone());
             self.run(seen.pulls(&sites), is_fresh, |own| &mut own.registries);
             self.round.spawn(async move {
                 (is_fresh, round(&engine, &seen, &sites, &distros, port).await)

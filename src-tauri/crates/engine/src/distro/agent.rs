@@ -17,7 +17,6 @@ use tokio::time::{Instant, sleep};
 use super::{Answer, Brief, Wish};
 use crate::action::Step;
 use crate::engine::Face;
-use crate::ipc::sibling;
 use crate::relay::pid_file;
 use crate::{Action, Engine, Error, Observation, routes};
 
@@ -37,7 +36,7 @@ pub async fn answer(brief: &str) -> Result<String, Error> {
         .supposing(|stored| (stored.settings, stored.memory) = brief.as_stored());
     if brief.relay.is_some() {
         seen.handout.shell.waker = [
-            &sibling("clearway").to_string_lossy(),
+            &std::env::current_exe().unwrap_or_default().to_string_lossy(),
             "distro",
             "await",
             &pid_file(&engine.paths).to_string_lossy(),

@@ -127,6 +127,8 @@ impl Events {
 /// The program of this name beside this one, else the one on PATH.
 pub(crate) fn sibling(name: &str) -> PathBuf {
     let name = format!("{name}{}", env::consts::EXE_SUFFIX);
-    let sibling = env::current_exe().ok().map(|program| program.with_file_name(&name));
+    // macOS gives the link by which we were started.
+    let real = |own: PathBuf| own.canonicalize().ok().filter(|_| cfg!(unix)).unwrap_or(own);
+    let sibling = env::current_exe().ok().map(real).map(|program| program.with_file_name(&name));
     sibling.filter(|program| program.is_file()).unwrap_or_else(|| name.into())
 }

@@ -37,14 +37,21 @@ pub async fn snapshot() -> Network {
     }
 }
 
-/// Nothing if the OS's own program fails or is slow.
+/// If the OS's own program is slow, as just after a wake, what it printed last: nothing would look like another network.
 #[cfg(not(target_os = "linux"))]
 async fn printed_by(argv: &[&str]) -> String {
+    use std::collections::BTreeMap;
+
+    static LAST: tokio::sync::Mutex<BTreeMap<String, String>> =
+        tokio::sync::Mutex::const_new(BTreeMap::new());
     let deadline = tokio::time::Instant::now() + std::time::Duration::from_secs(1);
-    crate::process::run(argv, &crate::env::current(), b"", deadline)
-        .await
-        .map(|output| output.stdout)
-        .unwrap_or_default()
+    let output = crate::process::run(argv, &crate::env::current(), b"", deadline).await;
+    let mut all = LAST.lock().await;
+    let last = all.entry(argv.join(" ")).or_default();
+    if let Ok(output) = output {
+        *last = output.stdout;
+    }
+    last.clone()
 }
 
 /// The local address that a connection to `to` would have, by the kernel's own choice. Sends nothing.

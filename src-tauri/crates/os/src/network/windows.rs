@@ -8,6 +8,7 @@ use clearway_core::network::IpRoute;
 use clearway_core::resolver::Resolver;
 use clearway_core::vpn::{Adapter, Device};
 use ipnet::IpNet;
+use tokio::sync::Mutex;
 use windows_sys::Win32::Foundation::{ERROR_BUFFER_OVERFLOW, ERROR_NO_DATA};
 use windows_sys::Win32::NetworkManagement::IpHelper::{
     FreeMibTable, GAA_FLAG_SKIP_ANYCAST, GAA_FLAG_SKIP_MULTICAST, GetAdaptersAddresses,
@@ -39,11 +40,25 @@ pub(super) async fn resolver() -> Resolver {
     own.chain([shared]).fold(Resolver::default(), Resolver::merged)
 }
 
+/// Windows counts each question as a use of the location, so it is asked once for each address.
 pub(super) async fn wifi() -> Option<String> {
-    list().ok()?.iter().find(|one| one.is_wifi)?;
-    clearway_core::listings::ssid(
-        &super::printed_by(&["netsh", "wlan", "show", "interfaces"]).await,
-    )
+    static LAST: Mutex<(Vec<IpNet>, Option<String>)> = Mutex::const_new((Vec::new(), None));
+    let mut last = LAST.lock().await;
+    let addresses = list()
+        .ok()?
+        .into_iter()
+        .find(|one| one.is_wifi)
+        .map(|one| one.adapter.addresses)
+        .unwrap_or_default();
+    if addresses != last.0 {
+        let printed = if addresses.is_empty() {
+            String::new()
+        } else {
+            super::printed_by(&["netsh", "wlan", "show", "interfaces"]).await
+        };
+        *last = (addresses, clearway_core::listings::ssid(&printed));
+    }
+    last.1.clone()
 }
 
 pub fn mtu(interface: &str) -> Option<u32> {

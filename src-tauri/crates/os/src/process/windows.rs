@@ -34,7 +34,8 @@ pub fn detach(command: &mut Command) {
 }
 
 pub(super) fn kill_family(leader: &mut Child) {
-    let Some(id) = leader.id() else { return };
+    // The id of one that has ended may be another's by the time that taskkill looks.
+    let (Ok(None), Some(id)) = (leader.try_wait(), leader.id()) else { return };
     let mut command = std::process::Command::new("taskkill");
     command.args(["/F", "/T", "/PID", &id.to_string()]).stdout(Stdio::null()).stderr(Stdio::null());
     if command.creation_flags(CREATE_NO_WINDOW).spawn().is_err() {

@@ -33,8 +33,12 @@ pub async fn stores(paths: &Paths, vars: &Vars, unwritten: Unwritten<'_>) -> Vec
         false => serde_json::from_str(&own)
             .map(|one: InternetSettings| one.found(Source::WindowsRegistry)),
     };
-    // While ours is in the registry, WinHTTP only repeats it.
-    let active = (own == now).then(|| active.found(Source::Winhttp));
+    // WinHTTP repeats what we have written, unless a VPN's connection has settings of its own.
+    let is_ours = own != now
+        && serde_json::from_str(&now).is_ok_and(|now: InternetSettings| {
+            now.proxy_server == active.proxy_server || active == InternetSettings::default()
+        });
+    let active = (!is_ours).then(|| active.found(Source::Winhttp));
     active.into_iter().chain(stored.ok()).chain(detects.then(auto_detect)).collect()
 }
 

@@ -100,5 +100,11 @@ fn single_proxy(keys: &Json) -> Option<Sysproxy> {
 }
 
 async fn run(argv: &[&str], vars: &Vars) -> Result<String, StoreError> {
-    Ok(process::run(argv, vars, b"", Instant::now() + PATIENCE).await?.stdout)
+    let output = process::run(argv, vars, b"", Instant::now() + PATIENCE).await?;
+    // Some versions of launchctl fail for a variable that is not set.
+    if argv.contains(&"getenv") {
+        Ok(output.stdout)
+    } else {
+        Ok(output.into_answer().map_err(std::io::Error::other)?)
+    }
 }

@@ -10,6 +10,8 @@ use clearway_edit::values::{Format, Lines, Value};
 
 use super::{Tool, Wanted};
 
+const AUTO_DETECT: &str = "While Windows's \"Automatically detect settings\" is on, a network's WPAD still comes first for browsers.";
+
 pub(super) const TOOL: Tool = Tool {
     target: Target::System,
     title: "The desktop",
@@ -46,6 +48,8 @@ pub(super) const TOOL: Tool = Tool {
             Some(GNOME) => gnome(wanted),
             _ => kde(wanted),
         });
+        let changes =
+            changes.noting((file.path.as_os_str() == INTERNET_SETTINGS).then_some(AUTO_DETECT));
         Ok(if file.path.is_absolute() { changes } else { changes.in_the_system() })
     },
 };
