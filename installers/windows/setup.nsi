@@ -173,6 +173,11 @@ SectionEnd
 
 Function un.onInit
   !insertmacro ReadScope
+  ; As it is spelt in PATH, by whichever way this program was reached.
+  ReadRegStr $0 SHCTX "${UNINSTALL}" InstallLocation
+  ${If} $0 != ""
+    StrCpy $INSTDIR $0
+  ${EndIf}
 FunctionEnd
 
 Section Uninstall

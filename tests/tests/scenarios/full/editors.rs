@@ -40,7 +40,7 @@ const FORMATS: [Format; 10] = [
             "[http]\n\tsslVerify = true\n\tproxy = old:1\n",
             "[user]\n\tname = Ünal\n",
         ],
-        reader: "git config --global --list",
+        reader: "git config --global --list | tac | sort -su -t = -k 1,1",
     },
     Format {
         command: "tools on npm",

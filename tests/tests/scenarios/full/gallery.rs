@@ -56,6 +56,8 @@ fn tour(variables: &[(&str, &str)], size: Option<(u32, u32)>) {
     window.press("Apply changes");
     look(&window, "wizard-6-routes", "1 of 5 routes");
     window.press("Done");
+    look(&window, "set-up", "HTTPS_PROXY to the relay");
+    window.click(&labelled("Dismiss"));
 
     let route = |n| {
         let host = if n % 15 == 0 { BLOCKED_SITE } else { "www.example.test" };

@@ -7,7 +7,8 @@ use crate::story::{FROM_PROXY, KUBECTL, RELAY, at, await_way, cluster_behind_pro
 use crate::windows::{ENVIRONMENT, RUN};
 
 const PACKAGES: &str = "/run/lab/build/packages";
-const APT: &str = "DEBIAN_FRONTEND=noninteractive chroot /run/clean apt-get --yes --no-download --no-install-recommends";
+const APT: &str =
+    "DEBIAN_FRONTEND=noninteractive chroot /run/clean apt-get --yes --no-install-recommends";
 
 /// In a new terminal of the clean root, as the user.
 #[track_caller]

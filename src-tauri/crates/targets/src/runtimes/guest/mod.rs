@@ -109,9 +109,11 @@ impl Job<'_> {
             (Mend::Proxy(_) | Mend::Bypass(_), Some(proxy)) => {
                 format!("Set the engine's HTTPS_PROXY to {proxy}")
             }
-            (Mend::Proxy(_) | Mend::Bypass(_), None) => {
-                "Take the proxy out of the engine's settings".to_owned()
+            (Mend::Proxy(Some(_)) | Mend::Bypass(_), None) => {
+                "Set the engine's HTTPS_PROXY to the relay, at its own address for this computer"
+                    .to_owned()
             }
+            (Mend::Proxy(None), None) => "Take the proxy out of the engine's settings".to_owned(),
             (Mend::Leak, _) => "Take the proxy out of the VM's /etc/environment".to_owned(),
             (Mend::Trust(root), _) => {
                 format!("Add {} to the roots where the engine runs", root.name)
