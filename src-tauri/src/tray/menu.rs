@@ -163,7 +163,7 @@ mod tests {
                 "✕  kubectl → dev: fails",
                 "✓  curl → web: works",
                 "Check again",
-                "Copy proxy variables > bash | zsh | fish",
+                "Copy proxy variables > bash | zsh | fish | PowerShell",
                 "-",
                 "Open Clearway",
                 "Turn off and quit",

@@ -127,7 +127,7 @@ const FORMATS: [Format; 10] = [
             "D { E \"3\"; };\n",
             "F \"4\";\n",
         ],
-        reader: "apt-config dump",
+        reader: "apt-config dump | grep -v ' \"\";$'",
     },
     Format {
         command: "tools on shell",
