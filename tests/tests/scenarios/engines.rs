@@ -196,7 +196,9 @@ fn one_engine_follows_the_day_and_its_hook_does_nothing_once_the_relay_is_gone()
     machine.set_by_hand("docker", "HTTPS_PROXY", Proxy::Plain);
     laptop.configure(&format!("{DAY}{RELAY_ON}{VM_BY_SSH}"));
     let daemon = laptop.start_daemon();
-    eventually("the relay", || laptop.run("test -e .local/state/clearway/relay.pid").result());
+    // It listens there once the engine has visited the VM, whose target is still off.
+    eventually("the relay", || laptop.run("ss -Hltn sport 7429 | grep 172.28.0.1").result());
+    assert!(!lab.vm().exists("/etc/clearway"));
     laptop.clearway("tools on engines --yes").succeeds();
     laptop.clearway("apply").succeeds().says("nothing to change");
     machine.run(&pull("docker")).succeeds();

@@ -2,6 +2,7 @@
 
 use clearway_core::guest::{self, EngineKind, Mend};
 use clearway_core::problem::Problem;
+use clearway_core::settings::Target;
 use clearway_core::trust::Root;
 use clearway_edit::{Origin, Place, Plan};
 use clearway_targets::runtimes::Site;
@@ -71,6 +72,9 @@ impl Observation {
 
     /// The plans that need no prompt, each with the link that it needs the relay on.
     pub(crate) fn unattended_plans(&self, sites: &[Site]) -> Vec<(Plan, Option<String>)> {
+        if !self.keeps(Target::Engines) {
+            return Vec::new();
+        }
         let mendings = self.proxy_mendings(sites).into_iter();
         let unattended = mendings.filter(|(site, ..)| {
             site.instance.place != Some(Place::Root) && self.handout.relay.is_some()
