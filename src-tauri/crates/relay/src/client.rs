@@ -28,6 +28,8 @@ const IDLE: Duration = Duration::from_secs(120);
 pub(crate) const TO_CONNECT: Duration = Duration::from_secs(30);
 /// Closing with input unread would reset the connection, and the client would never see why.
 const LINGER: Duration = Duration::from_secs(1);
+/// For a client that keeps sending all that time, as one does whose upload was answered early.
+const LONGEST_LINGER: Duration = Duration::from_secs(30);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Peer {
@@ -169,9 +171,13 @@ impl Client {
         let goodbye = async {
             self.wire.send(last_words).await?;
             self.wire.stream.shutdown().await?;
-            tokio::io::copy(&mut self.wire.stream, &mut tokio::io::sink()).await
+            while matches!(timeout(LINGER, self.wire.fill_bulk()).await, Ok(Ok(()))) {
+                self.wire.buffer.clear();
+            }
+            std::io::Result::Ok(())
         };
-        let _ = timeout(LINGER, goodbye).await;
+        let longest = if self.peer == Peer::Stranger { LINGER } else { LONGEST_LINGER };
+        let _ = timeout(longest, goodbye).await;
     }
 }
 

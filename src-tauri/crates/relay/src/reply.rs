@@ -58,9 +58,9 @@ impl Reply<'_> {
             early = &mut download => (early?, true),
         };
         Ok(match early {
-            // The origin has said yes, and is still reading.
-            (whole @ Exchanged::Whole { is_success: true, .. }, true) => {
-                upload.await.map_or(Exchanged::Broken, |()| whole)
+            // The origin has said yes, and may still be reading. If it is not, its answer stands.
+            (whole @ Exchanged::Whole { is_success: true, .. }, true) if upload.await.is_ok() => {
+                whole
             }
             (Exchanged::Whole { is_success, .. }, _) => {
                 Exchanged::Whole { client_stays: false, upstream_stays: false, is_success }
