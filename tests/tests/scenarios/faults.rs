@@ -134,4 +134,14 @@ fn nothing_that_kubectl_writes_meanwhile_is_lost() {
     );
     assert_eq!(laptop.run("ls -A .kube").stdout, "config\n");
     assert!(laptop.read(KUBECONFIG).contains("client-key-data"));
+    assert!(!laptop.read(KUBECONFIG).contains("127.0.0.1"));
+}
+
+#[test]
+fn a_linked_gitconfig_is_locked_where_git_locks_it() {
+    let lab = about_to_write();
+    let laptop = lab.laptop();
+    laptop.run("mv .gitconfig mine && ln -s mine .gitconfig && touch mine.lock").succeeds();
+    laptop.run("git config --global user.name Bo").fails_with("could not lock");
+    laptop.clearway("tools on git --yes").exits_with(2).says("mine.lock");
 }

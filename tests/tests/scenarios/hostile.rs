@@ -83,13 +83,14 @@ fn a_clusters_name_is_text_in_the_terminal_the_kubeconfig_and_a_notification() {
     let (laptop, desktop) = (lab.laptop(), lab.start_desktop());
     let _app = desktop.launch("clearway-desktop --hidden");
     desktop.tray();
-    let name = format!("{HOSTILE}\n\u{1b}]0;title\u{7}: x");
+    let name = format!("{HOSTILE}\n\u{1b}]0;title\u{7}\u{9d}: x");
     let config = json!({ "clusters": [{ "name": name, "cluster": { "server": "https://172.28.0.2:1" } }], "contexts": [{ "name": name, "context": { "cluster": name } }] });
-    laptop.write(KUBECONFIG, &config.to_string());
+    laptop.write(KUBECONFIG, &config.to_string().replace('\u{9d}', r"\u009d"));
     laptop.status().route(Kind::KubeApi, &name).fails();
     for command in [
         "status --details",
         "kube list",
+        "kube list --json",
         &format!("kube localhost {} --no-verify --yes", quote(&name)),
         "history --diff",
         "report --dry-run",
@@ -98,7 +99,8 @@ fn a_clusters_name_is_text_in_the_terminal_the_kubeconfig_and_a_notification() {
             .run(&format!("CLICOLOR_FORCE=1 clearway {command}"))
             .says("touch /tmp/ran")
             .never_says("\u{1b}]")
-            .never_says("\u{7}");
+            .never_says("\u{7}")
+            .never_says("\u{9d}");
     }
     let view: serde_json::Value = laptop.run("kubectl config view -o json").succeeds().json();
     assert_eq!(

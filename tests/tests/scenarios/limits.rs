@@ -1,4 +1,4 @@
-//! Past each limit of `docs/limits.md` comes a refusal that names it, within a cap on memory.
+//! Past each limit on a file in `docs/limits.md` comes a refusal that names it, within a cap on memory.
 
 use clearway_tests::Network::Home;
 use clearway_tests::{KUBECONFIG, SETTINGS};
@@ -17,11 +17,13 @@ fn each_input_is_refused_past_its_limit() {
     let laughs = format!("a0: &a0 [x]\n{laughs}");
     let copies = format!("a: &a {}\nb: [{}]\n", "x".repeat(1 << 20), "*a, ".repeat(5000));
     let entries: String = (0..2001).map(|n| format!("'h{n}.test', ")).collect();
+    let long_entries: String = (0..1900).map(|n| format!("'{n:060}.test', ")).collect();
     let (vscode, maven) = (".config/Code/User/settings.json", ".m2/settings.xml");
     let cases = [
         (SETTINGS, "# comment\n".repeat(200_000), "apply --yes", "larger than 1 MiB"),
         (SETTINGS, format!("a = {}", nested("[", "]")), "apply --yes", "recurs"),
         (SETTINGS, format!("[[profile]]\nname = 'a'\nproxy = 'direct'\nbypass = [{entries}]"), "apply --yes", "2000 bypass entries"),
+        (SETTINGS, format!("[[profile]]\nname = 'a'\nproxy = 'direct'\nbypass = [{long_entries}]"), "apply --yes", "96 KiB"),
         (KUBECONFIG, "#\n".repeat(17 << 20), "kube list", "larger than 32 MiB"),
         (KUBECONFIG, laughs.clone(), "kube list", "aliases included"),
         (KUBECONFIG, copies, "kube list", "aliases included"),
@@ -44,4 +46,8 @@ fn each_input_is_refused_past_its_limit() {
         .run(&format!("KUBECONFIG=/dev/zero {CAPPED} kube list"))
         .exits_with(2)
         .says("not a regular file");
+    laptop
+        .run(&format!("ln -s loop loop && KUBECONFIG=loop {CAPPED} kube list"))
+        .exits_with(2)
+        .says("symbolic links");
 }

@@ -7,6 +7,26 @@ use clearway_tests::{Proxy, SETTINGS};
 
 use crate::story::cluster_behind_proxy;
 
+/// Why a command that is right may have nothing to work on here.
+const LACKS: [&str; 8] = [
+    "required arguments were not provided",
+    "agree with --yes",
+    "cannot listen on /csi/",
+    "cannot run `./sync.sh`",
+    "Unable to connect to the server: Forbidden",
+    "there is no context `prod`",
+    "no proxy that was found by WPAD",
+    "there is no change 1 to undo",
+];
+
+const PLACEHOLDERS: [(&str, &str); 5] = [
+    ("FILE", "/run/lab/pki/corp-ca.crt"),
+    ("HOST", "git.corp.test"),
+    ("ID", "1"),
+    ("URL", "https://www.example.test/"),
+    ("[FILE]", ".bashrc"),
+];
+
 #[cfg(test)]
 fn pages() -> Vec<(PathBuf, String)> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
@@ -15,16 +35,16 @@ fn pages() -> Vec<(PathBuf, String)> {
     files.map(|file| (file.clone(), fs::read_to_string(file).unwrap())).collect()
 }
 
-/// Those in code spans and code blocks, but for any with a placeholder such as `FILE`.
+/// Those in code spans and code blocks.
 #[cfg(test)]
 fn commands(page: &str) -> Vec<String> {
     let code = page.split('`').skip(1).step_by(2).flat_map(str::lines);
     let lines = code.map(|line| line.trim_start_matches("$ ").split("  #").next().unwrap().trim());
-    let is_placeholder =
-        |word: &str| word.len() > 1 && word.chars().all(|c| c.is_ascii_uppercase() || c == '.');
+    let filled =
+        |word| PLACEHOLDERS.iter().find(|(name, _)| *name == word).map_or(word, |pair| pair.1);
     lines
-        .filter(|line| line.starts_with("clearway ") && !line.split(' ').any(is_placeholder))
-        .map(str::to_owned)
+        .filter(|line| line.starts_with("clearway "))
+        .map(|line| line.split(' ').map(filled).collect::<Vec<_>>().join(" "))
         .collect()
 }
 
@@ -58,7 +78,6 @@ fn every_link_leads_somewhere() {
     }
 }
 
-/// One may have nothing to work on here, but none may be unknown, misspelt, hang or crash.
 #[test]
 fn every_command_shown_runs_and_the_settings_shown_are_valid() {
     let lab = cluster_behind_proxy();
@@ -81,12 +100,7 @@ fn every_command_shown_runs_and_the_settings_shown_are_valid() {
         } else {
             command
         });
-        let is_only_named = output.stderr.contains("required arguments were not provided")
-            || output.stderr.contains("<COMMAND>");
-        assert!(
-            matches!(output.code, Some(0..=2 | 127 | 143))
-                && (is_only_named || !output.stderr.contains("--help")),
-            "{output}"
-        );
+        let is_excused = LACKS.iter().any(|lack| output.stderr.contains(lack));
+        assert!(matches!(output.code, Some(0 | 1 | 143)) || is_excused, "{output}");
     }
 }

@@ -4,10 +4,13 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use clearway_tests::ApiCertificate::WithLocalhost;
 use clearway_tests::Network::Office;
 use clearway_tests::{KUBECONFIG, PASSWORD, Proxy, USER, wait_for};
+use serde_json::json;
 
 use crate::story::{FROM_PROXY, RELAY_ON, at, await_way};
 
 const TOKEN: &str = "planted-token";
+const DOCKER: &str = ".docker/config.json";
+const VSCODE: &str = ".config/Code/User/settings.json";
 
 #[test]
 fn none_reaches_an_output_a_command_line_or_another_file() {
@@ -21,13 +24,20 @@ fn none_reaches_an_output_a_command_line_or_another_file() {
     let key = laptop.run("kubectl config view --raw -o 'jsonpath={..client-key-data}'").stdout;
     let url = Proxy::Basic.with_password();
     laptop.export_proxy(&url);
-    laptop.write(".gitconfig", &format!("[http]\n\tproxy = {url}\n"));
     let basic = BASE64_STANDARD.encode(format!("{USER}:{PASSWORD}"));
+    let header = format!("[http \"https://goproxy.test\"]\n\textraHeader = Private: {TOKEN}\n");
+    laptop.write(".gitconfig", &format!("[http]\n\tproxy = {url}\n{header}"));
+    laptop.write(".npmrc", &format!("//npm-proxy.test/:_authToken={TOKEN}\n"));
+    laptop
+        .write(DOCKER, &json!({ "auths": { "docker-proxy.test": { "auth": basic } } }).to_string());
+    laptop
+        .write(VSCODE, &json!({ "http.proxyAuthorization": format!("Basic {basic}") }).to_string());
     laptop
         .write("/run/user/1000/secrets", &["w0rd", TOKEN, &key[60..100], &basic[..16]].join("\n"));
     let profile = |proxy: Proxy| {
+        let user = if proxy == Proxy::Ntlm { r"CORP\alice" } else { USER };
         format!(
-            "targets = ['shell', 'kubeconfig', 'git', 'npm']\n{RELAY_ON}[[profile]]\nname = 'work'\nproxy = '{proxy}'\nuser = '{USER}'"
+            "targets = ['shell', 'kubeconfig', 'git', 'npm']\n{RELAY_ON}[[profile]]\nname = 'work'\nproxy = '{proxy}'\nuser = '{user}'"
         )
     };
 
@@ -50,9 +60,9 @@ fn none_reaches_an_output_a_command_line_or_another_file() {
             .input(PASSWORD)
             .run()
     };
-    run("login work --password-stdin").succeeds();
     for proxy in [Proxy::Basic, Proxy::Ntlm] {
         laptop.configure(&profile(proxy));
+        run("login work --password-stdin").succeeds();
         run("apply --yes").succeeds();
         await_way(laptop, FROM_PROXY);
     }
@@ -72,6 +82,7 @@ fn none_reaches_an_output_a_command_line_or_another_file() {
         .says("execve")
         .never_says("unrecognized");
 
+    laptop.run("cat .gitconfig").never_says("w0rd");
     let holders = laptop
         .run(
             "grep -rlFf /run/user/1000/secrets . /tmp/*.out /tmp/*.started | xargs stat -c '%a %n'",
@@ -80,7 +91,18 @@ fn none_reaches_an_output_a_command_line_or_another_file() {
         .stdout;
     let is_allowed = |holder: &&str| {
         holder.starts_with("600 ./.local/state/clearway/journal/copies/")
-            || [".bashrc", KUBECONFIG].iter().any(|own| holder.ends_with(&format!(" ./{own}")))
+            || [".bashrc", ".gitconfig", ".npmrc", DOCKER, VSCODE, KUBECONFIG]
+                .iter()
+                .any(|own| holder.ends_with(&format!(" ./{own}")))
     };
     assert_eq!(holders.lines().filter(|holder| !is_allowed(holder)).collect::<Vec<_>>(), [""; 0]);
+}
+
+#[test]
+fn env_leaves_a_variable_with_a_password_as_it_is_spelled() {
+    let lab = at(Office);
+    let laptop = lab.laptop();
+    laptop.export("https_proxy", format!("{}/", Proxy::Basic.with_password()));
+    laptop.configure(&format!("[[profile]]\nname = 'work'\nproxy = '{}'", Proxy::Basic));
+    laptop.clearway("env --shell bash").succeeds().says("${https_proxy").never_says("w0rd");
 }

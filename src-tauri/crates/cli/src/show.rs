@@ -39,7 +39,12 @@ pub(crate) fn aside(text: impl Display) {
 }
 
 pub(crate) fn json(value: &impl serde::Serialize) -> anyhow::Result<()> {
-    println!("{}", serde_json::to_string_pretty(value)?);
+    // JSON allows these in strings as they are, but a terminal obeys them.
+    let escaped = |c: char| match c {
+        '\u{7f}'..='\u{9f}' => format!("\\u{:04x}", u32::from(c)),
+        _ => c.to_string(),
+    };
+    println!("{}", serde_json::to_string_pretty(value)?.chars().map(escaped).collect::<String>());
     Ok(())
 }
 

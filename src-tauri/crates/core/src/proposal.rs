@@ -45,7 +45,8 @@ pub fn for_new_network(
             name: name.clone(),
             proxy: ProfileProxy::Pac(address.clone()),
             ..Profile::system()
-        },
+        }
+        .without_account(),
         upstream => through(name, main_proxy(upstream)?, &system.bypass),
     };
     let is_new = profiles.iter().all(|own| own.proxy != profile.proxy && own.name != profile.name);

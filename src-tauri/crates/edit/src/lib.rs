@@ -24,5 +24,6 @@ pub use self::file::{
 };
 pub use self::journal::{Journal, Origin, Outlook, Which};
 pub use self::line::LastLine;
+pub use self::mask::names_a_secret;
 pub use self::place::{Look, Place, Store};
 pub use self::plan::{Action, Edit, Plan, Restart};

@@ -5,8 +5,19 @@ use clearway_core::secret::{MASK, mask_value};
 
 use crate::text::chomp;
 
-const SECRET_WORDS: [&str; 9] =
-    ["token", "secret", "pass", "pwd", "key", "credential", "auth", "bearer", "login"];
+const SECRET_WORDS: [&str; 11] = [
+    "token",
+    "secret",
+    "pass",
+    "pwd",
+    "key",
+    "credential",
+    "auth",
+    "bearer",
+    "login",
+    "header",
+    "cookie",
+];
 /// How the names of proxy settings end, whose values are the very thing to show.
 const PLAIN_ENDINGS: [&str; 7] =
     ["proxy", "proxyhost", "proxyhosts", "proxyport", "proxytype", "proxyfor", "cafile"];
@@ -50,7 +61,8 @@ pub(crate) fn line(line: &str) -> String {
     }
 }
 
-pub(crate) fn names_a_secret(name: &str) -> bool {
+/// Whether a setting of this name is likely to hold a password, a token or a key.
+pub fn names_a_secret(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
     SECRET_WORDS.iter().any(|word| name.contains(word))
 }

@@ -17,18 +17,18 @@ struct Format {
 }
 
 const FLATTEN: &str = "
-import json, sys, tomllib, xml.etree.ElementTree as xml
+import json, sys, tomllib, yaml, xml.etree.ElementTree as xml
 def show(path, node):
     if isinstance(node, dict): [show(f'{path}.{key}', inner) for key, inner in node.items()]
     elif isinstance(node, xml.Element): [show(f'{path}.{inner.tag}', inner if len(inner) else inner.text) for inner in node]
     else: print(path, node)
-load = {'json': json.load, 'toml': tomllib.load, 'xml': lambda file: xml.parse(file).getroot()}[sys.argv[1].rsplit('.')[-1]]
+load = {'json': json.load, 'toml': tomllib.load, 'yaml': yaml.safe_load, 'xml': lambda file: xml.parse(file).getroot()}[sys.argv[1].rsplit('.')[-1]]
 show('', load(open(sys.argv[1], 'rb')))";
 
 const PROPERTIES: &str = "class Read { public static void main(String[] file) throws Exception {
     var all = new java.util.Properties(); all.load(new java.io.FileInputStream(file[0])); all.forEach((key, value) -> System.out.println(key + '=' + value)); } }";
 
-const FORMATS: [Format; 10] = [
+const FORMATS: [Format; 13] = [
     Format {
         command: "tools on git",
         file: ".gitconfig",
@@ -118,6 +118,41 @@ const FORMATS: [Format; 10] = [
         reader: "python3 /tmp/flatten.py .config/Code/User/settings.json",
     },
     Format {
+        command: "tools on docker-client",
+        file: ".docker/config.json",
+        parts: &[
+            "{\n",
+            "\t\"proxies\": {\"default\": {\"httpProxy\": \"http://old:1\"}},\n",
+            "\t\"auths\": {\"r.test\": {\"auth\": \"YTpi\"}},\n",
+            "\t\"psFormat\": \"{{.ID}}\\t\"\n}\n",
+        ],
+        reader: "python3 /tmp/flatten.py .docker/config.json",
+    },
+    Format {
+        command: "tools on system",
+        file: ".config/kioslaverc",
+        parts: &[
+            "a=1\n",
+            "[Proxy Settings]\nhttpProxy = http://old:1\n# c=0\nb=\\sü\n",
+            "[Other]\nb=2\n",
+            "[Last]\nc=3\n",
+        ],
+        reader: "for group in '<default>' 'Proxy Settings' Other Last; do for key in a b c httpProxy; do \
+                 echo $key=$(kreadconfig5 --file kioslaverc --group \"$group\" --key $key); done; done",
+    },
+    Format {
+        command: "tools on shell",
+        file: ".lima/dev/lima.yaml",
+        parts: &[
+            "cpus: 2 # why\n",
+            "propagateProxyEnv: yes\n",
+            "images: &images [{location: a}]\n",
+            "provision:\n- script: |\n    a: 1\n\n",
+            "memory: '4GiB'\n",
+        ],
+        reader: "python3 /tmp/flatten.py .lima/dev/lima.yaml",
+    },
+    Format {
         command: "tools on apt",
         file: "/etc/apt/apt.conf",
         parts: &[
@@ -167,6 +202,7 @@ fn real_readers_see_only_the_intended_change() {
     let (laptop, mut dice) = (lab.laptop(), Dice::seeded());
     laptop.configure("[[profile]]\nname = 'work'\nproxy = 'new.test:3128'");
     laptop.administer("echo 'alice ALL=NOPASSWD: ALL' >/etc/sudoers.d/alice; rm /etc/apt/apt.conf.d/*; install -o alice -m 644 /dev/null /etc/apt/apt.conf");
+    laptop.set_variable("XDG_CURRENT_DESKTOP", "KDE");
     laptop.write("/tmp/flatten.py", FLATTEN);
     laptop.write("/tmp/Read.java", &PROPERTIES.replace("'='", "\"=\""));
     laptop.run("javac /tmp/Read.java").succeeds();
@@ -194,7 +230,7 @@ fn real_readers_see_only_the_intended_change() {
         assert_eq!(others_now, others, "{file} was {text:?}");
         let meant = meant.concat();
         assert!(
-            (meant.contains("new.test") || meant.contains("127.0.0.1:1"))
+            ["new.test", "127.0.0.1:1", "ProxyEnv False"].iter().any(|new| meant.contains(new))
                 && !meant.contains("old:1"),
             "{file} was {text:?}, and gives {meant}"
         );

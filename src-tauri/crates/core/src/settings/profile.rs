@@ -74,6 +74,7 @@ impl Profile {
     pub fn without_account(&self) -> Self {
         let proxy = match &self.proxy {
             ProfileProxy::Url(url) => ProfileProxy::Url(url.without_credentials()),
+            ProfileProxy::Pac(address) => ProfileProxy::Pac(without_login(address)),
             other => other.clone(),
         };
         Self { proxy, user: None, allow_basic: false, ..self.clone() }
@@ -92,6 +93,12 @@ impl Profile {
             _ => Ok(()),
         }
     }
+}
+
+fn without_login(address: &str) -> String {
+    let Some((scheme, rest)) = address.split_once("://") else { return address.to_owned() };
+    let authority = rest.split('/').next().unwrap_or(rest);
+    format!("{scheme}://{}", &rest[authority.rfind('@').map_or(0, |at| at + 1)..])
 }
 
 impl fmt::Display for ProfileProxy {
@@ -175,4 +182,21 @@ fn deserialize_subnet<'de, D: Deserializer<'de>>(
     let invalid =
         |_| D::Error::custom(format!("`{text}` is not an address range; write it like 10.0.0.0/8"));
     text.trim().parse().map(Some).map_err(invalid)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_colleague_gets_a_pac_address_without_its_login() {
+        for (own, shared) in [
+            ("http://al:p@ss@wpad.test/a@b.pac", "http://wpad.test/a@b.pac"),
+            ("file:///home/al@corp/a.pac", "file:///home/al@corp/a.pac"),
+            ("/home/al@corp/a.pac", "/home/al@corp/a.pac"),
+        ] {
+            let profile = Profile { proxy: ProfileProxy::Pac(own.into()), ..Profile::system() };
+            assert_eq!(profile.without_account().proxy, ProfileProxy::Pac(shared.into()));
+        }
+    }
 }

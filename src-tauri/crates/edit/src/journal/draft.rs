@@ -83,6 +83,10 @@ impl Draft {
         self.files.iter().filter(|file| file.content != file.on_disk)
     }
 
+    pub(super) fn unchanged(&self) -> impl Iterator<Item = &DraftFile> {
+        self.files.iter().filter(|file| file.content == file.on_disk)
+    }
+
     pub(super) fn check_writable(&self) -> Result<(), Error> {
         let mut own = self.changed().filter(|file| file.edit.place.is_own());
         own.try_for_each(|file| file::check_writable(&file.path))

@@ -1,12 +1,13 @@
 //! The journal as it is stored. Every later release must open this; docs/changes.md describes it.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use clearway_core::change::{Change, FileDiff};
 use clearway_core::settings::Target;
 use serde::{Deserialize, Serialize};
 
-use super::copies::CopyId;
+use super::copies::{COPIES, CopyId};
 use crate::file::{self, Writer};
 use crate::{Edit, Error, Place, Restart};
 
@@ -79,7 +80,17 @@ struct Versioned<T> {
 
 impl Index {
     pub(super) fn load(folder: &Path) -> Result<Self, Error> {
-        let Some(bytes) = file::read(&folder.join(INDEX))? else { return Ok(Self::default()) };
+        // Asked first, since another process may be writing its first index and then its copies.
+        let has_copies =
+            fs::read_dir(folder.join(COPIES)).is_ok_and(|mut all| all.next().is_some());
+        let bytes = match file::read(&folder.join(INDEX))? {
+            Some(bytes) => bytes,
+            None if has_copies => {
+                let cause = format!("{INDEX} is missing");
+                return Err(Error::Damaged { folder: folder.to_owned(), cause });
+            }
+            None => return Ok(Self::default()),
+        };
         let damaged = |error: serde_json::Error| Error::Damaged {
             folder: folder.to_owned(),
             cause: format!("{INDEX}: {error}"),

@@ -191,22 +191,63 @@ fn automatic_rewrites_share_one_entry() {
     assert_eq!(home.files(), before);
 }
 
-/// The stored index is from the first release, with `HOME` for the folder that it was made in.
+/// Lays out files and a journal as the first release left them. `HOME` stands for their folder.
+fn restore_sample(home: &Home, index: &str) {
+    let files: BTreeMap<String, String> =
+        serde_json::from_str(include_str!("../../tests/data/files-1.json")).unwrap();
+    for (name, text) in files {
+        fs::create_dir_all(home.path(&name).parent().unwrap()).unwrap();
+        home.write(&name, &text);
+    }
+    let root = fs::canonicalize(&home.0).unwrap();
+    home.write("journal/index.json", &index.replace("HOME", root.to_str().unwrap()));
+}
+
 #[test]
 fn version_1_of_the_journal_still_undoes() {
-    let home = Home::new();
+    let (home, index) = (Home::new(), include_str!("../../tests/data/index-1.json"));
     let before = home.files();
-    apply(&home);
-    let root = fs::canonicalize(&home.0).unwrap();
-    let stored =
-        include_str!("../../tests/data/index-1.json").replace("HOME", root.to_str().unwrap());
-    home.write("journal/index.json", &stored);
+    restore_sample(&home, index);
     assert_eq!(home.journal().history().unwrap()[0].files.len(), 3);
     home.journal().undo(&Which::All).unwrap();
     assert_eq!(home.files(), before);
 
-    home.write("journal/index.json", &stored.replacen("\"version\": 1", "\"version\": 99", 1));
+    restore_sample(&home, &index.replacen("\"version\": 1", "\"version\": 99", 1));
     assert!(matches!(home.journal().history(), Err(Error::Newer(_))));
+}
+
+#[test]
+fn version_1_of_an_interrupted_change_is_still_rolled_back() {
+    let home = Home::new();
+    let before = home.files();
+    restore_sample(&home, include_str!("../../tests/data/interrupted-1.json"));
+    home.write(".config.clearway-4242-0", "half written");
+    home.journal().repair().unwrap();
+    assert_eq!(home.files(), before);
+}
+
+#[test]
+fn the_copies_outlast_a_deleted_index() {
+    let home = Home::new();
+    apply(&home);
+    fs::remove_file(home.path("journal/index.json")).unwrap();
+    assert!(matches!(home.journal().repair(), Err(Error::Damaged { .. })));
+    assert_eq!(fs::read_dir(home.path("journal/copies")).unwrap().count(), 5);
+}
+
+#[test]
+fn an_undo_does_not_take_a_file_that_is_being_rewritten_for_an_edited_one() {
+    let home = Home::new();
+    let before = home.files();
+    apply(&home);
+    let whole = home.read("config");
+    home.write("config.lock", "");
+    home.write("config", "");
+    assert!(matches!(home.journal().undo(&Which::All), Err(Error::Locked(_))));
+    home.write("config", &whole);
+    fs::remove_file(home.path("config.lock")).unwrap();
+    home.journal().undo(&Which::All).unwrap();
+    assert_eq!(home.files(), before);
 }
 
 #[test]

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::copies::{COPIES, Copies};
-use super::draft::Draft;
+use super::draft::{Draft, DraftFile};
 use super::index::{Folder, INDEX, Index, Pending, Step};
 use crate::Error;
 use crate::file::{self, Writer};
@@ -35,10 +35,15 @@ pub(super) fn commit(journal: &Path, mut old: Index, mut draft: Draft) -> Result
     if steps.is_empty() && old.entries == draft.index.entries {
         return Ok(());
     }
+    draft.unchanged().try_for_each(confirm)?;
     let folders = draft.changed().flat_map(|file| file.missing_folders.clone()).collect();
     let (places, target) = (&draft.places, draft.target);
     let pending =
         Pending { writer: Writer::new(), undoing: target.is_none(), steps, folders, target };
+    // Copies with no index are a damaged journal, so a crash must not leave that.
+    if !journal.join(INDEX).exists() {
+        old.save(journal)?;
+    }
     draft.copies.save()?;
     old.pending = Some(pending.clone());
     old.save(journal)?;
@@ -66,6 +71,21 @@ pub(super) fn commit(journal: &Path, mut old: Index, mut draft: Draft) -> Result
         Err(error) => tracing::warn!(%error, "the next change will finish rolling this one back"),
     }
     Err(error)
+}
+
+/// kubectl empties its file before it writes it. An undo that read it just then finds nothing to take
+/// out, and would forget the change.
+fn confirm(file: &DraftFile) -> Result<(), Error> {
+    let Some(lock) = file.edit.lock.as_ref().filter(|_| file.edit.place.is_own()) else {
+        return Ok(());
+    };
+    if !file::wait_for(LOCK_PATIENCE, || Ok(!lock.exists())).map_err(Error::io("read", lock))? {
+        return Err(Error::Locked(lock.clone()));
+    }
+    match file::read(&file.path)? == file.on_disk && !lock.exists() {
+        true => Ok(()),
+        false => Err(Error::Changed(file.path.clone())),
+    }
 }
 
 /// Takes back the first `written` pending steps as far as they were made, and clears up after all of

@@ -167,3 +167,22 @@ proptest! {
         }
     }
 }
+
+#[test]
+#[cfg(unix)]
+fn a_real_shell_still_runs_a_script_without_the_variable() {
+    let (env, values) = (Format::Lines(Lines::Env), [Value::unset(&["a"])]);
+    for code in [
+        "export a=1",
+        "if true; then # why\n  export a=1\nfi",
+        "if false;then\n  :\nelse\n# why\n\na=1\na=2\nfi",
+        "for n in 1; do\n\ta=1\ndone",
+        "f() {\n  a=1\n}\nf",
+        "false &&\n  a=1",
+    ] {
+        let script = env.apply(&format!("{code}\nb=2\necho \"a=$a b=$b\"\n"), &values).unwrap();
+        let mut shell = std::process::Command::new("/bin/sh");
+        let output = shell.env_clear().args(["-c", &script]).output().unwrap();
+        assert_eq!(String::from_utf8_lossy(&output.stdout), "a= b=2\n", "{script}");
+    }
+}

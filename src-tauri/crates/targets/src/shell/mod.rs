@@ -6,6 +6,7 @@ mod syntax;
 
 use std::path::PathBuf;
 
+use clearway_core::proxy_url::ProxyUrl;
 use clearway_core::settings::Target;
 use clearway_core::shell::{Shell, ShellSettings, is_record, is_variable_name};
 use clearway_core::vars::Vars;
@@ -53,18 +54,26 @@ pub fn generated_files(places: &Places) -> Vec<PathBuf> {
 pub fn exports(shell: Shell, before: &Vars, after: &Vars) -> String {
     let syntax = Syntax::of(shell);
     let is_shown = |name: &str| is_variable_name(name) && !is_record(name);
-    let holder = |value: &str| {
-        let mut lasting = before.iter().filter(|&(name, old)| after.raw(name) == Some(old));
-        lasting.find(|&(name, old)| old == value && value.contains('@') && is_shown(name))
+    let stays = |name: &str| {
+        before.raw(name).zip(after.raw(name)).is_some_and(|(old, new)| means_the_same(old, new))
     };
-    let set =
-        after.iter().filter(|&(name, value)| is_shown(name) && before.raw(name) != Some(value));
+    let holder = |value: &str| {
+        let mut lasting = before.iter().filter(|&(name, _)| stays(name) && is_shown(name));
+        lasting.find(|&(_, old)| value.contains('@') && means_the_same(old, value))
+    };
+    let set = after.iter().filter(|&(name, _)| is_shown(name) && !stays(name));
     let set = set.map(|(name, value)| match holder(value) {
         Some((holder, _)) => syntax.export(name, &syntax.reference(holder)),
         None => syntax.export(name, &syntax.quote(value)),
     });
     let unset = before.iter().filter(|&(name, _)| is_shown(name) && after.raw(name).is_none());
     set.chain(unset.map(|(name, _)| syntax.unset(name))).collect()
+}
+
+/// Spelling a value with a login anew would only put its password on show.
+fn means_the_same(old: &str, new: &str) -> bool {
+    let login = |value: &str| value.parse::<ProxyUrl>().ok().filter(|_| value.contains("://"));
+    old == new || old.contains('@') && login(old).is_some_and(|old| Some(old) == login(new))
 }
 
 fn script_path(places: &Places, syntax: Syntax) -> PathBuf {

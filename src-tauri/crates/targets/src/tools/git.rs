@@ -39,7 +39,9 @@ pub(super) const TOOL: Tool = Tool {
             }
         }
         let edit = Edit::new(&file.path, Action::Values { format: file.format, values });
-        let lock = Some(file.path.with_added_extension("lock"));
+        // Git locks the file that a link leads to.
+        let linked = file.path.canonicalize().ok().filter(|_| file.path.is_symlink());
+        let lock = Some(linked.as_ref().unwrap_or(&file.path).with_added_extension("lock"));
         let notes =
             file.meaning.as_object().into_iter().flatten().filter_map(own_for_a_url).collect();
         let left_out = names.next().map(|_| format!("Outside a terminal, git bypasses only the first {MOST_NAMES} hosts. The relay has no such limit."));

@@ -20,11 +20,14 @@ use clearway_core::secret::{MASK, mask_value};
 use clearway_core::settings::Target;
 use clearway_core::view::Fact;
 use clearway_edit::values::{Format, Value};
-use clearway_edit::{Edit, Place, Plan};
+use clearway_edit::{Edit, Place, Plan, names_a_secret};
 use serde_json::Value as Json;
 
 pub use self::docker_client::container_host;
 use crate::User;
+
+/// The sections of docker's and cargo's settings that have an entry for each registry.
+const BY_REGISTRY: [&str; 3] = ["auths", "credHelpers", "registries"];
 
 pub const ALL: &[Tool] = &[
     git::TOOL,
@@ -114,9 +117,11 @@ impl Tool {
     /// Its proxy settings as they are, with secrets masked.
     pub fn holds(&self, user: &User) -> Result<Vec<Fact>, Problem> {
         let mut leaves = leaves(&self.read(user)?.meaning, &[]);
-        leaves.retain(|(key, _)| key.concat().to_lowercase().contains("prox"));
+        leaves.retain(|(key, _)| is_about_proxies(key));
         let fact = |(key, value): (Vec<String>, String)| {
-            let is_secret = key.concat().to_lowercase().contains("password");
+            let is_secret = key
+                .last()
+                .is_some_and(|name| names_a_secret(&name.to_lowercase().replace("bypass", "")));
             Fact::new(
                 mask_value(&key.join(".")),
                 if is_secret { MASK.to_owned() } else { mask_value(&value) },
@@ -203,6 +208,13 @@ impl Wanted {
     fn bundle_at(&self, key: &[&str]) -> Option<Value> {
         self.bundle.as_ref().map(|(path, _)| Value::set(key, path.to_string_lossy()))
     }
+}
+
+/// A registry whose name holds "proxy" has a login under that name, and no proxy setting.
+fn is_about_proxies(key: &[String]) -> bool {
+    let is_by_registry = key.first().is_some_and(|first| BY_REGISTRY.contains(&first.as_str()));
+    let names_one = |step: &String| step.to_lowercase().contains("prox") && !step.contains("//");
+    !is_by_registry && key.iter().any(names_one)
 }
 
 fn leaves(node: &Json, key: &[String]) -> Vec<(Vec<String>, String)> {

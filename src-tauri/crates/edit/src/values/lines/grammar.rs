@@ -94,7 +94,7 @@ impl Lines {
                 (key.to_lowercase(), unquote(rest, "\"", "#;").ok_or("this quote is not closed")?)
             }
             Self::Apt => match unquote(rest, "\"", ";") {
-                Some(value) if key.contains("::") && rest[value.1..].trim() == ";" => {
+                Some(value) if key.contains("::") && ends_a_statement(&rest[value.1..]) => {
                     (key.to_lowercase(), value)
                 }
                 _ => return Ok(None),
@@ -173,4 +173,10 @@ fn unquote(text: &str, quotes: &str, comments: &str) -> Option<(String, usize)> 
 fn unescape(text: &str) -> String {
     let joined: String = text.lines().map(str::trim_start).collect::<Vec<_>>().join("\n");
     unquote(&joined, "", "").map(|(value, _)| value).unwrap_or(joined)
+}
+
+/// Whether this is apt's `;`, and at most a comment after it.
+fn ends_a_statement(rest: &str) -> bool {
+    let more = rest.trim().strip_prefix(';').map(str::trim_start);
+    more.is_some_and(|more| more.is_empty() || more.starts_with('#') || more.starts_with("//"))
 }

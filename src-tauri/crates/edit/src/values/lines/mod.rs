@@ -58,7 +58,10 @@ impl Lines {
         let mut edited = text.to_owned();
         let Some(value) = value else {
             for item in items.iter().rev().filter(is_it) {
-                edited.replace_range(whole_lines(&edited, item.whole.clone()), "");
+                match self == Self::Env && awaits_a_command(&text[..item.whole.start]) {
+                    true => edited.replace_range(item.whole.clone(), ":"),
+                    false => edited.replace_range(whole_lines(&edited, item.whole.clone()), ""),
+                }
             }
             return Some(edited);
         };
@@ -148,4 +151,12 @@ impl Lines {
         }
         Ok(items)
     }
+}
+
+/// Whether a shell script that ends here needs another command, as after `then` or `&&`.
+fn awaits_a_command(script: &str) -> bool {
+    let code = script.lines().map(|line| line.split(" #").next().unwrap_or(line).trim());
+    let last = code.rev().find(|line| !line.is_empty() && !line.starts_with('#'));
+    let word = last.and_then(|line| line.rsplit([' ', '\t', ';']).next()).unwrap_or_default();
+    ["then", "else", "do"].contains(&word) || word.ends_with(['{', '(', '&', '|'])
 }
