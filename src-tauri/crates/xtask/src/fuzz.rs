@@ -7,8 +7,10 @@ use anyhow::Result;
 
 use crate::process::{Run, build_folder, cargo, script, workspace};
 
+/// Each target ends after `runs` or `seconds`.
+///
 /// With a seed, each run tries the same inputs. Without one, it goes on from where earlier runs got to.
-pub(crate) fn run(runs: &str, seed: Option<&str>) -> Result<()> {
+pub(crate) fn run(runs: &str, seconds: u32, seed: Option<&str>) -> Result<()> {
     let mut build = cargo(&[
         "build",
         "--workspace",
@@ -32,7 +34,8 @@ pub(crate) fn run(runs: &str, seed: Option<&str>) -> Result<()> {
             .args([format!("-runs={runs}"), format!("-artifact_prefix={}-", corpus.display())])
             .args(seed.map(|seed| format!("-seed={seed}")));
         fuzzer
-            .args(["-max_len=1024", "-max_total_time=600", "-timeout=60", "-verbosity=0"])
+            .arg(format!("-max_total_time={seconds}"))
+            .args(["-max_len=1024", "-timeout=60", "-verbosity=0", "-print_funcs=0"])
             .run()?;
     }
     Ok(())

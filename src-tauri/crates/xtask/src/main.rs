@@ -49,8 +49,8 @@ fn dispatch(arguments: &[&str]) -> Result<()> {
             let (debug, os) = flag_and_name("--debug", rest)?;
             package::make(os.unwrap_or(env::consts::OS), debug).map(drop)
         }
-        ["fuzz"] => fuzz::run("1000000", None),
-        ["fuzz", runs] => fuzz::run(runs, None),
+        ["fuzz"] => fuzz::run("1000000", 600, None),
+        ["fuzz", runs] => fuzz::run(runs, 600, None),
         ["lab", rest @ ..] => tasks::lab(rest),
         ["cross", os @ ("windows" | "macos"), task, rest @ ..] => tasks::cross(os, task, rest),
         [isolate::TASK, program, rest @ ..] => isolate::run_test(program, rest),

@@ -57,7 +57,7 @@ pub(crate) fn test(full: bool, filter: Option<&str>) -> Result<()> {
     tests.run()?;
 
     if full && filter.is_none() {
-        fuzz::run("30000", Some("1"))?;
+        fuzz::run("30000", 60, Some("1"))?;
         setup::bench()?;
         // Not for their figures: to show that they still run.
         isolate::lab_program(&build_folder("debug")?.join("bench"))?.run()?;

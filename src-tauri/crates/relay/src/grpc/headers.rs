@@ -52,6 +52,10 @@ impl Reader {
 
 impl Writer {
     pub(super) fn write(&mut self, fields: &[Field]) -> Vec<u8> {
+        // Some decoders refuse a block that holds nothing but the table's size.
+        if fields.is_empty() {
+            return Vec::new();
+        }
         let mut block =
             if std::mem::replace(&mut self.has_begun, true) { Vec::new() } else { vec![NO_TABLE] };
         for (name, value) in fields {
