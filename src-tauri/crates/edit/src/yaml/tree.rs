@@ -6,17 +6,17 @@ use serde_json::Value as Json;
 use super::document::{Document, Kind, Node};
 use super::splice::{end_of_line, is_blank, is_flow, line_start, own, range};
 use crate::text::{line_end, whole_lines};
-use crate::values::{is_marked, with};
+use crate::values::{is_marked, lookup, with};
 
 pub(crate) fn read(text: &str) -> Result<Json, Problem> {
     Ok(Document::parse(text)?.root().map(meaning).unwrap_or_default())
 }
 
 /// `None` where the layout is beyond this editor. The caller checks the result by reading it.
-pub(crate) fn put(text: &str, key: &[String], value: Option<&Json>) -> Option<String> {
+pub(crate) fn put(text: &str, whole_key: &[String], value: Option<&Json>) -> Option<String> {
     let document = Document::parse(text).ok()?;
     let (mut edited, end) = (text.to_owned(), line_end(text));
-    let (mut parent, mut key) = (document.root(), key);
+    let (mut parent, mut key) = (document.root(), whole_key);
     let mut is_root = true;
     let entry = loop {
         let entry = parent.and_then(|parent| own(parent, key.first()?));
@@ -35,6 +35,10 @@ pub(crate) fn put(text: &str, key: &[String], value: Option<&Json>) -> Option<St
                 whole_lines(text, range(name).start..end_of_line(text, end_of(last))),
                 "",
             );
+            // A key that is there twice is for its owner to sort out.
+            if lookup(&read(&edited).ok()?, whole_key).is_some() {
+                return None;
+            }
         }
         (Some((name, old)), _) if is_blank(old) => {
             let at = range(name).end + text[range(name).end..].find(':')? + 1;
