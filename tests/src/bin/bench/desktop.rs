@@ -8,11 +8,11 @@ use std::time::Duration;
 use clearway_tests::desktop::Desktop;
 use clearway_tests::{DAY, Lab, Network, wait_for};
 
-use crate::table::{Table, milliseconds};
+use crate::table::{Table, milliseconds, repeats};
 use crate::usage::Family;
 
-const OPENINGS: usize = 10;
-const IDLE: Duration = Duration::from_secs(60);
+const OPENINGS: usize = repeats(10);
+const IDLE: Duration = Duration::from_secs(repeats(60) as u64);
 /// For the first round of probes and the notification timer to be over.
 const SETTLING: Duration = Duration::from_secs(6);
 /// The colour of a route that works, which shows only once the engine's status is on the screen.

@@ -6,9 +6,9 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use clearway_tests::{DAY, Lab, Network, Proxy, Tunnel, WEBSITE, eventually};
 
-use crate::table::Table;
+use crate::table::{Table, repeats};
 
-const ROUNDS: usize = 10;
+const ROUNDS: usize = repeats(10);
 
 type Move = (&'static str, fn(&Lab), Option<Proxy>);
 

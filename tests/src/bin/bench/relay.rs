@@ -6,10 +6,10 @@ use std::net::{TcpListener, TcpStream};
 
 use clearway_tests::{Lab, Laptop, Process};
 
-use crate::table::{Table, milliseconds};
+use crate::table::{Table, milliseconds, repeats};
 use crate::usage::Family;
 
-const ROUNDS: usize = 7;
+const ROUNDS: usize = repeats(7);
 const LARGE_MB: u32 = 500;
 /// Fetched this often in a row, so that hundredths of a second of CPU are fine enough.
 const FETCHES: u32 = 4;

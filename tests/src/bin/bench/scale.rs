@@ -4,9 +4,9 @@ use clearway_tests::ApiCertificate::WithLocalhost;
 use clearway_tests::{CONTEXT, KUBECONFIG, Lab, Proxy};
 use serde_json::{Value, json};
 
-use crate::table::{Table, milliseconds};
+use crate::table::{Table, milliseconds, repeats};
 
-const RUNS: usize = 5;
+const RUNS: usize = repeats(5);
 
 pub(crate) fn run() -> Table {
     let (lab, mut table) = (Lab::start(), Table::default());

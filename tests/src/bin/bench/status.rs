@@ -3,9 +3,9 @@
 use clearway_tests::ApiCertificate::WithLocalhost;
 use clearway_tests::{CONTEXT, DOCKER_HOST, Kind, Lab, Proxy, Status, Tunnel, VM_ADDRESS};
 
-use crate::table::{Table, milliseconds};
+use crate::table::{Table, milliseconds, repeats};
 
-const RUNS: usize = 10;
+const RUNS: usize = repeats(10);
 const KUBECTL: &str = "kubectl get --raw /readyz";
 
 pub(crate) fn run() -> Table {

@@ -4,9 +4,9 @@
 
 use clearway_tests::{DAY, Lab, Network, Proxy, Tunnel, WEBSITE, eventually, wait_for};
 
-use crate::table::{Table, milliseconds};
+use crate::table::{Table, milliseconds, repeats};
 
-const ROUNDS: usize = 10;
+const ROUNDS: usize = repeats(10);
 
 type Move = (&'static str, fn(&Lab), Option<Proxy>);
 

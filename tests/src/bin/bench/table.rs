@@ -14,6 +14,11 @@ pub(crate) struct Row {
     limit: Option<(f64, Ordering)>,
 }
 
+/// A debug build's figures are not quoted, so it only shows that each benchmark runs.
+pub(crate) const fn repeats(count: usize) -> usize {
+    if cfg!(debug_assertions) { 1 } else { count }
+}
+
 /// How long `work` takes.
 pub(crate) fn milliseconds<T>(work: impl FnOnce() -> T) -> f64 {
     let start = Instant::now();
