@@ -73,10 +73,14 @@ _clearway_bypass() {
     for _clearway_name in $4; do
         case ,$_clearway_value in *",$_clearway_name,"*) ;; *) _clearway_value=$_clearway_value$_clearway_name, ;; esac
     done
-    _clearway_state=$_clearway_value
+    # A shell copies a string to add to it, so a long one is added to in batches.
+    _clearway_state=$_clearway_value _clearway_batch=
     for _clearway_name in $1; do
-        case $_clearway_state in *",$_clearway_name,"*) ;; *) _clearway_value=$_clearway_value$_clearway_name, ;; esac
+        case $_clearway_state in *",$_clearway_name,"*) ;; *) _clearway_batch=$_clearway_batch$_clearway_name, ;; esac
+        [ "${#_clearway_batch}" -lt 400 ] || _clearway_value=$_clearway_value$_clearway_batch _clearway_batch=
     done
+    _clearway_value=$_clearway_value$_clearway_batch
+    unset _clearway_batch
     case $2 in +*) IFS=${2#+} ;; *) unset IFS ;; esac
     case $3 in *f*) ;; *) set +f ;; esac
     case $_clearway_value in *,\*,*) _clearway_value='*' ;; esac
