@@ -8,6 +8,9 @@ use serde::{Deserialize, Serialize};
 use crate::bypass::within_domain;
 use crate::endpoint::Endpoint;
 
+/// The [place](Network::place) of a computer with no uplink.
+pub(crate) const NOWHERE: &str = "no network";
+
 /// Holds only interfaces that are up, in a stable order, so that equal networks compare equal.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Network {
@@ -132,7 +135,7 @@ impl Network {
         let mut parts: Vec<String> = self.wifi.iter().cloned().collect();
         parts.extend(subnets.map(|net| net.trunc().to_string()));
         parts.extend(self.vpns().map(|vpn| format!("VPN {}", vpn.name)));
-        if parts.is_empty() { "no network".to_owned() } else { parts.join(", ") }
+        if parts.is_empty() { NOWHERE.to_owned() } else { parts.join(", ") }
     }
 
     fn links(&self) -> impl Iterator<Item = &Interface> {

@@ -9,6 +9,10 @@ pub fn notice(before: &Status, after: &Status) -> Option<Notice> {
     if after.mode == Mode::Off {
         return None;
     }
+    if after.is_offline() {
+        let body = "Clearway tests the routes again once a network is back.".to_owned();
+        return (!before.is_offline()).then(|| Notice { title: after.headline.clone(), body });
+    }
     let title = vpn_news(before, after)
         .or_else(|| new_cause(before, after, Cause::CaptivePortal))
         .or_else(|| new_cause(before, after, Cause::ProxyAuthRequired))
@@ -81,6 +85,7 @@ fn route_news(before: &Status, after: &Status) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::network::NOWHERE;
     use crate::status::samples::route;
 
     fn status(profile: &str, vpns: &[&str], routes: Vec<Route>) -> Status {
@@ -117,5 +122,19 @@ mod tests {
         assert_eq!(title(&status("home", &[], Vec::new()), &fails), None);
         let portal = with(route("a", State::Fail, Some(Cause::CaptivePortal)));
         assert_eq!(title(&fails, &portal).unwrap(), Cause::CaptivePortal.title());
+    }
+
+    #[test]
+    fn losing_every_network_is_not_announced_as_a_move_home() {
+        let web = |state| route("a", state, None);
+        let nowhere = |state| {
+            let network = NOWHERE.to_owned();
+            Status { network, ..status("home", &[], Vec::new()) }.with_routes(vec![web(state)])
+        };
+        let (office, offline) = (status("office", &[], vec![web(State::Ok)]), nowhere(State::Fail));
+        assert_eq!(title(&office, &offline).unwrap(), "This computer seems to be offline");
+        assert_eq!(title(&offline, &offline), None);
+        assert_eq!(title(&offline, &office).unwrap(), "Now on office");
+        assert_eq!(title(&office, &nowhere(State::Ok)).unwrap(), "Now on home");
     }
 }

@@ -5,8 +5,9 @@ use ts_rs::TS;
 
 use crate::cause::Cause;
 use crate::form::ProfileForm;
+use crate::network::NOWHERE;
 use crate::problem::Problem;
-use crate::route::{Route, State};
+use crate::route::{Route, RouteKind, State};
 use crate::view::RelayState;
 
 /// What the user asked for, which lasts until they change it.
@@ -102,7 +103,9 @@ impl Status {
             _ if warning > 0 || tested == 0 || !self.problems.is_empty() => Health::Attention,
             _ => Health::Ok,
         };
+        self.routes = routes;
         self.headline = match (failing + warning, tested) {
+            _ if self.is_offline() => "This computer seems to be offline".to_owned(),
             (0, _) if self.checking => "Checking routes…".to_owned(),
             (_, 0) => "No route was tested".to_owned(),
             (0, 1) => "The only route works".to_owned(),
@@ -113,9 +116,16 @@ impl Status {
             (troubled, _) => format!("{troubled} of {tested} routes need attention"),
         };
         self.shared_causes =
-            Cause::ALL.iter().filter_map(|&cause| shared_cause(cause, &routes)).collect();
-        self.routes = routes;
+            Cause::ALL.iter().filter_map(|&cause| shared_cause(cause, &self.routes)).collect();
         self
+    }
+
+    /// A network with no gateway may still have a proxy, so the web has to fail as well.
+    pub(crate) fn is_offline(&self) -> bool {
+        let web = || self.routes.iter().filter(|route| route.kind == RouteKind::Web);
+        self.network == NOWHERE
+            && web().any(|route| route.state == State::Fail)
+            && web().all(|route| route.state != State::Ok)
     }
 
     /// The routes that fail and are not muted.
