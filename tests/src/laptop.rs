@@ -105,6 +105,16 @@ impl Laptop {
         self.fresh_command("clearway daemon").spawn("daemon")
     }
 
+    /// Waits until the running engine has probed every route and visited every guest.
+    #[track_caller]
+    pub fn await_engine_at_rest(&self) {
+        let ask =
+            r#"socat -t 100 - UNIX:.local/state/clearway/engine.sock | grep -F '"checking":false'"#;
+        crate::eventually("the engine to be at rest", || {
+            self.command(ask).input("{\"method\":\"Status\"}\n").run().result()
+        });
+    }
+
     /// The user's files, without Clearway's own settings and state, and without caches.
     pub fn files(&self) -> Files {
         let list = r"find . \( -path ./.config/clearway -o -path ./.local/state/clearway \
