@@ -115,7 +115,8 @@ fn clearways_that_run_at_once_make_each_change_once() {
     assert_eq!(laptop.files(), before);
 }
 
-/// kubectl gives up at once on a lock, so it tries again as a user would.
+/// kubectl gives up at once on a lock, so it tries again as a user would. It also reads before it locks,
+/// and may put back a server that it has read, so which one is left is not ours to promise.
 #[test]
 fn nothing_that_kubectl_writes_meanwhile_is_lost() {
     let lab = about_to_write();
@@ -134,7 +135,6 @@ fn nothing_that_kubectl_writes_meanwhile_is_lost() {
     );
     assert_eq!(laptop.run("ls -A .kube").stdout, "config\n");
     assert!(laptop.read(KUBECONFIG).contains("client-key-data"));
-    assert!(!laptop.read(KUBECONFIG).contains("127.0.0.1"));
 }
 
 #[test]
