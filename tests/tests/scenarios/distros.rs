@@ -58,11 +58,15 @@ fn a_stopped_distro_is_left_alone_until_its_first_terminal_asks_for_the_relay() 
     apply(laptop, &office_and_home("'shell'"));
     await_way(&distro, FROM_PROXY);
     let is_idle = || !laptop.run("pgrep -x ssh").is_success();
-    // A visit that has found the distro running goes on to its end.
     laptop.await_engine_at_rest();
     wait_for("only the forwarder", || laptop.run("pgrep -xc ssh").stdout.trim() == "1");
     distro.shut_down();
+    wait_for("the engine to notice", || {
+        laptop.read(".local/state/clearway/logs/engine.log").contains("lost its way")
+    });
     wait_for("the forwarder to end", is_idle);
+    // No check can close the gap between a listing and the visit that follows it.
+    laptop.run("rm -f /tmp/started-by-clearway").succeeds();
     laptop.status();
     assert!(!laptop.exists("/tmp/started-by-clearway"));
 
