@@ -136,5 +136,7 @@ mod tests {
         assert_eq!(title(&offline, &offline), None);
         assert_eq!(title(&offline, &office).unwrap(), "Now on office");
         assert_eq!(title(&office, &nowhere(State::Ok)).unwrap(), "Now on home");
+        let muted = vec![Route { muted: true, ..web(State::Fail) }];
+        assert!(!offline.with_routes(muted).is_offline());
     }
 }

@@ -122,10 +122,12 @@ impl Status {
 
     /// A network with no gateway may still have a proxy, so the web has to fail as well.
     pub(crate) fn is_offline(&self) -> bool {
-        let web = || self.routes.iter().filter(|route| route.kind == RouteKind::Web);
         self.network == NOWHERE
-            && web().any(|route| route.state == State::Fail)
-            && web().all(|route| route.state != State::Ok)
+            && self.failing().any(|route| route.kind == RouteKind::Web)
+            && !self
+                .routes
+                .iter()
+                .any(|route| route.kind == RouteKind::Web && route.state == State::Ok)
     }
 
     /// The routes that fail and are not muted.
