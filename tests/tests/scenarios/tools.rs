@@ -153,7 +153,7 @@ fn maven_and_gradle_read_theirs_back() {
 fn apt_is_changed_through_sudo_and_never_by_the_engine() {
     let lab = at(Office);
     let laptop = lab.laptop();
-    laptop.administer("rm /etc/apt/apt.conf.d/*; echo 'Acquire::http::Proxy \"http://old:1\";' >/etc/apt/apt.conf");
+    laptop.administer("rm /etc/apt/apt.conf.d/*; echo 'Acquire::http { Proxy \"http://old:1\"; };' >/etc/apt/apt.conf");
     laptop.configure(&work(Proxy::Plain, "targets = ['apt']\n"));
     let _daemon = laptop.start_daemon();
     eventually("the engine's word", || {

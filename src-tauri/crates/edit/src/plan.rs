@@ -213,9 +213,10 @@ impl Edit {
         else {
             return None;
         };
-        let dropped = values
-            .iter()
-            .filter(|old| !named.iter().any(|new| new.key == old.key && new.value.is_some()));
+        // A key that both take out stays out: putting it back first could move the lines around it.
+        let goes_on =
+            |old: &Value, new: &Value| old == new || old.key == new.key && new.value.is_some();
+        let dropped = values.iter().filter(|old| !named.iter().any(|new| goes_on(old, new)));
         let action = Action::Values { format: *format, values: dropped.cloned().collect() };
         Some(Self { action, ..self.clone() })
     }

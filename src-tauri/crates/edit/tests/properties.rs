@@ -94,7 +94,12 @@ fn samples() -> Vec<Sample> {
                 values: vec![Value::unset(&["acquire::http::proxy"])],
             },
             "",
-            &["// ü\n", "Acquire::http::Proxy \"old\";\n", "A::B \"c\";\n"],
+            &[
+                "// ü\n",
+                "Acquire::http::Proxy \"old\";\n",
+                "A::B \"c\";\n",
+                "Acquire { http::Proxy \"old\" };\n",
+            ],
             "",
         ),
         (

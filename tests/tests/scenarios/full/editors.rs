@@ -158,6 +158,8 @@ const FORMATS: [Format; 13] = [
         parts: &[
             "A::B \"1\";\n",
             "Acquire::http::Proxy \"http://old:1\"; // why\n",
+            "Acquire::https { Proxy \"http://old:1\"; Timeout \"5\" };\n",
+            "Acquire {\n  http {\n    Proxy \"http://old:1\";\n  };\n  Retries \"2\";\n};\n",
             "/* C \"2\"; */\n",
             "D { E \"3\"; };\n",
             "F \"4\";\n",

@@ -6,6 +6,7 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use tempfile::TempDir;
 
 use super::*;
+use crate::values::{Format, Lines, Value};
 use crate::yaml::{Assignment, Field};
 use crate::{Action, LastLine, fault};
 
@@ -273,4 +274,19 @@ fn version_1_of_every_edit_opens_whole() {
         serde_json::from_str(include_str!("../../tests/data/edits-1.json")).unwrap();
     let edits: Vec<Edit> = serde_json::from_value(stored.clone()).unwrap();
     assert_eq!(serde_json::to_value(edits).unwrap(), stored);
+}
+
+#[test]
+fn a_key_that_stays_out_is_not_written_again() {
+    let home = Home::new();
+    home.write("apt.conf", "a { b \"1\" };");
+    let unset = Edit::values(
+        home.path("apt.conf"),
+        Format::Lines(Lines::Apt),
+        vec![Value::unset(&["a::b"])],
+    );
+    let plan = Plan::new("Change", Target::Apt, vec![unset]);
+    assert!(home.journal().apply(&plan, Origin::User).unwrap().is_some());
+    assert!(home.journal().apply(&plan, Origin::User).unwrap().is_none());
+    assert_eq!(home.read("apt.conf"), "a {  };");
 }

@@ -21,7 +21,7 @@ impl Lines {
         match self {
             Self::Git | Self::Npmrc | Self::Pip => line.starts_with(['#', ';']),
             Self::Properties => line.starts_with(['#', '!']),
-            Self::Apt | Self::Env | Self::Gsettings | Self::Kde => line.starts_with('#'),
+            _ => line.starts_with('#'),
         }
     }
 
@@ -72,12 +72,11 @@ impl Lines {
     pub(super) fn entry(self, line: &str, in_section: bool) -> Result<Option<Entry>, Flaw> {
         let line = line.trim_end();
         let sign = match self {
-            Self::Apt => line.find(char::is_whitespace),
             Self::Git => line.find(['=', '#', ';']).filter(|&at| line[at..].starts_with('=')),
             Self::Gsettings => line.match_indices(' ').nth(1).map(|(at, _)| at),
             Self::Pip => Some(line.find(['=', ':']).ok_or("this line has no `=`")?),
             Self::Properties => line.find(|c: char| c.is_whitespace() || "=:".contains(c)),
-            Self::Env | Self::Kde | Self::Npmrc => line.find('='),
+            _ => line.find('='),
         };
         let key = line[..sign.unwrap_or(line.len())].trim_end();
         let mut rest = line[key.len()..].trim_start();
@@ -93,12 +92,6 @@ impl Lines {
                 }
                 (key.to_lowercase(), unquote(rest, "\"", "#;").ok_or("this quote is not closed")?)
             }
-            Self::Apt => match unquote(rest, "\"", ";") {
-                Some(value) if key.contains("::") && ends_a_statement(&rest[value.1..]) => {
-                    (key.to_lowercase(), value)
-                }
-                _ => return Ok(None),
-            },
             Self::Env => {
                 let key = key.strip_prefix("export ").unwrap_or(key).trim_start();
                 // More than an assignment is code, and taking the line out would take that too.
@@ -118,7 +111,7 @@ impl Lines {
             }
             Self::Pip => (key.to_lowercase().replace('_', "-"), (rest.to_owned(), rest.len())),
             Self::Properties => (key.to_owned(), (unescape(rest), rest.len())),
-            Self::Gsettings | Self::Kde => (key.to_owned(), (rest.to_owned(), rest.len())),
+            _ => (key.to_owned(), (rest.to_owned(), rest.len())),
         };
         let start = line.len() - rest.len();
         Ok(Some(Entry { key, value, range: start..start + length }))
@@ -173,10 +166,4 @@ fn unquote(text: &str, quotes: &str, comments: &str) -> Option<(String, usize)> 
 fn unescape(text: &str) -> String {
     let joined: String = text.lines().map(str::trim_start).collect::<Vec<_>>().join("\n");
     unquote(&joined, "", "").map(|(value, _)| value).unwrap_or(joined)
-}
-
-/// Whether this is apt's `;`, and at most a comment after it.
-fn ends_a_statement(rest: &str) -> bool {
-    let more = rest.trim().strip_prefix(';').map(str::trim_start);
-    more.is_some_and(|more| more.is_empty() || more.starts_with('#') || more.starts_with("//"))
 }

@@ -1,5 +1,6 @@
 //! The formats that have one `key = value` a line, some of them under `[sections]`.
 
+mod apt;
 mod grammar;
 
 use std::ops::Range;
@@ -14,7 +15,7 @@ use crate::text::{chomp, line_end, whole_lines};
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Lines {
-    /// apt.conf, as far as it has one `name "value";` a line. Names are in lower case.
+    /// apt.conf. Names are in lower case, and include those of the braces around them.
     Apt,
     /// `/etc/environment`, and shell scripts as far as they are plain assignments.
     Env,
@@ -119,6 +120,9 @@ impl Lines {
     }
 
     fn items(self, text: &str) -> Result<Vec<Item>, Problem> {
+        if self == Self::Apt {
+            return apt::items(text);
+        }
         let (mut items, mut section, mut at) = (Vec::new(), None, 0);
         while let Some(rest) = text.get(at..).map(str::trim_start).filter(|rest| !rest.is_empty()) {
             let start = text.len() - rest.len();
