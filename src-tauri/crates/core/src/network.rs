@@ -1,8 +1,9 @@
 //! The networks that this computer is on.
 
+use std::collections::BTreeSet;
 use std::net::IpAddr;
 
-use ipnet::IpNet;
+use ipnet::{IpNet, Ipv6Net};
 use serde::{Deserialize, Serialize};
 
 use crate::bypass::within_domain;
@@ -134,8 +135,21 @@ impl Network {
             self.uplinks().flat_map(|link| &link.addresses).filter(|net| net.addr().is_ipv4());
         let mut parts: Vec<String> = self.wifi.iter().cloned().collect();
         parts.extend(subnets.map(|net| net.trunc().to_string()));
+        if parts.is_empty() {
+            parts.extend(self.ipv6_prefixes().iter().map(ToString::to_string));
+        }
         parts.extend(self.vpns().map(|vpn| format!("VPN {}", vpn.name)));
         if parts.is_empty() { NOWHERE.to_owned() } else { parts.join(", ") }
+    }
+
+    /// Without the host's half, which changes daily, and which DHCPv6 hands out as a /128.
+    fn ipv6_prefixes(&self) -> BTreeSet<Ipv6Net> {
+        let prefix = |net: &IpNet| match net.addr() {
+            IpAddr::V6(own) if !own.is_unicast_link_local() => Ipv6Net::new(own, 64).ok(),
+            _ => None,
+        };
+        let addresses = self.uplinks().flat_map(|link| &link.addresses);
+        addresses.filter_map(prefix).map(|net| net.trunc()).collect()
     }
 
     fn links(&self) -> impl Iterator<Item = &Interface> {
@@ -220,5 +234,18 @@ mod tests {
     fn a_place_ignores_local_links() {
         assert_eq!(office().place(), "10.10.0.0/24");
         assert_eq!(vpn().place(), "192.168.77.0/24, VPN wg0");
+    }
+
+    #[test]
+    fn a_network_with_only_ipv6_is_a_place_of_its_own() {
+        let mut network = office();
+        let ipv6 = ["2001:db8:1::5/128", "2001:db8:1:0:a:b:c:d/64", "fe80::5/64"];
+        network.interfaces[0]
+            .addresses
+            .extend(ipv6.map(|net| net.parse::<ipnet::IpNet>().unwrap()));
+        assert_eq!(network.place(), "10.10.0.0/24");
+        network.interfaces[0].addresses.remove(0);
+        network.routes = vec![route("::/0", "eth0", "fe80::1")];
+        assert_eq!(network.place(), "2001:db8:1::/64");
     }
 }
