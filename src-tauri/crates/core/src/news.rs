@@ -45,7 +45,9 @@ pub fn route_moment(before: Option<State>, route: &Route) -> Option<String> {
     let is_troubled = |state| matches!(state, State::Fail | State::Warn);
     match route.state {
         state if before == Some(state) => None,
-        State::Ok if before.is_some_and(is_troubled) => Some(format!("{} works", route.title)),
+        State::Ok if before.is_some_and(is_troubled) => {
+            Some(format!("{}: works again", route.title))
+        }
         state if is_troubled(state) => Some(format!("{}: {}", route.title, route.summary)),
         _ => None,
     }
@@ -75,8 +77,8 @@ fn route_news(before: &Status, after: &Status) -> Option<String> {
     let mended: Vec<_> = before.failing().filter(|route| works_in(after, &route.id)).collect();
     match (broken.as_slice(), mended.as_slice()) {
         ([], []) => None,
-        ([route], _) => Some(format!("{} has stopped working", route.title)),
-        ([], [route]) => Some(format!("{} works again", route.title)),
+        ([route], _) => Some(format!("Stopped working: {}", route.title)),
+        ([], [route]) => Some(format!("Works again: {}", route.title)),
         ([], routes) => Some(format!("{} routes work again", routes.len())),
         (routes, _) => Some(format!("{} routes have stopped working", routes.len())),
     }
@@ -116,8 +118,8 @@ mod tests {
         let (works, fails) = (route("a", State::Ok, None), route("a", State::Fail, None));
         let muted = with(Route { muted: true, ..fails.clone() });
         let (works, fails) = (with(works), with(fails));
-        assert_eq!(title(&works, &fails).unwrap(), "a has stopped working");
-        assert_eq!(title(&fails, &works).unwrap(), "a works again");
+        assert_eq!(title(&works, &fails).unwrap(), "Stopped working: a");
+        assert_eq!(title(&fails, &works).unwrap(), "Works again: a");
         assert_eq!(title(&works, &muted), None);
         assert_eq!(title(&status("home", &[], Vec::new()), &fails), None);
         let portal = with(route("a", State::Fail, Some(Cause::CaptivePortal)));

@@ -7,7 +7,7 @@ use crate::cause::Cause;
 use crate::form::ProfileForm;
 use crate::network::NOWHERE;
 use crate::problem::Problem;
-use crate::route::{Route, RouteKind, State};
+use crate::route::{Fix, Route, RouteKind, State};
 use crate::view::RelayState;
 
 /// What the user asked for, which lasts until they change it.
@@ -115,6 +115,10 @@ impl Status {
             (1, _) => format!("1 of {tested} routes needs attention"),
             (troubled, _) => format!("{troubled} of {tested} routes need attention"),
         };
+        if self.is_offline() {
+            self.routes.iter_mut().for_each(advise_connecting);
+            return Self { shared_causes: Vec::new(), ..self };
+        }
         self.shared_causes =
             Cause::ALL.iter().filter_map(|&cause| shared_cause(cause, &self.routes)).collect();
         self
@@ -133,6 +137,14 @@ impl Status {
     /// The routes that fail and are not muted.
     pub fn failing(&self) -> impl Iterator<Item = &Route> {
         self.routes.iter().filter(|route| route.state == State::Fail && !route.muted)
+    }
+}
+
+/// With no network at all, advice about VPNs and profiles would send the user the wrong way.
+fn advise_connecting(route: &mut Route) {
+    let is_cut_off = matches!(route.cause, None | Some(Cause::ProxyUnreachable));
+    if route.state == State::Fail && is_cut_off && !route.fixes.iter().any(|fix| fix.automatic) {
+        route.fixes = vec![Fix::advice("Connect to a network.")];
     }
 }
 
@@ -165,6 +177,7 @@ pub(crate) mod samples {
 mod tests {
     use super::samples::route;
     use super::*;
+    use crate::route::Remedy;
 
     #[test]
     fn counts_only_tested_routes_that_are_not_muted() {
@@ -193,5 +206,16 @@ mod tests {
             status.shared_causes.iter().map(|shared| shared.routes.join(",")).collect::<Vec<_>>(),
             ["a,c"]
         );
+    }
+
+    #[test]
+    fn offline_the_advice_is_to_connect_and_a_fix_that_works_stays() {
+        let down = |name| route(name, State::Fail, Some(Cause::ProxyUnreachable));
+        let local = Route { fixes: vec![Remedy::Bypass { host: "vm".into() }.into()], ..down("b") };
+        let status = Status { network: NOWHERE.into(), ..Status::default() }
+            .with_routes(vec![down("a"), local]);
+        let fixes: Vec<_> = status.routes.iter().map(|route| &route.fixes[0].title).collect();
+        assert_eq!(fixes, ["Connect to a network.", "Add vm to NO_PROXY"]);
+        assert_eq!(status.shared_causes, []);
     }
 }
