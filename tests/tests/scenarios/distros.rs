@@ -65,14 +65,20 @@ fn a_stopped_distro_is_left_alone_until_its_first_terminal_asks_for_the_relay() 
         laptop.read(".local/state/clearway/logs/engine.log").contains("lost its way")
     });
     wait_for("the forwarder to end", is_idle);
-    // No check can close the gap between a listing and the visit that follows it.
+    laptop.await_engine_at_rest();
+    // A visit that was under way as the distro stopped may have entered it.
     laptop.run("rm -f /tmp/started-by-clearway").succeeds();
+
+    // On a new network the engine visits every guest.
+    lab.join(Home);
+    crate::story::await_way(laptop, FROM_HOME);
+    laptop.await_engine_at_rest();
     laptop.status();
     assert!(!laptop.exists("/tmp/started-by-clearway"));
 
     lab.vm().run("rm -f /tmp/wakings").succeeds();
     distro.list_as("Running");
-    await_way(&distro, FROM_PROXY);
+    await_way(&distro, FROM_HOME);
     assert!(lab.vm().exists("/tmp/wakings"));
     laptop.clearway("stop").says("Stopped");
     wait_for("the distro's own variables", || {
