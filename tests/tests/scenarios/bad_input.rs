@@ -33,7 +33,10 @@ fn without_a_settings_file_clearway_only_reports() {
     let before = laptop.files();
     lab.join(Offline);
     assert_eq!(laptop.status().profile.as_deref(), Some("system"));
-    laptop.clearway("status").says("This computer seems to be offline");
+    laptop
+        .clearway("status")
+        .says("This computer seems to be offline")
+        .says("Connect to a network.");
     laptop.detect();
     assert_eq!(laptop.files(), before);
     assert!(!laptop.exists(SETTINGS));

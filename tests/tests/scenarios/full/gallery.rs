@@ -2,7 +2,7 @@
 //! and checks what a script can: that nothing sticks out sideways, and that every control has a name.
 
 use clearway_tests::ApiCertificate::WithLocalhost;
-use clearway_tests::Network::Home;
+use clearway_tests::Network::{Home, Office, Offline};
 use clearway_tests::desktop::Window;
 use clearway_tests::{
     BLOCKED_SITE, DOCKER_HOST, KUBECONFIG, Lab, PASSWORD, Proxy, SETTINGS, Tunnel, USER,
@@ -161,8 +161,18 @@ fn empty() {
 }
 
 #[test]
+fn offline() {
+    let lab = at(Offline);
+    lab.laptop().export_proxy(Proxy::Plain);
+    let desktop = lab.start_desktop();
+    let window = desktop.open_window(&[]);
+    window.await_text("body", "This computer seems to be offline");
+    look(&window, "routes", "Connect to a network.");
+}
+
+#[test]
 fn locked() {
-    let lab = at(clearway_tests::Network::Office);
+    let lab = at(Office);
     crate::company::push(lab.laptop(), &crate::company::locking_everything());
     let desktop = lab.start_desktop();
     let window = desktop.open_window(&[]);

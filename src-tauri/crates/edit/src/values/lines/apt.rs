@@ -100,8 +100,11 @@ mod tests {
             let (meaning, values) = (APT.read(text).unwrap(), [Value::unset(&[PROXY])]);
             assert_eq!(meaning[PROXY], "old", "{text}");
             assert_eq!(APT.apply(text, &values).unwrap(), without);
-            let (reverted, _) = APT.revert(text, without, &values).unwrap();
-            assert_eq!(APT.read(&reverted).unwrap(), meaning);
+            for users_edit in ["", "Z { Y \"1\"; };\n"] {
+                let (reverted, _) =
+                    APT.revert(text, &format!("{users_edit}{without}"), &values).unwrap();
+                assert_eq!(APT.read(&reverted), APT.read(&format!("{users_edit}{text}")));
+            }
         }
     }
 

@@ -1,4 +1,4 @@
-//! Where the line formats differ.
+//! Where the line formats differ. apt.conf is spelled here, but read by [`super::apt`].
 
 use std::ops::Range;
 
@@ -21,7 +21,7 @@ impl Lines {
         match self {
             Self::Git | Self::Npmrc | Self::Pip => line.starts_with(['#', ';']),
             Self::Properties => line.starts_with(['#', '!']),
-            _ => line.starts_with('#'),
+            Self::Apt | Self::Env | Self::Gsettings | Self::Kde => line.starts_with('#'),
         }
     }
 
@@ -76,7 +76,7 @@ impl Lines {
             Self::Gsettings => line.match_indices(' ').nth(1).map(|(at, _)| at),
             Self::Pip => Some(line.find(['=', ':']).ok_or("this line has no `=`")?),
             Self::Properties => line.find(|c: char| c.is_whitespace() || "=:".contains(c)),
-            _ => line.find('='),
+            Self::Apt | Self::Env | Self::Kde | Self::Npmrc => line.find('='),
         };
         let key = line[..sign.unwrap_or(line.len())].trim_end();
         let mut rest = line[key.len()..].trim_start();
@@ -111,7 +111,9 @@ impl Lines {
             }
             Self::Pip => (key.to_lowercase().replace('_', "-"), (rest.to_owned(), rest.len())),
             Self::Properties => (key.to_owned(), (unescape(rest), rest.len())),
-            _ => (key.to_owned(), (rest.to_owned(), rest.len())),
+            Self::Apt | Self::Gsettings | Self::Kde => {
+                (key.to_owned(), (rest.to_owned(), rest.len()))
+            }
         };
         let start = line.len() - rest.len();
         Ok(Some(Entry { key, value, range: start..start + length }))
