@@ -26,6 +26,7 @@ mod pods;
 mod profiles;
 mod registry;
 mod relay;
+mod released;
 mod runtimes;
 mod secrets;
 mod sign_in;

@@ -1,0 +1,3 @@
+# mine
+alias k=kubectl
+export NO_PROXY=.mine.test
