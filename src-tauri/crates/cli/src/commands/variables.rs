@@ -17,8 +17,9 @@ pub(super) async fn env(engine: &Engine, shell: Option<Shell>, format: Format) -
         return Ok(());
     }
     let seen = observe(engine).await?;
+    let (vars, withheld) = seen.printable(engine.vars());
+    withheld.iter().for_each(show::warning);
     if format.json {
-        let vars = seen.applied_to(engine.vars());
         let shown = vars.proxies().chain(vars.bypass_lists());
         let shown: BTreeMap<_, _> = shown.map(|(name, value)| (name, mask_value(value))).collect();
         return show::json(&serde_json::json!({ "variables": shown }));

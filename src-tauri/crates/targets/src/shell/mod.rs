@@ -58,13 +58,18 @@ pub fn exports(shell: Shell, before: &Vars, after: &Vars) -> String {
         before.raw(name).zip(after.raw(name)).is_some_and(|(old, new)| means_the_same(old, new))
     };
     let holder = |value: &str| {
-        let mut lasting = before.iter().filter(|&(name, _)| stays(name) && is_shown(name));
-        lasting.find(|&(_, old)| value.contains('@') && means_the_same(old, value))
+        before.iter().filter(|_| value.contains('@')).find_map(|(name, old)| {
+            if is_record(name) && is_variable_name(name) {
+                means_the_same(old.strip_prefix('+')?, value).then(|| syntax.recorded(name))
+            } else {
+                let holds = is_shown(name) && stays(name) && means_the_same(old, value);
+                holds.then(|| syntax.reference(name))
+            }
+        })
     };
     let set = after.iter().filter(|&(name, _)| is_shown(name) && !stays(name));
-    let set = set.map(|(name, value)| match holder(value) {
-        Some((holder, _)) => syntax.export(name, &syntax.reference(holder)),
-        None => syntax.export(name, &syntax.quote(value)),
+    let set = set.map(|(name, value)| {
+        syntax.export(name, &holder(value).unwrap_or_else(|| syntax.quote(value)))
     });
     let unset = before.iter().filter(|&(name, _)| is_shown(name) && after.raw(name).is_none());
     set.chain(unset.map(|(name, _)| syntax.unset(name))).collect()

@@ -53,6 +53,15 @@ impl Syntax {
         }
     }
 
+    /// The value that a record holds after its `+`.
+    pub(super) fn recorded(self, record: &str) -> String {
+        match self {
+            Self::Posix => format!("\"${{{record}#+}}\""),
+            Self::Fish => format!("(string sub -s 2 -- \"${record}\" | string collect)"),
+            Self::PowerShell => format!("$env:{record}.Substring(1)"),
+        }
+    }
+
     pub(super) fn export(self, name: &str, word: &str) -> String {
         match self {
             Self::Posix => format!("export {name}={word}\n"),
