@@ -42,6 +42,15 @@ impl Distro<'_> {
         self.0.vm.administer("ip link set eth0 down");
     }
 
+    /// A stand-in for mirrored mode: the relay's port is taken in there, and a connection to it arrives
+    /// outside from 127.0.0.1, with its own source port.
+    pub fn mirror_loopback(&self) {
+        self.0.vm.start("reserved", "socat TCP-LISTEN:7429,bind=127.0.0.1,fork /dev/null");
+        self.0.vm.await_listener("reserved", "127.0.0.1:7429");
+        self.0.vm.administer("sh /run/lab/vm/mirror-loopback.sh");
+        self.0.laptop.administer("sh /run/lab/laptop/mirror-loopback.sh");
+    }
+
     /// As `wsl --shutdown` does, this ends the user's processes.
     pub fn shut_down(&self) {
         self.list_as("Stopped");

@@ -1,10 +1,16 @@
 //! Windows's programs on the laptop, under Wine.
 
-use crate::{Cmd, IMAGE, Laptop, Output, WEBSITE, quote};
+use crate::{Cmd, IMAGE, Laptop, Output, WEBSITE, eventually, quote};
 
 /// The user's Windows home, from her Linux one.
 const HOME: &str = ".wine/drive_c/users/alice";
 const CLEARWAY: &str = "/run/lab/target/cross/x86_64-pc-windows-gnu/debug/clearway.exe";
+
+const GET: &str = "var http = new ActiveXObject('WinHttp.WinHttpRequest.5.1');
+    http.SetProxy(2, '127.0.0.1:7429');
+    http.Open('GET', 'http://www.example.test/', false);
+    http.Send();
+    WScript.Echo(http.ResponseText);";
 
 pub struct Wine<'l>(&'l Laptop);
 
@@ -37,6 +43,14 @@ impl Wine<'_> {
     #[track_caller]
     pub fn clearway(&self, arguments: &str) -> Output {
         self.command(arguments).run()
+    }
+
+    /// Waits until a Windows program gets out through the relay by `way`. To the relay, a Linux one is nobody's.
+    #[track_caller]
+    pub fn await_way(&self, way: &str) {
+        self.0.write("get.js", GET);
+        let get = format!("wine cscript //nologo get.js | grep -aF {way}");
+        eventually(way, || self.0.run(&get).result());
     }
 
     pub fn configure(&self, settings: &str) {

@@ -9,7 +9,7 @@ use crate::story::{RELAY, RELAY_ON, at};
 /// Makes `/tmp/ran` if any shell takes it for code.
 const HOSTILE: &str =
     "a'\"$(touch /tmp/ran)`touch /tmp/ran`; touch /tmp/ran; %h%PATH% <b>&\u{2019}\\";
-const PWSH: &str = "/run/lab/tools/powershell/bin/pwsh -NoLogo -c";
+pub(crate) const PWSH: &str = "/run/lab/tools/powershell/bin/pwsh -NoLogo -c";
 
 #[track_caller]
 fn assert_shells_have(laptop: &Laptop, name: &str, value: &str) {

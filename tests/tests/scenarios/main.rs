@@ -22,6 +22,7 @@ mod lab_itself;
 mod limits;
 mod manual;
 mod ordinary_files;
+mod owner;
 mod pods;
 mod profiles;
 mod registry;

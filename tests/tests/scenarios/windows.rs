@@ -6,7 +6,7 @@ use clearway_tests::{
     CONTEXT, Detection, KUBECONFIG, Kind, PASSWORD, Proxy, Route, Status, USER, VM_ADDRESS,
 };
 
-use crate::story::{FROM_PROXY, PLAIN_PAGE, RELAY, at, await_way, relayed};
+use crate::story::{CURL, FROM_PROXY, PLAIN_PAGE, RELAY, at, relayed};
 
 pub(crate) const ENVIRONMENT: &str = r"HKCU\Environment";
 pub(crate) const RUN: &str = r"HKCU\Software\Microsoft\Windows\CurrentVersion\Run";
@@ -73,7 +73,9 @@ fn the_relay_signs_in_with_a_password_from_credential_manager() {
     wine.configure(&relayed(&format!("proxy = '{}'\nuser = '{USER}'", Proxy::Basic)));
     wine.command("login work --password-stdin").input(PASSWORD).run().succeeds();
     wine.clearway("apply --yes").succeeds();
-    await_way(laptop, FROM_PROXY);
+    wine.await_way(FROM_PROXY);
+    // Wine lists no owner for a Linux program's socket, as Windows lists none for another user's WSL.
+    laptop.run(&format!("{CURL} -x {RELAY}")).fails_with("403");
     wine.key(ENVIRONMENT).says(RELAY);
     wine.key(RUN).says("clearway-desktop.exe\" --engine");
     laptop.run(&format!("grep -rlF '{PASSWORD}' {}", wine.path(""))).exits_with(1);
@@ -82,7 +84,7 @@ fn the_relay_signs_in_with_a_password_from_credential_manager() {
     wine.key(INTERNET).says("127.0.0.1:7429");
     wine.configure(&relayed(&format!("proxy = '{}'\nuser = 'CORP\\{USER}'", Proxy::Ntlm)));
     wine.command("login work --password-stdin").input(PASSWORD).run().succeeds();
-    await_way(laptop, FROM_PROXY);
+    wine.await_way(FROM_PROXY);
     assert!(
         lab.company().proxy_requests().iter().any(|request| request.port == Proxy::Ntlm.port())
     );

@@ -22,7 +22,7 @@ use crate::target::Target;
 use crate::{Shared, tunnel};
 
 /// For a whole head, once the client has connected or begun one.
-const TO_ASK: Duration = Duration::from_secs(5);
+pub(crate) const TO_ASK: Duration = Duration::from_secs(5);
 /// Between requests. Longer than the 90 seconds after which Go's clients hang up themselves.
 const IDLE: Duration = Duration::from_secs(120);
 pub(crate) const TO_CONNECT: Duration = Duration::from_secs(30);
@@ -35,9 +35,8 @@ const LONGEST_LINGER: Duration = Duration::from_secs(30);
 pub(crate) enum Peer {
     /// A program of this user or of the system.
     Local,
-    /// A VM behind one of the links that the relay serves.
+    /// A WSL distro, or a VM behind one of the links that the relay serves.
     Guest,
-    Stranger,
 }
 
 pub(crate) struct Client {
@@ -77,15 +76,12 @@ impl Client {
                 tunnel::join(client.wire, far, gone).await;
             }
             Ok(Next::Reset) => tunnel::reset(&client.wire),
-            Ok(Next::Request | Next::Close) => client.hang_up(b"").await,
-            Err(refusal) => client.hang_up(&refusal.to_bytes()).await,
+            Ok(Next::Request | Next::Close) => hang_up(client.wire, b"", LONGEST_LINGER).await,
+            Err(refusal) => hang_up(client.wire, &refusal.to_bytes(), LONGEST_LINGER).await,
         }
     }
 
     async fn converse(&mut self) -> Result<Next, Refusal> {
-        if self.peer == Peer::Stranger {
-            return Err(Refusal::new(403, "this relay serves only the user who runs it"));
-        }
         loop {
             let Some(request) = self.read_head().await? else { return Ok(Next::Close) };
             let patience = request.fields.get(PROBE_HEADER).and_then(|millis| millis.parse().ok());
@@ -124,7 +120,7 @@ impl Client {
             match timeout_at(deadline, self.wire.fill()).await {
                 Ok(Ok(())) => {}
                 Ok(Err(_)) => return Ok(None),
-                Err(_) => return Err(Refusal::new(408, "no request came in time")),
+                Err(_) => return Err(no_request()),
             }
         }
     }
@@ -166,19 +162,27 @@ impl Client {
     pub(crate) fn failed(&self, call: &Call<'_>, way: &Way, failure: Failure) -> Refusal {
         call.refuse(&self.shared, way, failure)
     }
+}
 
-    async fn hang_up(mut self, last_words: &[u8]) {
-        let goodbye = async {
-            self.wire.send(last_words).await?;
-            self.wire.stream.shutdown().await?;
-            while matches!(timeout(LINGER, self.wire.fill_bulk()).await, Ok(Ok(()))) {
-                self.wire.buffer.clear();
-            }
-            std::io::Result::Ok(())
-        };
-        let longest = if self.peer == Peer::Stranger { LINGER } else { LONGEST_LINGER };
-        let _ = timeout(longest, goodbye).await;
-    }
+pub(crate) fn no_request() -> Refusal {
+    Refusal::new(408, "no request came in time")
+}
+
+/// Answers a connection that is not served.
+pub(crate) async fn turn_away(stream: TcpStream, refusal: Refusal) {
+    hang_up(Wire::new(Stream::Tcp(stream)), &refusal.to_bytes(), LINGER).await;
+}
+
+async fn hang_up(mut wire: Wire, last_words: &[u8], longest: Duration) {
+    let goodbye = async {
+        wire.send(last_words).await?;
+        wire.stream.shutdown().await?;
+        while matches!(timeout(LINGER, wire.fill_bulk()).await, Ok(Ok(()))) {
+            wire.buffer.clear();
+        }
+        std::io::Result::Ok(())
+    };
+    let _ = timeout(longest, goodbye).await;
 }
 
 impl Call<'_> {

@@ -1,25 +1,38 @@
 //! Carries a guest's connections to the relay over one pair of standard streams, multiplexed by yamux.
 //!
 //! No packet passes between the two, so there is nothing for a firewall to block or a VPN to capture.
+//!
+//! A stream that the guest opens is a client's connection. One that the relay opens is a question: two
+//! bytes name a source port, and one byte says whether that connection to the relay is the guest's user's.
 
 use std::future::poll_fn;
 use std::io;
-use std::net::Ipv4Addr;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::Arc;
 use std::task::Poll;
 use std::time::Duration;
 
-use clearway_os::peer;
-use tokio::io::{AsyncRead, AsyncWrite, copy_bidirectional};
+use clearway_os::peer::{self, Owner};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, copy_bidirectional};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::mpsc;
-use tokio::time::sleep;
+use tokio::time::{sleep, timeout};
 use tokio_util::compat::{FuturesAsyncReadCompatExt, TokioAsyncReadCompatExt};
 use yamux::{Config, Connection, Mode, Stream};
+
+use crate::Shared;
+use crate::access::{other_user, unavailable};
+use crate::client::{Client, Peer, TO_ASK, turn_away};
+use crate::forwarders::Question;
 
 /// yamux wants a quarter of a megabyte of its window of 1 GiB for each.
 const MOST_CONNECTIONS: usize = 2048;
 /// How often to try for a port that is taken, and to accept again after a failure.
 const PAUSE: Duration = Duration::from_secs(1);
+
+/// A relay, as the place where guests' connections arrive.
+#[derive(Clone)]
+pub struct Landing(pub(crate) Arc<Shared>);
 
 /// The guest's side, until the streams close. `ready` is called once something listens on the port. That may
 /// be another's: all distros share one loopback, and a mirrored WSL has the relay itself there.
@@ -28,49 +41,113 @@ pub async fn board(
     port: u16,
     ready: impl FnOnce(),
 ) -> io::Result<()> {
-    let mut connection = Connection::new(streams.compat(), config(), Mode::Client);
-    let ((arrivals, mut queue), mut first) = (mpsc::channel(1), None);
-    let carrying = poll_fn(|context| {
+    let (arrivals, clients) = mpsc::channel(1);
+    let open = |client, stream| drop(tokio::spawn(carry(client, stream)));
+    let accept = |stream| drop(tokio::spawn(answer(stream, port)));
+    tokio::select! {
+        failure = accept_all(port, ready, arrivals) => failure,
+        () = multiplex(streams, Mode::Client, clients, open, accept) => Ok(()),
+    }
+}
+
+impl Landing {
+    pub fn port(&self) -> u16 {
+        self.0.port
+    }
+
+    /// This computer's side, until the streams close. Every connection is served as a guest's.
+    pub async fn land(&self, streams: impl AsyncRead + AsyncWrite + Unpin) {
+        let open = |question, stream| drop(tokio::spawn(ask(question, stream)));
+        let accept = |stream| drop(tokio::spawn(serve(stream, self.0.clone())));
+        multiplex(streams, Mode::Server, self.0.forwarders.join(), open, accept).await;
+    }
+
+    /// Ends when a connection has come that may be from a mirrored distro with no forwarder yet. Cancel-safe.
+    pub async fn lacks_a_forwarder(&self) {
+        self.0.forwarders.missing().await;
+    }
+}
+
+/// Opens a stream for each item of `queue` and accepts the other side's, until `streams` close.
+async fn multiplex<T>(
+    streams: impl AsyncRead + AsyncWrite + Unpin,
+    mode: Mode,
+    mut queue: mpsc::Receiver<T>,
+    open: impl Fn(T, Stream),
+    accept: impl Fn(Stream),
+) {
+    let mut config = Config::default();
+    config.set_max_num_streams(MOST_CONNECTIONS);
+    let (mut connection, mut first) = (Connection::new(streams.compat(), config, mode), None);
+    let mut next_inbound = |context: &mut std::task::Context<'_>| {
         loop {
             if first.is_none()
                 && let Poll::Ready(next) = queue.poll_recv(context)
             {
                 first = next;
             }
-            let Some(client) = first.take() else { break };
+            let Some(item) = first.take() else { break };
             match connection.poll_new_outbound(context) {
-                Poll::Ready(stream) => {
-                    drop(stream.map(|stream| tokio::spawn(carry(client, stream))))
-                }
+                Poll::Ready(Ok(stream)) => open(item, stream),
+                Poll::Ready(Err(_)) => {}
                 Poll::Pending => {
-                    first = Some(client);
+                    first = Some(item);
                     break;
                 }
             }
         }
-        // This also moves every stream's bytes. The other side opens none, so an answer is the end.
-        connection.poll_next_inbound(context).map(drop)
-    });
-    tokio::select! {
-        failure = accept_all(port, ready, arrivals) => failure,
-        () = carrying => Ok(()),
+        // This also moves every stream's bytes.
+        connection.poll_next_inbound(context)
+    };
+    while let Some(Ok(stream)) = poll_fn(&mut next_inbound).await {
+        accept(stream);
     }
 }
 
-/// This computer's side, until the streams close. It leads to the relay's port and nowhere else.
-pub async fn land(streams: impl AsyncRead + AsyncWrite + Unpin, port: u16) {
-    let mut connection = Connection::new(streams.compat(), config(), Mode::Server);
-    while let Some(Ok(stream)) = poll_fn(|context| connection.poll_next_inbound(context)).await {
-        tokio::spawn(async move {
-            carry(TcpStream::connect((Ipv4Addr::LOCALHOST, port)).await?, stream).await
-        });
+/// The relay splices sockets, so the stream reaches it through a pair of them.
+async fn serve(stream: Stream, shared: Arc<Shared>) -> io::Result<()> {
+    let (near, far) = match timeout(TO_ASK, socket_pair()).await? {
+        Ok(pair) => pair,
+        Err(error) => {
+            let mut stream = stream.compat();
+            stream.write_all(&unavailable(&error).to_bytes()).await?;
+            return stream.shutdown().await;
+        }
+    };
+    tokio::spawn(Client::serve(far, Peer::Guest, shared));
+    carry(near, stream).await
+}
+
+async fn socket_pair() -> io::Result<(TcpStream, TcpStream)> {
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
+    let near = TcpStream::connect(listener.local_addr()?).await?;
+    loop {
+        let (far, from) = listener.accept().await?;
+        if from == near.local_addr()? {
+            return Ok((near, far));
+        }
     }
 }
 
-fn config() -> Config {
-    let mut config = Config::default();
-    config.set_max_num_streams(MOST_CONNECTIONS);
-    config
+async fn ask(question: Question, stream: Stream) -> io::Result<()> {
+    let mut stream = stream.compat();
+    stream.write_u16(question.source_port).await?;
+    stream.flush().await?;
+    if timeout(TO_ASK, stream.read_u8()).await?? == u8::from(true) {
+        question.confirm();
+    }
+    Ok(())
+}
+
+async fn answer(stream: Stream, port: u16) -> io::Result<()> {
+    let mut stream = stream.compat();
+    let source_port = timeout(TO_ASK, stream.read_u16()).await??;
+    let [source, relay] = [source_port, port].map(|port| (Ipv4Addr::LOCALHOST, port).into());
+    // A connection with both ends in here is one to a forwarder, which has the same ports by chance.
+    let is_ours = peer::owner(source, relay).await? == Owner::Trusted
+        && peer::owner(relay, source).await? == Owner::Unlisted;
+    stream.write_u8(is_ours.into()).await?;
+    stream.shutdown().await
 }
 
 async fn accept_all(
@@ -89,12 +166,24 @@ async fn accept_all(
     };
     loop {
         match listener.accept().await {
-            Ok((client, from)) if peer::is_trusted(from, listener.local_addr()?) => {
-                drop(arrivals.send(client).await)
+            Ok((client, from)) => {
+                drop(tokio::spawn(check_owner(client, from, port, arrivals.clone())))
             }
-            Ok(_) => {}
             Err(_) => sleep(PAUSE).await,
         }
+    }
+}
+
+async fn check_owner(
+    client: TcpStream,
+    from: SocketAddr,
+    port: u16,
+    arrivals: mpsc::Sender<TcpStream>,
+) {
+    match peer::owner(from, (Ipv4Addr::LOCALHOST, port).into()).await {
+        Ok(Owner::Trusted) => drop(arrivals.send(client).await),
+        Ok(Owner::OtherUser | Owner::Unlisted) => turn_away(client, other_user()).await,
+        Err(error) => turn_away(client, unavailable(&error)).await,
     }
 }
 
@@ -109,41 +198,4 @@ async fn listen(port: u16) -> io::Result<Option<TcpListener>> {
 async fn carry(mut socket: TcpStream, stream: Stream) -> io::Result<()> {
     socket.set_nodelay(true)?;
     copy_bidirectional(&mut socket, &mut stream.compat()).await.map(drop)
-}
-
-#[cfg(test)]
-mod tests {
-    use tokio::io::{AsyncReadExt, AsyncWriteExt};
-
-    use super::*;
-
-    #[tokio::test(flavor = "multi_thread")]
-    async fn many_large_answers_arrive_whole_after_a_half_close() {
-        let relay = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let free = TcpListener::bind("127.0.0.1:0").await.unwrap().local_addr().unwrap();
-        let ((guest, host), (ready, is_ready)) =
-            (tokio::io::duplex(4096), tokio::sync::oneshot::channel());
-        tokio::spawn(land(host, relay.local_addr().unwrap().port()));
-        tokio::spawn(board(guest, free.port(), || ready.send(()).unwrap()));
-        tokio::spawn(async move {
-            while let Ok((mut client, _)) = relay.accept().await {
-                tokio::spawn(async move {
-                    let mut all = Vec::new();
-                    client.read_to_end(&mut all).await.unwrap();
-                    client.write_all(&all).await.unwrap();
-                });
-            }
-        });
-        is_ready.await.unwrap();
-        let echoed = (0..20).map(|byte| async move {
-            let (mut client, mut back, sent) =
-                (TcpStream::connect(free).await.unwrap(), Vec::new(), vec![byte; 1 << 20]);
-            client.write_all(&sent).await.unwrap();
-            client.shutdown().await.unwrap();
-            client.read_to_end(&mut back).await.unwrap();
-            back == sent
-        });
-        let all = tokio::task::JoinSet::from_iter(echoed).join_all();
-        assert_eq!(tokio::time::timeout(Duration::from_secs(100), all).await.unwrap(), [true; 20]);
-    }
 }

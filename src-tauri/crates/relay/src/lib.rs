@@ -1,9 +1,11 @@
 //! The local proxy that gives every tool one fixed address, while [`Relay::steer`] switches what lies behind it.
 
+mod access;
 mod client;
 mod course;
 pub mod ferry;
 mod forward;
+mod forwarders;
 pub mod grpc;
 mod listen;
 mod pac;
@@ -26,6 +28,7 @@ use clearway_dial::{Dialer, Login, Trust};
 use tokio::sync::{Notify, watch};
 
 use self::course::Course;
+use self::forwarders::Forwarders;
 pub use self::listen::ListenError;
 use self::listen::Listener;
 use self::pac::LastGood;
@@ -63,6 +66,7 @@ struct Shared {
     course: watch::Sender<Arc<Course>>,
     log: Log,
     news: Arc<Notify>,
+    forwarders: Forwarders,
 }
 
 impl Relay {
@@ -73,13 +77,19 @@ impl Relay {
         let port = socket.local_addr().map_or(port, |address| address.port());
         let (last_good, news) = (LastGood::default(), Arc::new(Notify::new()));
         let course = watch::Sender::new(Course::new(policy, port, &dialer, &last_good, &news));
-        let shared = Arc::new(Shared { port, course, log: Log::default(), news });
+        let (log, forwarders) = Default::default();
+        let shared = Arc::new(Shared { port, course, log, news, forwarders });
         let _loopback = Listener::serve(socket, None, shared.clone());
         Ok(Self { shared, dialer, last_good, _loopback, guests: BTreeMap::new() })
     }
 
     pub fn port(&self) -> u16 {
         self.shared.port
+    }
+
+    /// Where WSL distros' forwarders connect.
+    pub fn landing(&self) -> ferry::Landing {
+        ferry::Landing(self.shared.clone())
     }
 
     /// Holds from the next connection. Idle connections, names, PAC answers and failures are forgotten,

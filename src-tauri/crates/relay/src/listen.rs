@@ -1,4 +1,4 @@
-//! Where the relay listens, and whom it lets in. It carries the user's identity, so never the LAN or a VPN.
+//! Where the relay listens. It carries the user's identity, so never the LAN or a VPN.
 
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
@@ -6,13 +6,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use clearway_core::network::Interface;
-use clearway_os::peer;
 use ipnet::IpNet;
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::task::AbortHandle;
 
-use crate::Shared;
-use crate::client::{Client, Peer};
+use crate::{Shared, access};
 
 /// Enough for a package manager that opens all of its connections at once.
 const BACKLOG: u32 = 4096;
@@ -69,15 +67,15 @@ fn bind(address: SocketAddr, link: Option<&str>) -> Result<TcpListener, ListenEr
 impl Listener {
     pub(crate) fn serve(socket: TcpListener, guests: Option<IpNet>, shared: Arc<Shared>) -> Self {
         let accepting = tokio::spawn(async move {
+            // Given up when descriptors run out, so that a client is told so and not left waiting.
+            let mut spare = TcpSocket::new_v4().ok();
             loop {
                 match socket.accept().await {
                     Ok((stream, from)) => {
-                        let shared = shared.clone();
-                        tokio::spawn(async move {
-                            let peer = stream.local_addr().map(|to| identify(from, to, guests));
-                            Client::serve(stream, peer.unwrap_or(Peer::Stranger), shared).await;
-                        });
+                        spare = spare.or_else(|| TcpSocket::new_v4().ok());
+                        tokio::spawn(access::admit(stream, from, guests, shared.clone()));
                     }
+                    Err(_) if spare.is_some() => spare = None,
                     Err(error) => {
                         tracing::debug!(%error, "the relay cannot accept a connection");
                         tokio::time::sleep(PAUSE).await;
@@ -92,13 +90,5 @@ impl Listener {
 impl Drop for Listener {
     fn drop(&mut self) {
         self.0.abort();
-    }
-}
-
-fn identify(from: SocketAddr, to: SocketAddr, guests: Option<IpNet>) -> Peer {
-    match guests {
-        Some(range) if from.ip() != to.ip() && range.contains(&from.ip()) => Peer::Guest,
-        _ if peer::is_trusted(from, to) => Peer::Local,
-        _ => Peer::Stranger,
     }
 }

@@ -104,12 +104,12 @@ fn the_windows_setup_installs_upgrades_over_a_running_copy_and_uninstalls() {
 
     wine.configure(&relayed(&format!("proxy = '{}'", Proxy::Plain)));
     laptop.run(&format!("wine {folder}/clearway.exe apply --yes")).succeeds();
-    await_way(laptop, FROM_PROXY);
+    wine.await_way(FROM_PROXY);
     let engine = || laptop.read(&wine.path("AppData/Local/clearway/relay.pid"));
     let (old_engine, old_file) =
         (engine(), laptop.run(&format!("stat -c %z {folder}/clearway.exe")).stdout);
     laptop.run(&setup).succeeds();
-    await_way(laptop, FROM_PROXY);
+    wine.await_way(FROM_PROXY);
     assert_ne!(engine(), old_engine);
     laptop.run(&format!("stat -c %z {folder}/clearway.exe")).never_says(old_file.trim());
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 use clearway_core::problem::Problem;
 use clearway_core::vars::Vars;
 use clearway_os::process::Family;
-use clearway_relay::ferry;
+use clearway_relay::ferry::Landing;
 use clearway_targets::runtimes::Distro;
 use tokio::task::{AbortHandle, JoinSet};
 
@@ -27,13 +27,15 @@ pub(super) struct Ferries {
 
 impl Ferries {
     /// As the relay does, one goes on running for the programs that have its address.
-    pub(super) fn serve(&mut self, distros: &[Distro], port: u16, vars: &Vars) {
+    pub(super) fn serve(&mut self, distros: &[Distro], landing: &Landing, vars: &Vars) {
+        let port = landing.port();
         self.complaints.retain(|name, _| distros.iter().any(|distro| distro.name == *name));
         self.running.extract_if(.., |&(_, own), _| own != port).for_each(|(_, task)| task.abort());
         for distro in distros {
-            let (key, vars) = ((distro.name.clone(), port), vars.clone());
+            let (key, vars, landing) = ((distro.name.clone(), port), vars.clone(), landing.clone());
             let argv = distro.agent(&linux_program(), &["forward", &port.to_string()]);
-            let ferry = || self.endings.spawn(async move { (key, run(&argv, &vars, port).await) });
+            let ferry =
+                || self.endings.spawn(async move { (key, run(&argv, &vars, &landing).await) });
             self.running.entry((distro.name.clone(), port)).or_insert_with(ferry);
         }
     }
@@ -65,13 +67,13 @@ impl Ferries {
     }
 }
 
-async fn run(argv: &[String], vars: &Vars, port: u16) -> String {
+async fn run(argv: &[String], vars: &Vars, landing: &Landing) -> String {
     let mut agent = match Family::start(argv, vars) {
         Ok(agent) => agent,
         Err(error) => return error.to_string(),
     };
     if let Some(streams) = agent.take_stream() {
-        ferry::land(streams, port).await;
+        landing.land(streams).await;
     }
     let complaint = agent.complaint().await;
     tokio::time::sleep(SHUTDOWN).await;

@@ -214,7 +214,7 @@ impl Follower {
         self.watch(&shell);
         self.keep_targets(shell).await;
         self.scouts.ask_terminal(&self.engine, &seen);
-        self.guests.look(&seen, self.relay.port(), self.probed_with.is_none());
+        self.guests.look(&seen, self.relay.landing(), self.probed_with.is_none());
         self.publish();
     }
 

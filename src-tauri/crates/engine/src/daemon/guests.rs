@@ -9,6 +9,7 @@ use clearway_core::problem::Problem;
 use clearway_core::route::Route;
 use clearway_edit::{Origin, Plan};
 use clearway_probe::Probe;
+use clearway_relay::ferry::Landing;
 use clearway_targets::runtimes::{Distro, Site};
 use futures_util::future::join_all;
 use tokio::task::JoinSet;
@@ -24,7 +25,7 @@ pub(super) struct Guests {
     engine: Engine,
     seen: Arc<Observation>,
     /// The relay's, while it listens.
-    port: Option<u16>,
+    landing: Option<Landing>,
     /// Whether the results on show are from other circumstances.
     is_stale: bool,
     search: JoinSet<(Vec<Site>, Vec<Distro>)>,
@@ -58,7 +59,7 @@ impl Guests {
         Self {
             engine,
             seen,
-            port: None,
+            landing: None,
             is_stale: true,
             search,
             round,
@@ -71,8 +72,8 @@ impl Guests {
     }
 
     /// With `afresh`, every route is probed again, and else those that are due.
-    pub(super) fn look(&mut self, seen: &Arc<Observation>, port: Option<u16>, afresh: bool) {
-        (self.seen, self.port) = (seen.clone(), port);
+    pub(super) fn look(&mut self, seen: &Arc<Observation>, landing: Option<Landing>, afresh: bool) {
+        (self.seen, self.landing) = (seen.clone(), landing);
         self.is_stale |= afresh;
         if afresh {
             (self.search, self.round) = Default::default();
@@ -105,6 +106,7 @@ impl Guests {
             route = self.registries.finished() => return News::Route(route.into()),
             route = self.in_distros.finished() => return News::Route(route.into()),
             is_worth_another = self.ferries.ended() => if is_worth_another { self.search() },
+            () = lacks_a_forwarder(self.landing.as_ref()), if self.search.is_empty() => self.search(),
         }
         News::Progress
     }
@@ -134,10 +136,12 @@ impl Guests {
     }
 
     fn visit(&mut self, sites: Vec<Site>, distros: Vec<Distro>) {
-        let (engine, seen, port, is_fresh) =
-            (self.engine.clone(), self.seen.clone(), self.port, self.is_stale);
-        if let Some(port) = port {
-            self.ferries.serve(&distros, port, &seen.vars);
+        let (engine, seen, is_fresh) = (self.engine.clone(), self.seen.clone(), self.is_stale);
+        let port = self.landing.as_ref().map(Landing::port);
+        if let Some(landing) = &self.landing {
+            let machines = sites.iter().filter_map(Distro::of_mirrored_podman);
+            let all: Vec<_> = distros.iter().cloned().chain(machines).collect();
+            self.ferries.serve(&all, landing, &seen.vars);
         }
         let is_due =
             self.next_due().is_some_and(|due| due <= Instant::now()) || !self.problems.is_empty();
@@ -169,6 +173,13 @@ impl Guests {
             true => board.replace(probes, &scene),
             false => board.run_due(probes, &scene),
         }
+    }
+}
+
+async fn lacks_a_forwarder(landing: Option<&Landing>) {
+    match landing {
+        Some(landing) => landing.lacks_a_forwarder().await,
+        None => std::future::pending().await,
     }
 }
 

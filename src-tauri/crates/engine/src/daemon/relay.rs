@@ -9,6 +9,7 @@ use clearway_core::problem::Problem;
 use clearway_core::view::RelayState;
 use clearway_edit::{atomic_write, remove_file};
 use clearway_relay::Relay;
+use clearway_relay::ferry::Landing;
 
 use super::hub::Hub;
 use crate::Observation;
@@ -61,6 +62,10 @@ impl RelayKeeper {
 
     pub(super) fn port(&self) -> Option<u16> {
         self.running.as_ref().map(|(relay, _)| relay.port())
+    }
+
+    pub(super) fn landing(&self) -> Option<Landing> {
+        self.running.as_ref().map(|(relay, _)| relay.landing())
     }
 
     pub(super) fn state(&self) -> RelayState {

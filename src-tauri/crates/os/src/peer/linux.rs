@@ -5,8 +5,9 @@ use std::net::{IpAddr, SocketAddr};
 use std::ops::RangeInclusive;
 
 use rustix::net::netlink::SOCK_DIAG;
-use rustix::process::{Resource, Rlimit, geteuid, getrlimit, setrlimit};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
+use super::Owner;
 use crate::linux::netlink;
 
 const SOCK_DIAG_BY_FAMILY: u16 = 20;
@@ -14,17 +15,12 @@ const SOCK_DIAG_BY_FAMILY: u16 = 20;
 const UID_AT: usize = 64;
 const INODE_AT: usize = 68;
 /// Root and the services' accounts, then those that systemd makes up for services.
-const SYSTEM_ACCOUNTS: [RangeInclusive<u32>; 2] = [0..=999, 61184..=65519];
+pub(super) const SYSTEM_ACCOUNTS: [RangeInclusive<u32>; 2] = [0..=999, 61184..=65519];
 
-/// Whether the socket at `peer` that is connected to `local` is this user's or the system's.
-pub fn is_trusted(peer: SocketAddr, local: SocketAddr) -> bool {
-    let is_ours =
-        |uid| uid == geteuid().as_raw() || SYSTEM_ACCOUNTS.iter().any(|ids| ids.contains(&uid));
-    match owner(peer, local) {
-        Ok(owner) => owner.is_some_and(is_ours),
-        // A kernel may lack `sock_diag`. Reading the whole table is slower, but always works.
-        Err(_) => owner_in_proc(peer, local).is_some_and(is_ours),
-    }
+pub(super) async fn owner(source: SocketAddr, destination: SocketAddr) -> io::Result<Owner> {
+    // A kernel may lack `sock_diag`. Reading the whole table is slower, but always works.
+    let uid = uid_by_netlink(source, destination).or_else(|_| uid_in_proc(source, destination))?;
+    Ok(uid.map_or(Owner::Unlisted, Owner::of_uid))
 }
 
 /// Each tunnel takes two descriptors, and a process starts with room for 1,024.
@@ -36,7 +32,7 @@ pub fn allow_many_connections() {
 }
 
 /// A socket that its program has closed has no inode, and reads as root's.
-fn owner(source: SocketAddr, destination: SocketAddr) -> io::Result<Option<u32>> {
+fn uid_by_netlink(source: SocketAddr, destination: SocketAddr) -> io::Result<Option<u32>> {
     let family = if source.is_ipv4() { libc::AF_INET } else { libc::AF_INET6 };
     let request = [
         &[family as u8, libc::IPPROTO_TCP as u8, 0, 0][..],
@@ -56,13 +52,17 @@ fn owner(source: SocketAddr, destination: SocketAddr) -> io::Result<Option<u32>>
     Ok(netlink::u32_at(&socket, UID_AT).filter(|_| is_open && is_connected))
 }
 
-fn owner_in_proc(source: SocketAddr, destination: SocketAddr) -> Option<u32> {
+fn uid_in_proc(source: SocketAddr, destination: SocketAddr) -> io::Result<Option<u32>> {
     let [source, destination] = [source, destination].map(|end| {
         let word = u32::from_ne_bytes(*padded(end.ip()).first_chunk().unwrap_or(&[0; 4]));
         format!("{word:08X}:{:04X}", end.port())
     });
-    let tables = ["/proc/net/tcp", "/proc/net/tcp6"].map(std::fs::read_to_string);
-    tables.iter().flatten().flat_map(|table| table.lines()).find_map(|row| {
+    let ipv4 = std::fs::read_to_string("/proc/net/tcp")?;
+    let ipv6 = match std::fs::read_to_string("/proc/net/tcp6") {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => String::new(),
+        table => table?,
+    };
+    Ok(ipv4.lines().chain(ipv6.lines()).find_map(|row| {
         let [_, from, to, _, _, _, _, uid, _, inode, ..] =
             row.split_whitespace().collect::<Vec<_>>()[..]
         else {
@@ -70,7 +70,7 @@ fn owner_in_proc(source: SocketAddr, destination: SocketAddr) -> Option<u32> {
         };
         (from.ends_with(&source) && to.ends_with(&destination) && inode != "0")
             .then(|| uid.parse().ok())?
-    })
+    }))
 }
 
 fn padded(address: IpAddr) -> [u8; 16] {
@@ -87,14 +87,14 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_connection_has_its_owner_only_while_it_is_open() {
+    fn netlink_and_proc_agree() {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let local = listener.local_addr().unwrap();
         let client = TcpStream::connect(local).unwrap();
         let (_server, peer) = listener.accept().unwrap();
-        assert_eq!(owner_in_proc(peer, local), Some(geteuid().as_raw()));
-        assert!(is_trusted(peer, local));
+        let uids = || [uid_by_netlink(peer, local).unwrap(), uid_in_proc(peer, local).unwrap()];
+        assert_eq!(uids(), [Some(rustix::process::geteuid().as_raw()); 2]);
         drop(client);
-        assert!(!is_trusted(peer, local));
+        assert_eq!(uids(), [None; 2]);
     }
 }

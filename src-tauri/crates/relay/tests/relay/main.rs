@@ -5,6 +5,7 @@
 
 mod bad_input;
 mod carrying;
+mod ferry;
 mod pac;
 mod rig;
 mod sign_in;

@@ -5,7 +5,7 @@ use std::path::Path;
 use clearway_core::guest::HostAt;
 use clearway_edit::{Edit, Place, Plan};
 
-use super::{Answers, FOREIGN, Instance, Runtime};
+use super::{Answers, FOREIGN, Instance, Runtime, Site};
 use crate::User;
 
 /// Other runtimes' own, which they list themselves.
@@ -31,6 +31,15 @@ impl Distro {
     pub fn of(instance: Instance) -> Option<Self> {
         let Instance { name, id, place, is_running, .. } = instance;
         Some(Self { name, id, root: place.filter(|_| is_running)? })
+    }
+
+    /// The distro of a Podman machine in mirrored mode, which reaches the relay only if a forwarder runs there.
+    pub fn of_mirrored_podman(site: &Site) -> Option<Self> {
+        let Instance { name, serves_podman, host, .. } = &site.instance;
+        let is_mirrored = site.survey.as_ref().is_ok_and(|survey| survey.is_mirrored);
+        let prefix = if name.starts_with("podman") { "" } else { "podman-" };
+        let distro = Instance { name: format!("{prefix}{name}"), ..site.instance.clone() };
+        Self::of(distro).filter(|_| *serves_podman && *host == HostAt::MovingGateway && is_mirrored)
     }
 
     /// The command that runs `clearway distro` there, as the user.
@@ -93,5 +102,26 @@ impl Runtime for Wsl {
             }
         }
         Ok(instances)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clearway_core::guest::Survey;
+
+    use super::*;
+
+    #[test]
+    fn only_a_mirrored_podman_machine_needs_a_forwarder() {
+        let distro = |name, is_mirrored| {
+            let machine = Instance::new(name, true, HostAt::MovingGateway).entered_by(&["podman"]);
+            let instance = Instance { serves_podman: true, ..machine };
+            let survey = Ok(Survey { is_mirrored, ..Survey::default() });
+            Distro::of_mirrored_podman(&Site { runtime: &Wsl, instance, survey })
+                .map(|one| one.name)
+        };
+        assert_eq!(distro("podman-machine-default", true).unwrap(), "podman-machine-default");
+        assert_eq!(distro("build", true).unwrap(), "podman-build");
+        assert_eq!(distro("build", false), None);
     }
 }

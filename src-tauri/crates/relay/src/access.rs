@@ -1,0 +1,68 @@
+//! Whom the relay serves: its owner, the system, and guests. Nobody is served on a guess.
+
+use std::io;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::Arc;
+
+use clearway_os::peer::{self, Owner};
+use ipnet::IpNet;
+use tokio::net::TcpStream;
+use tokio::time::timeout;
+
+use crate::Shared;
+use crate::client::{Client, Peer, TO_ASK, no_request, turn_away};
+use crate::refusal::Refusal;
+
+/// Serves or refuses a connection. `guests` is the range of the link on which it came, if it is a VM's.
+pub(crate) async fn admit(
+    stream: TcpStream,
+    from: SocketAddr,
+    guests: Option<IpNet>,
+    shared: Arc<Shared>,
+) {
+    // Boxed, so that a tunnel does not carry the look-up's memory.
+    match Box::pin(identify(&stream, from, guests, &shared)).await {
+        Ok(Some(peer)) => Client::serve(stream, peer, shared).await,
+        Ok(None) => {}
+        Err(refusal) => Box::pin(turn_away(stream, refusal)).await,
+    }
+}
+
+/// `None` if the client hangs up without a word, as one does that only checks the port.
+async fn identify(
+    stream: &TcpStream,
+    from: SocketAddr,
+    guests: Option<IpNet>,
+    shared: &Shared,
+) -> Result<Option<Peer>, Refusal> {
+    let first = timeout(TO_ASK, stream.peek(&mut [0])).await.map_err(|_| no_request())?;
+    let (Ok(1..), Ok(to)) = (first, stream.local_addr()) else { return Ok(None) };
+    if guests.is_some_and(|range| from.ip() != to.ip() && range.contains(&from.ip())) {
+        return Ok(Some(Peer::Guest));
+    }
+    // A mirrored WSL shares 127.0.0.1 with this computer, but its sockets are in its own kernel.
+    let may_be_mirrored = [from, to].iter().all(|end| end.ip() == Ipv4Addr::LOCALHOST);
+    match peer::owner(from, to).await.map_err(|error| unavailable(&error))? {
+        Owner::Trusted => Ok(Some(Peer::Local)),
+        Owner::Unlisted if may_be_mirrored && shared.forwarders.confirm(from.port()).await => {
+            Ok(Some(Peer::Guest))
+        }
+        Owner::Unlisted => Err(Refusal::new(
+            403,
+            "this relay serves only the user who runs it, and cannot find this connection among that user's",
+        )),
+        Owner::OtherUser => Err(other_user()),
+    }
+}
+
+pub(crate) fn other_user() -> Refusal {
+    Refusal::new(403, "this relay serves only the user who runs it")
+}
+
+/// For a failure of the relay's own, such as running out of descriptors.
+pub(crate) fn unavailable(error: &io::Error) -> Refusal {
+    // The system's words may be in any language, and go in a status line.
+    let cause = error.to_string().replace(|c: char| !c.is_ascii_graphic(), " ");
+    Refusal::new(503, format!("the relay cannot take this connection: {cause}; try again"))
+        .with_headers("Retry-After: 1\r\n".to_owned())
+}
