@@ -35,6 +35,7 @@ pub mod sign_in;
 pub mod socket;
 pub mod status;
 pub mod system;
+pub mod text;
 pub mod trust;
 pub mod upstream;
 pub mod vars;

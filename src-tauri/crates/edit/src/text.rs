@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use clearway_core::problem::Problem;
+use clearway_core::text::check_line_ends;
 
 use crate::{Error, file};
 
@@ -34,7 +35,27 @@ pub fn read(path: &Path) -> Result<Option<Text>, Error> {
 }
 
 impl Text {
+    /// Takes UTF-8, or UTF-16 with a byte order mark, with LF or CRLF line ends.
     pub fn decode(bytes: &[u8]) -> Result<Self, Problem> {
+        Self::unicode(bytes)?.checked()
+    }
+
+    /// Also takes an older code page, for formats whose readers do. Its letters show as Latin-1.
+    pub fn decode_leniently(bytes: &[u8]) -> Result<Self, Problem> {
+        match Self::unicode(bytes) {
+            Err(_) if !bytes.contains(&0) => {
+                Self { content: latin1(bytes), encoding: Encoding::Bytes }
+            }
+            text => text?,
+        }
+        .checked()
+    }
+
+    fn checked(self) -> Result<Self, Problem> {
+        check_line_ends(&self.content).map(|()| self)
+    }
+
+    fn unicode(bytes: &[u8]) -> Result<Self, Problem> {
         let (content, encoding) = match bytes {
             [0xff, 0xfe, rest @ ..] => (utf16(rest, u16::from_le_bytes)?, Encoding::Utf16Le),
             [0xfe, 0xff, rest @ ..] => (utf16(rest, u16::from_be_bytes)?, Encoding::Utf16Be),
@@ -45,14 +66,6 @@ impl Text {
             Some(offset) => Err(unreadable(&content[..offset])),
             None => Ok(Self { content, encoding }),
         }
-    }
-
-    /// Also takes an older code page, for formats whose readers do. Its letters show as Latin-1.
-    pub fn decode_leniently(bytes: &[u8]) -> Result<Self, Problem> {
-        Self::decode(bytes).or_else(|problem| match bytes.contains(&0) {
-            true => Err(problem),
-            false => Ok(Self { content: latin1(bytes), encoding: Encoding::Bytes }),
-        })
     }
 
     pub fn as_str(&self) -> &str {
@@ -79,11 +92,8 @@ impl Text {
 
 /// The line end that `text` has first.
 pub(crate) fn line_end(text: &str) -> &'static str {
-    match text.find(['\r', '\n']).map(|at| &text[at..]) {
-        Some(rest) if rest.starts_with("\r\n") => "\r\n",
-        Some(_) if !text.contains('\n') => "\r",
-        _ => "\n",
-    }
+    let first_line = text.split_once('\n').map(|(line, _)| line);
+    if first_line.is_some_and(|line| line.ends_with('\r')) { "\r\n" } else { "\n" }
 }
 
 /// `text` without one line end at its end.

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clearway_core::problem::Problem;
 use clearway_core::system::{Found, Source, gnome, kde, script};
+use clearway_core::text::check_line_ends;
 use clearway_core::vars::Vars;
 
 use crate::linux::network_manager;
@@ -22,7 +23,10 @@ pub async fn stores(paths: &Paths, vars: &Vars, unwritten: Unwritten<'_>) -> Vec
         Found { dormant: running.is_some_and(|running| running != found.source), ..found }
     });
     let file = Path::new(ETC_ENVIRONMENT);
-    let etc = crate::read_text(file).map(|text| script::etc_environment(file, &text));
+    let etc = crate::read_text(file).map(|text| {
+        refusal(Source::EtcEnvironment, file, &text)
+            .unwrap_or_else(|| script::etc_environment(file, &text))
+    });
     desktops.chain(network_manager).chain(etc).collect()
 }
 
@@ -54,7 +58,14 @@ fn read_kde(paths: &Paths, vars: &Vars, unwritten: Unwritten<'_>) -> Option<Foun
     let read =
         |file: PathBuf| crate::read_text(&file).map(|text| (file.clone(), unwritten(&file, text)));
     let layers: Vec<_> = kde_files(paths, vars).into_iter().filter_map(read).collect();
-    (!layers.is_empty()).then(|| kde::parse(&layers, vars))
+    let refused = layers.iter().find_map(|(file, text)| refusal(Source::Kde, file, text));
+    refused.or_else(|| (!layers.is_empty()).then(|| kde::parse(&layers, vars)))
+}
+
+/// A store that holds nothing but the reason why this file cannot be read, if it cannot.
+fn refusal(source: Source, file: &Path, text: &str) -> Option<Found> {
+    let flaws = vec![check_line_ends(text).err()?.in_file(file)];
+    Some(Found { flaws, ..Found::new(source, Vec::new()) })
 }
 
 /// From the least to the most important.
