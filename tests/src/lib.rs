@@ -32,6 +32,7 @@ mod terminal;
 mod vm;
 mod wait;
 mod wine;
+mod yaml;
 
 pub use command::{Cmd, Process, quote};
 pub use company::{COMPANY_CA, Company, PAC_URL, PASSWORD, Proxy, ProxyRequest, USER};
@@ -49,3 +50,4 @@ pub use terminal::Terminal;
 pub use vm::{ApiCertificate, CONTEXT, DOCKER_HOST, KUBECONFIG, VM_ADDRESS, Vm};
 pub use wait::{eventually, wait_for};
 pub use wine::Wine;
+pub use yaml::Layout;

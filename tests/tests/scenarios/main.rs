@@ -41,3 +41,4 @@ mod web;
 mod why;
 mod window;
 mod windows;
+mod yaml;

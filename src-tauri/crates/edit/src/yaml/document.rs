@@ -1,12 +1,13 @@
 //! A parsed document whose nodes know where they are in the text.
 
-use std::borrow::Cow;
 use std::collections::HashMap;
+use std::ops::Range;
 
 use clearway_core::problem::Problem;
-use saphyr_parser::{Event, Marker, Parser, ScalarStyle, Span};
 
 use super::Step;
+use super::events::{Data, Event, Events, ScalarStyle};
+use super::go_syntax::Substituted;
 
 /// Both limits count aliases as expanded. A kubeconfig has about 30 nodes a cluster, 8 levels deep.
 const MOST_NODES: usize = 1_000_000;
@@ -14,10 +15,11 @@ const DEEPEST: usize = 100;
 /// A text counts as one more node for each such number of bytes, since an alias copies all of it.
 const NODE_BYTES: usize = 64;
 const MERGE_KEY: &str = "<<";
+const LINE_BREAKS: [char; 5] = ['\n', '\r', '\u{85}', '\u{2028}', '\u{2029}'];
 
 pub struct Document<'t> {
     pub(super) text: &'t str,
-    nodes: Vec<Stored<'t>>,
+    nodes: Vec<Stored>,
 }
 
 #[derive(Clone, Copy)]
@@ -26,17 +28,19 @@ pub struct Node<'d> {
     index: usize,
 }
 
-struct Stored<'t> {
-    kind: Kind<'t>,
-    span: Span,
+struct Stored {
+    kind: Kind,
+    range: Range<usize>,
+    line: usize,
+    is_flow: bool,
     /// For a mapping, keys and values by turns.
     children: Vec<usize>,
     size: usize,
     depth: usize,
 }
 
-pub(super) enum Kind<'t> {
-    Scalar(Cow<'t, str>, ScalarStyle),
+pub(super) enum Kind {
+    Scalar(String, ScalarStyle),
     List,
     Mapping,
     Alias(usize),
@@ -46,43 +50,46 @@ impl<'t> Document<'t> {
     /// Reads the first document, and like Go ignores any others.
     pub fn parse(text: &'t str) -> Result<Self, Problem> {
         let mut document = Self { text, nodes: Vec::new() };
-        let mut anchors = HashMap::new();
-        let mut open: Vec<(usize, usize)> = Vec::new();
-        for event in Parser::new_from_str(text) {
-            let (event, span) = event.map_err(|error| problem(error.info(), *error.marker()))?;
-            let (index, anchor) = match event {
-                Event::DocumentEnd => break,
-                Event::Scalar(value, style, anchor, _) => {
-                    (document.add(Kind::Scalar(value, style), span), anchor)
-                }
-                Event::Alias(anchor) => {
-                    let target = anchors.get(&anchor).copied();
-                    let circular = || problem("this alias is inside its own anchor", span.start);
-                    (document.add(Kind::Alias(target.ok_or_else(circular)?), span), 0)
-                }
-                Event::SequenceStart(..) | Event::MappingStart(..) if open.len() == DEEPEST => {
-                    return Err(too_deep(span.start));
-                }
-                Event::SequenceStart(anchor, _) => {
-                    open.push((document.add(Kind::List, span), anchor));
+        let (mut anchors, mut open) = (HashMap::new(), Vec::new());
+        let input = Substituted::new(text);
+        for event in Events::new(&input.text) {
+            let Event { data, anchor, range, line } = event.map_err(|error| {
+                Problem::new(error.message).at_offset(text, input.offset(error.offset))
+            })?;
+            let range = input.offset(range.start)..input.offset(range.end);
+            let problem = |message| Problem::new(message).at_offset(text, range.start);
+            let (kind, is_flow) = match data {
+                Data::DocumentEnd => break,
+                Data::Other => continue,
+                Data::CollectionEnd => {
+                    if let Some(index) = open.pop() {
+                        document.close(index, range.end);
+                        document.adopt(open.last(), index)?;
+                    }
                     continue;
                 }
-                Event::MappingStart(anchor, _) => {
-                    open.push((document.add(Kind::Mapping, span), anchor));
-                    continue;
+                Data::Scalar(value, style) => {
+                    (Kind::Scalar(input.value(value, style), style), false)
                 }
-                Event::SequenceEnd | Event::MappingEnd => {
-                    let Some((index, anchor)) = open.pop() else { continue };
-                    document.nodes[index].span.end = span.start;
-                    (index, anchor)
-                }
-                _ => continue,
+                Data::Alias(name) => match anchors.get(&name) {
+                    None => return Err(problem("this alias has no anchor before it")),
+                    Some(target) if open.contains(target) => {
+                        return Err(problem("this alias is inside its own anchor"));
+                    }
+                    Some(&target) => (Kind::Alias(target), false),
+                },
+                Data::ListStart { is_flow } => (Kind::List, is_flow),
+                Data::MappingStart { is_flow } => (Kind::Mapping, is_flow),
             };
-            if anchor != 0 {
-                anchors.insert(anchor, index);
-            }
-            if let Some(&(parent, _)) = open.last() {
-                document.adopt(parent, index)?;
+            let is_collection = matches!(kind, Kind::List | Kind::Mapping);
+            let index = document.add(kind, range, line, is_flow);
+            anchors.extend(anchor.map(|name| (name, index)));
+            if !is_collection {
+                document.adopt(open.last(), index)?;
+            } else if open.len() < DEEPEST {
+                open.push(index);
+            } else {
+                return Err(document.too_deep(index));
             }
         }
         Ok(document)
@@ -102,33 +109,56 @@ impl<'t> Document<'t> {
         (0..self.nodes.len()).map(|index| Node { document: self, index })
     }
 
-    fn add(&mut self, kind: Kind<'t>, span: Span) -> usize {
+    fn add(&mut self, kind: Kind, whole: Range<usize>, line: usize, is_flow: bool) -> usize {
         let (size, depth) = match &kind {
             &Kind::Alias(target) => (self.nodes[target].size, self.nodes[target].depth),
             Kind::Scalar(text, _) => (1 + text.len() / NODE_BYTES, 1),
             _ => (1, 1),
         };
-        self.nodes.push(Stored { kind, span, children: Vec::new(), size, depth });
+        let written = self.text.get(whole.clone()).unwrap_or_default();
+        let content = without_properties(written);
+        let properties = &written[..written.len() - content.len()];
+        let start = whole.start + properties.len();
+        let range = start..start + content.trim_end_matches(is_blank).len();
+        let line = line + properties.matches('\n').count();
+        self.nodes.push(Stored { kind, range, line, is_flow, children: Vec::new(), size, depth });
         self.nodes.len() - 1
     }
 
-    fn adopt(&mut self, parent: usize, child: usize) -> Result<(), Problem> {
-        let Stored { size, depth, span, .. } = self.nodes[child];
+    /// For a block, the parser's `end` is where the next token begins.
+    fn close(&mut self, index: usize, end: usize) {
+        let Stored { children, is_flow, range, .. } = &self.nodes[index];
+        let last = children.last().filter(|_| !is_flow);
+        let end = last.map_or(end, |&last| self.nodes[last].range.end).max(range.start);
+        self.nodes[index].range.end = end;
+    }
+
+    fn adopt(&mut self, parent: Option<&usize>, child: usize) -> Result<(), Problem> {
+        let Some(&parent) = parent else { return Ok(()) };
+        let Stored { size, depth, .. } = self.nodes[child];
         let parent = &mut self.nodes[parent];
         parent.children.push(child);
         parent.size += size;
         parent.depth = parent.depth.max(depth + 1);
         if parent.size > MOST_NODES {
             let message = format!("this holds more than {MOST_NODES} values, aliases included");
-            return Err(problem(&message, span.start));
+            return Err(self.problem(child, message));
         }
-        if parent.depth > DEEPEST { Err(too_deep(span.start)) } else { Ok(()) }
+        if parent.depth > DEEPEST { Err(self.too_deep(child)) } else { Ok(()) }
+    }
+
+    fn too_deep(&self, index: usize) -> Problem {
+        self.problem(index, format!("this is nested more than {DEEPEST} levels deep"))
+    }
+
+    fn problem(&self, index: usize, message: String) -> Problem {
+        Problem::new(message).at_offset(self.text, self.nodes[index].range.start)
     }
 }
 
 impl<'d> Node<'d> {
     pub fn line(self) -> usize {
-        self.span().start.line()
+        self.stored().line
     }
 
     /// The value of a key, unless that is null. As in Go's reader, the last mention wins, even where
@@ -212,13 +242,23 @@ impl<'d> Node<'d> {
         if let Kind::Alias(target) = self.kind() { self.at(*target) } else { self }
     }
 
-    pub(super) fn kind(self) -> &'d Kind<'d> {
+    pub(super) fn kind(self) -> &'d Kind {
         &self.stored().kind
     }
 
-    /// A collection's span ends before its closing bracket, or at whatever follows a block.
-    pub(super) fn span(self) -> Span {
-        self.stored().span
+    /// Its own text, with its quotes or brackets, and without its anchor and tag.
+    pub(super) fn range(self) -> Range<usize> {
+        self.stored().range.clone()
+    }
+
+    /// Whether this is a collection in brackets.
+    pub(super) fn is_flow(self) -> bool {
+        self.stored().is_flow
+    }
+
+    /// Whether this is a value that is left out, and so has no place of its own in the text.
+    pub(super) fn is_blank(self) -> bool {
+        matches!(self.kind(), Kind::Scalar(text, ScalarStyle::Plain) if text.is_empty())
     }
 
     pub(super) fn index(self) -> usize {
@@ -239,7 +279,7 @@ impl<'d> Node<'d> {
         }
     }
 
-    fn stored(self) -> &'d Stored<'d> {
+    fn stored(self) -> &'d Stored {
         &self.document.nodes[self.index]
     }
 
@@ -256,10 +296,20 @@ pub(super) fn boolean(plain: &str) -> Option<bool> {
     }
 }
 
-fn too_deep(at: Marker) -> Problem {
-    problem(&format!("this is nested more than {DEEPEST} levels deep"), at)
+/// A node's text without the anchor and tag at its start, and the comments after those.
+fn without_properties(mut text: &str) -> &str {
+    loop {
+        let rest = match text.as_bytes().first() {
+            Some(b'&') => text[1..]
+                .trim_start_matches(|c: char| c.is_ascii_alphanumeric() || "-_".contains(c)),
+            Some(b'!') => text.trim_start_matches(|c| !is_blank(c)),
+            Some(b'#') => text.trim_start_matches(|c| !LINE_BREAKS.contains(&c)),
+            _ => return text,
+        };
+        text = rest.trim_start_matches(is_blank);
+    }
 }
 
-fn problem(message: &str, at: Marker) -> Problem {
-    Problem { column: Some(at.col() + 1), ..Problem::new(message).at_line(at.line()) }
+fn is_blank(c: char) -> bool {
+    matches!(c, ' ' | '\t') || LINE_BREAKS.contains(&c)
 }

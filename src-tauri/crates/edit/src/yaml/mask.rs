@@ -6,7 +6,6 @@ use clearway_core::problem::Problem;
 use clearway_core::secret::{MASK, mask_value};
 
 use super::document::{Document, Kind, Node};
-use super::splice::Cursor;
 use crate::mask::{self, names_a_secret};
 
 /// Keys whose whole value is masked, whatever its own keys are called.
@@ -25,12 +24,12 @@ pub(crate) fn masked(text: &str) -> Result<String, Problem> {
             mark(value, &mut secrets);
         }
     }
-    let (mut shown, mut done, mut cursor) = (String::new(), 0, Cursor::new(text));
+    let (mut shown, mut done) = (String::new(), 0);
     for node in document.nodes().filter(|node| matches!(node.kind(), Kind::Scalar(..))) {
         if node.is_null() || node.text() == Some("") {
             continue;
         }
-        let range = cursor.range(node);
+        let range = node.range();
         let Some(between) = text.get(done..range.start) else { continue };
         shown += &comments(between);
         done = range.end;

@@ -2,6 +2,8 @@
 
 mod change;
 mod document;
+mod events;
+mod go_syntax;
 mod mask;
 mod splice;
 pub(crate) mod tree;

@@ -3,60 +3,9 @@
 use std::net::Ipv4Addr;
 use std::ops::Range;
 
-use saphyr_parser::{Marker, ScalarStyle};
-
 use super::document::{Kind, Node, boolean};
+use super::events::ScalarStyle;
 use crate::text::{chomp, line_end};
-
-/// Turns the parser's lines and columns into byte offsets, quickest when asked in order.
-pub(super) struct Cursor<'t> {
-    text: &'t str,
-    line: usize,
-    column: usize,
-    offset: usize,
-}
-
-impl<'t> Cursor<'t> {
-    pub(super) fn new(text: &'t str) -> Self {
-        Self { text, line: 1, column: 0, offset: 0 }
-    }
-
-    /// The text of a scalar with its quotes, of an alias, or of a collection in brackets.
-    pub(super) fn range(&mut self, node: Node<'_>) -> Range<usize> {
-        let from = self.seek(node.span().start);
-        let to = self.seek(node.span().end).max(from);
-        let mut rest = &self.text[from..to];
-        while rest.starts_with(['&', '!']) {
-            rest = rest.trim_start_matches(|c: char| !c.is_whitespace()).trim_start();
-        }
-        let length = match node.kind() {
-            Kind::Scalar(_, ScalarStyle::SingleQuoted | ScalarStyle::DoubleQuoted) => quoted(rest),
-            Kind::Scalar(..) | Kind::Alias(_) => rest.trim_end().len(),
-            Kind::List | Kind::Mapping => {
-                rest.len() + usize::from(self.text[to..].starts_with([']', '}']))
-            }
-        };
-        to - rest.len()..to - rest.len() + length
-    }
-
-    fn seek(&mut self, marker: Marker) -> usize {
-        let wanted = (marker.line(), marker.col());
-        if wanted < (self.line, self.column) {
-            *self = Self::new(self.text);
-        }
-        let mut rest = self.text[self.offset..].chars();
-        while (self.line, self.column) < wanted
-            && let Some(c) = rest.next()
-        {
-            self.offset += c.len_utf8();
-            self.column += 1;
-            if c == '\n' || (c == '\r' && !rest.as_str().starts_with('\n')) {
-                (self.line, self.column) = (self.line + 1, 0);
-            }
-        }
-        self.offset
-    }
-}
 
 /// The entry for `key` that is written in `mapping` itself, unless a later merge overrides it.
 pub(super) fn own<'d>(mapping: Node<'d>, key: &str) -> Option<(Node<'d>, Node<'d>)> {
@@ -82,13 +31,16 @@ pub(super) fn put(mapping: Node<'_>, key: &str, value: Option<&str>) -> Option<S
 type Splice = (Range<usize>, String);
 
 fn replace(mapping: Node<'_>, (key, old): (Node<'_>, Node<'_>), value: &str) -> Option<Splice> {
-    if is_blank(old) {
-        let key_end = range(key).end;
+    if old.is_blank() {
+        let key_end = key.range().end;
         let at = key_end + mapping.document.text[key_end..].find(':')? + 1;
-        return Some((at..at, format!(" {}", scalar(value, ScalarStyle::Plain, is_flow(mapping)))));
+        return Some((
+            at..at,
+            format!(" {}", scalar(value, ScalarStyle::Plain, mapping.is_flow())),
+        ));
     }
     let style = if old.is_null() { style(key) } else { style(old) };
-    Some((range(old), scalar(value, style, is_flow(mapping))))
+    Some((old.range(), scalar(value, style, mapping.is_flow())))
 }
 
 fn insert(mapping: Node<'_>, key: &str, value: &str) -> Option<Splice> {
@@ -96,15 +48,17 @@ fn insert(mapping: Node<'_>, key: &str, value: &str) -> Option<Splice> {
     let entry =
         |style, flow| format!("{}: {}", scalar(key, style, false), scalar(value, style, flow));
     if let Kind::Alias(_) = mapping.kind() {
-        let alias = range(mapping);
+        let alias = mapping.range();
         let merged =
             format!("{{<<: {}, {}}}", &text[alias.clone()], entry(ScalarStyle::Plain, true));
         return Some((alias, merged));
     }
-    let flow = is_flow(mapping);
+    let flow = mapping.is_flow();
     let (last_key, last_value) = mapping.entries().rev().find(|&(_, value)| ends_clearly(value))?;
-    let (key_start, value_end) = (range(last_key).start, range(last_value).end);
-    let indent = &text[line_start(text, key_start)..key_start];
+    let (key_start, value_end) = (last_key.range().start, last_value.range().end);
+    let before_key = &text[line_start(text, key_start)..key_start];
+    // An explicit key's `?`, an anchor or a tag is where the entry begins.
+    let indent = before_key.split(['?', '&', '!']).next().unwrap_or_default();
     let (at, gap) = match (flow, indent.trim().is_empty()) {
         (true, true) => (value_end, format!(",{}{indent}", line_end(text))),
         (true, false) => (value_end, ", ".to_owned()),
@@ -118,13 +72,13 @@ fn insert(mapping: Node<'_>, key: &str, value: &str) -> Option<Splice> {
 
 fn remove(mapping: Node<'_>, (key, value): (Node<'_>, Node<'_>)) -> Option<Range<usize>> {
     let text = mapping.document.text;
-    let (start, end) = (range(key).start, range(value).end);
-    if !is_flow(mapping) {
+    let (start, end) = (key.range().start, value.range().end);
+    if !mapping.is_flow() {
         return Some(chomp(&text[..line_start(text, start)]).len()..end_of_line(text, end));
     }
     match mapping.entries().take_while(|(other, _)| other.index() != key.index()).last() {
-        Some((_, previous)) => Some(range(previous).end..end),
-        None => Some(start..range(mapping.entries().nth(1)?.0).start),
+        Some((_, previous)) => Some(previous.range().end..end),
+        None => Some(start..mapping.entries().nth(1)?.0.range().start),
     }
 }
 
@@ -149,44 +103,14 @@ fn scalar(value: &str, style: ScalarStyle, flow: bool) -> String {
     }
 }
 
-/// The length of the quoted scalar that `text` starts with.
-fn quoted(text: &str) -> usize {
-    let bytes = text.as_bytes();
-    let mut at = 1;
-    while let Some(rest) = bytes.get(at..) {
-        match (bytes[0], rest) {
-            (b'"', [b'\\', ..]) | (b'\'', [b'\'', b'\'', ..]) => at += 2,
-            (quote, [found, ..]) if quote == *found => return at + 1,
-            _ => at += 1,
-        }
-    }
-    text.len()
-}
-
-pub(super) fn range(node: Node<'_>) -> Range<usize> {
-    Cursor::new(node.document.text).range(node)
-}
-
 fn style(node: Node<'_>) -> ScalarStyle {
     if let Kind::Scalar(_, style) = node.kind() { *style } else { ScalarStyle::Plain }
 }
 
-/// A value that is left out has no place of its own in the text.
-pub(super) fn is_blank(node: Node<'_>) -> bool {
-    let written = |text: &str| Cursor::new(node.document.text).range(node).len() == text.len();
-    matches!(node.kind(), Kind::Scalar(text, ScalarStyle::Plain)
-        if text.is_empty() || (text == "~" && !written(text)))
-}
-
-pub(super) fn is_flow(collection: Node<'_>) -> bool {
-    let text = collection.document.text;
-    text[Cursor::new(text).seek(collection.span().end)..].starts_with([']', '}'])
-}
-
 fn ends_clearly(value: Node<'_>) -> bool {
     match value.kind() {
-        Kind::List | Kind::Mapping => is_flow(value),
-        Kind::Scalar(..) | Kind::Alias(_) => !is_blank(value),
+        Kind::List | Kind::Mapping => value.is_flow(),
+        Kind::Scalar(..) | Kind::Alias(_) => !value.is_blank(),
     }
 }
 

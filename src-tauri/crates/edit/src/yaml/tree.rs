@@ -4,7 +4,7 @@ use clearway_core::problem::Problem;
 use serde_json::Value as Json;
 
 use super::document::{Document, Kind, Node};
-use super::splice::{end_of_line, is_blank, is_flow, line_start, own, range};
+use super::splice::{end_of_line, line_start, own};
 use crate::text::{line_end, whole_lines};
 use crate::values::{is_marked, lookup, with};
 
@@ -30,9 +30,9 @@ pub(crate) fn put(text: &str, whole_key: &[String], value: Option<&Json>) -> Opt
     let (step, rest) = key.split_first()?;
     match (entry, value) {
         (Some((name, old)), None) if rest.is_empty() => {
-            let last = if is_blank(old) { name } else { old };
+            let last = if old.is_blank() { name } else { old };
             edited.replace_range(
-                whole_lines(text, range(name).start..end_of_line(text, end_of(last))),
+                whole_lines(text, name.range().start..end_of_line(text, end_of(last))),
                 "",
             );
             // A key that is there twice is for its owner to sort out.
@@ -40,23 +40,23 @@ pub(crate) fn put(text: &str, whole_key: &[String], value: Option<&Json>) -> Opt
                 return None;
             }
         }
-        (Some((name, old)), _) if is_blank(old) => {
-            let at = range(name).end + text[range(name).end..].find(':')? + 1;
+        (Some((name, old)), _) if old.is_blank() => {
+            let at = name.range().end + text[name.range().end..].find(':')? + 1;
             edited.insert_str(at, &format!(" {}", with(Json::Null, rest, value)));
         }
         (Some((_, old)), _) => {
-            edited.replace_range(range(old), &with(meaning(old), rest, value).to_string());
+            edited.replace_range(old.range(), &with(meaning(old), rest, value).to_string());
         }
         (None, _) if is_root => {
             let gap = if text.is_empty() || text.ends_with('\n') { "" } else { end };
             edited += &format!("{gap}{}{end}", block(key, value?, end));
         }
         (None, _) => {
-            let first = range(first_leaf(parent?)).start;
+            let first = first_leaf(parent?).range().start;
             let start = line_start(text, first);
             let indent = &text[start..text.len() - text[start..].trim_start().len()];
             if let Some(old) = parent?.children().find(|&item| is_marked(&meaning(item), step)) {
-                let from = line_start(text, range(first_leaf(old)).start);
+                let from = line_start(text, first_leaf(old).range().start);
                 edited.replace_range(whole_lines(text, from..end_of_line(text, end_of(old))), "");
             }
             let new = value.map(|value| block(key, value, &format!("{end}{indent}")));
@@ -98,7 +98,7 @@ fn meaning(node: Node<'_>) -> Json {
 }
 
 fn is_block(node: Node<'_>) -> bool {
-    matches!(node.kind(), Kind::List | Kind::Mapping) && !is_flow(node)
+    matches!(node.kind(), Kind::List | Kind::Mapping) && !node.is_flow()
 }
 
 fn first_leaf(node: Node<'_>) -> Node<'_> {
@@ -106,6 +106,6 @@ fn first_leaf(node: Node<'_>) -> Node<'_> {
 }
 
 fn end_of(node: Node<'_>) -> usize {
-    let last = node.children().filter(|&child| !is_blank(child)).last();
-    last.filter(|_| is_block(node)).map_or_else(|| range(node).end, end_of)
+    let last = node.children().filter(|&child| !child.is_blank()).last();
+    last.filter(|_| is_block(node)).map_or_else(|| node.range().end, end_of)
 }
