@@ -40,7 +40,7 @@ pub(crate) fn assert_is_as_at_first(laptop: &Laptop) {
 }
 
 fn each(list: &Json, field: &str) -> Vec<Json> {
-    list.as_array().unwrap().iter().map(|item| item[field].clone()).collect()
+    list.as_array().into_iter().flatten().map(|item| item[field].clone()).collect()
 }
 
 #[test]
