@@ -43,6 +43,9 @@ pub struct ShellSettings {
     /// A file whose first line is a process id. If given, shells have these settings only while
     /// that process lives, and otherwise the user's own values.
     pub while_alive: Option<PathBuf>,
+    /// A command that succeeds while that process lives. Shells run it where the file does not settle
+    /// the matter, as when a full disk has kept it from being written.
+    pub liveness_check: Vec<String>,
     /// A command that brings that process about, which a new shell runs if it is not there.
     pub waker: Vec<String>,
     /// For each of [`CA_VARIABLES`] that the user has not set.
@@ -246,6 +249,7 @@ mod tests {
     fn office() -> ShellSettings {
         ShellSettings {
             waker: Vec::new(),
+            liveness_check: Vec::new(),
             ca_bundle: None,
             http_proxy: Setting::CopyOf("https_proxY".into()),
             https_proxy: Setting::Set("http://ours:secret@proxy:3128".parse().unwrap()),

@@ -91,18 +91,36 @@ function _clearway_bypass -a ours
     contains -- '*' $own $added; and set list '*'
     _clearway_shadow no_proxy NO_PROXY "+$list"
 end
-function _clearway_check
-    set -g _clearway_alive yes
-    test -n "$_clearway_pid_file"; or return
-    set _clearway_alive no
-    test -r $_clearway_pid_file; and read -l pid <$_clearway_pid_file; or return
-    string match -rq '^[1-9][0-9]*$' -- $pid; or return
+function _clearway_runs -a pid
+    string match -rq '^[1-9][0-9]*$' -- "$pid"; or return 1
     # fish's kill is a program, so it is asked only where there is no /proc.
     if test -d /proc/self
         test -O /proc/$pid
     else
         command kill -0 $pid 2>/dev/null
-    end; and set _clearway_alive yes
+    end
+end
+# The id may be another program's by now. Where no /proc tells, Clearway is asked once for each id.
+function _clearway_lives
+    test -n "$_clearway_pid_file"; or return 0
+    set -l pid
+    set -l name
+    test -r $_clearway_pid_file; and read pid <$_clearway_pid_file
+    if not _clearway_runs "$pid"
+        test "$_clearway_alive" != no; and _clearway_ask
+        return
+    end
+    test -r /proc/$pid/comm; and read name </proc/$pid/comm
+    contains -- "$name" clearway clearway-linux; and return 0
+    test "$pid" = "$_clearway_pid"; and return 0
+    _clearway_ask; and set -g _clearway_pid $pid
+end
+function _clearway_check
+    if _clearway_lives
+        set -g _clearway_alive yes
+    else
+        set -g _clearway_alive no
+    end
 end
 function _clearway_follow --on-event fish_prompt
     test "$CLEARWAY_HOOK" != off; or return

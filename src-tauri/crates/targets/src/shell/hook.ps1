@@ -67,7 +67,10 @@ function global:_clearway_bypass($ours) {
 function global:_clearway_first_line($file) { "$(Get-Content -LiteralPath $file -TotalCount 1 -ErrorAction Ignore)" }
 function global:_clearway_alive {
     if (-not $_clearway_pid_file) { return $true }
-    (_clearway_first_line $_clearway_pid_file) -match '^[1-9][0-9]{0,8}$' -and [bool](Get-Process -Id $Matches[0] -ErrorAction Ignore)
+    # The id may be another program's by now.
+    $process = if ((_clearway_first_line $_clearway_pid_file) -match '^[1-9][0-9]{0,8}$') { Get-Process -Id $Matches[0] -ErrorAction Ignore }
+    if ($process -and $process.ProcessName -in 'clearway', 'clearway-linux') { return $true }
+    "$(Get-Variable _clearway_seen -Scope Global -ValueOnly -ErrorAction Ignore)" -notlike 'False*' -and (_clearway_ask)
 }
 function global:_clearway_follow {
     if ($env:CLEARWAY_HOOK -eq 'off') { return }

@@ -87,14 +87,26 @@ _clearway_bypass() {
     _clearway_value=${_clearway_value#,}
     _clearway_shadow no_proxy NO_PROXY "+${_clearway_value%,}"
 }
-_clearway_check() {
-    _clearway_alive=yes
+_clearway_runs() {
+    case $1 in '' | 0* | *[!0-9]*) return 1 ;; esac
+    # Git Bash numbers processes in its own way.
+    [ -n "${MSYSTEM-}" ] || kill -0 "$1" 2>/dev/null
+}
+# The id may be another program's by now. Where no /proc tells, Clearway is asked once for each id.
+_clearway_lives() {
     [ -n "$_clearway_pid_file" ] || return 0
-    _clearway_alive=no _clearway_value=
+    _clearway_value= _clearway_name=
     { read -r _clearway_value <"$_clearway_pid_file"; } 2>/dev/null || :
-    case $_clearway_value in '' | 0* | *[!0-9]*) return 0 ;; esac
-    # Git Bash numbers processes in its own way, so there the file alone has to do.
-    if [ -n "${MSYSTEM-}" ] || kill -0 "$_clearway_value" 2>/dev/null; then _clearway_alive=yes; fi
+    if ! _clearway_runs "$_clearway_value"; then
+        [ "${_clearway_alive-}" != no ] && _clearway_ask
+        return $?
+    fi
+    { read -r _clearway_name <"/proc/$_clearway_value/comm"; } 2>/dev/null || :
+    case $_clearway_name in clearway | clearway-linux) return 0 ;; esac
+    [ "$_clearway_value" = "${_clearway_pid-}" ] || { _clearway_ask && _clearway_pid=$_clearway_value; }
+}
+_clearway_check() {
+    if _clearway_lives; then _clearway_alive=yes; else _clearway_alive=no; fi
 }
 _clearway_load() {
     [ -z "${ZSH_VERSION-}" ] || emulate -L sh

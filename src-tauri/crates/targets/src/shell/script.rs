@@ -41,26 +41,30 @@ pub(super) fn generate(syntax: Syntax, path: &Path, settings: &ShellSettings) ->
 
     let pid_file = settings.while_alive.as_deref().unwrap_or(Path::new(""));
     let [path, pid_file] = [path, pid_file].map(|path| quote(&path.to_string_lossy()));
-    let waker = settings.waker.iter().map(|word| quote(word)).collect::<Vec<_>>().join(" ");
+    let command =
+        |words: &[String]| words.iter().map(|word| quote(word)).collect::<Vec<_>>().join(" ");
+    let waker = command(&settings.waker);
+    let ask = succeeds(syntax, &command(&settings.liveness_check));
     let wake =
         if waker.is_empty() { waker } else { format!("{waker} >/dev/null 2>&1 </dev/null || :\n") };
     let body = |heading: &str| match syntax {
         Syntax::Posix => format!(
             "[ \"${{CLEARWAY_HOOK-}}\" != off ] || return 0\n{wake}\n\
-             _clearway_settings() {{\n{calls}    :\n}}\n\n\
+             _clearway_settings() {{\n{calls}    :\n}}\n_clearway_ask() {{ {ask}; }}\n\n\
              _clearway_file={path}\n_clearway_pid_file={pid_file}\n_clearway_heading={heading}\n\
              _clearway_separators={}\n\n{}",
             quote(SEPARATORS),
             include_str!("hook.sh"),
         ),
         Syntax::Fish => format!(
-            "{wake}function _clearway_settings\n{calls}end\n\n\
+            "{wake}function _clearway_settings\n{calls}end\nfunction _clearway_ask\n    {ask}\nend\n\n\
              set -g _clearway_file {path}\nset -g _clearway_pid_file {pid_file}\n\
              set -g _clearway_heading {heading}\n\n{}",
             include_str!("hook.fish"),
         ),
         Syntax::PowerShell => format!(
-            "if ($env:CLEARWAY_HOOK -eq 'off') {{ return }}\n\nfunction global:_clearway_settings {{\n{calls}}}\n\n\
+            "if ($env:CLEARWAY_HOOK -eq 'off') {{ return }}\n\nfunction global:_clearway_settings {{\n{calls}}}\n\
+             function global:_clearway_ask {{ {ask} }}\n\n\
              $global:_clearway_file = {path}\n$global:_clearway_pid_file = {pid_file}\n$global:_clearway_heading = {heading}\n\n{}",
             include_str!("hook.ps1"),
         ),
@@ -71,6 +75,24 @@ pub(super) fn generate(syntax: Syntax, path: &Path, settings: &ShellSettings) ->
     let heading =
         format!("# Written by Clearway; edits are lost. Revision {:016x}", hasher.finish());
     format!("{heading}\n{}", body(&quote(&heading)))
+}
+
+/// Code that is true if the command succeeds, and silent if its program has been deleted.
+fn succeeds(syntax: Syntax, command: &str) -> String {
+    match syntax {
+        Syntax::Posix | Syntax::Fish if command.is_empty() => "false".to_owned(),
+        Syntax::PowerShell if command.is_empty() => "$false".to_owned(),
+        Syntax::Posix => format!("{command} >/dev/null 2>&1 </dev/null"),
+        Syntax::Fish => format!(
+            "set -l words {command}; test -x $words[1]; and $words >/dev/null 2>&1 </dev/null"
+        ),
+        // A prompt may show the status of the user's last command.
+        Syntax::PowerShell => format!(
+            "$last = Get-Variable LASTEXITCODE -Scope Global -ValueOnly -ErrorAction Ignore; \
+             try {{ & {command} *>$null; $global:LASTEXITCODE -eq 0 }} catch {{ $false }} \
+             finally {{ $global:LASTEXITCODE = $last }}"
+        ),
+    }
 }
 
 /// A `case` pattern, since sh cannot change a letter's case without starting a program.

@@ -117,11 +117,41 @@ fn settings_that_need_a_process_hold_only_while_it_lives() {
     home.apply(&ShellSettings { while_alive: Some(pid_file.clone()), ..all_settings().remove(0) });
     let mut ended = Command::new("true").spawn().unwrap();
     ended.wait().unwrap();
-    for (pid, alive) in [(std::process::id(), true), (ended.id(), false), (0, false)] {
+    // A stand-in with the name of the background service, which ends when its input closes.
+    let program = home.places.home.join("clearway");
+    std::os::unix::fs::symlink("/bin/cat", &program).unwrap();
+    let mut service = Command::new(program).stdin(std::process::Stdio::piped()).spawn().unwrap();
+    let reused = std::process::id();
+    for (pid, alive) in [(service.id(), true), (reused, false), (ended.id(), false), (0, false)] {
         fs::write(&pid_file, format!("{pid}\n")).unwrap();
         for shell in SHELLS {
             let vars = home.login(shell, &Vars::default());
             assert_eq!(vars.get("https_proxy").is_some(), alive, "{shell} with {pid}");
+        }
+    }
+    service.wait().unwrap();
+}
+
+#[test]
+fn where_the_pid_file_does_not_tell_the_liveness_check_does() {
+    let home = Home::new();
+    let pid_file = home.places.home.join("pid");
+    for (program, alive) in [("/bin/true", true), ("/bin/false", false), ("/deleted", false)] {
+        home.apply(&ShellSettings {
+            while_alive: Some(pid_file.clone()),
+            liveness_check: vec![program.to_owned(), "an argument".to_owned()],
+            ..all_settings().remove(0)
+        });
+        for content in [String::new(), format!("{}\n", std::process::id())] {
+            fs::write(&pid_file, &content).unwrap();
+            for shell in SHELLS {
+                let vars = home.login(shell, &Vars::default());
+                assert_eq!(
+                    vars.get("https_proxy").is_some(),
+                    alive,
+                    "{shell}, {program}, {content}"
+                );
+            }
         }
     }
 }
