@@ -124,10 +124,7 @@ Function CheckWebView
 FunctionEnd
 
 Section
-  nsExec::ExecToStack '"$INSTDIR\clearway.exe" stop'
-  Pop $0
-  Pop $R0
-  StrCpy $R0 $R0 7
+  ; A copy that is running goes on until the next login, so that an upgrade cuts no connection.
   !insertmacro RetireAll
 
   SetOutPath $INSTDIR
@@ -160,15 +157,6 @@ Section
   WriteRegDWORD SHCTX "${UNINSTALL}" NoModify 1
   WriteRegDWORD SHCTX "${UNINSTALL}" NoRepair 1
   Call CheckWebView
-
-  ; Tools have the relay's address, so it has to come back at once.
-  ${If} $R0 != Stopped
-  ${ElseIf} $Scope != ""
-    Call Open
-  ${Else}
-    ExecWait '"$INSTDIR\clearway-desktop.exe" --engine'
-    Exec '"$INSTDIR\clearway-desktop.exe" --hidden'
-  ${EndIf}
 SectionEnd
 
 Function un.onInit
@@ -181,7 +169,10 @@ Function un.onInit
 FunctionEnd
 
 Section Uninstall
-  !insertmacro Clearway "uninstall --yes"
+  StrCpy $1 "uninstall --yes"
+  MessageBox MB_YESNO|MB_ICONQUESTION "A container engine that uses Clearway's relay needs a restart, which stops its containers. Restart any such engine now? If not, the relay forwards until you have." /SD IDNO IDYES +2
+  StrCpy $1 "$1 --no-restart"
+  !insertmacro Clearway $1
   ${If} $0 != 0
   ${AndIf} ${FileExists} "$INSTDIR\clearway.exe"
     MessageBox MB_YESNO|MB_ICONEXCLAMATION "Some changes could not be taken back, as the list shows, and only Clearway can undo them. Remove it anyway?" /SD IDNO IDYES +3
@@ -200,7 +191,7 @@ Section Uninstall
     Rename "$INSTDIR\leaving.exe" "$INSTDIR\cleanup\clearway.exe"
     ${GetTime} "" L $0 $1 $2 $3 $4 $5 $6
     WriteRegStr HKLM "${AT_NEXT_LOGIN}" Version "$2,$1$0,$4$5,$6"
-    WriteRegStr HKLM "${AT_NEXT_LOGIN}" StubPath 'reg add HKCU\Software\Microsoft\Windows\CurrentVersion\RunOnce /f /v Clearway /d "\"$INSTDIR\cleanup\clearway.exe\" uninstall --yes"'
+    WriteRegStr HKLM "${AT_NEXT_LOGIN}" StubPath 'reg add HKCU\Software\Microsoft\Windows\CurrentVersion\RunOnce /f /v Clearway /d "\"$INSTDIR\cleanup\clearway.exe\" uninstall --yes --no-restart"'
   ${EndIf}
   Delete "$INSTDIR\LICENSE"
   Delete "$INSTDIR\uninstall.exe"

@@ -121,7 +121,9 @@ impl Laptop {
             -o -path ./.cache -o -path ./.local/share/app.clearway.desktop -o -path ./.kube/cache -o -name .bash_history \) -prune \
             -o -type l -printf '%P\0link to %l\0' \
             -o -type f -printf '%P\0mode %m\n' -exec cat -A {} \; -printf '\0'";
-        let listing = self.fresh_command(list).run().succeeds().stdout;
+        // It fails if the background service deletes a file meanwhile.
+        let listing =
+            crate::eventually("a listing", || self.fresh_command(list).run().result()).stdout;
         let fields: Vec<_> = listing.split('\0').collect();
         fields.as_chunks().0.iter().map(|&[path, file]| (path.into(), file.into())).collect()
     }

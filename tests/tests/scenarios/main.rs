@@ -30,6 +30,7 @@ mod relay;
 mod released;
 mod runtimes;
 mod secrets;
+mod service;
 mod sign_in;
 mod sockets;
 mod start_up_files;

@@ -215,24 +215,3 @@ fn desktop_apps_get_the_relay_and_off_takes_it_out_but_keeps_it_forwarding() {
     assert_eq!(laptop.files(), before);
     await_way(laptop, FROM_HOME);
 }
-
-#[test]
-fn a_taken_port_is_said_and_never_handed_out() {
-    let lab = at(Home);
-    let laptop = lab.laptop();
-    laptop.start("squatter", "socat TCP-LISTEN:7429,fork,reuseaddr /dev/null");
-    laptop.await_listener("squatter", "127.0.0.1:7429");
-    laptop.configure(&day());
-    let before = laptop.files();
-    for command in ["apply --yes", "env", "exec -- true"] {
-        laptop.clearway(command).exits_with(2).says("127.0.0.1:7429").says("another port");
-    }
-    assert_eq!(laptop.files(), before);
-
-    laptop.configure(&format!("{}port = 7430", day()));
-    laptop.clearway(&format!("exec -- {CURL} -v")).says(FROM_HOME).says("7430");
-
-    laptop.configure(&day());
-    laptop.clearway("apply --yes").exits_with(2).says("127.0.0.1:7429");
-    laptop.new_shell(&format!("{CURL} -v")).says(FROM_HOME).says("7430");
-}

@@ -144,12 +144,21 @@ pub(crate) enum Command {
         #[command(flatten)]
         consent: Consent,
     },
-    /// Stop the engine and the tray; tools that were given the relay have no way out until it runs again
+    /// Start the background service, and give tools the relay's address again after `stop`
+    #[command(after_help = "Example:\n  clearway start")]
+    Start(Consent),
+    /// Take the relay's address out of every tool, then stop the background service and the tray until `start` or the next login
     #[command(after_help = "Example:\n  clearway stop")]
-    Stop,
+    Stop(Ending),
+    /// Replace the background service with a new one, as after an upgrade; tools keep their settings
+    #[command(after_help = "Example:\n  clearway restart")]
+    Restart,
+    /// For shells: succeed if the relay of this state folder listens on this port
+    #[command(hide = true)]
+    Listens { state: PathBuf, port: u16 },
     /// Take every change back, list what could not be, and stop Clearway, before you remove its programs
     #[command(after_help = "Example:\n  clearway uninstall --dry-run")]
-    Uninstall(Consent),
+    Uninstall(Ending),
     /// Print a shell's completions, or the man page
     #[command(after_help = "Example:\n  clearway generate zsh > ~/.zfunc/_clearway")]
     Generate {
@@ -302,6 +311,15 @@ pub(crate) struct Consent {
     /// Only show what would change
     #[arg(long)]
     pub(crate) dry_run: bool,
+}
+
+#[derive(Args, Clone, Copy)]
+pub(crate) struct Ending {
+    /// Restart no container engine; the relay forwards until you have restarted them yourself
+    #[arg(long)]
+    pub(crate) no_restart: bool,
+    #[command(flatten)]
+    pub(crate) consent: Consent,
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {

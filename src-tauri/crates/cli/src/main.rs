@@ -10,6 +10,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::Parser;
+use clearway_engine::Error;
 use tokio::runtime::Builder;
 
 use crate::arguments::Arguments;
@@ -39,7 +40,14 @@ fn main() -> ExitCode {
 fn run(arguments: Arguments) -> anyhow::Result<Outcome> {
     let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
     let runtime = Builder::new_multi_thread().worker_threads(threads).enable_all().build()?;
-    let outcome = runtime.block_on(commands::run(arguments));
+    let mut outcome = runtime.block_on(commands::run(arguments));
+    // Nothing has been written yet, but the plan names a port that turned out to be taken.
+    if let Some(Error::RelayMoved { taken, port }) =
+        outcome.as_ref().err().and_then(|error| error.downcast_ref())
+    {
+        show::aside(format!("Port {taken} is taken, so the relay listens on {port}."));
+        outcome = runtime.block_on(commands::run(Arguments::parse()));
+    }
     runtime.shutdown_timeout(TO_FINISH);
     outcome
 }

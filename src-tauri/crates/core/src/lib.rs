@@ -21,6 +21,7 @@ pub mod network;
 pub mod news;
 pub mod pac;
 pub mod pace;
+pub mod ports;
 pub mod problem;
 pub mod proposal;
 pub mod proxy_url;

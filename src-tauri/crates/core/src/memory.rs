@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::cause::Cause;
 use crate::endpoint::Endpoint;
+use crate::ports::Ports;
 use crate::proxy_url::ProxyUrl;
 use crate::route::{Route, RouteKind, State};
 use crate::settings::Target;
@@ -46,6 +47,30 @@ pub struct Memory {
     /// What tools are to trust besides the public roots.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub roots: Vec<Root>,
+    #[serde(skip_serializing_if = "Ports::is_empty")]
+    pub ports: Ports,
+    /// Whether the relay's address is to stay out of the tools until the background service starts again.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub stopped: bool,
+    #[serde(skip_serializing_if = "Withdrawn::is_empty")]
+    pub withdrawn: Withdrawn,
+}
+
+/// Where the relay's address has been taken out, for `clearway start` to put it back.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Withdrawn {
+    pub targets: BTreeSet<Target>,
+    /// The engines' titles, such as `Docker in build`.
+    pub engines: BTreeSet<String>,
+    /// Those that Clearway has restarted since.
+    pub restarted: BTreeSet<String>,
+}
+
+impl Withdrawn {
+    fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
 }
 
 /// A fix that gives shells another proxy than the profile's.
@@ -88,6 +113,9 @@ impl Default for Memory {
             confirmed: BTreeMap::new(),
             relay_links: BTreeSet::new(),
             roots: Vec::new(),
+            ports: Ports::default(),
+            stopped: false,
+            withdrawn: Withdrawn::default(),
         }
     }
 }
@@ -100,6 +128,7 @@ impl Memory {
         }
         self.stopgap = None;
         self.paused.clear();
+        self.stopped = false;
     }
 
     pub fn switch_on(&mut self) {
@@ -110,6 +139,7 @@ impl Memory {
 
     pub fn forget_fixes_to(&mut self, target: Target) {
         self.paused.remove(&target);
+        self.withdrawn.targets.remove(&target);
         if target == Target::Trust {
             self.roots.clear();
         }

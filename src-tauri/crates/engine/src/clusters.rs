@@ -80,7 +80,7 @@ impl Engine {
             let at = &proxy.endpoint;
             let is_ours = at.host.starts_with("host.") && at.host.ends_with(HOST_ALIAS_ENDING)
                 || at.ip().is_some_and(|ip| seen.network.interface_with(ip).is_some());
-            is_ours && at.port == seen.settings().relay.port
+            is_ours && at.port == seen.relay_port()
         };
         let kubectl = match self.kubectl(seen, request.cluster.context.as_deref()) {
             Err(Error::Cluster(error)) => Err(error),

@@ -111,7 +111,8 @@ impl Engine {
     pub(crate) async fn note(&self, change: impl FnOnce(&mut Memory) + Send + 'static) {
         let noted = self.blocking(|engine| {
             let _turn = engine.store.take_turn()?;
-            engine.store.remember(change)
+            // Only the user's own choice may replace a memory that is lost.
+            if engine.store.read().is_memory_lost { Ok(()) } else { engine.store.remember(change) }
         });
         if let Err(error) = noted.await {
             tracing::warn!("{error}");

@@ -74,6 +74,10 @@ pub enum Error {
     NotInstalled,
     #[error("this change is no longer on offer; look at it again")]
     Expired,
+    #[error("port {taken} is taken, so the relay listens on {port}; run this again")]
+    RelayMoved { taken: u16, port: u16 },
+    #[error("the background service has not ended in time; see its log")]
+    StillRunning,
     #[error("Clearway's engine is already running")]
     AlreadyRunning,
     #[error("Clearway's engine is stopping; try again")]

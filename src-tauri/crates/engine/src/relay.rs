@@ -1,4 +1,4 @@
-//! What the relay is told, and making sure that it is there before its address is handed out.
+//! What the relay is told, and what it tells.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -7,7 +7,6 @@ use std::time::Duration;
 
 use clearway_core::endpoint::Endpoint;
 use clearway_core::pac::my_address;
-use clearway_core::problem::Problem;
 use clearway_core::proxy_url::ProxyUrl;
 use clearway_core::sign_in::Means;
 use clearway_core::view::RelayState;
@@ -32,25 +31,6 @@ pub(crate) fn pid_file(paths: &Paths) -> PathBuf {
 }
 
 impl Engine {
-    /// Starts the engine if need be, which then sees to starting at login. Fails unless the relay listens.
-    pub async fn ensure_relay(&self) -> Result<(), Error> {
-        // The engine may be waiting for the very shell whose start-up file runs us.
-        if self.is_being_asked() {
-            return Ok(());
-        }
-        let client = Client::new(&self.paths);
-        client.ensure_running().await?;
-        let port = self.store.read().settings.relay.port;
-        let wanted = Some(clearway_core::relay::address(port).to_string());
-        let mut state: RelayState = client.call(&Request::Relay).await?;
-        if state.address != wanted {
-            client.call::<()>(&Request::Reload).await?;
-            state = client.call(&Request::Relay).await?;
-        }
-        let why = state.problems.pop().unwrap_or(Problem::new("the relay is off"));
-        if state.address == wanted { Ok(()) } else { Err(why.into()) }
-    }
-
     /// What a PAC file answers for a URL. `address` is the file's path or URL.
     pub async fn ask_pac(
         &self,

@@ -57,7 +57,7 @@ impl Engine {
             web: seen.settings().probes.web.clone(),
             bypassed: seen.memory().bypassed.clone(),
             roots: seen.memory().roots.clone(),
-            relay: seen.settings().relay.port,
+            relay: seen.relay_port(),
             deadline,
         })
     }
@@ -111,7 +111,7 @@ impl Observation {
     }
 
     pub(crate) fn curl<'a>(&self, vars: &'a Vars) -> Curl<'a> {
-        Curl { dialect: self.curl, vars, relay: self.settings().relay.port }
+        Curl { dialect: self.curl, vars, relay: self.relay_port() }
     }
 
     pub(crate) fn kubectl(&self, context: &Context, vars: &Vars) -> Probe {

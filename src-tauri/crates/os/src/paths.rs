@@ -71,17 +71,16 @@ impl Paths {
     pub fn instance(&self) -> String {
         self.state.file_name().unwrap_or_default().to_string_lossy().into_owned()
     }
+}
 
-    pub fn socket(&self) -> PathBuf {
-        if cfg!(windows) {
-            return format!(r"\\.\pipe\{}", named_after(&self.state)).into();
-        }
-        let beside_state = self.state.join("engine.sock");
-        if beside_state.as_os_str().len() <= LONGEST_SOCKET_PATH {
-            return beside_state;
-        }
-        Path::new("/tmp").join(named_after(&self.state)).join("engine.sock")
+/// Where the background service of this state folder listens: at the first that it can make.
+pub fn sockets(state: &Path) -> Vec<PathBuf> {
+    if cfg!(windows) {
+        return vec![format!(r"\\.\pipe\{}", named_after(state)).into()];
     }
+    let folders = [state.to_owned(), Path::new("/tmp").join(named_after(state))];
+    let sockets = folders.into_iter().map(|folder| folder.join("engine.sock"));
+    sockets.filter(|socket| socket.as_os_str().len() <= LONGEST_SOCKET_PATH).collect()
 }
 
 /// The settings that IT pushes, in a folder where only an administrator can write.

@@ -110,8 +110,12 @@ fn the_windows_setup_installs_upgrades_over_a_running_copy_and_uninstalls() {
         (engine(), laptop.run(&format!("stat -c %z {folder}/clearway.exe")).stdout);
     laptop.run(&setup).succeeds();
     wine.await_way(FROM_PROXY);
-    assert_ne!(engine(), old_engine);
+    assert_eq!(engine(), old_engine);
     laptop.run(&format!("stat -c %z {folder}/clearway.exe")).never_says(old_file.trim());
+    wine.key(ENVIRONMENT).says(RELAY);
+    laptop.run(&format!("wine {folder}/clearway.exe restart")).succeeds();
+    wine.await_way(FROM_PROXY);
+    assert_ne!(engine(), old_engine);
 
     laptop.run(&format!("wine {folder}/uninstall.exe /S")).succeeds();
     wait_for("the folder to go", || !laptop.exists(&folder));

@@ -7,21 +7,17 @@ use clap::CommandFactory;
 use clearway_engine::api::Request;
 use clearway_engine::{Client, Engine, distro};
 
-use crate::arguments::{Arguments, Consent, Distro};
+use super::service::{end, offer_restarts};
+use crate::arguments::{Arguments, Distro, Ending};
 use crate::consent::Done;
-use crate::show;
 
-pub(super) async fn stop() -> Result<()> {
-    let was_running = Client::for_this_user()?.stop().await?;
-    show::line(if was_running { "Stopped." } else { "Clearway is not running." });
-    Ok(())
-}
-
-pub(super) async fn uninstall(engine: &Engine, consent: Consent) -> Result<()> {
-    match consent.carry_out(engine, engine.plan_uninstall(&engine.peek().await)).await? {
+pub(super) async fn uninstall(engine: &Engine, ending: Ending) -> Result<()> {
+    let was_running = Client::for_this_user()?.is_running().await;
+    match ending.consent.carry_out(engine, engine.plan_uninstall(&engine.peek().await)).await? {
+        Done::Withheld if ending.consent.dry_run => offer_restarts(engine, ending).await.map(drop),
         Done::Withheld => Ok(()),
         Done::Written | Done::NothingToWrite => {
-            stop().await?;
+            end(engine, ending, was_running).await?;
             let standing = engine.history()?.into_iter().filter(|change| !change.undone);
             let left: Vec<_> =
                 standing.map(|change| format!("{} ({})", change.id, change.title)).collect();

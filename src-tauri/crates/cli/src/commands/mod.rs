@@ -5,6 +5,7 @@ mod clusters;
 mod explain;
 mod install;
 mod report;
+mod service;
 mod tools;
 mod trace;
 mod variables;
@@ -66,8 +67,11 @@ pub(crate) async fn run(arguments: Arguments) -> Result<Outcome> {
         Command::Report { output, consent } => {
             report::for_help_desk(engine, &output, consent).await?
         }
-        Command::Stop => install::stop().await?,
-        Command::Uninstall(consent) => install::uninstall(engine, consent).await?,
+        Command::Start(consent) => service::start(engine, consent).await?,
+        Command::Stop(ending) => service::stop(engine, ending).await?,
+        Command::Restart => service::restart(engine).await?,
+        Command::Listens { state, port } => return Ok(service::listens(&state, port).await),
+        Command::Uninstall(ending) => install::uninstall(engine, ending).await?,
         Command::Generate { what } => install::generate(&what)?,
         #[cfg(windows)]
         Command::Path { all_users, remove } => {

@@ -46,8 +46,8 @@ async fn observe(engine: &Engine) -> Result<Observation> {
     let seen = engine.observe().await;
     seen.check_settings()?;
     seen.handout.problem.iter().filter(|_| !seen.is_off()).for_each(show::warning);
-    if seen.handout.relay.is_some() {
-        engine.ensure_relay().await?;
+    if let Some(relay) = &seen.handout.relay {
+        engine.ensure_relay(relay.endpoint.port).await?;
     }
     Ok(seen)
 }

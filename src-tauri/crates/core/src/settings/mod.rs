@@ -181,7 +181,7 @@ impl Probes {
 
 impl Default for Relay {
     fn default() -> Self {
-        Self { enabled: false, port: 7429, interfaces: Vec::new() }
+        Self { enabled: false, port: crate::ports::DEFAULT_PORT, interfaces: Vec::new() }
     }
 }
 

@@ -9,7 +9,8 @@ use clearway_edit::{
 };
 use clearway_os::autostart::{self, LoginFile};
 
-use crate::ipc::{SUPERVISED, sibling};
+use crate::ipc::SUPERVISED;
+use crate::program::sibling;
 use crate::{Engine, Error};
 
 const PLACE: Place = if cfg!(windows) { Place::System } else { Place::Own };

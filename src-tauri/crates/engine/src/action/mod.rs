@@ -11,7 +11,7 @@ use clearway_core::memory::Memory;
 use clearway_core::problem::Problem;
 use clearway_core::secret::Secret;
 use clearway_core::settings::{Settings, Target};
-use clearway_edit::{Origin, Plan, Which};
+use clearway_edit::{Origin, Plan, Restart, Which};
 
 #[derive(Clone, Default)]
 pub struct Action {
@@ -19,7 +19,8 @@ pub struct Action {
     pub(crate) steps: Vec<Step>,
     /// Each user's new password. They are stored first, so that a locked keychain stops all the rest.
     pub(crate) passwords: Vec<(String, Secret)>,
-    pub(crate) hands_out_relay: bool,
+    /// The relay's port, if the steps give it to tools.
+    pub(crate) relay_port: Option<u16>,
     /// What the user should know or do afterwards.
     pub(crate) notes: Vec<String>,
     /// What the user has to see before agreeing, besides restarts and root's rights.
@@ -33,6 +34,8 @@ pub(crate) enum Step {
     Apply(Plan, Origin),
     /// Restarts its engine even if no file changes.
     Mend(Plan),
+    /// Restarts an engine whose files are right already.
+    Restart(Restart),
     Undo(Which),
     /// Undoes as much of a target's changes as it can, and restarts nothing.
     Withdraw(Target),

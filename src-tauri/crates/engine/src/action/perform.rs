@@ -14,7 +14,7 @@ use super::preview::needs_root;
 use super::{Action, Step, changes_to, left_as_it_is};
 use crate::api::Request;
 use crate::engine::Face;
-use crate::ipc::sibling;
+use crate::program::sibling;
 use crate::store::company;
 use crate::{Client, ClientError, Engine, Error};
 
@@ -34,12 +34,12 @@ struct Sequel {
 impl Engine {
     /// Returns what the user should know or do next. A command then tells the running engine, if any.
     pub async fn perform(&self, action: Action) -> Result<Vec<String>, Error> {
-        if action.hands_out_relay && is_short_lived(&sibling("clearway")) {
+        if action.relay_port.is_some() && is_short_lived(&sibling("clearway")) {
             return Err(Error::NotInstalled);
         }
         self.store_passwords(&action).await?;
-        if action.hands_out_relay && self.face == Face::Command {
-            self.ensure_relay().await?;
+        if let Some(port) = action.relay_port {
+            self.ensure_relay(port).await?;
         }
         // Asked for before the turn is taken, since the user may take minutes.
         let engine = self.elevated_for(&action.steps).await?;
@@ -90,7 +90,7 @@ impl Engine {
             Step::Apply(plan, _) | Step::Mend(plan) => {
                 plan.edits.iter().any(|edit| edit.place == Place::Root)
             }
-            step => matches!(step, Step::Undo(_) | Step::Withdraw(_)),
+            step => matches!(step, Step::Undo(_) | Step::Withdraw(_) | Step::Restart(_)),
         };
         let mut steps: Vec<_> = steps.iter().filter(may_need_root).cloned().collect();
         let needy = self.blocking(move |engine| {
@@ -136,6 +136,7 @@ impl Engine {
                     sequel.add(restart, change.iter().map(|change| change.id).chain(waiting));
                 }
             }
+            Step::Restart(restart) => sequel.add(restart, []),
             Step::Undo(which) => {
                 let outlook = self.journal.preview_undo(which)?;
                 self.journal.undo(which)?;

@@ -54,6 +54,9 @@ impl Engine {
                 if outlook.files.is_empty() { Outlook::default() } else { outlook }
             }
             Step::Mend(plan) => self.journal.preview(plan)?,
+            Step::Restart(restart) => {
+                Outlook { restarts: vec![restart.clone()], ..Outlook::default() }
+            }
             Step::Undo(which) => self.journal.preview_undo(which)?,
             Step::Withdraw(target) => {
                 match self.journal.preview_undo(&super::changes_to(*target)) {

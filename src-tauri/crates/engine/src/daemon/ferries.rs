@@ -30,7 +30,6 @@ impl Ferries {
     pub(super) fn serve(&mut self, distros: &[Distro], landing: &Landing, vars: &Vars) {
         let port = landing.port();
         self.complaints.retain(|name, _| distros.iter().any(|distro| distro.name == *name));
-        self.running.extract_if(.., |&(_, own), _| own != port).for_each(|(_, task)| task.abort());
         for distro in distros {
             let (key, vars, landing) = ((distro.name.clone(), port), vars.clone(), landing.clone());
             let argv = distro.agent(&linux_program(), &["forward", &port.to_string()]);

@@ -29,7 +29,7 @@ use super::scouts::{Scouts, Word};
 use super::upkeep::Upkeep;
 use crate::api::Event;
 use crate::plan::kubeconfig_plan;
-use crate::{Engine, Observation};
+use crate::{Engine, Observation, program};
 
 /// A shorter stay is a flap, and the network is still new the next time.
 const STAY: Duration = Duration::from_secs(60);
@@ -196,9 +196,14 @@ impl Follower {
 
     async fn refresh(&mut self) {
         self.debounce = Debounce::default();
-        let seen = Arc::new(self.engine.observe().await);
+        let mut seen = Arc::new(self.engine.observe().await);
         let has_slept = std::mem::take(&mut self.has_slept);
         self.relay.follow(&seen, has_slept);
+        if let Some(ports) = self.relay.ports().filter(|ports| *ports != seen.memory().ports) {
+            self.engine.note(|memory| memory.ports = ports).await;
+            seen = Arc::new(self.engine.observe().await);
+            self.relay.follow(&seen, false);
+        }
         let before = std::mem::replace(&mut self.seen, seen.clone());
         if before.network.place() != seen.network.place() {
             self.leave(before.network.place()).await;
@@ -216,6 +221,10 @@ impl Follower {
         self.scouts.ask_terminal(&self.engine, &seen);
         self.guests.look(&seen, self.relay.landing(), self.probed_with.is_none());
         self.publish();
+        self.hub.refreshed.notify_one();
+        if let Err(error) = self.engine.blocking(|engine| engine.store.save_last_good()).await {
+            tracing::debug!(%error, "the settings have not been copied");
+        }
     }
 
     fn watch(&mut self, shell: &Plan) {
@@ -229,6 +238,7 @@ impl Follower {
         files.extend(kept.map(|tool| tool.path(&seen.user)).filter(|path| path.is_absolute()));
         files.push(docker::contexts_folder(&seen.vars, &engine.paths.home));
         files.extend([engine.paths.settings.clone(), company_settings()]);
+        files.extend(program::files_to_watch());
         self.watcher.watch_files(files);
         // The settings may have changed between being read and being watched.
         if engine.store.read() != seen.stored {
@@ -240,13 +250,25 @@ impl Follower {
     async fn keep_targets(&mut self, shell: Plan) {
         let (engine, seen) = (&self.engine, &self.seen);
         self.upkeep.review(seen);
-        if !seen.settings().relay.enabled {
+        if seen.memory().stopped {
+            return;
+        } else if !seen.settings().relay.enabled {
             Upkeep::retire_relay(engine).await;
-        } else if self.relay.port() != Some(seen.settings().relay.port) {
+        } else if self.relay.port() != Some(seen.relay_port()) {
             return;
         }
         let own = seen.bundle_plan().into_iter().chain([engine.relay_plan(), shell]);
-        let own = own.filter(|plan| seen.keeps(plan.target)).map(|plan| (plan.target, Ok(plan)));
+        let has_moved = seen.handout.relay.is_some() && !seen.memory().ports.is_empty();
+        // A one-off fix has given shells the relay too, and its old port may be another program's now.
+        let is_fix = |target| {
+            target == Target::Shell
+                && has_moved
+                && !seen.settings().is_on(target)
+                && engine.journal.is_intact(target).is_ok_and(|intact| intact == Some(true))
+        };
+        let own = own
+            .filter(|plan| seen.keeps(plan.target) || is_fix(plan.target))
+            .map(|plan| (plan.target, Ok(plan)));
         for (target, plan) in own.chain(seen.tool_plans()) {
             match plan {
                 Ok(plan) => {
@@ -293,7 +315,7 @@ impl Follower {
             let route = route.clone();
             self.engine.note(move |memory| memory.note_result(&route, at_work)).await;
         }
-        if seen.keeps(Target::Kubeconfig) && self.probed_with.is_some() {
+        if seen.keeps(Target::Kubeconfig) && !seen.memory().stopped && self.probed_with.is_some() {
             self.mend(&seen, &route).await;
         }
         self.guests.enter(&route);

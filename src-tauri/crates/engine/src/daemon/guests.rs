@@ -191,7 +191,8 @@ async fn round(
     port: Option<u16>,
 ) -> Round {
     // A relay that cannot listen is not handed out.
-    let may_write = !seen.settings().relay.enabled || port == Some(seen.settings().relay.port);
+    let listens = !seen.settings().relay.enabled || port == Some(seen.relay_port());
+    let may_write = listens && !seen.memory().stopped;
     let mut plans = if may_write { seen.unattended_plans(sites) } else { Vec::new() };
     let mut problems = Vec::new();
     if may_write {
@@ -230,8 +231,9 @@ async fn keep(
         }
         let _turn = engine.store.take_turn()?;
         let now = engine.store.read();
-        if (&now.settings, &now.memory.mode, &now.memory.paused)
-            == (&basis.settings, &basis.memory.mode, &basis.memory.paused)
+        if !now.memory.stopped
+            && (&now.settings, &now.memory.mode, &now.memory.paused, now.relay_port())
+                == (&basis.settings, &basis.memory.mode, &basis.memory.paused, basis.relay_port())
         {
             engine.store.remember(|memory| memory.relay_links.extend(link))?;
             engine.journal.apply(&plan, Origin::Automatic)?;

@@ -7,7 +7,7 @@ use clearway_core::route::State;
 use clearway_core::status::Status;
 use clearway_core::view::{Moment, RelayState, Traffic};
 use jiff::{SignedDuration, Timestamp};
-use tokio::sync::{broadcast, mpsc, oneshot, watch};
+use tokio::sync::{Notify, broadcast, mpsc, oneshot, watch};
 
 use crate::api::{Event, Offer};
 use crate::{Action, Engine, Error, Observation};
@@ -26,6 +26,8 @@ pub(super) struct Hub {
     pub(super) events: broadcast::Sender<Event>,
     /// Reads the relay's log, while it runs.
     pub(super) traffic: watch::Sender<Option<Box<dyn Fn() -> Traffic + Send + Sync>>>,
+    /// Rung after each observation.
+    pub(super) refreshed: Notify,
     orders: mpsc::UnboundedSender<Order>,
     timeline: Mutex<VecDeque<(Timestamp, Moment)>>,
     offers: Mutex<VecDeque<(u32, Option<Action>)>>,
@@ -53,6 +55,7 @@ impl Hub {
             latest,
             traffic,
             events: broadcast::Sender::new(8),
+            refreshed: Notify::new(),
             orders,
             timeline,
             offers,

@@ -27,7 +27,9 @@ const PATIENCE: Duration = Duration::from_secs(10);
 /// Out of file descriptors, accepting fails at once and without end.
 const PAUSE: Duration = Duration::from_millis(100);
 
-pub(super) async fn all(mut listener: Listener, hub: Arc<Hub>) {
+/// With no socket the faces cannot reach us, but the relay still forwards.
+pub(super) async fn all(listener: Option<Listener>, hub: Arc<Hub>) {
+    let Some(mut listener) = listener else { return std::future::pending().await };
     loop {
         match listener.accept().await {
             Ok(stream) => drop(tokio::spawn(one(Connection::new(stream), hub.clone()))),
@@ -157,7 +159,11 @@ async fn answer(hub: &Hub, request: Request) -> Result<Value, Error> {
         Request::PlanRemoval => offer(engine.plan_removal(&seen)?).await,
         Request::Report => Ok(json(engine.report(&seen, &status).await)),
         Request::Discover => engine.discover(&seen).await.map(json),
-        Request::PlanSetup { setup } => offer(engine.plan_setup(&seen, setup).await?).await,
+        Request::PlanSetup { setup } => {
+            let seen =
+                if relay.address.is_some() { seen.clone() } else { seen.with_free_port().into() };
+            offer(engine.plan_setup(&seen, setup).await?).await
+        }
         Request::Login { login } => {
             perform(engine.plan_login(&seen, &login.profile, login.password)?).await
         }

@@ -8,8 +8,10 @@ use clearway_os::process::{ask_to_stop, asked_to_stop};
 use tokio::process::{Child, Command};
 use tokio::time::{Instant, sleep, timeout};
 
-use crate::Error;
-use crate::ipc::sibling;
+use super::ending::{is_deleted, take_address_out};
+use crate::engine::Face;
+use crate::program::sibling;
+use crate::{Engine, Error};
 
 /// The engine's own exit status when it cannot start, as when another runs already.
 const COULD_NOT: i32 = 2;
@@ -17,9 +19,14 @@ const TO_STOP: Duration = Duration::from_secs(20);
 
 /// Ends when the engine stops on purpose or cannot start, and says which.
 pub async fn supervise(probe_timeout: Duration) -> Result<bool, Error> {
-    let (program, mut pause) = (sibling("clearway"), Duration::ZERO);
+    let mut pause = Duration::ZERO;
     let mut stop = std::pin::pin!(asked_to_stop());
     loop {
+        if is_deleted().await {
+            take_address_out(&Engine::new(Face::Background, probe_timeout)?, false).await;
+            return Ok(true);
+        }
+        let program = sibling("clearway");
         let mut command = Command::new(&program);
         command.arg("daemon").env("CLEARWAY_TIMEOUT", probe_timeout.as_secs_f64().to_string());
         let mut engine =

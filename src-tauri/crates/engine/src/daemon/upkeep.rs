@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Display;
 
+use clearway_core::change::Change;
 use clearway_core::pace::Overwrites;
 use clearway_core::problem::Problem;
 use clearway_core::settings::Target;
@@ -51,13 +52,19 @@ impl Upkeep {
         self.targets.entry(target).or_default().failure = error.map(|error| behind(target, error));
     }
 
-    /// Takes the relay's login files out once it is switched off.
+    /// Once the relay is switched off, no login starts it again. So its address goes, with its login files.
     pub(super) async fn retire_relay(engine: &Engine) {
         let undone = engine.blocking(|engine| {
             if engine.journal.is_intact(Target::Relay)?.is_some() {
                 let _turn = engine.store.take_turn()?;
                 let stored = engine.store.read();
                 if !stored.settings.relay.enabled && stored.broken.is_none() {
+                    let ports: Vec<_> = stored.relay_ports().collect();
+                    for change in engine.history()?.iter().filter(|one| gives_port(one, &ports)) {
+                        if let Err(error) = engine.journal.undo(&Which::Id(change.id)) {
+                            tracing::warn!("change {} still names the relay: {error}", change.id);
+                        }
+                    }
                     engine.journal.undo(&Which::Targets(vec![Target::Relay]))?;
                 }
             }
@@ -113,6 +120,16 @@ impl Upkeep {
         }
         Ok(written)
     }
+}
+
+/// Shells are left out: they use the relay only while it lives.
+fn gives_port(change: &Change, ports: &[u16]) -> bool {
+    let lines = change.files.iter().flat_map(|file| file.diff.lines());
+    let added = lines.filter(|line| line.starts_with('+') && !line.starts_with("+++"));
+    let mut words = added.flat_map(|line| line.split(|c: char| !c.is_ascii_alphanumeric()));
+    !change.undone
+        && ![Target::Shell, Target::Kubeconfig, Target::Trust].contains(&change.target)
+        && words.any(|word| word.parse().is_ok_and(|port| ports.contains(&port)))
 }
 
 pub(super) fn behind(target: Target, error: impl Display) -> Problem {

@@ -23,7 +23,7 @@ use tokio::time::Instant;
 
 pub use self::agent::{answer, await_relay, forward};
 use crate::action::Step;
-use crate::ipc::sibling;
+use crate::program::sibling;
 use crate::sites::SLACK;
 use crate::{Action, Engine, Observation};
 

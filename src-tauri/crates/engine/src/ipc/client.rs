@@ -1,17 +1,20 @@
 //! How a face reaches the engine.
 
-use std::path::PathBuf;
+use std::io;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
-use std::{env, io};
 
-use clearway_os::paths::{Paths, PathsError};
+use clearway_core::view::RelayState;
+use clearway_os::channel::Stream;
+use clearway_os::paths::{Paths, PathsError, sockets};
 use clearway_os::{channel, process};
 use serde::de::DeserializeOwned;
 use tokio::time::{sleep, timeout};
 
 use super::{Connection, Reply};
 use crate::api::{Event, Request};
+use crate::program::sibling;
 
 /// The slowest request probes every route and then writes files.
 const REPLY_DEADLINE: Duration = Duration::from_secs(45);
@@ -19,6 +22,8 @@ const REPLY_DEADLINE: Duration = Duration::from_secs(45);
 const SLOW_REPLY_DEADLINE: Duration = Duration::from_secs(300);
 /// The engine listens within milliseconds, but at login it competes with everything else.
 const START_DEADLINE: Duration = Duration::from_secs(10);
+/// A prompt waits for this answer.
+const LIVENESS_TIMEOUT: Duration = Duration::from_secs(2);
 const START_POLL: Duration = Duration::from_millis(20);
 
 /// The arguments that run the engine and start it again if it dies.
@@ -26,7 +31,7 @@ pub(crate) const SUPERVISED: [&str; 2] = ["daemon", "--restart"];
 
 #[derive(Debug, Clone)]
 pub struct Client {
-    socket: PathBuf,
+    sockets: Vec<PathBuf>,
 }
 
 /// The engine's events, until it stops.
@@ -34,7 +39,7 @@ pub struct Events(Connection);
 
 #[derive(Debug, thiserror::Error)]
 pub enum ClientError {
-    #[error("Clearway's engine is not running; start it with `clearway daemon`")]
+    #[error("Clearway's engine is not running; start it with `clearway start`")]
     NotRunning(#[source] io::Error),
     #[error("cannot start `{} daemon`; install the `clearway` program beside this one", .program.display())]
     CannotStart { program: PathBuf, source: io::Error },
@@ -54,7 +59,22 @@ impl Client {
     }
 
     pub fn new(paths: &Paths) -> Self {
-        Self { socket: paths.socket() }
+        Self::for_state(&paths.state)
+    }
+
+    /// For the background service that has this state folder.
+    pub fn for_state(state: &Path) -> Self {
+        Self { sockets: sockets(state) }
+    }
+
+    pub async fn is_running(&self) -> bool {
+        self.connect().await.is_ok()
+    }
+
+    pub async fn relay_listens_on(&self, port: u16) -> bool {
+        let state = timeout(LIVENESS_TIMEOUT, self.call::<RelayState>(&Request::Relay)).await;
+        let address = state.ok().and_then(Result::ok).and_then(|state| state.address);
+        address == Some(clearway_core::relay::address(port).to_string())
     }
 
     /// `T` is the method's reply in [`crate::api::Replies`], or `serde_json::Value` to forward it unread.
@@ -72,7 +92,7 @@ impl Client {
 
     /// Starts the engine unless it runs already, as a process that outlives this one.
     pub async fn ensure_running(&self) -> Result<(), ClientError> {
-        if channel::connect(&self.socket).await.is_ok() {
+        if self.is_running().await {
             return Ok(());
         }
         let program = sibling("clearway");
@@ -88,21 +108,23 @@ impl Client {
             command.spawn().map_err(|source| ClientError::CannotStart { program, source })?;
         tokio::spawn(async move { engine.wait().await });
         let listening = async {
-            while channel::connect(&self.socket).await.is_err() {
+            while !self.is_running().await {
                 sleep(START_POLL).await;
             }
         };
         Ok(timeout(START_DEADLINE, listening).await?)
     }
 
-    /// Ends the engine and its tray, and waits until the engine has gone. Says whether it was running.
-    pub async fn stop(&self) -> Result<bool, ClientError> {
+    /// Ends the engine and its tray, and waits until it no longer answers. Says whether it was running.
+    pub(crate) async fn stop(&self) -> Result<bool, ClientError> {
         match self.call::<()>(&Request::Stop).await {
             Err(ClientError::NotRunning(_)) => return Ok(false),
+            // It was ending by itself.
+            Err(ClientError::Broken(_)) => {}
             stopping => stopping?,
         }
         let gone = async {
-            while channel::connect(&self.socket).await.is_ok() {
+            while self.is_running().await {
                 sleep(START_POLL).await;
             }
         };
@@ -111,9 +133,20 @@ impl Client {
 
     async fn send(&self, request: &Request) -> Result<Connection, ClientError> {
         let mut connection =
-            Connection::new(channel::connect(&self.socket).await.map_err(ClientError::NotRunning)?);
+            Connection::new(self.connect().await.map_err(ClientError::NotRunning)?);
         connection.send(request).await?;
         Ok(connection)
+    }
+
+    async fn connect(&self) -> io::Result<Stream> {
+        let mut connected = Err(io::ErrorKind::NotFound.into());
+        for socket in &self.sockets {
+            connected = channel::connect(socket).await;
+            if connected.is_ok() {
+                break;
+            }
+        }
+        connected
     }
 }
 
@@ -122,13 +155,4 @@ impl Events {
     pub async fn next(&mut self) -> Option<Event> {
         self.0.receive().await.ok()
     }
-}
-
-/// The program of this name beside this one, else the one on PATH.
-pub(crate) fn sibling(name: &str) -> PathBuf {
-    let name = format!("{name}{}", env::consts::EXE_SUFFIX);
-    // macOS gives the link by which we were started.
-    let real = |own: PathBuf| own.canonicalize().ok().filter(|_| cfg!(unix)).unwrap_or(own);
-    let sibling = env::current_exe().ok().map(real).map(|program| program.with_file_name(&name));
-    sibling.filter(|program| program.is_file()).unwrap_or_else(|| name.into())
 }

@@ -9,8 +9,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 
+pub(crate) use self::client::SUPERVISED;
 pub use self::client::{Client, ClientError, Events};
-pub(crate) use self::client::{SUPERVISED, sibling};
 
 /// Far above a status with 500 routes, or a long journal.
 const LONGEST_MESSAGE: u64 = 64 << 20;

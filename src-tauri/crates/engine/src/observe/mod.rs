@@ -31,6 +31,7 @@ pub(crate) use self::reach::Reach;
 pub(crate) use self::terminal::{ASKING, Terminal};
 use crate::Engine;
 use crate::engine::{Face, places, unwritten};
+use crate::program::sibling;
 use crate::store::Stored;
 
 /// The names under which Rancher Desktop runs.
@@ -59,6 +60,8 @@ pub struct Facts {
     /// The profiles' users whose password a proxy has rejected.
     pub(crate) rejected: BTreeSet<String>,
     pub(crate) relay_pid_file: PathBuf,
+    /// Succeeds while the relay listens.
+    pub(crate) liveness_check: Vec<String>,
 }
 
 impl Engine {
@@ -108,6 +111,16 @@ impl Engine {
         known.clone()
     }
 
+    /// A distro has no background service to ask.
+    fn liveness_check(&self, port: u16) -> Vec<String> {
+        if self.face == Face::Distro {
+            return Vec::new();
+        }
+        let [program, state] =
+            [&sibling("clearway"), &self.paths.state].map(|path| path.display().to_string());
+        vec![program, "listens".to_owned(), state, port.to_string()]
+    }
+
     async fn gather(&self, for_shell: Option<Duration>, for_reach: Duration) -> Facts {
         let stored = self.store.read();
         let whereabouts = async {
@@ -144,11 +157,12 @@ impl Engine {
         Facts {
             rejected: users.filter(|user| self.records.is_rejected(user)).collect(),
             relay_pid_file: crate::relay::pid_file(&self.paths),
+            liveness_check: self.liveness_check(stored.relay_port()),
             servers: self.servers(&kubeconfig, &login_shell, &stored.memory),
             kubeconfig,
             user: User { places: places(&self.paths, &vars), vars: vars.clone() },
             rancher_desktop: process::find(&RANCHER_DESKTOP).into_iter().next(),
-            detected: Detected::new(found).without_relay(stored.settings.relay.port),
+            detected: stored.relay_ports().fold(Detected::new(found), Detected::without_relay),
             network,
             stored,
             reached,

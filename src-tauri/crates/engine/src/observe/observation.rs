@@ -31,7 +31,8 @@ pub struct Observation {
 impl Observation {
     pub(crate) fn of(facts: Facts) -> Self {
         let Stored { settings, memory, .. } = &facts.stored;
-        let choice = choose(&settings.profiles, &memory.mode, facts.whereabouts());
+        let choice =
+            choose(&settings.profiles, facts.stored.forwarding_mode(), facts.whereabouts());
         let routes = settings.routes.iter().filter_map(|route| Endpoint::of(&route.url));
         let servers = facts.servers.iter().cloned().chain(routes);
         let servers: Vec<_> = servers.chain([settings.probes.web_endpoint()]).collect();
@@ -45,9 +46,13 @@ impl Observation {
             servers: &servers,
             memory,
             relay: (settings.relay.enabled && memory.mode != Mode::Off)
-                .then_some((settings.relay.port, &facts.relay_pid_file)),
+                .then_some((facts.relay_port(), &facts.relay_pid_file)),
         };
-        Self { handout: circumstances.handout(), choice, facts }
+        let mut handout = circumstances.handout();
+        if handout.relay.is_some() {
+            handout.shell.liveness_check.clone_from(&facts.liveness_check);
+        }
+        Self { handout, choice, facts }
     }
 
     /// How things would stand with other settings or another memory.
@@ -167,8 +172,18 @@ impl Observation {
             unexpressed,
             rejected,
             stale,
+            self.stop_problem(),
         ];
         singles.into_iter().flatten().chain(paused).chain(self.detected.malformed()).collect()
+    }
+
+    /// The service puts back by itself only the targets that are switched on.
+    fn stop_problem(&self) -> Option<Problem> {
+        let Memory { stopped, withdrawn, .. } = self.memory();
+        let has_lost_fixes = withdrawn.targets.iter().any(|&target| !self.settings().is_on(target));
+        (self.handout.relay.is_some() && (*stopped || has_lost_fixes)).then(|| {
+            Problem::new("the relay's address was taken out of your tools when Clearway stopped; `clearway start` puts it back")
+        })
     }
 }
 
@@ -179,6 +194,10 @@ impl Facts {
 
     pub(crate) fn memory(&self) -> &Memory {
         &self.stored.memory
+    }
+
+    pub(crate) fn relay_port(&self) -> u16 {
+        self.stored.relay_port()
     }
 
     pub(crate) fn whereabouts(&self) -> Whereabouts<'_> {

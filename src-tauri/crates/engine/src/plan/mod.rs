@@ -2,6 +2,7 @@
 
 mod engines;
 mod fix;
+mod service;
 mod setup;
 mod switch;
 mod tools;
@@ -56,8 +57,8 @@ impl Engine {
 
     /// Adds what has to be in place before tools are given the relay's address, if they are.
     fn with_relay(&self, action: Action, seen: &Observation, origin: Origin) -> Action {
-        match seen.handout.relay {
-            Some(_) => Action { hands_out_relay: true, ..action }
+        match &seen.handout.relay {
+            Some(relay) => Action { relay_port: Some(relay.endpoint.port), ..action }
                 .then(Step::Apply(self.relay_plan(), origin)),
             None => action,
         }

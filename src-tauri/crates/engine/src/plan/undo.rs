@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use clearway_core::settings::Target;
 use clearway_edit::Which;
 
-use crate::action::{Step, changes_to};
+use crate::action::Step;
 use crate::{Action, Engine, Error, Observation};
 
 impl Engine {
@@ -40,11 +40,6 @@ impl Engine {
         if !self.paths.state.exists() {
             return Action::new("Nothing to take back");
         }
-        let restarts =
-            self.journal.preview_undo(&changes_to(Target::Engines)).map(|outlook| outlook.restarts);
-        let running = restarts.into_iter().flatten().map(|one| {
-            format!("Restart {}: until then it keeps the proxy that it was given.", one.what)
-        });
         let kept = format!(
             "Your settings stay in {}, the journal in {}, and any proxy password in your keychain.",
             self.paths.settings.display(),
@@ -54,7 +49,7 @@ impl Engine {
             title: "Take every change back, and stop Clearway".to_owned(),
             ..self.plan_off(seen)
         };
-        action.then(Step::StartAtLogin(false)).noting(running.chain([kept]))
+        self.stopping(action, seen).then(Step::StartAtLogin(false)).noting([kept])
     }
 
     pub(crate) fn plan_removal(&self, seen: &Observation) -> Result<Action, Error> {
