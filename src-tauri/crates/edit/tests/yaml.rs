@@ -35,6 +35,14 @@ fn a_value_is_read_and_replaced_in_place() {
 }
 
 #[test]
+fn a_new_key_adds_no_line_end_to_a_block_scalar() {
+    for block in ["|\n    text", "|+\n    text\n\n"] {
+        let edited = set_b_in_a(&format!("a:\n  c: {block}"));
+        assert_eq!(edited, Some(format!("a:\n  b: new\n  c: {block}")));
+    }
+}
+
+#[test]
 fn an_error_has_its_line() {
     for (text, line) in
         [("a: 1\nb: 'c\n\nd", 2), ("a: [b:, c:]\n\u{7}", 2), ("a:\n- *b", 2), ("\n&a [*a]", 2)]

@@ -251,6 +251,11 @@ impl<'d> Node<'d> {
         self.stored().range.clone()
     }
 
+    /// Whether this is a `|` or `>` block, whose value may take in the line ends after it.
+    pub(super) fn is_block_scalar(self) -> bool {
+        matches!(self.kind(), Kind::Scalar(_, ScalarStyle::Literal | ScalarStyle::Folded))
+    }
+
     /// Whether this is a collection in brackets.
     pub(super) fn is_flow(self) -> bool {
         self.stored().is_flow

@@ -59,12 +59,17 @@ fn insert(mapping: Node<'_>, key: &str, value: &str) -> Option<Splice> {
     let before_key = &text[line_start(text, key_start)..key_start];
     // An explicit key's `?`, an anchor or a tag is where the entry begins.
     let indent = before_key.split(['?', '&', '!']).next().unwrap_or_default();
+    let entry_start = line_start(text, key_start) + indent.len();
     let (at, gap) = match (flow, indent.trim().is_empty()) {
         (true, true) => (value_end, format!(",{}{indent}", line_end(text))),
         (true, false) => (value_end, ", ".to_owned()),
         (false, _) => {
             let indent = " ".repeat(indent.chars().count());
-            (end_of_line(text, value_end), format!("{}{indent}", line_end(text)))
+            let gap = format!("{}{indent}", line_end(text));
+            if last_value.is_block_scalar() {
+                return Some((entry_start..entry_start, entry(style(last_key), false) + &gap));
+            }
+            (end_of_line(text, value_end), gap)
         }
     };
     Some((at..at, gap + &entry(style(last_key), flow)))

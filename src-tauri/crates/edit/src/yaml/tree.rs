@@ -49,7 +49,15 @@ pub(crate) fn put(text: &str, whole_key: &[String], value: Option<&Json>) -> Opt
         }
         (None, _) if is_root => {
             let gap = if text.is_empty() || text.ends_with('\n') { "" } else { end };
-            edited += &format!("{gap}{}{end}", block(key, value?, end));
+            let new = block(key, value?, end);
+            let would_change_last =
+                !gap.is_empty() && document.nodes().last().is_some_and(Node::is_block_scalar);
+            if would_change_last {
+                let (last_key, _) = parent?.entries().next_back()?;
+                edited.insert_str(line_start(text, last_key.range().start), &(new + end));
+            } else {
+                edited += &format!("{gap}{new}{end}");
+            }
         }
         (None, _) => {
             let first = first_leaf(parent?).range().start;
