@@ -16,7 +16,7 @@
   import CopyButton from './CopyButton.svelte';
   import Outcomes from './Outcomes.svelte';
   import Pasted from './Pasted.svelte';
-  import Prose from './Prose.svelte';
+  import Prose from '../../components/Prose.svelte';
   import Question from './Question.svelte';
 
   const explain = (log: string, check: boolean) =>

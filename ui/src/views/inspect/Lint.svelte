@@ -16,7 +16,7 @@
   import ContextChoice from './ContextChoice.svelte';
   import Notes from './Notes.svelte';
   import Pasted from './Pasted.svelte';
-  import Prose from './Prose.svelte';
+  import Prose from '../../components/Prose.svelte';
   import Question from './Question.svelte';
 
   const hasText = $derived(form.text.trim() !== '');

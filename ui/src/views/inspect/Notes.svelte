@@ -1,6 +1,6 @@
 <!-- @component What was denied, assumed or not seen. -->
 <script lang="ts">
-  import Prose from './Prose.svelte';
+  import Prose from '../../components/Prose.svelte';
 
   const { notes }: { notes: string[] } = $props();
 </script>

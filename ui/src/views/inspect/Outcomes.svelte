@@ -4,7 +4,7 @@
   import type { Route } from '../../engine/types';
   import HopDiagram from '../routes/HopDiagram.svelte';
   import Hops from '../routes/Hops.svelte';
-  import Prose from './Prose.svelte';
+  import Prose from '../../components/Prose.svelte';
 
   const { routes, detailed = false }: { routes: Route[]; detailed?: boolean } = $props();
 </script>

@@ -12,7 +12,7 @@
   import Field from '../../components/Field.svelte';
   import Section from '../../components/Section.svelte';
   import { call } from '../../engine/commands';
-  import Prose from './Prose.svelte';
+  import Prose from '../../components/Prose.svelte';
   import Question from './Question.svelte';
 
   const headings: [ClientRoute, string][] = [

@@ -1,6 +1,6 @@
 <!-- @component A sentence of the engine's, with what it has in backticks as code. -->
 <script lang="ts">
-  import { sentence } from '../../lib/words';
+  import { sentence } from '../lib/words';
 
   const { text }: { text: string } = $props();
 </script>
