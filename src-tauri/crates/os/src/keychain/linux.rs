@@ -1,5 +1,14 @@
 //! Linux: the Secret Service on the session bus.
 
+use keyring::Entry;
+use keyring_core::api::CredentialStoreApi;
+use zbus_secret_service_keyring_store::Store;
+
+/// In a session of its own. `keyring` keeps one for the life of the process, and that ends with the service.
+pub(super) fn open(service: &str, account: &str) -> keyring::Result<Entry> {
+    Ok(Entry { inner: Store::new()?.build(service, account, None)? })
+}
+
 /// The bus starts the service for this call if it can.
 pub(super) async fn is_running() -> bool {
     let Ok(bus) = zbus::Connection::session().await else { return false };

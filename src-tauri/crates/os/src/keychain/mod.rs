@@ -54,7 +54,6 @@ async fn with_entry<T: Send + 'static>(
 ) -> Result<T, KeychainError> {
     let account = account.to_owned();
     let answer = async {
-        // `keyring` remembers a missing store for the life of the process, and at login we may be first.
         #[cfg(target_os = "linux")]
         if !linux::is_running().await {
             return Err(KeychainError::Missing);
@@ -63,12 +62,19 @@ async fn with_entry<T: Send + 'static>(
         let (reply, answer) = oneshot::channel();
         // Not one of tokio's blocking threads, for which the runtime would wait at exit.
         std::thread::spawn(move || {
-            let _ = reply.send(Entry::new(SERVICE, &account).and_then(action));
+            let _ = reply.send(open(&account).and_then(action));
             drop(turn);
         });
         Ok(answer.await.map_err(|error| KeychainError::Failed(error.to_string()))??)
     };
     tokio::time::timeout(PATIENCE, answer).await.unwrap_or(Err(KeychainError::Locked))
+}
+
+fn open(account: &str) -> keyring::Result<Entry> {
+    #[cfg(target_os = "linux")]
+    return linux::open(SERVICE, account);
+    #[cfg(not(target_os = "linux"))]
+    Entry::new(SERVICE, account)
 }
 
 impl From<keyring::Error> for KeychainError {
