@@ -177,15 +177,19 @@ pub(crate) enum Command {
     /// Between Clearway and its agent in a WSL distro
     #[command(subcommand, hide = true)]
     Distro(Distro),
-    /// Store the password of a profile's user in the keychain
+    /// Store the password of a profile's user in the keychain, and confirm its proxies
     #[command(after_help = "Example:\n  clearway login office")]
     Login {
-        profile: String,
+        /// The profile in force, unless you name one
+        profile: Option<String>,
         /// Read the password from standard input
         #[arg(long)]
         password_stdin: bool,
+        /// Try every password again as it is, for example after IT has unlocked your account
+        #[arg(long, conflicts_with_all = ["profile", "password_stdin"])]
+        retry: bool,
     },
-    /// Let the relay sign in, on this network, to a proxy that it found by WPAD
+    /// Allow your sign-in to go to the proxies that this network's PAC file or settings name
     #[command(after_help = "Example:\n  clearway confirm-proxy")]
     ConfirmProxy(Consent),
     /// Show what a PAC file answers for a URL

@@ -75,6 +75,10 @@ pub enum Fault {
     },
     /// The proxy refused these credentials, now or on an earlier try.
     PasswordRejected,
+    /// The proxy refused the password or the host, and did not say which.
+    PasswordInDoubt,
+    /// The proxy wants a sign-in, and the user has not accepted it for that.
+    ProxyUnconfirmed,
     UnknownIssuer(Certificate),
     /// The chain verifies, but not for the name asked for.
     WrongName(Certificate),
@@ -95,6 +99,16 @@ pub struct Certificate {
 }
 
 impl Fault {
+    pub fn is_about_sign_in(&self) -> bool {
+        matches!(
+            self,
+            Self::SignInRequired { .. }
+                | Self::PasswordRejected
+                | Self::PasswordInDoubt
+                | Self::ProxyUnconfirmed
+        )
+    }
+
     /// The certificate that was refused.
     pub fn certificate(&self) -> Option<&Certificate> {
         match self {
@@ -132,9 +146,7 @@ impl Attempt {
     }
 
     pub fn wants_sign_in(&self) -> bool {
-        self.failure().is_some_and(|failure| {
-            matches!(failure.fault, Fault::SignInRequired { .. } | Fault::PasswordRejected)
-        })
+        self.failure().is_some_and(|failure| failure.fault.is_about_sign_in())
     }
 
     /// Whether the proxy answered in the protocol that its scheme promises.

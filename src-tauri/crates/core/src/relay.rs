@@ -51,7 +51,7 @@ impl Report {
             (Step::Dns | Step::Tcp, _) => Cause::ProxyUnreachable,
             (Step::ProxyTls, Fault::WrongProtocol) => Cause::ProxySchemeMismatch,
             (Step::ProxyTls, fault) if fault.certificate().is_some() => Cause::ProxyCertUntrusted,
-            (_, Fault::SignInRequired { .. } | Fault::PasswordRejected) => Cause::ProxyAuthRequired,
+            (_, fault) if fault.is_about_sign_in() => Cause::ProxyAuthRequired,
             (_, Fault::ProxyStatus(..500)) => Cause::ProxyDenied,
             _ => return None,
         })
@@ -67,6 +67,9 @@ impl Report {
             (_, Some(Cause::PacFailed)) => "the PAC file gives no way".to_owned(),
             (Some(proxy), Some(Cause::ProxyAuthRequired)) if *fault == Fault::PasswordRejected => {
                 format!("the proxy {proxy} rejects the password")
+            }
+            (Some(proxy), _) if *fault == Fault::PasswordInDoubt => {
+                format!("the proxy {proxy} refuses either the password or the host")
             }
             (Some(proxy), Some(Cause::ProxyAuthRequired)) => {
                 format!("the proxy {proxy} wants a sign-in")

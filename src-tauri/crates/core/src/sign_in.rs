@@ -12,7 +12,7 @@ pub enum Scheme {
 }
 
 /// What a client can, and may, use.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Means {
     /// A password in a proxy's URL, which ordinary clients send by Basic alone.
     BasicOnly,
@@ -41,6 +41,11 @@ impl Scheme {
         self != Self::Kerberos
     }
 
+    /// Whether the proxy gets the password itself.
+    pub fn is_in_clear(self) -> bool {
+        matches!(self, Self::Basic | Self::Socks)
+    }
+
     /// Whether the proxy then knows the connection, so that later requests on it need nothing.
     pub fn binds_connection(self) -> bool {
         self != Self::Basic
@@ -52,9 +57,8 @@ pub fn offers_strong(offered: &[&str]) -> bool {
     [Scheme::Kerberos, Scheme::Ntlm].into_iter().any(|scheme| is_offered(scheme, offered))
 }
 
-/// The schemes to try, best first, with at most one that uses the password. `was_strong` is whether
-/// this proxy has ever offered more than Basic, since an impostor would offer no more.
-pub fn choose(offered: &[&str], means: Means, was_strong: bool) -> Vec<Scheme> {
+/// The schemes to try, best first, with at most one that uses the password.
+pub fn choose(offered: &[&str], means: Means) -> Vec<Scheme> {
     let (ticket, by_password): (bool, &[Scheme]) = match means {
         Means::BasicOnly => (false, &[Scheme::Basic]),
         Means::Ticket => (true, &[]),
@@ -62,7 +66,7 @@ pub fn choose(offered: &[&str], means: Means, was_strong: bool) -> Vec<Scheme> {
         Means::TicketOrPassword { allow_basic: true } => {
             (true, &[Scheme::Ntlm, Scheme::Basic, Scheme::NtlmInNegotiate])
         }
-        Means::TicketOrPassword { .. } if was_strong || offers_strong(offered) => {
+        Means::TicketOrPassword { .. } if offers_strong(offered) => {
             (true, &[Scheme::Ntlm, Scheme::NtlmInNegotiate])
         }
         Means::TicketOrPassword { .. } => (true, &[Scheme::Basic]),
@@ -85,17 +89,15 @@ mod tests {
     fn basic_never_replaces_a_stronger_scheme_unasked() {
         let [careful, allowed] =
             [false, true].map(|allow_basic| Means::TicketOrPassword { allow_basic });
-        assert_eq!(choose(&["Basic", "ntlm", "Negotiate"], careful, false), [Kerberos, Ntlm]);
-        assert_eq!(choose(&["Basic", "Negotiate"], careful, false), [Kerberos, NtlmInNegotiate]);
-        assert_eq!(choose(&["Basic", "Negotiate"], allowed, false), [Kerberos, Basic]);
-        assert_eq!(choose(&["Basic"], careful, false), [Basic]);
-        assert_eq!(choose(&["Basic"], careful, true), []);
-        assert_eq!(choose(&["Basic"], allowed, true), [Basic]);
+        assert_eq!(choose(&["Basic", "ntlm", "Negotiate"], careful), [Kerberos, Ntlm]);
+        assert_eq!(choose(&["Basic", "Negotiate"], careful), [Kerberos, NtlmInNegotiate]);
+        assert_eq!(choose(&["Basic", "Negotiate"], allowed), [Kerberos, Basic]);
+        assert_eq!(choose(&["Basic"], careful), [Basic]);
     }
 
     #[test]
     fn a_client_uses_only_what_it_has() {
-        assert_eq!(choose(&["NTLM", "Negotiate"], Means::BasicOnly, false), []);
-        assert_eq!(choose(&["Basic", "NTLM", "Negotiate"], Means::Ticket, false), [Kerberos]);
+        assert_eq!(choose(&["NTLM", "Negotiate"], Means::BasicOnly), []);
+        assert_eq!(choose(&["Basic", "NTLM", "Negotiate"], Means::Ticket), [Kerberos]);
     }
 }

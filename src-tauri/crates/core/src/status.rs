@@ -47,7 +47,7 @@ pub struct Status {
     pub first_run: bool,
     /// A profile on offer for a new network that has brought a proxy.
     pub suggestion: Option<ProfileForm>,
-    /// A proxy found by WPAD that wants a sign-in, which waits for the user's consent.
+    /// A proxy that wants a sign-in, and gets none until the user confirms it.
     pub unconfirmed_proxy: Option<String>,
     /// The keys of the settings that the company has locked.
     pub locked: Vec<String>,
@@ -150,11 +150,16 @@ fn advise_connecting(route: &mut Route) {
 
 fn shared_cause(cause: Cause, routes: &[Route]) -> Option<SharedCause> {
     let affected = routes.iter().filter(|route| route.cause == Some(cause) && !route.muted);
+    // Whether to sign in, to confirm the proxy or to wait is known only to the routes.
+    let own_advice =
+        affected.clone().filter(|_| cause == Cause::ProxyAuthRequired).find_map(|route| {
+            route.fixes.iter().find(|fix| !fix.automatic).map(|fix| fix.title.clone())
+        });
     let routes: Vec<_> = affected.map(|route| route.id.clone()).collect();
     (cause.is_shared() && routes.len() > 1).then(|| SharedCause {
         cause,
         title: cause.title().to_owned(),
-        advice: cause.advice().to_owned(),
+        advice: own_advice.unwrap_or_else(|| cause.advice().to_owned()),
         routes,
     })
 }

@@ -30,6 +30,8 @@ pub enum PacSource {
     Script(String),
     /// WPAD.
     Discover,
+    /// A URL that the OS has found by WPAD.
+    Discovered(String),
 }
 
 impl Way {
@@ -38,6 +40,13 @@ impl Way {
             Self::Direct => None,
             Self::Proxy(proxy) => Some(proxy),
         }
+    }
+}
+
+impl PacSource {
+    /// Whether the network, and so anyone on it, chooses the script.
+    pub fn is_discovered(&self) -> bool {
+        matches!(self, Self::Discover | Self::Discovered(_))
     }
 }
 
@@ -90,7 +99,9 @@ impl fmt::Display for Upstream {
                 write!(f, "PAC {}", crate::secret::mask_value(address))
             }
             Self::Pac(PacSource::Script(_)) => f.write_str("PAC script"),
-            Self::Pac(PacSource::Discover) => f.write_str("PAC by auto-discovery"),
+            Self::Pac(PacSource::Discover | PacSource::Discovered(_)) => {
+                f.write_str("PAC by auto-discovery")
+            }
         }
     }
 }

@@ -101,7 +101,7 @@ pub struct RelayState {
     pub address: Option<String>,
     /// What has become of a PAC file that is not in use, such as `out of reach, so going direct`.
     pub detour: Option<String>,
-    /// A proxy found by WPAD that wants a sign-in, which waits for the user's consent.
+    /// A proxy that wants a sign-in, and gets none until the user confirms it.
     pub unconfirmed: Option<String>,
     pub problems: Vec<Problem>,
 }

@@ -68,11 +68,9 @@ impl Dialer {
         let credentials = request.way.proxy().and_then(|proxy| proxy.credentials.as_ref());
         let login = credentials.map(Login::of_url);
         let trip = Trip {
-            target: &target,
-            way: &request.way,
-            proxy_trust: &request.proxy_trust,
             login: login.as_ref(),
-            guard: None,
+            is_probe: true,
+            ..Trip::new(&target, &request.way, &request.proxy_trust)
         };
         match self.exchange(request, trip, trail).await {
             Ok(head) => Ok(Answer {

@@ -1,25 +1,25 @@
 //! Opens a connection by a [`Way`].
 
 use std::mem::MaybeUninit;
-use std::net::{IpAddr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
 
 use clearway_core::attempt::{Failure, Fault, Step};
 use clearway_core::endpoint::Endpoint;
+use clearway_core::network::Network;
 use clearway_core::proxy_url::{ProxyScheme, ProxyUrl};
-use clearway_core::sign_in::Scheme;
 use clearway_core::upstream::Way;
 use socket2::SockRef;
 use tokio::time::Instant;
 
 use crate::http::{ResponseHead, Wire};
 use crate::resolve::Resolver;
-use crate::sign_in::{Ask, Gate, Login, Records};
+use crate::sign_in::{Accounts, Ask, Location, Login, ProxySource};
 use crate::stream::Stream;
 use crate::trail::{DialError, Trail, within};
 use crate::trust::Trust;
-use crate::{socks, tcp, tls};
+use crate::{tcp, tls};
 
 pub(crate) const USER_AGENT: &str =
     concat!("User-Agent: clearway/", env!("CARGO_PKG_VERSION"), "\r\n");
@@ -30,7 +30,10 @@ const DRAIN: Duration = Duration::from_secs(2);
 #[derive(Clone, Default)]
 pub struct Dialer {
     resolver: Resolver,
-    pub(crate) gate: Arc<Gate>,
+    pub(crate) accounts: Accounts,
+    pub(crate) location: Arc<Location>,
+    /// Whether the user has asked for its probes, and waits for them.
+    pub(crate) is_for_command: bool,
 }
 
 /// Gives the reason why an address must not be dialled, if there is one.
@@ -43,6 +46,9 @@ pub struct Trip<'a> {
     pub way: &'a Way,
     pub proxy_trust: &'a Trust,
     pub login: Option<&'a Login>,
+    pub source: ProxySource,
+    /// Whether Clearway makes it only to test a route.
+    pub is_probe: bool,
     pub guard: Option<&'a Guard<'a>>,
 }
 
@@ -52,9 +58,17 @@ pub struct Link {
     pub wire: Wire,
     /// Whether the proxy knows who is on this connection.
     pub(crate) is_signed_in: bool,
+    /// This computer's address and the peer's, which a socket no longer tells once it has been reset.
+    pub(crate) ends: (IpAddr, IpAddr),
 }
 
-impl Trip<'_> {
+impl<'a> Trip<'a> {
+    /// A request that signs in with nothing.
+    pub fn new(target: &'a Endpoint, way: &'a Way, proxy_trust: &'a Trust) -> Self {
+        let source = ProxySource::User;
+        Self { target, way, proxy_trust, login: None, source, is_probe: false, guard: None }
+    }
+
     /// The proxy that takes plain requests in absolute form. Any other way needs a tunnel for them too.
     pub fn http_proxy(&self) -> Option<&ProxyUrl> {
         self.way
@@ -64,28 +78,36 @@ impl Trip<'_> {
 }
 
 impl Dialer {
-    /// One that sends no password, since it could not remember a rejection.
+    /// One that remembers its sign-ins in this process only.
     pub fn new() -> Self {
         Self::default()
     }
 
-    pub fn signing_in(records: Records) -> Self {
-        Self { gate: Arc::new(Gate::keeping(records)), ..Self::default() }
+    pub fn signing_in(accounts: Accounts) -> Self {
+        Self { accounts, ..Self::default() }
+    }
+
+    pub fn accounts(&self) -> &Accounts {
+        &self.accounts
+    }
+
+    pub fn forget_sign_ins(&self) {
+        self.accounts.forget_sign_ins();
+    }
+
+    /// A clone that knows which network it is on, and so where a password may go in clear.
+    pub fn on_network(&self, network: &Network) -> Self {
+        Self { location: Arc::new(Location::of(network)), ..self.clone() }
+    }
+
+    /// A clone for probes that the user has asked for.
+    pub fn for_command(&self) -> Self {
+        Self { is_for_command: true, ..self.clone() }
     }
 
     /// A clone that reuses the answers of its own look-ups for this long.
     pub fn remembering_names(&self, keep: Duration) -> Self {
         Self { resolver: Resolver::keeping(keep), ..self.clone() }
-    }
-
-    /// Names the https host on which a password is tried first.
-    pub fn prove_passwords_on(&self, witness: Endpoint) {
-        self.gate.set_witness(witness);
-    }
-
-    /// Has every password proven again before its next use.
-    pub fn forget_sign_ins(&self) {
-        self.gate.forget();
     }
 
     pub async fn open(&self, trip: Trip<'_>, trail: &mut Trail) -> Result<Link, Failure> {
@@ -138,7 +160,7 @@ impl Dialer {
                     addresses.sort_by_key(IpAddr::is_ipv6);
                     target.host = addresses.first().map_or(target.host, IpAddr::to_string);
                 }
-                let handshake = self.socks(&mut link.wire, trip, ask, &target, trail.deadline);
+                let handshake = self.socks(&mut link, trip, ask, &target, trail.deadline);
                 trail.step(Step::Connect, trip.target, handshake).await?;
             }
         }
@@ -153,24 +175,6 @@ impl Dialer {
         trail: &mut Trail,
     ) -> Result<Wire, Failure> {
         Ok(tls::handshake(wire, Step::Tls, host, trust, trail).await?.0)
-    }
-
-    async fn socks(
-        &self,
-        wire: &mut Wire,
-        trip: Trip<'_>,
-        ask: Ask<'_>,
-        target: &Endpoint,
-        deadline: Instant,
-    ) -> Result<(), DialError> {
-        if socks::greet(wire, trip.login.is_some_and(|login| login.account.is_some())).await? {
-            let proof = self.prove(trip, Scheme::Socks, ask, deadline).await?;
-            if !socks::sign_in(wire, &proof.credentials).await? {
-                self.doubt(trip);
-                return Err(DialError::new(Fault::PasswordRejected, "it has stopped working"));
-            }
-        }
-        socks::connect(wire, target).await
     }
 
     async fn look_up(
@@ -211,7 +215,10 @@ impl Link {
 
 impl From<Wire> for Link {
     fn from(wire: Wire) -> Self {
-        Self { wire, is_signed_in: false }
+        let socket = wire.stream.socket();
+        let [own, peer] = [socket.local_addr(), socket.peer_addr()]
+            .map(|end| end.map_or(Ipv4Addr::UNSPECIFIED.into(), |end| end.ip()));
+        Self { wire, is_signed_in: false, ends: (own, peer) }
     }
 }
 

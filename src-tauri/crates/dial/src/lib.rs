@@ -5,6 +5,7 @@
 
 mod attempt;
 mod dialer;
+mod digest;
 pub mod http;
 pub mod pac;
 mod proxy;
@@ -21,7 +22,9 @@ mod trust;
 pub use self::attempt::Request;
 pub use self::dialer::{Dialer, Guard, Link, Trip};
 pub use self::resolve::resolve;
-pub use self::sign_in::{Account, Ask, Login, Password, Record, Records};
+pub use self::sign_in::{
+    Account, Accounts, Ask, Confirmation, Login, Password, Permit, ProxySource,
+};
 pub use self::stream::Stream;
 pub use self::tcp::reachable;
 pub use self::trail::{DialError, Trail, report_header};

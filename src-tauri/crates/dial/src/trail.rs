@@ -65,6 +65,20 @@ impl Trail {
         }
     }
 
+    /// Like [`Self::fail`], for a step that may have failed before anything was sent.
+    pub(crate) fn fail_in(
+        &mut self,
+        step: Step,
+        target: &impl Display,
+        error: DialError,
+    ) -> Failure {
+        if self.hops.last().is_none_or(|hop| hop.step != step) {
+            let (target, detail) = (target.to_string(), String::new());
+            self.hops.push(Hop { step, target, ok: false, millis: 0, detail });
+        }
+        self.fail(error)
+    }
+
     /// Marks the last step as the one that failed.
     pub(crate) fn fail(&mut self, error: DialError) -> Failure {
         self.note(&error.detail);

@@ -107,7 +107,7 @@ methods! {
     /// Stores a new password for a profile's user.
     Login { login: Login } -> ();
     Relay -> RelayState;
-    /// Lets the relay sign in, on this network, to the proxy that the status names as unconfirmed.
+    /// Confirms the proxy that the status names as unconfirmed, and the others of its PAC file.
     ConfirmProxy { proxy: String } -> ();
     /// What has passed through the relay lately.
     Connections -> Traffic;

@@ -11,7 +11,7 @@ use clearway_core::endpoint::Endpoint;
 use clearway_core::memory::Memory;
 use clearway_core::settings::Target;
 use clearway_core::vars::Vars;
-use clearway_dial::{Dialer, Records};
+use clearway_dial::{Accounts, Dialer};
 use clearway_edit::Journal;
 use clearway_os::paths::Paths;
 use clearway_targets::Places;
@@ -36,7 +36,6 @@ pub struct Engine {
     pub(crate) journal: Journal,
     pub(crate) stores: Stores,
     pub(crate) dialer: Dialer,
-    pub(crate) records: Records,
     pub(crate) terminal: Arc<Terminal>,
     pub(crate) reach: Reach,
     /// The API servers that were last read.
@@ -61,7 +60,8 @@ impl Engine {
 
     pub(crate) fn new(face: Face, timeout: Duration) -> Result<Self, Error> {
         let (paths, vars) = (Paths::for_this_user()?, clearway_os::env::current());
-        let records = Records::in_folder(paths.state.join("sign-in"));
+        let dialer =
+            Dialer::signing_in(Accounts::in_folder(paths.sign_in(), paths.state.join("sign-in")));
         let stores = Stores::new(&paths, &vars);
         let journal = Journal::open(&paths.state)?.with(Arc::new(stores.clone()));
         Ok(Self {
@@ -71,8 +71,7 @@ impl Engine {
             terminal: Arc::new(Terminal::new(&paths, &vars, &journal)),
             journal,
             stores,
-            dialer: Dialer::signing_in(records.clone()),
-            records,
+            dialer: if face == Face::Command { dialer.for_command() } else { dialer },
             reach: Reach::default(),
             servers: Arc::default(),
             paths,

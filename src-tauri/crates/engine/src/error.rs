@@ -40,13 +40,7 @@ pub enum Error {
     Remote(String),
     #[error("{address}: {cause}")]
     Pac { address: String, cause: clearway_dial::pac::PacError },
-    #[error(transparent)]
-    SignIn(#[from] clearway_dial::DialError),
-    #[error(
-        "the proxy has rejected this very password; if you are sure that it works now, enter it once more"
-    )]
-    RejectedBefore,
-    #[error("no proxy that was found by WPAD is waiting for a sign-in")]
+    #[error("no proxy is waiting to be confirmed; `clearway status` shows which one is in use")]
     NothingToConfirm,
     #[error(transparent)]
     Root(#[from] clearway_os::elevate::RootError),

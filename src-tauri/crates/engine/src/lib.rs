@@ -19,6 +19,7 @@ mod relay;
 mod relay_users;
 mod routes;
 mod service;
+mod sign_in;
 mod sites;
 mod store;
 mod stores;

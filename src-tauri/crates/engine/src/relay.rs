@@ -66,7 +66,7 @@ impl Observation {
             bypass: self.handout.bypass.clone(),
             login: self.login(self.kept_account()),
             own_logins: self.logins_in_urls(),
-            confirmed: self.memory().confirmed_at(&self.network.place()),
+            confirmed: self.written_proxies(),
             network: self.network.clone(),
             is_at_work: self.choice.is_by_rule,
             trust: Arc::new(move || {

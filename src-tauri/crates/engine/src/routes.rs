@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use clearway_core::problem::Problem;
+use clearway_core::registry::Image;
 use clearway_core::route::{Route, RouteKind};
 use clearway_core::status::Status;
 use clearway_core::vars::Vars;
@@ -48,9 +49,15 @@ impl Engine {
     pub(crate) fn scene(&self, seen: &Observation, vars: &Vars, deadline: Instant) -> Scene {
         // Each context takes several.
         clearway_os::peer::allow_many_connections();
+        if self.face == Face::Background {
+            let images =
+                seen.settings().probes.registries.iter().filter_map(|name| Image::parse(name));
+            let hosts = images.filter_map(|image| Some(image.url.host_str()?.to_owned()));
+            self.dialer.accounts().expect_probes(hosts, deadline);
+        }
         Scene::new(Surroundings {
             // A look-up that hangs since the last network must not be joined on this one.
-            dialer: self.dialer.remembering_names(Duration::ZERO),
+            dialer: self.dialer.remembering_names(Duration::ZERO).on_network(&seen.network),
             network: seen.network.clone(),
             vars: vars.clone(),
             known_proxies: seen.known_proxies(),

@@ -67,6 +67,11 @@ impl Paths {
         self.instance() == "clearway"
     }
 
+    /// Every settings file shares it, since they share the keychain and the accounts that can lock.
+    pub fn sign_in(&self) -> PathBuf {
+        self.state.with_file_name("clearway").join("sign-in")
+    }
+
     /// A name for files outside the state folder that belong to this settings file.
     pub fn instance(&self) -> String {
         self.state.file_name().unwrap_or_default().to_string_lossy().into_owned()

@@ -132,7 +132,10 @@ impl Client {
             course.open(ways, target, self.peer == Peer::Guest, &mut call.trail).await;
         let far = match link {
             Ok(link) => {
-                course.dialer.tunnel(link, course.trip(target, &way), "", &mut call.trail).await
+                course
+                    .dialer
+                    .tunnel(link, course.trip(target, &way, call.is_probe), "", &mut call.trail)
+                    .await
             }
             Err(failure) => Err(failure),
         };

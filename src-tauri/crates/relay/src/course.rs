@@ -2,16 +2,15 @@
 
 use std::collections::HashMap;
 use std::net::{IpAddr, SocketAddr};
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use clearway_core::attempt::{Failure, Fault, Step};
 use clearway_core::endpoint::Endpoint;
 use clearway_core::proxy_url::{ProxyScheme, ProxyUrl};
-use clearway_core::upstream::{PacSource, Upstream, Way};
+use clearway_core::upstream::{Upstream, Way};
 use clearway_core::view::RelayState;
-use clearway_dial::{DialError, Dialer, Link, Trail, Trip, Trust};
+use clearway_dial::{DialError, Dialer, Link, ProxySource, Trail, Trip, Trust};
 use tokio::sync::Notify;
 use tokio::time::{Instant, timeout_at};
 
@@ -33,9 +32,8 @@ pub(crate) struct Course {
     trust: OnceLock<Trust>,
     no_trust: Trust,
     failed: Mutex<HashMap<Way, Instant>>,
-    /// A proxy found by WPAD that has asked for a sign-in.
-    unconfirmed: OnceLock<Endpoint>,
-    has_rejection: AtomicBool,
+    /// The first proxy that waits for the user's consent, with the accounts' revision at that time.
+    unconfirmed: Mutex<Option<(Endpoint, u64)>>,
     news: Arc<Notify>,
 }
 
@@ -52,15 +50,14 @@ impl Course {
             _ => None,
         };
         Arc::new(Self {
-            dialer: dialer.remembering_names(NAMES_KEPT),
+            dialer: dialer.remembering_names(NAMES_KEPT).on_network(&policy.network),
             policy,
             port,
             pac,
             trust: OnceLock::new(),
             no_trust: Trust::of(Vec::new()),
             failed: Mutex::default(),
-            unconfirmed: OnceLock::new(),
-            has_rejection: AtomicBool::new(false),
+            unconfirmed: Mutex::default(),
             news: news.clone(),
         })
     }
@@ -121,7 +118,7 @@ impl Course {
         let last = ways.len().saturating_sub(1);
         for (index, way) in ways.into_iter().enumerate() {
             let guard = |address| self.objection(address, for_guest && way == Way::Direct);
-            let trip = Trip { guard: Some(&guard), ..self.trip(target, &way) };
+            let trip = Trip { guard: Some(&guard), ..self.trip(target, &way, false) };
             let share = deadline.duration_since(Instant::now()) / 2;
             trail.deadline =
                 if index == last { deadline } else { Instant::now() + FAILOVER.min(share) };
@@ -142,13 +139,24 @@ impl Course {
         first_failure.unwrap_or_else(none)
     }
 
-    pub(crate) fn trip<'a>(&'a self, target: &'a Endpoint, way: &'a Way) -> Trip<'a> {
+    pub(crate) fn trip<'a>(
+        &'a self,
+        target: &'a Endpoint,
+        way: &'a Way,
+        is_probe: bool,
+    ) -> Trip<'a> {
         let is_tls = way.proxy().is_some_and(|proxy| proxy.scheme == ProxyScheme::Https);
-        let proxy_trust = if is_tls { self.trust() } else { &self.no_trust };
-        let Policy { login, own_logins, .. } = &self.policy;
-        let proxy = way.proxy().filter(|proxy| self.may_sign_in_to(&proxy.endpoint));
-        let login = proxy.map(|proxy| own_logins.get(&proxy.endpoint).unwrap_or(login));
-        Trip { target, way, proxy_trust, login, guard: None }
+        let trip = Trip::new(target, way, if is_tls { self.trust() } else { &self.no_trust });
+        let Some(proxy) = way.proxy().map(|proxy| &proxy.endpoint) else { return trip };
+        let Policy { login, own_logins, confirmed, .. } = &self.policy;
+        let own_login = own_logins.get(proxy);
+        let source = match self.pac.as_ref().map(|pac| pac.source_of(proxy)) {
+            _ if confirmed.contains(proxy) => ProxySource::User,
+            Some(wpad @ ProxySource::Wpad { .. }) => wpad,
+            _ if own_login.is_some() => ProxySource::User,
+            source => source.unwrap_or(ProxySource::System),
+        };
+        Trip { login: Some(own_login.unwrap_or(login)), source, is_probe, ..trip }
     }
 
     /// The roots take memory, and most networks never need them.
@@ -156,18 +164,13 @@ impl Course {
         self.trust.get_or_init(&*self.policy.trust)
     }
 
-    /// Tells the engine of the failures that the user has to act on.
+    /// Tells the engine of a proxy that the user has to confirm.
     pub(crate) fn note(&self, way: &Way, failure: &Failure) {
-        let is_news = match (&failure.fault, way.proxy()) {
-            (Fault::PasswordRejected, _) => !self.has_rejection.swap(true, Ordering::Relaxed),
-            (Fault::SignInRequired { .. }, Some(proxy))
-                if !self.may_sign_in_to(&proxy.endpoint) =>
-            {
-                self.unconfirmed.set(proxy.endpoint.clone()).is_ok()
-            }
-            _ => false,
-        };
-        if is_news {
+        if let (Fault::ProxyUnconfirmed, Some(proxy)) = (&failure.fault, way.proxy())
+            && self.waiting_proxy().is_none()
+        {
+            *lock(&self.unconfirmed) =
+                Some((proxy.endpoint.clone(), self.dialer.accounts().revision()));
             self.news.notify_one();
         }
     }
@@ -181,14 +184,14 @@ impl Course {
     }
 
     pub(crate) fn state(&self) -> RelayState {
-        let unconfirmed = self.unconfirmed.get().map(Endpoint::to_string);
+        let unconfirmed = self.waiting_proxy().map(|proxy| proxy.to_string());
         RelayState { unconfirmed, ..self.pac.as_ref().map(Pac::state).unwrap_or_default() }
     }
 
-    /// Anyone on a network can answer for `wpad`.
-    fn may_sign_in_to(&self, proxy: &Endpoint) -> bool {
-        self.policy.upstream != Upstream::Pac(PacSource::Discover)
-            || self.policy.confirmed.contains(proxy)
+    /// A confirmation changes the revision. If the proxy still waits then, its next request says so.
+    fn waiting_proxy(&self) -> Option<Endpoint> {
+        let (proxy, revision) = lock(&self.unconfirmed).clone()?;
+        (revision == self.dialer.accounts().revision()).then_some(proxy)
     }
 
     /// Goes by the address, since any name can be made to lead to loopback.

@@ -139,7 +139,7 @@ impl Client {
     ) -> Result<Exchanged, Failure> {
         let for_proxy = upstream.origin.is_none();
         let head = call.target.head(call.request, for_proxy);
-        let mut trip = call.course.trip(&call.target.endpoint, &upstream.way);
+        let mut trip = call.course.trip(&call.target.endpoint, &upstream.way, call.is_probe);
         trip.login = trip.login.filter(|_| for_proxy);
         let ask = |body| Ask { method: call.request.method(), head: &head, body };
         let (dialer, link) = (&call.course.dialer, &mut upstream.link);
@@ -172,15 +172,11 @@ impl Client {
             }
         };
 
-        let mut request = head.clone();
-        if for_proxy {
-            request.extend(
-                Box::pin(dialer.authorize(link, trip, ask(b""), &mut call.trail)).await?.bytes(),
-            );
-        }
-        request.extend(b"\r\n");
+        let (authorization, permit) =
+            Box::pin(dialer.authorize(link, trip, ask(b""), &mut call.trail)).await?;
+        let request = [&head, authorization.as_bytes(), b"\r\n"].concat();
         let reply = Reply { call, shared: &self.shared, way: &upstream.way, for_proxy };
-        Box::pin(reply.while_uploading(request, body, &mut self.wire, &mut link.wire)).await
+        Box::pin(reply.while_uploading(request, body, permit, &mut self.wire, &mut link.wire)).await
     }
 }
 
@@ -200,7 +196,7 @@ async fn carry_on(
     call: &mut Call<'_>,
 ) -> Result<(Link, Option<(Endpoint, bool)>), Failure> {
     let (course, target, trail) = (&call.course, &call.target, &mut call.trail);
-    let trip = course.trip(&target.endpoint, way);
+    let trip = course.trip(&target.endpoint, way, call.is_probe);
     let takes_urls = trip.http_proxy().is_some() && !target.is_https;
     if takes_urls && upgrade(&call.request.fields).is_none() {
         return Ok((link, None));

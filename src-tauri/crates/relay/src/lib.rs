@@ -32,6 +32,7 @@ use self::forwarders::Forwarders;
 pub use self::listen::ListenError;
 use self::listen::Listener;
 use self::pac::LastGood;
+pub use self::pac::{NamedProxies, named_proxies};
 pub use self::target::onward_head;
 use self::traffic::Log;
 
@@ -43,7 +44,7 @@ pub struct Policy {
     pub login: Login,
     /// The logins that belong to one proxy each, in place of `login`.
     pub own_logins: BTreeMap<Endpoint, Login>,
-    /// The proxies found by WPAD that the user lets Clearway sign in to on this network.
+    /// The proxies that the user has named for `login`, which need no other confirmation.
     pub confirmed: BTreeSet<Endpoint>,
     pub network: Network,
     /// Whether the profile's own rules say that this is the company's network.
@@ -124,9 +125,12 @@ impl Relay {
         }
     }
 
-    /// Ends when [`Self::state`] may have changed, or a password has been rejected. Cancel-safe.
+    /// Ends when [`Self::state`] may have changed, or a password has failed or recovered. Cancel-safe.
     pub async fn changed(&self) {
-        self.shared.news.notified().await;
+        tokio::select! {
+            () = self.shared.news.notified() => {}
+            () = self.dialer.accounts().changed() => {}
+        }
     }
 
     pub fn traffic(&self) -> impl Fn() -> Traffic + Send + Sync + use<> {

@@ -1,17 +1,20 @@
 //! Keeps one network's PAC script loaded, and remembers its answers for a while.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::net::IpAddr;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use clearway_core::bypass::within_domain;
+use clearway_core::endpoint::Endpoint;
 use clearway_core::network::Network;
-use clearway_core::pac::{is_expected, my_address, way, wpad_addresses};
+use clearway_core::pac::{is_expected, my_address, proxies_in, way, wpad_addresses};
 use clearway_core::pace::rest_after;
 use clearway_core::problem::Problem;
 use clearway_core::upstream::{PacSource, Upstream, Way};
 use clearway_core::view::RelayState;
-use clearway_dial::pac::{Fetched, PacError, Script, fetch};
+use clearway_dial::ProxySource;
+use clearway_dial::pac::{Fetched, PacError, Script, ScriptId, fetch};
 use clearway_os::network::source_address;
 use tokio::sync::{Notify, OnceCell, watch};
 use tokio::time::{Instant, sleep};
@@ -32,7 +35,16 @@ pub(crate) struct Pac {
     loaded: watch::Receiver<Option<Loaded>>,
     /// The last failure, and the host that it was for.
     failure: Mutex<Option<(String, PacError)>>,
+    /// The script that last named each proxy. It may no longer be the one that is loaded.
+    named_by: Mutex<HashMap<Endpoint, ScriptId>>,
+    expected: bool,
     news: Arc<Notify>,
+}
+
+/// What a PAC file names on one network.
+pub struct NamedProxies {
+    pub script: ScriptId,
+    pub proxies: BTreeSet<Endpoint>,
 }
 
 /// Callers that ask for one URL at the same time share one run of the script.
@@ -49,6 +61,7 @@ struct Loaded {
 /// A script, and its recent answers.
 struct Remembering {
     script: Script,
+    id: ScriptId,
     answers: Mutex<HashMap<Url, (Instant, Answer)>>,
 }
 
@@ -73,13 +86,14 @@ impl Pac {
                 .and_then(Url::host_str)
                 .is_none_or(|host| policy.is_at_work || is_expected(&policy.network, host)),
             PacSource::Script(_) => true,
-            PacSource::Discover => false,
+            PacSource::Discover | PacSource::Discovered(_) => false,
         };
         let (network, last_good) = (policy.network.clone(), last_good.clone());
         let keeper = Keeper { source: source.clone(), network, expected, last_good };
         let (publish, loaded) = watch::channel(None);
         tokio::spawn(keeper.keep(publish, news.clone()));
-        Self { source, loaded, failure: Mutex::default(), news: news.clone() }
+        let (failure, named_by) = Default::default();
+        Self { source, loaded, failure, named_by, expected, news: news.clone() }
     }
 
     pub(crate) async fn ways(&self, url: Url) -> Result<Vec<Way>, PacError> {
@@ -94,6 +108,7 @@ impl Pac {
                 let unusable = || PacError::Script(format!("it answers `{}`", entries.join("; ")));
                 Some(ways).filter(|ways| !ways.is_empty()).ok_or_else(unusable)
             });
+            self.note_proxies(ways.as_deref().unwrap_or_default(), script.id);
             self.note(url.host_str().unwrap_or_default(), ways.as_ref().err());
             ways
         };
@@ -106,8 +121,7 @@ impl Pac {
         if let Some(Loaded { script, error: Some(error), expected }) = &*self.loaded.borrow() {
             let outcome =
                 if script.is_some() { "its last good script is in use" } else { "going direct" };
-            let is_absent =
-                matches!(error, PacError::OutOfReach(_)) || self.source == PacSource::Discover;
+            let is_absent = matches!(error, PacError::OutOfReach(_)) || self.source.is_discovered();
             if *expected || !is_absent || matches!(error, PacError::Script(_) | PacError::Endless) {
                 state.problems.push(Problem::new(format!("{name}: {error}; {outcome}")));
             }
@@ -119,6 +133,30 @@ impl Pac {
             failure.map(|(host, error)| Problem::new(format!("{name}, for {host}: {error}"))),
         );
         state
+    }
+
+    pub(crate) fn source_of(&self, proxy: &Endpoint) -> ProxySource {
+        let script = lock(&self.named_by).get(proxy).copied().unwrap_or_else(|| ScriptId::of(""));
+        if self.source.is_discovered() {
+            return ProxySource::Wpad { script };
+        }
+        ProxySource::Pac { script, is_plausible: self.expected || self.shares_domain_with(proxy) }
+    }
+
+    fn shares_domain_with(&self, proxy: &Endpoint) -> bool {
+        let PacSource::At(address) = &self.source else { return false };
+        let url = Url::parse(address).ok();
+        let domain = url.as_ref().and_then(|url| Some(url.domain()?.split_once('.')?.1));
+        domain.is_some_and(|domain| domain.contains('.') && within_domain(&proxy.host, domain))
+    }
+
+    fn note_proxies(&self, ways: &[Way], script: ScriptId) {
+        let mut named_by = lock(&self.named_by);
+        if named_by.len() >= MOST_ANSWERS {
+            named_by.clear();
+        }
+        named_by
+            .extend(ways.iter().filter_map(|way| Some((way.proxy()?.endpoint.clone(), script))));
     }
 
     /// A failure stays on show until the script answers for that host.
@@ -187,24 +225,10 @@ impl Keeper {
     }
 
     async fn fresh(&self) -> Result<Arc<Remembering>, PacError> {
-        let Fetched { text, server } = match &self.source {
-            PacSource::Script(text) => Fetched { text: text.clone(), server: None },
-            PacSource::At(address) => fetch(address).await?,
-            PacSource::Discover => self.discover().await?,
-        };
+        let Fetched { text, server } = fetch_from(&self.source, &self.network).await?;
         let script = self.compile(text.clone(), server).await?;
         *lock(&self.last_good) = Some((self.source.clone(), text, server));
         Ok(script)
-    }
-
-    async fn discover(&self) -> Result<Fetched, PacError> {
-        let mut found = Err(PacError::OutOfReach("this network has no domain".to_owned()));
-        for address in wpad_addresses(&self.network) {
-            if found.is_err() {
-                found = fetch(&address).await;
-            }
-        }
-        found
     }
 
     async fn compile(
@@ -212,8 +236,46 @@ impl Keeper {
         text: String,
         server: Option<IpAddr>,
     ) -> Result<Arc<Remembering>, PacError> {
-        let to_pac = server.and_then(|server| Some((server, source_address(server)?)));
-        let script = Script::load(text, my_address(&self.network, to_pac)).await?;
-        Ok(Arc::new(Remembering { script, answers: Mutex::default() }))
+        let id = ScriptId::of(&text);
+        let script = load(text, server, &self.network).await?;
+        Ok(Arc::new(Remembering { script, id, answers: Mutex::default() }))
     }
+}
+
+/// The proxies that a PAC file spells out, and those that it gives for `urls`.
+pub async fn named_proxies(
+    source: &PacSource,
+    network: &Network,
+    urls: &[Url],
+) -> Result<NamedProxies, PacError> {
+    let Fetched { text, server } = fetch_from(source, network).await?;
+    let mut named = NamedProxies { script: ScriptId::of(&text), proxies: proxies_in(&text) };
+    let script = load(text, server, network).await?;
+    for url in urls {
+        let entries = script.ask(url).await.unwrap_or_default();
+        named
+            .proxies
+            .extend(entries.iter().filter_map(|one| Some(way(one)?.proxy()?.endpoint.clone())));
+    }
+    Ok(named)
+}
+
+async fn fetch_from(source: &PacSource, network: &Network) -> Result<Fetched, PacError> {
+    let addresses = match source {
+        PacSource::Script(text) => return Ok(Fetched { text: text.clone(), server: None }),
+        PacSource::At(address) | PacSource::Discovered(address) => vec![address.clone()],
+        PacSource::Discover => wpad_addresses(network),
+    };
+    let mut found = Err(PacError::OutOfReach("this network has no domain".to_owned()));
+    for address in addresses {
+        if found.is_err() {
+            found = fetch(&address).await;
+        }
+    }
+    found
+}
+
+async fn load(text: String, server: Option<IpAddr>, network: &Network) -> Result<Script, PacError> {
+    let to_pac = server.and_then(|server| Some((server, source_address(server)?)));
+    Script::load(text, my_address(network, to_pac)).await
 }

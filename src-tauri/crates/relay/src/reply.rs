@@ -6,8 +6,8 @@ use std::pin::pin;
 use bytes::{Buf, BytesMut};
 use clearway_core::attempt::{Failure, Step};
 use clearway_core::upstream::Way;
-use clearway_dial::DialError;
 use clearway_dial::http::{Body, ResponseHead, Wire};
+use clearway_dial::{DialError, Permit};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, split};
 
 use crate::Shared;
@@ -36,6 +36,7 @@ impl Reply<'_> {
         self,
         request: Vec<u8>,
         body: Body,
+        permit: Option<Permit>,
         client: &mut Wire,
         far: &mut Wire,
     ) -> Result<Exchanged, Failure> {
@@ -46,6 +47,7 @@ impl Reply<'_> {
         let mut download = pin!(async {
             let answer =
                 final_head(&mut from_far, &mut far.buffer).await.map_err(|e| e.at(Step::Http))?;
+            permit.into_iter().for_each(|permit| permit.settle(&answer));
             self.pass(answer, &mut from_far, &mut far.buffer, &mut to_client).await
         });
         let early = tokio::select! {
@@ -78,9 +80,6 @@ impl Reply<'_> {
     ) -> Result<Exchanged, Failure> {
         let Self { call, shared, way, for_proxy } = *self;
         if for_proxy && answer.is_proxy_error() {
-            if answer.status == 407 {
-                call.course.dialer.doubt(call.course.trip(call.endpoint(), way));
-            }
             return Err(answer.refusal().at(Step::Http));
         }
         let body = answer.body(call.request.method());

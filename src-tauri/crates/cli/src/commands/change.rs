@@ -1,10 +1,8 @@
 //! The commands that write.
 
-use std::io::stdin;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
-use clearway_core::secret::Secret;
+use anyhow::Result;
 use clearway_core::status::{Mode, Status};
 use clearway_engine::{Action, Engine, Which};
 use tokio::time::Instant;
@@ -112,30 +110,6 @@ pub(super) async fn localhost(
 ) -> Result<()> {
     let action = engine.plan_localhost(&engine.peek().await, cluster, verify).await?;
     conclude(consent, engine, action, ["Done.", "It points there already."]).await
-}
-
-pub(super) async fn login(engine: &Engine, profile: &str, from_stdin: bool) -> Result<()> {
-    let seen = engine.peek().await;
-    let user = seen.user_of(profile)?;
-    let password = match from_stdin {
-        true => stdin().lines().next().transpose()?.unwrap_or_default(),
-        false => rpassword::prompt_password(format!("Proxy password for {user}: "))
-            .context("there is no terminal to ask on; pass --password-stdin")?,
-    };
-    ensure!(!password.is_empty(), "the password is empty; nothing was stored");
-    engine.perform(engine.plan_login(&seen, profile, Secret::new(password))?).await?;
-    show::line(format!("The password for {user} is in your keychain."));
-    Ok(())
-}
-
-pub(super) async fn confirm_proxy(engine: &Engine, consent: Consent) -> Result<()> {
-    let action = engine.plan_confirm(&engine.peek().await).await?;
-    show::heading(engine.preview(&action).await?.title);
-    show::line("Anyone on a network can name a proxy by WPAD. Agree only on your company's own.");
-    if consent.is_given()? {
-        engine.perform(action).await?;
-    }
-    Ok(())
 }
 
 /// Does as much of the action as can be done, and fails if that is not all.

@@ -6,6 +6,7 @@ mod explain;
 mod install;
 mod report;
 mod service;
+mod sign_in;
 mod tools;
 mod trace;
 mod variables;
@@ -55,12 +56,13 @@ pub(crate) async fn run(arguments: Arguments) -> Result<Outcome> {
         Command::Trust { file, consent } => change::trust(engine, file.as_deref(), consent).await?,
         Command::Apply(consent) => change::apply(engine, consent).await?,
         Command::Undo { id, all, consent } => change::undo(engine, id, all, consent).await?,
-        Command::Login { profile, password_stdin } => {
-            change::login(engine, &profile, password_stdin).await?;
+        Command::Login { retry: true, .. } => sign_in::retry(engine).await?,
+        Command::Login { profile, password_stdin, .. } => {
+            sign_in::login(engine, profile, password_stdin).await?;
         }
         Command::Env { shell, format } => variables::env(engine, shell, format).await?,
         Command::Exec { command } => variables::exec(engine, &command).await?,
-        Command::ConfirmProxy(consent) => change::confirm_proxy(engine, consent).await?,
+        Command::ConfirmProxy(consent) => sign_in::confirm_proxy(engine, consent).await?,
         Command::Pac { file, url, my_ip, format } => {
             report::pac(engine, &file, &url, my_ip, format).await?
         }

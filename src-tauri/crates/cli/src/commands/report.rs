@@ -41,7 +41,7 @@ pub(super) async fn status(engine: &Engine, containers: bool, report: Report) ->
     }
     if let Some(proxy) = &status.unconfirmed_proxy {
         show::warning(format!(
-            "this network named the proxy {proxy} by WPAD; if you trust it with your sign-in, run `clearway confirm-proxy`"
+            "the proxy {proxy} wants your sign-in, and you have not confirmed it; if it is your company's, run `clearway confirm-proxy`"
         ));
     }
     status.problems.iter().filter(|&one| Some(one) != seen.broken()).for_each(show::warning);

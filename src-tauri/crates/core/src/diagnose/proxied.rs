@@ -60,7 +60,20 @@ pub(super) fn failed(
         Fault::SignInRequired { .. } | Fault::PasswordRejected => Finding::fail(
             Cause::ProxyAuthRequired,
             format!("The proxy {at} does not accept this user and password."),
-        ),
+        )
+        .fixed_by([Fix::advice(as_sentence(&failure.detail))]),
+        Fault::PasswordInDoubt => Finding::fail(
+            Cause::ProxyAuthRequired,
+            format!(
+                "The proxy {at} refuses either the password or the host, and does not say which."
+            ),
+        )
+        .fixed_by([Fix::advice(as_sentence(&failure.detail))]),
+        Fault::ProxyUnconfirmed => Finding::fail(
+            Cause::ProxyAuthRequired,
+            format!("The proxy {at} wants your sign-in, and gets it only once you allow that."),
+        )
+        .fixed_by([Fix::advice(as_sentence(&failure.detail))]),
         Fault::ProxyStatus(status @ ..500) => Finding::fail(
             Cause::ProxyDenied,
             format!("The proxy {at} refuses {target} (status {status})."),
@@ -79,6 +92,11 @@ pub(super) fn failed(
         _ => Finding::fail(None, format!("Through {at}, {target} {}.", symptom(failure))),
     };
     finding.fixed_by(evidence.working_proxy().and_then(|other| replace(trip, evidence, other)))
+}
+
+fn as_sentence(detail: &str) -> String {
+    let mut rest = detail.chars();
+    rest.next().into_iter().flat_map(char::to_uppercase).chain(rest).chain(['.']).collect()
 }
 
 fn unreachable(trip: &Trip, evidence: &Evidence, proxy: &ProxyUrl, failure: &Failure) -> Finding {

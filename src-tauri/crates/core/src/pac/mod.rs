@@ -3,12 +3,14 @@
 mod clock;
 mod functions;
 
+use std::collections::BTreeSet;
 use std::net::{IpAddr, Ipv4Addr};
 
 pub use self::clock::Clock;
 pub use self::functions::{FUNCTIONS, Host, Value, call};
 use crate::bypass::within_domain;
 use crate::diagnose::is_private;
+use crate::endpoint::Endpoint;
 use crate::network::Network;
 use crate::proxy_url::{ProxyScheme, ProxyUrl};
 use crate::upstream::Way;
@@ -58,6 +60,14 @@ pub fn way(entry: &str) -> Option<Way> {
     Some(Way::Proxy(proxy.without_credentials()))
 }
 
+/// The proxies that a script's text spells out in full, comments apart.
+pub fn proxies_in(script: &str) -> BTreeSet<Endpoint> {
+    let code = script.lines().filter(|line| !line.trim_start().starts_with("//"));
+    let pieces = code.flat_map(|line| line.split(['"', '\'', '`', ';']));
+    let with_port = pieces.filter(|piece| piece.contains(':')).flat_map(entries);
+    with_port.filter_map(|entry| Some(way(&entry)?.proxy()?.endpoint.clone())).collect()
+}
+
 /// What `myIpAddress` gives: this computer as the company's network sees it. `to_pac` is the script's
 /// server, and the address that a connection to it leaves from.
 pub fn my_address(network: &Network, to_pac: Option<(IpAddr, IpAddr)>) -> IpAddr {
@@ -98,6 +108,16 @@ mod tests {
             ["http://a:1", "https://b:443", "socks5h://[::1]:3", "http://c:4", "direct"]
         );
         assert_eq!(entries(" "), ["DIRECT"]);
+    }
+
+    #[test]
+    fn the_proxies_of_a_script_are_read_from_its_text() {
+        let script = r#"var backup = 'PROXY b.corp.test:8080; SOCKS5 10.0.0.9:1080';
+            // return "PROXY retired.corp.test:80";
+            if (shExpMatch(url, "http://wiki.test:8080/*")) return "DIRECT";
+            return "PROXY a.corp.test:3128;" + backup + "; PROXY " + site + ":1";"#;
+        let named: Vec<_> = proxies_in(script).iter().map(ToString::to_string).collect();
+        assert_eq!(named, ["10.0.0.9:1080", "a.corp.test:3128", "b.corp.test:8080"]);
     }
 
     #[test]

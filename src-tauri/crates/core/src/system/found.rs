@@ -42,6 +42,8 @@ pub enum Role {
     Scoped,
     /// Empty for WPAD.
     PacUrl,
+    /// What the OS has found by WPAD.
+    DiscoveredPacUrl,
     PacScript,
     Bypass,
 }
@@ -154,6 +156,7 @@ impl Value {
         match (self.role, self.text.expose().trim()) {
             (Role::PacUrl, "") => Some(PacSource::Discover),
             (Role::PacUrl, address) => Some(PacSource::At(address.to_owned())),
+            (Role::DiscoveredPacUrl, address) => Some(PacSource::Discovered(address.to_owned())),
             (Role::PacScript, script) => Some(PacSource::Script(script.to_owned())),
             _ => None,
         }

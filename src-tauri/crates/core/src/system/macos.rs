@@ -157,11 +157,13 @@ fn script(proxies: &Json) -> Option<Value> {
             .filter(|text| !text.is_empty() && is_on(proxies, "ProxyAutoConfigEnable"))
     };
     let value = |key, role| text(key).map(|text| Value::new(key, role, text));
-    let discovered = is_on(proxies, "ProxyAutoDiscoveryEnable")
-        .then(|| Value::new("ProxyAutoDiscoveryEnable", Role::PacUrl, ""));
+    // With discovery on, configd puts the network's own answer in place of the URL.
+    if is_on(proxies, "ProxyAutoDiscoveryEnable") {
+        let not_found_yet = || Value::new("ProxyAutoDiscoveryEnable", Role::PacUrl, "");
+        return value("ProxyAutoConfigURLString", Role::DiscoveredPacUrl).or(Some(not_found_yet()));
+    }
     value("ProxyAutoConfigJavaScript", Role::PacScript)
         .or(value("ProxyAutoConfigURLString", Role::PacUrl))
-        .or(discovered)
 }
 
 fn servers(proxies: &Json) -> impl Iterator<Item = (&'static str, &'static str, Role, Endpoint)> {
@@ -227,6 +229,14 @@ mod tests {
         let with = |on| json!({ "ProxyAutoConfigEnable": on, "ProxyAutoConfigJavaScript": "js", "ProxyAutoConfigURLString": "http://w/" });
         assert_eq!(parse(&with(1)).upstream(), Upstream::Pac(PacSource::Script("js".into())));
         assert_eq!(parse(&with(0)).upstream(), Upstream::Direct);
+    }
+
+    #[test]
+    fn a_url_that_discovery_has_filled_in_is_the_networks_choice() {
+        let url = "http://wpad/wpad.dat";
+        let with = |on| json!({ "ProxyAutoDiscoveryEnable": on, "ProxyAutoConfigEnable": 1, "ProxyAutoConfigURLString": url });
+        assert_eq!(parse(&with(1)).upstream(), Upstream::Pac(PacSource::Discovered(url.into())));
+        assert_eq!(parse(&with(0)).upstream(), Upstream::Pac(PacSource::At(url.into())));
     }
 
     #[test]

@@ -5,6 +5,19 @@ mod script;
 
 pub use self::fetch::{Fetched, fetch};
 pub use self::script::Script;
+use crate::digest::digest;
+
+/// Recognises a script's text again.
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
+)]
+pub struct ScriptId(u128);
+
+impl ScriptId {
+    pub fn of(text: &str) -> Self {
+        Self(u128::from_str_radix(&digest(text, size_of::<u128>()), 16).unwrap_or_default())
+    }
+}
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum PacError {

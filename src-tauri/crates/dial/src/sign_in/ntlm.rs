@@ -9,22 +9,28 @@ use sspi::{
     DataRepresentation, Ntlm, SecurityBuffer, Sspi, SspiImpl, Username,
 };
 
-use super::{Account, Password};
 use crate::trail::DialError;
 
 /// Stands for the user where the OS signs on. No account can have this name.
-const SIGN_ON: &str = "<sign-on>";
+pub(super) const SIGN_ON: &str = "<sign-on>";
 
 /// Makes the last message from the proxy's challenge.
 type Finish = Box<dyn FnOnce(&[u8]) -> Result<Vec<u8>, DialError> + Send>;
 
-/// The OS's own sign-on, as an account. Its "password" names the login, so that a rejection holds until the next.
-pub(super) fn sign_on() -> Option<Account> {
+/// Names the present logon session, where the OS can sign on with it.
+pub(super) fn logon() -> Option<String> {
     #[cfg(windows)]
-    let login = super::sign_on::login_id();
+    return super::sign_on::login_id();
     #[cfg(not(windows))]
-    let login = None::<String>;
-    Some(Account { user: SIGN_ON.to_owned(), password: Password::Given(Secret::new(login?)) })
+    None
+}
+
+/// False where Windows has no secret to sign on with, as under a local account with no password.
+pub(super) fn can_sign_on() -> bool {
+    #[cfg(windows)]
+    return super::sign_on::Session::begin(Scheme::Ntlm.name(), "localhost").is_some();
+    #[cfg(not(windows))]
+    false
 }
 
 /// Gives the first message, which holds nothing derived from the password.

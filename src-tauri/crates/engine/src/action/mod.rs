@@ -13,12 +13,17 @@ use clearway_core::secret::Secret;
 use clearway_core::settings::{Settings, Target};
 use clearway_edit::{Origin, Plan, Restart, Which};
 
+use crate::sign_in::ProxyConsent;
+
 #[derive(Clone, Default)]
 pub struct Action {
     pub(crate) title: String,
     pub(crate) steps: Vec<Step>,
     /// Each user's new password. They are stored first, so that a locked keychain stops all the rest.
     pub(crate) passwords: Vec<(String, Secret)>,
+    pub(crate) consents: Vec<ProxyConsent>,
+    /// Whether every password gets its two attempts again.
+    pub(crate) renews_budgets: bool,
     /// The relay's port, if the steps give it to tools.
     pub(crate) relay_port: Option<u16>,
     /// What the user should know or do afterwards.

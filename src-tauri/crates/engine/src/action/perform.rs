@@ -6,8 +6,6 @@ use std::time::Duration;
 use clearway_core::settings::Target;
 use clearway_edit::{Origin, Place, Restart, Which, atomic_write, settings};
 use clearway_os::elevate::{Prompt, RootShell};
-use clearway_os::keychain;
-use tokio::time::Instant;
 
 use super::login::is_short_lived;
 use super::preview::needs_root;
@@ -18,8 +16,6 @@ use crate::program::sibling;
 use crate::store::company;
 use crate::{Client, ClientError, Engine, Error};
 
-/// For a verdict on the old password that is under way.
-const RECORD_PATIENCE: Duration = Duration::from_secs(40);
 /// Docker gives its containers some time to stop, and the script waits a minute for the start.
 const RESTART_PATIENCE: Duration = Duration::from_secs(180);
 
@@ -37,7 +33,7 @@ impl Engine {
         if action.relay_port.is_some() && is_short_lived(&sibling("clearway")) {
             return Err(Error::NotInstalled);
         }
-        self.store_passwords(&action).await?;
+        self.store_sign_ins(&action).await?;
         if let Some(port) = action.relay_port {
             self.ensure_relay(port).await?;
         }
@@ -69,19 +65,6 @@ impl Engine {
             outcome = outcome.and(engine.restart(&restart, changes).await);
         }
         outcome.map(|()| clearway_core::bypass::unique(sequel.notes))
-    }
-
-    async fn store_passwords(&self, action: &Action) -> Result<(), Error> {
-        for (user, password) in &action.passwords {
-            // Held, so that no verdict on the old password can land on the new one.
-            let mut record = self.records.hold(user, Instant::now() + RECORD_PATIENCE).await?;
-            if !record.admits(password)? {
-                return Err(Error::RejectedBefore);
-            }
-            keychain::set(user, password).await?;
-            record.renew(password)?;
-        }
-        Ok(())
     }
 
     /// This engine with root's shell, if a step needs that. Off goes on without.

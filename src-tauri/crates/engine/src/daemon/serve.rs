@@ -115,7 +115,9 @@ async fn answer(hub: &Hub, request: Request) -> Result<Value, Error> {
         Request::CheckProfile { form, replaces } => {
             Ok(json(seen.plan_profile(&form, replaces).err().unwrap_or_default()))
         }
-        Request::SaveProfile { form, replaces } => submit(seen.plan_profile(&form, replaces)).await,
+        Request::SaveProfile { form, replaces } => {
+            submit(seen.plan_profile_and_sign_in(&form, replaces).await).await
+        }
         Request::TestProfile { form } => engine.test_profile(&seen, &form).await.map(json),
         Request::DeleteProfile { name } => {
             perform(action.configure(move |s| s.profiles.retain(|one| one.name != name))).await
@@ -165,12 +167,14 @@ async fn answer(hub: &Hub, request: Request) -> Result<Value, Error> {
             offer(engine.plan_setup(&seen, setup).await?).await
         }
         Request::Login { login } => {
-            perform(engine.plan_login(&seen, &login.profile, login.password)?).await
+            perform(engine.plan_login(&seen, &login.profile, login.password).await?).await
         }
         Request::Relay => Ok(json(relay)),
         Request::ConfirmProxy { proxy } => {
-            perform(seen.plan_confirm(relay.unconfirmed.as_deref().filter(|&own| own == proxy))?)
-                .await
+            // The user has agreed to the one on the screen, and the network may have changed since.
+            let waiting =
+                relay.unconfirmed.filter(|own| *own == proxy).ok_or(Error::NothingToConfirm)?;
+            perform(engine.plan_confirm_with(&seen, Some(&waiting)).await?).await
         }
         Request::Why { url, wanted } => Ok(json(why(&terminal().await, &url, wanted)?)),
         Request::Explain { log, check } => {

@@ -57,7 +57,7 @@ pub struct Facts {
     pub(crate) user: User,
     pub(crate) rancher_desktop: Option<Process>,
     pub(crate) curl: Dialect,
-    /// The profiles' users whose password a proxy has rejected.
+    /// The profiles' users whose password has no attempt left.
     pub(crate) rejected: BTreeSet<String>,
     pub(crate) relay_pid_file: PathBuf,
     /// Succeeds while the relay listens.
@@ -153,9 +153,9 @@ impl Engine {
         self.stores.use_vars(&vars);
         let kubeconfig = kubeconfig::load(&vars, &self.paths.home);
         let users = stored.settings.profiles.iter().filter_map(|profile| profile.user.clone());
-        self.dialer.prove_passwords_on(stored.settings.probes.web_endpoint());
+        self.dialer.accounts().check_passwords_on(stored.settings.probes.web_endpoint());
         Facts {
-            rejected: users.filter(|user| self.records.is_rejected(user)).collect(),
+            rejected: users.filter(|user| self.dialer.accounts().is_spent(user)).collect(),
             relay_pid_file: crate::relay::pid_file(&self.paths),
             liveness_check: self.liveness_check(stored.relay_port()),
             servers: self.servers(&kubeconfig, &login_shell, &stored.memory),

@@ -153,7 +153,7 @@ impl Observation {
         let Profile { name, user, .. } = &self.choice.profile;
         let rejected = user.as_ref().filter(|&user| self.rejected.contains(user)).map(|user| {
             Problem::new(format!(
-                "the proxy rejected {user}'s password, so it is not sent any more; sign in again (`clearway login {name}`)"
+                "{user}'s password failed twice, so it is no longer sent; sign in again (`clearway login {name}`)"
             ))
         });
         let is_stale = |stopgap: &&Stopgap| {

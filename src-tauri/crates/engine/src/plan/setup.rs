@@ -1,7 +1,6 @@
 //! What the wizard and the profile editor write.
 
 use clearway_core::choice::worth_reaching;
-use clearway_core::endpoint::Endpoint;
 use clearway_core::form::{FieldError, FilledProfile, ProfileForm, Setup};
 use clearway_core::secret::Secret;
 use clearway_core::settings::{PROFILES, Profile, ProfileProxy, Settings, Target};
@@ -59,45 +58,21 @@ impl Engine {
             stored.memory.pick(Mode::Auto);
         });
         let action = action.configure(configure).remember(|memory| memory.pick(Mode::Auto));
+        let action = action.confirming(&set_up, &set_up.settings().profiles).await;
         let action = self.with_targets(action, &set_up, Origin::Automatic, true).await?;
         Ok(action.then(Step::StartAtLogin(setup.start_at_login)))
-    }
-
-    /// Plans to let the relay sign in, on this network, to the proxy that WPAD has named.
-    pub async fn plan_confirm(&self, seen: &Observation) -> Result<Action, Error> {
-        seen.plan_confirm(self.relay_state(seen).await.unconfirmed.as_deref())
-    }
-
-    /// Plans to store a new password for a profile's user.
-    pub fn plan_login(
-        &self,
-        seen: &Observation,
-        profile: &str,
-        password: Secret,
-    ) -> Result<Action, Error> {
-        let passwords = vec![(seen.user_of(profile)?.to_owned(), password)];
-        Ok(Action { passwords, ..Action::new("Sign in") })
     }
 }
 
 impl Observation {
-    pub fn user_of(&self, profile: &str) -> Result<&str, Error> {
-        self.check_settings()?;
-        let names = self.settings().profiles.iter().map(|profile| &profile.name);
-        let found = self.settings().profile(profile);
-        let found = found.ok_or_else(|| Error::unknown("profile", profile, names))?;
-        found.user.as_deref().ok_or_else(|| Error::NoUser(profile.to_owned()))
-    }
-
-    pub(crate) fn plan_confirm(&self, proxy: Option<&str>) -> Result<Action, Error> {
-        let proxy: Endpoint =
-            proxy.and_then(|proxy| proxy.parse().ok()).ok_or(Error::NothingToConfirm)?;
-        let place = self.network.place();
-        Ok(Action::new(format!("Sign in to {proxy} on the network {place}")).remember(
-            move |memory| {
-                memory.confirmed.entry(place.clone()).or_default().insert(proxy.clone());
-            },
-        ))
+    /// Like [`Self::plan_profile`]. A password that was typed also confirms the profile's proxies.
+    pub(crate) async fn plan_profile_and_sign_in(
+        &self,
+        form: &ProfileForm,
+        replaces: Option<String>,
+    ) -> Result<Action, Vec<FieldError>> {
+        let action = self.plan_profile(form, replaces)?;
+        Ok(action.confirming_for_passwords(self, &[form.read(&[])?.profile]).await)
     }
 
     pub(crate) fn plan_profile(

@@ -69,7 +69,9 @@ impl Engine {
             if let Some((user, password)) = typed {
                 policy.login.account = Some(Account { user, password: Password::Given(password) });
             }
-            let relay = Relay::start(0, self.dialer.clone(), policy).map_err(Problem::new)?;
+            let named = trial.confirmation_of(&trial.handout.upstream, None).await;
+            policy.confirmed.extend(named.proxies.into_keys());
+            let relay = Relay::start(0, self.dialer.for_command(), policy).map_err(Problem::new)?;
             trial = trial.supposing(|stored| stored.settings.relay.port = relay.port());
             _relay = Some(relay);
         }

@@ -4,8 +4,12 @@
 #![cfg(test)]
 
 mod bad_input;
+mod budget;
 mod carrying;
+mod consent;
 mod ferry;
 mod pac;
+mod proxies;
+mod random_sign_ins;
 mod rig;
 mod sign_in;

@@ -5,9 +5,10 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use clearway_core::network::Network;
+use clearway_core::proxy_url::ProxyUrl;
 use clearway_core::sign_in::Means;
 use clearway_core::upstream::Upstream;
-use clearway_dial::{Dialer, Login, Records, Trust};
+use clearway_dial::{Accounts, Dialer, Login, Trust};
 use clearway_relay::{Policy, Relay};
 use tempfile::TempDir;
 use tokio::runtime::Runtime;
@@ -17,10 +18,9 @@ pub(crate) const OK: &str = "HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok";
 
 pub(crate) struct Rig {
     pub(crate) relay: Relay,
-    pub(crate) dialer: Dialer,
-    pub(crate) records: Records,
+    pub(crate) accounts: Accounts,
     pub(crate) runtime: Runtime,
-    _state: TempDir,
+    pub(crate) state: Arc<TempDir>,
 }
 
 pub(crate) struct Socket(pub(crate) BufReader<TcpStream>);
@@ -48,7 +48,8 @@ pub(crate) fn policy(upstream: Upstream) -> Policy {
 }
 
 pub(crate) fn through(port: u16) -> Policy {
-    policy(Upstream::single(format!("127.0.0.1:{port}").parse().unwrap()))
+    let proxy: ProxyUrl = format!("127.0.0.1:{port}").parse().unwrap();
+    Policy { confirmed: [proxy.endpoint.clone()].into(), ..policy(Upstream::single(proxy)) }
 }
 
 /// Runs `handle` for each connection, and gives the port.
@@ -88,14 +89,29 @@ pub(crate) fn wait_for(what: &str, holds: impl Fn() -> bool) {
     }
 }
 
+pub(crate) fn in_parallel<T: Send>(count: usize, work: impl Fn(usize) -> T + Sync) -> Vec<T> {
+    let work = &work;
+    thread::scope(|scope| {
+        let running: Vec<_> = (0..count).map(|n| scope.spawn(move || work(n))).collect();
+        running.into_iter().map(|one| one.join().unwrap()).collect()
+    })
+}
+
 impl Rig {
     pub(crate) fn new(policy: Policy) -> Self {
-        let (runtime, state) = (Runtime::new().unwrap(), tempfile::tempdir().unwrap());
-        let records = Records::in_folder(state.path().into());
-        let dialer = Dialer::signing_in(records.clone());
-        dialer.prove_passwords_on("witness.test:443".parse().unwrap());
-        let relay = runtime.block_on(async { Relay::start(0, dialer.clone(), policy) }).unwrap();
-        Self { relay, dialer, records, runtime, _state: state }
+        Self::sharing(Arc::new(tempfile::tempdir().unwrap()), policy)
+    }
+
+    /// Stands for another process of the same user, or for this one after a restart.
+    pub(crate) fn sharing(state: Arc<TempDir>, policy: Policy) -> Self {
+        let (runtime, accounts) = (
+            Runtime::new().unwrap(),
+            Accounts::in_folder(state.path().into(), state.path().into()),
+        );
+        accounts.check_passwords_on("check.test:443".parse().unwrap());
+        let dialer = Dialer::signing_in(accounts.clone());
+        let relay = runtime.block_on(async { Relay::start(0, dialer, policy) }).unwrap();
+        Self { relay, accounts, runtime, state }
     }
 
     pub(crate) fn direct() -> Self {
@@ -103,6 +119,7 @@ impl Rig {
     }
 
     pub(crate) fn steer(&self, policy: Policy) {
+        self.accounts.forget_sign_ins();
         self.runtime.block_on(async { self.relay.steer(policy) });
     }
 
@@ -118,6 +135,15 @@ impl Rig {
         let mut socket = self.connect();
         let answer = socket.ask(format!("CONNECT {target} HTTP/1.1\r\n\r\n"));
         (socket, answer)
+    }
+
+    pub(crate) fn probe(&self, target: &str) -> Message {
+        self.connect().ask(format!("CONNECT {target} HTTP/1.1\r\nClearway-Probe: 30000\r\n\r\n"))
+    }
+
+    /// Asks for a tunnel to each of `h0.test`, `h1.test` and so on, all at once.
+    pub(crate) fn burst(&self, count: usize) -> Vec<Message> {
+        in_parallel(count, |n| self.ask_tunnel(&format!("h{n}.test:443")).1)
     }
 
     pub(crate) fn tunnel(&self, target: &str) -> Socket {

@@ -1,0 +1,211 @@
+//! At most two failed attempts in a row, and no more trouble than that for a right password.
+
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::sync::{Arc, Mutex};
+
+use clearway_core::secret::Secret;
+
+use crate::proxies::{Shared, USER, basic_proxy, judging, rig, signing_in};
+use crate::rig::{Notes, Rig, in_parallel, wait_for};
+
+fn failures(attempts: &Notes) -> Vec<String> {
+    attempts.all().into_iter().filter(|attempt| !attempt.ends_with(" 200")).collect()
+}
+
+/// Takes only what `right` holds, and answers anything else with `status`.
+fn refusing_with(status: u16, right: &Shared, attempts: &Notes) -> u16 {
+    let right = right.clone();
+    judging(attempts, move |_, given| {
+        Some(if given == *right.lock().unwrap() { 200 } else { status })
+    })
+}
+
+#[test]
+fn a_wrong_password_is_sent_twice_whatever_the_status_and_one_sign_in_renews_it() {
+    in_parallel(5, |n| {
+        let status = [407, 403, 503, 401, 302][n];
+        let (attempts, keychain) = (Notes::default(), Shared::new("wrong".into()));
+        let proxy = refusing_with(status, &Shared::new("right".into()), &attempts);
+        let rig = Rig::new(signing_in(proxy, &keychain, false));
+        for _ in 0..3 {
+            rig.probe("a.test:443").says("502 Clearway: proxy-auth-required");
+        }
+        assert_eq!(attempts.all(), [format!("check.test {status}")]);
+        assert!(!rig.accounts.is_spent(USER));
+        for _ in 0..2 {
+            for answer in rig.burst(20) {
+                answer.says("502 Clearway: proxy-auth-required").says("clearway login");
+            }
+            rig.accounts.forget_sign_ins();
+        }
+        assert_eq!(attempts.all().len(), 2, "{:?}", attempts.all());
+        assert!(rig.accounts.is_spent(USER));
+
+        *keychain.lock().unwrap() = "right";
+        let command = Rig::sharing(rig.state.clone(), signing_in(proxy, &keychain, false));
+        command.accounts.renew("alice@corp.test", &Secret::new("right")).unwrap();
+        assert!(rig.burst(20).iter().all(|answer| answer.head.contains(" 200 ")));
+    });
+}
+
+#[test]
+fn an_unmarked_403_for_a_plain_request_counts_too() {
+    let attempts = Notes::default();
+    let rig = rig(refusing_with(403, &Shared::new("right".into()), &attempts), "wrong");
+    (0..20).for_each(|_| drop(rig.get("http://a.test/")));
+    assert_eq!(attempts.all(), ["a.test 403", "check.test 403"]);
+}
+
+#[test]
+fn a_burst_after_the_password_has_changed_is_led_by_one_request() {
+    in_parallel(2, |n| {
+        let (right, attempts) = (Shared::new("old".into()), Notes::default());
+        let rig = rig(refusing_with([407, 403][n], &right, &attempts), "old");
+        assert!(rig.burst(50).iter().all(|answer| answer.head.contains(" 200 ")));
+        *right.lock().unwrap() = "new";
+        assert!(rig.burst(50).iter().all(|answer| answer.head.contains(" 502 ")));
+        let failed = failures(&attempts);
+        assert!(failed.len() == 2 && failed[0] != failed[1], "{failed:?}");
+    });
+}
+
+#[test]
+fn a_host_that_needs_no_sign_in_works_throughout_and_renews_nothing() {
+    let (right, failed) = (Shared::new("old".into()), Notes::default());
+    let rig = rig(basic_proxy(&right, &failed), "old");
+    rig.tunnel("a.test:443");
+    *right.lock().unwrap() = "new";
+    for _ in 0..5 {
+        rig.get("http://open.test/").says("200 OK");
+        rig.ask_tunnel("a.test:443").1.says("rejects the password");
+    }
+    assert_eq!(failed.all().len(), 2);
+}
+
+#[test]
+fn one_stray_407_fails_no_request() {
+    let (attempts, is_armed) = (Notes::default(), Arc::new(AtomicBool::new(false)));
+    let stray = is_armed.clone();
+    let proxy =
+        judging(&attempts, move |_, _| Some(if stray.swap(false, SeqCst) { 407 } else { 200 }));
+    let rig = rig(proxy, "right");
+    rig.tunnel("a.test:443");
+    rig.accounts.forget_sign_ins();
+    is_armed.store(true, SeqCst);
+    assert!(rig.burst(10).iter().all(|answer| answer.head.contains(" 200 ")));
+    assert_eq!(failures(&attempts).len(), 1);
+}
+
+#[test]
+fn a_proxy_that_always_asks_for_the_probes_host_still_works() {
+    let attempts = Notes::default();
+    let rig = rig(
+        judging(&attempts, |host, _| Some(if host == "check.test" { 407 } else { 200 })),
+        "right",
+    );
+    rig.probe("check.test:443").says("next real request");
+    for _ in 0..5 {
+        rig.tunnel("a.test:443");
+        rig.probe("check.test:443").says("proxy-denied");
+        rig.probe("a.test:443").says(" 200 ");
+    }
+    assert_eq!(failures(&attempts), ["check.test 407"; 2]);
+    assert_eq!(rig.relay.traffic()().denied, [""; 0]);
+}
+
+#[test]
+fn forbidden_and_unreachable_hosts_never_use_up_a_right_password() {
+    let proxy = judging(&Notes::default(), |host, _| {
+        Some(if host.starts_with("forbidden") {
+            403
+        } else if host.starts_with("down") {
+            503
+        } else {
+            200
+        })
+    });
+    let rig = rig(proxy, "right");
+    for _ in 0..3 {
+        for answer in in_parallel(10, |n| rig.probe(&format!("forbidden{n}.test:443"))) {
+            answer.says("proxy-denied");
+        }
+        for answer in in_parallel(10, |n| rig.ask_tunnel(&format!("down{n}.test:443")).1) {
+            assert!(!answer.says("503").head.contains("password"), "{}", answer.head);
+        }
+        rig.get("http://forbidden.test/").says("403");
+        rig.ask_tunnel("forbidden.test:443").1.says("proxy-denied");
+    }
+    rig.tunnel("a.test:443");
+}
+
+#[test]
+fn a_403_that_cannot_be_told_apart_names_both_causes() {
+    let rig = rig(judging(&Notes::default(), |_, _| Some(403)), "right");
+    let answer = rig.ask_tunnel("a.test:443").1;
+    answer.says("either the password is wrong, or a.test:443 is forbidden");
+}
+
+#[test]
+fn hang_ups_count_only_against_a_password_that_has_never_worked() {
+    let (attempts, is_up) = (Notes::default(), Arc::new(AtomicBool::new(false)));
+    let answering = is_up.clone();
+    let rig = rig(judging(&attempts, move |_, _| answering.load(SeqCst).then_some(200)), "right");
+    assert!(rig.burst(20).iter().all(|answer| answer.head.contains(" 502 ")));
+    assert_eq!(attempts.all().len(), 2);
+
+    rig.accounts.renew_all().unwrap();
+    for round in [true, false, true] {
+        is_up.store(round, SeqCst);
+        rig.accounts.forget_sign_ins();
+        assert!(rig.burst(5).iter().all(|answer| answer.head.contains(" 200 ") == round));
+    }
+}
+
+#[test]
+fn a_silent_host_does_not_hold_up_the_others() {
+    let (silence, waiting) = (Arc::new(Mutex::new(())), Arc::new(AtomicUsize::new(0)));
+    let (awaited, counted, held) = (silence.clone(), waiting.clone(), silence.lock().unwrap());
+    let proxy = judging(&Notes::default(), move |host, _| {
+        if host == "silent.test" {
+            counted.fetch_add(1, SeqCst);
+            drop(awaited.lock());
+        }
+        Some(200)
+    });
+    let rig = rig(proxy, "right");
+    rig.tunnel("a.test:443");
+    let mut slow = rig.connect();
+    slow.send("CONNECT silent.test:443 HTTP/1.1\r\n\r\n");
+    wait_for("the slow attempt", || waiting.load(SeqCst) == 1);
+    assert!(rig.burst(10).iter().all(|answer| answer.head.contains(" 200 ")));
+    drop(held);
+    slow.read().unwrap().says(" 200 ");
+}
+
+#[test]
+fn a_probe_that_gives_up_does_not_free_the_way_for_another_attempt() {
+    let (sent, verdict) = (Arc::new(AtomicUsize::new(0)), Arc::new(Mutex::new(())));
+    let (counted, awaited, withheld) = (sent.clone(), verdict.clone(), verdict.lock().unwrap());
+    let proxy = judging(&Notes::default(), move |_, _| {
+        counted.fetch_add(1, SeqCst);
+        drop(awaited.lock());
+        Some(407)
+    });
+    let rig = rig(proxy, "wrong");
+    let hasty = || rig.connect().ask("CONNECT a.test:443 HTTP/1.1\r\nClearway-Probe: 200\r\n\r\n");
+    wait_for("the first attempt", || hasty().head.contains("502") && sent.load(SeqCst) > 0);
+    (0..3).for_each(|_| drop(hasty()));
+    drop(withheld);
+    rig.probe("a.test:443").says("rejects the password");
+    assert_eq!(sent.load(SeqCst), 1);
+}
+
+#[test]
+fn a_container_engines_pull_for_a_probe_leaves_the_second_attempt_alone() {
+    let attempts = Notes::default();
+    let rig = rig(judging(&attempts, |_, _| Some(407)), "wrong");
+    let until = tokio::time::Instant::now() + std::time::Duration::from_secs(600);
+    rig.accounts.expect_probes(["registry.test".to_owned()].into_iter(), until);
+    (0..3).for_each(|_| drop(rig.ask_tunnel("registry.test:443")));
+    assert_eq!(attempts.all().len(), 1);
+}
