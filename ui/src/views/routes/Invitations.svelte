@@ -38,13 +38,14 @@
 {/if}
 {#if status.unconfirmed_proxy}
   {const proxy = $derived(status.unconfirmed_proxy)}
-  <Banner tone="warn" title="This network names a proxy that wants your sign-in">
+  <Banner tone="warn" title="A proxy that you have not confirmed wants your sign-in">
     <p>
-      Anyone on a network can name a proxy. Allow {proxy} only if this is your company’s network.
+      Allow {proxy} only if you are on your company’s network or VPN: anyone who runs a network can pose
+      as a proxy. This also allows the other proxies that the same PAC file names.
     </p>
     {#snippet actions()}
-      <ActionButton action={() => engine.change({ method: 'ConfirmProxy', proxy })}>
-        Allow on this network
+      <ActionButton class="primary" action={() => engine.change({ method: 'ConfirmProxy', proxy })}>
+        Allow
       </ActionButton>
     {/snippet}
   </Banner>

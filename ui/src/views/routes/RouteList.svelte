@@ -5,6 +5,7 @@
   import Problems from '../../components/Problems.svelte';
   import Waiting from '../../components/Waiting.svelte';
   import type { Status } from '../../engine/types';
+  import Prose from '../../components/Prose.svelte';
   import { grouped } from './arrange';
   import FixButtons from './FixButtons.svelte';
   import RouteRow from './RouteRow.svelte';
@@ -13,15 +14,16 @@
   const { status }: { status: Status } = $props();
   const groups = $derived(grouped(status.routes, status.shared_causes));
   let signingIn = $state(false);
-  const onsignin = () => (signingIn = true);
+  // Typing the password confirms the proxy, so it is not offered while that is the open question.
+  const onsignin = $derived(status.unconfirmed_proxy ? undefined : () => (signingIn = true));
 </script>
 
 <Problems problems={status.problems} />
 {#each groups as { shared, routes } (shared?.cause)}
-  {#if shared}
+  {#if shared && (shared.cause !== 'proxy-auth-required' || onsignin)}
     {const fixable = $derived(routes.find((route) => route.fixes.some((fix) => fix.automatic)))}
     <Banner tone="fail" title={shared.title}>
-      <p>{shared.advice}</p>
+      <p><Prose text={shared.advice} /></p>
       {#snippet actions()}
         {#if fixable}<FixButtons route={fixable} />{/if}
         {#if shared.cause === 'proxy-auth-required'}<Button onclick={onsignin}>Sign in</Button>{/if}

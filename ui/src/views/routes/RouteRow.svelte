@@ -12,7 +12,7 @@
     route: Route;
     /** Whether a banner above already gives the cause and the fix. */
     explained: boolean;
-    onsignin: () => void;
+    onsignin: (() => void) | undefined;
   }
 
   const { route, explained, onsignin }: Props = $props();
@@ -41,7 +41,9 @@
       {#if advice}<p class="quiet">{advice.title}</p>{/if}
       <div class="actions">
         <FixButtons {route} />
-        {#if route.cause === 'proxy-auth-required'}<Button onclick={onsignin}>Sign in</Button>{/if}
+        {#if route.cause === 'proxy-auth-required' && onsignin}<Button onclick={onsignin}>
+            Sign in
+          </Button>{/if}
         <Button class="plain" aria-expanded={open} onclick={() => (open = !open)}>Details</Button>
       </div>
     {/if}
