@@ -28,6 +28,11 @@ pub enum Proxy {
     Negotiate = 3132,
     Ntlm = 3133,
     AnyPort = 3134,
+    /// Answers a wrong password with 403.
+    Basic403 = 3135,
+    Basic503 = 3136,
+    /// Answers 407 for [`crate::WEBSITE`], which the probes use, whoever asks.
+    BasicButWebsite = 3137,
 }
 
 /// A line of Squid's access log.

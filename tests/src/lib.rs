@@ -18,6 +18,7 @@ pub mod desktop;
 mod dice;
 mod distro;
 mod host;
+mod impostor;
 mod lab;
 mod laptop;
 mod machine;

@@ -8,30 +8,23 @@ use clearway_tests::{
 };
 
 use crate::story::{
-    CURL, FROM_PROXY, KUBECTL, PLAIN_PAGE, RELAY, RELAY_ON, SECURE_PAGE, apply, at, relayed,
+    CURL, FROM_PROXY, KUBECTL, PLAIN_PAGE, RELAY_ON, SECURE_PAGE, apply, at, relayed,
 };
 
-fn with_keychain(lab: &Lab) -> Desktop<'_> {
+pub(crate) fn with_keychain(lab: &Lab) -> Desktop<'_> {
     let desktop = lab.start_desktop();
     desktop.start_keyring();
     desktop
 }
 
-fn as_alice(proxy: Proxy) -> String {
+pub(crate) fn as_alice(proxy: Proxy) -> String {
     let user = if proxy == Proxy::Ntlm { r"CORP\alice" } else { USER };
     relayed(&format!("proxy = '{proxy}'\nuser = '{user}'"))
 }
 
 #[track_caller]
-fn login(laptop: &Laptop, password: &str) {
+pub(crate) fn login(laptop: &Laptop, password: &str) {
     laptop.command("clearway login work --password-stdin").input(password).run().succeeds();
-}
-
-/// Gives the status of each request's CONNECT.
-fn in_parallel(laptop: &Laptop, count: usize) -> Vec<String> {
-    let curl = format!("curl -s -o /dev/null -w '%{{http_connect}}\\n' -x {RELAY} {SECURE_PAGE}");
-    let all = laptop.run(&format!("for n in $(seq {count}); do {curl} & done; wait"));
-    all.stdout.lines().map(str::to_owned).collect()
 }
 
 #[test]
@@ -85,85 +78,6 @@ fn every_tool_works_on_every_kind_of_port_and_by_pac() {
     }
     assert_eq!(company.failed_sign_ins(), 0);
     laptop.run("grep -rl w0rd . || true").never_says("./");
-}
-
-#[test]
-fn a_wrong_password_reaches_squid_once_whatever_follows() {
-    for proxy in [Proxy::Basic, Proxy::Ntlm] {
-        let lab = at(Office);
-        let (laptop, company, _desktop) = (lab.laptop(), lab.company(), with_keychain(&lab));
-        laptop.configure(&as_alice(proxy));
-        login(laptop, "outdated");
-        let engine = laptop.command("clearway daemon").spawn("daemon");
-        laptop.await_listener("bus", "127.0.0.1:7429");
-        assert_eq!(in_parallel(laptop, 50), ["502"; 50]);
-        wait_for("Squid's log", || company.failed_sign_ins() > 0);
-
-        drop(engine);
-        let other = if proxy == Proxy::Basic { Proxy::Ntlm } else { Proxy::Basic };
-        for settings in
-            [as_alice(proxy).replace(&proxy.address(), &other.address()), as_alice(proxy)]
-        {
-            apply(laptop, &settings);
-            assert_eq!(in_parallel(laptop, 50), ["502"; 50]);
-            laptop
-                .new_shell("clearway status")
-                .says("proxy-auth-required")
-                .says("clearway login work");
-        }
-        let again = laptop.command("clearway login work --password-stdin").input("outdated");
-        again.run().exits_with(2).says("this very password");
-        laptop.run(&format!(
-            "https_proxy=http://{USER}:outdated@{} clearway status",
-            Proxy::Basic.address()
-        ));
-        assert_eq!(company.failed_sign_ins(), 1, "{:#?}", company.proxy_requests());
-
-        login(laptop, PASSWORD);
-        assert_eq!(in_parallel(laptop, 50), ["200"; 50]);
-    }
-}
-
-#[test]
-fn a_password_that_changes_under_load_stops_being_sent() {
-    const CLIENTS: usize = 8;
-    let lab = at(Office);
-    let (laptop, company, _desktop) = (lab.laptop(), lab.company(), with_keychain(&lab));
-    apply(laptop, &as_alice(Proxy::Basic));
-    login(laptop, PASSWORD);
-    let client = format!(
-        "while :; do curl -s -o /dev/null -w '%{{http_connect}}\\n' -x {RELAY} {SECURE_PAGE}; done"
-    );
-    let _load: Vec<_> = (0..CLIENTS)
-        .map(|_| laptop.command(&format!("sh -c {}", quote(&client))).spawn("load"))
-        .collect();
-    let await_more = |status: &str| {
-        let count = || laptop.log("load").matches(status).count();
-        let so_far = count();
-        wait_for(&format!("a hundred more of {status}"), || count() > so_far + 100);
-    };
-    await_more("200");
-    company.change_password("fresh");
-    await_more("502");
-    // The requests that were under way, two of the engine's own probes, and one check.
-    let failed = company.failed_sign_ins();
-    assert!((1..=CLIENTS + 3).contains(&failed), "{failed} failed sign-ins");
-
-    await_more("502");
-    login(laptop, "fresh");
-    await_more("200");
-    assert_eq!(company.failed_sign_ins(), failed);
-}
-
-#[test]
-fn a_rejected_password_in_a_variable_is_not_probed_with_again() {
-    let lab = at(Office);
-    let laptop = lab.laptop();
-    laptop.export_proxy(format!("http://{USER}:outdated@{}", Proxy::Basic.address()));
-    for _ in 0..3 {
-        laptop.clearway("status").exits_with(1).says("proxy-auth-required");
-    }
-    assert_eq!(lab.company().failed_sign_ins(), 1);
 }
 
 #[test]
