@@ -13,6 +13,7 @@ mod mask;
 mod place;
 mod plan;
 pub mod settings;
+mod shell;
 pub mod text;
 pub mod values;
 pub mod yaml;

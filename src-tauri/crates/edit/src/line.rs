@@ -5,6 +5,7 @@ use std::ops::Range;
 use clearway_core::problem::Problem;
 use serde::{Deserialize, Serialize};
 
+use crate::shell::Shell;
 use crate::text::{Text, chomp, line_end};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -26,40 +27,62 @@ impl LastLine {
         }
     }
 
-    pub(crate) fn apply(&self, script: &str) -> Result<String, Problem> {
+    pub(crate) fn apply(&self, script: &str, shell: Shell) -> Result<String, Problem> {
         if self.text.contains(['\n', '\r']) {
             return Err(Problem::new("the line to add names a path that holds a line break"));
         }
         let Some((range, line)) = self.marked(script).last() else {
             return Ok(self.append(script));
         };
-        let overridden = code_lines(&script[range.end..])
-            .any(|(_, later)| later.to_lowercase().contains(&self.overridden_by));
-        Ok(match overridden && line == self.text {
-            true => self.append(&without(script, range)),
-            false => script.to_owned(),
-        })
+        let (above, below) = (&script[..range.start], &script[range.end..]);
+        let overridden =
+            code_lines(below).any(|(_, later)| later.to_lowercase().contains(&self.overridden_by));
+        if overridden && line == self.text && !shell.is_wrapped(above, below) {
+            return Ok(self.append(&[above, below].concat()));
+        }
+        Ok(script.to_owned())
     }
 
-    /// Removes the line from a script that has been edited since it was `before`.
-    pub(crate) fn revert(&self, before: &str, script: &str) -> Result<String, Problem> {
+    /// Removes the line from a script that has been edited since it was `before`. Where the user's own
+    /// code needs a command in its place, it leaves one that does nothing.
+    pub(crate) fn revert(
+        &self,
+        before: &str,
+        script: &str,
+        shell: Shell,
+    ) -> Result<String, Problem> {
         if self.marked(before).next().is_some() {
             return Ok(script.to_owned());
         }
         let mut rest = script.to_owned();
         for (range, line) in self.marked(script).collect::<Vec<_>>().into_iter().rev() {
-            // Reworded or indented, it may be the only command of a block, which cannot be empty.
-            if line != self.text {
+            let Some((left, right)) = self.around(line) else {
                 let message = "Clearway's line has been edited; remove it by hand and undo again";
                 return Err(Problem::new(message).at_offset(script, range.start));
+            };
+            let (above, below) = (&rest[..range.start + left.len()], &rest[range.end..]);
+            let shares_its_line = !left.trim().is_empty() || !right.is_empty();
+            if shares_its_line || shell.needs_a_command(above, below) {
+                let kept = [left, shell.no_op(above), right].concat();
+                rest.replace_range(range.start..range.start + line.len(), &kept);
+                continue;
             }
-            let was_last = range.end == rest.len();
-            rest = without(&rest, range);
+            let was_last = below.is_empty();
+            rest.replace_range(range, "");
             if was_last && !before.is_empty() && !before.ends_with('\n') {
                 rest.truncate(chomp(&rest).len());
             }
         }
         Ok(rest)
+    }
+
+    /// What the user has put on either side of our command. `None` if the command itself or its
+    /// comment has been changed.
+    fn around<'l>(&self, line: &'l str) -> Option<(&'l str, &'l str)> {
+        let comment = self.text.rfind(" # ").unwrap_or(self.text.len());
+        let (command, comment) = self.text.split_at(comment);
+        let (left, right) = line.trim_end().strip_suffix(comment)?.split_once(command)?;
+        (![left, right].iter().any(|side| side.contains(&self.marker))).then_some((left, right))
     }
 
     fn marked<'s>(&self, script: &'s str) -> impl Iterator<Item = (Range<usize>, &'s str)> {
@@ -85,10 +108,6 @@ fn code_lines(script: &str) -> impl Iterator<Item = (Range<usize>, &str)> {
     })
 }
 
-fn without(script: &str, range: Range<usize>) -> String {
-    [&script[..range.start], &script[range.end..]].concat()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -107,10 +126,12 @@ mod tests {
             ("# . ours\n", "# . ours\n. ours\n"),
             (". ours\nalias a=b\n# no_proxy\n", ". ours\nalias a=b\n# no_proxy\n"),
             (". ours\nNO_PROXY=a\n", "NO_PROXY=a\n. ours\n"),
+            ("if x; then\n. ours\nfi\nNO_PROXY=a\n", "if x; then\n. ours\nfi\nNO_PROXY=a\n"),
+            ("x &&\n. ours\nNO_PROXY=a\n", "x &&\n. ours\nNO_PROXY=a\n"),
             ("x && . ours\nNO_PROXY=a\n", "x && . ours\nNO_PROXY=a\n"),
         ] {
-            assert_eq!(line().apply(script).unwrap(), expected);
-            assert_eq!(line().apply(expected).unwrap(), expected);
+            assert_eq!(line().apply(script, Shell::Posix).unwrap(), expected);
+            assert_eq!(line().apply(expected, Shell::Posix).unwrap(), expected);
         }
     }
 
@@ -122,12 +143,27 @@ mod tests {
             ("a\n", "a\r\n. ours\r\n. ours\r\n", "a\r\n"),
             ("a\n", "a\n# . ours\n", "a\n# . ours\n"),
         ] {
-            assert_eq!(line().revert(before, now).unwrap(), expected);
+            assert_eq!(line().revert(before, now, Shell::Posix).unwrap(), expected);
         }
     }
 
     #[test]
-    fn does_not_empty_a_block() {
-        assert_eq!(line().revert("", "if x; then\n  . ours\nfi\n").unwrap_err().line, Some(2));
+    fn leaves_a_command_only_where_one_is_needed() {
+        for (now, expected) in [
+            ("if x; then\n  . ours\nfi\n", "if x; then\n  :\nfi\n"),
+            ("if x; then\r\n. ours\r\n. ours\r\nfi\r\n", "if x; then\r\n:\r\nfi\r\n"),
+            ("if x; then\n  . ours\n  y\nfi\n", "if x; then\n  y\nfi\n"),
+            ("if x; then\n  y\n  . ours\nfi\n", "if x; then\n  y\nfi\n"),
+            ("if x; then . ours; fi\n", "if x; then :; fi\n"),
+            ("for x in y; do z; done\n. ours\n", "for x in y; do z; done\n"),
+            ("x &\n. ours\n", "x &\n"),
+        ] {
+            assert_eq!(line().revert("", now, Shell::Posix).unwrap(), expected);
+        }
+    }
+
+    #[test]
+    fn stops_at_a_command_that_has_been_reworded() {
+        assert_eq!(line().revert("", "x\nsource ours\n", Shell::Posix).unwrap_err().line, Some(2));
     }
 }

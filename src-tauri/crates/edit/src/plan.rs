@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::Place;
 use crate::file::Content;
 use crate::line::LastLine;
+use crate::shell::Shell;
 use crate::text::Text;
 use crate::values::{Format, Value};
 use crate::yaml::{self, Assignment};
@@ -123,7 +124,8 @@ impl Edit {
             Action::Generate { text } => Ok(text.clone().into_bytes()),
             Action::LastLine(line) => {
                 let text = self.decode(content)?;
-                Ok(text.encode(&line.spelled_for(&text).apply(text.as_str())?))
+                let shell = Shell::of(&self.path);
+                Ok(text.encode(&line.spelled_for(&text).apply(text.as_str(), shell)?))
             }
             Action::Include { text: lines } => {
                 let text = self.decode(content)?;
@@ -164,7 +166,8 @@ impl Edit {
             Action::Generate { .. } => Ok(before.clone()),
             Action::LastLine(line) => {
                 let (old, text) = (self.decode(before)?, self.decode(now)?);
-                let rest = line.spelled_for(&text).revert(old.as_str(), text.as_str())?;
+                let shell = Shell::of(&self.path);
+                let rest = line.spelled_for(&text).revert(old.as_str(), text.as_str(), shell)?;
                 Ok((before.is_some() || !rest.is_empty()).then(|| text.encode(&rest)))
             }
             Action::Include { text: lines } => {
