@@ -13,6 +13,7 @@ mod distros;
 mod engines;
 mod explain;
 mod faults;
+mod file_safety;
 mod full;
 mod guest_causes;
 mod hostile;

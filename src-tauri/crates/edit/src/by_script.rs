@@ -48,7 +48,8 @@ while file=${{file%/*}} && [ -n "$file" ] && [ ! -d "$file" ]; do echo "$file"; 
     Ok(Look { path: resolved.into(), content, missing_folders })
 }
 
-/// A new file is for all to read, since services that are not root's may have to.
+/// A new file in a user's home is owner-only. Elsewhere all may read it, since services that are not
+/// root's may have to. A file with several hard links is written in place, as local ones are.
 pub fn swap(
     run: Run<'_>,
     place: &Place,
@@ -68,12 +69,21 @@ if [ -f "$file" ]; then cp -p "$file" "$new"; fi
 printf '{}' >"$new""#,
                 octal(bytes)
             ),
-            r#"mv -f "$new" "$file""#,
+            format!(
+                r#"set -- $(ls -ld "$file" 2>/dev/null)
+if [ "${{2:-1}}" -gt 1 ]; then
+    trap '' HUP INT TERM
+    cat "$new" 1<>"$file"
+    dd if=/dev/null of="$file" bs=1 seek={} 2>/dev/null
+else mv -f "$new" "$file"; fi"#,
+                bytes.len()
+            ),
         ),
-        None => (String::new(), r#"rm -f "$file""#),
+        None => (String::new(), r#"rm -f "$file""#.to_owned()),
     };
+    let umask = if matches!(place, Place::Distro { .. }) { "077" } else { "022" };
     let script = format!(
-        r#"set -e; umask 022; {HEX}
+        r#"set -ef; umask {umask}; {HEX}
 file={}
 new=${{file%/*}}/.${{file##*/}}.clearway
 trap 'rm -f "$new"' EXIT
@@ -161,9 +171,26 @@ mod tests {
             fs::set_permissions(&path, fs::Permissions::from_mode(0o640)).unwrap();
             swap(&run, &place, &path, &bytes, &Some(Vec::new())).unwrap();
             assert_eq!(fs::metadata(&path).unwrap().permissions().mode() & 0o777, 0o640);
+
+            let other_name = folder.path().join("hard link");
+            fs::hard_link(&path, &other_name).unwrap();
+            for (from, to) in [("", "longer"), ("longer", "less"), ("less", "")] {
+                swap(&run, &place, &path, &Some(from.into()), &Some(to.into())).unwrap();
+                assert_eq!(fs::read_to_string(&other_name).unwrap(), to);
+            }
             swap(&run, &place, &path, &Some(Vec::new()), &None).unwrap();
             remove_if_empty(&run, path.parent().unwrap()).unwrap();
             assert!(!path.parent().unwrap().exists());
+
+            let home = Place::Distro { name: "Ubuntu".into(), exec: Vec::new() };
+            for (place, name, expected) in
+                [(&place, "etc", [0o755, 0o644]), (&home, "home", [0o700, 0o600])]
+            {
+                let paths = [folder.path().join(name), folder.path().join(name).join("new")];
+                swap(&run, place, &paths[1], &None, &bytes).unwrap();
+                let mode = |path| fs::metadata(path).unwrap().permissions().mode() & 0o777;
+                assert_eq!(paths.map(mode), expected);
+            }
         }
     }
 }

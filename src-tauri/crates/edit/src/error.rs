@@ -18,6 +18,8 @@ pub enum Error {
     ReadOnly(PathBuf),
     #[error("another program keeps writing {0}; try again when it has finished")]
     Changed(PathBuf),
+    #[error("another program keeps {path} open ({cause}); close it there and try again")]
+    InUse { path: PathBuf, cause: io::Error },
     #[error("another program holds the lock {0}; if none is running, delete that file")]
     Locked(PathBuf),
     #[error("another Clearway is changing files and has not finished; try again")]

@@ -93,7 +93,7 @@ impl Files {
         to: &Content,
     ) -> Result<(), Error> {
         match place {
-            Place::Own => writer.swap(path, from, to),
+            Place::Own => writer.swap_journalled(path, from, to),
             _ => self.store(place)?.swap(place, path, from, to),
         }
     }

@@ -1,5 +1,6 @@
-//! Reads and atomically replaces files on this machine.
+//! Reads and replaces files on this machine: atomically, unless that would break a hard link.
 
+mod in_place;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod os;
@@ -10,6 +11,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
+pub(crate) use self::in_place::is_torn;
 use self::os::private_options;
 use crate::{Error, fault};
 
@@ -21,6 +23,11 @@ const MOST_LINKS: usize = 40;
 const ATTEMPTS: usize = 5;
 /// Locks are held for a few milliseconds.
 const LOCK_POLL: Duration = Duration::from_millis(5);
+/// How long to wait for a virus scanner, an indexer or a sync client to close a file on Windows.
+const IN_USE_TIMEOUT: Duration = Duration::from_secs(2);
+
+/// Gives the first file the second one's name.
+type Install = fn(&Path, &Path) -> io::Result<()>;
 
 /// A file's bytes, or `None` where there is no file.
 pub type Content = Option<Vec<u8>>;
@@ -28,7 +35,7 @@ pub type Content = Option<Vec<u8>>;
 /// Replaces a file so that a reader finds it wholly old or wholly new. Follows symlinks and keeps the
 /// mode and owner; a new file and the folders made for it are owner-only.
 pub fn atomic_write(path: &Path, bytes: &[u8]) -> Result<(), Error> {
-    Writer::new().write(&resolve(path)?, bytes, || Ok(()))
+    Writer::new().write(&resolve(path)?, bytes, || Ok(()), os::rename)
 }
 
 /// Refuses a file that its owner has protected, although a rename would get past that.
@@ -53,7 +60,7 @@ pub fn read(path: &Path) -> Result<Content, Error> {
         }
         Ok(Some(bytes))
     };
-    read().map_err(Error::io("read", path))
+    retry_while_in_use(|| read().map_err(Error::io("read", path)))
 }
 
 /// Opens a file to lock it. If need be, makes it and its folders, owner-only.
@@ -80,9 +87,24 @@ pub(crate) fn make_folder(folder: &Path) -> Result<(), Error> {
 
 /// Succeeds if there was no such file.
 pub fn remove(path: &Path) -> Result<(), Error> {
-    match fault::point().and_then(|()| fs::remove_file(path)) {
+    retry_while_in_use(|| match fault::point().and_then(|()| fs::remove_file(path)) {
         Err(cause) if !is_absent(&cause) && path.exists() => Err(Error::io("delete", path)(cause)),
         _ => Ok(()),
+    })
+}
+
+fn retry_while_in_use<T>(mut attempt: impl FnMut() -> Result<T, Error>) -> Result<T, Error> {
+    let deadline = Instant::now() + IN_USE_TIMEOUT;
+    loop {
+        match attempt() {
+            Err(Error::Io { path, cause, .. }) if os::is_in_use(&cause) => {
+                if Instant::now() >= deadline {
+                    return Err(Error::InUse { path, cause });
+                }
+                std::thread::sleep(LOCK_POLL);
+            }
+            outcome => return outcome,
+        }
     }
 }
 
@@ -130,11 +152,59 @@ impl Writer {
 
     /// Writes or deletes a resolved path, unless it has stopped holding `from`.
     pub(crate) fn swap(&self, path: &Path, from: &Content, to: &Content) -> Result<(), Error> {
+        self.swap_by(os::rename, path, from, to)
+    }
+
+    /// Like [`Self::swap`], but keeps all that Windows stores with a file. That takes two renames, so
+    /// the caller has to [`Self::clear_up`] after a crash.
+    pub(crate) fn swap_journalled(
+        &self,
+        path: &Path,
+        from: &Content,
+        to: &Content,
+    ) -> Result<(), Error> {
+        self.swap_by(os::replace, path, from, to)
+    }
+
+    /// Finishes a swap that a crash left between its two renames, or else drops its temporary file.
+    pub(crate) fn clear_up(&self, path: &Path, from: &Content, to: &Content) -> Result<(), Error> {
+        let temporary = self.temporary(path);
+        if from.is_some() && to.is_some() && !path.exists() && read(&temporary)? == *to {
+            return fs::rename(&temporary, path).map_err(Error::io("replace", path));
+        }
+        remove(&temporary)
+    }
+
+    fn swap_by(
+        &self,
+        install: Install,
+        path: &Path,
+        from: &Content,
+        to: &Content,
+    ) -> Result<(), Error> {
         let unchanged =
             || if read(path)? == *from { Ok(()) } else { Err(Error::Changed(path.to_owned())) };
-        match to {
-            Some(bytes) => self.write(path, bytes, unchanged),
-            None => unchanged().and_then(|()| remove(path)),
+        let Some(new) = to else { return unchanged().and_then(|()| remove(path)) };
+        let Some(old) = from else { return self.write(path, new, unchanged, os::rename) };
+        let overwrite = || {
+            check_writable(path)?;
+            retry_while_in_use(|| {
+                fault::point().map_err(Error::io("write", path))?;
+                unchanged()?;
+                in_place::overwrite(path, old, new).map_err(Error::io("write", path))
+            })
+        };
+        if os::link_count(path).is_ok_and(|links| links > 1) {
+            return overwrite();
+        }
+        match self.write(path, new, unchanged, install) {
+            // A Windows share may let its users write a file, but not hand its access list on.
+            Err(Error::Io { verb: "replace", cause, .. })
+                if cause.kind() == ErrorKind::PermissionDenied =>
+            {
+                overwrite()
+            }
+            outcome => outcome,
         }
     }
 
@@ -157,7 +227,8 @@ impl Writer {
         &self,
         path: &Path,
         bytes: &[u8],
-        last_check: impl FnOnce() -> Result<(), Error>,
+        last_check: impl Fn() -> Result<(), Error>,
+        install: Install,
     ) -> Result<(), Error> {
         check_writable(path)?;
         let folder = path.parent().unwrap_or(path);
@@ -167,8 +238,12 @@ impl Writer {
         let written = fill(&temporary, path, bytes)
             .and_then(|()| fault::point())
             .map_err(Error::io("write", path))
-            .and_then(|()| last_check())
-            .and_then(|()| fs::rename(&temporary, path).map_err(Error::io("replace", path)));
+            .and_then(|()| {
+                retry_while_in_use(|| {
+                    last_check()?;
+                    install(&temporary, path).map_err(Error::io("replace", path))
+                })
+            });
         if written.is_err() {
             remove(&temporary)?;
         } else if let Err(error) = os::sync_folder(folder) {
@@ -181,10 +256,11 @@ impl Writer {
 fn fill(temporary: &Path, original: &Path, bytes: &[u8]) -> io::Result<()> {
     let mut file = private_options().create_new(true).open(temporary)?;
     fault::point()?;
-    file.write_all(bytes)?;
+    // Before the bytes: on Windows the new file has its folder's access list until then.
     if let Some(metadata) = regular(original)? {
-        os::copy_access(original, &metadata, &file)?;
+        os::copy_access(original, &metadata, temporary, &file)?;
     }
+    file.write_all(bytes)?;
     file.sync_all()
 }
 

@@ -1,6 +1,6 @@
 //! Modes, owners and extended attributes.
 
-use std::fs::{DirBuilder, File, Metadata, OpenOptions};
+use std::fs::{self, DirBuilder, File, Metadata, OpenOptions};
 use std::io;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, fchown};
 use std::path::Path;
@@ -22,7 +22,26 @@ pub(super) fn private_folders() -> DirBuilder {
     builder
 }
 
-pub(super) fn copy_access(original: &Path, metadata: &Metadata, to: &File) -> io::Result<()> {
+pub(super) fn link_count(path: &Path) -> io::Result<u64> {
+    Ok(fs::metadata(path)?.nlink())
+}
+
+pub(super) fn rename(from: &Path, to: &Path) -> io::Result<()> {
+    fs::rename(from, to)
+}
+
+pub(super) use self::rename as replace;
+
+pub(super) fn is_in_use(_: &io::Error) -> bool {
+    false
+}
+
+pub(super) fn copy_access(
+    original: &Path,
+    metadata: &Metadata,
+    _: &Path,
+    to: &File,
+) -> io::Result<()> {
     let fresh = to.metadata()?;
     if (fresh.uid(), fresh.gid()) != (metadata.uid(), metadata.gid()) {
         fchown(to, Some(metadata.uid()), Some(metadata.gid()))

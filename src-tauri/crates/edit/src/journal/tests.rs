@@ -121,6 +121,44 @@ fn an_interrupted_undo_is_all_there_or_not_at_all() {
     at_every_point(apply, |home| drop(home.journal().undo(&Which::All)));
 }
 
+/// The journal's folder is the one place that [`Home::files`] does not list.
+fn with_hard_links(home: &Home) {
+    fs::create_dir(home.path("journal")).unwrap();
+    for name in ["rc", "config"] {
+        fs::hard_link(home.path(name), home.path(&format!("journal/{name}"))).unwrap();
+    }
+}
+
+#[test]
+fn hard_links_are_kept() {
+    let home = Home::new();
+    with_hard_links(&home);
+    apply(&home);
+    assert!(home.read("journal/rc").ends_with(". ours\n"));
+    home.journal().undo(&Which::All).unwrap();
+    assert_eq!(home.read("journal/rc"), "alias k=kubectl");
+}
+
+#[test]
+fn a_write_in_place_that_is_cut_short_is_repaired() {
+    at_every_point(with_hard_links, apply);
+    let applied = |home: &Home| {
+        with_hard_links(home);
+        apply(home);
+    };
+    at_every_point(applied, |home| drop(home.journal().undo(&Which::All)));
+}
+
+#[test]
+fn a_crash_between_the_two_renames_of_windows_loses_no_file() {
+    let home = Home::new();
+    let before = home.files();
+    restore_sample(&home, include_str!("../../tests/data/interrupted-1.json"));
+    fs::rename(home.path("rc"), home.path(".rc.clearway-4242-0")).unwrap();
+    home.journal().repair().unwrap();
+    assert_eq!(home.files(), before);
+}
+
 #[test]
 fn a_write_just_before_the_rename_is_not_lost() {
     for point in 0.. {

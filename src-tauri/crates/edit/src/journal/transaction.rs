@@ -53,9 +53,13 @@ pub(super) fn commit(journal: &Path, mut old: Index, mut draft: Draft) -> Result
         for step in &pending.steps {
             let (before, after) = draft.copies.of(step)?;
             locked(journal, &pending.writer, step, || {
-                // A guest may have made the write, and only its answer have been lost.
+                // A guest may have made the write, and only its answer have been lost. A write in
+                // place may have failed half-way.
                 let swapped = places.swap(&pending.writer, step.spot(), &before, &after);
-                written += usize::from(matches!(swapped, Ok(()) | Err(Error::Unreachable { .. })));
+                written += usize::from(matches!(
+                    swapped,
+                    Ok(()) | Err(Error::Unreachable { .. } | Error::Io { .. })
+                ));
                 swapped
             })?;
         }
@@ -99,7 +103,8 @@ fn roll_back(
     let Some(pending) = index.pending.take() else { return Ok(()) };
     let Pending { writer, steps, folders, .. } = &pending;
     for step in steps.iter().filter(|step| step.edit.place.is_own()) {
-        file::remove(&writer.temporary(&step.file))?;
+        let (before, after) = Copies::new(journal).of(step)?;
+        writer.clear_up(&step.file, &before, &after)?;
         if let Some(lock) = &step.edit.lock {
             file::remove(&writer.temporary(lock))?;
             if file::read(lock).is_ok_and(|held| held == Some(lock_text(journal))) {
@@ -127,7 +132,7 @@ fn roll_back(
 fn take_back(journal: &Path, places: &Files, pending: &Pending, step: &Step) -> Result<(), Error> {
     let (before, after) = Copies::new(journal).of(step)?;
     let now = places.look(&step.edit.place, &step.file)?.content;
-    let restored = if now == after {
+    let restored = if now == after || file::is_torn(&now, &before, &after) {
         before
     } else if pending.undoing {
         // Its entry is not marked as undone, so the next undo takes out whatever is left.
