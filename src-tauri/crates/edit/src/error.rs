@@ -26,10 +26,7 @@ pub enum Error {
     Busy,
     #[error("the journal in {0} is from a newer release of Clearway; upgrade Clearway to use it")]
     Newer(PathBuf),
-    #[error(
-        "the journal in {folder} is damaged ({cause}); move that folder aside to start a new one, \
-         and find your files as they were in its `copies`"
-    )]
+    #[error("the journal in {folder} is damaged ({cause}); run this again, which repairs it")]
     Damaged { folder: PathBuf, cause: String },
     #[error("there is no change {0} to undo; `clearway history` lists the changes")]
     NoSuchChange(u32),

@@ -23,7 +23,7 @@ pub use self::error::Error;
 pub use self::file::{
     Content, atomic_write, check_writable, open_private, read as read_bytes, remove as remove_file,
 };
-pub use self::journal::{Journal, Origin, Outlook, Which};
+pub use self::journal::{Gaps, Journal, Leftover, Origin, Outlook, Which};
 pub use self::line::LastLine;
 pub use self::mask::names_a_secret;
 pub use self::place::{Look, Place, Store};

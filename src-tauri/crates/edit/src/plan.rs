@@ -119,7 +119,22 @@ impl Edit {
         Ok(())
     }
 
-    pub(crate) fn apply(&self, content: &Content) -> Result<Content, Problem> {
+    /// What a file that holds `now` would hold without this edit, if nothing of it was there before.
+    pub fn taken_out_of(&self, now: &Content) -> Result<Content, Problem> {
+        self.undone(&None, &None, now)
+    }
+
+    /// What a file that holds `now` would hold without this edit, which turned `before` into `after`.
+    pub fn undone(
+        &self,
+        before: &Content,
+        after: &Content,
+        now: &Content,
+    ) -> Result<Content, Problem> {
+        Ok(self.revert(before, after, now)?.content)
+    }
+
+    pub fn apply(&self, content: &Content) -> Result<Content, Problem> {
         let apply = || match &self.action {
             Action::Generate { text } => Ok(text.clone().into_bytes()),
             Action::LastLine(line) => {
@@ -225,11 +240,11 @@ impl Edit {
     }
 
     /// The file as it is shown.
-    pub(crate) fn name(&self) -> PathBuf {
+    pub fn name(&self) -> PathBuf {
         self.place.name_of(&self.path)
     }
 
-    pub(crate) fn decode(&self, content: &Content) -> Result<Text, Problem> {
+    pub fn decode(&self, content: &Content) -> Result<Text, Problem> {
         let bytes = content.as_deref().unwrap_or_default();
         match self.action {
             Action::Yaml { .. } => Text::decode(bytes),

@@ -1,11 +1,12 @@
 //! Owner-only copies of files, each named by its SHA-256.
 
 use std::collections::BTreeMap;
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
-use super::index::Step;
+use super::index::{DAMAGED, Step};
 use crate::Error;
 use crate::file::{self, Content};
 
@@ -32,8 +33,16 @@ impl Copies {
 
     /// The file before and after a step.
     pub(super) fn of(&self, step: &Step) -> Result<(Content, Content), Error> {
-        let get = |id: &Option<CopyId>| id.as_ref().map(|id| self.get(id)).transpose();
-        Ok((get(&step.before)?, get(&step.after)?))
+        Ok((self.get(&step.before)?, self.get(&step.after)?))
+    }
+
+    pub(super) fn get(&self, id: &Option<CopyId>) -> Result<Content, Error> {
+        id.as_ref().map(|id| self.bytes(id)).transpose()
+    }
+
+    /// Takes `guess` as the copy with this id, if that is what it is.
+    pub(super) fn offer(&mut self, id: &CopyId, guess: Content) {
+        self.add(&guess.filter(|bytes| id_of(bytes) == *id));
     }
 
     pub(super) fn save(&self) -> Result<(), Error> {
@@ -45,7 +54,7 @@ impl Copies {
         Ok(())
     }
 
-    fn get(&self, id: &CopyId) -> Result<Vec<u8>, Error> {
+    fn bytes(&self, id: &CopyId) -> Result<Vec<u8>, Error> {
         if let Some(bytes) = self.unsaved.get(id) {
             return Ok(bytes.clone());
         }
@@ -58,6 +67,30 @@ impl Copies {
     fn path(&self, id: &CopyId) -> PathBuf {
         self.journal.join(COPIES).join(id)
     }
+}
+
+/// Moves every copy out of reach of the clearing up that follows each change.
+pub(super) fn set_aside(journal: &Path) -> Result<(), Error> {
+    let folder = journal.join(DAMAGED).join(COPIES);
+    file::make_folder(&folder)?;
+    for copy in fs::read_dir(journal.join(COPIES)).into_iter().flatten().flatten() {
+        fs::rename(copy.path(), folder.join(copy.file_name()))
+            .map_err(Error::io("move", &copy.path()))?;
+    }
+    Ok(())
+}
+
+/// The unaltered ones that have been set aside: by us, or by a user who has renamed the whole journal.
+pub(super) fn orphaned(journal: &Path) -> Vec<Vec<u8>> {
+    let list = |folder: &Path| fs::read_dir(folder).into_iter().flatten().flatten();
+    let beside = journal.parent().into_iter().flat_map(list).map(|entry| entry.path());
+    let mut found = BTreeMap::new();
+    for folder in beside.filter(|folder| folder != journal).chain([journal.join(DAMAGED)]) {
+        let aside = Copies::new(&folder);
+        let ids = list(&folder.join(COPIES)).filter_map(|copy| copy.file_name().into_string().ok());
+        found.extend(ids.filter_map(|id| aside.bytes(&id).ok().map(|bytes| (id, bytes))));
+    }
+    found.into_values().collect()
 }
 
 fn id_of(bytes: &[u8]) -> CopyId {

@@ -7,6 +7,7 @@ use clearway_core::change::{Change, FileDiff};
 use clearway_core::settings::Target;
 use serde::{Deserialize, Serialize};
 
+use super::Gaps;
 use super::copies::{COPIES, CopyId};
 use crate::file::{self, Writer};
 use crate::{Edit, Error, Place, Restart};
@@ -14,6 +15,10 @@ use crate::{Edit, Error, Place, Restart};
 /// Goes up with anything that an older release would misread, such as a new kind of edit.
 const VERSION: u32 = 1;
 pub(super) const INDEX: &str = "index.json";
+/// The same bytes as the index, for when that is damaged.
+pub(super) const MIRROR: &str = "index.mirror.json";
+/// Has what was left of the journal when it was found damaged.
+pub(super) const DAMAGED: &str = "damaged";
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Index {
@@ -22,6 +27,18 @@ pub(super) struct Index {
     pub(super) entries: Vec<Entry>,
     /// Set only while files are being written, and so after a crash.
     pub(super) pending: Option<Pending>,
+    #[serde(default, skip_serializing_if = "Gaps::is_empty")]
+    pub(super) gaps: Gaps,
+    #[serde(skip)]
+    pub(super) damage: Option<Damage>,
+}
+
+/// Why an index stands in for the one on disk.
+#[derive(Clone)]
+pub(super) struct Damage {
+    pub(super) cause: String,
+    /// Whether there was no mirror either, so that all entries are lost.
+    pub(super) is_total: bool,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -32,6 +49,9 @@ pub(super) struct Entry {
     pub(super) target: Target,
     pub(super) automatic: bool,
     pub(super) undone: bool,
+    /// Whether it was recognised in a file, after the journal had lost it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) adopted: bool,
     /// Masked, and kept after an undo has dropped the steps and their copies.
     pub(super) diffs: Vec<FileDiff>,
     pub(super) steps: Vec<Step>,
@@ -79,33 +99,45 @@ struct Versioned<T> {
 }
 
 impl Index {
+    /// In place of a damaged index this gives its mirror, or else an empty one with gaps everywhere.
     pub(super) fn load(folder: &Path) -> Result<Self, Error> {
         // Asked first, since another process may be writing its first index and then its copies.
         let has_copies =
             fs::read_dir(folder.join(COPIES)).is_ok_and(|mut all| all.next().is_some());
-        let bytes = match file::read(&folder.join(INDEX))? {
-            Some(bytes) => bytes,
-            None if has_copies => {
-                let cause = format!("{INDEX} is missing");
-                return Err(Error::Damaged { folder: folder.to_owned(), cause });
-            }
-            None => return Ok(Self::default()),
+        let cause = match Self::read(folder, INDEX) {
+            Ok(Some(index)) => return Ok(index),
+            Ok(None) if !has_copies && !folder.join(MIRROR).exists() => return Ok(Self::default()),
+            Ok(None) => format!("{INDEX} is missing"),
+            Err(Error::Damaged { cause, .. }) => cause,
+            Err(error) => return Err(error),
         };
+        let mirror = match Self::read(folder, MIRROR) {
+            Err(Error::Damaged { .. }) => None,
+            mirror => mirror?,
+        };
+        let damage = Some(Damage { cause, is_total: mirror.is_none() });
+        let empty = || Self { gaps: Gaps::everywhere(), ..Self::default() };
+        Ok(Self { damage, ..mirror.unwrap_or_else(empty) })
+    }
+
+    fn read(folder: &Path, name: &str) -> Result<Option<Self>, Error> {
+        let Some(bytes) = file::read(&folder.join(name))? else { return Ok(None) };
         let damaged = |error: serde_json::Error| Error::Damaged {
             folder: folder.to_owned(),
-            cause: format!("{INDEX}: {error}"),
+            cause: format!("{name}: {error}"),
         };
         let outline: Versioned<()> = serde_json::from_slice(&bytes).map_err(damaged)?;
         if outline.version > VERSION {
             return Err(Error::Newer(folder.to_owned()));
         }
-        serde_json::from_slice(&bytes).map_err(damaged)
+        serde_json::from_slice(&bytes).map(Some).map_err(damaged)
     }
 
+    /// The index goes last, since writing it is what commits a change.
     pub(super) fn save(&self, folder: &Path) -> Result<(), Error> {
-        let path = folder.join(INDEX);
         let bytes = serde_json::to_vec_pretty(&Versioned { version: VERSION, rest: self });
-        file::atomic_write(&path, &bytes.map_err(|error| Error::io("write", &path)(error.into()))?)
+        let bytes = bytes.map_err(|error| Error::io("write", folder)(error.into()))?;
+        [MIRROR, INDEX].iter().try_for_each(|name| file::atomic_write(&folder.join(name), &bytes))
     }
 
     /// Adds an entry with no steps yet, and gives its position.
@@ -118,6 +150,7 @@ impl Index {
             target,
             automatic,
             undone: false,
+            adopted: false,
             diffs: Vec::new(),
             steps: Vec::new(),
             folders: Vec::new(),

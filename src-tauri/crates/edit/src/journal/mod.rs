@@ -1,9 +1,11 @@
 //! The one way to change a user's file, and to take the change back.
 
+mod adopt;
 mod apply;
 mod copies;
 mod draft;
 mod index;
+mod rebuild;
 #[cfg(test)]
 #[cfg(unix)]
 mod tests;
@@ -19,6 +21,7 @@ use std::time::Duration;
 use clearway_core::change::{Change, FileDiff};
 use clearway_core::settings::Target;
 
+pub use self::adopt::{Gaps, Leftover};
 use self::copies::Copies;
 use self::draft::Draft;
 use self::index::{Entry, Index};
@@ -63,7 +66,7 @@ pub enum Which {
 }
 
 impl Journal {
-    /// Reads and creates nothing, so a damaged journal stops only the calls that need it.
+    /// Reads and creates nothing.
     pub fn open(state: impl AsRef<Path>) -> Result<Self, Error> {
         let folder = file::resolve(&state.as_ref().join("journal"))?;
         Ok(Self { folder, places: Files::default() })
@@ -76,9 +79,8 @@ impl Journal {
 
     /// What [`Self::apply`] would change now.
     pub fn preview(&self, plan: &Plan) -> Result<Outlook, Error> {
-        let mut draft = self.draft(Index::load(&self.folder).unwrap_or_default());
-        draft.apply(plan, Origin::User)?;
-        Ok(draft.outlook())
+        let index = Index::load(&self.folder).unwrap_or_default();
+        self.rehearse(index, |draft| draft.apply(plan, Origin::User).map(drop))
     }
 
     /// Makes all of the plan's edits or none. `None` if the files are as planned already.
@@ -139,9 +141,7 @@ impl Journal {
     /// What [`Self::undo`] would change now.
     pub fn preview_undo(&self, which: &Which) -> Result<Outlook, Error> {
         let _lock = self.folder.exists().then(|| self.lock()).transpose()?;
-        let mut draft = self.draft(Index::load(&self.folder)?);
-        draft.undo(which)?;
-        Ok(draft.outlook())
+        self.rehearse(Index::load(&self.folder)?, |draft| draft.undo(which).map(drop))
     }
 
     /// Undoes all of these changes or none, and returns them newest first.
@@ -157,7 +157,7 @@ impl Journal {
         Index::load(&self.folder).is_ok_and(|index| index.pending.is_some())
     }
 
-    /// Rolls back whatever a crash interrupted. Applying and undoing do this first by themselves.
+    /// Rolls back whatever a crash interrupted, and repairs damage to the journal itself. Applying and undoing do this first by themselves.
     pub fn repair(&self) -> Result<(), Error> {
         if self.folder.exists() { self.transact(|_| Ok(())) } else { Ok(()) }
     }
@@ -171,6 +171,24 @@ impl Journal {
             transaction::commit(&self.folder, index, draft)?;
             Ok(outcome)
         })
+    }
+
+    /// Missing copies are looked for only if the work needs one, since that may enter guests.
+    fn rehearse(
+        &self,
+        index: Index,
+        work: impl Fn(&mut Draft) -> Result<(), Error>,
+    ) -> Result<Outlook, Error> {
+        let mut draft = self.draft(index.clone());
+        match work(&mut draft) {
+            Err(Error::Damaged { .. }) => {
+                draft = self.draft(index);
+                rebuild::copies(&mut draft.index, &mut draft.copies, &self.places);
+                work(&mut draft)?;
+            }
+            outcome => outcome?,
+        }
+        Ok(draft.outlook())
     }
 
     fn draft(&self, index: Index) -> Draft {

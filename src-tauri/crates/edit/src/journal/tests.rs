@@ -266,12 +266,55 @@ fn version_1_of_an_interrupted_change_is_still_rolled_back() {
 }
 
 #[test]
-fn the_copies_outlast_a_deleted_index() {
+fn a_damaged_index_is_replaced_by_its_mirror() {
+    for damage in [None, Some(""), Some("{\"version\": 1, \"last"), Some("{\"version\": 1}")] {
+        let home = Home::new();
+        let before = home.files();
+        apply(&home);
+        match damage {
+            Some(text) => home.write("journal/index.json", text),
+            None => fs::remove_file(home.path("journal/index.json")).unwrap(),
+        }
+        assert_eq!(home.journal().history().unwrap().len(), 1);
+        home.journal().undo(&Which::All).unwrap();
+        assert_eq!((home.files(), home.journal().gaps().unwrap()), (before, Gaps::default()));
+        let kept = fs::read_to_string(home.path("journal/damaged/index.json")).ok();
+        assert_eq!(kept.as_deref(), damage);
+    }
+}
+
+#[test]
+fn the_copies_outlast_a_lost_index() {
     let home = Home::new();
     apply(&home);
     fs::remove_file(home.path("journal/index.json")).unwrap();
-    assert!(matches!(home.journal().repair(), Err(Error::Damaged { .. })));
-    assert_eq!(fs::read_dir(home.path("journal/copies")).unwrap().count(), 5);
+    home.write("journal/index.mirror.json", "");
+    home.journal().apply(&plan(vec![home.assign("other", "2")]), Origin::User).unwrap();
+    assert_eq!(home.journal().gaps().unwrap(), Gaps::everywhere());
+    assert_eq!(home.journal().orphaned_copies().len(), 5);
+}
+
+#[test]
+fn lost_copies_are_rebuilt_from_the_files_and_the_diffs() {
+    let home = Home::new();
+    let before = home.files();
+    apply(&home);
+    home.journal().apply(&plan(vec![home.assign("other", "2")]), Origin::User).unwrap();
+    fs::remove_dir_all(home.path("journal/copies")).unwrap();
+    assert_eq!(home.journal().preview_undo(&Which::All).unwrap().files.len(), 3);
+    home.journal().undo(&Which::All).unwrap();
+    assert_eq!((home.files(), home.journal().gaps().unwrap()), (before, Gaps::default()));
+}
+
+#[test]
+fn a_copy_that_cannot_be_rebuilt_leaves_a_gap_and_stops_nothing_else() {
+    let home = Home::new();
+    apply(&home);
+    home.write("rc", &(home.read("rc") + "alias d=docker\n"));
+    fs::remove_dir_all(home.path("journal/copies")).unwrap();
+    home.journal().undo(&Which::All).unwrap();
+    assert_eq!(home.journal().gaps().unwrap().targets, [Target::Shell].into());
+    assert!(home.read("config").contains("server: old") && home.read("rc").contains("docker"));
 }
 
 #[test]

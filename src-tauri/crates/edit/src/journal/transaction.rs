@@ -9,9 +9,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::copies::{COPIES, Copies};
+use super::copies::{self, COPIES, Copies};
 use super::draft::{Draft, DraftFile};
-use super::index::{Folder, INDEX, Index, Pending, Step};
+use super::index::{DAMAGED, Damage, Folder, INDEX, Index, MIRROR, Pending, Step};
+use super::rebuild;
 use crate::Error;
 use crate::file::{self, Writer};
 use crate::place::Files;
@@ -19,20 +20,39 @@ use crate::place::Files;
 /// kubectl holds its lock for milliseconds, so one that lasts this long was left behind.
 const LOCK_PATIENCE: Duration = Duration::from_secs(2);
 
-/// The index, with no write pending. The caller holds the journal's lock.
+/// The index, with no damage and no write pending. The caller holds the journal's lock.
 pub(super) fn recover(journal: &Path, places: &Files) -> Result<Index, Error> {
     let mut index = Index::load(journal)?;
+    if let Some(damage) = index.damage.take() {
+        set_aside(journal, &damage)?;
+        index.save(journal)?;
+    }
     if let Some(pending) = index.pending.clone() {
         tracing::warn!("rolling back a change that was interrupted");
         roll_back(journal, places, &mut index, pending.steps.len())?;
+    }
+    let mut copies = Copies::new(journal);
+    if rebuild::copies(&mut index, &mut copies, places) {
+        tracing::warn!("the journal had lost some of its copies");
+        copies.save()?;
+        index.save(journal)?;
     }
     sweep(journal, &index);
     Ok(index)
 }
 
+/// Nothing of a damaged journal is deleted: it may be the only record of what the user had.
+fn set_aside(journal: &Path, damage: &Damage) -> Result<(), Error> {
+    tracing::warn!("the journal is damaged: {}", damage.cause);
+    if let Some(bytes) = file::read(&journal.join(INDEX))? {
+        file::atomic_write(&journal.join(DAMAGED).join(INDEX), &bytes)?;
+    }
+    if damage.is_total { copies::set_aside(journal) } else { Ok(()) }
+}
+
 pub(super) fn commit(journal: &Path, mut old: Index, mut draft: Draft) -> Result<(), Error> {
     let steps = draft.writes();
-    if steps.is_empty() && old.entries == draft.index.entries {
+    if steps.is_empty() && (&old.entries, &old.gaps) == (&draft.index.entries, &draft.index.gaps) {
         return Ok(());
     }
     draft.unchanged().try_for_each(confirm)?;
@@ -103,7 +123,7 @@ fn roll_back(
     let Some(pending) = index.pending.take() else { return Ok(()) };
     let Pending { writer, steps, folders, .. } = &pending;
     for step in steps.iter().filter(|step| step.edit.place.is_own()) {
-        let (before, after) = Copies::new(journal).of(step)?;
+        let (before, after) = Copies::new(journal).of(step).unwrap_or_default();
         writer.clear_up(&step.file, &before, &after)?;
         if let Some(lock) = &step.edit.lock {
             file::remove(&writer.temporary(lock))?;
@@ -116,6 +136,12 @@ fn roll_back(
     for step in steps[..written].iter().rev() {
         match take_back(journal, places, &pending, step) {
             Err(Error::Unreachable { .. }) => stranded.insert(0, step.clone()),
+            Err(Error::Damaged { .. }) => {
+                pending
+                    .target
+                    .into_iter()
+                    .for_each(|target| index.gaps.add(target, &step.edit.place));
+            }
             outcome => outcome?,
         }
     }
@@ -186,9 +212,10 @@ fn sweep(journal: &Path, index: &Index) {
     let needed: HashSet<&OsStr> = index.copies().map(OsStr::new).collect();
     let list = |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().flatten();
     let copies = list(journal.join(COPIES)).filter(|copy| !needed.contains(&*copy.file_name()));
-    let temporary = format!(".{INDEX}.");
-    let indexes = list(journal.to_owned())
-        .filter(|file| file.file_name().to_string_lossy().starts_with(&temporary));
+    let temporary = [INDEX, MIRROR].map(|name| format!(".{name}."));
+    let indexes = list(journal.to_owned()).filter(|file| {
+        temporary.iter().any(|start| file.file_name().to_string_lossy().starts_with(start))
+    });
     for spare in copies.chain(indexes) {
         if let Err(error) = file::remove(&spare.path()) {
             tracing::debug!(%error, "a spare file stays");

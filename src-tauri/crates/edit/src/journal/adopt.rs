@@ -1,0 +1,127 @@
+//! Takes changes that the journal has lost back into it, so that they are undone like any other.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use clearway_core::change::Change;
+use clearway_core::settings::Target;
+use serde::{Deserialize, Serialize};
+
+use super::Journal;
+use super::copies::{self, Copies};
+use super::draft::Draft;
+use super::index::{Folder, INDEX, Index, Step};
+use crate::{Action, Content, Edit, Error, Look, Place, Restart};
+
+/// Where Clearway may have made changes of which the journal knows nothing.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Gaps {
+    /// On this computer.
+    pub targets: BTreeSet<Target>,
+    /// In VMs and WSL distros, for any target.
+    pub guests: bool,
+}
+
+/// A change to one file that has been recognised as Clearway's.
+#[derive(Clone)]
+pub struct Leftover {
+    pub target: Target,
+    /// Says which part of the file is Clearway's.
+    pub edit: Edit,
+    /// Where the edit's path leads.
+    pub file: PathBuf,
+    /// What an undo is to leave.
+    pub before: Content,
+    pub after: Content,
+    pub restarts: Vec<Restart>,
+}
+
+impl Gaps {
+    pub fn everywhere() -> Self {
+        Self { targets: Target::ALL.iter().copied().collect(), guests: true }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
+    pub fn add(&mut self, target: Target, place: &Place) {
+        if place.exec().is_some() {
+            self.guests = true;
+        } else {
+            self.targets.insert(target);
+        }
+    }
+}
+
+impl Journal {
+    /// Whether it has never recorded anything, or has been deleted.
+    pub fn is_new(&self) -> bool {
+        !self.folder.join(INDEX).exists()
+    }
+
+    pub fn gaps(&self) -> Result<Gaps, Error> {
+        Ok(Index::load(&self.folder)?.gaps)
+    }
+
+    pub fn set_gaps(&self, gaps: &Gaps) -> Result<(), Error> {
+        self.adopt(&[], gaps)
+    }
+
+    /// The copies of a lost index. Nothing says which file each is of.
+    pub fn orphaned_copies(&self) -> Vec<Vec<u8>> {
+        copies::orphaned(&self.folder)
+    }
+
+    /// The edit's file as it would be with every recorded change undone. `None` if that includes a
+    /// leftover, so that the file has been dealt with.
+    pub fn unrecorded(&self, edit: &Edit) -> Result<Option<Look>, Error> {
+        let (index, copies) = (Index::load(&self.folder)?, Copies::new(&self.folder));
+        let mut look = self.places.look(&edit.place, &edit.path)?;
+        for entry in index.entries.iter().rev() {
+            let steps = entry.steps.iter().rev();
+            for step in steps.filter(|step| step.spot() == (&edit.place, &look.path)) {
+                if entry.adopted {
+                    return Ok(None);
+                }
+                let (before, after) = copies.of(step)?;
+                look.content = step.edit.revert(&before, &after, &look.content)?.content;
+            }
+        }
+        Ok(Some(look))
+    }
+
+    /// Records these as the oldest changes, and writes to none of their files.
+    pub fn adopt(&self, leftovers: &[Leftover], gaps: &Gaps) -> Result<(), Error> {
+        self.transact(|draft| {
+            draft.index.gaps = gaps.clone();
+            leftovers.iter().try_for_each(|leftover| draft.adopt(leftover))
+        })
+    }
+
+    /// The leftovers that have not been undone yet.
+    pub fn standing_leftovers(&self) -> Result<Vec<Change>, Error> {
+        let entries = Index::load(&self.folder)?.entries.into_iter();
+        let standing = entries.filter(|entry| entry.adopted && !entry.undone);
+        Ok(standing.map(|entry| entry.change()).collect())
+    }
+}
+
+impl Draft {
+    fn adopt(&mut self, leftover: &Leftover) -> Result<(), Error> {
+        let Leftover { target, edit, file, before, after, restarts } = leftover.clone();
+        let title = format!("Found in {} after the journal was damaged", edit.name().display());
+        let at = self.index.begin(&title, target, false);
+        // Only a generated file is likely to be in a folder that was made for it.
+        let is_generated = matches!(edit.action, Action::Generate { .. });
+        let folder = file.parent().filter(|_| is_generated && edit.place != Place::System);
+        let (before, after) = (self.copies.add(&before), self.copies.add(&after));
+        let entry = &mut self.index.entries[at];
+        entry.folders.extend(folder.map(|folder| Folder::new(&edit.place, folder.to_owned())));
+        entry.steps.push(Step { edit, file, before, after });
+        (entry.adopted, entry.restarts) = (true, restarts);
+        self.redraw(at)?;
+        self.index.entries.rotate_right(1);
+        Ok(())
+    }
+}

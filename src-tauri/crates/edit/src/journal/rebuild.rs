@@ -1,0 +1,110 @@
+//! Rebuilds the copies that a journal has lost.
+//!
+//! A copy's name is its SHA-256, so a guess at its bytes is either exactly right or not used.
+
+use std::mem;
+
+use clearway_core::change::FileDiff;
+use clearway_core::problem::Problem;
+
+use super::copies::Copies;
+use super::index::{Index, Step};
+use crate::place::Files;
+use crate::text::chomp;
+use crate::{Content, Edit};
+
+/// Drops each step that cannot be undone any more, and notes the gap. Says whether anything was missing.
+pub(super) fn copies(index: &mut Index, copies: &mut Copies, places: &Files) -> bool {
+    let mut was_damaged = false;
+    // Newest first, since what one step found is often what the step before it left.
+    for entry in index.entries.iter_mut().rev() {
+        for mut step in mem::take(&mut entry.steps).into_iter().rev() {
+            let is_whole = copies.of(&step).is_ok();
+            was_damaged |= !is_whole;
+            if is_whole || rebuild(&mut step, &entry.diffs, copies, places) {
+                entry.steps.insert(0, step);
+            } else {
+                index.gaps.add(entry.target, &step.edit.place);
+            }
+        }
+    }
+    was_damaged
+}
+
+fn rebuild(step: &mut Step, diffs: &[FileDiff], copies: &mut Copies, places: &Files) -> bool {
+    if let Some(id) = &step.after
+        && let Ok(now) = places.look(&step.edit.place, &step.file)
+    {
+        copies.offer(id, now.content);
+    }
+    if let (Some(id), Ok(after @ Some(_))) = (&step.before, copies.get(&step.after)) {
+        for guess in guesses(&step.edit, &after, diffs).unwrap_or_default() {
+            copies.offer(id, Some(guess));
+        }
+    }
+    let Ok(before) = copies.get(&step.before) else { return false };
+    if copies.get(&step.after).is_err() {
+        step.after = copies.add(&step.edit.apply(&before).unwrap_or_default());
+    }
+    true
+}
+
+/// What the file may have held before the edit made it `after`.
+fn guesses(edit: &Edit, after: &Content, diffs: &[FileDiff]) -> Result<Vec<Vec<u8>>, Problem> {
+    let text = edit.decode(after)?;
+    // A diff does not show line ends.
+    let each = |FileDiff { diff, .. }: &FileDiff| {
+        ["\n", "\r\n"].map(|end| reversed(text.as_str(), diff, end))
+    };
+    let mut guesses: Vec<_> = diffs.iter().flat_map(each).flatten().collect();
+    // If the edit only added lines, it may have ended a last line that the diff has masked.
+    if let Ok(rest) = edit.taken_out_of(after).and_then(|rest| edit.decode(&rest)) {
+        guesses.extend([rest.as_str(), chomp(rest.as_str())].map(str::to_owned));
+    }
+    Ok(guesses.iter().map(|guess| text.encode(guess)).collect())
+}
+
+/// The text from which a unified diff leads to `after`. Only removed lines are taken from the diff, so a
+/// masked secret in any other line does no harm.
+fn reversed(after: &str, diff: &str, line_end: &str) -> Option<String> {
+    let lines: Vec<_> = after.split_inclusive('\n').collect();
+    let (mut before, mut at) = (String::new(), 0);
+    let mut rows = diff.lines().skip(2).peekable();
+    while let Some(row) = rows.next() {
+        let is_unended = rows.next_if(|next| next.starts_with('\\')).is_some();
+        match row.split_at_checked(1)? {
+            ("@", heading) => {
+                let range = heading.split_once('+')?.1.split(' ').next()?;
+                let start = range.split(',').next()?.parse::<usize>().ok()?.saturating_sub(1);
+                before.extend(lines.get(at..start)?.iter().copied());
+                at = start;
+            }
+            ("-", removed) => before.extend([removed, if is_unended { "" } else { line_end }]),
+            ("+", _) => at += 1,
+            _ => {
+                before += lines.get(at)?;
+                at += 1;
+            }
+        }
+    }
+    before.extend(lines.get(at..)?.iter().copied());
+    Some(before)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #[test]
+        fn a_diff_leads_back(before in "([ab@+-]{0,2}\n){0,12}a?", after in "([ab@+-]{0,2}\n){0,12}a?") {
+            let [old, new] = [&before, &after].map(|text| Some(text.clone().into_bytes()));
+            let shown = crate::diff_of_own_file(Path::new("file"), &old, &new);
+            prop_assert_eq!(reversed(&after, &shown.diff, "\n"), Some(before));
+        }
+    }
+}
