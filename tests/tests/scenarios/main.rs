@@ -38,6 +38,8 @@ mod sign_in;
 mod sockets;
 mod start_up_files;
 mod story;
+mod tool_precedence;
+mod tool_sign_ins;
 mod tools;
 mod trace;
 mod tray;

@@ -6,7 +6,7 @@ use clearway_tests::{DAY, Laptop, Proxy, eventually};
 use crate::story::{CURL, FROM_PROXY, RELAY_ON, at};
 
 /// Each tool's file with a stale proxy among the user's own lines, and a command that needs the web.
-const TOOLS: [(&str, &str, &str, &str); 4] = [
+pub(crate) const TOOLS: [(&str, &str, &str, &str); 4] = [
     (
         "git",
         ".gitconfig",
@@ -33,7 +33,7 @@ const TOOLS: [(&str, &str, &str, &str); 4] = [
     ),
 ];
 
-fn work(proxy: Proxy, more: &str) -> String {
+pub(crate) fn work(proxy: Proxy, more: &str) -> String {
     format!(
         "{more}[[profile]]\nname = 'work'\nproxy = '{proxy}'\nbypass = ['.corp.test', '10.0.0.0/8']\n"
     )

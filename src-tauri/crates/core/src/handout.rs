@@ -188,7 +188,8 @@ impl Handout {
     }
 }
 
-fn upstream(profile: &Profile, system: &System) -> Upstream {
+/// Where a profile sends traffic.
+pub fn upstream(profile: &Profile, system: &System) -> Upstream {
     match &profile.proxy {
         ProfileProxy::Direct => Upstream::Direct,
         ProfileProxy::System => system.upstream.clone(),

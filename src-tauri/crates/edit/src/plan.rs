@@ -11,7 +11,7 @@ use crate::file::Content;
 use crate::line::LastLine;
 use crate::shell::Shell;
 use crate::text::Text;
-use crate::values::{Format, Value};
+use crate::values::{Format, Value, as_shared};
 use crate::yaml::{self, Assignment};
 
 /// Edits that are made together or not at all.
@@ -224,19 +224,38 @@ impl Edit {
         Some(Self { action, ..newer.clone() })
     }
 
-    /// The part of this edit that sets keys which `newer` no longer sets.
-    pub(crate) fn dropped_by(&self, newer: &Self) -> Option<Self> {
-        let (Action::Values { format, values }, Action::Values { values: named, .. }) =
-            (&self.action, &newer.action)
-        else {
-            return None;
-        };
-        // A key that both take out stays out: putting it back first could move the lines around it.
-        let goes_on =
-            |old: &Value, new: &Value| old == new || old.key == new.key && new.value.is_some();
-        let dropped = values.iter().filter(|old| !named.iter().any(|new| goes_on(old, new)));
-        let action = Action::Values { format: *format, values: dropped.cloned().collect() };
-        Some(Self { action, ..self.clone() })
+    /// The part of this edit that sets keys which `newer` no longer sets, and every `later` one did.
+    pub(crate) fn dropped_by(&self, newer: &Self, later: &[&Self]) -> Option<Self> {
+        let ((format, values), (_, newer)) = (self.as_values()?, newer.as_values()?);
+        let later: Vec<_> = later.iter().filter_map(|edit| Some(edit.as_values()?.1)).collect();
+        let values = values.iter().filter_map(|old| old.dropped_by(newer, &later)).collect();
+        Some(Self { action: Action::Values { format, values }, ..self.clone() })
+    }
+
+    /// Such an edit names all the keys that its target wants in the file, or stale entries would never go.
+    pub(crate) fn shares_a_list(&self) -> bool {
+        self.as_values().is_some_and(|(_, values)| values.iter().any(|one| one.merge.is_some()))
+    }
+
+    /// Marks as shared the lists that this edit has as plain values, and `newer` shares.
+    pub(crate) fn share_lists_of(&mut self, newer: &Self) {
+        if (&self.place, &self.path) == (&newer.place, &newer.path)
+            && let (Action::Values { values, .. }, Some((_, newer))) =
+                (&mut self.action, newer.as_values())
+        {
+            *values = as_shared(values, newer);
+        }
+    }
+
+    /// Whether the file's own program gets the same settings from both.
+    pub(crate) fn reads_alike(&self, one: &Content, other: &Content) -> bool {
+        let read = |content| self.as_values()?.0.read(self.decode(content).ok()?.as_str()).ok();
+        one.is_some() && other.is_some() && read(one).is_some_and(|one| Some(one) == read(other))
+    }
+
+    fn as_values(&self) -> Option<(Format, &[Value])> {
+        let Action::Values { format, values } = &self.action else { return None };
+        Some((*format, values))
     }
 
     /// The file as it is shown.

@@ -28,7 +28,7 @@ show('', load(open(sys.argv[1], 'rb')))";
 const PROPERTIES: &str = "class Read { public static void main(String[] file) throws Exception {
     var all = new java.util.Properties(); all.load(new java.io.FileInputStream(file[0])); all.forEach((key, value) -> System.out.println(key + '=' + value)); } }";
 
-const FORMATS: [Format; 13] = [
+const FORMATS: [Format; 12] = [
     Format {
         command: "tools on git",
         file: ".gitconfig",
@@ -40,7 +40,7 @@ const FORMATS: [Format; 13] = [
             "[http]\n\tsslVerify = true\n\tproxy = old:1\n",
             "[user]\n\tname = Ünal\n",
         ],
-        reader: "git config --global --list | tac | sort -su -t = -k 1,1",
+        reader: "git config --global --list | grep -v ^include.path | tac | sort -su -t = -k 1,1",
     },
     Format {
         command: "tools on npm",
@@ -141,18 +141,6 @@ const FORMATS: [Format; 13] = [
                  echo $key=$(kreadconfig5 --file kioslaverc --group \"$group\" --key $key); done; done",
     },
     Format {
-        command: "tools on shell",
-        file: ".lima/dev/lima.yaml",
-        parts: &[
-            "cpus: 2 # why\n",
-            "propagateProxyEnv: yes\n",
-            "images: &images [{location: a}]\n",
-            "provision:\n- script: |\n    a: 1\n\n",
-            "memory: '4GiB'\n",
-        ],
-        reader: "python3 /tmp/flatten.py .lima/dev/lima.yaml",
-    },
-    Format {
         command: "tools on apt",
         file: "/etc/apt/apt.conf",
         parts: &[
@@ -232,7 +220,7 @@ fn real_readers_see_only_the_intended_change() {
         assert_eq!(others_now, others, "{file} was {text:?}");
         let meant = meant.concat();
         assert!(
-            ["new.test", "127.0.0.1:1", "ProxyEnv False"].iter().any(|new| meant.contains(new))
+            ["new.test", "127.0.0.1:1"].iter().any(|new| meant.contains(new))
                 && !meant.contains("old:1"),
             "{file} was {text:?}, and gives {meant}"
         );

@@ -4,6 +4,8 @@ use std::net::{IpAddr, Ipv4Addr};
 
 use ipnet::Ipv4Net;
 
+use crate::endpoint::Endpoint;
+
 /// Holds nothing that changes while the guest stays as it is, and no secret.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Survey {
@@ -25,6 +27,8 @@ pub struct Survey {
     pub leaks: Vec<String>,
     /// The cluster's services that have a proxy for more than pulls.
     pub leaked_into: Vec<String>,
+    /// The proxies for which the engines' own settings have a sign-in.
+    pub signs_in_to: Vec<Endpoint>,
     /// The file with all the roots that it trusts, and the folder from which that is rebuilt.
     pub bundle: Option<String>,
     pub anchors: Option<String>,
@@ -76,6 +80,7 @@ impl Survey {
                 ["wsl", mode] => survey.is_mirrored = mode == "mirrored",
                 ["leak", file] => survey.leaks.push(file.to_owned()),
                 ["leaked-into", service] => survey.leaked_into.extend(named(service)),
+                ["signs-in-to", proxy] => survey.signs_in_to.extend(proxy.parse::<Endpoint>().ok()),
                 ["bundle", file] => survey.bundle = named(file),
                 ["anchors", folder] => survey.anchors = named(folder),
                 ["surveyed"] => return Some(survey),

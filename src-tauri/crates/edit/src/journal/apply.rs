@@ -13,10 +13,13 @@ impl Draft {
         (self.target, self.restarts) = (Some(plan.target), plan.restarts.clone());
         let mut steps = Vec::new();
         for edit in &plan.edits {
+            let own = self.index.entries.iter_mut().filter(|entry| entry.target == plan.target);
+            own.flat_map(|entry| &mut entry.steps).for_each(|step| step.edit.share_lists_of(edit));
             let file = self.file(&edit.path, edit)?;
             let (path, before) = (file.path.clone(), file.content.clone());
             let after = edit.apply(&self.release(plan, edit, before.clone())?)?;
-            if after != before {
+            // A key that is released and then set again may only have moved.
+            if after != before && !edit.reads_alike(&before, &after) {
                 self.file(&path, edit)?.content.clone_from(&after);
                 let (before, after) = (self.copies.add(&before), self.copies.add(&after));
                 steps.push(Step { edit: edit.clone(), file: path, before, after });
@@ -52,16 +55,18 @@ impl Draft {
     /// The file with its own values back in the keys that the target has set before, and sets no more.
     fn release(&self, plan: &Plan, edit: &Edit, mut content: Content) -> Result<Content, Error> {
         let entries = self.index.entries.iter().rev();
-        let own =
-            entries.filter(|entry| entry.target == plan.target && plan.target.is_planned_whole());
+        let is_whole = plan.target.is_planned_whole() || edit.shares_a_list();
+        let own = entries.filter(|entry| entry.target == plan.target && is_whole);
         let steps = own.flat_map(|entry| entry.steps.iter().rev());
+        let mut later = Vec::new();
         for step in
             steps.filter(|step| (&step.edit.place, &step.edit.path) == (&edit.place, &edit.path))
         {
-            if let Some(dropped) = step.edit.dropped_by(edit) {
+            if let Some(dropped) = step.edit.dropped_by(edit, &later) {
                 // With nothing to compare, the revert goes key by key.
                 content = dropped.revert(&self.copies.of(step)?.0, &None, &content)?.content;
             }
+            later.push(&step.edit);
         }
         Ok(content)
     }

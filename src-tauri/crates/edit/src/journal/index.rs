@@ -13,7 +13,9 @@ use crate::file::{self, Writer};
 use crate::{Edit, Error, Place, Restart};
 
 /// Goes up with anything that an older release would misread, such as a new kind of edit.
-const VERSION: u32 = 1;
+///
+/// Version 2 adds `merge` to values, so version 1 opens as it is.
+const VERSION: u32 = 2;
 pub(super) const INDEX: &str = "index.json";
 /// The same bytes as the index, for when that is damaged.
 pub(super) const MIRROR: &str = "index.mirror.json";

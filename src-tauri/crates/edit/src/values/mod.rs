@@ -6,6 +6,7 @@
 mod json;
 mod lines;
 mod maven;
+mod merge;
 #[cfg(test)]
 mod tests;
 mod toml;
@@ -14,7 +15,10 @@ use clearway_core::problem::Problem;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
 
-pub use self::lines::Lines;
+pub use self::lines::{GIT_MARK, Lines};
+use self::merge::Rest;
+pub(crate) use self::merge::as_shared;
+pub use self::merge::{List, Merge};
 use crate::text::Text;
 use crate::yaml;
 
@@ -40,6 +44,9 @@ pub struct Value {
     pub key: Vec<String>,
     /// `None` takes the key out.
     pub value: Option<Json>,
+    /// Without it, the value replaces what the key holds.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub merge: Option<Merge>,
 }
 
 impl Value {
@@ -55,13 +62,42 @@ impl Value {
         Self {
             key: key.iter().map(|&step| step.to_owned()).collect(),
             value: value.map(Into::into),
+            merge: None,
         }
+    }
+
+    /// Adds these entries to a list, beside those that the user has there.
+    pub fn entries(key: &[&str], list: List, entries: Vec<String>) -> Self {
+        Self { merge: Some(Merge::List(list)), ..Self::set(key, entries) }
+    }
+
+    /// What has to be taken back of this value before `newer` is applied.
+    ///
+    /// `later` are the values of each edit since. What one of those left out was taken back then, so if
+    /// it is there now, it is the user's.
+    pub(crate) fn dropped_by(&self, newer: &[Self], later: &[&[Self]]) -> Option<Self> {
+        let among = |values: &[Self]| values.iter().find(|other| other.key == self.key).cloned();
+        let later: Vec<_> = later.iter().map(|values| among(values)).collect::<Option<_>>()?;
+        let new = among(newer).filter(|new| new.merge == self.merge);
+        if let Some(Merge::List(_)) = self.merge {
+            let entries = |list: &Self| List::Array.entries(list.value.as_ref());
+            let mut stale = entries(self);
+            for list in later.iter().filter(|list| list.merge == self.merge).map(entries) {
+                stale.retain(|entry| list.contains(entry));
+            }
+            let kept = new.as_ref().map(entries).unwrap_or_default();
+            stale.retain(|entry| !kept.contains(entry));
+            return Some(Self { value: Some(stale.into()), ..self.clone() });
+        }
+        // A key that both take out stays out: putting it back first could move the lines around it.
+        let goes_on = new.is_some_and(|new| new == *self || new.value.is_some());
+        (!goes_on).then(|| self.clone())
     }
 
     pub(crate) fn spelled_for(&self, file: &Text) -> Self {
         let text =
             self.value.as_ref().and_then(Json::as_str).map(|text| file.spelling(text).into());
-        Self { key: self.key.clone(), value: text.or_else(|| self.value.clone()) }
+        Self { value: text.or_else(|| self.value.clone()), ..self.clone() }
     }
 }
 
@@ -86,7 +122,13 @@ impl Format {
     }
 
     pub fn apply(self, text: &str, values: &[Value]) -> Result<String, Problem> {
-        let put = |text: String, one: &Value| self.put(&text, &one.key, one.value.as_ref());
+        let put = |text: String, one: &Value| match one.merge.zip(one.value.as_ref()) {
+            Some((merge, ours)) => {
+                let merged = merge.apply(lookup(&self.read(&text)?, &one.key), ours);
+                self.put(&text, &one.key, merged.as_ref())
+            }
+            None => self.put(&text, &one.key, one.value.as_ref()),
+        };
         values.iter().try_fold(text.to_owned(), put)
     }
 
@@ -100,14 +142,25 @@ impl Format {
     ) -> Result<(String, Vec<String>), Problem> {
         let (original, before) = (before, self.read(before)?);
         let (mut text, mut replaced) = (now.to_owned(), Vec::new());
-        for Value { key, value } in values.iter().rev() {
+        for Value { key, value, merge } in values.iter().rev() {
             let (old, meaning) = (lookup(&before, key), self.read(&text)?);
             let current = lookup(&meaning, key);
-            if old == value.as_ref() || old == current {
+            if merge.is_none() && old == value.as_ref() || old == current {
                 continue;
             }
-            if current != value.as_ref() {
-                replaced.push(format!("`{}`", key.join(".")));
+            let rest = match merge.zip(value.as_ref()) {
+                Some((merge, ours)) => merge.revert(old, current, ours),
+                None if current == value.as_ref() => Rest::Put(old.cloned()),
+                None => Rest::Replaced,
+            };
+            let Rest::Put(rest) = rest else {
+                let is_list = |other: &Value| matches!(other.merge, Some(Merge::List(_)));
+                if !values.iter().any(|other| other.key == *key && is_list(other)) {
+                    replaced.push(format!("`{}`", key.join(".")));
+                }
+                continue;
+            };
+            if rest.as_ref() == current {
                 continue;
             }
             let verbatim = if let Self::Lines(lines) = self {
@@ -115,12 +168,12 @@ impl Format {
             } else {
                 None
             };
-            let wanted = solid(with(meaning.clone(), key, old));
+            let wanted = solid(with(meaning.clone(), key, rest.as_ref()));
             text = match verbatim
                 .filter(|text| self.read(text).is_ok_and(|got| solid(got) == wanted))
             {
                 Some(text) => text,
-                None => self.put(&text, key, old)?,
+                None => self.put(&text, key, rest.as_ref())?,
             };
             for parent in (1..key.len()).rev().map(|length| &key[..length]) {
                 let is_spare = lookup(&self.read(&text)?, parent).is_some_and(is_hollow);

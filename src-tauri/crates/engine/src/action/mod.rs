@@ -7,6 +7,7 @@ mod preview;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use clearway_core::endpoint::Endpoint;
 use clearway_core::memory::Memory;
 use clearway_core::problem::Problem;
 use clearway_core::secret::Secret;
@@ -26,6 +27,8 @@ pub struct Action {
     pub(crate) renews_budgets: bool,
     /// The relay's port, if the steps give it to tools.
     pub(crate) relay_port: Option<u16>,
+    /// Each user whose sign-in moves out of a tool, with the proxy that it was written for there.
+    pub(crate) moved_sign_ins: Vec<(String, Endpoint)>,
     /// What the user should know or do afterwards.
     pub(crate) notes: Vec<String>,
     /// What the user has to see before agreeing, besides restarts and root's rights.

@@ -235,7 +235,8 @@ impl Follower {
         );
         files.extend(seen.kubeconfig.files.iter().chain(&seen.memory().kubeconfigs).cloned());
         let kept = tools::ALL.iter().filter(|tool| seen.keeps(tool.target));
-        files.extend(kept.map(|tool| tool.path(&seen.user)).filter(|path| path.is_absolute()));
+        files
+            .extend(kept.flat_map(|tool| tool.paths(&seen.user)).filter(|path| path.is_absolute()));
         files.push(docker::contexts_folder(&seen.vars, &engine.paths.home));
         files.extend([engine.paths.settings.clone(), company_settings()]);
         files.extend(program::files_to_watch());
@@ -257,6 +258,7 @@ impl Follower {
         } else if self.relay.port() != Some(seen.relay_port()) {
             return;
         }
+        let tools = engine.tool_plans(seen).await;
         let own = seen.bundle_plan().into_iter().chain([engine.relay_plan(), shell]);
         let has_moved = seen.handout.relay.is_some() && !seen.memory().ports.is_empty();
         // A one-off fix has given shells the relay too, and its old port may be another program's now.
@@ -269,7 +271,9 @@ impl Follower {
         let own = own
             .filter(|plan| seen.keeps(plan.target) || is_fix(plan.target))
             .map(|plan| (plan.target, Ok(plan)));
-        for (target, plan) in own.chain(seen.tool_plans()) {
+        let of_tools =
+            tools.iter().map(|one| (one.tool.target, one.plan.clone().map(|(plan, _)| plan)));
+        for (target, plan) in own.chain(of_tools).collect::<Vec<_>>() {
             match plan {
                 Ok(plan) => {
                     if self.upkeep.keep(engine, seen, plan).await {
@@ -278,6 +282,9 @@ impl Follower {
                 }
                 Err(problem) => self.upkeep.note_failure(target, Some(problem)),
             }
+        }
+        for one in tools.iter().filter(|one| one.keeps_sign_in.is_some()) {
+            self.upkeep.note_failure(one.tool.target, one.keeps_sign_in.as_ref());
         }
     }
 

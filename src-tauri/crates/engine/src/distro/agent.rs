@@ -114,6 +114,7 @@ impl Brief {
         let mut settings = Settings::default();
         settings.profiles = vec![Profile {
             proxy,
+            user: self.user.clone(),
             bypass: BypassList::parse(&self.bypass.join(",")),
             ..Profile::system()
         }];
@@ -141,5 +142,5 @@ fn planned(seen: &Observation, action: Action) -> Answer {
             _ => {}
         }
     }
-    Answer { plans, bypassed: memory.bypassed, routes: Vec::new() }
+    Answer { plans, bypassed: memory.bypassed, routes: Vec::new(), left_alone: action.left_alone }
 }

@@ -38,6 +38,8 @@ struct Brief {
     patience: Duration,
     targets: Vec<Target>,
     relay: Option<u16>,
+    /// The account that the relay signs in with, in any profile.
+    user: Option<String>,
     /// Without the relay. `None` leaves the distro's own variables alone.
     proxy: Option<String>,
     bypass: Vec<String>,
@@ -64,6 +66,7 @@ pub(crate) struct Answer {
     pub(crate) plans: Vec<Plan>,
     /// The hosts that a fix keeps away from the proxy.
     bypassed: BTreeSet<String>,
+    left_alone: Vec<Problem>,
 }
 
 pub(crate) fn linux_program() -> PathBuf {
@@ -124,6 +127,10 @@ impl Engine {
                 Ok(answer) => {
                     all.plans.extend(answer.plans.into_iter().map(|plan| distro.adopt(plan)));
                     all.bypassed.extend(answer.bypassed);
+                    let named = |why| {
+                        Problem::new(format!("{} is not wholly up to date: {why}", distro.name))
+                    };
+                    problems.extend(answer.left_alone.into_iter().map(named));
                 }
                 Err(why) => problems
                     .push(Problem::new(format!("{} is not kept up to date: {why}", distro.name))),
@@ -177,6 +184,11 @@ async fn ask(
         patience,
         targets: seen.kept_in_distros(),
         relay: seen.giving().relay,
+        user: seen
+            .handout
+            .relay
+            .as_ref()
+            .and(seen.settings().profiles.iter().find_map(|one| one.user.clone())),
         proxy,
         bypass: seen.handout.shell.bypass_entries(),
         bypassed: seen.memory().bypassed.clone(),

@@ -1,5 +1,6 @@
 //! Changes to container engines and their guests.
 
+use clearway_core::endpoint::Endpoint;
 use clearway_core::guest::{self, EngineKind, Mend};
 use clearway_core::problem::Problem;
 use clearway_core::settings::Target;
@@ -7,6 +8,7 @@ use clearway_core::trust::Root;
 use clearway_edit::{Origin, Place, Plan};
 use clearway_targets::runtimes::Site;
 
+use super::tool_sign_ins::SignInMover;
 use crate::action::Step;
 use crate::{Action, Engine, Observation};
 
@@ -29,6 +31,11 @@ impl Engine {
                 continue;
             }
             let title = site.instance.title_of(engine.kind.title());
+            let moved: Vec<_> = action.moved_sign_ins.iter().map(|(_, proxy)| proxy).collect();
+            if let Some(why) = seen.sign_in_at_stake(site, &mend, &moved) {
+                action = action.noting([format!("{title} is left as it is: {why}")]);
+                continue;
+            }
             let plan = match site.plan(&seen.user, engine, &mend, &seen.giving()) {
                 Ok(plan) => plan,
                 Err(advice) => {
@@ -76,13 +83,38 @@ impl Observation {
             return Vec::new();
         }
         let mendings = self.proxy_mendings(sites).into_iter();
-        let unattended = mendings.filter(|(site, ..)| {
-            site.instance.place != Some(Place::Root) && self.handout.relay.is_some()
+        let unattended = mendings.filter(|(site, _, mend)| {
+            site.instance.place != Some(Place::Root)
+                && self.handout.relay.is_some()
+                && self.sign_in_at_stake(site, mend, &[]).is_none()
         });
         let plan = |(site, engine, mend): Mending<'_>| {
             Some((site.plan(&self.user, engine, &mend, &self.giving()).ok()?, self.link_of(site)))
         };
         unattended.filter_map(plan).collect()
+    }
+
+    /// Says why this change would cost an engine the sign-in that it has in its own settings. The sign-ins
+    /// to the `moved` proxies go to the keychain in the same change.
+    fn sign_in_at_stake(&self, site: &Site, mend: &Mend, moved: &[&Endpoint]) -> Option<String> {
+        if matches!(mend, Mend::Trust(_) | Mend::Bridge(_)) {
+            return None;
+        }
+        let relay = SignInMover::new(self, Vec::new(), &[], false);
+        let at_stake = |proxy: Endpoint| {
+            if self.handout.relay.is_none() {
+                let is_in_use =
+                    self.handout.upstream.proxies().iter().any(|url| url.endpoint == proxy);
+                return is_in_use
+                    .then(|| format!("it has {proxy} already, with a sign-in of its own."));
+            }
+            let name =
+                relay.profile_without_sign_in(&proxy).filter(|_| !moved.contains(&&proxy))?;
+            Some(format!(
+                "it signs in to {proxy}, and the relay cannot yet. Set `user` in profile `{name}` and run `clearway login {name}`, then try again."
+            ))
+        };
+        site.signs_in_to(&self.user).into_iter().find_map(at_stake)
     }
 
     fn link_of(&self, site: &Site) -> Option<String> {

@@ -48,7 +48,7 @@ impl Engine {
         }
         let fixed = seen.supposing(|stored| fixing.remember(&mut stored.memory));
         if !fixing.roots.is_empty() {
-            action = self.with_roots(action, &fixed, &fixing.roots);
+            action = self.with_roots(action, &fixed, &fixing.roots).await;
         }
         if fixing.shell {
             let mut plan = self.shell_plan(&fixed);

@@ -5,16 +5,21 @@ mod fix;
 mod service;
 mod setup;
 mod switch;
+mod tool_sign_ins;
 mod tools;
 mod trust;
 mod undo;
 
+use std::path::Path;
+
 use clearway_core::route::Remedy;
 use clearway_core::settings::Target;
 use clearway_core::vars::Vars;
-use clearway_edit::{Origin, Plan};
+use clearway_edit::values::Format;
+use clearway_edit::{Edit, Origin, Plan};
 use clearway_targets::{kubeconfig, runtimes, session, shell};
 
+pub(crate) use self::tools::ToolPlan;
 use crate::action::Step;
 use crate::engine::Face;
 use crate::{Action, Engine, Error, Observation};
@@ -31,13 +36,18 @@ impl Engine {
             }
             _ => None,
         });
-        for guard in runtimes::ALL.iter().flat_map(|runtime| runtime.guards(&seen.user)) {
-            match guard.check() {
-                Ok(()) => plan.edits.push(guard),
-                Err(problem) => plan.notes.push(format!("A VM that a terminal starts will get its proxy for every service, since {problem}")),
-            }
-        }
+        // An edit with no values gives a file back what the `shell` target has set there.
+        let settings = runtimes::ALL.iter().flat_map(|runtime| runtime.proxy_settings(&seen.user));
+        let blocked = settings.filter(|file| {
+            self.has_changed(Target::Shell, file) && !self.has_changed(Target::Engines, file)
+        });
+        plan.edits.extend(blocked.map(|file| Edit::values(file, Format::Yaml, Vec::new())));
         plan
+    }
+
+    fn has_changed(&self, target: Target, file: &Path) -> bool {
+        let Ok(now @ Some(_)) = clearway_edit::read_bytes(file) else { return false };
+        self.journal.without(target, file, now.clone()).is_ok_and(|own| own != now)
     }
 
     /// Adds a shell plan. The engine has to know of the caller's kubeconfigs, or it would drop their servers.

@@ -100,7 +100,7 @@ impl Engine {
                 action = action.then(Step::Apply(plan, origin));
             }
         }
-        action = self.with_tools(action, seen, origin, may_ask);
+        action = self.with_tools(action, seen, origin, may_ask).await;
         if seen.keeps(Target::Engines) && may_ask {
             let sites = self.find_sites(seen).await;
             let mendings = [seen.proxy_mendings(&sites), leak_mendings(&sites)].concat();

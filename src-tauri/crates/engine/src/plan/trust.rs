@@ -37,11 +37,9 @@ impl Engine {
         let names: Vec<_> = roots.iter().map(|root| root.name.as_str()).collect();
         let trusting =
             seen.supposing(|stored| roots.iter().for_each(|root| stored.memory.trust(root)));
-        let action = self.with_roots(
-            Action::new(format!("Trust {}", names.join(" and "))),
-            &trusting,
-            &roots,
-        );
+        let action = self
+            .with_roots(Action::new(format!("Trust {}", names.join(" and "))), &trusting, &roots)
+            .await;
         let action = self.with_relay(action, &trusting, Origin::User);
         let action = self.with_shell(action, &trusting, self.shell_plan(&trusting), Origin::User);
         let action = self.with_distros(action, &trusting, Wish::Trust, Origin::User).await;
@@ -50,7 +48,12 @@ impl Engine {
     }
 
     /// Adds the bundle, and points the tools that are switched on at it. `seen` trusts `new` already.
-    pub(super) fn with_roots(&self, action: Action, seen: &Observation, new: &[Root]) -> Action {
+    pub(super) async fn with_roots(
+        &self,
+        action: Action,
+        seen: &Observation,
+        new: &[Root],
+    ) -> Action {
         let (action, own) =
             (new.iter().map(Root::caution).fold(action, Action::cautioning), new.to_vec());
         let public = trust::bundle(&public_roots(), &[]);
@@ -61,7 +64,7 @@ impl Engine {
             .map(|plan| Step::Apply(plan, Origin::User))
             .into_iter()
             .fold(action, Action::then);
-        self.with_tools(action, seen, Origin::User, true)
+        self.with_tools(action, seen, Origin::User, true).await
     }
 }
 

@@ -1,5 +1,6 @@
 //! The Tools view: each target, and what it holds now.
 
+use clearway_core::problem::Problem;
 use clearway_core::secret::mask_value;
 use clearway_core::settings::Target;
 use clearway_core::view::{Fact, Tool, ToolState};
@@ -7,6 +8,7 @@ use clearway_os::process::which;
 use clearway_targets::runtimes::Site;
 use clearway_targets::tools;
 
+use crate::plan::ToolPlan;
 use crate::{Engine, Error, Observation};
 
 impl Engine {
@@ -77,11 +79,12 @@ impl Engine {
                 ..tool(
                     Target::Engines,
                     "Container engines",
-                    "Gives the proxy to Docker, containerd and Podman, here and in VMs, and to nothing else there. Each restarts once.",
+                    "Gives the proxy to Docker, containerd and Podman, here and in VMs, and to no other service there. Each restarts once.",
                     engines,
                 )?
             },
         ];
+        let plans = self.tool_plans(seen).await;
         for one in
             tools::ALL.iter().filter(|tool| tool.exists_here() || tool.target != Target::Launchd)
         {
@@ -90,8 +93,36 @@ impl Engine {
                 which(one.program, &seen.vars).is_some() || path.is_absolute() && path.exists();
             let found =
                 tool(one.target, one.title, one.description, holds.clone().unwrap_or_default())?;
-            all.push(Tool { installed, problem: holds.err(), ..found });
+            let planned = plans.iter().find(|planned| planned.tool.target == one.target);
+            let (state, problem) = planned
+                .map_or((found.state, None), |planned| self.state_of(seen, planned, found.state));
+            all.push(Tool { installed, state, problem: holds.err().or(problem), ..found });
         }
         Ok(all)
+    }
+
+    /// A tool that is switched on is current only if it uses the proxy that it is meant to, whatever the
+    /// file that Clearway writes may hold.
+    fn state_of(
+        &self,
+        seen: &Observation,
+        planned: &ToolPlan,
+        by_journal: ToolState,
+    ) -> (ToolState, Option<Problem>) {
+        let (plan, wanted) = match &planned.plan {
+            Ok(planned) => planned,
+            Err(problem) if by_journal == ToolState::Untouched => {
+                return (by_journal, Some(problem.clone()));
+            }
+            Err(problem) => return (ToolState::Changed, Some(problem.clone())),
+        };
+        let overridden = planned.tool.overridden(&seen.user, wanted);
+        let is_written = self.journal.preview(plan).is_ok_and(|outlook| outlook.files.is_empty());
+        let state = match by_journal {
+            _ if is_written && overridden.is_none() => ToolState::Current,
+            ToolState::Untouched if !is_written => ToolState::Untouched,
+            _ => ToolState::Changed,
+        };
+        (state, overridden.or(planned.keeps_sign_in.clone()))
     }
 }

@@ -53,18 +53,12 @@ impl Runtime for Colima {
         context == "colima" || context.starts_with("colima-")
     }
 
-    /// Colima also copies its caller's proxy into `daemon.json`, unless `env` has a value, even an empty one.
-    fn guards(&self, user: &User) -> Vec<Edit> {
-        let files =
-            folders_with(&home(user), SETTINGS).into_iter().map(|folder| folder.join(SETTINGS));
-        let guard = |file: PathBuf| {
-            Edit::values(&file, Format::Yaml, lima::emptied(&file, |own| own == ""))
-        };
-        let mut edits: Vec<_> = files.map(guard).collect();
-        edits.extend((!edits.is_empty()).then(|| lima::guard(&overrides(user))));
-        edits
+    fn proxy_settings(&self, user: &User) -> Vec<PathBuf> {
+        let folders = folders_with(&home(user), SETTINGS).into_iter();
+        folders.map(|folder| folder.join(SETTINGS)).chain([overrides(user)]).collect()
     }
 
+    /// Colima copies its caller's proxy into `daemon.json`, unless `env` has a value, even an empty one.
     fn plan(&self, job: &Job<'_>) -> Result<Plan, String> {
         let (mut plan, settings) = (guest::plan(job)?, job.instance.folder.join(SETTINGS));
         let values = match job.mend {
@@ -73,9 +67,10 @@ impl Runtime for Colima {
                 vec![Value::set(&["docker", "bip"], guest::bridge_address(*range))]
             }
             Mend::Proxy(_) | Mend::Bypass(_) | Mend::Leak => {
+                plan.edits.extend(guest::in_place_of_environment(job)?);
                 plan.edits.push(lima::seal(&overrides(job.user)));
                 [
-                    lima::emptied(&settings, |_| true),
+                    lima::emptied(&settings),
                     ["http-proxy", "https-proxy"]
                         .map(|key| Value::unset(&["docker", "proxies", key]))
                         .into(),

@@ -2,8 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
+use clearway_core::endpoint::Endpoint;
 use clearway_core::guest::{HostAt, Mend};
-use clearway_edit::values::{Format, Value};
+use clearway_core::proxy_url::ProxyUrl;
+use clearway_edit::values::{Format, List, Value};
 use clearway_edit::{Edit, Plan};
 
 use super::{Answers, Instance, Job, Runtime};
@@ -44,6 +46,16 @@ impl Runtime for DockerDesktop {
         context == CONTEXT
     }
 
+    fn signs_in_to(&self, user: &User) -> Vec<Endpoint> {
+        let own = settings(user)
+            .and_then(|file| crate::read(&file, Format::Json).ok())
+            .unwrap_or_default();
+        let proxies = own.as_object().into_iter().flatten();
+        let proxies = proxies.filter(|(key, _)| key.to_lowercase().contains("overrideproxyhttp"));
+        let urls = proxies.filter_map(|(_, url)| ProxyUrl::repair(url.as_str()?).ok());
+        urls.filter(|url| url.credentials.is_some()).map(|url| url.endpoint).collect()
+    }
+
     fn plan(&self, job: &Job<'_>) -> Result<Plan, String> {
         let given = match job.mend {
             Mend::Proxy(_) | Mend::Bypass(_) => job.proxy()?,
@@ -63,7 +75,7 @@ impl Runtime for DockerDesktop {
             ("ProxyHTTPMode", "proxyHttpMode", "manual"),
             ("OverrideProxyHTTP", "overrideProxyHttp", &address),
             ("OverrideProxyHTTPS", "overrideProxyHttps", &address),
-            ("OverrideProxyExclude", "overrideProxyExclude", &given.no_proxy.join(",")),
+            ("OverrideProxyExclude", "overrideProxyExclude", ""),
         ];
         let spelled = |name: &str| {
             own.as_object()?.keys().find(|key| key.eq_ignore_ascii_case(name)).cloned()
@@ -71,11 +83,18 @@ impl Runtime for DockerDesktop {
         let mut values = Vec::new();
         for (new, old, value) in wanted {
             let key = spelled(new).unwrap_or_else(|| if is_old { old } else { new }.to_owned());
-            values.push(Value::set(&[&key], value));
+            let value_at = |key: &str| {
+                if new.ends_with("Exclude") {
+                    Value::entries(&[key], List::Commas, given.no_proxy.clone())
+                } else {
+                    Value::set(&[key], value)
+                }
+            };
+            values.push(value_at(&key));
             // Where pulls have a setting of their own, that one counts.
             if spelled("ContainersProxyHTTPMode").is_some() {
                 let key = format!("Containers{new}");
-                values.push(Value::set(&[&spelled(&key).unwrap_or(key)], value));
+                values.push(value_at(&spelled(&key).unwrap_or(key)));
             }
         }
         Ok(job.titled(vec![Edit {

@@ -58,16 +58,14 @@ impl Runtime for Lima {
         context.starts_with("lima-")
     }
 
-    /// Not in `override.yaml`: a new instance needs the shell's proxy to install its packages.
-    fn guards(&self, user: &User) -> Vec<Edit> {
-        folders_with(&home(user), SETTINGS)
-            .iter()
-            .map(|folder| guard(&folder.join(SETTINGS)))
-            .collect()
+    fn proxy_settings(&self, user: &User) -> Vec<PathBuf> {
+        folders_with(&home(user), SETTINGS).iter().map(|folder| folder.join(SETTINGS)).collect()
     }
 
     fn plan(&self, job: &Job<'_>) -> Result<Plan, String> {
         let mut plan = guest::plan(job)?;
+        plan.edits.extend(guest::in_place_of_environment(job)?);
+        // Not in `override.yaml`: a new instance needs the shell's proxy to install its packages.
         plan.edits
             .extend((*job.mend == Mend::Leak).then(|| seal(&job.instance.folder.join(SETTINGS))));
         Ok(plan)
@@ -79,25 +77,18 @@ pub(super) fn overrides(lima_home: &Path) -> PathBuf {
     lima_home.join("_config/override.yaml")
 }
 
-/// At each start, Lima copies its caller's proxy into the guest's `/etc/environment`.
-pub(super) fn guard(settings: &Path) -> Edit {
-    Edit::values(settings, Format::Yaml, vec![Value::set(&["propagateProxyEnv"], false)])
-}
-
-/// Also stops the proxies of the settings themselves and of macOS, which an empty value deletes.
+/// At each start, Lima copies the proxy of its caller, its settings or macOS into the guest's
+/// `/etc/environment`. This stops all three: an empty value deletes the last two.
 pub(super) fn seal(settings: &Path) -> Edit {
-    let mut values = emptied(settings, |_| true);
+    let mut values = emptied(settings);
     values.push(Value::set(&["propagateProxyEnv"], false));
     Edit::values(settings, Format::Yaml, values)
 }
 
-/// Empties the proxies under `env`, of those that the file gives a value only the ones that `may`.
-pub(super) fn emptied(settings: &Path, may: fn(&Json) -> bool) -> Vec<Value> {
+/// Empties the proxies under `env`.
+pub(super) fn emptied(settings: &Path) -> Vec<Value> {
     let own = crate::read(settings, Format::Yaml).unwrap_or_default();
     let names = ["http_proxy", "https_proxy", "ftp_proxy"].into_iter();
-    let names = names.filter(|name| {
-        [own["env"].get(name), own["env"].get(name.to_uppercase())].into_iter().flatten().all(may)
-    });
     let cases = names.flat_map(|name| {
         let upper = Some(name.to_uppercase()).filter(|upper| own["env"].get(upper).is_some());
         [name.to_owned()].into_iter().chain(upper)

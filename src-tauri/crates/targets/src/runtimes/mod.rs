@@ -20,8 +20,9 @@ mod wsl;
 
 use std::path::PathBuf;
 
+use clearway_core::endpoint::Endpoint;
 use clearway_core::guest::{Engine, Giving, HostAt, Mend, Survey};
-use clearway_edit::{Edit, Place, Plan};
+use clearway_edit::{Place, Plan};
 use serde::de::DeserializeOwned;
 
 pub use self::native::{NATIVE, unclaimed};
@@ -55,8 +56,13 @@ pub trait Runtime: Sync {
         false
     }
 
-    /// Edits on this computer that keep a shell's proxy out of the guests that the shell starts.
-    fn guards(&self, _user: &User) -> Vec<Edit> {
+    /// The files on this computer that decide whether a shell's proxy gets into the guests that it starts.
+    fn proxy_settings(&self, _user: &User) -> Vec<PathBuf> {
+        Vec::new()
+    }
+
+    /// The proxies for which its settings on this computer have a sign-in.
+    fn signs_in_to(&self, _user: &User) -> Vec<Endpoint> {
         Vec::new()
     }
 
@@ -167,6 +173,12 @@ impl Instance {
 impl Site {
     pub fn engines(&self) -> &[Engine] {
         self.survey.as_ref().map_or(&[], |survey| &survey.engines)
+    }
+
+    /// The proxies for which its engines' own settings have a sign-in.
+    pub fn signs_in_to(&self, user: &User) -> Vec<Endpoint> {
+        let inside = self.survey.iter().flat_map(|survey| survey.signs_in_to.clone());
+        inside.chain(self.runtime.signs_in_to(user)).collect()
     }
 
     /// What the ids of an engine's routes start with.

@@ -67,9 +67,8 @@ impl Runtime for RancherDesktop {
         context == NAME
     }
 
-    fn guards(&self, user: &User) -> Vec<Edit> {
-        let lima_home = app_home(user).0.join("lima");
-        lima_home.is_dir().then(|| lima::guard(&lima::overrides(&lima_home))).into_iter().collect()
+    fn proxy_settings(&self, user: &User) -> Vec<PathBuf> {
+        vec![lima::overrides(&app_home(user).0.join("lima"))]
     }
 
     /// An upgrade resets the guest's `/etc`, so a boot hook writes our files there again.

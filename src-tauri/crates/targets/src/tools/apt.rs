@@ -1,18 +1,20 @@
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
+use clearway_core::problem::Problem;
 use clearway_core::settings::Target;
 use clearway_edit::values::{Format, Lines, Value};
 use clearway_edit::{Edit, Place};
-use serde_json::Value as Json;
 
-use super::Tool;
+use super::config::{Config, Reader, Setting};
+use super::{Changes, Tool, Wanted};
 
 const FOLDER: &str = "/etc/apt/apt.conf.d";
 /// apt reads the folder in order of name, and only `apt.conf` after it.
 const OURS: &str = "/etc/apt/apt.conf.d/zz-clearway";
 /// apt downloads as a user of its own, who cannot read ours.
 const BUNDLE: &str = "/etc/apt/clearway-ca-bundle.pem";
-const KEYS: &[&[&str]] = &[&["acquire::http::proxy"], &["acquire::https::proxy"]];
+const KEYS: [&str; 2] = ["acquire::http::proxy", "acquire::https::proxy"];
 
 pub(super) const TOOL: Tool = Tool {
     target: Target::Apt,
@@ -21,32 +23,89 @@ pub(super) const TOOL: Tool = Tool {
     program: "apt-get",
     reads_variables: true,
     file: |_| ("/etc/apt/apt.conf".into(), Format::Lines(Lines::Apt)),
-    proxy_keys: KEYS,
-    edits: |file, wanted| {
-        let mut changes = file.with(KEYS.iter().map(|key| Value::unset(key)).collect());
-        let mut text = "// Written by Clearway; edits are lost.\n".to_owned();
-        for (scheme, proxy) in [("http", &wanted.http), ("https", &wanted.https)] {
-            let proxy = proxy.as_ref().map_or("DIRECT".to_owned(), ToString::to_string);
-            text += &format!("Acquire::{scheme}::Proxy \"{proxy}\";\n");
-            let hosts = wanted.names().filter(|_| !wanted.is_relay);
-            text.extend(
-                hosts.map(|host| format!("Acquire::{scheme}::Proxy::{host} \"DIRECT\";\n")),
-            );
-        }
-        if let Some((_, bundle)) = &wanted.bundle {
-            text += &format!("Acquire::https::CAInfo \"{BUNDLE}\";\n");
-            changes.edits.push(Edit::generate(BUNDLE, bundle));
-        }
-        changes.edits.push(Edit::generate(OURS, text));
-        changes.edits = changes.edits.into_iter().map(|edit| edit.at(&Place::Root)).collect();
-        Ok(changes)
-    },
+    settings,
+    variables: &[],
+    is_about_proxies: |key| is_proxy(key) || is_detector(key),
+    proxies: |config| config.urls(is_proxy),
+    edits,
 };
 
-/// Most people set it in a file of the folder. Ours overrides those, so they need no edit.
-pub(super) fn with_its_folder(main: Json, format: Format) -> Json {
+fn is_proxy(key: &[&str]) -> bool {
+    let is_for_a_host = |key: &str| KEYS.iter().any(|all| key.starts_with(&format!("{all}::")));
+    key.iter().any(|key| KEYS.contains(key) || is_for_a_host(key))
+}
+
+/// Names a program whose answer wins over the proxy.
+fn is_detector(key: &[&str]) -> bool {
+    let rest = key.first().and_then(|key| KEYS.iter().find_map(|proxy| key.strip_prefix(proxy)));
+    matches!(rest, Some("-auto-detect" | "autodetect"))
+}
+
+fn settings(reader: Reader<'_>) -> Result<Vec<Setting>, Problem> {
+    let is_read = |file: &PathBuf| {
+        let name = file.file_name().unwrap_or_default().to_string_lossy();
+        name.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c))
+            && (!name.contains('.') || name.ends_with(".conf"))
+    };
     let entries = std::fs::read_dir(FOLDER).into_iter().flatten().flatten();
-    let files: BTreeSet<_> = entries.map(|entry| entry.path()).collect();
-    let meanings = files.iter().filter_map(|file| crate::read(file, format).ok()).chain([main]);
-    Json::Object(meanings.filter_map(|meaning| meaning.as_object().cloned()).flatten().collect())
+    let mut files: Vec<_> = entries.map(|entry| entry.path()).filter(is_read).collect();
+    files.sort();
+    reader.over(&files)
+}
+
+fn edits(config: &Config<'_>, wanted: &Wanted) -> Result<Changes, Problem> {
+    let proxy_for =
+        |key: &str| if key.contains("::https::") { &wanted.https } else { &wanted.http }.as_ref();
+    let signs_in = |key: &str| {
+        let mut own = config.settings.iter().filter(|one| one.origin != Path::new(OURS));
+        own.rfind(|one| one.key == [key]).is_some_and(|own| own.signs_in_to(proxy_for(key)))
+    };
+    // An empty value sends apt on to the next setting: from a host's to the scheme's, from https to http.
+    let mut text = "// Written by Clearway; edits are lost.\n".to_owned();
+    for (scheme, key) in ["http", "https"].into_iter().zip(KEYS) {
+        if !signs_in(key) {
+            let proxy = proxy_for(key).map_or("DIRECT".to_owned(), ToString::to_string);
+            let follows_http = signs_in(KEYS[0]) && wanted.http == wanted.https;
+            text += &format!(
+                "Acquire::{scheme}::Proxy \"{}\";\n",
+                if follows_http { "" } else { &proxy }
+            );
+        }
+        let hosts = wanted.names().filter(|_| !wanted.is_relay);
+        text.extend(hosts.map(|host| format!("Acquire::{scheme}::Proxy::{host} \"DIRECT\";\n")));
+    }
+
+    let is_later = |file: &Path| file == config.path || file.as_os_str() > OURS;
+    let general = KEYS.into_iter().filter(|key| !signs_in(key)).map(|key| Value::unset(&[key]));
+    let mut later = BTreeMap::from([(config.path.as_path(), general.collect::<Vec<_>>())]);
+    for own in config.settings.iter().filter(|one| one.origin != Path::new(OURS)) {
+        let key = own.key.concat();
+        let is_general = KEYS.contains(&key.as_str());
+        if !is_proxy(&[&key]) && !is_detector(&[&key]) || !is_general && !own.names_a_proxy() {
+            continue;
+        }
+        if is_later(&own.origin) {
+            let (values, unset) = (later.entry(&own.origin).or_default(), Value::unset(&[&key]));
+            if !signs_in(&key) && !values.contains(&unset) {
+                values.push(unset);
+            }
+        } else if !is_general
+            && !signs_in(&key)
+            && !text.to_lowercase().contains(&format!("{key} "))
+        {
+            text += &format!("{key} \"\";\n");
+        }
+    }
+
+    let later = later.into_iter().map(|(file, values)| Edit::values(file, config.format, values));
+    let mut edits: Vec<_> = later.collect();
+    if let Some((_, bundle)) = &wanted.bundle {
+        text += &format!("Acquire::https::CAInfo \"{BUNDLE}\";\n");
+        edits.push(Edit::generate(BUNDLE, bundle));
+    }
+    edits.push(Edit::generate(OURS, text));
+    Ok(Changes {
+        edits: edits.into_iter().map(|edit| edit.at(&Place::Root)).collect(),
+        notes: Vec::new(),
+    })
 }

@@ -1,7 +1,11 @@
-use clearway_core::settings::Target;
-use clearway_edit::values::{Format, Value};
+use std::path::Path;
 
-use super::Tool;
+use clearway_core::settings::Target;
+use clearway_edit::values::Format;
+
+use super::{Tool, git};
+
+const PROXY: &[&str] = &["http", "proxy"];
 
 pub(super) const TOOL: Tool = Tool {
     target: Target::Cargo,
@@ -14,9 +18,20 @@ pub(super) const TOOL: Tool = Tool {
         let legacy = user.path("CARGO_HOME", ".cargo").join("config");
         (if legacy.is_file() { legacy } else { legacy.with_extension("toml") }, Format::Toml)
     },
-    proxy_keys: &[&["http", "proxy"]],
-    edits: |file, wanted| {
-        let proxy = Value::new(&["http", "proxy"], wanted.single());
-        Ok(file.with([proxy].into_iter().chain(wanted.bundle_at(&["http", "cainfo"])).collect()))
+    // With no proxy of its own, Cargo takes git's.
+    settings: |reader| {
+        let gits = git::TOOL.read(reader.user, reader.read).map(|git| git.settings);
+        let is_in_use = reader.path.parent().is_some_and(Path::exists);
+        let gits = gits.unwrap_or_default().into_iter();
+        let gits = gits.filter(|one| is_in_use && one.key == PROXY && !one.is_conditional);
+        Ok(gits.chain(reader.over(&[])?).collect())
+    },
+    variables: &[("CARGO_HTTP_PROXY", PROXY)],
+    is_about_proxies: |key| key == PROXY,
+    proxies: |config| config.urls(|key| key == PROXY),
+    edits: |config, wanted| {
+        let values =
+            [config.point(PROXY, wanted.single(), ""), wanted.bundle_at(&["http", "cainfo"])];
+        Ok(config.with(values.into_iter().flatten()))
     },
 };

@@ -1,12 +1,13 @@
+use clearway_core::bypass::unique;
 use clearway_core::endpoint::Endpoint;
 use clearway_core::guest::HostAddress;
 use clearway_core::network::Network;
 use clearway_core::problem::Problem;
 use clearway_core::proxy_url::ProxyUrl;
 use clearway_core::settings::Target;
-use clearway_edit::values::{Format, Value};
+use clearway_edit::values::{Format, List};
 
-use super::Tool;
+use super::{Tool, Wanted};
 
 pub(super) const TOOL: Tool = Tool {
     target: Target::DockerClient,
@@ -15,28 +16,45 @@ pub(super) const TOOL: Tool = Tool {
     program: "docker",
     reads_variables: true,
     file: |user| (user.path("DOCKER_CONFIG", ".docker").join("config.json"), Format::Json),
-    proxy_keys: &[&["proxies", "*", "httpProxy"], &["proxies", "*", "httpsProxy"]],
-    edits: |file, wanted| {
-        let from_inside = |proxy: &Option<ProxyUrl>| match (proxy, &wanted.container_host) {
-            (Some(proxy), Some(host)) if proxy.endpoint.is_loopback() => Ok(Some(
-                ProxyUrl { endpoint: Endpoint::new(host, proxy.endpoint.port), ..proxy.clone() }
-                    .to_string(),
-            )),
-            (Some(proxy), None) if proxy.endpoint.is_loopback() => Err(Problem::new(
-                "a container cannot reach a proxy on this computer's localhost; it can reach the relay",
-            )),
-            _ => Ok(proxy.as_ref().map(ToString::to_string)),
+    // The entry for a daemon wins over `default`. One for another computer's is right for that network.
+    settings: |reader| {
+        let is_local = |daemon: &str| {
+            daemon == "default"
+                || ["unix:", "npipe:"].iter().any(|scheme| daemon.starts_with(scheme))
         };
-        let values = [
-            ("httpProxy", from_inside(&wanted.http)?),
-            ("httpsProxy", from_inside(&wanted.https)?),
-            ("noProxy", wanted.list()),
-        ];
-        Ok(file.with(
-            values.map(|(key, value)| Value::new(&["proxies", "default", key], value)).into(),
-        ))
+        let mut settings = reader.over(&[])?;
+        settings
+            .retain(|one| matches!(one.steps()[..], ["proxies", daemon, _] if is_local(daemon)));
+        Ok(settings)
+    },
+    variables: &[],
+    is_about_proxies: |key| matches!(key, ["proxies", _, _]),
+    proxies: |config| config.urls(|key| matches!(key, [_, _, "httpProxy" | "httpsProxy"])),
+    edits: |config, wanted| {
+        let daemons = config.settings.iter().filter_map(|one| one.key.get(1).cloned());
+        let mut values = Vec::new();
+        for daemon in unique(["default".to_owned()].into_iter().chain(daemons)) {
+            for (name, proxy) in [("httpProxy", &wanted.http), ("httpsProxy", &wanted.https)] {
+                let proxy = proxy.as_ref().map(|proxy| from_inside(proxy, wanted)).transpose()?;
+                values.extend(config.point(&["proxies", &daemon, name], proxy.as_ref(), ""));
+            }
+            let key = ["proxies", &daemon, "noProxy"];
+            values.extend(wanted.bypassing(&key, List::Commas, wanted.bypass.clone()));
+        }
+        Ok(config.with(values))
     },
 };
+
+/// A proxy at the address that it has for a container.
+pub(super) fn from_inside(proxy: &ProxyUrl, wanted: &Wanted) -> Result<ProxyUrl, Problem> {
+    if !proxy.endpoint.is_loopback() {
+        return Ok(proxy.clone());
+    }
+    let host = wanted.container_host.as_ref().ok_or(Problem::new(
+        "a container cannot reach a proxy on this computer's localhost; it can reach the relay",
+    ))?;
+    Ok(ProxyUrl { endpoint: Endpoint::new(host, proxy.endpoint.port), ..proxy.clone() })
+}
 
 /// On Docker's own bridge if it runs here, else on the link to a VM, else by the name that user-mode VMs give it.
 pub fn container_host(network: &Network) -> HostAddress {

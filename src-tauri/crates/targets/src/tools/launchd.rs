@@ -1,7 +1,7 @@
 use clearway_core::settings::Target;
 use clearway_core::system::store::LAUNCHD;
 use clearway_core::vars::{HTTP_PROXY, HTTPS_PROXY, NO_PROXY};
-use clearway_edit::values::{Format, Value};
+use clearway_edit::values::{Format, List};
 
 use super::Tool;
 
@@ -12,14 +12,23 @@ pub(super) const TOOL: Tool = Tool {
     program: "/bin/launchctl",
     reads_variables: true,
     file: |_| (LAUNCHD.into(), Format::Json),
-    proxy_keys: &[],
-    edits: |file, wanted| {
-        let [http, https] =
-            [&wanted.http, &wanted.https].map(|proxy| proxy.as_ref().map(ToString::to_string));
-        let all = [(HTTP_PROXY, http), (HTTPS_PROXY, https), (NO_PROXY, wanted.list())];
-        let values = all
-            .into_iter()
-            .flat_map(|(names, value)| names.map(|name| Value::new(&[name], value.clone())));
-        Ok(file.with(values.collect()).in_the_system())
+    settings: |reader| reader.over(&[]),
+    variables: &[],
+    is_about_proxies: |_| true,
+    proxies: |config| config.urls(|key| !key.iter().any(|name| NO_PROXY.contains(name))),
+    edits: |config, wanted| {
+        let mut values = Vec::new();
+        for (names, proxy) in
+            [(HTTP_PROXY, wanted.http.as_ref()), (HTTPS_PROXY, wanted.https.as_ref())]
+        {
+            // Programs differ on which letter case wins, so the other must not name the proxy alone.
+            let signs_in = names.iter().any(|name| config.signs_in_at(&[name], proxy));
+            let proxy_of = |name| proxy.filter(|_| !signs_in || config.signs_in_at(&[name], proxy));
+            values
+                .extend(names.iter().filter_map(|&name| config.point(&[name], proxy_of(name), "")));
+        }
+        let list = |name| wanted.bypassing(&[name], List::Commas, wanted.bypass.clone());
+        values.extend(NO_PROXY.into_iter().filter_map(list));
+        Ok(config.with(values).in_the_system())
     },
 };

@@ -2,16 +2,22 @@
 
 mod apt;
 mod cargo;
+mod config;
 mod docker_client;
 mod git;
+mod gradle;
 mod jvm;
 mod launchd;
+mod maven;
 mod npm;
 mod pip;
 mod system;
+#[cfg(test)]
+#[cfg(unix)]
+mod tests;
 mod vscode;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clearway_core::bypass::BypassList;
 use clearway_core::problem::Problem;
@@ -19,23 +25,21 @@ use clearway_core::proxy_url::ProxyUrl;
 use clearway_core::secret::{MASK, mask_value};
 use clearway_core::settings::Target;
 use clearway_core::view::Fact;
-use clearway_edit::values::{Format, Value};
-use clearway_edit::{Edit, Place, Plan, names_a_secret};
-use serde_json::Value as Json;
+use clearway_edit::values::{Format, List, Value};
+use clearway_edit::{Content, Edit, Place, Plan, names_a_secret};
 
+pub use self::config::ReadFile;
+use self::config::{Config, NamedProxy, Reader, Setting};
 pub use self::docker_client::container_host;
 use crate::User;
-
-/// The sections of docker's and cargo's settings that have an entry for each registry.
-const BY_REGISTRY: [&str; 3] = ["auths", "credHelpers", "registries"];
 
 pub const ALL: &[Tool] = &[
     git::TOOL,
     npm::TOOL,
     pip::TOOL,
     cargo::TOOL,
-    jvm::MAVEN,
-    jvm::GRADLE,
+    maven::TOOL,
+    gradle::TOOL,
     vscode::TOOL,
     apt::TOOL,
     docker_client::TOOL,
@@ -53,10 +57,15 @@ pub struct Tool {
     pub reads_variables: bool,
     /// Where people set its proxy by hand.
     file: fn(&User) -> (PathBuf, Format),
-    /// The keys that hold a proxy's address or host there. `*` is any step.
-    proxy_keys: &'static [&'static [&'static str]],
-    /// Gets that file and what it holds.
-    edits: fn(&File, &Wanted) -> Result<Changes, Problem>,
+    /// That file and the others that the tool reads wherever it runs. A later setting wins.
+    settings: fn(Reader<'_>) -> Result<Vec<Setting>, Problem>,
+    /// The variables that win over its files, each with the key that it stands for.
+    variables: &'static [(&'static str, &'static [&'static str])],
+    /// Whether a key holds a proxy, its sign-in or its bypass list.
+    is_about_proxies: fn(&[&str]) -> bool,
+    proxies: fn(&Config<'_>) -> Vec<NamedProxy>,
+    /// Gets the user's own settings, without Clearway's changes.
+    edits: fn(&Config<'_>, &Wanted) -> Result<Changes, Problem>,
 }
 
 /// What tools are to have. No proxy here holds a password.
@@ -75,12 +84,8 @@ pub struct Wanted {
     pub bundle: Option<(PathBuf, String)>,
     /// macOS's, each of which has a proxy of its own.
     pub network_services: Vec<String>,
-}
-
-struct File {
-    path: PathBuf,
-    format: Format,
-    meaning: Json,
+    /// In a WSL distro the journal is out of reach, so the user's own settings cannot be told from ours.
+    pub is_in_distro: bool,
 }
 
 #[derive(Default)]
@@ -106,69 +111,127 @@ impl Tool {
         (self.file)(user).0
     }
 
-    pub fn plan(&self, user: &User, wanted: &Wanted) -> Result<Plan, Problem> {
-        let Changes { edits, notes } = (self.edits)(&self.read(user)?, wanted)?;
+    /// That file, and each other one that has a proxy setting of the tool's.
+    pub fn paths(&self, user: &User) -> Vec<PathBuf> {
+        let settings =
+            self.read(user, &from_disk).map(|config| config.settings).unwrap_or_default();
+        let about_proxies =
+            settings.into_iter().filter(|one| (self.is_about_proxies)(&one.steps()));
+        let mut paths: Vec<_> =
+            about_proxies.map(|one| one.origin).chain([self.path(user)]).collect();
+        paths.dedup();
+        paths
+    }
+
+    /// `own` gives each file as it would be without Clearway's changes.
+    pub fn plan(&self, user: &User, wanted: &Wanted, own: ReadFile<'_>) -> Result<Plan, Problem> {
+        let Changes { edits, notes } = (self.edits)(&self.read(user, own)?, wanted)?;
         Ok(Plan {
             notes,
             ..Plan::new(format!("Set the proxy of {}", self.title), self.target, edits)
         })
     }
 
-    /// Its proxy settings as they are, with secrets masked.
+    /// The proxies that its files have a sign-in for, each with that. A password that only the tool
+    /// can work out is empty.
+    pub fn sign_ins(&self, user: &User, files: ReadFile<'_>) -> Result<Vec<ProxyUrl>, Problem> {
+        let urls = (self.proxies)(&self.read(user, files)?).into_iter().filter_map(|one| one.url);
+        let readable = |mut url: ProxyUrl| {
+            let own = url.credentials.as_mut()?;
+            if own.password.expose().contains("${") {
+                own.password = Default::default();
+            }
+            Some(url)
+        };
+        let mut sign_ins: Vec<_> = urls.filter_map(readable).collect();
+        sign_ins.dedup();
+        Ok(sign_ins)
+    }
+
+    /// The proxies that its files have it use, each with its sign-in.
+    pub fn proxies(&self, user: &User, files: ReadFile<'_>) -> Result<Vec<ProxyUrl>, Problem> {
+        let active =
+            (self.proxies)(&self.read(user, files)?).into_iter().filter(|one| one.is_active);
+        Ok(active.filter_map(|one| one.url).collect())
+    }
+
+    /// Its proxy settings in effect, with secrets masked.
     pub fn holds(&self, user: &User) -> Result<Vec<Fact>, Problem> {
-        let mut leaves = leaves(&self.read(user)?.meaning, &[]);
-        leaves.retain(|(key, _)| is_about_proxies(key));
-        let fact = |(key, value): (Vec<String>, String)| {
-            let is_secret = key
-                .last()
-                .is_some_and(|name| names_a_secret(&name.to_lowercase().replace("bypass", "")));
+        let fact = |Setting { key, value, .. }: &Setting| {
+            // git's and apt's keys may have a host in them.
+            let name = key.last().filter(|name| !name.contains("::"));
+            let is_secret = name.is_some_and(|name| names_a_secret(name));
             Fact::new(
                 mask_value(&key.join(".")),
-                if is_secret { MASK.to_owned() } else { mask_value(&value) },
+                if is_secret { MASK.to_owned() } else { mask_value(value) },
             )
         };
-        Ok(leaves.into_iter().map(fact).collect())
+        let config = self.in_effect(user)?;
+        let settings = config.in_effect(self.is_about_proxies).into_iter();
+        // git's bypass list takes hundreds of keys.
+        let generated = git::generated_files(user);
+        Ok(settings.filter(|one| !generated.contains(&one.origin)).map(fact).collect())
     }
 
-    /// A proxy in its settings that is none of the `current` ones, with any password masked.
+    /// A proxy that it uses and that is none of the `current` ones, with any password masked.
     pub fn stale(&self, user: &User, current: &[ProxyUrl]) -> Option<String> {
-        let file = self.read(user).ok()?;
-        let is_proxy = |key: &[String]| {
-            let fits = |pattern: &&[&str]| {
-                pattern.len() == key.len()
-                    && pattern.iter().zip(key).all(|(a, b)| *a == "*" || a == b)
-            };
-            let (_, within) = key.split_last()?;
-            let is_inactive =
-                clearway_edit::values::lookup(&file.meaning, within)?["active"] == "false";
-            (self.proxy_keys.iter().any(fits) && !is_inactive).then_some(())
-        };
-        let is_current = |value: &str| {
-            let endpoint = ProxyUrl::repair(value).map(|proxy| proxy.endpoint);
-            current.iter().any(|proxy| {
-                proxy.endpoint.host == value || endpoint.as_ref() == Ok(&proxy.endpoint)
-            })
-        };
-        let set = leaves(&file.meaning, &[]).into_iter().filter(|(key, _)| is_proxy(key).is_some());
-        let mut set = set
-            .map(|(_, value)| value)
-            .filter(|value| !["", "false", "null", "DIRECT"].contains(&value.as_str()));
-        set.find(|value| !is_current(value)).map(|value| mask_value(&value))
+        // The system's own proxy is what a profile is made from.
+        let stale = self.other_proxy(user, current).filter(|_| self.target != Target::System);
+        stale.map(|proxy| proxy.shown)
     }
 
-    fn read(&self, user: &User) -> Result<File, Problem> {
-        let (path, format) = (self.file)(user);
-        let mut meaning = if path.is_absolute() { crate::read(&path, format)? } else { Json::Null };
-        if self.target == Target::Apt {
-            meaning = apt::with_its_folder(meaning, format);
+    /// Says which setting makes it use another proxy than the wanted ones, if any does.
+    pub fn overridden(&self, user: &User, wanted: &Wanted) -> Option<Problem> {
+        let given = wanted.http.iter().chain(&wanted.https);
+        let in_containers =
+            given.clone().filter_map(|one| docker_client::from_inside(one, wanted).ok());
+        let given: Vec<_> = given.cloned().chain(in_containers).collect();
+        let is_left_alone =
+            self.target == Target::System && wanted.is_the_systems && !wanted.is_relay;
+        let NamedProxy { shown, origin, .. } =
+            self.other_proxy(user, &given).filter(|_| !is_left_alone)?;
+        Some(Problem::new(format!(
+            "{} uses the proxy {shown}, which {} sets",
+            self.title,
+            origin.display()
+        )))
+    }
+
+    fn other_proxy(&self, user: &User, known: &[ProxyUrl]) -> Option<NamedProxy> {
+        let is_known = |url: &ProxyUrl| known.iter().any(|known| known.endpoint == url.endpoint);
+        let proxies = (self.proxies)(&self.in_effect(user).ok()?);
+        proxies.into_iter().find(|one| one.is_active && !one.url.as_ref().is_some_and(is_known))
+    }
+
+    fn in_effect<'u>(&self, user: &'u User) -> Result<Config<'u>, Problem> {
+        let mut config = self.read(user, &from_disk)?;
+        for (name, key) in self.variables {
+            let key = key.iter().map(|&step| step.to_owned()).collect();
+            let origin = PathBuf::from(format!("the variable {name}"));
+            config
+                .settings
+                .extend(user.vars.get(name).map(|text| Setting::new(key, text.into(), &origin)));
         }
-        Ok(File { path, format, meaning })
+        Ok(config)
+    }
+
+    fn read<'u>(&self, user: &'u User, read: ReadFile<'_>) -> Result<Config<'u>, Problem> {
+        let (path, format) = (self.file)(user);
+        let settings =
+            (self.settings)(Reader { user, target: self.target, path: &path, format, read })?;
+        Ok(Config { user, path, format, settings })
     }
 }
 
-impl File {
-    fn with(&self, values: Vec<Value>) -> Changes {
-        Changes { edits: vec![Edit::values(&self.path, self.format, values)], notes: Vec::new() }
+/// The files as they are. The system's stores count as empty, since reading one starts a program.
+fn from_disk(_: Target, path: &Path) -> Result<Content, Problem> {
+    Ok(if path.is_absolute() { clearway_edit::read_bytes(path)? } else { None })
+}
+
+impl Config<'_> {
+    fn with(&self, values: impl IntoIterator<Item = Value>) -> Changes {
+        let edit = Edit::values(&self.path, self.format, values.into_iter().collect());
+        Changes { edits: vec![edit], notes: Vec::new() }
     }
 }
 
@@ -185,13 +248,13 @@ impl Changes {
 
 impl Wanted {
     /// For a tool with one setting for both schemes.
-    fn single(&self) -> Option<String> {
-        self.https.as_ref().or(self.http.as_ref()).map(ProxyUrl::to_string)
+    fn single(&self) -> Option<&ProxyUrl> {
+        self.https.as_ref().or(self.http.as_ref())
     }
 
-    /// The bypass list, while there is a proxy to bypass.
-    fn list(&self) -> Option<String> {
-        self.single().map(|_| self.bypass.join(","))
+    /// Adds entries to a bypass list, while there is a proxy to bypass.
+    fn bypassing(&self, key: &[&str], list: List, entries: Vec<String>) -> Option<Value> {
+        self.single().map(|_| Value::entries(key, list, entries))
     }
 
     /// Its hosts and domains without the dotted forms and the ranges.
@@ -207,22 +270,5 @@ impl Wanted {
 
     fn bundle_at(&self, key: &[&str]) -> Option<Value> {
         self.bundle.as_ref().map(|(path, _)| Value::set(key, path.to_string_lossy()))
-    }
-}
-
-/// A registry whose name holds "proxy" has a login under that name, and no proxy setting.
-fn is_about_proxies(key: &[String]) -> bool {
-    let is_by_registry = key.first().is_some_and(|first| BY_REGISTRY.contains(&first.as_str()));
-    let names_one = |step: &String| step.to_lowercase().contains("prox") && !step.contains("//");
-    !is_by_registry && key.iter().any(names_one)
-}
-
-fn leaves(node: &Json, key: &[String]) -> Vec<(Vec<String>, String)> {
-    match node {
-        Json::Object(entries) => entries
-            .iter()
-            .flat_map(|(step, inner)| leaves(inner, &[key, std::slice::from_ref(step)].concat()))
-            .collect(),
-        _ => vec![(key.to_vec(), node.as_str().map_or_else(|| node.to_string(), str::to_owned))],
     }
 }

@@ -1,7 +1,14 @@
+use std::path::PathBuf;
+
 use clearway_core::settings::Target;
-use clearway_edit::values::{Format, Lines, Value};
+use clearway_edit::values::{Format, Lines, List};
 
 use super::Tool;
+use super::config::{Reader, expand};
+
+const HTTP: &[&str] = &["proxy"];
+const HTTPS: &[&str] = &["https-proxy"];
+const BYPASS: &[&str] = &["noproxy"];
 
 pub(super) const TOOL: Tool = Tool {
     target: Target::Npm,
@@ -16,15 +23,56 @@ pub(super) const TOOL: Tool = Tool {
             Format::Lines(Lines::Npmrc),
         )
     },
-    proxy_keys: &[&["proxy"], &["https-proxy"]],
-    edits: |file, wanted| {
-        let names = wanted.single().map(|_| wanted.names().collect::<Vec<_>>().join(","));
-        let mut values = vec![
-            Value::new(&["proxy"], wanted.http.as_ref().map(ToString::to_string)),
-            Value::new(&["https-proxy"], wanted.https.as_ref().map(ToString::to_string)),
-        ];
-        values.extend(names.map(|names| Value::set(&["noproxy"], names)));
-        values.extend(wanted.bundle_at(&["cafile"]));
-        Ok(file.with(values))
+    settings: |reader| {
+        let mut settings = reader.over(&lower_files(reader))?;
+        settings.iter_mut().for_each(|one| one.value = expand(&one.value, "", reader.user));
+        Ok(settings)
+    },
+    variables: &[
+        ("NPM_CONFIG_PROXY", HTTP),
+        ("npm_config_proxy", HTTP),
+        ("NPM_CONFIG_HTTPS_PROXY", HTTPS),
+        ("npm_config_https_proxy", HTTPS),
+    ],
+    is_about_proxies: |key| matches!(key, ["proxy" | "https-proxy" | "noproxy" | "noproxy[]"]),
+    proxies: |config| config.urls(|key| key == HTTP || key == HTTPS),
+    edits: |config, wanted| {
+        let keys = [(HTTP, wanted.http.as_ref()), (HTTPS, wanted.https.as_ref())];
+        // npm takes either key for both schemes, so beside a sign-in the other key has to stay out.
+        let signs_in = keys.iter().any(|&(key, proxy)| config.signs_in_at(key, proxy));
+        let point = |(key, proxy): (&[&str], Option<_>)| {
+            config.point(key, proxy.filter(|_| !signs_in || config.signs_in_at(key, proxy)), "null")
+        };
+        // A list in the user's file hides the one in a lower file.
+        let lower = config.get(BYPASS).filter(|list| list.origin != config.path);
+        let lower = List::Commas.entries(lower.map(|list| list.value.as_str().into()).as_ref());
+        let names = lower.into_iter().chain(wanted.names().map(str::to_owned)).collect();
+        let others = [wanted.bypassing(BYPASS, List::Commas, names), wanted.bundle_at(&["cafile"])];
+        Ok(config.with(keys.map(point).into_iter().chain(others).flatten()))
     },
 };
+
+/// The file that comes with npm, and the global one. Either may move the next.
+fn lower_files(reader: Reader<'_>) -> Vec<PathBuf> {
+    let vars = &reader.user.vars;
+    let installed = |program: &str| {
+        let mut folders = std::env::split_paths(vars.get("PATH")?);
+        let file = folders.find_map(|folder| folder.join(program).canonicalize().ok())?;
+        Some(file.parent()?.parent()?.to_owned())
+    };
+    let built_in = Vec::from_iter(installed("npm").map(|package| package.join("npmrc")));
+    let settings = reader.over(&built_in).unwrap_or_default();
+    let named = |key: &str| {
+        let variable = format!("npm_config_{key}");
+        let in_file = settings.iter().rfind(|one| one.key == [key]);
+        let in_file = in_file.map(|one| PathBuf::from(expand(&one.value, "", reader.user)));
+        let by_variable =
+            reader.user.named(&variable).or(reader.user.named(&variable.to_uppercase()));
+        by_variable.or(in_file).filter(|path| path.is_absolute())
+    };
+    let usual =
+        || reader.user.named("APPDATA").map(|folder| folder.join("npm")).or(installed("node"));
+    let global =
+        named("globalconfig").or_else(|| Some(named("prefix").or_else(usual)?.join("etc/npmrc")));
+    built_in.into_iter().chain(global).collect()
+}

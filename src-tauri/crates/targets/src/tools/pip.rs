@@ -1,8 +1,15 @@
+use std::env::consts::OS;
+use std::path::PathBuf;
+
+use clearway_core::bypass::unique;
 use clearway_core::settings::Target;
 use clearway_edit::values::{Format, Lines, Value};
 
 use super::Tool;
+use crate::User;
 
+const GLOBAL: &[&str] = &["global", "proxy"];
+const DOWNLOADING: [&str; 3] = ["install", "download", "wheel"];
 const NO_LIST: &str = "With a proxy of its own, pip ignores NO_PROXY, and so sends an internal index there too. The relay does not.";
 
 pub(super) const TOOL: Tool = Tool {
@@ -11,24 +18,74 @@ pub(super) const TOOL: Tool = Tool {
     description: "Sets proxy in pip.conf.",
     program: "pip3",
     reads_variables: true,
-    file: |user| {
-        let name = if cfg!(windows) { "pip/pip.ini" } else { "pip/pip.conf" };
-        let (usual, legacy) =
-            (user.places.config_home.join(name), user.places.home.join(".pip/pip.conf"));
-        let own = if !usual.exists() && legacy.exists() { legacy } else { usual };
-        (
-            user.named("PIP_CONFIG_FILE").filter(|file| file.is_file()).unwrap_or(own),
-            Format::Lines(Lines::Pip),
-        )
-    },
-    proxy_keys: &[&["*", "proxy"]],
-    edits: |file, wanted| {
-        let mut values = vec![Value::new(&["global", "proxy"], wanted.single())];
-        // A command's own section wins over `global`.
-        values.extend(
-            ["install", "download", "wheel"].map(|command| Value::unset(&[command, "proxy"])),
-        );
+    file: |user| (own_file(user, OS), Format::Lines(Lines::Pip)),
+    settings: |reader| reader.over(&lower_files(reader.user, OS)),
+    variables: &[("PIP_PROXY", GLOBAL)],
+    is_about_proxies: is_proxy,
+    proxies: |config| config.urls(is_proxy),
+    edits: |config, wanted| {
+        let proxy = wanted.single();
+        let mut values = Vec::from_iter(config.point(GLOBAL, proxy, ""));
+        // A command's own section wins over `global`, unless its value is empty.
+        let sections =
+            config.in_effect(is_proxy).into_iter().filter_map(|one| one.key.first().cloned());
+        for command in unique(DOWNLOADING.map(str::to_owned).into_iter().chain(sections)) {
+            let key = [command.as_str(), "proxy"];
+            if key == GLOBAL || config.signs_in_at(&key, proxy) {
+                continue;
+            }
+            values.extend(if DOWNLOADING.contains(&key[0]) {
+                config.point(&key, None, "")
+            } else {
+                Some(Value::set(&key, ""))
+            });
+        }
         values.extend(wanted.bundle_at(&["global", "cert"]));
-        Ok(file.with(values).noting(wanted.single().filter(|_| !wanted.is_relay).map(|_| NO_LIST)))
+        Ok(config.with(values).noting(proxy.filter(|_| !wanted.is_relay).map(|_| NO_LIST)))
     },
 };
+
+fn is_proxy(key: &[&str]) -> bool {
+    matches!(key, [_, "proxy"])
+}
+
+pub(super) fn own_file(user: &User, os: &str) -> PathBuf {
+    let [legacy, usual] = user_files(user, os);
+    named_file(user).unwrap_or(if !usual.exists() && legacy.exists() { legacy } else { usual })
+}
+
+/// With this, pip reads none of the user's other files.
+fn named_file(user: &User) -> Option<PathBuf> {
+    user.named("PIP_CONFIG_FILE").filter(|file| file.is_file())
+}
+
+/// The legacy file, and the one that wins over it.
+fn user_files(user: &User, os: &str) -> [PathBuf; 2] {
+    let (home, folder) = (&user.places.home, user.places.config_home.join("pip"));
+    match os {
+        "windows" => [home.join("pip/pip.ini"), folder.join("pip.ini")],
+        // Once the folder in Library exists, pip no longer reads the one in `.config`.
+        "macos" if !folder.is_dir() => {
+            [home.join(".pip/pip.conf"), home.join(".config/pip/pip.conf")]
+        }
+        _ => [home.join(".pip/pip.conf"), folder.join("pip.conf")],
+    }
+}
+
+fn lower_files(user: &User, os: &str) -> Vec<PathBuf> {
+    let mut files: Vec<PathBuf> = match os {
+        "windows" => user.named("ProgramData").iter().map(|all| all.join("pip/pip.ini")).collect(),
+        "macos" => vec!["/Library/Application Support/pip/pip.conf".into()],
+        _ => {
+            let folders =
+                std::env::split_paths(user.vars.get("XDG_CONFIG_DIRS").unwrap_or("/etc/xdg"));
+            folders
+                .map(|folder| folder.join("pip/pip.conf"))
+                .chain(["/etc/pip.conf".into()])
+                .collect()
+        }
+    };
+    files.retain(|file| file.is_absolute());
+    files.extend(user_files(user, os).into_iter().filter(|_| named_file(user).is_none()));
+    files
+}

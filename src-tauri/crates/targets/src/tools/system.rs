@@ -1,15 +1,17 @@
 //! The desktop's own proxy, which browsers follow.
 
 use clearway_core::problem::Problem;
-use clearway_core::proxy_url::{ProxyScheme, ProxyUrl};
+use clearway_core::proxy_url::ProxyScheme;
 use clearway_core::settings::Target;
 use clearway_core::system::Source;
-use clearway_core::system::gnome::SCHEMA;
+use clearway_core::system::gnome::{self, SCHEMA};
 use clearway_core::system::store::{GNOME, INTERNET_SETTINGS, NETWORK_SERVICES};
-use clearway_edit::values::{Format, Lines, Value};
+use clearway_edit::values::{Format, Lines, List, Value};
 
+use super::config::{Config, NamedProxy, Setting};
 use super::{Tool, Wanted};
 
+const KDE_GROUP: &str = "Proxy Settings";
 const AUTO_DETECT: &str = "While Windows's \"Automatically detect settings\" is on, a network's WPAD still comes first for browsers.";
 
 pub(super) const TOOL: Tool = Tool {
@@ -32,7 +34,13 @@ pub(super) const TOOL: Tool = Tool {
         }
         _ => (GNOME.into(), Format::Lines(Lines::Gsettings)),
     },
-    proxy_keys: &[],
+    settings: |reader| reader.over(&[]),
+    variables: &[],
+    is_about_proxies: |key| matches!(key, [KDE_GROUP, _]),
+    proxies: |config| {
+        let in_kde = ["httpProxy", "httpsProxy"].map(|key| kdes_proxy(config, key));
+        in_kde.into_iter().chain([gnomes_proxy(config)]).flatten().collect()
+    },
     edits: |file, wanted| {
         if let Some(proxy) =
             wanted.http.iter().chain(&wanted.https).find(|proxy| proxy.scheme != ProxyScheme::Http)
@@ -45,8 +53,8 @@ pub(super) const TOOL: Tool = Tool {
             _ if wanted.is_the_systems && !wanted.is_relay => Vec::new(),
             Some(INTERNET_SETTINGS) => windows(wanted),
             Some(NETWORK_SERVICES) => macos(wanted),
-            Some(GNOME) => gnome(wanted),
-            _ => kde(wanted),
+            Some(GNOME) => gnome(file, wanted),
+            _ => kde(file, wanted),
         });
         let changes =
             changes.noting((file.path.as_os_str() == INTERNET_SETTINGS).then_some(AUTO_DETECT));
@@ -54,19 +62,41 @@ pub(super) const TOOL: Tool = Tool {
     },
 };
 
+/// The one for http, which alone has a sign-in, whether or not the mode uses it.
+fn gnomes_proxy(config: &Config<'_>) -> Option<NamedProxy> {
+    let is_active = config.text(&[&format!("{SCHEMA} mode")])? == "'manual'";
+    let lines = config.settings.iter().map(|one| format!("{} {}\n", one.key.concat(), one.value));
+    let listing = lines.collect::<String>() + SCHEMA + " mode 'manual'";
+    let url = gnome::parse(&listing).upstream().way_to(false)?.proxy()?.clone();
+    Some(NamedProxy {
+        shown: url.to_string(),
+        url: Some(url),
+        origin: config.path.clone(),
+        is_active,
+    })
+}
+
+/// KDE writes a space before the port.
+fn kdes_proxy(config: &Config<'_>, key: &str) -> Option<NamedProxy> {
+    let own = config.get(&[KDE_GROUP, key])?;
+    let proxy = Setting { value: own.value.replace(' ', ":"), ..own.clone() }.proxy()?;
+    Some(NamedProxy { is_active: config.text(&[KDE_GROUP, "ProxyType"]) == Some("1"), ..proxy })
+}
+
 /// Values are spelled as `gsettings` prints them, since that is how they are read back.
-fn gnome(wanted: &Wanted) -> Vec<Value> {
+fn gnome(config: &Config<'_>, wanted: &Wanted) -> Vec<Value> {
     let set = |key: &str, value: String| Value::set(&[&format!("{SCHEMA}{key}")], value);
     if wanted.single().is_none() {
         return vec![set(" mode", "'none'".into())];
     }
-    let ignored = wanted.bypass.iter().filter(|entry| !entry.starts_with('.'));
-    let ignored = ignored.map(|entry| format!("'{entry}'")).collect::<Vec<_>>().join(", ");
+    let ignored = wanted.bypass.iter().filter(|entry| !entry.starts_with('.')).cloned().collect();
     let mut values = vec![
         set(" mode", "'manual'".into()),
-        set(" ignore-hosts", format!("[{ignored}]")),
-        set(".http use-authentication", "false".into()),
+        Value::entries(&[&format!("{SCHEMA} ignore-hosts")], List::Gvariant, ignored),
     ];
+    if !gnomes_proxy(config).is_some_and(|own| own.signs_in_to(wanted.http.as_ref())) {
+        values.push(set(".http use-authentication", "false".into()));
+    }
     for (scheme, proxy) in [("http", &wanted.http), ("https", &wanted.https)] {
         let (host, port) =
             proxy.as_ref().map_or(("", 0), |proxy| (&proxy.endpoint.host, proxy.endpoint.port));
@@ -78,22 +108,30 @@ fn gnome(wanted: &Wanted) -> Vec<Value> {
     values
 }
 
-fn kde(wanted: &Wanted) -> Vec<Value> {
-    let set = |key: &str, value: String| Value::set(&["Proxy Settings", key], value);
-    let Some(list) = wanted.list() else { return vec![set("ProxyType", "0".into())] };
-    let spelled = |proxy: &Option<ProxyUrl>| {
-        proxy
-            .as_ref()
-            .map(|proxy| format!("http://{} {}", proxy.endpoint.host, proxy.endpoint.port))
-            .unwrap_or_default()
-    };
-    vec![
-        set("ProxyType", "1".into()),
-        set("httpProxy", spelled(&wanted.http)),
-        set("httpsProxy", spelled(&wanted.https)),
-        set("NoProxyFor", list),
-        set("ReversedException", "false".into()),
-    ]
+fn kde(config: &Config<'_>, wanted: &Wanted) -> Vec<Value> {
+    let set = |key: &str, value: String| Value::set(&[KDE_GROUP, key], value);
+    if wanted.single().is_none() {
+        return vec![set("ProxyType", "0".into())];
+    }
+    let mut values = vec![set("ProxyType", "1".into())];
+    for (key, proxy) in [("httpProxy", wanted.http.as_ref()), ("httpsProxy", wanted.https.as_ref())]
+    {
+        if !kdes_proxy(config, key).is_some_and(|own| own.signs_in_to(proxy)) {
+            let spelled = proxy
+                .map(|proxy| format!("http://{} {}", proxy.endpoint.host, proxy.endpoint.port));
+            values.push(set(key, spelled.unwrap_or_default()));
+        }
+    }
+    // Then the user's list has the hosts that do use the proxy, or is the name of a variable.
+    let is_no_bypass = matches!(config.text(&[KDE_GROUP, "ReversedException"]), Some("true" | "1"))
+        || config.text(&[KDE_GROUP, "ProxyType"]) == Some("4");
+    values.push(if is_no_bypass {
+        set("NoProxyFor", wanted.bypass.join(","))
+    } else {
+        Value::entries(&[KDE_GROUP, "NoProxyFor"], List::Commas, wanted.bypass.clone())
+    });
+    values.push(set("ReversedException", "false".into()));
+    values
 }
 
 fn windows(wanted: &Wanted) -> Vec<Value> {
@@ -115,7 +153,7 @@ fn windows(wanted: &Wanted) -> Vec<Value> {
     };
     values.extend([
         Value::set(&["ProxyServer"], server),
-        Value::set(&["ProxyOverride"], wanted.wildcards().join(";")),
+        Value::entries(&["ProxyOverride"], List::Semicolons, wanted.wildcards()),
     ]);
     values
 }
@@ -134,9 +172,11 @@ fn macos(wanted: &Wanted) -> Vec<Value> {
         }
         set("ProxyAutoConfigEnable", 0.into());
         set("ProxyAutoDiscoveryEnable", 0.into());
-        if wanted.single().is_some() {
-            set("ExceptionsList", wanted.wildcards().into());
-        }
+        values.extend(wanted.bypassing(
+            &[service, "ExceptionsList"],
+            List::Array,
+            wanted.wildcards(),
+        ));
     }
     values
 }
@@ -144,14 +184,12 @@ fn macos(wanted: &Wanted) -> Vec<Value> {
 #[cfg(test)]
 mod tests {
     use clearway_core::system::{macos, windows::InternetSettings};
-    use serde_json::{Map, Value as Json};
+    use serde_json::Value as Json;
 
     use super::*;
 
-    fn flat(values: Vec<Value>) -> Json {
-        let pairs =
-            values.into_iter().filter_map(|one| Some((one.key.last()?.clone(), one.value?)));
-        pairs.collect::<Map<_, _>>().into()
+    fn applied(own: &str, values: &[Value]) -> Json {
+        Format::Json.read(&Format::Json.apply(own, values).unwrap()).unwrap()
     }
 
     #[test]
@@ -164,10 +202,11 @@ mod tests {
                 network_services: vec!["Wi-Fi".into()],
                 ..Wanted::default()
             };
-            let registry: InternetSettings =
-                serde_json::from_value(flat(windows(&wanted))).unwrap();
-            for found in
-                [registry.found(Source::WindowsRegistry), macos::parse(&flat(macos(&wanted)))]
+            let registry = applied(r#"{"ProxyOverride": "*.own.test;<local>"}"#, &windows(&wanted));
+            let registry: InternetSettings = serde_json::from_value(registry).unwrap();
+            let services =
+                applied(r#"{"Wi-Fi": {"ExceptionsList": ["*.own.test"]}}"#, &macos(&wanted));
+            for found in [registry.found(Source::WindowsRegistry), macos::parse(&services["Wi-Fi"])]
             {
                 assert_eq!(
                     found.upstream(),
@@ -181,6 +220,7 @@ mod tests {
                 assert!(
                     bypasses("10.1.2.3:443")
                         && bypasses("git.corp.test:443")
+                        && bypasses("git.own.test:443")
                         && !bypasses("example.test:443")
                 );
             }

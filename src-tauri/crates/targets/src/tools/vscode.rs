@@ -1,7 +1,16 @@
+use base64::Engine as _;
+use base64::engine::general_purpose::STANDARD;
 use clearway_core::settings::Target;
-use clearway_edit::values::{Format, Value};
+use clearway_edit::values::{Format, List, Value};
 
 use super::Tool;
+use super::config::{Config, NamedProxy};
+
+const PROXY: &[&str] = &["http.proxy"];
+const AUTHORIZATION: &[&str] = &["http.proxyAuthorization"];
+const BYPASS: &[&str] = &["http.noProxy"];
+/// Stands in a message for the user of a header that is not Basic.
+const UNKNOWN_USER: &str = "USER";
 
 pub(super) const TOOL: Tool = Tool {
     target: Target::Vscode,
@@ -10,13 +19,33 @@ pub(super) const TOOL: Tool = Tool {
     program: "code",
     reads_variables: true,
     file: |user| (user.places.config_home.join("Code/User/settings.json"), Format::Jsonc),
-    proxy_keys: &[&["http.proxy"]],
-    edits: |file, wanted| {
+    settings: |reader| reader.over(&[]),
+    variables: &[],
+    is_about_proxies: |key| [PROXY, AUTHORIZATION, BYPASS].contains(&key),
+    proxies: |config| proxy(config).into_iter().collect(),
+    edits: |config, wanted| {
+        let mut values = Vec::new();
+        if !proxy(config).is_some_and(|own| own.signs_in_to(wanted.single())) {
+            values.push(Value::new(PROXY, wanted.single().map(ToString::to_string)));
+            // VS Code sends this header to whichever proxy it has.
+            values.extend(authorization(config).map(|_| Value::unset(AUTHORIZATION)));
+        }
         // It reads no range.
-        let hosts: Vec<_> =
-            wanted.bypass.iter().filter(|entry| !entry.contains(['/', ':'])).cloned().collect();
-        let list = wanted.single().map(|_| Value::set(&["http.noProxy"], hosts));
-        Ok(file
-            .with([Value::new(&["http.proxy"], wanted.single())].into_iter().chain(list).collect()))
+        let hosts = wanted.bypass.iter().filter(|entry| !entry.contains(['/', ':'])).cloned();
+        values.extend(wanted.bypassing(BYPASS, List::Array, hosts.collect()));
+        Ok(config.with(values))
     },
 };
+
+fn proxy(config: &Config<'_>) -> Option<NamedProxy> {
+    let proxy = config.get(PROXY)?.proxy()?;
+    let Some(header) = authorization(config) else { return Some(proxy) };
+    let decoded = header.strip_prefix("Basic ").and_then(|text| STANDARD.decode(text.trim()).ok());
+    let decoded = decoded.and_then(|bytes| String::from_utf8(bytes).ok()).unwrap_or_default();
+    let (user, password) = decoded.split_once(':').unwrap_or((UNKNOWN_USER, ""));
+    Some(proxy.with_sign_in(Some(user), Some(password)))
+}
+
+fn authorization<'c>(config: &'c Config<'_>) -> Option<&'c str> {
+    config.text(AUTHORIZATION).filter(|header| !["", "null"].contains(header))
+}

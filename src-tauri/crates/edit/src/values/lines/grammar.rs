@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use clearway_core::shell::is_variable_name;
 
-use super::Lines;
+use super::{GIT_MARK, Lines};
 use crate::text::chomp;
 
 type Flaw = &'static str;
@@ -41,6 +41,11 @@ impl Lines {
         Ok(Some(match (self, name.split_once(char::is_whitespace)) {
             (Self::Git, Some((main, sub))) => {
                 (format!("{} {}", main.to_lowercase(), sub.trim()), name.len() + 2)
+            }
+            (Self::Git, None)
+                if name == "include" && line[name.len() + 2..].trim_end() == GIT_MARK =>
+            {
+                (name.to_lowercase() + GIT_MARK, line.len())
             }
             (Self::Git, None) => (name.to_lowercase(), name.len() + 2),
             _ => (name.to_owned(), line.len()),
@@ -90,7 +95,9 @@ impl Lines {
                 if !key.chars().all(|c| c.is_ascii_alphanumeric() || c == '-') {
                     return Err("this is neither a `[section]` nor a `key = value`");
                 }
-                (key.to_lowercase(), unquote(rest, "\"", "#;").ok_or("this quote is not closed")?)
+                let value = unquote(rest, "\"", "#;").ok_or("this quote is not closed")?;
+                let is_ours = key == "path" && rest[value.1..] == *GIT_MARK;
+                (key.to_lowercase() + if is_ours { GIT_MARK } else { "" }, value)
             }
             Self::Env => {
                 let key = key.strip_prefix("export ").unwrap_or(key).trim_start();
@@ -133,10 +140,20 @@ impl Lines {
         }
     }
 
+    pub(super) fn spell_heading(self, name: &str) -> String {
+        match name.strip_suffix(GIT_MARK).filter(|_| self == Self::Git) {
+            Some(name) => format!("[{name}]{GIT_MARK}"),
+            None => format!("[{name}]"),
+        }
+    }
+
     pub(super) fn assignment(self, key: &str, spelled: &str) -> String {
         match self {
             Self::Apt => format!("{key} {spelled};"),
-            Self::Git => format!("\t{key} = {spelled}"),
+            Self::Git => match key.strip_suffix(GIT_MARK) {
+                Some(key) => format!("\t{key} = {spelled}{GIT_MARK}"),
+                None => format!("\t{key} = {spelled}"),
+            },
             Self::Gsettings => format!("{key} {spelled}"),
             Self::Pip => format!("{key} = {spelled}"),
             Self::Env | Self::Kde | Self::Npmrc | Self::Properties => format!("{key}={spelled}"),

@@ -12,6 +12,10 @@ use serde_json::{Map, Value as Json};
 use super::with;
 use crate::text::{chomp, line_end, whole_lines};
 
+/// Ends the names `include` and `path` where they are Clearway's own. It is written as a comment, and
+/// tells ours from the user's, of which git allows several.
+pub const GIT_MARK: &str = " # Clearway";
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Lines {
@@ -40,6 +44,14 @@ struct Item {
 }
 
 impl Lines {
+    /// Every key with its value, in the order of the file and as often as it is there.
+    pub fn assignments(self, text: &str) -> Result<Vec<(Vec<String>, String)>, Problem> {
+        let items = self.items(text)?.into_iter().filter(|item| item.key.is_some());
+        Ok(items
+            .map(|item| (item.section.into_iter().chain(item.key).collect(), item.value))
+            .collect())
+    }
+
     pub(super) fn read(self, text: &str) -> Result<Json, Problem> {
         let mut meaning = Json::Object(Map::new());
         for item in self.items(text)? {
@@ -88,7 +100,8 @@ impl Lines {
             }
             (_, None, Some(heading)) => edited.insert_str(heading.whole.start, &(line + end)),
             (_, section, _) => {
-                let heading = section.map(|name| format!("[{name}]{end}")).unwrap_or_default();
+                let heading =
+                    section.map(|name| self.spell_heading(name) + end).unwrap_or_default();
                 let gap = if text.is_empty() || text.ends_with('\n') { "" } else { end };
                 edited += &format!("{gap}{heading}{line}{end}");
             }

@@ -31,11 +31,7 @@ pub(super) fn for_service(job: &Job<'_>, given: &EngineProxy) -> Result<Vec<Edit
     let mut edits = vec![Edit::generate(&hook, script(job, given))];
     match init {
         Init::Systemd => {
-            // systemd reads the file again before each command, and it wins over every `Environment=`.
-            let file = format!("%t/clearway-{service}.env");
-            let text = format!(
-                "{HEADING}[Service]\nExecStartPre=-/bin/rm -f {file}\nExecStartPre=-/bin/sh -c 'sh {hook} >{file}'\nEnvironmentFile=-{file}\n"
-            );
+            let text = drop_in(service, &hook);
             let is_rootless = job.engine.is_rootless;
             let scopes =
                 [("system", !is_rootless), ("user", is_rootless || job.instance.serves_podman)];
@@ -62,6 +58,40 @@ pub(super) fn for_service(job: &Job<'_>, given: &EngineProxy) -> Result<Vec<Edit
         }
     }
     Ok(edits)
+}
+
+/// For BuildKit under systemd, and for nerdctl and apt, which read the variables of a login shell or of `sudo`.
+pub(super) fn for_tools(job: &Job<'_>, given: &EngineProxy) -> Vec<Edit> {
+    const HOOK: &str = "/etc/clearway/tools.sh";
+    let unprefixed = Engine { kind: EngineKind::Containerd, ..job.engine.clone() };
+    let names: Vec<_> = variables(&unprefixed, given).into_iter().map(|(name, _)| name).collect();
+    let in_shells = format!(
+        "{HEADING}while IFS= read -r clearway_pair; do\n    if [ -n \"$clearway_pair\" ]; then export \"$clearway_pair\"; fi\ndone <<END\n$(sh {HOOK})\nEND\nunset clearway_pair\n"
+    );
+    let mut edits = vec![
+        Edit::generate(HOOK, script(&Job { engine: &unprefixed, ..*job }, given)),
+        Edit::generate("/etc/profile.d/clearway.sh", in_shells),
+        Edit::generate(
+            "/etc/sudoers.d/clearway",
+            format!("{HEADING}Defaults env_keep += \"{}\"\n", names.join(" ")),
+        ),
+    ];
+    let scopes = ["system", "user"].into_iter().filter(|_| job.survey.init == Some(Init::Systemd));
+    edits.extend(scopes.map(|scope| {
+        Edit::generate(
+            format!("/etc/systemd/{scope}/buildkit.service.d/zz-clearway.conf"),
+            drop_in("buildkit", HOOK),
+        )
+    }));
+    edits
+}
+
+/// systemd reads the file again before each command, and it wins over every `Environment=`.
+fn drop_in(service: &str, hook: &str) -> String {
+    let file = format!("%t/clearway-{service}.env");
+    format!(
+        "{HEADING}[Service]\nExecStartPre=-/bin/rm -f {file}\nExecStartPre=-/bin/sh -c 'sh {hook} >{file}'\nEnvironmentFile=-{file}\n"
+    )
 }
 
 /// With no daemon there is no start to hook, so this holds until it is undone.

@@ -76,6 +76,19 @@ pub(super) fn plan(job: &Job<'_>) -> Result<Plan, String> {
     Ok(plan)
 }
 
+/// Lima's guests get their proxy from `/etc/environment`, which the `engines` target takes it out of.
+/// These edits give it to the rest that relied on that: BuildKit, and what people run in a shell there.
+pub(super) fn in_place_of_environment(job: &Job<'_>) -> Result<Vec<Edit>, String> {
+    let (Some(place), Mend::Proxy(_) | Mend::Bypass(_)) = (&job.instance.place, job.mend) else {
+        return Ok(Vec::new());
+    };
+    // Two engines of one guest would take turns at writing these files.
+    if job.survey.engines.first() != Some(job.engine) {
+        return Ok(Vec::new());
+    }
+    Ok(hook::for_tools(job, &job.proxy()?).into_iter().map(|edit| edit.at(place)).collect())
+}
+
 pub(super) fn bridge_address(range: Ipv4Net) -> String {
     format!("{}/{}", range.hosts().next().unwrap_or(range.addr()), range.prefix_len())
 }

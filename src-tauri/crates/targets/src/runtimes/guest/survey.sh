@@ -77,6 +77,12 @@ if [ "$in_guest" ]; then
     done | sort -u
 fi
 
+# Only what follows the last `@` leaves this shell.
+for name in docker containerd k3s k3s-agent rke2-server rke2-agent; do
+    cat "/etc/systemd/system/$name.service.d/"*.conf "/etc/systemd/system/$name.service.env" "/etc/conf.d/$name" "/etc/default/$name"
+done 2>/dev/null | cat - /etc/docker/daemon.json ${in_guest:+/etc/environment} 2>/dev/null |
+    sed -nE 's/^[^#]*[Pp][Rr][Oo][Xx][Yy]"?[=:].*@([A-Za-z0-9._-]+:[0-9]+).*/signs-in-to \1/p' | sort -u
+
 echo "bundle $(first /etc/ssl/certs/ca-certificates.crt /etc/pki/tls/certs/ca-bundle.crt /etc/ssl/ca-bundle.pem)"
 echo "anchors $(first /usr/local/share/ca-certificates /etc/pki/ca-trust/source/anchors /etc/pki/trust/anchors)"
 echo surveyed

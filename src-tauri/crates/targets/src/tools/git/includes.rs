@@ -1,0 +1,84 @@
+//! Reads git's settings as git does: the system's file, the XDG one and `.gitconfig`, with each include
+//! in its place.
+
+use std::path::{Path, PathBuf};
+
+use clearway_core::problem::Problem;
+use clearway_edit::values::{GIT_MARK, Lines};
+
+use crate::User;
+use crate::tools::config::{Reader, Setting};
+
+/// git's own limit.
+const MAX_DEPTH: usize = 10;
+/// Files that include each other several times would take for ever within that depth.
+const MAX_FILES: usize = 1000;
+
+pub(super) fn settings(reader: Reader<'_>) -> Result<Vec<Setting>, Problem> {
+    let mut walk = Walk { reader, settings: Vec::new(), files_read: 0 };
+    // It is not the user's to repair.
+    if let Some(Err(_)) = system_file(reader.user).map(|file| walk.read(&file, 0, false)) {
+        walk.settings.clear();
+    }
+    let xdg = xdg_file(reader.user);
+    if reader.user.named("GIT_CONFIG_GLOBAL").is_none() && xdg != reader.path {
+        walk.read(&xdg, 0, false)?;
+    }
+    walk.read(reader.path, 0, false)?;
+    Ok(walk.settings)
+}
+
+pub(super) fn xdg_file(user: &User) -> PathBuf {
+    user.path("XDG_CONFIG_HOME", ".config").join("git/config")
+}
+
+fn system_file(user: &User) -> Option<PathBuf> {
+    let usual = if cfg!(windows) {
+        user.named("ProgramFiles").map(|folder| folder.join("Git/etc/gitconfig"))
+    } else {
+        Some("/etc/gitconfig".into())
+    };
+    let is_off =
+        user.vars.get("GIT_CONFIG_NOSYSTEM").is_some_and(|off| !["0", "false"].contains(&off));
+    user.named("GIT_CONFIG_SYSTEM").or(usual).filter(|_| !is_off)
+}
+
+struct Walk<'r> {
+    reader: Reader<'r>,
+    settings: Vec<Setting>,
+    files_read: usize,
+}
+
+impl Walk<'_> {
+    /// An `includeIf` holds in some repository or other, so each is followed.
+    fn read(&mut self, file: &Path, depth: usize, is_conditional: bool) -> Result<(), Problem> {
+        self.files_read += 1;
+        if depth > MAX_DEPTH || self.files_read > MAX_FILES {
+            return Err(Problem::new("git's includes go round in a circle here; take one out")
+                .in_file(file));
+        }
+        let assignments = Lines::Git.assignments(self.reader.text(file)?.as_str());
+        for (key, value) in assignments.map_err(|problem| problem.in_file(file))? {
+            let setting = Setting { is_conditional, ..Setting::new(key, value, file) };
+            let steps: Vec<_> =
+                setting.key.iter().map(|step| step.trim_end_matches(GIT_MARK)).collect();
+            let has_condition = match steps[..] {
+                ["include", "path"] => false,
+                [section, "path"] if section.starts_with("includeif \"") => true,
+                _ => {
+                    self.settings.push(setting);
+                    continue;
+                }
+            };
+            let included = match setting.value.strip_prefix("~/") {
+                Some(rest) => self.reader.user.places.home.join(rest),
+                None => file.parent().unwrap_or(file).join(&setting.value),
+            };
+            // Our file for other ports names the same proxy as the rest, many times over.
+            if !included.is_dir() && included != super::generated_files(self.reader.user)[1] {
+                self.read(&included, depth + 1, is_conditional || has_condition)?;
+            }
+        }
+        Ok(())
+    }
+}

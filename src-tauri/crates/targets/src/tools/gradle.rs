@@ -1,0 +1,106 @@
+use clearway_core::problem::Problem;
+use clearway_core::settings::Target;
+use clearway_edit::values::{Format, Lines, List, Value};
+
+use super::config::{Config, NamedProxy, Reader, Setting};
+use super::{Changes, Tool, Wanted, from_disk, jvm};
+
+const SCHEMES: [&str; 2] = ["http", "https"];
+const SIGN_IN: [&str; 2] = ["proxyUser", "proxyPassword"];
+
+pub(super) const TOOL: Tool = Tool {
+    target: Target::Gradle,
+    title: "Gradle",
+    description: "Sets the proxies in gradle.properties. Gradle ignores a terminal's variables.",
+    program: "gradle",
+    reads_variables: false,
+    file: |user| {
+        (
+            user.path("GRADLE_USER_HOME", ".gradle").join("gradle.properties"),
+            Format::Lines(Lines::Properties),
+        )
+    },
+    settings: |reader| {
+        let mut settings = reader.over(&[])?;
+        // The user may have added a sign-in to a host that Clearway had set.
+        let now = Reader { read: &from_disk, ..reader }.over(&[])?;
+        for scheme in SCHEMES {
+            let value = |name: &str| now.iter().find(|one| one.key == [name]).map(|one| &one.value);
+            let address = value(&key(scheme, "proxyHost")).zip(value(&key(scheme, "proxyPort")));
+            let has_user = value(&key(scheme, "proxyUser")).is_some();
+            // The relay asks for no password, so one beside its address was written for another proxy.
+            let address = address.filter(|(host, _)| has_user && *host != "127.0.0.1");
+            let address = address.map(|(host, port)| format!("{host}:{port}"));
+            let address = address.or(value(&sign_in_for(scheme)).cloned());
+            settings
+                .extend(address.map(|to| Setting::new(vec![sign_in_for(scheme)], to, reader.path)));
+        }
+        Ok(settings)
+    },
+    variables: &[],
+    is_about_proxies: |steps| {
+        let names = ["proxyHost", "proxyPort", "nonProxyHosts"].into_iter().chain(SIGN_IN);
+        names.flat_map(|name| SCHEMES.map(|scheme| key(scheme, name))).any(|one| steps == [one])
+    },
+    proxies: |config| {
+        let both =
+            SCHEMES.into_iter().flat_map(|scheme| [proxy(config, scheme), sign_in(config, scheme)]);
+        both.flatten().collect()
+    },
+    edits,
+};
+
+fn key(scheme: &str, name: &str) -> String {
+    format!("systemProp.{scheme}.{name}")
+}
+
+/// Gradle sends its user and password to any host, so they are taken out wherever the proxy is another.
+/// This key then says which one they are for.
+fn sign_in_for(scheme: &str) -> String {
+    format!("clearway.{scheme}.signInFor")
+}
+
+fn address(config: &Config<'_>, scheme: &str) -> Option<NamedProxy> {
+    let usual = if scheme == "https" { "443" } else { "80" };
+    let port = config.text(&[&key(scheme, "proxyPort")]).unwrap_or(usual);
+    jvm::proxy_at(config.get(&[&key(scheme, "proxyHost")])?, port)
+}
+
+fn proxy(config: &Config<'_>, scheme: &str) -> Option<NamedProxy> {
+    let [user, password] = SIGN_IN.map(|name| config.text(&[&key(scheme, name)]));
+    let proxy = address(config, scheme)?;
+    let is_for_it = sign_in(config, scheme).is_some_and(|own| own.signs_in_to(proxy.url.as_ref()));
+    Some(proxy.with_sign_in(user.filter(|_| is_for_it), password))
+}
+
+/// The user and password, with the proxy that they were written for.
+fn sign_in(config: &Config<'_>, scheme: &str) -> Option<NamedProxy> {
+    let [user, password] = SIGN_IN.map(|name| config.text(&[&key(scheme, name)]));
+    let named = config.get(&[&sign_in_for(scheme)]).and_then(Setting::proxy);
+    let proxy = named.or_else(|| address(config, scheme))?;
+    Some(NamedProxy { is_active: false, ..proxy.with_sign_in(Some(user?), password) })
+}
+
+fn edits(config: &Config<'_>, wanted: &Wanted) -> Result<Changes, Problem> {
+    // In a distro those lists hold our earlier entries too, which would then never go.
+    let lists = SCHEMES.iter().filter(|_| !wanted.is_in_distro);
+    let lists = lists.filter_map(|scheme| config.text(&[&key(scheme, "nonProxyHosts")]));
+    let bypass = jvm::bypass(lists, wanted);
+    let mut values = Vec::new();
+    for (scheme, proxy) in jvm::by_scheme(wanted)? {
+        let endpoint = proxy.map(|proxy| &proxy.endpoint);
+        values.push(Value::new(&[&key(scheme, "proxyHost")], endpoint.map(|at| at.host.clone())));
+        values
+            .push(Value::new(&[&key(scheme, "proxyPort")], endpoint.map(|at| at.port.to_string())));
+        let list = || Value::entries(&[&key(scheme, "nonProxyHosts")], List::Bars, bypass.clone());
+        values.extend(proxy.map(|_| list()));
+        if let Some(own) = sign_in(config, scheme).filter(|own| !own.signs_in_to(proxy)) {
+            values.extend(SIGN_IN.map(|name| Value::unset(&[&key(scheme, name)])));
+            values.push(Value::new(
+                &[&sign_in_for(scheme)],
+                own.url.map(|url| url.endpoint.to_string()),
+            ));
+        }
+    }
+    Ok(config.with(values).noting(jvm::own_store(wanted)))
+}

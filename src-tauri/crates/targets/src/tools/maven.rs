@@ -1,0 +1,132 @@
+use std::path::PathBuf;
+
+use clearway_core::bypass::unique;
+use clearway_core::problem::Problem;
+use clearway_core::settings::Target;
+use clearway_edit::values::{Format, List, Merge, Value};
+use serde_json::json;
+
+use super::config::{Config, NamedProxy, Reader, Setting, expand};
+use super::{Changes, Tool, Wanted, jvm};
+use crate::User;
+
+const OUR_PREFIX: &str = "clearway-";
+const BYPASS: &str = "nonProxyHosts";
+
+pub(super) const TOOL: Tool = Tool {
+    target: Target::Maven,
+    title: "Maven",
+    description: "Sets the proxies in settings.xml. Maven ignores a terminal's variables.",
+    program: "mvn",
+    reads_variables: false,
+    file: |user| (user.places.home.join(".m2/settings.xml"), Format::Maven),
+    settings,
+    variables: &[],
+    is_about_proxies: |key| matches!(key, ["proxies", _, _]),
+    proxies: |config| entries(config).into_iter().map(|entry| entry.proxy).collect(),
+    edits,
+};
+
+/// One `<proxy>`.
+struct Entry<'c> {
+    id: String,
+    scheme: &'c str,
+    proxy: NamedProxy,
+    bypass: Option<&'c str>,
+}
+
+/// The installation's proxies count too, except those whose id the user's file has.
+fn settings(reader: Reader<'_>) -> Result<Vec<Setting>, Problem> {
+    let own = reader.file(reader.path)?;
+    let mut settings =
+        global_file(reader.user).and_then(|file| reader.file(&file).ok()).unwrap_or_default();
+    settings.retain(|global| own.iter().all(|own| own.key.get(1) != global.key.get(1)));
+    settings.extend(own);
+    settings.iter_mut().for_each(|one| one.value = expand(&one.value, "env.", reader.user));
+    Ok(settings)
+}
+
+fn global_file(user: &User) -> Option<PathBuf> {
+    let mut folders = std::env::split_paths(user.vars.get("PATH")?);
+    let program = folders.find_map(|folder| folder.join("mvn").canonicalize().ok())?;
+    Some(program.parent()?.parent()?.join("conf/settings.xml"))
+}
+
+fn entries<'c>(config: &'c Config<'_>) -> Vec<Entry<'c>> {
+    let entry = |id: String| {
+        let field = |name: &str| config.text(&["proxies", &id, name]);
+        let proxy =
+            jvm::proxy_at(config.get(&["proxies", &id, "host"])?, field("port").unwrap_or("8080"))?;
+        // Maven's own encryption is written in braces.
+        let password = field("password").filter(|text| !(text.contains('{') && text.contains('}')));
+        let is_active = field("active").is_none_or(|active| active.eq_ignore_ascii_case("true"));
+        let proxy = NamedProxy { is_active, ..proxy.with_sign_in(field("username"), password) };
+        let (scheme, bypass) = (field("protocol").unwrap_or("http"), field(BYPASS));
+        Some(Entry { id, scheme, proxy, bypass })
+    };
+    let ids = unique(config.settings.iter().filter_map(|one| one.key.get(1).cloned()));
+    ids.into_iter().filter_map(entry).collect()
+}
+
+fn edits(config: &Config<'_>, wanted: &Wanted) -> Result<Changes, Problem> {
+    let (entries, by_scheme) = (entries(config), jvm::by_scheme(wanted)?);
+    // An entry of ours that has been given a sign-in has become the user's.
+    let is_ours = |entry: &Entry<'_>| {
+        entry.id.starts_with(OUR_PREFIX)
+            && config.get(&["proxies", &entry.id, "username"]).is_none()
+    };
+    let signs_in = |entry: &&Entry<'_>| {
+        let wanted = by_scheme.iter().find(|(scheme, _)| entry.scheme.eq_ignore_ascii_case(scheme));
+        wanted.is_some_and(|&(_, proxy)| entry.proxy.signs_in_to(proxy))
+    };
+    // People switch theirs off by hand when they leave the office.
+    let has_active = entries.iter().filter(signs_in).any(|entry| entry.proxy.is_active);
+    let kept = entries.iter().filter(signs_in).filter(|entry| entry.proxy.is_active || !has_active);
+    let kept: Vec<_> = kept.map(|entry| &entry.id).collect();
+
+    // In a distro our own entries are among these, with lists that would then never get shorter.
+    let lists = entries.iter().filter(|entry| !(wanted.is_in_distro && is_ours(entry)));
+    let bypass = jvm::bypass(lists.filter_map(|entry| entry.bypass), wanted);
+    let list = |id: &str| Value::entries(&["proxies", id, BYPASS], List::Bars, bypass.clone());
+    let mut values = Vec::new();
+    for entry in entries.iter().filter(|entry| !is_ours(entry)) {
+        let (id, is_kept) = (entry.id.as_str(), kept.contains(&&entry.id));
+        if entry.proxy.origin != config.path {
+            let host = config.text(&["proxies", id, "host"]);
+            let hiding = json!({ "id": id, "active": "false", "host": host });
+            values.extend((!is_kept).then(|| Value::set(&["proxies", id], hiding)));
+        } else if is_kept {
+            values.extend(
+                (!entry.proxy.is_active).then(|| Value::set(&["proxies", id, "active"], "true")),
+            );
+            values.push(list(id));
+        } else {
+            values.push(Value::set(&["proxies", id, "active"], "false"));
+        }
+    }
+    // Ours would come first, and have no password.
+    for (scheme, proxy) in by_scheme.into_iter().filter(|_| kept.is_empty()) {
+        let Some(proxy) = proxy else { continue };
+        let mut id = format!("{OUR_PREFIX}{scheme}");
+        while entries.iter().any(|entry| entry.id == id && !is_ours(entry)) {
+            id += "-new";
+        }
+        let (host, port) = (&proxy.endpoint.host, proxy.endpoint.port.to_string());
+        let fields =
+            json!({ "id": id, "active": "true", "protocol": scheme, "host": host, "port": port });
+        values.push(Value {
+            merge: Some(Merge::MavenProxy),
+            ..Value::set(&["proxies", &id], fields)
+        });
+        values.push(list(&id));
+    }
+    // The journal takes ours out, except one that the user has edited.
+    let is_set =
+        |values: &[Value], id: &String| values.iter().any(|one| one.key.get(1) == Some(id));
+    for entry in entries.iter().filter(|entry| is_ours(entry) && entry.proxy.is_active) {
+        if !is_set(&values, &entry.id) && !wanted.is_in_distro {
+            values.push(Value::set(&["proxies", &entry.id, "active"], "false"));
+        }
+    }
+    Ok(config.with(values).noting(jvm::own_store(wanted)))
+}
