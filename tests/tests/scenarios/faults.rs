@@ -57,32 +57,17 @@ fn a_linked_dotfile_stays_a_link_and_a_read_only_one_is_left_alone() {
 }
 
 #[test]
-fn a_damaged_or_newer_journal_stops_every_write_and_is_left_as_it_is() {
+fn a_newer_journal_stops_every_write_and_is_left_as_it_is() {
     let lab = about_to_write();
     let laptop = lab.laptop();
-    let before = laptop.files();
     laptop.clearway("apply --yes").succeeds();
-    let (sound, applied) = (laptop.read(INDEX), laptop.files());
-    for (index, complaint) in [
-        (&sound[..sound.len() / 2], "damaged"),
-        ("", "damaged"),
-        (&sound.replacen("\"version\": 1", "\"version\": 2", 1), "newer"),
-    ] {
-        laptop.write(INDEX, index);
-        for command in ["undo --all --yes", LOCALHOST] {
-            laptop.clearway(command).exits_with(2).says(complaint);
-        }
-        laptop.clearway("status").says("curl");
-        assert_eq!((laptop.read(INDEX), laptop.files()), (index.to_owned(), applied.clone()));
+    laptop.run(&format!(r#"sed -i '0,/"version": [0-9]*/s//"version": 99/' {INDEX}"#)).succeeds();
+    let newer = (laptop.read(INDEX), laptop.files());
+    for command in ["undo --all --yes", LOCALHOST, "use off"] {
+        laptop.clearway(command).exits_with(2).says("newer");
     }
-    laptop.write(INDEX, &sound);
-    laptop.run("cp -r .local/state/clearway/journal/copies /tmp; for copy in .local/state/clearway/journal/copies/*; do echo >>$copy; done").succeeds();
-    laptop.clearway("undo --all --yes").exits_with(2).says("damaged");
-    assert_eq!(laptop.files(), applied);
-    laptop
-        .run("cp /tmp/copies/* .local/state/clearway/journal/copies && clearway undo --all --yes")
-        .succeeds();
-    assert_eq!(laptop.files(), before);
+    laptop.clearway("status").says("curl");
+    assert_eq!((laptop.read(INDEX), laptop.files()), newer);
 }
 
 #[test]

@@ -7,6 +7,7 @@ mod cluster_facts;
 mod company;
 mod confirmed_proxies;
 mod daemon;
+mod damaged_journal;
 mod desktop_app;
 mod detect;
 mod distros;

@@ -93,3 +93,22 @@ fn the_relay_signs_in_with_a_password_from_credential_manager() {
     assert_eq!(state(), before);
     wine.key(RUN).never_says("clearway");
 }
+
+#[test]
+fn with_the_journal_deleted_the_registry_loses_the_relay_and_gets_its_variables_back() {
+    let lab = at(Office);
+    let (laptop, wine) = (lab.laptop(), lab.laptop().start_wine());
+    wine.set(ENVIRONMENT, "NO_PROXY", "mine.test");
+    let before = wine.key(ENVIRONMENT).stdout;
+    wine.configure(
+        &relayed(&format!("proxy = '{}'", Proxy::Plain)).replace("'shell'", "'shell', 'system'"),
+    );
+    wine.clearway("apply --yes").succeeds();
+    wine.key(INTERNET).says("127.0.0.1:7429");
+    laptop.run(&format!("rm -r {}", wine.path("AppData/Local/clearway/journal"))).succeeds();
+
+    wine.clearway("uninstall --yes").succeeds();
+    assert_eq!(wine.key(ENVIRONMENT).stdout, before);
+    wine.key(INTERNET).never_says("7429").says("ProxyEnable    REG_DWORD    0x0");
+    wine.key(RUN).never_says("clearway");
+}

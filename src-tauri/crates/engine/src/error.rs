@@ -66,6 +66,10 @@ pub enum Error {
         "the relay could not start at login from here; move Clearway to Applications, and open it there"
     )]
     NotInstalled,
+    #[error("these changes could not be taken back: {}; `clearway undo ID` tries one again", .0.join(", "))]
+    NotTakenBack(Vec<String>),
+    #[error("the relay's address is still in {}; correct that, and run this again", .0.join(", "))]
+    RelayLeftIn(Vec<String>),
     #[error("this change is no longer on offer; look at it again")]
     Expired,
     #[error("port {taken} is taken, so the relay listens on {port}; run this again")]

@@ -15,6 +15,7 @@ mod ipc;
 mod observe;
 mod plan;
 mod program;
+mod recovery;
 mod relay;
 mod relay_users;
 mod routes;

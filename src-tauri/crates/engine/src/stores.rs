@@ -145,6 +145,6 @@ impl Store for Stores {
 }
 
 /// The journal blocks, and may have been called from any thread of the runtime.
-fn wait_for<T>(work: impl Future<Output = T>) -> T {
+pub(crate) fn wait_for<T>(work: impl Future<Output = T>) -> T {
     tokio::task::block_in_place(|| Handle::current().block_on(work))
 }

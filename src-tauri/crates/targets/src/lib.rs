@@ -2,6 +2,7 @@
 
 pub mod docker;
 pub mod kubeconfig;
+pub mod leftovers;
 pub mod runtimes;
 pub mod session;
 pub mod shell;

@@ -70,8 +70,14 @@ pub(super) async fn pick(engine: &Engine, profile: String, consent: Consent) -> 
         "off" => Mode::Off,
         _ => Mode::Pinned(profile),
     };
+    let is_off = mode == Mode::Off;
     let action = engine.plan_use(&engine.observe().await, mode).await?;
+    let shortfall = action.shortfall();
     if (Consent { yes: true, ..consent }).carry_out(engine, action).await? != Done::Withheld {
+        if is_off {
+            engine.check_off()?;
+            shortfall.map_or(Ok(()), Err)?;
+        }
         let now = engine.glance().await.summary();
         match now.mode {
             Mode::Off => show::line("Clearway is off, and your own settings apply."),

@@ -2,7 +2,7 @@
 
 use std::io::{read_to_string, stdin, stdout};
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, anyhow};
 use clap::CommandFactory;
 use clearway_engine::api::Request;
 use clearway_engine::{Client, Engine, distro};
@@ -13,20 +13,15 @@ use crate::consent::Done;
 
 pub(super) async fn uninstall(engine: &Engine, ending: Ending) -> Result<()> {
     let was_running = Client::for_this_user()?.is_running().await;
-    match ending.consent.carry_out(engine, engine.plan_uninstall(&engine.peek().await)).await? {
+    let action = engine.plan_uninstall(&engine.peek().await);
+    let shortfall = action.shortfall();
+    match ending.consent.carry_out(engine, action).await? {
         Done::Withheld if ending.consent.dry_run => offer_restarts(engine, ending).await.map(drop),
         Done::Withheld => Ok(()),
         Done::Written | Done::NothingToWrite => {
             end(engine, ending, was_running).await?;
-            let standing = engine.history()?.into_iter().filter(|change| !change.undone);
-            let left: Vec<_> =
-                standing.map(|change| format!("{} ({})", change.id, change.title)).collect();
-            ensure!(
-                left.is_empty(),
-                "these changes could not be taken back: {}; `clearway undo ID` tries one again",
-                left.join(", ")
-            );
-            Ok(())
+            engine.check_all_undone()?;
+            shortfall.map_or(Ok(()), |problem| Err(problem.into()))
         }
     }
 }

@@ -12,7 +12,7 @@ use clearway_core::memory::Memory;
 use clearway_core::problem::Problem;
 use clearway_core::secret::Secret;
 use clearway_core::settings::{Settings, Target};
-use clearway_edit::{Origin, Plan, Restart, Which};
+use clearway_edit::{Gaps, Origin, Plan, Restart, Which};
 
 use crate::sign_in::ProxyConsent;
 
@@ -47,6 +47,8 @@ pub(crate) enum Step {
     Undo(Which),
     /// Undoes as much of a target's changes as it can, and restarts nothing.
     Withdraw(Target),
+    /// Notes where a damaged journal may still lack changes, now that the rest has been searched.
+    SetGaps(Gaps),
     /// Makes a missing file in the state folder. It is what an undo leaves for programs that still name it.
     Seed(PathBuf, String),
     Remember(Change<Memory>),

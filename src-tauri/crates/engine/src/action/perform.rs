@@ -130,6 +130,7 @@ impl Engine {
                 let error = self.journal.undo(&changes_to(*target)).err();
                 sequel.notes.extend(error.map(|error| left_as_it_is(*target, &error)));
             }
+            Step::SetGaps(gaps) => self.journal.set_gaps(gaps)?,
             Step::Seed(path, _) if path.exists() => {}
             Step::Seed(path, text) => atomic_write(path, text.as_bytes())?,
             Step::Remember(change) => self.store.remember(&**change)?,

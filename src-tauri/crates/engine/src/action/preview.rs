@@ -67,7 +67,7 @@ impl Engine {
                     },
                 }
             }
-            Step::Seed(..) | Step::Remember(_) => Outlook::default(),
+            Step::SetGaps(_) | Step::Seed(..) | Step::Remember(_) => Outlook::default(),
             Step::Configure(change) => {
                 of_file(settings::preview(&self.paths.settings, &company()?, &**change)?)
             }

@@ -14,7 +14,7 @@ use clearway_os::{env, process};
 use clearway_relay::ferry;
 use tokio::time::{Instant, sleep};
 
-use super::{Answer, Brief, Wish};
+use super::{Answer, Brief, NOT_INSIDE, Wish};
 use crate::action::Step;
 use crate::engine::Face;
 use crate::relay::pid_file;
@@ -56,6 +56,11 @@ pub async fn answer(brief: &str) -> Result<String, Error> {
         Wish::Keep => planned(&seen, kept().await?),
         Wish::Trust => {
             planned(&seen, kept().await?.then(Step::Apply(engine.shell_plan(&seen), Origin::User)))
+        }
+        Wish::Patterns(given) => {
+            let inside = Target::tools().filter(|target| !NOT_INSIDE.contains(target));
+            let patterns = engine.patterns(&seen, given, &inside.collect::<Vec<_>>());
+            Answer { patterns, ..Answer::default() }
         }
         Wish::Fix(ids) => {
             let mut routes = probed(Instant::now() + brief.patience).await;
@@ -142,5 +147,5 @@ fn planned(seen: &Observation, action: Action) -> Answer {
             _ => {}
         }
     }
-    Answer { plans, bypassed: memory.bypassed, routes: Vec::new(), left_alone: action.left_alone }
+    Answer { plans, bypassed: memory.bypassed, left_alone: action.left_alone, ..Answer::default() }
 }

@@ -16,6 +16,7 @@ use clearway_core::trust::Root;
 use clearway_edit::{Origin, Plan};
 use clearway_os::process;
 use clearway_probe::{shell, sites};
+use clearway_targets::leftovers::{Given, Pattern};
 use clearway_targets::runtimes::Distro;
 use futures_util::future::join_all;
 use serde::{Deserialize, Serialize};
@@ -58,12 +59,16 @@ pub(crate) enum Wish {
     Trust,
     /// Plans for the failing routes with these ids.
     Fix(Vec<String>),
+    /// How Clearway's part of each file there is known, after damage to the journal.
+    Patterns(Given),
 }
 
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Answer {
     routes: Vec<Route>,
     pub(crate) plans: Vec<Plan>,
+    #[serde(default)]
+    patterns: Vec<Pattern>,
     /// The hosts that a fix keeps away from the proxy.
     bypassed: BTreeSet<String>,
     left_alone: Vec<Problem>,
@@ -137,6 +142,23 @@ impl Engine {
             }
         }
         (all, problems)
+    }
+
+    pub(crate) async fn distro_patterns(
+        &self,
+        seen: &Observation,
+        distro: &Distro,
+        given: &Given,
+    ) -> Result<Vec<Pattern>, String> {
+        // A distro may be searched more than once, and copies alone cannot tell a change from its undo.
+        let wish = Wish::Patterns(Given { kept: Vec::new(), ..given.clone() });
+        let answer = ask(seen, distro, &wish, self.timeout, self.timeout * SLACK).await?;
+        let adopted = |mut pattern: Pattern| {
+            pattern.edit =
+                distro.adopt(Plan::new("", pattern.target, vec![pattern.edit])).edits.pop()?;
+            Some(pattern)
+        };
+        Ok(answer.patterns.into_iter().filter_map(adopted).collect())
     }
 
     pub(crate) async fn with_distros(

@@ -124,13 +124,15 @@ impl Engine {
     /// Off's own steps for the targets that `takes` picks, but the user's choice and fixes are kept.
     fn plan_withdrawal(&self, seen: &Observation, takes: impl Fn(Target) -> bool) -> Action {
         let action = Action::new("Take the relay's address out of your tools");
-        if !self.paths.state.exists() {
+        if !self.has_been_used(seen) {
             return action;
         }
         if !seen.stored.may_have_relay() {
             return action.remember(|memory| memory.stopped = true);
         }
-        let steps = self.plan_off(seen).steps.into_iter().filter(|step| match step {
+        let Action { steps, left_alone, .. } = self.plan_off(seen);
+        let action = Action { left_alone, ..action };
+        let steps = steps.into_iter().filter(|step| match step {
             Step::Remember(_) => false,
             Step::Withdraw(target) => takes(*target),
             _ => true,

@@ -55,8 +55,9 @@ impl Engine {
         }
         let title = format!("Switch {} {}", target.id(), if on { "on" } else { "off" });
         if !on {
-            let undo = Step::Undo(Which::Targets(vec![target]));
-            return Ok(Action::new(title).then(undo).switching_off(seen, vec![target]));
+            let undo = Action::new(title).then(Step::Undo(Which::Targets(vec![target])));
+            let undo = undo.with_recovery(self.recover(seen, &[target]));
+            return Ok(undo.switching_off(seen, vec![target]));
         }
         let only = seen.supposing(|stored| {
             stored.settings.targets = vec![target];
@@ -135,6 +136,7 @@ impl Engine {
     /// Off has to work whatever is broken. What cannot be undone is said, and shells are then at least
     /// given a script that sets nothing.
     pub(super) fn plan_off(&self, seen: &Observation) -> Action {
+        let recovery = self.recover(seen, Target::ALL);
         let mut action = Action::new("Switch Clearway off").remember(|memory| {
             memory.pick(Mode::Off);
             memory.forget_fixes_to(Target::Shell);
@@ -154,6 +156,6 @@ impl Engine {
             });
             action = action.then(Step::Apply(plan, Origin::User));
         }
-        action
+        action.with_recovery(recovery)
     }
 }

@@ -12,6 +12,11 @@ impl Engine {
     /// Also switches the changes' targets off, so that the engine does not make them again.
     pub fn plan_undo(&self, seen: &Observation, which: Which) -> Result<Action, Error> {
         seen.check_settings()?;
+        let recovery = match &which {
+            Which::All => self.recover(seen, Target::ALL),
+            Which::Targets(targets) => self.recover(seen, targets),
+            Which::Last | Which::Id(_) => self.warning_of_gaps(),
+        };
         let mut standing = self.history()?.into_iter().filter(|change| !change.undone);
         let changes: Vec<_> = match &which {
             Which::Last => standing.next().into_iter().collect(),
@@ -26,18 +31,19 @@ impl Engine {
         };
         let title = match (&changes[..], &which) {
             ([], Which::Id(id)) => return Err(clearway_edit::Error::NoSuchChange(*id).into()),
-            ([], _) => return Ok(Action::new("Nothing to undo")),
+            ([], _) => return Ok(Action::new("Nothing to undo").with_recovery(recovery)),
             ([change], _) => format!("Undo change {}: {}", change.id, change.title),
             (changes, _) => format!("Undo {} changes", changes.len()),
         };
         let targets = changes.iter().map(|change| change.target).collect();
-        Ok(Action::new(title).then(Step::Undo(which)).switching_off(seen, targets))
+        let undo = Action::new(title).then(Step::Undo(which)).with_recovery(recovery);
+        Ok(undo.switching_off(seen, targets))
     }
 
     /// Takes back all that can be, whatever is broken, and says what is left.
     pub fn plan_uninstall(&self, seen: &Observation) -> Action {
         // An uninstaller asks this for every user.
-        if !self.paths.state.exists() {
+        if !self.has_been_used(seen) {
             return Action::new("Nothing to take back");
         }
         let kept = format!(
@@ -56,6 +62,7 @@ impl Engine {
         seen.check_settings()?;
         Ok(Action::new("Remove everything Clearway changed")
             .then(Step::Undo(Which::All))
+            .with_recovery(self.recover(seen, Target::ALL))
             .switching_off(seen, Target::ALL.to_vec())
             .then(Step::StartAtLogin(false))
             .noting([

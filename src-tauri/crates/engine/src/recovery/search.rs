@@ -1,0 +1,91 @@
+//! Reads the files that patterns name, and collects what they find.
+
+use clearway_core::problem::Problem;
+use clearway_core::settings::Target;
+use clearway_edit::{Edit, Gaps, Journal, Leftover, Look, Restart};
+use clearway_targets::leftovers::{Finding, Given, Pattern};
+
+pub(super) struct Search<'j> {
+    journal: &'j Journal,
+    copies: Vec<Vec<u8>>,
+    kept: Vec<Target>,
+    /// Several sets of variables lead to most files.
+    visited: Vec<Edit>,
+    pub(super) found: Vec<Leftover>,
+    /// Why something of Clearway's may be left.
+    pub(super) problems: Vec<Problem>,
+    pub(super) notes: Vec<String>,
+    /// Where the next Off has to look again.
+    pub(super) gaps: Gaps,
+}
+
+impl<'j> Search<'j> {
+    pub(super) fn new(journal: &'j Journal, given: &Given, gaps: Gaps) -> Self {
+        Self {
+            journal,
+            copies: journal.orphaned_copies(),
+            kept: given.kept.clone(),
+            visited: Vec::new(),
+            found: Vec::new(),
+            problems: Vec::new(),
+            notes: Vec::new(),
+            gaps,
+        }
+    }
+
+    /// `restarts` are those that an undo of these files needs.
+    pub(super) fn look_for<'p>(
+        &mut self,
+        patterns: impl IntoIterator<Item = &'p Pattern>,
+        restarts: &[Restart],
+    ) {
+        for pattern in patterns {
+            let Pattern { target, edit, .. } = pattern;
+            if self.visited.contains(edit) {
+                continue;
+            }
+            self.visited.push(edit.clone());
+            match self.journal.unrecorded(edit) {
+                Ok(Some(look)) => self.judge(pattern, look, restarts),
+                Ok(None) => {}
+                Err(error) if self.kept.contains(target) => self.try_again(pattern, error.into()),
+                Err(error) => tracing::debug!(%error, "a target that is off cannot be searched"),
+            }
+        }
+    }
+
+    /// `is_likely` is whether Clearway has had anything to write there.
+    pub(super) fn miss_guest(&mut self, name: &str, why: &str, is_likely: bool) {
+        let text = format!(
+            "the journal was damaged, and {name} could not be searched for Clearway's changes ({why}); run this again while it runs"
+        );
+        self.gaps.guests = true;
+        if is_likely {
+            self.problems.push(Problem::new(text));
+        } else {
+            self.notes.push(format!("Note: {text}."));
+        }
+    }
+
+    fn judge(&mut self, pattern: &Pattern, look: Look, restarts: &[Restart]) {
+        let (target, Look { path: file, content: after, .. }) = (pattern.target, look);
+        match pattern.find(&after, &self.copies) {
+            Finding::Nothing => {}
+            Finding::Ours { edit, before, may_have_replaced } => {
+                self.notes.extend(may_have_replaced.then(|| format!(
+                    "The journal has no copy of {}. If you had a proxy of your own there, set it again.",
+                    edit.name().display()
+                )));
+                let restarts = restarts.to_vec();
+                self.found.push(Leftover { target, edit: *edit, file, before, after, restarts });
+            }
+            Finding::Unsure(problem) => self.problems.push(problem),
+            Finding::Stuck(problem) => self.try_again(pattern, problem),
+        }
+    }
+
+    fn try_again(&mut self, pattern: &Pattern, problem: Problem) {
+        self.gaps.add(pattern.target, &pattern.edit.place);
+        self.problems.push(problem);
+    }
+}

@@ -1,0 +1,14 @@
+for file in /etc/clearway/*.sh /etc/systemd/*/*.service.d/zz-clearway.conf /etc/rc.conf.d/clearway-*.conf \
+    /etc/containers/containers.conf.d/zz-clearway.conf; do
+    if [ -f "$file" ]; then echo "engine $file"; fi
+done
+for file in /usr/local/share/ca-certificates/clearway-*.crt /etc/pki/ca-trust/source/anchors/clearway-*.crt \
+    /etc/pki/trust/anchors/clearway-*.crt /etc/ssl/certs/clearway-*.crt; do
+    [ -f "$file" ] || continue
+    echo "anchor $file"
+    # A root that someone else has installed too has to stay in the bundle.
+    if ! grep -rlsF "$(sed -n 2p "$file")" "${file%/*}" | grep -qvxF -e "$file" -e "$bundle"; then
+        sed 's/^/root /' "$file"
+    fi
+done
+echo listed

@@ -1,0 +1,154 @@
+//! Recognises Clearway's own lines, files and values when the journal has no record of them.
+//!
+//! What counts as Clearway's comes from the targets' own plans, so nothing here lists a tool's keys.
+
+mod copies;
+mod keys;
+mod patterns;
+mod registry;
+#[cfg(test)]
+#[cfg(unix)]
+mod tests;
+
+use std::collections::BTreeSet;
+
+use clearway_core::problem::Problem;
+use clearway_core::proxy_url::ProxyUrl;
+use clearway_core::settings::Target;
+use clearway_edit::values::Format;
+use clearway_edit::{Action, Content, Edit};
+use serde::{Deserialize, Serialize};
+
+use self::keys::Keys;
+pub use self::patterns::{GUEST_LISTING, in_guest, of_kubeconfig, of_plan, of_runtime, of_tools};
+
+/// What Clearway may have handed out. It holds no password.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Given {
+    pub relay_ports: BTreeSet<u16>,
+    /// This computer's addresses, by which a container may have been given the relay.
+    pub hosts: Vec<String>,
+    /// The profiles' own, which tools get without the relay.
+    pub proxies: Vec<ProxyUrl>,
+    pub bypass: Vec<String>,
+    /// The targets that Clearway has kept up to date until now.
+    pub kept: Vec<Target>,
+    pub network_services: Vec<String>,
+}
+
+/// How Clearway's part of one file is known.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Pattern {
+    pub target: Target,
+    /// Names the file, and the kind of edit that it gets.
+    pub edit: Edit,
+    rule: Rule,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+enum Rule {
+    /// The whole file is ours if it holds one of these.
+    Generated(Vec<String>),
+    /// The edit's own text.
+    Text,
+    Keys(Format, Box<Keys>),
+    /// Windows's variables, with these relay ports.
+    Registry(BTreeSet<u16>),
+    Kubeconfig,
+}
+
+/// What a file holds of Clearway's. It has no `Debug`, since files hold secrets.
+#[derive(Clone, PartialEq)]
+pub enum Finding {
+    Nothing,
+    Ours {
+        edit: Box<Edit>,
+        /// The file without it.
+        before: Content,
+        /// Whether it may have replaced a value of the user's, of which no copy is left.
+        may_have_replaced: bool,
+    },
+    /// A proxy that works without Clearway, and that the user may have had before.
+    Unsure(Problem),
+    /// Something of ours that cannot be taken out until the user has corrected the file.
+    Stuck(Problem),
+}
+
+impl Pattern {
+    /// `copies` are those of a lost journal.
+    pub fn find(&self, now: &Content, copies: &[Vec<u8>]) -> Finding {
+        let Some(bytes) = now else { return Finding::Nothing };
+        let found = match &self.rule {
+            Rule::Generated(marks) => Ok(self.generated(bytes, marks)),
+            Rule::Text => self.text(now, copies),
+            Rule::Keys(format, keys) => keys.find(&self.edit, *format, bytes, copies),
+            Rule::Registry(ports) => registry::find(&self.edit, bytes, ports),
+            Rule::Kubeconfig => Ok(copies::of_kubeconfig(bytes, copies)
+                .map_or(Finding::Nothing, |before| ours(self.edit.clone(), Some(before)))),
+        };
+        match found.unwrap_or_else(Finding::Stuck) {
+            Finding::Unsure(problem) => Finding::Unsure(problem.in_file(&self.edit.name())),
+            Finding::Stuck(problem) => Finding::Stuck(problem.in_file(&self.edit.name())),
+            finding => finding,
+        }
+    }
+
+    /// Whether it is about a file that Clearway writes whole.
+    pub fn is_generated(&self) -> bool {
+        matches!(self.rule, Rule::Generated(_))
+    }
+
+    /// Whether it is about Clearway's line in a start-up file.
+    pub fn is_line(&self) -> bool {
+        matches!(self.edit.action, Action::LastLine(_))
+    }
+
+    fn generated(&self, bytes: &[u8], marks: &[String]) -> Finding {
+        let text = String::from_utf8_lossy(bytes).into_owned();
+        if !marks.iter().any(|mark| text.contains(mark)) {
+            return Finding::Nothing;
+        }
+        ours(Edit { action: Action::Generate { text }, ..self.edit.clone() }, None)
+    }
+
+    fn text(&self, now: &Content, copies: &[Vec<u8>]) -> Result<Finding, Problem> {
+        let rest = match self.edit.taken_out_of(now) {
+            // A file that cannot be decoded was never written to.
+            Err(_) if self.edit.decode(now).is_err() => return Ok(Finding::Nothing),
+            rest => rest?,
+        };
+        if rest == *now || now.as_ref().is_some_and(Vec::is_empty) {
+            return Ok(Finding::Nothing);
+        }
+        // A copy also knows whether the last line was ended, and whether there was a file at all.
+        let mut copies = copies.iter().cloned().map(Some);
+        let has_copy = copies.clone().any(|copy| copy == *now);
+        let is_original = |copy: &Content| {
+            let [copy_text, rest] = [copy, &rest].map(|one| one.as_deref().unwrap_or_default());
+            copy_text.trim_ascii_end() == rest.trim_ascii_end()
+                && self.edit.apply(copy).is_ok_and(|again| again == *now)
+        };
+        let without_copy =
+            || if has_copy { rest.clone() } else { rest.clone().or(Some(Vec::new())) };
+        Ok(ours(self.edit.clone(), copies.find(is_original).unwrap_or_else(without_copy)))
+    }
+}
+
+fn ours(edit: Edit, before: Content) -> Finding {
+    Finding::Ours { edit: edit.into(), before, may_have_replaced: false }
+}
+
+/// The relay's ports that one of Clearway's own scripts or `environment.d` files hands out.
+pub fn relay_ports_in(generated: &str) -> Vec<u16> {
+    // A script also hands out the user's own proxy on localhost, but then depends on no process.
+    let is_for_the_relay = generated.contains("relay.pid");
+    let lines = generated.lines().map(str::trim_start).filter(|line| {
+        is_for_the_relay && line.starts_with("_clearway_set https_proxy ")
+            || line.starts_with("https_proxy=")
+    });
+    let port = |line: &str| {
+        let (_, rest) = line.split_once("127.0.0.1:")?;
+        rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
+    };
+    lines.filter_map(port).collect()
+}
