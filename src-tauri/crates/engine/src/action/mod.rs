@@ -27,8 +27,8 @@ pub struct Action {
     pub(crate) renews_budgets: bool,
     /// The relay's port, if the steps give it to tools.
     pub(crate) relay_port: Option<u16>,
-    /// Each user whose sign-in moves out of a tool, with the proxy that it was written for there.
-    pub(crate) moved_sign_ins: Vec<(String, Endpoint)>,
+    /// The proxies whose sign-in moves from a tool's file to the keychain.
+    pub(crate) moved_sign_ins: Vec<Endpoint>,
     /// What the user should know or do afterwards.
     pub(crate) notes: Vec<String>,
     /// What the user has to see before agreeing, besides restarts and root's rights.

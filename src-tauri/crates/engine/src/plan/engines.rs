@@ -31,8 +31,7 @@ impl Engine {
                 continue;
             }
             let title = site.instance.title_of(engine.kind.title());
-            let moved: Vec<_> = action.moved_sign_ins.iter().map(|(_, proxy)| proxy).collect();
-            if let Some(why) = seen.sign_in_at_stake(site, &mend, &moved) {
+            if let Some(why) = seen.sign_in_at_stake(site, &mend, &action.moved_sign_ins) {
                 action = action.noting([format!("{title} is left as it is: {why}")]);
                 continue;
             }
@@ -96,7 +95,7 @@ impl Observation {
 
     /// Says why this change would cost an engine the sign-in that it has in its own settings. The sign-ins
     /// to the `moved` proxies go to the keychain in the same change.
-    fn sign_in_at_stake(&self, site: &Site, mend: &Mend, moved: &[&Endpoint]) -> Option<String> {
+    fn sign_in_at_stake(&self, site: &Site, mend: &Mend, moved: &[Endpoint]) -> Option<String> {
         if matches!(mend, Mend::Trust(_) | Mend::Bridge(_)) {
             return None;
         }
@@ -109,7 +108,7 @@ impl Observation {
                     .then(|| format!("it has {proxy} already, with a sign-in of its own."));
             }
             let name =
-                relay.profile_without_sign_in(&proxy).filter(|_| !moved.contains(&&proxy))?;
+                relay.profile_without_sign_in(&proxy).filter(|_| !moved.contains(&proxy))?;
             Some(format!(
                 "it signs in to {proxy}, and the relay cannot yet. Set `user` in profile `{name}` and run `clearway login {name}`, then try again."
             ))

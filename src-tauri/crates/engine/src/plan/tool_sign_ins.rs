@@ -235,7 +235,7 @@ impl Case<'_> {
 
 impl Move {
     /// Adds the password, the profiles' user, and the words that the user agrees to.
-    pub(super) fn add_to(self, mut action: Action, tool: &str) -> Action {
+    pub(super) async fn add_to(self, mut action: Action, seen: &Observation, tool: &str) -> Action {
         let Self { user, proxy, password, profiles, has_other_password } = self;
         let sign_in = format!("{tool}'s sign-in to {proxy}");
         let effect = match (&password, has_other_password) {
@@ -248,7 +248,9 @@ impl Move {
             (None, false) => format!("{sign_in} is replaced by {user}'s in your keychain."),
         };
         action.passwords.extend(password.map(|password| (user.clone(), password)));
-        action.moved_sign_ins.push((user.clone(), proxy));
+        action.moved_sign_ins.push(proxy.clone());
+        // The user wrote this proxy beside the password, so it needs no other confirmation.
+        let action = action.with_consent(seen.consent_to(user.clone(), proxy).await);
         action.cautioning(effect).configure(move |settings| {
             for name in &profiles {
                 if settings.profile(name).is_none() {

@@ -35,7 +35,9 @@ impl Engine {
     ) -> Action {
         let planned = self.plan_tools(seen, may_ask.then_some(&action)).await;
         for ToolPlan { tool, plan, keeps_sign_in, moves } in planned {
-            action = moves.into_iter().fold(action, |action, one| one.add_to(action, tool.title));
+            for one in moves {
+                action = one.add_to(action, seen, tool.title).await;
+            }
             action = action.noting(keeps_sign_in);
             match plan.and_then(|(plan, _)| Ok((self.journal.preview(&plan)?, plan))) {
                 Ok((outlook, _)) if outlook.files.is_empty() => {}
