@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::{env, fs};
 
-use clearway_engine::api::{Replies, Request};
+use clearway_service::api::{Replies, Request};
 use ts_rs::{Config, TS, TypeVisitor};
 
 use crate::link::EngineState;

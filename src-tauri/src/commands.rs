@@ -1,8 +1,8 @@
 //! What the window may ask for.
 
-use clearway_engine::Client;
-use clearway_engine::api::Request;
-use clearway_engine::clusters::LintSource;
+use clearway_service::Client;
+use clearway_service::api::Request;
+use clearway_service::clusters::LintSource;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tauri::ipc::Channel;

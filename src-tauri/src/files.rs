@@ -1,8 +1,8 @@
 //! The requests that take a file. The user picks it: the page never names a path.
 
-use clearway_engine::Client;
-use clearway_engine::api::{Offer, Request};
-use clearway_engine::clusters::{ClusterQuery, LintReport, LintSource};
+use clearway_service::Client;
+use clearway_service::api::{Offer, Request};
+use clearway_service::clusters::{ClusterQuery, LintReport, LintSource};
 use tauri::{State, WebviewWindow, Wry};
 use tauri_plugin_dialog::{DialogExt, FileDialogBuilder, FilePath};
 use tokio::sync::oneshot;

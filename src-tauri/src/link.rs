@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use clearway_core::pace::restart_pause;
-use clearway_core::status::Status;
-use clearway_engine::api::Event;
-use clearway_engine::{Client, ClientError};
+use clearway_core::backoff::restart_pause;
+use clearway_service::api::Event;
+use clearway_service::api::status::Status;
+use clearway_service::{Client, ClientError};
 use serde::Serialize;
 use tauri::{AppHandle, Manager};
 use tokio::sync::watch;

@@ -16,7 +16,7 @@ mod window;
 use std::error::Error;
 use std::process::ExitCode;
 
-use clearway_engine::Client;
+use clearway_service::Client;
 use tauri::{App, RunEvent, async_runtime};
 use tokio::runtime::Builder;
 use tracing::Level;

@@ -1,6 +1,6 @@
 //! Desktop notifications.
 
-use clearway_core::status::Notice;
+use clearway_service::api::status::Notice;
 use tauri::AppHandle;
 use tauri_plugin_notification::NotificationExt;
 

@@ -1,7 +1,7 @@
 //! The one request that runs a program. The user agrees outside the page, so a page cannot by itself.
 
-use clearway_engine::Client;
-use clearway_engine::api::Request;
+use clearway_service::Client;
+use clearway_service::api::Request;
 use serde_json::Value;
 use tauri::{State, WebviewWindow};
 use tauri_plugin_dialog::{DialogExt, MessageDialogButtons};

@@ -2,8 +2,8 @@
 
 use clearway_core::route::{Route, State};
 use clearway_core::shell::Shell;
-use clearway_core::status::{Health, Mode, Status};
-use clearway_engine::api::Request;
+use clearway_service::api::Request;
+use clearway_service::api::status::{Health, Mode, Status};
 use serde::{Deserialize, Serialize};
 
 use crate::link::EngineState;

@@ -6,9 +6,9 @@ mod menu;
 
 use std::error::Error;
 
-use clearway_core::status::{Health, Notice};
-use clearway_engine::Client;
-use clearway_engine::api::Request;
+use clearway_service::Client;
+use clearway_service::api::Request;
+use clearway_service::api::status::{Health, Notice};
 use tauri::image::Image;
 use tauri::menu::{CheckMenuItem, IsMenuItem, Menu, MenuItem, PredefinedMenuItem, Submenu};
 use tauri::tray::{TrayIcon, TrayIconBuilder};

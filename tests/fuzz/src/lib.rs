@@ -5,8 +5,8 @@
 #![expect(clippy::expect_used, reason = "a panic is the finding")]
 
 use bytes::BytesMut;
-use clearway_core::bypass::BypassList;
-use clearway_core::proxy_url::ProxyUrl;
+use clearway_core::proxy::bypass::BypassList;
+use clearway_core::proxy::url::ProxyUrl;
 use clearway_core::secret::mask_value;
 use clearway_dial::http::RequestHead;
 use clearway_edit::values::{Format, Lines, Value};
@@ -66,7 +66,7 @@ fn relay_request(input: &[u8]) {
 fn bridge_frames(input: &[u8]) {
     let repaired = |from: &[u8]| {
         let mut to = Vec::new();
-        let outcome = clearway_relay::grpc::repair(from, &mut to, drop).now_or_never();
+        let outcome = clearway_inspect::grpc::repair(from, &mut to, drop).now_or_never();
         outcome.expect("nothing to wait for").ok().map(|()| to)
     };
     if let Some(once) = repaired(&[b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n", input].concat()) {

@@ -7,18 +7,17 @@ mod webdriver;
 
 use std::time::Duration;
 
-use zbus::blocking::Connection;
-use zbus::blocking::connection::Builder;
-
 pub use notifications::Notification;
+use notifications::NotificationServer;
+use tray::Watcher;
 pub use tray::{MenuItem, Tray};
 pub use webdriver::Window;
+use zbus::blocking::Connection;
+use zbus::blocking::connection::Builder;
 
 use crate::laptop::RUNTIME_FOLDER;
 use crate::wait::PATIENCE;
 use crate::{Lab, Process, eventually};
-use notifications::NotificationServer;
-use tray::Watcher;
 
 /// Once it has started, whatever runs in the laptop's open terminal is part of this session.
 pub struct Desktop<'l> {

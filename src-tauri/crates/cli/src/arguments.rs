@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
+use clearway_core::clients::why::Wanted;
 use clearway_core::settings::Target;
 use clearway_core::shell::Shell;
-use clearway_core::why::Wanted;
 
 use crate::cluster_arguments::{Bridge, Cluster, Lint, Trace};
 

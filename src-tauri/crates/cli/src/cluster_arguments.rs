@@ -4,8 +4,8 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
-use clearway_core::socket::path_in;
-use clearway_engine::clusters::{ClusterQuery, PROBE_IMAGE, PatchFormat, SOCAT_IMAGE};
+use clearway_inspect::grpc::diagnosis::path_in;
+use clearway_service::clusters::{ClusterQuery, PROBE_IMAGE, PatchFormat, SOCAT_IMAGE};
 
 use crate::arguments::{Consent, Format, Report};
 

@@ -3,7 +3,7 @@
 use std::io::{IsTerminal, Write, stdin, stdout};
 
 use anyhow::{Result, ensure};
-use clearway_engine::{Action, Engine};
+use clearway_service::{Action, Engine};
 
 use crate::arguments::Consent;
 use crate::show;

@@ -10,7 +10,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::Parser;
-use clearway_engine::Error;
+use clearway_service::Error;
 use tokio::runtime::Builder;
 
 use crate::arguments::Arguments;

@@ -4,9 +4,9 @@ use std::fmt::Display;
 
 use anstream::{eprintln, println};
 use anstyle::{AnsiColor, Style};
-use clearway_core::change::Preview;
 use clearway_core::route::{Link, Route, State};
-use clearway_core::status::Status;
+use clearway_edit::change::Preview;
+use clearway_service::api::status::Status;
 
 /// Enough for the settings at the top of a generated script.
 const NEW_FILE_LINES: usize = 13;

@@ -1,48 +1,18 @@
-//! Clearway's vocabulary and decisions, with no I/O and no clock.
+//! The types that Clearway's crates share. Nothing here does I/O or reads a clock.
 
-pub mod attempt;
-pub mod bypass;
-pub mod cause;
-pub mod change;
-pub mod choice;
-pub mod container;
-pub mod diagnose;
-pub mod dialect;
-pub mod endpoint;
-pub mod explanation;
-pub mod fixing;
-pub mod form;
-pub mod guest;
-pub mod handout;
-pub mod herald;
-pub mod listings;
-pub mod memory;
+pub mod backoff;
+pub mod ca_cert;
+pub mod clients;
+pub mod labeled;
 pub mod network;
-pub mod news;
-pub mod pac;
-pub mod pace;
-pub mod ports;
 pub mod problem;
-pub mod proposal;
-pub mod proxy_url;
-pub mod registry;
+pub mod proxy;
 pub mod relay;
-pub mod resolver;
 pub mod route;
 pub mod secret;
 pub mod settings;
 pub mod shell;
-pub mod sign_in;
-pub mod socket;
-pub mod status;
-pub mod system;
 pub mod text;
-pub mod trust;
-pub mod upstream;
-pub mod vars;
-pub mod view;
-pub mod vpn;
-pub mod why;
 
 /// Serialises a type as the text that it prints and parses.
 macro_rules! text_serde {

@@ -6,8 +6,8 @@ use std::net::IpAddr;
 use ipnet::{IpNet, Ipv6Net};
 use serde::{Deserialize, Serialize};
 
-use crate::bypass::within_domain;
-use crate::endpoint::Endpoint;
+use crate::proxy::bypass::within_domain;
+use crate::proxy::endpoint::Endpoint;
 
 /// The [place](Network::place) of a computer with no uplink.
 pub(crate) const NOWHERE: &str = "no network";
@@ -168,6 +168,17 @@ impl Network {
             .filter(|route| route.interface == interface.name && !is_private(route.destination))
             .filter_map(|route| route.gateway)
             .min_by_key(IpAddr::is_ipv6)
+    }
+}
+
+/// Whether an address is of a kind that the internet does not route.
+pub fn is_private(address: IpAddr) -> bool {
+    match address {
+        IpAddr::V4(address) => {
+            let is_carrier_grade = matches!(address.octets(), [100, 64..128, ..]);
+            address.is_private() || address.is_link_local() || is_carrier_grade
+        }
+        IpAddr::V6(address) => address.is_unique_local() || address.is_unicast_link_local(),
     }
 }
 

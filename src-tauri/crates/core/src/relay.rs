@@ -4,13 +4,15 @@ use std::net::IpAddr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::attempt::{Failure, Fault, Step};
-use crate::cause::Cause;
-use crate::diagnose::symptom;
-use crate::endpoint::Endpoint;
-use crate::proxy_url::{ProxyScheme, ProxyUrl};
-use crate::upstream::Way;
+use crate::proxy::endpoint::Endpoint;
+use crate::proxy::upstream::Way;
+use crate::proxy::url::{ProxyScheme, ProxyUrl};
+use crate::route::attempt::symptom;
+use crate::route::attempt::{Failure, Fault, Step};
+use crate::route::cause::Cause;
 
+/// The relay's port unless the settings name another.
+pub const DEFAULT_PORT: u16 = 7429;
 /// A probe sends this, with the milliseconds that it will wait, to get a [`Report`] in time.
 pub const PROBE_HEADER: &str = "Clearway-Probe";
 pub const REPORT_HEADER: &str = "Clearway-Report";

@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use crate::bypass::unique;
-use crate::proxy_url::ProxyUrl;
-use crate::vars::{ALL_PROXY, HTTP_PROXY, HTTPS_PROXY, NO_PROXY, Vars};
+use crate::proxy::bypass::unique;
+use crate::proxy::url::ProxyUrl;
+use crate::proxy::vars::{ALL_PROXY, HTTP_PROXY, HTTPS_PROXY, NO_PROXY, Vars};
 
 /// A hooked shell exports two records of each variable that it shadows, so that its children can
 /// restore it too: the user's own state, and the one that we gave it. A state is `+value`, or `-`.

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::{env, fs};
 
-use clearway_core::cause::Cause;
+use clearway_core::route::cause::Cause;
 
 const HEADING: &str = "# Causes and fixes
 

@@ -5,9 +5,9 @@
 
 use std::collections::BTreeMap;
 
-use clearway_core::dialect::{Destination, Dialect};
-use clearway_core::vars::Vars;
-use clearway_core::why::{ClientRoute, Wanted, Why, verdict, why};
+use clearway_core::clients::dialect::{Destination, Dialect};
+use clearway_core::clients::why::{ClientRoute, Wanted, Why, verdict, why};
+use clearway_core::proxy::vars::Vars;
 
 const SYSTEMATIC: &str = include_str!("data/dialects.jsonl");
 const RANDOM: &str = include_str!("data/dialects-random.jsonl");

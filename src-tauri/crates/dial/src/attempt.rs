@@ -2,19 +2,19 @@
 
 use std::time::Duration;
 
-use clearway_core::attempt::{Answer, Attempt, Failure, Fault, Step};
-use clearway_core::endpoint::Endpoint;
-use clearway_core::proxy_url::{ProxyScheme, ProxyUrl};
+use clearway_core::proxy::endpoint::Endpoint;
+use clearway_core::proxy::upstream::Way;
+use clearway_core::proxy::url::{ProxyScheme, ProxyUrl};
 use clearway_core::relay::{self, PROBE_HEADER};
-use clearway_core::upstream::Way;
+use clearway_core::route::attempt::{Answer, Attempt, Failure, Fault, Step};
 use tokio::time::Instant;
 use url::{Position, Url};
 
+use crate::auth::{Ask, Login};
 use crate::dialer::{Dialer, Trip, USER_AGENT};
+use crate::hop_recorder::{DialError, Trail};
 use crate::http::ResponseHead;
-use crate::sign_in::{Ask, Login};
 use crate::tls;
-use crate::trail::{DialError, Trail};
 use crate::trust::Trust;
 
 /// The peer has just answered, so a second connection to it is quick or pointless.

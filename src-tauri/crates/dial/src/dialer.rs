@@ -5,19 +5,19 @@ use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
 
-use clearway_core::attempt::{Failure, Fault, Step};
-use clearway_core::endpoint::Endpoint;
 use clearway_core::network::Network;
-use clearway_core::proxy_url::{ProxyScheme, ProxyUrl};
-use clearway_core::upstream::Way;
+use clearway_core::proxy::endpoint::Endpoint;
+use clearway_core::proxy::upstream::Way;
+use clearway_core::proxy::url::{ProxyScheme, ProxyUrl};
+use clearway_core::route::attempt::{Failure, Fault, Step};
 use socket2::SockRef;
 use tokio::time::Instant;
 
+use crate::auth::{Accounts, Ask, Location, Login, ProxySource};
+use crate::hop_recorder::{DialError, Trail, within};
 use crate::http::{ResponseHead, Wire};
 use crate::resolve::Resolver;
-use crate::sign_in::{Accounts, Ask, Location, Login, ProxySource};
 use crate::stream::Stream;
-use crate::trail::{DialError, Trail, within};
 use crate::trust::Trust;
 use crate::{tcp, tls};
 

@@ -1,6 +1,17 @@
 //! Short names for texts.
 
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
+
+/// Identifies the text of a PAC script.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct ScriptId(u128);
+
+impl ScriptId {
+    pub fn of(text: &str) -> Self {
+        Self(u128::from_str_radix(&digest(text, size_of::<u128>()), 16).unwrap_or_default())
+    }
+}
 
 /// The first `bytes` of the text's SHA-256, in hex.
 pub(crate) fn digest(text: &str, bytes: usize) -> String {

@@ -4,28 +4,26 @@
 //! travel by the same code.
 
 mod attempt;
+pub mod auth;
 mod dialer;
 mod digest;
+mod hop_recorder;
 pub mod http;
-pub mod pac;
 mod proxy;
 mod resolve;
 pub mod roots;
-mod sign_in;
 mod socks;
 mod stream;
 mod tcp;
 mod tls;
-mod trail;
 mod trust;
 
 pub use self::attempt::Request;
+pub use self::auth::{Account, Accounts, Ask, Confirmation, Login, Password, Permit, ProxySource};
 pub use self::dialer::{Dialer, Guard, Link, Trip};
-pub use self::resolve::resolve;
-pub use self::sign_in::{
-    Account, Accounts, Ask, Confirmation, Login, Password, Permit, ProxySource,
-};
+pub use self::digest::ScriptId;
+pub use self::hop_recorder::{DialError, Trail, report_header};
+pub use self::resolve::{Resolver, resolve};
 pub use self::stream::Stream;
 pub use self::tcp::reachable;
-pub use self::trail::{DialError, Trail, report_header};
 pub use self::trust::{Trust, TrustError};

@@ -1,9 +1,9 @@
 //! Tells an HTTP proxy's own answers from those that it passes on.
 
-use clearway_core::attempt::Fault;
+use clearway_core::route::attempt::Fault;
 
+use crate::hop_recorder::DialError;
 use crate::http::ResponseHead;
-use crate::trail::DialError;
 
 /// How proxies that mark their error pages in no other way name themselves in `Server`.
 const PROXY_SERVERS: [&str; 5] = ["squid", "tinyproxy", "privoxy", "zscaler", "mitmproxy"];

@@ -5,11 +5,11 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, ToSocketAddrs};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use clearway_core::attempt::Fault;
+use clearway_core::route::attempt::Fault;
 use tokio::sync::watch;
 use tokio::time::Instant;
 
-use crate::trail::{DialError, within};
+use crate::hop_recorder::{DialError, within};
 
 /// Past this many names, finished look-ups are forgotten.
 const MOST_NAMES: usize = 1024;
@@ -19,7 +19,7 @@ type Lookup = watch::Receiver<Option<(Instant, Found)>>;
 
 /// Callers that ask for one name at the same time share one look-up.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Resolver {
+pub struct Resolver {
     lookups: Arc<Mutex<HashMap<String, Lookup>>>,
     /// How long an answer is reused. A failure never is.
     keep: Duration,
@@ -30,11 +30,11 @@ pub async fn resolve(host: &str, deadline: Instant) -> Result<Vec<IpAddr>, DialE
 }
 
 impl Resolver {
-    pub(crate) fn keeping(keep: Duration) -> Self {
+    pub fn keeping(keep: Duration) -> Self {
         Self { keep, ..Self::default() }
     }
 
-    pub(crate) async fn resolve(&self, host: &str) -> Found {
+    pub async fn resolve(&self, host: &str) -> Found {
         if let Ok(address) = host.trim_matches(['[', ']']).parse() {
             return Ok(vec![address]);
         }

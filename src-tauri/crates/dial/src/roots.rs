@@ -1,7 +1,7 @@
 //! Root certificates as the user is shown them.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use clearway_core::trust::Root;
+use clearway_core::ca_cert::Root;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use sha2::{Digest, Sha256};

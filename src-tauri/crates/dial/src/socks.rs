@@ -2,12 +2,12 @@
 
 use std::net::IpAddr;
 
-use clearway_core::attempt::Fault;
-use clearway_core::endpoint::Endpoint;
-use clearway_core::proxy_url::Credentials;
+use clearway_core::proxy::endpoint::Endpoint;
+use clearway_core::proxy::url::Credentials;
+use clearway_core::route::attempt::Fault;
 
+use crate::hop_recorder::DialError;
 use crate::http::Wire;
-use crate::trail::DialError;
 
 const VERSION: u8 = 5;
 const NO_SIGN_IN: u8 = 0;

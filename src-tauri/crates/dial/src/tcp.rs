@@ -4,16 +4,16 @@ use std::io;
 use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
-use clearway_core::attempt::Fault;
-use clearway_core::endpoint::Endpoint;
+use clearway_core::proxy::endpoint::Endpoint;
+use clearway_core::route::attempt::Fault;
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use socket2::{SockRef, TcpKeepalive};
 use tokio::net::TcpStream;
 use tokio::time::{Instant, sleep};
 
+use crate::hop_recorder::{DialError, within};
 use crate::resolve::resolve;
-use crate::trail::{DialError, within};
 
 /// How long one address has to itself before the next is tried beside it; the RFC's advice.
 const HEAD_START: Duration = Duration::from_millis(250);

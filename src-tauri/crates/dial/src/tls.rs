@@ -3,16 +3,16 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use clearway_core::attempt::{Failure, Fault, Step};
+use clearway_core::route::attempt::{Failure, Fault, Step};
 use rustls::client::ResolvesClientCert;
 use rustls::pki_types::ServerName;
 use rustls::sign::CertifiedKey;
 use rustls::{CertificateError, ClientConfig, SignatureScheme};
 use tokio_rustls::TlsConnector;
 
+use crate::hop_recorder::{DialError, Trail};
 use crate::http::Wire;
 use crate::stream::Stream;
-use crate::trail::{DialError, Trail};
 use crate::trust::{CRYPTO, Trust, describe};
 
 /// Offers no client certificate, and remembers being asked for one.

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, LazyLock};
 
-use clearway_core::attempt::{Certificate, Fault};
+use clearway_core::route::attempt::{Certificate, Fault};
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
 use rustls::crypto::{self, CryptoProvider};
@@ -12,7 +12,7 @@ use rustls::server::ParsedCertificate;
 use rustls::{CertificateError, DigitallySignedStruct, OtherError, RootCertStore, SignatureScheme};
 use x509_parser::prelude::{FromDer, GeneralName, X509Certificate, X509Name};
 
-use crate::trail::DialError;
+use crate::hop_recorder::DialError;
 
 pub(crate) static CRYPTO: LazyLock<Arc<CryptoProvider>> =
     LazyLock::new(|| Arc::new(crypto::aws_lc_rs::default_provider()));

@@ -3,10 +3,10 @@
 use std::path::Path;
 use std::time::Duration;
 
-use clearway_core::change::FileDiff;
 use clearway_core::secret::{MASK, mask_text};
 use similar::TextDiff;
 
+use crate::change::FileDiff;
 use crate::file::Content;
 use crate::plan::{Action, Edit};
 use crate::values::Format;

@@ -3,6 +3,7 @@
 //! A [`Plan`] says what files should hold. Only the [`Journal`] carries one out, and takes it back.
 
 pub mod by_script;
+pub mod change;
 mod diff;
 mod error;
 mod fault;

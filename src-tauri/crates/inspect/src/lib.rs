@@ -2,6 +2,7 @@
 
 pub mod cluster;
 pub mod explain;
+pub mod grpc;
 pub mod lint;
 pub mod report;
 pub mod trace;

@@ -15,8 +15,7 @@ pub mod network;
 pub mod paths;
 pub mod peer;
 pub mod process;
-pub mod proxy;
-pub mod store;
+pub mod system_proxy;
 pub mod trust;
 pub mod watch;
 #[cfg(windows)]

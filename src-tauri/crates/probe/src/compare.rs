@@ -4,16 +4,16 @@ use std::net::IpAddr;
 use std::pin::pin;
 use std::time::Duration;
 
-use clearway_core::attempt::{Attempt, Fault, Step};
-use clearway_core::diagnose::{Evidence, Repointed, SetBy, Trip, portal};
-use clearway_core::guest::free_range;
-use clearway_core::upstream::Way;
+use clearway_core::proxy::upstream::Way;
+use clearway_core::route::attempt::{Attempt, Fault, Step};
 use clearway_dial::{Request, Trust};
+use clearway_targets::guest::free_range;
 use futures_util::future::{OptionFuture, join_all, maybe_done};
 use ipnet::IpNet;
 use tokio::time::{Instant, timeout};
 
 use crate::Scene;
+use crate::diagnose::{Evidence, Repointed, SetBy, Trip, portal};
 
 /// A request that is still going after this long gets its comparisons, so that a black hole leaves them time.
 pub(crate) const HEAD_START: Duration = Duration::from_millis(300);

@@ -4,21 +4,21 @@
 
 use std::net::Ipv4Addr;
 
-use clearway_core::attempt::{Attempt, Fault};
-use clearway_core::cause::Cause;
-use clearway_core::diagnose::{Finding, KUBECONFIG_PROXY, Repointed, SetBy, Trip, diagnose};
-use clearway_core::dialect::{Decision, Dialect};
-use clearway_core::endpoint::Endpoint;
+use clearway_core::clients::dialect::{Decision, Dialect};
 use clearway_core::problem::Problem;
+use clearway_core::proxy::endpoint::Endpoint;
+use clearway_core::proxy::upstream::Way;
+use clearway_core::proxy::vars::Vars;
+use clearway_core::route::attempt::{Attempt, Fault};
+use clearway_core::route::cause::Cause;
 use clearway_core::route::{Fix, Route, RouteKind};
-use clearway_core::upstream::Way;
-use clearway_core::vars::Vars;
 use clearway_dial::{Request, Trust};
 use clearway_os::trust::{self, TrustOf};
 use clearway_targets::kubeconfig::Cluster;
 use url::Url;
 
 use crate::compare::{Alternatives, travel};
+use crate::diagnose::{Finding, KUBECONFIG_PROXY, Repointed, SetBy, Trip, diagnose};
 use crate::{Probe, Scene};
 
 pub fn kubectl(context: &str, cluster: Result<&Cluster, Problem>, vars: &Vars) -> Probe {

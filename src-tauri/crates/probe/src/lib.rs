@@ -1,6 +1,7 @@
 //! Tests each kind of route as its real client would travel it.
 
 mod compare;
+pub mod diagnose;
 pub mod kube;
 pub mod registry;
 mod scene;

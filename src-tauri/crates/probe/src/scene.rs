@@ -5,20 +5,21 @@ use std::net::IpAddr;
 use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
 
-use clearway_core::attempt::{Attempt, Failure, Fault, Step};
-use clearway_core::diagnose::portal::Sighting;
+use clearway_core::ca_cert::Root;
 use clearway_core::network::{InterfaceKind, Network};
-use clearway_core::proxy_url::ProxyUrl;
+use clearway_core::proxy::upstream::Way;
+use clearway_core::proxy::url::ProxyUrl;
+use clearway_core::proxy::vars::Vars;
 use clearway_core::relay;
-use clearway_core::trust::Root;
-use clearway_core::upstream::Way;
-use clearway_core::vars::Vars;
+use clearway_core::route::attempt::{Attempt, Failure, Fault, Step};
 use clearway_dial::{Dialer, Request, Trust, roots};
 use clearway_os::trust::{self, TrustOf};
 use rustls_pki_types::CertificateDer;
 use tokio::sync::OnceCell;
 use tokio::time::Instant;
 use url::Url;
+
+use crate::diagnose::portal::Sighting;
 
 #[derive(Clone)]
 pub struct Surroundings {

@@ -1,9 +1,9 @@
 //! Finds every place where a container engine runs. Nothing that is stopped is started.
 
-use clearway_core::guest::{Engine, EngineKind, HostAt, Survey};
 use clearway_core::settings::Vm;
 use clearway_os::process::{self, RunError};
 use clearway_targets::User;
+use clearway_targets::guest::{Engine, EngineKind, HostAt, Survey};
 use clearway_targets::runtimes::{
     self, Answers, Distro, Instance, NATIVE, Runtime, Site, Wsl, guest,
 };

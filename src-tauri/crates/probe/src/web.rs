@@ -2,20 +2,20 @@
 
 use std::future::ready;
 
-use clearway_core::diagnose::{SetBy, Trip, diagnose};
-use clearway_core::dialect::{Decision, Dialect};
-use clearway_core::proxy_url::{ProxyScheme, ProxyUrl};
+use clearway_core::clients::dialect::{Decision, Dialect};
+use clearway_core::proxy::upstream::Way;
+use clearway_core::proxy::url::{ProxyScheme, ProxyUrl};
+use clearway_core::proxy::vars::Vars;
 use clearway_core::relay;
 use clearway_core::route::{Route, RouteKind, Schemes};
 use clearway_core::secret::mask_text;
 use clearway_core::settings::UserRoute;
-use clearway_core::upstream::Way;
-use clearway_core::vars::Vars;
 use clearway_dial::Request;
 use url::Url;
 
 use crate::Probe;
 use crate::compare::{Alternatives, travel};
+use crate::diagnose::{SetBy, Trip, diagnose};
 
 const DIRECT: &str = "direct";
 

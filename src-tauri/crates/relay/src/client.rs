@@ -4,20 +4,20 @@ use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use clearway_core::attempt::Failure;
-use clearway_core::endpoint::Endpoint;
-use clearway_core::proxy_url::ProxyUrl;
+use clearway_core::proxy::endpoint::Endpoint;
+use clearway_core::proxy::upstream::Way;
+use clearway_core::proxy::url::ProxyUrl;
 use clearway_core::relay::{PROBE_HEADER, Report};
-use clearway_core::upstream::Way;
+use clearway_core::route::attempt::Failure;
 use clearway_dial::http::{RequestHead, Wire};
 use clearway_dial::{Stream, Trail, report_header};
 use tokio::io::AsyncWriteExt;
 use tokio::net::TcpStream;
 use tokio::time::{Instant, timeout, timeout_at};
 
-use crate::course::Course;
 use crate::forward::Upstream;
 use crate::refusal::Refusal;
+use crate::router::Course;
 use crate::target::Target;
 use crate::{Shared, tunnel};
 

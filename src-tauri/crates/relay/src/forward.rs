@@ -5,18 +5,18 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use bytes::Buf;
-use clearway_core::attempt::{Failure, Fault, Step};
-use clearway_core::endpoint::Endpoint;
-use clearway_core::upstream::Way;
+use clearway_core::proxy::endpoint::Endpoint;
+use clearway_core::proxy::upstream::Way;
+use clearway_core::route::attempt::{Failure, Fault, Step};
 use clearway_dial::http::{Body, ResponseHead, Wire};
 use clearway_dial::{Ask, DialError, Dialer, Link, Stream, Trail};
 use tokio::net::tcp::ReadHalf;
 use tokio::time::{Instant, sleep, timeout_at};
 
 use crate::client::{Call, Client, Next, Peer, TO_CONNECT, source_of, until_gone};
-use crate::course::Course;
 use crate::refusal::Refusal;
 use crate::reply::{Exchanged, Reply};
+use crate::router::Course;
 use crate::target::upgrade;
 
 /// A body up to this size is held, to be sent again after a 407. It fits a socket's buffer, so sending

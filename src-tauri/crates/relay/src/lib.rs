@@ -2,37 +2,35 @@
 
 mod access;
 mod client;
-mod course;
-pub mod ferry;
 mod forward;
 mod forwarders;
-pub mod grpc;
 mod listen;
-mod pac;
 mod refusal;
 mod reply;
+mod router;
+mod state;
 mod target;
 mod traffic;
 mod tunnel;
+pub mod wsl_forwarder;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use clearway_core::bypass::BypassList;
-use clearway_core::endpoint::Endpoint;
 use clearway_core::network::{Interface, Network};
+use clearway_core::proxy::bypass::BypassList;
+use clearway_core::proxy::endpoint::Endpoint;
+use clearway_core::proxy::upstream::Upstream;
 use clearway_core::relay::address;
-use clearway_core::upstream::Upstream;
-use clearway_core::view::{RelayState, Traffic};
 use clearway_dial::{Dialer, Login, Trust};
+use clearway_pac::LastGood;
 use tokio::sync::{Notify, watch};
 
-use self::course::Course;
 use self::forwarders::Forwarders;
 pub use self::listen::ListenError;
 use self::listen::Listener;
-use self::pac::LastGood;
-pub use self::pac::{NamedProxies, named_proxies};
+use self::router::Course;
+pub use self::state::{Connection, RelayState, Traffic};
 pub use self::target::onward_head;
 use self::traffic::Log;
 

@@ -4,8 +4,8 @@ use std::io;
 use std::pin::pin;
 
 use bytes::{Buf, BytesMut};
-use clearway_core::attempt::{Failure, Step};
-use clearway_core::upstream::Way;
+use clearway_core::proxy::upstream::Way;
+use clearway_core::route::attempt::{Failure, Step};
 use clearway_dial::http::{Body, ResponseHead, Wire};
 use clearway_dial::{DialError, Permit};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, split};

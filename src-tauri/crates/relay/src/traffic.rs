@@ -3,13 +3,13 @@
 use std::collections::{BTreeSet, VecDeque};
 use std::sync::Mutex;
 
-use clearway_core::cause::Cause;
-use clearway_core::endpoint::Endpoint;
+use clearway_core::proxy::endpoint::Endpoint;
 use clearway_core::relay::Report;
-use clearway_core::view::{Connection, Traffic};
+use clearway_core::route::cause::Cause;
 use jiff::Timestamp;
 
 use crate::lock;
+use crate::{Connection, Traffic};
 
 const MOST_RECENT: usize = 200;
 const MOST_DENIED: usize = 500;

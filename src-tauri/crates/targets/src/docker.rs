@@ -3,8 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use clearway_core::proxy::vars::Vars;
 use clearway_core::secret::mask_value;
-use clearway_core::vars::Vars;
 use serde_json::Value;
 use url::Url;
 

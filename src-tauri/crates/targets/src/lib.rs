@@ -1,6 +1,7 @@
 //! Finds the tools that Clearway configures and plans their edits.
 
 pub mod docker;
+pub mod guest;
 pub mod kubeconfig;
 pub mod leftovers;
 pub mod runtimes;
@@ -12,7 +13,7 @@ pub mod trust;
 use std::path::{Path, PathBuf};
 
 use clearway_core::problem::Problem;
-use clearway_core::vars::Vars;
+use clearway_core::proxy::vars::Vars;
 use clearway_edit::text::Text;
 use clearway_edit::values::Format;
 use serde_json::Value as Json;

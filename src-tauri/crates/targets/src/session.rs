@@ -1,10 +1,10 @@
 //! Variables for the apps that are started from the desktop.
 
+use clearway_core::proxy::vars::{NO_PROXY, Vars};
 use clearway_core::shell::{Setting, ShellSettings, records_of};
-use clearway_core::system::store::ENVIRONMENT;
-use clearway_core::vars::{NO_PROXY, Vars};
 use clearway_edit::values::{Format, Value};
 use clearway_edit::{Action, Edit, Place};
+use clearway_os::system_proxy::store_names::ENVIRONMENT;
 
 use crate::Places;
 

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
+use clearway_core::ca_cert::Root;
 use clearway_core::settings::Target;
-use clearway_core::trust::Root;
 use clearway_edit::{Edit, Plan};
 
 use crate::Places;

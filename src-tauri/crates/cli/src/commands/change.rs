@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use anyhow::Result;
-use clearway_core::status::{Mode, Status};
-use clearway_engine::{Action, Engine, Which};
+use clearway_service::api::status::{Mode, Status};
+use clearway_service::{Action, Engine, Which};
 use tokio::time::Instant;
 
 use super::report::outcome;

@@ -4,8 +4,8 @@ use std::io::{Read, stdin};
 
 use anyhow::Result;
 use clearway_core::route::State;
-use clearway_engine::Engine;
-use clearway_engine::clusters::{
+use clearway_service::Engine;
+use clearway_service::clusters::{
     ClusterFacts, ClusterQuery, LintReport, LintSource, PatchRequest, PodProbe,
 };
 use serde_json::json;

@@ -5,9 +5,9 @@ use std::io::{IsTerminal, stdin};
 use std::path::Path;
 
 use anyhow::{Result, anyhow};
-use clearway_core::explanation::{DecidingCheck, Explanation, Likelihood};
 use clearway_core::route::State;
-use clearway_engine::Engine;
+use clearway_inspect::explain::explanation::{DecidingCheck, Explanation, Likelihood};
+use clearway_service::Engine;
 
 use crate::arguments::Format;
 use crate::{Outcome, show};

@@ -4,8 +4,8 @@ use std::io::{read_to_string, stdin, stdout};
 
 use anyhow::{Result, anyhow};
 use clap::CommandFactory;
-use clearway_engine::api::Request;
-use clearway_engine::{Client, Engine, distro};
+use clearway_service::api::Request;
+use clearway_service::{Client, Engine, distro};
 
 use super::service::{end, offer_restarts};
 use crate::arguments::{Arguments, Distro, Ending};

@@ -13,8 +13,8 @@ mod variables;
 mod why;
 
 use anyhow::Result;
-use clearway_engine::clusters::bridge;
-use clearway_engine::{Engine, USUAL_TIMEOUT, daemon};
+use clearway_service::clusters::bridge;
+use clearway_service::{Engine, USUAL_TIMEOUT, daemon};
 
 use crate::arguments::{Arguments, Command, Kube, Switch};
 use crate::{Outcome, show};
@@ -77,7 +77,7 @@ pub(crate) async fn run(arguments: Arguments) -> Result<Outcome> {
         Command::Generate { what } => install::generate(&what)?,
         #[cfg(windows)]
         Command::Path { all_users, remove } => {
-            clearway_engine::put_own_folder_on_path(all_users, !remove)?
+            clearway_service::put_own_folder_on_path(all_users, !remove)?
         }
         Command::Distro(command) => install::distro(command).await?,
         Command::Daemon { restart: false } => daemon::run(timeout).await?,

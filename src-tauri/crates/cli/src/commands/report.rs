@@ -7,9 +7,9 @@ use clearway_core::network::InterfaceKind;
 use clearway_core::route::State;
 use clearway_core::secret::mask_value;
 use clearway_core::settings::web_url;
-use clearway_core::socket;
-use clearway_core::status::Status;
-use clearway_engine::{Cluster, Engine, Observation};
+use clearway_inspect::grpc::diagnosis;
+use clearway_service::api::status::Status;
+use clearway_service::{Cluster, Engine, Observation};
 use serde_json::json;
 use tokio::time::Instant;
 
@@ -77,7 +77,7 @@ pub(super) async fn check(
     report: Report,
 ) -> Result<Outcome> {
     let start = Instant::now();
-    let web = if socket::path_in(url).is_some() { None } else { Some(web_url(url)?) };
+    let web = if diagnosis::path_in(url).is_some() { None } else { Some(web_url(url)?) };
     let seen = if web.is_some() { engine.glance().await } else { engine.peek().await };
     let route = match web {
         Some(url) => engine.check(&seen, &url, start).await,

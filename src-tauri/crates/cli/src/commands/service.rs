@@ -4,7 +4,7 @@ use std::io::{IsTerminal, stdin};
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use clearway_engine::{Client, Engine, RelayUser};
+use clearway_service::{Client, Engine, RelayUser};
 
 use crate::arguments::{Consent, Ending};
 use crate::consent::Done;

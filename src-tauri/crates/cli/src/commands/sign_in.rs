@@ -4,7 +4,7 @@ use std::io::stdin;
 
 use anyhow::{Context, Result, ensure};
 use clearway_core::secret::Secret;
-use clearway_engine::Engine;
+use clearway_service::Engine;
 
 use crate::arguments::Consent;
 use crate::show;

@@ -1,8 +1,8 @@
 //! The targets, and their switches.
 
 use anyhow::Result;
-use clearway_core::view::{Tool, ToolState};
-use clearway_engine::Engine;
+use clearway_service::Engine;
+use clearway_service::api::view::{Tool, ToolState};
 use serde_json::json;
 
 use super::change::conclude;

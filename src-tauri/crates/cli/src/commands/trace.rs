@@ -1,9 +1,9 @@
 //! `trace`.
 
 use anyhow::Result;
-use clearway_core::bypass::unique;
-use clearway_engine::Engine;
-use clearway_engine::clusters::{Streams, TraceReport, TracedKind, TracedRoute};
+use clearway_core::proxy::bypass::unique;
+use clearway_service::Engine;
+use clearway_service::clusters::{Streams, TraceReport, TracedKind, TracedRoute};
 
 use crate::cluster_arguments::Trace;
 use crate::show;

@@ -7,7 +7,7 @@ use std::process::Command;
 use anyhow::{Context, Result, anyhow};
 use clearway_core::secret::mask_value;
 use clearway_core::shell::Shell;
-use clearway_engine::{Engine, Observation};
+use clearway_service::{Engine, Observation};
 
 use crate::arguments::Format;
 use crate::show;
@@ -38,7 +38,7 @@ pub(super) async fn exec(engine: &Engine, command: &[OsString]) -> Result<()> {
     for (name, _) in before.iter().filter(|(name, _)| after.raw(name).is_none()) {
         command.env_remove(name);
     }
-    let error = clearway_engine::hand_over(&mut command);
+    let error = clearway_service::hand_over(&mut command);
     Err(anyhow!("cannot run `{}`: {error}", program.display()))
 }
 

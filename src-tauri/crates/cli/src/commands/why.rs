@@ -1,8 +1,8 @@
 //! What each client does with a URL.
 
 use anyhow::Result;
-use clearway_core::why::{Agreement, Wanted, why};
-use clearway_engine::Engine;
+use clearway_core::clients::why::{Agreement, Wanted, why};
+use clearway_service::Engine;
 
 use crate::arguments::Format;
 use crate::show;

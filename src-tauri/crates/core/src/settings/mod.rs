@@ -11,8 +11,8 @@ use url::Url;
 pub use self::company::{Company, PROFILES};
 pub use self::profile::{Profile, ProfileProxy, VpnRule, When};
 pub use self::target::Target;
-use crate::endpoint::Endpoint;
 use crate::problem::Problem;
+use crate::proxy::endpoint::Endpoint;
 use crate::secret::mask_text;
 
 /// The newest format that this release reads.
@@ -181,7 +181,7 @@ impl Probes {
 
 impl Default for Relay {
     fn default() -> Self {
-        Self { enabled: false, port: crate::ports::DEFAULT_PORT, interfaces: Vec::new() }
+        Self { enabled: false, port: crate::relay::DEFAULT_PORT, interfaces: Vec::new() }
     }
 }
 
@@ -190,7 +190,7 @@ impl Default for Probes {
         Self {
             // Not Docker Hub: it counts each manifest against a pull limit that a whole office shares.
             registries: vec!["registry.k8s.io/pause:3.10".to_owned()],
-            container: crate::container::USUAL_IMAGE.to_owned(),
+            container: DEFAULT_PROBE_IMAGE.to_owned(),
             web: "example.com".to_owned(),
             pinned: Vec::new(),
             muted: Vec::new(),
@@ -270,6 +270,9 @@ fn deserialize_web_host<'de, D: serde::Deserializer<'de>>(
 ) -> Result<String, D::Error> {
     web_host(&String::deserialize(deserializer)?).map_err(serde::de::Error::custom)
 }
+
+/// Has `sh`, and curl with the public CA certificates.
+pub const DEFAULT_PROBE_IMAGE: &str = "docker.io/curlimages/curl:latest";
 
 #[cfg(test)]
 mod tests {

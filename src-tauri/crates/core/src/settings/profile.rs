@@ -6,9 +6,9 @@ use std::net::IpAddr;
 use ipnet::IpNet;
 use serde::{Deserialize, Deserializer, de::Error};
 
-use crate::bypass::BypassList;
-use crate::endpoint::Endpoint;
-use crate::proxy_url::ProxyUrl;
+use crate::proxy::bypass::BypassList;
+use crate::proxy::endpoint::Endpoint;
+use crate::proxy::url::ProxyUrl;
 
 const MOST_BYPASSED: usize = 2000;
 /// With a variable of 128 KiB, Linux starts no program at all.

@@ -5,12 +5,12 @@ mod body;
 mod head;
 mod wire;
 
-use clearway_core::attempt::Fault;
+use clearway_core::route::attempt::Fault;
 
 pub use self::body::Body;
 pub use self::head::{Fields, RequestHead, ResponseHead};
 pub use self::wire::Wire;
-use crate::trail::DialError;
+use crate::hop_recorder::DialError;
 
 /// Why a message cannot be read.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]

@@ -6,8 +6,8 @@ use bytes::{Buf, BytesMut};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use super::{Body, ResponseHead};
+use crate::hop_recorder::DialError;
 use crate::stream::Stream;
-use crate::trail::DialError;
 
 /// Most heads fit in the first read. A body's reads are as large as a loopback segment.
 const FIRST_READ: usize = 4 * 1024;

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use clearway_core::attempt::{Certificate, Fault, Step};
-use clearway_core::upstream::Way;
+use clearway_core::proxy::upstream::Way;
+use clearway_core::route::attempt::{Certificate, Fault, Step};
 use clearway_dial::{Dialer, Request, Trust};
 use rustls::version::{TLS12, TLS13};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};

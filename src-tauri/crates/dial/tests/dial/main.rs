@@ -2,5 +2,4 @@
 #![cfg(test)]
 
 mod faults;
-mod scripts;
 mod servers;

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use clearway_core::attempt::{Attempt, Fault, Step};
-use clearway_core::upstream::Way;
+use clearway_core::proxy::upstream::Way;
+use clearway_core::route::attempt::{Attempt, Fault, Step};
 use clearway_dial::{Dialer, Request, Trust};
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};

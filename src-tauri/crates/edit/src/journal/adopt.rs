@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use clearway_core::change::Change;
 use clearway_core::settings::Target;
 use serde::{Deserialize, Serialize};
 
@@ -11,6 +10,7 @@ use super::Journal;
 use super::copies::{self, Copies};
 use super::draft::Draft;
 use super::index::{Folder, INDEX, Index, Step};
+use crate::change::Change;
 use crate::{Action, Content, Edit, Error, Look, Place, Restart};
 
 /// Where Clearway may have made changes of which the journal knows nothing.

@@ -1,10 +1,9 @@
 //! Drafts a plan's edits, and the entry that records them.
 
-use clearway_core::change::Change;
-
 use super::Origin;
 use super::draft::Draft;
 use super::index::{self, Entry, Step};
+use crate::change::Change;
 use crate::file::Content;
 use crate::{Edit, Error, Plan};
 

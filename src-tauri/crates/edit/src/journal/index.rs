@@ -3,12 +3,12 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use clearway_core::change::{Change, FileDiff};
 use clearway_core::settings::Target;
 use serde::{Deserialize, Serialize};
 
 use super::Gaps;
 use super::copies::{COPIES, CopyId};
+use crate::change::{Change, FileDiff};
 use crate::file::{self, Writer};
 use crate::{Edit, Error, Place, Restart};
 

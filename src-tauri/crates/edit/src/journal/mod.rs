@@ -18,13 +18,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use clearway_core::change::{Change, FileDiff};
 use clearway_core::settings::Target;
 
 pub use self::adopt::{Gaps, Leftover};
 use self::copies::Copies;
 use self::draft::Draft;
 use self::index::{Entry, Index};
+use crate::change::{Change, FileDiff};
 use crate::place::Files;
 use crate::{Content, Edit, Error, Plan, Restart, Store, file};
 

@@ -4,11 +4,11 @@
 
 use std::mem;
 
-use clearway_core::change::FileDiff;
 use clearway_core::problem::Problem;
 
 use super::copies::Copies;
 use super::index::{Index, Step};
+use crate::change::FileDiff;
 use crate::place::Files;
 use crate::text::chomp;
 use crate::{Content, Edit};

@@ -2,12 +2,11 @@
 
 use std::mem;
 
-use clearway_core::change::Change;
-
 use super::Which;
 use super::draft::Draft;
 use super::index::{Entry, Step};
 use crate::Error;
+use crate::change::Change;
 use crate::file::{self, Content};
 
 /// How many undone entries the history keeps. The others are the way back, and are never dropped.

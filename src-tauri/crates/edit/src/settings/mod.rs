@@ -4,12 +4,12 @@ mod sync;
 
 use std::path::Path;
 
-use clearway_core::change::FileDiff;
 use clearway_core::problem::Problem;
 use clearway_core::secret::mask_text;
 use clearway_core::settings::{Company, Profile, Settings, VERSION};
 use toml_edit::DocumentMut;
 
+use crate::change::FileDiff;
 use crate::file::{self, Content, Writer};
 use crate::text::{self, Text, chomp, line_end};
 use crate::{Error, diff};

@@ -1,7 +1,7 @@
 //! Why a cluster could not be read, patched for or probed.
 
-use clearway_core::endpoint::Endpoint;
-use clearway_core::proxy_url::ProxyUrlError;
+use clearway_core::proxy::endpoint::Endpoint;
+use clearway_core::proxy::url::ProxyUrlError;
 use clearway_os::process::RunError;
 
 #[derive(Debug, thiserror::Error)]

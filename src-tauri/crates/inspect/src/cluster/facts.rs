@@ -232,7 +232,7 @@ fn ranges(list: Option<&str>) -> Vec<IpNet> {
 }
 
 fn given_ranges(list: &Option<String>) -> Result<Vec<IpNet>, ClusterError> {
-    let entries = clearway_core::bypass::split(list.as_deref().unwrap_or_default());
+    let entries = clearway_core::proxy::bypass::split(list.as_deref().unwrap_or_default());
     let invalid =
         |entry| ClusterError::invalid(entry, "an address range; write it like 10.96.0.0/12");
     entries

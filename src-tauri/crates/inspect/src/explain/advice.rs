@@ -1,11 +1,11 @@
 //! What to do about a suspect, and how to make sure first.
 
-use clearway_core::cause::Cause::*;
-use clearway_core::dialect::{Destination, Dialect};
-use clearway_core::explanation::DecidingCheck;
+use clearway_core::clients::dialect::{Destination, Dialect};
+use clearway_core::route::cause::Cause::*;
 
 use super::judge::Suspect;
 use super::place::Zone;
+use crate::explain::explanation::DecidingCheck;
 
 /// The cause's own advice, made specific where the log allows.
 pub(super) fn fix(suspect: &Suspect) -> String {

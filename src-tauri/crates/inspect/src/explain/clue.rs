@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use clearway_core::dialect::Dialect;
+use clearway_core::clients::dialect::Dialect;
 use regex::bytes::Regex;
 
 use super::read::Passage;

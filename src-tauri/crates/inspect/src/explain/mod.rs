@@ -6,6 +6,7 @@
 
 mod advice;
 mod clue;
+pub mod explanation;
 mod judge;
 mod place;
 mod read;
@@ -16,12 +17,12 @@ mod variables;
 
 use std::io::{self, Read};
 
-use clearway_core::cause::Cause;
-use clearway_core::explanation::{Explanation, Likelihood, RankedCause};
+use clearway_core::route::cause::Cause;
 use regex::Regex;
 
 use self::judge::Suspect;
 use self::sighting::Notes;
+use crate::explain::explanation::{Explanation, Likelihood, RankedCause};
 
 /// From this weight up, a cause is more than a guess.
 const LIKELY: u8 = 75;

@@ -4,9 +4,9 @@ use std::net::IpAddr;
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use clearway_core::bypass::within_domain;
-use clearway_core::dialect::Destination;
-use clearway_core::endpoint::Endpoint;
+use clearway_core::clients::dialect::Destination;
+use clearway_core::proxy::bypass::within_domain;
+use clearway_core::proxy::endpoint::Endpoint;
 use regex::{Captures, Regex};
 
 use super::pattern;
@@ -182,7 +182,7 @@ impl Zone {
             {
                 Self::Cluster
             }
-            Some(ip) if clearway_core::diagnose::is_private(ip) => Self::Private,
+            Some(ip) if clearway_core::network::is_private(ip) => Self::Private,
             Some(_) => Self::Public,
             None if under(&["localhost", "kubernetes.docker.internal"]) => Self::Loopback,
             None if under(&[

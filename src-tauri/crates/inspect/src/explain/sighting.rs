@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use clearway_core::dialect::Dialect;
+use clearway_core::clients::dialect::Dialect;
 
 use super::clue::{self, Clue};
 use super::place::Places;

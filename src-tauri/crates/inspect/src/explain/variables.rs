@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
+use clearway_core::proxy::vars::Vars;
 use clearway_core::secret::mask_value;
-use clearway_core::vars::Vars;
 use regex::Regex;
 
 use super::pattern;

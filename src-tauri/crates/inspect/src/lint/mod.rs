@@ -11,8 +11,8 @@ mod scope;
 #[cfg(test)]
 mod tests;
 
-use clearway_core::cause::Cause;
 use clearway_core::problem::Problem;
+use clearway_core::route::cause::Cause;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
@@ -71,7 +71,7 @@ impl Reading {
         let place = |one: &LintFinding| (one.file.clone(), one.line, one.message.clone());
         report.findings.sort_by_cached_key(place);
         report.findings.dedup_by_key(|one| place(one));
-        report.notes = clearway_core::bypass::unique(report.notes);
+        report.notes = clearway_core::proxy::bypass::unique(report.notes);
         report
     }
 }

@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 use std::net::{IpAddr, SocketAddr};
 
-use clearway_core::bypass::BypassList;
-use clearway_core::endpoint::Endpoint;
-use clearway_core::proxy_url::ProxyUrl;
-use clearway_core::vars::Vars;
+use clearway_core::proxy::bypass::BypassList;
+use clearway_core::proxy::endpoint::Endpoint;
+use clearway_core::proxy::url::ProxyUrl;
+use clearway_core::proxy::vars::Vars;
 
 use super::wire::Opening;
 use super::{Event, TracedCall, TracedKind, TracedLookup, TracedRoute};

@@ -14,7 +14,7 @@ use std::net::{IpAddr, SocketAddr};
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use clearway_core::vars::Vars;
+use clearway_core::proxy::vars::Vars;
 use serde::{Deserialize, Serialize};
 use tokio::time::timeout;
 use ts_rs::TS;

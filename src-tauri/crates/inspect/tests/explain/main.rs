@@ -8,7 +8,7 @@
 mod bad_input;
 mod reasoning;
 
-use clearway_core::explanation::Explanation;
+use clearway_inspect::explain::explanation::Explanation;
 
 #[derive(serde::Deserialize)]
 struct Report {

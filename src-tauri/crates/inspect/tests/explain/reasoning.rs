@@ -1,8 +1,8 @@
 //! One error has several causes, which the variables and the place tell apart.
 
-use clearway_core::cause::Cause;
-use clearway_core::explanation::Likelihood;
+use clearway_core::route::cause::Cause;
 use clearway_core::route::{Route, RouteKind, State};
+use clearway_inspect::explain::explanation::Likelihood;
 
 use crate::{explain, first_cause};
 

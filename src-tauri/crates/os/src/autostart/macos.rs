@@ -2,10 +2,9 @@
 
 use std::path::Path;
 
-use clearway_core::system::macos::launch_agent;
-
 use super::LoginFile;
 use crate::paths::Paths;
+use crate::system_proxy::macos::launch_agent;
 
 /// Starts the tray with no window, and the tray starts the engine.
 pub fn tray(paths: &Paths, program: &Path) -> LoginFile {

@@ -11,7 +11,7 @@ pub use self::platform::{engine, tray};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct LoginFile {
-    /// On Windows, the name of a [`crate::store`].
+    /// On Windows, the name of a [`crate::system_proxy::store`].
     pub path: PathBuf,
     pub text: String,
 }

@@ -1,6 +1,6 @@
 //! Unix: sudo asks on a terminal, and pkexec through the desktop's own agent.
 
-use clearway_core::vars::Vars;
+use clearway_core::proxy::vars::Vars;
 
 use super::Prompt;
 use crate::process::which;

@@ -1,6 +1,6 @@
 //! Windows: every file and key that Clearway changes is the user's own, and a distro's root needs no prompt.
 
-use clearway_core::vars::Vars;
+use clearway_core::proxy::vars::Vars;
 
 use super::Prompt;
 

@@ -6,14 +6,14 @@ mod platform;
 
 use std::path::PathBuf;
 
-use clearway_core::system::script;
-use clearway_core::vars::Vars;
+use clearway_core::proxy::vars::Vars;
 
 #[cfg(windows)]
 pub use self::platform::put_own_folder_on_path;
 pub use self::platform::{default_shell, login_shell, powershell_profiles};
 use crate::paths::Paths;
 use crate::process::RunError;
+use crate::system_proxy::script;
 
 /// While this is `off`, a shell has only the user's own variables.
 pub const HOOK: &str = "CLEARWAY_HOOK";

@@ -3,14 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use clearway_core::proxy::vars::Vars;
 use clearway_core::shell::Shell;
-use clearway_core::vars::Vars;
 use tokio::time::Instant;
 
 use super::LoginShellError;
 use crate::paths::Paths;
 use crate::process;
-use crate::store::Unwritten;
+use crate::system_proxy::store::Unwritten;
 
 /// Start-up files with nvm or conda in them take a second or two.
 const PATIENCE: Duration = Duration::from_secs(4);

@@ -2,16 +2,16 @@
 
 use std::path::PathBuf;
 
+use clearway_core::proxy::vars::Vars;
 use clearway_core::shell::{Shell, is_ours_to_set};
-use clearway_core::system::store::ENVIRONMENT;
-use clearway_core::system::windows::{path_with, runs_profiles};
-use clearway_core::vars::Vars;
 use serde_json::{Map, Value as Json};
 
 use super::{HOOK, LoginShellError};
 use crate::paths::Paths;
 use crate::process::which;
-use crate::store::{self, Unwritten};
+use crate::system_proxy::store::{self, Unwritten};
+use crate::system_proxy::store_names::ENVIRONMENT;
+use crate::system_proxy::windows::{path_with, runs_profiles};
 use crate::windows::registry;
 
 const MACHINE: &str = r"HKLM\System\CurrentControlSet\Control\Session Manager\Environment";

@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 
-use clearway_core::system::{Found, Role, Source, Value};
 use zbus::Connection;
 use zbus::zvariant::{OwnedObjectPath, OwnedValue};
 
 use super::bus::{self, Properties};
+use crate::system_proxy::{Found, Role, Source, Value};
 
 pub(crate) const SERVICE: &str = "org.freedesktop.NetworkManager";
 const PROXY_METHOD_AUTO: i32 = 1;

@@ -3,15 +3,15 @@
 use std::collections::BTreeMap;
 use std::io;
 
-use clearway_core::listings;
 use clearway_core::network::IpRoute;
-use clearway_core::resolver::Resolver;
-use clearway_core::vpn::{Adapter, Device};
 use if_addrs::IfAddr;
 use ipnet::IpNet;
 
 use super::printed_by;
 use crate::macos;
+use crate::network::netstat;
+use crate::network::resolv_conf::Resolver;
+use crate::network::vpn::{Adapter, Device};
 
 /// A split VPN's domains are only in its own service's entry.
 pub(super) async fn resolver() -> Resolver {
@@ -33,7 +33,7 @@ pub(super) async fn resolver() -> Resolver {
 
 pub(super) async fn wifi() -> Option<String> {
     let key = macos::keys("^State:/Network/Interface/[^/]+/AirPort$").into_iter().next()?;
-    listings::ssid(&printed_by(&["/usr/sbin/ipconfig", "getsummary", key.split('/').nth(3)?]).await)
+    netstat::ssid(&printed_by(&["/usr/sbin/ipconfig", "getsummary", key.split('/').nth(3)?]).await)
 }
 
 /// Its VMs have user-mode networks, in which a tunnel's MTU does not matter.
@@ -57,6 +57,6 @@ pub(super) async fn adapters_and_routes() -> io::Result<(Vec<Adapter>, Vec<IpRou
         addresses,
     };
     let routes =
-        listings::bsd_routes(&printed_by(&["/usr/sbin/netstat", "-rn", "-f", "inet"]).await);
+        netstat::bsd_routes(&printed_by(&["/usr/sbin/netstat", "-rn", "-f", "inet"]).await);
     Ok((by_name.into_iter().map(adapter).collect(), routes))
 }

@@ -1,9 +1,12 @@
 //! The networks that this computer is on.
 
+pub mod netstat;
 #[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
 #[cfg_attr(target_os = "macos", path = "macos.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 pub(crate) mod platform;
+pub mod resolv_conf;
+pub mod vpn;
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, UdpSocket};
 

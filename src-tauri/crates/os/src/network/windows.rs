@@ -5,8 +5,6 @@ use std::net::IpAddr;
 use std::ptr::{null, null_mut};
 
 use clearway_core::network::IpRoute;
-use clearway_core::resolver::Resolver;
-use clearway_core::vpn::{Adapter, Device};
 use ipnet::IpNet;
 use tokio::sync::Mutex;
 use windows_sys::Win32::Foundation::{ERROR_BUFFER_OVERFLOW, ERROR_NO_DATA};
@@ -17,6 +15,8 @@ use windows_sys::Win32::NetworkManagement::IpHelper::{
 use windows_sys::Win32::NetworkManagement::Ndis::IfOperStatusUp;
 use windows_sys::Win32::Networking::WinSock::{AF_INET, AF_INET6, AF_UNSPEC, SOCKADDR_INET};
 
+use crate::network::resolv_conf::Resolver;
+use crate::network::vpn::{Adapter, Device};
 use crate::windows::{read_wide, registry};
 
 const TCP_IP: &str = r"HKLM\System\CurrentControlSet\Services\Tcpip\Parameters";
@@ -56,7 +56,7 @@ pub(super) async fn wifi() -> Option<String> {
         } else {
             super::printed_by(&["netsh", "wlan", "show", "interfaces"]).await
         };
-        *last = (addresses, clearway_core::listings::ssid(&printed));
+        *last = (addresses, crate::network::netstat::ssid(&printed));
     }
     last.1.clone()
 }

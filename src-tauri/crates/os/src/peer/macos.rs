@@ -9,7 +9,7 @@ use std::ops::RangeInclusive;
 use std::ptr::null_mut;
 use std::time::Duration;
 
-use clearway_core::vars::Vars;
+use clearway_core::proxy::vars::Vars;
 use libc::{c_int, c_void, pid_t};
 use rustix::process::{Resource, Rlimit, geteuid, getrlimit, setrlimit};
 use tokio::sync::Mutex;

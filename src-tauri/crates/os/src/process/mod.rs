@@ -13,15 +13,14 @@ use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
+use clearway_core::proxy::vars::Vars;
 use clearway_core::secret::{Secret, mask_text};
-use clearway_core::vars::Vars;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, Command};
 use tokio::time::{Instant, timeout_at};
 
 pub use self::listing::find;
 pub use self::platform::{ask_to_stop, asked_to_stop, detach, hand_over};
-
 use crate::channel::Stream;
 
 /// A program that prints without end must not fill the memory.

@@ -4,7 +4,7 @@
 #[cfg_attr(not(target_os = "linux"), path = "native.rs")]
 mod platform;
 
-use clearway_core::vars::Vars;
+use clearway_core::proxy::vars::Vars;
 use rustls_pki_types::CertificateDer;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]

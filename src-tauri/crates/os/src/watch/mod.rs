@@ -15,8 +15,9 @@ use tokio::sync::Notify;
 use tokio::task::JoinSet;
 
 use self::platform::FileWatch;
+use crate::env;
 use crate::paths::Paths;
-use crate::{env, proxy};
+use crate::system_proxy::read;
 
 const SLOW_POLL: Duration = Duration::from_secs(15);
 
@@ -24,7 +25,7 @@ const SLOW_POLL: Duration = Duration::from_secs(15);
 pub enum Signal {
     /// Links, addresses, routes or DNS. A new snapshot may well equal the last.
     Network,
-    /// What [`proxy::stores`] reads has changed.
+    /// What [`read::stores`] reads has changed.
     Proxy,
     /// One of the files given to [`Watcher::watch_files`].
     Files,
@@ -57,16 +58,16 @@ impl Watcher {
         let (bells, proxy, mut tasks) = (Bells::default(), Bell::default(), JoinSet::new());
         let (paths, vars) = (paths.clone(), env::current());
         platform::listen(&bells, &mut tasks).await;
-        FileWatch::start(&bells.stores, &mut tasks).set(proxy::files(&paths, &vars));
+        FileWatch::start(&bells.stores, &mut tasks).set(read::files(&paths, &vars));
         let files = FileWatch::start(&bells.files, &mut tasks);
 
         // A store also holds unrelated settings: dconf is rewritten whenever a window is resized.
-        let mut known = proxy::stores(&paths, &vars, &|_, held| held).await;
+        let mut known = read::stores(&paths, &vars, &|_, held| held).await;
         let (touched, changed) = (bells.stores.clone(), proxy.clone());
         tasks.spawn(async move {
             loop {
                 touched.notified().await;
-                let now = proxy::stores(&paths, &vars, &|_, held| held).await;
+                let now = read::stores(&paths, &vars, &|_, held| held).await;
                 if now != known {
                     known = now;
                     changed.notify_one();

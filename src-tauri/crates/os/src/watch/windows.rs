@@ -5,7 +5,6 @@ use std::io;
 use std::ptr::null_mut;
 use std::sync::Arc;
 
-use clearway_core::system::store::{ENVIRONMENT, INTERNET_SETTINGS};
 use tokio::sync::Notify;
 use tokio::task::JoinSet;
 use windows_sys::Win32::NetworkManagement::IpHelper::{
@@ -22,6 +21,7 @@ use windows_sys::Win32::UI::WindowsAndMessaging::{DEVICE_NOTIFY_CALLBACK, PBT_AP
 
 pub(super) use super::by_notify::FileWatch;
 use super::{Bell, Bells, poll};
+use crate::system_proxy::store_names::{ENVIRONMENT, INTERNET_SETTINGS};
 use crate::windows::registry;
 
 const MACHINE: &str = r"HKLM\Software\Microsoft\Windows\CurrentVersion\Internet Settings";

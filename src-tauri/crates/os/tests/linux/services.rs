@@ -2,9 +2,10 @@
 
 use std::collections::HashMap;
 
-use clearway_core::system::Detected;
+use clearway_os::system_proxy::Detected;
+use clearway_os::system_proxy::read;
 use clearway_os::watch::{Signal, Watcher};
-use clearway_os::{env, network, proxy};
+use clearway_os::{env, network};
 use zbus::zvariant::{ObjectPath, Value};
 use zbus::{Connection, interface};
 
@@ -81,7 +82,7 @@ fn reads_network_managers_pac_files_and_wifi() {
         bus.emit_signal(None::<&str>, "/s2", settings, "Updated", &()).await.unwrap();
         hears(&mut watcher, Signal::Proxy, "a connection's update").await;
 
-        let detected = Detected::new(proxy::stores(&paths, &env::current(), &|_, held| held).await);
+        let detected = Detected::new(read::stores(&paths, &env::current(), &|_, held| held).await);
         assert_eq!(detected.system().upstream.to_string(), "PAC http://corp.test/a.pac");
         assert_eq!(detected.proxies()[1].url, "wpad");
         assert_eq!(network::snapshot().await.wifi.as_deref(), Some("Corp Guest"));

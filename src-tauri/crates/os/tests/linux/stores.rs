@@ -1,8 +1,9 @@
-use clearway_core::system::{Detected, Source};
-use clearway_core::upstream::Upstream;
+use clearway_core::proxy::upstream::Upstream;
 use clearway_os::paths::Paths;
+use clearway_os::system_proxy::read;
+use clearway_os::system_proxy::{Detected, Source};
 use clearway_os::watch::{Signal, Watcher};
-use clearway_os::{env, process, proxy};
+use clearway_os::{env, process};
 
 use crate::sandbox::{eventually, hears, hears_nothing, sandboxed, sh, start_session_bus, write};
 
@@ -14,7 +15,7 @@ async fn detect(paths: &Paths, desktop: &str) -> Detected {
     let mut vars = env::current();
     vars.set("XDG_CURRENT_DESKTOP", desktop);
     vars.unset("XDG_RUNTIME_DIR");
-    Detected::new(proxy::stores(paths, &vars, &|_, held| held).await)
+    Detected::new(read::stores(paths, &vars, &|_, held| held).await)
 }
 
 #[test]

@@ -1,15 +1,15 @@
 //! Has an engine say what its proxy is, and try the registry by itself.
 
-use clearway_core::guest::{Engine, EngineKind};
-use clearway_core::registry::{self, Image};
+use clearway_core::proxy::vars::Vars;
 use clearway_core::secret::mask_text;
-use clearway_core::vars::Vars;
 use clearway_edit::Place;
+use clearway_targets::guest::{Engine, EngineKind};
 use clearway_targets::runtimes::Instance;
 use percent_encoding::percent_decode_str;
 use tokio::time::Instant;
 
 use super::api::{self, ApiError, Reply};
+use crate::registry::protocol::{self, Image};
 use crate::shell;
 
 #[derive(Clone, Copy)]
@@ -27,7 +27,7 @@ impl Asker<'_> {
             let printed = self.script(None).await?;
             let pairs =
                 printed.lines().filter_map(|line| line.strip_prefix("variable ")?.split_once('='));
-            return Ok(registry::engine_vars(pairs));
+            return Ok(protocol::engine_vars(pairs));
         }
         let info = self.docker("/info").await?;
         if info.body.get("BuildahVersion").is_some() {
@@ -40,7 +40,7 @@ impl Asker<'_> {
         }
         let names =
             [("HTTP_PROXY", "HttpProxy"), ("HTTPS_PROXY", "HttpsProxy"), ("NO_PROXY", "NoProxy")];
-        Ok(registry::engine_vars(names.map(|(name, key)| (name, info.text(key)))))
+        Ok(protocol::engine_vars(names.map(|(name, key)| (name, info.text(key)))))
     }
 
     /// The engine's error, unless the registry has answered it as it should.
@@ -57,7 +57,7 @@ impl Asker<'_> {
         let said = percent_decode_str(said.trim().trim_end_matches('"'))
             .decode_utf8_lossy()
             .replace("\\\"", "\"");
-        match registry::says_absent(&said) {
+        match protocol::says_absent(&said) {
             Some(is_absent) => Ok((!is_absent).then_some(said)),
             None => Err(ApiError::Refused(mask_text(&said))),
         }

@@ -3,19 +3,19 @@
 use std::path::Path;
 use std::time::Duration;
 
-use clearway_core::container::{SCRIPT, finding};
-use clearway_core::guest::{Engine, EngineKind};
-use clearway_core::registry::Image;
+use clearway_core::proxy::vars::Vars;
 use clearway_core::route::{Route, RouteKind};
 use clearway_core::shell::quote;
-use clearway_core::vars::Vars;
 use clearway_edit::Place;
 use clearway_os::process;
 use clearway_targets::docker::Access;
+use clearway_targets::guest::{Engine, EngineKind};
 use clearway_targets::runtimes::Site;
 use tokio::time::Instant;
 
 use super::untested;
+use crate::registry::container_result::{SCRIPT, finding};
+use crate::registry::protocol::Image;
 use crate::shell;
 
 /// It may have to pull the image first.

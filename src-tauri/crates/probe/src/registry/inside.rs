@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use clearway_core::diagnose::Inside;
-use clearway_core::endpoint::Endpoint;
+use clearway_core::proxy::endpoint::Endpoint;
 use clearway_edit::Place;
 use clearway_os::process::RunError;
 use clearway_targets::runtimes::guest::ANSWERS;
 use tokio::time::Instant;
 
+use crate::diagnose::Inside;
 use crate::{Scene, shell};
 
 /// A look-up or a connection that has had this long, where this computer's own has worked, is stuck.

@@ -3,10 +3,9 @@
 //! An engine cannot be asked for that without storing the image, so this computer asks, anonymously
 //! and through the engine's own proxy.
 
-use clearway_core::attempt::Fault;
-use clearway_core::proxy_url::ProxyUrl;
-use clearway_core::registry::Image;
-use clearway_core::upstream::Way;
+use clearway_core::proxy::upstream::Way;
+use clearway_core::proxy::url::ProxyUrl;
+use clearway_core::route::attempt::Fault;
 use clearway_dial::{Request, Trust};
 use reqwest::header::{ACCEPT, LOCATION, RANGE, WWW_AUTHENTICATE};
 use reqwest::{Certificate, Client, Proxy, Response, StatusCode};
@@ -15,6 +14,7 @@ use tokio::time::timeout_at;
 use url::Url;
 
 use crate::Scene;
+use crate::registry::protocol::Image;
 
 const MANIFESTS: &str = "application/vnd.oci.image.index.v1+json, application/vnd.oci.image.manifest.v1+json, \
     application/vnd.docker.distribution.manifest.list.v2+json, application/vnd.docker.distribution.manifest.v2+json";

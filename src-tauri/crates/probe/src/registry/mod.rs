@@ -4,24 +4,24 @@
 mod api;
 mod ask;
 mod container;
+pub mod container_result;
 mod inside;
 mod layers;
+pub mod protocol;
 
 use std::future::{pending, ready};
 use std::pin::pin;
 use std::sync::Arc;
 
-use clearway_core::attempt::{Attempt, Fault, Step};
-use clearway_core::diagnose::{Evidence, Inside, SetBy, Trip, diagnose};
-use clearway_core::dialect::Dialect;
-use clearway_core::guest::{self, Engine, EngineKind, Giving};
-use clearway_core::registry::{self, Image};
+use clearway_core::clients::dialect::Dialect;
+use clearway_core::proxy::upstream::Way;
+use clearway_core::proxy::vars::Vars;
+use clearway_core::route::attempt::{Attempt, Fault, Step};
 use clearway_core::route::{Fix, Remedy, Route, RouteKind};
-use clearway_core::upstream::Way;
-use clearway_core::vars::Vars;
 use clearway_dial::{Request, Trust};
 use clearway_edit::Place;
 use clearway_targets::User;
+use clearway_targets::guest::{self, Engine, EngineKind, Giving};
 use clearway_targets::runtimes::Site;
 use futures_util::future::{OptionFuture, maybe_done};
 use tokio::time::{Instant, sleep};
@@ -30,6 +30,8 @@ use self::api::ApiError;
 use self::ask::Asker;
 pub use self::container::Container;
 use crate::compare::{Alternatives, HEAD_START, explain};
+use crate::diagnose::{Evidence, Inside, SetBy, Trip, diagnose};
+use crate::registry::protocol::{self, Image};
 use crate::{Probe, Scene};
 
 /// What a fix would have to work with.
@@ -187,7 +189,7 @@ impl Pull {
             answer => answer?,
         };
         let millis = u32::try_from(start.elapsed().as_millis()).unwrap_or(u32::MAX);
-        let mut attempt = registry::attempt(way, &self.name, error.as_deref(), millis);
+        let mut attempt = protocol::attempt(way, &self.name, error.as_deref(), millis);
         if let Err(failure) = &mut attempt.outcome
             && let (Fault::UnknownIssuer(certificate), Some(way)) =
                 (&mut failure.fault, &trip.from_here)

@@ -1,8 +1,8 @@
 use std::io::Read;
 use std::thread;
 
-use clearway_core::bypass::BypassList;
-use clearway_core::upstream::Upstream;
+use clearway_core::proxy::bypass::BypassList;
+use clearway_core::proxy::upstream::Upstream;
 use clearway_relay::Policy;
 
 use crate::rig::{

@@ -1,7 +1,7 @@
 //! The password goes only to proxies that the user has accepted.
 
 use clearway_core::network::Network;
-use clearway_core::upstream::{PacSource, Upstream};
+use clearway_core::proxy::upstream::{PacSource, Upstream};
 use clearway_dial::Confirmation;
 use clearway_relay::{Policy, named_proxies};
 

@@ -4,7 +4,7 @@ use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::mpsc;
 
-use clearway_relay::ferry::board;
+use clearway_relay::wsl_forwarder::board;
 
 use crate::rig::{OK, Rig, answer, serve, through};
 

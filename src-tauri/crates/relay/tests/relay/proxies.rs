@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use clearway_core::secret::Secret;
-use clearway_core::sign_in::Means;
+use clearway_dial::auth::scheme::Means;
 use clearway_dial::{Account, Login, Password};
 use clearway_relay::Policy;
 

@@ -5,9 +5,9 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use clearway_core::network::Network;
-use clearway_core::proxy_url::ProxyUrl;
-use clearway_core::sign_in::Means;
-use clearway_core::upstream::Upstream;
+use clearway_core::proxy::upstream::Upstream;
+use clearway_core::proxy::url::ProxyUrl;
+use clearway_dial::auth::scheme::Means;
 use clearway_dial::{Accounts, Dialer, Login, Trust};
 use clearway_relay::{Policy, Relay};
 use tempfile::TempDir;

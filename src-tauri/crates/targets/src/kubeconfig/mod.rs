@@ -7,9 +7,9 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use clearway_core::problem::Problem;
+use clearway_core::proxy::vars::Vars;
 use clearway_core::secret::mask_value;
 use clearway_core::settings::Target;
-use clearway_core::vars::Vars;
 use clearway_edit::yaml::{self, Assignment, Field, Step};
 use clearway_edit::{Action, Edit, Error, Plan, text};
 

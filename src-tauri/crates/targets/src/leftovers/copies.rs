@@ -5,8 +5,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use clearway_core::endpoint::Endpoint;
 use clearway_core::problem::Problem;
+use clearway_core::proxy::endpoint::Endpoint;
 use clearway_edit::text::Text;
 use clearway_edit::values::{Format, Value};
 use clearway_edit::{Content, Edit};

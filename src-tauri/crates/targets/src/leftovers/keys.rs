@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use clearway_core::problem::Problem;
-use clearway_core::system::store::NETWORK_SERVICES;
 use clearway_edit::values::{Format, Lines, List, Merge, Value, lookup};
 use clearway_edit::{Action, Content, Edit};
+use clearway_os::system_proxy::store_names::NETWORK_SERVICES;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 

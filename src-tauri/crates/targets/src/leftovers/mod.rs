@@ -13,7 +13,7 @@ mod tests;
 use std::collections::BTreeSet;
 
 use clearway_core::problem::Problem;
-use clearway_core::proxy_url::ProxyUrl;
+use clearway_core::proxy::url::ProxyUrl;
 use clearway_core::settings::Target;
 use clearway_edit::values::Format;
 use clearway_edit::{Action, Content, Edit};

@@ -3,17 +3,17 @@
 
 use std::path::Path;
 
-use clearway_core::endpoint::Endpoint;
-use clearway_core::guest::{Engine, EngineKind, Giving, Init, Mend, Survey};
-use clearway_core::proxy_url::{ProxyScheme, ProxyUrl};
+use clearway_core::proxy::endpoint::Endpoint;
+use clearway_core::proxy::url::{ProxyScheme, ProxyUrl};
 use clearway_core::relay;
 use clearway_core::settings::Target;
-use clearway_core::system::store::ENVIRONMENT;
 use clearway_edit::values::Value;
 use clearway_edit::{Action, Edit, Place, Plan};
+use clearway_os::system_proxy::store_names::ENVIRONMENT;
 
 use super::keys::{Keys, addresses_in};
 use super::{Given, Pattern, Rule};
+use crate::guest::{Engine, EngineKind, Giving, Init, Mend, Survey};
 use crate::runtimes::{Instance, Job, Site};
 use crate::tools::{self, Tool, Wanted};
 use crate::{User, trust};

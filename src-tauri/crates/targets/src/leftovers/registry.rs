@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use clearway_core::problem::Problem;
-use clearway_core::proxy_url::ProxyUrl;
+use clearway_core::proxy::url::ProxyUrl;
+use clearway_core::proxy::vars::Vars;
 use clearway_core::relay;
 use clearway_core::shell::unshadowed;
-use clearway_core::vars::Vars;
 use clearway_edit::values::Format;
 use clearway_edit::{Action, Edit};
 use serde_json::Value as Json;

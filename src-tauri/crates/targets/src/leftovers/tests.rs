@@ -2,13 +2,13 @@
 
 use std::fs;
 
-use clearway_core::guest::{Engine, EngineKind, Giving, Init, Mend, Survey};
+use clearway_core::proxy::vars::Vars;
 use clearway_core::relay;
 use clearway_core::shell::{Setting, ShellSettings};
-use clearway_core::vars::Vars;
 use clearway_edit::values::Lines;
 
 use super::*;
+use crate::guest::{Engine, EngineKind, Giving, Init, Mend, Survey};
 use crate::runtimes::{self, Answers, Site};
 use crate::tools::{self, Tool, Wanted};
 use crate::{Places, User, session};

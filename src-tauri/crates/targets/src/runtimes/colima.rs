@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 
-use clearway_core::guest::{HostAt, Mend};
 use clearway_edit::values::{Format, Value};
 use clearway_edit::{Edit, Plan};
 use serde::Deserialize;
 
 use super::{Answers, Instance, Job, Runtime, folders_with, guest, lima};
 use crate::User;
+use crate::guest::{HostAt, Mend};
 
 const SETTINGS: &str = "colima.yaml";
 

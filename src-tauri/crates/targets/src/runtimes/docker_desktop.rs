@@ -2,15 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use clearway_core::endpoint::Endpoint;
-use clearway_core::guest::{HostAt, Mend};
-use clearway_core::proxy_url::ProxyUrl;
+use clearway_core::proxy::endpoint::Endpoint;
+use clearway_core::proxy::url::ProxyUrl;
 use clearway_edit::values::{Format, List, Value};
 use clearway_edit::{Edit, Plan};
 
 use super::{Answers, Instance, Job, Runtime};
 use crate::User;
 use crate::docker::Access;
+use crate::guest::{HostAt, Mend};
 
 const CONTEXT: &str = "desktop-linux";
 

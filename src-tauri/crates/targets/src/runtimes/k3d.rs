@@ -1,11 +1,11 @@
 //! k3d's clusters, each by its first server. A node's variables are fixed when it is made.
 
-use clearway_core::guest::{HostAt, Mend};
 use clearway_core::shell::quote;
 use clearway_edit::Plan;
 use serde::Deserialize;
 
 use super::{Answers, Instance, Job, Runtime};
+use crate::guest::{HostAt, Mend};
 use crate::{User, trust};
 
 pub(super) struct K3d;

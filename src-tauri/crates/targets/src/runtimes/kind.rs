@@ -1,9 +1,8 @@
 //! kind's nodes.
 
-use clearway_core::guest::HostAt;
-
 use super::{Answers, FOREIGN, Instance, Runtime};
 use crate::User;
+use crate::guest::HostAt;
 
 pub(super) struct Kind;
 

@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use clearway_core::guest::{HostAt, Mend};
 use clearway_edit::values::{Format, Value};
 use clearway_edit::{Edit, Plan};
 use serde::Deserialize;
@@ -10,6 +9,7 @@ use serde_json::Value as Json;
 
 use super::{Answers, Instance, Job, Runtime, folders_with, guest};
 use crate::User;
+use crate::guest::{HostAt, Mend};
 
 pub(super) const HOST: &str = "192.168.5.2";
 const SETTINGS: &str = "lima.yaml";

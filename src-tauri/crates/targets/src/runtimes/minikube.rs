@@ -1,11 +1,11 @@
 //! minikube's profiles, each by its first node.
 
-use clearway_core::guest::HostAt;
 use serde::Deserialize;
 use serde_json::Value as Json;
 
 use super::{Answers, Instance, Runtime};
 use crate::User;
+use crate::guest::HostAt;
 
 pub(super) struct Minikube;
 

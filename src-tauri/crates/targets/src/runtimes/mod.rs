@@ -20,8 +20,7 @@ mod wsl;
 
 use std::path::PathBuf;
 
-use clearway_core::endpoint::Endpoint;
-use clearway_core::guest::{Engine, Giving, HostAt, Mend, Survey};
+use clearway_core::proxy::endpoint::Endpoint;
 use clearway_edit::{Place, Plan};
 use serde::de::DeserializeOwned;
 
@@ -29,6 +28,7 @@ pub use self::native::{NATIVE, unclaimed};
 pub use self::wsl::{Distro, Wsl};
 use crate::User;
 use crate::docker::Access;
+use crate::guest::{Engine, Giving, HostAt, Mend, Survey};
 
 pub const ALL: &[&dyn Runtime] = &[
     &rancher_desktop::RancherDesktop,

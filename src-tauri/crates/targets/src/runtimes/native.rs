@@ -1,12 +1,12 @@
 //! Engines that no runtime lists: this computer's own, the settings' VMs, and Docker's other contexts.
 
-use clearway_core::guest::HostAt;
 use clearway_core::settings::Vm;
 use clearway_edit::Place;
 
 use super::{Answers, Instance, Runtime};
 use crate::User;
 use crate::docker::{self, Access};
+use crate::guest::HostAt;
 
 pub const NATIVE: &dyn Runtime = &Native;
 

@@ -1,11 +1,11 @@
 //! Podman's machines.
 
-use clearway_core::guest::{HostAt, Mend};
 use clearway_edit::Plan;
 use serde::Deserialize;
 
 use super::{Answers, Instance, Job, Runtime, guest};
 use crate::User;
+use crate::guest::{HostAt, Mend};
 
 pub(super) struct PodmanMachine;
 

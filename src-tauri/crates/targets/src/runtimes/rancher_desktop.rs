@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 
-use clearway_core::guest::{HostAt, Mend};
 use clearway_core::shell::quote;
 use clearway_edit::values::{Format, Value};
 use clearway_edit::{Action, Edit, Plan};
@@ -10,6 +9,7 @@ use serde_json::{Value as Json, json};
 
 use super::{Answers, FOREIGN, Instance, Job, Runtime, guest, lima};
 use crate::User;
+use crate::guest::{HostAt, Mend};
 
 const NAME: &str = "rancher-desktop";
 const HOST_ON_WSL: &str = "192.168.127.254";

@@ -2,11 +2,11 @@
 
 use std::fs;
 
-use clearway_core::guest::{EngineKind, Init};
 use clearway_edit::{Action, Journal, Origin, Which};
 
 use super::*;
 use crate::Places;
+use crate::guest::{EngineKind, Init};
 
 struct Desk(tempfile::TempDir, User);
 

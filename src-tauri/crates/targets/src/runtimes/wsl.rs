@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use clearway_core::guest::HostAt;
 use clearway_edit::{Edit, Place, Plan};
 
 use super::{Answers, FOREIGN, Instance, Runtime, Site};
 use crate::User;
+use crate::guest::HostAt;
 
 /// Other runtimes' own, which they list themselves.
 const OTHERS: [&str; 3] = ["rancher-desktop", "docker-desktop", "podman-"];
@@ -107,9 +107,8 @@ impl Runtime for Wsl {
 
 #[cfg(test)]
 mod tests {
-    use clearway_core::guest::Survey;
-
     use super::*;
+    use crate::guest::Survey;
 
     #[test]
     fn only_a_mirrored_podman_machine_needs_a_forwarder() {

@@ -6,10 +6,10 @@ mod syntax;
 
 use std::path::PathBuf;
 
-use clearway_core::proxy_url::ProxyUrl;
+use clearway_core::proxy::url::ProxyUrl;
+use clearway_core::proxy::vars::Vars;
 use clearway_core::settings::Target;
 use clearway_core::shell::{Shell, ShellSettings, is_record, is_variable_name};
-use clearway_core::vars::Vars;
 use clearway_edit::{Action, Edit, LastLine, Plan, check_writable};
 
 use self::syntax::Syntax;

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clearway_core::problem::Problem;
-use clearway_core::proxy_url::{Credentials, ProxyUrl};
+use clearway_core::proxy::url::{Credentials, ProxyUrl};
 use clearway_core::secret::{Secret, mask_value};
 use clearway_core::settings::Target;
 use clearway_edit::Content;

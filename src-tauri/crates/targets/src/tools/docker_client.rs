@@ -1,13 +1,13 @@
-use clearway_core::bypass::unique;
-use clearway_core::endpoint::Endpoint;
-use clearway_core::guest::HostAddress;
 use clearway_core::network::Network;
 use clearway_core::problem::Problem;
-use clearway_core::proxy_url::ProxyUrl;
+use clearway_core::proxy::bypass::unique;
+use clearway_core::proxy::endpoint::Endpoint;
+use clearway_core::proxy::url::ProxyUrl;
 use clearway_core::settings::Target;
 use clearway_edit::values::{Format, List};
 
 use super::{Tool, Wanted};
+use crate::guest::HostAddress;
 
 pub(super) const TOOL: Tool = Tool {
     target: Target::DockerClient,

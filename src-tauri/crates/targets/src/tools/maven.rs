@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
-use clearway_core::bypass::unique;
 use clearway_core::problem::Problem;
+use clearway_core::proxy::bypass::unique;
 use clearway_core::settings::Target;
 use clearway_edit::values::{Format, List, Merge, Value};
 use serde_json::json;

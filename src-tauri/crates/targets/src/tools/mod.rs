@@ -19,12 +19,12 @@ mod vscode;
 
 use std::path::{Path, PathBuf};
 
-use clearway_core::bypass::BypassList;
+use clearway_core::labeled::Fact;
 use clearway_core::problem::Problem;
-use clearway_core::proxy_url::ProxyUrl;
+use clearway_core::proxy::bypass::BypassList;
+use clearway_core::proxy::url::ProxyUrl;
 use clearway_core::secret::{MASK, mask_value};
 use clearway_core::settings::Target;
-use clearway_core::view::Fact;
 use clearway_edit::values::{Format, List, Value};
 use clearway_edit::{Content, Edit, Place, Plan, names_a_secret};
 

@@ -1,12 +1,12 @@
 //! The desktop's own proxy, which browsers follow.
 
 use clearway_core::problem::Problem;
-use clearway_core::proxy_url::ProxyScheme;
+use clearway_core::proxy::url::ProxyScheme;
 use clearway_core::settings::Target;
-use clearway_core::system::Source;
-use clearway_core::system::gnome::{self, SCHEMA};
-use clearway_core::system::store::{GNOME, INTERNET_SETTINGS, NETWORK_SERVICES};
 use clearway_edit::values::{Format, Lines, List, Value};
+use clearway_os::system_proxy::Source;
+use clearway_os::system_proxy::gnome::{self, SCHEMA};
+use clearway_os::system_proxy::store_names::{GNOME, INTERNET_SETTINGS, NETWORK_SERVICES};
 
 use super::config::{Config, NamedProxy, Setting};
 use super::{Tool, Wanted};
@@ -183,7 +183,7 @@ fn macos(wanted: &Wanted) -> Vec<Value> {
 
 #[cfg(test)]
 mod tests {
-    use clearway_core::system::{macos, windows::InternetSettings};
+    use clearway_os::system_proxy::{macos, windows::InternetSettings};
     use serde_json::Value as Json;
 
     use super::*;
@@ -210,7 +210,7 @@ mod tests {
             {
                 assert_eq!(
                     found.upstream(),
-                    clearway_core::upstream::Upstream::Fixed {
+                    clearway_core::proxy::upstream::Upstream::Fixed {
                         http: wanted.http.clone(),
                         https: wanted.https.clone()
                     }

@@ -3,8 +3,8 @@
 use std::fs;
 use std::process::Command;
 
+use clearway_core::proxy::vars::Vars;
 use clearway_core::shell::{CA_VARIABLES, Setting, ShellSettings, is_record};
-use clearway_core::vars::Vars;
 use clearway_edit::{Journal, Origin, Which};
 use clearway_targets::{Places, shell};
 use tempfile::TempDir;

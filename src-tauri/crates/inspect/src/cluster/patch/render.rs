@@ -1,7 +1,7 @@
 //! A patch in each format.
 
-use clearway_core::bypass::unique;
-use clearway_core::proxy_url::ProxyUrl;
+use clearway_core::proxy::bypass::unique;
+use clearway_core::proxy::url::ProxyUrl;
 use clearway_core::secret::MASK;
 use serde_json::{Value, json};
 

@@ -4,8 +4,8 @@
 use std::net::Ipv4Addr;
 use std::str::FromStr;
 
-use clearway_core::endpoint::{Endpoint, split_port};
-use clearway_core::proxy_url::{ProxyScheme, ProxyUrl};
+use clearway_core::proxy::endpoint::{Endpoint, split_port};
+use clearway_core::proxy::url::{ProxyScheme, ProxyUrl};
 use serde_json::{Value, json};
 
 use super::subject::Subject;

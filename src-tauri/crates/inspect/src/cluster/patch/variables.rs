@@ -2,8 +2,8 @@
 
 use std::net::IpAddr;
 
-use clearway_core::bypass::{BypassEntry, BypassList, LOOPBACK, unique};
-use clearway_core::proxy_url::ProxyUrl;
+use clearway_core::proxy::bypass::{BypassEntry, BypassList, LOOPBACK, unique};
+use clearway_core::proxy::url::ProxyUrl;
 use ipnet::IpNet;
 use serde_json::{Value, json};
 

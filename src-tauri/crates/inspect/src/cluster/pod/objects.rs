@@ -2,7 +2,7 @@
 
 use std::hash::{BuildHasher, RandomState};
 
-use clearway_core::endpoint::Endpoint;
+use clearway_core::proxy::endpoint::Endpoint;
 use serde_json::{Value, json};
 use url::Url;
 

@@ -1,11 +1,11 @@
 //! The pod has tried each route both ways. Go's rules say which of the two the workload takes.
 
-use clearway_core::attempt::{Hop, Step};
-use clearway_core::bypass::BypassList;
-use clearway_core::cause::Cause;
-use clearway_core::dialect::Dialect;
-use clearway_core::endpoint::Endpoint;
-use clearway_core::proxy_url::ProxyUrl;
+use clearway_core::clients::dialect::Dialect;
+use clearway_core::proxy::bypass::BypassList;
+use clearway_core::proxy::endpoint::Endpoint;
+use clearway_core::proxy::url::ProxyUrl;
+use clearway_core::route::attempt::{Hop, Step};
+use clearway_core::route::cause::Cause;
 use clearway_core::route::{Fix, Link, Route, RouteKind, State, Stop};
 
 const PLACES: [(&str, &str); 3] =

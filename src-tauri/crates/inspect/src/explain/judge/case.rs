@@ -1,10 +1,10 @@
 //! One sighting, seen together with the log's variables.
 
-use clearway_core::cause::Cause;
-use clearway_core::dialect::{Destination, Dialect, Ruling};
-use clearway_core::endpoint::Endpoint;
-use clearway_core::proxy_url::ProxyUrl;
-use clearway_core::vars::Vars;
+use clearway_core::clients::dialect::{Destination, Dialect, Ruling};
+use clearway_core::proxy::endpoint::Endpoint;
+use clearway_core::proxy::url::ProxyUrl;
+use clearway_core::proxy::vars::Vars;
+use clearway_core::route::cause::Cause;
 
 use super::Suspect;
 use crate::explain::clue::Clue;

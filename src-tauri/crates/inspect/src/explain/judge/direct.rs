@@ -2,8 +2,8 @@
 
 use std::net::IpAddr;
 
-use clearway_core::cause::Cause::*;
-use clearway_core::dialect::{Dialect, Ruling};
+use clearway_core::clients::dialect::{Dialect, Ruling};
+use clearway_core::route::cause::Cause::*;
 
 use super::lists::not_bypassed;
 use super::{Case, Suspect};

@@ -1,8 +1,8 @@
 //! What the bypass lists have to do with a request that went to the proxy.
 
-use clearway_core::bypass::{BypassList, split};
-use clearway_core::cause::Cause::*;
-use clearway_core::dialect::{Dialect, Ruling};
+use clearway_core::clients::dialect::{Dialect, Ruling};
+use clearway_core::proxy::bypass::{BypassList, split};
+use clearway_core::route::cause::Cause::*;
 
 use super::{Case, Suspect};
 use crate::explain::place::Zone;

@@ -13,8 +13,8 @@ mod tls;
 
 use std::cmp::Reverse;
 
-use clearway_core::cause::Cause;
-use clearway_core::dialect::{Destination, Dialect};
+use clearway_core::clients::dialect::{Destination, Dialect};
+use clearway_core::route::cause::Cause;
 
 use self::case::Case;
 use super::clue::Clue;

@@ -1,6 +1,6 @@
 //! Symptoms that name their cause, wherever the request was going.
 
-use clearway_core::cause::Cause::{self, *};
+use clearway_core::route::cause::Cause::{self, *};
 
 use super::{Case, Suspect};
 use crate::explain::clue::Clue;

@@ -1,9 +1,9 @@
 //! Failures of a request that went, or may have gone, to a proxy.
 
-use clearway_core::cause::Cause::*;
-use clearway_core::dialect::Dialect;
-use clearway_core::endpoint::Endpoint;
-use clearway_core::proxy_url::{ProxyScheme, ProxyUrl};
+use clearway_core::clients::dialect::Dialect;
+use clearway_core::proxy::endpoint::Endpoint;
+use clearway_core::proxy::url::{ProxyScheme, ProxyUrl};
+use clearway_core::route::cause::Cause::*;
 
 use super::lists::{listed_in_vain, not_bypassed};
 use super::{Case, Suspect};

@@ -1,9 +1,9 @@
 //! Faults that the log's variables show by themselves.
 
-use clearway_core::cause::Cause::{self, *};
-use clearway_core::dialect::{Destination, Dialect, Oddity, Ruling};
-use clearway_core::endpoint::Endpoint;
-use clearway_core::proxy_url::{ProxyScheme, names_a_pac_file};
+use clearway_core::clients::dialect::{Destination, Dialect, Oddity, Ruling};
+use clearway_core::proxy::endpoint::Endpoint;
+use clearway_core::proxy::url::{ProxyScheme, names_a_pac_file};
+use clearway_core::route::cause::Cause::{self, *};
 
 use super::{Case, Suspect};
 use crate::explain::variables::Variables;

@@ -1,8 +1,8 @@
 //! Handshakes that the client breaks off.
 
-use clearway_core::cause::Cause::*;
-use clearway_core::dialect::Dialect;
-use clearway_core::proxy_url::ProxyScheme;
+use clearway_core::clients::dialect::Dialect;
+use clearway_core::proxy::url::ProxyScheme;
+use clearway_core::route::cause::Cause::*;
 
 use super::lists::not_bypassed;
 use super::{Case, Suspect};

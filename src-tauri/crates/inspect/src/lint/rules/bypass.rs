@@ -2,10 +2,10 @@
 
 use std::net::IpAddr;
 
-use clearway_core::bypass::{BypassEntry, BypassList, split};
-use clearway_core::cause::Cause;
-use clearway_core::dialect::Dialect;
-use clearway_core::endpoint::{Endpoint, split_port};
+use clearway_core::clients::dialect::Dialect;
+use clearway_core::proxy::bypass::{BypassEntry, BypassList, split};
+use clearway_core::proxy::endpoint::{Endpoint, split_port};
+use clearway_core::route::cause::Cause;
 use ipnet::IpNet;
 
 use super::{Check, has_placeholder, is_generated};

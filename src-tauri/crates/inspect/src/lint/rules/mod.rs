@@ -4,9 +4,9 @@ mod bypass;
 
 use std::collections::{BTreeSet, HashMap};
 
-use clearway_core::bypass::split;
-use clearway_core::cause::Cause;
-use clearway_core::proxy_url::{ProxyUrl, names_a_pac_file};
+use clearway_core::proxy::bypass::split;
+use clearway_core::proxy::url::{ProxyUrl, names_a_pac_file};
+use clearway_core::route::cause::Cause;
 
 pub(crate) use self::bypass::go_reads;
 use super::scope::{Home, Role, Scope, Value, Variable, expand};

@@ -5,12 +5,12 @@ mod tables;
 use std::net::IpAddr;
 use std::path::Path;
 
-use clearway_core::resolver::Resolver;
 use rustix::net::netlink::GENERIC;
 
 pub(super) use self::tables::adapters_and_routes;
 use crate::linux::netlink::{self, attribute, u16_at, u32_at};
 use crate::linux::{bus, network_manager};
+use crate::network::resolv_conf::Resolver;
 
 pub(crate) const RESOLV_CONF: &str = "/etc/resolv.conf";
 /// Where a local cache lists the servers behind it.

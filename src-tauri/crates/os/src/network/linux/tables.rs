@@ -5,11 +5,11 @@ use std::io;
 use std::net::IpAddr;
 
 use clearway_core::network::IpRoute;
-use clearway_core::vpn::{Adapter, Device};
 use ipnet::IpNet;
 
 use super::address;
 use crate::linux::netlink::{self, attribute, short_records, u16_at, u32_at};
+use crate::network::vpn::{Adapter, Device};
 
 /// The sizes of `ifinfomsg`, `ifaddrmsg`, `rtmsg` and `rtnexthop`, after which attributes start.
 const LINK: usize = 16;

@@ -1,10 +1,10 @@
 //! Gives one service its proxy as it starts, and only while that proxy is there.
 
-use clearway_core::guest::{Engine, EngineKind, EngineProxy, HostAt, Init};
 use clearway_core::shell::quote;
 use clearway_edit::Edit;
 
 use super::{ANSWERS, Job, service, without_proxies};
+use crate::guest::{Engine, EngineKind, EngineProxy, HostAt, Init};
 
 const HEADING: &str = "# Written by Clearway; edits are lost. `clearway undo` removes it.\n";
 

@@ -3,21 +3,21 @@
 mod hook;
 mod service;
 
-use clearway_core::guest::{EngineKind, EngineProxy, Mend};
+use clearway_core::ca_cert::Root;
+use clearway_core::proxy::vars::{ALL_PROXY, HTTP_PROXY, HTTPS_PROXY};
 use clearway_core::settings::Target;
 use clearway_core::shell::quote;
-use clearway_core::trust::Root;
-use clearway_core::vars::{ALL_PROXY, HTTP_PROXY, HTTPS_PROXY};
 use clearway_edit::values::{Format, Lines, Value};
 use clearway_edit::{Action, Edit, Place, Plan};
 use ipnet::Ipv4Net;
 
 pub(super) use self::hook::variables;
 use super::Job;
+use crate::guest::{EngineKind, EngineProxy, Mend};
 
 /// Defines `answers ADDRESS PORT`.
 pub const ANSWERS: &str = include_str!("answers.sh");
-/// Prints what [`clearway_core::guest::Survey`] reads.
+/// Prints what [`crate::guest::Survey`] reads.
 pub const SURVEY: &str = include_str!("survey.sh");
 const PRELUDE: &str = include_str!("prelude.sh");
 const DAEMON_JSON: &str = "/etc/docker/daemon.json";

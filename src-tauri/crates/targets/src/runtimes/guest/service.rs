@@ -1,9 +1,9 @@
 //! Restarting a service under systemd or OpenRC.
 
-use clearway_core::guest::{EngineKind, Init};
 use clearway_edit::{Place, Restart};
 
 use super::Job;
+use crate::guest::{EngineKind, Init};
 
 /// The engine's service, and what runs it.
 pub(super) fn of<'j>(job: &Job<'j>) -> Result<(Init, &'j str), String> {

@@ -1,0 +1,66 @@
+//! Java reads no proxy variable, only properties, which three variables can hold.
+
+use super::lookup::Variable;
+use super::{Destination, Ruling};
+use crate::proxy::endpoint::Endpoint;
+use crate::proxy::url::{ProxyScheme, ProxyUrl};
+use crate::proxy::vars::Vars;
+
+/// Each overrides those before it.
+pub(crate) const OPTIONS: [&str; 3] = ["JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS"];
+pub(crate) const NON_PROXY_HOSTS: &str = "http.nonProxyHosts";
+/// Added to the user's list, unless that is set to nothing.
+const LOOPBACK: &str = "localhost|127.*|[::1]|0.0.0.0|[::0]";
+
+pub(super) fn rule<'a>(vars: &'a Vars, to: &Destination) -> Ruling<'a> {
+    let own = if to.is_https { ("https.proxy", 443) } else { ("http.proxy", 80) };
+    let sources = [
+        (own, ProxyScheme::Http),
+        (("proxy", own.1), ProxyScheme::Http),
+        (("socksProxy", 1080), ProxyScheme::Socks5),
+    ];
+    let chosen = sources.into_iter().find_map(|((prefix, usual_port), scheme)| {
+        let (variable, host) =
+            property(vars, &format!("{prefix}Host")).filter(|(_, host)| !host.is_empty())?;
+        let port = property(vars, &format!("{prefix}Port")).and_then(|(_, port)| port.parse().ok());
+        Some((variable, ProxyUrl::new(scheme, Endpoint::new(host, port.unwrap_or(usual_port)))))
+    });
+    let Some((variable, proxy)) = chosen else { return Ruling::Unset };
+    match property(vars, NON_PROXY_HOSTS) {
+        Some((holder, list)) if let Some(entry) = entry_for(list, to) => {
+            Ruling::Bypassed(holder, entry)
+        }
+        list if list.is_none_or(|(_, list)| !list.is_empty())
+            && entry_for(LOOPBACK, to).is_some() =>
+        {
+            Ruling::Loopback
+        }
+        _ => Ruling::Proxy(variable, Ok(proxy)),
+    }
+}
+
+/// A property's value, and the variable that sets it last.
+pub(crate) fn property<'a>(vars: &'a Vars, name: &str) -> Option<(Variable<'a>, &'a str)> {
+    OPTIONS.into_iter().rev().find_map(|holder| {
+        let variable = Variable::of(vars, holder)?;
+        let value = variable.value.split_whitespace().rev().find_map(|option| {
+            let option = option.trim_matches(['"', '\'']).strip_prefix("-D")?;
+            Some(option.strip_prefix(name)?.strip_prefix('=')?.trim_matches(['"', '\'']))
+        })?;
+        Some((variable, value))
+    })
+}
+
+/// `*` is a wildcard only at either end.
+fn entry_for<'a>(list: &'a str, to: &Destination) -> Option<&'a str> {
+    let host = to.url_host();
+    list.split('|').filter(|entry| !entry.is_empty()).find(|entry| {
+        let text = entry.trim_matches('*').to_ascii_lowercase();
+        match (entry.starts_with('*'), entry.ends_with('*')) {
+            (true, true) => host.contains(&text),
+            (true, false) => host.ends_with(&text),
+            (false, true) => host.starts_with(&text),
+            (false, false) => host == text,
+        }
+    })
+}

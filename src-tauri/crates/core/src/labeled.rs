@@ -1,0 +1,17 @@
+//! A value with its label, for lists that the user reads.
+
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+/// One row of such a list.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, TS)]
+pub struct Fact {
+    pub label: String,
+    pub value: String,
+}
+
+impl Fact {
+    pub fn new(label: impl ToString, value: impl ToString) -> Self {
+        Self { label: label.to_string(), value: value.to_string() }
+    }
+}

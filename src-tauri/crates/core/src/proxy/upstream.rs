@@ -1,0 +1,107 @@
+//! Where a profile, or the system, sends traffic.
+
+use std::fmt;
+
+use crate::proxy::url::ProxyUrl;
+
+/// How one connection travels.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Way {
+    Direct,
+    Proxy(ProxyUrl),
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub enum Upstream {
+    #[default]
+    Direct,
+    /// A proxy for each scheme of origin; `None` sends that scheme direct.
+    Fixed {
+        http: Option<ProxyUrl>,
+        https: Option<ProxyUrl>,
+    },
+    Pac(PacSource),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum PacSource {
+    /// A URL or a file's path.
+    At(String),
+    Script(String),
+    /// WPAD.
+    Discover,
+    /// A URL that the OS has found by WPAD.
+    Discovered(String),
+}
+
+impl Way {
+    pub fn proxy(&self) -> Option<&ProxyUrl> {
+        match self {
+            Self::Direct => None,
+            Self::Proxy(proxy) => Some(proxy),
+        }
+    }
+}
+
+impl PacSource {
+    /// Whether the network, and so anyone on it, chooses the script.
+    pub fn is_discovered(&self) -> bool {
+        matches!(self, Self::Discover | Self::Discovered(_))
+    }
+}
+
+impl Upstream {
+    pub fn single(proxy: ProxyUrl) -> Self {
+        Self::Fixed { http: Some(proxy.clone()), https: Some(proxy) }
+    }
+
+    /// Those that can be named without running a script.
+    pub fn proxies(&self) -> Vec<ProxyUrl> {
+        match self {
+            Self::Fixed { http, https } => https.iter().chain(http).cloned().collect(),
+            Self::Direct | Self::Pac(_) => Vec::new(),
+        }
+    }
+
+    /// The way to an http or https origin, or `None` if only a PAC script can tell.
+    pub fn way_to(&self, is_https: bool) -> Option<Way> {
+        match self {
+            Self::Direct => Some(Way::Direct),
+            Self::Fixed { http, https } => {
+                let proxy = if is_https { https } else { http };
+                Some(proxy.clone().map_or(Way::Direct, Way::Proxy))
+            }
+            Self::Pac(_) => None,
+        }
+    }
+}
+
+impl fmt::Display for Way {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Direct => f.write_str("direct"),
+            Self::Proxy(proxy) => proxy.fmt(f),
+        }
+    }
+}
+
+impl fmt::Display for Upstream {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Direct | Self::Fixed { http: None, https: None } => f.write_str("direct"),
+            Self::Fixed { http: Some(http), https: Some(https) } if http != https => {
+                write!(f, "{http} for http, {https} for https")
+            }
+            Self::Fixed { https: Some(proxy), .. } | Self::Fixed { http: Some(proxy), .. } => {
+                proxy.fmt(f)
+            }
+            Self::Pac(PacSource::At(address)) => {
+                write!(f, "PAC {}", crate::secret::mask_value(address))
+            }
+            Self::Pac(PacSource::Script(_)) => f.write_str("PAC script"),
+            Self::Pac(PacSource::Discover | PacSource::Discovered(_)) => {
+                f.write_str("PAC by auto-discovery")
+            }
+        }
+    }
+}

@@ -1,0 +1,221 @@
+//! The accounts that this process signs in with, and what the user can do to them.
+
+use std::collections::HashMap;
+use std::io;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use clearway_core::proxy::endpoint::Endpoint;
+use clearway_core::proxy::url::Credentials;
+use clearway_core::secret::Secret;
+use tokio::sync::Notify;
+use tokio::time::Instant;
+
+use super::budget::{Budget, PasswordId};
+use super::confirmed::{Confirmation, Confirmed, Contact};
+use super::ntlm::SIGN_ON;
+use super::released::Released;
+use super::session::Session;
+use super::shared_file::SharedFile;
+use super::{digest, first_hop, given_id, lock};
+use crate::auth::scheme::{Means, Scheme};
+use crate::dialer::Trip;
+
+/// Cheap to clone. Each account has two files in a folder, which all of the user's processes share.
+/// The default keeps no files.
+#[derive(Clone, Default)]
+pub struct Accounts(Arc<Shared>);
+
+#[derive(Default)]
+struct Shared {
+    folder: Option<PathBuf>,
+    released_folder: Option<PathBuf>,
+    /// By the digest of the name.
+    open: Mutex<HashMap<String, Arc<AccountEntry>>>,
+    hints: Mutex<Hints>,
+    revision: AtomicU64,
+    changed: Arc<Notify>,
+}
+
+/// What makes signing in quicker or safer, and belongs to no one account.
+#[derive(Default)]
+pub(super) struct Hints {
+    /// Where a password is tried when no other host has passed yet.
+    pub(super) check_host: Option<Endpoint>,
+    /// The hosts that other programs are probing for Clearway, and until when.
+    pub(super) probed: HashMap<String, Instant>,
+    /// The scheme that last passed at each proxy, which is then used without waiting for a 407.
+    pub(super) schemes: HashMap<SchemeKey, Scheme>,
+    /// The last host that took a ticket, and when.
+    pub(super) ticket_success: Option<(Endpoint, Instant)>,
+}
+
+/// A proxy, and who signs in to it by which means.
+#[derive(PartialEq, Eq, Hash)]
+pub(super) struct SchemeKey(Endpoint, Option<String>, Means);
+
+impl SchemeKey {
+    pub(super) fn of(trip: Trip<'_>) -> Option<Self> {
+        let login = trip.login?;
+        let user = login.account.as_ref().map(|account| account.user.clone());
+        Some(Self(first_hop(trip).clone(), user, login.means))
+    }
+}
+
+/// One account, whichever way its user is spelt.
+pub(super) struct AccountEntry {
+    state: Mutex<AccountState>,
+    /// Wakes those who wait for an attempt's answer.
+    pub(super) settled: Notify,
+    /// Of those who wait, only the first probe and the first request read the budget's file.
+    pub(super) probe_queue: tokio::sync::Mutex<()>,
+    pub(super) request_queue: tokio::sync::Mutex<()>,
+    pub(super) changed: Arc<Notify>,
+}
+
+pub(super) struct AccountState {
+    pub(super) budget: SharedFile<Budget>,
+    pub(super) confirmed: SharedFile<Confirmed>,
+    pub(super) released: Released,
+    pub(super) sessions: HashMap<(Endpoint, PasswordId), Session>,
+    /// Grows whenever the attempts on the wire stop saying anything about the next one.
+    pub(super) generation: u64,
+    /// What the keychain gave, with the budget's renewal at that time.
+    pub(super) from_keychain: Option<(u64, Arc<Credentials>)>,
+    /// The last success that `confirmed` has been told of.
+    pub(super) last_contact: Option<Contact>,
+}
+
+impl Accounts {
+    /// `released_folder` is where release 0.1.0 kept its files for these settings.
+    pub fn in_folder(folder: PathBuf, released_folder: PathBuf) -> Self {
+        let (folder, released_folder) = (Some(folder), Some(released_folder));
+        Self(Arc::new(Shared { folder, released_folder, ..Shared::default() }))
+    }
+
+    /// Whether no attempt is left for the password that the keychain holds for `user`.
+    pub fn is_spent(&self, user: &str) -> bool {
+        let password = PasswordId::Keychain(user.to_owned());
+        self.of(Some(user)).state().budget.reload().spent(&password).is_some()
+    }
+
+    /// For when `password` has gone into the keychain. It holds for every spelling of the user.
+    pub fn renew(&self, user: &str, password: &Secret) -> io::Result<()> {
+        let typed = given_id(password);
+        self.of(Some(user)).renew(|id| matches!(id, PasswordId::Keychain(_)) || *id == typed)
+    }
+
+    /// Gives every password of every account its two attempts again.
+    pub fn renew_all(&self) -> io::Result<()> {
+        let files = self.0.folder.iter().flat_map(std::fs::read_dir).flatten().flatten();
+        let mut ids = files.filter_map(|file| Some(file.path().file_stem()?.to_str()?.to_owned()));
+        ids.try_for_each(|id| self.by_id(id).renew(|_| true))
+    }
+
+    /// Lets an account answer these proxies. With no `user` it is the ticket, or Windows's sign-on.
+    pub fn confirm(&self, user: Option<&str>, confirmation: &Confirmation) -> io::Result<()> {
+        self.of(user).state().confirmed.try_update(|confirmed| confirmed.add(confirmation)).1
+    }
+
+    /// Whether [`Self::confirm`] would change nothing.
+    pub fn has_confirmed(&self, user: Option<&str>, confirmation: &Confirmation) -> bool {
+        let before = self.of(user).state().confirmed.reload().clone();
+        let mut after = before.clone();
+        after.add(confirmation);
+        after == before
+    }
+
+    /// Names the https host on which a password is tried when no other has passed yet.
+    pub fn check_passwords_on(&self, host: Endpoint) {
+        self.hints().check_host = Some(host);
+    }
+
+    /// Has requests for these hosts count as probes for a while, since a container engine is about to make
+    /// them for Clearway.
+    pub fn expect_probes(&self, hosts: impl Iterator<Item = String>, until: Instant) {
+        self.hints().probed = hosts.map(|host| (host, until)).collect();
+    }
+
+    /// Has every password read again, and every proxy asked again what it offers.
+    pub fn forget_sign_ins(&self) {
+        self.hints().schemes.clear();
+        self.0.revision.fetch_add(1, Ordering::Relaxed);
+        for account in lock(&self.0.open).values() {
+            let mut state = account.state();
+            state.end_bursts();
+            state.sessions.values_mut().for_each(Session::lift_denials);
+        }
+    }
+
+    /// Changes with each [`Self::forget_sign_ins`].
+    pub fn revision(&self) -> u64 {
+        self.0.revision.load(Ordering::Relaxed)
+    }
+
+    /// Ends when a failure has stopped probes from signing in, or a success has freed them. Cancel-safe.
+    pub async fn changed(&self) {
+        self.0.changed.notified().await;
+    }
+
+    pub(super) fn hints(&self) -> MutexGuard<'_, Hints> {
+        lock(&self.0.hints)
+    }
+
+    /// `CORP\alice`, `alice@corp.test` and `Alice` are one account to a domain controller.
+    pub(super) fn of(&self, user: Option<&str>) -> Arc<AccountEntry> {
+        let user = user.unwrap_or(SIGN_ON);
+        let name = user.rsplit('\\').next().and_then(|name| name.split('@').next()).unwrap_or(user);
+        self.by_id(digest(&name.to_lowercase(), 8))
+    }
+
+    fn by_id(&self, id: String) -> Arc<AccountEntry> {
+        let open = |id: &String| {
+            let folder = self.0.folder.as_ref();
+            let file = |kind: &str| folder.map(|folder| folder.join(format!("{id}.{kind}")));
+            let released = self
+                .0
+                .released_folder
+                .as_ref()
+                .map(|folder| Released::read(folder, id, *id == digest(SIGN_ON, 8)));
+            let released = released.unwrap_or_default();
+            Arc::new(AccountEntry {
+                state: Mutex::new(AccountState {
+                    budget: SharedFile::open(file("attempts"), released.budget()),
+                    confirmed: SharedFile::open(file("proxies"), Confirmed::default()),
+                    released,
+                    sessions: HashMap::new(),
+                    generation: 0,
+                    from_keychain: None,
+                    last_contact: None,
+                }),
+                settled: Notify::new(),
+                probe_queue: Default::default(),
+                request_queue: Default::default(),
+                changed: self.0.changed.clone(),
+            })
+        };
+        lock(&self.0.open).entry(id).or_insert_with_key(open).clone()
+    }
+}
+
+impl AccountEntry {
+    pub(super) fn state(&self) -> MutexGuard<'_, AccountState> {
+        lock(&self.state)
+    }
+
+    fn renew(&self, is_renewed: impl Fn(&PasswordId) -> bool) -> io::Result<()> {
+        let mut state = self.state();
+        state.end_bursts();
+        state.budget.try_update(|budget| budget.renew(is_renewed)).1
+    }
+}
+
+impl AccountState {
+    /// Has the next attempt lead, with a password that is read afresh.
+    pub(super) fn end_bursts(&mut self) {
+        self.generation += 1;
+        self.from_keychain = None;
+        self.sessions.values_mut().for_each(Session::end_burst);
+    }
+}

@@ -1,0 +1,256 @@
+//! The proxies that an account may answer, and where a password may go to them in clear.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::net::IpAddr;
+
+use clearway_core::proxy::endpoint::Endpoint;
+use serde::{Deserialize, Serialize};
+
+use super::released::Released;
+use crate::ScriptId;
+
+/// A cloud proxy has another address in each region. Past this, a new one is asked about on a new network.
+const MAX_ADDRESSES: usize = 256;
+
+/// What has named the proxy of a connection.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ProxySource {
+    /// The user: it is written in the profile, or in the URL that holds the password.
+    User,
+    /// The system's settings, which a network or a VPN may change.
+    System,
+    /// A PAC file. `is_plausible` says that this looks like the company's network or the company's proxy.
+    Pac { script: ScriptId, is_plausible: bool },
+    /// A PAC file that the network itself has named, as anyone on a network can.
+    Wpad { script: ScriptId },
+}
+
+/// Proxies that the user accepts for an account.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Confirmation {
+    /// Each with the addresses that its name has now.
+    pub proxies: BTreeMap<Endpoint, Vec<IpAddr>>,
+    /// PAC scripts that are accepted whole, since a script may put a proxy's name together as it runs.
+    pub scripts: BTreeSet<ScriptId>,
+    /// The network on which they were accepted, unless none of them was in sight there.
+    pub network: Option<String>,
+}
+
+/// A proxy as one connection has found it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(super) struct Contact {
+    pub(super) proxy: Endpoint,
+    pub(super) source: ProxySource,
+    pub(super) address: IpAddr,
+    /// `None` if the connection leaves by a network that Clearway has not seen yet.
+    pub(super) network: Option<String>,
+    /// Whether nobody on the local network can pose as the proxy: it is behind a VPN, on loopback, or has TLS.
+    pub(super) is_protected: bool,
+}
+
+/// All that is known of one account's proxies.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Confirmed {
+    proxies: BTreeMap<Endpoint, Proxy>,
+    scripts: BTreeSet<ScriptId>,
+    /// Those on which the account was confirmed or has worked.
+    networks: BTreeSet<String>,
+    /// Whether a proxy that the user did not write has been confirmed or has worked.
+    has_unwritten_proxy: bool,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+struct Proxy {
+    addresses: BTreeSet<IpAddr>,
+    /// Whether it has offered NTLM or Negotiate.
+    is_strong: bool,
+    took_clear_password: bool,
+}
+
+impl Confirmed {
+    pub(super) fn covers(&self, contact: &Contact, released: &Released) -> bool {
+        let is_listed = self.proxies.contains_key(&contact.proxy);
+        // Release 0.1.0 kept no list of the proxies that took Basic, so the first one in sight is taken for it.
+        let is_inherited = |is_plausible: bool| {
+            released.was_strong(&contact.proxy)
+                || is_plausible && released.knew_only_basic() && !self.has_unwritten_proxy
+        };
+        match contact.source {
+            ProxySource::User => true,
+            ProxySource::System => is_listed || is_inherited(true),
+            ProxySource::Pac { script, is_plausible } => {
+                is_listed || self.scripts.contains(&script) || is_inherited(is_plausible)
+            }
+            ProxySource::Wpad { script } => {
+                self.knows_network(contact) && (is_listed || self.scripts.contains(&script))
+            }
+        }
+    }
+
+    /// Whether the proxy has ever offered NTLM or Negotiate.
+    pub(super) fn is_strong(&self, proxy: &Endpoint, released: &Released) -> bool {
+        self.proxies.get(proxy).is_some_and(|own| own.is_strong) || released.was_strong(proxy)
+    }
+
+    /// Whether Basic or SOCKS5 would be a step down, which is what an impostor would ask for.
+    pub(super) fn is_downgrade(&self, contact: &Contact, released: &Released) -> bool {
+        let own = self.proxies.get(&contact.proxy);
+        if self.is_strong(&contact.proxy, released) {
+            return true;
+        }
+        let has_worked = own.is_some_and(|own| own.took_clear_password)
+            || contact.source == ProxySource::User && released.was_used();
+        !has_worked && (self.proxies.values().any(|one| one.is_strong) || released.knew_strong())
+    }
+
+    /// False where a known name has a new address on a new network, as a hostile DNS server would give it.
+    pub(super) fn is_familiar(&self, contact: &Contact) -> bool {
+        let addresses = self.proxies.get(&contact.proxy).map(|proxy| &proxy.addresses);
+        let is_where_it_was = match addresses.filter(|addresses| !addresses.is_empty()) {
+            Some(known) => known.contains(&contact.address),
+            None => contact.source == ProxySource::User || self.networks.is_empty(),
+        };
+        contact.is_protected || self.knows_network(contact) || is_where_it_was
+    }
+
+    pub(super) fn add(&mut self, confirmation: &Confirmation) {
+        for (endpoint, addresses) in &confirmation.proxies {
+            self.proxies.entry(endpoint.clone()).or_default().addresses.extend(addresses);
+        }
+        self.scripts.extend(&confirmation.scripts);
+        self.networks.extend(confirmation.network.clone());
+        self.has_unwritten_proxy |= !confirmation.scripts.is_empty();
+    }
+
+    /// Whether [`Self::note_strong`] would change anything. An impostor must not switch Basic off for good.
+    pub(super) fn is_newly_strong(&self, contact: &Contact) -> bool {
+        self.is_familiar(contact) && !self.proxies.get(&contact.proxy).is_some_and(|p| p.is_strong)
+    }
+
+    pub(super) fn note_strong(&mut self, contact: &Contact) {
+        self.proxies.entry(contact.proxy.clone()).or_default().is_strong = true;
+    }
+
+    /// Remembers a proxy that has taken the password. Anyone can say yes, so only a familiar one teaches anything.
+    pub(super) fn note_success(&mut self, contact: &Contact, in_clear: bool, released: &Released) {
+        if !self.is_familiar(contact) {
+            return;
+        }
+        if let ProxySource::Pac { script, .. } = contact.source
+            && released.knew_only_basic()
+            && !self.has_unwritten_proxy
+            && !self.proxies.contains_key(&contact.proxy)
+        {
+            self.scripts.insert(script);
+        }
+        self.has_unwritten_proxy |= contact.source != ProxySource::User;
+        self.networks.extend(contact.network.clone());
+        let proxy = self.proxies.entry(contact.proxy.clone()).or_default();
+        proxy.took_clear_password |= in_clear;
+        if proxy.addresses.len() < MAX_ADDRESSES {
+            proxy.addresses.insert(contact.address);
+        }
+    }
+
+    fn knows_network(&self, contact: &Contact) -> bool {
+        contact.network.as_ref().is_some_and(|network| self.networks.contains(network))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const OFFICE: &str = "10.10.0.0/24";
+
+    fn pac(text: &str) -> ProxySource {
+        ProxySource::Pac { script: ScriptId::of(text), is_plausible: true }
+    }
+
+    fn at_the_office(proxy: &str, source: ProxySource) -> Contact {
+        let (proxy, address) = (proxy.parse().unwrap(), "10.20.0.8".parse().unwrap());
+        Contact { proxy, source, address, network: Some(OFFICE.into()), is_protected: false }
+    }
+
+    fn in_a_cafe(proxy: &str, source: ProxySource) -> Contact {
+        let (address, network) = ("192.168.50.2".parse().unwrap(), Some("Cafe".into()));
+        Contact { address, network, ..at_the_office(proxy, source) }
+    }
+
+    fn after_login() -> Confirmed {
+        let mut confirmed = Confirmed::default();
+        confirmed.add(&Confirmation {
+            proxies: [("a:1".parse().unwrap(), vec!["10.20.0.8".parse().unwrap()])].into(),
+            scripts: [ScriptId::of("ours")].into(),
+            network: Some(OFFICE.into()),
+        });
+        confirmed
+    }
+
+    #[test]
+    fn an_account_answers_what_was_written_or_confirmed() {
+        let wpad = |text| ProxySource::Wpad { script: ScriptId::of(text) };
+        for (contact, is_covered) in [
+            (in_a_cafe("b:1", ProxySource::User), true),
+            (at_the_office("a:1", pac("edited")), true),
+            (at_the_office("b:1", pac("ours")), true),
+            (at_the_office("b:1", pac("theirs")), false),
+            (at_the_office("a:2", ProxySource::System), false),
+            (at_the_office("a:1", wpad("ours")), true),
+            (in_a_cafe("a:1", wpad("ours")), false),
+        ] {
+            assert_eq!(
+                after_login().covers(&contact, &Released::default()),
+                is_covered,
+                "{contact:?}"
+            );
+        }
+    }
+
+    #[test]
+    fn a_known_name_at_a_new_address_on_a_new_network_is_not_familiar() {
+        let (confirmed, cafe) = (after_login(), in_a_cafe("a:1", ProxySource::User));
+        let office = at_the_office("a:1", ProxySource::User);
+        assert!(!confirmed.is_familiar(&cafe));
+        assert!(!confirmed.is_familiar(&Contact { network: None, ..cafe.clone() }));
+        assert!(!confirmed.is_familiar(&in_a_cafe("b:1", pac("ours"))));
+        assert!(confirmed.is_familiar(&Contact { is_protected: true, ..cafe.clone() }));
+        assert!(confirmed.is_familiar(&Contact { address: office.address, ..cafe.clone() }));
+        assert!(confirmed.is_familiar(&Contact { address: cafe.address, ..office }));
+
+        let mut fooled = after_login();
+        fooled.note_success(&cafe, false, &Released::default());
+        assert!(!fooled.is_familiar(&cafe) && !fooled.is_newly_strong(&cafe));
+    }
+
+    #[test]
+    fn one_strong_proxy_holds_basic_back_from_all_but_those_that_have_taken_it() {
+        let [a, b, c] = ["a:1", "b:1", "c:1"].map(|proxy| at_the_office(proxy, ProxySource::User));
+        let (mut confirmed, released) = (after_login(), Released::default());
+        assert!(!confirmed.is_downgrade(&c, &released));
+        confirmed.note_success(&b, true, &released);
+        confirmed.note_strong(&a);
+        assert_eq!(
+            [a, b, c].map(|one| confirmed.is_downgrade(&one, &released)),
+            [true, false, true]
+        );
+    }
+
+    #[test]
+    fn an_upgraded_account_keeps_its_strong_proxies_or_else_its_first_pac_file() {
+        let released = Released::sample(&["a:1"]);
+        let covers =
+            |proxy| Confirmed::default().covers(&at_the_office(proxy, pac("x")), &released);
+        assert_eq!((covers("a:1"), covers("b:1")), (true, false));
+
+        let (mut confirmed, released) = (Confirmed::default(), Released::sample(&[]));
+        let stranger = ProxySource::Pac { script: ScriptId::of("theirs"), is_plausible: false };
+        assert!(!confirmed.covers(&in_a_cafe("c:1", stranger), &released));
+        assert!(confirmed.covers(&at_the_office("a:1", pac("ours")), &released));
+        confirmed.note_success(&at_the_office("a:1", pac("ours")), true, &released);
+        assert!(confirmed.covers(&at_the_office("b:1", pac("ours")), &released));
+        assert!(!confirmed.covers(&at_the_office("c:1", pac("theirs")), &released));
+    }
+}

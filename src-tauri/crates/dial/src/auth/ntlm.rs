@@ -1,0 +1,94 @@
+//! NTLMv2's three messages.
+
+use clearway_core::proxy::url::Credentials;
+use clearway_core::route::attempt::Fault;
+use clearway_core::secret::Secret;
+use sspi::{
+    AuthIdentity, AuthIdentityBuffers, BufferType, ClientRequestFlags, CredentialUse,
+    DataRepresentation, Ntlm, SecurityBuffer, Sspi, SspiImpl, Username,
+};
+
+use crate::auth::scheme::Scheme;
+use crate::hop_recorder::DialError;
+
+/// Stands for the user where the OS signs on. No account can have this name.
+pub(super) const SIGN_ON: &str = "<sign-on>";
+
+/// Makes the last message from the proxy's challenge.
+type Finish = Box<dyn FnOnce(&[u8]) -> Result<Vec<u8>, DialError> + Send>;
+
+/// Names the present logon session, where the OS can sign on with it.
+pub(super) fn logon() -> Option<String> {
+    #[cfg(windows)]
+    return super::sspi::login_id();
+    #[cfg(not(windows))]
+    None
+}
+
+/// False where Windows has no secret to sign on with, as under a local account with no password.
+pub(super) fn can_sign_on() -> bool {
+    #[cfg(windows)]
+    return super::sspi::Session::begin(Scheme::Ntlm.name(), "localhost").is_some();
+    #[cfg(not(windows))]
+    false
+}
+
+/// Gives the first message, which holds nothing derived from the password.
+#[cfg_attr(not(windows), expect(unused_variables))]
+pub(super) fn begin(
+    who: &Credentials,
+    scheme: Scheme,
+    proxy: &str,
+) -> Result<(Vec<u8>, Finish), DialError> {
+    #[cfg(windows)]
+    if who.user == SIGN_ON {
+        let refused = || failed("Windows cannot sign on with your login");
+        let (mut session, hello) =
+            super::sspi::Session::begin(scheme.name(), proxy).ok_or_else(refused)?;
+        return Ok((
+            hello,
+            Box::new(move |challenge| session.answer(challenge).ok_or_else(refused)),
+        ));
+    }
+    let mut handshake = Handshake::new(&who.user, &who.password)?;
+    Ok((handshake.step(&[])?, Box::new(move |challenge| handshake.step(challenge))))
+}
+
+struct Handshake {
+    ntlm: Box<Ntlm>,
+    identity: Option<AuthIdentityBuffers>,
+}
+
+impl Handshake {
+    fn new(user: &str, password: &Secret) -> Result<Self, DialError> {
+        let username = Username::parse(user).map_err(failed)?;
+        let identity = AuthIdentity { username, password: password.expose().to_owned().into() };
+        let mut ntlm = Box::new(Ntlm::new());
+        let acquiring =
+            ntlm.acquire_credentials_handle().with_credential_use(CredentialUse::Outbound);
+        let acquired = acquiring.with_auth_data(&identity).execute(&mut *ntlm).map_err(failed)?;
+        Ok(Self { ntlm, identity: acquired.credentials_handle })
+    }
+
+    fn step(&mut self, input: &[u8]) -> Result<Vec<u8>, DialError> {
+        let mut input = [SecurityBuffer::new(input.to_vec(), BufferType::Token)];
+        let mut output = [SecurityBuffer::new(Vec::new(), BufferType::Token)];
+        let mut builder = (self.ntlm.initialize_security_context())
+            .with_credentials_handle(&mut self.identity)
+            .with_context_requirements(ClientRequestFlags::ALLOCATE_MEMORY)
+            .with_target_data_representation(DataRepresentation::Native)
+            .with_input(&mut input)
+            .with_output(&mut output);
+        let stepping = self.ntlm.initialize_security_context_impl(&mut builder);
+        stepping.and_then(|mut step| step.resolve_to_result()).map_err(failed)?;
+        let [token] = output;
+        Ok(token.buffer)
+    }
+}
+
+fn failed(error: impl std::fmt::Display) -> DialError {
+    DialError::new(
+        Fault::SignInRequired { schemes: vec!["NTLM".to_owned()] },
+        format!("NTLM: {error}"),
+    )
+}

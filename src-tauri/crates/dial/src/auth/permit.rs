@@ -1,0 +1,291 @@
+//! Leave to send a password once, and the entry of its answer in the budget.
+
+use std::sync::Arc;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use clearway_core::proxy::endpoint::Endpoint;
+use clearway_core::proxy::url::Credentials;
+use clearway_core::route::attempt::Fault;
+use tokio::time::Instant;
+
+use super::accounts::{AccountEntry, AccountState};
+use super::budget::{Budget, Decision, Millis, PasswordId, Purpose, Refusal};
+use super::confirmed::Contact;
+use super::session::Session;
+use super::verdict::Verdict;
+use super::{Account, Password};
+use crate::auth::scheme::{Means, Scheme};
+use crate::hop_recorder::DialError;
+use crate::http::ResponseHead;
+
+/// One password of one account, at one proxy.
+#[derive(Clone)]
+pub(super) struct Signer {
+    pub(super) entry: Arc<AccountEntry>,
+    pub(super) account: Account,
+    pub(super) password_id: PasswordId,
+    pub(super) contact: Contact,
+    pub(super) scheme: Scheme,
+    pub(super) means: Means,
+}
+
+/// The answer to asking for a permit.
+pub(super) enum Admission {
+    Follower(Permit),
+    /// With the hosts on which to try the password before the request's own.
+    Leader(Permit, Vec<Endpoint>),
+    Wait,
+    Refused(DialError),
+}
+
+/// Leave to send a password once. Dropping it after the sending counts as a hang-up.
+pub struct Permit {
+    pub(super) signer: Signer,
+    pub(super) host: Endpoint,
+    /// A leader's entry in the budget.
+    attempt: Option<u64>,
+    purpose: Purpose,
+    generation: u64,
+    renewal: u64,
+    is_sent: bool,
+    is_tunnel: bool,
+    verdict: Verdict,
+}
+
+impl Signer {
+    pub(super) fn with_session<T>(&self, work: impl FnOnce(&mut Session) -> T) -> T {
+        work(self.session(&mut self.entry.state()))
+    }
+
+    /// A permit, if a burst is under way whose leader has passed. It touches no file.
+    pub(super) fn follow(&self, host: &Endpoint, who: Purpose, since: Instant) -> Option<Permit> {
+        let state = &mut *self.entry.state();
+        let session = self.session(state);
+        if !session.may_follow(host, since) {
+            return None;
+        }
+        session.followers += 1;
+        Some(self.permit(state, host, who, None))
+    }
+
+    pub(super) fn try_admit(
+        &self,
+        host: &Endpoint,
+        who: Purpose,
+        since: Instant,
+        check_host: Option<&Endpoint>,
+    ) -> Admission {
+        if let Some(permit) = self.follow(host, who, since) {
+            return Admission::Follower(permit);
+        }
+        let (state, id, now) = (&mut *self.entry.state(), &self.password_id, now());
+        let (decision, attempt) = state.budget.update(|budget| {
+            let decision = budget.decide(id, who, now);
+            let may_send = matches!(decision, Decision::First | Decision::Second);
+            (decision, may_send.then(|| budget.begin(id, who, now)))
+        });
+        match decision {
+            Decision::First | Decision::Second => {
+                let mut hosts = self.session(state).lead(decision, who, host, check_host);
+                // SOCKS5 judges the password before it hears of any host.
+                hosts.retain(|_| self.scheme != Scheme::Socks);
+                Admission::Leader(self.permit(state, host, who, attempt), hosts)
+            }
+            Decision::Wait => Admission::Wait,
+            Decision::Reserved(refusal) => Admission::Refused(self.refused(refusal, false)),
+            Decision::Spent(refusal) => Admission::Refused(self.refused(refusal, true)),
+        }
+    }
+
+    /// Says what happened and what to do, for when the budget allows no attempt.
+    fn refused(&self, refusal: Refusal, is_spent: bool) -> DialError {
+        let (user, times) = (&self.account.user, if is_spent { "twice" } else { "once" });
+        let whose = match self.password_id {
+            PasswordId::SignOn(_) => "your Windows login".to_owned(),
+            _ => format!("the password of {user}"),
+        };
+        let (fault, what) = match refusal {
+            Refusal::Rejected => (Fault::PasswordRejected, format!("{whose} was rejected {times}")),
+            Refusal::Ambiguous(status) => (
+                Fault::PasswordInDoubt,
+                format!(
+                    "the proxy answered {status} {times}: either {whose} is wrong, or the host is forbidden or unreachable"
+                ),
+            ),
+            Refusal::Unanswered => (
+                Fault::PasswordInDoubt,
+                format!("the proxy gave no answer to {whose} {times}, so it may be wrong"),
+            ),
+        };
+        let state = if is_spent {
+            "it is no longer sent, so that the account does not lock"
+        } else {
+            "the last attempt is kept for the next real request, so that the account does not lock"
+        };
+        let advice = match self.password_id {
+            PasswordId::Keychain(_) => "sign in again with `clearway login`",
+            PasswordId::Given(_) => "correct it, or run `clearway login --retry` if it is right",
+            PasswordId::SignOn(_) => {
+                "log out of Windows and in again, or run `clearway login --retry`"
+            }
+        };
+        DialError::new(fault, format!("{what}; {state}; {advice}"))
+    }
+
+    fn permit(
+        &self,
+        state: &AccountState,
+        host: &Endpoint,
+        who: Purpose,
+        attempt: Option<u64>,
+    ) -> Permit {
+        Permit {
+            signer: self.clone(),
+            host: host.clone(),
+            attempt,
+            purpose: who,
+            generation: state.generation,
+            renewal: state.budget.cached().renewal(),
+            is_sent: false,
+            is_tunnel: false,
+            verdict: Verdict::Unknown,
+        }
+    }
+
+    fn session<'s>(&self, state: &'s mut AccountState) -> &'s mut Session {
+        state.sessions.entry((self.contact.proxy.clone(), self.password_id.clone())).or_default()
+    }
+}
+
+impl Permit {
+    /// Read only once the permit is held, so that an old password is never charged to a renewed budget.
+    pub(super) async fn credentials(&self) -> Result<Arc<Credentials>, DialError> {
+        let Signer { entry, account, scheme, .. } = &self.signer;
+        let credentials = |password| Arc::new(Credentials { user: account.user.clone(), password });
+        let look_up = match &account.password {
+            Password::Given(password) => return Ok(credentials(password.clone())),
+            Password::Kept(look_up) => look_up,
+        };
+        let cached = entry.state().from_keychain.clone();
+        if let Some((_, cached)) = cached
+            .filter(|(renewal, cached)| *renewal == self.renewal && cached.user == account.user)
+        {
+            return Ok(cached);
+        }
+        let missing = Fault::SignInRequired { schemes: vec![scheme.name().to_owned()] };
+        let fresh = credentials(look_up().await.map_err(|why| DialError::new(missing, why))?);
+        entry.state().from_keychain = Some((self.renewal, fresh.clone()));
+        Ok(fresh)
+    }
+
+    pub(super) fn is_follower(&self) -> bool {
+        self.attempt.is_none()
+    }
+
+    /// To be called just before the password goes out. False if another attempt has failed meanwhile.
+    pub(super) fn start_sending(&mut self, is_tunnel: bool) -> bool {
+        let state = &mut *self.signer.entry.state();
+        // The proxy has answered NTLM's first message, or SOCKS5's greeting, with a challenge.
+        if self.signer.scheme != Scheme::Basic {
+            self.signer.session(state).note_challenge(&self.host);
+        }
+        self.is_tunnel = is_tunnel;
+        self.is_sent = self.attempt.is_some() || state.generation == self.generation;
+        self.is_sent
+    }
+
+    /// Enters the proxy's answer to the password.
+    pub fn settle(self, answer: &ResponseHead) {
+        let verdict = Verdict::of(answer, self.is_tunnel);
+        self.settle_as(verdict);
+    }
+
+    pub(super) fn settle_as(mut self, verdict: Verdict) {
+        self.verdict = verdict;
+    }
+
+    fn enter_success(&self, state: &mut AccountState) {
+        let Signer { password_id, contact, scheme, .. } = &self.signer;
+        let is_current = match self.attempt {
+            Some(attempt) => state.budget.update(|budget| {
+                self.if_not_renewed(budget, |budget| budget.accept(attempt, password_id))
+                    && !budget.has_failed(password_id)
+            }),
+            None => state.generation == self.generation,
+        };
+        if is_current {
+            let opened_tunnel = self.is_tunnel && self.verdict == Verdict::Accepted;
+            self.signer.session(state).note_success(&self.host, opened_tunnel);
+        }
+        if state.last_contact.as_ref() != Some(contact) {
+            let AccountState { confirmed, released, .. } = state;
+            confirmed.update(|known| known.note_success(contact, scheme.is_in_clear(), released));
+            state.last_contact = Some(contact.clone());
+        }
+    }
+
+    fn enter_failure(&self, state: &mut AccountState) {
+        let is_current = state.generation == self.generation;
+        if self.attempt.is_none() && !is_current {
+            return;
+        }
+        let follows_a_check = self.attempt.is_none() && self.purpose != Purpose::Request;
+        let failure =
+            self.signer.session(state).note_failure(&self.host, self.verdict, follows_a_check);
+        state.budget.update(|budget| {
+            self.if_not_renewed(budget, |budget| {
+                let is_entered = self.attempt.is_some_and(|id| budget.fail(id, failure, now()));
+                if !is_entered && is_current {
+                    budget.fail_unentered(&self.signer.password_id, failure, now());
+                }
+            })
+        });
+        state.end_bursts();
+    }
+
+    /// An answer to the old password says nothing about the one that the user has given since.
+    fn if_not_renewed(&self, budget: &mut Budget, change: impl FnOnce(&mut Budget)) -> bool {
+        let is_same = budget.renewal() == self.renewal;
+        match self.attempt {
+            _ if is_same => change(budget),
+            Some(attempt) => budget.cancel(attempt),
+            None => {}
+        }
+        is_same
+    }
+}
+
+impl Drop for Permit {
+    fn drop(&mut self) {
+        let Signer { entry, password_id, contact, .. } = &self.signer;
+        let state = &mut *entry.state();
+        let blocking = |state: &AccountState| state.budget.cached().blocking_failures(password_id);
+        let blocking_before = blocking(state);
+        if self.attempt.is_none() {
+            self.signer.session(state).followers -= 1;
+        }
+        match (self.verdict, self.attempt) {
+            (Verdict::Accepted | Verdict::HostUnreachable, _) => self.enter_success(state),
+            (Verdict::Unknown, None) => {}
+            (Verdict::Unknown, Some(id)) if self.is_sent => {
+                self.signer.session(state).note_unsuitable(&self.host);
+                state.budget.update(|budget| budget.abandon(id, now()));
+            }
+            (Verdict::Unknown, Some(id)) => state.budget.update(|budget| budget.cancel(id)),
+            _ => self.enter_failure(state),
+        }
+        if self.is_sent {
+            let (proxy, host, verdict) = (&contact.proxy, &self.host, self.verdict);
+            tracing::debug!(%proxy, %host, ?verdict, is_leader = self.attempt.is_some(), "sign-in");
+        }
+        if blocking(state) != blocking_before {
+            entry.changed.notify_one();
+        }
+        entry.settled.notify_waiters();
+    }
+}
+
+fn now() -> Millis {
+    let since_epoch = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+    since_epoch.as_millis().try_into().unwrap_or(Millis::MAX)
+}

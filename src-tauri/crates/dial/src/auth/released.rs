@@ -1,0 +1,84 @@
+//! Reads what release 0.1.0 stored about an account, so that an upgrade forgets no proxy and no rejection.
+//!
+//! `ID.account` exists for each account that was used, with a note on each line. An empty `ID.strong`
+//! stands for a proxy that has offered NTLM or Negotiate.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::Path;
+
+use clearway_core::proxy::endpoint::Endpoint;
+
+use super::budget::{Budget, PasswordId};
+use super::digest;
+
+/// One account's files from that release. It is empty for an account that it never used.
+#[derive(Debug, Default)]
+pub(super) struct Released {
+    notes: Option<String>,
+    /// The digests of the proxies.
+    strong: BTreeSet<String>,
+}
+
+impl Released {
+    /// A ticket or the sign-on may have been used without leaving an `ID.account`.
+    pub(super) fn read(folder: &Path, id: &str, is_sign_on: bool) -> Self {
+        let notes = fs::read_to_string(folder.join(format!("{id}.account"))).ok();
+        let files = fs::read_dir(folder).into_iter().flatten().flatten();
+        let strong = files.filter(|_| notes.is_some() || is_sign_on).filter_map(|file| {
+            Some(file.file_name().to_str()?.strip_suffix(".strong")?.to_owned())
+        });
+        Self { strong: strong.collect(), notes }
+    }
+
+    pub(super) fn budget(&self) -> Budget {
+        let lines = self.notes.iter().flat_map(|notes| notes.lines());
+        Budget::with_rejected(lines.filter_map(|line| match line.split_once(' ')? {
+            ("rejected", hash) => Some(PasswordId::Given(hash.to_owned())),
+            ("keychain", user) => Some(PasswordId::Keychain(user.replace(r"\\", r"\"))),
+            _ => None,
+        }))
+    }
+
+    pub(super) fn was_used(&self) -> bool {
+        self.notes.is_some()
+    }
+
+    pub(super) fn was_strong(&self, proxy: &Endpoint) -> bool {
+        self.knew_strong() && self.strong.contains(&digest(&proxy.to_string(), 8))
+    }
+
+    pub(super) fn knew_strong(&self) -> bool {
+        !self.strong.is_empty()
+    }
+
+    pub(super) fn knew_only_basic(&self) -> bool {
+        self.was_used() && !self.knew_strong()
+    }
+
+    #[cfg(test)]
+    pub(super) fn sample(strong: &[&str]) -> Self {
+        let strong = strong.iter().map(|proxy| digest(proxy, 8)).collect();
+        Self { notes: Some(String::new()), strong }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_rejection_and_a_strong_proxy_survive_the_upgrade() {
+        let folder = tempfile::tempdir().unwrap();
+        let notes = "rejected 8810ad\nkeychain CORP\\\\alice\nunanswered 1\n";
+        fs::write(folder.path().join("2bd806c97f0e00af.account"), notes).unwrap();
+        fs::write(folder.path().join(digest("proxy.corp.test:3133", 8) + ".strong"), "").unwrap();
+        let proxy = "proxy.corp.test:3133".parse().unwrap();
+
+        let released = Released::read(folder.path(), &digest("alice", 8), false);
+        assert!(released.was_strong(&proxy));
+        assert!(released.budget().has_failed(&PasswordId::Keychain(r"CORP\alice".into())));
+        assert!(released.budget().has_failed(&PasswordId::Given(digest("wrong", 3))));
+        assert!(!Released::read(folder.path(), &digest("bob", 8), false).was_strong(&proxy));
+    }
+}

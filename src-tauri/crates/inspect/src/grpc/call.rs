@@ -1,0 +1,104 @@
+//! One gRPC call with a given `:authority`, to see whether the server takes it.
+
+use std::io;
+use std::path::Path;
+
+use tokio::io::{AsyncWriteExt, BufReader};
+use tokio::time::{Instant, timeout_at};
+
+use super::frame::{
+    ACK, Block, DATA, END_STREAM, GOAWAY, HEADERS, Head, PREFACE, RST_STREAM, SETTINGS, frame,
+};
+use super::headers::{Reader, Writer};
+use super::socket::{self, Stream};
+use crate::grpc::diagnosis::Reception;
+
+/// It changes nothing, and a server that lacks it says so in an answer, which is all that is needed.
+const METHOD: &str = "/grpc.health.v1.Health/Check";
+const EMPTY_MESSAGE: [u8; 5] = [0; 5];
+const STREAM: u32 = 1;
+const ERRORS: [&str; 10] = [
+    "NO_ERROR",
+    "PROTOCOL_ERROR",
+    "INTERNAL_ERROR",
+    "FLOW_CONTROL_ERROR",
+    "SETTINGS_TIMEOUT",
+    "STREAM_CLOSED",
+    "FRAME_SIZE_ERROR",
+    "REFUSED_STREAM",
+    "CANCEL",
+    "COMPRESSION_ERROR",
+];
+
+pub async fn call(path: &Path, authority: &str, deadline: Instant) -> Reception {
+    let calling = async {
+        match socket::connect(path).await {
+            Ok(stream) => converse(stream, authority)
+                .await
+                .unwrap_or_else(|error| Reception::Rejected(error.to_string())),
+            Err(error) => Reception::Unreachable(error.to_string()),
+        }
+    };
+    timeout_at(deadline, calling).await.unwrap_or(Reception::Silent)
+}
+
+async fn converse(stream: Stream, authority: &str) -> io::Result<Reception> {
+    let fields = [
+        (":method", "POST"),
+        (":scheme", "http"),
+        (":path", METHOD),
+        (":authority", authority),
+        ("content-type", "application/grpc"),
+        ("te", "trailers"),
+    ];
+    let fields = Writer::default().write(&fields.map(|(name, value)| (name.into(), value.into())));
+    let request = Block { stream: STREAM, ends_stream: false, priority: None, fields };
+    let body = frame(DATA, END_STREAM, STREAM, &EMPTY_MESSAGE);
+    let mut stream = BufReader::new(stream);
+    stream
+        .write_all(&[PREFACE, &frame(SETTINGS, 0, 0, &[]), &request.frames(), &body].concat())
+        .await?;
+
+    let mut next = Head::read(&mut stream).await.ok().flatten();
+    if next.is_none_or(|first| first.kind != SETTINGS || first.stream != 0) {
+        return Ok(Reception::NotHttp2);
+    }
+    while let Some(head) = next {
+        if head.kind == HEADERS {
+            let fields = Reader::new().read(&Block::read(head, &mut stream).await?.fields)?;
+            let status = fields.iter().find(|(name, _)| name == b":status");
+            let status =
+                status.map(|(_, value)| String::from_utf8_lossy(value)).unwrap_or_default();
+            let answer = format!("HTTP status {status}");
+            return Ok(if status == "400" {
+                Reception::Rejected(answer)
+            } else {
+                Reception::Answered(answer)
+            });
+        }
+        let payload = head.payload(&mut stream).await?;
+        match head.kind {
+            RST_STREAM => {
+                return Ok(Reception::Rejected(format!("RST_STREAM with {}", error(&payload, 0))));
+            }
+            GOAWAY => {
+                return Ok(Reception::Rejected(format!("GOAWAY with {}", error(&payload, 4))));
+            }
+            // A server that has answered and closed fails this write, and its answer is still to be read.
+            SETTINGS if head.flags & ACK == 0 => {
+                drop(stream.write_all(&frame(SETTINGS, ACK, 0, &[])).await)
+            }
+            _ => {}
+        }
+        next = Head::read(&mut stream).await?;
+    }
+    Ok(Reception::Rejected("the connection was closed".to_owned()))
+}
+
+fn error(payload: &[u8], at: usize) -> String {
+    let code = payload
+        .get(at..)
+        .and_then(<[u8]>::first_chunk)
+        .map_or(u32::MAX, |&code| u32::from_be_bytes(code));
+    ERRORS.get(code as usize).map_or_else(|| format!("error {code}"), |&name| name.to_owned())
+}

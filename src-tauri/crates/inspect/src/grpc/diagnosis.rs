@@ -1,0 +1,145 @@
+//! A gRPC server on a Unix socket, and which `:authority` it puts up with.
+
+use std::path::{Path, PathBuf};
+
+use clearway_core::route::attempt::{Hop, Step};
+use clearway_core::route::cause::Cause;
+use clearway_core::route::{Fix, Link, Route, RouteKind, State, Stop};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
+pub const SOUND_AUTHORITY: &str = "localhost";
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+
+const OLD_KUBELETS: &str =
+    "Kubelets before 1.26 send the path to CSI and device plugins, and cannot register this one.";
+const NEW_KUBELETS: &str = "Current kubelets, such as 1.34, send the encoded path to a plugin's registration socket, and `localhost` to the plugin itself.";
+
+/// How a server took one call.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Reception {
+    Answered(String),
+    Rejected(String),
+    Unreachable(String),
+    NotHttp2,
+    Silent,
+}
+
+/// The path in `unix:///path` or `unix:path`.
+pub fn path_in(address: &str) -> Option<PathBuf> {
+    let (scheme, rest) = address.trim().split_once(':')?;
+    let path = rest.strip_prefix("//").unwrap_or(rest);
+    scheme.eq_ignore_ascii_case("unix").then(|| path.into())
+}
+
+/// What callers send for this socket: `localhost`, its path, and its path percent-encoded.
+pub fn authorities(path: &Path) -> [String; 3] {
+    let path = path.to_string_lossy();
+    [SOUND_AUTHORITY.to_owned(), path.to_string(), utf8_percent_encode(&path, RESERVED).to_string()]
+}
+
+/// Whether it is a host, with or without a port, as every server accepts.
+pub fn is_sound_authority(value: &[u8]) -> bool {
+    let Ok(text) = str::from_utf8(value) else { return false };
+    let (host, port) = clearway_core::proxy::endpoint::split_port(text);
+    let is_name =
+        !host.is_empty() && host.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c));
+    let is_ipv6 = matches!(url::Host::parse(host), Ok(url::Host::Ipv6(_)));
+    (is_name || is_ipv6) && port.is_none_or(|port| port.parse::<u16>().is_ok())
+}
+
+/// `calls` are in the order of [`authorities`], each with its milliseconds.
+pub fn judge(path: &Path, calls: &[(Reception, u32); 3]) -> Route {
+    use Reception::{Answered, NotHttp2, Rejected, Silent, Unreachable};
+
+    let name = path.display().to_string();
+    let bad = Some(Cause::GrpcBadAuthority);
+    let (state, cause, summary) = match calls.each_ref().map(|(reception, _)| reception) {
+        [Unreachable(why), ..] => {
+            (State::Fail, Some(Cause::NotProxy), format!("The socket cannot be opened: {why}."))
+        }
+        [NotHttp2, ..] => (
+            State::Fail,
+            Some(Cause::NotProxy),
+            "The server does not speak gRPC without TLS.".to_owned(),
+        ),
+        [Silent, ..] => (State::Fail, None, "The server did not answer in time.".to_owned()),
+        [Rejected(how), ..] => {
+            (State::Fail, None, format!("The server rejects even a call to `localhost`: {how}."))
+        }
+        [_, Rejected(how), Rejected(_)] => (
+            State::Warn,
+            bad,
+            format!(
+                "The server rejects its own path as :authority, plain or encoded ({how}). {OLD_KUBELETS} {NEW_KUBELETS}"
+            ),
+        ),
+        [_, Rejected(how), _] => (
+            State::Warn,
+            bad,
+            format!("The server rejects its own path as :authority ({how}). {OLD_KUBELETS}"),
+        ),
+        [_, _, Rejected(how)] => (
+            State::Warn,
+            bad,
+            format!(
+                "The server rejects its percent-encoded path as :authority ({how}). {NEW_KUBELETS}"
+            ),
+        ),
+        [_, Answered(_), Answered(_)] => {
+            (State::Ok, None, "The server takes every :authority that kubelets send.".to_owned())
+        }
+        _ => (
+            State::Warn,
+            None,
+            "The server answers `localhost`, but not in time when given its path.".to_owned(),
+        ),
+    };
+    let hops = authorities(path).into_iter().zip(calls).map(|(target, (reception, millis))| Hop {
+        step: Step::Http,
+        target,
+        ok: matches!(reception, Answered(_)),
+        millis: *millis,
+        detail: match reception {
+            Answered(detail) | Rejected(detail) | Unreachable(detail) => detail.clone(),
+            NotHttp2 => "not HTTP/2".to_owned(),
+            Silent => "no answer".to_owned(),
+        },
+    });
+    let bridge = format!(
+        "No proxy setting helps. Upgrade the caller, or move the server to another socket and run `clearway bridge --listen {name} --to THAT`."
+    );
+    let link = if state == State::Fail { Link::Broken } else { Link::Ok };
+    Route {
+        state,
+        cause,
+        hops: hops.collect(),
+        fixes: (cause == bad).then(|| Fix::advice(bridge)).into_iter().collect(),
+        path: vec![
+            Stop { label: "gRPC client".to_owned(), link: Link::Ok },
+            Stop { label: name.clone(), link },
+        ],
+        millis: Some(calls[0].1),
+        ..Route::untested(
+            format!("socket:{name}"),
+            RouteKind::Socket,
+            &name,
+            format!("gRPC → {name}"),
+            summary,
+        )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_host_and_port_is_left_alone() {
+        for sound in ["localhost", "csi.example.com:443", "[::1]:50051", "10.0.0.1"] {
+            assert!(is_sound_authority(sound.as_bytes()), "{sound}");
+        }
+        for odd in ["", "/csi/csi.sock", "%2Fcsi.sock", r"C:\csi.sock", "unix:csi.sock", "a b"] {
+            assert!(!is_sound_authority(odd.as_bytes()), "{odd}");
+        }
+    }
+}

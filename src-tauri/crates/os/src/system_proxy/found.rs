@@ -1,0 +1,249 @@
+//! What one source holds, in a form that is the same for every source.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use clearway_core::problem::Problem;
+use clearway_core::proxy::bypass::{self, BypassEntry, BypassList};
+use clearway_core::proxy::upstream::{PacSource, Upstream};
+use clearway_core::proxy::url::ProxyUrl;
+use clearway_core::proxy::vars::{ALL_PROXY, HTTP_PROXY, HTTPS_PROXY, NO_PROXY, Vars};
+use clearway_core::secret::{Secret, mask_value};
+
+use super::{ProxyRow, Source};
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Found {
+    pub source: Source,
+    /// Where two values serve the same purpose, the earlier one wins.
+    pub values: Vec<Value>,
+    /// What was wrong with the store itself.
+    pub flaws: Vec<Problem>,
+    /// The store belongs to another desktop than the one that is running.
+    pub dormant: bool,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Value {
+    key: String,
+    role: Role,
+    text: Secret,
+    place: Option<(PathBuf, usize)>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    /// A proxy for http origins.
+    Http,
+    Https,
+    Both,
+    /// A proxy under a name such as `https_proxY`.
+    Misspelt,
+    /// A proxy for one interface or domain alone.
+    Scoped,
+    /// Empty for WPAD.
+    PacUrl,
+    /// What the OS has found by WPAD.
+    DiscoveredPacUrl,
+    PacScript,
+    Bypass,
+}
+
+impl Found {
+    pub fn new(source: Source, values: Vec<Value>) -> Self {
+        Self { source, values, flaws: Vec::new(), dormant: false }
+    }
+
+    pub fn from_vars(source: Source, vars: &Vars) -> Self {
+        let roles = [
+            (HTTPS_PROXY, Role::Https),
+            (HTTP_PROXY, Role::Http),
+            (ALL_PROXY, Role::Both),
+            (NO_PROXY, Role::Bypass),
+        ];
+        let mut values = Vec::new();
+        for (names, role) in roles {
+            let set = names.into_iter().filter(|name| vars.iter().any(|(own, _)| own == *name));
+            values.extend(set.filter_map(|name| Some(Value::new(name, role, vars.get(name)?))));
+        }
+        let misspelt =
+            vars.proxies().filter(|(name, _)| !roles.iter().any(|(names, _)| names.contains(name)));
+        values.extend(misspelt.map(|(name, text)| Value::new(name, Role::Misspelt, text)));
+        Self::new(source, values)
+    }
+
+    /// Notes the file and line that set each key, where `locate` knows them.
+    pub fn located(mut self, locate: impl Fn(&str) -> Option<(PathBuf, usize)>) -> Self {
+        for value in &mut self.values {
+            value.place = locate(&value.key);
+        }
+        self
+    }
+
+    pub fn upstream(&self) -> Upstream {
+        if let Some(pac) = self.values.iter().find_map(Value::pac) {
+            return Upstream::Pac(pac);
+        }
+        let serving = |role| {
+            let values =
+                self.values.iter().filter(|value| [role, Role::Both].contains(&value.role));
+            values.filter_map(Value::proxy).next()
+        };
+        match (serving(Role::Http), serving(Role::Https)) {
+            (None, None) => Upstream::Direct,
+            (http, https) => Upstream::Fixed { http, https },
+        }
+    }
+
+    pub fn bypass(&self) -> BypassList {
+        let lists = self.values.iter().filter(|value| value.role == Role::Bypass);
+        let entries = lists.flat_map(|list| bypass::split(list.text.expose())).map(str::to_owned);
+        BypassList::parse(&bypass::unique(entries).join(","))
+    }
+
+    pub(super) fn rows(&self) -> impl Iterator<Item = ProxyRow> {
+        self.values.iter().filter(|value| value.role != Role::Bypass).map(|value| ProxyRow {
+            source: self.source,
+            key: value.key.clone(),
+            url: value.shown(),
+            pac: value.pac().is_some(),
+            file: value.place.as_ref().map(|(file, _)| file.display().to_string()),
+            line: value.place.as_ref().map(|&(_, line)| line),
+        })
+    }
+
+    pub(super) fn problems(&self) -> Vec<Problem> {
+        let mut problems = self.flaws.clone();
+        for (index, value) in self.values.iter().enumerate() {
+            let clash = self.values[..index].iter().find(|earlier| earlier.clashes_with(value));
+            let clash = clash.map(|earlier| {
+                format!("differs from {}, and programs differ on which they read", earlier.key)
+            });
+            let flaws = value.flaw().into_iter().chain(clash);
+            problems.extend(flaws.map(|flaw| self.problem(value, &flaw)));
+        }
+        problems
+    }
+
+    pub(super) fn malformed(&self) -> impl Iterator<Item = Problem> {
+        let proxies = self.values.iter().filter(|value| value.is_proxy());
+        proxies.filter_map(|value| Some(self.problem(value, &value.flaw()?)))
+    }
+
+    fn problem(&self, value: &Value, flaw: &str) -> Problem {
+        let problem = Problem::new(format!("{} in {} {flaw}", value.key, self.source));
+        match &value.place {
+            Some((file, line)) => problem.in_file(file).at_line(*line),
+            None => problem,
+        }
+    }
+}
+
+impl Value {
+    pub fn new(key: &str, role: Role, text: &str) -> Self {
+        Self { key: key.to_owned(), role, text: Secret::new(text), place: None }
+    }
+
+    /// The proxy that the value names, or plainly means.
+    pub(super) fn proxy(&self) -> Option<ProxyUrl> {
+        self.is_proxy().then(|| ProxyUrl::repair(self.text.expose()).ok())?
+    }
+
+    fn is_proxy(&self) -> bool {
+        matches!(self.role, Role::Http | Role::Https | Role::Both | Role::Misspelt | Role::Scoped)
+    }
+
+    fn pac(&self) -> Option<PacSource> {
+        match (self.role, self.text.expose().trim()) {
+            (Role::PacUrl, "") => Some(PacSource::Discover),
+            (Role::PacUrl, address) => Some(PacSource::At(address.to_owned())),
+            (Role::DiscoveredPacUrl, address) => Some(PacSource::Discovered(address.to_owned())),
+            (Role::PacScript, script) => Some(PacSource::Script(script.to_owned())),
+            _ => None,
+        }
+    }
+
+    fn shown(&self) -> String {
+        let text = self.text.expose();
+        match (self.pac(), text.parse::<ProxyUrl>()) {
+            (Some(PacSource::Discover), _) => "wpad".to_owned(),
+            (Some(PacSource::Script(_)), _) => "inline script".to_owned(),
+            (None, Ok(proxy)) => proxy.to_string(),
+            _ => mask_value(text).replace(char::is_control, "\u{fffd}"),
+        }
+    }
+
+    fn flaw(&self) -> Option<String> {
+        let text = self.text.expose();
+        match self.role {
+            Role::Misspelt => {
+                Some(format!("is ignored by most programs; name it {}", self.key.to_lowercase()))
+            }
+            Role::Bypass => bypass::split(text)
+                .find_map(|entry| mask_value(entry).parse::<BypassEntry>().err())
+                .map(|error| format!("has a malformed entry: {error}")),
+            _ if !self.is_proxy() => None,
+            _ => text.parse::<ProxyUrl>().err().map(|error| format!("is malformed: {error}")),
+        }
+    }
+
+    /// The two letter cases of one variable, with different meanings.
+    fn clashes_with(&self, other: &Self) -> bool {
+        let entries = |value: &Self| -> BTreeSet<_> {
+            bypass::split(value.text.expose()).map(str::to_ascii_lowercase).collect()
+        };
+        self.key != other.key
+            && self.key.eq_ignore_ascii_case(&other.key)
+            && self.role == other.role
+            && match self.role {
+                Role::Bypass => entries(self) != entries(other),
+                _ => self.proxy() != other.proxy(),
+            }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn found(vars: &[(&str, &str)]) -> Found {
+        Found::from_vars(Source::LoginShell, &vars.iter().copied().collect())
+    }
+
+    #[test]
+    fn all_proxy_fills_in_for_a_missing_scheme() {
+        let found = found(&[("HTTPS_PROXY", "p:1"), ("all_proxy", "socks5://s:2")]);
+        assert_eq!(found.upstream().to_string(), "socks5://s:2 for http, http://p:1 for https");
+        assert_eq!(found.problems(), []);
+    }
+
+    #[test]
+    fn a_malformed_value_is_placed_masked_and_understood() {
+        let found = found(&[("https_proxy", "http://al:hun#ter2@p:1")])
+            .located(|_| Some((PathBuf::from("/h/.bashrc"), 7)));
+        assert_eq!(
+            found.problems()[0].to_string(),
+            "/h/.bashrc, line 7: https_proxy in the login shell is malformed: \
+             the user or password has a raw `#`; write it as %23"
+        );
+        assert_eq!(found.rows().next().unwrap().url, "http://al:****@p:1");
+        assert_eq!(found.upstream().to_string(), "http://al:****@p:1");
+        assert!(!format!("{found:?}").contains("ter2"));
+    }
+
+    #[test]
+    fn warns_of_variables_that_programs_read_differently() {
+        for (vars, expected) in [
+            ([("http_proxy", "p:1"), ("HTTP_PROXY", "q:1")], Some("differs from http_proxy")),
+            ([("http_proxy", "p:1"), ("HTTP_PROXY", "http://p:1/")], None),
+            ([("no_proxy", "a,b"), ("NO_PROXY", "a")], Some("differs from no_proxy")),
+            ([("no_proxy", "a,b"), ("NO_PROXY", "b, a")], None),
+            ([("no_proxy", "10.0.0.0/33"), ("", "")], Some("malformed entry")),
+            ([("https_proxY", "p:1"), ("", "")], Some("name it https_proxy")),
+        ] {
+            let problems = found(&vars).problems();
+            assert_eq!(problems.len(), usize::from(expected.is_some()), "{vars:?}");
+            assert!(problems.iter().zip(expected).all(|(p, text)| p.message.contains(text)));
+        }
+    }
+}

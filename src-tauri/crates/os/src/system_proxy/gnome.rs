@@ -1,0 +1,156 @@
+//! GNOME's proxy settings.
+
+use std::collections::HashMap;
+
+use clearway_core::proxy::endpoint::Endpoint;
+use clearway_core::proxy::url::{Credentials, ProxyUrl};
+use clearway_core::secret::Secret;
+
+use super::{Found, Role, Source, Value};
+
+pub const SCHEMA: &str = "org.gnome.system.proxy";
+
+/// Keys such as `mode` and `http.host`, with their values as GVariant text.
+struct Keys<'a>(HashMap<String, &'a str>);
+
+/// Reads what `gsettings list-recursively` prints for [`SCHEMA`].
+pub fn parse(listing: &str) -> Found {
+    let keys = Keys(listing.lines().filter_map(key_and_value).collect());
+    let values = match keys.text("mode").as_str() {
+        "auto" => vec![Value::new("autoconfig-url", Role::PacUrl, &keys.text("autoconfig-url"))],
+        "manual" => keys.manual(),
+        _ => Vec::new(),
+    };
+    Found::new(Source::Gnome, values)
+}
+
+/// The one proxy of both http and https, and the hosts that go around it, if the keys say just that.
+pub fn single_proxy(listing: &str) -> Option<(Endpoint, Vec<String>)> {
+    let keys = Keys(listing.lines().filter_map(key_and_value).collect());
+    let address =
+        keys.address("http").filter(|http| keys.address("https").as_ref() == Some(http))?;
+    let ignored = strings(keys.raw("ignore-hosts"));
+    (keys.text("mode") == "manual" && !ignored.is_empty())
+        .then_some((address.parse().ok()?, ignored))
+}
+
+fn key_and_value(line: &str) -> Option<(String, &str)> {
+    let (child, rest) = line.strip_prefix(SCHEMA)?.split_once(' ')?;
+    let (key, value) = rest.split_once(' ')?;
+    Some((format!("{child}.{key}").trim_start_matches('.').to_owned(), value))
+}
+
+impl Keys<'_> {
+    /// The schema's rule: http stands in for https, and SOCKS for both.
+    fn manual(&self) -> Vec<Value> {
+        let children = [
+            ("https", "http", Role::Https),
+            ("http", "http", Role::Both),
+            ("socks", "socks5", Role::Both),
+        ];
+        let proxies = children.into_iter().filter_map(|(child, scheme, role)| {
+            Some(Value::new(child, role, &self.proxy(child, scheme)?))
+        });
+        let ignored = strings(self.raw("ignore-hosts")).join(",");
+        proxies.chain([Value::new("ignore-hosts", Role::Bypass, &ignored)]).collect()
+    }
+
+    fn proxy(&self, child: &str, scheme: &str) -> Option<String> {
+        let address = self.address(child)?;
+        let url = format!("{scheme}://{address}");
+        let signs_in =
+            self.raw("http.use-authentication") == "true" && self.address("http") == Some(address);
+        let user = self.text("http.authentication-user");
+        match url.parse() {
+            Ok(proxy) if signs_in && !user.is_empty() => {
+                let password = Secret::new(self.text("http.authentication-password"));
+                Some(
+                    ProxyUrl { credentials: Some(Credentials { user, password }), ..proxy }
+                        .expose(),
+                )
+            }
+            _ => Some(url),
+        }
+    }
+
+    fn address(&self, child: &str) -> Option<String> {
+        let (host, port) =
+            (self.text(&format!("{child}.host")), self.raw(&format!("{child}.port")));
+        match host.trim().trim_end_matches('/') {
+            host if host.is_empty() || port == "0" => None,
+            host if host.parse::<std::net::Ipv6Addr>().is_ok() => Some(format!("[{host}]:{port}")),
+            host => Some(format!("{host}:{port}")),
+        }
+    }
+
+    fn raw(&self, key: &str) -> &str {
+        self.0.get(key).copied().unwrap_or_default()
+    }
+
+    fn text(&self, key: &str) -> String {
+        strings(self.raw(key)).pop().unwrap_or_default()
+    }
+}
+
+/// Every quoted string in a GVariant's text form.
+fn strings(text: &str) -> Vec<String> {
+    let mut chars = text.chars();
+    let mut strings = Vec::new();
+    while let Some(quote) = chars.find(|c| matches!(c, '\'' | '"')) {
+        let mut string = String::new();
+        while let Some(c) = chars.next().filter(|&c| c != quote) {
+            string.extend(if c == '\\' { unescape(&mut chars) } else { Some(c) });
+        }
+        strings.push(string);
+    }
+    strings
+}
+
+fn unescape(chars: &mut std::str::Chars) -> Option<char> {
+    let digits = match chars.next()? {
+        'u' => 4,
+        'U' => 8,
+        'n' => return Some('\n'),
+        'r' => return Some('\r'),
+        't' => return Some('\t'),
+        other => return Some(other),
+    };
+    char::from_u32(u32::from_str_radix(&chars.take(digits).collect::<String>(), 16).ok()?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(lines: &[&str]) -> Found {
+        parse(&lines.iter().map(|line| format!("{SCHEMA}{line}\n")).collect::<String>())
+    }
+
+    #[test]
+    fn follows_the_mode_and_the_schemas_fallbacks() {
+        let [host, port] = [".http host 'p'", ".http port 8080"];
+        let manual = " mode 'manual'";
+        for (lines, upstream) in [
+            (vec![" mode 'none'", host, port], "direct"),
+            (vec![" mode 'auto'", " autoconfig-url ''", host, port], "PAC by auto-discovery"),
+            (vec![manual, host, port, ".https host 'q'", ".https port 0"], "http://p:8080"),
+            (vec![manual, ".socks host '::1'", ".socks port 9"], "socks5://[::1]:9"),
+            (vec![manual, " ignore-hosts @as []"], "direct"),
+        ] {
+            let found = read(&lines);
+            assert_eq!((found.upstream().to_string(), found.problems()), (upstream.into(), vec![]));
+        }
+    }
+
+    #[test]
+    fn a_url_typed_into_the_host_field_is_reported_and_understood() {
+        let found = read(&[" mode 'manual'", ".http host 'http://p/'", ".http port 8080"]);
+        assert_eq!(found.upstream().to_string(), "http://p:8080");
+        assert!(found.problems()[0].message.contains("doubled"));
+    }
+
+    #[test]
+    fn reads_both_kinds_of_quotes() {
+        assert_eq!(strings(r#"['a\\b', "it's", '\u00e9\'']"#), ["a\\b", "it's", "é'"]);
+    }
+}

@@ -1,0 +1,76 @@
+//! Linux: GNOME, KDE, NetworkManager and `/etc/environment`.
+
+use std::path::{Path, PathBuf};
+
+use clearway_core::problem::Problem;
+use clearway_core::proxy::vars::Vars;
+use clearway_core::text::check_line_ends;
+
+use crate::linux::network_manager;
+use crate::paths::Paths;
+use crate::process;
+use crate::system_proxy::store::{self, Unwritten};
+use crate::system_proxy::{Found, Source, gnome, kde, script};
+
+const ETC_ENVIRONMENT: &str = "/etc/environment";
+
+/// What each store that exists here holds.
+pub async fn stores(paths: &Paths, vars: &Vars, unwritten: Unwritten<'_>) -> Vec<Found> {
+    let (gnome, network_manager) =
+        tokio::join!(read_gnome(paths, vars, unwritten), network_manager::proxy());
+    let running = running_desktop(vars);
+    let desktops = [gnome, read_kde(paths, vars, unwritten)].into_iter().flatten().map(|found| {
+        Found { dormant: running.is_some_and(|running| running != found.source), ..found }
+    });
+    let file = Path::new(ETC_ENVIRONMENT);
+    let etc = crate::read_text(file).map(|text| {
+        refusal(Source::EtcEnvironment, file, &text)
+            .unwrap_or_else(|| script::etc_environment(file, &text))
+    });
+    desktops.chain(network_manager).chain(etc).collect()
+}
+
+/// The files and folders behind the stores, existing or not.
+pub(crate) fn files(paths: &Paths, vars: &Vars) -> Vec<PathBuf> {
+    let others = ["dconf/user", "glib-2.0/settings/keyfile", "/etc/dconf/db", ETC_ENVIRONMENT];
+    [kde_files(paths, vars), others.map(|name| paths.config_home.join(name)).into()].concat()
+}
+
+/// A service or an ssh session is not told which desktop runs, but that desktop's own shell is.
+fn running_desktop(vars: &Vars) -> Option<Source> {
+    Source::of_desktop(vars).or_else(|| {
+        let shells = process::find(&["gnome-shell", "plasmashell"]);
+        shells.iter().find_map(|shell| Source::of_desktop(&shell.vars))
+    })
+}
+
+async fn read_gnome(paths: &Paths, vars: &Vars, unwritten: Unwritten<'_>) -> Option<Found> {
+    match store::read(gnome::SCHEMA, paths, vars).await {
+        Ok(listing) => Some(gnome::parse(&unwritten(gnome::SCHEMA.as_ref(), listing?))),
+        Err(error) => {
+            let flaws = vec![Problem::new(format!("cannot read GNOME's proxy settings: {error}"))];
+            Some(Found { flaws, ..Found::new(Source::Gnome, Vec::new()) })
+        }
+    }
+}
+
+fn read_kde(paths: &Paths, vars: &Vars, unwritten: Unwritten<'_>) -> Option<Found> {
+    let read =
+        |file: PathBuf| crate::read_text(&file).map(|text| (file.clone(), unwritten(&file, text)));
+    let layers: Vec<_> = kde_files(paths, vars).into_iter().filter_map(read).collect();
+    let refused = layers.iter().find_map(|(file, text)| refusal(Source::Kde, file, text));
+    refused.or_else(|| (!layers.is_empty()).then(|| kde::parse(&layers, vars)))
+}
+
+/// A store that holds nothing but the reason why this file cannot be read, if it cannot.
+fn refusal(source: Source, file: &Path, text: &str) -> Option<Found> {
+    let flaws = vec![check_line_ends(text).err()?.in_file(file)];
+    Some(Found { flaws, ..Found::new(source, Vec::new()) })
+}
+
+/// From the least to the most important.
+fn kde_files(paths: &Paths, vars: &Vars) -> Vec<PathBuf> {
+    let system = vars.get("XDG_CONFIG_DIRS").unwrap_or("/etc/xdg").rsplit(':').map(Path::new);
+    let folders = system.filter(|folder| folder.is_absolute()).chain([paths.config_home.as_path()]);
+    folders.map(|folder| folder.join("kioslaverc")).collect()
+}

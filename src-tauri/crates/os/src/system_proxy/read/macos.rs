@@ -1,0 +1,48 @@
+//! macOS: the settings in force, from the dynamic store.
+
+use std::path::PathBuf;
+
+use clearway_core::proxy::vars::Vars;
+use serde_json::Value as Json;
+
+use crate::macos;
+use crate::paths::Paths;
+use crate::system_proxy::store::{self, Unwritten};
+use crate::system_proxy::store_names::NETWORK_SERVICES;
+use crate::system_proxy::{Found, macos::parse};
+
+/// What each store that exists here holds.
+pub async fn stores(paths: &Paths, vars: &Vars, unwritten: Unwritten<'_>) -> Vec<Found> {
+    let now = store::read(NETWORK_SERVICES, paths, vars).await.ok().flatten().unwrap_or_default();
+    let own = unwritten(NETWORK_SERVICES.as_ref(), now.clone());
+    let mut proxies = macos::proxies();
+    if own != now
+        && let Some(id) = macos::value("State:/Network/Global/IPv4")["PrimaryService"].as_str()
+    {
+        let service = format!("Setup:/Network/Service/{id}");
+        let (name, own) = (
+            &macos::value(&service)["UserDefinedName"],
+            serde_json::from_str::<Json>(&own).unwrap_or_default(),
+        );
+        // A script's address stays stored while it is switched off.
+        let stored = macos::value(&format!("{service}/Proxies"));
+        if let (Some(proxies), Some(displaced)) =
+            (proxies.as_object_mut(), own[name.as_str().unwrap_or_default()].as_object())
+        {
+            proxies.extend(
+                stored
+                    .as_object()
+                    .into_iter()
+                    .flatten()
+                    .chain(displaced)
+                    .map(|(key, value)| (key.clone(), value.clone())),
+            );
+        }
+    }
+    vec![parse(&proxies)]
+}
+
+/// None is in a file.
+pub(crate) fn files(_: &Paths, _: &Vars) -> Vec<PathBuf> {
+    Vec::new()
+}

@@ -1,0 +1,80 @@
+//! GNOME's proxy keys, as the lines that `gsettings` lists.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clearway_core::proxy::vars::Vars;
+use sysproxy::Sysproxy;
+use tokio::time::Instant;
+
+use super::{PATIENCE, StoreError, by_sysproxy};
+use crate::paths::Paths;
+use crate::process::{self, RunError};
+use crate::system_proxy::gnome;
+
+/// `gsettings` only reads a file, in some 10 ms.
+const READ_PATIENCE: Duration = Duration::from_secs(2);
+
+pub fn network_services() -> Vec<String> {
+    Vec::new()
+}
+
+/// Every key, in order. `None` where there is no GNOME.
+pub(super) async fn read(
+    _: &str,
+    paths: &Paths,
+    vars: &Vars,
+) -> Result<Option<String>, StoreError> {
+    let mut vars = vars.clone();
+    vars.set("XDG_CONFIG_HOME", paths.config_home.to_string_lossy());
+    // Otherwise it prints `?` for all but ASCII, may start a bus, and leaves a folder in ~/.cache.
+    vars.set("LC_ALL", "C.UTF-8");
+    vars.set("DBUS_SESSION_BUS_ADDRESS", "disabled:");
+    vars.set("XDG_CACHE_HOME", "/dev/null");
+    let argv = [program(&vars), "list-recursively".into(), gnome::SCHEMA.into()];
+    match process::run(&argv, &vars, b"", Instant::now() + READ_PATIENCE).await {
+        Ok(output) => {
+            let lines: BTreeSet<_> = output.stdout.split_inclusive('\n').collect();
+            Ok(output.status.success().then(|| lines.into_iter().collect()))
+        }
+        Err(RunError::NotFound(_)) => Ok(None),
+        Err(error) => Err(error.into()),
+    }
+}
+
+pub(super) async fn write(
+    name: &str,
+    wanted: Option<&str>,
+    paths: &Paths,
+    vars: &Vars,
+) -> Result<(), StoreError> {
+    let wanted = wanted.unwrap_or_default();
+    if let Some((endpoint, ignored)) = gnome::single_proxy(wanted) {
+        let proxy = Sysproxy {
+            enable: true,
+            host: endpoint.host,
+            port: endpoint.port,
+            bypass: ignored.join(","),
+        };
+        // Not `set_system_proxy`, which also points SOCKS there.
+        let set = move || {
+            proxy.set_http().and(proxy.set_https()).and(proxy.set_bypass()).and(proxy.set_enable())
+        };
+        by_sysproxy(set).await;
+    }
+    let now = read(name, paths, vars).await?.unwrap_or_default();
+    for line in wanted.lines().filter(|line| !now.lines().any(|own| own == *line)) {
+        let argv: Vec<_> = [program(vars), "set".into()]
+            .into_iter()
+            .chain(line.splitn(3, ' ').map(Into::into))
+            .collect();
+        process::run(&argv, vars, b"", Instant::now() + PATIENCE).await?;
+    }
+    Ok(())
+}
+
+/// The one from conda or Homebrew has no dconf module, and would report the defaults.
+fn program(vars: &Vars) -> PathBuf {
+    process::which("/usr/bin/gsettings", vars).unwrap_or_else(|| "gsettings".into())
+}

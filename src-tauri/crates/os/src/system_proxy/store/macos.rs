@@ -1,0 +1,110 @@
+//! macOS: launchd's variables, and each network service's proxies, both as JSON.
+
+use std::collections::BTreeMap;
+
+use clearway_core::proxy::vars::{HTTP_PROXY, HTTPS_PROXY, NO_PROXY, Vars};
+use serde_json::Value as Json;
+use sysproxy::Sysproxy;
+use tokio::time::Instant;
+
+use super::{PATIENCE, StoreError, by_sysproxy};
+use crate::paths::Paths;
+use crate::system_proxy::macos::{changeable, networksetup_calls};
+use crate::system_proxy::store_names::LAUNCHD;
+use crate::{macos, process};
+
+const LAUNCHCTL: &str = "/bin/launchctl";
+
+/// Such as `Wi-Fi`.
+pub fn network_services() -> Vec<String> {
+    services().into_keys().collect()
+}
+
+pub(super) async fn read(name: &str, _: &Paths, vars: &Vars) -> Result<Option<String>, StoreError> {
+    let entries = if name == LAUNCHD { variables(vars).await? } else { services() };
+    Ok(Some(format!("{:#}\n", Json::from_iter(entries))))
+}
+
+pub(super) async fn write(
+    name: &str,
+    wanted: Option<&str>,
+    _: &Paths,
+    vars: &Vars,
+) -> Result<(), StoreError> {
+    let wanted: BTreeMap<String, Json> =
+        serde_json::from_str(wanted.unwrap_or("{}")).map_err(std::io::Error::from)?;
+    if name == LAUNCHD {
+        for variable in names() {
+            match wanted.get(variable).and_then(Json::as_str) {
+                Some(value) => run(&[LAUNCHCTL, "setenv", variable, value], vars).await?,
+                None => run(&[LAUNCHCTL, "unsetenv", variable], vars).await?,
+            };
+        }
+        return Ok(());
+    }
+    let now = services();
+    for (service, keys) in wanted.iter().filter(|&(service, keys)| now.get(service) != Some(keys)) {
+        if let (Some(proxy), service) = (single_proxy(keys), service.clone()) {
+            by_sysproxy(move || proxy.set_http(&service).and(proxy.set_https(&service))).await;
+        }
+    }
+    for call in networksetup_calls(&services(), &wanted) {
+        let argv: Vec<_> =
+            ["/usr/sbin/networksetup"].into_iter().chain(call.iter().map(String::as_str)).collect();
+        run(&argv, vars).await?;
+    }
+    // configd takes a moment to publish what was stored.
+    let deadline = Instant::now() + PATIENCE / 5;
+    while services() != wanted && Instant::now() < deadline {
+        tokio::time::sleep(PATIENCE / 200).await;
+    }
+    Ok(())
+}
+
+fn names() -> impl Iterator<Item = &'static str> {
+    [HTTP_PROXY, HTTPS_PROXY, NO_PROXY].into_iter().flatten()
+}
+
+async fn variables(vars: &Vars) -> Result<BTreeMap<String, Json>, StoreError> {
+    let mut set = BTreeMap::new();
+    for name in names() {
+        let value = run(&[LAUNCHCTL, "getenv", name], vars).await?;
+        set.extend((!value.trim().is_empty()).then(|| (name.to_owned(), value.trim().into())));
+    }
+    Ok(set)
+}
+
+/// Those with hardware: a VPN's service is its client's to set.
+fn services() -> BTreeMap<String, Json> {
+    let service = |key: String| {
+        let is_hardware = macos::value(&format!("{key}/Interface"))["DeviceName"].is_string();
+        let name =
+            macos::value(&key)["UserDefinedName"].as_str().filter(|_| is_hardware)?.to_owned();
+        Some((name, changeable(&macos::value(&format!("{key}/Proxies")))))
+    };
+    macos::keys("^Setup:/Network/Service/[^/]+$").into_iter().filter_map(service).collect()
+}
+
+fn single_proxy(keys: &Json) -> Option<Sysproxy> {
+    let is_shared = ["Enable", "Proxy", "Port"]
+        .iter()
+        .all(|end| keys[format!("HTTP{end}")] == keys[format!("HTTPS{end}")]);
+    let (host, port) =
+        (keys["HTTPProxy"].as_str()?.to_owned(), keys["HTTPPort"].as_u64()?.try_into().ok()?);
+    (is_shared && keys["HTTPEnable"] == 1).then_some(Sysproxy {
+        enable: true,
+        host,
+        port,
+        bypass: String::new(),
+    })
+}
+
+async fn run(argv: &[&str], vars: &Vars) -> Result<String, StoreError> {
+    let output = process::run(argv, vars, b"", Instant::now() + PATIENCE).await?;
+    // Some versions of launchctl fail for a variable that is not set.
+    if argv.contains(&"getenv") {
+        Ok(output.stdout)
+    } else {
+        Ok(output.into_answer().map_err(std::io::Error::other)?)
+    }
+}

@@ -1,0 +1,70 @@
+//! Gets a PAC file's text. Always directly: a proxy variable here might name the relay itself.
+
+use std::io::Read;
+use std::net::IpAddr;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use url::Url;
+
+use super::PacError;
+use crate::syntax::{decode, is_web_page};
+
+/// Generated files with thousands of rules stay below 1 MiB.
+const LARGEST: usize = 8 << 20;
+/// Requests wait for the first fetch on a network, and at home the host is often a black hole.
+const TO_CONNECT: Duration = Duration::from_secs(2);
+const TO_FINISH: Duration = Duration::from_secs(10);
+
+pub struct Fetched {
+    pub text: String,
+    /// Who served it.
+    pub server: Option<IpAddr>,
+}
+
+/// `address` is a URL or a file's path.
+pub async fn fetch(address: &str) -> Result<Fetched, PacError> {
+    let (bytes, server) = match Url::parse(address) {
+        Ok(url) if matches!(url.scheme(), "http" | "https") => download(url).await?,
+        url => {
+            let path = url.ok().and_then(|url| url.to_file_path().ok());
+            (read(path.unwrap_or_else(|| address.into()))?, None)
+        }
+    };
+    if bytes.len() > LARGEST {
+        return Err(PacError::Unreadable(format!("it is larger than {} MiB", LARGEST >> 20)));
+    }
+    let text = decode(&bytes);
+    if is_web_page(&text) { Err(PacError::WebPage) } else { Ok(Fetched { text, server }) }
+}
+
+async fn download(url: Url) -> Result<(Vec<u8>, Option<IpAddr>), PacError> {
+    let client =
+        reqwest::Client::builder().no_proxy().connect_timeout(TO_CONNECT).timeout(TO_FINISH);
+    let mut response = client.build().map_err(failed)?.get(url).send().await.map_err(failed)?;
+    if !response.status().is_success() {
+        return Err(PacError::Unreadable(format!("its server answers {}", response.status())));
+    }
+    let (mut bytes, server) = (Vec::new(), response.remote_addr().map(|address| address.ip()));
+    while bytes.len() <= LARGEST
+        && let Some(chunk) = response.chunk().await.map_err(failed)?
+    {
+        bytes.extend_from_slice(&chunk);
+    }
+    Ok((bytes, server))
+}
+
+fn read(path: PathBuf) -> Result<Vec<u8>, PacError> {
+    let mut bytes = Vec::new();
+    let read = std::fs::metadata(&path).and_then(|metadata| match metadata.is_file() {
+        true => std::fs::File::open(&path)?.take(LARGEST as u64 + 1).read_to_end(&mut bytes),
+        false => Err(std::io::Error::other("it is not a regular file")),
+    });
+    read.map(|_| bytes).map_err(|error| PacError::Unreadable(error.to_string()))
+}
+
+fn failed(error: reqwest::Error) -> PacError {
+    let causes =
+        std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
+    PacError::OutOfReach(causes.last().map(ToString::to_string).unwrap_or_default())
+}

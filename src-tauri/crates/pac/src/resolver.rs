@@ -1,0 +1,292 @@
+//! Keeps one network's PAC script loaded, and remembers its answers for a while.
+
+use std::collections::{BTreeSet, HashMap};
+use std::net::IpAddr;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use clearway_core::backoff::rest_after;
+use clearway_core::network::Network;
+use clearway_core::problem::Problem;
+use clearway_core::proxy::bypass::within_domain;
+use clearway_core::proxy::endpoint::Endpoint;
+use clearway_core::proxy::upstream::{PacSource, Upstream, Way};
+use clearway_dial::{ProxySource, ScriptId};
+use clearway_os::network::source_address;
+use tokio::sync::{Notify, OnceCell, watch};
+use tokio::time::{Instant, sleep};
+use url::Url;
+
+use crate::syntax::{is_expected, my_address, proxies_in, way, wpad_addresses};
+use crate::{Fetched, PacError, Script, fetch};
+
+/// Short, since a script may go by the time of day or by DNS.
+const ANSWERS_KEPT: Duration = Duration::from_secs(30);
+const MOST_ANSWERS: usize = 2048;
+
+/// The last script that loaded, with where it came from. It outlasts a change of network.
+pub type LastGood = Arc<Mutex<Option<(PacSource, String, Option<IpAddr>)>>>;
+
+pub struct Pac {
+    source: PacSource,
+    /// `None` until the first fetch has ended.
+    loaded: watch::Receiver<Option<Loaded>>,
+    /// The last failure, and the host that it was for.
+    failure: Mutex<Option<(String, PacError)>>,
+    /// The script that last named each proxy. It may no longer be the one that is loaded.
+    named_by: Mutex<HashMap<Endpoint, ScriptId>>,
+    expected: bool,
+    news: Arc<Notify>,
+}
+
+/// What the user has to know about a PAC file.
+#[derive(Debug, Default)]
+pub struct PacStatus {
+    /// What happens because the file is not in use, such as `out of reach, so going direct`.
+    pub detour: Option<String>,
+    pub problems: Vec<Problem>,
+}
+
+/// What a PAC file names on one network.
+pub struct NamedProxies {
+    pub script: ScriptId,
+    pub proxies: BTreeSet<Endpoint>,
+}
+
+/// Callers that ask for one URL at the same time share one run of the script.
+type Answer = Arc<OnceCell<Result<Vec<Way>, PacError>>>;
+
+struct Loaded {
+    /// With none, connections go direct.
+    script: Option<Arc<Remembering>>,
+    error: Option<PacError>,
+    /// Whether the file ought to be in reach here.
+    expected: bool,
+}
+
+/// A script, and its recent answers.
+struct Remembering {
+    script: Script,
+    id: ScriptId,
+    answers: Mutex<HashMap<Url, (Instant, Answer)>>,
+}
+
+struct Keeper {
+    source: PacSource,
+    network: Network,
+    expected: bool,
+    last_good: LastGood,
+}
+
+impl Pac {
+    pub fn start(
+        source: PacSource,
+        network: &Network,
+        is_at_work: bool,
+        last_good: &LastGood,
+        news: &Arc<Notify>,
+    ) -> Self {
+        let expected = match &source {
+            PacSource::At(address) => Url::parse(address)
+                .ok()
+                .as_ref()
+                .and_then(Url::host_str)
+                .is_none_or(|host| is_at_work || is_expected(network, host)),
+            PacSource::Script(_) => true,
+            PacSource::Discover | PacSource::Discovered(_) => false,
+        };
+        let (network, last_good) = (network.clone(), last_good.clone());
+        let keeper = Keeper { source: source.clone(), network, expected, last_good };
+        let (publish, loaded) = watch::channel(None);
+        tokio::spawn(keeper.keep(publish, news.clone()));
+        let (failure, named_by) = Default::default();
+        Self { source, loaded, failure, named_by, expected, news: news.clone() }
+    }
+
+    pub async fn ways(&self, url: Url) -> Result<Vec<Way>, PacError> {
+        let mut loaded = self.loaded.clone();
+        let loaded = loaded.wait_for(Option::is_some).await.ok();
+        let Some(script) = loaded.and_then(|loaded| loaded.as_ref()?.script.clone()) else {
+            return Ok(vec![Way::Direct]);
+        };
+        let ask = || async {
+            let ways = script.script.ask(&url).await.and_then(|entries| {
+                let ways: Vec<_> = entries.iter().filter_map(|entry| way(entry)).collect();
+                let unusable = || PacError::Script(format!("it answers `{}`", entries.join("; ")));
+                Some(ways).filter(|ways| !ways.is_empty()).ok_or_else(unusable)
+            });
+            self.note_proxies(ways.as_deref().unwrap_or_default(), script.id);
+            self.note(url.host_str().unwrap_or_default(), ways.as_ref().err());
+            ways
+        };
+        script.answer_to(&url).get_or_init(ask).await.clone()
+    }
+
+    pub fn state(&self) -> PacStatus {
+        let name = Upstream::Pac(self.source.clone());
+        let mut state = PacStatus::default();
+        if let Some(Loaded { script, error: Some(error), expected }) = &*self.loaded.borrow() {
+            let outcome =
+                if script.is_some() { "its last good script is in use" } else { "going direct" };
+            let is_absent = matches!(error, PacError::OutOfReach(_)) || self.source.is_discovered();
+            if *expected || !is_absent || matches!(error, PacError::Script(_) | PacError::Endless) {
+                state.problems.push(Problem::new(format!("{name}: {error}; {outcome}")));
+            }
+            let trouble = if is_absent { "out of reach" } else { "unusable" };
+            state.detour = Some(format!("{trouble}, so {outcome}"));
+        }
+        let failure = lock(&self.failure).clone();
+        state.problems.extend(
+            failure.map(|(host, error)| Problem::new(format!("{name}, for {host}: {error}"))),
+        );
+        state
+    }
+
+    pub fn source_of(&self, proxy: &Endpoint) -> ProxySource {
+        let script = lock(&self.named_by).get(proxy).copied().unwrap_or_else(|| ScriptId::of(""));
+        if self.source.is_discovered() {
+            return ProxySource::Wpad { script };
+        }
+        ProxySource::Pac { script, is_plausible: self.expected || self.shares_domain_with(proxy) }
+    }
+
+    fn shares_domain_with(&self, proxy: &Endpoint) -> bool {
+        let PacSource::At(address) = &self.source else { return false };
+        let url = Url::parse(address).ok();
+        let domain = url.as_ref().and_then(|url| Some(url.domain()?.split_once('.')?.1));
+        domain.is_some_and(|domain| domain.contains('.') && within_domain(&proxy.host, domain))
+    }
+
+    fn note_proxies(&self, ways: &[Way], script: ScriptId) {
+        let mut named_by = lock(&self.named_by);
+        if named_by.len() >= MOST_ANSWERS {
+            named_by.clear();
+        }
+        named_by
+            .extend(ways.iter().filter_map(|way| Some((way.proxy()?.endpoint.clone(), script))));
+    }
+
+    /// A failure stays on show until the script answers for that host.
+    fn note(&self, host: &str, error: Option<&PacError>) {
+        let mut failure = lock(&self.failure);
+        if error.is_some() || failure.as_ref().is_some_and(|(failed, _)| failed == host) {
+            *failure = error.map(|error| (host.to_owned(), error.clone()));
+            self.news.notify_one();
+        }
+    }
+}
+
+impl Remembering {
+    fn answer_to(&self, url: &Url) -> Answer {
+        let mut answers = lock(&self.answers);
+        if let Some((_, answer)) = answers.get(url).filter(|(at, _)| at.elapsed() < ANSWERS_KEPT) {
+            return answer.clone();
+        }
+        if answers.len() >= MOST_ANSWERS {
+            answers.clear();
+        }
+        answers.entry(url.clone()).insert_entry((Instant::now(), Answer::default())).get().1.clone()
+    }
+}
+
+impl Keeper {
+    /// Fetches again and again, sooner while that fails, until nobody can use the script any more.
+    async fn keep(self, publish: watch::Sender<Option<Loaded>>, news: Arc<Notify>) {
+        // Where the file ought to be the same as before, nobody waits for a slow server.
+        if let Some(script) = self.kept().await {
+            publish.send_replace(Some(Loaded {
+                script: Some(script),
+                error: None,
+                expected: true,
+            }));
+        }
+        let mut failures = 0;
+        loop {
+            let loaded = self.load().await;
+            failures = if loaded.error.is_some() { failures + 1 } else { 0 };
+            let outline = |loaded: &Loaded| (loaded.script.is_some(), loaded.error.clone());
+            let now = outline(&loaded);
+            if publish.send_replace(Some(loaded)).is_none_or(|before| outline(&before) != now) {
+                news.notify_one();
+            }
+            tokio::select! {
+                () = sleep(rest_after(failures)) => {}
+                () = publish.closed() => return,
+            }
+        }
+    }
+
+    async fn load(&self) -> Loaded {
+        let expected = self.expected;
+        match self.fresh().await {
+            Ok(script) => Loaded { script: Some(script), error: None, expected },
+            Err(error) => Loaded { script: self.kept().await, error: Some(error), expected },
+        }
+    }
+
+    async fn kept(&self) -> Option<Arc<Remembering>> {
+        let kept = lock(&self.last_good).clone();
+        let (_, text, server) =
+            kept.filter(|(source, ..)| self.expected && *source == self.source)?;
+        self.compile(text, server).await.ok()
+    }
+
+    async fn fresh(&self) -> Result<Arc<Remembering>, PacError> {
+        let Fetched { text, server } = fetch_from(&self.source, &self.network).await?;
+        let script = self.compile(text.clone(), server).await?;
+        *lock(&self.last_good) = Some((self.source.clone(), text, server));
+        Ok(script)
+    }
+
+    async fn compile(
+        &self,
+        text: String,
+        server: Option<IpAddr>,
+    ) -> Result<Arc<Remembering>, PacError> {
+        let id = ScriptId::of(&text);
+        let script = load(text, server, &self.network).await?;
+        Ok(Arc::new(Remembering { script, id, answers: Mutex::default() }))
+    }
+}
+
+/// The proxies that a PAC file spells out, and those that it gives for `urls`.
+pub async fn named_proxies(
+    source: &PacSource,
+    network: &Network,
+    urls: &[Url],
+) -> Result<NamedProxies, PacError> {
+    let Fetched { text, server } = fetch_from(source, network).await?;
+    let mut named = NamedProxies { script: ScriptId::of(&text), proxies: proxies_in(&text) };
+    let script = load(text, server, network).await?;
+    for url in urls {
+        let entries = script.ask(url).await.unwrap_or_default();
+        named
+            .proxies
+            .extend(entries.iter().filter_map(|one| Some(way(one)?.proxy()?.endpoint.clone())));
+    }
+    Ok(named)
+}
+
+async fn fetch_from(source: &PacSource, network: &Network) -> Result<Fetched, PacError> {
+    let addresses = match source {
+        PacSource::Script(text) => return Ok(Fetched { text: text.clone(), server: None }),
+        PacSource::At(address) | PacSource::Discovered(address) => vec![address.clone()],
+        PacSource::Discover => wpad_addresses(network),
+    };
+    let mut found = Err(PacError::OutOfReach("this network has no domain".to_owned()));
+    for address in addresses {
+        if found.is_err() {
+            found = fetch(&address).await;
+        }
+    }
+    found
+}
+
+async fn load(text: String, server: Option<IpAddr>, network: &Network) -> Result<Script, PacError> {
+    let to_pac = server.and_then(|server| Some((server, source_address(server)?)));
+    Script::load(text, my_address(network, to_pac)).await
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

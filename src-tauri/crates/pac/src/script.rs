@@ -1,0 +1,233 @@
+//! Runs a PAC script in QuickJS, which gives it no files and no network, with limits on time and memory.
+
+use std::net::IpAddr;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use clearway_dial::Resolver;
+use jiff::tz::TimeZone;
+use rquickjs::context::EvalOptions;
+use rquickjs::convert::Coerced;
+use rquickjs::function::Rest;
+use rquickjs::{CatchResultExt, CaughtError, Context, Ctx, Function, IntoJs, Runtime, Value};
+use tokio::runtime::Handle;
+use tokio::time::Instant;
+use url::Url;
+
+use super::PacError;
+use crate::clock::Clock;
+use crate::functions::{self, FUNCTIONS, Host};
+use crate::syntax;
+
+/// For the script's own work. Waiting for a name does not count.
+const TO_COMPUTE: Duration = Duration::from_secs(1);
+/// For all the look-ups of one answer. A name that takes longer counts as not found.
+const TO_LOOK_UP: Duration = Duration::from_secs(2);
+const NAMES_KEPT: Duration = Duration::from_secs(60);
+const MOST_MEMORY: usize = 64 << 20;
+const MOST_STACK: usize = 512 << 10;
+const MOST_IDLE: usize = 2;
+
+/// Cheap to clone. Each question that overlaps another gets an interpreter and a thread of its own.
+#[derive(Clone)]
+pub struct Script(Arc<Shared>);
+
+struct Shared {
+    text: String,
+    my_address: IpAddr,
+    resolver: Resolver,
+    idle: Mutex<Vec<Interpreter>>,
+}
+
+struct Interpreter {
+    context: Context,
+    computer: Arc<Computer>,
+}
+
+/// What one interpreter sees of the computer.
+struct Computer {
+    my_address: IpAddr,
+    resolver: Resolver,
+    runtime: Handle,
+    limits: Mutex<Limits>,
+}
+
+struct Limits {
+    compute_until: Instant,
+    look_up_until: Instant,
+    /// A script may ask `isInNet` about one name a hundred times, and failures are not kept elsewhere.
+    not_found: Vec<String>,
+}
+
+impl Script {
+    /// Fails unless the text runs and defines `FindProxyForURL`.
+    pub async fn load(text: String, my_address: IpAddr) -> Result<Self, PacError> {
+        let resolver = Resolver::keeping(NAMES_KEPT);
+        let script = Self(Arc::new(Shared { text, my_address, resolver, idle: Mutex::default() }));
+        script.run(|ctx| entry_point(ctx).map(drop)).await?;
+        Ok(script)
+    }
+
+    /// The entries of its answer, such as `PROXY p:8080` and `DIRECT`.
+    pub async fn ask(&self, url: &Url) -> Result<Vec<String>, PacError> {
+        let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']).to_owned();
+        let url = url.to_string();
+        let answer = self.run(move |ctx| entry_point(ctx)?.call::<_, Option<String>>((url, host)));
+        let answer = answer.await?.ok_or(PacError::Script("it returns nothing".to_owned()))?;
+        Ok(syntax::entries(&answer))
+    }
+
+    async fn run<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Ctx) -> rquickjs::Result<T> + Send + 'static,
+    ) -> Result<T, PacError> {
+        let shared = self.0.clone();
+        let running = tokio::task::spawn_blocking(move || {
+            let idle = lock(&shared.idle).pop();
+            let interpreter = idle.map_or_else(|| Interpreter::start(&shared), Ok)?;
+            // One that has failed may be out of memory, and is not used again.
+            let outcome = interpreter.run(work)?;
+            let mut idle = lock(&shared.idle);
+            idle.push(interpreter);
+            idle.truncate(MOST_IDLE);
+            Ok(outcome)
+        });
+        running.await.unwrap_or_else(|error| Err(PacError::Script(error.to_string())))
+    }
+}
+
+impl Interpreter {
+    fn start(shared: &Shared) -> Result<Self, PacError> {
+        let failed = |error: rquickjs::Error| PacError::Script(error.to_string());
+        let computer = Arc::new(Computer {
+            my_address: shared.my_address,
+            resolver: shared.resolver.clone(),
+            runtime: Handle::current(),
+            limits: Mutex::new(Limits::from_now()),
+        });
+        let (runtime, watched) = (Runtime::new().map_err(failed)?, computer.clone());
+        runtime.set_memory_limit(MOST_MEMORY);
+        runtime.set_max_stack_size(MOST_STACK);
+        runtime.set_interrupt_handler(Some(Box::new(move || watched.is_out_of_time())));
+        let interpreter = Self { context: Context::full(&runtime).map_err(failed)?, computer };
+        interpreter.run(|ctx| {
+            FUNCTIONS
+                .iter()
+                .try_for_each(|name| define(ctx, name, interpreter.computer.clone()))?;
+            let mut options = EvalOptions::default();
+            options.strict = false;
+            ctx.eval_with_options::<(), _>(shared.text.replace('\0', " "), options)
+        })?;
+        Ok(interpreter)
+    }
+
+    fn run<T>(&self, work: impl FnOnce(&Ctx) -> rquickjs::Result<T>) -> Result<T, PacError> {
+        *lock(&self.computer.limits) = Limits::from_now();
+        self.context.with(|ctx| {
+            work(&ctx).catch(&ctx).map_err(|error| match error {
+                _ if self.computer.is_out_of_time() => PacError::Endless,
+                CaughtError::Exception(thrown) => PacError::Script(describe(&thrown)),
+                CaughtError::Error(rquickjs::Error::FromJs { to: "function", .. }) => {
+                    PacError::Script("it has no function FindProxyForURL".to_owned())
+                }
+                other => PacError::Script(other.to_string().trim().to_owned()),
+            })
+        })
+    }
+}
+
+fn entry_point<'js>(ctx: &Ctx<'js>) -> rquickjs::Result<Function<'js>> {
+    ctx.globals().get("FindProxyForURLEx").or_else(|_| ctx.globals().get("FindProxyForURL"))
+}
+
+fn define<'js>(
+    ctx: &Ctx<'js>,
+    name: &'static str,
+    computer: Arc<Computer>,
+) -> rquickjs::Result<()> {
+    let function = move |ctx: Ctx<'js>, arguments: Rest<Option<Coerced<String>>>| {
+        let arguments: Vec<_> =
+            arguments.iter().map(|text| text.as_ref().map_or("", |text| text)).collect();
+        match functions::call(name, &arguments, &*computer) {
+            functions::Value::Null => Ok(Value::new_null(ctx)),
+            functions::Value::Bool(value) => value.into_js(&ctx),
+            functions::Value::Number(value) => value.into_js(&ctx),
+            functions::Value::Text(value) => value.into_js(&ctx),
+        }
+    };
+    ctx.globals().set(name, Function::new(ctx.clone(), function)?)
+}
+
+/// The message, and the line from a stack frame such as `at f (eval_script:3:7)`.
+fn describe(thrown: &rquickjs::Exception) -> String {
+    let (message, stack) =
+        (thrown.message().unwrap_or_default(), thrown.stack().unwrap_or_default());
+    match stack.split_once("eval_script:").and_then(|(_, rest)| rest.split([':', ')', '\n']).next())
+    {
+        Some(line) => format!("line {line}: {message}"),
+        None => message,
+    }
+}
+
+impl Limits {
+    fn from_now() -> Self {
+        let now = Instant::now();
+        Self {
+            compute_until: now + TO_COMPUTE,
+            look_up_until: now + TO_LOOK_UP,
+            not_found: Vec::new(),
+        }
+    }
+}
+
+impl Computer {
+    fn is_out_of_time(&self) -> bool {
+        Instant::now() > lock(&self.limits).compute_until
+    }
+}
+
+impl Host for Computer {
+    fn resolve(&self, name: &str) -> Vec<IpAddr> {
+        if let Ok(address) = name.parse() {
+            return vec![address];
+        }
+        let (start, mut limits) = (Instant::now(), lock(&self.limits));
+        if name.is_empty()
+            || start > limits.look_up_until
+            || limits.not_found.iter().any(|n| n == name)
+        {
+            return Vec::new();
+        }
+        let asking =
+            clearway_dial::hop_recorder::within(limits.look_up_until, self.resolver.resolve(name));
+        let found = self.runtime.block_on(asking).unwrap_or_default();
+        limits.compute_until += start.elapsed();
+        limits.not_found.extend(found.is_empty().then(|| name.to_owned()));
+        found
+    }
+
+    fn my_address(&self) -> IpAddr {
+        self.my_address
+    }
+
+    fn clock(&self, in_utc: bool) -> Clock {
+        let now = jiff::Timestamp::now().to_zoned_datetime(if in_utc {
+            TimeZone::UTC
+        } else {
+            TimeZone::system()
+        });
+        Clock {
+            year: now.year().into(),
+            month: now.month().into(),
+            day: now.day().into(),
+            weekday: now.weekday().to_sunday_zero_offset().into(),
+            hour: now.hour().into(),
+            minute: now.minute().into(),
+            second: now.second().into(),
+        }
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

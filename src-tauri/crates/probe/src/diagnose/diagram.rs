@@ -1,0 +1,51 @@
+//! A route as a row of stops, with the broken link marked.
+
+use clearway_core::proxy::upstream::Way;
+use clearway_core::proxy::url::ProxyUrl;
+use clearway_core::relay;
+use clearway_core::route::attempt::Step;
+use clearway_core::route::{Link, RouteKind, Stop};
+
+use super::{Evidence, Trip};
+
+pub(super) fn stops(kind: RouteKind, trip: &Trip, evidence: &Evidence, relayed: bool) -> Vec<Stop> {
+    let way = trip.decision.way();
+    let proxy = way.as_ref().and_then(Way::proxy);
+    let server = match kind {
+        RouteKind::KubeApi => format!("API {}", trip.endpoint()),
+        _ => trip.host(),
+    };
+    let is_relay =
+        |proxy: &ProxyUrl| evidence.relay.is_some_and(|port| relay::is_itself(proxy, port));
+    let is_relay = trip.from_here.as_ref().and_then(Way::proxy).is_some_and(is_relay);
+    let labels = [
+        Some(
+            if kind == RouteKind::Registry { trip.client.as_str() } else { "This computer" }
+                .to_owned(),
+        ),
+        relayed.then(|| "Clearway".to_owned()),
+        evidence.through_vpn.as_ref().map(|vpn| format!("VPN {vpn}")),
+        proxy
+            .map(|proxy| if is_relay { "Clearway".to_owned() } else { proxy.endpoint.to_string() }),
+        Some(server),
+    ];
+    let labels: Vec<_> = labels.into_iter().flatten().collect();
+    let last = labels.len() - 1;
+    let broken = match &evidence.actual {
+        None => Some(1),
+        Some(actual) if actual.reached_origin() => evidence.portal.then_some(last),
+        Some(actual) => {
+            let before_tunnel = actual.failure().is_some_and(|failure| {
+                matches!(failure.step, Step::Dns | Step::Tcp | Step::ProxyTls)
+            });
+            let at_proxy = proxy.is_some() && (before_tunnel || actual.wants_sign_in());
+            Some(last - usize::from(at_proxy))
+        }
+    };
+    let link = |index: usize| match broken {
+        Some(broken) if index == broken => Link::Broken,
+        Some(broken) if index > broken => Link::Untried,
+        _ => Link::Ok,
+    };
+    labels.into_iter().enumerate().map(|(index, label)| Stop { label, link: link(index) }).collect()
+}

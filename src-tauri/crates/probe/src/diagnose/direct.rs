@@ -1,0 +1,89 @@
+//! Why a connection with no proxy failed.
+
+use clearway_core::clients::dialect::Decision;
+use clearway_core::proxy::url::ProxyUrl;
+use clearway_core::route::attempt::{Attempt, Failure, Fault};
+use clearway_core::route::cause::Cause;
+use clearway_core::route::{Fix, Remedy};
+
+use super::{Evidence, Finding, Trip, malformed, symptom, use_proxy};
+
+pub(super) fn failed(trip: &Trip, evidence: &Evidence, failure: &Failure) -> Finding {
+    if evidence.local {
+        return stopped(trip, failure);
+    }
+    if evidence.portal || way_out(evidence).is_some() {
+        return blocked(trip, evidence);
+    }
+    let summary = format!("{} {}.", trip.endpoint(), symptom(failure));
+    let proxy_agrees = evidence.proxies.iter().any(|attempt| {
+        matches!(attempt.failure().map(|failure| &failure.fault), Some(Fault::ProxyStatus(500..)))
+    });
+    if proxy_agrees || matches!(failure.fault, Fault::Refused | Fault::WrongProtocol) {
+        return Finding::fail(Cause::NotProxy, summary);
+    }
+    if matches!(trip.decision, Decision::Ignored { .. }) {
+        return malformed(trip, evidence);
+    }
+    Finding::fail(None, summary).fixed_by([Fix::advice(
+        "Check the address and the VPN. If this network needs a proxy, add a profile for it.",
+    )])
+}
+
+/// The network stands in the way, with a portal or in favour of a proxy.
+pub(super) fn blocked(trip: &Trip, evidence: &Evidence) -> Finding {
+    let Some(proxy) = way_out(evidence) else { return portal() };
+    let works = evidence.working_proxy().is_some();
+    let (client, host) = (&trip.client, trip.host());
+    let holder = trip.vars.proxies().find(|(_, value)| value.parse().as_ref() == Ok(proxy));
+    match (&trip.decision, holder) {
+        (Decision::Ignored { .. }, _) => malformed(trip, evidence),
+        (Decision::Bypassed { variable }, _) => Finding::fail(
+            Cause::BypassTooBroad,
+            format!(
+                "{} keeps {host} away from the proxy, but only the proxy reaches it.",
+                variable.unwrap_or("NO_PROXY")
+            ),
+        )
+        .fixed_by(evidence.bypassed_by_a_fix.then(|| Remedy::Unbypass { host: host.clone() })),
+        (_, Some((variable, _))) => Finding::fail(
+            Cause::ProxyVarMismatch,
+            format!(
+                "The proxy is in {variable}, but for {} addresses {client} reads {}.",
+                trip.url.scheme(),
+                trip.dialect.proxy_variables(trip.url.scheme()).first().unwrap_or(&"another")
+            ),
+        )
+        .fixed_by(works.then(|| Remedy::CopyProxy { variable: variable.to_owned() })),
+        (_, None) => Finding::fail(
+            Cause::ProxyNotSet,
+            format!("This network needs the proxy {}, and {client} has none.", proxy.endpoint),
+        )
+        .fixed_by(use_proxy(proxy).filter(|_| works || passes_inspection(evidence, proxy))),
+    }
+}
+
+/// The proxy is still the way out, and its certificate is the next thing to mend.
+fn passes_inspection(evidence: &Evidence, proxy: &ProxyUrl) -> bool {
+    evidence
+        .proxies
+        .iter()
+        .any(|attempt| attempt.way.proxy() == Some(proxy) && attempt.found_a_server())
+}
+
+pub(super) fn portal() -> Finding {
+    Finding::fail(Cause::CaptivePortal, "This network shows a sign-in page in place of the web.")
+}
+
+pub(super) fn stopped(trip: &Trip, failure: &Failure) -> Finding {
+    let (endpoint, symptom) = (trip.endpoint(), symptom(failure));
+    let subject = if trip.cluster.is_some() { "cluster" } else { "server" };
+    Finding::fail(Cause::NotProxy, format!("{endpoint} {symptom}. The {subject} seems stopped."))
+        .fixed_by([Fix::advice(format!("Start the {subject}; no proxy setting is at fault."))])
+}
+
+/// A proxy that gets through, or would after a sign-in or with the company's certificate.
+fn way_out(evidence: &Evidence) -> Option<&ProxyUrl> {
+    let nearly = |attempt: &&Attempt| attempt.found_a_server() || attempt.wants_sign_in();
+    evidence.working_proxy().or_else(|| evidence.proxies.iter().find(nearly)?.way.proxy())
+}

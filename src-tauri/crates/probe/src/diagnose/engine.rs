@@ -1,0 +1,120 @@
+//! What is different when the client is a container engine: it may sit in a VM, and it keeps its own settings.
+
+use clearway_core::proxy::upstream::Way;
+use clearway_core::relay;
+use clearway_core::route::attempt::{Attempt, Failure, Fault, Step};
+use clearway_core::route::cause::Cause;
+use clearway_core::route::{Fix, Remedy};
+use clearway_targets::guest::Mend;
+
+use super::{Evidence, Finding, Trip, guest, symptom};
+use crate::registry::protocol;
+
+/// `None` where the failure reads as it would for any client.
+pub(super) fn failed(trip: &Trip, evidence: &Evidence, failure: &Failure) -> Option<Finding> {
+    let client = &trip.client;
+    let elsewhere =
+        protocol::url_quoted_in(&failure.detail).filter(|url| url.host() != trip.url.host());
+    let is_denied = matches!(failure.fault, Fault::ProxyStatus(..500))
+        || matches!(relay::quoted_in(&failure.detail), Some((Some(Cause::ProxyDenied), _)));
+    if let Some(url) = elsewhere.filter(|_| is_denied) {
+        return Some(denied_on_the_way(trip, url.host_str()?));
+    }
+    if let Some((cause, explanation)) = relay::quoted_in(&failure.detail) {
+        let cause = cause.or(evidence.portal.then_some(Cause::CaptivePortal));
+        return Some(Finding::fail(
+            cause,
+            format!("{client} reaches Clearway's relay, but {explanation}."),
+        ));
+    }
+    let way = trip.decision.way()?;
+    if let Some(finding) = guest::loopback(trip, evidence, failure) {
+        return Some(finding);
+    }
+    let is_silent = matches!(failure.fault, Fault::TimedOut | Fault::NoRoute | Fault::NameNotFound);
+    let from_here = match way {
+        Way::Direct => evidence.direct.as_ref(),
+        Way::Proxy(_) => evidence.from_here.as_ref(),
+    };
+    let from_here = from_here.filter(|_| !evidence.portal)?;
+    if !has_a_way_out(from_here) {
+        // The engine is slower to give up than the deadline, and this computer shows where it is stuck.
+        let stuck = from_here
+            .failure()
+            .filter(|own| is_silent && matches!(own.step, Step::Dns | Step::Tcp))?;
+        let summary = format!("The proxy {} {}.", way.proxy()?.endpoint, symptom(stuck));
+        let instead = evidence.working_proxy().cloned().map(Remedy::UseProxy);
+        let instead = instead.or(evidence.direct_works().then_some(Remedy::NoProxy));
+        return Some(Finding::fail(Cause::ProxyUnreachable, summary).fixed_by(instead));
+    }
+    if let Some(vpn) = evidence.captured_by.as_ref().filter(|_| is_silent) {
+        let summary = format!(
+            "The VPN ({vpn}) has taken over the VM's addresses, so no answer reaches {client}."
+        );
+        let advice = Fix::advice(
+            "Move the VM to a range that the VPN does not claim, or give it user-mode networking.",
+        );
+        return Some(Finding::fail(Cause::VpnRouteConflict, summary).fixed_by([advice]));
+    }
+    if let Some(finding) = guest::cut_off(trip, evidence, failure) {
+        return Some(finding);
+    }
+    if !is_silent || way == Way::Direct && evidence.working_proxy().is_some() {
+        return None;
+    }
+    let summary =
+        format!("This computer reaches {}, but for {client} it {}.", trip.host(), symptom(failure));
+    Some(
+        Finding::fail(None, summary)
+            .fixed_by([Fix::advice("Check the DNS and the routes inside the VM, or restart it.")]),
+    )
+}
+
+/// What is wrong although the engine gets the manifest.
+pub(super) fn despite_an_answer(trip: &Trip, evidence: &Evidence) -> Option<Finding> {
+    if let Some(host) = &evidence.denied_layers_host {
+        return Some(denied_on_the_way(trip, host));
+    }
+    let file = evidence.inside.as_ref()?.survey.leaks.first()?;
+    let summary = format!(
+        "Pulls work, but {file} in the VM gives the proxy to every service, so a cluster sends its own traffic there too."
+    );
+    Some(
+        Finding::fail(Cause::ProxyLeaked, summary)
+            .fixed_by([Remedy::Engine(Mend::Leak)])
+            .as_warning(),
+    )
+}
+
+fn denied_on_the_way(trip: &Trip, host: &str) -> Finding {
+    let summary =
+        format!("{} sends {} on to {host}, which the proxy refuses.", trip.host(), trip.client);
+    let advice = Fix::advice(format!("Ask your IT team to allow {host}, or use a mirror."));
+    Finding::fail(Cause::ProxyDenied, summary).fixed_by([advice])
+}
+
+fn has_a_way_out(attempt: &Attempt) -> bool {
+    attempt.found_a_server() || attempt.wants_sign_in()
+}
+
+/// Shell variables never reach an engine, so each remedy becomes a change to the engine's own settings.
+pub(super) fn fixes(finding: &Finding, evidence: &Evidence) -> Vec<Fix> {
+    let for_engine = |fix: &Fix| {
+        let mend = match &fix.remedy {
+            Some(Remedy::Bypass { host }) => Mend::Bypass(host.clone()),
+            Some(Remedy::UseProxy(proxy)) => Mend::Proxy(Some(proxy.clone())),
+            Some(Remedy::CopyProxy { .. }) => Mend::Proxy(Some(evidence.working_proxy()?.clone())),
+            Some(Remedy::NoProxy) => Mend::Proxy(None),
+            Some(Remedy::Trust(root)) => Mend::Trust(root.clone()),
+            Some(Remedy::Repoint { .. } | Remedy::Unbypass { .. }) => return None,
+            Some(Remedy::Engine(_)) | None => return Some(fix.clone()),
+        };
+        Some(Remedy::Engine(mend).into())
+    };
+    if finding.fixes.is_empty() && finding.cause == Some(Cause::ProxyNotSet) {
+        return vec![Fix::advice(
+            "The proxy wants a sign-in. Switch on Clearway's relay, which signs in for the engine.",
+        )];
+    }
+    finding.fixes.iter().filter_map(for_engine).collect()
+}

@@ -1,0 +1,174 @@
+//! A client's request, and everything that was tried to explain how it went.
+
+use std::net::IpAddr;
+
+use clearway_core::ca_cert::Root;
+use clearway_core::clients::dialect::{Decision, Dialect};
+use clearway_core::network::is_private;
+use clearway_core::proxy::endpoint::Endpoint;
+use clearway_core::proxy::upstream::Way;
+use clearway_core::proxy::url::ProxyUrl;
+use clearway_core::proxy::vars::Vars;
+use clearway_core::route::Remedy;
+use clearway_core::route::attempt::Attempt;
+use ipnet::{IpNet, Ipv4Net};
+use url::Url;
+
+use super::Inside;
+
+/// Stands for a variable's name in a decision that a kubeconfig made.
+pub const KUBECONFIG_PROXY: &str = "proxy-url";
+
+/// One client's request for one URL.
+#[derive(Debug, Clone)]
+pub struct Trip {
+    /// As the user knows it, such as `kubectl`.
+    pub client: String,
+    pub dialect: Dialect,
+    pub vars: Vars,
+    pub url: Url,
+    pub decision: Decision,
+    pub set_by: SetBy,
+    /// The kubeconfig's name for the server, if it is a cluster.
+    pub cluster: Option<String>,
+    /// For an engine, its proxy as this computer reaches that. `None` where it cannot.
+    pub from_here: Option<Way>,
+}
+
+/// Where the client's proxy comes from, which decides what can mend it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum SetBy {
+    Shell,
+    /// The variables of a process that is running.
+    App,
+    Kubeconfig,
+    /// A container engine's own settings. It makes the request itself, maybe from a VM.
+    Engine,
+    /// An engine with no daemon, which makes the request itself with the shell's variables.
+    EngineInShell,
+    /// The probe itself chose it, as `curl --proxy` would.
+    Probe,
+}
+
+/// A comparison that was not needed is left empty.
+#[derive(Debug, Clone, Default)]
+pub struct Evidence {
+    /// The client's own way; none if it fails before it dials.
+    pub actual: Option<Attempt>,
+    pub direct: Option<Attempt>,
+    /// The same proxy with `http` and `https` exchanged.
+    pub other_scheme: Option<Attempt>,
+    /// Every other proxy that this computer knows, the likeliest first.
+    pub proxies: Vec<Attempt>,
+    /// A container engine's proxy, tried from this computer.
+    pub from_here: Option<Attempt>,
+    /// Who signs an unrelated public host's certificate on the client's way.
+    pub control_issuer: Option<String>,
+    /// Whether the client's proxy is Clearway's relay. `actual` is then the leg behind it, if it reported one.
+    pub through_relay: bool,
+    /// The relay's port.
+    pub relay: Option<u16>,
+    /// Whether the host is in NO_PROXY because an earlier fix put it there.
+    pub bypassed_by_a_fix: bool,
+    /// Whether the host is the one that stands for the web as a whole.
+    pub is_the_web: bool,
+    /// Whether a captive portal answers in place of the web.
+    pub portal: bool,
+    /// Whether the server is this computer, or a VM or container on it.
+    pub local: bool,
+    /// The VPN that the client's first connection leaves by.
+    pub through_vpn: Option<String>,
+    /// The VPN that a local server's address, or an engine's VM, is routed into.
+    pub captured_by: Option<String>,
+    /// An entry for localhost whose handshake verified against the cluster's CA.
+    pub localhost: Option<Repointed>,
+    /// Likewise, the same server under a name that its certificate lists.
+    pub renamed: Option<Repointed>,
+    /// The root in this computer's own store that signs what the client refuses.
+    pub root: Option<Root>,
+    /// Where the first hop's name leads, and the local link that hides that address.
+    pub hidden_by: Option<(IpAddr, String, IpNet)>,
+    pub free_range: Option<Ipv4Net>,
+    /// For an engine in a guest with a shell.
+    pub inside: Option<Inside>,
+    /// Whether an engine's proxy, or else its registry, is on this computer or one of its VMs.
+    pub first_hop_is_local: bool,
+    /// The host to which a registry sends engines for layers, if the proxy refuses it.
+    pub denied_layers_host: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Repointed {
+    pub server: String,
+    pub tls_server_name: Option<String>,
+}
+
+impl Trip {
+    /// A request that follows the client's variables.
+    pub fn new(client: &str, dialect: Dialect, vars: &Vars, url: Url) -> Self {
+        Self {
+            client: client.to_owned(),
+            dialect,
+            vars: vars.clone(),
+            decision: dialect.decide(vars, &url),
+            url,
+            set_by: SetBy::Shell,
+            cluster: None,
+            from_here: None,
+        }
+    }
+
+    pub fn endpoint(&self) -> Endpoint {
+        Endpoint::of(&self.url).unwrap_or_else(|| Endpoint::new("", 0))
+    }
+
+    pub fn is_an_engines(&self) -> bool {
+        matches!(self.set_by, SetBy::Engine | SetBy::EngineInShell)
+    }
+
+    pub fn host(&self) -> String {
+        self.endpoint().host
+    }
+
+    /// The proxies to compare with: what the client's own variables were meant to say, then the `known` ones.
+    pub fn other_proxies(&self, known: &[ProxyUrl]) -> Vec<ProxyUrl> {
+        let own = self.vars.proxies().filter_map(|(_, value)| ProxyUrl::repair(value).ok());
+        let in_use = self.decision.way();
+        let mut others: Vec<ProxyUrl> = Vec::new();
+        for proxy in own.chain(known.iter().cloned()) {
+            if in_use.as_ref().and_then(Way::proxy) != Some(&proxy) && !others.contains(&proxy) {
+                others.push(proxy);
+            }
+        }
+        others
+    }
+
+    pub(super) fn is_internal(&self, evidence: &Evidence) -> bool {
+        let address = self.endpoint().ip().or_else(|| evidence.direct_attempt()?.address);
+        evidence.local || address.is_some_and(is_private)
+    }
+
+    pub(super) fn bypass(&self) -> Remedy {
+        Remedy::Bypass { host: self.host() }
+    }
+
+    pub(super) fn repoint(&self, to: Option<&Repointed>) -> Option<Remedy> {
+        let Repointed { server, tls_server_name } = to?.clone();
+        Some(Remedy::Repoint { cluster: self.cluster.clone()?, server, tls_server_name })
+    }
+}
+
+impl Evidence {
+    /// The try without a proxy, be it the client's own or the comparison.
+    pub fn direct_attempt(&self) -> Option<&Attempt> {
+        self.direct.as_ref().or(self.actual.as_ref().filter(|actual| actual.way == Way::Direct))
+    }
+
+    pub(super) fn direct_works(&self) -> bool {
+        !self.portal && self.direct.as_ref().is_some_and(Attempt::reached_origin)
+    }
+
+    pub(super) fn working_proxy(&self) -> Option<&ProxyUrl> {
+        self.proxies.iter().find(|attempt| attempt.reached_origin())?.way.proxy()
+    }
+}

@@ -1,0 +1,213 @@
+//! Names the cause of a failure from the difference between tries.
+
+mod certificate;
+mod diagram;
+mod direct;
+mod engine;
+mod evidence;
+mod guest;
+pub mod portal;
+mod proxied;
+mod relayed;
+#[cfg(test)]
+mod tests;
+
+use clearway_core::clients::dialect::Decision;
+use clearway_core::proxy::upstream::Way;
+use clearway_core::proxy::url::{ProxyUrl, ProxyUrlError};
+use clearway_core::route::attempt::symptom;
+use clearway_core::route::attempt::{Answer, Attempt, Failure, Fault, Step};
+use clearway_core::route::cause::Cause;
+use clearway_core::route::{Fix, Remedy, Route, RouteKind, State};
+
+pub use self::evidence::{Evidence, KUBECONFIG_PROXY, Repointed, SetBy, Trip};
+pub use self::guest::Inside;
+
+/// What the evidence shows.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Finding {
+    pub state: State,
+    pub cause: Option<Cause>,
+    pub summary: String,
+    pub fixes: Vec<Fix>,
+}
+
+impl Finding {
+    pub fn fail(cause: impl Into<Option<Cause>>, summary: impl Into<String>) -> Self {
+        Self { state: State::Fail, cause: cause.into(), summary: summary.into(), fixes: Vec::new() }
+    }
+
+    pub fn ok(summary: impl Into<String>) -> Self {
+        Self { state: State::Ok, ..Self::fail(None, summary) }
+    }
+
+    pub fn as_warning(self) -> Self {
+        Self { state: State::Warn, ..self }
+    }
+
+    pub fn fixed_by<F: Into<Fix>>(mut self, fixes: impl IntoIterator<Item = F>) -> Self {
+        self.fixes.extend(fixes.into_iter().map(Into::into));
+        self
+    }
+
+    /// Writes the finding on a route. Where no fix is at hand, the cause's own advice stands in.
+    pub fn on(mut self, route: Route) -> Route {
+        if self.fixes.is_empty() {
+            self.fixes.extend(self.cause.map(|cause| Fix::advice(cause.advice())));
+        }
+        let Self { state, cause, summary, fixes } = self;
+        Route { state, cause, summary, fixes, ..route }
+    }
+}
+
+/// Fills in `route` with what happened and why.
+pub fn diagnose(route: Route, trip: &Trip, evidence: &Evidence) -> Route {
+    let actual = evidence.actual.as_ref();
+    let (own, behind) = (trip, relayed::behind(trip, evidence));
+    let trip = behind.as_ref().unwrap_or(own);
+    let finding =
+        relayed::failed(own, evidence).unwrap_or_else(|| find(route.kind, trip, evidence));
+    Route {
+        hops: actual.map(|attempt| attempt.hops.clone()).unwrap_or_default(),
+        millis: actual.filter(|attempt| attempt.reached_origin()).map(Attempt::millis),
+        path: diagram::stops(route.kind, trip, evidence, behind.is_some()),
+        details: details(own, evidence),
+        ..within_reach(finding, trip, evidence).on(route)
+    }
+}
+
+fn find(kind: RouteKind, trip: &Trip, evidence: &Evidence) -> Finding {
+    let Some(actual) = &evidence.actual else { return malformed(trip, evidence) };
+    match &actual.outcome {
+        Ok(_) if evidence.portal => direct::blocked(trip, evidence),
+        Ok(answer) => engine::despite_an_answer(trip, evidence)
+            .unwrap_or_else(|| answered(kind, trip, evidence, Some(answer))),
+        Err(_) if actual.reached_origin() => answered(kind, trip, evidence, None),
+        Err(_) if let Some(finding) = hidden(trip, evidence) => finding,
+        Err(failure) if trip.is_an_engines() => engine::failed(trip, evidence, failure)
+            .unwrap_or_else(|| failed(trip, evidence, &actual.way, failure)),
+        Err(failure) => {
+            captured(trip, evidence).unwrap_or_else(|| failed(trip, evidence, &actual.way, failure))
+        }
+    }
+}
+
+fn failed(trip: &Trip, evidence: &Evidence, way: &Way, failure: &Failure) -> Finding {
+    certificate::refused(trip, evidence, failure).unwrap_or_else(|| match way {
+        Way::Proxy(proxy) => proxied::failed(trip, evidence, proxy, failure),
+        Way::Direct => direct::failed(trip, evidence, failure),
+    })
+}
+
+/// The kube API is asked without credentials, so its refusals show a route that works.
+fn answered(kind: RouteKind, trip: &Trip, evidence: &Evidence, answer: Option<&Answer>) -> Finding {
+    let first_bad_status = if kind == RouteKind::KubeApi { 500 } else { 400 };
+    let host = trip.host();
+    match (answer.map(|answer| answer.status), &trip.decision) {
+        (_, Decision::Ignored { .. }) => malformed(trip, evidence).as_warning(),
+        (Some(status), _) if status >= first_bad_status => Finding::fail(
+            Cause::NotProxy,
+            format!("The route works, but {host} itself answers with status {status}."),
+        )
+        .as_warning(),
+        (None, _) if kind != RouteKind::KubeApi => Finding::fail(
+            Cause::NotProxy,
+            format!("The route works, but {host} wants a client certificate."),
+        )
+        .as_warning(),
+        (_, Decision::Proxy { proxy, .. }) => {
+            Finding::ok(format!("Works through {}.", proxy.endpoint))
+        }
+        _ => Finding::ok("Works directly."),
+    }
+}
+
+fn malformed(trip: &Trip, evidence: &Evidence) -> Finding {
+    let (variable, flaw, effect) = match &trip.decision {
+        Decision::Ignored { variable, flaw } => (*variable, *flaw, "ignores"),
+        Decision::Error { variable, flaw } => (*variable, *flaw, "cannot use"),
+        _ => ("the proxy", ProxyUrlError::BadHost, "cannot use"),
+    };
+    let summary = format!("{} {effect} {variable}: {flaw}.", trip.client);
+    let bypass = evidence.direct_works() && trip.is_internal(evidence);
+    Finding::fail(Cause::ProxyUrlMalformed, summary)
+        .fixed_by(evidence.working_proxy().and_then(use_proxy))
+        .fixed_by(bypass.then(|| trip.bypass()))
+}
+
+/// The route table sends a local VM's address into a VPN, so no proxy setting can help.
+fn captured(trip: &Trip, evidence: &Evidence) -> Option<Finding> {
+    let vpn = evidence.captured_by.as_ref()?;
+    if evidence.direct_attempt().is_some_and(Attempt::found_a_server) {
+        return None;
+    }
+    let mut summary = format!("The VPN ({vpn}) has taken over the VM's addresses.");
+    if evidence.localhost.is_some() {
+        summary.push_str(" The same API answers on localhost.");
+    }
+    let finding = Finding::fail(Cause::VpnRouteConflict, summary);
+    Some(finding.fixed_by(trip.repoint(evidence.localhost.as_ref())))
+}
+
+/// A name leads to one of this computer's own bridges, and nothing there has that address.
+fn hidden(trip: &Trip, evidence: &Evidence) -> Option<Finding> {
+    let (address, interface, range) = evidence.hidden_by.as_ref()?;
+    let way = trip.decision.way()?;
+    let host = way.proxy().map_or_else(|| trip.host(), |proxy| proxy.endpoint.host.clone());
+    Some(guest::overlap(&host, *address, (interface, *range), evidence.free_range))
+}
+
+/// A password is never written, so a proxy that needs one cannot be handed out.
+fn use_proxy(proxy: &ProxyUrl) -> Option<Remedy> {
+    proxy.credentials.is_none().then(|| Remedy::UseProxy(proxy.clone()))
+}
+
+/// Drops the fixes that would not reach the place where this client gets its proxy.
+fn within_reach(mut finding: Finding, trip: &Trip, evidence: &Evidence) -> Finding {
+    // A guest's engine cannot move a bridge of this computer.
+    let is_here = evidence.inside.as_ref().is_some_and(|inside| !inside.has_own_loopback);
+    if trip.set_by != SetBy::Engine || evidence.hidden_by.is_some() && !is_here {
+        finding.fixes.retain(|fix| !matches!(fix.remedy, Some(Remedy::Engine(_))));
+    }
+    let bypassed = finding.fixes.iter().any(|fix| fix.remedy == Some(trip.bypass()));
+    match trip.set_by {
+        SetBy::Shell | SetBy::EngineInShell => {}
+        SetBy::App if finding.fixes.iter().any(|fix| fix.automatic) => {
+            let advice = format!("Then restart {}: it keeps what it started with.", trip.client);
+            finding.fixes.push(Fix::advice(advice));
+        }
+        SetBy::App => {}
+        SetBy::Engine => finding.fixes = engine::fixes(&finding, evidence),
+        SetBy::Kubeconfig if bypassed => {
+            finding.fixes = vec![Fix::advice(
+                "Remove proxy-url from this cluster in the kubeconfig; it overrides NO_PROXY.",
+            )];
+        }
+        SetBy::Kubeconfig | SetBy::Probe => finding.fixes.retain(|fix| !fix.automatic),
+    }
+    finding
+}
+
+fn details(trip: &Trip, evidence: &Evidence) -> Vec<String> {
+    let client = &trip.client;
+    let decision = match &trip.decision {
+        Decision::Unset => format!("{client} finds no proxy under a name that it reads"),
+        Decision::Bypassed { variable: Some(list) } => format!("{list} sends {client} direct"),
+        Decision::Bypassed { variable: None } => format!("{client} never proxies loopback"),
+        Decision::Proxy { variable, proxy } => format!("{variable} sends {client} to {proxy}"),
+        Decision::Ignored { variable, flaw } | Decision::Error { variable, flaw } => {
+            format!("{variable}: {flaw}")
+        }
+    };
+    let singles = [&evidence.direct, &evidence.from_here, &evidence.other_scheme];
+    let compared = singles.into_iter().flatten().chain(&evidence.proxies);
+    let lines = [decision].into_iter().chain(evidence.actual.iter().map(outcome));
+    lines.chain(compared.map(|attempt| format!("Compared: {}", outcome(attempt)))).collect()
+}
+
+fn outcome(attempt: &Attempt) -> String {
+    match &attempt.outcome {
+        Ok(answer) => format!("{}: HTTP {}", attempt.way, answer.status),
+        Err(failure) => format!("{}: {}", attempt.way, failure.detail),
+    }
+}

@@ -1,0 +1,193 @@
+use clearway_core::clients::dialect::Dialect;
+use clearway_core::route::Link;
+use clearway_core::route::attempt::Certificate;
+
+use super::portal::{Sighting, is_present};
+use super::*;
+
+const PROXY: &str = "http://proxy.corp.test:3128";
+const API: &str = "https://172.28.0.2:6443";
+const SITE: &str = "https://www.example.test/";
+
+fn way(proxy: &str) -> Way {
+    if proxy.is_empty() { Way::Direct } else { Way::Proxy(proxy.parse().unwrap()) }
+}
+
+fn answers(proxy: &str, status: u16) -> Attempt {
+    let outcome = Ok(Answer { status, location: None });
+    Attempt { way: way(proxy), hops: Vec::new(), address: None, outcome }
+}
+
+fn fails(proxy: &str, step: Step, fault: Fault) -> Attempt {
+    Attempt { outcome: Err(Failure { step, fault, detail: "raw".into() }), ..answers(proxy, 0) }
+}
+
+fn certificate(issuer: &str, name: &str) -> Certificate {
+    Certificate { issuer: issuer.into(), names: vec![name.into()] }
+}
+
+fn after(actual: Attempt) -> Evidence {
+    Evidence { actual: Some(actual), ..Evidence::default() }
+}
+
+fn kubectl(vars: &[(&str, &str)], evidence: Evidence) -> Route {
+    let trip = Trip::new("kubectl", Dialect::Go, &vars.iter().copied().collect(), url(API));
+    let trip = Trip { cluster: Some("vm".into()), ..trip };
+    diagnose(route(RouteKind::KubeApi), &trip, &Evidence { local: true, ..evidence })
+}
+
+fn curl(vars: &[(&str, &str)], evidence: Evidence) -> Route {
+    let trip = Trip::new("curl", Dialect::Curl8, &vars.iter().copied().collect(), url(SITE));
+    diagnose(route(RouteKind::Web), &trip, &evidence)
+}
+
+fn url(text: &str) -> url::Url {
+    text.parse().unwrap()
+}
+
+fn route(kind: RouteKind) -> Route {
+    Route::untested("id".into(), kind, "name", "title".into(), "")
+}
+
+/// The cause, then the label of each automatic fix.
+fn verdict(route: &Route) -> String {
+    let fixes = route.fixes.iter().filter(|fix| fix.automatic).map(|fix| fix.title.as_str());
+    [route.cause.map_or("none", Cause::id)].into_iter().chain(fixes).collect::<Vec<_>>().join(" | ")
+}
+
+fn forbidden_by_proxy() -> Evidence {
+    let actual = fails(PROXY, Step::Connect, Fault::ProxyStatus(403));
+    Evidence { direct: Some(answers("", 401)), ..after(actual) }
+}
+
+#[test]
+fn tells_a_missing_entry_from_a_misspelt_or_misplaced_one() {
+    for (lists, cause) in [
+        (&[("NO_PROXY", "localhost")][..], "bypass-missing"),
+        (&[("NO_PROXY", "172.28.*")], "bypass-syntax"),
+        (&[("NO_PROXY", "localhost;172.28.0.2")], "bypass-syntax"),
+        (&[("NO_PROXY", "other"), ("no_proxy", "172.28.0.2")], "proxy-var-mismatch"),
+    ] {
+        let route = kubectl(&[&[("HTTPS_PROXY", PROXY)], lists].concat(), forbidden_by_proxy());
+        assert_eq!(verdict(&route), format!("{cause} | Add 172.28.0.2 to NO_PROXY"));
+    }
+}
+
+#[test]
+fn a_public_host_that_policy_denies_is_not_sent_around_the_proxy() {
+    assert_eq!(verdict(&curl(&[("https_proxy", PROXY)], forbidden_by_proxy())), "proxy-denied");
+}
+
+#[test]
+fn a_captured_vm_outranks_a_missing_bypass() {
+    let evidence = Evidence {
+        direct: Some(fails("", Step::Tcp, Fault::TimedOut)),
+        captured_by: Some("wg0".into()),
+        localhost: Some(Repointed {
+            server: "https://127.0.0.1:6443".into(),
+            tls_server_name: None,
+        }),
+        ..forbidden_by_proxy()
+    };
+    let route = kubectl(&[("HTTPS_PROXY", PROXY)], evidence);
+    assert_eq!(verdict(&route), "vpn-route-conflict | Use localhost");
+}
+
+#[test]
+fn a_stopped_cluster_is_no_proxy_fault() {
+    let refused = fails("", Step::Tcp, Fault::Refused);
+    assert_eq!(verdict(&kubectl(&[], after(refused.clone()))), "not-proxy");
+    let proxied = Evidence { direct: Some(refused), ..forbidden_by_proxy() };
+    assert_eq!(verdict(&kubectl(&[("HTTPS_PROXY", PROXY)], proxied)), "not-proxy");
+}
+
+#[test]
+fn a_time_out_has_a_cause_only_if_a_comparison_names_one() {
+    let silent = || after(fails("", Step::Tcp, Fault::TimedOut));
+    let compared = || Evidence { proxies: vec![answers(PROXY, 200)], ..silent() };
+    assert_eq!(verdict(&curl(&[], silent())), "none");
+    assert_eq!(verdict(&curl(&[], compared())), format!("proxy-not-set | Use {PROXY}"));
+    assert_eq!(
+        verdict(&curl(&[("http_proxy", PROXY)], compared())),
+        "proxy-var-mismatch | Set every proxy variable"
+    );
+    assert_eq!(
+        verdict(&curl(&[("https_proxy", PROXY), ("no_proxy", ".test")], compared())),
+        "bypass-too-broad"
+    );
+}
+
+#[test]
+fn a_proxy_left_over_from_the_office_is_taken_out_only_for_the_web() {
+    let gone = || Evidence {
+        direct: Some(answers("", 200)),
+        ..after(fails(PROXY, Step::Dns, Fault::NameNotFound))
+    };
+    let vars = [("https_proxy", PROXY)];
+    let web = curl(&vars, gone());
+    assert_eq!(verdict(&web), "proxy-unreachable | Connect directly");
+    let links: Vec<_> = web.path.iter().map(|stop| stop.link).collect();
+    assert_eq!(links, [Link::Ok, Link::Broken, Link::Untried]);
+    assert_eq!(verdict(&kubectl(&vars, gone())), "proxy-unreachable | Add 172.28.0.2 to NO_PROXY");
+}
+
+#[test]
+fn the_other_scheme_decides_a_mismatch() {
+    let secure = "https://proxy.corp.test:3128";
+    for (set, right, step, fault) in [
+        (secure, PROXY, Step::ProxyTls, Fault::WrongProtocol),
+        (PROXY, secure, Step::Connect, Fault::Closed),
+    ] {
+        let evidence =
+            Evidence { other_scheme: Some(answers(right, 200)), ..after(fails(set, step, fault)) };
+        let route = curl(&[("https_proxy", set)], evidence);
+        assert_eq!(verdict(&route), format!("proxy-scheme-mismatch | Use {right}"));
+    }
+}
+
+#[test]
+fn a_malformed_value_never_shows_or_hands_out_its_password() {
+    let repaired = answers("http://alice:hunter%232@proxy.corp.test:3128", 200);
+    let evidence = Evidence { proxies: vec![repaired], ..Evidence::default() };
+    let route = curl(&[("https_proxy", "http://alice:hunter#2@proxy.corp.test:3128")], evidence);
+    assert_eq!(verdict(&route), "proxy-url-malformed");
+    assert!(!serde_json::to_string(&route).unwrap().contains("hunter"));
+}
+
+#[test]
+fn inspection_is_told_from_a_private_ca_by_an_unrelated_host() {
+    let untrusted = Fault::UnknownIssuer(certificate("Corp Root", "www.example.test"));
+    for (control, cause) in [("Corp Root", "tls-intercepted"), ("Public Root", "not-proxy")] {
+        let evidence = Evidence {
+            control_issuer: Some(control.into()),
+            ..after(fails(PROXY, Step::Tls, untrusted.clone()))
+        };
+        let route = curl(&[("https_proxy", PROXY)], evidence);
+        assert_eq!(verdict(&route), cause);
+        assert!(route.summary.contains("Corp Root"));
+    }
+}
+
+#[test]
+fn the_origins_own_refusal_changes_nothing() {
+    let route = curl(&[], after(answers("", 429)));
+    assert_eq!((route.state, verdict(&route).as_str()), (State::Warn, "not-proxy"));
+    assert_eq!(kubectl(&[], after(answers("", 401))).state, State::Ok);
+}
+
+#[test]
+fn a_portal_is_told_from_an_intranet_sign_in() {
+    let sighting = |address: &str, secure: Attempt| {
+        let location = Some("http://login.hotel.test/".to_owned());
+        let outcome = Ok(Answer { status: 302, location });
+        let plain = Attempt { outcome, address: address.parse().ok(), ..answers("", 0) };
+        Sighting { host: "www.example.test".into(), plain, secure }
+    };
+    let refused = || fails("", Step::Tcp, Fault::Refused);
+    let unknown = Sighting { plain: refused(), ..sighting("", refused()) };
+    let stranger = fails("", Step::Tls, Fault::UnknownIssuer(certificate("Hotel", "*.hotel.test")));
+    assert!(is_present(&sighting("203.0.113.9", refused()), None));
+    assert!(is_present(&unknown, Some(&sighting("10.0.0.1", stranger))));
+    assert!(!is_present(&unknown, Some(&sighting("10.0.0.1", refused()))));
+    assert!(!is_present(&sighting("203.0.113.9", answers("", 200)), None));
+}

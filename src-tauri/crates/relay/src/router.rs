@@ -1,0 +1,215 @@
+//! A policy with all that was learnt under it. A change of network replaces the whole.
+
+use std::collections::HashMap;
+use std::net::{IpAddr, SocketAddr};
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::Duration;
+
+use clearway_core::proxy::endpoint::Endpoint;
+use clearway_core::proxy::upstream::{Upstream, Way};
+use clearway_core::proxy::url::{ProxyScheme, ProxyUrl};
+use clearway_core::route::attempt::{Failure, Fault, Step};
+use clearway_dial::{DialError, Dialer, Link, ProxySource, Trail, Trip, Trust};
+use clearway_pac::{LastGood, Pac, PacStatus};
+use tokio::sync::Notify;
+use tokio::time::{Instant, timeout_at};
+
+use crate::RelayState;
+use crate::target::Target;
+use crate::{Policy, lock};
+
+const NAMES_KEPT: Duration = Duration::from_secs(30);
+/// How long a way has to connect while another is waiting behind it.
+const FAILOVER: Duration = Duration::from_secs(3);
+/// How long a proxy that failed goes to the back of a PAC's list.
+const SHUNNED: Duration = Duration::from_secs(30);
+
+pub(crate) struct Course {
+    pub(crate) dialer: Dialer,
+    policy: Policy,
+    port: u16,
+    pac: Option<Pac>,
+    trust: OnceLock<Trust>,
+    no_trust: Trust,
+    failed: Mutex<HashMap<Way, Instant>>,
+    /// The first proxy that waits for the user's consent, with the accounts' revision at that time.
+    unconfirmed: Mutex<Option<(Endpoint, u64)>>,
+    news: Arc<Notify>,
+}
+
+impl Course {
+    pub(crate) fn new(
+        policy: Policy,
+        port: u16,
+        dialer: &Dialer,
+        last_good: &LastGood,
+        news: &Arc<Notify>,
+    ) -> Arc<Self> {
+        let pac = match &policy.upstream {
+            Upstream::Pac(source) => Some(Pac::start(
+                source.clone(),
+                &policy.network,
+                policy.is_at_work,
+                last_good,
+                news,
+            )),
+            _ => None,
+        };
+        Arc::new(Self {
+            dialer: dialer.remembering_names(NAMES_KEPT).on_network(&policy.network),
+            policy,
+            port,
+            pac,
+            trust: OnceLock::new(),
+            no_trust: Trust::of(Vec::new()),
+            failed: Mutex::default(),
+            unconfirmed: Mutex::default(),
+            news: news.clone(),
+        })
+    }
+
+    /// Never empty, and in the order in which to try them.
+    pub(crate) async fn ways(
+        &self,
+        target: &Target<'_>,
+        deadline: Instant,
+    ) -> Result<Vec<Way>, Failure> {
+        let Policy { upstream, bypass, network, .. } = &self.policy;
+        if network.hosts(&target.endpoint) || bypass.matching(&target.endpoint).is_some() {
+            return Ok(vec![Way::Direct]);
+        }
+        let Some((pac, url)) = self.pac.as_ref().and_then(|pac| Some((pac, target.for_pac()?)))
+        else {
+            return Ok(vec![upstream.way_to(target.is_https).unwrap_or(Way::Direct)]);
+        };
+        let failure = |detail: String| DialError::new(Fault::Other, detail).at(Step::Pac);
+        let ways = timeout_at(deadline, Box::pin(pac.ways(url))).await;
+        let ways = ways.map_err(|_| failure("it has not loaded in time".to_owned()))?;
+        let mut ways = ways.map_err(|error| failure(error.to_string()))?;
+        let failed = lock(&self.failed);
+        ways.sort_by_key(|way| failed.get(way).is_some_and(|at| at.elapsed() < SHUNNED));
+        Ok(ways)
+    }
+
+    /// A proxy on this computer would take a guest to its loopback, so the guard looks past it.
+    pub(crate) async fn check_guest(
+        &self,
+        ways: &[Way],
+        target: &Endpoint,
+        deadline: Instant,
+    ) -> Result<(), Failure> {
+        let is_here = |proxy: &ProxyUrl| {
+            proxy.endpoint.is_loopback()
+                || proxy.endpoint.ip().is_some_and(|ip| self.has_address(ip))
+        };
+        if !ways.iter().filter_map(Way::proxy).any(is_here) {
+            return Ok(());
+        }
+        let addresses = clearway_dial::resolve(&target.host, deadline).await.unwrap_or_default();
+        let objection =
+            addresses.into_iter().find_map(|ip| self.objection((ip, target.port).into(), true));
+        objection.map_or(Ok(()), |reason| Err(DialError::new(Fault::Other, reason).at(Step::Tcp)))
+    }
+
+    /// Connects to the first hop of the first way that answers. Nothing has been sent by then, so moving
+    /// on to the next repeats nothing. If none answers, the first's failure is the one to tell.
+    pub(crate) async fn open(
+        &self,
+        ways: Vec<Way>,
+        target: &Endpoint,
+        for_guest: bool,
+        trail: &mut Trail,
+    ) -> (Way, Result<Link, Failure>) {
+        let (deadline, mut first_failure) = (trail.deadline, None);
+        let last = ways.len().saturating_sub(1);
+        for (index, way) in ways.into_iter().enumerate() {
+            let guard = |address| self.objection(address, for_guest && way == Way::Direct);
+            let trip = Trip { guard: Some(&guard), ..self.trip(target, &way, false) };
+            let share = deadline.duration_since(Instant::now()) / 2;
+            trail.deadline =
+                if index == last { deadline } else { Instant::now() + FAILOVER.min(share) };
+            let opened = self.dialer.open(trip, trail).await;
+            trail.deadline = deadline;
+            match opened {
+                Ok(link) => return (way, Ok(link)),
+                Err(failure) => {
+                    if way != Way::Direct {
+                        lock(&self.failed).insert(way.clone(), Instant::now());
+                    }
+                    first_failure.get_or_insert((way, Err(failure)));
+                }
+            }
+        }
+        let none =
+            || (Way::Direct, Err(DialError::new(Fault::Other, "it names no way").at(Step::Pac)));
+        first_failure.unwrap_or_else(none)
+    }
+
+    pub(crate) fn trip<'a>(
+        &'a self,
+        target: &'a Endpoint,
+        way: &'a Way,
+        is_probe: bool,
+    ) -> Trip<'a> {
+        let is_tls = way.proxy().is_some_and(|proxy| proxy.scheme == ProxyScheme::Https);
+        let trip = Trip::new(target, way, if is_tls { self.trust() } else { &self.no_trust });
+        let Some(proxy) = way.proxy().map(|proxy| &proxy.endpoint) else { return trip };
+        let Policy { login, own_logins, confirmed, .. } = &self.policy;
+        let own_login = own_logins.get(proxy);
+        let source = match self.pac.as_ref().map(|pac| pac.source_of(proxy)) {
+            _ if confirmed.contains(proxy) => ProxySource::User,
+            Some(wpad @ ProxySource::Wpad { .. }) => wpad,
+            _ if own_login.is_some() => ProxySource::User,
+            source => source.unwrap_or(ProxySource::System),
+        };
+        Trip { login: Some(own_login.unwrap_or(login)), source, is_probe, ..trip }
+    }
+
+    /// The roots take memory, and most networks never need them.
+    pub(crate) fn trust(&self) -> &Trust {
+        self.trust.get_or_init(&*self.policy.trust)
+    }
+
+    /// Tells the engine of a proxy that the user has to confirm.
+    pub(crate) fn note(&self, way: &Way, failure: &Failure) {
+        if let (Fault::ProxyUnconfirmed, Some(proxy)) = (&failure.fault, way.proxy())
+            && self.waiting_proxy().is_none()
+        {
+            *lock(&self.unconfirmed) =
+                Some((proxy.endpoint.clone(), self.dialer.accounts().revision()));
+            self.news.notify_one();
+        }
+    }
+
+    pub(crate) fn has_address(&self, address: IpAddr) -> bool {
+        let is_link_local =
+            matches!(address, IpAddr::V6(address) if address.is_unicast_link_local());
+        address.is_loopback()
+            || is_link_local
+            || self.policy.network.interface_with(address).is_some()
+    }
+
+    pub(crate) fn state(&self) -> RelayState {
+        let unconfirmed = self.waiting_proxy().map(|proxy| proxy.to_string());
+        let PacStatus { detour, problems } = self.pac.as_ref().map(Pac::state).unwrap_or_default();
+        RelayState { address: None, detour, unconfirmed, problems }
+    }
+
+    /// A confirmation changes the revision. If the proxy still waits then, its next request says so.
+    fn waiting_proxy(&self) -> Option<Endpoint> {
+        let (proxy, revision) = lock(&self.unconfirmed).clone()?;
+        (revision == self.dialer.accounts().revision()).then_some(proxy)
+    }
+
+    /// Goes by the address, since any name can be made to lead to loopback.
+    fn objection(&self, to: SocketAddr, for_guest: bool) -> Option<&'static str> {
+        let address = to.ip().to_canonical();
+        let is_loopback = address.is_loopback() || address.is_unspecified();
+        let is_this_computer = is_loopback || self.policy.network.interface_with(address).is_some();
+        if is_this_computer && to.port() == self.port {
+            return Some("that is the relay itself");
+        }
+        (is_this_computer && for_guest)
+            .then_some("a VM may not reach this computer through the relay")
+    }
+}

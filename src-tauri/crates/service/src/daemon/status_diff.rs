@@ -1,0 +1,146 @@
+//! What has changed between two statuses, as a notification and as entries of the timeline.
+
+use clearway_core::route::cause::Cause;
+use clearway_core::route::{Route, State};
+
+use crate::api::status::{Mode, Notice, Status};
+
+/// At most one, for the weightiest difference between two settled states.
+pub fn notice(before: &Status, after: &Status) -> Option<Notice> {
+    if after.mode == Mode::Off {
+        return None;
+    }
+    if after.is_offline() {
+        let body = "Clearway tests the routes again once a network is back.".to_owned();
+        return (!before.is_offline()).then(|| Notice { title: after.headline.clone(), body });
+    }
+    let title = vpn_news(before, after)
+        .or_else(|| new_cause(before, after, Cause::CaptivePortal))
+        .or_else(|| new_cause(before, after, Cause::ProxyAuthRequired))
+        .or_else(|| (before.profile != after.profile).then(|| format!("Now on {}", after.profile)))
+        .or_else(|| is_new_suggestion(before, after).then(|| "This network has a proxy".into()))
+        .or_else(|| route_news(before, after))?;
+    let mut body = format!("Profile {}. {}.", after.profile, after.headline);
+    if let Some(route) = after.failing().next() {
+        body.push_str(&format!(" {}: {}", route.title, route.summary));
+    }
+    if is_new_suggestion(before, after) {
+        body.push_str(" Open Clearway to save a profile for this network.");
+    }
+    Some(Notice { title, body })
+}
+
+/// What to enter in the timeline for a change of network or profile.
+pub fn moves(before: &Status, after: &Status) -> Vec<String> {
+    let network = (before.network != after.network)
+        .then(|| vpn_news(before, after).unwrap_or_else(|| format!("Network: {}", after.network)));
+    let profile = (before.profile != after.profile).then(|| match after.mode {
+        Mode::Off => "Switched off".to_owned(),
+        _ => format!("Profile {}, {}", after.profile, after.reason),
+    });
+    network.into_iter().chain(profile).collect()
+}
+
+/// What to enter in the timeline for a route's result. That one works is news only after trouble.
+pub fn route_moment(before: Option<State>, route: &Route) -> Option<String> {
+    let is_troubled = |state| matches!(state, State::Fail | State::Warn);
+    match route.state {
+        state if before == Some(state) => None,
+        State::Ok if before.is_some_and(is_troubled) => {
+            Some(format!("{}: works again", route.title))
+        }
+        state if is_troubled(state) => Some(format!("{}: {}", route.title, route.summary)),
+        _ => None,
+    }
+}
+
+fn vpn_news(before: &Status, after: &Status) -> Option<String> {
+    let only_in = |one: &Status, other: &Status| {
+        one.vpns.iter().find(|vpn| !other.vpns.contains(vpn)).cloned()
+    };
+    let connected = only_in(after, before).map(|vpn| format!("VPN connected ({vpn})"));
+    connected.or_else(|| only_in(before, after).map(|vpn| format!("VPN disconnected ({vpn})")))
+}
+
+fn new_cause(before: &Status, after: &Status, cause: Cause) -> Option<String> {
+    let has = |status: &Status| status.failing().any(|route| route.cause == Some(cause));
+    (has(after) && !has(before)).then(|| cause.title().to_owned())
+}
+
+fn is_new_suggestion(before: &Status, after: &Status) -> bool {
+    after.suggestion.is_some() && before.suggestion != after.suggestion
+}
+
+fn route_news(before: &Status, after: &Status) -> Option<String> {
+    let works = |route: &Route| matches!(route.state, State::Ok | State::Warn) && !route.muted;
+    let works_in = |status: &Status, id: &str| status.routes.iter().any(|r| r.id == id && works(r));
+    let broken: Vec<_> = after.failing().filter(|route| works_in(before, &route.id)).collect();
+    let mended: Vec<_> = before.failing().filter(|route| works_in(after, &route.id)).collect();
+    match (broken.as_slice(), mended.as_slice()) {
+        ([], []) => None,
+        ([route], _) => Some(format!("Stopped working: {}", route.title)),
+        ([], [route]) => Some(format!("Works again: {}", route.title)),
+        ([], routes) => Some(format!("{} routes work again", routes.len())),
+        (routes, _) => Some(format!("{} routes have stopped working", routes.len())),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clearway_core::network::NOWHERE;
+
+    use super::*;
+    use crate::api::status::samples::route;
+
+    fn status(profile: &str, vpns: &[&str], routes: Vec<Route>) -> Status {
+        let vpns = vpns.iter().map(ToString::to_string).collect();
+        Status { profile: profile.into(), vpns, ..Status::default() }.with_routes(routes)
+    }
+
+    fn title(before: &Status, after: &Status) -> Option<String> {
+        notice(before, after).map(|notice| notice.title)
+    }
+
+    #[test]
+    fn a_vpn_is_announced_once_with_the_profile_and_what_works() {
+        let home = status("home", &[], vec![route("a", State::Ok, None)]);
+        let routes = vec![route("a", State::Fail, None), route("b", State::Ok, None)];
+        let vpn = status("work", &["wg0"], routes);
+        let Notice { title: said, body } = notice(&home, &vpn).unwrap();
+        assert_eq!(said, "VPN connected (wg0)");
+        assert_eq!(body, "Profile work. 1 of 2 routes needs attention. a: Why.");
+        assert_eq!(title(&vpn, &home).unwrap(), "VPN disconnected (wg0)");
+        assert_eq!(notice(&vpn, &vpn), None);
+        assert_eq!(notice(&home, &Status { mode: Mode::Off, ..vpn }), None);
+    }
+
+    #[test]
+    fn a_route_is_news_only_when_it_turns() {
+        let with = |route| status("home", &[], vec![route]);
+        let (works, fails) = (route("a", State::Ok, None), route("a", State::Fail, None));
+        let muted = with(Route { muted: true, ..fails.clone() });
+        let (works, fails) = (with(works), with(fails));
+        assert_eq!(title(&works, &fails).unwrap(), "Stopped working: a");
+        assert_eq!(title(&fails, &works).unwrap(), "Works again: a");
+        assert_eq!(title(&works, &muted), None);
+        assert_eq!(title(&status("home", &[], Vec::new()), &fails), None);
+        let portal = with(route("a", State::Fail, Some(Cause::CaptivePortal)));
+        assert_eq!(title(&fails, &portal).unwrap(), Cause::CaptivePortal.title());
+    }
+
+    #[test]
+    fn losing_every_network_is_not_announced_as_a_move_home() {
+        let web = |state| route("a", state, None);
+        let nowhere = |state| {
+            let network = NOWHERE.to_owned();
+            Status { network, ..status("home", &[], Vec::new()) }.with_routes(vec![web(state)])
+        };
+        let (office, offline) = (status("office", &[], vec![web(State::Ok)]), nowhere(State::Fail));
+        assert_eq!(title(&office, &offline).unwrap(), "This computer seems to be offline");
+        assert_eq!(title(&offline, &offline), None);
+        assert_eq!(title(&offline, &office).unwrap(), "Now on office");
+        assert_eq!(title(&office, &nowhere(State::Ok)).unwrap(), "Now on home");
+        let muted = vec![Route { muted: true, ..web(State::Fail) }];
+        assert!(!offline.with_routes(muted).is_offline());
+    }
+}

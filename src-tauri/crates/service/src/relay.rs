@@ -1,0 +1,116 @@
+//! What the relay is told, and what it tells.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use clearway_core::proxy::endpoint::Endpoint;
+use clearway_core::proxy::url::ProxyUrl;
+use clearway_dial::auth::scheme::Means;
+use clearway_dial::roots::certificates_in;
+use clearway_dial::{Account, Login, Password, Trust};
+use clearway_os::paths::Paths;
+use clearway_os::trust::{self, TrustOf};
+use clearway_os::{keychain, network};
+use clearway_pac::syntax::my_address;
+use clearway_pac::{PacError, Script, fetch};
+use clearway_relay::Policy;
+use url::Url;
+
+use crate::api::Request;
+use crate::api::view::RelayState;
+use crate::{Client, Engine, Error, Observation};
+
+/// A status does not wait longer for a busy engine.
+const STATE_PATIENCE: Duration = Duration::from_millis(150);
+
+/// Holds the engine's process id while the relay listens. Shells use the relay only while that lives.
+pub(crate) fn pid_file(paths: &Paths) -> PathBuf {
+    paths.state.join("relay.pid")
+}
+
+impl Engine {
+    /// What a PAC file answers for a URL. `address` is the file's path or URL.
+    pub async fn ask_pac(
+        &self,
+        address: &str,
+        url: &Url,
+        my_ip: Option<std::net::IpAddr>,
+    ) -> Result<Vec<String>, Error> {
+        let asking = async {
+            let fetched = fetch(address).await?;
+            let to_pac = fetched.server.and_then(|at| Some((at, network::source_address(at)?)));
+            let own = my_address(&network::snapshot().await, to_pac);
+            Script::load(fetched.text, my_ip.unwrap_or(own)).await?.ask(url).await
+        };
+        asking.await.map_err(|cause: PacError| Error::Pac { address: address.to_owned(), cause })
+    }
+
+    pub(crate) async fn relay_state(&self, seen: &Observation) -> RelayState {
+        if !seen.settings().relay.enabled {
+            return RelayState::default();
+        }
+        let client = Client::new(&self.paths);
+        let state = tokio::time::timeout(STATE_PATIENCE, client.call(&Request::Relay)).await;
+        state.ok().and_then(Result::ok).unwrap_or_default()
+    }
+}
+
+impl Observation {
+    pub(crate) fn policy(&self) -> Policy {
+        let (vars, roots) = (self.vars.clone(), self.memory().roots.iter());
+        let trusted: Vec<_> = roots.flat_map(|root| certificates_in(root.pem.as_bytes())).collect();
+        Policy {
+            upstream: self.handout.upstream.clone(),
+            bypass: self.handout.bypass.clone(),
+            login: self.login(self.kept_account()),
+            own_logins: self.logins_in_urls(),
+            confirmed: self.written_proxies(),
+            network: self.network.clone(),
+            is_at_work: self.choice.is_by_rule,
+            trust: Arc::new(move || {
+                Trust::of([trust::roots(TrustOf::Go, &vars), trusted.clone()].concat())
+            }),
+        }
+    }
+
+    /// Whether the relay may go on as it was under `other`.
+    pub(crate) fn has_the_policy_of(&self, other: &Self) -> bool {
+        (&self.choice, &self.handout, &self.network)
+            == (&other.choice, &other.handout, &other.network)
+            && self.memory().confirmed == other.memory().confirmed
+            && (&self.rejected, self.known_proxies()) == (&other.rejected, other.known_proxies())
+    }
+
+    fn kept_account(&self) -> Option<Account> {
+        let user = self.choice.profile.user.clone()?;
+        Some(Account { password: in_keychain(user.clone()), user })
+    }
+
+    /// Without a user in the profile, each proxy gets the one that this computer has in its URL.
+    fn logins_in_urls(&self) -> BTreeMap<Endpoint, Login> {
+        let known = self.known_proxies().into_iter().filter(|_| self.choice.profile.user.is_none());
+        let login = |url: ProxyUrl| {
+            Some((url.endpoint, self.login(Login::of_url(&url.credentials?).account)))
+        };
+        // The last one stays, and the first is the best source's.
+        known.rev().filter_map(login).collect()
+    }
+
+    fn login(&self, account: Option<Account>) -> Login {
+        let by_password = Means::TicketOrPassword { allow_basic: self.choice.profile.allow_basic };
+        let without = if cfg!(windows) { Means::SignOn } else { Means::Ticket };
+        Login { means: if account.is_some() { by_password } else { without }, account }
+    }
+}
+
+fn in_keychain(user: String) -> Password {
+    Password::Kept(Arc::new(move || {
+        let user = user.clone();
+        Box::pin(async move {
+            let password = keychain::get(&user).await.map_err(|error| error.to_string())?;
+            password.ok_or(format!("the keychain has no password for {user}; run `clearway login`"))
+        })
+    }))
+}

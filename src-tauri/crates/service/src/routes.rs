@@ -1,0 +1,155 @@
+//! Which routes there are, and probing them side by side.
+
+use std::time::Duration;
+
+use clearway_core::problem::Problem;
+use clearway_core::proxy::vars::Vars;
+use clearway_core::route::{Route, RouteKind};
+use clearway_probe::registry::protocol::Image;
+use clearway_probe::web::Curl;
+use clearway_probe::{Probe, Scene, Surroundings, kube, sites};
+use clearway_targets::kubeconfig::{Cluster, Context};
+use futures_util::future::join_all;
+use tokio::time::Instant;
+use url::Url;
+
+use crate::api::status::Status;
+use crate::engine::Face;
+use crate::{Engine, Observation};
+
+const RANCHER_CONTEXT: &str = "rancher-desktop";
+
+impl Engine {
+    /// Probes every route as tools with these variables travel it. The timeout counts from `start`.
+    pub async fn status(&self, seen: &Observation, vars: &Vars, start: Instant) -> Status {
+        let scene = self.scene(seen, vars, start + self.timeout);
+        let in_distros = async {
+            let distros = sites::distros(&seen.user, scene.deadline).await;
+            let left = scene.deadline.saturating_duration_since(Instant::now());
+            join_all(distros.iter().map(|distro| self.distro_routes(seen, distro, left)))
+                .await
+                .concat()
+        };
+        let (own, in_distros, pulls) = tokio::join!(
+            run(self.probes(seen, vars), &scene),
+            in_distros,
+            self.registry_routes(seen, &scene)
+        );
+        seen.summary()
+            .with_relay(self.relay_state(seen).await)
+            .with_routes(seen.in_order([own, in_distros, pulls].concat()))
+    }
+
+    /// Probes one URL as the caller's curl would.
+    pub async fn check(&self, seen: &Observation, url: &Url, start: Instant) -> Route {
+        let scene = self.scene(seen, &self.vars, start + self.timeout);
+        seen.curl(&self.vars).single(url).run(scene).await
+    }
+
+    pub(crate) fn scene(&self, seen: &Observation, vars: &Vars, deadline: Instant) -> Scene {
+        // Each context takes several.
+        clearway_os::peer::allow_many_connections();
+        if self.face == Face::Background {
+            let images =
+                seen.settings().probes.registries.iter().filter_map(|name| Image::parse(name));
+            let hosts = images.filter_map(|image| Some(image.url.host_str()?.to_owned()));
+            self.dialer.accounts().expect_probes(hosts, deadline);
+        }
+        Scene::new(Surroundings {
+            // A look-up that hangs since the last network must not be joined on this one.
+            dialer: self.dialer.remembering_names(Duration::ZERO).on_network(&seen.network),
+            network: seen.network.clone(),
+            vars: vars.clone(),
+            known_proxies: seen.known_proxies(),
+            web: seen.settings().probes.web.clone(),
+            bypassed: seen.memory().bypassed.clone(),
+            roots: seen.memory().roots.clone(),
+            relay: seen.relay_port(),
+            deadline,
+        })
+    }
+
+    /// Those that start on this computer itself.
+    pub(crate) fn probes(&self, seen: &Observation, vars: &Vars) -> Vec<Probe> {
+        let (settings, curl) = (seen.settings(), seen.curl(vars));
+        let mut probes = self.kube_probes(seen, vars);
+        probes.extend(seen.rancher_desktop());
+        probes.extend(curl.grid(&settings.probes.web, &seen.handout.proxies()));
+        probes.extend(settings.routes.iter().map(|route| curl.user_route(route)));
+        probes
+    }
+
+    pub(crate) fn kube_probes(&self, seen: &Observation, vars: &Vars) -> Vec<Probe> {
+        let mut probes: Vec<_> = seen.kubeconfig.problems.iter().map(kube::unreadable).collect();
+        probes.extend(seen.kubeconfig.contexts.iter().map(|context| {
+            let probe = seen.kubectl(context, vars);
+            match self.face == Face::Command || seen.is_watched(context) {
+                true => probe,
+                false => probe.skipped(
+                    "Not tested in the background: it is neither local, current nor pinned.",
+                ),
+            }
+        }));
+        probes
+    }
+}
+
+pub(crate) async fn run(probes: Vec<Probe>, scene: &Scene) -> Vec<Route> {
+    let running = probes.into_iter().map(|probe| {
+        let (untested, task) = (probe.route.clone(), tokio::spawn(probe.run(scene.clone())));
+        async { task.await.unwrap_or(untested) }
+    });
+    join_all(running).await
+}
+
+impl Observation {
+    /// Results as they are shown: clusters, then registries, then the web.
+    pub(crate) fn in_order(&self, mut routes: Vec<Route>) -> Vec<Route> {
+        routes.sort_by_key(|route| {
+            (route.kind != RouteKind::KubeApi, route.kind != RouteKind::Registry)
+        });
+        routes.into_iter().map(|route| self.judge(route)).collect()
+    }
+
+    /// A probe's result as it is shown.
+    pub(crate) fn judge(&self, route: Route) -> Route {
+        let muted = self.settings().probes.muted.contains(&route.id);
+        self.memory().excuse(Route { muted, ..route }, self.is_at_work())
+    }
+
+    pub(crate) fn curl<'a>(&self, vars: &'a Vars) -> Curl<'a> {
+        Curl { dialect: self.curl, vars, relay: self.relay_port() }
+    }
+
+    pub(crate) fn kubectl(&self, context: &Context, vars: &Vars) -> Probe {
+        let missing =
+            || Problem::new(format!("no kubeconfig has its cluster, `{}`", context.cluster));
+        kube::kubectl(&context.name, self.cluster_of(context).ok_or_else(missing), vars)
+    }
+
+    pub(crate) fn local_contexts(&self) -> impl Iterator<Item = &Context> {
+        self.kubeconfig.contexts.iter().filter(|context| self.is_local_context(context))
+    }
+
+    fn is_local_context(&self, context: &Context) -> bool {
+        self.cluster_of(context).is_some_and(|cluster| self.is_local(cluster))
+    }
+
+    fn is_watched(&self, context: &Context) -> bool {
+        self.kubeconfig.current.as_ref() == Some(&context.name)
+            || self.settings().probes.pinned.contains(&context.name)
+            || self.is_local_context(context)
+    }
+
+    fn cluster_of(&self, context: &Context) -> Option<&Cluster> {
+        self.kubeconfig.cluster(&context.cluster)
+    }
+
+    fn rancher_desktop(&self) -> Option<Probe> {
+        let vars = &self.rancher_desktop.as_ref()?.vars;
+        let own = self.kubeconfig.contexts.iter().find(|context| context.name == RANCHER_CONTEXT);
+        let context = own.or_else(|| self.local_contexts().next())?;
+        let cluster = self.cluster_of(context)?;
+        Some(kube::app(RANCHER_CONTEXT, "Rancher Desktop", &context.name, cluster, vars))
+    }
+}

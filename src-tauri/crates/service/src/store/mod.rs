@@ -1,0 +1,234 @@
+//! What Clearway keeps on disk besides the journal: the settings, its memory and its locks.
+
+mod last_good;
+pub mod persisted;
+pub mod ports;
+
+use std::fs::{File, TryLockError};
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use clearway_core::problem::Problem;
+use clearway_core::settings::{Company, Settings};
+use clearway_os::paths::{Paths, company_settings};
+
+use self::last_good::LastGood;
+use crate::Error;
+use crate::api::status::Mode;
+use crate::store::persisted::{self, Memory};
+
+/// Longer than the journal takes over a change.
+const TURN_PATIENCE: Duration = Duration::from_secs(15);
+const TURN_POLL: Duration = Duration::from_millis(5);
+
+#[derive(Clone)]
+pub(crate) struct Store {
+    settings: PathBuf,
+    state: PathBuf,
+    on_disk: LastGood,
+    /// What this process has last read, since a full disk takes no copy.
+    last_read: Arc<Mutex<(Option<Settings>, Option<Memory>)>>,
+}
+
+/// What the user has asked for, as it was at one moment.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Stored {
+    /// While a file is broken, the last good ones.
+    pub(crate) settings: Settings,
+    pub(crate) first_run: bool,
+    pub(crate) memory: Memory,
+    /// Whether the memory cannot be read, and no copy stands in for it.
+    pub(crate) is_memory_lost: bool,
+    pub(crate) broken: Option<Problem>,
+}
+
+#[derive(Debug, thiserror::Error)]
+enum MemoryError {
+    #[error("this file is from a newer release; upgrade Clearway to use it")]
+    Newer,
+    #[error("{0}; delete this file, then pick your profile again")]
+    Damaged(#[from] serde_json::Error),
+    #[error(transparent)]
+    Unreadable(#[from] clearway_edit::Error),
+}
+
+impl Store {
+    pub(crate) fn new(paths: &Paths) -> Self {
+        let (settings, state) = (paths.settings.clone(), paths.state.clone());
+        Self { settings, on_disk: LastGood::in_state(&state), state, last_read: Arc::default() }
+    }
+
+    pub(crate) fn read(&self) -> Stored {
+        let mut last_read = self.last_read.lock().unwrap_or_else(PoisonError::into_inner);
+        let (last_settings, last_memory) = &mut *last_read;
+        let settings = self.settings_in_force();
+        if let Ok((settings, _)) = &settings {
+            *last_settings = Some(settings.clone());
+        }
+        let memory = self.memory().or_else(|error| match error {
+            MemoryError::Newer => Err(error),
+            _ => self.on_disk.memory().or_else(|| last_memory.clone()).ok_or(error),
+        });
+        *last_memory = memory.as_ref().ok().cloned();
+        let from_disk = || self.on_disk.settings(&self.settings, &company_settings());
+        Stored {
+            settings: last_settings.clone().unwrap_or_else(from_disk),
+            first_run: matches!(settings, Ok((_, false))),
+            // It may have said Off, and then nothing is to be written.
+            memory: last_memory.clone().unwrap_or(Memory { mode: Mode::Off, ..Memory::default() }),
+            is_memory_lost: memory.is_err(),
+            broken: settings.err().or(memory.err().map(|error| self.about_memory(&error))),
+        }
+    }
+
+    /// Also replaces a damaged file. The caller holds the turn.
+    pub(crate) fn remember(&self, change: impl FnOnce(&mut Memory)) -> Result<(), Error> {
+        let before = match self.memory() {
+            Err(error @ MemoryError::Newer) => return Err(self.about_memory(&error).into()),
+            before => before.ok(),
+        };
+        let mut after = before.clone().unwrap_or_else(|| self.read().memory);
+        change(&mut after);
+        if Some(&after) == before.as_ref() {
+            return Ok(());
+        }
+        let path = self.memory_file();
+        let bytes = serde_json::to_vec_pretty(&after).map_err(std::io::Error::from);
+        let bytes = bytes.map_err(Error::io("write", &path))?;
+        clearway_edit::atomic_write(&path, &bytes)?;
+        self.on_disk.save_memory(&bytes).unwrap_or_else(|error| tracing::warn!("{error}"));
+        Ok(())
+    }
+
+    /// Copies what can be read now, for a start at which it cannot.
+    pub(crate) fn save_last_good(&self) -> Result<(), Error> {
+        self.on_disk.save_settings(&self.settings, &company_settings())?;
+        let bytes = clearway_edit::read_bytes(&self.memory_file())?;
+        let is_valid = bytes.as_deref().is_none_or(|bytes| parse(bytes).is_ok());
+        if is_valid { self.on_disk.save_memory(&bytes.unwrap_or_default()) } else { Ok(()) }
+    }
+
+    /// Held while settings, memory and targets change together, so that the engine never acts on half
+    /// of what a command is doing.
+    pub(crate) fn take_turn(&self) -> Result<File, Error> {
+        let deadline = Instant::now() + TURN_PATIENCE;
+        loop {
+            match self.try_lock("turn.lock")? {
+                Some(turn) => return Ok(turn),
+                None if Instant::now() > deadline => return Err(clearway_edit::Error::Busy.into()),
+                None => std::thread::sleep(TURN_POLL),
+            }
+        }
+    }
+
+    /// The lock that the background service holds. `None` if another process has it.
+    pub(crate) fn try_service_lock(&self) -> Result<Option<File>, Error> {
+        self.try_lock("engine.lock")
+    }
+
+    /// `None` if another process has it. The system releases it when its holder ends.
+    fn try_lock(&self, name: &str) -> Result<Option<File>, Error> {
+        let path = self.state.join(name);
+        // On a read-only disk a file can still be locked.
+        let file = clearway_edit::open_private(&path)
+            .or_else(|error| File::open(&path).map_err(|_| error))?;
+        match file.try_lock() {
+            Ok(()) => Ok(Some(file)),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(cause)) => Err(Error::io("lock", &path)(cause)),
+        }
+    }
+
+    /// Also says whether the user has a file of their own.
+    fn settings_in_force(&self) -> Result<(Settings, bool), Problem> {
+        let company = company()?;
+        Ok(match clearway_edit::settings::read(&self.settings, &company)? {
+            Some(settings) => (settings, true),
+            None => (company.merged("")?, false),
+        })
+    }
+
+    fn memory(&self) -> Result<Memory, MemoryError> {
+        let bytes = clearway_edit::read_bytes(&self.memory_file())?;
+        bytes.map_or(Ok(Memory::default()), |bytes| parse(&bytes))
+    }
+
+    fn about_memory(&self, error: &MemoryError) -> Problem {
+        Problem::new(error).in_file(&self.memory_file())
+    }
+
+    fn memory_file(&self) -> PathBuf {
+        self.state.join("memory.json")
+    }
+}
+
+impl Stored {
+    /// The port that tools are given.
+    pub(crate) fn relay_port(&self) -> u16 {
+        self.memory.ports.current(self.settings.relay.port)
+    }
+
+    /// Broken settings do not tell.
+    pub(crate) fn may_have_relay(&self) -> bool {
+        self.settings.relay.enabled || self.broken.is_some()
+    }
+
+    /// Every port at which a setting may name the relay.
+    pub(crate) fn relay_ports(&self) -> impl Iterator<Item = u16> {
+        [self.settings.relay.port, self.relay_port()]
+            .into_iter()
+            .chain(self.memory.ports.former.iter().copied())
+    }
+
+    /// Off has the relay follow the system, which may know no proxy. That suits neither the engines
+    /// that wait for a restart after `uninstall`, nor an Off that is only assumed.
+    pub(crate) fn forwarding_mode(&self) -> &Mode {
+        let Memory { mode, before_off, stopped, .. } = &self.memory;
+        if *mode == Mode::Off && (*stopped || self.is_memory_lost) { before_off } else { mode }
+    }
+
+    /// Whether the two differ at most in what the engine has noted by itself.
+    pub(crate) fn asks_the_same_as(&self, other: &Self) -> bool {
+        let asked = |memory: &Memory| Memory {
+            worked: Default::default(),
+            places: Vec::new(),
+            ..memory.clone()
+        };
+        self.settings == other.settings && asked(&self.memory) == asked(&other.memory)
+    }
+}
+
+pub(crate) fn company() -> Result<Company, Problem> {
+    clearway_edit::settings::read_company(&company_settings())
+}
+
+fn parse(bytes: &[u8]) -> Result<Memory, MemoryError> {
+    let outline: serde_json::Value = serde_json::from_slice(bytes).unwrap_or_default();
+    if outline["version"].as_u64() > Some(persisted::VERSION.into()) {
+        return Err(MemoryError::Newer);
+    }
+    Ok(serde_json::from_slice(bytes)?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn version_1_of_the_memory_opens_whole() {
+        let stored = include_bytes!("../../tests/data/memory-1.json");
+        let memory = parse(stored).unwrap();
+        assert_eq!(memory.before_off, Mode::Pinned("vpn".into()));
+        let stored: serde_json::Value = serde_json::from_slice(stored).unwrap();
+        assert_eq!(serde_json::to_value(memory).unwrap(), stored);
+    }
+
+    #[test]
+    fn a_newer_or_damaged_memory_is_refused() {
+        for (text, reason) in [(r#"{"version": 2, "mode": 7}"#, "newer"), ("{", "delete")] {
+            let problem = parse(text.as_bytes()).unwrap_err();
+            assert!(problem.to_string().contains(reason), "{problem}");
+        }
+    }
+}

@@ -1,0 +1,188 @@
+//! What a container engine is given, and how its guest reaches this computer.
+
+use std::net::{IpAddr, Ipv4Addr};
+
+use clearway_core::network::Network;
+use clearway_core::proxy::bypass::{LOOPBACK, unique};
+use clearway_core::proxy::endpoint::Endpoint;
+use clearway_core::proxy::url::ProxyUrl;
+use clearway_core::relay;
+use ipnet::Ipv4Net;
+
+use super::{EngineKind, Survey};
+
+/// The gateways of user-mode networks (QEMU, Lima, gvproxy), and the address that each maps to the
+/// host's loopback.
+const USER_MODE: [(Ipv4Addr, &str); 3] = [
+    (Ipv4Addr::new(10, 0, 2, 2), "10.0.2.2"),
+    (Ipv4Addr::new(192, 168, 5, 2), "192.168.5.2"),
+    (Ipv4Addr::new(192, 168, 127, 1), "192.168.127.254"),
+];
+/// Where a cluster's own registries are: its names, and the stock service ranges, which no route shows.
+const IN_CLUSTER: [&str; 4] = [".svc", ".cluster.local", "10.43.0.0/16", "10.96.0.0/12"];
+
+/// What Clearway has to give to engines at present.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Giving {
+    /// The relay's port, if it is on.
+    pub relay: Option<u16>,
+    /// The shell's NO_PROXY, which engines need only without the relay.
+    pub bypass: Vec<String>,
+    /// Whether the profile needs a PAC file or a sign-in, and there is no relay to do that.
+    pub needs_the_relay: bool,
+    pub network: Network,
+}
+
+/// How a runtime's guests reach a listener on this computer.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum HostAt {
+    Loopback,
+    /// User-mode networking: a process of this computer dials loopback for the guest.
+    Alias(String),
+    /// The guest's gateway if that is this computer, and else this alias.
+    GatewayOr(Option<&'static str>),
+    /// WSL's, which has another address after each boot unless it is mirrored.
+    MovingGateway,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct HostAddress {
+    pub host: String,
+    /// The link on which the relay has to listen, if loopback will not do.
+    pub link: Option<String>,
+    pub moves: bool,
+}
+
+/// An engine's variables, as its guest sees things.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct EngineProxy {
+    pub proxy: Option<ProxyUrl>,
+    pub no_proxy: Vec<String>,
+    /// This computer, if that is where the proxy is.
+    pub host: Option<HostAddress>,
+}
+
+impl HostAt {
+    /// `None` for a guest that has no way to this computer, such as one on a server.
+    pub fn address(&self, guest: &Survey, network: &Network) -> Option<HostAddress> {
+        let alias =
+            |host: &str| Some(HostAddress { host: host.to_owned(), link: None, moves: false });
+        let gateway = guest.uplink.as_ref().map(|&(_, gateway)| gateway);
+        let on_link = || {
+            let gateway = IpAddr::from(gateway?);
+            let link = network.interface_with(gateway).filter(|_| network.is_local(gateway))?;
+            let moves = *self == Self::MovingGateway;
+            Some(HostAddress { host: gateway.to_string(), link: Some(link.name.clone()), moves })
+        };
+        match self {
+            Self::Loopback => alias("127.0.0.1"),
+            Self::Alias(host) => alias(host),
+            Self::MovingGateway if guest.is_mirrored => alias("127.0.0.1"),
+            Self::MovingGateway => on_link(),
+            Self::GatewayOr(otherwise) => on_link().or_else(|| {
+                let known = USER_MODE.iter().find(|(known, _)| Some(*known) == gateway);
+                alias(known.map(|&(_, host)| host).or(*otherwise)?)
+            }),
+        }
+    }
+}
+
+impl HostAddress {
+    pub fn is_loopback(&self) -> bool {
+        self.host == "127.0.0.1"
+    }
+
+    /// The proxy at which this computer finds what the guest finds at `proxy`.
+    pub fn seen_from_here(&self, proxy: &ProxyUrl, relay: u16) -> ProxyUrl {
+        let Endpoint { host, port } = &proxy.endpoint;
+        match *host == self.host && (self.link.is_none() || *port == relay) {
+            true => ProxyUrl { endpoint: Endpoint::new("127.0.0.1", *port), ..proxy.clone() },
+            false => proxy.clone(),
+        }
+    }
+}
+
+impl Giving {
+    /// The error says what the user can do instead.
+    pub fn for_engine(
+        &self,
+        wanted: Option<&ProxyUrl>,
+        kind: EngineKind,
+        at: &HostAt,
+        guest: &Survey,
+    ) -> Result<EngineProxy, &'static str> {
+        let address = at.address(guest, &self.network);
+        let relay = self.relay.filter(|_| address.is_some()).map(relay::address);
+        let is_relayed = relay.is_some();
+        let mut proxy = relay.or(wanted.cloned());
+        let mut host = None;
+        if let Some(proxy) = proxy.as_mut().filter(|proxy| proxy.endpoint.is_loopback()) {
+            let address = address.ok_or(
+                "This VM has no way to this computer. Give its engine the company's proxy itself.",
+            )?;
+            if address.link.is_some() && !is_relayed {
+                return Err(
+                    "This VM cannot reach a proxy on this computer's localhost. Switch on Clearway's relay, which it can.",
+                );
+            }
+            proxy.endpoint = Endpoint::new(&address.host, proxy.endpoint.port);
+            host = Some(address);
+        }
+        // A restart is too dear to follow each network or bridge that comes and goes.
+        let is_lasting = |(interface, _): &&(String, Ipv4Net)| {
+            *at != HostAt::Loopback
+                && *at != HostAt::MovingGateway
+                && guest.uplink.as_ref().is_some_and(|(uplink, _)| uplink == interface)
+        };
+        let neighbours = guest.ranges.iter().filter(is_lasting).map(|(_, range)| range.to_string());
+        let in_cluster = IN_CLUSTER
+            .into_iter()
+            .filter(|_| !matches!(kind, EngineKind::Docker | EngineKind::Podman));
+        let fixed = LOOPBACK.into_iter().chain(in_cluster).map(str::to_owned);
+        let profiles = self.bypass.iter().filter(|_| !is_relayed).cloned();
+        Ok(EngineProxy { proxy, no_proxy: unique(fixed.chain(neighbours).chain(profiles)), host })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clearway_core::network::{Interface, InterfaceKind};
+
+    use super::*;
+
+    fn given(relay: Option<u16>, wanted: &str, at: HostAt, gateway: [u8; 4]) -> Option<String> {
+        let addresses = vec!["172.28.0.1/20".parse().unwrap()];
+        let interfaces =
+            vec![Interface { name: "vm0".into(), kind: InterfaceKind::Link, addresses }];
+        let giving = Giving {
+            relay,
+            network: Network { interfaces, ..Network::default() },
+            ..Giving::default()
+        };
+        let guest = Survey { uplink: Some(("eth0".into(), gateway.into())), ..Survey::default() };
+        let given =
+            giving.for_engine(wanted.parse().ok().as_ref(), EngineKind::Docker, &at, &guest);
+        Some(given.ok()?.proxy?.endpoint.to_string())
+    }
+
+    #[test]
+    fn an_engine_gets_the_relay_at_the_address_that_its_guest_has_for_this_computer() {
+        let (ours, any) = ([172, 28, 0, 1], || HostAt::GatewayOr(None));
+        let cases = [
+            (given(Some(1), "p:8", any(), ours), Some("172.28.0.1:1")),
+            (given(Some(1), "p:8", HostAt::Loopback, ours), Some("127.0.0.1:1")),
+            (given(Some(1), "p:8", any(), [192, 168, 127, 1]), Some("192.168.127.254:1")),
+            (
+                given(Some(1), "p:8", HostAt::GatewayOr(Some("host")), [172, 18, 0, 1]),
+                Some("host:1"),
+            ),
+            (given(Some(1), "p:8", any(), [10, 1, 1, 1]), Some("p:8")),
+            (given(None, "p:8", any(), ours), Some("p:8")),
+            (given(None, "localhost:8", HostAt::Alias("host".into()), ours), Some("host:8")),
+            (given(None, "localhost:8", any(), ours), None),
+        ];
+        for (at, (found, expected)) in cases.into_iter().enumerate() {
+            assert_eq!(found.as_deref(), expected, "case {at}");
+        }
+    }
+}

@@ -1,0 +1,189 @@
+//! What a shell in a guest has found out about it.
+
+use std::net::{IpAddr, Ipv4Addr};
+
+use clearway_core::proxy::endpoint::Endpoint;
+use ipnet::Ipv4Net;
+
+/// Holds nothing that changes while the guest stays as it is, and no secret.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Survey {
+    pub user: String,
+    /// Whether that user is root, or may become root with no password.
+    pub has_root: bool,
+    /// nerdctl pulls by itself, with its caller's variables.
+    pub has_nerdctl: bool,
+    pub init: Option<Init>,
+    pub engines: Vec<Engine>,
+    /// The interface of the default route, and its gateway.
+    pub uplink: Option<(String, Ipv4Addr)>,
+    pub mtu: Option<u32>,
+    /// What lies on each interface.
+    pub ranges: Vec<(String, Ipv4Net)>,
+    /// WSL's mode in which the guest has this computer's own addresses.
+    pub is_mirrored: bool,
+    /// The files that give a proxy to every service.
+    pub leaks: Vec<String>,
+    /// The cluster's services that have a proxy for more than pulls.
+    pub leaked_into: Vec<String>,
+    /// The proxies for which the engines' own settings have a sign-in.
+    pub signs_in_to: Vec<Endpoint>,
+    /// The file with all the roots that it trusts, and the folder from which that is rebuilt.
+    pub bundle: Option<String>,
+    pub anchors: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Init {
+    Systemd,
+    OpenRc,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Engine {
+    pub kind: EngineKind,
+    /// Its name for systemd or OpenRC, if one of them runs it.
+    pub service: Option<String>,
+    /// Whether that is the user's own systemd.
+    pub is_rootless: bool,
+    pub socket: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum EngineKind {
+    Docker,
+    Containerd,
+    /// The containerd that k3s starts, which takes `CONTAINERD_` variables from it.
+    K3s,
+    /// Likewise.
+    Rke2,
+    Podman,
+}
+
+impl Survey {
+    /// Reads lines of a key and its values. `None` unless the last has come.
+    pub fn parse(printed: &str) -> Option<Self> {
+        let mut survey = Self::default();
+        for line in printed.lines() {
+            match line.split_whitespace().collect::<Vec<_>>()[..] {
+                ["user", name] if is_plain(name) => survey.user = name.to_owned(),
+                ["has-root"] => survey.has_root = true,
+                ["has-nerdctl"] => survey.has_nerdctl = true,
+                ["init", "systemd"] => survey.init = Some(Init::Systemd),
+                ["init", "openrc"] => survey.init = Some(Init::OpenRc),
+                ["engine", kind, service, socket] => survey.add_engine(kind, service, socket),
+                ["route", interface, to, by, mask] => {
+                    survey.add_route(interface, [to, by, mask]).unwrap_or_default()
+                }
+                ["mtu", bytes] => survey.mtu = bytes.parse().ok(),
+                ["wsl", mode] => survey.is_mirrored = mode == "mirrored",
+                ["leak", file] => survey.leaks.push(file.to_owned()),
+                ["leaked-into", service] => survey.leaked_into.extend(named(service)),
+                ["signs-in-to", proxy] => survey.signs_in_to.extend(proxy.parse::<Endpoint>().ok()),
+                ["bundle", file] => survey.bundle = named(file),
+                ["anchors", folder] => survey.anchors = named(folder),
+                ["surveyed"] => return Some(survey),
+                _ => {}
+            }
+        }
+        None
+    }
+
+    /// The interface and range on which the guest takes `address` for a neighbour's.
+    pub fn range_with(&self, address: IpAddr) -> Option<&(String, Ipv4Net)> {
+        let IpAddr::V4(address) = address else { return None };
+        self.ranges.iter().find(|(_, range)| range.contains(&address))
+    }
+
+    fn add_engine(&mut self, kind: &str, service: &str, socket: &str) {
+        let kind = EngineKind::ALL.into_iter().find(|known| known.id() == kind);
+        let kind = kind.filter(|&kind| self.engines.iter().all(|known| known.kind != kind));
+        let is_rootless = service.starts_with("user/");
+        let service = named(service.trim_start_matches("user/")).filter(|name| !name.contains('/'));
+        self.engines.extend(kind.map(|kind| Engine {
+            kind,
+            service,
+            is_rootless,
+            socket: named(socket),
+        }));
+    }
+
+    /// The kernel prints addresses in the guest's byte order, which is this computer's.
+    fn add_route(&mut self, interface: &str, fields: [&str; 3]) -> Option<()> {
+        let [to, by, mask] = fields
+            .map(|hex| u32::from_str_radix(hex, 16).ok().map(|n| Ipv4Addr::from(n.to_ne_bytes())));
+        let range = Ipv4Net::with_netmask(to?, mask?).ok()?;
+        match (range.prefix_len(), by?) {
+            (0, gateway) if self.uplink.is_none() => {
+                self.uplink = Some((named(interface)?, gateway))
+            }
+            // Each pod may have a route of its own.
+            (1..32, Ipv4Addr::UNSPECIFIED) => self.ranges.push((named(interface)?, range)),
+            _ => {}
+        }
+        Some(())
+    }
+}
+
+impl EngineKind {
+    const ALL: [Self; 5] = [Self::Docker, Self::Containerd, Self::K3s, Self::Rke2, Self::Podman];
+
+    pub fn id(self) -> &'static str {
+        match self {
+            Self::Docker => "docker",
+            Self::Containerd => "containerd",
+            Self::K3s => "k3s",
+            Self::Rke2 => "rke2",
+            Self::Podman => "podman",
+        }
+    }
+
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Docker => "Docker",
+            Self::Rke2 => "RKE2",
+            Self::Podman => "Podman",
+            Self::Containerd | Self::K3s => self.id(),
+        }
+    }
+
+    /// What a restart does to the user's work.
+    pub fn interrupts(self) -> &'static str {
+        match self {
+            Self::Docker => "its running containers stop, unless live-restore is on",
+            Self::Containerd => "pulls and exec sessions break off, and containers keep running",
+            Self::K3s | Self::Rke2 => {
+                "the cluster's API is away for a moment, and pods keep running"
+            }
+            Self::Podman => "pulls and builds through its API break off",
+        }
+    }
+}
+
+/// These words go into scripts and paths, so they hold nothing that a shell would act on.
+fn is_plain(word: &str) -> bool {
+    word.chars().all(|c| c.is_ascii_alphanumeric() || "/._-@".contains(c)) && !word.starts_with('-')
+}
+
+fn named(word: &str) -> Option<String> {
+    is_plain(word).then(|| word.to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_survey_is_read_past_a_banner_and_keeps_no_word_that_could_be_code() {
+        let printed = "Welcome!\r\ninit openrc\nengine docker $(reboot) /run/docker.sock\nengine k3s k3s-agent -\n\
+            route eth0 00000000 01001CAC 00000000\nroute docker0 000011AC 00000000 0000FFFF\n\
+            route cali1 05002A0A 00000000 FFFFFFFF\n";
+        assert_eq!(Survey::parse(printed), None);
+        let survey = Survey::parse(&format!("{printed}surveyed\n")).unwrap();
+        let services: Vec<_> =
+            survey.engines.iter().map(|engine| engine.service.as_deref()).collect();
+        assert_eq!((survey.init, services), (Some(Init::OpenRc), vec![None, Some("k3s-agent")]));
+        assert_eq!(survey.uplink, Some(("eth0".into(), Ipv4Addr::new(172, 28, 0, 1))));
+        assert_eq!(survey.ranges, [("docker0".to_owned(), "172.17.0.0/16".parse().unwrap())]);
+    }
+}
