@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use clearway_core::backoff::restart_pause;
+use clearway_core::backoff::restart_delay;
 use clearway_service::api::Event;
 use clearway_service::api::status::Status;
 use clearway_service::{Client, ClientError};
@@ -40,7 +40,7 @@ pub(crate) async fn keep(app: AppHandle) {
         };
         tracing::warn!("the engine is down: {reason}");
         app.state::<Current>().send_replace(EngineState::Down { reason });
-        pause = restart_pause(pause, lived);
+        pause = restart_delay(pause, lived);
         sleep(pause).await;
     }
 }

@@ -1,10 +1,10 @@
 //! Desktop notifications.
 
-use clearway_service::api::status::Notice;
+use clearway_service::api::status::Notification;
 use tauri::AppHandle;
 use tauri_plugin_notification::NotificationExt;
 
-pub(crate) fn show(app: &AppHandle, notice: &Notice) {
+pub(crate) fn show(app: &AppHandle, notice: &Notification) {
     let notification = app.notification().builder().title(&notice.title).body(plain(&notice.body));
     if let Err(error) = notification.show() {
         tracing::warn!("cannot show a notification: {error}");

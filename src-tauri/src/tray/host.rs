@@ -8,10 +8,10 @@ use zbus::fdo::DBusProxy;
 
 const WATCHER: &str = "org.kde.StatusNotifierWatcher";
 /// At login the panel may start after Clearway.
-const PANEL_DEADLINE: Duration = Duration::from_secs(5);
+const PANEL_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub(crate) async fn is_shown() -> bool {
-    matches!(timeout(PANEL_DEADLINE, watcher_appears()).await, Ok(Ok(true)))
+    matches!(timeout(PANEL_TIMEOUT, watcher_appears()).await, Ok(Ok(true)))
 }
 
 async fn watcher_appears() -> zbus::Result<bool> {

@@ -1,6 +1,6 @@
 //! What the tray shows, as a pure function of the engine's state.
 
-use clearway_core::route::{Route, State};
+use clearway_core::route::{Route, RouteState};
 use clearway_core::shell::Shell;
 use clearway_service::api::Request;
 use clearway_service::api::status::{Health, Mode, Status};
@@ -11,7 +11,7 @@ use crate::link::EngineState;
 /// The rest go in a submenu, so that Quit stays on a small screen.
 const ROUTES_AT_TOP: usize = 8;
 /// A menu is as wide as its longest label.
-const LONGEST_LABEL: usize = 56;
+const MAX_LABEL: usize = 56;
 const SHELLS: [(&str, Shell); 4] = [
     ("bash", Shell::Bash),
     ("zsh", Shell::Zsh),
@@ -100,10 +100,10 @@ fn profiles(status: &Status) -> Entry {
 fn route(route: &Route) -> Entry {
     let (mark, word) = match route.state {
         _ if route.muted => ('–', "muted"),
-        State::Fail => ('✕', "fails"),
-        State::Warn => ('△', "needs attention"),
-        State::Ok => ('✓', "works"),
-        State::Skipped => ('–', "not tested"),
+        RouteState::Fail => ('✕', "fails"),
+        RouteState::Warn => ('△', "needs attention"),
+        RouteState::Ok => ('✓', "works"),
+        RouteState::Skipped => ('–', "not tested"),
     };
     Entry::Item(format!("{mark}  {}: {word}", shortened(&route.title)), Action::Open)
 }
@@ -115,10 +115,10 @@ fn item(label: &str, action: Action) -> Entry {
 /// Cuts out the middle, since generated context names differ at their end.
 fn shortened(label: &str) -> String {
     let letters: Vec<char> = label.chars().map(|c| if c.is_control() { ' ' } else { c }).collect();
-    if letters.len() <= LONGEST_LABEL {
+    if letters.len() <= MAX_LABEL {
         return letters.iter().collect();
     }
-    let half = (LONGEST_LABEL - 1) / 2;
+    let half = (MAX_LABEL - 1) / 2;
     letters[..half].iter().chain(&['…']).chain(&letters[letters.len() - half..]).collect()
 }
 
@@ -128,8 +128,8 @@ mod tests {
 
     use super::*;
 
-    fn up(mode: Mode, routes: &[(&str, State)]) -> Look {
-        let route = |&(title, state): &(&str, State)| Route {
+    fn up(mode: Mode, routes: &[(&str, RouteState)]) -> Look {
+        let route = |&(title, state): &(&str, RouteState)| Route {
             state,
             ..Route::untested(title.into(), RouteKind::Web, title, title.into(), "")
         };
@@ -151,7 +151,8 @@ mod tests {
 
     #[test]
     fn shows_the_switch_the_profiles_and_each_route() {
-        let look = up(Mode::Auto, &[("curl → web", State::Ok), ("kubectl → dev", State::Fail)]);
+        let look =
+            up(Mode::Auto, &[("curl → web", RouteState::Ok), ("kubectl → dev", RouteState::Fail)]);
         assert_eq!(look.health, Health::Failing);
         assert_eq!(
             lines(&look.entries),
@@ -202,7 +203,7 @@ mod tests {
     #[test]
     fn fifty_routes_with_long_names_fit_on_a_screen() {
         let name = format!("kubectl →\n{}/payments", "é".repeat(200));
-        let lines = lines(&up(Mode::Auto, &[(name.as_str(), State::Ok); 50]).entries);
+        let lines = lines(&up(Mode::Auto, &[(name.as_str(), RouteState::Ok); 50]).entries);
         assert_eq!(lines.len(), 19);
         assert!(lines[12].starts_with("42 more > "));
         assert!(lines[4].starts_with("✓  kubectl → é") && lines[4].ends_with("/payments: works"));

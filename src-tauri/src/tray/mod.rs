@@ -8,7 +8,7 @@ use std::error::Error;
 
 use clearway_service::Client;
 use clearway_service::api::Request;
-use clearway_service::api::status::{Health, Notice};
+use clearway_service::api::status::{Health, Notification};
 use tauri::image::Image;
 use tauri::menu::{CheckMenuItem, IsMenuItem, Menu, MenuItem, PredefinedMenuItem, Submenu};
 use tauri::tray::{TrayIcon, TrayIconBuilder};
@@ -41,7 +41,7 @@ pub(crate) fn start(app: &AppHandle) -> tauri::Result<()> {
             async_runtime::spawn(async move {
                 if let Err(error) = perform(&app, action).await {
                     let title = "Clearway could not do that".to_owned();
-                    notice::show(&app, &Notice { title, body: error.to_string() });
+                    notice::show(&app, &Notification { title, body: error.to_string() });
                 }
                 clicked.send(()).await
             });

@@ -1,7 +1,7 @@
 <script lang="ts">
-  import type { Fact } from '../engine/types';
+  import type { LabeledValue } from '../engine/types';
 
-  const { facts }: { facts: Fact[] } = $props();
+  const { facts }: { facts: LabeledValue[] } = $props();
 </script>
 
 <dl>

@@ -121,15 +121,15 @@ export type Discovery = { network: string, vpns: Array<string>,
 /**
  * Each is a source and its proxy.
  */
-proxies: Array<Fact>,
+proxies: Array<LabeledValue>,
 /**
  * Each is a context and its server.
  */
-clusters: Array<Fact>,
+clusters: Array<LabeledValue>,
 /**
  * Each is a container engine and where it is reached.
  */
-engines: Array<Fact>,
+engines: Array<LabeledValue>,
 /**
  * Malformed values, and sources that disagree.
  */
@@ -160,7 +160,7 @@ check: DecidingCheck | null,
  */
 variables: Array<string>, };
 
-export type Fact = { label: string, value: string, };
+export type LabeledValue = { label: string, value: string, };
 
 export type FieldError = {
 /**
@@ -233,7 +233,7 @@ export type Mode = { "kind": "auto" } | { "kind": "pinned", "profile": string } 
 /**
  * An entry of the timeline.
  */
-export type Moment = {
+export type TimelineEntry = {
 /**
  * RFC 3339, in UTC.
  */
@@ -388,7 +388,7 @@ unconfirmed: string | null, problems: Array<Problem>, };
 /**
  * The reply to each method, for the window's type checker.
  */
-export type Replies = { Status: Status, Subscribe: Event, Recheck: null, Reload: null, Stop: null, Use: null, Switch: null, PlanFix: Offer, PlanUndo: Offer, Accept: Array<string>, History: Array<Change>, Env: string, Timeline: Array<Moment>, AddRoute: Array<FieldError>, RemoveRoute: null, TestContainer: Array<Route>, Mute: null, Profiles: Array<ProfileView>, CheckProfile: Array<FieldError>, SaveProfile: Array<FieldError>, TestProfile: Array<Route>, DeleteProfile: null, OrderProfiles: null, CurrentRules: Array<RuleForm>, DismissSuggestion: null, ExportProfiles: null, ImportProfiles: Array<string>, Tools: Array<Tool>, PlanTarget: Offer, Roots: Array<Fact>, PlanTrust: Offer, Preferences: Preferences, SavePreferences: Array<FieldError>, PlanRemoval: Offer, Report: string, Discover: Discovery, PlanSetup: Offer, Login: null, Relay: RelayState, ConfirmProxy: null, Connections: Traffic, Why: Why, Explain: Explanation, Contexts: Array<string>, Lint: LintReport, ClusterFacts: ClusterFacts, ClusterPatch: ClusterPatch, PlanPodProbe: string, ProbeFromPod: Array<Route>, Trace: TraceReport, CheckSocket: Route, };
+export type Replies = { Status: Status, Subscribe: Event, Recheck: null, Reload: null, Stop: null, Use: null, Switch: null, PlanFix: Offer, PlanUndo: Offer, Accept: Array<string>, History: Array<Change>, Env: string, Timeline: Array<TimelineEntry>, AddRoute: Array<FieldError>, RemoveRoute: null, TestContainer: Array<Route>, Mute: null, Profiles: Array<ProfileView>, CheckProfile: Array<FieldError>, SaveProfile: Array<FieldError>, TestProfile: Array<Route>, DeleteProfile: null, OrderProfiles: null, CurrentRules: Array<RuleForm>, DismissSuggestion: null, ExportProfiles: null, ImportProfiles: Array<string>, Tools: Array<Tool>, PlanTarget: Offer, Roots: Array<LabeledValue>, PlanTrust: Offer, Preferences: Preferences, SavePreferences: Array<FieldError>, PlanRemoval: Offer, Report: string, Discover: Discovery, PlanSetup: Offer, Login: null, Relay: RelayState, ConfirmProxy: null, Connections: Traffic, Why: Why, Explain: Explanation, Contexts: Array<string>, Lint: LintReport, ClusterFacts: ClusterFacts, ClusterPatch: ClusterPatch, PlanPodProbe: string, ProbeFromPod: Array<Route>, Trace: TraceReport, CheckSocket: Route, };
 
 export type Request = { "method": "Status" } | { "method": "Subscribe" } | { "method": "Recheck", route: string | null, } | { "method": "Reload" } | { "method": "Stop" } | { "method": "Use", mode: Mode, } | { "method": "Switch", on: boolean, } | { "method": "PlanFix", route: string | null, } | { "method": "PlanUndo", change: number | null, } | { "method": "Accept", offer: number, } | { "method": "History" } | { "method": "Env", shell: Shell, } | { "method": "Timeline" } | { "method": "AddRoute", name: string, url: string, } | { "method": "RemoveRoute", name: string, } | { "method": "TestContainer", route: string, } | { "method": "Mute", route: string, muted: boolean, } | { "method": "Profiles" } | { "method": "CheckProfile", form: ProfileForm, replaces: string | null, } | { "method": "SaveProfile", form: ProfileForm, replaces: string | null, } | { "method": "TestProfile", form: ProfileForm, } | { "method": "DeleteProfile", name: string, } | { "method": "OrderProfiles", names: Array<string>, } | { "method": "CurrentRules" } | { "method": "DismissSuggestion" } | { "method": "ExportProfiles", path: string, } | { "method": "ImportProfiles", path: string, } | { "method": "Tools" } | { "method": "PlanTarget", target: Target, on: boolean, } | { "method": "Roots" } | { "method": "PlanTrust", path: string | null, } | { "method": "Preferences" } | { "method": "SavePreferences", preferences: Preferences, } | { "method": "PlanRemoval" } | { "method": "Report" } | { "method": "Discover" } | { "method": "PlanSetup", setup: Setup, } | { "method": "Login", login: Login, } | { "method": "Relay" } | { "method": "ConfirmProxy", proxy: string, } | { "method": "Connections" } | { "method": "Why", url: string, wanted: Wanted | null, } | { "method": "Explain", log: string, check: boolean, } | { "method": "Contexts" } | { "method": "Lint", sources: Array<LintSource>, cluster: ClusterQuery, } | { "method": "ClusterFacts", cluster: ClusterQuery, } | { "method": "ClusterPatch", request: PatchRequest, } | { "method": "PlanPodProbe", probe: PodProbe, } | { "method": "ProbeFromPod", probe: PodProbe, } | { "method": "Trace", command: string, } | { "method": "CheckSocket", path: string, context: string | null, };
 
@@ -555,7 +555,7 @@ on: boolean, state: ToolState,
 /**
  * What it holds now, with secrets masked.
  */
-holds: Array<Fact>,
+holds: Array<LabeledValue>,
 /**
  * Whether there is any sign of it on this computer.
  */

@@ -1,12 +1,12 @@
 <script lang="ts">
   import Banner from '../components/Banner.svelte';
   import Facts from '../components/Facts.svelte';
-  import type { Discovery, Fact } from '../engine/types';
+  import type { Discovery, LabeledValue } from '../engine/types';
   import { sentence } from '../lib/words';
 
   const { discovery }: { discovery: Discovery } = $props();
   /** A heading, what was found, and what to say in its place. */
-  const rows: [string, Fact[], string][] = $derived([
+  const rows: [string, LabeledValue[], string][] = $derived([
     ['Network', [], discovery.network],
     ['VPN', [], discovery.vpns.join(', ') || 'None connected'],
     ['Proxy', discovery.proxies, 'None set. That is usual at home.'],

@@ -3,7 +3,7 @@
 use std::io::{IsTerminal, Write, stdin, stdout};
 
 use anyhow::{Result, ensure};
-use clearway_service::{Action, Engine};
+use clearway_service::{Action, App};
 
 use crate::arguments::Consent;
 use crate::show;
@@ -22,7 +22,7 @@ impl Consent {
         Ok(!self.dry_run && (self.yes || agrees()?))
     }
 
-    pub(crate) async fn carry_out(self, engine: &Engine, action: Action) -> Result<Done> {
+    pub(crate) async fn carry_out(self, engine: &App, action: Action) -> Result<Done> {
         let preview = engine.preview(&action).await?;
         let writes = preview.changes_anything();
         if writes {

@@ -16,7 +16,7 @@ use tokio::runtime::Builder;
 use crate::arguments::Arguments;
 
 /// Beyond this many, threads only cost the engine memory.
-const MOST_THREADS: usize = 4;
+const MAX_THREADS: usize = 4;
 
 /// A look-up that hangs must not hold the exit up. A write that is cut short is rolled back at the next start.
 const TO_FINISH: Duration = Duration::from_millis(100);
@@ -38,7 +38,7 @@ fn main() -> ExitCode {
 }
 
 fn run(arguments: Arguments) -> anyhow::Result<Outcome> {
-    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
+    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
     let runtime = Builder::new_multi_thread().worker_threads(threads).enable_all().build()?;
     let mut outcome = runtime.block_on(commands::run(arguments));
     // Nothing has been written yet, but the plan names a port that turned out to be taken.

@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use anstream::{eprintln, println};
 use anstyle::{AnsiColor, Style};
-use clearway_core::route::{Link, Route, State};
+use clearway_core::route::{LinkState, Route, RouteState};
 use clearway_edit::change::Preview;
 use clearway_service::api::status::Status;
 
@@ -71,21 +71,21 @@ pub(crate) fn status(status: &Status, details: bool) {
 
 pub(crate) fn route(route: &Route, details: bool) {
     let (mark, style) = match route.state {
-        State::Fail => ("✕", RED),
-        State::Warn => ("△", YELLOW),
-        State::Ok => ("✓", GREEN),
-        State::Skipped => ("–", QUIET),
+        RouteState::Fail => ("✕", RED),
+        RouteState::Warn => ("△", YELLOW),
+        RouteState::Ok => ("✓", GREEN),
+        RouteState::Skipped => ("–", QUIET),
     };
     let aside = match (route.state, route.cause, route.millis) {
         (_, Some(cause), _) => cause.id().to_owned(),
-        (State::Ok, _, Some(millis)) => format!("{millis} ms"),
-        (State::Skipped, ..) => route.summary.clone(),
+        (RouteState::Ok, _, Some(millis)) => format!("{millis} ms"),
+        (RouteState::Skipped, ..) => route.summary.clone(),
         _ => String::new(),
     };
     let aside = format!("{aside}{}", if route.muted { " (muted)" } else { "" });
     println!("{} {}  {}", paint(style, mark), paint(BOLD, &route.title), paint(QUIET, aside));
 
-    let troubled = matches!(route.state, State::Fail | State::Warn);
+    let troubled = matches!(route.state, RouteState::Fail | RouteState::Warn);
     if !route.path.is_empty() {
         line(format!("  {}", diagram(route)));
     }
@@ -145,9 +145,9 @@ fn diagram(route: &Route) -> String {
     let stops = route.path.iter().enumerate().map(|(index, stop)| {
         let link = match stop.link {
             _ if index == 0 => "",
-            Link::Ok => " ─── ",
-            Link::Broken => " ─✕─ ",
-            Link::Untried => " ··· ",
+            LinkState::Ok => " ─── ",
+            LinkState::Broken => " ─✕─ ",
+            LinkState::Untried => " ··· ",
         };
         format!("{link}{}", stop.label)
     });

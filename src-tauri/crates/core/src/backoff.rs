@@ -4,21 +4,21 @@ use std::time::Duration;
 
 const QUIET: Duration = Duration::from_millis(200);
 /// Containers that start and stop without pause must not hold a change of network up.
-const LONGEST_BURST: Duration = Duration::from_secs(1);
+const MAX_BURST: Duration = Duration::from_secs(1);
 const ROUTINE: Duration = Duration::from_secs(15 * 60);
 const FIRST_RETRY: Duration = Duration::from_secs(2);
 const SLOWEST_RETRY: Duration = Duration::from_secs(5 * 60);
 /// Short, since tools that use the relay have no network until the engine is back.
 const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
 /// An engine that cannot stay up must not keep the processor busy.
-const LONGEST_PAUSE: Duration = Duration::from_secs(10);
+const MAX_PAUSE: Duration = Duration::from_secs(10);
 /// An engine that lived this long was stopped by something other than a fault at its start.
 const STEADY: Duration = Duration::from_secs(3);
 const CONTEST_WINDOW: Duration = Duration::from_secs(60);
 const CONTEST_LIMIT: usize = 3;
 
 /// How long a route rests after this many failures in a row.
-pub fn rest_after(failures: u32) -> Duration {
+pub fn retry_delay(failures: u32) -> Duration {
     match failures.checked_sub(1) {
         None => ROUTINE,
         Some(retries) => {
@@ -28,8 +28,8 @@ pub fn rest_after(failures: u32) -> Duration {
 }
 
 /// How long to wait before starting again an engine that `lived` so long, after a pause of `last`.
-pub fn restart_pause(last: Duration, lived: Duration) -> Duration {
-    if lived >= STEADY { SHORTEST_PAUSE } else { (last * 2).clamp(SHORTEST_PAUSE, LONGEST_PAUSE) }
+pub fn restart_delay(last: Duration, lived: Duration) -> Duration {
+    if lived >= STEADY { SHORTEST_PAUSE } else { (last * 2).clamp(SHORTEST_PAUSE, MAX_PAUSE) }
 }
 
 /// Waits for quiet after a burst of events, but not for ever.
@@ -45,7 +45,7 @@ impl Debounce {
     }
 
     pub fn due(&self) -> Option<Duration> {
-        self.burst.map(|(first, last)| (last + QUIET).min(first + LONGEST_BURST))
+        self.burst.map(|(first, last)| (last + QUIET).min(first + MAX_BURST))
     }
 }
 
@@ -72,10 +72,10 @@ mod tests {
 
     #[test]
     fn only_an_engine_that_keeps_dying_is_restarted_slowly() {
-        let crash = |pause, _| restart_pause(pause, Duration::ZERO);
+        let crash = |pause, _| restart_delay(pause, Duration::ZERO);
         assert_eq!((0..1).fold(Duration::ZERO, crash), SHORTEST_PAUSE);
-        assert_eq!((0..20).fold(Duration::ZERO, crash), LONGEST_PAUSE);
-        assert_eq!(restart_pause(LONGEST_PAUSE, STEADY), SHORTEST_PAUSE);
+        assert_eq!((0..20).fold(Duration::ZERO, crash), MAX_PAUSE);
+        assert_eq!(restart_delay(MAX_PAUSE, STEADY), SHORTEST_PAUSE);
     }
 
     #[test]
@@ -91,7 +91,7 @@ mod tests {
 
     #[test]
     fn a_failing_route_backs_off_but_never_rests_as_long_as_a_working_one() {
-        let rests = [0, 1, 2, 3, 9, u32::MAX].map(|failures| rest_after(failures).as_secs());
+        let rests = [0, 1, 2, 3, 9, u32::MAX].map(|failures| retry_delay(failures).as_secs());
         assert_eq!(rests, [900, 2, 4, 8, 300, 300]);
     }
 

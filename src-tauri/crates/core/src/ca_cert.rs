@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Root {
+pub struct CaCert {
     /// Its subject's common name.
     pub name: String,
     /// SHA-256, as pairs of hex digits with colons between.
@@ -11,7 +11,7 @@ pub struct Root {
     pub pem: String,
 }
 
-impl Root {
+impl CaCert {
     /// A file name without its ending, which no other root has.
     pub fn file_stem(&self) -> String {
         let digits = self.fingerprint.chars().filter(char::is_ascii_hexdigit).take(16);

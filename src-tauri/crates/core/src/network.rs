@@ -10,7 +10,7 @@ use crate::proxy::bypass::within_domain;
 use crate::proxy::endpoint::Endpoint;
 
 /// The [place](Network::place) of a computer with no uplink.
-pub(crate) const NOWHERE: &str = "no network";
+pub const NOWHERE: &str = "no network";
 
 /// Holds only interfaces that are up, in a stable order, so that equal networks compare equal.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -182,19 +182,21 @@ pub fn is_private(address: IpAddr) -> bool {
     }
 }
 
-#[cfg(test)]
-pub(crate) mod samples {
+/// Networks for tests.
+#[cfg(any(test, feature = "samples"))]
+#[allow(clippy::unwrap_used)]
+pub mod samples {
     use super::*;
 
-    pub(crate) fn home() -> Network {
+    pub fn home() -> Network {
         laptop("wlan0", "192.168.77.50/24", "192.168.77.1", "home.test")
     }
 
-    pub(crate) fn office() -> Network {
+    pub fn office() -> Network {
         laptop("eth0", "10.10.0.50/24", "10.10.0.1", "corp.test")
     }
 
-    pub(crate) fn vpn() -> Network {
+    pub fn vpn() -> Network {
         let mut network = home();
         network.interfaces.push(interface("wg0", InterfaceKind::Vpn, "10.99.0.2/24"));
         network.dns_suffixes.insert(0, "corp.test".into());

@@ -5,15 +5,15 @@ use std::net::IpAddr;
 use serde::{Deserialize, Serialize};
 
 use crate::proxy::endpoint::Endpoint;
-use crate::proxy::upstream::Way;
+use crate::proxy::upstream::ProxyChoice;
 use crate::proxy::url::{ProxyScheme, ProxyUrl};
 use crate::route::attempt::symptom;
-use crate::route::attempt::{Failure, Fault, Step};
+use crate::route::attempt::{Failure, FailureKind, HopKind};
 use crate::route::cause::Cause;
 
 /// The relay's port unless the settings name another.
 pub const DEFAULT_PORT: u16 = 7429;
-/// A probe sends this, with the milliseconds that it will wait, to get a [`Report`] in time.
+/// A probe sends this, with the milliseconds that it will wait, to get a [`RelayReport`] in time.
 pub const PROBE_HEADER: &str = "Clearway-Probe";
 pub const REPORT_HEADER: &str = "Clearway-Report";
 /// Starts the reason phrase of the relay's own errors, which is all that Go programs show of them.
@@ -21,7 +21,7 @@ const SIGNATURE: &str = "Clearway: ";
 
 /// The leg of a connection that lies behind the relay.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Report {
+pub struct RelayReport {
     /// Without credentials; `None` is direct.
     pub proxy: Option<ProxyUrl>,
     /// What was dialled.
@@ -39,22 +39,24 @@ pub fn is_itself(proxy: &ProxyUrl, port: u16) -> bool {
     proxy.endpoint.port == port && proxy.endpoint.is_loopback()
 }
 
-impl Report {
-    pub fn way(&self) -> Way {
-        self.proxy.clone().map_or(Way::Direct, Way::Proxy)
+impl RelayReport {
+    pub fn way(&self) -> ProxyChoice {
+        self.proxy.clone().map_or(ProxyChoice::Direct, ProxyChoice::Proxy)
     }
 
     /// As far as one try can tell it, with no comparison.
     pub fn cause(&self) -> Option<Cause> {
         let failure = self.failure.as_ref()?;
         Some(match (failure.step, &failure.fault) {
-            (Step::Pac, _) => Cause::PacFailed,
+            (HopKind::Pac, _) => Cause::PacFailed,
             _ if self.proxy.is_none() => return None,
-            (Step::Dns | Step::Tcp, _) => Cause::ProxyUnreachable,
-            (Step::ProxyTls, Fault::WrongProtocol) => Cause::ProxySchemeMismatch,
-            (Step::ProxyTls, fault) if fault.certificate().is_some() => Cause::ProxyCertUntrusted,
+            (HopKind::Dns | HopKind::Tcp, _) => Cause::ProxyUnreachable,
+            (HopKind::ProxyTls, FailureKind::WrongProtocol) => Cause::ProxySchemeMismatch,
+            (HopKind::ProxyTls, fault) if fault.certificate().is_some() => {
+                Cause::ProxyCertUntrusted
+            }
             (_, fault) if fault.is_about_sign_in() => Cause::ProxyAuthRequired,
-            (_, Fault::ProxyStatus(..500)) => Cause::ProxyDenied,
+            (_, FailureKind::ProxyStatus(..500)) => Cause::ProxyDenied,
             _ => return None,
         })
     }
@@ -62,15 +64,17 @@ impl Report {
     /// One line of printable ASCII that names the hop and the cause, if the connection failed.
     pub fn explanation(&self, target: &Endpoint) -> Option<String> {
         let Failure { step, fault, detail } = self.failure.as_ref()?;
-        let at_proxy = matches!(step, Step::Dns | Step::Tcp | Step::ProxyTls);
+        let at_proxy = matches!(step, HopKind::Dns | HopKind::Tcp | HopKind::ProxyTls);
         let proxy = self.proxy.as_ref().map(|proxy| &proxy.endpoint);
         let symptom = symptom(self.failure.as_ref()?);
         let hop = match (proxy, self.cause()) {
             (_, Some(Cause::PacFailed)) => "the PAC file gives no way".to_owned(),
-            (Some(proxy), Some(Cause::ProxyAuthRequired)) if *fault == Fault::PasswordRejected => {
+            (Some(proxy), Some(Cause::ProxyAuthRequired))
+                if *fault == FailureKind::PasswordRejected =>
+            {
                 format!("the proxy {proxy} rejects the password")
             }
-            (Some(proxy), _) if *fault == Fault::PasswordInDoubt => {
+            (Some(proxy), _) if *fault == FailureKind::PasswordInDoubt => {
                 format!("the proxy {proxy} refuses either the password or the host")
             }
             (Some(proxy), Some(Cause::ProxyAuthRequired)) => {
@@ -110,11 +114,12 @@ mod tests {
     #[test]
     fn a_failure_survives_being_quoted_by_another_program() {
         let failure = Failure {
-            step: Step::Connect,
-            fault: Fault::ProxyStatus(403),
+            step: HopKind::Connect,
+            fault: FailureKind::ProxyStatus(403),
             detail: "no\r\n".into(),
         };
-        let report = Report { proxy: "p:1".parse().ok(), address: None, failure: Some(failure) };
+        let report =
+            RelayReport { proxy: "p:1".parse().ok(), address: None, failure: Some(failure) };
         let phrase = signed(&report.explanation(&Endpoint::new("r.test", 443)).unwrap());
         assert_eq!(
             quoted_in(&format!("Get \"https://r.test/v2/\": {phrase}")),

@@ -3,16 +3,16 @@
 use std::time::Duration;
 
 use clearway_core::proxy::endpoint::Endpoint;
-use clearway_core::proxy::upstream::Way;
+use clearway_core::proxy::upstream::ProxyChoice;
 use clearway_core::proxy::url::{ProxyScheme, ProxyUrl};
 use clearway_core::relay::{self, PROBE_HEADER};
-use clearway_core::route::attempt::{Answer, Attempt, Failure, Fault, Step};
+use clearway_core::route::attempt::{Attempt, Failure, FailureKind, HopKind, Response};
 use tokio::time::Instant;
 use url::{Position, Url};
 
 use crate::auth::{Ask, Login};
-use crate::dialer::{Dialer, Trip, USER_AGENT};
-use crate::hop_recorder::{DialError, Trail};
+use crate::dialer::{DialRequest, Dialer, USER_AGENT};
+use crate::hop_recorder::{DialError, HopRecorder};
 use crate::http::ResponseHead;
 use crate::tls;
 use crate::trust::Trust;
@@ -25,7 +25,7 @@ const REPORTING: Duration = Duration::from_millis(100);
 #[derive(Debug, Clone)]
 pub struct Request {
     pub url: Url,
-    pub way: Way,
+    pub way: ProxyChoice,
     pub trust: Trust,
     /// For an HTTPS proxy's own certificate.
     pub proxy_trust: Trust,
@@ -37,7 +37,7 @@ pub struct Request {
 
 impl Request {
     /// Checks a proxy against the same roots as the origin.
-    pub fn new(url: Url, way: Way, trust: Trust) -> Self {
+    pub fn new(url: Url, way: ProxyChoice, trust: Trust) -> Self {
         Self { url, way, proxy_trust: trust.clone(), trust, server_name: None, relay: None }
     }
 
@@ -50,11 +50,11 @@ impl Dialer {
     /// At the deadline, the step in progress fails as timed out. Through the relay, the attempt's way,
     /// address and failure are those behind it.
     pub async fn attempt(&self, request: &Request, deadline: Instant) -> Attempt {
-        let mut trail = Trail::until(deadline);
-        let outcome = Box::pin(self.get(request, &mut trail)).await;
-        let (way, hops) = (request.way.clone(), trail.hops);
-        match trail.report.filter(|_| request.is_relayed()) {
-            None => Attempt { way, hops, address: trail.address, outcome },
+        let mut recorder = HopRecorder::until(deadline);
+        let outcome = Box::pin(self.get(request, &mut recorder)).await;
+        let (way, hops) = (request.way.clone(), recorder.hops);
+        match recorder.report.filter(|_| request.is_relayed()) {
+            None => Attempt { way, hops, address: recorder.address, outcome },
             Some(report) => {
                 let outcome = report.failure.clone().map_or(outcome, Err);
                 Attempt { way: report.way(), hops, address: report.address, outcome }
@@ -62,26 +62,31 @@ impl Dialer {
         }
     }
 
-    async fn get(&self, request: &Request, trail: &mut Trail) -> Result<Answer, Failure> {
-        let target = Endpoint::of(&request.url)
-            .ok_or_else(|| DialError::new(Fault::Other, "the URL has no host").at(Step::Dns))?;
+    async fn get(
+        &self,
+        request: &Request,
+        recorder: &mut HopRecorder,
+    ) -> Result<Response, Failure> {
+        let target = Endpoint::of(&request.url).ok_or_else(|| {
+            DialError::new(FailureKind::Other, "the URL has no host").at(HopKind::Dns)
+        })?;
         let credentials = request.way.proxy().and_then(|proxy| proxy.credentials.as_ref());
         let login = credentials.map(Login::of_url);
-        let trip = Trip {
+        let trip = DialRequest {
             login: login.as_ref(),
             is_probe: true,
-            ..Trip::new(&target, &request.way, &request.proxy_trust)
+            ..DialRequest::new(&target, &request.way, &request.proxy_trust)
         };
-        match self.exchange(request, trip, trail).await {
-            Ok(head) => Ok(Answer {
+        match self.exchange(request, trip, recorder).await {
+            Ok(head) => Ok(Response {
                 status: head.status,
                 location: head.fields.get("location").map(str::to_owned),
             }),
             Err(failure)
-                if self.spoke_plain_to_tls(request, trip, &failure, trail.deadline).await =>
+                if self.spoke_plain_to_tls(request, trip, &failure, recorder.deadline).await =>
             {
                 let detail = format!("the peer speaks TLS, not plain HTTP ({})", failure.detail);
-                Err(trail.fail(DialError::new(Fault::WrongProtocol, detail)))
+                Err(recorder.fail(DialError::new(FailureKind::WrongProtocol, detail)))
             }
             Err(failure) => Err(failure),
         }
@@ -90,8 +95,8 @@ impl Dialer {
     async fn exchange(
         &self,
         request: &Request,
-        trip: Trip<'_>,
-        trail: &mut Trail,
+        trip: DialRequest<'_>,
+        recorder: &mut HopRecorder,
     ) -> Result<ResponseHead, Failure> {
         let url = &request.url;
         let host = &url[Position::BeforeHost..Position::AfterPort];
@@ -99,35 +104,35 @@ impl Dialer {
         let head = |origin: &str| {
             format!("GET {origin}{path} HTTP/1.1\r\nHost: {host}\r\n{USER_AGENT}Accept: */*\r\n")
         };
-        let mut link = self.open(trip, trail).await?;
-        let patience = trail.deadline.duration_since(Instant::now()).saturating_sub(REPORTING);
+        let mut link = self.open(trip, recorder).await?;
+        let patience = recorder.deadline.duration_since(Instant::now()).saturating_sub(REPORTING);
         let probing =
             request.is_relayed().then(|| format!("{PROBE_HEADER}: {}\r\n", patience.as_millis()));
         let probing = probing.unwrap_or_default();
         let answer = if url.scheme() == "http" && trip.http_proxy().is_some() {
             let head = head(&format!("http://{host}")) + &probing;
             let ask = Ask { method: "GET", head: head.as_bytes(), body: b"" };
-            let answer = self.ask(&mut link, trip, ask, trail).await?;
-            trail.take_report(&answer);
+            let answer = self.ask(&mut link, trip, ask, recorder).await?;
+            recorder.take_report(&answer);
             answer
         } else {
-            let mut wire = self.tunnel(link, trip, &probing, trail).await?;
+            let mut wire = self.tunnel(link, trip, &probing, recorder).await?;
             let mut certificate_request = Default::default();
             if url.scheme() == "https" {
                 let name = request.server_name.as_ref().unwrap_or(&trip.target.host);
                 (wire, certificate_request) =
-                    tls::handshake(wire, Step::Tls, name, &request.trust, trail).await?;
+                    tls::handshake(wire, HopKind::Tls, name, &request.trust, recorder).await?;
             }
             let asking = async {
                 let answer = wire.ask((head("") + "\r\n").as_bytes()).await;
                 answer.map_err(|error| certificate_request.explain(error))
             };
-            trail.step(Step::Http, trip.target, asking).await?
+            recorder.step(HopKind::Http, trip.target, asking).await?
         };
-        trail.note(String::from_utf8_lossy(answer.status_text()));
+        recorder.note(String::from_utf8_lossy(answer.status_text()));
         // A proxy that inspects TLS serves its error pages inside the tunnel.
         if trip.http_proxy().is_some() && answer.is_proxy_error() {
-            return Err(trail.fail(answer.refusal()));
+            return Err(recorder.fail(answer.refusal()));
         }
         Ok(answer)
     }
@@ -136,24 +141,25 @@ impl Dialer {
     async fn spoke_plain_to_tls(
         &self,
         request: &Request,
-        trip: Trip<'_>,
+        trip: DialRequest<'_>,
         failure: &Failure,
         deadline: Instant,
     ) -> bool {
-        let plain_step = if request.url.scheme() == "http" { Step::Http } else { Step::Connect };
+        let plain_step =
+            if request.url.scheme() == "http" { HopKind::Http } else { HopKind::Connect };
         let peer = match trip.way.proxy() {
             None => trip.target,
             Some(proxy) if proxy.scheme == ProxyScheme::Http => &proxy.endpoint,
             Some(_) => return false,
         };
         if failure.step != plain_step
-            || !matches!(failure.fault, Fault::Closed | Fault::ProxyStatus(400))
+            || !matches!(failure.fault, FailureKind::Closed | FailureKind::ProxyStatus(400))
         {
             return false;
         }
-        let way = Way::Proxy(ProxyUrl::new(ProxyScheme::Https, peer.clone()));
-        let by_tls = Trip { way: &way, proxy_trust: &Trust::unverified(), ..trip };
-        let mut trail = Trail::until(deadline.min(Instant::now() + SECOND_LOOK));
-        self.open(by_tls, &mut trail).await.is_ok()
+        let way = ProxyChoice::Proxy(ProxyUrl::new(ProxyScheme::Https, peer.clone()));
+        let by_tls = DialRequest { way: &way, proxy_trust: &Trust::unverified(), ..trip };
+        let mut recorder = HopRecorder::until(deadline.min(Instant::now() + SECOND_LOOK));
+        self.open(by_tls, &mut recorder).await.is_ok()
     }
 }

@@ -1,4 +1,4 @@
-//! Opens a connection by a [`Way`].
+//! Opens a connection by a [`ProxyChoice`].
 
 use std::mem::MaybeUninit;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
@@ -7,14 +7,14 @@ use std::time::Duration;
 
 use clearway_core::network::Network;
 use clearway_core::proxy::endpoint::Endpoint;
-use clearway_core::proxy::upstream::Way;
+use clearway_core::proxy::upstream::ProxyChoice;
 use clearway_core::proxy::url::{ProxyScheme, ProxyUrl};
-use clearway_core::route::attempt::{Failure, Fault, Step};
+use clearway_core::route::attempt::{Failure, FailureKind, HopKind};
 use socket2::SockRef;
 use tokio::time::Instant;
 
 use crate::auth::{Accounts, Ask, Location, Login, ProxySource};
-use crate::hop_recorder::{DialError, Trail, within};
+use crate::hop_recorder::{DialError, HopRecorder, within};
 use crate::http::{ResponseHead, Wire};
 use crate::resolve::Resolver;
 use crate::stream::Stream;
@@ -41,9 +41,9 @@ pub type Guard<'a> = dyn Fn(SocketAddr) -> Option<&'static str> + Send + Sync + 
 
 /// Where one connection goes, and how.
 #[derive(Clone, Copy)]
-pub struct Trip<'a> {
+pub struct DialRequest<'a> {
     pub target: &'a Endpoint,
-    pub way: &'a Way,
+    pub way: &'a ProxyChoice,
     pub proxy_trust: &'a Trust,
     pub login: Option<&'a Login>,
     pub source: ProxySource,
@@ -62,9 +62,9 @@ pub struct Link {
     pub(crate) ends: (IpAddr, IpAddr),
 }
 
-impl<'a> Trip<'a> {
+impl<'a> DialRequest<'a> {
     /// A request that signs in with nothing.
-    pub fn new(target: &'a Endpoint, way: &'a Way, proxy_trust: &'a Trust) -> Self {
+    pub fn new(target: &'a Endpoint, way: &'a ProxyChoice, proxy_trust: &'a Trust) -> Self {
         let source = ProxySource::User;
         Self { target, way, proxy_trust, login: None, source, is_probe: false, guard: None }
     }
@@ -110,26 +110,31 @@ impl Dialer {
         Self { resolver: Resolver::keeping(keep), ..self.clone() }
     }
 
-    pub async fn open(&self, trip: Trip<'_>, trail: &mut Trail) -> Result<Link, Failure> {
+    pub async fn open(
+        &self,
+        trip: DialRequest<'_>,
+        recorder: &mut HopRecorder,
+    ) -> Result<Link, Failure> {
         let first = trip.way.proxy().map_or(trip.target, |proxy| &proxy.endpoint);
-        let addresses = self.look_up(first, trail).await?;
-        trail.address = addresses.iter().copied().min_by_key(IpAddr::is_ipv6);
+        let addresses = self.look_up(first, recorder).await?;
+        recorder.address = addresses.iter().copied().min_by_key(IpAddr::is_ipv6);
         let connecting = async {
             let objection = |&address| trip.guard?(SocketAddr::new(address, first.port));
             match addresses.iter().find_map(objection) {
-                Some(reason) => Err(DialError::new(Fault::Other, reason)),
+                Some(reason) => Err(DialError::new(FailureKind::Other, reason)),
                 None => tcp::connect(&addresses, first.port).await,
             }
         };
-        let socket = trail.step(Step::Tcp, first, connecting).await?;
+        let socket = recorder.step(HopKind::Tcp, first, connecting).await?;
         if let Ok(peer) = socket.peer_addr() {
-            trail.address = Some(peer.ip());
-            trail.note(peer);
+            recorder.address = Some(peer.ip());
+            recorder.note(peer);
         }
         let mut wire = Wire::new(Stream::Tcp(socket));
         if trip.way.proxy().is_some_and(|proxy| proxy.scheme == ProxyScheme::Https) {
-            wire =
-                tls::handshake(wire, Step::ProxyTls, &first.host, trip.proxy_trust, trail).await?.0;
+            wire = tls::handshake(wire, HopKind::ProxyTls, &first.host, trip.proxy_trust, recorder)
+                .await?
+                .0;
         }
         Ok(wire.into())
     }
@@ -138,30 +143,30 @@ impl Dialer {
     pub async fn tunnel(
         &self,
         mut link: Link,
-        trip: Trip<'_>,
+        trip: DialRequest<'_>,
         headers: &str,
-        trail: &mut Trail,
+        recorder: &mut HopRecorder,
     ) -> Result<Wire, Failure> {
         let head = connect_head(trip.target) + headers;
         let ask = Ask { method: "CONNECT", head: head.as_bytes(), body: b"" };
         match trip.way.proxy().map(|proxy| proxy.scheme) {
             None => {}
             Some(ProxyScheme::Http | ProxyScheme::Https) => {
-                let answer = self.ask(&mut link, trip, ask, trail).await?;
-                trail.take_report(&answer);
+                let answer = self.ask(&mut link, trip, ask, recorder).await?;
+                recorder.take_report(&answer);
                 if !(200..300).contains(&answer.status) {
-                    return Err(trail.fail(answer.refusal()));
+                    return Err(recorder.fail(answer.refusal()));
                 }
             }
             Some(scheme) => {
                 let mut target = trip.target.clone();
                 if scheme == ProxyScheme::Socks5 {
-                    let mut addresses = self.look_up(&target, trail).await?;
+                    let mut addresses = self.look_up(&target, recorder).await?;
                     addresses.sort_by_key(IpAddr::is_ipv6);
                     target.host = addresses.first().map_or(target.host, IpAddr::to_string);
                 }
-                let handshake = self.socks(&mut link, trip, ask, &target, trail.deadline);
-                trail.step(Step::Connect, trip.target, handshake).await?;
+                let handshake = self.socks(&mut link, trip, ask, &target, recorder.deadline);
+                recorder.step(HopKind::Connect, trip.target, handshake).await?;
             }
         }
         Ok(link.wire)
@@ -172,22 +177,23 @@ impl Dialer {
         wire: Wire,
         host: &str,
         trust: &Trust,
-        trail: &mut Trail,
+        recorder: &mut HopRecorder,
     ) -> Result<Wire, Failure> {
-        Ok(tls::handshake(wire, Step::Tls, host, trust, trail).await?.0)
+        Ok(tls::handshake(wire, HopKind::Tls, host, trust, recorder).await?.0)
     }
 
     async fn look_up(
         &self,
         endpoint: &Endpoint,
-        trail: &mut Trail,
+        recorder: &mut HopRecorder,
     ) -> Result<Vec<IpAddr>, Failure> {
         if let Some(address) = endpoint.ip() {
             return Ok(vec![address]);
         }
-        let addresses =
-            trail.step(Step::Dns, &endpoint.host, self.resolver.resolve(&endpoint.host)).await?;
-        trail.note(addresses.iter().map(IpAddr::to_string).collect::<Vec<_>>().join(", "));
+        let addresses = recorder
+            .step(HopKind::Dns, &endpoint.host, self.resolver.resolve(&endpoint.host))
+            .await?;
+        recorder.note(addresses.iter().map(IpAddr::to_string).collect::<Vec<_>>().join(", "));
         Ok(addresses)
     }
 }

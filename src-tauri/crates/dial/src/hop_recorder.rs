@@ -5,38 +5,38 @@ use std::io;
 use std::net::IpAddr;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use clearway_core::relay::{REPORT_HEADER, Report};
-use clearway_core::route::attempt::{Failure, Fault, Hop, Step};
+use clearway_core::relay::{REPORT_HEADER, RelayReport};
+use clearway_core::route::attempt::{Failure, FailureKind, Hop, HopKind};
 use tokio::time::{Instant, timeout_at};
 
 use crate::http::ResponseHead;
 
 #[derive(Debug)]
-pub struct Trail {
+pub struct HopRecorder {
     pub deadline: Instant,
     pub hops: Vec<Hop>,
     /// The address that was dialled.
     pub address: Option<IpAddr>,
     /// What Clearway's relay said of the leg behind it.
-    pub(crate) report: Option<Report>,
+    pub(crate) report: Option<RelayReport>,
 }
 
 /// Why one step failed.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{detail}")]
 pub struct DialError {
-    pub fault: Fault,
+    pub fault: FailureKind,
     pub detail: String,
 }
 
-impl Trail {
+impl HopRecorder {
     pub fn until(deadline: Instant) -> Self {
         Self { deadline, hops: Vec::new(), address: None, report: None }
     }
 
     pub async fn step<T>(
         &mut self,
-        step: Step,
+        step: HopKind,
         target: &(impl Display + ?Sized),
         work: impl Future<Output = Result<T, DialError>>,
     ) -> Result<T, Failure> {
@@ -68,7 +68,7 @@ impl Trail {
     /// Like [`Self::fail`], for a step that may have failed before anything was sent.
     pub(crate) fn fail_in(
         &mut self,
-        step: Step,
+        step: HopKind,
         target: &impl Display,
         error: DialError,
     ) -> Failure {
@@ -82,7 +82,7 @@ impl Trail {
     /// Marks the last step as the one that failed.
     pub(crate) fn fail(&mut self, error: DialError) -> Failure {
         self.note(&error.detail);
-        let step = self.hops.last_mut().map_or(Step::Dns, |hop| {
+        let step = self.hops.last_mut().map_or(HopKind::Dns, |hop| {
             hop.ok = false;
             hop.step
         });
@@ -91,7 +91,7 @@ impl Trail {
 }
 
 /// The header line that carries a report to a probe.
-pub fn report_header(report: &Report) -> String {
+pub fn report_header(report: &RelayReport) -> String {
     let json = serde_json::to_vec(report).unwrap_or_default();
     format!("{REPORT_HEADER}: {}\r\n", BASE64_STANDARD.encode(json))
 }
@@ -100,16 +100,16 @@ pub(crate) async fn within<T>(
     deadline: Instant,
     work: impl Future<Output = Result<T, DialError>>,
 ) -> Result<T, DialError> {
-    let late = |_| Err(DialError::new(Fault::TimedOut, "no answer in time"));
+    let late = |_| Err(DialError::new(FailureKind::TimedOut, "no answer in time"));
     timeout_at(deadline, work).await.unwrap_or_else(late)
 }
 
 impl DialError {
-    pub fn new(fault: Fault, detail: impl Display) -> Self {
+    pub fn new(fault: FailureKind, detail: impl Display) -> Self {
         Self { fault, detail: detail.to_string() }
     }
 
-    pub fn at(self, step: Step) -> Failure {
+    pub fn at(self, step: HopKind) -> Failure {
         Failure { step, fault: self.fault, detail: self.detail }
     }
 }
@@ -127,12 +127,16 @@ impl From<io::Error> for DialError {
             return crate::tls::explain(tls);
         }
         let fault = match error.kind() {
-            ConnectionRefused => Fault::Refused,
-            HostUnreachable | NetworkUnreachable | NetworkDown | AddrNotAvailable => Fault::NoRoute,
-            TimedOut => Fault::TimedOut,
-            UnexpectedEof => return Self::new(Fault::Closed, "the peer closed the connection"),
-            ConnectionReset | ConnectionAborted | BrokenPipe | NotConnected => Fault::Closed,
-            _ => Fault::Other,
+            ConnectionRefused => FailureKind::Refused,
+            HostUnreachable | NetworkUnreachable | NetworkDown | AddrNotAvailable => {
+                FailureKind::NoRoute
+            }
+            TimedOut => FailureKind::TimedOut,
+            UnexpectedEof => {
+                return Self::new(FailureKind::Closed, "the peer closed the connection");
+            }
+            ConnectionReset | ConnectionAborted | BrokenPipe | NotConnected => FailureKind::Closed,
+            _ => FailureKind::Other,
         };
         Self::new(fault, error)
     }

@@ -20,9 +20,9 @@ mod trust;
 
 pub use self::attempt::Request;
 pub use self::auth::{Account, Accounts, Ask, Confirmation, Login, Password, Permit, ProxySource};
-pub use self::dialer::{Dialer, Guard, Link, Trip};
+pub use self::dialer::{DialRequest, Dialer, Guard, Link};
 pub use self::digest::ScriptId;
-pub use self::hop_recorder::{DialError, Trail, report_header};
+pub use self::hop_recorder::{DialError, HopRecorder, report_header};
 pub use self::resolve::{Resolver, resolve};
 pub use self::stream::Stream;
 pub use self::tcp::reachable;

@@ -1,6 +1,6 @@
 //! Tells an HTTP proxy's own answers from those that it passes on.
 
-use clearway_core::route::attempt::Fault;
+use clearway_core::route::attempt::FailureKind;
 
 use crate::hop_recorder::DialError;
 use crate::http::ResponseHead;
@@ -32,10 +32,10 @@ impl ResponseHead {
             detail = format!("{detail} ({reason})");
         }
         let fault = match self.status {
-            407 => Fault::SignInRequired {
+            407 => FailureKind::SignInRequired {
                 schemes: self.challenges().map(|(scheme, _)| scheme.to_owned()).collect(),
             },
-            status => Fault::ProxyStatus(status),
+            status => FailureKind::ProxyStatus(status),
         };
         DialError::new(fault, detail)
     }

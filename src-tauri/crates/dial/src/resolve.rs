@@ -5,14 +5,14 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, ToSocketAddrs};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use clearway_core::route::attempt::Fault;
+use clearway_core::route::attempt::FailureKind;
 use tokio::sync::watch;
 use tokio::time::Instant;
 
 use crate::hop_recorder::{DialError, within};
 
 /// Past this many names, finished look-ups are forgotten.
-const MOST_NAMES: usize = 1024;
+const MAX_NAMES: usize = 1024;
 
 type Found = Result<Vec<IpAddr>, DialError>;
 type Lookup = watch::Receiver<Option<(Instant, Found)>>;
@@ -44,7 +44,7 @@ impl Resolver {
         let mut lookup = self.join_or_start(host)?;
         let answer = lookup.wait_for(Option::is_some).await.ok().and_then(|answer| answer.clone());
         answer.map_or_else(
-            || Err(DialError::new(Fault::Other, "the look-up ended")),
+            || Err(DialError::new(FailureKind::Other, "the look-up ended")),
             |(_, found)| found,
         )
     }
@@ -58,7 +58,7 @@ impl Resolver {
         if let Some(lookup) = lookups.get(host).filter(is_usable) {
             return Ok(lookup.clone());
         }
-        if lookups.len() >= MOST_NAMES {
+        if lookups.len() >= MAX_NAMES {
             lookups.retain(|_, lookup| lookup.borrow().is_none());
         }
         let (answer, lookup) = watch::channel(None);
@@ -76,6 +76,6 @@ impl Resolver {
 fn ask_system(host: &str) -> Found {
     match (host, 0).to_socket_addrs() {
         Ok(found) => Ok(found.map(|address| address.ip()).collect()),
-        Err(error) => Err(DialError::new(Fault::NameNotFound, format!("{host}: {error}"))),
+        Err(error) => Err(DialError::new(FailureKind::NameNotFound, format!("{host}: {error}"))),
     }
 }

@@ -1,7 +1,7 @@
 //! Root certificates as the user is shown them.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use clearway_core::ca_cert::Root;
+use clearway_core::ca_cert::CaCert;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use sha2::{Digest, Sha256};
@@ -11,11 +11,11 @@ use crate::trust::{name_of, parse};
 const PEM_LINE: usize = 64;
 
 /// `None` unless it may sign other certificates.
-pub fn describe(der: &CertificateDer<'_>) -> Option<Root> {
+pub fn describe(der: &CertificateDer<'_>) -> Option<CaCert> {
     let certificate = parse(der).filter(|one| one.is_ca() || one.version().0 == 0)?;
     let pairs: Vec<_> = Sha256::digest(der).iter().map(|byte| format!("{byte:02X}")).collect();
     let name = name_of(certificate.subject()).replace(char::is_control, " ");
-    Some(Root { name, fingerprint: pairs.join(":"), pem: pem(der) })
+    Some(CaCert { name, fingerprint: pairs.join(":"), pem: pem(der) })
 }
 
 /// The certificates in a file, be it PEM or DER. A key beside them is passed over.

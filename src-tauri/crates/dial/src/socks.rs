@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use clearway_core::proxy::endpoint::Endpoint;
 use clearway_core::proxy::url::Credentials;
-use clearway_core::route::attempt::Fault;
+use clearway_core::route::attempt::FailureKind;
 
 use crate::hop_recorder::DialError;
 use crate::http::Wire;
@@ -29,7 +29,7 @@ pub(crate) async fn greet(wire: &mut Wire, offer_password: bool) -> Result<bool,
         [VERSION, NO_SIGN_IN] => Ok(false),
         [VERSION, PASSWORD] if offer_password => Ok(true),
         [VERSION, _] => Err(DialError::new(
-            Fault::SignInRequired { schemes: vec!["SOCKS5".to_owned()] },
+            FailureKind::SignInRequired { schemes: vec!["SOCKS5".to_owned()] },
             "the SOCKS proxy wants a sign-in",
         )),
         _ => Err(not_socks()),
@@ -79,17 +79,18 @@ fn refusal(code: u8) -> DialError {
         7 | 8 => (501, "not supported"),
         _ => (502, "general failure"),
     };
-    DialError::new(Fault::ProxyStatus(status), format!("SOCKS reply {code}: {meaning}"))
+    DialError::new(FailureKind::ProxyStatus(status), format!("SOCKS reply {code}: {meaning}"))
 }
 
 fn push_counted(message: &mut Vec<u8>, text: &str) -> Result<(), DialError> {
-    let too_long =
-        |_| DialError::new(Fault::Other, "SOCKS allows 255 bytes for a host, user or password");
+    let too_long = |_| {
+        DialError::new(FailureKind::Other, "SOCKS allows 255 bytes for a host, user or password")
+    };
     message.push(u8::try_from(text.len()).map_err(too_long)?);
     message.extend(text.as_bytes());
     Ok(())
 }
 
 fn not_socks() -> DialError {
-    DialError::new(Fault::WrongProtocol, "the answer is not SOCKS5")
+    DialError::new(FailureKind::WrongProtocol, "the answer is not SOCKS5")
 }

@@ -5,7 +5,7 @@ use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
 use clearway_core::proxy::endpoint::Endpoint;
-use clearway_core::route::attempt::Fault;
+use clearway_core::route::attempt::FailureKind;
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use socket2::{SockRef, TcpKeepalive};
@@ -36,9 +36,9 @@ pub(crate) async fn connect(addresses: &[IpAddr], port: u16) -> Result<TcpStream
                 Some(Ok(stream)) => return Ok(stream),
                 // A family that this computer has no route for says least about the host.
                 Some(Err(error)) => {
-                    failure = failure.filter(|first| first.fault != Fault::NoRoute).or(Some(error.into()));
+                    failure = failure.filter(|first| first.fault != FailureKind::NoRoute).or(Some(error.into()));
                 }
-                None => return Err(failure.unwrap_or_else(|| DialError::new(Fault::NameNotFound, "no address"))),
+                None => return Err(failure.unwrap_or_else(|| DialError::new(FailureKind::NameNotFound, "no address"))),
             },
             () = sleep(HEAD_START), if waiting.len() > 0 => {}
         }

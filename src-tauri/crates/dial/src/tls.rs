@@ -3,14 +3,14 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use clearway_core::route::attempt::{Failure, Fault, Step};
+use clearway_core::route::attempt::{Failure, FailureKind, HopKind};
 use rustls::client::ResolvesClientCert;
 use rustls::pki_types::ServerName;
 use rustls::sign::CertifiedKey;
 use rustls::{CertificateError, ClientConfig, SignatureScheme};
 use tokio_rustls::TlsConnector;
 
-use crate::hop_recorder::{DialError, Trail};
+use crate::hop_recorder::{DialError, HopRecorder};
 use crate::http::Wire;
 use crate::stream::Stream;
 use crate::trust::{CRYPTO, Trust, describe};
@@ -21,10 +21,10 @@ pub(crate) struct CertificateRequest(AtomicBool);
 
 pub(crate) async fn handshake(
     wire: Wire,
-    step: Step,
+    step: HopKind,
     name: &str,
     trust: &Trust,
-    trail: &mut Trail,
+    recorder: &mut HopRecorder,
 ) -> Result<(Wire, Arc<CertificateRequest>), Failure> {
     let request = Arc::new(CertificateRequest::default());
     let work = async {
@@ -32,15 +32,15 @@ pub(crate) async fn handshake(
             return Err(not_tls());
         }
         let name = ServerName::try_from(name.trim_end_matches('.').to_owned())
-            .map_err(|error| DialError::new(Fault::Other, error))?;
+            .map_err(|error| DialError::new(FailureKind::Other, error))?;
         let mut config = config(trust)?;
         config.client_auth_cert_resolver = request.clone();
         let connecting = TlsConnector::from(Arc::new(config)).connect(name, wire.stream);
         connecting.await.map_err(|error| request.explain(error.into()))
     };
-    let stream = trail.step(step, name, work).await?;
+    let stream = recorder.step(step, name, work).await?;
     if let Some([leaf, chain @ ..]) = stream.get_ref().1.peer_certificates() {
-        trail.note(format_args!("issued by {}", describe(leaf, chain).issuer));
+        recorder.note(format_args!("issued by {}", describe(leaf, chain).issuer));
     }
     Ok((Wire::new(Stream::Tls(Box::new(stream))), request))
 }
@@ -63,22 +63,22 @@ pub(crate) fn explain(error: &rustls::Error) -> DialError {
             verdict.clone()
         }
         rustls::Error::InvalidMessage(_) => not_tls(),
-        rustls::Error::AlertReceived(_) => DialError::new(Fault::Closed, error),
-        _ => DialError::new(Fault::Other, error),
+        rustls::Error::AlertReceived(_) => DialError::new(FailureKind::Closed, error),
+        _ => DialError::new(FailureKind::Other, error),
     }
 }
 
 fn not_tls() -> DialError {
-    DialError::new(Fault::WrongProtocol, "the answer to a TLS handshake is not TLS")
+    DialError::new(FailureKind::WrongProtocol, "the answer to a TLS handshake is not TLS")
 }
 
 impl CertificateRequest {
     /// Asking alone is no failure: a Kubernetes API server asks everyone. With TLS 1.3 the refusal comes only
     /// after the handshake.
     pub(crate) fn explain(&self, error: DialError) -> DialError {
-        if error.fault == Fault::Closed && self.0.load(Ordering::Relaxed) {
+        if error.fault == FailureKind::Closed && self.0.load(Ordering::Relaxed) {
             let detail = format!("the server wants a client certificate ({error})");
-            return DialError::new(Fault::ClientCertRequired, detail);
+            return DialError::new(FailureKind::ClientCertRequired, detail);
         }
         error
     }

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, LazyLock};
 
-use clearway_core::route::attempt::{Certificate, Fault};
+use clearway_core::route::attempt::{Certificate, FailureKind};
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
 use rustls::crypto::{self, CryptoProvider};
@@ -66,9 +66,9 @@ impl Roots {
         let shown = || describe(leaf, chain);
         let unknown_issuer = || {
             let detail = format!("certificate signed by unknown authority \"{}\"", shown().issuer);
-            DialError::new(Fault::UnknownIssuer(shown()), detail)
+            DialError::new(FailureKind::UnknownIssuer(shown()), detail)
         };
-        let invalid = |error| DialError::new(Fault::Other, error);
+        let invalid = |error| DialError::new(FailureKind::Other, error);
         let parsed = ParsedCertificate::try_from(leaf).map_err(invalid)?;
         let algorithms = CRYPTO.signature_verification_algorithms.all;
         let checked = verify_server_cert_signed_by_trust_anchor(
@@ -85,7 +85,7 @@ impl Roots {
                 | CertificateError::ExpiredContext { .. }
                 | CertificateError::NotValidYet
                 | CertificateError::NotValidYetContext { .. } => {
-                    return Err(DialError::new(Fault::OutOfDate(shown()), flaw));
+                    return Err(DialError::new(FailureKind::OutOfDate(shown()), flaw));
                 }
                 // The library checks the dates first, so they are good by now.
                 _ if self.certificates.iter().any(|root| root == leaf) => {}
@@ -106,7 +106,7 @@ impl Roots {
         verify_server_name(&parsed, name).map_err(|_| {
             let names = shown().names.join(", ");
             let detail = format!("certificate is valid for [{names}], not {}", name.to_str());
-            DialError::new(Fault::WrongName(shown()), detail)
+            DialError::new(FailureKind::WrongName(shown()), detail)
         })
     }
 

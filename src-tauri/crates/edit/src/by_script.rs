@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use clearway_core::shell::quote;
 
 use crate::file::Content;
-use crate::{Error, Look, Place};
+use crate::{Error, FileState, Location};
 
 /// As the local files' limit, at the three characters that each byte takes on the way.
 const LARGEST: usize = 2 << 20;
@@ -19,7 +19,7 @@ const HEX: &str = "hex() { od -An -v -tx1 \"$1\" | tr -d ' \\n'; }";
 /// Runs a script at `place`, and gives what it printed.
 pub type Run<'r> = &'r dyn Fn(&str) -> Result<String, Error>;
 
-pub fn look(run: Run<'_>, place: &Place, path: &Path) -> Result<Look, Error> {
+pub fn look(run: Run<'_>, place: &Location, path: &Path) -> Result<FileState, Error> {
     let script = format!(
         r#"{HEX}
 file={}
@@ -45,14 +45,14 @@ while file=${{file%/*}} && [ -n "$file" ] && [ ! -d "$file" ]; do echo "$file"; 
         None => return Err(unfit()),
     };
     let missing_folders = lines.filter(|line| line.starts_with('/')).map(PathBuf::from).collect();
-    Ok(Look { path: resolved.into(), content, missing_folders })
+    Ok(FileState { path: resolved.into(), content, missing_folders })
 }
 
 /// A new file in a user's home is owner-only. Elsewhere all may read it, since services that are not
 /// root's may have to. A file with several hard links is written in place, as local ones are.
 pub fn swap(
     run: Run<'_>,
-    place: &Place,
+    place: &Location,
     path: &Path,
     from: &Content,
     to: &Content,
@@ -81,7 +81,7 @@ else mv -f "$new" "$file"; fi"#,
         ),
         None => (String::new(), r#"rm -f "$file""#.to_owned()),
     };
-    let umask = if matches!(place, Place::Distro { .. }) { "077" } else { "022" };
+    let umask = if matches!(place, Location::Distro { .. }) { "077" } else { "022" };
     let script = format!(
         r#"set -ef; umask {umask}; {HEX}
 file={}
@@ -108,7 +108,7 @@ fn answer(printed: &str) -> impl Iterator<Item = &str> {
     printed.lines().skip_while(|line| !line.ends_with(START)).skip(1)
 }
 
-fn garbled(place: &Place) -> Error {
+fn garbled(place: &Location) -> Error {
     Error::unreachable(place, "its shell gives no usable answer")
 }
 
@@ -152,7 +152,7 @@ mod tests {
                 let output = Command::new(shell[0]).args(&shell[1..]).args(["-c", script]).output();
                 Ok(format!("Welcome!{}", String::from_utf8(output.unwrap().stdout).unwrap()))
             };
-            let (folder, place) = (tempfile::tempdir().unwrap(), Place::Root);
+            let (folder, place) = (tempfile::tempdir().unwrap(), Location::Root);
             let path = folder.path().join("it's $(new)/a %s");
             let found = look(&run, &place, &path).unwrap();
             assert_eq!(
@@ -182,7 +182,7 @@ mod tests {
             remove_if_empty(&run, path.parent().unwrap()).unwrap();
             assert!(!path.parent().unwrap().exists());
 
-            let home = Place::Distro { name: "Ubuntu".into(), exec: Vec::new() };
+            let home = Location::Distro { name: "Ubuntu".into(), exec: Vec::new() };
             for (place, name, expected) in
                 [(&place, "etc", [0o755, 0o644]), (&home, "home", [0o700, 0o600])]
             {

@@ -8,25 +8,25 @@ use similar::TextDiff;
 
 use crate::change::FileDiff;
 use crate::file::Content;
-use crate::plan::{Action, Edit};
+use crate::plan::{Edit, EditKind};
 use crate::values::Format;
 use crate::{mask, yaml};
 
 const CERTIFICATE: &str = "-----BEGIN CERTIFICATE-----";
 const CONTEXT_LINES: usize = 2;
 /// Past this the diff is still right, only not the shortest.
-const PATIENCE: Duration = Duration::from_millis(500);
+const TIMEOUT: Duration = Duration::from_millis(500);
 
 /// For a file that is Clearway's own, and so not in the journal. `None` stands for no file.
 pub fn of_own_file(path: &Path, before: &Content, after: &Content) -> FileDiff {
-    diff(&Edit::new(path, Action::Generate { text: String::new() }), before, after)
+    diff(&Edit::new(path, EditKind::Generate { text: String::new() }), before, after)
 }
 
 pub(crate) fn diff(edit: &Edit, before: &Content, after: &Content) -> FileDiff {
     let path = printable(&edit.name().display().to_string()).replace('\n', "\\n");
     let name = |content: &Content| if content.is_some() { path.as_str() } else { "/dev/null" };
     let diff = TextDiff::configure()
-        .timeout(PATIENCE)
+        .timeout(TIMEOUT)
         .diff_lines(shown(edit, before), shown(edit, after))
         .unified_diff()
         .context_radius(CONTEXT_LINES)
@@ -38,15 +38,15 @@ pub(crate) fn diff(edit: &Edit, before: &Content, after: &Content) -> FileDiff {
 /// Secrets cannot be told from the rest in a file that does not parse, so all of that is masked.
 fn shown(edit: &Edit, content: &Content) -> String {
     let masked = edit.decode(content).and_then(|text| match &edit.action {
-        Action::Generate { .. } => Ok(abridged(mask_text(text.as_str()))),
-        Action::Include { .. } => Ok(mask_text(text.as_str())),
-        Action::Values { format, .. } => {
+        EditKind::Generate { .. } => Ok(abridged(mask_text(text.as_str()))),
+        EditKind::Include { .. } => Ok(mask_text(text.as_str())),
+        EditKind::Values { format, .. } => {
             let is_a_tree = matches!(format, Format::Json | Format::Yaml);
             let by_structure = is_a_tree.then(|| yaml::masked(text.as_str()).ok()).flatten();
             Ok(by_structure.unwrap_or_else(|| mask::settings(text.as_str())))
         }
-        Action::LastLine(line) => Ok(mask::script(text.as_str(), &text.spelling(&line.text))),
-        Action::Yaml { .. } => yaml::masked(text.as_str()),
+        EditKind::LastLine(line) => Ok(mask::script(text.as_str(), &text.spelling(&line.text))),
+        EditKind::Yaml { .. } => yaml::masked(text.as_str()),
     });
     printable(masked.as_deref().unwrap_or(MASK))
 }

@@ -24,8 +24,8 @@ pub use self::error::Error;
 pub use self::file::{
     Content, atomic_write, check_writable, open_private, read as read_bytes, remove as remove_file,
 };
-pub use self::journal::{Gaps, Journal, Leftover, Origin, Outlook, Which};
+pub use self::journal::{Gaps, Journal, Leftover, Origin, PlanPreview, UndoScope};
 pub use self::line::LastLine;
 pub use self::mask::names_a_secret;
-pub use self::place::{Look, Place, Store};
-pub use self::plan::{Action, Edit, Plan, Restart};
+pub use self::place::{Backend, FileState, Location};
+pub use self::plan::{Edit, EditKind, Plan, Restart};

@@ -11,7 +11,7 @@ use crate::file::{self, Content, Writer};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
-pub enum Place {
+pub enum Location {
     /// On this computer, and the user's to write.
     #[default]
     Own,
@@ -26,16 +26,22 @@ pub enum Place {
 }
 
 /// Reaches every place but the user's own. Its calls block.
-pub trait Store: Send + Sync {
-    fn look(&self, place: &Place, path: &Path) -> Result<Look, Error>;
+pub trait Backend: Send + Sync {
+    fn look(&self, place: &Location, path: &Path) -> Result<FileState, Error>;
     /// Writes or deletes a resolved path, unless it has stopped holding `from`.
-    fn swap(&self, place: &Place, path: &Path, from: &Content, to: &Content) -> Result<(), Error>;
+    fn swap(
+        &self,
+        place: &Location,
+        path: &Path,
+        from: &Content,
+        to: &Content,
+    ) -> Result<(), Error>;
     /// Succeeds whether or not the folder was empty, and so has gone.
-    fn remove_if_empty(&self, place: &Place, folder: &Path) -> Result<(), Error>;
+    fn remove_if_empty(&self, place: &Location, folder: &Path) -> Result<(), Error>;
 }
 
 #[derive(Clone, Default, PartialEq, Eq)]
-pub struct Look {
+pub struct FileState {
     /// The file that a write would land in.
     pub path: PathBuf,
     pub content: Content,
@@ -45,9 +51,9 @@ pub struct Look {
 
 /// Every place, the user's own included.
 #[derive(Clone, Default)]
-pub(crate) struct Files(pub(crate) Option<Arc<dyn Store>>);
+pub(crate) struct Files(pub(crate) Option<Arc<dyn Backend>>);
 
-impl Place {
+impl Location {
     pub fn is_own(&self) -> bool {
         *self == Self::Own
     }
@@ -71,7 +77,7 @@ impl Place {
     }
 }
 
-impl Look {
+impl FileState {
     /// Of a file on this computer.
     pub fn at(path: &Path) -> Result<Self, Error> {
         let path = file::resolve(path)?;
@@ -81,26 +87,26 @@ impl Look {
 }
 
 impl Files {
-    pub(crate) fn look(&self, place: &Place, path: &Path) -> Result<Look, Error> {
-        if place.is_own() { Look::at(path) } else { self.store(place)?.look(place, path) }
+    pub(crate) fn look(&self, place: &Location, path: &Path) -> Result<FileState, Error> {
+        if place.is_own() { FileState::at(path) } else { self.store(place)?.look(place, path) }
     }
 
     pub(crate) fn swap(
         &self,
         writer: &Writer,
-        (place, path): (&Place, &Path),
+        (place, path): (&Location, &Path),
         from: &Content,
         to: &Content,
     ) -> Result<(), Error> {
         match place {
-            Place::Own => writer.swap_journalled(path, from, to),
+            Location::Own => writer.swap_journalled(path, from, to),
             _ => self.store(place)?.swap(place, path, from, to),
         }
     }
 
-    pub(crate) fn remove_if_empty(&self, place: &Place, folder: &Path) {
+    pub(crate) fn remove_if_empty(&self, place: &Location, folder: &Path) {
         let removed = match place {
-            Place::Own => std::fs::remove_dir(folder).map_err(Error::io("remove", folder)),
+            Location::Own => std::fs::remove_dir(folder).map_err(Error::io("remove", folder)),
             _ => self.store(place).and_then(|store| store.remove_if_empty(place, folder)),
         };
         if let Err(error) = removed {
@@ -108,12 +114,12 @@ impl Files {
         }
     }
 
-    fn store(&self, place: &Place) -> Result<&dyn Store, Error> {
+    fn store(&self, place: &Location) -> Result<&dyn Backend, Error> {
         self.0.as_deref().ok_or_else(|| Error::unreachable(place, "this journal has no store"))
     }
 }
 
-impl fmt::Display for Place {
+impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Own => "your files",

@@ -6,7 +6,7 @@ use clearway_core::problem::Problem;
 use clearway_core::settings::Target;
 use serde::{Deserialize, Serialize};
 
-use crate::Place;
+use crate::Location;
 use crate::file::Content;
 use crate::line::LastLine;
 use crate::shell::Shell;
@@ -29,7 +29,7 @@ pub struct Plan {
 /// The journal stores this, but leaves running it to its caller: it may take minutes.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Restart {
-    pub place: Place,
+    pub place: Location,
     /// Such as `Docker in build`.
     pub what: String,
     /// Such as `its running containers stop`.
@@ -41,21 +41,21 @@ pub struct Restart {
 /// The journal stores this, so a change to its shape is a new version of the journal's format.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Edit {
-    #[serde(default, skip_serializing_if = "Place::is_own")]
-    pub place: Place,
+    #[serde(default, skip_serializing_if = "Location::is_own")]
+    pub place: Location,
     pub path: PathBuf,
     /// The file that the path's own program creates while it writes there.
     pub lock: Option<PathBuf>,
     /// Exists while that program runs, if it would then write its own values back.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub in_use: Option<PathBuf>,
-    pub action: Action,
+    pub action: EditKind,
 }
 
 /// A state to reach rather than a patch, so that it suits the file as it is by then.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
-pub enum Action {
+pub enum EditKind {
     /// The whole file is ours, and says that edits to it are lost.
     Generate {
         text: String,
@@ -94,19 +94,19 @@ impl Plan {
 }
 
 impl Edit {
-    pub fn new(path: impl Into<PathBuf>, action: Action) -> Self {
-        Self { place: Place::Own, path: path.into(), lock: None, in_use: None, action }
+    pub fn new(path: impl Into<PathBuf>, action: EditKind) -> Self {
+        Self { place: Location::Own, path: path.into(), lock: None, in_use: None, action }
     }
 
     pub fn generate(path: impl Into<PathBuf>, text: impl Into<String>) -> Self {
-        Self::new(path, Action::Generate { text: text.into() })
+        Self::new(path, EditKind::Generate { text: text.into() })
     }
 
     pub fn values(path: impl Into<PathBuf>, format: Format, values: Vec<Value>) -> Self {
-        Self::new(path, Action::Values { format, values })
+        Self::new(path, EditKind::Values { format, values })
     }
 
-    pub fn at(self, place: &Place) -> Self {
+    pub fn at(self, place: &Location) -> Self {
         Self { place: place.clone(), ..self }
     }
 
@@ -136,13 +136,13 @@ impl Edit {
 
     pub fn apply(&self, content: &Content) -> Result<Content, Problem> {
         let apply = || match &self.action {
-            Action::Generate { text } => Ok(text.clone().into_bytes()),
-            Action::LastLine(line) => {
+            EditKind::Generate { text } => Ok(text.clone().into_bytes()),
+            EditKind::LastLine(line) => {
                 let text = self.decode(content)?;
                 let shell = Shell::of(&self.path);
                 Ok(text.encode(&line.spelled_for(&text).apply(text.as_str(), shell)?))
             }
-            Action::Include { text: lines } => {
+            EditKind::Include { text: lines } => {
                 let text = self.decode(content)?;
                 let old = text.as_str();
                 let gap = if old.is_empty() || old.ends_with('\n') { "" } else { "\n" };
@@ -152,18 +152,18 @@ impl Edit {
                     [old, gap, lines].concat()
                 }))
             }
-            Action::Values { format, values } => {
+            EditKind::Values { format, values } => {
                 let text = self.decode(content)?;
                 let spelled = values.iter().map(|value| value.spelled_for(&text));
                 Ok(text.encode(&format.apply(text.as_str(), &spelled.collect::<Vec<_>>())?))
             }
-            Action::Yaml { assignments } => {
+            EditKind::Yaml { assignments } => {
                 let text = self.decode(content)?;
                 Ok(text.encode(&yaml::apply(text.as_str(), assignments)?))
             }
         };
         let bytes: Vec<u8> = apply().map_err(|problem: Problem| problem.in_file(&self.name()))?;
-        let is_needed = content.is_some() || !matches!(self.action, Action::Values { .. });
+        let is_needed = content.is_some() || !matches!(self.action, EditKind::Values { .. });
         Ok((is_needed || !bytes.is_empty()).then_some(bytes))
     }
 
@@ -178,25 +178,25 @@ impl Edit {
         let mut revert = || match &self.action {
             _ if now.is_none() => Ok(None),
             _ if now == after => Ok(before.clone()),
-            Action::Generate { .. } => Ok(before.clone()),
-            Action::LastLine(line) => {
+            EditKind::Generate { .. } => Ok(before.clone()),
+            EditKind::LastLine(line) => {
                 let (old, text) = (self.decode(before)?, self.decode(now)?);
                 let shell = Shell::of(&self.path);
                 let rest = line.spelled_for(&text).revert(old.as_str(), text.as_str(), shell)?;
                 Ok((before.is_some() || !rest.is_empty()).then(|| text.encode(&rest)))
             }
-            Action::Include { text: lines } => {
+            EditKind::Include { text: lines } => {
                 let text = self.decode(now)?;
                 Ok(Some(text.encode(&text.as_str().replace(lines, ""))))
             }
-            Action::Values { format, values } => {
+            EditKind::Values { format, values } => {
                 let (old, text) = (self.decode(before)?, self.decode(now)?);
                 let spelled: Vec<_> = values.iter().map(|value| value.spelled_for(&text)).collect();
                 let rest;
                 (rest, replaced) = format.revert(old.as_str(), text.as_str(), &spelled)?;
                 Ok((before.is_some() || !rest.is_empty()).then(|| text.encode(&rest)))
             }
-            Action::Yaml { assignments } => {
+            EditKind::Yaml { assignments } => {
                 let (old, new, text) =
                     (self.decode(before)?, self.decode(after)?, self.decode(now)?);
                 let rest;
@@ -212,12 +212,14 @@ impl Edit {
     /// The one edit that stands for this one and then `newer`, if there is such an edit.
     pub(crate) fn then(&self, newer: &Self) -> Option<Self> {
         let action = match (&self.action, &newer.action) {
-            (Action::Generate { .. }, Action::Generate { .. })
-            | (Action::Values { .. }, Action::Values { .. }) => newer.action.clone(),
-            (Action::LastLine(old), Action::LastLine(new)) if old == new => newer.action.clone(),
-            (Action::Yaml { assignments: old }, Action::Yaml { assignments: new }) => {
+            (EditKind::Generate { .. }, EditKind::Generate { .. })
+            | (EditKind::Values { .. }, EditKind::Values { .. }) => newer.action.clone(),
+            (EditKind::LastLine(old), EditKind::LastLine(new)) if old == new => {
+                newer.action.clone()
+            }
+            (EditKind::Yaml { assignments: old }, EditKind::Yaml { assignments: new }) => {
                 let kept = old.iter().filter(|old| !new.iter().any(|new| new.field == old.field));
-                Action::Yaml { assignments: kept.chain(new).cloned().collect() }
+                EditKind::Yaml { assignments: kept.chain(new).cloned().collect() }
             }
             _ => return None,
         };
@@ -229,7 +231,7 @@ impl Edit {
         let ((format, values), (_, newer)) = (self.as_values()?, newer.as_values()?);
         let later: Vec<_> = later.iter().filter_map(|edit| Some(edit.as_values()?.1)).collect();
         let values = values.iter().filter_map(|old| old.dropped_by(newer, &later)).collect();
-        Some(Self { action: Action::Values { format, values }, ..self.clone() })
+        Some(Self { action: EditKind::Values { format, values }, ..self.clone() })
     }
 
     /// Such an edit names all the keys that its target wants in the file, or stale entries would never go.
@@ -240,7 +242,7 @@ impl Edit {
     /// Marks as shared the lists that this edit has as plain values, and `newer` shares.
     pub(crate) fn share_lists_of(&mut self, newer: &Self) {
         if (&self.place, &self.path) == (&newer.place, &newer.path)
-            && let (Action::Values { values, .. }, Some((_, newer))) =
+            && let (EditKind::Values { values, .. }, Some((_, newer))) =
                 (&mut self.action, newer.as_values())
         {
             *values = as_shared(values, newer);
@@ -254,7 +256,7 @@ impl Edit {
     }
 
     fn as_values(&self) -> Option<(Format, &[Value])> {
-        let Action::Values { format, values } = &self.action else { return None };
+        let EditKind::Values { format, values } = &self.action else { return None };
         Some((*format, values))
     }
 
@@ -266,7 +268,7 @@ impl Edit {
     pub fn decode(&self, content: &Content) -> Result<Text, Problem> {
         let bytes = content.as_deref().unwrap_or_default();
         match self.action {
-            Action::Yaml { .. } => Text::decode(bytes),
+            EditKind::Yaml { .. } => Text::decode(bytes),
             _ => Text::decode_leniently(bytes),
         }
     }

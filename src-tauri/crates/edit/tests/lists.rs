@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clearway_core::settings::Target;
 use clearway_edit::values::{Format, GIT_MARK, Lines, List, Merge, Value};
-use clearway_edit::{Edit, Journal, Origin, Plan, Which};
+use clearway_edit::{Edit, Journal, Origin, Plan, UndoScope};
 use serde_json::json;
 
 const NPMRC: Format = Format::Lines(Lines::Npmrc);
@@ -40,7 +40,7 @@ impl Desk {
     }
 
     fn undo(&self) -> String {
-        self.journal.undo(&Which::All).unwrap();
+        self.journal.undo(&UndoScope::All).unwrap();
         self.read()
     }
 

@@ -5,15 +5,15 @@ use std::fs;
 use clearway_core::settings::Target;
 use clearway_edit::values::{Format, Lines, Value};
 use clearway_edit::yaml::{Assignment, Field};
-use clearway_edit::{Action, Edit, Journal, LastLine, Origin, Plan, Which};
+use clearway_edit::{Edit, EditKind, Journal, LastLine, Origin, Plan, UndoScope};
 use proptest::prelude::*;
 use proptest::sample::{select, subsequence};
 
 /// An edit, and a file for it: a start, parts of which any may be there, and an end.
-type Sample = (Action, &'static str, &'static [&'static str], &'static str);
+type Sample = (EditKind, &'static str, &'static [&'static str], &'static str);
 
 fn samples() -> Vec<Sample> {
-    let set = |format, key: &[&str]| Action::Values {
+    let set = |format, key: &[&str]| EditKind::Values {
         format,
         values: vec![Value::set(key, "http://new:1")],
     };
@@ -29,10 +29,10 @@ fn samples() -> Vec<Sample> {
         replacing: None,
     };
     vec![
-        (Action::Generate { text: "ours\n".into() }, "", script, ""),
-        (Action::Include { text: "ours\n".into() }, "", script, ""),
+        (EditKind::Generate { text: "ours\n".into() }, "", script, ""),
+        (EditKind::Include { text: "ours\n".into() }, "", script, ""),
         (
-            Action::LastLine(LastLine {
+            EditKind::LastLine(LastLine {
                 text: ". ours".into(),
                 marker: "ours".into(),
                 overridden_by: "_proxy".into(),
@@ -41,7 +41,7 @@ fn samples() -> Vec<Sample> {
             script,
             "",
         ),
-        (Action::Yaml { assignments: vec![assignment] }, "kind: Config\n", yaml, ""),
+        (EditKind::Yaml { assignments: vec![assignment] }, "kind: Config\n", yaml, ""),
         (set(Format::Yaml, &["proxy"]), "", yaml, ""),
         (set(Format::Json, &["proxy"]), "{\n", json, "  \"z\": 1\n}\n"),
         (set(Format::Jsonc, &["proxy"]), "// mine\n{\n", json, "}\n"),
@@ -89,7 +89,7 @@ fn samples() -> Vec<Sample> {
         ),
         (lines(Lines::Gsettings, &["a b"]), "", &["a a 1\n", "a b 'old'\n"], ""),
         (
-            Action::Values {
+            EditKind::Values {
                 format: Format::Lines(Lines::Apt),
                 values: vec![Value::unset(&["acquire::http::proxy"])],
             },
@@ -111,7 +111,7 @@ fn samples() -> Vec<Sample> {
     ]
 }
 
-fn cases() -> impl Strategy<Value = (Action, Vec<u8>)> {
+fn cases() -> impl Strategy<Value = (EditKind, Vec<u8>)> {
     let text = |(action, start, parts, end): Sample| {
         subsequence(parts, 0..=parts.len())
             .prop_map(move |parts| (action.clone(), [start, &parts.concat(), end].concat()))
@@ -147,7 +147,7 @@ proptest! {
         prop_assert_eq!((change.is_some(), !shown.is_empty()), (once != bytes, once != bytes));
         prop_assert!(journal.apply(&plan, Origin::User).unwrap().is_none());
         prop_assert_eq!(fs::read(&file).unwrap(), once);
-        journal.undo(&Which::All).unwrap();
+        journal.undo(&UndoScope::All).unwrap();
         prop_assert_eq!(fs::read(&file).unwrap(), bytes);
     }
 }

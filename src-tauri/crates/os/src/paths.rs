@@ -7,7 +7,7 @@ use clearway_core::proxy::vars::Vars;
 use etcetera::BaseStrategy;
 
 /// A Unix socket's path must fit in 104 bytes on macOS and 108 on Linux.
-const LONGEST_SOCKET_PATH: usize = 100;
+const MAX_SOCKET_PATH: usize = 100;
 
 /// One settings file has one state folder, and so one journal, lock and socket.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -85,7 +85,7 @@ pub fn sockets(state: &Path) -> Vec<PathBuf> {
     }
     let folders = [state.to_owned(), Path::new("/tmp").join(named_after(state))];
     let sockets = folders.into_iter().map(|folder| folder.join("engine.sock"));
-    sockets.filter(|socket| socket.as_os_str().len() <= LONGEST_SOCKET_PATH).collect()
+    sockets.filter(|socket| socket.as_os_str().len() <= MAX_SOCKET_PATH).collect()
 }
 
 /// The settings that IT pushes, in a folder where only an administrator can write.

@@ -5,9 +5,9 @@ use std::net::{IpAddr, Ipv4Addr};
 use ipnet::IpNet;
 use wildmatch::WildMatch;
 
-use super::Clock;
+use crate::clock::Clock;
 
-pub const FUNCTIONS: [&str; 20] = [
+pub(crate) const FUNCTIONS: [&str; 20] = [
     "alert",
     "convert_addr",
     "dateRange",
@@ -31,7 +31,7 @@ pub const FUNCTIONS: [&str; 20] = [
 ];
 
 /// What a script may ask of the computer.
-pub trait Host {
+pub(crate) trait Host {
     /// Empty if the name is not found.
     fn resolve(&self, name: &str) -> Vec<IpAddr>;
     fn my_address(&self) -> IpAddr;
@@ -39,7 +39,7 @@ pub trait Host {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Value {
+pub(crate) enum Value {
     Null,
     Bool(bool),
     Number(i32),
@@ -47,7 +47,7 @@ pub enum Value {
 }
 
 /// Calls one of [`FUNCTIONS`], with each argument turned to text as JavaScript would.
-pub fn call(function: &str, arguments: &[&str], host: &impl Host) -> Value {
+pub(crate) fn call(function: &str, arguments: &[&str], host: &impl Host) -> Value {
     let ipv4 = |name: &str| {
         host.resolve(name).into_iter().find_map(|address| match address {
             IpAddr::V4(address) => Some(address),

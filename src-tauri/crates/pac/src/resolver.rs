@@ -5,12 +5,12 @@ use std::net::IpAddr;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use clearway_core::backoff::rest_after;
+use clearway_core::backoff::retry_delay;
 use clearway_core::network::Network;
 use clearway_core::problem::Problem;
 use clearway_core::proxy::bypass::within_domain;
 use clearway_core::proxy::endpoint::Endpoint;
-use clearway_core::proxy::upstream::{PacSource, Upstream, Way};
+use clearway_core::proxy::upstream::{PacSource, ProxyChoice, Upstream};
 use clearway_dial::{ProxySource, ScriptId};
 use clearway_os::network::source_address;
 use tokio::sync::{Notify, OnceCell, watch};
@@ -22,7 +22,7 @@ use crate::{Fetched, PacError, Script, fetch};
 
 /// Short, since a script may go by the time of day or by DNS.
 const ANSWERS_KEPT: Duration = Duration::from_secs(30);
-const MOST_ANSWERS: usize = 2048;
+const MAX_ANSWERS: usize = 2048;
 
 /// The last script that loaded, with where it came from. It outlasts a change of network.
 pub type LastGood = Arc<Mutex<Option<(PacSource, String, Option<IpAddr>)>>>;
@@ -54,7 +54,7 @@ pub struct NamedProxies {
 }
 
 /// Callers that ask for one URL at the same time share one run of the script.
-type Answer = Arc<OnceCell<Result<Vec<Way>, PacError>>>;
+type Answer = Arc<OnceCell<Result<Vec<ProxyChoice>, PacError>>>;
 
 struct Loaded {
     /// With none, connections go direct.
@@ -103,11 +103,11 @@ impl Pac {
         Self { source, loaded, failure, named_by, expected, news: news.clone() }
     }
 
-    pub async fn ways(&self, url: Url) -> Result<Vec<Way>, PacError> {
+    pub async fn ways(&self, url: Url) -> Result<Vec<ProxyChoice>, PacError> {
         let mut loaded = self.loaded.clone();
         let loaded = loaded.wait_for(Option::is_some).await.ok();
         let Some(script) = loaded.and_then(|loaded| loaded.as_ref()?.script.clone()) else {
-            return Ok(vec![Way::Direct]);
+            return Ok(vec![ProxyChoice::Direct]);
         };
         let ask = || async {
             let ways = script.script.ask(&url).await.and_then(|entries| {
@@ -157,9 +157,9 @@ impl Pac {
         domain.is_some_and(|domain| domain.contains('.') && within_domain(&proxy.host, domain))
     }
 
-    fn note_proxies(&self, ways: &[Way], script: ScriptId) {
+    fn note_proxies(&self, ways: &[ProxyChoice], script: ScriptId) {
         let mut named_by = lock(&self.named_by);
-        if named_by.len() >= MOST_ANSWERS {
+        if named_by.len() >= MAX_ANSWERS {
             named_by.clear();
         }
         named_by
@@ -182,7 +182,7 @@ impl Remembering {
         if let Some((_, answer)) = answers.get(url).filter(|(at, _)| at.elapsed() < ANSWERS_KEPT) {
             return answer.clone();
         }
-        if answers.len() >= MOST_ANSWERS {
+        if answers.len() >= MAX_ANSWERS {
             answers.clear();
         }
         answers.entry(url.clone()).insert_entry((Instant::now(), Answer::default())).get().1.clone()
@@ -210,7 +210,7 @@ impl Keeper {
                 news.notify_one();
             }
             tokio::select! {
-                () = sleep(rest_after(failures)) => {}
+                () = sleep(retry_delay(failures)) => {}
                 () = publish.closed() => return,
             }
         }

@@ -24,9 +24,9 @@ const TO_COMPUTE: Duration = Duration::from_secs(1);
 /// For all the look-ups of one answer. A name that takes longer counts as not found.
 const TO_LOOK_UP: Duration = Duration::from_secs(2);
 const NAMES_KEPT: Duration = Duration::from_secs(60);
-const MOST_MEMORY: usize = 64 << 20;
-const MOST_STACK: usize = 512 << 10;
-const MOST_IDLE: usize = 2;
+const MAX_MEMORY: usize = 64 << 20;
+const MAX_STACK: usize = 512 << 10;
+const MAX_IDLE: usize = 2;
 
 /// Cheap to clone. Each question that overlaps another gets an interpreter and a thread of its own.
 #[derive(Clone)]
@@ -89,7 +89,7 @@ impl Script {
             let outcome = interpreter.run(work)?;
             let mut idle = lock(&shared.idle);
             idle.push(interpreter);
-            idle.truncate(MOST_IDLE);
+            idle.truncate(MAX_IDLE);
             Ok(outcome)
         });
         running.await.unwrap_or_else(|error| Err(PacError::Script(error.to_string())))
@@ -106,8 +106,8 @@ impl Interpreter {
             limits: Mutex::new(Limits::from_now()),
         });
         let (runtime, watched) = (Runtime::new().map_err(failed)?, computer.clone());
-        runtime.set_memory_limit(MOST_MEMORY);
-        runtime.set_max_stack_size(MOST_STACK);
+        runtime.set_memory_limit(MAX_MEMORY);
+        runtime.set_max_stack_size(MAX_STACK);
         runtime.set_interrupt_handler(Some(Box::new(move || watched.is_out_of_time())));
         let interpreter = Self { context: Context::full(&runtime).map_err(failed)?, computer };
         interpreter.run(|ctx| {
@@ -198,9 +198,10 @@ impl Host for Computer {
         {
             return Vec::new();
         }
-        let asking =
-            clearway_dial::hop_recorder::within(limits.look_up_until, self.resolver.resolve(name));
-        let found = self.runtime.block_on(asking).unwrap_or_default();
+        let lookup = async {
+            tokio::time::timeout_at(limits.look_up_until, self.resolver.resolve(name)).await
+        };
+        let found = self.runtime.block_on(lookup).ok().and_then(Result::ok).unwrap_or_default();
         limits.compute_until += start.elapsed();
         limits.not_found.extend(found.is_empty().then(|| name.to_owned()));
         found

@@ -7,7 +7,7 @@ use clearway_core::network::Network;
 use clearway_core::network::is_private;
 use clearway_core::proxy::bypass::within_domain;
 use clearway_core::proxy::endpoint::Endpoint;
-use clearway_core::proxy::upstream::Way;
+use clearway_core::proxy::upstream::ProxyChoice;
 use clearway_core::proxy::url::{ProxyScheme, ProxyUrl};
 
 /// Old files are in Latin-1 or its Windows cousin, and only their comments ever show it.
@@ -42,9 +42,9 @@ pub fn entries(answer: &str) -> Vec<String> {
 }
 
 /// `None` for an entry that Clearway cannot follow. A bare `SOCKS` is tried as version 5.
-pub fn way(entry: &str) -> Option<Way> {
+pub fn way(entry: &str) -> Option<ProxyChoice> {
     let (scheme, address) = match entry.split_once(' ') {
-        None => return (entry == "DIRECT").then_some(Way::Direct),
+        None => return (entry == "DIRECT").then_some(ProxyChoice::Direct),
         Some(("PROXY" | "HTTP", address)) => (ProxyScheme::Http, address),
         Some(("HTTPS", address)) => (ProxyScheme::Https, address),
         Some(("SOCKS" | "SOCKS5", address)) => (ProxyScheme::Socks5h, address),
@@ -52,7 +52,7 @@ pub fn way(entry: &str) -> Option<Way> {
     };
     let address = address.split_once("://").map_or(address, |(_, address)| address);
     let proxy: ProxyUrl = format!("{}://{address}", scheme.name()).parse().ok()?;
-    Some(Way::Proxy(proxy.without_credentials()))
+    Some(ProxyChoice::Proxy(proxy.without_credentials()))
 }
 
 /// The proxies that a script's text spells out in full, comments apart.

@@ -4,21 +4,21 @@ use std::net::IpAddr;
 use std::pin::pin;
 use std::time::Duration;
 
-use clearway_core::proxy::upstream::Way;
-use clearway_core::route::attempt::{Attempt, Fault, Step};
+use clearway_core::proxy::upstream::ProxyChoice;
+use clearway_core::route::attempt::{Attempt, FailureKind, HopKind};
 use clearway_dial::{Request, Trust};
 use clearway_targets::guest::free_range;
 use futures_util::future::{OptionFuture, join_all, maybe_done};
 use ipnet::IpNet;
 use tokio::time::{Instant, timeout};
 
-use crate::Scene;
+use crate::ProbeContext;
 use crate::diagnose::{Evidence, Repointed, SetBy, Trip, portal};
 
 /// A request that is still going after this long gets its comparisons, so that a black hole leaves them time.
 pub(crate) const HEAD_START: Duration = Duration::from_millis(300);
 /// The route table has already shown the capture, and a VM on this computer answers far sooner.
-const CAPTURED_PATIENCE: Duration = Duration::from_millis(1200);
+const CAPTURED_TIMEOUT: Duration = Duration::from_millis(1200);
 
 /// What a local cluster's kubeconfig entry could say instead.
 #[derive(Default)]
@@ -31,23 +31,23 @@ pub(crate) struct Alternatives {
 pub(crate) async fn travel(
     trip: &Trip,
     request: &Request,
-    scene: &Scene,
+    ctx: &ProbeContext,
     alternatives: impl Future<Output = Alternatives>,
 ) -> Evidence {
-    let journey = Journey::new(trip, request, scene);
+    let journey = Journey::new(trip, request, ctx);
     let own_way = trip.decision.way().map(|way| journey.attempt(way));
-    explain(trip, request, scene, OptionFuture::from(own_way), alternatives).await
+    explain(trip, request, ctx, OptionFuture::from(own_way), alternatives).await
 }
 
 /// Like [`travel`], where `actual` makes the client's own request.
 pub(crate) async fn explain(
     trip: &Trip,
     request: &Request,
-    scene: &Scene,
+    ctx: &ProbeContext,
     actual: impl Future<Output = Option<Attempt>>,
     alternatives: impl Future<Output = Alternatives>,
 ) -> Evidence {
-    let journey = Journey::new(trip, request, scene);
+    let journey = Journey::new(trip, request, ctx);
     let mut actual = pin!(maybe_done(actual));
     let _ = timeout(HEAD_START, actual.as_mut()).await;
     let mut evidence = match actual.as_mut().output_mut() {
@@ -74,33 +74,33 @@ pub(crate) async fn explain(
 struct Journey<'a> {
     trip: &'a Trip,
     request: &'a Request,
-    scene: &'a Scene,
+    ctx: &'a ProbeContext,
     /// As far as the URL shows; a name may yet resolve to a local address.
     local: bool,
     deadline: Instant,
 }
 
 impl<'a> Journey<'a> {
-    fn new(trip: &'a Trip, request: &'a Request, scene: &'a Scene) -> Self {
+    fn new(trip: &'a Trip, request: &'a Request, ctx: &'a ProbeContext) -> Self {
         let endpoint = trip.endpoint();
-        let local = scene.network.hosts(&endpoint);
-        let captured = local && endpoint.ip().and_then(|ip| scene.vpn_towards(ip)).is_some();
+        let local = ctx.network.hosts(&endpoint);
+        let captured = local && endpoint.ip().and_then(|ip| ctx.vpn_towards(ip)).is_some();
         let deadline = match captured {
-            true => scene.deadline.min(Instant::now() + CAPTURED_PATIENCE),
-            false => scene.deadline,
+            true => ctx.deadline.min(Instant::now() + CAPTURED_TIMEOUT),
+            false => ctx.deadline,
         };
-        Self { trip, request, scene, local, deadline }
+        Self { trip, request, ctx, local, deadline }
     }
 
-    async fn attempt(&self, way: Way) -> Attempt {
-        self.scene.attempt_until(Request { way, ..self.request.clone() }, self.deadline).await
+    async fn attempt(&self, way: ProxyChoice) -> Attempt {
+        self.ctx.attempt_until(Request { way, ..self.request.clone() }, self.deadline).await
     }
 
     async fn compare(&self, alternatives: impl Future<Output = Alternatives>) -> Evidence {
         let way = self.trip.decision.way();
         let from_elsewhere = self.trip.is_an_engines();
-        let direct = way != Some(Way::Direct) || from_elsewhere;
-        let direct = direct.then(|| self.attempt(Way::Direct));
+        let direct = way != Some(ProxyChoice::Direct) || from_elsewhere;
+        let direct = direct.then(|| self.attempt(ProxyChoice::Direct));
         let (direct, beyond, alternatives) = tokio::join!(
             OptionFuture::from(direct),
             OptionFuture::from((!self.local).then(|| self.compare_beyond_this_computer())),
@@ -124,54 +124,57 @@ impl<'a> Journey<'a> {
     }
 
     async fn engines_proxy(&self) -> Option<Attempt> {
-        let way = self.trip.from_here.clone().filter(|way| *way != Way::Direct)?;
+        let way = self.trip.from_here.clone().filter(|way| *way != ProxyChoice::Direct)?;
         Some(self.attempt(way).await)
     }
 
     async fn resolves_locally(&self) -> bool {
         let addresses = clearway_dial::resolve(&self.trip.host(), self.deadline).await;
-        addresses.unwrap_or_default().first().is_some_and(|&ip| self.scene.network.is_local(ip))
+        addresses.unwrap_or_default().first().is_some_and(|&ip| self.ctx.network.is_local(ip))
     }
 
     /// Without credentials, which must not travel in the clear on a guess.
-    async fn other_scheme(&self, way: Option<Way>) -> Option<Attempt> {
-        let other = way.filter(|way| !self.scene.is_relay(way))?.proxy()?.with_other_scheme()?;
-        Some(self.attempt(Way::Proxy(other.without_credentials())).await)
+    async fn other_scheme(&self, way: Option<ProxyChoice>) -> Option<Attempt> {
+        let other = way.filter(|way| !self.ctx.is_relay(way))?.proxy()?.with_other_scheme()?;
+        Some(self.attempt(ProxyChoice::Proxy(other.without_credentials())).await)
     }
 
     async fn other_proxies(&self) -> Vec<Attempt> {
-        let others = self.trip.other_proxies(&self.scene.known_proxies);
+        let others = self.trip.other_proxies(&self.ctx.known_proxies);
         // Where one of them is the relay, it is the relay that works or not, whatever lies behind it.
-        let attempt = async |way: Way| Attempt { way: way.clone(), ..self.attempt(way).await };
-        join_all(others.into_iter().map(Way::Proxy).map(attempt)).await
+        let attempt =
+            async |way: ProxyChoice| Attempt { way: way.clone(), ..self.attempt(way).await };
+        join_all(others.into_iter().map(ProxyChoice::Proxy).map(attempt)).await
     }
 
     /// The route's own host is a witness only where the route uses its web ports anyway.
     async fn portal(&self) -> bool {
-        let is_witness = self.trip.url.port().is_none() && self.trip.host() != self.scene.web;
-        let own = OptionFuture::from(is_witness.then(|| self.scene.sight(&self.trip.url)));
-        let (web, own) = tokio::join!(self.scene.web_sighting(), own);
+        let is_witness = self.trip.url.port().is_none() && self.trip.host() != self.ctx.web;
+        let own = OptionFuture::from(is_witness.then(|| self.ctx.sight(&self.trip.url)));
+        let (web, own) = tokio::join!(self.ctx.web_sighting(), own);
         web.is_some_and(|web| portal::is_present(web, own.flatten().as_ref()))
     }
 
     /// Adds what only the outcome calls for.
     async fn follow_up(&self, mut evidence: Evidence) -> Evidence {
         let origin = self.trip.endpoint().ip().or_else(|| evidence.direct_attempt()?.address);
-        evidence.local = self.local || origin.is_some_and(|ip| self.scene.network.is_local(ip));
+        evidence.local = self.local || origin.is_some_and(|ip| self.ctx.network.is_local(ip));
         evidence.is_the_web =
-            self.scene.web_url("https").is_some_and(|web| web.host() == self.trip.url.host());
+            self.ctx.web_url("https").is_some_and(|web| web.host() == self.trip.url.host());
         evidence.bypassed_by_a_fix =
-            self.trip.set_by != SetBy::Engine && self.scene.bypassed.contains(&self.trip.host());
-        let vpn_towards = |address| self.scene.vpn_towards(address);
+            self.trip.set_by != SetBy::Engine && self.ctx.bypassed.contains(&self.trip.host());
+        let vpn_towards = |address| self.ctx.vpn_towards(address);
         evidence.captured_by = origin.filter(|_| evidence.local).and_then(vpn_towards);
         if self.trip.set_by == SetBy::Engine {
-            evidence.captured_by = self.scene.vpn_over_a_vm();
+            evidence.captured_by = self.ctx.vpn_over_a_vm();
         }
         let Some(actual) = &evidence.actual else { return evidence };
-        let own_way = self.trip.decision.way().unwrap_or(Way::Direct);
-        evidence.relay = Some(self.scene.relay);
-        evidence.through_relay = !self.trip.is_an_engines() && self.scene.is_relay(&own_way);
-        if evidence.through_relay && actual.failure().is_some_and(|f| f.fault == Fault::Closed) {
+        let own_way = self.trip.decision.way().unwrap_or(ProxyChoice::Direct);
+        evidence.relay = Some(self.ctx.relay);
+        evidence.through_relay = !self.trip.is_an_engines() && self.ctx.is_relay(&own_way);
+        if evidence.through_relay
+            && actual.failure().is_some_and(|f| f.fault == FailureKind::Closed)
+        {
             evidence.other_scheme = self.other_scheme(Some(actual.way.clone())).await;
         }
         evidence.through_vpn = actual.address.and_then(vpn_towards);
@@ -181,31 +184,33 @@ impl<'a> Journey<'a> {
         }
         let Some(failure) = actual.failure() else { return evidence };
         let way = self.trip.from_here.as_ref().unwrap_or(&own_way);
-        if matches!(failure.fault, Fault::UnknownIssuer(_)) {
-            let control =
-                OptionFuture::from((failure.step == Step::Tls).then(|| self.control_issuer(way)));
+        if matches!(failure.fault, FailureKind::UnknownIssuer(_)) {
+            let control = OptionFuture::from(
+                (failure.step == HopKind::Tls).then(|| self.control_issuer(way)),
+            );
             let (issuer, root) =
-                tokio::join!(control, self.scene.root_for(&self.trip.url, way, failure));
+                tokio::join!(control, self.ctx.root_for(&self.trip.url, way, failure));
             (evidence.control_issuer, evidence.root) = (issuer.flatten(), root);
         }
         evidence.hidden_by = self.hidden_by(&evidence);
         evidence.free_range =
-            evidence.hidden_by.as_ref().and_then(|_| free_range(&self.scene.network, None));
+            evidence.hidden_by.as_ref().and_then(|_| free_range(&self.ctx.network, None));
         evidence
     }
 
     /// By this computer's own try at the client's first hop.
     fn hidden_by(&self, evidence: &Evidence) -> Option<(IpAddr, String, IpNet)> {
         let own = match &self.trip.from_here {
-            Some(Way::Direct) => evidence.direct.as_ref(),
-            Some(Way::Proxy(_)) => evidence.from_here.as_ref(),
+            Some(ProxyChoice::Direct) => evidence.direct.as_ref(),
+            Some(ProxyChoice::Proxy(_)) => evidence.from_here.as_ref(),
             None => evidence.actual.as_ref(),
         }?;
-        own.failure().filter(|own| own.step == Step::Tcp && own.fault != Fault::Refused)?;
+        own.failure()
+            .filter(|own| own.step == HopKind::Tcp && own.fault != FailureKind::Refused)?;
         let hop =
             own.way.proxy().map_or_else(|| self.trip.endpoint(), |proxy| proxy.endpoint.clone());
-        let (link, range) = self.scene.network.hiding(&hop, own.address?)?;
-        self.scene.vpn_towards(own.address?).is_none().then_some((
+        let (link, range) = self.ctx.network.hiding(&hop, own.address?)?;
+        self.ctx.vpn_towards(own.address?).is_none().then_some((
             own.address?,
             link.to_owned(),
             range,
@@ -214,20 +219,20 @@ impl<'a> Journey<'a> {
 
     fn may_be_a_portal(&self, actual: &Attempt) -> bool {
         let host = self.trip.host();
-        let doubtful = |answer| host == self.scene.web || portal::diverts(answer, &host);
-        actual.way == Way::Direct
+        let doubtful = |answer| host == self.ctx.web || portal::diverts(answer, &host);
+        actual.way == ProxyChoice::Direct
             && self.trip.url.scheme() == "http"
             && actual.outcome.as_ref().is_ok_and(doubtful)
     }
 
     /// With no root trusted, every handshake fails and names its issuer.
-    async fn control_issuer(&self, way: &Way) -> Option<String> {
-        let url = self.scene.web_url("https").filter(|url| url.host() != self.trip.url.host())?;
+    async fn control_issuer(&self, way: &ProxyChoice) -> Option<String> {
+        let url = self.ctx.web_url("https").filter(|url| url.host() != self.trip.url.host())?;
         let request = Request {
             proxy_trust: self.request.proxy_trust.clone(),
             ..Request::new(url, way.clone(), Trust::of(Vec::new()))
         };
-        let attempt = self.scene.attempt(&request).await;
+        let attempt = self.ctx.attempt(&request).await;
         Some(attempt.failure()?.fault.certificate()?.issuer.clone())
     }
 }

@@ -7,9 +7,9 @@ use std::net::Ipv4Addr;
 use clearway_core::clients::dialect::{Decision, Dialect};
 use clearway_core::problem::Problem;
 use clearway_core::proxy::endpoint::Endpoint;
-use clearway_core::proxy::upstream::Way;
+use clearway_core::proxy::upstream::ProxyChoice;
 use clearway_core::proxy::vars::Vars;
-use clearway_core::route::attempt::{Attempt, Fault};
+use clearway_core::route::attempt::{Attempt, FailureKind};
 use clearway_core::route::cause::Cause;
 use clearway_core::route::{Fix, Route, RouteKind};
 use clearway_dial::{Request, Trust};
@@ -19,7 +19,7 @@ use url::Url;
 
 use crate::compare::{Alternatives, travel};
 use crate::diagnose::{Finding, KUBECONFIG_PROXY, Repointed, SetBy, Trip, diagnose};
-use crate::{Probe, Scene};
+use crate::{Probe, ProbeContext};
 
 pub fn kubectl(context: &str, cluster: Result<&Cluster, Problem>, vars: &Vars) -> Probe {
     let title = format!("kubectl → {context}");
@@ -67,17 +67,18 @@ pub fn unreadable(problem: &Problem) -> Probe {
 /// The cluster's entry for 127.0.0.1, if a handshake there verifies against the cluster's CA.
 pub async fn verified_on_localhost(
     cluster: &Cluster,
-    scene: &Scene,
+    ctx: &ProbeContext,
 ) -> Result<Option<Repointed>, Problem> {
     let server = server_url(cluster)?;
     if cluster.insecure || server.scheme() != "https" {
         return Ok(None);
     }
     let trust = own_trust(cluster)?;
-    let trust = trust.unwrap_or_else(|| Trust::of(trust::roots(TrustOf::Go, &scene.vars)));
+    let trust = trust.unwrap_or_else(|| Trust::of(trust::roots(TrustOf::Go, &ctx.vars)));
     let server_name = cluster.tls_server_name.clone();
-    let request = Request { server_name, ..Request::new(server.clone(), Way::Direct, trust) };
-    Ok(verified(&on_localhost(&server), &server, &request, scene).await)
+    let request =
+        Request { server_name, ..Request::new(server.clone(), ProxyChoice::Direct, trust) };
+    Ok(verified(&on_localhost(&server), &server, &request, ctx).await)
 }
 
 /// With no handshake to go by, only the host changes.
@@ -104,17 +105,18 @@ fn probe(
     };
     let trip = Trip { cluster: Some(cluster.name.clone()), ..trip(cluster, version_of(&server)) };
     let (server_name, verifies) = (cluster.tls_server_name.clone(), !cluster.insecure);
-    Probe::new(route, move |route, scene| async move {
+    Probe::new(route, move |route, ctx| async move {
         // Go checks an https proxy's certificate against the cluster's CA as well.
         let trust = trust.unwrap_or_else(|| Trust::of(trust::roots(store, &trip.vars)));
-        let request = Request { server_name, ..Request::new(trip.url.clone(), Way::Direct, trust) };
+        let request =
+            Request { server_name, ..Request::new(trip.url.clone(), ProxyChoice::Direct, trust) };
         let alternatives = async {
             match verifies && server.scheme() == "https" {
-                true => alternatives(&server, &request, &scene).await,
+                true => alternatives(&server, &request, &ctx).await,
                 false => Alternatives::default(),
             }
         };
-        let evidence = travel(&trip, &request, &scene, alternatives).await;
+        let evidence = travel(&trip, &request, &ctx, alternatives).await;
         diagnose(route, &trip, &evidence)
     })
 }
@@ -145,15 +147,15 @@ fn version_of(server: &Url) -> Url {
     url
 }
 
-async fn alternatives(server: &Url, request: &Request, scene: &Scene) -> Alternatives {
+async fn alternatives(server: &Url, request: &Request, ctx: &ProbeContext) -> Alternatives {
     let on_localhost = on_localhost(server);
     let moved = on_localhost != *server;
     let localhost =
-        async { if moved { verified(&on_localhost, server, request, scene).await } else { None } };
+        async { if moved { verified(&on_localhost, server, request, ctx).await } else { None } };
     // A captured address would only hold the answer up.
-    let captured = is_captured(server, scene);
+    let captured = is_captured(server, ctx);
     let renamed =
-        async { if captured { None } else { verified(server, server, request, scene).await } };
+        async { if captured { None } else { verified(server, server, request, ctx).await } };
     let (localhost, renamed) = tokio::join!(localhost, renamed);
     Alternatives { localhost, renamed }
 }
@@ -169,16 +171,21 @@ fn as_written(server: &Url) -> String {
     server.as_str().trim_end_matches('/').to_owned()
 }
 
-fn is_captured(server: &Url, scene: &Scene) -> bool {
+fn is_captured(server: &Url, ctx: &ProbeContext) -> bool {
     let address = Endpoint::of(server).and_then(|server| server.ip());
-    address.and_then(|address| scene.vpn_towards(address)).is_some()
+    address.and_then(|address| ctx.vpn_towards(address)).is_some()
 }
 
 /// An entry for `server` whose handshake verifies, with a `tls-server-name` only if the certificate needs one.
-async fn verified(server: &Url, old: &Url, request: &Request, scene: &Scene) -> Option<Repointed> {
+async fn verified(
+    server: &Url,
+    old: &Url,
+    request: &Request,
+    ctx: &ProbeContext,
+) -> Option<Repointed> {
     let attempt = |server_name: Option<String>| {
         let request = Request { url: version_of(server), server_name, ..request.clone() };
-        async move { scene.attempt(&request).await }
+        async move { ctx.attempt(&request).await }
     };
     let mut tls_server_name = request.server_name.clone();
     let first = attempt(tls_server_name.clone()).await;
@@ -191,7 +198,7 @@ async fn verified(server: &Url, old: &Url, request: &Request, scene: &Scene) -> 
 
 /// `kubernetes` comes before the old address, which the VM may lose at its next start.
 fn listed_name(attempt: &Attempt, old: &Url) -> Option<String> {
-    let Fault::WrongName(certificate) = &attempt.failure()?.fault else { return None };
+    let FailureKind::WrongName(certificate) = &attempt.failure()?.fault else { return None };
     let any = certificate.names.iter().map(String::as_str).filter(|name| !name.contains('*'));
     let mut candidates = ["kubernetes"].into_iter().chain(old.host_str()).chain(any);
     candidates.find(|name| certificate.lists(name)).map(str::to_owned)

@@ -1,18 +1,18 @@
 //! Tests each kind of route as its real client would travel it.
 
 mod compare;
+mod context;
 pub mod diagnose;
+pub mod engine_hosts;
 pub mod kube;
 pub mod registry;
-mod scene;
 pub mod shell;
-pub mod sites;
 pub mod web;
 
 use clearway_core::route::Route;
 use futures_util::future::BoxFuture;
 
-pub use self::scene::{Scene, Surroundings};
+pub use self::context::{ProbeConfig, ProbeContext};
 
 /// A route, and the way to find out how it is doing.
 pub struct Probe {
@@ -21,14 +21,17 @@ pub struct Probe {
     test: Option<Test>,
 }
 
-type Test = Box<dyn FnOnce(Route, Scene) -> BoxFuture<'static, Route> + Send>;
+type Test = Box<dyn FnOnce(Route, ProbeContext) -> BoxFuture<'static, Route> + Send>;
 
 impl Probe {
-    pub fn new<F>(route: Route, test: impl FnOnce(Route, Scene) -> F + Send + 'static) -> Self
+    pub fn new<F>(
+        route: Route,
+        test: impl FnOnce(Route, ProbeContext) -> F + Send + 'static,
+    ) -> Self
     where
         F: Future<Output = Route> + Send + 'static,
     {
-        Self { route, test: Some(Box::new(|route, scene| Box::pin(test(route, scene)))) }
+        Self { route, test: Some(Box::new(|route, ctx| Box::pin(test(route, ctx)))) }
     }
 
     /// A route whose state is known without contacting anything.
@@ -42,9 +45,9 @@ impl Probe {
     }
 
     /// Ends by the scene's deadline.
-    pub async fn run(self, scene: Scene) -> Route {
+    pub async fn run(self, ctx: ProbeContext) -> Route {
         match self.test {
-            Some(test) => test(self.route, scene).await,
+            Some(test) => test(self.route, ctx).await,
             None => self.route,
         }
     }

@@ -1,14 +1,14 @@
 //! Runs a script in a guest, or on this computer as the user.
 
 use clearway_core::proxy::vars::Vars;
-use clearway_edit::Place;
+use clearway_edit::Location;
 use clearway_os::process::{self, Output, RunError};
 use clearway_targets::runtimes::guest;
 use tokio::time::Instant;
 
 /// `body` gets these variables and the functions that all guest scripts share.
 pub(crate) async fn run(
-    place: &Place,
+    place: &Location,
     variables: &[(&str, &str)],
     body: &str,
     vars: &Vars,
@@ -19,7 +19,7 @@ pub(crate) async fn run(
 
 /// Hands a whole script to `sh` there.
 pub async fn feed(
-    place: &Place,
+    place: &Location,
     script: &str,
     vars: &Vars,
     deadline: Instant,

@@ -3,7 +3,7 @@
 use std::future::ready;
 
 use clearway_core::clients::dialect::{Decision, Dialect};
-use clearway_core::proxy::upstream::Way;
+use clearway_core::proxy::upstream::ProxyChoice;
 use clearway_core::proxy::url::{ProxyScheme, ProxyUrl};
 use clearway_core::proxy::vars::Vars;
 use clearway_core::relay;
@@ -62,7 +62,8 @@ impl Curl<'_> {
             let decision = Decision::Proxy { variable: "--proxy", proxy: proxy.clone() };
             probe(route, Trip { decision, set_by: SetBy::Probe, ..own.clone() })
         });
-        let own_cell = self.cell(own_row, own.decision.way().as_ref().and_then(Way::proxy), url);
+        let own_cell =
+            self.cell(own_row, own.decision.way().as_ref().and_then(ProxyChoice::proxy), url);
         [probe(own_cell, own.clone())].into_iter().chain(others).collect()
     }
 
@@ -106,9 +107,9 @@ fn untested(id: String, name: &str, title: String) -> Route {
 }
 
 fn probe(route: Route, trip: Trip) -> Probe {
-    Probe::new(route, |route, scene| async move {
-        let request = Request::new(trip.url.clone(), Way::Direct, scene.curl_trust());
-        let evidence = travel(&trip, &request, &scene, ready(Alternatives::default())).await;
+    Probe::new(route, |route, ctx| async move {
+        let request = Request::new(trip.url.clone(), ProxyChoice::Direct, ctx.curl_trust());
+        let evidence = travel(&trip, &request, &ctx, ready(Alternatives::default())).await;
         diagnose(route, &trip, &evidence)
     })
 }

@@ -5,19 +5,19 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use clearway_core::proxy::endpoint::Endpoint;
-use clearway_core::proxy::upstream::Way;
+use clearway_core::proxy::upstream::ProxyChoice;
 use clearway_core::proxy::url::ProxyUrl;
-use clearway_core::relay::{PROBE_HEADER, Report};
+use clearway_core::relay::{PROBE_HEADER, RelayReport};
 use clearway_core::route::attempt::Failure;
 use clearway_dial::http::{RequestHead, Wire};
-use clearway_dial::{Stream, Trail, report_header};
+use clearway_dial::{HopRecorder, Stream, report_header};
 use tokio::io::AsyncWriteExt;
 use tokio::net::TcpStream;
 use tokio::time::{Instant, timeout, timeout_at};
 
 use crate::forward::Upstream;
 use crate::refusal::Refusal;
-use crate::router::Course;
+use crate::router::Router;
 use crate::target::Target;
 use crate::{Shared, tunnel};
 
@@ -29,7 +29,7 @@ pub(crate) const TO_CONNECT: Duration = Duration::from_secs(30);
 /// Closing with input unread would reset the connection, and the client would never see why.
 const LINGER: Duration = Duration::from_secs(1);
 /// For a client that keeps sending all that time, as one does whose upload was answered early.
-const LONGEST_LINGER: Duration = Duration::from_secs(30);
+const MAX_LINGER: Duration = Duration::from_secs(30);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Peer {
@@ -51,8 +51,8 @@ pub(crate) struct Client {
 pub(crate) struct Call<'a> {
     pub(crate) request: &'a RequestHead,
     pub(crate) target: Target<'a>,
-    pub(crate) course: Arc<Course>,
-    pub(crate) trail: Trail,
+    pub(crate) router: Arc<Router>,
+    pub(crate) recorder: HopRecorder,
     pub(crate) is_probe: bool,
 }
 
@@ -76,8 +76,8 @@ impl Client {
                 tunnel::join(client.wire, far, gone).await;
             }
             Ok(Next::Reset) => tunnel::reset(&client.wire),
-            Ok(Next::Request | Next::Close) => hang_up(client.wire, b"", LONGEST_LINGER).await,
-            Err(refusal) => hang_up(client.wire, &refusal.to_bytes(), LONGEST_LINGER).await,
+            Ok(Next::Request | Next::Close) => hang_up(client.wire, b"", MAX_LINGER).await,
+            Err(refusal) => hang_up(client.wire, &refusal.to_bytes(), MAX_LINGER).await,
         }
     }
 
@@ -90,8 +90,8 @@ impl Client {
             let call = Call {
                 request: &request,
                 target: Target::of(&request)?,
-                course: self.shared.course.borrow().clone(),
-                trail: Trail::until(deadline),
+                router: self.shared.router.borrow().clone(),
+                recorder: HopRecorder::until(deadline),
                 is_probe: patience.is_some(),
             };
             let next = match request.method() {
@@ -127,14 +127,14 @@ impl Client {
 
     async fn connect(&mut self, mut call: Call<'_>) -> Result<Next, Refusal> {
         let ways = self.ways(&call).await?;
-        let (course, target) = (&call.course, &call.target.endpoint);
+        let (router, target) = (&call.router, &call.target.endpoint);
         let (way, link) =
-            course.open(ways, target, self.peer == Peer::Guest, &mut call.trail).await;
+            router.open(ways, target, self.peer == Peer::Guest, &mut call.recorder).await;
         let far = match link {
             Ok(link) => {
-                course
+                router
                     .dialer
-                    .tunnel(link, course.trip(target, &way, call.is_probe), "", &mut call.trail)
+                    .tunnel(link, router.trip(target, &way, call.is_probe), "", &mut call.recorder)
                     .await
             }
             Err(failure) => Err(failure),
@@ -145,24 +145,24 @@ impl Client {
         Ok(self.wire.send(answer.as_bytes()).await.map_or(Next::Close, |()| Next::Tunnel(far)))
     }
 
-    pub(crate) async fn ways(&self, call: &Call<'_>) -> Result<Vec<Way>, Refusal> {
-        let (course, deadline) = (&call.course, call.trail.deadline);
+    pub(crate) async fn ways(&self, call: &Call<'_>) -> Result<Vec<ProxyChoice>, Refusal> {
+        let (router, deadline) = (&call.router, call.recorder.deadline);
         let allowed = async {
-            let ways = course.ways(&call.target, deadline).await?;
+            let ways = router.ways(&call.target, deadline).await?;
             if self.peer == Peer::Guest {
-                Box::pin(course.check_guest(&ways, call.endpoint(), deadline)).await?;
+                Box::pin(router.check_guest(&ways, call.endpoint(), deadline)).await?;
             }
             Ok(ways)
         };
-        allowed.await.map_err(|failure| self.failed(call, &Way::Direct, failure))
+        allowed.await.map_err(|failure| self.failed(call, &ProxyChoice::Direct, failure))
     }
 
     /// Records a success, and gives the header lines that tell of it.
-    pub(crate) fn passed(&self, call: &Call<'_>, way: &Way) -> String {
+    pub(crate) fn passed(&self, call: &Call<'_>, way: &ProxyChoice) -> String {
         call.conclude(&self.shared, way, None).1
     }
 
-    pub(crate) fn failed(&self, call: &Call<'_>, way: &Way, failure: Failure) -> Refusal {
+    pub(crate) fn failed(&self, call: &Call<'_>, way: &ProxyChoice, failure: Failure) -> Refusal {
         call.refuse(&self.shared, way, failure)
     }
 }
@@ -193,8 +193,8 @@ impl Call<'_> {
         &self.target.endpoint
     }
 
-    pub(crate) fn refuse(&self, shared: &Shared, way: &Way, failure: Failure) -> Refusal {
-        self.course.note(way, &failure);
+    pub(crate) fn refuse(&self, shared: &Shared, way: &ProxyChoice, failure: Failure) -> Refusal {
+        self.router.note(way, &failure);
         let (report, headers) = self.conclude(shared, way, Some(failure));
         Refusal::new(502, report.explanation(self.endpoint()).unwrap_or_default())
             .with_headers(headers)
@@ -204,12 +204,15 @@ impl Call<'_> {
     pub(crate) fn conclude(
         &self,
         shared: &Shared,
-        way: &Way,
+        way: &ProxyChoice,
         failure: Option<Failure>,
-    ) -> (Report, String) {
+    ) -> (RelayReport, String) {
         let proxy = way.proxy().map(ProxyUrl::without_credentials);
-        let report =
-            Report { proxy, address: self.trail.address.filter(|_| self.is_probe), failure };
+        let report = RelayReport {
+            proxy,
+            address: self.recorder.address.filter(|_| self.is_probe),
+            failure,
+        };
         if self.is_probe {
             let header = report_header(&report);
             return (report, header);
@@ -226,7 +229,7 @@ pub(crate) fn source_of(far: &Wire) -> Option<IpAddr> {
 /// Ends when this computer no longer has the address that a connection leaves from. The peer's silence
 /// would otherwise last for minutes.
 pub(crate) async fn until_gone(shared: Arc<Shared>, source: Option<IpAddr>) {
-    let mut courses = shared.course.subscribe();
+    let mut courses = shared.router.subscribe();
     while courses.changed().await.is_ok() {
         if source.is_some_and(|source| !courses.borrow().has_address(source)) {
             return;

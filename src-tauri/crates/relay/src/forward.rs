@@ -6,22 +6,22 @@ use std::time::Duration;
 
 use bytes::Buf;
 use clearway_core::proxy::endpoint::Endpoint;
-use clearway_core::proxy::upstream::Way;
-use clearway_core::route::attempt::{Failure, Fault, Step};
+use clearway_core::proxy::upstream::ProxyChoice;
+use clearway_core::route::attempt::{Failure, FailureKind, HopKind};
 use clearway_dial::http::{Body, ResponseHead, Wire};
-use clearway_dial::{Ask, DialError, Dialer, Link, Stream, Trail};
+use clearway_dial::{Ask, DialError, Dialer, HopRecorder, Link, Stream};
 use tokio::net::tcp::ReadHalf;
 use tokio::time::{Instant, sleep, timeout_at};
 
 use crate::client::{Call, Client, Next, Peer, TO_CONNECT, source_of, until_gone};
 use crate::refusal::Refusal;
 use crate::reply::{Exchanged, Reply};
-use crate::router::Course;
+use crate::router::Router;
 use crate::target::upgrade;
 
 /// A body up to this size is held, to be sent again after a 407. It fits a socket's buffer, so sending
 /// it never waits for a proxy that has stopped reading.
-const LARGEST_HELD: usize = 64 * 1024;
+const MAX_HELD: usize = 64 * 1024;
 /// A body that trickles in is a stream, and is not held up.
 const TO_HOLD: Duration = Duration::from_millis(200);
 /// Long polls are slow by design.
@@ -34,10 +34,10 @@ const REPEATABLE: [&str; 5] = ["GET", "HEAD", "OPTIONS", "PUT", "DELETE"];
 pub(crate) struct Upstream {
     link: Link,
     source: Option<IpAddr>,
-    way: Way,
+    way: ProxyChoice,
     /// The origin and whether it is https, unless this is a proxy that takes any URL.
     origin: Option<(Endpoint, bool)>,
-    course: Weak<Course>,
+    router: Weak<Router>,
 }
 
 /// How much of a request's body is at hand.
@@ -79,8 +79,9 @@ impl Client {
                     self.kept = Some(upstream).filter(|_| upstream_stays);
                     return Ok(if client_stays { Next::Request } else { Next::Close });
                 }
-                Err(failure) if failure.fault == Fault::Closed && may_repeat && !is_fresh => {
-                    (is_fresh, call.trail) = (true, Trail::until(Instant::now() + TO_CONNECT));
+                Err(failure) if failure.fault == FailureKind::Closed && may_repeat && !is_fresh => {
+                    (is_fresh, call.recorder) =
+                        (true, HopRecorder::until(Instant::now() + TO_CONNECT));
                     upstream = Box::pin(self.open(&mut call, ways.clone())).await?;
                 }
                 Err(failure) => return Err(self.failed(&call, &upstream.way, failure)),
@@ -99,10 +100,10 @@ impl Client {
         let (mut body, mut held, deadline) = (whole, 0, Instant::now() + TO_HOLD);
         loop {
             held += body.advance(&self.wire.buffer[held..])?;
-            if body.is_done() && held <= LARGEST_HELD {
+            if body.is_done() && held <= MAX_HELD {
                 return Ok(Sending::Held(held));
             }
-            if held > LARGEST_HELD {
+            if held > MAX_HELD {
                 return Ok(Sending::Streamed(whole));
             }
             match timeout_at(deadline, self.wire.fill()).await {
@@ -113,10 +114,10 @@ impl Client {
         }
     }
 
-    async fn open(&self, call: &mut Call<'_>, ways: Vec<Way>) -> Result<Upstream, Refusal> {
-        let (course, for_guest) = (call.course.clone(), self.peer == Peer::Guest);
+    async fn open(&self, call: &mut Call<'_>, ways: Vec<ProxyChoice>) -> Result<Upstream, Refusal> {
+        let (router, for_guest) = (call.router.clone(), self.peer == Peer::Guest);
         let (way, link) =
-            course.open(ways, &call.target.endpoint, for_guest, &mut call.trail).await;
+            router.open(ways, &call.target.endpoint, for_guest, &mut call.recorder).await;
         let carried = async { carry_on(link?, &way, call).await };
         match carried.await {
             Ok((link, origin)) => Ok(Upstream {
@@ -124,7 +125,7 @@ impl Client {
                 link,
                 way,
                 origin,
-                course: Arc::downgrade(&course),
+                router: Arc::downgrade(&router),
             }),
             Err(failure) => Err(self.failed(call, &way, failure)),
         }
@@ -139,24 +140,24 @@ impl Client {
     ) -> Result<Exchanged, Failure> {
         let for_proxy = upstream.origin.is_none();
         let head = call.target.head(call.request, for_proxy);
-        let mut trip = call.course.trip(&call.target.endpoint, &upstream.way, call.is_probe);
+        let mut trip = call.router.trip(&call.target.endpoint, &upstream.way, call.is_probe);
         trip.login = trip.login.filter(|_| for_proxy);
         let ask = |body| Ask { method: call.request.method(), head: &head, body };
-        let (dialer, link) = (&call.course.dialer, &mut upstream.link);
+        let (dialer, link) = (&call.router.dialer, &mut upstream.link);
         let body = match sending {
             Sending::Streamed(body) => body,
             Sending::Held(length) => {
                 let deadline =
-                    if call.is_probe { call.trail.deadline } else { Instant::now() + TO_ANSWER };
+                    if call.is_probe { call.recorder.deadline } else { Instant::now() + TO_ANSWER };
                 let Wire { stream: Stream::Tcp(client), buffer: held } = &mut self.wire else {
                     return Ok(Exchanged::Broken);
                 };
                 let (from_client, mut to_client) = client.split();
-                let (ask, mut trail) = (ask(&held[..length]), Trail::until(deadline));
+                let (ask, mut recorder) = (ask(&held[..length]), HopRecorder::until(deadline));
                 let reply = Reply { call, shared: &self.shared, way: &upstream.way, for_proxy };
                 let answering = async {
                     let answer = match for_proxy {
-                        true => Box::pin(dialer.ask(link, trip, ask, &mut trail)).await?,
+                        true => Box::pin(dialer.ask(link, trip, ask, &mut recorder)).await?,
                         false => ask_origin(&mut link.wire, ask, deadline).await?,
                     };
                     let Wire { stream, buffer } = &mut link.wire;
@@ -173,7 +174,7 @@ impl Client {
         };
 
         let (authorization, permit) =
-            Box::pin(dialer.authorize(link, trip, ask(b""), &mut call.trail)).await?;
+            Box::pin(dialer.authorize(link, trip, ask(b""), &mut call.recorder)).await?;
         let request = [&head, authorization.as_bytes(), b"\r\n"].concat();
         let reply = Reply { call, shared: &self.shared, way: &upstream.way, for_proxy };
         Box::pin(reply.while_uploading(request, body, permit, &mut self.wire, &mut link.wire)).await
@@ -192,24 +193,24 @@ async fn until_abandoned(mut client: ReadHalf<'_>) {
 /// Takes a link to the origin, unless it is to a proxy that can be asked for the URL itself.
 async fn carry_on(
     link: Link,
-    way: &Way,
+    way: &ProxyChoice,
     call: &mut Call<'_>,
 ) -> Result<(Link, Option<(Endpoint, bool)>), Failure> {
-    let (course, target, trail) = (&call.course, &call.target, &mut call.trail);
-    let trip = course.trip(&target.endpoint, way, call.is_probe);
+    let (router, target, recorder) = (&call.router, &call.target, &mut call.recorder);
+    let trip = router.trip(&target.endpoint, way, call.is_probe);
     let takes_urls = trip.http_proxy().is_some() && !target.is_https;
     if takes_urls && upgrade(&call.request.fields).is_none() {
         return Ok((link, None));
     }
-    let mut wire = match course.dialer.tunnel(link, trip, "", trail).await {
+    let mut wire = match router.dialer.tunnel(link, trip, "", recorder).await {
         // Proxies drop an upgrade, but one that tunnels to no such port is still worth asking.
-        Err(Failure { fault: Fault::ProxyStatus(..500), .. }) if takes_urls => {
-            return Ok((course.dialer.open(trip, trail).await?, None));
+        Err(Failure { fault: FailureKind::ProxyStatus(..500), .. }) if takes_urls => {
+            return Ok((router.dialer.open(trip, recorder).await?, None));
         }
         tunnelled => tunnelled?,
     };
     if target.is_https {
-        wire = Dialer::secure(wire, &target.endpoint.host, course.trust(), trail).await?;
+        wire = Dialer::secure(wire, &target.endpoint.host, router.trust(), recorder).await?;
     }
     Ok((wire.into(), Some((target.endpoint.clone(), target.is_https))))
 }
@@ -220,15 +221,15 @@ async fn ask_origin(
     deadline: Instant,
 ) -> Result<ResponseHead, Failure> {
     let request = [ask.head, b"\r\n", ask.body].concat();
-    let late = || Err(DialError::new(Fault::TimedOut, "no answer in time"));
+    let late = || Err(DialError::new(FailureKind::TimedOut, "no answer in time"));
     let answer = timeout_at(deadline, wire.ask(&request)).await.unwrap_or_else(|_| late());
-    answer.map_err(|error| error.at(Step::Http))
+    answer.map_err(|error| error.at(HopKind::Http))
 }
 
 impl Upstream {
-    fn serves(&self, call: &Call<'_>, ways: &[Way]) -> bool {
+    fn serves(&self, call: &Call<'_>, ways: &[ProxyChoice]) -> bool {
         let (target, is_upgrade) = (&call.target, upgrade(&call.request.fields).is_some());
-        std::ptr::eq(self.course.as_ptr(), &*call.course)
+        std::ptr::eq(self.router.as_ptr(), &*call.router)
             && ways.first() == Some(&self.way)
             && self.origin.as_ref().map_or(!target.is_https && !is_upgrade, |(origin, is_https)| {
                 (origin, *is_https) == (&target.endpoint, target.is_https)

@@ -29,7 +29,7 @@ use tokio::sync::{Notify, watch};
 use self::forwarders::Forwarders;
 pub use self::listen::ListenError;
 use self::listen::Listener;
-use self::router::Course;
+use self::router::Router;
 pub use self::state::{Connection, RelayState, Traffic};
 pub use self::target::onward_head;
 use self::traffic::Log;
@@ -62,7 +62,7 @@ pub struct Relay {
 
 struct Shared {
     port: u16,
-    course: watch::Sender<Arc<Course>>,
+    router: watch::Sender<Arc<Router>>,
     log: Log,
     news: Arc<Notify>,
     forwarders: Forwarders,
@@ -75,9 +75,9 @@ impl Relay {
         let socket = listen::on_loopback(port)?;
         let port = socket.local_addr().map_or(port, |address| address.port());
         let (last_good, news) = (LastGood::default(), Arc::new(Notify::new()));
-        let course = watch::Sender::new(Course::new(policy, port, &dialer, &last_good, &news));
+        let router = watch::Sender::new(Router::new(policy, port, &dialer, &last_good, &news));
         let (log, forwarders) = Default::default();
-        let shared = Arc::new(Shared { port, course, log, news, forwarders });
+        let shared = Arc::new(Shared { port, router, log, news, forwarders });
         let _loopback = Listener::serve(socket, None, shared.clone());
         Ok(Self { shared, dialer, last_good, _loopback, guests: BTreeMap::new() })
     }
@@ -87,15 +87,15 @@ impl Relay {
     }
 
     /// Where WSL distros' forwarders connect.
-    pub fn landing(&self) -> ferry::Landing {
-        ferry::Landing(self.shared.clone())
+    pub fn forwarder_host(&self) -> wsl_forwarder::ForwarderHost {
+        wsl_forwarder::ForwarderHost(self.shared.clone())
     }
 
     /// Holds from the next connection. Idle connections, names, PAC answers and failures are forgotten,
     /// and a connection whose source address has gone is closed.
-    pub fn steer(&self, policy: Policy) {
-        let Shared { port, course, news, .. } = &*self.shared;
-        course.send_replace(Course::new(policy, *port, &self.dialer, &self.last_good, news));
+    pub fn set_policy(&self, policy: Policy) {
+        let Shared { port, router, news, .. } = &*self.shared;
+        router.send_replace(Router::new(policy, *port, &self.dialer, &self.last_good, news));
     }
 
     /// Also serves the VMs behind these links, and no others.
@@ -119,7 +119,7 @@ impl Relay {
     pub fn state(&self) -> RelayState {
         RelayState {
             address: Some(address(self.port()).to_string()),
-            ..self.shared.course.borrow().state()
+            ..self.shared.router.borrow().state()
         }
     }
 

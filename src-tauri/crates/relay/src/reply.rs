@@ -4,8 +4,8 @@ use std::io;
 use std::pin::pin;
 
 use bytes::{Buf, BytesMut};
-use clearway_core::proxy::upstream::Way;
-use clearway_core::route::attempt::{Failure, Step};
+use clearway_core::proxy::upstream::ProxyChoice;
+use clearway_core::route::attempt::{Failure, HopKind};
 use clearway_dial::http::{Body, ResponseHead, Wire};
 use clearway_dial::{DialError, Permit};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, split};
@@ -26,7 +26,7 @@ pub(crate) enum Exchanged {
 pub(crate) struct Reply<'a> {
     pub(crate) call: &'a Call<'a>,
     pub(crate) shared: &'a Shared,
-    pub(crate) way: &'a Way,
+    pub(crate) way: &'a ProxyChoice,
     pub(crate) for_proxy: bool,
 }
 
@@ -45,8 +45,9 @@ impl Reply<'_> {
         let mut upload =
             pin!(pump(request, body, &mut from_client, &mut client.buffer, &mut to_far));
         let mut download = pin!(async {
-            let answer =
-                final_head(&mut from_far, &mut far.buffer).await.map_err(|e| e.at(Step::Http))?;
+            let answer = final_head(&mut from_far, &mut far.buffer)
+                .await
+                .map_err(|e| e.at(HopKind::Http))?;
             permit.into_iter().for_each(|permit| permit.settle(&answer));
             self.pass(answer, &mut from_far, &mut far.buffer, &mut to_client).await
         });
@@ -80,10 +81,10 @@ impl Reply<'_> {
     ) -> Result<Exchanged, Failure> {
         let Self { call, shared, way, for_proxy } = *self;
         if for_proxy && answer.is_proxy_error() {
-            return Err(answer.refusal().at(Step::Http));
+            return Err(answer.refusal().at(HopKind::Http));
         }
         let body = answer.body(call.request.method());
-        let body = body.map_err(|flaw| DialError::from(flaw).at(Step::Http))?;
+        let body = body.map_err(|flaw| DialError::from(flaw).at(HopKind::Http))?;
         let client_stays = call.request.fields.keeps_alive() && !body.ends_at_close();
         let head = answer_head(&answer, client_stays, &call.conclude(shared, way, None).1);
         Ok(match pump(head, body, from, buffer, to).await {

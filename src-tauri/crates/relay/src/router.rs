@@ -6,10 +6,10 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use clearway_core::proxy::endpoint::Endpoint;
-use clearway_core::proxy::upstream::{Upstream, Way};
+use clearway_core::proxy::upstream::{ProxyChoice, Upstream};
 use clearway_core::proxy::url::{ProxyScheme, ProxyUrl};
-use clearway_core::route::attempt::{Failure, Fault, Step};
-use clearway_dial::{DialError, Dialer, Link, ProxySource, Trail, Trip, Trust};
+use clearway_core::route::attempt::{Failure, FailureKind, HopKind};
+use clearway_dial::{DialError, DialRequest, Dialer, HopRecorder, Link, ProxySource, Trust};
 use clearway_pac::{LastGood, Pac, PacStatus};
 use tokio::sync::Notify;
 use tokio::time::{Instant, timeout_at};
@@ -24,20 +24,20 @@ const FAILOVER: Duration = Duration::from_secs(3);
 /// How long a proxy that failed goes to the back of a PAC's list.
 const SHUNNED: Duration = Duration::from_secs(30);
 
-pub(crate) struct Course {
+pub(crate) struct Router {
     pub(crate) dialer: Dialer,
     policy: Policy,
     port: u16,
     pac: Option<Pac>,
     trust: OnceLock<Trust>,
     no_trust: Trust,
-    failed: Mutex<HashMap<Way, Instant>>,
+    failed: Mutex<HashMap<ProxyChoice, Instant>>,
     /// The first proxy that waits for the user's consent, with the accounts' revision at that time.
     unconfirmed: Mutex<Option<(Endpoint, u64)>>,
     news: Arc<Notify>,
 }
 
-impl Course {
+impl Router {
     pub(crate) fn new(
         policy: Policy,
         port: u16,
@@ -73,16 +73,16 @@ impl Course {
         &self,
         target: &Target<'_>,
         deadline: Instant,
-    ) -> Result<Vec<Way>, Failure> {
+    ) -> Result<Vec<ProxyChoice>, Failure> {
         let Policy { upstream, bypass, network, .. } = &self.policy;
         if network.hosts(&target.endpoint) || bypass.matching(&target.endpoint).is_some() {
-            return Ok(vec![Way::Direct]);
+            return Ok(vec![ProxyChoice::Direct]);
         }
         let Some((pac, url)) = self.pac.as_ref().and_then(|pac| Some((pac, target.for_pac()?)))
         else {
-            return Ok(vec![upstream.way_to(target.is_https).unwrap_or(Way::Direct)]);
+            return Ok(vec![upstream.way_to(target.is_https).unwrap_or(ProxyChoice::Direct)]);
         };
-        let failure = |detail: String| DialError::new(Fault::Other, detail).at(Step::Pac);
+        let failure = |detail: String| DialError::new(FailureKind::Other, detail).at(HopKind::Pac);
         let ways = timeout_at(deadline, Box::pin(pac.ways(url))).await;
         let ways = ways.map_err(|_| failure("it has not loaded in time".to_owned()))?;
         let mut ways = ways.map_err(|error| failure(error.to_string()))?;
@@ -94,7 +94,7 @@ impl Course {
     /// A proxy on this computer would take a guest to its loopback, so the guard looks past it.
     pub(crate) async fn check_guest(
         &self,
-        ways: &[Way],
+        ways: &[ProxyChoice],
         target: &Endpoint,
         deadline: Instant,
     ) -> Result<(), Failure> {
@@ -102,57 +102,64 @@ impl Course {
             proxy.endpoint.is_loopback()
                 || proxy.endpoint.ip().is_some_and(|ip| self.has_address(ip))
         };
-        if !ways.iter().filter_map(Way::proxy).any(is_here) {
+        if !ways.iter().filter_map(ProxyChoice::proxy).any(is_here) {
             return Ok(());
         }
         let addresses = clearway_dial::resolve(&target.host, deadline).await.unwrap_or_default();
         let objection =
             addresses.into_iter().find_map(|ip| self.objection((ip, target.port).into(), true));
-        objection.map_or(Ok(()), |reason| Err(DialError::new(Fault::Other, reason).at(Step::Tcp)))
+        objection.map_or(Ok(()), |reason| {
+            Err(DialError::new(FailureKind::Other, reason).at(HopKind::Tcp))
+        })
     }
 
     /// Connects to the first hop of the first way that answers. Nothing has been sent by then, so moving
     /// on to the next repeats nothing. If none answers, the first's failure is the one to tell.
     pub(crate) async fn open(
         &self,
-        ways: Vec<Way>,
+        ways: Vec<ProxyChoice>,
         target: &Endpoint,
         for_guest: bool,
-        trail: &mut Trail,
-    ) -> (Way, Result<Link, Failure>) {
-        let (deadline, mut first_failure) = (trail.deadline, None);
+        recorder: &mut HopRecorder,
+    ) -> (ProxyChoice, Result<Link, Failure>) {
+        let (deadline, mut first_failure) = (recorder.deadline, None);
         let last = ways.len().saturating_sub(1);
         for (index, way) in ways.into_iter().enumerate() {
-            let guard = |address| self.objection(address, for_guest && way == Way::Direct);
-            let trip = Trip { guard: Some(&guard), ..self.trip(target, &way, false) };
+            let guard = |address| self.objection(address, for_guest && way == ProxyChoice::Direct);
+            let trip = DialRequest { guard: Some(&guard), ..self.trip(target, &way, false) };
             let share = deadline.duration_since(Instant::now()) / 2;
-            trail.deadline =
+            recorder.deadline =
                 if index == last { deadline } else { Instant::now() + FAILOVER.min(share) };
-            let opened = self.dialer.open(trip, trail).await;
-            trail.deadline = deadline;
+            let opened = self.dialer.open(trip, recorder).await;
+            recorder.deadline = deadline;
             match opened {
                 Ok(link) => return (way, Ok(link)),
                 Err(failure) => {
-                    if way != Way::Direct {
+                    if way != ProxyChoice::Direct {
                         lock(&self.failed).insert(way.clone(), Instant::now());
                     }
                     first_failure.get_or_insert((way, Err(failure)));
                 }
             }
         }
-        let none =
-            || (Way::Direct, Err(DialError::new(Fault::Other, "it names no way").at(Step::Pac)));
+        let none = || {
+            (
+                ProxyChoice::Direct,
+                Err(DialError::new(FailureKind::Other, "it names no way").at(HopKind::Pac)),
+            )
+        };
         first_failure.unwrap_or_else(none)
     }
 
     pub(crate) fn trip<'a>(
         &'a self,
         target: &'a Endpoint,
-        way: &'a Way,
+        way: &'a ProxyChoice,
         is_probe: bool,
-    ) -> Trip<'a> {
+    ) -> DialRequest<'a> {
         let is_tls = way.proxy().is_some_and(|proxy| proxy.scheme == ProxyScheme::Https);
-        let trip = Trip::new(target, way, if is_tls { self.trust() } else { &self.no_trust });
+        let trip =
+            DialRequest::new(target, way, if is_tls { self.trust() } else { &self.no_trust });
         let Some(proxy) = way.proxy().map(|proxy| &proxy.endpoint) else { return trip };
         let Policy { login, own_logins, confirmed, .. } = &self.policy;
         let own_login = own_logins.get(proxy);
@@ -162,7 +169,7 @@ impl Course {
             _ if own_login.is_some() => ProxySource::User,
             source => source.unwrap_or(ProxySource::System),
         };
-        Trip { login: Some(own_login.unwrap_or(login)), source, is_probe, ..trip }
+        DialRequest { login: Some(own_login.unwrap_or(login)), source, is_probe, ..trip }
     }
 
     /// The roots take memory, and most networks never need them.
@@ -171,8 +178,8 @@ impl Course {
     }
 
     /// Tells the engine of a proxy that the user has to confirm.
-    pub(crate) fn note(&self, way: &Way, failure: &Failure) {
-        if let (Fault::ProxyUnconfirmed, Some(proxy)) = (&failure.fault, way.proxy())
+    pub(crate) fn note(&self, way: &ProxyChoice, failure: &Failure) {
+        if let (FailureKind::ProxyUnconfirmed, Some(proxy)) = (&failure.fault, way.proxy())
             && self.waiting_proxy().is_none()
         {
             *lock(&self.unconfirmed) =

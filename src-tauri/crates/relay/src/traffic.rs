@@ -4,28 +4,28 @@ use std::collections::{BTreeSet, VecDeque};
 use std::sync::Mutex;
 
 use clearway_core::proxy::endpoint::Endpoint;
-use clearway_core::relay::Report;
+use clearway_core::relay::RelayReport;
 use clearway_core::route::cause::Cause;
 use jiff::Timestamp;
 
 use crate::lock;
 use crate::{Connection, Traffic};
 
-const MOST_RECENT: usize = 200;
-const MOST_DENIED: usize = 500;
+const MAX_RECENT: usize = 200;
+const MAX_DENIED: usize = 500;
 
 #[derive(Default)]
 pub(crate) struct Log(Mutex<Entries>);
 
 #[derive(Default)]
 struct Entries {
-    recent: VecDeque<(Timestamp, Endpoint, Report)>,
+    recent: VecDeque<(Timestamp, Endpoint, RelayReport)>,
     denied: BTreeSet<Endpoint>,
 }
 
 impl Log {
     /// A run of equal connections is one entry, so that one busy tool does not push the others out.
-    pub(crate) fn record(&self, target: &Endpoint, report: &Report) {
+    pub(crate) fn record(&self, target: &Endpoint, report: &RelayReport) {
         let Entries { recent, denied } = &mut *lock(&self.0);
         match recent.front_mut() {
             Some((time, last, went)) if last == target && went == report => {
@@ -33,15 +33,15 @@ impl Log {
             }
             _ => recent.push_front((Timestamp::now(), target.clone(), report.clone())),
         }
-        recent.truncate(MOST_RECENT);
-        if report.cause() == Some(Cause::ProxyDenied) && denied.len() < MOST_DENIED {
+        recent.truncate(MAX_RECENT);
+        if report.cause() == Some(Cause::ProxyDenied) && denied.len() < MAX_DENIED {
             denied.insert(target.clone());
         }
     }
 
     pub(crate) fn read(&self) -> Traffic {
         let entries = lock(&self.0);
-        let connection = |(time, target, report): &(Timestamp, Endpoint, Report)| Connection {
+        let connection = |(time, target, report): &(Timestamp, Endpoint, RelayReport)| Connection {
             time: format!("{time:.0}"),
             target: target.to_string(),
             via: report.way().to_string(),

@@ -26,13 +26,13 @@ use crate::client::{Client, Peer, TO_ASK, turn_away};
 use crate::forwarders::Question;
 
 /// yamux wants a quarter of a megabyte of its window of 1 GiB for each.
-const MOST_CONNECTIONS: usize = 2048;
+const MAX_CONNECTIONS: usize = 2048;
 /// How often to try for a port that is taken, and to accept again after a failure.
 const PAUSE: Duration = Duration::from_secs(1);
 
 /// A relay, as the place where guests' connections arrive.
 #[derive(Clone)]
-pub struct Landing(pub(crate) Arc<Shared>);
+pub struct ForwarderHost(pub(crate) Arc<Shared>);
 
 /// The guest's side, until the streams close. `ready` is called once something listens on the port. That may
 /// be another's: all distros share one loopback, and a mirrored WSL has the relay itself there.
@@ -50,7 +50,7 @@ pub async fn board(
     }
 }
 
-impl Landing {
+impl ForwarderHost {
     pub fn port(&self) -> u16 {
         self.0.port
     }
@@ -77,7 +77,7 @@ async fn multiplex<T>(
     accept: impl Fn(Stream),
 ) {
     let mut config = Config::default();
-    config.set_max_num_streams(MOST_CONNECTIONS);
+    config.set_max_num_streams(MAX_CONNECTIONS);
     let (mut connection, mut first) = (Connection::new(streams.compat(), config, mode), None);
     let mut next_inbound = |context: &mut std::task::Context<'_>| {
         loop {

@@ -23,15 +23,15 @@ pub use clearway_inspect::trace::{Streams, TraceError, TraceReport, TracedKind, 
 use clearway_os::process::asked_to_stop;
 use tokio::time::{Instant, sleep};
 
-use crate::engine::Face;
-use crate::{Engine, Error, Observation};
+use crate::engine::RunMode;
+use crate::{App, Error, Snapshot};
 
 /// The window has no Ctrl-C, so a program that it traces is stopped after this long.
-const TRACE_DEADLINE: Duration = Duration::from_secs(60);
+const TRACE_TIMEOUT: Duration = Duration::from_secs(60);
 /// Under these, a VM or container reaches this computer.
 const HOST_ALIAS_ENDING: &str = ".internal";
 
-impl Observation {
+impl Snapshot {
     /// The current one comes first.
     pub(crate) fn contexts(&self) -> Vec<&str> {
         let mut names: Vec<_> =
@@ -41,11 +41,11 @@ impl Observation {
     }
 }
 
-impl Engine {
+impl App {
     /// A cluster is read only if `query` names its context.
     pub async fn lint(
         &self,
-        seen: &Observation,
+        snapshot: &Snapshot,
         sources: Vec<LintSource>,
         query: &ClusterQuery,
     ) -> Result<LintReport, Error> {
@@ -53,7 +53,7 @@ impl Engine {
         let reads_workloads = sources.is_empty();
         let mut reading = self.blocking(move |_| Ok(Reading::of(&sources))).await?;
         if query.context.is_some() {
-            let kubectl = self.kubectl(seen, query.context.as_deref())?;
+            let kubectl = self.kubectl(snapshot, query.context.as_deref())?;
             facts = cluster::learn(&kubectl, query).await?;
             facts.notes.extend(facts.old_kubelets());
             if reads_workloads {
@@ -65,24 +65,24 @@ impl Engine {
 
     pub async fn cluster_facts(
         &self,
-        seen: &Observation,
+        snapshot: &Snapshot,
         query: &ClusterQuery,
     ) -> Result<ClusterFacts, Error> {
-        Ok(cluster::learn(&self.kubectl(seen, query.context.as_deref())?, query).await?)
+        Ok(cluster::learn(&self.kubectl(snapshot, query.context.as_deref())?, query).await?)
     }
 
     pub async fn cluster_patch(
         &self,
-        seen: &Observation,
+        snapshot: &Snapshot,
         request: &PatchRequest,
     ) -> Result<ClusterPatch, Error> {
         let is_relay = |proxy: &ProxyUrl| {
             let at = &proxy.endpoint;
             let is_ours = at.host.starts_with("host.") && at.host.ends_with(HOST_ALIAS_ENDING)
-                || at.ip().is_some_and(|ip| seen.network.interface_with(ip).is_some());
-            is_ours && at.port == seen.relay_port()
+                || at.ip().is_some_and(|ip| snapshot.network.interface_with(ip).is_some());
+            is_ours && at.port == snapshot.relay_port()
         };
-        let kubectl = match self.kubectl(seen, request.cluster.context.as_deref()) {
+        let kubectl = match self.kubectl(snapshot, request.cluster.context.as_deref()) {
             Err(Error::Cluster(error)) => Err(error),
             other => Ok(other?),
         };
@@ -90,20 +90,28 @@ impl Engine {
     }
 
     /// The context that a probe would use, for the user to confirm.
-    pub fn context(&self, seen: &Observation, named: Option<&str>) -> Result<String, Error> {
-        match (named.or(seen.kubeconfig.current.as_deref()), seen.kubeconfig.problems.first()) {
-            (Some(name), _) if seen.contexts().contains(&name) => Ok(name.to_owned()),
+    pub fn context(&self, snapshot: &Snapshot, named: Option<&str>) -> Result<String, Error> {
+        match (
+            named.or(snapshot.kubeconfig.current.as_deref()),
+            snapshot.kubeconfig.problems.first(),
+        ) {
+            (Some(name), _) if snapshot.contexts().contains(&name) => Ok(name.to_owned()),
             (_, Some(problem)) => Err(problem.clone().into()),
-            (Some(name), None) => Err(Error::unknown("context", name, seen.contexts())),
+            (Some(name), None) => Err(Error::unknown("context", name, snapshot.contexts())),
             (None, None) => Err(ClusterError::NoContext.into()),
         }
     }
 
     /// Only reads; [`Self::probe_from_pod`] starts the pod.
-    pub async fn plan_pod(&self, seen: &Observation, request: &PodProbe) -> Result<PodPlan, Error> {
-        let usual = format!("https://{}/", seen.settings().probes.web_endpoint());
+    pub async fn plan_pod(
+        &self,
+        snapshot: &Snapshot,
+        request: &PodProbe,
+    ) -> Result<PodPlan, Error> {
+        let usual = format!("https://{}/", snapshot.settings().probes.web_endpoint());
         let internet = web_url(request.url.as_deref().unwrap_or(&usual)).map_err(Problem::new)?;
-        Ok(PodPlan::new(self.kubectl(seen, Some(&request.context))?, request, &internet).await?)
+        Ok(PodPlan::new(self.kubectl(snapshot, Some(&request.context))?, request, &internet)
+            .await?)
     }
 
     pub async fn probe_from_pod(&self, plan: PodPlan) -> Result<Vec<Route>, Error> {
@@ -122,17 +130,17 @@ impl Engine {
     /// Runs a command line, with no shell, and with the variables that a new terminal has.
     pub(crate) async fn trace_line(
         &self,
-        seen: &Observation,
+        snapshot: &Snapshot,
         line: &str,
     ) -> Result<TraceReport, Error> {
         let command = trace::words(line).ok_or(TraceError::OpenQuote)?;
-        Ok(trace::run(&command, &seen.vars, Streams::Detached, sleep(TRACE_DEADLINE)).await?)
+        Ok(trace::run(&command, &snapshot.vars, Streams::Detached, sleep(TRACE_TIMEOUT)).await?)
     }
 
     /// With a `context`, also names that cluster's nodes whose kubelet would be rejected.
     pub async fn check_socket(
         &self,
-        seen: &Observation,
+        snapshot: &Snapshot,
         address: &str,
         context: Option<&str>,
     ) -> Result<Route, Error> {
@@ -150,14 +158,14 @@ impl Engine {
             let query =
                 ClusterQuery { context: Some(context.to_owned()), ..ClusterQuery::default() };
             route.summary +=
-                &format!(" {}", self.cluster_facts(seen, &query).await?.affected_nodes());
+                &format!(" {}", self.cluster_facts(snapshot, &query).await?.affected_nodes());
         }
         Ok(route)
     }
 
-    fn kubectl(&self, seen: &Observation, context: Option<&str>) -> Result<Kubectl, Error> {
-        let vars: &Vars = if self.face == Face::Command { &self.vars } else { &seen.vars };
-        Ok(Kubectl::new(self.context(seen, context)?, vars.clone()))
+    fn kubectl(&self, snapshot: &Snapshot, context: Option<&str>) -> Result<Kubectl, Error> {
+        let vars: &Vars = if self.face == RunMode::Command { &self.vars } else { &snapshot.vars };
+        Ok(Kubectl::new(self.context(snapshot, context)?, vars.clone()))
     }
 }
 

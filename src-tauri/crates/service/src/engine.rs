@@ -13,12 +13,12 @@ use clearway_dial::{Accounts, Dialer};
 use clearway_edit::Journal;
 use clearway_edit::change::Change;
 use clearway_os::paths::Paths;
-use clearway_targets::Places;
+use clearway_targets::UserDirs;
 
 use crate::Error;
 use crate::observe::{Reach, Terminal};
 use crate::store::Store;
-use crate::store::persisted::Memory;
+use crate::store::persisted::PersistedState;
 use crate::stores::Stores;
 
 /// How long a round of probes may take, so that `status` answers within three seconds.
@@ -26,11 +26,11 @@ pub const USUAL_TIMEOUT: Duration = Duration::from_millis(2700);
 
 /// Cheap to clone.
 #[derive(Clone)]
-pub struct Engine {
+pub struct App {
     pub(crate) paths: Paths,
     /// This process's variables.
     pub(crate) vars: Vars,
-    pub(crate) face: Face,
+    pub(crate) face: RunMode,
     pub(crate) timeout: Duration,
     pub(crate) store: Store,
     pub(crate) journal: Journal,
@@ -43,7 +43,7 @@ pub struct Engine {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Face {
+pub(crate) enum RunMode {
     /// Tools are taken to have this process's variables.
     Command,
     /// Tools are taken to have the login shell's.
@@ -52,13 +52,13 @@ pub(crate) enum Face {
     Distro,
 }
 
-impl Engine {
+impl App {
     /// `timeout` is how long a round of probes may take.
     pub fn for_command(timeout: Duration) -> Result<Self, Error> {
-        Self::new(Face::Command, timeout)
+        Self::new(RunMode::Command, timeout)
     }
 
-    pub(crate) fn new(face: Face, timeout: Duration) -> Result<Self, Error> {
+    pub(crate) fn new(face: RunMode, timeout: Duration) -> Result<Self, Error> {
         let (paths, vars) = (Paths::for_this_user()?, clearway_os::env::current());
         let dialer =
             Dialer::signing_in(Accounts::in_folder(paths.sign_in(), paths.state.join("sign-in")));
@@ -71,7 +71,7 @@ impl Engine {
             terminal: Arc::new(Terminal::new(&paths, &vars, &journal)),
             journal,
             stores,
-            dialer: if face == Face::Command { dialer.for_command() } else { dialer },
+            dialer: if face == RunMode::Command { dialer.for_command() } else { dialer },
             reach: Reach::default(),
             servers: Arc::default(),
             paths,
@@ -107,7 +107,7 @@ impl Engine {
     }
 
     /// Remembers something that the engine has learnt by itself, and can do without.
-    pub(crate) async fn note(&self, change: impl FnOnce(&mut Memory) + Send + 'static) {
+    pub(crate) async fn note(&self, change: impl FnOnce(&mut PersistedState) + Send + 'static) {
         let noted = self.blocking(|engine| {
             let _turn = engine.store.take_turn()?;
             // Only the user's own choice may replace a memory that is lost.
@@ -128,11 +128,11 @@ impl Engine {
     }
 }
 
-pub(crate) fn places(paths: &Paths, vars: &Vars) -> Places {
+pub(crate) fn places(paths: &Paths, vars: &Vars) -> UserDirs {
     let Paths { home, config_home, state, .. } = paths.clone();
     let (xdg_config_home, powershell_profiles) =
         (paths.xdg_config_home(vars), clearway_os::env::powershell_profiles(paths, vars));
-    Places { home, config_home, xdg_config_home, powershell_profiles, state }
+    UserDirs { home, config_home, xdg_config_home, powershell_profiles, state }
 }
 
 /// What a store or file would hold without our changes, or the `system` profile would follow our own output.

@@ -7,9 +7,9 @@ use clearway_core::settings::web_url;
 use clearway_inspect::explain::explanation::Explanation;
 use tokio::time::Instant;
 
-use crate::{Engine, Error, Observation};
+use crate::{App, Error, Snapshot};
 
-impl Engine {
+impl App {
     /// Contacts nothing.
     pub async fn explain(&self, log: impl Read + Send + 'static) -> Result<Explanation, Error> {
         self.blocking(|_| clearway_inspect::explain::explain(log).map_err(Error::Log)).await
@@ -19,13 +19,13 @@ impl Engine {
     /// name any host, so this is for the user to ask.
     pub async fn decide(
         &self,
-        seen: &Observation,
+        snapshot: &Snapshot,
         vars: &Vars,
         explanation: Explanation,
     ) -> Explanation {
         let url = explanation.check.as_ref().and_then(|check| web_url(check.url.as_ref()?).ok());
         let Some(url) = url else { return explanation };
-        let scene = self.scene(seen, vars, Instant::now() + self.timeout);
-        explanation.checked(seen.curl(vars).single(&url).run(scene).await)
+        let ctx = self.probe_context(snapshot, vars, Instant::now() + self.timeout);
+        explanation.checked(snapshot.curl(vars).single(&url).run(ctx).await)
     }
 }

@@ -1,7 +1,7 @@
 //! The loop, the API that the CLI and the tray call, and its local socket.
 //!
-//! Data goes one way: [`Engine::observe`] gives an [`Observation`], a `plan_` method turns that into an
-//! [`Action`], [`Engine::perform`] carries it out, and [`Engine::status`] probes the result.
+//! Data goes one way: [`App::observe`] gives an [`Snapshot`], a `plan_` method turns that into an
+//! [`Action`], [`App::perform`] carries it out, and [`App::status`] probes the result.
 
 mod action;
 pub mod api;
@@ -9,6 +9,7 @@ pub mod clusters;
 pub mod daemon;
 pub mod distro;
 mod engine;
+mod engine_hosts;
 mod error;
 mod explain;
 mod ipc;
@@ -21,20 +22,19 @@ mod relay_users;
 mod routes;
 mod service;
 mod sign_in;
-mod sites;
 mod store;
 mod stores;
 mod views;
 
-pub use clearway_edit::Which;
+pub use clearway_edit::UndoScope;
 #[cfg(windows)]
 pub use clearway_os::env::put_own_folder_on_path;
 pub use clearway_os::process::hand_over;
 pub use clearway_targets::kubeconfig::{Cluster, Kubeconfig};
 
 pub use self::action::Action;
-pub use self::engine::{Engine, USUAL_TIMEOUT};
+pub use self::engine::{App, USUAL_TIMEOUT};
 pub use self::error::Error;
 pub use self::ipc::{Client, ClientError, Events};
-pub use self::observe::{Facts, Observation};
+pub use self::observe::{Facts, Snapshot};
 pub use self::relay_users::RelayUser;

@@ -20,17 +20,17 @@ use url::Url;
 
 use crate::api::Request;
 use crate::api::view::RelayState;
-use crate::{Client, Engine, Error, Observation};
+use crate::{App, Client, Error, Snapshot};
 
 /// A status does not wait longer for a busy engine.
-const STATE_PATIENCE: Duration = Duration::from_millis(150);
+const STATE_TIMEOUT: Duration = Duration::from_millis(150);
 
 /// Holds the engine's process id while the relay listens. Shells use the relay only while that lives.
 pub(crate) fn pid_file(paths: &Paths) -> PathBuf {
     paths.state.join("relay.pid")
 }
 
-impl Engine {
+impl App {
     /// What a PAC file answers for a URL. `address` is the file's path or URL.
     pub async fn ask_pac(
         &self,
@@ -47,23 +47,23 @@ impl Engine {
         asking.await.map_err(|cause: PacError| Error::Pac { address: address.to_owned(), cause })
     }
 
-    pub(crate) async fn relay_state(&self, seen: &Observation) -> RelayState {
-        if !seen.settings().relay.enabled {
+    pub(crate) async fn relay_state(&self, snapshot: &Snapshot) -> RelayState {
+        if !snapshot.settings().relay.enabled {
             return RelayState::default();
         }
         let client = Client::new(&self.paths);
-        let state = tokio::time::timeout(STATE_PATIENCE, client.call(&Request::Relay)).await;
+        let state = tokio::time::timeout(STATE_TIMEOUT, client.call(&Request::Relay)).await;
         state.ok().and_then(Result::ok).unwrap_or_default()
     }
 }
 
-impl Observation {
+impl Snapshot {
     pub(crate) fn policy(&self) -> Policy {
         let (vars, roots) = (self.vars.clone(), self.memory().roots.iter());
         let trusted: Vec<_> = roots.flat_map(|root| certificates_in(root.pem.as_bytes())).collect();
         Policy {
-            upstream: self.handout.upstream.clone(),
-            bypass: self.handout.bypass.clone(),
+            upstream: self.effective.upstream.clone(),
+            bypass: self.effective.bypass.clone(),
             login: self.login(self.kept_account()),
             own_logins: self.logins_in_urls(),
             confirmed: self.written_proxies(),
@@ -77,8 +77,8 @@ impl Observation {
 
     /// Whether the relay may go on as it was under `other`.
     pub(crate) fn has_the_policy_of(&self, other: &Self) -> bool {
-        (&self.choice, &self.handout, &self.network)
-            == (&other.choice, &other.handout, &other.network)
+        (&self.choice, &self.effective, &self.network)
+            == (&other.choice, &other.effective, &other.network)
             && self.memory().confirmed == other.memory().confirmed
             && (&self.rejected, self.known_proxies()) == (&other.rejected, other.known_proxies())
     }

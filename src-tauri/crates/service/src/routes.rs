@@ -7,83 +7,90 @@ use clearway_core::proxy::vars::Vars;
 use clearway_core::route::{Route, RouteKind};
 use clearway_probe::registry::protocol::Image;
 use clearway_probe::web::Curl;
-use clearway_probe::{Probe, Scene, Surroundings, kube, sites};
+use clearway_probe::{Probe, ProbeConfig, ProbeContext, engine_hosts, kube};
 use clearway_targets::kubeconfig::{Cluster, Context};
 use futures_util::future::join_all;
 use tokio::time::Instant;
 use url::Url;
 
 use crate::api::status::Status;
-use crate::engine::Face;
-use crate::{Engine, Observation};
+use crate::engine::RunMode;
+use crate::{App, Snapshot};
 
 const RANCHER_CONTEXT: &str = "rancher-desktop";
 
-impl Engine {
+impl App {
     /// Probes every route as tools with these variables travel it. The timeout counts from `start`.
-    pub async fn status(&self, seen: &Observation, vars: &Vars, start: Instant) -> Status {
-        let scene = self.scene(seen, vars, start + self.timeout);
+    pub async fn status(&self, snapshot: &Snapshot, vars: &Vars, start: Instant) -> Status {
+        let ctx = self.probe_context(snapshot, vars, start + self.timeout);
         let in_distros = async {
-            let distros = sites::distros(&seen.user, scene.deadline).await;
-            let left = scene.deadline.saturating_duration_since(Instant::now());
-            join_all(distros.iter().map(|distro| self.distro_routes(seen, distro, left)))
+            let distros = engine_hosts::distros(&snapshot.user, ctx.deadline).await;
+            let left = ctx.deadline.saturating_duration_since(Instant::now());
+            join_all(distros.iter().map(|distro| self.distro_routes(snapshot, distro, left)))
                 .await
                 .concat()
         };
         let (own, in_distros, pulls) = tokio::join!(
-            run(self.probes(seen, vars), &scene),
+            run(self.probes(snapshot, vars), &ctx),
             in_distros,
-            self.registry_routes(seen, &scene)
+            self.registry_routes(snapshot, &ctx)
         );
-        seen.summary()
-            .with_relay(self.relay_state(seen).await)
-            .with_routes(seen.in_order([own, in_distros, pulls].concat()))
+        snapshot
+            .summary()
+            .with_relay(self.relay_state(snapshot).await)
+            .with_routes(snapshot.in_order([own, in_distros, pulls].concat()))
     }
 
     /// Probes one URL as the caller's curl would.
-    pub async fn check(&self, seen: &Observation, url: &Url, start: Instant) -> Route {
-        let scene = self.scene(seen, &self.vars, start + self.timeout);
-        seen.curl(&self.vars).single(url).run(scene).await
+    pub async fn check(&self, snapshot: &Snapshot, url: &Url, start: Instant) -> Route {
+        let ctx = self.probe_context(snapshot, &self.vars, start + self.timeout);
+        snapshot.curl(&self.vars).single(url).run(ctx).await
     }
 
-    pub(crate) fn scene(&self, seen: &Observation, vars: &Vars, deadline: Instant) -> Scene {
+    pub(crate) fn probe_context(
+        &self,
+        snapshot: &Snapshot,
+        vars: &Vars,
+        deadline: Instant,
+    ) -> ProbeContext {
         // Each context takes several.
         clearway_os::peer::allow_many_connections();
-        if self.face == Face::Background {
+        if self.face == RunMode::Background {
             let images =
-                seen.settings().probes.registries.iter().filter_map(|name| Image::parse(name));
+                snapshot.settings().probes.registries.iter().filter_map(|name| Image::parse(name));
             let hosts = images.filter_map(|image| Some(image.url.host_str()?.to_owned()));
             self.dialer.accounts().expect_probes(hosts, deadline);
         }
-        Scene::new(Surroundings {
+        ProbeContext::new(ProbeConfig {
             // A look-up that hangs since the last network must not be joined on this one.
-            dialer: self.dialer.remembering_names(Duration::ZERO).on_network(&seen.network),
-            network: seen.network.clone(),
+            dialer: self.dialer.remembering_names(Duration::ZERO).on_network(&snapshot.network),
+            network: snapshot.network.clone(),
             vars: vars.clone(),
-            known_proxies: seen.known_proxies(),
-            web: seen.settings().probes.web.clone(),
-            bypassed: seen.memory().bypassed.clone(),
-            roots: seen.memory().roots.clone(),
-            relay: seen.relay_port(),
+            known_proxies: snapshot.known_proxies(),
+            web: snapshot.settings().probes.web.clone(),
+            bypassed: snapshot.memory().bypassed.clone(),
+            roots: snapshot.memory().roots.clone(),
+            relay: snapshot.relay_port(),
             deadline,
         })
     }
 
     /// Those that start on this computer itself.
-    pub(crate) fn probes(&self, seen: &Observation, vars: &Vars) -> Vec<Probe> {
-        let (settings, curl) = (seen.settings(), seen.curl(vars));
-        let mut probes = self.kube_probes(seen, vars);
-        probes.extend(seen.rancher_desktop());
-        probes.extend(curl.grid(&settings.probes.web, &seen.handout.proxies()));
+    pub(crate) fn probes(&self, snapshot: &Snapshot, vars: &Vars) -> Vec<Probe> {
+        let (settings, curl) = (snapshot.settings(), snapshot.curl(vars));
+        let mut probes = self.kube_probes(snapshot, vars);
+        probes.extend(snapshot.rancher_desktop());
+        probes.extend(curl.grid(&settings.probes.web, &snapshot.effective.proxies()));
         probes.extend(settings.routes.iter().map(|route| curl.user_route(route)));
         probes
     }
 
-    pub(crate) fn kube_probes(&self, seen: &Observation, vars: &Vars) -> Vec<Probe> {
-        let mut probes: Vec<_> = seen.kubeconfig.problems.iter().map(kube::unreadable).collect();
-        probes.extend(seen.kubeconfig.contexts.iter().map(|context| {
-            let probe = seen.kubectl(context, vars);
-            match self.face == Face::Command || seen.is_watched(context) {
+    pub(crate) fn kube_probes(&self, snapshot: &Snapshot, vars: &Vars) -> Vec<Probe> {
+        let mut probes: Vec<_> =
+            snapshot.kubeconfig.problems.iter().map(kube::unreadable).collect();
+        probes.extend(snapshot.kubeconfig.contexts.iter().map(|context| {
+            let probe = snapshot.kubectl(context, vars);
+            match self.face == RunMode::Command || snapshot.is_watched(context) {
                 true => probe,
                 false => probe.skipped(
                     "Not tested in the background: it is neither local, current nor pinned.",
@@ -94,15 +101,15 @@ impl Engine {
     }
 }
 
-pub(crate) async fn run(probes: Vec<Probe>, scene: &Scene) -> Vec<Route> {
+pub(crate) async fn run(probes: Vec<Probe>, ctx: &ProbeContext) -> Vec<Route> {
     let running = probes.into_iter().map(|probe| {
-        let (untested, task) = (probe.route.clone(), tokio::spawn(probe.run(scene.clone())));
+        let (untested, task) = (probe.route.clone(), tokio::spawn(probe.run(ctx.clone())));
         async { task.await.unwrap_or(untested) }
     });
     join_all(running).await
 }
 
-impl Observation {
+impl Snapshot {
     /// Results as they are shown: clusters, then registries, then the web.
     pub(crate) fn in_order(&self, mut routes: Vec<Route>) -> Vec<Route> {
         routes.sort_by_key(|route| {

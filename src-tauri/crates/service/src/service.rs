@@ -8,14 +8,14 @@ use tokio::time::{sleep, timeout};
 
 use crate::api::Request;
 use crate::api::view::RelayState;
-use crate::engine::Face;
+use crate::engine::RunMode;
 use crate::store::ports::Ports;
-use crate::{Client, Engine, Error, Observation};
+use crate::{App, Client, Error, Snapshot};
 
 const EXIT_TIMEOUT: Duration = Duration::from_secs(10);
 const EXIT_POLL: Duration = Duration::from_millis(20);
 
-impl Engine {
+impl App {
     /// Returns once the service has written the targets that are switched on.
     pub async fn start_service(&self) -> Result<(), Error> {
         self.cancel_stop().await;
@@ -45,7 +45,7 @@ impl Engine {
             return Ok(());
         }
         self.cancel_stop().await;
-        if self.face != Face::Command {
+        if self.face != RunMode::Command {
             return Ok(());
         }
         let client = Client::new(&self.paths);
@@ -72,7 +72,7 @@ impl Engine {
     }
 }
 
-impl Observation {
+impl Snapshot {
     /// With the port that a relay would take if it started now.
     pub(crate) fn with_free_port(&self) -> Self {
         let configured = self.settings().relay.port;

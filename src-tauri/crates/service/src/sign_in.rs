@@ -15,7 +15,7 @@ use tokio::time::Instant;
 use url::Url;
 
 use crate::api::status::Mode;
-use crate::{Action, Engine, Error, Observation};
+use crate::{Action, App, Error, Snapshot};
 
 /// Away from the office, a proxy's name may never resolve.
 const LOOK_UP_TIMEOUT: Duration = Duration::from_secs(1);
@@ -31,17 +31,17 @@ pub(crate) struct ProxyConsent {
     confirmation: Confirmation,
 }
 
-impl Engine {
+impl App {
     /// Plans to store a new password for a profile's user, for every profile that has that user.
     pub async fn plan_login(
         &self,
-        seen: &Observation,
+        snapshot: &Snapshot,
         profile: &str,
         password: Secret,
     ) -> Result<Action, Error> {
-        let passwords = vec![(seen.user_of(profile)?.to_owned(), password)];
+        let passwords = vec![(snapshot.user_of(profile)?.to_owned(), password)];
         let action = Action { passwords, ..Action::new("Sign in") };
-        Ok(action.confirming_for_passwords(seen, &seen.settings().profiles).await)
+        Ok(action.confirming_for_passwords(snapshot, &snapshot.settings().profiles).await)
     }
 
     /// Plans to have every password tried again, as after IT has unlocked an account.
@@ -50,26 +50,27 @@ impl Engine {
     }
 
     /// Plans to confirm the proxies of the profile in force, on this network.
-    pub async fn plan_confirm(&self, seen: &Observation) -> Result<Action, Error> {
-        self.plan_confirm_with(seen, self.relay_state(seen).await.unconfirmed.as_deref()).await
+    pub async fn plan_confirm(&self, snapshot: &Snapshot) -> Result<Action, Error> {
+        self.plan_confirm_with(snapshot, self.relay_state(snapshot).await.unconfirmed.as_deref())
+            .await
     }
 
     /// `waiting` is the proxy that the relay has held a sign-in back from.
     pub(crate) async fn plan_confirm_with(
         &self,
-        seen: &Observation,
+        snapshot: &Snapshot,
         waiting: Option<&str>,
     ) -> Result<Action, Error> {
         let waiting: Option<Endpoint> = waiting.and_then(|proxy| proxy.parse().ok());
-        let (user, upstream) = (seen.choice.profile.user.clone(), &seen.handout.upstream);
+        let (user, upstream) = (snapshot.choice.profile.user.clone(), &snapshot.effective.upstream);
         let mut consents = Vec::new();
         if waiting.is_some() || user.is_some() || needs_consent_without_account(upstream) {
-            let confirmation = seen.confirmation_of(upstream, waiting.clone()).await;
+            let confirmation = snapshot.confirmation_of(upstream, waiting.clone()).await;
             consents.push(ProxyConsent { user, confirmation });
         }
-        for proxy in seen.known_proxies() {
+        for proxy in snapshot.known_proxies() {
             if let Some(credentials) = proxy.credentials {
-                consents.push(seen.consent_to(credentials.user, proxy.endpoint).await);
+                consents.push(snapshot.consent_to(credentials.user, proxy.endpoint).await);
             }
         }
         let accounts = self.dialer.accounts();
@@ -77,7 +78,7 @@ impl Engine {
         let proxies: BTreeSet<_> =
             consents.iter().flat_map(|one| one.confirmation.proxies.keys()).collect();
         let first = waiting.as_ref().or(proxies.first().copied()).ok_or(Error::NothingToConfirm)?;
-        let title = format!("Sign in to {first} on the network {}", seen.network.place());
+        let title = format!("Sign in to {first} on the network {}", snapshot.network.place());
         Ok(consents.into_iter().fold(Action::new(title), Action::with_consent))
     }
 
@@ -103,25 +104,28 @@ impl Action {
     /// Typing a password accepts the proxies that its profiles have now.
     pub(crate) async fn confirming_for_passwords(
         self,
-        seen: &Observation,
+        snapshot: &Snapshot,
         profiles: &[Profile],
     ) -> Self {
         let is_typed = |user: &String| self.passwords.iter().any(|(typed, _)| typed == user);
         let profiles =
             profiles.iter().filter(|profile| profile.user.as_ref().is_some_and(is_typed));
         let profiles: Vec<_> = profiles.cloned().collect();
-        self.confirming(seen, &profiles).await
+        self.confirming(snapshot, &profiles).await
     }
 
     /// Accepts the proxies that these profiles have now, each for its own account.
-    pub(crate) async fn confirming(self, seen: &Observation, profiles: &[Profile]) -> Self {
+    pub(crate) async fn confirming(self, snapshot: &Snapshot, profiles: &[Profile]) -> Self {
         let consents = profiles.iter().map(|profile| async {
-            let (user, upstream) = (profile.user.clone(), seen.upstream_of(profile));
+            let (user, upstream) = (profile.user.clone(), snapshot.upstream_of(profile));
             let is_written = matches!(profile.proxy, ProfileProxy::Url(_));
             if user.is_none() && (is_written || !needs_consent_without_account(&upstream)) {
                 return None;
             }
-            Some(ProxyConsent { user, confirmation: seen.confirmation_of(&upstream, None).await })
+            Some(ProxyConsent {
+                user,
+                confirmation: snapshot.confirmation_of(&upstream, None).await,
+            })
         });
         join_all(consents).await.into_iter().flatten().fold(self, Self::with_consent)
     }
@@ -141,7 +145,7 @@ impl Action {
     }
 }
 
-impl Observation {
+impl Snapshot {
     pub fn user_of(&self, profile: &str) -> Result<&str, Error> {
         self.check_settings()?;
         let names = self.settings().profiles.iter().map(|profile| &profile.name);
@@ -203,7 +207,7 @@ impl Observation {
             stored.settings.profiles = vec![Profile { when: When::default(), ..profile.clone() }];
             stored.memory.pick(Mode::Auto);
         });
-        in_force.handout.upstream
+        in_force.effective.upstream
     }
 
     fn sample_urls(&self) -> Vec<Url> {

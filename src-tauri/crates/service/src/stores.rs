@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use clearway_core::problem::Problem;
 use clearway_core::proxy::vars::Vars;
-use clearway_edit::{Content, Error, Look, Place, Store, by_script};
+use clearway_edit::{Backend, Content, Error, FileState, Location, by_script};
 use clearway_os::elevate::RootShell;
 use clearway_os::paths::Paths;
 use clearway_os::system_proxy::store;
@@ -16,7 +16,7 @@ use clearway_targets::runtimes::guest::owners_script;
 use tokio::runtime::Handle;
 use tokio::time::Instant;
 
-const FILE_PATIENCE: Duration = Duration::from_secs(20);
+const FILE_TIMEOUT: Duration = Duration::from_secs(20);
 /// How docker, Lima, Podman and WSL say that they have no such instance.
 const GONE: [&str; 4] = [
     "no such container",
@@ -53,13 +53,13 @@ impl Stores {
     /// Runs a script as whoever may write there. Gives what it printed, or its last words if it failed.
     pub(crate) async fn run(
         &self,
-        place: &Place,
+        place: &Location,
         body: &str,
         patience: Duration,
     ) -> Result<String, String> {
         let (script, deadline) = (owners_script(place, body), Instant::now() + patience);
         match (place, &self.root) {
-            (Place::Guest { .. } | Place::Distro { .. }, _) => {
+            (Location::Guest { .. } | Location::Distro { .. }, _) => {
                 shell::feed(place, &script, &self.vars(), deadline)
                     .await
                     .map_err(|error| error.to_string())?
@@ -74,18 +74,18 @@ impl Stores {
 
     fn by_script<T>(
         &self,
-        place: &Place,
+        place: &Location,
         work: impl FnOnce(by_script::Run<'_>) -> Result<T, Error>,
     ) -> Result<T, Error> {
         work(&|body| {
-            wait_for(self.run(place, body, FILE_PATIENCE))
+            wait_for(self.run(place, body, FILE_TIMEOUT))
                 .map_err(|why| Error::unreachable(place, why))
         })
     }
 
     fn in_system(&self, name: &Path) -> Result<Content, Error> {
         let (name, unreachable) =
-            (name.to_string_lossy(), |why: String| Error::unreachable(&Place::System, why));
+            (name.to_string_lossy(), |why: String| Error::unreachable(&Location::System, why));
         match wait_for(store::read(&name, &self.paths, &self.vars()))
             .map_err(|error| unreachable(error.to_string()))?
         {
@@ -97,13 +97,14 @@ impl Stores {
     }
 }
 
-impl Store for Stores {
-    fn look(&self, place: &Place, path: &Path) -> Result<Look, Error> {
-        let holding = |content| Look { path: path.to_owned(), content, ..Look::default() };
+impl Backend for Stores {
+    fn look(&self, place: &Location, path: &Path) -> Result<FileState, Error> {
+        let holding =
+            |content| FileState { path: path.to_owned(), content, ..FileState::default() };
         match place {
-            Place::Own | Place::Root => Look::at(path),
-            Place::System => Ok(holding(self.in_system(path)?)),
-            Place::Guest { .. } | Place::Distro { .. } => {
+            Location::Own | Location::Root => FileState::at(path),
+            Location::System => Ok(holding(self.in_system(path)?)),
+            Location::Guest { .. } | Location::Distro { .. } => {
                 match self.by_script(place, |run| by_script::look(run, place, path)) {
                     Err(Error::Unreachable { place, reason, .. }) => {
                         let seems_gone =
@@ -116,8 +117,14 @@ impl Store for Stores {
         }
     }
 
-    fn swap(&self, place: &Place, path: &Path, from: &Content, to: &Content) -> Result<(), Error> {
-        if *place != Place::System {
+    fn swap(
+        &self,
+        place: &Location,
+        path: &Path,
+        from: &Content,
+        to: &Content,
+    ) -> Result<(), Error> {
+        if *place != Location::System {
             return self.by_script(place, |run| by_script::swap(run, place, path, from, to));
         }
         if self.in_system(path)? != *from {
@@ -139,7 +146,7 @@ impl Store for Stores {
         })
     }
 
-    fn remove_if_empty(&self, place: &Place, folder: &Path) -> Result<(), Error> {
+    fn remove_if_empty(&self, place: &Location, folder: &Path) -> Result<(), Error> {
         self.by_script(place, |run| by_script::remove_if_empty(run, folder))
     }
 }

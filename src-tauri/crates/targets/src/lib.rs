@@ -19,7 +19,7 @@ use clearway_edit::values::Format;
 use serde_json::Value as Json;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Places {
+pub struct UserDirs {
     pub home: PathBuf,
     pub config_home: PathBuf,
     pub xdg_config_home: PathBuf,
@@ -29,7 +29,7 @@ pub struct Places {
     pub state: PathBuf,
 }
 
-impl Places {
+impl UserDirs {
     /// As Linux has them by default.
     pub fn under(home: &Path) -> Self {
         let (config_home, state) = (home.join(".config"), home.join(".local/state/clearway"));
@@ -46,7 +46,7 @@ impl Places {
 /// All that says where a user's tools keep their files.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct User {
-    pub places: Places,
+    pub places: UserDirs,
     pub vars: Vars,
 }
 

@@ -3,10 +3,10 @@
 use clearway_core::proxy::vars::{NO_PROXY, Vars};
 use clearway_core::shell::{Setting, ShellSettings, records_of};
 use clearway_edit::values::{Format, Value};
-use clearway_edit::{Action, Edit, Place};
+use clearway_edit::{Edit, EditKind, Location};
 use clearway_os::system_proxy::store_names::ENVIRONMENT;
 
-use crate::Places;
+use crate::UserDirs;
 
 const HEADING: &str = "# Written by Clearway; edits are lost. It is read when you log in.\n";
 
@@ -14,17 +14,17 @@ const HEADING: &str = "# Written by Clearway; edits are lost. It is read when yo
 pub fn in_registry(own: &Vars, settings: &ShellSettings) -> Edit {
     let values =
         settings.in_registry(own).into_iter().map(|(name, value)| Value::new(&[&name], value));
-    Edit::values(ENVIRONMENT, Format::Json, values.collect()).at(&Place::System)
+    Edit::values(ENVIRONMENT, Format::Json, values.collect()).at(&Location::System)
 }
 
 /// By systemd's `environment.d`. A session keeps its variables until it ends, so it is given only an address that never changes.
 /// `name` tells one settings file's from another's.
-pub fn in_environment_d(places: &Places, name: &str, settings: &ShellSettings) -> Option<Edit> {
+pub fn in_environment_d(places: &UserDirs, name: &str, settings: &ShellSettings) -> Option<Edit> {
     let path = places.config_home.join(format!("environment.d/90-{name}.conf"));
     let is_fixed = settings.while_alive.is_some();
     let text = if is_fixed { assignments(settings) } else { String::new() };
     (is_fixed || path.exists())
-        .then(|| Edit::new(path, Action::Generate { text: HEADING.to_owned() + &text }))
+        .then(|| Edit::new(path, EditKind::Generate { text: HEADING.to_owned() + &text }))
 }
 
 /// Each variable gets the records that a hooked shell keeps, so that a terminal can still take ours out.

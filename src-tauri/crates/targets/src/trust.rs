@@ -2,18 +2,18 @@
 
 use std::path::PathBuf;
 
-use clearway_core::ca_cert::Root;
+use clearway_core::ca_cert::CaCert;
 use clearway_core::settings::Target;
 use clearway_edit::{Edit, Plan};
 
-use crate::Places;
+use crate::UserDirs;
 
-pub fn bundle_path(places: &Places) -> PathBuf {
+pub fn bundle_path(places: &UserDirs) -> PathBuf {
     places.state.join("ca-bundle.pem")
 }
 
 /// A tool's setting replaces its roots, so the bundle holds the `public` ones, as PEM, too.
-pub fn bundle(public: &str, roots: &[Root]) -> String {
+pub fn bundle(public: &str, roots: &[CaCert]) -> String {
     let mut text =
         "# Written by Clearway; edits are lost. It holds this computer's roots, and:\n".to_owned();
     text.extend(roots.iter().map(|root| format!("# {}\n", root.fingerprint)));
@@ -21,7 +21,7 @@ pub fn bundle(public: &str, roots: &[Root]) -> String {
     text + public
 }
 
-pub fn plan(places: &Places, bundle: String) -> Plan {
+pub fn plan(places: &UserDirs, bundle: String) -> Plan {
     Plan::new(
         "Keep the company's root beside the public ones",
         Target::Trust,

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use clearway_service::api::status::{Mode, Status};
-use clearway_service::{Action, Engine, Which};
+use clearway_service::{Action, App, UndoScope};
 use tokio::time::Instant;
 
 use super::report::outcome;
@@ -13,18 +13,14 @@ use crate::consent::Done;
 use crate::{Outcome, show};
 
 /// One fault can hide another, as a dead proxy hides a missing bypass.
-const MOST_ROUNDS: usize = 4;
+const MAX_ROUNDS: usize = 4;
 
-pub(super) async fn fix(
-    engine: &Engine,
-    route: Option<String>,
-    consent: Consent,
-) -> Result<Outcome> {
-    let (mut seen, mut vars) = (engine.observe().await, engine.vars().clone());
-    let mut status = engine.status(&seen, &vars, Instant::now()).await;
+pub(super) async fn fix(engine: &App, route: Option<String>, consent: Consent) -> Result<Outcome> {
+    let (mut snapshot, mut vars) = (engine.observe().await, engine.vars().clone());
+    let mut status = engine.status(&snapshot, &vars, Instant::now()).await;
     let mut wanted = route.clone();
-    for round in 0..MOST_ROUNDS {
-        let action = engine.plan_fix(&seen, &status.routes, wanted.as_deref()).await?;
+    for round in 0..MAX_ROUNDS {
+        let action = engine.plan_fix(&snapshot, &status.routes, wanted.as_deref()).await?;
         let preview = engine.preview(&action).await?;
         // A restart that has not helped will not help the next time either.
         if !preview.changes_anything() || round > 0 && preview.files.is_empty() {
@@ -39,14 +35,14 @@ pub(super) async fn fix(
         if consent.carry_out(engine, action).await? == Done::Withheld {
             return Ok(outcome(&only(status, route.as_deref())));
         }
-        seen = engine.observe().await;
+        snapshot = engine.observe().await;
         if sets_variables {
-            vars = seen.handout.shell.applied_to(engine.vars());
+            vars = snapshot.effective.shell.applied_to(engine.vars());
             show::line(
                 "Probing with the variables that the next prompt will have. A terminal from before Clearway's first change has to be opened again.",
             );
         }
-        status = engine.status(&seen, &vars, Instant::now()).await;
+        status = engine.status(&snapshot, &vars, Instant::now()).await;
         // A web route's id names its way, so a fix may have replaced it.
         wanted.take_if(|name| !status.routes.iter().any(|route| route.is_called(name)));
         if wanted != route {
@@ -64,7 +60,7 @@ fn only(mut status: Status, name: Option<&str>) -> Status {
 }
 
 /// A target that is switched on is consent enough, so this does not ask.
-pub(super) async fn pick(engine: &Engine, profile: String, consent: Consent) -> Result<()> {
+pub(super) async fn pick(engine: &App, profile: String, consent: Consent) -> Result<()> {
     let mode = match profile.as_str() {
         "auto" => Mode::Auto,
         "off" => Mode::Off,
@@ -87,29 +83,24 @@ pub(super) async fn pick(engine: &Engine, profile: String, consent: Consent) -> 
     Ok(())
 }
 
-pub(super) async fn apply(engine: &Engine, consent: Consent) -> Result<()> {
+pub(super) async fn apply(engine: &App, consent: Consent) -> Result<()> {
     let action = engine.plan_apply(&engine.observe().await).await?;
     conclude(consent, engine, action, ["Applied.", "There is nothing to change."]).await
 }
 
-pub(super) async fn trust(engine: &Engine, file: Option<&Path>, consent: Consent) -> Result<()> {
+pub(super) async fn trust(engine: &App, file: Option<&Path>, consent: Consent) -> Result<()> {
     let action = engine.plan_trust(&engine.observe().await, file).await?;
     conclude(consent, engine, action, ["Trusted.", "It is trusted already."]).await
 }
 
-pub(super) async fn undo(
-    engine: &Engine,
-    id: Option<u32>,
-    all: bool,
-    consent: Consent,
-) -> Result<()> {
-    let which = if all { Which::All } else { id.map_or(Which::Last, Which::Id) };
+pub(super) async fn undo(engine: &App, id: Option<u32>, all: bool, consent: Consent) -> Result<()> {
+    let which = if all { UndoScope::All } else { id.map_or(UndoScope::Last, UndoScope::Id) };
     let action = engine.plan_undo(&engine.peek().await, which)?;
     conclude(consent, engine, action, ["Undone.", "There is nothing to undo."]).await
 }
 
 pub(super) async fn localhost(
-    engine: &Engine,
+    engine: &App,
     cluster: &str,
     verify: bool,
     consent: Consent,
@@ -121,7 +112,7 @@ pub(super) async fn localhost(
 /// Does as much of the action as can be done, and fails if that is not all.
 pub(super) async fn conclude(
     consent: Consent,
-    engine: &Engine,
+    engine: &App,
     action: Action,
     [written, nothing_to_write]: [&str; 2],
 ) -> Result<()> {

@@ -3,8 +3,8 @@
 use std::io::{Read, stdin};
 
 use anyhow::Result;
-use clearway_core::route::State;
-use clearway_service::Engine;
+use clearway_core::route::RouteState;
+use clearway_service::App;
 use clearway_service::clusters::{
     ClusterFacts, ClusterQuery, LintReport, LintSource, PatchRequest, PodProbe,
 };
@@ -13,7 +13,7 @@ use serde_json::json;
 use crate::cluster_arguments::{Cluster, Lint, Patch, Probe};
 use crate::{Outcome, show};
 
-pub(super) async fn lint(engine: &Engine, options: Lint) -> Result<Outcome> {
+pub(super) async fn lint(engine: &App, options: Lint) -> Result<Outcome> {
     let Lint { files, context, namespace, service_cidr, format } = options;
     let mut sources = Vec::new();
     for file in files {
@@ -63,7 +63,7 @@ fn show_findings(report: &LintReport) {
     });
 }
 
-pub(super) async fn cluster(engine: &Engine, command: Cluster) -> Result<Outcome> {
+pub(super) async fn cluster(engine: &App, command: Cluster) -> Result<Outcome> {
     match command {
         Cluster::Facts { place, format } => {
             let facts = engine.cluster_facts(&engine.peek().await, &place.query(None)).await?;
@@ -110,7 +110,7 @@ fn show_facts(facts: &ClusterFacts) {
         .for_each(show::line);
 }
 
-async fn patch(engine: &Engine, options: Patch) -> Result<()> {
+async fn patch(engine: &App, options: Patch) -> Result<()> {
     let Patch {
         kind,
         proxy,
@@ -141,12 +141,12 @@ async fn patch(engine: &Engine, options: Patch) -> Result<()> {
     Ok(())
 }
 
-async fn probe(engine: &Engine, options: Probe) -> Result<Outcome> {
+async fn probe(engine: &App, options: Probe) -> Result<Outcome> {
     let Probe { workload, context, namespace, container, image, url, consent, report } = options;
-    let seen = engine.peek().await;
-    let context = engine.context(&seen, context.as_deref())?;
+    let snapshot = engine.peek().await;
+    let context = engine.context(&snapshot, context.as_deref())?;
     let request = PodProbe { context, namespace, workload, container, image: Some(image), url };
-    let plan = engine.plan_pod(&seen, &request).await?;
+    let plan = engine.plan_pod(&snapshot, &request).await?;
     show::aside(plan.describe());
     if !consent.is_given()? {
         show::aside("No pod was started.");
@@ -157,6 +157,6 @@ async fn probe(engine: &Engine, options: Probe) -> Result<Outcome> {
         true => show::json(&json!({ "routes": routes }))?,
         false => routes.iter().for_each(|route| show::route(route, report.details)),
     }
-    let fails = routes.iter().any(|route| route.state == State::Fail);
+    let fails = routes.iter().any(|route| route.state == RouteState::Fail);
     Ok(if fails { Outcome::RouteFails } else { Outcome::Fine })
 }

@@ -5,9 +5,9 @@ use std::io::{IsTerminal, stdin};
 use std::path::Path;
 
 use anyhow::{Result, anyhow};
-use clearway_core::route::State;
+use clearway_core::route::RouteState;
 use clearway_inspect::explain::explanation::{DecidingCheck, Explanation, Likelihood};
-use clearway_service::Engine;
+use clearway_service::App;
 
 use crate::arguments::Format;
 use crate::{Outcome, show};
@@ -15,7 +15,7 @@ use crate::{Outcome, show};
 const END_OF_INPUT: &str = if cfg!(windows) { "Ctrl+Z and Enter" } else { "Ctrl+D" };
 
 pub(super) async fn run(
-    engine: &Engine,
+    engine: &App,
     file: Option<&Path>,
     check: bool,
     format: Format,
@@ -43,7 +43,7 @@ pub(super) async fn run(
         false => causes(&explanation),
     }
     let result = explanation.check.and_then(|check| check.result);
-    Ok(if result.is_some_and(|route| route.state == State::Fail) {
+    Ok(if result.is_some_and(|route| route.state == RouteState::Fail) {
         Outcome::RouteFails
     } else {
         Outcome::Fine

@@ -5,13 +5,13 @@ use std::io::{read_to_string, stdin, stdout};
 use anyhow::{Result, anyhow};
 use clap::CommandFactory;
 use clearway_service::api::Request;
-use clearway_service::{Client, Engine, distro};
+use clearway_service::{App, Client, distro};
 
 use super::service::{end, offer_restarts};
 use crate::arguments::{Arguments, Distro, Ending};
 use crate::consent::Done;
 
-pub(super) async fn uninstall(engine: &Engine, ending: Ending) -> Result<()> {
+pub(super) async fn uninstall(engine: &App, ending: Ending) -> Result<()> {
     let was_running = Client::for_this_user()?.is_running().await;
     let action = engine.plan_uninstall(&engine.peek().await);
     let shortfall = action.shortfall();

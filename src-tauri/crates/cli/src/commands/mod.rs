@@ -14,14 +14,14 @@ mod why;
 
 use anyhow::Result;
 use clearway_service::clusters::bridge;
-use clearway_service::{Engine, USUAL_TIMEOUT, daemon};
+use clearway_service::{App, USUAL_TIMEOUT, daemon};
 
 use crate::arguments::{Arguments, Command, Kube, Switch};
 use crate::{Outcome, show};
 
 pub(crate) async fn run(arguments: Arguments) -> Result<Outcome> {
     let timeout = arguments.timeout.unwrap_or(USUAL_TIMEOUT);
-    let engine = &Engine::for_command(timeout)?;
+    let engine = &App::for_command(timeout)?;
     engine.repair().await.unwrap_or_else(show::warning);
     match arguments.command {
         Command::Status { containers, report } => {

@@ -4,12 +4,12 @@ use std::net::IpAddr;
 
 use anyhow::Result;
 use clearway_core::network::InterfaceKind;
-use clearway_core::route::State;
+use clearway_core::route::RouteState;
 use clearway_core::secret::mask_value;
 use clearway_core::settings::web_url;
 use clearway_inspect::grpc::diagnosis;
 use clearway_service::api::status::Status;
-use clearway_service::{Cluster, Engine, Observation};
+use clearway_service::{App, Cluster, Snapshot};
 use serde_json::json;
 use tokio::time::Instant;
 
@@ -17,23 +17,23 @@ use crate::arguments::{Consent, Format, Report};
 use crate::{Outcome, show};
 
 /// Broken settings leave the routes on show, but they are not the routes that were asked for.
-pub(super) async fn status(engine: &Engine, containers: bool, report: Report) -> Result<Outcome> {
+pub(super) async fn status(engine: &App, containers: bool, report: Report) -> Result<Outcome> {
     let start = Instant::now();
-    let seen = engine.glance().await;
-    let mut status = engine.status(&seen, engine.vars(), start).await;
+    let snapshot = engine.glance().await;
+    let mut status = engine.status(&snapshot, engine.vars(), start).await;
     if containers {
         let routes =
-            [std::mem::take(&mut status.routes), engine.container_routes(&seen, None).await];
+            [std::mem::take(&mut status.routes), engine.container_routes(&snapshot, None).await];
         status = status.with_routes(routes.concat());
     }
     match report.format.json {
         true => show::json(&status)?,
         false => show::status(&status, report.details),
     }
-    if !report.format.json && status.failing().any(|route| route.remedies().next().is_some()) {
+    if !report.format.json && status.failing().any(|route| route.fix_kinds().next().is_some()) {
         show::line("`clearway fix` shows the change that each fix makes, and asks.");
     }
-    for (tool, proxy) in engine.stale_tools(&seen) {
+    for (tool, proxy) in engine.stale_tools(&snapshot) {
         let (title, id) = (tool.title, tool.target.id());
         show::warning(format!(
             "{title} has its own proxy, {proxy}, which is not this network's; `clearway tools on {id}` takes it over"
@@ -44,19 +44,20 @@ pub(super) async fn status(engine: &Engine, containers: bool, report: Report) ->
             "the proxy {proxy} wants your sign-in, and you have not confirmed it; if it is your company's, run `clearway confirm-proxy`"
         ));
     }
-    status.problems.iter().filter(|&one| Some(one) != seen.broken()).for_each(show::warning);
-    seen.check_settings()?;
+    status.problems.iter().filter(|&one| Some(one) != snapshot.broken()).for_each(show::warning);
+    snapshot.check_settings()?;
     Ok(outcome(&status))
 }
 
 pub(super) async fn for_help_desk(
-    engine: &Engine,
+    engine: &App,
     file: &std::path::Path,
     consent: Consent,
 ) -> Result<()> {
-    let seen = engine.observe().await;
-    let report =
-        engine.report(&seen, &engine.status(&seen, engine.vars(), Instant::now()).await).await;
+    let snapshot = engine.observe().await;
+    let report = engine
+        .report(&snapshot, &engine.status(&snapshot, engine.vars(), Instant::now()).await)
+        .await;
     report.lines().for_each(show::line);
     show::heading(format!("Save this as {}", file.display()));
     if consent.is_given()? {
@@ -71,43 +72,44 @@ pub(super) fn outcome(status: &Status) -> Outcome {
 }
 
 pub(super) async fn check(
-    engine: &Engine,
+    engine: &App,
     url: &str,
     context: Option<&str>,
     report: Report,
 ) -> Result<Outcome> {
     let start = Instant::now();
     let web = if diagnosis::path_in(url).is_some() { None } else { Some(web_url(url)?) };
-    let seen = if web.is_some() { engine.glance().await } else { engine.peek().await };
+    let snapshot = if web.is_some() { engine.glance().await } else { engine.peek().await };
     let route = match web {
-        Some(url) => engine.check(&seen, &url, start).await,
-        None => engine.check_socket(&seen, url, context).await?,
+        Some(url) => engine.check(&snapshot, &url, start).await,
+        None => engine.check_socket(&snapshot, url, context).await?,
     };
     match report.format.json {
         true => show::json(&route)?,
         false => show::route(&route, report.details),
     }
-    seen.broken().into_iter().for_each(show::warning);
-    Ok(if route.state == State::Fail { Outcome::RouteFails } else { Outcome::Fine })
+    snapshot.broken().into_iter().for_each(show::warning);
+    Ok(if route.state == RouteState::Fail { Outcome::RouteFails } else { Outcome::Fine })
 }
 
-pub(super) async fn detect(engine: &Engine, format: Format) -> Result<()> {
-    let seen = engine.observe().await;
-    let (network, system, warnings) = (&seen.network, seen.detected.system(), seen.warnings());
+pub(super) async fn detect(engine: &App, format: Format) -> Result<()> {
+    let snapshot = engine.observe().await;
+    let (network, system, warnings) =
+        (&snapshot.network, snapshot.detected.system(), snapshot.warnings());
     if format.json {
         let vpn = |vpn: &clearway_core::network::Interface| json!({ "interface": vpn.name, "addresses": vpn.addresses });
         return show::json(&json!({
             "vpns": network.vpns().map(vpn).collect::<Vec<_>>(),
-            "proxies": seen.detected.proxies(),
+            "proxies": snapshot.detected.proxies(),
             "system": { "source": system.source, "proxy": system.upstream.to_string() },
             "gateways": network.gateways().collect::<Vec<_>>(),
             "network": network,
             "warnings": warnings,
         }));
     }
-    show_network(&seen);
+    show_network(&snapshot);
     show::heading("Proxies");
-    let rows = seen.detected.proxies().into_iter().map(|row| {
+    let rows = snapshot.detected.proxies().into_iter().map(|row| {
         let place = row.file.zip(row.line).map(|(file, line)| format!("{file}, line {line}"));
         [row.source.to_string(), row.key, row.url, place.unwrap_or_default()]
     });
@@ -123,11 +125,11 @@ pub(super) async fn detect(engine: &Engine, format: Format) -> Result<()> {
     Ok(())
 }
 
-fn show_network(seen: &Observation) {
+fn show_network(snapshot: &Snapshot) {
     fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
         items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
     }
-    let network = &seen.network;
+    let network = &snapshot.network;
     let interfaces = network.interfaces.iter().filter(|one| one.kind != InterfaceKind::Loopback);
     let interfaces = interfaces.map(|interface| {
         let role = match interface.kind {
@@ -156,7 +158,7 @@ fn show_network(seen: &Observation) {
 }
 
 pub(super) async fn pac(
-    engine: &Engine,
+    engine: &App,
     file: &str,
     url: &str,
     my_ip: Option<IpAddr>,
@@ -173,7 +175,7 @@ pub(super) async fn pac(
     Ok(())
 }
 
-pub(super) fn history(engine: &Engine, diffs: bool, format: Format) -> Result<()> {
+pub(super) fn history(engine: &App, diffs: bool, format: Format) -> Result<()> {
     let changes = engine.history()?;
     if format.json {
         return show::json(&json!({ "changes": changes }));
@@ -197,14 +199,14 @@ pub(super) fn history(engine: &Engine, diffs: bool, format: Format) -> Result<()
 }
 
 /// Lists what can be read before it fails over what cannot.
-pub(super) async fn clusters(engine: &Engine, format: Format) -> Result<()> {
-    let seen = engine.peek().await;
-    let clusters = seen.kubeconfig.clusters.iter();
+pub(super) async fn clusters(engine: &App, format: Format) -> Result<()> {
+    let snapshot = engine.peek().await;
+    let clusters = snapshot.kubeconfig.clusters.iter();
     if format.json {
         let cluster = |cluster: &Cluster| {
             let (name, server, file) =
                 (&cluster.name, mask_value(&cluster.server), cluster.file.to_string_lossy());
-            json!({ "name": name, "server": server, "file": file, "local": seen.is_local(cluster) })
+            json!({ "name": name, "server": server, "file": file, "local": snapshot.is_local(cluster) })
         };
         show::json(&json!({ "clusters": clusters.map(cluster).collect::<Vec<_>>() }))?;
     } else {
@@ -212,5 +214,5 @@ pub(super) async fn clusters(engine: &Engine, format: Format) -> Result<()> {
             |c: &Cluster| [c.name.clone(), mask_value(&c.server), c.file.display().to_string()];
         show::table(&clusters.map(row).collect::<Vec<_>>());
     }
-    seen.kubeconfig.problems.first().map_or(Ok(()), |problem| Err(problem.clone().into()))
+    snapshot.kubeconfig.problems.first().map_or(Ok(()), |problem| Err(problem.clone().into()))
 }

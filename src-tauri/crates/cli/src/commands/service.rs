@@ -4,14 +4,14 @@ use std::io::{IsTerminal, stdin};
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use clearway_service::{Client, Engine, RelayUser};
+use clearway_service::{App, Client, RelayUser};
 
 use crate::arguments::{Consent, Ending};
 use crate::consent::Done;
 use crate::{Outcome, show};
 
 /// A target that is switched on is consent enough, so this asks only for a restart or root's rights.
-pub(super) async fn start(engine: &Engine, consent: Consent) -> Result<()> {
+pub(super) async fn start(engine: &App, consent: Consent) -> Result<()> {
     if !consent.dry_run {
         engine.start_service().await?;
         let plain = engine.plan_start(&engine.observe().await, false).await?;
@@ -30,7 +30,7 @@ pub(super) async fn start(engine: &Engine, consent: Consent) -> Result<()> {
     Ok(())
 }
 
-pub(super) async fn restart(engine: &Engine) -> Result<()> {
+pub(super) async fn restart(engine: &App) -> Result<()> {
     engine.end_service().await?;
     engine.start_service().await?;
     show::line("Restarted.");
@@ -38,7 +38,7 @@ pub(super) async fn restart(engine: &Engine) -> Result<()> {
 }
 
 /// Like Off, it takes the address out without asking.
-pub(super) async fn stop(engine: &Engine, ending: Ending) -> Result<()> {
+pub(super) async fn stop(engine: &App, ending: Ending) -> Result<()> {
     let was_running = Client::for_this_user()?.is_running().await;
     let action = engine.plan_stop(&engine.peek().await);
     if ending.consent.dry_run {
@@ -50,7 +50,7 @@ pub(super) async fn stop(engine: &Engine, ending: Ending) -> Result<()> {
 }
 
 /// Ends the service once the address is out of every file and every running engine.
-pub(super) async fn end(engine: &Engine, ending: Ending, was_running: bool) -> Result<()> {
+pub(super) async fn end(engine: &App, ending: Ending, was_running: bool) -> Result<()> {
     let left = engine.left_with_relay();
     ensure!(
         left.is_empty(),
@@ -79,7 +79,7 @@ pub(super) async fn listens(state: &Path, port: u16) -> Outcome {
 }
 
 /// Gives the engines that still use the relay afterwards.
-pub(super) async fn offer_restarts(engine: &Engine, ending: Ending) -> Result<Vec<RelayUser>> {
+pub(super) async fn offer_restarts(engine: &App, ending: Ending) -> Result<Vec<RelayUser>> {
     let users = engine.relay_users(&engine.observe().await).await;
     let action = engine.plan_restarts(&users);
     let preview = engine.preview(&action).await?;

@@ -4,19 +4,15 @@ use std::io::stdin;
 
 use anyhow::{Context, Result, ensure};
 use clearway_core::secret::Secret;
-use clearway_service::Engine;
+use clearway_service::App;
 
 use crate::arguments::Consent;
 use crate::show;
 
-pub(super) async fn login(
-    engine: &Engine,
-    profile: Option<String>,
-    from_stdin: bool,
-) -> Result<()> {
-    let seen = engine.glance().await;
-    let profile = profile.unwrap_or_else(|| seen.choice.profile.name.clone());
-    let user = seen.user_of(&profile)?;
+pub(super) async fn login(engine: &App, profile: Option<String>, from_stdin: bool) -> Result<()> {
+    let snapshot = engine.glance().await;
+    let profile = profile.unwrap_or_else(|| snapshot.choice.profile.name.clone());
+    let user = snapshot.user_of(&profile)?;
     let password = if from_stdin {
         stdin().lines().next().transpose()?.unwrap_or_default()
     } else {
@@ -24,20 +20,20 @@ pub(super) async fn login(
             .context("there is no terminal to ask on; pass --password-stdin")?
     };
     ensure!(!password.is_empty(), "the password is empty; nothing was stored");
-    let action = engine.plan_login(&seen, &profile, Secret::new(password)).await?;
+    let action = engine.plan_login(&snapshot, &profile, Secret::new(password)).await?;
     let notes = engine.perform(action).await?;
     show::line(format!("The password for {user} is in your keychain."));
     notes.iter().for_each(show::line);
     Ok(())
 }
 
-pub(super) async fn retry(engine: &Engine) -> Result<()> {
+pub(super) async fn retry(engine: &App) -> Result<()> {
     engine.perform(engine.plan_retry()).await?;
     show::line("Each password gets two more attempts. `clearway status` shows whether it works.");
     Ok(())
 }
 
-pub(super) async fn confirm_proxy(engine: &Engine, consent: Consent) -> Result<()> {
+pub(super) async fn confirm_proxy(engine: &App, consent: Consent) -> Result<()> {
     let action = engine.plan_confirm(&engine.glance().await).await?;
     let preview = engine.preview(&action).await?;
     show::heading(&preview.title);

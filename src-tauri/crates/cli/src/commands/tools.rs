@@ -1,17 +1,17 @@
 //! The targets, and their switches.
 
 use anyhow::Result;
-use clearway_service::Engine;
-use clearway_service::api::view::{Tool, ToolState};
+use clearway_service::App;
+use clearway_service::api::view::{ToolState, ToolView};
 use serde_json::json;
 
 use super::change::conclude;
 use crate::arguments::{Format, Switched};
 use crate::show;
 
-pub(super) async fn list(engine: &Engine, format: Format) -> Result<()> {
-    let seen = engine.observe().await;
-    let tools = engine.tools(&seen).await?;
+pub(super) async fn list(engine: &App, format: Format) -> Result<()> {
+    let snapshot = engine.observe().await;
+    let tools = engine.tools(&snapshot).await?;
     if format.json {
         return show::json(&json!({ "tools": tools }));
     }
@@ -26,11 +26,11 @@ pub(super) async fn list(engine: &Engine, format: Format) -> Result<()> {
         );
         tool.problem.iter().for_each(|problem| show::line(format!("  {problem}")));
     }
-    Ok(seen.check_settings()?)
+    Ok(snapshot.check_settings()?)
 }
 
 pub(super) async fn switch(
-    engine: &Engine,
+    engine: &App,
     Switched { target, consent }: Switched,
     on: bool,
 ) -> Result<()> {
@@ -38,7 +38,7 @@ pub(super) async fn switch(
     conclude(consent, engine, action, ["Done.", "There is nothing to change."]).await
 }
 
-fn state(tool: &Tool) -> &'static str {
+fn state(tool: &ToolView) -> &'static str {
     match tool.state {
         ToolState::Paused => "paused",
         ToolState::Stale => "off, with a proxy of its own that is not this network's",

@@ -2,13 +2,13 @@
 
 use anyhow::Result;
 use clearway_core::proxy::bypass::unique;
-use clearway_service::Engine;
+use clearway_service::App;
 use clearway_service::clusters::{Streams, TraceReport, TracedKind, TracedRoute};
 
 use crate::cluster_arguments::Trace;
 use crate::show;
 
-pub(super) async fn trace(engine: &Engine, Trace { format, command }: Trace) -> Result<()> {
+pub(super) async fn trace(engine: &App, Trace { format, command }: Trace) -> Result<()> {
     if format.json {
         return show::json(&engine.trace(&command, Streams::OutputAsErrors).await?);
     }

@@ -2,17 +2,12 @@
 
 use anyhow::Result;
 use clearway_core::clients::why::{Agreement, Wanted, why};
-use clearway_service::Engine;
+use clearway_service::App;
 
 use crate::arguments::Format;
 use crate::show;
 
-pub(super) fn run(
-    engine: &Engine,
-    url: &str,
-    wanted: Option<Wanted>,
-    format: Format,
-) -> Result<()> {
+pub(super) fn run(engine: &App, url: &str, wanted: Option<Wanted>, format: Format) -> Result<()> {
     let answer = why(engine.vars(), url, wanted)?;
     if format.json {
         return show::json(&answer);

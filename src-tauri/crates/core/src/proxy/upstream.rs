@@ -6,7 +6,7 @@ use crate::proxy::url::ProxyUrl;
 
 /// How one connection travels.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub enum Way {
+pub enum ProxyChoice {
     Direct,
     Proxy(ProxyUrl),
 }
@@ -34,7 +34,7 @@ pub enum PacSource {
     Discovered(String),
 }
 
-impl Way {
+impl ProxyChoice {
     pub fn proxy(&self) -> Option<&ProxyUrl> {
         match self {
             Self::Direct => None,
@@ -64,19 +64,19 @@ impl Upstream {
     }
 
     /// The way to an http or https origin, or `None` if only a PAC script can tell.
-    pub fn way_to(&self, is_https: bool) -> Option<Way> {
+    pub fn way_to(&self, is_https: bool) -> Option<ProxyChoice> {
         match self {
-            Self::Direct => Some(Way::Direct),
+            Self::Direct => Some(ProxyChoice::Direct),
             Self::Fixed { http, https } => {
                 let proxy = if is_https { https } else { http };
-                Some(proxy.clone().map_or(Way::Direct, Way::Proxy))
+                Some(proxy.clone().map_or(ProxyChoice::Direct, ProxyChoice::Proxy))
             }
             Self::Pac(_) => None,
         }
     }
 }
 
-impl fmt::Display for Way {
+impl fmt::Display for ProxyChoice {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Direct => f.write_str("direct"),

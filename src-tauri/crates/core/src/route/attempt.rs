@@ -5,21 +5,21 @@ use std::net::IpAddr;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use crate::proxy::upstream::Way;
+use crate::proxy::upstream::ProxyChoice;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Attempt {
-    pub way: Way,
+    pub way: ProxyChoice,
     /// Every step that was begun; on failure the last is the one that failed.
     pub hops: Vec<Hop>,
     /// What was dialled, if its name resolved: the proxy's address, or the origin's when direct.
     pub address: Option<IpAddr>,
-    pub outcome: Result<Answer, Failure>,
+    pub outcome: Result<Response, Failure>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "kebab-case")]
-pub enum Step {
+pub enum HopKind {
     /// The relay asks a PAC script which way to go.
     Pac,
     Dns,
@@ -35,7 +35,7 @@ pub enum Step {
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, TS)]
 pub struct Hop {
-    pub step: Step,
+    pub step: HopKind,
     pub target: String,
     pub ok: bool,
     pub millis: u32,
@@ -44,21 +44,21 @@ pub struct Hop {
 
 /// An HTTP response of any status that, as far as can be told, came from the origin.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Answer {
+pub struct Response {
     pub status: u16,
     pub location: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Failure {
-    pub step: Step,
-    pub fault: Fault,
+    pub step: HopKind,
+    pub fault: FailureKind,
     /// The raw error.
     pub detail: String,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Fault {
+pub enum FailureKind {
     NameNotFound,
     Refused,
     NoRoute,
@@ -98,7 +98,7 @@ pub struct Certificate {
     pub names: Vec<String>,
 }
 
-impl Fault {
+impl FailureKind {
     pub fn is_about_sign_in(&self) -> bool {
         matches!(
             self,
@@ -135,13 +135,14 @@ impl Attempt {
 
     /// Whether the real server was reached, and verified if the URL is https.
     pub fn reached_origin(&self) -> bool {
-        self.failure().is_none_or(|failure| failure.fault == Fault::ClientCertRequired)
+        self.failure().is_none_or(|failure| failure.fault == FailureKind::ClientCertRequired)
     }
 
     /// Whether the way leads to a server, even one with a bad certificate.
     pub fn found_a_server(&self) -> bool {
-        let bad_certificate =
-            |failure: &Failure| failure.step == Step::Tls && failure.fault.certificate().is_some();
+        let bad_certificate = |failure: &Failure| {
+            failure.step == HopKind::Tls && failure.fault.certificate().is_some()
+        };
         self.reached_origin() || self.failure().is_some_and(bad_certificate)
     }
 
@@ -152,9 +153,9 @@ impl Attempt {
     /// Whether the proxy answered in the protocol that its scheme promises.
     pub fn proxy_spoke(&self) -> bool {
         let spoke = |failure: &Failure| {
-            failure.step == Step::Tls
+            failure.step == HopKind::Tls
                 || failure.fault.certificate().is_some()
-                || matches!(failure.fault, Fault::ProxyStatus(_))
+                || matches!(failure.fault, FailureKind::ProxyStatus(_))
         };
         self.reached_origin() || self.wants_sign_in() || self.failure().is_some_and(spoke)
     }
@@ -167,12 +168,12 @@ impl Attempt {
 /// What went wrong, to follow the name of what was dialled.
 pub fn symptom(failure: &Failure) -> &'static str {
     match (&failure.fault, failure.step) {
-        (Fault::NameNotFound, _) | (_, Step::Dns) => "cannot be found on this network",
-        (Fault::Refused, _) => "refuses the connection",
-        (Fault::NoRoute, _) => "is out of reach from this network",
-        (Fault::TimedOut, _) => "does not answer",
-        (Fault::Closed, _) => "closes the connection",
-        (Fault::WrongProtocol, _) => "speaks another protocol on this port",
+        (FailureKind::NameNotFound, _) | (_, HopKind::Dns) => "cannot be found on this network",
+        (FailureKind::Refused, _) => "refuses the connection",
+        (FailureKind::NoRoute, _) => "is out of reach from this network",
+        (FailureKind::TimedOut, _) => "does not answer",
+        (FailureKind::Closed, _) => "closes the connection",
+        (FailureKind::WrongProtocol, _) => "speaks another protocol on this port",
         _ => "cannot be reached",
     }
 }

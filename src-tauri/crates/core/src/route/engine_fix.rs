@@ -2,19 +2,19 @@
 
 use ipnet::Ipv4Net;
 
-use crate::ca_cert::Root;
+use crate::ca_cert::CaCert;
 use crate::proxy::url::ProxyUrl;
 
 /// A change to an engine or its guest.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Mend {
+pub enum EngineFix {
     /// Give the engine this proxy or none. With the relay on, it gets the relay either way.
     Proxy(Option<ProxyUrl>),
     /// Give it the relay, and have that send this host direct.
     Bypass(String),
     /// Take the proxy away from the guest's other services.
     Leak,
-    Trust(Root),
+    Trust(CaCert),
     /// Move Docker's default bridge.
     Bridge(Ipv4Net),
 }

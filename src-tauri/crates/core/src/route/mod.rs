@@ -6,8 +6,8 @@ mod engine_fix;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-pub use self::engine_fix::Mend;
-use crate::ca_cert::Root;
+pub use self::engine_fix::EngineFix;
+use crate::ca_cert::CaCert;
 use crate::proxy::url::ProxyUrl;
 use crate::route::attempt::Hop;
 use crate::route::cause::Cause;
@@ -21,7 +21,7 @@ pub struct Route {
     pub name: String,
     /// Client and destination, such as `kubectl → staging`.
     pub title: String,
-    pub state: State,
+    pub state: RouteState,
     pub cause: Option<Cause>,
     /// One or two sentences in the user's words.
     pub summary: String,
@@ -29,7 +29,7 @@ pub struct Route {
     /// The best comes first.
     pub fixes: Vec<Fix>,
     /// The diagram, from the client to the server.
-    pub path: Vec<Stop>,
+    pub path: Vec<PathNode>,
     /// Raw errors, and what the comparisons showed.
     pub details: Vec<String>,
     pub millis: Option<u32>,
@@ -52,7 +52,7 @@ pub enum RouteKind {
 /// Ordered from worst to best, with what was not tested last.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, TS)]
 #[serde(rename_all = "kebab-case")]
-pub enum State {
+pub enum RouteState {
     Fail,
     Warn,
     Ok,
@@ -60,15 +60,15 @@ pub enum State {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, TS)]
-pub struct Stop {
+pub struct PathNode {
     pub label: String,
     /// How the link that leads to this stop is doing. The first stop is always `ok`.
-    pub link: Link,
+    pub link: LinkState,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "kebab-case")]
-pub enum Link {
+pub enum LinkState {
     Ok,
     Broken,
     Untried,
@@ -88,12 +88,12 @@ pub struct Fix {
     pub automatic: bool,
     /// Stays in the process that probed: a face asks for a fix by the route's id.
     #[serde(skip)]
-    pub remedy: Option<Remedy>,
+    pub kind: Option<FixKind>,
 }
 
 /// A change that a comparison has shown to work.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Remedy {
+pub enum FixKind {
     /// Keep this host away from the proxy in shells.
     Bypass { host: String },
     /// Take out a host that an earlier fix has put in NO_PROXY.
@@ -107,9 +107,9 @@ pub enum Remedy {
     /// Change a cluster's entry in the kubeconfig.
     Repoint { cluster: String, server: String, tls_server_name: Option<String> },
     /// Have shells and tools trust this root, which the OS does already.
-    Trust(Root),
+    Trust(CaCert),
     /// Change the route's container engine or its guest.
-    Engine(Mend),
+    Engine(EngineFix),
 }
 
 impl Route {
@@ -129,7 +129,7 @@ impl Route {
             kind,
             name: name.to_owned(),
             title,
-            state: State::Skipped,
+            state: RouteState::Skipped,
             cause: None,
             summary: summary.into(),
             hops: Vec::new(),
@@ -159,38 +159,38 @@ impl Route {
         self.id.starts_with("app:")
     }
 
-    pub fn remedies(&self) -> impl Iterator<Item = &Remedy> {
-        self.fixes.iter().filter_map(|fix| fix.remedy.as_ref())
+    pub fn fix_kinds(&self) -> impl Iterator<Item = &FixKind> {
+        self.fixes.iter().filter_map(|fix| fix.kind.as_ref())
     }
 }
 
 impl Fix {
     pub fn advice(sentence: impl Into<String>) -> Self {
-        Self { title: sentence.into(), automatic: false, remedy: None }
+        Self { title: sentence.into(), automatic: false, kind: None }
     }
 }
 
-impl From<Remedy> for Fix {
-    fn from(remedy: Remedy) -> Self {
-        let title = match &remedy {
-            Remedy::Bypass { host } => format!("Add {host} to NO_PROXY"),
-            Remedy::Unbypass { host } => format!("Take {host} out of NO_PROXY"),
-            Remedy::UseProxy(proxy) => format!("Use {proxy}"),
-            Remedy::CopyProxy { .. } => "Set every proxy variable".to_owned(),
-            Remedy::NoProxy => "Connect directly".to_owned(),
-            Remedy::Repoint { server, .. } if server.contains("//127.0.0.1") => {
+impl From<FixKind> for Fix {
+    fn from(kind: FixKind) -> Self {
+        let title = match &kind {
+            FixKind::Bypass { host } => format!("Add {host} to NO_PROXY"),
+            FixKind::Unbypass { host } => format!("Take {host} out of NO_PROXY"),
+            FixKind::UseProxy(proxy) => format!("Use {proxy}"),
+            FixKind::CopyProxy { .. } => "Set every proxy variable".to_owned(),
+            FixKind::NoProxy => "Connect directly".to_owned(),
+            FixKind::Repoint { server, .. } if server.contains("//127.0.0.1") => {
                 "Use localhost".to_owned()
             }
-            Remedy::Repoint { .. } => "Set tls-server-name".to_owned(),
-            Remedy::Trust(root) | Remedy::Engine(Mend::Trust(root)) => {
+            FixKind::Repoint { .. } => "Set tls-server-name".to_owned(),
+            FixKind::Trust(root) | FixKind::Engine(EngineFix::Trust(root)) => {
                 format!("Trust {}", root.name)
             }
-            Remedy::Engine(Mend::Proxy(Some(_))) => "Give the engine the proxy".to_owned(),
-            Remedy::Engine(Mend::Proxy(None)) => "Replace the engine's proxy".to_owned(),
-            Remedy::Engine(Mend::Bypass(host)) => format!("Send {host} direct"),
-            Remedy::Engine(Mend::Leak) => "Give the proxy to the engine only".to_owned(),
-            Remedy::Engine(Mend::Bridge(range)) => format!("Move Docker's bridge to {range}"),
+            FixKind::Engine(EngineFix::Proxy(Some(_))) => "Give the engine the proxy".to_owned(),
+            FixKind::Engine(EngineFix::Proxy(None)) => "Replace the engine's proxy".to_owned(),
+            FixKind::Engine(EngineFix::Bypass(host)) => format!("Send {host} direct"),
+            FixKind::Engine(EngineFix::Leak) => "Give the proxy to the engine only".to_owned(),
+            FixKind::Engine(EngineFix::Bridge(range)) => format!("Move Docker's bridge to {range}"),
         };
-        Self { title, automatic: true, remedy: Some(remedy) }
+        Self { title, automatic: true, kind: Some(kind) }
     }
 }

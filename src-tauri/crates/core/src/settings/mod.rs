@@ -17,7 +17,7 @@ use crate::secret::mask_text;
 
 /// The newest format that this release reads.
 pub const VERSION: u32 = 1;
-const LARGEST_MIB: usize = 1;
+const MAX_MIB: usize = 1;
 
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -97,8 +97,8 @@ pub struct WebUrlError(String);
 
 impl Settings {
     pub fn parse(text: &str) -> Result<Self, Problem> {
-        if text.len() > LARGEST_MIB << 20 {
-            return Err(Problem::new(format!("this is larger than {LARGEST_MIB} MiB")));
+        if text.len() > MAX_MIB << 20 {
+            return Err(Problem::new(format!("this is larger than {MAX_MIB} MiB")));
         }
         // The outline comes first, so that a newer file is refused as newer and not for its unknown keys.
         deserialize::<Outline>(text)?.check(text)?;

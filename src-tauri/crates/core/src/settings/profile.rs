@@ -10,9 +10,9 @@ use crate::proxy::bypass::BypassList;
 use crate::proxy::endpoint::Endpoint;
 use crate::proxy::url::ProxyUrl;
 
-const MOST_BYPASSED: usize = 2000;
+const MAX_BYPASSED: usize = 2000;
 /// With a variable of 128 KiB, Linux starts no program at all.
-const LARGEST_BYPASS_KIB: usize = 96;
+const MAX_BYPASS_KIB: usize = 96;
 
 #[derive(Debug, Clone, PartialEq, Deserialize)]
 #[serde(try_from = "ProfileTable")]
@@ -139,9 +139,9 @@ impl TryFrom<ProfileTable> for Profile {
             _ => return Err(format!("profile `{}` needs either `proxy` or `pac`", table.name)),
         };
         let written: usize = table.bypass.portable().iter().map(|entry| entry.len() + 1).sum();
-        if table.bypass.0.len() > MOST_BYPASSED || written > LARGEST_BYPASS_KIB << 10 {
+        if table.bypass.0.len() > MAX_BYPASSED || written > MAX_BYPASS_KIB << 10 {
             return Err(format!(
-                "profile `{}` has more than {MOST_BYPASSED} bypass entries or {LARGEST_BYPASS_KIB} KiB of them; use domains and ranges",
+                "profile `{}` has more than {MAX_BYPASSED} bypass entries or {MAX_BYPASS_KIB} KiB of them; use domains and ranges",
                 table.name
             ));
         }

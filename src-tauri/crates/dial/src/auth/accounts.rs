@@ -20,7 +20,7 @@ use super::session::Session;
 use super::shared_file::SharedFile;
 use super::{digest, first_hop, given_id, lock};
 use crate::auth::scheme::{Means, Scheme};
-use crate::dialer::Trip;
+use crate::dialer::DialRequest;
 
 /// Cheap to clone. Each account has two files in a folder, which all of the user's processes share.
 /// The default keeps no files.
@@ -56,7 +56,7 @@ pub(super) struct Hints {
 pub(super) struct SchemeKey(Endpoint, Option<String>, Means);
 
 impl SchemeKey {
-    pub(super) fn of(trip: Trip<'_>) -> Option<Self> {
+    pub(super) fn of(trip: DialRequest<'_>) -> Option<Self> {
         let login = trip.login?;
         let user = login.account.as_ref().map(|account| account.user.clone());
         Some(Self(first_hop(trip).clone(), user, login.means))

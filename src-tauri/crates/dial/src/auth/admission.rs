@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use clearway_core::proxy::endpoint::Endpoint;
-use clearway_core::proxy::upstream::Way;
-use clearway_core::route::attempt::Fault;
+use clearway_core::proxy::upstream::ProxyChoice;
+use clearway_core::route::attempt::FailureKind;
 use tokio::time::{Instant, timeout};
 
 use super::Ask;
@@ -12,8 +12,8 @@ use super::budget::Purpose;
 use super::permit::{Admission, Permit, Signer};
 use super::round::{Opening, send};
 use super::verdict::Verdict;
-use crate::dialer::{Dialer, Trip, connect_head};
-use crate::hop_recorder::{DialError, Trail, within};
+use crate::dialer::{DialRequest, Dialer, connect_head};
+use crate::hop_recorder::{DialError, HopRecorder, within};
 use crate::trust::Trust;
 
 /// How long the proxy has to judge a check. Behind it a domain controller may be slow.
@@ -27,7 +27,7 @@ const BUDGET_POLL: Duration = Duration::from_millis(25);
 /// answer is entered even if the client gives up.
 struct Check {
     dialer: Dialer,
-    way: Way,
+    way: ProxyChoice,
     proxy_trust: Trust,
     /// Each host with the head of its request, best first.
     requests: Vec<(Endpoint, Vec<u8>)>,
@@ -38,7 +38,7 @@ impl Dialer {
     pub(super) async fn admit(
         &self,
         signer: &Signer,
-        trip: Trip<'_>,
+        trip: DialRequest<'_>,
         ask: Ask<'_>,
         since: Instant,
         deadline: Instant,
@@ -56,7 +56,8 @@ impl Dialer {
                     Admission::Leader(permit, hosts) => {
                         first_in_queue = None;
                         let running = tokio::spawn(self.check(trip, ask, hosts).run(permit));
-                        let ended = running.await.map_err(|e| DialError::new(Fault::Other, e))?;
+                        let ended =
+                            running.await.map_err(|e| DialError::new(FailureKind::Other, e))?;
                         if let Some(mut unused) = ended? {
                             unused.host = trip.target.clone();
                             return Ok(unused);
@@ -78,16 +79,16 @@ impl Dialer {
     pub(super) async fn passes_elsewhere(
         &self,
         signer: &Signer,
-        trip: Trip<'_>,
+        trip: DialRequest<'_>,
         ask: Ask<'_>,
         deadline: Instant,
     ) -> bool {
-        let (as_probe, since) = (Trip { is_probe: true, ..trip }, Instant::now());
+        let (as_probe, since) = (DialRequest { is_probe: true, ..trip }, Instant::now());
         let permit = self.admit(signer, as_probe, ask, since, deadline).await;
         permit.is_ok_and(|permit| permit.is_follower())
     }
 
-    pub(super) fn purpose(&self, trip: Trip<'_>) -> Purpose {
+    pub(super) fn purpose(&self, trip: DialRequest<'_>) -> Purpose {
         let is_expected = || {
             let until = self.accounts.hints().probed.get(&trip.target.host).copied();
             until.is_some_and(|until| Instant::now() < until)
@@ -101,7 +102,7 @@ impl Dialer {
         }
     }
 
-    fn check(&self, trip: Trip<'_>, ask: Ask<'_>, hosts: Vec<Endpoint>) -> Check {
+    fn check(&self, trip: DialRequest<'_>, ask: Ask<'_>, hosts: Vec<Endpoint>) -> Check {
         let request = |host: Endpoint| {
             let head = if host == *trip.target {
                 ask.rehearsal()
@@ -122,13 +123,14 @@ impl Dialer {
 impl Check {
     /// Gives the permit back if the proxy asks for a sign-in for none of the hosts.
     async fn run(self, mut permit: Permit) -> Result<Option<Permit>, DialError> {
-        let (dialer, trail) = (&self.dialer, &mut Trail::until(Instant::now() + CHECK_TIMEOUT));
+        let (dialer, recorder) =
+            (&self.dialer, &mut HopRecorder::until(Instant::now() + CHECK_TIMEOUT));
         for (host, head) in &self.requests {
-            let trip = Trip::new(host, &self.way, &self.proxy_trust);
+            let trip = DialRequest::new(host, &self.way, &self.proxy_trust);
             let method = if head.starts_with(b"CONNECT") { "CONNECT" } else { "HEAD" };
             let ask = Ask { method, head, body: b"" };
-            let mut link = dialer.open(trip, trail).await?;
-            let bare = send(&mut link, trip, ask, "", trail).await;
+            let mut link = dialer.open(trip, recorder).await?;
+            let bare = send(&mut link, trip, ask, "", recorder).await;
             if !bare.is_ok_and(|answer| answer.status == 407) {
                 permit.signer.with_session(|session| session.note_unsuitable(host));
                 continue;
@@ -136,11 +138,11 @@ impl Check {
             permit.signer.with_session(|session| session.note_challenge(host));
             permit.host = host.clone();
             // A proxy that hangs up after its 407 must not seem to hang up on the password.
-            let mut link = dialer.open(trip, trail).await?;
+            let mut link = dialer.open(trip, recorder).await?;
             if let Opening::Header(line) =
-                dialer.open_with_password(&mut permit, &mut link, trip, ask, trail).await?
+                dialer.open_with_password(&mut permit, &mut link, trip, ask, recorder).await?
             {
-                let answer = send(&mut link, trip, ask, &line, trail).await?;
+                let answer = send(&mut link, trip, ask, &line, recorder).await?;
                 let is_silent = Verdict::of(&answer, ask.is_tunnel()) == Verdict::Unknown;
                 permit.settle(&answer);
                 return if is_silent { Err(answer.refusal()) } else { Ok(None) };

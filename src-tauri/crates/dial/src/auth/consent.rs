@@ -2,7 +2,7 @@
 
 use clearway_core::network::{InterfaceKind, Network};
 use clearway_core::proxy::url::ProxyScheme;
-use clearway_core::route::attempt::Fault;
+use clearway_core::route::attempt::FailureKind;
 use clearway_core::secret::Secret;
 
 use super::accounts::{AccountEntry, AccountState};
@@ -11,7 +11,7 @@ use super::confirmed::{Contact, ProxySource};
 use super::permit::Signer;
 use super::{Account, Login, Password, first_hop, given_id, ntlm};
 use crate::auth::scheme::{Means, Scheme};
-use crate::dialer::{Dialer, Link, Trip};
+use crate::dialer::{DialRequest, Dialer, Link};
 use crate::hop_recorder::DialError;
 
 /// The networks that this computer was last seen on.
@@ -34,12 +34,12 @@ impl Dialer {
         login: &Login,
         scheme: Scheme,
         link: &Link,
-        trip: Trip<'_>,
+        trip: DialRequest<'_>,
     ) -> Result<Signer, DialError> {
         let (entry, contact) = (self.accounts.of(user_of(login)), self.contact(link, trip));
         check(&entry, &contact, login.means, scheme)?;
         let (account, password_id) = self.password(login, scheme, &entry).ok_or_else(|| {
-            let fault = Fault::SignInRequired { schemes: vec![scheme.name().to_owned()] };
+            let fault = FailureKind::SignInRequired { schemes: vec![scheme.name().to_owned()] };
             DialError::new(fault, "the profile has no user; add one, then run `clearway login`")
         })?;
         Ok(Signer { entry, account, password_id, contact, scheme, means: login.means })
@@ -49,9 +49,9 @@ impl Dialer {
         &self,
         signer: &mut Signer,
         link: &Link,
-        trip: Trip<'_>,
+        trip: DialRequest<'_>,
     ) -> Result<(), DialError> {
-        signer.contact = self.contact(link, Trip { source: signer.contact.source, ..trip });
+        signer.contact = self.contact(link, DialRequest { source: signer.contact.source, ..trip });
         check(&signer.entry, &signer.contact, signer.means, signer.scheme)
     }
 
@@ -61,7 +61,7 @@ impl Dialer {
         &self,
         login: &Login,
         link: &Link,
-        trip: Trip<'_>,
+        trip: DialRequest<'_>,
     ) -> Result<(), DialError> {
         if !cfg!(windows) && !matches!(trip.source, ProxySource::Wpad { .. }) {
             return Ok(());
@@ -71,7 +71,7 @@ impl Dialer {
     }
 
     /// Remembers that a confirmed proxy has offered more than Basic.
-    pub(super) fn note_strong(&self, login: &Login, link: &Link, trip: Trip<'_>) {
+    pub(super) fn note_strong(&self, login: &Login, link: &Link, trip: DialRequest<'_>) {
         let (entry, contact) = (self.accounts.of(user_of(login)), self.contact(link, trip));
         let AccountState { confirmed, released, .. } = &mut *entry.state();
         let known = confirmed.cached();
@@ -81,7 +81,7 @@ impl Dialer {
     }
 
     /// Whether a request with no account may still meet a 407 that it can answer.
-    pub(super) fn has_offered_strong(&self, login: &Login, trip: Trip<'_>) -> bool {
+    pub(super) fn has_offered_strong(&self, login: &Login, trip: DialRequest<'_>) -> bool {
         let entry = self.accounts.of(user_of(login));
         let state = entry.state();
         state.confirmed.cached().is_strong(first_hop(trip), &state.released)
@@ -118,7 +118,7 @@ impl Dialer {
         stored.filter(|_| is_unusable()).or(Some((sign_on, id)))
     }
 
-    fn contact(&self, link: &Link, trip: Trip<'_>) -> Contact {
+    fn contact(&self, link: &Link, trip: DialRequest<'_>) -> Contact {
         let (own, address) = link.ends;
         let is_loopback = address.is_loopback();
         // Just after a change of network, a connection may leave from an address that the location lacks.
@@ -162,7 +162,7 @@ fn judge(
     let (confirmed, released) = (state.confirmed.cached(), &state.released);
     let ask = |why: &str| {
         let advice = "if it is your company's, allow it with `clearway confirm-proxy`";
-        Err(DialError::new(Fault::ProxyUnconfirmed, format!("{why}; {advice}")))
+        Err(DialError::new(FailureKind::ProxyUnconfirmed, format!("{why}; {advice}")))
     };
     if !confirmed.covers(contact, released) {
         return ask("you have not confirmed this proxy, so it gets no sign-in");
@@ -174,7 +174,7 @@ fn judge(
         && confirmed.is_downgrade(contact, released)
     {
         return Err(DialError::new(
-            Fault::SignInRequired { schemes: vec![scheme.name().to_owned()] },
+            FailureKind::SignInRequired { schemes: vec![scheme.name().to_owned()] },
             "it wants the password in clear, although your account has been offered NTLM or Negotiate; \
              if that is right, set allow_basic = true in the profile",
         ));

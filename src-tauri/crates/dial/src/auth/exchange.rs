@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use clearway_core::proxy::endpoint::Endpoint;
-use clearway_core::route::attempt::{Failure, Fault};
+use clearway_core::route::attempt::{Failure, FailureKind};
 use tokio::time::Instant;
 
 use super::accounts::SchemeKey;
@@ -12,8 +12,8 @@ use super::round::{Opening, header, send};
 use super::verdict::Verdict;
 use super::{Ask, Login, first_hop, kerberos};
 use crate::auth::scheme::{Scheme, choose, offers_strong};
-use crate::dialer::{Dialer, Link, Trip};
-use crate::hop_recorder::{DialError, Trail};
+use crate::dialer::{DialRequest, Dialer, Link};
+use crate::hop_recorder::{DialError, HopRecorder};
 use crate::http::ResponseHead;
 use crate::socks;
 
@@ -28,9 +28,9 @@ const TICKET_EVIDENCE: Duration = Duration::from_secs(60);
 struct Exchange<'a> {
     dialer: &'a Dialer,
     link: &'a mut Link,
-    trip: Trip<'a>,
+    trip: DialRequest<'a>,
     ask: Ask<'a>,
-    trail: &'a mut Trail,
+    recorder: &'a mut HopRecorder,
     started: Instant,
 }
 
@@ -39,11 +39,11 @@ impl Dialer {
     pub async fn ask(
         &self,
         link: &mut Link,
-        trip: Trip<'_>,
+        trip: DialRequest<'_>,
         ask: Ask<'_>,
-        trail: &mut Trail,
+        recorder: &mut HopRecorder,
     ) -> Result<ResponseHead, Failure> {
-        Exchange { dialer: self, link, trip, ask, trail, started: Instant::now() }.run().await
+        Exchange { dialer: self, link, trip, ask, recorder, started: Instant::now() }.run().await
     }
 
     /// Signs in ahead of a request whose body can be sent only once. Gives the header line for it, and the
@@ -51,20 +51,22 @@ impl Dialer {
     pub async fn authorize(
         &self,
         link: &mut Link,
-        trip: Trip<'_>,
+        trip: DialRequest<'_>,
         ask: Ask<'_>,
-        trail: &mut Trail,
+        recorder: &mut HopRecorder,
     ) -> Result<(String, Option<Permit>), Failure> {
         let head = ask.rehearsal();
         let ask = Ask { method: "HEAD", head: &head, body: b"" };
-        Exchange { dialer: self, link, trip, ask, trail, started: Instant::now() }.authorize().await
+        Exchange { dialer: self, link, trip, ask, recorder, started: Instant::now() }
+            .authorize()
+            .await
     }
 
     /// The SOCKS5 handshake. `target` is the trip's, by address if the proxy is not to look it up.
     pub(crate) async fn socks(
         &self,
         link: &mut Link,
-        trip: Trip<'_>,
+        trip: DialRequest<'_>,
         ask: Ask<'_>,
         target: &Endpoint,
         deadline: Instant,
@@ -130,7 +132,7 @@ impl Exchange<'_> {
                             Outcome::Challenge(_) => {}
                         }
                     }
-                    Err(why) if why.fault == Fault::ProxyUnconfirmed => error = why,
+                    Err(why) if why.fault == FailureKind::ProxyUnconfirmed => error = why,
                     Err(why) => error.detail += &format!("; {why}"),
                 }
             }
@@ -155,13 +157,15 @@ impl Exchange<'_> {
         if matches!(opening, Opening::Bare) && !self.link.is_signed_in && may_be_challenged {
             drop(permit);
             let answer = self.run().await?;
-            self.dialer.ready_again(self.link, &answer, "HEAD", self.trip, self.trail).await?;
+            self.dialer.ready_again(self.link, &answer, "HEAD", self.trip, self.recorder).await?;
             (opening, permit) = self.open_unasked(login).await?;
         }
         match opening {
             Opening::Header(line) => return Ok((line, permit)),
             Opening::Answered(answer) => {
-                self.dialer.ready_again(self.link, &answer, "HEAD", self.trip, self.trail).await?;
+                self.dialer
+                    .ready_again(self.link, &answer, "HEAD", self.trip, self.recorder)
+                    .await?;
             }
             Opening::Bare | Opening::Withdrawn => {}
         }
@@ -275,7 +279,7 @@ impl Exchange<'_> {
 
     async fn ticket(&mut self, login: &Login) -> Result<String, DialError> {
         self.dialer.check_ticket(login, self.link, self.trip)?;
-        let token = kerberos::token(&first_hop(self.trip).host, self.trail.deadline).await?;
+        let token = kerberos::token(&first_hop(self.trip).host, self.recorder.deadline).await?;
         Ok(header(Scheme::Kerberos, &token))
     }
 
@@ -293,29 +297,29 @@ impl Exchange<'_> {
     }
 
     async fn admit(&mut self, signer: &Signer) -> Result<Permit, DialError> {
-        self.dialer.admit(signer, self.trip, self.ask, self.started, self.trail.deadline).await
+        self.dialer.admit(signer, self.trip, self.ask, self.started, self.recorder.deadline).await
     }
 
     async fn passes_elsewhere(&mut self, signer: &Signer) -> bool {
-        self.dialer.passes_elsewhere(signer, self.trip, self.ask, self.trail.deadline).await
+        self.dialer.passes_elsewhere(signer, self.trip, self.ask, self.recorder.deadline).await
     }
 
     async fn open_with_password(&mut self, permit: &mut Permit) -> Result<Opening, Failure> {
-        self.dialer.open_with_password(permit, self.link, self.trip, self.ask, self.trail).await
+        self.dialer.open_with_password(permit, self.link, self.trip, self.ask, self.recorder).await
     }
 
     async fn send(&mut self, authorization: &str) -> Result<ResponseHead, Failure> {
-        send(self.link, self.trip, self.ask, authorization, self.trail).await
+        send(self.link, self.trip, self.ask, authorization, self.recorder).await
     }
 
     /// Some proxies hang up just after a 407, without saying that they will.
     async fn reopen(&mut self) -> Result<(), Failure> {
-        *self.link = self.dialer.open(self.trip, self.trail).await?;
+        *self.link = self.dialer.open(self.trip, self.recorder).await?;
         Ok(())
     }
 
     fn fail(&mut self, error: DialError) -> Failure {
-        self.trail.fail_in(self.ask.step(), self.trip.target, error)
+        self.recorder.fail_in(self.ask.step(), self.trip.target, error)
     }
 }
 
@@ -327,12 +331,12 @@ enum Outcome {
 }
 
 fn denied() -> DialError {
-    DialError::new(Fault::ProxyStatus(407), "407 for this host, while others pass")
+    DialError::new(FailureKind::ProxyStatus(407), "407 for this host, while others pass")
 }
 
 fn rejected() -> DialError {
     let advice = "if it has changed, sign in again with `clearway login`";
-    DialError::new(Fault::PasswordRejected, format!("the password was rejected; {advice}"))
+    DialError::new(FailureKind::PasswordRejected, format!("the password was rejected; {advice}"))
 }
 
 fn in_doubt(status: u16, host: &Endpoint) -> DialError {
@@ -341,5 +345,5 @@ fn in_doubt(status: u16, host: &Endpoint) -> DialError {
         "the proxy answered {status}: either the password is wrong, or {host} {about_host}; \
          if the password has changed, sign in again with `clearway login`"
     );
-    DialError::new(Fault::PasswordInDoubt, detail)
+    DialError::new(FailureKind::PasswordInDoubt, detail)
 }

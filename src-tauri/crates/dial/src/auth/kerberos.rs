@@ -1,6 +1,6 @@
 //! A Negotiate token from the ticket that the user got at login. It never involves a password.
 
-use clearway_core::route::attempt::Fault;
+use clearway_core::route::attempt::FailureKind;
 use cross_krb5::{ClientCtx, InitiateFlags};
 use dns_lookup::{AddrInfoHints, getaddrinfo};
 use tokio::time::Instant;
@@ -17,7 +17,7 @@ pub(super) async fn token(proxy: &str, deadline: Instant) -> Result<Vec<u8>, Dia
         // Where the proxy's name is an alias, its key may be under either name.
         token_for(&proxy).or_else(|error| token_for(&canonical_name(&proxy).ok_or(error)?))
     });
-    let answer = async { asking.await.map_err(|error| DialError::new(Fault::Other, error))? };
+    let answer = async { asking.await.map_err(|error| DialError::new(FailureKind::Other, error))? };
     within(deadline, answer).await
 }
 
@@ -26,7 +26,7 @@ fn token_for(host: &str) -> Result<Vec<u8>, DialError> {
     match ClientCtx::new(flags, None, &format!("HTTP/{host}"), None) {
         Ok((_, token)) => Ok(token.to_vec()),
         Err(error) => {
-            Err(DialError::new(Fault::Other, format!("no Kerberos ticket for it: {error}")))
+            Err(DialError::new(FailureKind::Other, format!("no Kerberos ticket for it: {error}")))
         }
     }
 }

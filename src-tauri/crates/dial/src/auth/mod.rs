@@ -25,7 +25,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use clearway_core::proxy::endpoint::Endpoint;
 use clearway_core::proxy::url::Credentials;
-use clearway_core::route::attempt::Step;
+use clearway_core::route::attempt::HopKind;
 use clearway_core::secret::Secret;
 use futures_util::future::BoxFuture;
 
@@ -35,7 +35,7 @@ pub use self::confirmed::{Confirmation, ProxySource};
 pub(crate) use self::consent::Location;
 pub use self::permit::Permit;
 use crate::auth::scheme::Means;
-use crate::dialer::Trip;
+use crate::dialer::DialRequest;
 use crate::digest::digest;
 
 /// Who signs in, and with what.
@@ -86,8 +86,8 @@ impl Ask<'_> {
         self.method == "CONNECT"
     }
 
-    fn step(self) -> Step {
-        if self.is_tunnel() { Step::Connect } else { Step::Http }
+    fn step(self) -> HopKind {
+        if self.is_tunnel() { HopKind::Connect } else { HopKind::Http }
     }
 
     /// The head of a HEAD for the same URL, which can be sent any number of times and does no harm.
@@ -103,7 +103,7 @@ impl Ask<'_> {
     }
 }
 
-fn first_hop<'a>(trip: Trip<'a>) -> &'a Endpoint {
+fn first_hop<'a>(trip: DialRequest<'a>) -> &'a Endpoint {
     trip.way.proxy().map_or(trip.target, |proxy| &proxy.endpoint)
 }
 

@@ -1,7 +1,7 @@
 //! NTLMv2's three messages.
 
 use clearway_core::proxy::url::Credentials;
-use clearway_core::route::attempt::Fault;
+use clearway_core::route::attempt::FailureKind;
 use clearway_core::secret::Secret;
 use sspi::{
     AuthIdentity, AuthIdentityBuffers, BufferType, ClientRequestFlags, CredentialUse,
@@ -88,7 +88,7 @@ impl Handshake {
 
 fn failed(error: impl std::fmt::Display) -> DialError {
     DialError::new(
-        Fault::SignInRequired { schemes: vec!["NTLM".to_owned()] },
+        FailureKind::SignInRequired { schemes: vec!["NTLM".to_owned()] },
         format!("NTLM: {error}"),
     )
 }

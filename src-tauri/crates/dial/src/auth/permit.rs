@@ -5,7 +5,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use clearway_core::proxy::endpoint::Endpoint;
 use clearway_core::proxy::url::Credentials;
-use clearway_core::route::attempt::Fault;
+use clearway_core::route::attempt::FailureKind;
 use tokio::time::Instant;
 
 use super::accounts::{AccountEntry, AccountState};
@@ -105,15 +105,17 @@ impl Signer {
             _ => format!("the password of {user}"),
         };
         let (fault, what) = match refusal {
-            Refusal::Rejected => (Fault::PasswordRejected, format!("{whose} was rejected {times}")),
+            Refusal::Rejected => {
+                (FailureKind::PasswordRejected, format!("{whose} was rejected {times}"))
+            }
             Refusal::Ambiguous(status) => (
-                Fault::PasswordInDoubt,
+                FailureKind::PasswordInDoubt,
                 format!(
                     "the proxy answered {status} {times}: either {whose} is wrong, or the host is forbidden or unreachable"
                 ),
             ),
             Refusal::Unanswered => (
-                Fault::PasswordInDoubt,
+                FailureKind::PasswordInDoubt,
                 format!("the proxy gave no answer to {whose} {times}, so it may be wrong"),
             ),
         };
@@ -172,7 +174,7 @@ impl Permit {
         {
             return Ok(cached);
         }
-        let missing = Fault::SignInRequired { schemes: vec![scheme.name().to_owned()] };
+        let missing = FailureKind::SignInRequired { schemes: vec![scheme.name().to_owned()] };
         let fresh = credentials(look_up().await.map_err(|why| DialError::new(missing, why))?);
         entry.state().from_keychain = Some((self.renewal, fresh.clone()));
         Ok(fresh)

@@ -4,14 +4,14 @@ use std::borrow::Cow;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use clearway_core::proxy::url::Credentials;
-use clearway_core::route::attempt::{Failure, Fault};
+use clearway_core::route::attempt::{Failure, FailureKind};
 
 use super::accounts::SchemeKey;
 use super::permit::Permit;
 use super::{Ask, first_hop, ntlm};
 use crate::auth::scheme::Scheme;
-use crate::dialer::{Dialer, Link, Trip};
-use crate::hop_recorder::{DialError, Trail};
+use crate::dialer::{DialRequest, Dialer, Link};
+use crate::hop_recorder::{DialError, HopRecorder};
 use crate::http::ResponseHead;
 
 /// How a request begins.
@@ -32,11 +32,11 @@ impl Dialer {
         &self,
         permit: &mut Permit,
         link: &mut Link,
-        trip: Trip<'_>,
+        trip: DialRequest<'_>,
         ask: Ask<'_>,
-        trail: &mut Trail,
+        recorder: &mut HopRecorder,
     ) -> Result<Opening, Failure> {
-        let mut fail = |error| trail.fail_in(ask.step(), trip.target, error);
+        let mut fail = |error| recorder.fail_in(ask.step(), trip.target, error);
         // The link may be newer than the one on which the proxy was judged, and lead somewhere else.
         self.recheck_consent(&mut permit.signer, link, trip).map_err(&mut fail)?;
         let credentials = permit.credentials().await.map_err(&mut fail)?;
@@ -56,22 +56,24 @@ impl Dialer {
         let head = if is_own { Cow::Borrowed(ask.head) } else { Cow::Owned(ask.rehearsal()) };
         let first =
             Ask { method: if is_own { ask.method } else { "HEAD" }, head: &head, body: b"" };
-        let answer = send(link, trip, first, &header(scheme, &hello), trail).await?;
+        let answer = send(link, trip, first, &header(scheme, &hello), recorder).await?;
         let own = answer.challenges().find(|(name, _)| name.eq_ignore_ascii_case(scheme.name()));
         let challenge = own.and_then(|(_, token)| BASE64_STANDARD.decode(token).ok());
         match challenge.filter(|challenge| answer.status == 407 && !challenge.is_empty()) {
-            Some(challenge) if link.finish(&answer, first.method, trail.deadline).await => {
-                finish(&challenge).map(|token| attempt(&token)).map_err(|e| trail.fail(e))
+            Some(challenge) if link.finish(&answer, first.method, recorder.deadline).await => {
+                finish(&challenge).map(|token| attempt(&token)).map_err(|e| recorder.fail(e))
             }
-            Some(_) => Err(trail
-                .fail(DialError::new(Fault::Closed, "the proxy hung up in the middle of NTLM"))),
+            Some(_) => Err(recorder.fail(DialError::new(
+                FailureKind::Closed,
+                "the proxy hung up in the middle of NTLM",
+            ))),
             None if answer.status == 407 => {
                 SchemeKey::of(trip).map(|key| self.accounts.hints().schemes.remove(&key));
-                Err(trail.fail(answer.refusal()))
+                Err(recorder.fail(answer.refusal()))
             }
             None if is_own => Ok(Opening::Answered(answer)),
             None => {
-                self.ready_again(link, &answer, "HEAD", trip, trail).await?;
+                self.ready_again(link, &answer, "HEAD", trip, recorder).await?;
                 Ok(Opening::Bare)
             }
         }
@@ -83,11 +85,11 @@ impl Dialer {
         link: &mut Link,
         answer: &ResponseHead,
         method: &str,
-        trip: Trip<'_>,
-        trail: &mut Trail,
+        trip: DialRequest<'_>,
+        recorder: &mut HopRecorder,
     ) -> Result<(), Failure> {
-        if !link.finish(answer, method, trail.deadline).await || link.is_closed() {
-            *link = self.open(trip, trail).await?;
+        if !link.finish(answer, method, recorder.deadline).await || link.is_closed() {
+            *link = self.open(trip, recorder).await?;
         }
         Ok(())
     }
@@ -99,13 +101,13 @@ pub(super) fn header(scheme: Scheme, token: &[u8]) -> String {
 
 pub(super) async fn send(
     link: &mut Link,
-    trip: Trip<'_>,
+    trip: DialRequest<'_>,
     ask: Ask<'_>,
     authorization: &str,
-    trail: &mut Trail,
+    recorder: &mut HopRecorder,
 ) -> Result<ResponseHead, Failure> {
     let request = [ask.head, authorization.as_bytes(), b"\r\n", ask.body].concat();
-    let answer = trail.step(ask.step(), trip.target, link.wire.ask(&request)).await?;
-    trail.note(String::from_utf8_lossy(answer.status_text()));
+    let answer = recorder.step(ask.step(), trip.target, link.wire.ask(&request)).await?;
+    recorder.note(String::from_utf8_lossy(answer.status_text()));
     Ok(answer)
 }

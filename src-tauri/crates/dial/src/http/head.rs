@@ -9,8 +9,8 @@ use httparse::{Header, ParserConfig};
 use super::{Body, Malformed};
 
 /// Room for a Kerberos ticket with many groups, which can reach 48 kB.
-const LARGEST_HEAD: usize = 64 * 1024;
-const MOST_FIELDS: usize = 256;
+const MAX_HEAD: usize = 64 * 1024;
+const MAX_FIELDS: usize = 256;
 
 /// Header fields in the order and spelling in which they came.
 #[derive(Debug)]
@@ -37,7 +37,7 @@ pub struct ResponseHead {
 impl RequestHead {
     /// Takes a head off the front of `buffer`, if all of it is there.
     pub fn take(buffer: &mut BytesMut) -> Result<Option<Self>, Malformed> {
-        let mut headers = [const { MaybeUninit::uninit() }; MOST_FIELDS];
+        let mut headers = [const { MaybeUninit::uninit() }; MAX_FIELDS];
         let mut parsed = httparse::Request::new(&mut []);
         let outcome = parsed.parse_with_uninit_headers(buffer, &mut headers);
         let Some(length) = head_length(outcome, buffer)? else { return Ok(None) };
@@ -67,7 +67,7 @@ impl RequestHead {
 impl ResponseHead {
     /// Takes a head off the front of `buffer`, if all of it is there.
     pub fn take(buffer: &mut BytesMut) -> Result<Option<Self>, Malformed> {
-        let mut headers = [const { MaybeUninit::uninit() }; MOST_FIELDS];
+        let mut headers = [const { MaybeUninit::uninit() }; MAX_FIELDS];
         let mut parsed = httparse::Response::new(&mut []);
         let outcome = ParserConfig::default()
             .allow_spaces_after_header_name_in_responses(true)
@@ -156,8 +156,8 @@ fn head_length(
 ) -> Result<Option<usize>, Malformed> {
     use httparse::Error::*;
     match outcome {
-        Ok(httparse::Status::Complete(length)) if length <= LARGEST_HEAD => Ok(Some(length)),
-        Ok(httparse::Status::Partial) if buffer.len() < LARGEST_HEAD => Ok(None),
+        Ok(httparse::Status::Complete(length)) if length <= MAX_HEAD => Ok(Some(length)),
+        Ok(httparse::Status::Partial) if buffer.len() < MAX_HEAD => Ok(None),
         Ok(_) | Err(TooManyHeaders) => Err(Malformed::TooLarge),
         Err(HeaderName | HeaderValue | NewLine) => Err(Malformed::Header),
         Err(Status | Token | Version) => Err(Malformed::NotHttp),
@@ -204,6 +204,6 @@ mod tests {
             assert_eq!(body_of(fields), Err(Malformed::Length), "{fields}");
         }
         assert_eq!(body_of("Content-Length : 5"), Err(Malformed::Header));
-        assert_eq!(body_of(&format!("A: {}", "a".repeat(LARGEST_HEAD))), Err(Malformed::TooLarge));
+        assert_eq!(body_of(&format!("A: {}", "a".repeat(MAX_HEAD))), Err(Malformed::TooLarge));
     }
 }

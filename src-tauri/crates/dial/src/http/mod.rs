@@ -5,7 +5,7 @@ mod body;
 mod head;
 mod wire;
 
-use clearway_core::route::attempt::Fault;
+use clearway_core::route::attempt::FailureKind;
 
 pub use self::body::Body;
 pub use self::head::{Fields, RequestHead, ResponseHead};
@@ -29,7 +29,11 @@ pub enum Malformed {
 
 impl From<Malformed> for DialError {
     fn from(flaw: Malformed) -> Self {
-        let fault = if flaw == Malformed::NotHttp { Fault::WrongProtocol } else { Fault::Other };
+        let fault = if flaw == Malformed::NotHttp {
+            FailureKind::WrongProtocol
+        } else {
+            FailureKind::Other
+        };
         Self::new(fault, format!("cannot read the answer: {flaw}"))
     }
 }

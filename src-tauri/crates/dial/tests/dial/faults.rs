@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use clearway_core::proxy::upstream::Way;
-use clearway_core::route::attempt::{Certificate, Fault, Step};
+use clearway_core::proxy::upstream::ProxyChoice;
+use clearway_core::route::attempt::{Certificate, FailureKind, HopKind};
 use clearway_dial::{Dialer, Request, Trust};
 use rustls::version::{TLS12, TLS13};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -12,8 +12,8 @@ use tokio::time::Instant;
 
 use crate::servers::*;
 
-async fn direct_tls(port: u16, trust: Trust) -> Result<u16, Fault> {
-    let attempt = attempt(&format!("https://localhost:{port}/"), Way::Direct, trust).await;
+async fn direct_tls(port: u16, trust: Trust) -> Result<u16, FailureKind> {
+    let attempt = attempt(&format!("https://localhost:{port}/"), ProxyChoice::Direct, trust).await;
     attempt.outcome.map(|answer| answer.status).map_err(|failure| failure.fault)
 }
 
@@ -23,7 +23,7 @@ fn shown(issuer: &str, name: &str) -> Certificate {
 
 #[tokio::test]
 async fn both_kinds_of_proxy_carry_both_kinds_of_origin() {
-    use Step::*;
+    use HopKind::*;
     let ca = Authority::named("ca");
     let origin = ca.issue(params("origin.test", false)).serve().await;
     let plain = via("http", serve(proxy_or_origin).await);
@@ -63,17 +63,17 @@ async fn socks5h_leaves_the_name_to_the_proxy_and_socks5_does_not() {
 
 #[tokio::test]
 async fn a_proxys_own_page_is_not_the_origins_answer() {
-    let sign_in = Fault::SignInRequired { schemes: vec!["NTLM".into()] };
+    let sign_in = FailureKind::SignInRequired { schemes: vec!["NTLM".into()] };
     for (reply, outcome) in [
         (
             "HTTP/1.1 403 No\r\nX-Squid-Error: ERR_ACCESS_DENIED 0\r\n\r\n",
-            Err(Fault::ProxyStatus(403)),
+            Err(FailureKind::ProxyStatus(403)),
         ),
         (
             "HTTP/1.1 502 No\r\nProxy-Status: p; error=dns_error\r\n\r\n",
-            Err(Fault::ProxyStatus(502)),
+            Err(FailureKind::ProxyStatus(502)),
         ),
-        ("HTTP/1.0 500 No\r\nServer: tinyproxy/1.11.1\r\n\r\n", Err(Fault::ProxyStatus(500))),
+        ("HTTP/1.0 500 No\r\nServer: tinyproxy/1.11.1\r\n\r\n", Err(FailureKind::ProxyStatus(500))),
         ("HTTP/1.1 407 No\r\nProxy-Authenticate: NTLM\r\n\r\n", Err(sign_in)),
         ("HTTP/1.1 403 No\r\nServer: nginx\r\nVia: 1.1 proxy (squid)\r\n\r\n", Ok(403)),
     ] {
@@ -87,7 +87,7 @@ async fn a_proxys_own_page_is_not_the_origins_answer() {
     }
     let refusing = via("http", replying("HTTP/1.1 403 No\r\n\r\n").await);
     let attempt = attempt("https://a.test/", refusing, Trust::unverified()).await;
-    assert_eq!(failure(&attempt), (Step::Connect, Fault::ProxyStatus(403)));
+    assert_eq!(failure(&attempt), (HopKind::Connect, FailureKind::ProxyStatus(403)));
 }
 
 #[tokio::test]
@@ -104,11 +104,11 @@ async fn the_wrong_scheme_is_named_in_both_directions() {
         }
     });
     for (way, expected) in [
-        (via("https", plain), (Step::ProxyTls, Fault::WrongProtocol)),
-        (via("socks5h", plain), (Step::Connect, Fault::WrongProtocol)),
-        (via("http", secure), (Step::Connect, Fault::WrongProtocol)),
-        (via("http", curt.await), (Step::Connect, Fault::WrongProtocol)),
-        (via("http", replying("").await), (Step::Connect, Fault::Closed)),
+        (via("https", plain), (HopKind::ProxyTls, FailureKind::WrongProtocol)),
+        (via("socks5h", plain), (HopKind::Connect, FailureKind::WrongProtocol)),
+        (via("http", secure), (HopKind::Connect, FailureKind::WrongProtocol)),
+        (via("http", curt.await), (HopKind::Connect, FailureKind::WrongProtocol)),
+        (via("http", replying("").await), (HopKind::Connect, FailureKind::Closed)),
     ] {
         assert_eq!(failure(&attempt("https://a.test/", way, Trust::unverified()).await), expected);
     }
@@ -122,18 +122,18 @@ async fn a_bad_certificate_is_described() {
     for (identity, fault) in [
         (
             inspector.issue(params("localhost", false)),
-            Fault::UnknownIssuer(shown("inspector", "localhost")),
+            FailureKind::UnknownIssuer(shown("inspector", "localhost")),
         ),
         (
             Authority::named("ca").issue(params("localhost", true)),
-            Fault::UnknownIssuer(shown("ca", "localhost")),
+            FailureKind::UnknownIssuer(shown("ca", "localhost")),
         ),
         (
             Identity::self_signed(params("localhost", true)),
-            Fault::UnknownIssuer(shown("localhost", "localhost")),
+            FailureKind::UnknownIssuer(shown("localhost", "localhost")),
         ),
-        (ca.issue(params("other", false)), Fault::WrongName(shown("ca", "other"))),
-        (ca.issue(expired), Fault::OutOfDate(shown("ca", "localhost"))),
+        (ca.issue(params("other", false)), FailureKind::WrongName(shown("ca", "other"))),
+        (ca.issue(expired), FailureKind::OutOfDate(shown("ca", "localhost"))),
     ] {
         assert_eq!(direct_tls(identity.serve().await, ca.trust()).await, Err(fault));
     }
@@ -149,9 +149,12 @@ async fn a_leaf_in_the_trust_store_is_trusted_for_its_names_and_dates() {
         (Authority::named("ca").issue(params("localhost", false)), Ok(200)),
         (
             Identity::self_signed(params("other", true)),
-            Err(Fault::WrongName(shown("other", "other"))),
+            Err(FailureKind::WrongName(shown("other", "other"))),
         ),
-        (Identity::self_signed(expired), Err(Fault::OutOfDate(shown("localhost", "localhost")))),
+        (
+            Identity::self_signed(expired),
+            Err(FailureKind::OutOfDate(shown("localhost", "localhost"))),
+        ),
     ] {
         let trust = Trust::of(vec![identity.0.clone()]);
         assert_eq!(direct_tls(identity.serve().await, trust).await, outcome);
@@ -167,8 +170,11 @@ async fn a_leaf_in_the_trust_store_is_trusted_for_its_names_and_dates() {
 async fn the_server_name_replaces_the_host() {
     let ca = Authority::named("ca");
     let port = ca.issue(params("kubernetes", false)).serve().await;
-    let mut request =
-        Request::new(format!("https://127.0.0.1:{port}").parse().unwrap(), Way::Direct, ca.trust());
+    let mut request = Request::new(
+        format!("https://127.0.0.1:{port}").parse().unwrap(),
+        ProxyChoice::Direct,
+        ca.trust(),
+    );
     request.server_name = Some("10.1.2.3".into());
     assert_eq!(Dialer::new().attempt(&request, soon()).await.outcome.unwrap().status, 200);
 }
@@ -177,7 +183,7 @@ async fn the_server_name_replaces_the_host() {
 async fn only_a_server_that_insists_on_a_client_certificate_fails() {
     let ca = Authority::named("ca");
     for version in [&TLS12, &TLS13] {
-        for (insist, outcome) in [(true, Err(Fault::ClientCertRequired)), (false, Ok(200))] {
+        for (insist, outcome) in [(true, Err(FailureKind::ClientCertRequired)), (false, Ok(200))] {
             let port = ca.issue(params("localhost", false)).serve_asking(version, insist).await;
             assert_eq!(direct_tls(port, ca.trust()).await, outcome);
         }
@@ -191,10 +197,10 @@ async fn silence_times_out_and_a_closed_port_is_refused() {
     let request = Request::new("https://a.test".parse().unwrap(), way, Trust::unverified());
     let attempt =
         Dialer::new().attempt(&request, Instant::now() + Duration::from_millis(500)).await;
-    assert_eq!(failure(&attempt), (Step::Connect, Fault::TimedOut));
+    assert_eq!(failure(&attempt), (HopKind::Connect, FailureKind::TimedOut));
     drop(silent);
     assert_eq!(
         failure(&Dialer::new().attempt(&request, soon()).await),
-        (Step::Tcp, Fault::Refused)
+        (HopKind::Tcp, FailureKind::Refused)
     );
 }

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use clearway_core::proxy::upstream::Way;
-use clearway_core::route::attempt::{Attempt, Fault, Step};
+use clearway_core::proxy::upstream::ProxyChoice;
+use clearway_core::route::attempt::{Attempt, FailureKind, HopKind};
 use clearway_dial::{Dialer, Request, Trust};
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
@@ -21,15 +21,15 @@ pub(crate) fn soon() -> Instant {
     Instant::now() + Duration::from_secs(20)
 }
 
-pub(crate) async fn attempt(url: &str, way: Way, trust: Trust) -> Attempt {
+pub(crate) async fn attempt(url: &str, way: ProxyChoice, trust: Trust) -> Attempt {
     Dialer::new().attempt(&Request::new(url.parse().unwrap(), way, trust), soon()).await
 }
 
-pub(crate) fn via(scheme: &str, port: u16) -> Way {
-    Way::Proxy(format!("{scheme}://127.0.0.1:{port}").parse().unwrap())
+pub(crate) fn via(scheme: &str, port: u16) -> ProxyChoice {
+    ProxyChoice::Proxy(format!("{scheme}://127.0.0.1:{port}").parse().unwrap())
 }
 
-pub(crate) fn failure(attempt: &Attempt) -> (Step, Fault) {
+pub(crate) fn failure(attempt: &Attempt) -> (HopKind, FailureKind) {
     let failure = attempt.failure().unwrap_or_else(|| panic!("it worked: {attempt:?}"));
     let last = attempt.hops.last().unwrap();
     assert_eq!((last.step, last.ok), (failure.step, false));

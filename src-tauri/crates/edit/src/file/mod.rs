@@ -16,9 +16,9 @@ use self::os::private_options;
 use crate::{Error, fault};
 
 /// A kubeconfig with 500 clusters and their certificates has about 3 MiB.
-const LARGEST_MIB: u64 = 32;
+const MAX_MIB: u64 = 32;
 /// As many as Linux follows.
-const MOST_LINKS: usize = 40;
+const MAX_LINKS: usize = 40;
 /// How often a change is worked out again because another program wrote the file meanwhile.
 const ATTEMPTS: usize = 5;
 /// Locks are held for a few milliseconds.
@@ -53,10 +53,10 @@ pub fn read(path: &Path) -> Result<Content, Error> {
             return Ok(None);
         }
         let mut bytes = Vec::new();
-        if File::open(path)?.take((LARGEST_MIB << 20) + 1).read_to_end(&mut bytes)? as u64
-            > LARGEST_MIB << 20
+        if File::open(path)?.take((MAX_MIB << 20) + 1).read_to_end(&mut bytes)? as u64
+            > MAX_MIB << 20
         {
-            return Err(io::Error::other(format!("it is larger than {LARGEST_MIB} MiB")));
+            return Err(io::Error::other(format!("it is larger than {MAX_MIB} MiB")));
         }
         Ok(Some(bytes))
     };
@@ -71,7 +71,7 @@ pub fn open_private(path: &Path) -> Result<File, Error> {
 
 /// The file that a write to `path` lands in, whether or not it exists yet.
 pub(crate) fn resolve(path: &Path) -> Result<PathBuf, Error> {
-    follow(path, MOST_LINKS).map_err(Error::io("follow", path))
+    follow(path, MAX_LINKS).map_err(Error::io("follow", path))
 }
 
 /// The folders that a write to `path` would make, innermost first.

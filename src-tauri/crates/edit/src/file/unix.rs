@@ -8,7 +8,7 @@ use std::path::Path;
 use rustix::fs::{XattrFlags, fsetxattr, getxattr, listxattr};
 
 /// Linux's limit for one attribute's value, and for the list of names.
-const LARGEST_ATTRIBUTE: usize = 64 << 10;
+const MAX_ATTRIBUTE: usize = 64 << 10;
 
 pub(crate) fn private_options() -> OpenOptions {
     let mut options = File::options();
@@ -57,7 +57,7 @@ pub(super) fn sync_folder(folder: &Path) -> io::Result<()> {
 
 /// Access lists and security labels are attributes. Some are the system's alone to set.
 fn copy_attributes(original: &Path, to: &File) {
-    let (mut names, mut value) = (vec![0; LARGEST_ATTRIBUTE], vec![0; LARGEST_ATTRIBUTE]);
+    let (mut names, mut value) = (vec![0; MAX_ATTRIBUTE], vec![0; MAX_ATTRIBUTE]);
     let length = listxattr(original, &mut names[..]).unwrap_or(0);
     for name in names[..length].split(|&byte| byte == 0).filter(|name| !name.is_empty()) {
         let copied = getxattr(original, name, &mut value[..])

@@ -11,7 +11,7 @@ use super::copies::{self, Copies};
 use super::draft::Draft;
 use super::index::{Folder, INDEX, Index, Step};
 use crate::change::Change;
-use crate::{Action, Content, Edit, Error, Look, Place, Restart};
+use crate::{Content, Edit, EditKind, Error, FileState, Location, Restart};
 
 /// Where Clearway may have made changes of which the journal knows nothing.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -45,7 +45,7 @@ impl Gaps {
         *self == Self::default()
     }
 
-    pub fn add(&mut self, target: Target, place: &Place) {
+    pub fn add(&mut self, target: Target, place: &Location) {
         if place.exec().is_some() {
             self.guests = true;
         } else {
@@ -75,7 +75,7 @@ impl Journal {
 
     /// The edit's file as it would be with every recorded change undone. `None` if that includes a
     /// leftover, so that the file has been dealt with.
-    pub fn unrecorded(&self, edit: &Edit) -> Result<Option<Look>, Error> {
+    pub fn unrecorded(&self, edit: &Edit) -> Result<Option<FileState>, Error> {
         let (index, copies) = (Index::load(&self.folder)?, Copies::new(&self.folder));
         let mut look = self.places.look(&edit.place, &edit.path)?;
         for entry in index.entries.iter().rev() {
@@ -113,8 +113,8 @@ impl Draft {
         let title = format!("Found in {} after the journal was damaged", edit.name().display());
         let at = self.index.begin(&title, target, false);
         // Only a generated file is likely to be in a folder that was made for it.
-        let is_generated = matches!(edit.action, Action::Generate { .. });
-        let folder = file.parent().filter(|_| is_generated && edit.place != Place::System);
+        let is_generated = matches!(edit.action, EditKind::Generate { .. });
+        let folder = file.parent().filter(|_| is_generated && edit.place != Location::System);
         let (before, after) = (self.copies.add(&before), self.copies.add(&after));
         let entry = &mut self.index.entries[at];
         entry.folders.extend(folder.map(|folder| Folder::new(&edit.place, folder.to_owned())));

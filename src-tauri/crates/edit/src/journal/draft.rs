@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 
 use clearway_core::settings::Target;
 
-use super::Outlook;
+use super::PlanPreview;
 use super::copies::Copies;
 use super::index::{Folder, Index, Step};
 use crate::diff::diff;
 use crate::file::{self, Content};
 use crate::place::Files;
-use crate::{Edit, Error, Look, Place, Restart};
+use crate::{Edit, Error, FileState, Location, Restart};
 
 pub(super) struct Draft {
     pub(super) index: Index,
@@ -62,7 +62,7 @@ impl Draft {
         if let Some(at) = known(&self.files, path) {
             return Ok(&mut self.files[at]);
         }
-        let Look { path, content, missing_folders } = self.places.look(place, path)?;
+        let FileState { path, content, missing_folders } = self.places.look(place, path)?;
         let at = known(&self.files, &path).unwrap_or(self.files.len());
         if at == self.files.len() {
             self.files.push(DraftFile {
@@ -92,11 +92,11 @@ impl Draft {
         own.try_for_each(|file| file::check_writable(&file.path))
     }
 
-    pub(super) fn outlook(self) -> Outlook {
+    pub(super) fn outlook(self) -> PlanPreview {
         let files =
             self.changed().map(|file| diff(&file.edit, &file.on_disk, &file.content)).collect();
-        let needs_root = self.changed().any(|file| file.edit.place == Place::Root);
-        Outlook { files, needs_root, restarts: self.restarts, notes: self.notes }
+        let needs_root = self.changed().any(|file| file.edit.place == Location::Root);
+        PlanPreview { files, needs_root, restarts: self.restarts, notes: self.notes }
     }
 
     /// One step for each file to write.

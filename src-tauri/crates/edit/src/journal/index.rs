@@ -10,7 +10,7 @@ use super::Gaps;
 use super::copies::{COPIES, CopyId};
 use crate::change::{Change, FileDiff};
 use crate::file::{self, Writer};
-use crate::{Edit, Error, Place, Restart};
+use crate::{Edit, Error, Location, Restart};
 
 /// Goes up with anything that an older release would misread, such as a new kind of edit.
 ///
@@ -67,7 +67,7 @@ pub(super) struct Entry {
 #[serde(untagged)]
 pub(super) enum Folder {
     Own(PathBuf),
-    Elsewhere { place: Place, path: PathBuf },
+    Elsewhere { place: Location, path: PathBuf },
 }
 
 /// One edit that was made to one file.
@@ -173,7 +173,7 @@ pub(super) fn now() -> String {
 }
 
 impl Folder {
-    pub(super) fn new(place: &Place, path: PathBuf) -> Self {
+    pub(super) fn new(place: &Location, path: PathBuf) -> Self {
         if place.is_own() {
             Self::Own(path)
         } else {
@@ -181,9 +181,9 @@ impl Folder {
         }
     }
 
-    pub(super) fn spot(&self) -> (&Place, &Path) {
+    pub(super) fn spot(&self) -> (&Location, &Path) {
         match self {
-            Self::Own(path) => (&Place::Own, path),
+            Self::Own(path) => (&Location::Own, path),
             Self::Elsewhere { place, path } => (place, path),
         }
     }
@@ -195,7 +195,7 @@ impl Folder {
 }
 
 impl Step {
-    pub(super) fn spot(&self) -> (&Place, &Path) {
+    pub(super) fn spot(&self) -> (&Location, &Path) {
         (&self.edit.place, &self.file)
     }
 }

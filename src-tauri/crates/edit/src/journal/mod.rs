@@ -26,10 +26,10 @@ use self::draft::Draft;
 use self::index::{Entry, Index};
 use crate::change::{Change, FileDiff};
 use crate::place::Files;
-use crate::{Content, Edit, Error, Plan, Restart, Store, file};
+use crate::{Backend, Content, Edit, Error, Plan, Restart, file};
 
 /// Longer than a change can take, its wait for another program's lock included.
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Keeps nothing in memory, so any number of processes can share one. Every call blocks.
 #[derive(Clone)]
@@ -40,7 +40,7 @@ pub struct Journal {
 
 /// What applying or undoing would do now.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Outlook {
+pub struct PlanPreview {
     pub files: Vec<FileDiff>,
     /// Whether one of those files is root's.
     pub needs_root: bool,
@@ -58,7 +58,7 @@ pub enum Origin {
 
 /// Which changes to undo, of those that are not undone yet.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Which {
+pub enum UndoScope {
     Last,
     Id(u32),
     Targets(Vec<Target>),
@@ -73,12 +73,12 @@ impl Journal {
     }
 
     /// The same journal, with a way to files that are not the user's own.
-    pub fn with(&self, store: Arc<dyn Store>) -> Self {
+    pub fn with(&self, store: Arc<dyn Backend>) -> Self {
         Self { folder: self.folder.clone(), places: Files(Some(store)) }
     }
 
     /// What [`Self::apply`] would change now.
-    pub fn preview(&self, plan: &Plan) -> Result<Outlook, Error> {
+    pub fn preview(&self, plan: &Plan) -> Result<PlanPreview, Error> {
         let index = Index::load(&self.folder).unwrap_or_default();
         self.rehearse(index, |draft| draft.apply(plan, Origin::User).map(drop))
     }
@@ -139,13 +139,13 @@ impl Journal {
     }
 
     /// What [`Self::undo`] would change now.
-    pub fn preview_undo(&self, which: &Which) -> Result<Outlook, Error> {
+    pub fn preview_undo(&self, which: &UndoScope) -> Result<PlanPreview, Error> {
         let _lock = self.folder.exists().then(|| self.lock()).transpose()?;
         self.rehearse(Index::load(&self.folder)?, |draft| draft.undo(which).map(drop))
     }
 
     /// Undoes all of these changes or none, and returns them newest first.
-    pub fn undo(&self, which: &Which) -> Result<Vec<Change>, Error> {
+    pub fn undo(&self, which: &UndoScope) -> Result<Vec<Change>, Error> {
         if !self.folder.exists() {
             return self.draft(Index::default()).undo(which);
         }
@@ -178,7 +178,7 @@ impl Journal {
         &self,
         index: Index,
         work: impl Fn(&mut Draft) -> Result<(), Error>,
-    ) -> Result<Outlook, Error> {
+    ) -> Result<PlanPreview, Error> {
         let mut draft = self.draft(index.clone());
         match work(&mut draft) {
             Err(Error::Damaged { .. }) => {
@@ -199,7 +199,7 @@ impl Journal {
     fn lock(&self) -> Result<File, Error> {
         let path = self.folder.join("lock");
         let lock = file::open_private(&path)?;
-        let taken = file::wait_for(PATIENCE, || match lock.try_lock() {
+        let taken = file::wait_for(TIMEOUT, || match lock.try_lock() {
             Ok(()) => Ok(true),
             Err(TryLockError::WouldBlock) => Ok(false),
             Err(TryLockError::Error(cause)) => Err(cause),

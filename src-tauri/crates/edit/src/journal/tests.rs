@@ -8,7 +8,7 @@ use tempfile::TempDir;
 use super::*;
 use crate::values::{Format, Lines, Value};
 use crate::yaml::{Assignment, Field};
-use crate::{Action, LastLine, fault};
+use crate::{EditKind, LastLine, fault};
 
 struct Home(TempDir);
 
@@ -53,7 +53,7 @@ impl Home {
         let field = Field { within: Vec::new(), key: key.into() };
         let assignments = vec![Assignment { field, value: value.into(), replacing: None }];
         let lock = Some(self.path("config.lock"));
-        Edit { lock, ..Edit::new(self.path("config"), Action::Yaml { assignments }) }
+        Edit { lock, ..Edit::new(self.path("config"), EditKind::Yaml { assignments }) }
     }
 
     fn every_kind(&self) -> Plan {
@@ -63,8 +63,8 @@ impl Home {
             overridden_by: "_proxy".into(),
         };
         plan(vec![
-            Edit::new(self.path("rc"), Action::LastLine(line)),
-            Edit::new(self.path("new/folder/ours"), Action::Generate { text: "a=1\n".into() }),
+            Edit::new(self.path("rc"), EditKind::LastLine(line)),
+            Edit::new(self.path("new/folder/ours"), EditKind::Generate { text: "a=1\n".into() }),
             self.assign("server", "new"),
         ])
     }
@@ -99,7 +99,7 @@ fn at_every_point(prepare: fn(&Home), work: fn(&Home)) {
             }
             home.journal().repair().unwrap();
             assert!([&before, &finished.files()].contains(&&home.files()), "point {points}");
-            home.journal().undo(&Which::All).unwrap();
+            home.journal().undo(&UndoScope::All).unwrap();
             assert_eq!(home.files(), Home::new().files(), "point {points}");
             points += 1;
         }
@@ -118,7 +118,7 @@ fn an_interrupted_change_is_all_there_or_not_at_all() {
 
 #[test]
 fn an_interrupted_undo_is_all_there_or_not_at_all() {
-    at_every_point(apply, |home| drop(home.journal().undo(&Which::All)));
+    at_every_point(apply, |home| drop(home.journal().undo(&UndoScope::All)));
 }
 
 /// The journal's folder is the one place that [`Home::files`] does not list.
@@ -135,7 +135,7 @@ fn hard_links_are_kept() {
     with_hard_links(&home);
     apply(&home);
     assert!(home.read("journal/rc").ends_with(". ours\n"));
-    home.journal().undo(&Which::All).unwrap();
+    home.journal().undo(&UndoScope::All).unwrap();
     assert_eq!(home.read("journal/rc"), "alias k=kubectl");
 }
 
@@ -146,7 +146,7 @@ fn a_write_in_place_that_is_cut_short_is_repaired() {
         with_hard_links(home);
         apply(home);
     };
-    at_every_point(applied, |home| drop(home.journal().undo(&Which::All)));
+    at_every_point(applied, |home| drop(home.journal().undo(&UndoScope::All)));
 }
 
 #[test]
@@ -197,9 +197,9 @@ fn changes_are_undone_in_any_order() {
     for (key, value) in [("server", "new"), ("name", "added")] {
         journal.apply(&plan(vec![home.assign(key, value)]), Origin::User).unwrap();
     }
-    journal.undo(&Which::Id(1)).unwrap();
+    journal.undo(&UndoScope::Id(1)).unwrap();
     assert!(["server: old", "name: added"].iter().all(|line| home.read("config").contains(line)));
-    journal.undo(&Which::Last).unwrap();
+    journal.undo(&UndoScope::Last).unwrap();
     assert_eq!(home.files(), before);
 }
 
@@ -212,8 +212,8 @@ fn undo_takes_out_only_our_part_of_a_file_edited_since() {
     home.write("config", "server: theirs\n");
     assert_eq!(home.journal().is_intact(Target::Shell).unwrap(), Some(false));
 
-    assert_eq!(home.journal().preview_undo(&Which::All).unwrap().notes.len(), 1);
-    home.journal().undo(&Which::All).unwrap();
+    assert_eq!(home.journal().preview_undo(&UndoScope::All).unwrap().notes.len(), 1);
+    home.journal().undo(&UndoScope::All).unwrap();
     assert_eq!(home.read("rc"), "alias k=kubectl\nalias d=docker\n");
     assert_eq!(home.read("config"), "server: theirs\n");
 }
@@ -226,7 +226,7 @@ fn automatic_rewrites_share_one_entry() {
         journal.apply(&plan(vec![home.assign("server", value)]), Origin::Automatic).unwrap();
     }
     assert_eq!(journal.history().unwrap().len(), 1);
-    journal.undo(&Which::Last).unwrap();
+    journal.undo(&UndoScope::Last).unwrap();
     assert_eq!(home.files(), before);
 }
 
@@ -248,7 +248,7 @@ fn version_1_of_the_journal_still_undoes() {
     let before = home.files();
     restore_sample(&home, index);
     assert_eq!(home.journal().history().unwrap()[0].files.len(), 3);
-    home.journal().undo(&Which::All).unwrap();
+    home.journal().undo(&UndoScope::All).unwrap();
     assert_eq!(home.files(), before);
 
     restore_sample(&home, &index.replacen("\"version\": 1", "\"version\": 99", 1));
@@ -276,7 +276,7 @@ fn a_damaged_index_is_replaced_by_its_mirror() {
             None => fs::remove_file(home.path("journal/index.json")).unwrap(),
         }
         assert_eq!(home.journal().history().unwrap().len(), 1);
-        home.journal().undo(&Which::All).unwrap();
+        home.journal().undo(&UndoScope::All).unwrap();
         assert_eq!((home.files(), home.journal().gaps().unwrap()), (before, Gaps::default()));
         let kept = fs::read_to_string(home.path("journal/damaged/index.json")).ok();
         assert_eq!(kept.as_deref(), damage);
@@ -301,8 +301,8 @@ fn lost_copies_are_rebuilt_from_the_files_and_the_diffs() {
     apply(&home);
     home.journal().apply(&plan(vec![home.assign("other", "2")]), Origin::User).unwrap();
     fs::remove_dir_all(home.path("journal/copies")).unwrap();
-    assert_eq!(home.journal().preview_undo(&Which::All).unwrap().files.len(), 3);
-    home.journal().undo(&Which::All).unwrap();
+    assert_eq!(home.journal().preview_undo(&UndoScope::All).unwrap().files.len(), 3);
+    home.journal().undo(&UndoScope::All).unwrap();
     assert_eq!((home.files(), home.journal().gaps().unwrap()), (before, Gaps::default()));
 }
 
@@ -312,7 +312,7 @@ fn a_copy_that_cannot_be_rebuilt_leaves_a_gap_and_stops_nothing_else() {
     apply(&home);
     home.write("rc", &(home.read("rc") + "alias d=docker\n"));
     fs::remove_dir_all(home.path("journal/copies")).unwrap();
-    home.journal().undo(&Which::All).unwrap();
+    home.journal().undo(&UndoScope::All).unwrap();
     assert_eq!(home.journal().gaps().unwrap().targets, [Target::Shell].into());
     assert!(home.read("config").contains("server: old") && home.read("rc").contains("docker"));
 }
@@ -325,10 +325,10 @@ fn an_undo_does_not_take_a_file_that_is_being_rewritten_for_an_edited_one() {
     let whole = home.read("config");
     home.write("config.lock", "");
     home.write("config", "");
-    assert!(matches!(home.journal().undo(&Which::All), Err(Error::Locked(_))));
+    assert!(matches!(home.journal().undo(&UndoScope::All), Err(Error::Locked(_))));
     home.write("config", &whole);
     fs::remove_file(home.path("config.lock")).unwrap();
-    home.journal().undo(&Which::All).unwrap();
+    home.journal().undo(&UndoScope::All).unwrap();
     assert_eq!(home.files(), before);
 }
 
@@ -341,10 +341,10 @@ fn trimming_the_history_keeps_the_way_back() {
         journal
             .apply(&plan(vec![home.assign("server", &format!("v{round}"))]), Origin::User)
             .unwrap();
-        journal.undo(&Which::Last).unwrap();
+        journal.undo(&UndoScope::Last).unwrap();
     }
     assert_eq!(journal.history().unwrap().len(), 51);
-    journal.undo(&Which::All).unwrap();
+    journal.undo(&UndoScope::All).unwrap();
     assert_eq!(home.files(), before);
 }
 

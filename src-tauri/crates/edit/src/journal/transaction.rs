@@ -18,7 +18,7 @@ use crate::file::{self, Writer};
 use crate::place::Files;
 
 /// kubectl holds its lock for milliseconds, so one that lasts this long was left behind.
-const LOCK_PATIENCE: Duration = Duration::from_secs(2);
+const LOCK_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// The index, with no damage and no write pending. The caller holds the journal's lock.
 pub(super) fn recover(journal: &Path, places: &Files) -> Result<Index, Error> {
@@ -103,7 +103,7 @@ fn confirm(file: &DraftFile) -> Result<(), Error> {
     let Some(lock) = file.edit.lock.as_ref().filter(|_| file.edit.place.is_own()) else {
         return Ok(());
     };
-    if !file::wait_for(LOCK_PATIENCE, || Ok(!lock.exists())).map_err(Error::io("read", lock))? {
+    if !file::wait_for(LOCK_TIMEOUT, || Ok(!lock.exists())).map_err(Error::io("read", lock))? {
         return Err(Error::Locked(lock.clone()));
     }
     match file::read(&file.path)? == file.on_disk && !lock.exists() {
@@ -189,7 +189,7 @@ fn locked(
     // With its folder gone, the program cannot take the lock either.
     let lock = step.edit.lock.as_ref().filter(|lock| lock.parent().is_some_and(Path::exists));
     let Some(lock) = lock else { return write() };
-    let taken = file::wait_for(LOCK_PATIENCE, || writer.create_new(lock, &lock_text(journal)));
+    let taken = file::wait_for(LOCK_TIMEOUT, || writer.create_new(lock, &lock_text(journal)));
     if !taken.map_err(Error::io("create", lock))? {
         return Err(Error::Locked(lock.clone()));
     }

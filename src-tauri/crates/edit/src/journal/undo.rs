@@ -2,7 +2,7 @@
 
 use std::mem;
 
-use super::Which;
+use super::UndoScope;
 use super::draft::Draft;
 use super::index::{Entry, Step};
 use crate::Error;
@@ -13,10 +13,10 @@ use crate::file::{self, Content};
 const UNDONE_KEPT: usize = 50;
 
 impl Draft {
-    pub(super) fn undo(&mut self, which: &Which) -> Result<Vec<Change>, Error> {
+    pub(super) fn undo(&mut self, which: &UndoScope) -> Result<Vec<Change>, Error> {
         let mut changes = Vec::new();
         for at in self.select(which)? {
-            let (id, is_picked) = (self.index.entries[at].id, matches!(which, Which::Id(_)));
+            let (id, is_picked) = (self.index.entries[at].id, matches!(which, UndoScope::Id(_)));
             match self.load(at) {
                 // It may only be hidden, as by another Docker context, so the user has to ask for this.
                 Err(Error::Unreachable { place, seems_gone: true, .. }) if is_picked => {
@@ -65,18 +65,18 @@ impl Draft {
     }
 
     /// Positions in the index, newest first.
-    fn select(&self, which: &Which) -> Result<Vec<usize>, Error> {
+    fn select(&self, which: &UndoScope) -> Result<Vec<usize>, Error> {
         let is_wanted = |entry: &Entry| match which {
-            Which::Id(id) => entry.id == *id,
-            Which::Targets(targets) => targets.contains(&entry.target),
-            Which::Last | Which::All => true,
+            UndoScope::Id(id) => entry.id == *id,
+            UndoScope::Targets(targets) => targets.contains(&entry.target),
+            UndoScope::Last | UndoScope::All => true,
         };
         let entries = self.index.entries.iter().enumerate().rev();
         let wanted = entries.filter(|(_, entry)| !entry.undone && is_wanted(entry));
-        let most = if *which == Which::Last { 1 } else { usize::MAX };
+        let most = if *which == UndoScope::Last { 1 } else { usize::MAX };
         let selected: Vec<_> = wanted.map(|(at, _)| at).take(most).collect();
         match which {
-            Which::Id(id) if selected.is_empty() => Err(Error::NoSuchChange(*id)),
+            UndoScope::Id(id) if selected.is_empty() => Err(Error::NoSuchChange(*id)),
             _ => Ok(selected),
         }
     }

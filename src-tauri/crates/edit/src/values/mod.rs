@@ -22,7 +22,7 @@ pub use self::merge::{List, Merge};
 use crate::text::Text;
 use crate::yaml;
 
-const LARGEST_MIB: usize = 2;
+const MAX_MIB: usize = 2;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -104,8 +104,8 @@ impl Value {
 impl Format {
     /// What the file's own program gets from it.
     pub fn read(self, text: &str) -> Result<Json, Problem> {
-        if text.len() > LARGEST_MIB << 20 {
-            return Err(Problem::new(format!("this is larger than {LARGEST_MIB} MiB")));
+        if text.len() > MAX_MIB << 20 {
+            return Err(Problem::new(format!("this is larger than {MAX_MIB} MiB")));
         }
         let meaning = match self {
             Self::Json | Self::Jsonc => json::read(text, self == Self::Jsonc),

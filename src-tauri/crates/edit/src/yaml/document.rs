@@ -10,7 +10,7 @@ use super::events::{Data, Event, Events, ScalarStyle};
 use super::go_syntax::Substituted;
 
 /// Both limits count aliases as expanded. A kubeconfig has about 30 nodes a cluster, 8 levels deep.
-const MOST_NODES: usize = 1_000_000;
+const MAX_NODES: usize = 1_000_000;
 const DEEPEST: usize = 100;
 /// A text counts as one more node for each such number of bytes, since an alias copies all of it.
 const NODE_BYTES: usize = 64;
@@ -140,8 +140,8 @@ impl<'t> Document<'t> {
         parent.children.push(child);
         parent.size += size;
         parent.depth = parent.depth.max(depth + 1);
-        if parent.size > MOST_NODES {
-            let message = format!("this holds more than {MOST_NODES} values, aliases included");
+        if parent.size > MAX_NODES {
+            let message = format!("this holds more than {MAX_NODES} values, aliases included");
             return Err(self.problem(child, message));
         }
         if parent.depth > DEEPEST { Err(self.too_deep(child)) } else { Ok(()) }

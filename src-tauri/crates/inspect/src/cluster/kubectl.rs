@@ -11,7 +11,7 @@ use tokio::time::Instant;
 use super::{ClusterError, text};
 
 /// Room for a sign-in plugin, and above kubectl's own limit, whose message says more than ours.
-const CALL_DEADLINE: Duration = Duration::from_secs(40);
+const CALL_TIMEOUT: Duration = Duration::from_secs(40);
 const REQUEST_TIMEOUT: &str = "--request-timeout=20s";
 /// Small enough that a page of large objects stays within what is read of a program's output.
 const PAGE: usize = 100;
@@ -94,7 +94,7 @@ impl Kubectl {
     ) -> Result<Result<String, String>, ClusterError> {
         let context = format!("--context={}", self.context);
         let argv = [&["kubectl", &context], arguments].concat();
-        let deadline = Instant::now() + CALL_DEADLINE;
+        let deadline = Instant::now() + CALL_TIMEOUT;
         Ok(process::run(&argv, &self.vars, input, deadline).await?.into_answer())
     }
 }

@@ -1,7 +1,7 @@
 //! What a log says about why a connection failed.
 
 use clearway_core::route::cause::Cause;
-use clearway_core::route::{Route, State};
+use clearway_core::route::{Route, RouteState};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
@@ -59,7 +59,7 @@ impl Explanation {
                 self.causes[0].likelihood = Likelihood::Confirmed;
                 format!("{}. The check from this computer confirms it.", self.causes[0].title)
             }
-            (None, _, State::Ok) => format!(
+            (None, _, RouteState::Ok) => format!(
                 "{} The address works from this computer, so look where the log was written.",
                 self.summary
             ),

@@ -56,7 +56,7 @@ fn with_host(source: &str) -> Regex {
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub(super) struct Places {
+pub(super) struct UserDirs {
     pub(super) requested: Option<Destination>,
     /// Port 0 stands for a name that was only looked up.
     pub(super) dialled: Option<Endpoint>,
@@ -74,7 +74,7 @@ pub(super) enum Zone {
     Public,
 }
 
-impl Places {
+impl UserDirs {
     /// The nearest of each kind to a range of the text.
     pub(super) fn near(passage: &Passage, symptom: &Range<usize>) -> Self {
         let dialled = nearest(passage, symptom, DIAL_REACH, &*DIALLED);

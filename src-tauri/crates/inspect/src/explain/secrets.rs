@@ -11,7 +11,7 @@ use super::pattern;
 
 /// A shorter piece would mask innocent words.
 const SHORTEST_PIECE: usize = 4;
-const MOST_KNOWN: usize = 256;
+const MAX_KNOWN: usize = 256;
 
 /// The first group of each is the secret.
 static FORMS: LazyLock<[Regex; 7]> = LazyLock::new(|| {
@@ -80,7 +80,7 @@ impl Secrets {
         let decoded = percent_decode_str(&secret).decode_utf8_lossy();
         let pieces = secret.split(['#', '/', '?', '@', ':', '\\']);
         for piece in [secret.as_str(), &decoded].into_iter().chain(pieces) {
-            if piece.len() >= SHORTEST_PIECE && !self.knows(piece) && self.0.len() < MOST_KNOWN {
+            if piece.len() >= SHORTEST_PIECE && !self.knows(piece) && self.0.len() < MAX_KNOWN {
                 self.0.push(piece.to_ascii_lowercase());
             }
         }

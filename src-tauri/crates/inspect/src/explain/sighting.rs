@@ -5,14 +5,14 @@ use std::ops::Range;
 use clearway_core::clients::dialect::Dialect;
 
 use super::clue::{self, Clue};
-use super::place::Places;
+use super::place::UserDirs;
 use super::read::{Passage, Quote};
 use super::secrets::Secrets;
 use super::symptom::{self, Symptom};
 use super::variables::Variables;
 
 /// Of each symptom, the first few that differ are kept, and the latest.
-const MOST_OF_A_KIND: usize = 8;
+const MAX_A_KIND: usize = 8;
 /// A log that repeats one error without end costs no more than this for each passage.
 const LOOKS_PER_PASSAGE: usize = 6;
 
@@ -20,7 +20,7 @@ const LOOKS_PER_PASSAGE: usize = 6;
 pub(super) struct Sighting {
     pub(super) symptom: Symptom,
     pub(super) quote: Quote,
-    pub(super) places: Places,
+    pub(super) places: UserDirs,
     clues: Vec<Clue>,
 }
 
@@ -42,12 +42,12 @@ impl Notes {
                 // A wording may take in one letter past its end, which can be on the next line.
                 let range = passage.locate(&(dense.start..dense.end - 1));
                 let (places, clues) =
-                    (Places::near(passage, &range), clue::around(passage, &dense));
+                    (UserDirs::near(passage, &range), clue::around(passage, &dense));
                 let alike = || self.sightings.iter().filter(|seen| seen.symptom == symptom);
                 if alike().any(|seen| seen.places == places && seen.clues == clues) {
                     continue;
                 }
-                if alike().count() == MOST_OF_A_KIND
+                if alike().count() == MAX_A_KIND
                     && let Some(latest) =
                         self.sightings.iter().rposition(|seen| seen.symptom == symptom)
                 {

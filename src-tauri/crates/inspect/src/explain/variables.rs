@@ -11,9 +11,9 @@ use super::pattern;
 use super::read::{Passage, Quote};
 use super::secrets::Secrets;
 
-const LONGEST_VALUE: usize = 8 << 10;
+const MAX_VALUE: usize = 8 << 10;
 /// A log that repeats its variables on every line says nothing new by it.
-const MOST_PER_PASSAGE: usize = 64;
+const MAX_PER_PASSAGE: usize = 64;
 
 static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
@@ -34,7 +34,7 @@ pub(super) struct Variables {
 impl Variables {
     /// A later value replaces an earlier one.
     pub(super) fn take(&mut self, passage: &Passage, secrets: &mut Secrets) {
-        for found in ASSIGNMENT.captures_iter(&passage.text).take(MOST_PER_PASSAGE) {
+        for found in ASSIGNMENT.captures_iter(&passage.text).take(MAX_PER_PASSAGE) {
             let bare = found
                 .name("bare")
                 .map(|bare| bare.as_str().trim_end_matches([',', ' ', '\'', '\\', ';']));
@@ -44,7 +44,7 @@ impl Variables {
             // A colon also introduces prose, and `$NAME` or `<proxy>` says nothing of the value.
             let is_prose =
                 &found["sign"] != "=" && !value.contains(['.', ':', '*']) && value != "localhost";
-            if is_prose || value.len() > LONGEST_VALUE || value.starts_with(['$', '<', '%', '{']) {
+            if is_prose || value.len() > MAX_VALUE || value.starts_with(['$', '<', '%', '{']) {
                 continue;
             }
             let whole = found.get_match().range();

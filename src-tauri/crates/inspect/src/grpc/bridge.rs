@@ -14,7 +14,7 @@ use super::socket::{self, Listener, Stream};
 use crate::grpc::diagnosis::{SOUND_AUTHORITY, is_sound_authority};
 
 /// The server may be starting beside the bridge. A kubelet waits as long for its connection.
-const SERVER_DEADLINE: Duration = Duration::from_secs(10);
+const SERVER_TIMEOUT: Duration = Duration::from_secs(10);
 /// Also keeps the loop from spinning when accepting fails for want of descriptors.
 const PAUSE: Duration = Duration::from_millis(100);
 
@@ -50,7 +50,7 @@ impl Bridge {
             if !socket::is_socket(&file) {
                 return Err(BridgeError::NotASocket(path.to_owned()));
             }
-            match timeout(SERVER_DEADLINE, socket::connect(path)).await {
+            match timeout(SERVER_TIMEOUT, socket::connect(path)).await {
                 Ok(Err(error)) if error.kind() == io::ErrorKind::ConnectionRefused => {
                     fs::remove_file(path).map_err(failed)?;
                 }
@@ -128,7 +128,7 @@ async fn reach(server: &Path) -> io::Result<Stream> {
             sleep(PAUSE).await;
         }
     };
-    timeout(SERVER_DEADLINE, trying).await.map_err(|_| last)
+    timeout(SERVER_TIMEOUT, trying).await.map_err(|_| last)
 }
 
 /// Passes a client's frames on, with a sound `:authority`.

@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use clearway_core::route::attempt::{Hop, Step};
+use clearway_core::route::attempt::{Hop, HopKind};
 use clearway_core::route::cause::Cause;
-use clearway_core::route::{Fix, Link, Route, RouteKind, State, Stop};
+use clearway_core::route::{Fix, LinkState, PathNode, Route, RouteKind, RouteState};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 pub const SOUND_AUTHORITY: &str = "localhost";
@@ -54,48 +54,54 @@ pub fn judge(path: &Path, calls: &[(Reception, u32); 3]) -> Route {
     let name = path.display().to_string();
     let bad = Some(Cause::GrpcBadAuthority);
     let (state, cause, summary) = match calls.each_ref().map(|(reception, _)| reception) {
-        [Unreachable(why), ..] => {
-            (State::Fail, Some(Cause::NotProxy), format!("The socket cannot be opened: {why}."))
-        }
+        [Unreachable(why), ..] => (
+            RouteState::Fail,
+            Some(Cause::NotProxy),
+            format!("The socket cannot be opened: {why}."),
+        ),
         [NotHttp2, ..] => (
-            State::Fail,
+            RouteState::Fail,
             Some(Cause::NotProxy),
             "The server does not speak gRPC without TLS.".to_owned(),
         ),
-        [Silent, ..] => (State::Fail, None, "The server did not answer in time.".to_owned()),
-        [Rejected(how), ..] => {
-            (State::Fail, None, format!("The server rejects even a call to `localhost`: {how}."))
-        }
+        [Silent, ..] => (RouteState::Fail, None, "The server did not answer in time.".to_owned()),
+        [Rejected(how), ..] => (
+            RouteState::Fail,
+            None,
+            format!("The server rejects even a call to `localhost`: {how}."),
+        ),
         [_, Rejected(how), Rejected(_)] => (
-            State::Warn,
+            RouteState::Warn,
             bad,
             format!(
                 "The server rejects its own path as :authority, plain or encoded ({how}). {OLD_KUBELETS} {NEW_KUBELETS}"
             ),
         ),
         [_, Rejected(how), _] => (
-            State::Warn,
+            RouteState::Warn,
             bad,
             format!("The server rejects its own path as :authority ({how}). {OLD_KUBELETS}"),
         ),
         [_, _, Rejected(how)] => (
-            State::Warn,
+            RouteState::Warn,
             bad,
             format!(
                 "The server rejects its percent-encoded path as :authority ({how}). {NEW_KUBELETS}"
             ),
         ),
-        [_, Answered(_), Answered(_)] => {
-            (State::Ok, None, "The server takes every :authority that kubelets send.".to_owned())
-        }
+        [_, Answered(_), Answered(_)] => (
+            RouteState::Ok,
+            None,
+            "The server takes every :authority that kubelets send.".to_owned(),
+        ),
         _ => (
-            State::Warn,
+            RouteState::Warn,
             None,
             "The server answers `localhost`, but not in time when given its path.".to_owned(),
         ),
     };
     let hops = authorities(path).into_iter().zip(calls).map(|(target, (reception, millis))| Hop {
-        step: Step::Http,
+        step: HopKind::Http,
         target,
         ok: matches!(reception, Answered(_)),
         millis: *millis,
@@ -108,15 +114,15 @@ pub fn judge(path: &Path, calls: &[(Reception, u32); 3]) -> Route {
     let bridge = format!(
         "No proxy setting helps. Upgrade the caller, or move the server to another socket and run `clearway bridge --listen {name} --to THAT`."
     );
-    let link = if state == State::Fail { Link::Broken } else { Link::Ok };
+    let link = if state == RouteState::Fail { LinkState::Broken } else { LinkState::Ok };
     Route {
         state,
         cause,
         hops: hops.collect(),
         fixes: (cause == bad).then(|| Fix::advice(bridge)).into_iter().collect(),
         path: vec![
-            Stop { label: "gRPC client".to_owned(), link: Link::Ok },
-            Stop { label: name.clone(), link },
+            PathNode { label: "gRPC client".to_owned(), link: LinkState::Ok },
+            PathNode { label: name.clone(), link },
         ],
         millis: Some(calls[0].1),
         ..Route::untested(

@@ -23,7 +23,7 @@ const PRIORITY_LENGTH: usize = 5;
 /// What every peer must accept, whatever its settings.
 const SAFE_LENGTH: usize = 16_384;
 /// gRPC's own default limit on a call's metadata is 8 kB.
-pub(super) const LARGEST_BLOCK: usize = 1 << 20;
+pub(super) const MAX_BLOCK: usize = 1 << 20;
 
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Head {
@@ -61,7 +61,7 @@ impl Head {
     }
 
     pub(super) async fn payload(self, from: &mut (impl AsyncRead + Unpin)) -> io::Result<Vec<u8>> {
-        if self.length > LARGEST_BLOCK {
+        if self.length > MAX_BLOCK {
             return Err(broken("a frame is over 1 MB"));
         }
         let mut payload = vec![0; self.length];
@@ -86,7 +86,7 @@ impl Block {
                 .filter(|next| (next.kind, next.stream) == (CONTINUATION, first.stream));
             last = next.ok_or_else(|| broken("a header block is cut short"))?;
             block.fields.extend(last.payload(from).await?);
-            if block.fields.len() > LARGEST_BLOCK {
+            if block.fields.len() > MAX_BLOCK {
                 return Err(broken("a header block is over 1 MB"));
             }
         }

@@ -5,7 +5,7 @@ use std::io;
 use loona_hpack::Decoder;
 use loona_hpack::encoder::encode_integer;
 
-use super::frame::{LARGEST_BLOCK, broken};
+use super::frame::{MAX_BLOCK, broken};
 
 /// Tells the peer that no table is used, which holds whatever size it goes on to allow.
 const NO_TABLE: u8 = 0x20;
@@ -28,7 +28,7 @@ pub(super) struct Writer {
 impl Reader {
     pub(super) fn new() -> Self {
         let mut decoder = Decoder::new();
-        decoder.set_max_allowed_table_size(LARGEST_BLOCK);
+        decoder.set_max_allowed_table_size(MAX_BLOCK);
         Self(decoder)
     }
 
@@ -37,16 +37,12 @@ impl Reader {
         let (mut fields, mut size) = (Vec::new(), 0_usize);
         let keep = self.0.decode_with_cb(block, |name, value| {
             size = size.saturating_add(name.len() + value.len() + FIELD_OVERHEAD);
-            if size <= LARGEST_BLOCK {
+            if size <= MAX_BLOCK {
                 fields.push((name.into_owned(), value.into_owned()));
             }
         });
         keep.map_err(broken)?;
-        if size > LARGEST_BLOCK {
-            Err(broken("the headers unpack to over 1 MB"))
-        } else {
-            Ok(fields)
-        }
+        if size > MAX_BLOCK { Err(broken("the headers unpack to over 1 MB")) } else { Ok(fields) }
     }
 }
 

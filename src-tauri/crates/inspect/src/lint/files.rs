@@ -20,7 +20,7 @@ const LINE_ENDINGS: [&str; 3] = ["env", "service", "conf"];
 /// A file here is in use on this very computer, where a proxy on localhost may well be right.
 const SYSTEM_FOLDERS: [&str; 4] = ["/etc", "/lib/systemd", "/usr/lib/systemd", "/run/systemd"];
 /// Far above a rendered chart with all its custom resource definitions.
-const LARGEST_FILE: u64 = 256 << 20;
+const MAX_FILE: u64 = 256 << 20;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "kebab-case")]
@@ -117,9 +117,9 @@ impl Reading {
 
 fn read_file(path: &Path) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    fs::File::open(path)?.take(LARGEST_FILE + 1).read_to_end(&mut bytes)?;
-    match bytes.len() as u64 > LARGEST_FILE {
-        true => Err(io::Error::other(format!("it is over {} MB", LARGEST_FILE >> 20))),
+    fs::File::open(path)?.take(MAX_FILE + 1).read_to_end(&mut bytes)?;
+    match bytes.len() as u64 > MAX_FILE {
+        true => Err(io::Error::other(format!("it is over {} MB", MAX_FILE >> 20))),
         false => Ok(bytes),
     }
 }

@@ -198,7 +198,7 @@ pub(super) fn resolve(scopes: Vec<Scope>, stores: &[Store]) -> Vec<Scope> {
 }
 
 /// A value that refers to itself many times over would otherwise double with each line.
-const LONGEST_VALUE: usize = 1 << 16;
+const MAX_VALUE: usize = 1 << 16;
 
 /// Replaces `$(NAME)`, `${NAME}` and `$NAME` where `known` has a value, and leaves the others.
 pub(crate) fn expand(text: &str, known: impl Fn(&str) -> Option<String>) -> String {
@@ -209,7 +209,7 @@ pub(crate) fn expand(text: &str, known: impl Fn(&str) -> Option<String>) -> Stri
         let end = piece.find(|c: char| !c.is_ascii_alphanumeric() && c != '_');
         let bare = piece.split_at(end.unwrap_or(piece.len()));
         let (name, rest) = enclosed('(', ')').or_else(|| enclosed('{', '}')).unwrap_or(bare);
-        match known(name).filter(|value| expanded.len() + value.len() <= LONGEST_VALUE) {
+        match known(name).filter(|value| expanded.len() + value.len() <= MAX_VALUE) {
             Some(value) => expanded.extend([&value, rest]),
             None => expanded.extend(["$", piece]),
         }

@@ -20,7 +20,7 @@ use tokio::time::timeout;
 use ts_rs::TS;
 
 /// The proxy's name was most likely just looked up by the program, and is in a cache.
-const LOOKUP_DEADLINE: Duration = Duration::from_secs(2);
+const LOOKUP_TIMEOUT: Duration = Duration::from_secs(2);
 /// After Ctrl-C, which the program has had too, how long it gets to end by itself.
 const GRACE: Duration = Duration::from_secs(2);
 
@@ -151,7 +151,7 @@ pub async fn run(
     let mut setting = judge::Setting::of(vars);
     for proxy in &setting.proxies {
         let lookup = tokio::net::lookup_host((proxy.host.as_str(), proxy.port));
-        let found = timeout(LOOKUP_DEADLINE, lookup).await;
+        let found = timeout(LOOKUP_TIMEOUT, lookup).await;
         setting.proxy_addresses.extend(found.into_iter().flatten().flatten());
     }
     let (connections, lookups) = judge::judge(&watched.events, &setting);

@@ -13,7 +13,7 @@ use super::{Event, GRACE, Launch, TraceError, TracedKind, Watched};
 
 /// The listing itself takes some tens of milliseconds.
 const PAUSE: Duration = Duration::from_millis(20);
-const LISTING_DEADLINE: Duration = Duration::from_secs(10);
+const LISTING_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Debug, PartialEq, Eq, Hash)]
 struct Connection {
@@ -110,7 +110,7 @@ async fn list(launch: &Launch, processes: &[u32]) -> Result<Vec<Connection>, Tra
         false => &[lsof, "-nPw", "-Fn", "-a", "-iTCP", "-p", &ids],
     };
     // lsof fails when it finds nothing, so only its output counts.
-    match process::run(argv, &launch.vars, &[], Instant::now() + LISTING_DEADLINE).await {
+    match process::run(argv, &launch.vars, &[], Instant::now() + LISTING_TIMEOUT).await {
         Ok(output) => Ok(parse(&output.stdout)),
         Err(error) => Err(TraceError::Blind(error.to_string())),
     }

@@ -1,7 +1,7 @@
 //! One error has several causes, which the variables and the place tell apart.
 
 use clearway_core::route::cause::Cause;
-use clearway_core::route::{Route, RouteKind, State};
+use clearway_core::route::{Route, RouteKind, RouteState};
 use clearway_inspect::explain::explanation::Likelihood;
 
 use crate::{explain, first_cause};
@@ -120,7 +120,7 @@ fn explain_checks_the_origin_alone_and_promotes_what_the_check_finds() {
 
     let route = Route::untested(String::new(), RouteKind::Web, "", String::new(), "");
     let checked = explanation.checked(Route {
-        state: State::Fail,
+        state: RouteState::Fail,
         cause: Some(Cause::BypassMissing),
         ..route
     });

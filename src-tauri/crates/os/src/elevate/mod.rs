@@ -16,8 +16,8 @@ use tokio::time::{Instant, timeout, timeout_at};
 use crate::process::which;
 
 /// For the user to find the prompt and type a password.
-const PROMPT_PATIENCE: Duration = Duration::from_secs(180);
-const COMPLAINT_PATIENCE: Duration = Duration::from_millis(500);
+const PROMPT_TIMEOUT: Duration = Duration::from_secs(180);
+const COMPLAINT_TIMEOUT: Duration = Duration::from_millis(500);
 const END: &str = "clearway-script-ended ";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -61,12 +61,12 @@ impl RootShell {
             .zip(child.stdout.take())
             .ok_or(io::Error::other("it has no pipes"))?;
         let mut shell = Self { child, input, output: BufReader::new(output) };
-        if shell.run(":", Instant::now() + PROMPT_PATIENCE).await.is_ok() {
+        if shell.run(":", Instant::now() + PROMPT_TIMEOUT).await.is_ok() {
             return Ok(shell);
         }
         let mut complaint = String::new();
         if let Some(mut errors) = shell.child.stderr.take() {
-            let _ = timeout(COMPLAINT_PATIENCE, errors.read_to_string(&mut complaint)).await;
+            let _ = timeout(COMPLAINT_TIMEOUT, errors.read_to_string(&mut complaint)).await;
         }
         let _ = shell.child.start_kill();
         Err(RootError::Refused(

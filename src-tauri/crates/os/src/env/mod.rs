@@ -19,7 +19,7 @@ use crate::system_proxy::script;
 pub const HOOK: &str = "CLEARWAY_HOOK";
 
 /// Enough for any real set of start-up files, and an end to those that source each other.
-const MOST_FILES: usize = 200;
+const MAX_FILES: usize = 200;
 
 #[derive(Debug, thiserror::Error)]
 pub enum LoginShellError {
@@ -47,7 +47,7 @@ pub fn startup_files(paths: &Paths, vars: &Vars) -> Vec<PathBuf> {
     pending.reverse();
     let ours = [paths.state.clone(), paths.config_home.join("clearway")];
     let mut files = Vec::new();
-    while let Some(file) = pending.pop().filter(|_| files.len() < MOST_FILES) {
+    while let Some(file) = pending.pop().filter(|_| files.len() < MAX_FILES) {
         if files.contains(&file) || ours.iter().any(|folder| file.starts_with(folder)) {
             continue;
         }

@@ -13,7 +13,7 @@ use crate::process;
 use crate::system_proxy::store::Unwritten;
 
 /// Start-up files with nvm or conda in them take a second or two.
-const PATIENCE: Duration = Duration::from_secs(4);
+const TIMEOUT: Duration = Duration::from_secs(4);
 /// One command that every shell reads alike, with marks that set it off from what start-up files print.
 const REPORT: &str =
     r#"exec /bin/sh -c 'printf "\0clearway-begin\0"; /usr/bin/env -0; printf "clearway-end\0"'"#;
@@ -36,7 +36,7 @@ pub async fn login_shell(
     let input = format!("#\n{REPORT}\n");
     let home = base.get("HOME").map(Path::new).filter(|home| home.is_dir());
     let output =
-        process::run_in(home, &argv, base, input.as_bytes(), Instant::now() + PATIENCE).await?;
+        process::run_in(home, &argv, base, input.as_bytes(), Instant::now() + TIMEOUT).await?;
     reported(&output.stdout).ok_or(LoginShellError::Ended(shell))
 }
 

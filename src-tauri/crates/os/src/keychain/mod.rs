@@ -11,7 +11,7 @@ use tokio::sync::{Semaphore, oneshot};
 
 const SERVICE: &str = "clearway";
 /// An open keychain answers in milliseconds. A locked one waits for its unlock prompt without end.
-const PATIENCE: Duration = Duration::from_secs(5);
+const TIMEOUT: Duration = Duration::from_secs(5);
 
 /// Held by the thread that is in the keychain, so that a locked one strands a single thread.
 static TURN: Semaphore = Semaphore::const_new(1);
@@ -67,7 +67,7 @@ async fn with_entry<T: Send + 'static>(
         });
         Ok(answer.await.map_err(|error| KeychainError::Failed(error.to_string()))??)
     };
-    tokio::time::timeout(PATIENCE, answer).await.unwrap_or(Err(KeychainError::Locked))
+    tokio::time::timeout(TIMEOUT, answer).await.unwrap_or(Err(KeychainError::Locked))
 }
 
 fn open(account: &str) -> keyring::Result<Entry> {

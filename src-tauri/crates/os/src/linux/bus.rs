@@ -8,7 +8,7 @@ use zbus::zvariant::OwnedValue;
 use zbus::{Connection, Proxy};
 
 /// A local service answers in a millisecond or two, and a stuck one must not hold up a network change.
-const PATIENCE: Duration = Duration::from_millis(400);
+const TIMEOUT: Duration = Duration::from_millis(400);
 
 pub(crate) struct Properties(pub(crate) HashMap<String, OwnedValue>);
 
@@ -24,7 +24,7 @@ where
     F: Future<Output = zbus::Result<T>>,
 {
     let answer = async { question(Connection::system().await?).await };
-    match tokio::time::timeout(PATIENCE, answer).await {
+    match tokio::time::timeout(TIMEOUT, answer).await {
         Ok(answer) => {
             answer.inspect_err(|error| tracing::trace!(%error, "no answer on D-Bus")).ok()
         }

@@ -11,7 +11,7 @@ const HEADER: usize = 16;
 /// The kernel puts at most 32 KiB of a dump in one datagram.
 const DATAGRAM: usize = 32 * 1024;
 /// The kernel answers at once; this only keeps the wait finite.
-const PATIENCE: Duration = Duration::from_secs(1);
+const TIMEOUT: Duration = Duration::from_secs(1);
 
 /// `None` is the routing protocol.
 pub(crate) fn socket(protocol: Option<Protocol>, flags: SocketFlags) -> io::Result<OwnedFd> {
@@ -36,7 +36,7 @@ fn exchange(
     body: &[u8],
 ) -> io::Result<Vec<Vec<u8>>> {
     let socket = socket(protocol, SocketFlags::empty())?;
-    set_socket_timeout(&socket, Timeout::Recv, Some(PATIENCE))?;
+    set_socket_timeout(&socket, Timeout::Recv, Some(TIMEOUT))?;
     let length = ((HEADER + body.len()) as u32).to_ne_bytes();
     let flags = ((libc::NLM_F_REQUEST | scope) as u16).to_ne_bytes();
     let request = [&length[..], &kind.to_ne_bytes(), &flags, &[0; 8], body].concat();

@@ -24,9 +24,9 @@ pub use self::platform::{ask_to_stop, asked_to_stop, detach, hand_over};
 use crate::channel::Stream;
 
 /// A program that prints without end must not fill the memory.
-const MOST_OUTPUT: u64 = 8 << 20;
+const MAX_OUTPUT: u64 = 8 << 20;
 /// In characters.
-const MOST_WORDS: usize = 300;
+const MAX_WORDS: usize = 300;
 /// How long to go on reading after the exit. A background child may hold the pipes open for ever.
 const LINGER: Duration = Duration::from_millis(100);
 
@@ -78,7 +78,7 @@ pub(crate) fn last_words(printed: &str) -> String {
     let lines: Vec<_> = printed.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
     let words: String = mask_text(&lines[lines.len().saturating_sub(2)..].join(" "))
         .chars()
-        .take(MOST_WORDS)
+        .take(MAX_WORDS)
         .collect();
     if words.is_empty() { "it printed nothing".to_owned() } else { words }
 }
@@ -124,7 +124,7 @@ pub(crate) async fn run_in(
     input: &[u8],
     deadline: Instant,
 ) -> Result<Output, RunError> {
-    let mut family = Family::start_in(folder, argv, vars)?;
+    let mut family = ProcessGroup::start_in(folder, argv, vars)?;
     let program = name_in(argv);
     let failed = |source| RunError::Io { program: program.clone(), source };
     let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
@@ -141,9 +141,9 @@ fn name_in(argv: &[impl AsRef<OsStr>]) -> String {
 }
 
 /// A child with piped streams. It and its own children are killed when this is dropped.
-pub struct Family(Child);
+pub struct ProcessGroup(Child);
 
-impl Family {
+impl ProcessGroup {
     pub fn start(argv: &[impl AsRef<OsStr>], vars: &Vars) -> Result<Self, RunError> {
         Self::start_in(None, argv, vars)
     }
@@ -203,7 +203,7 @@ impl Family {
     }
 }
 
-impl Drop for Family {
+impl Drop for ProcessGroup {
     fn drop(&mut self) {
         platform::kill_family(&mut self.0);
     }
@@ -211,7 +211,7 @@ impl Drop for Family {
 
 async fn collect(pipe: Option<impl AsyncRead + Unpin>, into: &mut Vec<u8>) {
     if let Some(pipe) = pipe {
-        let mut pipe = pipe.take(MOST_OUTPUT);
+        let mut pipe = pipe.take(MAX_OUTPUT);
         while pipe.read_buf(into).await.is_ok_and(|read| read > 0) {}
     }
 }

@@ -1,7 +1,7 @@
 use clearway_os::{env, process};
 use tokio::time::Instant;
 
-use crate::sandbox::{PATIENCE, eventually, sandboxed, sh};
+use crate::sandbox::{TIMEOUT, eventually, sandboxed, sh};
 
 #[test]
 fn finds_an_app_by_its_long_name_but_not_its_helpers() {
@@ -19,7 +19,7 @@ fn finds_an_app_by_its_long_name_but_not_its_helpers() {
 #[test]
 fn passes_more_than_a_pipe_holds_both_ways() {
     sandboxed(async |_| {
-        let (input, deadline) = ("x".repeat(1 << 20), Instant::now() + PATIENCE);
+        let (input, deadline) = ("x".repeat(1 << 20), Instant::now() + TIMEOUT);
         let argv = ["sh", "-c", "cat; echo oops >&2; exit 3"];
         let output =
             process::run(&argv, &env::current(), input.as_bytes(), deadline).await.unwrap();

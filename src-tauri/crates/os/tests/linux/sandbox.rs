@@ -9,7 +9,7 @@ use clearway_os::watch::{Signal, Watcher};
 
 const INSIDE: &str = "CLEARWAY_TEST_SANDBOX";
 /// Generous, since only a failing test waits this long.
-pub(crate) const PATIENCE: Duration = Duration::from_secs(30);
+pub(crate) const TIMEOUT: Duration = Duration::from_secs(30);
 /// Long enough for an event that should not come to show itself.
 const QUIET: Duration = Duration::from_millis(500);
 
@@ -86,13 +86,13 @@ pub(crate) async fn eventually(what: &str, holds: impl Fn() -> bool) {
             tokio::time::sleep(Duration::from_millis(20)).await;
         }
     };
-    tokio::time::timeout(PATIENCE, wait).await.expect(what);
+    tokio::time::timeout(TIMEOUT, wait).await.expect(what);
 }
 
 /// Waits for `wanted`, then for the burst to end.
 pub(crate) async fn hears(watcher: &mut Watcher, wanted: Signal, after: &str) {
     let wait = async { while watcher.next().await != wanted {} };
-    assert!(tokio::time::timeout(PATIENCE, wait).await.is_ok(), "no {wanted:?} after {after}");
+    assert!(tokio::time::timeout(TIMEOUT, wait).await.is_ok(), "no {wanted:?} after {after}");
     while tokio::time::timeout(QUIET / 5, watcher.next()).await.is_ok() {}
 }
 

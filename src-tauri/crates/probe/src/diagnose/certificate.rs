@@ -1,9 +1,9 @@
 //! Why a certificate was refused.
 
-use clearway_core::proxy::upstream::Way;
-use clearway_core::route::attempt::{Attempt, Certificate, Failure, Fault, Step};
+use clearway_core::proxy::upstream::ProxyChoice;
+use clearway_core::route::attempt::{Attempt, Certificate, Failure, FailureKind, HopKind};
 use clearway_core::route::cause::Cause;
-use clearway_core::route::{Fix, Remedy};
+use clearway_core::route::{Fix, FixKind};
 
 use super::{Evidence, Finding, Trip, direct};
 
@@ -11,21 +11,23 @@ use super::{Evidence, Finding, Trip, direct};
 pub(super) fn refused(trip: &Trip, evidence: &Evidence, failure: &Failure) -> Option<Finding> {
     let certificate = failure.fault.certificate()?;
     let (host, issuer) = (trip.host(), &certificate.issuer);
-    let went_direct = trip.decision.way() == Some(Way::Direct);
+    let went_direct = trip.decision.way() == Some(ProxyChoice::Direct);
     Some(match failure.fault {
-        _ if evidence.portal && (went_direct || failure.step == Step::ProxyTls) => direct::portal(),
-        _ if failure.step == Step::ProxyTls => Finding::fail(
+        _ if evidence.portal && (went_direct || failure.step == HopKind::ProxyTls) => {
+            direct::portal()
+        }
+        _ if failure.step == HopKind::ProxyTls => Finding::fail(
             Cause::ProxyCertUntrusted,
             format!("{} does not accept the proxy's certificate, from {issuer}.", trip.client),
         )
         .fixed_by(exemption(trip, evidence))
         .fixed_by(trust(trip, evidence)),
-        Fault::WrongName(_) => Finding::fail(
+        FailureKind::WrongName(_) => Finding::fail(
             Cause::CertNameMismatch,
             format!("The certificate is for {}, not for {host}.", first_names(certificate)),
         )
         .fixed_by(trip.repoint(evidence.renamed.as_ref())),
-        Fault::OutOfDate(_) => Finding::fail(
+        FailureKind::OutOfDate(_) => Finding::fail(
             Cause::NotProxy,
             format!("The certificate of {host} has expired, or this computer's clock is wrong."),
         ),
@@ -65,7 +67,7 @@ fn is_inspected(trip: &Trip, evidence: &Evidence, certificate: &Certificate) -> 
     match &evidence.control_issuer {
         _ if evidence.local => false,
         Some(issuer) => *issuer == certificate.issuer,
-        None if trip.decision.way() == Some(Way::Direct) => !trip.is_internal(evidence),
+        None if trip.decision.way() == Some(ProxyChoice::Direct) => !trip.is_internal(evidence),
         None => !evidence.direct.as_ref().is_some_and(Attempt::found_a_server),
     }
 }
@@ -80,8 +82,8 @@ fn stores(trip: &Trip, evidence: &Evidence) -> String {
 }
 
 /// Only a root that the OS or the user vouches for is ever offered, and never the one presented.
-fn trust(trip: &Trip, evidence: &Evidence) -> Option<Remedy> {
-    evidence.root.clone().filter(|_| trip.cluster.is_none()).map(Remedy::Trust)
+fn trust(trip: &Trip, evidence: &Evidence) -> Option<FixKind> {
+    evidence.root.clone().filter(|_| trip.cluster.is_none()).map(FixKind::Trust)
 }
 
 /// Going around the inspection is right for an internal server only.

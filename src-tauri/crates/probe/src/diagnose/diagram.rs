@@ -1,23 +1,28 @@
 //! A route as a row of stops, with the broken link marked.
 
-use clearway_core::proxy::upstream::Way;
+use clearway_core::proxy::upstream::ProxyChoice;
 use clearway_core::proxy::url::ProxyUrl;
 use clearway_core::relay;
-use clearway_core::route::attempt::Step;
-use clearway_core::route::{Link, RouteKind, Stop};
+use clearway_core::route::attempt::HopKind;
+use clearway_core::route::{LinkState, PathNode, RouteKind};
 
 use super::{Evidence, Trip};
 
-pub(super) fn stops(kind: RouteKind, trip: &Trip, evidence: &Evidence, relayed: bool) -> Vec<Stop> {
+pub(super) fn stops(
+    kind: RouteKind,
+    trip: &Trip,
+    evidence: &Evidence,
+    relayed: bool,
+) -> Vec<PathNode> {
     let way = trip.decision.way();
-    let proxy = way.as_ref().and_then(Way::proxy);
+    let proxy = way.as_ref().and_then(ProxyChoice::proxy);
     let server = match kind {
         RouteKind::KubeApi => format!("API {}", trip.endpoint()),
         _ => trip.host(),
     };
     let is_relay =
         |proxy: &ProxyUrl| evidence.relay.is_some_and(|port| relay::is_itself(proxy, port));
-    let is_relay = trip.from_here.as_ref().and_then(Way::proxy).is_some_and(is_relay);
+    let is_relay = trip.from_here.as_ref().and_then(ProxyChoice::proxy).is_some_and(is_relay);
     let labels = [
         Some(
             if kind == RouteKind::Registry { trip.client.as_str() } else { "This computer" }
@@ -36,16 +41,20 @@ pub(super) fn stops(kind: RouteKind, trip: &Trip, evidence: &Evidence, relayed: 
         Some(actual) if actual.reached_origin() => evidence.portal.then_some(last),
         Some(actual) => {
             let before_tunnel = actual.failure().is_some_and(|failure| {
-                matches!(failure.step, Step::Dns | Step::Tcp | Step::ProxyTls)
+                matches!(failure.step, HopKind::Dns | HopKind::Tcp | HopKind::ProxyTls)
             });
             let at_proxy = proxy.is_some() && (before_tunnel || actual.wants_sign_in());
             Some(last - usize::from(at_proxy))
         }
     };
     let link = |index: usize| match broken {
-        Some(broken) if index == broken => Link::Broken,
-        Some(broken) if index > broken => Link::Untried,
-        _ => Link::Ok,
+        Some(broken) if index == broken => LinkState::Broken,
+        Some(broken) if index > broken => LinkState::Untried,
+        _ => LinkState::Ok,
     };
-    labels.into_iter().enumerate().map(|(index, label)| Stop { label, link: link(index) }).collect()
+    labels
+        .into_iter()
+        .enumerate()
+        .map(|(index, label)| PathNode { label, link: link(index) })
+        .collect()
 }

@@ -2,9 +2,9 @@
 
 use clearway_core::clients::dialect::Decision;
 use clearway_core::proxy::url::ProxyUrl;
-use clearway_core::route::attempt::{Attempt, Failure, Fault};
+use clearway_core::route::attempt::{Attempt, Failure, FailureKind};
 use clearway_core::route::cause::Cause;
-use clearway_core::route::{Fix, Remedy};
+use clearway_core::route::{Fix, FixKind};
 
 use super::{Evidence, Finding, Trip, malformed, symptom, use_proxy};
 
@@ -17,9 +17,12 @@ pub(super) fn failed(trip: &Trip, evidence: &Evidence, failure: &Failure) -> Fin
     }
     let summary = format!("{} {}.", trip.endpoint(), symptom(failure));
     let proxy_agrees = evidence.proxies.iter().any(|attempt| {
-        matches!(attempt.failure().map(|failure| &failure.fault), Some(Fault::ProxyStatus(500..)))
+        matches!(
+            attempt.failure().map(|failure| &failure.fault),
+            Some(FailureKind::ProxyStatus(500..))
+        )
     });
-    if proxy_agrees || matches!(failure.fault, Fault::Refused | Fault::WrongProtocol) {
+    if proxy_agrees || matches!(failure.fault, FailureKind::Refused | FailureKind::WrongProtocol) {
         return Finding::fail(Cause::NotProxy, summary);
     }
     if matches!(trip.decision, Decision::Ignored { .. }) {
@@ -45,7 +48,7 @@ pub(super) fn blocked(trip: &Trip, evidence: &Evidence) -> Finding {
                 variable.unwrap_or("NO_PROXY")
             ),
         )
-        .fixed_by(evidence.bypassed_by_a_fix.then(|| Remedy::Unbypass { host: host.clone() })),
+        .fixed_by(evidence.bypassed_by_a_fix.then(|| FixKind::Unbypass { host: host.clone() })),
         (_, Some((variable, _))) => Finding::fail(
             Cause::ProxyVarMismatch,
             format!(
@@ -54,7 +57,7 @@ pub(super) fn blocked(trip: &Trip, evidence: &Evidence) -> Finding {
                 trip.dialect.proxy_variables(trip.url.scheme()).first().unwrap_or(&"another")
             ),
         )
-        .fixed_by(works.then(|| Remedy::CopyProxy { variable: variable.to_owned() })),
+        .fixed_by(works.then(|| FixKind::CopyProxy { variable: variable.to_owned() })),
         (_, None) => Finding::fail(
             Cause::ProxyNotSet,
             format!("This network needs the proxy {}, and {client} has none.", proxy.endpoint),

@@ -1,11 +1,11 @@
 //! What is different when the client is a container engine: it may sit in a VM, and it keeps its own settings.
 
-use clearway_core::proxy::upstream::Way;
+use clearway_core::proxy::upstream::ProxyChoice;
 use clearway_core::relay;
-use clearway_core::route::attempt::{Attempt, Failure, Fault, Step};
+use clearway_core::route::attempt::{Attempt, Failure, FailureKind, HopKind};
 use clearway_core::route::cause::Cause;
-use clearway_core::route::{Fix, Remedy};
-use clearway_targets::guest::Mend;
+use clearway_core::route::{Fix, FixKind};
+use clearway_targets::guest::EngineFix;
 
 use super::{Evidence, Finding, Trip, guest, symptom};
 use crate::registry::protocol;
@@ -15,7 +15,7 @@ pub(super) fn failed(trip: &Trip, evidence: &Evidence, failure: &Failure) -> Opt
     let client = &trip.client;
     let elsewhere =
         protocol::url_quoted_in(&failure.detail).filter(|url| url.host() != trip.url.host());
-    let is_denied = matches!(failure.fault, Fault::ProxyStatus(..500))
+    let is_denied = matches!(failure.fault, FailureKind::ProxyStatus(..500))
         || matches!(relay::quoted_in(&failure.detail), Some((Some(Cause::ProxyDenied), _)));
     if let Some(url) = elsewhere.filter(|_| is_denied) {
         return Some(denied_on_the_way(trip, url.host_str()?));
@@ -31,20 +31,23 @@ pub(super) fn failed(trip: &Trip, evidence: &Evidence, failure: &Failure) -> Opt
     if let Some(finding) = guest::loopback(trip, evidence, failure) {
         return Some(finding);
     }
-    let is_silent = matches!(failure.fault, Fault::TimedOut | Fault::NoRoute | Fault::NameNotFound);
+    let is_silent = matches!(
+        failure.fault,
+        FailureKind::TimedOut | FailureKind::NoRoute | FailureKind::NameNotFound
+    );
     let from_here = match way {
-        Way::Direct => evidence.direct.as_ref(),
-        Way::Proxy(_) => evidence.from_here.as_ref(),
+        ProxyChoice::Direct => evidence.direct.as_ref(),
+        ProxyChoice::Proxy(_) => evidence.from_here.as_ref(),
     };
     let from_here = from_here.filter(|_| !evidence.portal)?;
     if !has_a_way_out(from_here) {
         // The engine is slower to give up than the deadline, and this computer shows where it is stuck.
         let stuck = from_here
             .failure()
-            .filter(|own| is_silent && matches!(own.step, Step::Dns | Step::Tcp))?;
+            .filter(|own| is_silent && matches!(own.step, HopKind::Dns | HopKind::Tcp))?;
         let summary = format!("The proxy {} {}.", way.proxy()?.endpoint, symptom(stuck));
-        let instead = evidence.working_proxy().cloned().map(Remedy::UseProxy);
-        let instead = instead.or(evidence.direct_works().then_some(Remedy::NoProxy));
+        let instead = evidence.working_proxy().cloned().map(FixKind::UseProxy);
+        let instead = instead.or(evidence.direct_works().then_some(FixKind::NoProxy));
         return Some(Finding::fail(Cause::ProxyUnreachable, summary).fixed_by(instead));
     }
     if let Some(vpn) = evidence.captured_by.as_ref().filter(|_| is_silent) {
@@ -59,7 +62,7 @@ pub(super) fn failed(trip: &Trip, evidence: &Evidence, failure: &Failure) -> Opt
     if let Some(finding) = guest::cut_off(trip, evidence, failure) {
         return Some(finding);
     }
-    if !is_silent || way == Way::Direct && evidence.working_proxy().is_some() {
+    if !is_silent || way == ProxyChoice::Direct && evidence.working_proxy().is_some() {
         return None;
     }
     let summary =
@@ -75,13 +78,13 @@ pub(super) fn despite_an_answer(trip: &Trip, evidence: &Evidence) -> Option<Find
     if let Some(host) = &evidence.denied_layers_host {
         return Some(denied_on_the_way(trip, host));
     }
-    let file = evidence.inside.as_ref()?.survey.leaks.first()?;
+    let file = evidence.inside.as_ref()?.guest_info.leaks.first()?;
     let summary = format!(
         "Pulls work, but {file} in the VM gives the proxy to every service, so a cluster sends its own traffic there too."
     );
     Some(
         Finding::fail(Cause::ProxyLeaked, summary)
-            .fixed_by([Remedy::Engine(Mend::Leak)])
+            .fixed_by([FixKind::Engine(EngineFix::Leak)])
             .as_warning(),
     )
 }
@@ -100,16 +103,18 @@ fn has_a_way_out(attempt: &Attempt) -> bool {
 /// Shell variables never reach an engine, so each remedy becomes a change to the engine's own settings.
 pub(super) fn fixes(finding: &Finding, evidence: &Evidence) -> Vec<Fix> {
     let for_engine = |fix: &Fix| {
-        let mend = match &fix.remedy {
-            Some(Remedy::Bypass { host }) => Mend::Bypass(host.clone()),
-            Some(Remedy::UseProxy(proxy)) => Mend::Proxy(Some(proxy.clone())),
-            Some(Remedy::CopyProxy { .. }) => Mend::Proxy(Some(evidence.working_proxy()?.clone())),
-            Some(Remedy::NoProxy) => Mend::Proxy(None),
-            Some(Remedy::Trust(root)) => Mend::Trust(root.clone()),
-            Some(Remedy::Repoint { .. } | Remedy::Unbypass { .. }) => return None,
-            Some(Remedy::Engine(_)) | None => return Some(fix.clone()),
+        let mend = match &fix.kind {
+            Some(FixKind::Bypass { host }) => EngineFix::Bypass(host.clone()),
+            Some(FixKind::UseProxy(proxy)) => EngineFix::Proxy(Some(proxy.clone())),
+            Some(FixKind::CopyProxy { .. }) => {
+                EngineFix::Proxy(Some(evidence.working_proxy()?.clone()))
+            }
+            Some(FixKind::NoProxy) => EngineFix::Proxy(None),
+            Some(FixKind::Trust(root)) => EngineFix::Trust(root.clone()),
+            Some(FixKind::Repoint { .. } | FixKind::Unbypass { .. }) => return None,
+            Some(FixKind::Engine(_)) | None => return Some(fix.clone()),
         };
-        Some(Remedy::Engine(mend).into())
+        Some(FixKind::Engine(mend).into())
     };
     if finding.fixes.is_empty() && finding.cause == Some(Cause::ProxyNotSet) {
         return vec![Fix::advice(

@@ -2,14 +2,14 @@
 
 use std::net::IpAddr;
 
-use clearway_core::ca_cert::Root;
+use clearway_core::ca_cert::CaCert;
 use clearway_core::clients::dialect::{Decision, Dialect};
 use clearway_core::network::is_private;
 use clearway_core::proxy::endpoint::Endpoint;
-use clearway_core::proxy::upstream::Way;
+use clearway_core::proxy::upstream::ProxyChoice;
 use clearway_core::proxy::url::ProxyUrl;
 use clearway_core::proxy::vars::Vars;
-use clearway_core::route::Remedy;
+use clearway_core::route::FixKind;
 use clearway_core::route::attempt::Attempt;
 use ipnet::{IpNet, Ipv4Net};
 use url::Url;
@@ -32,7 +32,7 @@ pub struct Trip {
     /// The kubeconfig's name for the server, if it is a cluster.
     pub cluster: Option<String>,
     /// For an engine, its proxy as this computer reaches that. `None` where it cannot.
-    pub from_here: Option<Way>,
+    pub from_here: Option<ProxyChoice>,
 }
 
 /// Where the client's proxy comes from, which decides what can mend it.
@@ -85,7 +85,7 @@ pub struct Evidence {
     /// Likewise, the same server under a name that its certificate lists.
     pub renamed: Option<Repointed>,
     /// The root in this computer's own store that signs what the client refuses.
-    pub root: Option<Root>,
+    pub root: Option<CaCert>,
     /// Where the first hop's name leads, and the local link that hides that address.
     pub hidden_by: Option<(IpAddr, String, IpNet)>,
     pub free_range: Option<Ipv4Net>,
@@ -136,7 +136,9 @@ impl Trip {
         let in_use = self.decision.way();
         let mut others: Vec<ProxyUrl> = Vec::new();
         for proxy in own.chain(known.iter().cloned()) {
-            if in_use.as_ref().and_then(Way::proxy) != Some(&proxy) && !others.contains(&proxy) {
+            if in_use.as_ref().and_then(ProxyChoice::proxy) != Some(&proxy)
+                && !others.contains(&proxy)
+            {
                 others.push(proxy);
             }
         }
@@ -148,20 +150,22 @@ impl Trip {
         evidence.local || address.is_some_and(is_private)
     }
 
-    pub(super) fn bypass(&self) -> Remedy {
-        Remedy::Bypass { host: self.host() }
+    pub(super) fn bypass(&self) -> FixKind {
+        FixKind::Bypass { host: self.host() }
     }
 
-    pub(super) fn repoint(&self, to: Option<&Repointed>) -> Option<Remedy> {
+    pub(super) fn repoint(&self, to: Option<&Repointed>) -> Option<FixKind> {
         let Repointed { server, tls_server_name } = to?.clone();
-        Some(Remedy::Repoint { cluster: self.cluster.clone()?, server, tls_server_name })
+        Some(FixKind::Repoint { cluster: self.cluster.clone()?, server, tls_server_name })
     }
 }
 
 impl Evidence {
     /// The try without a proxy, be it the client's own or the comparison.
     pub fn direct_attempt(&self) -> Option<&Attempt> {
-        self.direct.as_ref().or(self.actual.as_ref().filter(|actual| actual.way == Way::Direct))
+        self.direct
+            .as_ref()
+            .or(self.actual.as_ref().filter(|actual| actual.way == ProxyChoice::Direct))
     }
 
     pub(super) fn direct_works(&self) -> bool {

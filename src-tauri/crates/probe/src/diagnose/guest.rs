@@ -2,12 +2,12 @@
 
 use std::net::IpAddr;
 
-use clearway_core::proxy::upstream::Way;
+use clearway_core::proxy::upstream::ProxyChoice;
 use clearway_core::proxy::url::ProxyUrl;
-use clearway_core::route::attempt::{Failure, Fault};
+use clearway_core::route::attempt::{Failure, FailureKind};
 use clearway_core::route::cause::Cause;
-use clearway_core::route::{Fix, Remedy};
-use clearway_targets::guest::{Mend, Survey};
+use clearway_core::route::{Fix, FixKind};
+use clearway_targets::guest::{EngineFix, GuestInfo};
 use ipnet::{IpNet, Ipv4Net};
 
 use super::{Evidence, Finding, Trip};
@@ -15,7 +15,7 @@ use super::{Evidence, Finding, Trip};
 /// How the engine's first hop, its proxy or else the registry, looks from a shell in its guest.
 #[derive(Debug, Clone, Default)]
 pub struct Inside {
-    pub survey: Survey,
+    pub guest_info: GuestInfo,
     /// Whether the guest's loopback is another than this computer's.
     pub has_own_loopback: bool,
     /// The hop's address, as this computer resolves it.
@@ -36,13 +36,13 @@ pub(super) fn loopback(trip: &Trip, evidence: &Evidence, failure: &Failure) -> O
     let way = trip.decision.way()?;
     let proxy = way.proxy().filter(|proxy| proxy.endpoint.is_loopback())?;
     let answers_here = evidence.from_here.as_ref()?.proxy_spoke();
-    (failure.fault == Fault::Refused && answers_here).then(|| {
+    (failure.fault == FailureKind::Refused && answers_here).then(|| {
         let summary = format!(
             "{} looks for its proxy at {}, which is the VM itself. The proxy runs on this computer.",
             trip.client, proxy.endpoint
         );
         let proxy = inside.relay.clone().unwrap_or(proxy.clone());
-        Finding::fail(Cause::ProxyLoopback, summary).fixed_by([Remedy::UseProxy(proxy)])
+        Finding::fail(Cause::ProxyLoopback, summary).fixed_by([FixKind::UseProxy(proxy)])
     })
 }
 
@@ -50,11 +50,11 @@ pub(super) fn loopback(trip: &Trip, evidence: &Evidence, failure: &Failure) -> O
 pub(super) fn cut_off(trip: &Trip, evidence: &Evidence, failure: &Failure) -> Option<Finding> {
     let inside = evidence.inside.as_ref()?;
     let hop = match trip.decision.way()? {
-        Way::Direct => trip.host(),
-        Way::Proxy(proxy) => proxy.endpoint.host,
+        ProxyChoice::Direct => trip.host(),
+        ProxyChoice::Proxy(proxy) => proxy.endpoint.host,
     };
     let by_relay = |cause, summary, by_hand: String| {
-        let fixes = inside.relay.clone().map(|relay| Remedy::UseProxy(relay).into());
+        let fixes = inside.relay.clone().map(|relay| FixKind::UseProxy(relay).into());
         let or_relay = if fixes.is_none() {
             " Or switch on Clearway's relay, and fix this route."
         } else {
@@ -64,7 +64,7 @@ pub(super) fn cut_off(trip: &Trip, evidence: &Evidence, failure: &Failure) -> Op
             .fixed_by(fixes.into_iter().chain([Fix::advice(by_hand + or_relay)]))
     };
     if inside.is_on_a_vpn
-        && (failure.fault == Fault::NameNotFound || inside.resolves == Some(false))
+        && (failure.fault == FailureKind::NameNotFound || inside.resolves == Some(false))
     {
         let summary =
             format!("This computer finds {hop} through the VPN's DNS, and the VM does not.");
@@ -72,11 +72,11 @@ pub(super) fn cut_off(trip: &Trip, evidence: &Evidence, failure: &Failure) -> Op
             "Have the VM ask this computer's DNS (`dnsTunneling` in WSL, `hostResolver` in Lima).";
         return Some(by_relay(Cause::VpnDnsMissing, summary, by_hand.to_owned()));
     }
-    let address = inside
-        .address
-        .filter(|_| matches!(failure.fault, Fault::TimedOut | Fault::NoRoute | Fault::Refused))?;
+    let address = inside.address.filter(|_| {
+        matches!(failure.fault, FailureKind::TimedOut | FailureKind::NoRoute | FailureKind::Refused)
+    })?;
     if let Some((interface, range)) =
-        inside.survey.range_with(address).filter(|_| !evidence.first_hop_is_local)
+        inside.guest_info.range_with(address).filter(|_| !evidence.first_hop_is_local)
     {
         return Some(overlap(&hop, address, (interface, (*range).into()), evidence.free_range));
     }
@@ -86,9 +86,9 @@ pub(super) fn cut_off(trip: &Trip, evidence: &Evidence, failure: &Failure) -> Op
         let by_hand = "Give the VM user-mode or mirrored networking.".to_owned();
         return Some(by_relay(Cause::VpnRouteConflict, summary, by_hand));
     }
-    let (own, tunnel) = inside.survey.mtu.zip(*tunnel_mtu)?;
-    let (uplink, _) = inside.survey.uplink.as_ref()?;
-    (inside.connects? && failure.fault == Fault::TimedOut && own > tunnel).then(|| {
+    let (own, tunnel) = inside.guest_info.mtu.zip(*tunnel_mtu)?;
+    let (uplink, _) = inside.guest_info.uplink.as_ref()?;
+    (inside.connects? && failure.fault == FailureKind::TimedOut && own > tunnel).then(|| {
         let summary = format!(
             "The VM connects to {hop}, but large packets are lost: its MTU is {own}, and the VPN ({vpn}) carries {tunnel}."
         );
@@ -121,6 +121,6 @@ pub(super) fn overlap(
     });
     let moved = free
         .filter(|_| interface == "docker0")
-        .map(|free| Remedy::Engine(Mend::Bridge(free)).into());
+        .map(|free| FixKind::Engine(EngineFix::Bridge(free)).into());
     Finding::fail(Cause::SubnetOverlap, summary).fixed_by(moved.into_iter().chain([advice]))
 }

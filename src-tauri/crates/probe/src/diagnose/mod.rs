@@ -13,12 +13,12 @@ mod relayed;
 mod tests;
 
 use clearway_core::clients::dialect::Decision;
-use clearway_core::proxy::upstream::Way;
+use clearway_core::proxy::upstream::ProxyChoice;
 use clearway_core::proxy::url::{ProxyUrl, ProxyUrlError};
 use clearway_core::route::attempt::symptom;
-use clearway_core::route::attempt::{Answer, Attempt, Failure, Fault, Step};
+use clearway_core::route::attempt::{Attempt, Failure, Response};
 use clearway_core::route::cause::Cause;
-use clearway_core::route::{Fix, Remedy, Route, RouteKind, State};
+use clearway_core::route::{Fix, FixKind, Route, RouteKind, RouteState};
 
 pub use self::evidence::{Evidence, KUBECONFIG_PROXY, Repointed, SetBy, Trip};
 pub use self::guest::Inside;
@@ -26,7 +26,7 @@ pub use self::guest::Inside;
 /// What the evidence shows.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Finding {
-    pub state: State,
+    pub state: RouteState,
     pub cause: Option<Cause>,
     pub summary: String,
     pub fixes: Vec<Fix>,
@@ -34,15 +34,20 @@ pub struct Finding {
 
 impl Finding {
     pub fn fail(cause: impl Into<Option<Cause>>, summary: impl Into<String>) -> Self {
-        Self { state: State::Fail, cause: cause.into(), summary: summary.into(), fixes: Vec::new() }
+        Self {
+            state: RouteState::Fail,
+            cause: cause.into(),
+            summary: summary.into(),
+            fixes: Vec::new(),
+        }
     }
 
     pub fn ok(summary: impl Into<String>) -> Self {
-        Self { state: State::Ok, ..Self::fail(None, summary) }
+        Self { state: RouteState::Ok, ..Self::fail(None, summary) }
     }
 
     pub fn as_warning(self) -> Self {
-        Self { state: State::Warn, ..self }
+        Self { state: RouteState::Warn, ..self }
     }
 
     pub fn fixed_by<F: Into<Fix>>(mut self, fixes: impl IntoIterator<Item = F>) -> Self {
@@ -92,15 +97,20 @@ fn find(kind: RouteKind, trip: &Trip, evidence: &Evidence) -> Finding {
     }
 }
 
-fn failed(trip: &Trip, evidence: &Evidence, way: &Way, failure: &Failure) -> Finding {
+fn failed(trip: &Trip, evidence: &Evidence, way: &ProxyChoice, failure: &Failure) -> Finding {
     certificate::refused(trip, evidence, failure).unwrap_or_else(|| match way {
-        Way::Proxy(proxy) => proxied::failed(trip, evidence, proxy, failure),
-        Way::Direct => direct::failed(trip, evidence, failure),
+        ProxyChoice::Proxy(proxy) => proxied::failed(trip, evidence, proxy, failure),
+        ProxyChoice::Direct => direct::failed(trip, evidence, failure),
     })
 }
 
 /// The kube API is asked without credentials, so its refusals show a route that works.
-fn answered(kind: RouteKind, trip: &Trip, evidence: &Evidence, answer: Option<&Answer>) -> Finding {
+fn answered(
+    kind: RouteKind,
+    trip: &Trip,
+    evidence: &Evidence,
+    answer: Option<&Response>,
+) -> Finding {
     let first_bad_status = if kind == RouteKind::KubeApi { 500 } else { 400 };
     let host = trip.host();
     match (answer.map(|answer| answer.status), &trip.decision) {
@@ -158,8 +168,8 @@ fn hidden(trip: &Trip, evidence: &Evidence) -> Option<Finding> {
 }
 
 /// A password is never written, so a proxy that needs one cannot be handed out.
-fn use_proxy(proxy: &ProxyUrl) -> Option<Remedy> {
-    proxy.credentials.is_none().then(|| Remedy::UseProxy(proxy.clone()))
+fn use_proxy(proxy: &ProxyUrl) -> Option<FixKind> {
+    proxy.credentials.is_none().then(|| FixKind::UseProxy(proxy.clone()))
 }
 
 /// Drops the fixes that would not reach the place where this client gets its proxy.
@@ -167,9 +177,9 @@ fn within_reach(mut finding: Finding, trip: &Trip, evidence: &Evidence) -> Findi
     // A guest's engine cannot move a bridge of this computer.
     let is_here = evidence.inside.as_ref().is_some_and(|inside| !inside.has_own_loopback);
     if trip.set_by != SetBy::Engine || evidence.hidden_by.is_some() && !is_here {
-        finding.fixes.retain(|fix| !matches!(fix.remedy, Some(Remedy::Engine(_))));
+        finding.fixes.retain(|fix| !matches!(fix.kind, Some(FixKind::Engine(_))));
     }
-    let bypassed = finding.fixes.iter().any(|fix| fix.remedy == Some(trip.bypass()));
+    let bypassed = finding.fixes.iter().any(|fix| fix.kind == Some(trip.bypass()));
     match trip.set_by {
         SetBy::Shell | SetBy::EngineInShell => {}
         SetBy::App if finding.fixes.iter().any(|fix| fix.automatic) => {

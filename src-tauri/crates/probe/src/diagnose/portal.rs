@@ -2,7 +2,7 @@
 
 use clearway_core::network::is_private;
 use clearway_core::proxy::bypass::within_domain;
-use clearway_core::route::attempt::{Answer, Attempt, Fault};
+use clearway_core::route::attempt::{Attempt, FailureKind, Response};
 use url::Url;
 
 /// One host, asked directly over both http and https.
@@ -23,7 +23,7 @@ pub fn is_present(web: &Sighting, own: Option<&Sighting>) -> bool {
 }
 
 /// Whether an answer from `host` sends its client to sign in somewhere else.
-pub fn diverts(answer: &Answer, host: &str) -> bool {
+pub fn diverts(answer: &Response, host: &str) -> bool {
     let target = answer.location.as_deref().and_then(|location| Url::parse(location).ok());
     let elsewhere = target.as_ref().and_then(Url::host_str).is_some_and(|target| {
         let target = target.trim_matches(['[', ']']);
@@ -46,8 +46,8 @@ impl Sighting {
 
     fn shows_a_strangers_certificate(&self) -> bool {
         match self.secure.failure().map(|failure| &failure.fault) {
-            Some(Fault::WrongName(_)) => true,
-            Some(Fault::UnknownIssuer(certificate)) => !certificate.lists(&self.host),
+            Some(FailureKind::WrongName(_)) => true,
+            Some(FailureKind::UnknownIssuer(certificate)) => !certificate.lists(&self.host),
             _ => false,
         }
     }

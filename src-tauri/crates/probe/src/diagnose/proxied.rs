@@ -3,9 +3,9 @@
 use clearway_core::clients::dialect::Decision;
 use clearway_core::proxy::bypass::BypassList;
 use clearway_core::proxy::url::{ProxyUrl, names_a_pac_file};
-use clearway_core::route::attempt::{Attempt, Failure, Fault, Step};
+use clearway_core::route::attempt::{Attempt, Failure, FailureKind, HopKind};
 use clearway_core::route::cause::Cause;
-use clearway_core::route::{Fix, Remedy};
+use clearway_core::route::{Fix, FixKind};
 
 use super::{Evidence, Finding, SetBy, Trip, direct, symptom, use_proxy};
 
@@ -15,7 +15,7 @@ pub(super) fn failed(
     proxy: &ProxyUrl,
     failure: &Failure,
 ) -> Finding {
-    if matches!(failure.step, Step::Dns | Step::Tcp) {
+    if matches!(failure.step, HopKind::Dns | HopKind::Tcp) {
         return unreachable(trip, evidence, proxy, failure);
     }
     if belongs_in_no_proxy(trip, evidence) {
@@ -31,21 +31,21 @@ pub(super) fn failed(
     }
     let (at, target) = (&proxy.endpoint, trip.endpoint());
     let finding = match &failure.fault {
-        Fault::SignInRequired { schemes } if schemes.is_empty() => Finding::fail(
+        FailureKind::SignInRequired { schemes } if schemes.is_empty() => Finding::fail(
             Cause::ProxyAuthRequired,
             format!(
                 "The proxy {at} wants a sign-in, and {} has none that it accepts.",
                 trip.client
             ),
         ),
-        Fault::SignInRequired { schemes } if proxy.credentials.is_none() => Finding::fail(
+        FailureKind::SignInRequired { schemes } if proxy.credentials.is_none() => Finding::fail(
             Cause::ProxyAuthRequired,
             format!("The proxy {at} wants a sign-in ({}).", schemes.join(" or ")),
         )
         .fixed_by(
             evidence.through_relay.then(|| Fix::advice(format!("Sign in: {}.", failure.detail))),
         ),
-        Fault::SignInRequired { schemes }
+        FailureKind::SignInRequired { schemes }
             if !schemes.iter().any(|name| name.eq_ignore_ascii_case("basic")) =>
         {
             Finding::fail(
@@ -58,24 +58,24 @@ pub(super) fn failed(
             )
             .fixed_by([Fix::advice("Switch on Clearway's relay, which signs in for every tool.")])
         }
-        Fault::SignInRequired { .. } | Fault::PasswordRejected => Finding::fail(
+        FailureKind::SignInRequired { .. } | FailureKind::PasswordRejected => Finding::fail(
             Cause::ProxyAuthRequired,
             format!("The proxy {at} does not accept this user and password."),
         )
         .fixed_by([Fix::advice(as_sentence(&failure.detail))]),
-        Fault::PasswordInDoubt => Finding::fail(
+        FailureKind::PasswordInDoubt => Finding::fail(
             Cause::ProxyAuthRequired,
             format!(
                 "The proxy {at} refuses either the password or the host, and does not say which."
             ),
         )
         .fixed_by([Fix::advice(as_sentence(&failure.detail))]),
-        Fault::ProxyUnconfirmed => Finding::fail(
+        FailureKind::ProxyUnconfirmed => Finding::fail(
             Cause::ProxyAuthRequired,
             format!("The proxy {at} wants your sign-in, and gets it only once you allow that."),
         )
         .fixed_by([Fix::advice(as_sentence(&failure.detail))]),
-        Fault::ProxyStatus(status @ ..500) => Finding::fail(
+        FailureKind::ProxyStatus(status @ ..500) => Finding::fail(
             Cause::ProxyDenied,
             format!("The proxy {at} refuses {target} (status {status})."),
         ),
@@ -84,9 +84,9 @@ pub(super) fn failed(
             Cause::ProxyUnreachable,
             format!("The proxy {at} does not get through to the web, which answers without it."),
         )
-        .fixed_by([Remedy::NoProxy]),
+        .fixed_by([FixKind::NoProxy]),
         _ if evidence.direct_works() => return not_bypassed(trip, evidence),
-        Fault::ProxyStatus(status) => Finding::fail(
+        FailureKind::ProxyStatus(status) => Finding::fail(
             Cause::NotProxy,
             format!("{target} is out of reach, directly and for the proxy (status {status})."),
         ),
@@ -108,7 +108,8 @@ fn unreachable(trip: &Trip, evidence: &Evidence, proxy: &ProxyUrl, failure: &Fai
     let mut fixes = Vec::new();
     if evidence.direct_works() {
         summary.push_str(&format!(" {} answers without it.", trip.host()));
-        fixes.push(if trip.is_internal(evidence) { trip.bypass() } else { Remedy::NoProxy }.into());
+        fixes
+            .push(if trip.is_internal(evidence) { trip.bypass() } else { FixKind::NoProxy }.into());
     }
     if let Some(other) = evidence.working_proxy() {
         fixes.splice(..0, replace(trip, evidence, other));
@@ -135,8 +136,8 @@ fn misaddressed(
     }
     let other = evidence.other_scheme.as_ref().filter(|other| other.proxy_spoke());
     let own_spoke = evidence.actual.as_ref().is_some_and(Attempt::proxy_spoke);
-    let garbled = matches!(failure.fault, Fault::ProxyStatus(400));
-    let no_tls = failure.step == Step::ProxyTls && failure.fault == Fault::WrongProtocol;
+    let garbled = matches!(failure.fault, FailureKind::ProxyStatus(400));
+    let no_tls = failure.step == HopKind::ProxyTls && failure.fault == FailureKind::WrongProtocol;
     if !(no_tls || other.is_some() && (!own_spoke || garbled)) {
         return None;
     }

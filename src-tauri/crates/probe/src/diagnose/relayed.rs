@@ -1,9 +1,9 @@
 //! A client that goes through Clearway's relay is diagnosed by the leg behind it.
 
 use clearway_core::clients::dialect::Decision;
-use clearway_core::proxy::upstream::Way;
+use clearway_core::proxy::upstream::ProxyChoice;
 use clearway_core::route::Fix;
-use clearway_core::route::attempt::{Failure, Step};
+use clearway_core::route::attempt::{Failure, HopKind};
 use clearway_core::route::cause::Cause;
 
 use super::{Evidence, Finding, Trip};
@@ -13,8 +13,10 @@ pub(super) fn behind(trip: &Trip, evidence: &Evidence) -> Option<Trip> {
     let way = &evidence.actual.as_ref().filter(|_| evidence.through_relay)?.way;
     let decision = match way {
         _ if trip.decision.way().as_ref() == Some(way) => return None,
-        Way::Direct => Decision::Unset,
-        Way::Proxy(proxy) => Decision::Proxy { variable: "the profile", proxy: proxy.clone() },
+        ProxyChoice::Direct => Decision::Unset,
+        ProxyChoice::Proxy(proxy) => {
+            Decision::Proxy { variable: "the profile", proxy: proxy.clone() }
+        }
     };
     Some(Trip { decision, ..trip.clone() })
 }
@@ -24,10 +26,10 @@ pub(super) fn failed(trip: &Trip, evidence: &Evidence) -> Option<Finding> {
     let actual = evidence.actual.as_ref().filter(|_| evidence.through_relay)?;
     let is_own_leg = trip.decision.way().as_ref() == Some(&actual.way);
     match actual.failure()? {
-        Failure { step: Step::Pac, detail, .. } => {
+        Failure { step: HopKind::Pac, detail, .. } => {
             Some(Finding::fail(Cause::PacFailed, format!("The PAC file gives no way: {detail}.")))
         }
-        Failure { step: Step::Tcp, .. } if is_own_leg => Some(
+        Failure { step: HopKind::Tcp, .. } if is_own_leg => Some(
             Finding::fail(Cause::ProxyUnreachable, "Clearway's relay is not running.")
                 .fixed_by([Fix::advice("Open Clearway, or run `clearway apply`.")]),
         ),

@@ -1,6 +1,7 @@
 use clearway_core::clients::dialect::Dialect;
-use clearway_core::route::Link;
+use clearway_core::route::LinkState;
 use clearway_core::route::attempt::Certificate;
+use clearway_core::route::attempt::{FailureKind, HopKind};
 
 use super::portal::{Sighting, is_present};
 use super::*;
@@ -9,16 +10,16 @@ const PROXY: &str = "http://proxy.corp.test:3128";
 const API: &str = "https://172.28.0.2:6443";
 const SITE: &str = "https://www.example.test/";
 
-fn way(proxy: &str) -> Way {
-    if proxy.is_empty() { Way::Direct } else { Way::Proxy(proxy.parse().unwrap()) }
+fn way(proxy: &str) -> ProxyChoice {
+    if proxy.is_empty() { ProxyChoice::Direct } else { ProxyChoice::Proxy(proxy.parse().unwrap()) }
 }
 
 fn answers(proxy: &str, status: u16) -> Attempt {
-    let outcome = Ok(Answer { status, location: None });
+    let outcome = Ok(Response { status, location: None });
     Attempt { way: way(proxy), hops: Vec::new(), address: None, outcome }
 }
 
-fn fails(proxy: &str, step: Step, fault: Fault) -> Attempt {
+fn fails(proxy: &str, step: HopKind, fault: FailureKind) -> Attempt {
     Attempt { outcome: Err(Failure { step, fault, detail: "raw".into() }), ..answers(proxy, 0) }
 }
 
@@ -56,7 +57,7 @@ fn verdict(route: &Route) -> String {
 }
 
 fn forbidden_by_proxy() -> Evidence {
-    let actual = fails(PROXY, Step::Connect, Fault::ProxyStatus(403));
+    let actual = fails(PROXY, HopKind::Connect, FailureKind::ProxyStatus(403));
     Evidence { direct: Some(answers("", 401)), ..after(actual) }
 }
 
@@ -81,7 +82,7 @@ fn a_public_host_that_policy_denies_is_not_sent_around_the_proxy() {
 #[test]
 fn a_captured_vm_outranks_a_missing_bypass() {
     let evidence = Evidence {
-        direct: Some(fails("", Step::Tcp, Fault::TimedOut)),
+        direct: Some(fails("", HopKind::Tcp, FailureKind::TimedOut)),
         captured_by: Some("wg0".into()),
         localhost: Some(Repointed {
             server: "https://127.0.0.1:6443".into(),
@@ -95,7 +96,7 @@ fn a_captured_vm_outranks_a_missing_bypass() {
 
 #[test]
 fn a_stopped_cluster_is_no_proxy_fault() {
-    let refused = fails("", Step::Tcp, Fault::Refused);
+    let refused = fails("", HopKind::Tcp, FailureKind::Refused);
     assert_eq!(verdict(&kubectl(&[], after(refused.clone()))), "not-proxy");
     let proxied = Evidence { direct: Some(refused), ..forbidden_by_proxy() };
     assert_eq!(verdict(&kubectl(&[("HTTPS_PROXY", PROXY)], proxied)), "not-proxy");
@@ -103,7 +104,7 @@ fn a_stopped_cluster_is_no_proxy_fault() {
 
 #[test]
 fn a_time_out_has_a_cause_only_if_a_comparison_names_one() {
-    let silent = || after(fails("", Step::Tcp, Fault::TimedOut));
+    let silent = || after(fails("", HopKind::Tcp, FailureKind::TimedOut));
     let compared = || Evidence { proxies: vec![answers(PROXY, 200)], ..silent() };
     assert_eq!(verdict(&curl(&[], silent())), "none");
     assert_eq!(verdict(&curl(&[], compared())), format!("proxy-not-set | Use {PROXY}"));
@@ -121,13 +122,13 @@ fn a_time_out_has_a_cause_only_if_a_comparison_names_one() {
 fn a_proxy_left_over_from_the_office_is_taken_out_only_for_the_web() {
     let gone = || Evidence {
         direct: Some(answers("", 200)),
-        ..after(fails(PROXY, Step::Dns, Fault::NameNotFound))
+        ..after(fails(PROXY, HopKind::Dns, FailureKind::NameNotFound))
     };
     let vars = [("https_proxy", PROXY)];
     let web = curl(&vars, gone());
     assert_eq!(verdict(&web), "proxy-unreachable | Connect directly");
     let links: Vec<_> = web.path.iter().map(|stop| stop.link).collect();
-    assert_eq!(links, [Link::Ok, Link::Broken, Link::Untried]);
+    assert_eq!(links, [LinkState::Ok, LinkState::Broken, LinkState::Untried]);
     assert_eq!(verdict(&kubectl(&vars, gone())), "proxy-unreachable | Add 172.28.0.2 to NO_PROXY");
 }
 
@@ -135,8 +136,8 @@ fn a_proxy_left_over_from_the_office_is_taken_out_only_for_the_web() {
 fn the_other_scheme_decides_a_mismatch() {
     let secure = "https://proxy.corp.test:3128";
     for (set, right, step, fault) in [
-        (secure, PROXY, Step::ProxyTls, Fault::WrongProtocol),
-        (PROXY, secure, Step::Connect, Fault::Closed),
+        (secure, PROXY, HopKind::ProxyTls, FailureKind::WrongProtocol),
+        (PROXY, secure, HopKind::Connect, FailureKind::Closed),
     ] {
         let evidence =
             Evidence { other_scheme: Some(answers(right, 200)), ..after(fails(set, step, fault)) };
@@ -156,11 +157,11 @@ fn a_malformed_value_never_shows_or_hands_out_its_password() {
 
 #[test]
 fn inspection_is_told_from_a_private_ca_by_an_unrelated_host() {
-    let untrusted = Fault::UnknownIssuer(certificate("Corp Root", "www.example.test"));
+    let untrusted = FailureKind::UnknownIssuer(certificate("Corp Root", "www.example.test"));
     for (control, cause) in [("Corp Root", "tls-intercepted"), ("Public Root", "not-proxy")] {
         let evidence = Evidence {
             control_issuer: Some(control.into()),
-            ..after(fails(PROXY, Step::Tls, untrusted.clone()))
+            ..after(fails(PROXY, HopKind::Tls, untrusted.clone()))
         };
         let route = curl(&[("https_proxy", PROXY)], evidence);
         assert_eq!(verdict(&route), cause);
@@ -171,21 +172,22 @@ fn inspection_is_told_from_a_private_ca_by_an_unrelated_host() {
 #[test]
 fn the_origins_own_refusal_changes_nothing() {
     let route = curl(&[], after(answers("", 429)));
-    assert_eq!((route.state, verdict(&route).as_str()), (State::Warn, "not-proxy"));
-    assert_eq!(kubectl(&[], after(answers("", 401))).state, State::Ok);
+    assert_eq!((route.state, verdict(&route).as_str()), (RouteState::Warn, "not-proxy"));
+    assert_eq!(kubectl(&[], after(answers("", 401))).state, RouteState::Ok);
 }
 
 #[test]
 fn a_portal_is_told_from_an_intranet_sign_in() {
     let sighting = |address: &str, secure: Attempt| {
         let location = Some("http://login.hotel.test/".to_owned());
-        let outcome = Ok(Answer { status: 302, location });
+        let outcome = Ok(Response { status: 302, location });
         let plain = Attempt { outcome, address: address.parse().ok(), ..answers("", 0) };
         Sighting { host: "www.example.test".into(), plain, secure }
     };
-    let refused = || fails("", Step::Tcp, Fault::Refused);
+    let refused = || fails("", HopKind::Tcp, FailureKind::Refused);
     let unknown = Sighting { plain: refused(), ..sighting("", refused()) };
-    let stranger = fails("", Step::Tls, Fault::UnknownIssuer(certificate("Hotel", "*.hotel.test")));
+    let stranger =
+        fails("", HopKind::Tls, FailureKind::UnknownIssuer(certificate("Hotel", "*.hotel.test")));
     assert!(is_present(&sighting("203.0.113.9", refused()), None));
     assert!(is_present(&unknown, Some(&sighting("10.0.0.1", stranger))));
     assert!(!is_present(&unknown, Some(&sighting("10.0.0.1", refused()))));

@@ -2,8 +2,8 @@
 
 use clearway_core::proxy::vars::Vars;
 use clearway_core::secret::mask_text;
-use clearway_edit::Place;
-use clearway_targets::guest::{Engine, EngineKind};
+use clearway_edit::Location;
+use clearway_targets::guest::{ContainerEngine, EngineKind};
 use clearway_targets::runtimes::Instance;
 use percent_encoding::percent_decode_str;
 use tokio::time::Instant;
@@ -15,7 +15,7 @@ use crate::shell;
 #[derive(Clone, Copy)]
 pub(crate) struct Asker<'a> {
     pub(crate) instance: &'a Instance,
-    pub(crate) engine: &'a Engine,
+    pub(crate) engine: &'a ContainerEngine,
     pub(crate) vars: &'a Vars,
     pub(crate) deadline: Instant,
 }
@@ -89,7 +89,7 @@ impl Asker<'_> {
         body: &str,
     ) -> Result<clearway_os::process::Output, ApiError> {
         let socket = [("socket", self.engine.socket.as_deref().unwrap_or_default())];
-        let place = self.instance.place.as_ref().unwrap_or(&Place::Own);
+        let place = self.instance.place.as_ref().unwrap_or(&Location::Own);
         Ok(shell::run(place, &[&socket, variables].concat(), body, self.vars, self.deadline)
             .await?)
     }

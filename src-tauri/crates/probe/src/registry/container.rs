@@ -6,11 +6,11 @@ use std::time::Duration;
 use clearway_core::proxy::vars::Vars;
 use clearway_core::route::{Route, RouteKind};
 use clearway_core::shell::quote;
-use clearway_edit::Place;
+use clearway_edit::Location;
 use clearway_os::process;
 use clearway_targets::docker::Access;
-use clearway_targets::guest::{Engine, EngineKind};
-use clearway_targets::runtimes::Site;
+use clearway_targets::guest::{ContainerEngine, EngineKind};
+use clearway_targets::runtimes::EngineHost;
 use tokio::time::Instant;
 
 use super::untested;
@@ -19,7 +19,7 @@ use crate::registry::protocol::Image;
 use crate::shell;
 
 /// It may have to pull the image first.
-const PATIENCE: Duration = Duration::from_secs(90);
+const TIMEOUT: Duration = Duration::from_secs(90);
 
 pub struct Container<'c> {
     /// Has `sh` and curl.
@@ -34,13 +34,13 @@ enum Client<'s> {
     /// This computer's `docker`, with the flag that names the engine.
     Own(&'static str, String),
     /// Shell words, for where the engine is.
-    Inside(&'s Place, String),
+    Inside(&'s Location, String),
 }
 
 impl Container<'_> {
     /// `None` for an engine that builds nothing by itself.
-    pub async fn probe(&self, site: &Site, engine: &Engine) -> Option<Route> {
-        let (instance, host) = (&site.instance, self.of.url.host_str()?);
+    pub async fn probe(&self, engine_host: &EngineHost, engine: &ContainerEngine) -> Option<Route> {
+        let (instance, host) = (&engine_host.instance, self.of.url.host_str()?);
         let inside =
             |client: &str| Some(Client::Inside(instance.place.as_ref()?, client.to_owned()));
         // The user's own `docker`, where that leads there, since it adds the proxies of its config.json.
@@ -48,7 +48,7 @@ impl Container<'_> {
             _ if !instance.is_running => return None,
             (EngineKind::Docker, Some(address)) => Client::Own("--host", address),
             (EngineKind::Docker, None)
-                if instance.place.is_none() || site.runtime.owns(&instance.name) =>
+                if instance.place.is_none() || engine_host.runtime.owns(&instance.name) =>
             {
                 Client::Own("--context", instance.name.clone())
             }
@@ -60,7 +60,7 @@ impl Container<'_> {
             }
             _ => return None,
         };
-        let id = site.route_id(Some(engine)).replacen("registry", "container", 1);
+        let id = engine_host.route_id(Some(engine)).replacen("registry", "container", 1);
         let title = format!("A container of {} → {host}", instance.title_of(engine.kind.title()));
         let route = Route::untested(id, RouteKind::Registry, &instance.name, title, "");
         let run = [
@@ -75,7 +75,7 @@ impl Container<'_> {
             "sh",
             self.of.url.as_str(),
         ];
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + TIMEOUT;
         let output = match client {
             Client::Own(flag, value) => {
                 process::run(

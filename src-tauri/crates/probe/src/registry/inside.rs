@@ -3,20 +3,25 @@
 use std::time::Duration;
 
 use clearway_core::proxy::endpoint::Endpoint;
-use clearway_edit::Place;
+use clearway_edit::Location;
 use clearway_os::process::RunError;
 use clearway_targets::runtimes::guest::ANSWERS;
 use tokio::time::Instant;
 
 use crate::diagnose::Inside;
-use crate::{Scene, shell};
+use crate::{ProbeContext, shell};
 
 /// A look-up or a connection that has had this long, where this computer's own has worked, is stuck.
 const LONG_ENOUGH: Duration = Duration::from_secs(1);
 
 /// Fills in what only trying shows.
-pub(super) async fn look(known: Inside, place: &Place, hop: &Endpoint, scene: &Scene) -> Inside {
-    let addresses = clearway_dial::resolve(&hop.host, scene.deadline).await.unwrap_or_default();
+pub(super) async fn look(
+    known: Inside,
+    place: &Location,
+    hop: &Endpoint,
+    ctx: &ProbeContext,
+) -> Inside {
+    let addresses = clearway_dial::resolve(&hop.host, ctx.deadline).await.unwrap_or_default();
     let Some(address) = addresses.into_iter().min_by_key(std::net::IpAddr::is_ipv6) else {
         return known;
     };
@@ -25,7 +30,7 @@ pub(super) async fn look(known: Inside, place: &Place, hop: &Endpoint, scene: &S
         [("name", name), ("address", &address.to_string()), ("port", &hop.port.to_string())];
     let (body, start) = ([ANSWERS, include_str!("look.sh")].concat(), Instant::now());
     let (printed, is_stuck) =
-        match shell::run(place, &variables, &body, &scene.vars, scene.deadline).await {
+        match shell::run(place, &variables, &body, &ctx.vars, ctx.deadline).await {
             Ok(output) => (output.stdout, false),
             Err(RunError::TimedOut { stdout, .. }) => {
                 (stdout.expose().to_owned(), start.elapsed() > LONG_ENOUGH)
@@ -39,8 +44,7 @@ pub(super) async fn look(known: Inside, place: &Place, hop: &Endpoint, scene: &S
         Some(_) => None,
         None => (is_stuck && printed.contains("looking")).then_some(false),
     };
-    let tunnel =
-        scene.vpn_towards(address).map(|vpn| (vpn.clone(), clearway_os::network::mtu(&vpn)));
+    let tunnel = ctx.vpn_towards(address).map(|vpn| (vpn.clone(), clearway_os::network::mtu(&vpn)));
     let resolves = answer("resolves=").filter(|_| !name.is_empty());
     Inside { address: Some(address), resolves, connects: answer("connects="), tunnel, ..known }
 }

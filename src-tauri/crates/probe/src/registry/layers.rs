@@ -3,9 +3,9 @@
 //! An engine cannot be asked for that without storing the image, so this computer asks, anonymously
 //! and through the engine's own proxy.
 
-use clearway_core::proxy::upstream::Way;
+use clearway_core::proxy::upstream::ProxyChoice;
 use clearway_core::proxy::url::ProxyUrl;
-use clearway_core::route::attempt::Fault;
+use clearway_core::route::attempt::FailureKind;
 use clearway_dial::{Request, Trust};
 use reqwest::header::{ACCEPT, LOCATION, RANGE, WWW_AUTHENTICATE};
 use reqwest::{Certificate, Client, Proxy, Response, StatusCode};
@@ -13,29 +13,33 @@ use serde_json::Value;
 use tokio::time::timeout_at;
 use url::Url;
 
-use crate::Scene;
+use crate::ProbeContext;
 use crate::registry::protocol::Image;
 
 const MANIFESTS: &str = "application/vnd.oci.image.index.v1+json, application/vnd.oci.image.manifest.v1+json, \
     application/vnd.docker.distribution.manifest.list.v2+json, application/vnd.docker.distribution.manifest.v2+json";
 /// A sign-in and a few redirects.
-const MOST_REQUESTS: usize = 6;
+const MAX_REQUESTS: usize = 6;
 /// As much as registries accept of a manifest.
 const LARGEST: usize = 4 << 20;
 
 /// The first host on the way to a layer that the proxy refuses. `None` also where that stays unknown.
-pub(super) async fn denied_host(image: &Image, proxy: &ProxyUrl, scene: &Scene) -> Option<String> {
-    let roots = scene.own_roots().iter().filter_map(|der| Certificate::from_der(der).ok());
+pub(super) async fn denied_host(
+    image: &Image,
+    proxy: &ProxyUrl,
+    ctx: &ProbeContext,
+) -> Option<String> {
+    let roots = ctx.own_roots().iter().filter_map(|der| Certificate::from_der(der).ok());
     let client = Client::builder().proxy(Proxy::all(proxy.to_string()).ok()?).tls_certs_only(roots);
     let client = client.redirect(reqwest::redirect::Policy::none()).build().ok()?;
     let mut pull = Pull { client, image, token: None, stuck_at: None };
-    timeout_at(scene.deadline, pull.reach_a_layer()).await.ok()?;
+    timeout_at(ctx.deadline, pull.reach_a_layer()).await.ok()?;
     // reqwest does not say what the proxy answered.
     let url = pull.stuck_at?.join("/").ok()?;
-    let attempt = scene
-        .attempt(&Request::new(url.clone(), Way::Proxy(proxy.clone()), Trust::unverified()))
+    let attempt = ctx
+        .attempt(&Request::new(url.clone(), ProxyChoice::Proxy(proxy.clone()), Trust::unverified()))
         .await;
-    matches!(attempt.failure()?.fault, Fault::ProxyStatus(..500))
+    matches!(attempt.failure()?.fault, FailureKind::ProxyStatus(..500))
         .then_some(url.host_str()?.to_owned())
 }
 
@@ -59,7 +63,7 @@ impl Pull<'_> {
 
     async fn get(&mut self, path: &str) -> Option<Response> {
         let mut url = self.image.url.join(&format!("./{}/{path}", self.image.repository)).ok()?;
-        for _ in 0..MOST_REQUESTS {
+        for _ in 0..MAX_REQUESTS {
             let mut request = self.client.get(url.clone()).header(ACCEPT, MANIFESTS);
             if path.starts_with("blobs") {
                 request = request.header(RANGE, "bytes=0-0");

@@ -14,15 +14,15 @@ use std::pin::pin;
 use std::sync::Arc;
 
 use clearway_core::clients::dialect::Dialect;
-use clearway_core::proxy::upstream::Way;
+use clearway_core::proxy::upstream::ProxyChoice;
 use clearway_core::proxy::vars::Vars;
-use clearway_core::route::attempt::{Attempt, Fault, Step};
-use clearway_core::route::{Fix, Remedy, Route, RouteKind};
+use clearway_core::route::attempt::{Attempt, FailureKind, HopKind};
+use clearway_core::route::{Fix, FixKind, Route, RouteKind};
 use clearway_dial::{Request, Trust};
-use clearway_edit::Place;
+use clearway_edit::Location;
 use clearway_targets::User;
-use clearway_targets::guest::{self, Engine, EngineKind, Giving};
-use clearway_targets::runtimes::Site;
+use clearway_targets::guest::{self, ContainerEngine, EngineKind, GuestProxyConfig};
+use clearway_targets::runtimes::EngineHost;
 use futures_util::future::{OptionFuture, maybe_done};
 use tokio::time::{Instant, sleep};
 
@@ -31,48 +31,49 @@ use self::ask::Asker;
 pub use self::container::Container;
 use crate::compare::{Alternatives, HEAD_START, explain};
 use crate::diagnose::{Evidence, Inside, SetBy, Trip, diagnose};
-use crate::registry::protocol::{self, Image};
-use crate::{Probe, Scene};
+use crate::registry::protocol::Image;
+use crate::{Probe, ProbeContext};
 
 /// What a fix would have to work with.
 pub struct Means {
     pub user: User,
-    pub giving: Giving,
+    pub proxy_config: GuestProxyConfig,
 }
 
 /// One engine's way to one image.
 struct Pull {
-    site: Site,
-    engine: Engine,
+    engine_host: EngineHost,
+    engine: ContainerEngine,
     name: String,
     image: Image,
     means: Arc<Means>,
 }
 
 /// One route for each engine and image, or one that says why nothing was tested there.
-pub fn pulls(site: &Site, images: &[String], means: &Arc<Means>) -> Vec<Probe> {
-    let instance = &site.instance;
-    let route = |engine: Option<&Engine>, name: &String| {
+pub fn pulls(engine_host: &EngineHost, images: &[String], means: &Arc<Means>) -> Vec<Probe> {
+    let instance = &engine_host.instance;
+    let route = |engine: Option<&ContainerEngine>, name: &String| {
         let more = if images.first() == Some(name) { String::new() } else { format!(":{name}") };
         let host = Image::parse(name).and_then(|image| Some(image.url.host_str()?.to_owned()));
-        let has_nerdctl = site.survey.as_ref().is_ok_and(|survey| survey.has_nerdctl);
+        let has_nerdctl =
+            engine_host.guest_info.as_ref().is_ok_and(|guest_info| guest_info.has_nerdctl);
         let client = engine.map_or(instance.name.clone(), |engine| match engine.kind {
             EngineKind::Containerd if has_nerdctl => instance.title_of("containerd (not nerdctl)"),
             kind => instance.title_of(kind.title()),
         });
         let title = format!("{client} → {}", host.as_ref().unwrap_or(name));
         Route::untested(
-            site.route_id(engine) + &more,
+            engine_host.route_id(engine) + &more,
             RouteKind::Registry,
             &instance.name,
             title,
             Route::PENDING,
         )
     };
-    let hindrance = match &site.survey {
+    let hindrance = match &engine_host.guest_info {
         _ if !instance.is_running => Some("it is stopped"),
         Err(reason) => Some(reason.as_str()),
-        Ok(survey) => survey.engines.is_empty().then_some("no container engine runs there"),
+        Ok(guest_info) => guest_info.engines.is_empty().then_some("no container engine runs there"),
     };
     if let Some(reason) = hindrance {
         return images
@@ -81,36 +82,40 @@ pub fn pulls(site: &Site, images: &[String], means: &Arc<Means>) -> Vec<Probe> {
             .map(|name| Probe::settled(untested(route(None, name), reason)))
             .collect();
     }
-    let probe = |engine: &Engine, name: &String| {
+    let probe = |engine: &ContainerEngine, name: &String| {
         let route = route(Some(engine), name);
         let Some(image) = Image::parse(name) else {
             return Probe::settled(untested(route, format!("`{name}` is not an image")));
         };
         let pull = Pull {
-            site: site.clone(),
+            engine_host: engine_host.clone(),
             engine: engine.clone(),
             name: name.clone(),
             image,
             means: means.clone(),
         };
-        Probe::new(route, |route, scene| async move {
-            Box::pin(pull.probe(route.clone(), &scene))
+        Probe::new(route, |route, ctx| async move {
+            Box::pin(pull.probe(route.clone(), &ctx))
                 .await
                 .unwrap_or_else(|error| untested(route, error))
         })
     };
-    site.engines().iter().flat_map(|engine| images.iter().map(|name| probe(engine, name))).collect()
+    engine_host
+        .engines()
+        .iter()
+        .flat_map(|engine| images.iter().map(|name| probe(engine, name)))
+        .collect()
 }
 
 /// An engine's proxy variables, without credentials. `None` if it does not say.
 pub async fn variables(
-    site: &Site,
-    engine: &Engine,
+    engine_host: &EngineHost,
+    engine: &ContainerEngine,
     vars: &Vars,
     deadline: Instant,
 ) -> Option<Vars> {
-    let asker = Asker { instance: &site.instance, engine, vars, deadline };
-    OptionFuture::from(site.instance.is_running.then(|| asker.variables())).await?.ok()
+    let asker = Asker { instance: &engine_host.instance, engine, vars, deadline };
+    OptionFuture::from(engine_host.instance.is_running.then(|| asker.variables())).await?.ok()
 }
 
 fn untested(route: Route, reason: impl std::fmt::Display) -> Route {
@@ -118,22 +123,22 @@ fn untested(route: Route, reason: impl std::fmt::Display) -> Route {
 }
 
 impl Pull {
-    async fn probe(&self, route: Route, scene: &Scene) -> Result<Route, ApiError> {
-        let (instance, engine) = (&self.site.instance, &self.engine);
-        let asker = Asker { instance, engine, vars: &scene.vars, deadline: scene.deadline };
-        let trip = self.trip(&asker.variables().await?, scene);
+    async fn probe(&self, route: Route, ctx: &ProbeContext) -> Result<Route, ApiError> {
+        let (instance, engine) = (&self.engine_host.instance, &self.engine);
+        let asker = Asker { instance, engine, vars: &ctx.vars, deadline: ctx.deadline };
+        let trip = self.trip(&asker.variables().await?, ctx);
         // The comparisons ask whether a way leads to the registry at all. Trust is the engine's affair.
-        let request = Request::new(trip.url.clone(), Way::Direct, Trust::unverified());
+        let request = Request::new(trip.url.clone(), ProxyChoice::Direct, Trust::unverified());
         let mut unanswered = None;
         let actual = async {
-            self.fetch(asker, &trip, scene).await.map_err(|error| unanswered = Some(error)).ok()
+            self.fetch(asker, &trip, ctx).await.map_err(|error| unanswered = Some(error)).ok()
         };
-        let explained = explain(&trip, &request, scene, actual, ready(Alternatives::default()));
+        let explained = explain(&trip, &request, ctx, actual, ready(Alternatives::default()));
 
         // Only one of these two will be needed, but by then it would be too late to start it.
-        let mut inside = pin!(maybe_done(self.look_inside(&trip, scene)));
-        let proxy = trip.from_here.as_ref().and_then(Way::proxy);
-        let layers = proxy.map(|proxy| layers::denied_host(&self.image, proxy, scene));
+        let mut inside = pin!(maybe_done(self.look_inside(&trip, ctx)));
+        let proxy = trip.from_here.as_ref().and_then(ProxyChoice::proxy);
+        let layers = proxy.map(|proxy| layers::denied_host(&self.image, proxy, ctx));
         let mut layers = pin!(maybe_done(OptionFuture::from(layers)));
         let mut evidence: Evidence = tokio::select! {
             evidence = explained => evidence,
@@ -143,30 +148,30 @@ impl Pull {
         if evidence.actual.as_ref().is_some_and(Attempt::reached_origin) {
             layers.as_mut().await;
             (evidence.inside, evidence.denied_layers_host) =
-                (self.known_inside(scene), layers.take_output().flatten().flatten());
+                (self.known_inside(ctx), layers.take_output().flatten().flatten());
         } else {
             inside.as_mut().await;
-            self.add_inside(&mut evidence, inside.take_output().flatten(), scene);
+            self.add_inside(&mut evidence, inside.take_output().flatten(), ctx);
         }
         Ok(self.with_possible_fixes(diagnose(route, &trip, &evidence)))
     }
 
-    fn trip(&self, vars: &Vars, scene: &Scene) -> Trip {
-        let instance = &self.site.instance;
+    fn trip(&self, vars: &Vars, ctx: &ProbeContext) -> Trip {
+        let instance = &self.engine_host.instance;
         let is_in_shell =
-            self.engine.kind == EngineKind::Podman && instance.place == Some(Place::Root);
+            self.engine.kind == EngineKind::Podman && instance.place == Some(Location::Root);
         let trip = Trip::new(self.engine.kind.title(), Dialect::Go, vars, self.image.url.clone());
         let host = self
-            .site
-            .survey
+            .engine_host
+            .guest_info
             .as_ref()
             .ok()
-            .and_then(|survey| instance.host.address(survey, &scene.network));
+            .and_then(|guest_info| instance.host.address(guest_info, &ctx.network));
         let from_here = trip.decision.way().and_then(|way| match (way, &host) {
             // Docker Desktop shows its inner proxy, whatever lies behind that.
-            (Way::Proxy(proxy), _) if proxy.endpoint.host == "http.docker.internal" => None,
-            (Way::Proxy(proxy), Some(host)) => {
-                Some(Way::Proxy(host.seen_from_here(&proxy, scene.relay)))
+            (ProxyChoice::Proxy(proxy), _) if proxy.endpoint.host == "http.docker.internal" => None,
+            (ProxyChoice::Proxy(proxy), Some(host)) => {
+                Some(ProxyChoice::Proxy(host.seen_from_here(&proxy, ctx.relay)))
             }
             (way, _) => Some(way),
         });
@@ -181,9 +186,9 @@ impl Pull {
         &self,
         asker: Asker<'_>,
         trip: &Trip,
-        scene: &Scene,
+        ctx: &ProbeContext,
     ) -> Result<Attempt, ApiError> {
-        let (way, start) = (trip.decision.way().unwrap_or(Way::Direct), Instant::now());
+        let (way, start) = (trip.decision.way().unwrap_or(ProxyChoice::Direct), Instant::now());
         let error = match asker.fetch(&self.name, &self.image).await {
             Err(ApiError::TimedOut) => Some("timed out waiting for the manifest".to_owned()),
             answer => answer?,
@@ -191,15 +196,15 @@ impl Pull {
         let millis = u32::try_from(start.elapsed().as_millis()).unwrap_or(u32::MAX);
         let mut attempt = protocol::attempt(way, &self.name, error.as_deref(), millis);
         if let Err(failure) = &mut attempt.outcome
-            && let (Fault::UnknownIssuer(certificate), Some(way)) =
+            && let (FailureKind::UnknownIssuer(certificate), Some(way)) =
                 (&mut failure.fault, &trip.from_here)
         {
             // Go does not name the issuer. With no root trusted, a handshake from here does.
             let mut look = Request::new(trip.url.clone(), way.clone(), Trust::of(Vec::new()));
-            if failure.step == Step::Tls {
+            if failure.step == HopKind::Tls {
                 look.proxy_trust = Trust::unverified();
             }
-            let seen = scene.attempt(&look).await;
+            let seen = ctx.attempt(&look).await;
             if let Some(seen) = seen.failure().and_then(|failure| failure.fault.certificate()) {
                 *certificate = seen.clone();
             }
@@ -207,53 +212,55 @@ impl Pull {
         Ok(attempt)
     }
 
-    fn known_inside(&self, scene: &Scene) -> Option<Inside> {
-        let (survey, instance) = (self.site.survey.clone().ok()?, &self.site.instance);
-        let host = instance.host.address(&survey, &scene.network);
+    fn known_inside(&self, ctx: &ProbeContext) -> Option<Inside> {
+        let (guest_info, instance) =
+            (self.engine_host.guest_info.clone().ok()?, &self.engine_host.instance);
+        let host = instance.host.address(&guest_info, &ctx.network);
         let has_own_loopback = !host.is_some_and(|host| host.is_loopback());
         Some(Inside {
-            survey,
+            guest_info,
             has_own_loopback,
-            is_on_a_vpn: scene.network.vpns().next().is_some(),
+            is_on_a_vpn: ctx.network.vpns().next().is_some(),
             ..Inside::default()
         })
     }
 
-    async fn look_inside(&self, trip: &Trip, scene: &Scene) -> Option<Inside> {
-        let known = self.known_inside(scene)?;
-        let Some((place, way)) = self.site.instance.place.as_ref().zip(trip.decision.way()) else {
+    async fn look_inside(&self, trip: &Trip, ctx: &ProbeContext) -> Option<Inside> {
+        let known = self.known_inside(ctx)?;
+        let Some((place, way)) = self.engine_host.instance.place.as_ref().zip(trip.decision.way())
+        else {
             return Some(known);
         };
         sleep(HEAD_START).await;
         let hop = way.proxy().map_or_else(|| trip.endpoint(), |proxy| proxy.endpoint.clone());
-        Some(inside::look(known, place, &hop, scene).await)
+        Some(inside::look(known, place, &hop, ctx).await)
     }
 
-    fn add_inside(&self, evidence: &mut Evidence, inside: Option<Inside>, scene: &Scene) {
+    fn add_inside(&self, evidence: &mut Evidence, inside: Option<Inside>, ctx: &ProbeContext) {
         // Of the proxies that work, an engine is best given the relay.
-        evidence.proxies.sort_by_key(|attempt| !scene.is_relay(&attempt.way));
+        evidence.proxies.sort_by_key(|attempt| !ctx.is_relay(&attempt.way));
         let Some(inside) = inside else { return };
         let relayed = evidence
             .proxies
             .first()
-            .filter(|attempt| scene.is_relay(&attempt.way) && attempt.found_a_server());
+            .filter(|attempt| ctx.is_relay(&attempt.way) && attempt.found_a_server());
         let relay = relayed.and_then(|attempt| attempt.way.proxy()).cloned();
-        let host = self.site.instance.host.address(&inside.survey, &scene.network);
+        let host = self.engine_host.instance.host.address(&inside.guest_info, &ctx.network);
         if host.is_some_and(|host| host.link.is_none()) {
             evidence.captured_by = None;
         }
         evidence.first_hop_is_local =
-            inside.address.is_some_and(|address| scene.network.is_local(address));
-        evidence.free_range = guest::free_range(&scene.network, Some(&inside.survey));
+            inside.address.is_some_and(|address| ctx.network.is_local(address));
+        evidence.free_range = guest::free_range(&ctx.network, Some(&inside.guest_info));
         evidence.inside = Some(Inside { relay, ..inside });
     }
 
     /// A fix that this runtime does not allow becomes the step to take by hand.
     fn with_possible_fixes(&self, mut route: Route) -> Route {
-        let Means { user, giving } = &*self.means;
+        let Means { user, proxy_config } = &*self.means;
         for fix in &mut route.fixes {
-            if let Some(Remedy::Engine(mend)) = &fix.remedy
-                && let Err(advice) = self.site.plan(user, &self.engine, mend, giving)
+            if let Some(FixKind::Engine(mend)) = &fix.kind
+                && let Err(advice) = self.engine_host.plan(user, &self.engine, mend, proxy_config)
             {
                 *fix = Fix::advice(advice);
             }

@@ -2,10 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use clearway_core::proxy::upstream::Way;
+use clearway_core::proxy::upstream::ProxyChoice;
 use clearway_core::proxy::url::ProxyUrl;
 use clearway_core::proxy::vars::Vars;
-use clearway_core::route::attempt::{Answer, Attempt, Certificate, Failure, Fault, Hop, Step};
+use clearway_core::route::attempt::{
+    Attempt, Certificate, Failure, FailureKind, Hop, HopKind, Response,
+};
 use clearway_core::secret::mask_text;
 use url::Url;
 
@@ -90,23 +92,23 @@ pub fn says_absent(error: &str) -> Option<bool> {
 }
 
 /// The engine's answer as a try at the registry. `error` is its message, if it did not get the manifest.
-pub fn attempt(way: Way, image: &str, error: Option<&str>, millis: u32) -> Attempt {
+pub fn attempt(way: ProxyChoice, image: &str, error: Option<&str>, millis: u32) -> Attempt {
     let error = error.map(mask_text);
     let outcome = match &error {
         None => Ok(200),
-        Some(error) => read_error(&error.to_lowercase(), way != Way::Direct),
+        Some(error) => read_error(&error.to_lowercase(), way != ProxyChoice::Direct),
     };
     let detail = error.unwrap_or_else(|| "fetched the manifest".to_owned());
     let (target, ok) = (image.to_owned(), outcome == Ok(200));
-    let hops = vec![Hop { step: Step::Engine, target, ok, millis, detail: detail.clone() }];
+    let hops = vec![Hop { step: HopKind::Engine, target, ok, millis, detail: detail.clone() }];
     let outcome = outcome
-        .map(|status| Answer { status, location: None })
+        .map(|status| Response { status, location: None })
         .map_err(|(step, fault)| Failure { step, fault, detail });
     Attempt { way, hops, address: None, outcome }
 }
 
 /// The registry's own status, or where and how the way to it failed.
-fn read_error(error: &str, proxied: bool) -> Result<u16, (Step, Fault)> {
+fn read_error(error: &str, proxied: bool) -> Result<u16, (HopKind, FailureKind)> {
     let has = |words: &[&str]| words.iter().any(|word| error.contains(word));
     // Go quotes the URL of a request that got no answer, and never that of one that did.
     let request = error.rsplit_once("\"http").and_then(|(_, request)| request.split_once("\": "));
@@ -121,61 +123,59 @@ fn read_error(error: &str, proxied: bool) -> Result<u16, (Step, Fault)> {
         };
     };
     if proxied && cause.contains("proxy authentication required") {
-        return Err((Step::Connect, Fault::SignInRequired { schemes: Vec::new() }));
+        return Err((HopKind::Connect, FailureKind::SignInRequired { schemes: Vec::new() }));
     }
     let by_proxy = PROXY_ANSWERS.iter().find(|(phrase, _)| proxied && cause.trim() == *phrase);
     match by_proxy {
-        Some(&(_, status)) => Err((Step::Connect, Fault::ProxyStatus(status))),
+        Some(&(_, status)) => Err((HopKind::Connect, FailureKind::ProxyStatus(status))),
         None if cause.starts_with("unauthorized") || cause.starts_with("denied") => Ok(401),
-        None => Err(locate(cause, network_fault(cause).unwrap_or(Fault::Other), proxied)),
+        None => Err(locate(cause, network_fault(cause).unwrap_or(FailureKind::Other), proxied)),
     }
 }
 
-fn network_fault(error: &str) -> Option<Fault> {
+fn network_fault(error: &str) -> Option<FailureKind> {
     let has = |words: &[&str]| words.iter().any(|word| error.contains(word));
     Some(match () {
-        () if has(&["unknown authority"]) => Fault::UnknownIssuer(Certificate::unseen(error)),
+        () if has(&["unknown authority"]) => FailureKind::UnknownIssuer(unseen_certificate(error)),
         () if has(&["certificate is valid for", "certificate is not valid for", "any ip sans"]) => {
-            Fault::WrongName(Certificate::unseen(error))
+            FailureKind::WrongName(unseen_certificate(error))
         }
-        () if has(&["certificate has expired"]) => Fault::OutOfDate(Certificate::unseen(error)),
+        () if has(&["certificate has expired"]) => {
+            FailureKind::OutOfDate(unseen_certificate(error))
+        }
         () if has(&["not look like a tls", "malformed http", "gave http response"]) => {
-            Fault::WrongProtocol
+            FailureKind::WrongProtocol
         }
-        () if has(&["lookup "]) => Fault::NameNotFound,
-        () if has(&["connection refused"]) => Fault::Refused,
-        () if has(&["no route to host", "is unreachable"]) => Fault::NoRoute,
+        () if has(&["lookup "]) => FailureKind::NameNotFound,
+        () if has(&["connection refused"]) => FailureKind::Refused,
+        () if has(&["no route to host", "is unreachable"]) => FailureKind::NoRoute,
         () if has(&["timeout", "timed out", "deadline exceeded", "request canceled"]) => {
-            Fault::TimedOut
+            FailureKind::TimedOut
         }
-        () if has(&["eof", "connection reset"]) => Fault::Closed,
+        () if has(&["eof", "connection reset"]) => FailureKind::Closed,
         () => return None,
     })
 }
 
-fn locate(error: &str, fault: Fault, proxied: bool) -> (Step, Fault) {
+fn locate(error: &str, fault: FailureKind, proxied: bool) -> (HopKind, FailureKind) {
     let at_proxy = error.contains("proxyconnect");
     let step = match fault {
-        Fault::NameNotFound => Step::Dns,
-        Fault::Refused | Fault::NoRoute => Step::Tcp,
-        Fault::TimedOut if at_proxy || !proxied => Step::Tcp,
-        _ if at_proxy => Step::ProxyTls,
-        _ if fault.certificate().is_some() || !proxied => Step::Tls,
-        _ => Step::Connect,
+        FailureKind::NameNotFound => HopKind::Dns,
+        FailureKind::Refused | FailureKind::NoRoute => HopKind::Tcp,
+        FailureKind::TimedOut if at_proxy || !proxied => HopKind::Tcp,
+        _ if at_proxy => HopKind::ProxyTls,
+        _ if fault.certificate().is_some() || !proxied => HopKind::Tls,
+        _ => HopKind::Connect,
     };
     (step, fault)
 }
 
-impl Certificate {
-    /// As much as Go's error says of a certificate: at most its names.
-    fn unseen(error: &str) -> Self {
-        let listed =
-            error.split_once("is valid for ").and_then(|(_, rest)| rest.split_once(", not"));
-        let names: BTreeSet<_> =
-            listed.into_iter().flat_map(|(list, _)| list.split(", ")).collect();
-        let names = names.into_iter().map(str::to_owned).collect();
-        Self { issuer: "an unknown issuer".to_owned(), names }
-    }
+/// As much as Go's error says of a certificate: at most its names.
+fn unseen_certificate(error: &str) -> Certificate {
+    let listed = error.split_once("is valid for ").and_then(|(_, rest)| rest.split_once(", not"));
+    let names: BTreeSet<_> = listed.into_iter().flat_map(|(list, _)| list.split(", ")).collect();
+    let names = names.into_iter().map(str::to_owned).collect();
+    Certificate { issuer: "an unknown issuer".to_owned(), names }
 }
 
 #[cfg(test)]

@@ -46,7 +46,7 @@ fn the_relay_is_never_its_own_target_or_upstream() {
     for host in ["127.0.0.1", "localhost", "0.0.0.0", "[::ffff:127.0.0.1]", "2130706433"] {
         rig.ask_tunnel(&format!("{host}:{port}")).1.says("502").says("the relay itself");
     }
-    rig.steer(through(port));
+    rig.set_policy(through(port));
     rig.get("http://a.test/").says("502").says("the relay itself");
 }
 

@@ -131,7 +131,7 @@ fn a_switch_holds_from_the_next_request_and_spares_open_tunnels() {
     let rig = Rig::new(through(old));
     let (mut socket, mut tunnel) = (rig.connect(), rig.tunnel(&format!("127.0.0.1:{echo}")));
     assert_eq!(socket.get("http://www.test/").text(), "old");
-    rig.steer(through(new));
+    rig.set_policy(through(new));
     assert_eq!(socket.get("http://www.test/").text(), "new");
     tunnel.send("still here\n");
     assert!(tunnel.until("here\n").is_some());
@@ -174,7 +174,7 @@ fn a_failure_names_its_hop_and_cause_to_the_client_and_the_window() {
         .says("502 Clearway: proxy-unreachable: the proxy 127.0.0.1:9 refuses");
     let denial =
         "HTTP/1.1 403 Forbidden\r\nX-Squid-Error: ERR_ACCESS_DENIED 0\r\nContent-Length: 0\r\n\r\n";
-    rig.steer(through(answer(|_| denial.into())));
+    rig.set_policy(through(answer(|_| denial.into())));
     thread::scope(|scope| {
         scope.spawn(|| rig.ask_tunnel("b.test:443").1.says("502 Clearway: proxy-denied").text());
         scope.spawn(|| rig.get("http://c.test/").says("502 Clearway: proxy-denied").text());

@@ -3,7 +3,8 @@
 use clearway_core::network::Network;
 use clearway_core::proxy::upstream::{PacSource, Upstream};
 use clearway_dial::Confirmation;
-use clearway_relay::{Policy, named_proxies};
+use clearway_pac::named_proxies;
+use clearway_relay::Policy;
 
 use crate::proxies::{Shared, USER, judging, ntlm_proxy, signing_in};
 use crate::rig::{CLOSED_PORT, Notes, Rig, answer, with_body};
@@ -44,13 +45,13 @@ fn one_confirmation_covers_every_proxy_of_a_pac_file_and_no_other() {
     assert!(rig.burst(30).iter().all(|answer| answer.head.contains(" 200 ")));
 
     let leaked = Notes::default();
-    rig.steer(by_pac(PacSource::Script(naming(judging(&leaked, |_, _| Some(407))))));
+    rig.set_policy(by_pac(PacSource::Script(naming(judging(&leaked, |_, _| Some(407))))));
     for answer in rig.burst(5) {
         answer.says("clearway confirm-proxy");
     }
     assert_eq!(leaked.all(), [""; 0]);
     // The company has edited its file.
-    rig.steer(by_pac(PacSource::Script(naming(ports[7]))));
+    rig.set_policy(by_pac(PacSource::Script(naming(ports[7]))));
     rig.probe("a.test:443").says(" 200 ");
 }
 
@@ -60,10 +61,10 @@ fn an_account_that_has_been_offered_ntlm_sends_basic_to_no_new_proxy() {
     let rig = Rig::new(signing_in(ntlm_proxy("NTLM", &Notes::default()), &keychain, false));
     rig.tunnel("a.test:443");
     let basic = judging(&attempts, |_, _| Some(200));
-    rig.steer(signing_in(basic, &keychain, false));
+    rig.set_policy(signing_in(basic, &keychain, false));
     rig.ask_tunnel("a.test:443").1.says("allow_basic");
     assert_eq!(attempts.all(), [""; 0]);
-    rig.steer(signing_in(basic, &keychain, true));
+    rig.set_policy(signing_in(basic, &keychain, true));
     rig.tunnel("a.test:443");
 }
 
@@ -78,7 +79,7 @@ fn a_url_that_the_os_has_found_by_wpad_needs_consent_on_each_network() {
     confirm(&rig, &source, &on_wifi("Office"));
     rig.tunnel("a.test:443");
 
-    rig.steer(Policy { network: on_wifi("Cafe"), ..by_pac(source) });
+    rig.set_policy(Policy { network: on_wifi("Cafe"), ..by_pac(source) });
     rig.ask_tunnel("b.test:443").1.says("clearway confirm-proxy");
     assert_eq!(attempts.all(), ["a.test 200"]);
 }

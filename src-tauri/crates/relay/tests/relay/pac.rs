@@ -34,7 +34,7 @@ fn proxies_are_tried_in_order_but_only_until_one_has_been_sent_something() {
     };
     let rig = Rig::new(list(&[CLOSED_PORT, first, second]));
     assert_eq!(rig.get("http://a.test/").text(), "first");
-    rig.steer(list(&[rude, second]));
+    rig.set_policy(list(&[rude, second]));
     rig.connect().ask("POST http://a.test/ HTTP/1.1\r\nContent-Length: 1\r\n\r\nx").says("502");
 }
 
@@ -77,12 +77,12 @@ fn out_of_reach_means_direct_at_home_and_the_last_good_script_at_work() {
     assert_eq!((rig.relay.state().detour, problems(&rig)), (None, String::new()));
 
     is_up.store(false, Ordering::SeqCst);
-    rig.steer(by_url(server, false));
+    rig.set_policy(by_url(server, false));
     rig.get("http://a.test/").says("with no proxy");
     assert_eq!(rig.relay.state().detour.unwrap(), "out of reach, so going direct");
     assert_eq!(problems(&rig), "");
 
-    rig.steer(by_url(server, true));
+    rig.set_policy(by_url(server, true));
     rig.get("http://a.test/").says("200 OK");
     wait_for("the report", || problems(&rig).contains("last good script"));
 }

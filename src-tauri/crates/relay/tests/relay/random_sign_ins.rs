@@ -143,7 +143,7 @@ fn run(events: &[Event]) -> usize {
             Event::Move(scheme) => {
                 *offer.lock().unwrap() = scheme.unwrap_or_default();
                 proxy = if scheme.is_some() { stranger } else { company };
-                rigs.iter().for_each(|rig| rig.steer(policy(proxy)));
+                rigs.iter().for_each(|rig| rig.set_policy(policy(proxy)));
             }
             Event::Restart(n) => rigs[n] = Rig::sharing(rigs[n].state.clone(), policy(proxy)),
         }

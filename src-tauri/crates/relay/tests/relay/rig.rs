@@ -13,7 +13,7 @@ use clearway_relay::{Policy, Relay};
 use tempfile::TempDir;
 use tokio::runtime::Runtime;
 
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 pub(crate) const OK: &str = "HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok";
 
 pub(crate) struct Rig {
@@ -82,7 +82,7 @@ pub(crate) fn with_body(body: &str) -> String {
 pub(crate) const CLOSED_PORT: u16 = 9;
 
 pub(crate) fn wait_for(what: &str, holds: impl Fn() -> bool) {
-    let deadline = Instant::now() + PATIENCE;
+    let deadline = Instant::now() + TIMEOUT;
     while !holds() {
         assert!(Instant::now() < deadline, "gave up waiting for {what}");
         thread::sleep(Duration::from_millis(10));
@@ -118,9 +118,9 @@ impl Rig {
         Self::new(policy(Upstream::Direct))
     }
 
-    pub(crate) fn steer(&self, policy: Policy) {
+    pub(crate) fn set_policy(&self, policy: Policy) {
         self.accounts.forget_sign_ins();
-        self.runtime.block_on(async { self.relay.steer(policy) });
+        self.runtime.block_on(async { self.relay.set_policy(policy) });
     }
 
     pub(crate) fn connect(&self) -> Socket {
@@ -155,7 +155,7 @@ impl Rig {
 
 impl Socket {
     fn new(stream: TcpStream) -> Self {
-        stream.set_read_timeout(Some(PATIENCE)).unwrap();
+        stream.set_read_timeout(Some(TIMEOUT)).unwrap();
         Self(BufReader::new(stream))
     }
 

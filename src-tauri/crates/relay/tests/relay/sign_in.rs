@@ -53,7 +53,7 @@ fn a_proxy_that_offered_ntlm_does_not_get_basic_unasked() {
     rig.ask_tunnel("a.test:443").1.says("502").says("allow_basic");
     assert_eq!(attempts.all().len(), 0);
 
-    rig.steer(signing_in(proxy, &Shared::new("right".into()), true));
+    rig.set_policy(signing_in(proxy, &Shared::new("right".into()), true));
     rig.tunnel("a.test:443");
 }
 
@@ -138,7 +138,7 @@ fn a_login_that_belongs_to_one_proxy_goes_to_no_other() {
     let own_logins = BTreeMap::from([(format!("127.0.0.1:{own}").parse().unwrap(), login)]);
     let rig = Rig::new(Policy { own_logins: own_logins.clone(), ..through(own) });
     rig.tunnel("a.test:443");
-    rig.steer(Policy { own_logins, ..through(other) });
+    rig.set_policy(Policy { own_logins, ..through(other) });
     rig.ask_tunnel("a.test:443").1.says("wants a sign-in");
     assert_eq!(failures.all(), [""; 0]);
 }

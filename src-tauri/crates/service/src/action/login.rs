@@ -5,17 +5,17 @@ use std::path::Path;
 use clearway_core::settings::Target;
 use clearway_edit::change::FileDiff;
 use clearway_edit::{
-    Content, Edit, Place, Plan, Store, atomic_write, diff_of_own_file, remove_file,
+    Backend, Content, Edit, Location, Plan, atomic_write, diff_of_own_file, remove_file,
 };
 use clearway_os::autostart::{self, LoginFile};
 
 use crate::ipc::SUPERVISED;
 use crate::program::sibling;
-use crate::{Engine, Error};
+use crate::{App, Error};
 
-const PLACE: Place = if cfg!(windows) { Place::System } else { Place::Own };
+const PLACE: Location = if cfg!(windows) { Location::System } else { Location::Own };
 
-impl Engine {
+impl App {
     pub(crate) fn relay_plan(&self) -> Plan {
         let files = autostart::engine(&self.paths, &sibling("clearway"), &SUPERVISED).into_iter();
         let edits = files.map(|file| Edit::generate(file.path, file.text).at(&PLACE)).collect();

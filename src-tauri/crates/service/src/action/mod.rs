@@ -11,10 +11,10 @@ use clearway_core::problem::Problem;
 use clearway_core::proxy::endpoint::Endpoint;
 use clearway_core::secret::Secret;
 use clearway_core::settings::{Settings, Target};
-use clearway_edit::{Gaps, Origin, Plan, Restart, Which};
+use clearway_edit::{Gaps, Origin, Plan, Restart, UndoScope};
 
 use crate::sign_in::ProxyConsent;
-use crate::store::persisted::Memory;
+use crate::store::persisted::PersistedState;
 
 #[derive(Clone, Default)]
 pub struct Action {
@@ -41,17 +41,17 @@ pub struct Action {
 pub(crate) enum Step {
     Apply(Plan, Origin),
     /// Restarts its engine even if no file changes.
-    Mend(Plan),
+    ApplyAndRestart(Plan),
     /// Restarts an engine whose files are right already.
     Restart(Restart),
-    Undo(Which),
+    Undo(UndoScope),
     /// Undoes as much of a target's changes as it can, and restarts nothing.
     Withdraw(Target),
     /// Notes where a damaged journal may still lack changes, now that the rest has been searched.
     SetGaps(Gaps),
     /// Makes a missing file in the state folder. It is what an undo leaves for programs that still name it.
     Seed(PathBuf, String),
-    Remember(Change<Memory>),
+    Remember(Change<PersistedState>),
     Configure(Change<Settings>),
     StartAtLogin(bool),
 }
@@ -64,14 +64,17 @@ impl Action {
     }
 
     pub(crate) fn then(mut self, step: Step) -> Self {
-        if let Step::Apply(plan, _) | Step::Mend(plan) = &step {
+        if let Step::Apply(plan, _) | Step::ApplyAndRestart(plan) = &step {
             self.notes.extend(plan.notes.iter().cloned());
         }
         self.steps.push(step);
         self
     }
 
-    pub(crate) fn remember(self, change: impl Fn(&mut Memory) + Send + Sync + 'static) -> Self {
+    pub(crate) fn remember(
+        self,
+        change: impl Fn(&mut PersistedState) + Send + Sync + 'static,
+    ) -> Self {
         self.then(Step::Remember(Arc::new(change)))
     }
 
@@ -102,8 +105,8 @@ impl Action {
     }
 }
 
-pub(crate) fn changes_to(target: Target) -> Which {
-    Which::Targets(vec![target])
+pub(crate) fn changes_to(target: Target) -> UndoScope {
+    UndoScope::Targets(vec![target])
 }
 
 fn left_as_it_is(target: Target, error: &clearway_edit::Error) -> String {

@@ -4,20 +4,20 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use clearway_core::settings::Target;
-use clearway_edit::{Origin, Place, Restart, Which, atomic_write, settings};
+use clearway_edit::{Location, Origin, Restart, UndoScope, atomic_write, settings};
 use clearway_os::elevate::{Prompt, RootShell};
 
 use super::login::is_short_lived;
 use super::preview::needs_root;
 use super::{Action, Step, changes_to, left_as_it_is};
 use crate::api::Request;
-use crate::engine::Face;
+use crate::engine::RunMode;
 use crate::program::sibling;
 use crate::store::company;
-use crate::{Client, ClientError, Engine, Error};
+use crate::{App, Client, ClientError, Error};
 
 /// Docker gives its containers some time to stop, and the script waits a minute for the start.
-const RESTART_PATIENCE: Duration = Duration::from_secs(180);
+const RESTART_TIMEOUT: Duration = Duration::from_secs(180);
 
 /// What the steps have left to do and to say.
 #[derive(Default)]
@@ -27,7 +27,7 @@ struct Sequel {
     notes: Vec<String>,
 }
 
-impl Engine {
+impl App {
     /// Returns what the user should know or do next. A command then tells the running engine, if any.
     pub async fn perform(&self, action: Action) -> Result<Vec<String>, Error> {
         if action.relay_port.is_some() && is_short_lived(&sibling("clearway")) {
@@ -54,7 +54,7 @@ impl Engine {
             })
             .await?;
         // An engine that restarts looks for the relay at once.
-        if self.face == Face::Command || !sequel.restarts.is_empty() {
+        if self.face == RunMode::Command || !sequel.restarts.is_empty() {
             match Client::new(&self.paths).call::<()>(&Request::Reload).await {
                 Ok(()) | Err(ClientError::NotRunning(_)) => {}
                 Err(error) => tracing::warn!(%error, "the engine has not taken in the change"),
@@ -70,8 +70,8 @@ impl Engine {
     /// This engine with root's shell, if a step needs that. Off goes on without.
     async fn elevated_for(&self, steps: &[Step]) -> Result<Self, Error> {
         let may_need_root = |step: &&Step| match step {
-            Step::Apply(plan, _) | Step::Mend(plan) => {
-                plan.edits.iter().any(|edit| edit.place == Place::Root)
+            Step::Apply(plan, _) | Step::ApplyAndRestart(plan) => {
+                plan.edits.iter().any(|edit| edit.place == Location::Root)
             }
             step => matches!(step, Step::Undo(_) | Step::Withdraw(_) | Step::Restart(_)),
         };
@@ -84,7 +84,7 @@ impl Engine {
         if needy.is_empty() {
             return Ok(self.clone());
         }
-        let prompt = if self.face == Face::Command { Prompt::Terminal } else { Prompt::Desktop };
+        let prompt = if self.face == RunMode::Command { Prompt::Terminal } else { Prompt::Desktop };
         match RootShell::open(prompt, &self.stores.vars()).await {
             Ok(root) => {
                 let stores = self.stores.with_root(root);
@@ -108,7 +108,7 @@ impl Engine {
                     plan.restarts.iter().for_each(|restart| sequel.add(restart, [change.id]));
                 }
             }
-            Step::Mend(plan) => {
+            Step::ApplyAndRestart(plan) => {
                 let change = self.journal.apply(plan, Origin::User)?;
                 for restart in &plan.restarts {
                     let waiting = if change.is_none() {
@@ -143,7 +143,7 @@ impl Engine {
     }
 
     async fn restart(&self, restart: &Restart, changes: Vec<u32>) -> Result<(), Error> {
-        let run = || self.stores.run(&restart.place, &restart.script, RESTART_PATIENCE);
+        let run = || self.stores.run(&restart.place, &restart.script, RESTART_TIMEOUT);
         let Err(why) = run().await else { return Ok(()) };
         let what = restart.what.clone();
         if changes.is_empty() {
@@ -154,7 +154,7 @@ impl Engine {
             changes
                 .iter()
                 .rev()
-                .try_for_each(|&id| engine.journal.undo(&Which::Id(id)).map(drop))?;
+                .try_for_each(|&id| engine.journal.undo(&UndoScope::Id(id)).map(drop))?;
             // Or the engine would write the same files again.
             let is_on = engine.store.read().settings.is_on(Target::Engines);
             engine.store.remember(|memory| memory.paused.extend(is_on.then_some(Target::Engines)))

@@ -1,15 +1,15 @@
 //! What an action would do now.
 
 use clearway_edit::change::Preview;
-use clearway_edit::{Outlook, Place, settings};
+use clearway_edit::{Location, PlanPreview, settings};
 
 use super::{Action, Step};
 use crate::store::company;
-use crate::{Engine, Error};
+use crate::{App, Error};
 
 const ROOT: &str = "Your system asks for root's rights, which are used for this change alone.";
 
-impl Engine {
+impl App {
     pub async fn preview(&self, action: &Action) -> Result<Preview, Error> {
         let Action { title, steps, passwords, cautions, mut notes, left_alone, .. } =
             action.clone();
@@ -45,29 +45,31 @@ impl Engine {
     }
 
     /// Names only the restarts that would be made.
-    pub(super) fn outlook(&self, step: &Step) -> Result<Outlook, Error> {
-        let of_file =
-            |file| Outlook { files: Vec::from_iter::<Option<_>>(file), ..Outlook::default() };
+    pub(super) fn outlook(&self, step: &Step) -> Result<PlanPreview, Error> {
+        let of_file = |file| PlanPreview {
+            files: Vec::from_iter::<Option<_>>(file),
+            ..PlanPreview::default()
+        };
         Ok(match step {
             Step::Apply(plan, _) => {
                 let outlook = self.journal.preview(plan)?;
-                if outlook.files.is_empty() { Outlook::default() } else { outlook }
+                if outlook.files.is_empty() { PlanPreview::default() } else { outlook }
             }
-            Step::Mend(plan) => self.journal.preview(plan)?,
+            Step::ApplyAndRestart(plan) => self.journal.preview(plan)?,
             Step::Restart(restart) => {
-                Outlook { restarts: vec![restart.clone()], ..Outlook::default() }
+                PlanPreview { restarts: vec![restart.clone()], ..PlanPreview::default() }
             }
             Step::Undo(which) => self.journal.preview_undo(which)?,
             Step::Withdraw(target) => {
                 match self.journal.preview_undo(&super::changes_to(*target)) {
-                    Ok(outlook) => Outlook { restarts: Vec::new(), ..outlook },
-                    Err(error) => Outlook {
+                    Ok(outlook) => PlanPreview { restarts: Vec::new(), ..outlook },
+                    Err(error) => PlanPreview {
                         notes: vec![super::left_as_it_is(*target, &error)],
-                        ..Outlook::default()
+                        ..PlanPreview::default()
                     },
                 }
             }
-            Step::SetGaps(_) | Step::Seed(..) | Step::Remember(_) => Outlook::default(),
+            Step::SetGaps(_) | Step::Seed(..) | Step::Remember(_) => PlanPreview::default(),
             Step::Configure(change) => {
                 of_file(settings::preview(&self.paths.settings, &company()?, &**change)?)
             }
@@ -76,6 +78,6 @@ impl Engine {
     }
 }
 
-pub(super) fn needs_root(outlook: &Outlook) -> bool {
-    outlook.needs_root || outlook.restarts.iter().any(|restart| restart.place == Place::Root)
+pub(super) fn needs_root(outlook: &PlanPreview) -> bool {
+    outlook.needs_root || outlook.restarts.iter().any(|restart| restart.place == Location::Root)
 }

@@ -14,8 +14,10 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use crate::api::form::{FieldError, Login, Preferences, ProfileForm, RuleForm, Setup};
-use crate::api::status::{Mode, Notice, Status};
-use crate::api::view::{Discovery, Fact, Moment, ProfileView, RelayState, Tool, Traffic};
+use crate::api::status::{Mode, Notification, Status};
+use crate::api::view::{
+    Discovery, LabeledValue, ProfileView, RelayState, TimelineEntry, ToolView, Traffic,
+};
 use crate::clusters::{
     ClusterFacts, ClusterPatch, ClusterQuery, LintReport, LintSource, PatchRequest, PodProbe,
     TraceReport,
@@ -62,7 +64,7 @@ methods! {
     /// The profile's variables, as commands for that shell.
     Env { shell: Shell } -> String;
     /// The last day's network changes and route states, newest first.
-    Timeline -> Vec<Moment>;
+    Timeline -> Vec<TimelineEntry>;
     /// Adds a route with the id `route:NAME`, unless `name` or `url` is wrong.
     AddRoute { name: String, url: String } -> Vec<FieldError>;
     RemoveRoute { name: String } -> ();
@@ -88,11 +90,11 @@ methods! {
     /// Adds a file's profiles, replacing those of the same name, and returns their names.
     ImportProfiles { path: String } -> Vec<String>;
 
-    Tools -> Vec<Tool>;
+    Tools -> Vec<ToolView>;
     /// Plans to switch a target on and write to it, or to switch it off and undo its changes.
     PlanTarget { target: Target, on: bool } -> Offer;
     /// The roots that the user has trusted, each with its fingerprint.
-    Roots -> Vec<Fact>;
+    Roots -> Vec<LabeledValue>;
     /// Plans to trust the roots in a file, or else the one in the OS's store that signs the web here.
     PlanTrust { path: Option<String> } -> Offer;
     Preferences -> Preferences;
@@ -166,7 +168,7 @@ pub struct Offer {
 #[serde(tag = "event", content = "data", rename_all = "kebab-case")]
 pub enum Event {
     Status(Box<Status>),
-    Notice(Notice),
+    Notice(Notification),
     /// The engine has been told to stop, and is not to be started again.
     Quit,
 }

@@ -80,7 +80,7 @@ mod tests {
 
     use super::*;
     use crate::api::status::Mode;
-    use crate::observe::choice::{Whereabouts, choose};
+    use crate::observe::choice::{NetworkContext, choose};
 
     fn system(source: Source, proxy: &str) -> System {
         let upstream = Upstream::single(proxy.parse().unwrap());
@@ -92,7 +92,9 @@ mod tests {
         let profiles = first_profiles(&system(Source::LoginShell, "http://al:pw@proxy:3128"), &[]);
         let chosen = |network: Network, reached: &[Endpoint]| {
             let reached: &BTreeSet<_> = &reached.iter().cloned().collect();
-            choose(&profiles, &Mode::Auto, Whereabouts { network: &network, reached }).profile.name
+            choose(&profiles, &Mode::Auto, NetworkContext { network: &network, reached })
+                .profile
+                .name
         };
         let proxy = [Endpoint::new("proxy", 3128)];
         assert_eq!(chosen(office(), &proxy), "Office");

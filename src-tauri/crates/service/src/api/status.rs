@@ -3,7 +3,7 @@
 use clearway_core::network::NOWHERE;
 use clearway_core::problem::Problem;
 use clearway_core::route::cause::Cause;
-use clearway_core::route::{Fix, Route, RouteKind, State};
+use clearway_core::route::{Fix, Route, RouteKind, RouteState};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
@@ -77,7 +77,7 @@ pub struct SharedCause {
 
 /// A desktop notification.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, TS)]
-pub struct Notice {
+pub struct Notification {
     pub title: String,
     pub body: String,
 }
@@ -95,7 +95,7 @@ impl Status {
         let count =
             |state| routes.iter().filter(|route| !route.muted && route.state == state).count();
         let (failing, warning, working) =
-            (count(State::Fail), count(State::Warn), count(State::Ok));
+            (count(RouteState::Fail), count(RouteState::Warn), count(RouteState::Ok));
         let tested = failing + warning + working;
         self.health = match self.mode {
             Mode::Off => Health::Off,
@@ -131,19 +131,20 @@ impl Status {
             && !self
                 .routes
                 .iter()
-                .any(|route| route.kind == RouteKind::Web && route.state == State::Ok)
+                .any(|route| route.kind == RouteKind::Web && route.state == RouteState::Ok)
     }
 
     /// The routes that fail and are not muted.
     pub fn failing(&self) -> impl Iterator<Item = &Route> {
-        self.routes.iter().filter(|route| route.state == State::Fail && !route.muted)
+        self.routes.iter().filter(|route| route.state == RouteState::Fail && !route.muted)
     }
 }
 
 /// With no network at all, advice about VPNs and profiles would send the user the wrong way.
 fn advise_connecting(route: &mut Route) {
     let is_cut_off = matches!(route.cause, None | Some(Cause::ProxyUnreachable));
-    if route.state == State::Fail && is_cut_off && !route.fixes.iter().any(|fix| fix.automatic) {
+    if route.state == RouteState::Fail && is_cut_off && !route.fixes.iter().any(|fix| fix.automatic)
+    {
         route.fixes = vec![Fix::advice("Connect to a network.")];
     }
 }
@@ -170,7 +171,7 @@ pub(crate) mod samples {
 
     use super::*;
 
-    pub(crate) fn route(name: &str, state: State, cause: Option<Cause>) -> Route {
+    pub(crate) fn route(name: &str, state: RouteState, cause: Option<Cause>) -> Route {
         Route {
             state,
             cause,
@@ -181,19 +182,19 @@ pub(crate) mod samples {
 
 #[cfg(test)]
 mod tests {
-    use clearway_core::route::Remedy;
+    use clearway_core::route::FixKind;
 
     use super::samples::route;
     use super::*;
 
     #[test]
     fn counts_only_tested_routes_that_are_not_muted() {
-        let muted = Route { muted: true, ..route("m", State::Fail, None) };
+        let muted = Route { muted: true, ..route("m", RouteState::Fail, None) };
         let routes = vec![
             muted,
-            route("a", State::Ok, None),
-            route("s", State::Skipped, None),
-            route("w", State::Warn, None),
+            route("a", RouteState::Ok, None),
+            route("s", RouteState::Skipped, None),
+            route("w", RouteState::Warn, None),
         ];
         let status = Status::default().with_routes(routes);
         assert_eq!(
@@ -205,9 +206,12 @@ mod tests {
 
     #[test]
     fn a_dead_proxy_is_shown_once() {
-        let down = |name| route(name, State::Fail, Some(Cause::ProxyUnreachable));
-        let status =
-            Status::default().with_routes(vec![down("a"), route("b", State::Ok, None), down("c")]);
+        let down = |name| route(name, RouteState::Fail, Some(Cause::ProxyUnreachable));
+        let status = Status::default().with_routes(vec![
+            down("a"),
+            route("b", RouteState::Ok, None),
+            down("c"),
+        ]);
         assert_eq!(status.health, Health::Failing);
         assert_eq!(
             status.shared_causes.iter().map(|shared| shared.routes.join(",")).collect::<Vec<_>>(),
@@ -217,8 +221,9 @@ mod tests {
 
     #[test]
     fn offline_the_advice_is_to_connect_and_a_fix_that_works_stays() {
-        let down = |name| route(name, State::Fail, Some(Cause::ProxyUnreachable));
-        let local = Route { fixes: vec![Remedy::Bypass { host: "vm".into() }.into()], ..down("b") };
+        let down = |name| route(name, RouteState::Fail, Some(Cause::ProxyUnreachable));
+        let local =
+            Route { fixes: vec![FixKind::Bypass { host: "vm".into() }.into()], ..down("b") };
         let status = Status { network: NOWHERE.into(), ..Status::default() }
             .with_routes(vec![down("a"), local]);
         let fixes: Vec<_> = status.routes.iter().map(|route| &route.fixes[0].title).collect();

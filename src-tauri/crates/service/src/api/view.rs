@@ -1,8 +1,8 @@
 //! What the window's views show besides the status.
 
-use clearway_core::labeled::Fact;
+pub use clearway_core::labeled::LabeledValue;
 use clearway_core::problem::Problem;
-use clearway_core::route::State;
+use clearway_core::route::RouteState;
 use clearway_core::settings::Target;
 pub use clearway_relay::{Connection, RelayState, Traffic};
 use serde::{Deserialize, Serialize};
@@ -31,7 +31,7 @@ pub struct RuleCheck {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, TS)]
-pub struct Tool {
+pub struct ToolView {
     pub target: Target,
     pub title: String,
     pub description: String,
@@ -39,7 +39,7 @@ pub struct Tool {
     pub on: bool,
     pub state: ToolState,
     /// What it holds now, with secrets masked.
-    pub holds: Vec<Fact>,
+    pub holds: Vec<LabeledValue>,
     /// Whether there is any sign of it on this computer.
     pub installed: bool,
     /// Why its settings cannot be read.
@@ -63,11 +63,11 @@ pub enum ToolState {
 
 /// An entry of the timeline.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, TS)]
-pub struct Moment {
+pub struct TimelineEntry {
     /// RFC 3339, in UTC.
     pub time: String,
     /// A route's new state; none for a change of network or profile.
-    pub state: Option<State>,
+    pub state: Option<RouteState>,
     pub text: String,
 }
 
@@ -77,15 +77,15 @@ pub struct Discovery {
     pub network: String,
     pub vpns: Vec<String>,
     /// Each is a source and its proxy.
-    pub proxies: Vec<Fact>,
+    pub proxies: Vec<LabeledValue>,
     /// Each is a context and its server.
-    pub clusters: Vec<Fact>,
+    pub clusters: Vec<LabeledValue>,
     /// Each is a container engine and where it is reached.
-    pub engines: Vec<Fact>,
+    pub engines: Vec<LabeledValue>,
     /// Malformed values, and sources that disagree.
     pub warnings: Vec<String>,
     /// Whether the proxy asks for a user and password that this computer does not have yet.
     pub sign_in: bool,
-    pub tools: Vec<Tool>,
+    pub tools: Vec<ToolView>,
     pub proposal: Setup,
 }

@@ -1,8 +1,8 @@
 //! The routes on show, the probes that are running, and when each route is due again.
 
-use clearway_core::backoff::rest_after;
-use clearway_core::route::{Route, RouteKind, State};
-use clearway_probe::{Probe, Scene};
+use clearway_core::backoff::retry_delay;
+use clearway_core::route::{Route, RouteKind, RouteState};
+use clearway_probe::{Probe, ProbeContext};
 use tokio::task::JoinSet;
 use tokio::time::Instant;
 
@@ -29,25 +29,25 @@ impl Board {
     }
 
     /// Starts over with these routes. One that was there keeps its result on show until it has a new one.
-    pub(super) fn replace(&mut self, probes: Vec<Probe>, scene: &Scene) {
+    pub(super) fn replace(&mut self, probes: Vec<Probe>, ctx: &ProbeContext) {
         self.running = JoinSet::new();
         let mut old = std::mem::take(&mut self.slots);
         for probe in probes {
             let kept = old.iter().position(|slot| slot.route.id == probe.route.id);
             let route = kept.map_or_else(|| probe.route.clone(), |at| old.swap_remove(at).route);
             self.slots.push(Slot { route, failures: 0, due: None });
-            self.running.spawn(probe.run(scene.clone()));
+            self.running.spawn(probe.run(ctx.clone()));
         }
     }
 
     /// Runs those of `probes` whose route is due.
-    pub(super) fn run_due(&mut self, probes: Vec<Probe>, scene: &Scene) {
+    pub(super) fn run_due(&mut self, probes: Vec<Probe>, ctx: &ProbeContext) {
         let now = Instant::now();
         for probe in probes {
             if let Some(slot) = self.slots.iter_mut().find(|slot| slot.route.id == probe.route.id)
                 && slot.due.take_if(|due| *due <= now).is_some()
             {
-                self.running.spawn(probe.run(scene.clone()));
+                self.running.spawn(probe.run(ctx.clone()));
             }
         }
     }
@@ -84,10 +84,11 @@ impl Board {
             return;
         };
         // Nothing announces that an engine has started.
-        let stopped_engine = route.kind == RouteKind::Registry && route.state == State::Skipped;
+        let stopped_engine =
+            route.kind == RouteKind::Registry && route.state == RouteState::Skipped;
         let failures =
-            if route.state == State::Fail || stopped_engine { slot.failures + 1 } else { 0 };
-        *slot = Slot { route, failures, due: Some(Instant::now() + rest_after(failures)) };
+            if route.state == RouteState::Fail || stopped_engine { slot.failures + 1 } else { 0 };
+        *slot = Slot { route, failures, due: Some(Instant::now() + retry_delay(failures)) };
     }
 
     /// Whether any probe runs but the retry of a failing route.

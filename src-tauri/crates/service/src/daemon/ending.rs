@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use clearway_core::backoff::rest_after;
+use clearway_core::backoff::retry_delay;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::hub::Hub;
-use crate::Engine;
+use crate::App;
 use crate::api::Event;
 use crate::program::is_installed;
 
@@ -47,11 +47,12 @@ pub(super) async fn is_deleted() -> bool {
 }
 
 /// The user's own files come first, since a prompt for root's rights may never be answered.
-pub(super) async fn take_address_out(engine: &Engine, may_ask: bool) {
+pub(super) async fn take_address_out(engine: &App, may_ask: bool) {
     tracing::warn!("Clearway's program has been deleted, so the relay's address is taken out");
     for with_root in [false].into_iter().chain(may_ask.then_some(true)) {
-        let seen = engine.peek().await;
-        let action = engine.blocking(move |engine| Ok(engine.plan_stop_for_good(&seen, with_root)));
+        let snapshot = engine.peek().await;
+        let action =
+            engine.blocking(move |engine| Ok(engine.plan_stop_for_good(&snapshot, with_root)));
         match async { engine.perform(action.await?).await }.await {
             Ok(notes) => notes.iter().for_each(|note| tracing::warn!("{note}")),
             Err(error) => tracing::error!("{error}"),
@@ -72,7 +73,7 @@ async fn has_drained(hub: &Hub) -> bool {
             }
         };
         // Nothing announces that an engine has restarted.
-        if timeout(rest_after(rounds), resumed).await.is_ok() {
+        if timeout(retry_delay(rounds), resumed).await.is_ok() {
             hub.refreshed.notify_one();
             return false;
         }

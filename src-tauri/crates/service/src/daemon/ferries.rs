@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use clearway_core::problem::Problem;
 use clearway_core::proxy::vars::Vars;
-use clearway_os::process::Family;
-use clearway_relay::wsl_forwarder::Landing;
+use clearway_os::process::ProcessGroup;
+use clearway_relay::wsl_forwarder::ForwarderHost;
 use clearway_targets::runtimes::Distro;
 use tokio::task::{AbortHandle, JoinSet};
 
@@ -27,14 +27,21 @@ pub(super) struct Ferries {
 
 impl Ferries {
     /// As the relay does, one goes on running for the programs that have its address.
-    pub(super) fn serve(&mut self, distros: &[Distro], landing: &Landing, vars: &Vars) {
-        let port = landing.port();
+    pub(super) fn serve(
+        &mut self,
+        distros: &[Distro],
+        forwarder_host: &ForwarderHost,
+        vars: &Vars,
+    ) {
+        let port = forwarder_host.port();
         self.complaints.retain(|name, _| distros.iter().any(|distro| distro.name == *name));
         for distro in distros {
-            let (key, vars, landing) = ((distro.name.clone(), port), vars.clone(), landing.clone());
+            let (key, vars, forwarder_host) =
+                ((distro.name.clone(), port), vars.clone(), forwarder_host.clone());
             let argv = distro.agent(&linux_program(), &["forward", &port.to_string()]);
-            let ferry =
-                || self.endings.spawn(async move { (key, run(&argv, &vars, &landing).await) });
+            let ferry = || {
+                self.endings.spawn(async move { (key, run(&argv, &vars, &forwarder_host).await) })
+            };
             self.running.entry((distro.name.clone(), port)).or_insert_with(ferry);
         }
     }
@@ -66,13 +73,13 @@ impl Ferries {
     }
 }
 
-async fn run(argv: &[String], vars: &Vars, landing: &Landing) -> String {
-    let mut agent = match Family::start(argv, vars) {
+async fn run(argv: &[String], vars: &Vars, forwarder_host: &ForwarderHost) -> String {
+    let mut agent = match ProcessGroup::start(argv, vars) {
         Ok(agent) => agent,
         Err(error) => return error.to_string(),
     };
     if let Some(streams) = agent.take_stream() {
-        landing.land(streams).await;
+        forwarder_host.land(streams).await;
     }
     let complaint = agent.complaint().await;
     tokio::time::sleep(SHUTDOWN).await;

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use clearway_core::backoff::Debounce;
 use clearway_core::proxy::vars::Vars;
-use clearway_core::route::{Route, State};
+use clearway_core::route::{Route, RouteState};
 use clearway_core::settings::Target;
 use clearway_edit::Plan;
 use clearway_os::paths::company_settings;
@@ -16,7 +16,7 @@ use clearway_targets::{docker, tools};
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::time::{Instant, sleep_until};
 
-use super::RETRY_PATIENCE;
+use super::RETRY_TIMEOUT_FACTOR;
 use super::board::Board;
 use super::guests::{Guests, News};
 use super::hub::{Hub, Latest, Order};
@@ -26,10 +26,10 @@ use super::upkeep::Upkeep;
 use crate::api::Event;
 use crate::api::proposal::for_new_network;
 use crate::api::status::Status;
-use crate::daemon::notifier::Herald;
+use crate::daemon::notifier::Notifier;
 use crate::daemon::status_diff;
 use crate::plan::kubeconfig_plan;
-use crate::{Engine, Observation, program};
+use crate::{App, Snapshot, program};
 
 /// A shorter stay is a flap, and the network is still new the next time.
 const STAY: Duration = Duration::from_secs(60);
@@ -38,16 +38,16 @@ const SECOND_LOOK: Duration = Duration::from_secs(2);
 
 pub(super) struct Follower {
     hub: Arc<Hub>,
-    engine: Engine,
+    engine: App,
     watcher: Watcher,
     /// The pure timers count from here.
     started: Instant,
     debounce: Debounce,
-    herald: Herald,
+    herald: Notifier,
     upkeep: Upkeep,
     board: Board,
     relay: RelayKeeper,
-    seen: Arc<Observation>,
+    snapshot: Arc<Snapshot>,
     arrived: Instant,
     second_look: Option<Instant>,
     scouts: Scouts,
@@ -57,7 +57,7 @@ pub(super) struct Follower {
     /// The variables that the board's routes are probed with; `None` once they are out of date.
     probed_with: Option<Vars>,
     /// The last state of each route that the timeline shows.
-    recorded: HashMap<String, State>,
+    recorded: HashMap<String, RouteState>,
 }
 
 impl Follower {
@@ -72,10 +72,10 @@ impl Follower {
 
     async fn new(hub: Arc<Hub>) -> Self {
         let engine = hub.engine.clone();
-        let (watcher, seen) = tokio::join!(Watcher::start(&engine.paths), engine.observe());
-        let seen = Arc::new(seen);
+        let (watcher, snapshot) = tokio::join!(Watcher::start(&engine.paths), engine.observe());
+        let snapshot = Arc::new(snapshot);
         Self {
-            guests: Guests::new(engine.clone(), seen.clone()),
+            guests: Guests::new(engine.clone(), snapshot.clone()),
             relay: RelayKeeper::new(hub.clone()),
             has_slept: false,
             hub,
@@ -83,10 +83,10 @@ impl Follower {
             watcher,
             started: Instant::now(),
             debounce: Debounce::default(),
-            herald: Herald::default(),
+            herald: Notifier::default(),
             upkeep: Upkeep::new(),
             board: Board::default(),
-            seen,
+            snapshot,
             arrived: Instant::now(),
             second_look: Some(Instant::now() + SECOND_LOOK),
             scouts: Scouts::default(),
@@ -148,7 +148,7 @@ impl Follower {
     async fn take_news(&mut self, news: News) {
         match news {
             News::Route(route) => self.take(*route).await,
-            News::Addresses(addresses) if self.relay.serve_at(&addresses, &self.seen) => {
+            News::Addresses(addresses) if self.relay.serve_at(&addresses, &self.snapshot) => {
                 self.probed_with = None;
                 self.refresh_if_quiet().await;
             }
@@ -181,7 +181,7 @@ impl Follower {
 
     async fn look_again(&mut self) {
         self.engine.reach.ask_again();
-        if self.seen.login_shell_problem.is_some() {
+        if self.snapshot.login_shell_problem.is_some() {
             self.scouts.ask_login_shell_again(&self.engine);
         }
         self.refresh_if_quiet().await;
@@ -196,30 +196,30 @@ impl Follower {
 
     async fn refresh(&mut self) {
         self.debounce = Debounce::default();
-        let mut seen = Arc::new(self.engine.observe().await);
+        let mut snapshot = Arc::new(self.engine.observe().await);
         let has_slept = std::mem::take(&mut self.has_slept);
-        self.relay.follow(&seen, has_slept);
-        if let Some(ports) = self.relay.ports().filter(|ports| *ports != seen.memory().ports) {
+        self.relay.follow(&snapshot, has_slept);
+        if let Some(ports) = self.relay.ports().filter(|ports| *ports != snapshot.memory().ports) {
             self.engine.note(|memory| memory.ports = ports).await;
-            seen = Arc::new(self.engine.observe().await);
-            self.relay.follow(&seen, false);
+            snapshot = Arc::new(self.engine.observe().await);
+            self.relay.follow(&snapshot, false);
         }
-        let before = std::mem::replace(&mut self.seen, seen.clone());
-        if before.network.place() != seen.network.place() {
+        let before = std::mem::replace(&mut self.snapshot, snapshot.clone());
+        if before.network.place() != snapshot.network.place() {
             self.leave(before.network.place()).await;
         }
-        if has_slept || before.network.place() != seen.network.place() {
+        if has_slept || before.network.place() != snapshot.network.place() {
             self.scouts.ask_login_shell_again(&self.engine);
         }
-        if has_slept || !seen.has_the_routes_of(&before) {
+        if has_slept || !snapshot.has_the_routes_of(&before) {
             self.engine.dialer.forget_sign_ins();
             self.probed_with = None;
         }
-        let shell = self.engine.shell_plan(&seen);
+        let shell = self.engine.shell_plan(&snapshot);
         self.watch(&shell);
         self.keep_targets(shell).await;
-        self.scouts.ask_terminal(&self.engine, &seen);
-        self.guests.look(&seen, self.relay.landing(), self.probed_with.is_none());
+        self.scouts.ask_terminal(&self.engine, &snapshot);
+        self.guests.look(&snapshot, self.relay.forwarder_host(), self.probed_with.is_none());
         self.publish();
         self.hub.refreshed.notify_one();
         if let Err(error) = self.engine.blocking(|engine| engine.store.save_last_good()).await {
@@ -228,55 +228,58 @@ impl Follower {
     }
 
     fn watch(&mut self, shell: &Plan) {
-        let (engine, seen) = (&self.engine, &self.seen);
+        let (engine, snapshot) = (&self.engine, &self.snapshot);
         let mut files = engine.terminal.startup_files();
         files.extend(
             shell.edits.iter().filter(|edit| edit.place.is_own()).map(|edit| edit.path.clone()),
         );
-        files.extend(seen.kubeconfig.files.iter().chain(&seen.memory().kubeconfigs).cloned());
-        let kept = tools::ALL.iter().filter(|tool| seen.keeps(tool.target));
-        files
-            .extend(kept.flat_map(|tool| tool.paths(&seen.user)).filter(|path| path.is_absolute()));
-        files.push(docker::contexts_folder(&seen.vars, &engine.paths.home));
+        files.extend(
+            snapshot.kubeconfig.files.iter().chain(&snapshot.memory().kubeconfigs).cloned(),
+        );
+        let kept = tools::ALL.iter().filter(|tool| snapshot.keeps(tool.target));
+        files.extend(
+            kept.flat_map(|tool| tool.paths(&snapshot.user)).filter(|path| path.is_absolute()),
+        );
+        files.push(docker::contexts_folder(&snapshot.vars, &engine.paths.home));
         files.extend([engine.paths.settings.clone(), company_settings()]);
         files.extend(program::files_to_watch());
         self.watcher.watch_files(files);
         // The settings may have changed between being read and being watched.
-        if engine.store.read() != seen.stored {
+        if engine.store.read() != snapshot.stored {
             self.debounce.ring(self.started.elapsed());
         }
     }
 
     /// A relay that cannot listen is not handed out.
     async fn keep_targets(&mut self, shell: Plan) {
-        let (engine, seen) = (&self.engine, &self.seen);
-        self.upkeep.review(seen);
-        if seen.memory().stopped {
+        let (engine, snapshot) = (&self.engine, &self.snapshot);
+        self.upkeep.review(snapshot);
+        if snapshot.memory().stopped {
             return;
-        } else if !seen.settings().relay.enabled {
+        } else if !snapshot.settings().relay.enabled {
             Upkeep::retire_relay(engine).await;
-        } else if self.relay.port() != Some(seen.relay_port()) {
+        } else if self.relay.port() != Some(snapshot.relay_port()) {
             return;
         }
-        let tools = engine.tool_plans(seen).await;
-        let own = seen.bundle_plan().into_iter().chain([engine.relay_plan(), shell]);
-        let has_moved = seen.handout.relay.is_some() && !seen.memory().ports.is_empty();
+        let tools = engine.tool_plans(snapshot).await;
+        let own = snapshot.bundle_plan().into_iter().chain([engine.relay_plan(), shell]);
+        let has_moved = snapshot.effective.relay.is_some() && !snapshot.memory().ports.is_empty();
         // A one-off fix has given shells the relay too, and its old port may be another program's now.
         let is_fix = |target| {
             target == Target::Shell
                 && has_moved
-                && !seen.settings().is_on(target)
+                && !snapshot.settings().is_on(target)
                 && engine.journal.is_intact(target).is_ok_and(|intact| intact == Some(true))
         };
         let own = own
-            .filter(|plan| seen.keeps(plan.target) || is_fix(plan.target))
+            .filter(|plan| snapshot.keeps(plan.target) || is_fix(plan.target))
             .map(|plan| (plan.target, Ok(plan)));
         let of_tools =
             tools.iter().map(|one| (one.tool.target, one.plan.clone().map(|(plan, _)| plan)));
         for (target, plan) in own.chain(of_tools).collect::<Vec<_>>() {
             match plan {
                 Ok(plan) => {
-                    if self.upkeep.keep(engine, seen, plan).await {
+                    if self.upkeep.keep(engine, snapshot, plan).await {
                         self.debounce.ring(self.started.elapsed());
                     }
                 }
@@ -298,42 +301,45 @@ impl Follower {
     }
 
     fn probe(&mut self, vars: Vars) {
-        let probes = self.engine.probes(&self.seen, &vars);
+        let probes = self.engine.probes(&self.snapshot, &vars);
         let is_retry = self.probed_with.as_ref().is_some_and(|old| *old == vars);
-        let patience = self.engine.timeout * if is_retry { RETRY_PATIENCE } else { 1 };
-        let scene = self.engine.scene(&self.seen, &vars, Instant::now() + patience);
+        let patience = self.engine.timeout * if is_retry { RETRY_TIMEOUT_FACTOR } else { 1 };
+        let ctx = self.engine.probe_context(&self.snapshot, &vars, Instant::now() + patience);
         match is_retry {
-            true => self.board.run_due(probes, &scene),
-            false => self.board.replace(probes, &scene),
+            true => self.board.run_due(probes, &ctx),
+            false => self.board.replace(probes, &ctx),
         }
         self.probed_with = Some(vars);
     }
 
     async fn take(&mut self, route: Route) {
-        let (seen, at_work) = (self.seen.clone(), self.seen.is_at_work());
-        let shown = seen.judge(route.clone());
+        let (snapshot, at_work) = (self.snapshot.clone(), self.snapshot.is_at_work());
+        let shown = snapshot.judge(route.clone());
         let was = self.recorded.insert(route.id.clone(), shown.state);
         if let Some(text) = status_diff::route_moment(was, &shown) {
             self.hub.record(Some(shown.state), text);
         }
-        let mut memory = seen.memory().clone();
+        let mut memory = snapshot.memory().clone();
         memory.note_result(&route, at_work);
-        if memory != *seen.memory() {
+        if memory != *snapshot.memory() {
             let route = route.clone();
             self.engine.note(move |memory| memory.note_result(&route, at_work)).await;
         }
-        if seen.keeps(Target::Kubeconfig) && !seen.memory().stopped && self.probed_with.is_some() {
-            self.mend(&seen, &route).await;
+        if snapshot.keeps(Target::Kubeconfig)
+            && !snapshot.memory().stopped
+            && self.probed_with.is_some()
+        {
+            self.mend(&snapshot, &route).await;
         }
         self.guests.enter(&route);
         self.board.enter(route);
     }
 
-    async fn mend(&mut self, seen: &Observation, route: &Route) {
-        let is_failing = route.state == State::Fail && !route.is_an_apps();
-        match kubeconfig_plan(seen, route.remedies().filter(|_| is_failing)) {
+    async fn mend(&mut self, snapshot: &Snapshot, route: &Route) {
+        let is_failing = route.state == RouteState::Fail && !route.is_an_apps();
+        match kubeconfig_plan(snapshot, route.fix_kinds().filter(|_| is_failing)) {
             Ok(Some(plan)) => {
-                if self.upkeep.keep(&self.engine, seen, plan).await {
+                if self.upkeep.keep(&self.engine, snapshot, plan).await {
                     self.debounce.ring(self.started.elapsed());
                     self.probed_with = None;
                 }
@@ -347,17 +353,20 @@ impl Follower {
     }
 
     fn status(&self) -> Status {
-        let seen = &self.seen;
-        let mut status = seen.summary().with_relay(self.relay.state());
+        let snapshot = &self.snapshot;
+        let mut status = snapshot.summary().with_relay(self.relay.state());
         status.problems.extend(self.upkeep.problems().chain(self.guests.problems()));
         status.checking =
             self.probed_with.is_none() || self.guests.is_checking() || self.board.is_checking();
-        if !status.first_run && !seen.is_off() && !seen.memory().places.contains(&status.network) {
-            let (system, profiles) = (seen.detected.system(), &seen.settings().profiles);
-            status.suggestion = for_new_network(&seen.network, &system, profiles);
+        if !status.first_run
+            && !snapshot.is_off()
+            && !snapshot.memory().places.contains(&status.network)
+        {
+            let (system, profiles) = (snapshot.detected.system(), &snapshot.settings().profiles);
+            status.suggestion = for_new_network(&snapshot.network, &system, profiles);
         }
         status.with_routes(
-            seen.in_order(self.board.routes().chain(self.guests.routes()).cloned().collect()),
+            snapshot.in_order(self.board.routes().chain(self.guests.routes()).cloned().collect()),
         )
     }
 
@@ -366,7 +375,7 @@ impl Follower {
         self.herald.see(&status, self.started.elapsed());
         self.hub.latest.send_if_modified(|latest| {
             let now = Latest {
-                seen: self.seen.clone(),
+                snapshot: self.snapshot.clone(),
                 status: status.clone(),
                 relay: self.relay.state(),
             };
@@ -383,7 +392,7 @@ impl Follower {
 
     fn announce(&mut self) {
         let notice = self.herald.announce(&self.status(), self.started.elapsed());
-        if let Some(notice) = notice.filter(|_| self.seen.settings().app.notifications) {
+        if let Some(notice) = notice.filter(|_| self.snapshot.settings().app.notifications) {
             // With no tray running, nobody listens.
             let _ = self.hub.events.send(Event::Notice(notice));
         }

@@ -9,8 +9,8 @@ use clearway_core::problem::Problem;
 use clearway_core::route::Route;
 use clearway_edit::{Origin, Plan};
 use clearway_probe::Probe;
-use clearway_relay::wsl_forwarder::Landing;
-use clearway_targets::runtimes::{Distro, Site};
+use clearway_relay::wsl_forwarder::ForwarderHost;
+use clearway_targets::runtimes::{Distro, EngineHost};
 use futures_util::future::join_all;
 use tokio::task::JoinSet;
 use tokio::time::Instant;
@@ -19,19 +19,19 @@ use super::board::Board;
 use super::ferries::Ferries;
 use super::upkeep::behind;
 use crate::distro::Wish;
-use crate::{Engine, Error, Observation};
+use crate::{App, Error, Snapshot};
 
 pub(super) struct Guests {
-    engine: Engine,
-    seen: Arc<Observation>,
+    engine: App,
+    snapshot: Arc<Snapshot>,
     /// The relay's, while it listens.
-    landing: Option<Landing>,
+    forwarder_host: Option<ForwarderHost>,
     /// Whether the results on show are from other circumstances.
     is_stale: bool,
-    search: JoinSet<(Vec<Site>, Vec<Distro>)>,
+    search: JoinSet<(Vec<EngineHost>, Vec<Distro>)>,
     /// With whether it began while the results were stale.
     round: JoinSet<(bool, Round)>,
-    visited: (Vec<Site>, Vec<Distro>),
+    visited: (Vec<EngineHost>, Vec<Distro>),
     registries: Board,
     in_distros: Board,
     ferries: Ferries,
@@ -53,13 +53,13 @@ pub(super) enum News {
 }
 
 impl Guests {
-    pub(super) fn new(engine: Engine, seen: Arc<Observation>) -> Self {
+    pub(super) fn new(engine: App, snapshot: Arc<Snapshot>) -> Self {
         let (search, round, visited, registries, in_distros, ferries, problems) =
             Default::default();
         Self {
             engine,
-            seen,
-            landing: None,
+            snapshot,
+            forwarder_host: None,
             is_stale: true,
             search,
             round,
@@ -72,8 +72,13 @@ impl Guests {
     }
 
     /// With `afresh`, every route is probed again, and else those that are due.
-    pub(super) fn look(&mut self, seen: &Arc<Observation>, landing: Option<Landing>, afresh: bool) {
-        (self.seen, self.landing) = (seen.clone(), landing);
+    pub(super) fn look(
+        &mut self,
+        snapshot: &Arc<Snapshot>,
+        forwarder_host: Option<ForwarderHost>,
+        afresh: bool,
+    ) {
+        (self.snapshot, self.forwarder_host) = (snapshot.clone(), forwarder_host);
         self.is_stale |= afresh;
         if afresh {
             (self.search, self.round) = Default::default();
@@ -101,12 +106,12 @@ impl Guests {
     /// Cancel-safe.
     pub(super) async fn next(&mut self) -> News {
         tokio::select! {
-            Some(Ok((sites, distros))) = self.search.join_next() => self.visit(sites, distros),
+            Some(Ok((engine_hosts, distros))) = self.search.join_next() => self.visit(engine_hosts, distros),
             Some(Ok((is_fresh, round))) = self.round.join_next() => return self.take(round, is_fresh),
             route = self.registries.finished() => return News::Route(route.into()),
             route = self.in_distros.finished() => return News::Route(route.into()),
             is_worth_another = self.ferries.ended() => if is_worth_another { self.search() },
-            () = lacks_a_forwarder(self.landing.as_ref()), if self.search.is_empty() => self.search(),
+            () = lacks_a_forwarder(self.forwarder_host.as_ref()), if self.search.is_empty() => self.search(),
         }
         News::Progress
     }
@@ -129,29 +134,30 @@ impl Guests {
     }
 
     fn search(&mut self) {
-        let (engine, seen) = (self.engine.clone(), self.seen.clone());
+        let (engine, snapshot) = (self.engine.clone(), self.snapshot.clone());
         self.search.spawn(async move {
-            tokio::join!(engine.find_sites(&seen), engine.find_distros(&seen))
+            tokio::join!(engine.find_sites(&snapshot), engine.find_distros(&snapshot))
         });
     }
 
-    fn visit(&mut self, sites: Vec<Site>, distros: Vec<Distro>) {
-        let (engine, seen, is_fresh) = (self.engine.clone(), self.seen.clone(), self.is_stale);
-        let port = self.landing.as_ref().map(Landing::port);
-        if let Some(landing) = &self.landing {
-            let machines = sites.iter().filter_map(Distro::of_mirrored_podman);
+    fn visit(&mut self, engine_hosts: Vec<EngineHost>, distros: Vec<Distro>) {
+        let (engine, snapshot, is_fresh) =
+            (self.engine.clone(), self.snapshot.clone(), self.is_stale);
+        let port = self.forwarder_host.as_ref().map(ForwarderHost::port);
+        if let Some(forwarder_host) = &self.forwarder_host {
+            let machines = engine_hosts.iter().filter_map(Distro::of_mirrored_podman);
             let all: Vec<_> = distros.iter().cloned().chain(machines).collect();
-            self.ferries.serve(&all, landing, &seen.vars);
+            self.ferries.serve(&all, forwarder_host, &snapshot.vars);
         }
         let is_due =
             self.next_due().is_some_and(|due| due <= Instant::now()) || !self.problems.is_empty();
-        let is_new = (&sites, &distros) != (&self.visited.0, &self.visited.1);
+        let is_new = (&engine_hosts, &distros) != (&self.visited.0, &self.visited.1);
         // A round that is still under way has started the probes already.
         if self.round.is_empty() && (is_fresh || is_due || is_new) {
-            self.visited = (sites.clone(), distros.clone());
-            self.run(seen.pulls(&sites), is_fresh, |own| &mut own.registries);
+            self.visited = (engine_hosts.clone(), distros.clone());
+            self.run(snapshot.pulls(&engine_hosts), is_fresh, |own| &mut own.registries);
             self.round.spawn(async move {
-                (is_fresh, round(&engine, &seen, &sites, &distros, port).await)
+                (is_fresh, round(&engine, &snapshot, &engine_hosts, &distros, port).await)
             });
         }
     }
@@ -166,65 +172,71 @@ impl Guests {
     }
 
     fn run(&mut self, probes: Vec<Probe>, is_fresh: bool, board: fn(&mut Self) -> &mut Board) {
-        let patience = self.engine.timeout * if is_fresh { 1 } else { super::RETRY_PATIENCE };
-        let scene = self.engine.scene(&self.seen, &self.seen.vars, Instant::now() + patience);
+        let patience = self.engine.timeout * if is_fresh { 1 } else { super::RETRY_TIMEOUT_FACTOR };
+        let ctx = self.engine.probe_context(
+            &self.snapshot,
+            &self.snapshot.vars,
+            Instant::now() + patience,
+        );
         let board = board(self);
         match is_fresh || !board.has_the_routes_of(&probes) {
-            true => board.replace(probes, &scene),
-            false => board.run_due(probes, &scene),
+            true => board.replace(probes, &ctx),
+            false => board.run_due(probes, &ctx),
         }
     }
 }
 
-async fn lacks_a_forwarder(landing: Option<&Landing>) {
-    match landing {
-        Some(landing) => landing.lacks_a_forwarder().await,
+async fn lacks_a_forwarder(forwarder_host: Option<&ForwarderHost>) {
+    match forwarder_host {
+        Some(forwarder_host) => forwarder_host.lacks_a_forwarder().await,
         None => std::future::pending().await,
     }
 }
 
 async fn round(
-    engine: &Engine,
-    seen: &Observation,
-    sites: &[Site],
+    engine: &App,
+    snapshot: &Snapshot,
+    engine_hosts: &[EngineHost],
     distros: &[Distro],
     port: Option<u16>,
 ) -> Round {
     // A relay that cannot listen is not handed out.
-    let listens = !seen.settings().relay.enabled || port == Some(seen.relay_port());
-    let may_write = listens && !seen.memory().stopped;
-    let mut plans = if may_write { seen.unattended_plans(sites) } else { Vec::new() };
+    let listens = !snapshot.settings().relay.enabled || port == Some(snapshot.relay_port());
+    let may_write = listens && !snapshot.memory().stopped;
+    let mut plans = if may_write { snapshot.unattended_plans(engine_hosts) } else { Vec::new() };
     let mut problems = Vec::new();
     if may_write {
-        let (own, failures) = engine.distro_plans(seen, distros, &Wish::Keep).await;
+        let (own, failures) = engine.distro_plans(snapshot, distros, &Wish::Keep).await;
         plans.extend(own.plans.into_iter().map(|plan| (plan, None)));
         problems.extend(failures);
     }
     for (plan, link) in plans {
         let target = plan.target;
-        problems
-            .extend(keep(engine, seen, plan, link).await.err().map(|error| behind(target, error)));
+        problems.extend(
+            keep(engine, snapshot, plan, link).await.err().map(|error| behind(target, error)),
+        );
     }
     let addresses = async {
-        match port.filter(|_| seen.network.local_links().next().is_some()) {
-            Some(port) => engine.relay_addresses(seen, sites, port).await,
+        match port.filter(|_| snapshot.network.local_links().next().is_some()) {
+            Some(port) => engine.relay_addresses(snapshot, engine_hosts, port).await,
             None => Vec::new(),
         }
     };
-    let in_distros =
-        join_all(distros.iter().map(|distro| engine.distro_routes(seen, distro, engine.timeout)));
+    let in_distros = join_all(
+        distros.iter().map(|distro| engine.distro_routes(snapshot, distro, engine.timeout)),
+    );
     let (addresses, in_distros) = tokio::join!(addresses, in_distros);
     Round { addresses, in_distros: in_distros.concat(), problems }
 }
 
 /// An engine has it from its next start. Only a restart that the user agrees to brings that forward.
 async fn keep(
-    engine: &Engine,
-    seen: &Observation,
+    engine: &App,
+    snapshot: &Snapshot,
     plan: Plan,
     link: Option<String>,
 ) -> Result<(), Error> {
-    let basis = seen.stored.clone();
+    let basis = snapshot.stored.clone();
     let kept = engine.blocking(move |engine| {
         if engine.journal.preview(&plan)?.files.is_empty() {
             return Ok(());

@@ -3,23 +3,23 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use clearway_core::route::State;
+use clearway_core::route::RouteState;
 use jiff::{SignedDuration, Timestamp};
 use tokio::sync::{Notify, broadcast, mpsc, oneshot, watch};
 
 use crate::api::status::Status;
-use crate::api::view::{Moment, RelayState, Traffic};
+use crate::api::view::{RelayState, TimelineEntry, Traffic};
 use crate::api::{Event, Offer};
-use crate::{Action, Engine, Error, Observation};
+use crate::{Action, App, Error, Snapshot};
 
 const TIMELINE_SPAN: SignedDuration = SignedDuration::from_hours(24);
 const FAREWELL: std::time::Duration = std::time::Duration::from_millis(200);
-const MOST_MOMENTS: usize = 500;
+const MAX_MOMENTS: usize = 500;
 /// More than the window can have on show at once.
-const MOST_OFFERS: usize = 8;
+const MAX_OFFERS: usize = 8;
 
 pub(super) struct Hub {
-    pub(super) engine: Engine,
+    pub(super) engine: App,
     /// `None` until the first observation.
     pub(super) latest: watch::Sender<Option<Latest>>,
     /// Every event but the status.
@@ -29,13 +29,13 @@ pub(super) struct Hub {
     /// Rung after each observation.
     pub(super) refreshed: Notify,
     orders: mpsc::UnboundedSender<Order>,
-    timeline: Mutex<VecDeque<(Timestamp, Moment)>>,
+    timeline: Mutex<VecDeque<(Timestamp, TimelineEntry)>>,
     offers: Mutex<VecDeque<(u32, Option<Action>)>>,
 }
 
 #[derive(Clone)]
 pub(super) struct Latest {
-    pub(super) seen: Arc<Observation>,
+    pub(super) snapshot: Arc<Snapshot>,
     pub(super) status: Arc<Status>,
     pub(super) relay: RelayState,
 }
@@ -48,7 +48,7 @@ pub(super) enum Order {
 }
 
 impl Hub {
-    pub(super) fn new(engine: Engine, orders: mpsc::UnboundedSender<Order>) -> Arc<Self> {
+    pub(super) fn new(engine: App, orders: mpsc::UnboundedSender<Order>) -> Arc<Self> {
         let (latest, traffic, timeline, offers) = Default::default();
         Arc::new(Self {
             engine,
@@ -98,7 +98,7 @@ impl Hub {
         // Starting from the process's id, an offer of an engine that has died means nothing to the next.
         let id = offers.front().map_or(std::process::id() << 10, |(last, _)| last.wrapping_add(1));
         offers.push_front((id, Some(action)));
-        offers.truncate(MOST_OFFERS);
+        offers.truncate(MAX_OFFERS);
         Ok(Offer { id, preview })
     }
 
@@ -108,15 +108,15 @@ impl Hub {
         offer.and_then(|(_, action)| action.take()).ok_or(Error::Expired)
     }
 
-    pub(super) fn record(&self, state: Option<State>, text: String) {
+    pub(super) fn record(&self, state: Option<RouteState>, text: String) {
         tracing::info!("{text}");
         let now = Timestamp::now();
         let mut timeline = lock(&self.timeline);
-        timeline.push_front((now, Moment { time: format!("{now:.0}"), state, text }));
-        timeline.truncate(MOST_MOMENTS);
+        timeline.push_front((now, TimelineEntry { time: format!("{now:.0}"), state, text }));
+        timeline.truncate(MAX_MOMENTS);
     }
 
-    pub(super) fn timeline(&self) -> Vec<Moment> {
+    pub(super) fn timeline(&self) -> Vec<TimelineEntry> {
         let is_recent = |time| Timestamp::now().duration_since(time) < TIMELINE_SPAN;
         let timeline = lock(&self.timeline);
         timeline.iter().take_while(|(time, _)| is_recent(*time)).map(|(_, m)| m.clone()).collect()

@@ -25,16 +25,16 @@ use tokio::sync::mpsc;
 use self::follow::Follower;
 use self::hub::Hub;
 pub use self::supervise::supervise;
-use crate::engine::Face;
+use crate::engine::RunMode;
 use crate::program::is_installed;
-use crate::{Client, Engine, Error};
+use crate::{App, Client, Error};
 
 /// A retry can afford to tell a slow route from a dead one.
-const RETRY_PATIENCE: u32 = 4;
+const RETRY_TIMEOUT_FACTOR: u32 = 4;
 
 /// Runs until it is told to stop. `timeout` is how long a round of probes may take.
 pub async fn run(timeout: Duration) -> Result<(), Error> {
-    let engine = Engine::new(Face::Background, timeout)?;
+    let engine = App::new(RunMode::Background, timeout)?;
     let lock = engine.store.try_service_lock();
     if matches!(lock, Ok(None)) || Client::new(&engine.paths).is_running().await {
         return Err(Error::AlreadyRunning);

@@ -4,7 +4,7 @@
 
 use std::time::Duration;
 
-use crate::api::status::{Notice, Status};
+use crate::api::status::{Notification, Status};
 use crate::daemon::status_diff;
 
 /// Longer than the gaps of a flapping link or a failing route's first retry, and short of five seconds.
@@ -14,7 +14,7 @@ const WAKING: Duration = Duration::from_secs(20);
 const AGAIN: Duration = Duration::from_millis(200);
 
 #[derive(Debug, Default)]
-pub struct Herald {
+pub struct Notifier {
     told: Option<Status>,
     /// The network and profile that were last seen.
     whereabouts: (String, String),
@@ -22,7 +22,7 @@ pub struct Herald {
     waking_until: Duration,
 }
 
-impl Herald {
+impl Notifier {
     pub fn see(&mut self, status: &Status, now: Duration) {
         let told = self.told.get_or_insert_with(|| status.clone());
         let whereabouts = (status.network.clone(), status.profile.clone());
@@ -41,7 +41,7 @@ impl Herald {
         self.due
     }
 
-    pub fn announce(&mut self, status: &Status, now: Duration) -> Option<Notice> {
+    pub fn announce(&mut self, status: &Status, now: Duration) -> Option<Notification> {
         let notice = status_diff::notice(self.told.as_ref()?, status);
         if status.checking || notice.is_some() && now < self.waking_until {
             self.due = Some(now + AGAIN);
@@ -58,7 +58,7 @@ mod tests {
 
     /// Gives each notice's second and title. A `v` is a second on the VPN, `h` one at home and `w` a wake.
     fn notices(day: &str) -> Vec<(usize, String)> {
-        let mut herald = Herald::default();
+        let mut herald = Notifier::default();
         let second = |(second, state): (usize, char)| {
             let now = Duration::from_secs(second as u64);
             let vpns: Vec<_> = (state == 'v').then(|| "wg0".to_owned()).into_iter().collect();

@@ -10,10 +10,10 @@ use clearway_core::problem::Problem;
 use clearway_core::relay::DEFAULT_PORT;
 use clearway_edit::{atomic_write, remove_file};
 use clearway_relay::Relay;
-use clearway_relay::wsl_forwarder::Landing;
+use clearway_relay::wsl_forwarder::ForwarderHost;
 
 use super::hub::Hub;
-use crate::Observation;
+use crate::Snapshot;
 use crate::api::view::{RelayState, Traffic};
 use crate::relay::pid_file;
 use crate::store::ports::Ports;
@@ -24,7 +24,7 @@ pub(super) struct RelayKeeper {
     /// One for each port. The last has the address that tools are given.
     running: Vec<Relay>,
     /// The port in the settings for which the last was chosen, and what it was last steered by.
-    basis: Option<(u16, Arc<Observation>)>,
+    basis: Option<(u16, Arc<Snapshot>)>,
     has_pid_file: bool,
     /// The links on which a VM has been found to need the relay.
     needed: BTreeSet<String>,
@@ -40,30 +40,30 @@ impl RelayKeeper {
     }
 
     /// `afresh` forgets what was learnt even though nothing seems to have changed, as after a wake.
-    pub(super) fn follow(&mut self, seen: &Arc<Observation>, afresh: bool) {
+    pub(super) fn follow(&mut self, snapshot: &Arc<Snapshot>, afresh: bool) {
         self.problems.clear();
         if let Some((_, steered)) = &mut self.basis
-            && (afresh || !seen.has_the_policy_of(steered))
+            && (afresh || !snapshot.has_the_policy_of(steered))
         {
             self.hub.engine.dialer.forget_sign_ins();
-            self.running.iter().for_each(|relay| relay.steer(seen.policy()));
-            *steered = seen.clone();
+            self.running.iter().for_each(|relay| relay.set_policy(snapshot.policy()));
+            *steered = snapshot.clone();
         }
-        if seen.settings().relay.enabled {
-            self.listen(seen);
+        if snapshot.settings().relay.enabled {
+            self.listen(snapshot);
         }
         self.write_pid_file();
-        self.admit(seen);
+        self.admit(snapshot);
     }
 
     /// Takes in the addresses at which VMs look for the relay, and says whether one is new.
-    pub(super) fn serve_at(&mut self, addresses: &[IpAddr], seen: &Observation) -> bool {
-        let links = seen.network.local_links();
+    pub(super) fn serve_at(&mut self, addresses: &[IpAddr], snapshot: &Snapshot) -> bool {
+        let links = snapshot.network.local_links();
         let links =
             links.filter(|link| link.addresses.iter().any(|own| addresses.contains(&own.addr())));
         let before = self.needed.len();
         self.needed.extend(links.map(|link| link.name.clone()));
-        self.admit(seen);
+        self.admit(snapshot);
         self.needed.len() > before
     }
 
@@ -78,8 +78,8 @@ impl RelayKeeper {
         Some(Ports::new(*configured, current.port(), former.iter().map(Relay::port).collect()))
     }
 
-    pub(super) fn landing(&self) -> Option<Landing> {
-        self.running.last().map(Relay::landing)
+    pub(super) fn forwarder_host(&self) -> Option<ForwarderHost> {
+        self.running.last().map(Relay::forwarder_host)
     }
 
     pub(super) fn state(&self) -> RelayState {
@@ -95,19 +95,19 @@ impl RelayKeeper {
         }
     }
 
-    fn listen(&mut self, seen: &Arc<Observation>) {
-        let configured = seen.settings().relay.port;
+    fn listen(&mut self, snapshot: &Arc<Snapshot>) {
+        let configured = snapshot.settings().relay.port;
         if self.basis.as_ref().is_none_or(|(chosen_for, _)| *chosen_for != configured) {
             let mut failure = None;
-            let mut candidates = seen.memory().ports.candidates(configured, self.port());
+            let mut candidates = snapshot.memory().ports.candidates(configured, self.port());
             let Some(relay) = candidates.find_map(|port| {
-                self.take_or_start(port, seen).map_err(|problem| failure = Some(problem)).ok()
+                self.take_or_start(port, snapshot).map_err(|problem| failure = Some(problem)).ok()
             }) else {
                 return self.problems.extend(failure);
             };
             tracing::info!(port = relay.port(), "the relay listens");
             self.running.push(relay);
-            self.basis = Some((configured, seen.clone()));
+            self.basis = Some((configured, snapshot.clone()));
             self.publish_traffic();
         }
         let moved = self.port().filter(|&port| port != configured && configured != DEFAULT_PORT);
@@ -118,10 +118,10 @@ impl RelayKeeper {
         }));
     }
 
-    fn take_or_start(&mut self, port: u16, seen: &Observation) -> Result<Relay, Problem> {
+    fn take_or_start(&mut self, port: u16, snapshot: &Snapshot) -> Result<Relay, Problem> {
         match self.running.iter().position(|relay| relay.port() == port) {
             Some(at) => Ok(self.running.remove(at)),
-            None => Relay::start(port, self.hub.engine.dialer.clone(), seen.policy())
+            None => Relay::start(port, self.hub.engine.dialer.clone(), snapshot.policy())
                 .map_err(Problem::new),
         }
     }
@@ -152,16 +152,17 @@ impl RelayKeeper {
     }
 
     /// Only a link with no gateway can be a VM's, whatever the settings name.
-    fn admit(&mut self, seen: &Observation) {
+    fn admit(&mut self, snapshot: &Snapshot) {
         let named = |name| {
-            let (settings, given) = (&seen.settings().relay.interfaces, &seen.memory().relay_links);
+            let (settings, given) =
+                (&snapshot.settings().relay.interfaces, &snapshot.memory().relay_links);
             self.needed.contains(name)
                 || settings.contains(name)
                 || given.contains(name)
-                || seen.container_link().as_ref() == Some(name)
+                || snapshot.container_link().as_ref() == Some(name)
         };
         let links: Vec<_> =
-            seen.network.local_links().filter(|link| named(&link.name)).cloned().collect();
+            snapshot.network.local_links().filter(|link| named(&link.name)).cloned().collect();
         for relay in &mut self.running {
             self.problems.extend(relay.admit(&links).into_iter().map(Problem::new));
         }

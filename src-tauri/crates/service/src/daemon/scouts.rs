@@ -6,7 +6,7 @@ use std::sync::Arc;
 use clearway_core::proxy::vars::Vars;
 use tokio::task::JoinSet;
 
-use crate::{Engine, Observation};
+use crate::{App, Snapshot};
 
 #[derive(Default)]
 pub(super) struct Scouts {
@@ -23,17 +23,18 @@ pub(super) enum Word {
 
 impl Scouts {
     /// Drops the answer to an earlier such question.
-    pub(super) fn ask_terminal(&mut self, engine: &Engine, seen: &Arc<Observation>) {
-        let (terminal, seen) = (engine.terminal.clone(), seen.clone());
+    pub(super) fn ask_terminal(&mut self, engine: &App, snapshot: &Arc<Snapshot>) {
+        let (terminal, snapshot) = (engine.terminal.clone(), snapshot.clone());
         self.terminal = JoinSet::new();
-        self.terminal.spawn(async move { terminal.hooked().await.unwrap_or(seen.vars.clone()) });
+        self.terminal
+            .spawn(async move { terminal.hooked().await.unwrap_or(snapshot.vars.clone()) });
     }
 
     pub(super) fn is_asking_terminal(&self) -> bool {
         !self.terminal.is_empty()
     }
 
-    pub(super) fn ask_login_shell_again(&mut self, engine: &Engine) {
+    pub(super) fn ask_login_shell_again(&mut self, engine: &App) {
         let terminal = engine.terminal.clone();
         self.login_shell.spawn(async move { terminal.renew().await });
     }

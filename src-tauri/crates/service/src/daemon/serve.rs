@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use clearway_core::clients::why::why;
-use clearway_edit::Which;
+use clearway_edit::UndoScope;
 use clearway_os::channel::Listener;
 use serde::Serialize;
 use serde_json::Value;
@@ -16,14 +16,14 @@ use super::hub::{Hub, Latest};
 use crate::action::Step;
 use crate::api::form::{FieldError, Preferences, RuleForm, user_route};
 use crate::api::status::Mode;
-use crate::api::view::Fact;
+use crate::api::view::LabeledValue;
 use crate::api::{Event, Request};
 use crate::ipc::{Connection, Reply};
 use crate::views::profiles::plan_import;
 use crate::{Action, Error};
 
 /// A face sends its request as it connects, and reads as soon as it can.
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 /// Out of file descriptors, accepting fails at once and without end.
 const PAUSE: Duration = Duration::from_millis(100);
 
@@ -42,12 +42,12 @@ pub(super) async fn all(listener: Option<Listener>, hub: Arc<Hub>) {
 }
 
 async fn one(mut connection: Connection, hub: Arc<Hub>) -> io::Result<()> {
-    let reply: Reply<Value> = match timeout(PATIENCE, connection.receive()).await? {
+    let reply: Reply<Value> = match timeout(TIMEOUT, connection.receive()).await? {
         Ok(Request::Subscribe) => return events(connection, &hub).await,
         Ok(request) => answer(&hub, request).await.map_err(|error| error.to_string()),
         Err(_) => Err("the engine is from another release; log in again to restart it".to_owned()),
     };
-    timeout(PATIENCE, connection.send(&reply)).await?
+    timeout(TIMEOUT, connection.send(&reply)).await?
 }
 
 async fn events(mut connection: Connection, hub: &Hub) -> io::Result<()> {
@@ -63,19 +63,20 @@ async fn events(mut connection: Connection, hub: &Hub) -> io::Result<()> {
             // A subscriber sends nothing more, so this is its going.
             _ = connection.receive::<Value>() => return Ok(()),
         };
-        timeout(PATIENCE, connection.send(&event)).await??;
+        timeout(TIMEOUT, connection.send(&event)).await??;
     }
 }
 
 async fn answer(hub: &Hub, request: Request) -> Result<Value, Error> {
-    let (engine, Latest { seen, status, relay }) = (&hub.engine, hub.latest().await?);
+    let (engine, Latest { snapshot, status, relay }) = (&hub.engine, hub.latest().await?);
     let perform = async |action| hub.perform(action).await.map(|_| Value::Null);
     let offer = async |action| hub.offer(action).await.map(json);
     let submit = async |action: Result<Action, Vec<FieldError>>| match action {
         Ok(action) => hub.perform(action).await.map(|_| json([(); 0])),
         Err(mistakes) => Ok(json(mistakes)),
     };
-    let terminal = async || engine.terminal.hooked().await.unwrap_or_else(|_| seen.vars.clone());
+    let terminal =
+        async || engine.terminal.hooked().await.unwrap_or_else(|_| snapshot.vars.clone());
     let action = Action::default();
     match request {
         Request::Status | Request::Subscribe => Ok(json(&status)),
@@ -84,41 +85,41 @@ async fn answer(hub: &Hub, request: Request) -> Result<Value, Error> {
         Request::Stop => {
             hub.events.send(Event::Quit).map(|_| Value::Null).map_err(|_| Error::Stopping)
         }
-        Request::Use { mode } => perform(engine.plan_pick(&seen, mode)?).await,
-        Request::Switch { on: false } => perform(engine.plan_pick(&seen, Mode::Off)?).await,
+        Request::Use { mode } => perform(engine.plan_pick(&snapshot, mode)?).await,
+        Request::Switch { on: false } => perform(engine.plan_pick(&snapshot, Mode::Off)?).await,
         Request::Switch { on: true } => perform(action.remember(|memory| memory.switch_on())).await,
         Request::PlanFix { route } => {
-            offer(engine.plan_fix(&seen, &status.routes, route.as_deref()).await?).await
+            offer(engine.plan_fix(&snapshot, &status.routes, route.as_deref()).await?).await
         }
         Request::PlanUndo { change } => {
-            offer(engine.plan_undo(&seen, change.map_or(Which::All, Which::Id))?).await
+            offer(engine.plan_undo(&snapshot, change.map_or(UndoScope::All, UndoScope::Id))?).await
         }
         Request::Accept { offer } => hub.perform(hub.take_offer(offer)?).await.map(json),
         Request::History => engine.history().map(json),
-        Request::Env { shell } => Ok(json(seen.exports(Some(shell), &seen.vars))),
+        Request::Env { shell } => Ok(json(snapshot.exports(Some(shell), &snapshot.vars))),
         Request::Timeline => Ok(json(hub.timeline())),
         Request::AddRoute { name, url } => {
-            let route = user_route(&name, &url, seen.settings());
+            let route = user_route(&name, &url, snapshot.settings());
             submit(route.map(|route| action.configure(move |s| s.routes.push(route.clone())))).await
         }
         Request::RemoveRoute { name } => {
             perform(action.configure(move |s| s.routes.retain(|route| route.name != name))).await
         }
         Request::TestContainer { route } => {
-            Ok(json(engine.container_routes(&seen, Some(&route)).await))
+            Ok(json(engine.container_routes(&snapshot, Some(&route)).await))
         }
         Request::Mute { route, muted } => {
             perform(action.configure(move |settings| settings.probes.mute(&route, muted))).await
         }
 
-        Request::Profiles => Ok(json(seen.profiles())),
+        Request::Profiles => Ok(json(snapshot.profiles())),
         Request::CheckProfile { form, replaces } => {
-            Ok(json(seen.plan_profile(&form, replaces).err().unwrap_or_default()))
+            Ok(json(snapshot.plan_profile(&form, replaces).err().unwrap_or_default()))
         }
         Request::SaveProfile { form, replaces } => {
-            submit(seen.plan_profile_and_sign_in(&form, replaces).await).await
+            submit(snapshot.plan_profile_and_sign_in(&form, replaces).await).await
         }
-        Request::TestProfile { form } => engine.test_profile(&seen, &form).await.map(json),
+        Request::TestProfile { form } => engine.test_profile(&snapshot, &form).await.map(json),
         Request::DeleteProfile { name } => {
             perform(action.configure(move |s| s.profiles.retain(|one| one.name != name))).await
         }
@@ -126,61 +127,68 @@ async fn answer(hub: &Hub, request: Request) -> Result<Value, Error> {
             let rank = move |name: &String| names.iter().position(|other| other == name);
             perform(action.configure(move |s| s.profiles.sort_by_key(|one| rank(&one.name)))).await
         }
-        Request::CurrentRules => Ok(json(RuleForm::picking_out(&seen.network))),
+        Request::CurrentRules => Ok(json(RuleForm::picking_out(&snapshot.network))),
         Request::DismissSuggestion => {
             perform(action.remember(move |memory| memory.note_place(&status.network))).await
         }
-        Request::ExportProfiles { path } => seen.export_profiles(Path::new(&path)).map(json),
+        Request::ExportProfiles { path } => snapshot.export_profiles(Path::new(&path)).map(json),
         Request::ImportProfiles { path } => {
             let (action, names) = plan_import(Path::new(&path))?;
             hub.perform(action).await.map(|_| json(names))
         }
 
-        Request::Tools => engine.tools(&seen).await.map(json),
+        Request::Tools => engine.tools(&snapshot).await.map(json),
         Request::PlanTarget { target, on } => {
-            offer(engine.plan_target(&seen, target, on).await?).await
+            offer(engine.plan_target(&snapshot, target, on).await?).await
         }
         Request::Roots => {
-            let roots = seen.memory().roots.iter();
-            Ok(json(roots.map(|root| Fact::new(&root.name, &root.fingerprint)).collect::<Vec<_>>()))
+            let roots = snapshot.memory().roots.iter();
+            Ok(json(
+                roots
+                    .map(|root| LabeledValue::new(&root.name, &root.fingerprint))
+                    .collect::<Vec<_>>(),
+            ))
         }
         Request::PlanTrust { path } => {
-            offer(engine.plan_trust(&seen, path.as_deref().map(Path::new)).await?).await
+            offer(engine.plan_trust(&snapshot, path.as_deref().map(Path::new)).await?).await
         }
         Request::Preferences => {
-            Ok(json(Preferences::of(seen.settings(), engine.starts_at_login())))
+            Ok(json(Preferences::of(snapshot.settings(), engine.starts_at_login())))
         }
         Request::SavePreferences { preferences } => {
             let login = Step::StartAtLogin(preferences.start_at_login);
-            let settings = preferences.applied_to(seen.settings());
+            let settings = preferences.applied_to(snapshot.settings());
             submit(
                 settings.map(|new| action.configure(move |s| s.take_preferences(&new)).then(login)),
             )
             .await
         }
-        Request::PlanRemoval => offer(engine.plan_removal(&seen)?).await,
-        Request::Report => Ok(json(engine.report(&seen, &status).await)),
-        Request::Discover => engine.discover(&seen).await.map(json),
+        Request::PlanRemoval => offer(engine.plan_removal(&snapshot)?).await,
+        Request::Report => Ok(json(engine.report(&snapshot, &status).await)),
+        Request::Discover => engine.discover(&snapshot).await.map(json),
         Request::PlanSetup { setup } => {
-            let seen =
-                if relay.address.is_some() { seen.clone() } else { seen.with_free_port().into() };
-            offer(engine.plan_setup(&seen, setup).await?).await
+            let snapshot = if relay.address.is_some() {
+                snapshot.clone()
+            } else {
+                snapshot.with_free_port().into()
+            };
+            offer(engine.plan_setup(&snapshot, setup).await?).await
         }
         Request::Login { login } => {
-            perform(engine.plan_login(&seen, &login.profile, login.password).await?).await
+            perform(engine.plan_login(&snapshot, &login.profile, login.password).await?).await
         }
         Request::Relay => Ok(json(relay)),
         Request::ConfirmProxy { proxy } => {
             // The user has agreed to the one on the screen, and the network may have changed since.
             let waiting =
                 relay.unconfirmed.filter(|own| *own == proxy).ok_or(Error::NothingToConfirm)?;
-            perform(engine.plan_confirm_with(&seen, Some(&waiting)).await?).await
+            perform(engine.plan_confirm_with(&snapshot, Some(&waiting)).await?).await
         }
         Request::Why { url, wanted } => Ok(json(why(&terminal().await, &url, wanted)?)),
         Request::Explain { log, check } => {
             let explanation = engine.explain(io::Cursor::new(log)).await?;
             Ok(json(if check {
-                engine.decide(&seen, &terminal().await, explanation).await
+                engine.decide(&snapshot, &terminal().await, explanation).await
             } else {
                 explanation
             }))
@@ -189,19 +197,25 @@ async fn answer(hub: &Hub, request: Request) -> Result<Value, Error> {
             Ok(json(hub.traffic.borrow().as_ref().map(|read| read()).unwrap_or_default()))
         }
 
-        Request::Contexts => Ok(json(seen.contexts())),
-        Request::Lint { sources, cluster } => engine.lint(&seen, sources, &cluster).await.map(json),
-        Request::ClusterFacts { cluster } => engine.cluster_facts(&seen, &cluster).await.map(json),
-        Request::ClusterPatch { request } => engine.cluster_patch(&seen, &request).await.map(json),
+        Request::Contexts => Ok(json(snapshot.contexts())),
+        Request::Lint { sources, cluster } => {
+            engine.lint(&snapshot, sources, &cluster).await.map(json)
+        }
+        Request::ClusterFacts { cluster } => {
+            engine.cluster_facts(&snapshot, &cluster).await.map(json)
+        }
+        Request::ClusterPatch { request } => {
+            engine.cluster_patch(&snapshot, &request).await.map(json)
+        }
         Request::PlanPodProbe { probe } => {
-            Ok(json(engine.plan_pod(&seen, &probe).await?.describe()))
+            Ok(json(engine.plan_pod(&snapshot, &probe).await?.describe()))
         }
         Request::ProbeFromPod { probe } => {
-            engine.probe_from_pod(engine.plan_pod(&seen, &probe).await?).await.map(json)
+            engine.probe_from_pod(engine.plan_pod(&snapshot, &probe).await?).await.map(json)
         }
-        Request::Trace { command } => engine.trace_line(&seen, &command).await.map(json),
+        Request::Trace { command } => engine.trace_line(&snapshot, &command).await.map(json),
         Request::CheckSocket { path, context } => {
-            engine.check_socket(&seen, &path, context.as_deref()).await.map(json)
+            engine.check_socket(&snapshot, &path, context.as_deref()).await.map(json)
         }
     }
 }

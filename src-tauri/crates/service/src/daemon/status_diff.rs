@@ -1,18 +1,19 @@
 //! What has changed between two statuses, as a notification and as entries of the timeline.
 
 use clearway_core::route::cause::Cause;
-use clearway_core::route::{Route, State};
+use clearway_core::route::{Route, RouteState};
 
-use crate::api::status::{Mode, Notice, Status};
+use crate::api::status::{Mode, Notification, Status};
 
 /// At most one, for the weightiest difference between two settled states.
-pub fn notice(before: &Status, after: &Status) -> Option<Notice> {
+pub fn notice(before: &Status, after: &Status) -> Option<Notification> {
     if after.mode == Mode::Off {
         return None;
     }
     if after.is_offline() {
         let body = "Clearway tests the routes again once a network is back.".to_owned();
-        return (!before.is_offline()).then(|| Notice { title: after.headline.clone(), body });
+        return (!before.is_offline())
+            .then(|| Notification { title: after.headline.clone(), body });
     }
     let title = vpn_news(before, after)
         .or_else(|| new_cause(before, after, Cause::CaptivePortal))
@@ -27,7 +28,7 @@ pub fn notice(before: &Status, after: &Status) -> Option<Notice> {
     if is_new_suggestion(before, after) {
         body.push_str(" Open Clearway to save a profile for this network.");
     }
-    Some(Notice { title, body })
+    Some(Notification { title, body })
 }
 
 /// What to enter in the timeline for a change of network or profile.
@@ -42,11 +43,11 @@ pub fn moves(before: &Status, after: &Status) -> Vec<String> {
 }
 
 /// What to enter in the timeline for a route's result. That one works is news only after trouble.
-pub fn route_moment(before: Option<State>, route: &Route) -> Option<String> {
-    let is_troubled = |state| matches!(state, State::Fail | State::Warn);
+pub fn route_moment(before: Option<RouteState>, route: &Route) -> Option<String> {
+    let is_troubled = |state| matches!(state, RouteState::Fail | RouteState::Warn);
     match route.state {
         state if before == Some(state) => None,
-        State::Ok if before.is_some_and(is_troubled) => {
+        RouteState::Ok if before.is_some_and(is_troubled) => {
             Some(format!("{}: works again", route.title))
         }
         state if is_troubled(state) => Some(format!("{}: {}", route.title, route.summary)),
@@ -72,7 +73,8 @@ fn is_new_suggestion(before: &Status, after: &Status) -> bool {
 }
 
 fn route_news(before: &Status, after: &Status) -> Option<String> {
-    let works = |route: &Route| matches!(route.state, State::Ok | State::Warn) && !route.muted;
+    let works =
+        |route: &Route| matches!(route.state, RouteState::Ok | RouteState::Warn) && !route.muted;
     let works_in = |status: &Status, id: &str| status.routes.iter().any(|r| r.id == id && works(r));
     let broken: Vec<_> = after.failing().filter(|route| works_in(before, &route.id)).collect();
     let mended: Vec<_> = before.failing().filter(|route| works_in(after, &route.id)).collect();
@@ -103,10 +105,10 @@ mod tests {
 
     #[test]
     fn a_vpn_is_announced_once_with_the_profile_and_what_works() {
-        let home = status("home", &[], vec![route("a", State::Ok, None)]);
-        let routes = vec![route("a", State::Fail, None), route("b", State::Ok, None)];
+        let home = status("home", &[], vec![route("a", RouteState::Ok, None)]);
+        let routes = vec![route("a", RouteState::Fail, None), route("b", RouteState::Ok, None)];
         let vpn = status("work", &["wg0"], routes);
-        let Notice { title: said, body } = notice(&home, &vpn).unwrap();
+        let Notification { title: said, body } = notice(&home, &vpn).unwrap();
         assert_eq!(said, "VPN connected (wg0)");
         assert_eq!(body, "Profile work. 1 of 2 routes needs attention. a: Why.");
         assert_eq!(title(&vpn, &home).unwrap(), "VPN disconnected (wg0)");
@@ -117,14 +119,14 @@ mod tests {
     #[test]
     fn a_route_is_news_only_when_it_turns() {
         let with = |route| status("home", &[], vec![route]);
-        let (works, fails) = (route("a", State::Ok, None), route("a", State::Fail, None));
+        let (works, fails) = (route("a", RouteState::Ok, None), route("a", RouteState::Fail, None));
         let muted = with(Route { muted: true, ..fails.clone() });
         let (works, fails) = (with(works), with(fails));
         assert_eq!(title(&works, &fails).unwrap(), "Stopped working: a");
         assert_eq!(title(&fails, &works).unwrap(), "Works again: a");
         assert_eq!(title(&works, &muted), None);
         assert_eq!(title(&status("home", &[], Vec::new()), &fails), None);
-        let portal = with(route("a", State::Fail, Some(Cause::CaptivePortal)));
+        let portal = with(route("a", RouteState::Fail, Some(Cause::CaptivePortal)));
         assert_eq!(title(&fails, &portal).unwrap(), Cause::CaptivePortal.title());
     }
 
@@ -135,12 +137,13 @@ mod tests {
             let network = NOWHERE.to_owned();
             Status { network, ..status("home", &[], Vec::new()) }.with_routes(vec![web(state)])
         };
-        let (office, offline) = (status("office", &[], vec![web(State::Ok)]), nowhere(State::Fail));
+        let (office, offline) =
+            (status("office", &[], vec![web(RouteState::Ok)]), nowhere(RouteState::Fail));
         assert_eq!(title(&office, &offline).unwrap(), "This computer seems to be offline");
         assert_eq!(title(&offline, &offline), None);
         assert_eq!(title(&offline, &office).unwrap(), "Now on office");
-        assert_eq!(title(&office, &nowhere(State::Ok)).unwrap(), "Now on home");
-        let muted = vec![Route { muted: true, ..web(State::Fail) }];
+        assert_eq!(title(&office, &nowhere(RouteState::Ok)).unwrap(), "Now on home");
+        let muted = vec![Route { muted: true, ..web(RouteState::Fail) }];
         assert!(!offline.with_routes(muted).is_offline());
     }
 }

@@ -3,15 +3,15 @@
 use std::process::ExitStatus;
 use std::time::Duration;
 
-use clearway_core::backoff::restart_pause;
+use clearway_core::backoff::restart_delay;
 use clearway_os::process::{ask_to_stop, asked_to_stop};
 use tokio::process::{Child, Command};
 use tokio::time::{Instant, sleep, timeout};
 
 use super::ending::{is_deleted, take_address_out};
-use crate::engine::Face;
+use crate::engine::RunMode;
 use crate::program::sibling;
-use crate::{Engine, Error};
+use crate::{App, Error};
 
 /// The engine's own exit status when it cannot start, as when another runs already.
 const COULD_NOT: i32 = 2;
@@ -23,7 +23,7 @@ pub async fn supervise(probe_timeout: Duration) -> Result<bool, Error> {
     let mut stop = std::pin::pin!(asked_to_stop());
     loop {
         if is_deleted().await {
-            take_address_out(&Engine::new(Face::Background, probe_timeout)?, false).await;
+            take_address_out(&App::new(RunMode::Background, probe_timeout)?, false).await;
             return Ok(true);
         }
         let program = sibling("clearway");
@@ -40,7 +40,7 @@ pub async fn supervise(probe_timeout: Duration) -> Result<bool, Error> {
         if matches!(status.code(), Some(0 | COULD_NOT)) {
             return Ok(status.success());
         }
-        pause = restart_pause(pause, began.elapsed());
+        pause = restart_delay(pause, began.elapsed());
         sleep(pause).await;
     }
 }

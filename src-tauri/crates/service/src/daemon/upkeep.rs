@@ -7,10 +7,10 @@ use clearway_core::backoff::Overwrites;
 use clearway_core::problem::Problem;
 use clearway_core::settings::Target;
 use clearway_edit::change::Change;
-use clearway_edit::{Origin, Plan, Which};
+use clearway_edit::{Origin, Plan, UndoScope};
 use tokio::time::Instant;
 
-use crate::{Engine, Error, Observation};
+use crate::{App, Error, Snapshot};
 
 pub(super) struct Upkeep {
     started: Instant,
@@ -31,8 +31,8 @@ impl Upkeep {
     }
 
     /// Starts afresh with each target that is no longer kept: its files have been changed back on purpose.
-    pub(super) fn review(&mut self, seen: &Observation) {
-        self.targets.retain(|&target, _| seen.keeps(target));
+    pub(super) fn review(&mut self, snapshot: &Snapshot) {
+        self.targets.retain(|&target, _| snapshot.keeps(target));
     }
 
     /// A command of the user's is no rival.
@@ -41,9 +41,9 @@ impl Upkeep {
     }
 
     /// Says whether anything has changed on disk.
-    pub(super) async fn keep(&mut self, engine: &Engine, seen: &Observation, plan: Plan) -> bool {
+    pub(super) async fn keep(&mut self, engine: &App, snapshot: &Snapshot, plan: Plan) -> bool {
         let target = plan.target;
-        let outcome = self.write(engine, seen, plan).await;
+        let outcome = self.write(engine, snapshot, plan).await;
         self.note_failure(target, outcome.as_ref().err());
         outcome.unwrap_or(false)
     }
@@ -53,7 +53,7 @@ impl Upkeep {
     }
 
     /// Once the relay is switched off, no login starts it again. So its address goes, with its login files.
-    pub(super) async fn retire_relay(engine: &Engine) {
+    pub(super) async fn retire_relay(engine: &App) {
         let undone = engine.blocking(|engine| {
             if engine.journal.is_intact(Target::Relay)?.is_some() {
                 let _turn = engine.store.take_turn()?;
@@ -61,11 +61,11 @@ impl Upkeep {
                 if !stored.settings.relay.enabled && stored.broken.is_none() {
                     let ports: Vec<_> = stored.relay_ports().collect();
                     for change in engine.history()?.iter().filter(|one| gives_port(one, &ports)) {
-                        if let Err(error) = engine.journal.undo(&Which::Id(change.id)) {
+                        if let Err(error) = engine.journal.undo(&UndoScope::Id(change.id)) {
                             tracing::warn!("change {} still names the relay: {error}", change.id);
                         }
                     }
-                    engine.journal.undo(&Which::Targets(vec![Target::Relay]))?;
+                    engine.journal.undo(&UndoScope::Targets(vec![Target::Relay]))?;
                 }
             }
             Ok(())
@@ -84,8 +84,8 @@ impl Upkeep {
 
     async fn write(
         &mut self,
-        engine: &Engine,
-        seen: &Observation,
+        engine: &App,
+        snapshot: &Snapshot,
         plan: Plan,
     ) -> Result<bool, Error> {
         let (target, shown) = (plan.target, plan.clone());
@@ -100,7 +100,7 @@ impl Upkeep {
         }
         let overwritten = kept.held.take().is_some_and(|held| held == plan);
         let contested = overwritten && kept.overwrites.is_one_too_many(self.started.elapsed());
-        let (basis, applied) = (seen.stored.clone(), plan.clone());
+        let (basis, applied) = (snapshot.stored.clone(), plan.clone());
         let written = engine.blocking(move |engine| {
             let _turn = engine.store.take_turn()?;
             // A command got in between, and its own message to the engine follows.

@@ -15,10 +15,10 @@ use tokio::time::{Instant, sleep};
 
 use super::{Answer, Brief, NOT_INSIDE, Wish};
 use crate::action::Step;
-use crate::engine::Face;
+use crate::engine::RunMode;
 use crate::relay::pid_file;
-use crate::store::persisted::Memory;
-use crate::{Action, Engine, Error, Observation, routes};
+use crate::store::persisted::PersistedState;
+use crate::{Action, App, Error, Snapshot, routes};
 
 /// The most by which a new terminal is held up.
 const WAKING: Duration = Duration::from_secs(3);
@@ -29,13 +29,13 @@ pub async fn answer(brief: &str) -> Result<String, Error> {
     let brief: Brief = serde_json::from_str(brief)
         .map_err(|_| Problem::new("this Clearway is from another release"))?;
     let deadline = Instant::now() + brief.patience;
-    let engine = Engine::new(Face::Distro, brief.patience)?;
-    let mut seen = engine
+    let engine = App::new(RunMode::Distro, brief.patience)?;
+    let mut snapshot = engine
         .observe()
         .await
         .supposing(|stored| (stored.settings, stored.memory) = brief.as_stored());
     if brief.relay.is_some() {
-        seen.handout.shell.waker = [
+        snapshot.effective.shell.waker = [
             &std::env::current_exe().unwrap_or_default().to_string_lossy(),
             "distro",
             "await",
@@ -46,26 +46,31 @@ pub async fn answer(brief: &str) -> Result<String, Error> {
         .into();
     }
     let probed = async |deadline| {
-        let vars = engine.terminal.hooked().await.unwrap_or_else(|_| seen.vars.clone());
-        routes::run(engine.kube_probes(&seen, &vars), &engine.scene(&seen, &vars, deadline)).await
+        let vars = engine.terminal.hooked().await.unwrap_or_else(|_| snapshot.vars.clone());
+        routes::run(
+            engine.kube_probes(&snapshot, &vars),
+            &engine.probe_context(&snapshot, &vars, deadline),
+        )
+        .await
     };
     let kept =
-        async || engine.with_targets(Action::default(), &seen, Origin::Automatic, true).await;
+        async || engine.with_targets(Action::default(), &snapshot, Origin::Automatic, true).await;
     let answer = match &brief.wish {
         Wish::Routes => Answer { routes: probed(deadline).await, ..Answer::default() },
-        Wish::Keep => planned(&seen, kept().await?),
-        Wish::Trust => {
-            planned(&seen, kept().await?.then(Step::Apply(engine.shell_plan(&seen), Origin::User)))
-        }
+        Wish::Keep => planned(&snapshot, kept().await?),
+        Wish::Trust => planned(
+            &snapshot,
+            kept().await?.then(Step::Apply(engine.shell_plan(&snapshot), Origin::User)),
+        ),
         Wish::Patterns(given) => {
             let inside = Target::tools().filter(|target| !NOT_INSIDE.contains(target));
-            let patterns = engine.patterns(&seen, given, &inside.collect::<Vec<_>>());
+            let patterns = engine.patterns(&snapshot, given, &inside.collect::<Vec<_>>());
             Answer { patterns, ..Answer::default() }
         }
         Wish::Fix(ids) => {
             let mut routes = probed(Instant::now() + brief.patience).await;
             routes.retain(|route| ids.contains(&route.id));
-            planned(&seen, engine.plan_fix(&seen, &routes, None).await?)
+            planned(&snapshot, engine.plan_fix(&snapshot, &routes, None).await?)
         }
     };
     Ok(serde_json::to_string(&answer).map_err(Problem::new)?)
@@ -110,7 +115,7 @@ pub async fn await_relay(pid_file: &Path, host_program: &str) {
 }
 
 impl Brief {
-    fn as_stored(&self) -> (Settings, Memory) {
+    fn as_stored(&self) -> (Settings, PersistedState) {
         let proxy = match self.proxy.as_deref() {
             Some("direct") => ProfileProxy::Direct,
             given => given
@@ -129,18 +134,18 @@ impl Brief {
         settings.relay.port = self.relay.unwrap_or(settings.relay.port);
         (
             settings,
-            Memory {
+            PersistedState {
                 bypassed: self.bypassed.clone(),
                 roots: self.roots.clone(),
-                ..Memory::default()
+                ..PersistedState::default()
             },
         )
     }
 }
 
 /// The relay starts at login outside.
-fn planned(seen: &Observation, action: Action) -> Answer {
-    let (mut plans, mut memory) = (Vec::new(), seen.memory().clone());
+fn planned(snapshot: &Snapshot, action: Action) -> Answer {
+    let (mut plans, mut memory) = (Vec::new(), snapshot.memory().clone());
     for step in action.steps {
         match step {
             Step::Apply(plan, _) if plan.target != Target::Relay => plans.push(plan),

@@ -9,13 +9,13 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clearway_core::ca_cert::Root;
+use clearway_core::ca_cert::CaCert;
 use clearway_core::problem::Problem;
 use clearway_core::route::{Route, RouteKind};
 use clearway_core::settings::Target;
 use clearway_edit::{Origin, Plan};
 use clearway_os::process;
-use clearway_probe::{shell, sites};
+use clearway_probe::{engine_hosts, shell};
 use clearway_targets::leftovers::{Given, Pattern};
 use clearway_targets::runtimes::Distro;
 use futures_util::future::join_all;
@@ -24,9 +24,9 @@ use tokio::time::Instant;
 
 pub use self::agent::{answer, await_relay, forward};
 use crate::action::Step;
+use crate::engine_hosts::SLACK;
 use crate::program::sibling;
-use crate::sites::SLACK;
-use crate::{Action, Engine, Observation};
+use crate::{Action, App, Snapshot};
 
 /// Those that mean nothing in a distro, or that this computer looks after there by itself.
 const NOT_INSIDE: [Target; 5] =
@@ -45,7 +45,7 @@ struct Brief {
     proxy: Option<String>,
     bypass: Vec<String>,
     bypassed: BTreeSet<String>,
-    roots: Vec<Root>,
+    roots: Vec<CaCert>,
     /// This computer's `clearway`, which a terminal there runs to say that the distro has started.
     host_program: PathBuf,
 }
@@ -79,14 +79,14 @@ pub(crate) fn linux_program() -> PathBuf {
     if cfg!(target_os = "linux") { own } else { own.with_file_name("clearway-linux") }
 }
 
-impl Engine {
-    pub(crate) async fn find_distros(&self, seen: &Observation) -> Vec<Distro> {
-        sites::distros(&seen.user, Instant::now() + self.timeout * SLACK).await
+impl App {
+    pub(crate) async fn find_distros(&self, snapshot: &Snapshot) -> Vec<Distro> {
+        engine_hosts::distros(&snapshot.user, Instant::now() + self.timeout * SLACK).await
     }
 
     pub(crate) async fn distro_routes(
         &self,
-        seen: &Observation,
+        snapshot: &Snapshot,
         distro: &Distro,
         patience: Duration,
     ) -> Vec<Route> {
@@ -96,7 +96,7 @@ impl Engine {
             ..route
         };
         // The agent has to have its verdicts before we stop listening.
-        match ask(seen, distro, &Wish::Routes, patience * 2 / 3, patience).await {
+        match ask(snapshot, distro, &Wish::Routes, patience * 2 / 3, patience).await {
             Ok(answer) => answer.routes.into_iter().map(adopted).collect(),
             Err(why) => vec![adopted(Route::untested(
                 "kube".to_owned(),
@@ -111,13 +111,14 @@ impl Engine {
     /// What all of them ask for together, and why some could not be asked.
     pub(crate) async fn distro_plans(
         &self,
-        seen: &Observation,
+        snapshot: &Snapshot,
         distros: &[Distro],
         wish: &Wish,
     ) -> (Answer, Vec<Problem>) {
         let (mut all, mut problems) = (Answer::default(), Vec::new());
-        let has_work =
-            *wish != Wish::Keep || seen.keeps(Target::Trust) || !seen.kept_in_distros().is_empty();
+        let has_work = *wish != Wish::Keep
+            || snapshot.keeps(Target::Trust)
+            || !snapshot.kept_in_distros().is_empty();
         let asking = distros.iter().filter(|_| has_work).map(|distro| async move {
             let own = |id: &String| Some(id.strip_prefix(&format!("{}:", distro.id))?.to_owned());
             let wish = if let Wish::Fix(ids) = wish {
@@ -125,7 +126,7 @@ impl Engine {
             } else {
                 wish
             };
-            (distro, ask(seen, distro, wish, self.timeout, self.timeout * SLACK).await)
+            (distro, ask(snapshot, distro, wish, self.timeout, self.timeout * SLACK).await)
         });
         for (distro, answer) in join_all(asking).await {
             match answer {
@@ -146,13 +147,13 @@ impl Engine {
 
     pub(crate) async fn distro_patterns(
         &self,
-        seen: &Observation,
+        snapshot: &Snapshot,
         distro: &Distro,
         given: &Given,
     ) -> Result<Vec<Pattern>, String> {
         // A distro may be searched more than once, and copies alone cannot tell a change from its undo.
         let wish = Wish::Patterns(Given { kept: Vec::new(), ..given.clone() });
-        let answer = ask(seen, distro, &wish, self.timeout, self.timeout * SLACK).await?;
+        let answer = ask(snapshot, distro, &wish, self.timeout, self.timeout * SLACK).await?;
         let adopted = |mut pattern: Pattern| {
             pattern.edit =
                 distro.adopt(Plan::new("", pattern.target, vec![pattern.edit])).edits.pop()?;
@@ -164,17 +165,17 @@ impl Engine {
     pub(crate) async fn with_distros(
         &self,
         action: Action,
-        seen: &Observation,
+        snapshot: &Snapshot,
         wish: Wish,
         origin: Origin,
     ) -> Action {
         let (Answer { plans, bypassed, .. }, problems) =
-            self.distro_plans(seen, &self.find_distros(seen).await, &wish).await;
+            self.distro_plans(snapshot, &self.find_distros(snapshot).await, &wish).await;
         let action = plans
             .into_iter()
             .map(|plan| Step::Apply(plan, origin))
             .fold(action.noting(problems), Action::then);
-        if bypassed.is_subset(&seen.memory().bypassed) {
+        if bypassed.is_subset(&snapshot.memory().bypassed) {
             action
         } else {
             action.remember(move |memory| memory.bypassed.extend(bypassed.clone()))
@@ -182,7 +183,7 @@ impl Engine {
     }
 }
 
-impl Observation {
+impl Snapshot {
     fn kept_in_distros(&self) -> Vec<Target> {
         Target::tools()
             .filter(|target| self.keeps(*target) && !NOT_INSIDE.contains(target))
@@ -191,30 +192,36 @@ impl Observation {
 }
 
 async fn ask(
-    seen: &Observation,
+    snapshot: &Snapshot,
     distro: &Distro,
     wish: &Wish,
     patience: Duration,
     in_all: Duration,
 ) -> Result<Answer, String> {
-    let proxy = seen
+    let proxy = snapshot
         .expressible()
         .ok()
         .map(|(http, https)| https.or(http).map_or("direct".to_owned(), |proxy| proxy.to_string()));
     let brief = Brief {
         wish: wish.clone(),
         patience,
-        targets: seen.kept_in_distros(),
-        relay: seen.giving().relay,
-        user: seen
-            .handout
+        targets: snapshot.kept_in_distros(),
+        relay: snapshot.proxy_config().relay,
+        user: snapshot
+            .effective
             .relay
             .as_ref()
-            .and(seen.settings().profiles.iter().find_map(|one| one.user.clone())),
+            .and(snapshot.settings().profiles.iter().find_map(|one| one.user.clone())),
         proxy,
-        bypass: seen.handout.shell.bypass_entries(),
-        bypassed: seen.memory().bypassed.clone(),
-        roots: seen.memory().roots.iter().filter(|_| seen.keeps(Target::Trust)).cloned().collect(),
+        bypass: snapshot.effective.shell.bypass_entries(),
+        bypassed: snapshot.memory().bypassed.clone(),
+        roots: snapshot
+            .memory()
+            .roots
+            .iter()
+            .filter(|_| snapshot.keeps(Target::Trust))
+            .cloned()
+            .collect(),
         host_program: sibling("clearway"),
     };
     let (argv, input) = (
@@ -222,7 +229,7 @@ async fn ask(
         serde_json::to_vec(&brief).map_err(|error| error.to_string())?,
     );
     let output =
-        process::run(&argv, &shell::for_runtimes(&seen.vars), &input, Instant::now() + in_all)
+        process::run(&argv, &shell::for_runtimes(&snapshot.vars), &input, Instant::now() + in_all)
             .await;
     let printed = output
         .map_err(|error| error.to_string())?

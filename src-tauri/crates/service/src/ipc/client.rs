@@ -17,11 +17,11 @@ use crate::api::{Event, Request};
 use crate::program::sibling;
 
 /// The slowest request probes every route and then writes files.
-const REPLY_DEADLINE: Duration = Duration::from_secs(45);
+const REPLY_TIMEOUT: Duration = Duration::from_secs(45);
 /// Above the time that a probe's pod gets, with the calls around it.
-const SLOW_REPLY_DEADLINE: Duration = Duration::from_secs(300);
+const SLOW_REPLY_TIMEOUT: Duration = Duration::from_secs(300);
 /// The engine listens within milliseconds, but at login it competes with everything else.
-const START_DEADLINE: Duration = Duration::from_secs(10);
+const START_TIMEOUT: Duration = Duration::from_secs(10);
 /// A prompt waits for this answer.
 const LIVENESS_TIMEOUT: Duration = Duration::from_secs(2);
 const START_POLL: Duration = Duration::from_millis(20);
@@ -82,12 +82,12 @@ impl Client {
         let exchange = async {
             self.send(request).await?.receive::<Reply<T>>().await?.map_err(ClientError::Refused)
         };
-        timeout(if request.is_slow() { SLOW_REPLY_DEADLINE } else { REPLY_DEADLINE }, exchange)
+        timeout(if request.is_slow() { SLOW_REPLY_TIMEOUT } else { REPLY_TIMEOUT }, exchange)
             .await?
     }
 
     pub async fn subscribe(&self) -> Result<Events, ClientError> {
-        Ok(Events(timeout(REPLY_DEADLINE, self.send(&Request::Subscribe)).await??))
+        Ok(Events(timeout(REPLY_TIMEOUT, self.send(&Request::Subscribe)).await??))
     }
 
     /// Starts the engine unless it runs already, as a process that outlives this one.
@@ -112,7 +112,7 @@ impl Client {
                 sleep(START_POLL).await;
             }
         };
-        Ok(timeout(START_DEADLINE, listening).await?)
+        Ok(timeout(START_TIMEOUT, listening).await?)
     }
 
     /// Ends the engine and its tray, and waits until it no longer answers. Says whether it was running.
@@ -128,7 +128,7 @@ impl Client {
                 sleep(START_POLL).await;
             }
         };
-        Ok(timeout(START_DEADLINE, gone).await.map(|()| true)?)
+        Ok(timeout(START_TIMEOUT, gone).await.map(|()| true)?)
     }
 
     async fn send(&self, request: &Request) -> Result<Connection, ClientError> {

@@ -13,7 +13,7 @@ pub(crate) use self::client::SUPERVISED;
 pub use self::client::{Client, ClientError, Events};
 
 /// Far above a status with 500 routes, or a long journal.
-const LONGEST_MESSAGE: u64 = 64 << 20;
+const MAX_MESSAGE: u64 = 64 << 20;
 
 /// What the engine answers: a value, or the reason for refusing.
 pub(crate) type Reply<T> = Result<T, String>;
@@ -33,7 +33,7 @@ impl Connection {
 
     pub(crate) async fn receive<T: DeserializeOwned>(&mut self) -> io::Result<T> {
         let mut line = Vec::new();
-        match (&mut self.0).take(LONGEST_MESSAGE).read_until(b'\n', &mut line).await? {
+        match (&mut self.0).take(MAX_MESSAGE).read_until(b'\n', &mut line).await? {
             0 => Err(io::ErrorKind::UnexpectedEof.into()),
             _ => Ok(serde_json::from_slice(&line)?),
         }

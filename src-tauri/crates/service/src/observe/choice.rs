@@ -12,7 +12,7 @@ use crate::api::status::Mode;
 use crate::api::view::RuleCheck;
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Choice {
+pub struct ProfileChoice {
     /// While Clearway is off this is `system`: what the machine does without it.
     pub profile: Profile,
     pub reason: String,
@@ -22,15 +22,18 @@ pub struct Choice {
 
 /// What the rules are held against.
 #[derive(Debug, Clone, Copy)]
-pub struct Whereabouts<'a> {
+pub(crate) struct NetworkContext<'a> {
     pub network: &'a Network,
     /// The endpoints of `reachable` rules that have answered.
     pub reached: &'a BTreeSet<Endpoint>,
 }
 
-pub fn choose(profiles: &[Profile], mode: &Mode, here: Whereabouts) -> Choice {
-    let choice =
-        |profile, reason: &str| Choice { profile, reason: reason.to_owned(), is_by_rule: false };
+pub(crate) fn choose(profiles: &[Profile], mode: &Mode, here: NetworkContext) -> ProfileChoice {
+    let choice = |profile, reason: &str| ProfileChoice {
+        profile,
+        reason: reason.to_owned(),
+        is_by_rule: false,
+    };
     match mode {
         Mode::Off => return choice(Profile::system(), "Clearway is off"),
         Mode::Pinned(name) => {
@@ -51,30 +54,30 @@ pub fn choose(profiles: &[Profile], mode: &Mode, here: Whereabouts) -> Choice {
         _ => facts.join(" and "),
     };
     let chosen = choice(profile.clone(), &format!("chosen automatically: {reason}"));
-    Choice { is_by_rule: !facts.is_empty(), ..chosen }
+    ProfileChoice { is_by_rule: !facts.is_empty(), ..chosen }
 }
 
 /// The user's profiles, then the built-in `system` unless one of theirs has that name.
-pub fn pickable(profiles: &[Profile]) -> impl Iterator<Item = Profile> {
+pub(crate) fn pickable(profiles: &[Profile]) -> impl Iterator<Item = Profile> {
     let system = Some(Profile::system());
     let system = system.filter(|system| profiles.iter().all(|own| own.name != system.name));
     profiles.iter().cloned().chain(system)
 }
 
 /// The endpoints of the profiles whose other rules hold: only those need be asked.
-pub fn worth_reaching(profiles: &[Profile], network: &Network) -> BTreeSet<Endpoint> {
+pub(crate) fn worth_reaching(profiles: &[Profile], network: &Network) -> BTreeSet<Endpoint> {
     let all = profiles.iter().filter_map(|profile| profile.when.reachable.clone()).collect();
-    let hopeful = Whereabouts { network, reached: &all };
+    let hopeful = NetworkContext { network, reached: &all };
     let candidates = profiles.iter().filter(|profile| hopeful.matches(&profile.when));
     candidates.map_while(|profile| profile.when.reachable.clone()).collect()
 }
 
-impl Whereabouts<'_> {
-    pub fn matches(self, when: &When) -> bool {
+impl NetworkContext<'_> {
+    pub(crate) fn matches(self, when: &When) -> bool {
         self.check(when).iter().all(|check| check.holds)
     }
 
-    pub fn check(self, when: &When) -> Vec<RuleCheck> {
+    pub(crate) fn check(self, when: &When) -> Vec<RuleCheck> {
         let network = self.network;
         let checks = [
             when.vpn.as_ref().map(|rule| self.check_vpn(rule)),
@@ -145,7 +148,7 @@ mod tests {
     }
 
     fn chosen(profiles: &[Profile], mode: &Mode, network: &Network) -> String {
-        let choice = choose(profiles, mode, Whereabouts { network, reached: &BTreeSet::new() });
+        let choice = choose(profiles, mode, NetworkContext { network, reached: &BTreeSet::new() });
         format!("{}, {}", choice.profile.name, choice.reason)
     }
 

@@ -10,15 +10,15 @@ use clearway_core::proxy::upstream::{PacSource, Upstream};
 use clearway_core::proxy::url::{ProxyScheme, ProxyUrl};
 use clearway_core::proxy::vars::Vars;
 use clearway_core::relay;
-use clearway_core::route::Remedy;
+use clearway_core::route::FixKind;
 use clearway_core::settings::{Profile, ProfileProxy};
 use clearway_core::shell::{Setting, ShellSettings};
 use clearway_os::system_proxy::{Source, System};
 
-use crate::store::persisted::{Memory, StopgapProxy};
+use crate::store::persisted::{OverrideProxy, PersistedState};
 
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Handout {
+pub struct EffectiveProxy {
     /// Where the profile sends traffic.
     pub upstream: Upstream,
     /// What the relay sends direct.
@@ -33,7 +33,7 @@ pub struct Handout {
 }
 
 #[derive(Debug, Clone, Copy)]
-pub struct Circumstances<'a> {
+pub(crate) struct ProxyInputs<'a> {
     pub profile: &'a Profile,
     pub system: &'a System,
     pub network: &'a Network,
@@ -41,39 +41,39 @@ pub struct Circumstances<'a> {
     pub login_shell: &'a Vars,
     /// The server of every route.
     pub servers: &'a [Endpoint],
-    pub memory: &'a Memory,
+    pub memory: &'a PersistedState,
     /// The relay's port and the file that shows it alive, if tools are to have it.
     pub relay: Option<(u16, &'a Path)>,
     /// The public roots and the company's, if the user has trusted one.
     pub ca_bundle: Option<&'a Path>,
 }
 
-impl Circumstances<'_> {
-    pub fn handout(self) -> Handout {
-        let mut handout = self.ways();
-        handout.shell.ca_bundle = self.ca_bundle.map(Path::to_owned);
-        handout
+impl ProxyInputs<'_> {
+    pub(crate) fn effective(self) -> EffectiveProxy {
+        let mut effective = self.ways();
+        effective.shell.ca_bundle = self.ca_bundle.map(Path::to_owned);
+        effective
     }
 
-    fn ways(self) -> Handout {
+    fn ways(self) -> EffectiveProxy {
         let upstream = upstream(self.profile, self.system);
         let occasion = format!("{}; {}", self.network.place(), self.profile.proxy);
         let by_profile = self.proxies(&upstream);
         let stopgap = self.memory.stopgap.as_ref().filter(|stopgap| {
             // Copying the user's own proxy to every name is right on any network.
-            let is_copy = matches!(stopgap.proxy, StopgapProxy::CopyOf(_));
+            let is_copy = matches!(stopgap.proxy, OverrideProxy::CopyOf(_));
             stopgap.occasion == occasion || is_copy && by_profile == Ok(ShellSettings::default())
         });
         let upstream = match stopgap.map(|stopgap| &stopgap.proxy) {
-            Some(StopgapProxy::Direct) => Upstream::Direct,
-            Some(StopgapProxy::Url(proxy)) => Upstream::single(proxy.clone()),
-            Some(StopgapProxy::CopyOf(_)) | None => upstream,
+            Some(OverrideProxy::Direct) => Upstream::Direct,
+            Some(OverrideProxy::Url(proxy)) => Upstream::single(proxy.clone()),
+            Some(OverrideProxy::CopyOf(_)) | None => upstream,
         };
         let remembered = self.memory.bypassed.iter().filter_map(|host| host.parse().ok());
         let lists = self.bypass_lists(self.profile.proxy == ProfileProxy::System);
         let bypass =
             BypassList(lists.into_iter().flat_map(|list| list.0).chain(remembered).collect());
-        let handout = Handout { upstream, bypass, occasion, ..Handout::default() };
+        let effective = EffectiveProxy { upstream, bypass, occasion, ..EffectiveProxy::default() };
         if let Some((port, pid_file)) = self.relay {
             let relay = Some(relay::address(port));
             // The relay applies the profile's list, so NO_PROXY is the same on every network.
@@ -81,7 +81,7 @@ impl Circumstances<'_> {
             let while_alive = Some(pid_file.to_owned());
             let shell =
                 ShellSettings { bypass, while_alive, ..fixed(relay.as_ref(), relay.as_ref()) };
-            return Handout { shell, relay, ..handout };
+            return EffectiveProxy { shell, relay, ..effective };
         }
 
         let proxies = stopgap.map_or(by_profile, |stopgap| Ok(stopgap.proxy.settings()));
@@ -93,10 +93,10 @@ impl Circumstances<'_> {
         });
         let of_system = self.profile.proxy == ProfileProxy::System && !self.follows_the_shell();
         let bypass = self.no_proxy(&self.bypass_lists(of_system));
-        Handout {
+        EffectiveProxy {
             shell: ShellSettings { bypass, ..proxies.unwrap_or_default() },
             problem,
-            ..handout
+            ..effective
         }
     }
 
@@ -106,7 +106,7 @@ impl Circumstances<'_> {
         };
         match upstream {
             _ if self.follows_the_shell() => Ok(ShellSettings::default()),
-            Upstream::Direct => Ok(StopgapProxy::Direct.settings()),
+            Upstream::Direct => Ok(OverrideProxy::Direct.settings()),
             Upstream::Pac(_) => Err("a PAC file"),
             Upstream::Fixed { http, https }
                 if self.profile.user.is_some() || has_password(http) || has_password(https) =>
@@ -154,7 +154,7 @@ impl Circumstances<'_> {
     }
 }
 
-impl Handout {
+impl EffectiveProxy {
     /// The proxies that shells are given.
     pub fn proxies(&self) -> Vec<ProxyUrl> {
         let given = |setting: &Setting| match setting {
@@ -165,7 +165,7 @@ impl Handout {
     }
 
     /// What a remedy asks of shells beyond what this gives them anyway.
-    pub fn lacks(&self, remedy: &Remedy) -> Option<StopgapProxy> {
+    pub fn lacks(&self, kind: &FixKind) -> Option<OverrideProxy> {
         let (http, https) = (&self.shell.http_proxy, &self.shell.https_proxy);
         let is_relayed = |proxy: &ProxyUrl| {
             self.relay
@@ -173,15 +173,15 @@ impl Handout {
                 .chain(&self.upstream.proxies())
                 .any(|own| own.without_credentials() == *proxy)
         };
-        let wanted = match remedy {
-            Remedy::UseProxy(proxy) if self.relay.is_some() && is_relayed(proxy) => return None,
-            Remedy::NoProxy if self.relay.is_some() && self.upstream == Upstream::Direct => {
+        let wanted = match kind {
+            FixKind::UseProxy(proxy) if self.relay.is_some() && is_relayed(proxy) => return None,
+            FixKind::NoProxy if self.relay.is_some() && self.upstream == Upstream::Direct => {
                 return None;
             }
-            Remedy::CopyProxy { .. } if self.proxies().len() == 2 => return None,
-            Remedy::CopyProxy { variable } => StopgapProxy::CopyOf(variable.clone()),
-            Remedy::UseProxy(proxy) => StopgapProxy::Url(proxy.clone()),
-            Remedy::NoProxy => StopgapProxy::Direct,
+            FixKind::CopyProxy { .. } if self.proxies().len() == 2 => return None,
+            FixKind::CopyProxy { variable } => OverrideProxy::CopyOf(variable.clone()),
+            FixKind::UseProxy(proxy) => OverrideProxy::Url(proxy.clone()),
+            FixKind::NoProxy => OverrideProxy::Direct,
             _ => return None,
         };
         let settings = wanted.settings();
@@ -190,7 +190,7 @@ impl Handout {
 }
 
 /// Where a profile sends traffic.
-pub fn upstream(profile: &Profile, system: &System) -> Upstream {
+pub(crate) fn upstream(profile: &Profile, system: &System) -> Upstream {
     match &profile.proxy {
         ProfileProxy::Direct => Upstream::Direct,
         ProfileProxy::System => system.upstream.clone(),
@@ -199,7 +199,7 @@ pub fn upstream(profile: &Profile, system: &System) -> Upstream {
     }
 }
 
-impl StopgapProxy {
+impl OverrideProxy {
     fn settings(&self) -> ShellSettings {
         match self {
             Self::Direct => fixed(None, None),
@@ -232,16 +232,21 @@ mod tests {
     use clearway_core::settings::Settings;
 
     use super::*;
-    use crate::store::persisted::Stopgap;
+    use crate::store::persisted::ProxyOverride;
 
     /// With the relay if `table` switches it on.
-    fn handout(table: &str, network: &Network, servers: &[&str], memory: &Memory) -> Handout {
+    fn effective(
+        table: &str,
+        network: &Network,
+        servers: &[&str],
+        memory: &PersistedState,
+    ) -> EffectiveProxy {
         let settings = Settings::parse(&format!("[[profile]]\nname = 'p'\n{table}")).unwrap();
         let servers: Vec<_> = servers.iter().map(|host| Endpoint::new(host, 443)).collect();
         let login_shell = &[("no_proxy", "*.own.test")].into_iter().collect();
         let (profile, system) = (&settings.profiles[0], &System::default());
         let relay = settings.relay.enabled.then_some((7429, Path::new("pid")));
-        Circumstances {
+        ProxyInputs {
             profile,
             system,
             network,
@@ -251,17 +256,19 @@ mod tests {
             relay,
             ca_bundle: None,
         }
-        .handout()
+        .effective()
     }
 
     #[test]
     fn no_proxy_lists_what_is_found_now() {
-        let memory =
-            Memory { bypassed: ["wiki".into(), "gone".into()].into(), ..Memory::default() };
+        let memory = PersistedState {
+            bypassed: ["wiki".into(), "gone".into()].into(),
+            ..PersistedState::default()
+        };
         let servers = ["172.28.0.2", "10.1.1.1", "198.51.100.7", "wiki"];
         let table = "proxy = 'p:1'\nbypass = ['10.*']";
         assert_eq!(
-            handout(table, &office(), &servers, &memory).shell.bypass.join(","),
+            effective(table, &office(), &servers, &memory).shell.bypass.join(","),
             "localhost,127.0.0.1,::1,own.test,.own.test,10.0.0.0/8,172.28.0.2,10.1.1.1,wiki,172.28.0.0/20"
         );
     }
@@ -269,20 +276,20 @@ mod tests {
     #[test]
     fn what_variables_cannot_express_leaves_them_alone() {
         for table in ["pac = '/p.pac'", "proxy = 'p:1'\nuser = 'u'", "proxy = 'http://u:pw@p:1'"] {
-            let handout = handout(table, &office(), &[], &Memory::default());
-            assert_eq!(handout.shell.https_proxy, Setting::Keep, "{table}");
-            assert!(handout.problem.is_some(), "{table}");
+            let effective = effective(table, &office(), &[], &PersistedState::default());
+            assert_eq!(effective.shell.https_proxy, Setting::Keep, "{table}");
+            assert!(effective.problem.is_some(), "{table}");
         }
     }
 
     #[test]
     fn with_the_relay_shells_get_the_same_for_every_profile() {
         let relayed = |table: &str, network| {
-            handout(
+            effective(
                 &format!("{table}\n[relay]\nenabled = true"),
                 &network,
                 &["10.1.1.1"],
-                &Memory::default(),
+                &PersistedState::default(),
             )
         };
         let work = relayed("pac = '/p.pac'\nuser = 'u'\nbypass = ['10.*']", office());
@@ -296,12 +303,12 @@ mod tests {
 
     #[test]
     fn a_stopgap_holds_only_where_it_was_made() {
-        let plain = handout("proxy = 'p:1'", &home(), &[], &Memory::default());
-        assert_eq!(plain.lacks(&Remedy::UseProxy("p:1".parse().unwrap())), None);
-        let proxy = plain.lacks(&Remedy::NoProxy).unwrap();
-        let stopgap = Some(Stopgap { occasion: plain.occasion, proxy });
-        let memory = Memory { stopgap, ..Memory::default() };
-        let proxies = |network| handout("proxy = 'p:1'", &network, &[], &memory).proxies().len();
+        let plain = effective("proxy = 'p:1'", &home(), &[], &PersistedState::default());
+        assert_eq!(plain.lacks(&FixKind::UseProxy("p:1".parse().unwrap())), None);
+        let proxy = plain.lacks(&FixKind::NoProxy).unwrap();
+        let stopgap = Some(ProxyOverride { occasion: plain.occasion, proxy });
+        let memory = PersistedState { stopgap, ..PersistedState::default() };
+        let proxies = |network| effective("proxy = 'p:1'", &network, &[], &memory).proxies().len();
         assert_eq!((proxies(home()), proxies(office())), (0, 2));
     }
 }

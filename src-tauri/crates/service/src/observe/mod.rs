@@ -1,7 +1,7 @@
 //! Gathers all that a decision rests on.
 
-pub mod choice;
-pub mod effective_proxy;
+pub(crate) mod choice;
+pub(crate) mod effective_proxy;
 mod observation;
 mod reach;
 mod terminal;
@@ -27,15 +27,15 @@ use clearway_targets::User;
 use clearway_targets::kubeconfig::{self, Kubeconfig};
 use tokio::time::timeout;
 
-pub use self::observation::Observation;
+pub use self::observation::Snapshot;
 pub(crate) use self::reach::Reach;
 pub(crate) use self::terminal::{ASKING, Terminal};
-use crate::Engine;
-use crate::engine::{Face, places, unwritten};
+use crate::App;
+use crate::engine::{RunMode, places, unwritten};
 use crate::observe::choice::worth_reaching;
 use crate::program::sibling;
 use crate::store::Stored;
-use crate::store::persisted::Memory;
+use crate::store::persisted::PersistedState;
 
 /// The names under which Rancher Desktop runs.
 const RANCHER_DESKTOP: [&str; 2] = ["rancher-desktop", "Rancher Desktop"];
@@ -67,26 +67,26 @@ pub struct Facts {
     pub(crate) liveness_check: Vec<String>,
 }
 
-impl Engine {
+impl App {
     /// Waits for a slow login shell, as it must before anything is written.
-    pub async fn observe(&self) -> Observation {
-        let reach = if self.face == Face::Background { BACKGROUND_REACH } else { self.timeout };
-        Observation::of(self.gather(Some(Duration::MAX), reach).await)
+    pub async fn observe(&self) -> Snapshot {
+        let reach = if self.face == RunMode::Background { BACKGROUND_REACH } else { self.timeout };
+        Snapshot::of(self.gather(Some(Duration::MAX), reach).await)
     }
 
     /// Leaves most of the timeout to the probes. The caller's variables stand in for a slow login shell's.
-    pub async fn glance(&self) -> Observation {
-        Observation::of(self.gather(Some(self.timeout / 3), self.timeout / 3).await)
+    pub async fn glance(&self) -> Snapshot {
+        Snapshot::of(self.gather(Some(self.timeout / 3), self.timeout / 3).await)
     }
 
     /// Starts no login shell, for a command that has no use for its variables.
-    pub async fn peek(&self) -> Observation {
-        Observation::of(self.gather(None, Duration::ZERO).await)
+    pub async fn peek(&self) -> Snapshot {
+        Snapshot::of(self.gather(None, Duration::ZERO).await)
     }
 
     /// Whether this command runs from a start-up file, in a shell that Clearway has started.
     pub(crate) fn is_being_asked(&self) -> bool {
-        self.face == Face::Command && self.vars.get(ASKING).is_some()
+        self.face == RunMode::Command && self.vars.get(ASKING).is_some()
     }
 
     /// Whether that shell is to show the user's own variables, with none of ours.
@@ -96,7 +96,12 @@ impl Engine {
 
     /// The servers of every kubeconfig that any of the user's terminals is known to use. While one
     /// is broken, those that were there before stay.
-    fn servers(&self, own: &Kubeconfig, login_shell: &Vars, memory: &Memory) -> BTreeSet<Endpoint> {
+    fn servers(
+        &self,
+        own: &Kubeconfig,
+        login_shell: &Vars,
+        memory: &PersistedState,
+    ) -> BTreeSet<Endpoint> {
         let files = |vars: &Vars| kubeconfig::files(vars, &self.paths.home);
         let usual = [files(login_shell), files(&Vars::default())].into_iter().flatten();
         let others = usual
@@ -116,7 +121,7 @@ impl Engine {
 
     /// A distro has no background service to ask.
     fn liveness_check(&self, port: u16) -> Vec<String> {
-        if self.face == Face::Distro {
+        if self.face == RunMode::Distro {
             return Vec::new();
         }
         let [program, state] =
@@ -152,7 +157,7 @@ impl Engine {
         found.push(Found::from_vars(Source::Caller, &inherited));
 
         let login_shell = login_shell.unwrap_or(inherited);
-        let vars = if self.face == Face::Command { &self.vars } else { &login_shell }.clone();
+        let vars = if self.face == RunMode::Command { &self.vars } else { &login_shell }.clone();
         self.stores.use_vars(&vars);
         let kubeconfig = kubeconfig::load(&vars, &self.paths.home);
         let users = stored.settings.profiles.iter().filter_map(|profile| profile.user.clone());

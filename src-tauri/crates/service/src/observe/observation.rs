@@ -16,19 +16,19 @@ use clearway_targets::kubeconfig::Cluster;
 use super::Facts;
 use crate::Error;
 use crate::api::status::{Mode, Status};
-use crate::observe::choice::{Choice, Whereabouts, choose, pickable};
-use crate::observe::effective_proxy::{Circumstances, Handout};
+use crate::observe::choice::{NetworkContext, ProfileChoice, choose, pickable};
+use crate::observe::effective_proxy::{EffectiveProxy, ProxyInputs};
 use crate::store::Stored;
-use crate::store::persisted::{Memory, Stopgap, StopgapProxy};
+use crate::store::persisted::{OverrideProxy, PersistedState, ProxyOverride};
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Observation {
+pub struct Snapshot {
     facts: Facts,
-    pub choice: Choice,
-    pub handout: Handout,
+    pub choice: ProfileChoice,
+    pub effective: EffectiveProxy,
 }
 
-impl Observation {
+impl Snapshot {
     pub(crate) fn of(facts: Facts) -> Self {
         let Stored { settings, memory, .. } = &facts.stored;
         let choice =
@@ -37,7 +37,7 @@ impl Observation {
         let servers = facts.servers.iter().cloned().chain(routes);
         let servers: Vec<_> = servers.chain([settings.probes.web_endpoint()]).collect();
         let bundle = clearway_targets::trust::bundle_path(&facts.user.places);
-        let circumstances = Circumstances {
+        let circumstances = ProxyInputs {
             ca_bundle: (!memory.roots.is_empty() && memory.mode != Mode::Off).then_some(&bundle),
             profile: &choice.profile,
             system: &facts.detected.system(),
@@ -48,11 +48,11 @@ impl Observation {
             relay: (settings.relay.enabled && memory.mode != Mode::Off)
                 .then_some((facts.relay_port(), &facts.relay_pid_file)),
         };
-        let mut handout = circumstances.handout();
-        if handout.relay.is_some() {
-            handout.shell.liveness_check.clone_from(&facts.liveness_check);
+        let mut effective = circumstances.effective();
+        if effective.relay.is_some() {
+            effective.shell.liveness_check.clone_from(&facts.liveness_check);
         }
-        Self { handout, choice, facts }
+        Self { effective, choice, facts }
     }
 
     /// How things would stand with other settings or another memory.
@@ -69,7 +69,7 @@ impl Observation {
     /// Whether what was found out about the routes under `other` still holds.
     pub(crate) fn has_the_routes_of(&self, other: &Self) -> bool {
         let (a, b) = (&self.facts, &other.facts);
-        (&self.choice, &self.handout) == (&other.choice, &other.handout)
+        (&self.choice, &self.effective) == (&other.choice, &other.effective)
             && (&a.network, &a.detected, a.settings()) == (&b.network, &b.detected, b.settings())
             && a.kubeconfig == b.kubeconfig
             && (&a.rancher_desktop, &a.rejected) == (&b.rancher_desktop, &b.rejected)
@@ -94,7 +94,7 @@ impl Observation {
         if vars.proxies().next().is_none() {
             self.login_shell.proxies().for_each(|(name, value)| vars.set(name, value));
         }
-        self.handout.shell.applied_to(&vars)
+        self.effective.shell.applied_to(&vars)
     }
 
     /// The status before any route is tested.
@@ -103,7 +103,7 @@ impl Observation {
             mode: self.memory().mode.clone(),
             profile: if self.is_off() { "off" } else { &self.choice.profile.name }.to_owned(),
             reason: self.choice.reason.clone(),
-            proxy: self.handout.upstream.to_string(),
+            proxy: self.effective.upstream.to_string(),
             profiles: pickable(&self.settings().profiles).map(|profile| profile.name).collect(),
             network: self.network.place(),
             vpns: self.network.vpns().map(|vpn| vpn.name.clone()).collect(),
@@ -131,14 +131,14 @@ impl Observation {
     }
 
     pub(crate) fn is_at_work(&self) -> bool {
-        self.network.vpns().next().is_some() || self.handout.upstream != Upstream::Direct
+        self.network.vpns().next().is_some() || self.effective.upstream != Upstream::Direct
     }
 
     /// Every proxy that this computer knows of, the profile's first.
     pub(crate) fn known_proxies(&self) -> Vec<ProxyUrl> {
-        let mut proxies = self.handout.upstream.proxies();
+        let mut proxies = self.effective.upstream.proxies();
         proxies.extend(self.detected.known_proxies());
-        proxies.extend(self.handout.relay.clone());
+        proxies.extend(self.effective.relay.clone());
         proxies
     }
 
@@ -149,16 +149,16 @@ impl Observation {
                 target.id()
             ))
         });
-        let unexpressed = self.handout.problem.clone().filter(|_| self.keeps(Target::Shell));
+        let unexpressed = self.effective.problem.clone().filter(|_| self.keeps(Target::Shell));
         let Profile { name, user, .. } = &self.choice.profile;
         let rejected = user.as_ref().filter(|&user| self.rejected.contains(user)).map(|user| {
             Problem::new(format!(
                 "{user}'s password failed twice, so it is no longer sent; sign in again (`clearway login {name}`)"
             ))
         });
-        let is_stale = |stopgap: &&Stopgap| {
-            stopgap.occasion != self.handout.occasion
-                && !matches!(stopgap.proxy, StopgapProxy::CopyOf(_))
+        let is_stale = |stopgap: &&ProxyOverride| {
+            stopgap.occasion != self.effective.occasion
+                && !matches!(stopgap.proxy, OverrideProxy::CopyOf(_))
         };
         let stopgap = self.memory().stopgap.as_ref().filter(|_| !self.keeps(Target::Shell));
         let stale = stopgap.filter(is_stale).map(|_| {
@@ -179,9 +179,9 @@ impl Observation {
 
     /// The service puts back by itself only the targets that are switched on.
     fn stop_problem(&self) -> Option<Problem> {
-        let Memory { stopped, withdrawn, .. } = self.memory();
+        let PersistedState { stopped, withdrawn, .. } = self.memory();
         let has_lost_fixes = withdrawn.targets.iter().any(|&target| !self.settings().is_on(target));
-        (self.handout.relay.is_some() && (*stopped || has_lost_fixes)).then(|| {
+        (self.effective.relay.is_some() && (*stopped || has_lost_fixes)).then(|| {
             Problem::new("the relay's address was taken out of your tools when Clearway stopped; `clearway start` puts it back")
         })
     }
@@ -192,7 +192,7 @@ impl Facts {
         &self.stored.settings
     }
 
-    pub(crate) fn memory(&self) -> &Memory {
+    pub(crate) fn memory(&self) -> &PersistedState {
         &self.stored.memory
     }
 
@@ -200,8 +200,8 @@ impl Facts {
         self.stored.relay_port()
     }
 
-    pub(crate) fn whereabouts(&self) -> Whereabouts<'_> {
-        Whereabouts { network: &self.network, reached: &self.reached }
+    pub(crate) fn whereabouts(&self) -> NetworkContext<'_> {
+        NetworkContext { network: &self.network, reached: &self.reached }
     }
 
     /// As far as its address shows.
@@ -211,7 +211,7 @@ impl Facts {
     }
 }
 
-impl Deref for Observation {
+impl Deref for Snapshot {
     type Target = Facts;
 
     fn deref(&self) -> &Facts {

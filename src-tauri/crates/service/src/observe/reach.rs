@@ -10,7 +10,7 @@ use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, timeout};
 
 /// Allows for two lost packets.
-const PATIENCE: Duration = Duration::from_secs(4);
+const TIMEOUT: Duration = Duration::from_secs(4);
 
 #[derive(Clone, Default)]
 pub(crate) struct Reach {
@@ -66,7 +66,7 @@ impl Reach {
     }
 
     async fn ask(self, endpoint: Endpoint, visit: u64) {
-        let reached = clearway_dial::reachable(&endpoint, Instant::now() + PATIENCE).await;
+        let reached = clearway_dial::reachable(&endpoint, Instant::now() + TIMEOUT).await;
         self.known.send_modify(|known| {
             if known.visit != visit {
                 return;

@@ -25,7 +25,7 @@ use crate::relay::pid_file;
 /// Set in the shells that we start. A start-up file may itself run `clearway env`, which must then
 /// not start another.
 pub(crate) const ASKING: &str = "_CLEARWAY_ASKING";
-const CURL_PATIENCE: Duration = Duration::from_secs(1);
+const CURL_TIMEOUT: Duration = Duration::from_secs(1);
 
 pub(crate) struct Terminal {
     paths: Paths,
@@ -118,7 +118,7 @@ impl Terminal {
 
     pub(crate) async fn curl(&self) -> Dialect {
         let ask = || async {
-            let deadline = Instant::now() + CURL_PATIENCE;
+            let deadline = Instant::now() + CURL_TIMEOUT;
             let version = process::run(&["curl", "--version"], &self.session, b"", deadline).await;
             Dialect::of_curl(&version.map(|output| output.stdout).unwrap_or_default())
         };

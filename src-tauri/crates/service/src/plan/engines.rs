@@ -1,63 +1,65 @@
 //! Changes to container engines and their guests.
 
-use clearway_core::ca_cert::Root;
+use clearway_core::ca_cert::CaCert;
 use clearway_core::problem::Problem;
 use clearway_core::proxy::endpoint::Endpoint;
 use clearway_core::settings::Target;
-use clearway_edit::{Origin, Place, Plan};
-use clearway_targets::guest::{self, EngineKind, Mend};
-use clearway_targets::runtimes::Site;
+use clearway_edit::{Location, Origin, Plan};
+use clearway_targets::guest::{self, EngineFix, EngineKind};
+use clearway_targets::runtimes::EngineHost;
 
 use super::tool_sign_ins::SignInMover;
 use crate::action::Step;
-use crate::{Action, Engine, Observation};
+use crate::{Action, App, Snapshot};
 
 /// One engine, and what is to be done to it.
-pub(crate) type Mending<'s> = (&'s Site, &'s guest::Engine, Mend);
+pub(crate) type Mending<'s> = (&'s EngineHost, &'s guest::ContainerEngine, EngineFix);
 
-impl Engine {
+impl App {
     /// Adds each change that can be made, and says why of the others. With `despite_no_edit`, an engine
     /// restarts although its files are right already: it is failing, so it has not read them.
     pub(crate) fn with_mendings(
         &self,
         mut action: Action,
-        seen: &Observation,
+        snapshot: &Snapshot,
         mendings: Vec<Mending<'_>>,
         despite_no_edit: bool,
     ) -> Action {
         let mut unmended = Vec::new();
-        for (site, engine, mend) in mendings {
-            if mend == Mend::Leak && unmended.contains(&site) {
+        for (engine_host, engine, mend) in mendings {
+            if mend == EngineFix::Leak && unmended.contains(&engine_host) {
                 continue;
             }
-            let title = site.instance.title_of(engine.kind.title());
-            if let Some(why) = seen.sign_in_at_stake(site, &mend, &action.moved_sign_ins) {
+            let title = engine_host.instance.title_of(engine.kind.title());
+            if let Some(why) = snapshot.sign_in_at_stake(engine_host, &mend, &action.moved_sign_ins)
+            {
                 action = action.noting([format!("{title} is left as it is: {why}")]);
                 continue;
             }
-            let plan = match site.plan(&seen.user, engine, &mend, &seen.giving()) {
-                Ok(plan) => plan,
-                Err(advice) => {
-                    action = action.noting([format!("{title}: {advice}")]);
-                    continue;
-                }
-            };
+            let plan =
+                match engine_host.plan(&snapshot.user, engine, &mend, &snapshot.proxy_config()) {
+                    Ok(plan) => plan,
+                    Err(advice) => {
+                        action = action.noting([format!("{title}: {advice}")]);
+                        continue;
+                    }
+                };
             if let Err(error) = self.journal.preview(&plan) {
                 action.left_alone.push(Problem::from(error));
-                unmended.push(site);
+                unmended.push(engine_host);
                 continue;
             }
             action = match &mend {
-                Mend::Trust(root) => action.cautioning(root.caution()),
-                Mend::Proxy(_) | Mend::Bypass(_) => {
-                    let link = seen.link_of(site);
-                    let action = self.with_relay(action, seen, Origin::User);
+                EngineFix::Trust(root) => action.cautioning(root.caution()),
+                EngineFix::Proxy(_) | EngineFix::Bypass(_) => {
+                    let link = snapshot.link_of(engine_host);
+                    let action = self.with_relay(action, snapshot, Origin::User);
                     action.remember(move |memory| memory.relay_links.extend(link.clone()))
                 }
-                Mend::Leak | Mend::Bridge(_) => action,
+                EngineFix::Leak | EngineFix::Bridge(_) => action,
             };
             action = action.then(if despite_no_edit {
-                Step::Mend(plan)
+                Step::ApplyAndRestart(plan)
             } else {
                 Step::Apply(plan, Origin::User)
             });
@@ -66,44 +68,55 @@ impl Engine {
     }
 }
 
-impl Observation {
+impl Snapshot {
     /// What the `engines` target gives every engine. With no relay and no proxy, that is nothing.
-    pub(crate) fn proxy_mendings<'s>(&self, sites: &'s [Site]) -> Vec<Mending<'s>> {
+    pub(crate) fn proxy_mendings<'s>(&self, engine_hosts: &'s [EngineHost]) -> Vec<Mending<'s>> {
         let proxy = self.expressible().ok().and_then(|(_, https)| https);
-        engines(sites)
+        engines(engine_hosts)
             .filter(|_| proxy.is_some())
-            .map(|(site, engine)| (site, engine, Mend::Proxy(proxy.clone())))
+            .map(|(engine_host, engine)| (engine_host, engine, EngineFix::Proxy(proxy.clone())))
             .collect()
     }
 
     /// The plans that need no prompt, each with the link that it needs the relay on.
-    pub(crate) fn unattended_plans(&self, sites: &[Site]) -> Vec<(Plan, Option<String>)> {
+    pub(crate) fn unattended_plans(
+        &self,
+        engine_hosts: &[EngineHost],
+    ) -> Vec<(Plan, Option<String>)> {
         if !self.keeps(Target::Engines) {
             return Vec::new();
         }
-        let mendings = self.proxy_mendings(sites).into_iter();
-        let unattended = mendings.filter(|(site, _, mend)| {
-            site.instance.place != Some(Place::Root)
-                && self.handout.relay.is_some()
-                && self.sign_in_at_stake(site, mend, &[]).is_none()
+        let mendings = self.proxy_mendings(engine_hosts).into_iter();
+        let unattended = mendings.filter(|(engine_host, _, mend)| {
+            engine_host.instance.place != Some(Location::Root)
+                && self.effective.relay.is_some()
+                && self.sign_in_at_stake(engine_host, mend, &[]).is_none()
         });
-        let plan = |(site, engine, mend): Mending<'_>| {
-            Some((site.plan(&self.user, engine, &mend, &self.giving()).ok()?, self.link_of(site)))
+        let plan = |(engine_host, engine, mend): Mending<'_>| {
+            Some((
+                engine_host.plan(&self.user, engine, &mend, &self.proxy_config()).ok()?,
+                self.link_of(engine_host),
+            ))
         };
         unattended.filter_map(plan).collect()
     }
 
     /// Says why this change would cost an engine the sign-in that it has in its own settings. The sign-ins
     /// to the `moved` proxies go to the keychain in the same change.
-    fn sign_in_at_stake(&self, site: &Site, mend: &Mend, moved: &[Endpoint]) -> Option<String> {
-        if matches!(mend, Mend::Trust(_) | Mend::Bridge(_)) {
+    fn sign_in_at_stake(
+        &self,
+        engine_host: &EngineHost,
+        mend: &EngineFix,
+        moved: &[Endpoint],
+    ) -> Option<String> {
+        if matches!(mend, EngineFix::Trust(_) | EngineFix::Bridge(_)) {
             return None;
         }
         let relay = SignInMover::new(self, Vec::new(), &[], false);
         let at_stake = |proxy: Endpoint| {
-            if self.handout.relay.is_none() {
+            if self.effective.relay.is_none() {
                 let is_in_use =
-                    self.handout.upstream.proxies().iter().any(|url| url.endpoint == proxy);
+                    self.effective.upstream.proxies().iter().any(|url| url.endpoint == proxy);
                 return is_in_use
                     .then(|| format!("it has {proxy} already, with a sign-in of its own."));
             }
@@ -112,35 +125,48 @@ impl Observation {
                 "it signs in to {proxy}, and the relay cannot yet. Set `user` in profile `{name}` and run `clearway login {name}`, then try again."
             ))
         };
-        site.signs_in_to(&self.user).into_iter().find_map(at_stake)
+        engine_host.signs_in_to(&self.user).into_iter().find_map(at_stake)
     }
 
-    fn link_of(&self, site: &Site) -> Option<String> {
-        site.instance
+    fn link_of(&self, engine_host: &EngineHost) -> Option<String> {
+        engine_host
+            .instance
             .host
-            .address(site.survey.as_ref().ok()?, &self.network)?
+            .address(engine_host.guest_info.as_ref().ok()?, &self.network)?
             .link
-            .filter(|_| self.handout.relay.is_some())
+            .filter(|_| self.effective.relay.is_some())
     }
 }
 
-pub(super) fn leak_mendings(sites: &[Site]) -> Vec<Mending<'_>> {
-    let leaking = sites
-        .iter()
-        .filter(|site| site.survey.as_ref().is_ok_and(|survey| !survey.leaks.is_empty()));
-    leaking.filter_map(|site| Some((site, site.engines().first()?, Mend::Leak))).collect()
+pub(super) fn leak_mendings(engine_hosts: &[EngineHost]) -> Vec<Mending<'_>> {
+    let leaking = engine_hosts.iter().filter(|engine_host| {
+        engine_host.guest_info.as_ref().is_ok_and(|guest_info| !guest_info.leaks.is_empty())
+    });
+    leaking
+        .filter_map(|engine_host| {
+            Some((engine_host, engine_host.engines().first()?, EngineFix::Leak))
+        })
+        .collect()
 }
 
-pub(super) fn trust_mendings<'s>(sites: &'s [Site], roots: &[Root]) -> Vec<Mending<'s>> {
-    let each =
-        |(site, engine)| roots.iter().map(move |root| (site, engine, Mend::Trust(root.clone())));
-    engines(sites).flat_map(each).collect()
+pub(super) fn trust_mendings<'s>(
+    engine_hosts: &'s [EngineHost],
+    roots: &[CaCert],
+) -> Vec<Mending<'s>> {
+    let each = |(engine_host, engine)| {
+        roots.iter().map(move |root| (engine_host, engine, EngineFix::Trust(root.clone())))
+    };
+    engines(engine_hosts).flat_map(each).collect()
 }
 
 /// Without this computer's Podman, which has the shell's variables.
-fn engines(sites: &[Site]) -> impl Iterator<Item = (&Site, &guest::Engine)> {
-    let all = sites.iter().flat_map(|site| site.engines().iter().map(move |engine| (site, engine)));
-    all.filter(|(site, engine)| {
-        engine.kind != EngineKind::Podman || site.instance.place != Some(Place::Root)
+fn engines(
+    engine_hosts: &[EngineHost],
+) -> impl Iterator<Item = (&EngineHost, &guest::ContainerEngine)> {
+    let all = engine_hosts.iter().flat_map(|engine_host| {
+        engine_host.engines().iter().map(move |engine| (engine_host, engine))
+    });
+    all.filter(|(engine_host, engine)| {
+        engine.kind != EngineKind::Podman || engine_host.instance.place != Some(Location::Root)
     })
 }

@@ -2,28 +2,28 @@
 
 use clearway_core::proxy::bypass::unique;
 use clearway_core::proxy::url::ProxyUrl;
-use clearway_core::route::{Remedy, Route, State};
+use clearway_core::route::{FixKind, Route, RouteState};
 use clearway_core::settings::Target;
 use clearway_edit::Origin;
 use clearway_probe::kube;
-use clearway_targets::guest::Mend;
+use clearway_targets::guest::EngineFix;
 use tokio::time::Instant;
 
 use super::kubeconfig_plan;
 use crate::action::Step;
 use crate::distro::Wish;
-use crate::plan::fix_set::Fixing;
-use crate::{Action, Engine, Error, Observation};
+use crate::plan::fix_set::FixSet;
+use crate::{Action, App, Error, Snapshot};
 
-impl Engine {
+impl App {
     /// Plans the best fix of the routes that `wanted` names by id or name, or of all that are not muted.
     pub async fn plan_fix(
         &self,
-        seen: &Observation,
+        snapshot: &Snapshot,
         routes: &[Route],
         wanted: Option<&str>,
     ) -> Result<Action, Error> {
-        seen.check_input()?;
+        snapshot.check_input()?;
         let is_wanted = |route: &&Route| wanted.map_or(!route.muted, |name| route.is_called(name));
         let chosen: Vec<_> = routes.iter().filter(is_wanted).collect();
         if let (Some(name), []) = (wanted, &chosen[..]) {
@@ -33,7 +33,8 @@ impl Engine {
             route.id.starts_with("wsl-") && route.fixes.iter().any(|fix| fix.automatic)
         };
         let in_distros: Vec<_> = chosen.iter().filter(is_a_distros).copied().collect();
-        let fixing = Fixing::of(chosen, &seen.handout, |name| seen.only_in_this_terminal(name));
+        let fixing =
+            FixSet::of(chosen, &snapshot.effective, |name| snapshot.only_in_this_terminal(name));
         let theirs = in_distros
             .iter()
             .filter_map(|route| Some(route.fixes.iter().find(|fix| fix.automatic)?.title.clone()));
@@ -41,19 +42,19 @@ impl Engine {
             Action::new(unique(fixing.titles.iter().cloned().chain(theirs)).join("; "));
         if !in_distros.is_empty() {
             let ids = in_distros.iter().map(|route| route.id.clone()).collect();
-            action = self.with_distros(action, seen, Wish::Fix(ids), Origin::User).await;
+            action = self.with_distros(action, snapshot, Wish::Fix(ids), Origin::User).await;
         }
-        if let Some(plan) = kubeconfig_plan(seen, &fixing.repoints)? {
+        if let Some(plan) = kubeconfig_plan(snapshot, &fixing.repoints)? {
             action = action.then(Step::Apply(plan, Origin::User));
         }
-        let fixed = seen.supposing(|stored| fixing.remember(&mut stored.memory));
+        let fixed = snapshot.supposing(|stored| fixing.remember(&mut stored.memory));
         if !fixing.roots.is_empty() {
             action = self.with_roots(action, &fixed, &fixing.roots).await;
         }
         if fixing.shell {
             let mut plan = self.shell_plan(&fixed);
             plan.title.clone_from(&action.title);
-            let lasts = (!seen.keeps(Target::Shell)).then_some(
+            let lasts = (!snapshot.keeps(Target::Shell)).then_some(
                 "This stays as it is on every network, until you undo it or switch the `shell` target on.",
             );
             action = self.with_relay(action, &fixed, Origin::User);
@@ -63,13 +64,16 @@ impl Engine {
                 .noting(routes.iter().filter_map(restart));
         }
         if !fixing.mends.is_empty() {
-            let sites = self.find_sites(seen).await;
+            let engine_hosts = self.find_sites(snapshot).await;
             for (route, mend) in &fixing.mends {
-                let (site, engine) = seen.engine_of(&sites, route).ok_or(Error::Expired)?;
-                let is_leak = *mend == Mend::Leak;
-                let own =
-                    seen.proxy_mendings(std::slice::from_ref(site)).into_iter().filter(|_| is_leak);
-                let mendings = own.chain([(site, engine, mend.clone())]).collect();
+                let (engine_host, engine) =
+                    snapshot.engine_of(&engine_hosts, route).ok_or(Error::Expired)?;
+                let is_leak = *mend == EngineFix::Leak;
+                let own = snapshot
+                    .proxy_mendings(std::slice::from_ref(engine_host))
+                    .into_iter()
+                    .filter(|_| is_leak);
+                let mendings = own.chain([(engine_host, engine, mend.clone())]).collect();
                 action = self.with_mendings(action, &fixed, mendings, !is_leak);
             }
         }
@@ -82,31 +86,32 @@ impl Engine {
     /// Plans to point a local cluster at 127.0.0.1. Without `verify`, any cluster, and on the user's word.
     pub async fn plan_localhost(
         &self,
-        seen: &Observation,
+        snapshot: &Snapshot,
         name: &str,
         verify: bool,
     ) -> Result<Action, Error> {
-        seen.check_input()?;
-        let names = seen.kubeconfig.clusters.iter().map(|cluster| &cluster.name);
-        let cluster = seen.kubeconfig.cluster(name);
+        snapshot.check_input()?;
+        let names = snapshot.kubeconfig.clusters.iter().map(|cluster| &cluster.name);
+        let cluster = snapshot.kubeconfig.cluster(name);
         let cluster = cluster.ok_or_else(|| Error::unknown("cluster", name, names))?;
         let entry = match verify {
             false => kube::unverified_on_localhost(cluster)?,
-            true if !seen.is_local(cluster) => return Err(Error::Remote(name.to_owned())),
+            true if !snapshot.is_local(cluster) => return Err(Error::Remote(name.to_owned())),
             true => {
-                let scene = self.scene(seen, &seen.vars, Instant::now() + self.timeout);
-                let entry = kube::verified_on_localhost(cluster, &scene).await?;
+                let ctx =
+                    self.probe_context(snapshot, &snapshot.vars, Instant::now() + self.timeout);
+                let entry = kube::verified_on_localhost(cluster, &ctx).await?;
                 entry.ok_or_else(|| Error::NotOnLocalhost(name.to_owned()))?
             }
         };
         let (server, tls_server_name) = (entry.server, entry.tls_server_name);
-        let remedy = Remedy::Repoint { cluster: name.to_owned(), server, tls_server_name };
-        let steps = kubeconfig_plan(seen, [&remedy])?.map(|plan| Step::Apply(plan, Origin::User));
+        let kind = FixKind::Repoint { cluster: name.to_owned(), server, tls_server_name };
+        let steps = kubeconfig_plan(snapshot, [&kind])?.map(|plan| Step::Apply(plan, Origin::User));
         Ok(steps.into_iter().fold(Action::new(format!("Point {name} at localhost")), Action::then))
     }
 }
 
-impl Observation {
+impl Snapshot {
     /// The proxy in a variable that a new terminal would not have to copy from.
     fn only_in_this_terminal(&self, variable: &str) -> Option<ProxyUrl> {
         let value = self.vars.get(variable).filter(|_| self.login_shell.get(variable).is_none())?;
@@ -121,7 +126,7 @@ impl Observation {
 }
 
 fn restart(route: &Route) -> Option<String> {
-    (route.is_an_apps() && route.state == State::Fail).then(|| {
+    (route.is_an_apps() && route.state == RouteState::Fail).then(|| {
         format!(
             "Restart {} from a new terminal, or log in again: it keeps the variables that it started with.",
             route.name

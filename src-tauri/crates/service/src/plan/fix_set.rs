@@ -1,74 +1,75 @@
 //! What a fix does about the routes that need one.
 
-use clearway_core::ca_cert::Root;
+use clearway_core::ca_cert::CaCert;
 use clearway_core::proxy::url::ProxyUrl;
-use clearway_core::route::{Remedy, Route, State};
-use clearway_targets::guest::Mend;
+use clearway_core::route::{FixKind, Route, RouteState};
+use clearway_targets::guest::EngineFix;
 
-use crate::observe::effective_proxy::Handout;
-use crate::store::persisted::{Memory, Stopgap, StopgapProxy};
+use crate::observe::effective_proxy::EffectiveProxy;
+use crate::store::persisted::{OverrideProxy, PersistedState, ProxyOverride};
 
 /// The best remedy of each troubled route, each once.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Fixing {
+pub(crate) struct FixSet {
     pub titles: Vec<String>,
     /// Whether shells are to get their variables.
     pub shell: bool,
-    /// Each is a [`Remedy::Repoint`].
-    pub repoints: Vec<Remedy>,
+    /// Each is a [`FixKind::Repoint`].
+    pub repoints: Vec<FixKind>,
     /// By route id.
-    pub mends: Vec<(String, Mend)>,
+    pub mends: Vec<(String, EngineFix)>,
     /// What shells and tools are to trust.
-    pub roots: Vec<Root>,
+    pub roots: Vec<CaCert>,
     bypassed: Vec<String>,
     unbypassed: Vec<String>,
-    stopgap: Option<Stopgap>,
+    stopgap: Option<ProxyOverride>,
 }
 
-impl Fixing {
+impl FixSet {
     /// Shells have one proxy, so where routes differ on it the first decides. `fleeting` gives the proxy
     /// in a variable that other terminals lack, which has to be written out rather than copied.
-    pub fn of<'a>(
+    pub(crate) fn of<'a>(
         routes: impl IntoIterator<Item = &'a Route>,
-        handout: &Handout,
+        effective: &EffectiveProxy,
         fleeting: impl Fn(&str) -> Option<ProxyUrl>,
     ) -> Self {
-        let troubled = routes.into_iter().filter(|r| matches!(r.state, State::Fail | State::Warn));
+        let troubled =
+            routes.into_iter().filter(|r| matches!(r.state, RouteState::Fail | RouteState::Warn));
         let best = troubled
             .filter_map(|route| Some((route, route.fixes.iter().find(|fix| fix.automatic)?)));
         let (mut fixing, mut has_proxy) = (Self::default(), false);
         for (route, fix) in best {
-            match &fix.remedy {
-                Some(Remedy::Engine(mend)) => fixing.mend(route, mend, handout),
-                Some(Remedy::Trust(root)) => {
+            match &fix.kind {
+                Some(FixKind::Engine(mend)) => fixing.mend(route, mend, effective),
+                Some(FixKind::Trust(root)) => {
                     fixing.shell = true;
                     fixing.roots.extend((!fixing.roots.contains(root)).then(|| root.clone()));
                 }
-                Some(Remedy::Bypass { host }) => {
+                Some(FixKind::Bypass { host }) => {
                     fixing.shell = true;
                     fixing.bypassed.push(host.clone());
                 }
-                Some(Remedy::Unbypass { host }) => {
+                Some(FixKind::Unbypass { host }) => {
                     fixing.shell = true;
                     fixing.unbypassed.push(host.clone());
                 }
-                Some(repoint @ Remedy::Repoint { cluster, .. }) if !fixing.repoints(cluster) => {
+                Some(repoint @ FixKind::Repoint { cluster, .. }) if !fixing.repoints(cluster) => {
                     fixing.repoints.push(repoint.clone());
                 }
-                Some(Remedy::Repoint { .. }) | None => continue,
+                Some(FixKind::Repoint { .. }) | None => continue,
                 Some(_) if has_proxy => continue,
-                Some(remedy) => {
+                Some(kind) => {
                     (fixing.shell, has_proxy) = (true, true);
-                    let occasion = handout.occasion.clone();
-                    let written_out = match remedy {
-                        Remedy::CopyProxy { variable } => {
-                            handout.lacks(remedy).and(fleeting(variable))
+                    let occasion = effective.occasion.clone();
+                    let written_out = match kind {
+                        FixKind::CopyProxy { variable } => {
+                            effective.lacks(kind).and(fleeting(variable))
                         }
                         _ => None,
                     };
                     let lacking =
-                        written_out.map(StopgapProxy::Url).or_else(|| handout.lacks(remedy));
-                    fixing.stopgap = lacking.map(|proxy| Stopgap { occasion, proxy });
+                        written_out.map(OverrideProxy::Url).or_else(|| effective.lacks(kind));
+                    fixing.stopgap = lacking.map(|proxy| ProxyOverride { occasion, proxy });
                 }
             }
             if !fixing.titles.contains(&fix.title) {
@@ -79,7 +80,7 @@ impl Fixing {
     }
 
     /// Records what later rewrites of the shell's variables have to keep.
-    pub fn remember(&self, memory: &mut Memory) {
+    pub(crate) fn remember(&self, memory: &mut PersistedState) {
         memory.bypassed.extend(self.bypassed.iter().cloned());
         memory.bypassed.retain(|host| !self.unbypassed.contains(host));
         memory.stopgap = self.stopgap.clone().or(memory.stopgap.take());
@@ -87,15 +88,15 @@ impl Fixing {
     }
 
     /// An engine that is given the relay goes where that goes, so the relay has to take the way that works.
-    fn mend(&mut self, route: &Route, mend: &Mend, handout: &Handout) {
+    fn mend(&mut self, route: &Route, mend: &EngineFix, effective: &EffectiveProxy) {
         self.mends.push((route.id.clone(), mend.clone()));
         match mend {
-            Mend::Bypass(host) => self.bypassed.push(host.clone()),
-            Mend::Proxy(proxy) if handout.relay.is_some() && self.stopgap.is_none() => {
+            EngineFix::Bypass(host) => self.bypassed.push(host.clone()),
+            EngineFix::Proxy(proxy) if effective.relay.is_some() && self.stopgap.is_none() => {
                 let lacking =
-                    handout.lacks(&proxy.clone().map_or(Remedy::NoProxy, Remedy::UseProxy));
-                self.stopgap =
-                    lacking.map(|proxy| Stopgap { occasion: handout.occasion.clone(), proxy });
+                    effective.lacks(&proxy.clone().map_or(FixKind::NoProxy, FixKind::UseProxy));
+                self.stopgap = lacking
+                    .map(|proxy| ProxyOverride { occasion: effective.occasion.clone(), proxy });
             }
             _ => {}
         }
@@ -103,7 +104,7 @@ impl Fixing {
 
     fn repoints(&self, name: &str) -> bool {
         let is_it =
-            |known: &Remedy| matches!(known, Remedy::Repoint { cluster, .. } if cluster == name);
+            |known: &FixKind| matches!(known, FixKind::Repoint { cluster, .. } if cluster == name);
         self.repoints.iter().any(is_it)
     }
 }
@@ -114,26 +115,26 @@ mod tests {
 
     use super::*;
 
-    fn route(state: State, remedies: Vec<Remedy>) -> Route {
-        let fixes = remedies.into_iter().map(Into::into).collect();
+    fn route(state: RouteState, fix_kinds: Vec<FixKind>) -> Route {
+        let fixes = fix_kinds.into_iter().map(Into::into).collect();
         Route { state, fixes, ..Route::untested("id".into(), RouteKind::Web, "", "".into(), "") }
     }
 
     #[test]
     fn each_route_gets_its_best_remedy_and_shells_get_one_proxy() {
-        let bypass = |host: &str| Remedy::Bypass { host: host.into() };
+        let bypass = |host: &str| FixKind::Bypass { host: host.into() };
         let routes = [
-            route(State::Fail, vec![bypass("a"), bypass("second best")]),
-            route(State::Fail, vec![Remedy::NoProxy]),
-            route(State::Fail, vec![Remedy::UseProxy("p:1".parse().unwrap())]),
-            route(State::Ok, vec![bypass("works")]),
+            route(RouteState::Fail, vec![bypass("a"), bypass("second best")]),
+            route(RouteState::Fail, vec![FixKind::NoProxy]),
+            route(RouteState::Fail, vec![FixKind::UseProxy("p:1".parse().unwrap())]),
+            route(RouteState::Ok, vec![bypass("works")]),
         ];
-        let fixing = Fixing::of(&routes, &Handout::default(), |_| None);
+        let fixing = FixSet::of(&routes, &EffectiveProxy::default(), |_| None);
         assert_eq!(fixing.titles, ["Add a to NO_PROXY", "Connect directly"]);
 
-        let mut memory = Memory::default();
+        let mut memory = PersistedState::default();
         fixing.remember(&mut memory);
         assert_eq!(memory.bypassed, ["a".to_owned()].into());
-        assert_eq!(memory.stopgap.unwrap().proxy, StopgapProxy::Direct);
+        assert_eq!(memory.stopgap.unwrap().proxy, OverrideProxy::Direct);
     }
 }

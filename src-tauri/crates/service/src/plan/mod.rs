@@ -2,7 +2,7 @@
 
 mod engines;
 mod fix;
-pub mod fix_set;
+pub(crate) mod fix_set;
 mod service;
 mod setup;
 mod switch;
@@ -14,7 +14,7 @@ mod undo;
 use std::path::Path;
 
 use clearway_core::proxy::vars::Vars;
-use clearway_core::route::Remedy;
+use clearway_core::route::FixKind;
 use clearway_core::settings::Target;
 use clearway_edit::values::Format;
 use clearway_edit::{Edit, Origin, Plan};
@@ -22,23 +22,24 @@ use clearway_targets::{kubeconfig, runtimes, session, shell};
 
 pub(crate) use self::tools::ToolPlan;
 use crate::action::Step;
-use crate::engine::Face;
-use crate::{Action, Engine, Error, Observation};
+use crate::engine::RunMode;
+use crate::{Action, App, Error, Snapshot};
 
-impl Engine {
-    /// Gives shells what `seen` hands out.
-    pub(crate) fn shell_plan(&self, seen: &Observation) -> Plan {
-        let (places, settings) = (&seen.user.places, &seen.handout.shell);
-        let mut plan = shell::plan(places, &seen.vars, settings);
+impl App {
+    /// Gives shells what `snapshot` hands out.
+    pub(crate) fn shell_plan(&self, snapshot: &Snapshot) -> Plan {
+        let (places, settings) = (&snapshot.user.places, &snapshot.effective.shell);
+        let mut plan = shell::plan(places, &snapshot.vars, settings);
         plan.edits.extend(match std::env::consts::OS {
-            "windows" => Some(session::in_registry(&seen.login_shell, settings)),
-            "linux" if self.face != Face::Distro => {
+            "windows" => Some(session::in_registry(&snapshot.login_shell, settings)),
+            "linux" if self.face != RunMode::Distro => {
                 session::in_environment_d(places, &self.paths.instance(), settings)
             }
             _ => None,
         });
         // An edit with no values gives a file back what the `shell` target has set there.
-        let settings = runtimes::ALL.iter().flat_map(|runtime| runtime.proxy_settings(&seen.user));
+        let settings =
+            runtimes::ALL.iter().flat_map(|runtime| runtime.proxy_settings(&snapshot.user));
         let blocked = settings.filter(|file| {
             self.has_changed(Target::Shell, file) && !self.has_changed(Target::Engines, file)
         });
@@ -52,9 +53,15 @@ impl Engine {
     }
 
     /// Adds a shell plan. The engine has to know of the caller's kubeconfigs, or it would drop their servers.
-    fn with_shell(&self, action: Action, seen: &Observation, plan: Plan, origin: Origin) -> Action {
+    fn with_shell(
+        &self,
+        action: Action,
+        snapshot: &Snapshot,
+        plan: Plan,
+        origin: Origin,
+    ) -> Action {
         let usual = kubeconfig::files(&Vars::default(), &self.paths.home);
-        let own = seen
+        let own = snapshot
             .kubeconfig
             .files
             .iter()
@@ -67,8 +74,8 @@ impl Engine {
     }
 
     /// Adds what has to be in place before tools are given the relay's address, if they are.
-    fn with_relay(&self, action: Action, seen: &Observation, origin: Origin) -> Action {
-        match &seen.handout.relay {
+    fn with_relay(&self, action: Action, snapshot: &Snapshot, origin: Origin) -> Action {
+        match &snapshot.effective.relay {
             Some(relay) => Action { relay_port: Some(relay.endpoint.port), ..action }
                 .then(Step::Apply(self.relay_plan(), origin)),
             None => action,
@@ -78,13 +85,13 @@ impl Engine {
 
 /// One plan for all of these that change a cluster's entry, if any does.
 pub(crate) fn kubeconfig_plan<'a>(
-    seen: &Observation,
-    remedies: impl IntoIterator<Item = &'a Remedy>,
+    snapshot: &Snapshot,
+    fix_kinds: impl IntoIterator<Item = &'a FixKind>,
 ) -> Result<Option<Plan>, Error> {
     let mut plans = Vec::new();
-    for remedy in remedies {
-        if let Remedy::Repoint { cluster, server, tls_server_name } = remedy
-            && let Some(cluster) = seen.kubeconfig.cluster(cluster)
+    for kind in fix_kinds {
+        if let FixKind::Repoint { cluster, server, tls_server_name } = kind
+            && let Some(cluster) = snapshot.kubeconfig.cluster(cluster)
         {
             let plan = kubeconfig::repoint(cluster, server, tls_server_name.as_deref())?;
             if !plans.contains(&plan) {

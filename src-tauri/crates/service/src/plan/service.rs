@@ -9,37 +9,37 @@ use super::engines::leak_mendings;
 use crate::action::{Step, changes_to};
 use crate::relay_users::RelayUser;
 use crate::store::persisted::Withdrawn;
-use crate::{Action, Engine, Error, Observation};
+use crate::{Action, App, Error, Snapshot};
 
 /// These do not name the relay, and go on working without it. The next login starts it again.
 const OUTLAST_A_STOP: [Target; 3] = [Target::Kubeconfig, Target::Trust, Target::Relay];
 
-impl Engine {
+impl App {
     /// Gives tools their own settings back. A proxy written in their place would be dead on the next network.
-    pub fn plan_stop(&self, seen: &Observation) -> Action {
-        self.plan_withdrawal(seen, |target| !OUTLAST_A_STOP.contains(&target))
+    pub fn plan_stop(&self, snapshot: &Snapshot) -> Action {
+        self.plan_withdrawal(snapshot, |target| !OUTLAST_A_STOP.contains(&target))
     }
 
     /// For a program that has been deleted, which no login will start again.
-    pub(crate) fn plan_stop_for_good(&self, seen: &Observation, with_root: bool) -> Action {
+    pub(crate) fn plan_stop_for_good(&self, snapshot: &Snapshot, with_root: bool) -> Action {
         let needs_root = |target| {
             self.journal.preview_undo(&changes_to(target)).is_ok_and(|outlook| outlook.needs_root)
         };
-        self.plan_withdrawal(seen, |target| {
+        self.plan_withdrawal(snapshot, |target| {
             (target == Target::Relay || !OUTLAST_A_STOP.contains(&target))
                 && (with_root || !needs_root(target))
         })
     }
 
     /// Adds the steps that keep the running service from writing the address again. It goes on forwarding.
-    pub(super) fn stopping(&self, action: Action, seen: &Observation) -> Action {
+    pub(super) fn stopping(&self, action: Action, snapshot: &Snapshot) -> Action {
         let mut targets = self.standing_targets();
         let undone = targets.contains(&Target::Engines).then(|| {
             self.journal.preview_undo(&changes_to(Target::Engines)).unwrap_or_default().restarts
         });
         let engines: Vec<_> = undone.into_iter().flatten().map(|restart| restart.what).collect();
         // The service writes the others by itself, but restarts no engine.
-        targets.retain(|&target| target == Target::Engines || !seen.settings().is_on(target));
+        targets.retain(|&target| target == Target::Engines || !snapshot.settings().is_on(target));
         action.remember(move |memory| {
             memory.stopped = true;
             memory.withdrawn.targets.extend(&targets);
@@ -78,14 +78,14 @@ impl Engine {
 
     /// Plans to put back what `stop` has taken out, one-off fixes too. Without `may_ask`, only what
     /// needs neither a restart nor root's rights.
-    pub async fn plan_start(&self, seen: &Observation, may_ask: bool) -> Result<Action, Error> {
+    pub async fn plan_start(&self, snapshot: &Snapshot, may_ask: bool) -> Result<Action, Error> {
         let action = Action::new("Put Clearway's settings back");
-        if seen.is_off() {
+        if snapshot.is_off() {
             return Ok(action.noting(["Clearway is off; `clearway use auto` switches it on."]));
         }
-        seen.check_input()?;
-        let withdrawn = &seen.memory().withdrawn;
-        let again = seen.supposing(|stored| {
+        snapshot.check_input()?;
+        let withdrawn = &snapshot.memory().withdrawn;
+        let again = snapshot.supposing(|stored| {
             withdrawn.targets.iter().for_each(|&target| stored.settings.switch(target, true));
             stored.memory.paused.insert(Target::Engines);
         });
@@ -93,51 +93,51 @@ impl Engine {
         if !may_ask {
             return Ok(action);
         }
-        let action = self.with_engines_again(action, seen).await;
+        let action = self.with_engines_again(action, snapshot).await;
         Ok(action.remember(|memory| memory.withdrawn = Withdrawn::default()))
     }
 
     /// The service may have written an engine's files already, so it is asked what it runs with.
-    async fn with_engines_again(&self, mut action: Action, seen: &Observation) -> Action {
-        let Withdrawn { targets, engines, .. } = &seen.memory().withdrawn;
+    async fn with_engines_again(&self, mut action: Action, snapshot: &Snapshot) -> Action {
+        let Withdrawn { targets, engines, .. } = &snapshot.memory().withdrawn;
         if !targets.contains(&Target::Engines) {
             return action;
         }
-        let sites = self.find_sites(seen).await;
-        let mut mendings = seen.proxy_mendings(&sites);
-        mendings.retain(|(site, engine, _)| {
+        let engine_hosts = self.find_sites(snapshot).await;
+        let mut mendings = snapshot.proxy_mendings(&engine_hosts);
+        mendings.retain(|(engine_host, engine, _)| {
             // An engine that Clearway cannot restart is not known by name.
-            seen.keeps(Target::Engines)
+            snapshot.keeps(Target::Engines)
                 || engines.is_empty()
-                || engines.contains(&site.instance.title_of(engine.kind.title()))
+                || engines.contains(&engine_host.instance.title_of(engine.kind.title()))
         });
-        let mut leaks = leak_mendings(&sites);
-        leaks.retain(|(site, ..)| mendings.iter().any(|(mended, ..)| mended == site));
+        let mut leaks = leak_mendings(&engine_hosts);
+        leaks.retain(|(engine_host, ..)| mendings.iter().any(|(mended, ..)| mended == engine_host));
         for mending in mendings {
-            let lacks_relay = self.uses_relay(seen, mending.0, mending.1).await != Some(true);
+            let lacks_relay = self.uses_relay(snapshot, mending.0, mending.1).await != Some(true);
             let is_running = mending.0.instance.is_running;
-            action = self.with_mendings(action, seen, vec![mending], lacks_relay && is_running);
+            action = self.with_mendings(action, snapshot, vec![mending], lacks_relay && is_running);
         }
-        self.with_mendings(action, seen, leaks, false)
+        self.with_mendings(action, snapshot, leaks, false)
     }
 
     /// Off's own steps for the targets that `takes` picks, but the user's choice and fixes are kept.
-    fn plan_withdrawal(&self, seen: &Observation, takes: impl Fn(Target) -> bool) -> Action {
+    fn plan_withdrawal(&self, snapshot: &Snapshot, takes: impl Fn(Target) -> bool) -> Action {
         let action = Action::new("Take the relay's address out of your tools");
-        if !self.has_been_used(seen) {
+        if !self.has_been_used(snapshot) {
             return action;
         }
-        if !seen.stored.may_have_relay() {
+        if !snapshot.stored.may_have_relay() {
             return action.remember(|memory| memory.stopped = true);
         }
-        let Action { steps, left_alone, .. } = self.plan_off(seen);
+        let Action { steps, left_alone, .. } = self.plan_off(snapshot);
         let action = Action { left_alone, ..action };
         let steps = steps.into_iter().filter(|step| match step {
             Step::Remember(_) => false,
             Step::Withdraw(target) => takes(*target),
             _ => true,
         });
-        steps.fold(self.stopping(action, seen), Action::then)
+        steps.fold(self.stopping(action, snapshot), Action::then)
     }
 
     /// The targets with a change that may name the relay.

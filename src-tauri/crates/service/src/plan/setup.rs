@@ -2,42 +2,44 @@
 
 use clearway_core::secret::Secret;
 use clearway_core::settings::{PROFILES, Profile, ProfileProxy, Settings, Target};
-use clearway_edit::{Origin, Which};
+use clearway_edit::{Origin, UndoScope};
 
 use crate::action::Step;
 use crate::api::form::{FieldError, FilledProfile, ProfileForm, Setup};
 use crate::api::status::Mode;
 use crate::observe::choice::worth_reaching;
-use crate::{Action, Engine, Error, Observation};
+use crate::{Action, App, Error, Snapshot};
 
-impl Engine {
+impl App {
     pub(crate) async fn plan_setup(
         &self,
-        seen: &Observation,
+        snapshot: &Snapshot,
         setup: Setup,
     ) -> Result<Action, Error> {
-        seen.check_settings()?;
+        snapshot.check_settings()?;
         let mut action = Action::new("Set Clearway up");
         let mut profiles: Vec<Profile> = Vec::new();
         for form in &setup.profiles {
             let taken: Vec<_> = profiles.iter().map(|profile| profile.name.as_str()).collect();
             let filled = form.read(&taken).map_err(Error::Form)?;
-            action.passwords.extend(seen.password_to_store(&filled));
-            let allow_basic =
-                seen.settings().profile(&filled.profile.name).is_some_and(|old| old.allow_basic);
+            action.passwords.extend(snapshot.password_to_store(&filled));
+            let allow_basic = snapshot
+                .settings()
+                .profile(&filled.profile.name)
+                .is_some_and(|old| old.allow_basic);
             profiles.push(Profile { allow_basic, ..filled.profile });
         }
         action.passwords.dedup();
 
-        let dropped = seen.settings().targets.iter().copied();
+        let dropped = snapshot.settings().targets.iter().copied();
         let dropped: Vec<Target> = dropped
-            .filter(|&on| !setup.targets.contains(&on) && seen.settings().may_switch(on))
+            .filter(|&on| !setup.targets.contains(&on) && snapshot.settings().may_switch(on))
             .collect();
         if !dropped.is_empty() {
-            action = action.then(Step::Undo(Which::Targets(dropped)));
+            action = action.then(Step::Undo(UndoScope::Targets(dropped)));
         }
-        let wanted = worth_reaching(&profiles, &seen.network);
-        let reached = self.reach.of(&wanted, &seen.network, self.timeout / 3).await;
+        let wanted = worth_reaching(&profiles, &snapshot.network);
+        let reached = self.reach.of(&wanted, &snapshot.network, self.timeout / 3).await;
         let configure = move |settings: &mut Settings| {
             if settings.is_locked(PROFILES) {
                 let user_of =
@@ -53,7 +55,7 @@ impl Engine {
                 settings.relay.enabled = setup.relay;
             }
         };
-        let set_up = seen.having_reached(reached).supposing(|stored| {
+        let set_up = snapshot.having_reached(reached).supposing(|stored| {
             configure(&mut stored.settings);
             stored.memory.pick(Mode::Auto);
         });
@@ -64,7 +66,7 @@ impl Engine {
     }
 }
 
-impl Observation {
+impl Snapshot {
     /// Like [`Self::plan_profile`]. A password that was typed also confirms the profile's proxies.
     pub(crate) async fn plan_profile_and_sign_in(
         &self,

@@ -14,11 +14,11 @@ use clearway_os::keychain;
 use clearway_os::system_proxy::Source;
 
 use crate::observe::effective_proxy::upstream;
-use crate::{Action, Observation};
+use crate::{Action, Snapshot};
 
 /// Goes through the tools of one change.
 pub(super) struct SignInMover<'s> {
-    seen: &'s Observation,
+    snapshot: &'s Snapshot,
     /// Whether the user sees the change first.
     is_reviewed: bool,
     /// Those of all the tools.
@@ -60,18 +60,18 @@ struct Case<'c> {
 impl<'s> SignInMover<'s> {
     /// `pending` are the passwords that the change stores anyway.
     pub(super) fn new(
-        seen: &'s Observation,
+        snapshot: &'s Snapshot,
         sign_ins: Vec<ProxyUrl>,
         pending: &[(String, Secret)],
         is_reviewed: bool,
     ) -> Self {
-        let mut profiles = seen.settings().profiles.clone();
-        let is_built_in = seen.settings().profile(&seen.choice.profile.name).is_none();
-        profiles.extend(is_built_in.then(|| seen.choice.profile.clone()));
+        let mut profiles = snapshot.settings().profiles.clone();
+        let is_built_in = snapshot.settings().profile(&snapshot.choice.profile.name).is_none();
+        profiles.extend(is_built_in.then(|| snapshot.choice.profile.clone()));
         let known =
             |(user, password): &(String, Secret)| (user.clone(), Ok(Some(password.clone())));
         Self {
-            seen,
+            snapshot,
             is_reviewed,
             sign_ins,
             profiles,
@@ -118,7 +118,7 @@ impl<'s> SignInMover<'s> {
         profiles: Vec<String>,
     ) -> Result<Move, String> {
         let account = self.account_for(proxy);
-        let settings = self.seen.settings();
+        let settings = self.snapshot.settings();
         let is_unsaved = profiles.iter().any(|name| settings.profile(name).is_none());
         if account.is_none() && is_unsaved && settings.is_locked(PROFILES) {
             return Err(
@@ -134,7 +134,7 @@ impl<'s> SignInMover<'s> {
             other.credentials.as_ref().is_some_and(differs)
                 && self.profiles_for(&other.endpoint) == profiles
         });
-        let (is_rejected, is_reviewed) = (self.seen.rejected.contains(&user), self.is_reviewed);
+        let (is_rejected, is_reviewed) = (self.snapshot.rejected.contains(&user), self.is_reviewed);
         let moved =
             Case { own, proxy, profiles, account, stored, is_rejected, is_disputed, is_reviewed }
                 .decide()?;
@@ -147,7 +147,7 @@ impl<'s> SignInMover<'s> {
 
     /// Those that name this proxy, or else those with a PAC file, which may name any.
     fn profiles_for(&self, proxy: &Endpoint) -> Vec<String> {
-        let system = self.seen.detected.system();
+        let system = self.snapshot.detected.system();
         let named = |fits: &dyn Fn(&Upstream) -> bool| -> Vec<String> {
             self.profiles
                 .iter()
@@ -171,7 +171,7 @@ impl<'s> SignInMover<'s> {
         });
         // The background service does not have the variables of this terminal.
         let saved =
-            self.seen.detected.proxies().into_iter().filter(|row| row.source != Source::Caller);
+            self.snapshot.detected.proxies().into_iter().filter(|row| row.source != Source::Caller);
         let saved = saved.filter_map(|row| ProxyUrl::repair(&row.url).ok());
         let mut urls = in_profiles.chain(saved).filter(|url| url.endpoint == *proxy);
         urls.any(|url| url.credentials.is_some_and(|own| !own.password.expose().is_empty()))
@@ -235,7 +235,12 @@ impl Case<'_> {
 
 impl Move {
     /// Adds the password, the profiles' user, and the words that the user agrees to.
-    pub(super) async fn add_to(self, mut action: Action, seen: &Observation, tool: &str) -> Action {
+    pub(super) async fn add_to(
+        self,
+        mut action: Action,
+        snapshot: &Snapshot,
+        tool: &str,
+    ) -> Action {
         let Self { user, proxy, password, profiles, has_other_password } = self;
         let sign_in = format!("{tool}'s sign-in to {proxy}");
         let effect = match (&password, has_other_password) {
@@ -250,7 +255,7 @@ impl Move {
         action.passwords.extend(password.map(|password| (user.clone(), password)));
         action.moved_sign_ins.push(proxy.clone());
         // The user wrote this proxy beside the password, so it needs no other confirmation.
-        let action = action.with_consent(seen.consent_to(user.clone(), proxy).await);
+        let action = action.with_consent(snapshot.consent_to(user.clone(), proxy).await);
         action.cautioning(effect).configure(move |settings| {
             for name in &profiles {
                 if settings.profile(name).is_none() {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use clearway_core::ca_cert::Root;
+use clearway_core::ca_cert::CaCert;
 use clearway_core::problem::Problem;
 use clearway_core::proxy::vars::Vars;
 use clearway_core::settings::Target;
@@ -16,59 +16,60 @@ use tokio::time::Instant;
 use super::engines::trust_mendings;
 use crate::action::Step;
 use crate::distro::Wish;
-use crate::{Action, Engine, Error, Observation};
+use crate::{Action, App, Error, Snapshot};
 
-impl Engine {
+impl App {
     /// Plans to have shells, tools, engines and guests trust the roots in a file. With no file, the one
     /// in this computer's store that signs the web on this network.
     pub async fn plan_trust(
         &self,
-        seen: &Observation,
+        snapshot: &Snapshot,
         file: Option<&Path>,
     ) -> Result<Action, Error> {
-        seen.check_input()?;
+        snapshot.check_input()?;
         let roots = match file {
             Some(file) => roots_in(file)?,
             None => {
-                let scene = self.scene(seen, &seen.vars, Instant::now() + self.timeout);
-                vec![scene.inspecting_root().await.ok_or(Error::NoRoot)?]
+                let ctx =
+                    self.probe_context(snapshot, &snapshot.vars, Instant::now() + self.timeout);
+                vec![ctx.inspecting_root().await.ok_or(Error::NoRoot)?]
             }
         };
         let names: Vec<_> = roots.iter().map(|root| root.name.as_str()).collect();
         let trusting =
-            seen.supposing(|stored| roots.iter().for_each(|root| stored.memory.trust(root)));
+            snapshot.supposing(|stored| roots.iter().for_each(|root| stored.memory.trust(root)));
         let action = self
             .with_roots(Action::new(format!("Trust {}", names.join(" and "))), &trusting, &roots)
             .await;
         let action = self.with_relay(action, &trusting, Origin::User);
         let action = self.with_shell(action, &trusting, self.shell_plan(&trusting), Origin::User);
         let action = self.with_distros(action, &trusting, Wish::Trust, Origin::User).await;
-        let sites = self.find_sites(seen).await;
-        Ok(self.with_mendings(action, &trusting, trust_mendings(&sites, &roots), false))
+        let engine_hosts = self.find_sites(snapshot).await;
+        Ok(self.with_mendings(action, &trusting, trust_mendings(&engine_hosts, &roots), false))
     }
 
-    /// Adds the bundle, and points the tools that are switched on at it. `seen` trusts `new` already.
+    /// Adds the bundle, and points the tools that are switched on at it. `snapshot` trusts `new` already.
     pub(super) async fn with_roots(
         &self,
         action: Action,
-        seen: &Observation,
-        new: &[Root],
+        snapshot: &Snapshot,
+        new: &[CaCert],
     ) -> Action {
         let (action, own) =
-            (new.iter().map(Root::caution).fold(action, Action::cautioning), new.to_vec());
+            (new.iter().map(CaCert::caution).fold(action, Action::cautioning), new.to_vec());
         let public = trust::bundle(&public_roots(), &[]);
-        let action = action.then(Step::Seed(trust::bundle_path(&seen.user.places), public));
+        let action = action.then(Step::Seed(trust::bundle_path(&snapshot.user.places), public));
         let action = action.remember(move |memory| own.iter().for_each(|root| memory.trust(root)));
-        let action = seen
+        let action = snapshot
             .bundle_plan()
             .map(|plan| Step::Apply(plan, Origin::User))
             .into_iter()
             .fold(action, Action::then);
-        self.with_tools(action, seen, Origin::User, true).await
+        self.with_tools(action, snapshot, Origin::User, true).await
     }
 }
 
-impl Observation {
+impl Snapshot {
     pub(crate) fn bundle_plan(&self) -> Option<Plan> {
         Some(trust::plan(&self.user.places, self.bundle()?))
     }
@@ -82,7 +83,7 @@ fn public_roots() -> String {
     os::roots(TrustOf::Go, &Vars::default()).iter().map(roots::pem).collect()
 }
 
-fn roots_in(file: &Path) -> Result<Vec<Root>, Error> {
+fn roots_in(file: &Path) -> Result<Vec<CaCert>, Error> {
     let problem = |message| Problem::new(message).in_file(file);
     let bytes = clearway_edit::read_bytes(file)?.ok_or_else(|| problem("there is no such file"))?;
     // PowerShell saves text as UTF-16.

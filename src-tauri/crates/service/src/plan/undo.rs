@@ -3,47 +3,49 @@
 use std::collections::BTreeSet;
 
 use clearway_core::settings::Target;
-use clearway_edit::Which;
+use clearway_edit::UndoScope;
 
 use crate::action::Step;
-use crate::{Action, Engine, Error, Observation};
+use crate::{Action, App, Error, Snapshot};
 
-impl Engine {
+impl App {
     /// Also switches the changes' targets off, so that the engine does not make them again.
-    pub fn plan_undo(&self, seen: &Observation, which: Which) -> Result<Action, Error> {
-        seen.check_settings()?;
+    pub fn plan_undo(&self, snapshot: &Snapshot, which: UndoScope) -> Result<Action, Error> {
+        snapshot.check_settings()?;
         let recovery = match &which {
-            Which::All => self.recover(seen, Target::ALL),
-            Which::Targets(targets) => self.recover(seen, targets),
-            Which::Last | Which::Id(_) => self.warning_of_gaps(),
+            UndoScope::All => self.recover(snapshot, Target::ALL),
+            UndoScope::Targets(targets) => self.recover(snapshot, targets),
+            UndoScope::Last | UndoScope::Id(_) => self.warning_of_gaps(),
         };
         let mut standing = self.history()?.into_iter().filter(|change| !change.undone);
         let changes: Vec<_> = match &which {
-            Which::Last => standing.next().into_iter().collect(),
-            Which::Id(id) => standing.filter(|change| change.id == *id).collect(),
-            Which::Targets(targets) => standing.filter(|c| targets.contains(&c.target)).collect(),
-            Which::All => standing.collect(),
+            UndoScope::Last => standing.next().into_iter().collect(),
+            UndoScope::Id(id) => standing.filter(|change| change.id == *id).collect(),
+            UndoScope::Targets(targets) => {
+                standing.filter(|c| targets.contains(&c.target)).collect()
+            }
+            UndoScope::All => standing.collect(),
         };
         // The change that is shown is the one undone, whatever the engine writes meanwhile.
         let which = match (which, changes.first()) {
-            (Which::Last, Some(last)) => Which::Id(last.id),
+            (UndoScope::Last, Some(last)) => UndoScope::Id(last.id),
             (which, _) => which,
         };
         let title = match (&changes[..], &which) {
-            ([], Which::Id(id)) => return Err(clearway_edit::Error::NoSuchChange(*id).into()),
+            ([], UndoScope::Id(id)) => return Err(clearway_edit::Error::NoSuchChange(*id).into()),
             ([], _) => return Ok(Action::new("Nothing to undo").with_recovery(recovery)),
             ([change], _) => format!("Undo change {}: {}", change.id, change.title),
             (changes, _) => format!("Undo {} changes", changes.len()),
         };
         let targets = changes.iter().map(|change| change.target).collect();
         let undo = Action::new(title).then(Step::Undo(which)).with_recovery(recovery);
-        Ok(undo.switching_off(seen, targets))
+        Ok(undo.switching_off(snapshot, targets))
     }
 
     /// Takes back all that can be, whatever is broken, and says what is left.
-    pub fn plan_uninstall(&self, seen: &Observation) -> Action {
+    pub fn plan_uninstall(&self, snapshot: &Snapshot) -> Action {
         // An uninstaller asks this for every user.
-        if !self.has_been_used(seen) {
+        if !self.has_been_used(snapshot) {
             return Action::new("Nothing to take back");
         }
         let kept = format!(
@@ -53,17 +55,17 @@ impl Engine {
         );
         let action = Action {
             title: "Take every change back, and stop Clearway".to_owned(),
-            ..self.plan_off(seen)
+            ..self.plan_off(snapshot)
         };
-        self.stopping(action, seen).then(Step::StartAtLogin(false)).noting([kept])
+        self.stopping(action, snapshot).then(Step::StartAtLogin(false)).noting([kept])
     }
 
-    pub(crate) fn plan_removal(&self, seen: &Observation) -> Result<Action, Error> {
-        seen.check_settings()?;
+    pub(crate) fn plan_removal(&self, snapshot: &Snapshot) -> Result<Action, Error> {
+        snapshot.check_settings()?;
         Ok(Action::new("Remove everything Clearway changed")
-            .then(Step::Undo(Which::All))
-            .with_recovery(self.recover(seen, Target::ALL))
-            .switching_off(seen, Target::ALL.to_vec())
+            .then(Step::Undo(UndoScope::All))
+            .with_recovery(self.recover(snapshot, Target::ALL))
+            .switching_off(snapshot, Target::ALL.to_vec())
             .then(Step::StartAtLogin(false))
             .noting([
                 "Your profiles and their passwords stay, for when you set Clearway up again.",
@@ -72,11 +74,11 @@ impl Engine {
 }
 
 impl Action {
-    pub(super) fn switching_off(self, seen: &Observation, targets: Vec<Target>) -> Self {
+    pub(super) fn switching_off(self, snapshot: &Snapshot, targets: Vec<Target>) -> Self {
         let on: BTreeSet<_> = targets
             .iter()
             .copied()
-            .filter(|&one| seen.settings().is_on(one) && seen.settings().may_switch(one))
+            .filter(|&one| snapshot.settings().is_on(one) && snapshot.settings().may_switch(one))
             .collect();
         let notes = on.iter().map(|target| format!("`{}` is switched off as well.", target.id()));
         let action = self

@@ -1,40 +1,43 @@
 //! Searches the container engines' files, and WSL distros. Nothing that is stopped is started.
 
 use clearway_core::settings::Target;
-use clearway_edit::{Leftover, Place, Restart};
+use clearway_edit::{Leftover, Location, Restart};
 use clearway_probe::shell;
-use clearway_targets::guest::Mend;
+use clearway_targets::guest::EngineFix;
 use clearway_targets::leftovers::{self, GUEST_LISTING, Given, Pattern};
-use clearway_targets::runtimes::{Runtime, Site, Wsl, guest};
+use clearway_targets::runtimes::{EngineHost, Runtime, Wsl, guest};
 use tokio::time::Instant;
 
 use super::Search;
-use crate::sites::SLACK;
-use crate::{Engine, Observation};
+use crate::engine_hosts::SLACK;
+use crate::{App, Snapshot};
 
-impl Engine {
+impl App {
     pub(super) async fn search_engines(
         &self,
-        seen: &Observation,
+        snapshot: &Snapshot,
         given: &Given,
         search: &mut Search<'_>,
     ) {
-        let sites = self.find_sites(seen).await;
+        let engine_hosts = self.find_sites(snapshot).await;
         let is_kept = given.kept.contains(&Target::Engines);
-        for site in &sites {
-            search.look_for(&leftovers::of_runtime(site, &seen.user, given), &[]);
-            let Some(place @ Place::Guest { .. }) = &site.instance.place else { continue };
-            let listed = match &site.survey {
-                Ok(survey) => self.list(seen, place, survey.bundle.as_deref()).await,
+        for engine_host in &engine_hosts {
+            search.look_for(&leftovers::of_runtime(engine_host, &snapshot.user, given), &[]);
+            let Some(place @ Location::Guest { .. }) = &engine_host.instance.place else {
+                continue;
+            };
+            let listed = match &engine_host.guest_info {
+                Ok(guest_info) => self.list(snapshot, place, guest_info.bundle.as_deref()).await,
                 Err(why) => Err(why.clone()),
             };
             match listed {
-                Ok(patterns) => search.look_for(&patterns, &restarts(seen, site)),
+                Ok(patterns) => search.look_for(&patterns, &restarts(snapshot, engine_host)),
                 Err(why) => {
-                    let is_a_home = site.runtime.title() == Wsl.title() && !given.kept.is_empty();
-                    let was_mended = !seen.memory().relay_links.is_empty();
+                    let is_a_home =
+                        engine_host.runtime.title() == Wsl.title() && !given.kept.is_empty();
+                    let was_mended = !snapshot.memory().relay_links.is_empty();
                     search.miss_guest(
-                        &site.instance.name,
+                        &engine_host.instance.name,
                         &why,
                         is_kept || is_a_home || was_mended,
                     );
@@ -45,17 +48,21 @@ impl Engine {
             return;
         }
         // This computer is no site while its engine is stopped.
-        let here = sites.iter().find(|site| site.instance.place == Some(Place::Root));
-        let bundle = here.and_then(|site| site.survey.as_ref().ok()?.bundle.as_deref());
-        match self.list(seen, &Place::Root, bundle).await {
+        let here = engine_hosts
+            .iter()
+            .find(|engine_host| engine_host.instance.place == Some(Location::Root));
+        let bundle =
+            here.and_then(|engine_host| engine_host.guest_info.as_ref().ok()?.bundle.as_deref());
+        match self.list(snapshot, &Location::Root, bundle).await {
             Ok(mut patterns) => {
                 // Root's files may be those of another user's Clearway.
-                patterns
-                    .retain(|one| one.target != Target::Trust || !seen.memory().roots.is_empty());
+                patterns.retain(|one| {
+                    one.target != Target::Trust || !snapshot.memory().roots.is_empty()
+                });
                 let known = search.found.len();
                 search.look_for(
                     &patterns,
-                    &here.map(|site| restarts(seen, site)).unwrap_or_default(),
+                    &here.map(|engine_host| restarts(snapshot, engine_host)).unwrap_or_default(),
                 );
                 if !is_kept && names_another_relay(&search.found[known..], given) {
                     search.found.truncate(known);
@@ -67,12 +74,12 @@ impl Engine {
 
     pub(super) async fn search_distros(
         &self,
-        seen: &Observation,
+        snapshot: &Snapshot,
         given: &Given,
         search: &mut Search<'_>,
     ) {
-        for distro in self.find_distros(seen).await {
-            match self.distro_patterns(seen, &distro, given).await {
+        for distro in self.find_distros(snapshot).await {
+            match self.distro_patterns(snapshot, &distro, given).await {
                 Ok(patterns) => search.look_for(&patterns, &[]),
                 Err(why) => search.miss_guest(&distro.name, &why, !given.kept.is_empty()),
             }
@@ -81,21 +88,26 @@ impl Engine {
 
     async fn list(
         &self,
-        seen: &Observation,
-        place: &Place,
+        snapshot: &Snapshot,
+        place: &Location,
         bundle: Option<&str>,
     ) -> Result<Vec<Pattern>, String> {
         let script = guest::script(place, &[("bundle", bundle.unwrap_or("-"))], GUEST_LISTING);
         let output =
-            shell::feed(place, &script, &seen.vars, Instant::now() + self.timeout * SLACK).await;
+            shell::feed(place, &script, &snapshot.vars, Instant::now() + self.timeout * SLACK)
+                .await;
         let output = output.map_err(|error| error.to_string())?;
         leftovers::in_guest(place, bundle, &output.stdout).ok_or_else(|| output.complaint())
     }
 }
 
-fn restarts(seen: &Observation, site: &Site) -> Vec<Restart> {
-    let plan = |engine| site.plan(&seen.user, engine, &Mend::Proxy(None), &seen.giving()).ok();
-    site.engines().iter().filter_map(plan).flat_map(|plan| plan.restarts).collect()
+fn restarts(snapshot: &Snapshot, engine_host: &EngineHost) -> Vec<Restart> {
+    let plan = |engine| {
+        engine_host
+            .plan(&snapshot.user, engine, &EngineFix::Proxy(None), &snapshot.proxy_config())
+            .ok()
+    };
+    engine_host.engines().iter().filter_map(plan).flat_map(|plan| plan.restarts).collect()
 }
 
 fn names_another_relay(found: &[Leftover], given: &Given) -> bool {

@@ -17,7 +17,7 @@ use self::search::Search;
 use crate::action::Step;
 use crate::api::status::Mode;
 use crate::stores::wait_for;
-use crate::{Action, Engine, Error, Observation};
+use crate::{Action, App, Error, Snapshot};
 
 /// Where containers find this computer while Docker's bridge is down, and in a user-mode VM.
 const CONTAINER_HOSTS: [&str; 2] = ["172.17.0.1", "host.docker.internal"];
@@ -39,10 +39,10 @@ impl Action {
     }
 }
 
-impl Engine {
+impl App {
     /// Has to come before the journal is asked what there is to undo for these targets.
-    pub(crate) fn recover(&self, seen: &Observation, targets: &[Target]) -> Recovery {
-        match self.search(seen, targets) {
+    pub(crate) fn recover(&self, snapshot: &Snapshot, targets: &[Target]) -> Recovery {
+        match self.search(snapshot, targets) {
             Ok(None) => Recovery::default(),
             Ok(Some(Search { problems, notes, gaps, .. })) => {
                 Recovery { problems, notes, gaps: Some(gaps) }
@@ -63,8 +63,8 @@ impl Engine {
     }
 
     /// Whether there is any sign of Clearway for this user, even with its state folder deleted.
-    pub(crate) fn has_been_used(&self, seen: &Observation) -> bool {
-        self.paths.state.exists() || self.has_lost_changes(seen, &self.given(seen))
+    pub(crate) fn has_been_used(&self, snapshot: &Snapshot) -> bool {
+        self.paths.state.exists() || self.has_lost_changes(snapshot, &self.given(snapshot))
     }
 
     /// Fails if Off has left the relay's address, or anything that was found after damage to the journal.
@@ -80,17 +80,17 @@ impl Engine {
     }
 
     /// `None` if the journal has every change.
-    fn search(&self, seen: &Observation, targets: &[Target]) -> Result<Option<Search<'_>>, Error> {
+    fn search(&self, snapshot: &Snapshot, targets: &[Target]) -> Result<Option<Search<'_>>, Error> {
         self.journal.repair()?;
         let mut gaps = self.journal.gaps()?;
-        let given = self.given(seen);
-        if self.has_lost_changes(seen, &given) {
+        let given = self.given(snapshot);
+        if self.has_lost_changes(snapshot, &given) {
             gaps = Gaps::everywhere();
         }
         if gaps.is_empty() {
             // A start-up file that is shared between computers has the line before Clearway runs here.
             let mut search = Search::new(&self.journal, &given, Gaps::default());
-            let own = self.own_patterns(seen, &given);
+            let own = self.own_patterns(snapshot, &given);
             search.look_for(
                 own.iter().filter(|one| one.is_line() && targets.contains(&one.target)),
                 &[],
@@ -102,20 +102,20 @@ impl Engine {
         }
 
         // Only the login shell knows where the user has moved each tool's files.
-        let seen = &wait_for(self.observe());
-        let given = self.given(seen);
+        let snapshot = &wait_for(self.observe());
+        let given = self.given(snapshot);
         let (wanted, others): (Vec<Target>, Vec<Target>) =
             gaps.targets.iter().partition(|one| targets.contains(one));
         let takes_guests = gaps.guests && targets == Target::ALL;
         let rest =
             Gaps { targets: others.into_iter().collect(), guests: gaps.guests && !takes_guests };
         let mut search = Search::new(&self.journal, &given, rest);
-        search.look_for(&self.patterns(seen, &given, &wanted), &[]);
+        search.look_for(&self.patterns(snapshot, &given, &wanted), &[]);
         if takes_guests || wanted.contains(&Target::Engines) {
-            wait_for(self.search_engines(seen, &given, &mut search));
+            wait_for(self.search_engines(snapshot, &given, &mut search));
         }
         if takes_guests {
-            wait_for(self.search_distros(seen, &given, &mut search));
+            wait_for(self.search_distros(snapshot, &given, &mut search));
         }
         // The gaps stay until the undo is made, so that a dry run hides nothing from the real one.
         gaps.guests |= search.gaps.guests;
@@ -125,10 +125,10 @@ impl Engine {
 
     /// While there is a journal, only files that are named after this settings file count. Anything else may
     /// be the user's own, or that of a Clearway with other settings.
-    fn has_lost_changes(&self, seen: &Observation, given: &Given) -> bool {
-        let mut signs = self.own_patterns(seen, given);
+    fn has_lost_changes(&self, snapshot: &Snapshot, given: &Given) -> bool {
+        let mut signs = self.own_patterns(snapshot, given);
         if self.journal.is_new() {
-            signs.extend(leftovers::of_tools(&seen.user, given, &given.kept));
+            signs.extend(leftovers::of_tools(&snapshot.user, given, &given.kept));
             signs.retain(|one| {
                 one.is_line() || one.is_generated() || given.kept.contains(&one.target)
             });
@@ -140,58 +140,61 @@ impl Engine {
         !search.found.is_empty()
     }
 
-    fn own_patterns(&self, seen: &Observation, given: &Given) -> Vec<Pattern> {
-        let plans = [self.shell_plan(seen), self.relay_plan()];
+    fn own_patterns(&self, snapshot: &Snapshot, given: &Given) -> Vec<Pattern> {
+        let plans = [self.shell_plan(snapshot), self.relay_plan()];
         plans.into_iter().flat_map(|plan| leftovers::of_plan(plan, given)).collect()
     }
 
     /// For all of these targets' files on this computer, but the container engines'.
     pub(crate) fn patterns(
         &self,
-        seen: &Observation,
+        snapshot: &Snapshot,
         given: &Given,
         targets: &[Target],
     ) -> Vec<Pattern> {
-        let mut patterns = self.own_patterns(seen, given);
+        let mut patterns = self.own_patterns(snapshot, given);
         // An uninstaller runs with no variable that says which desktop this is.
         let in_kde: Vars = [("XDG_CURRENT_DESKTOP", "KDE")].into_iter().collect();
-        for vars in [seen.user.vars.clone(), seen.login_shell.clone(), Vars::default(), in_kde] {
+        for vars in
+            [snapshot.user.vars.clone(), snapshot.login_shell.clone(), Vars::default(), in_kde]
+        {
             patterns.extend(leftovers::of_tools(
-                &User { vars, ..seen.user.clone() },
+                &User { vars, ..snapshot.user.clone() },
                 given,
                 targets,
             ));
         }
-        patterns.extend(seen.kubeconfig.files.iter().map(|file| leftovers::of_kubeconfig(file)));
+        patterns
+            .extend(snapshot.kubeconfig.files.iter().map(|file| leftovers::of_kubeconfig(file)));
         patterns.retain(|pattern| targets.contains(&pattern.target));
         patterns
     }
 
-    fn given(&self, seen: &Observation) -> Given {
-        let relayed = seen.supposing(|stored| {
+    fn given(&self, snapshot: &Snapshot) -> Given {
+        let relayed = snapshot.supposing(|stored| {
             stored.memory.pick(Mode::Auto);
             stored.settings.relay.enabled = true;
         });
         let of_profiles =
-            seen.settings().profiles.iter().filter_map(|profile| match &profile.proxy {
+            snapshot.settings().profiles.iter().filter_map(|profile| match &profile.proxy {
                 ProfileProxy::Url(proxy) => Some(proxy.without_credentials()),
                 _ => None,
             });
         let proxies: Vec<_> = of_profiles.collect();
         // The settings and the memory may be lost too, but what Clearway has generated still names the port.
-        let plan = self.shell_plan(seen);
+        let plan = self.shell_plan(snapshot);
         let generated = plan.edits.iter().filter(|edit| {
-            edit.place.is_own() && matches!(edit.action, clearway_edit::Action::Generate { .. })
+            edit.place.is_own() && matches!(edit.action, clearway_edit::EditKind::Generate { .. })
         });
         let texts = generated.filter_map(|edit| read_bytes(&edit.path).ok()?);
         let named =
             texts.flat_map(|text| leftovers::relay_ports_in(&String::from_utf8_lossy(&text)));
         let is_upstream =
             |port: u16| proxies.iter().any(|proxy| clearway_core::relay::is_itself(proxy, port));
-        let addresses = seen.network.local_links().flat_map(|link| &link.addresses);
+        let addresses = snapshot.network.local_links().flat_map(|link| &link.addresses);
         let addresses = addresses.map(|address| address.addr().to_string());
         Given {
-            relay_ports: seen
+            relay_ports: snapshot
                 .stored
                 .relay_ports()
                 .chain(named)
@@ -199,8 +202,8 @@ impl Engine {
                 .collect(),
             hosts: addresses.chain(CONTAINER_HOSTS.map(str::to_owned)).collect(),
             proxies,
-            bypass: relayed.handout.shell.bypass_entries(),
-            kept: Target::tools().filter(|&target| seen.settings().is_on(target)).collect(),
+            bypass: relayed.effective.shell.bypass_entries(),
+            kept: Target::tools().filter(|&target| snapshot.settings().is_on(target)).collect(),
             network_services: clearway_os::system_proxy::store::network_services(),
         }
     }

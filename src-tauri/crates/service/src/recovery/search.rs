@@ -2,7 +2,7 @@
 
 use clearway_core::problem::Problem;
 use clearway_core::settings::Target;
-use clearway_edit::{Edit, Gaps, Journal, Leftover, Look, Restart};
+use clearway_edit::{Edit, FileState, Gaps, Journal, Leftover, Restart};
 use clearway_targets::leftovers::{Finding, Given, Pattern};
 
 pub(super) struct Search<'j> {
@@ -67,8 +67,8 @@ impl<'j> Search<'j> {
         }
     }
 
-    fn judge(&mut self, pattern: &Pattern, look: Look, restarts: &[Restart]) {
-        let (target, Look { path: file, content: after, .. }) = (pattern.target, look);
+    fn judge(&mut self, pattern: &Pattern, look: FileState, restarts: &[Restart]) {
+        let (target, FileState { path: file, content: after, .. }) = (pattern.target, look);
         match pattern.find(&after, &self.copies) {
             Finding::Nothing => {}
             Finding::Ours { edit, before, may_have_replaced } => {

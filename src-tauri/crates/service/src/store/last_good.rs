@@ -7,7 +7,7 @@ use clearway_core::settings::{Company, ProfileProxy, Settings};
 use clearway_edit::{atomic_write, read_bytes, remove_file, text};
 
 use crate::Error;
-use crate::store::persisted::Memory;
+use crate::store::persisted::PersistedState;
 
 const OWN: &str = "config.toml";
 const COMPANY: &str = "company.toml";
@@ -45,7 +45,7 @@ impl LastGood {
         self.save(MEMORY, bytes)
     }
 
-    pub(super) fn memory(&self) -> Option<Memory> {
+    pub(super) fn memory(&self) -> Option<PersistedState> {
         super::parse(&read_bytes(&self.folder.join(MEMORY)).ok()??).ok()
     }
 

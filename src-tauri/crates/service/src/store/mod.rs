@@ -1,8 +1,8 @@
 //! What Clearway keeps on disk besides the journal: the settings, its memory and its locks.
 
 mod last_good;
-pub mod persisted;
-pub mod ports;
+pub(crate) mod persisted;
+pub(crate) mod ports;
 
 use std::fs::{File, TryLockError};
 use std::path::PathBuf;
@@ -16,10 +16,10 @@ use clearway_os::paths::{Paths, company_settings};
 use self::last_good::LastGood;
 use crate::Error;
 use crate::api::status::Mode;
-use crate::store::persisted::{self, Memory};
+use crate::store::persisted::PersistedState;
 
 /// Longer than the journal takes over a change.
-const TURN_PATIENCE: Duration = Duration::from_secs(15);
+const TURN_TIMEOUT: Duration = Duration::from_secs(15);
 const TURN_POLL: Duration = Duration::from_millis(5);
 
 #[derive(Clone)]
@@ -28,7 +28,7 @@ pub(crate) struct Store {
     state: PathBuf,
     on_disk: LastGood,
     /// What this process has last read, since a full disk takes no copy.
-    last_read: Arc<Mutex<(Option<Settings>, Option<Memory>)>>,
+    last_read: Arc<Mutex<(Option<Settings>, Option<PersistedState>)>>,
 }
 
 /// What the user has asked for, as it was at one moment.
@@ -37,7 +37,7 @@ pub(crate) struct Stored {
     /// While a file is broken, the last good ones.
     pub(crate) settings: Settings,
     pub(crate) first_run: bool,
-    pub(crate) memory: Memory,
+    pub(crate) memory: PersistedState,
     /// Whether the memory cannot be read, and no copy stands in for it.
     pub(crate) is_memory_lost: bool,
     pub(crate) broken: Option<Problem>,
@@ -76,14 +76,16 @@ impl Store {
             settings: last_settings.clone().unwrap_or_else(from_disk),
             first_run: matches!(settings, Ok((_, false))),
             // It may have said Off, and then nothing is to be written.
-            memory: last_memory.clone().unwrap_or(Memory { mode: Mode::Off, ..Memory::default() }),
+            memory: last_memory
+                .clone()
+                .unwrap_or(PersistedState { mode: Mode::Off, ..PersistedState::default() }),
             is_memory_lost: memory.is_err(),
             broken: settings.err().or(memory.err().map(|error| self.about_memory(&error))),
         }
     }
 
     /// Also replaces a damaged file. The caller holds the turn.
-    pub(crate) fn remember(&self, change: impl FnOnce(&mut Memory)) -> Result<(), Error> {
+    pub(crate) fn remember(&self, change: impl FnOnce(&mut PersistedState)) -> Result<(), Error> {
         let before = match self.memory() {
             Err(error @ MemoryError::Newer) => return Err(self.about_memory(&error).into()),
             before => before.ok(),
@@ -112,7 +114,7 @@ impl Store {
     /// Held while settings, memory and targets change together, so that the engine never acts on half
     /// of what a command is doing.
     pub(crate) fn take_turn(&self) -> Result<File, Error> {
-        let deadline = Instant::now() + TURN_PATIENCE;
+        let deadline = Instant::now() + TURN_TIMEOUT;
         loop {
             match self.try_lock("turn.lock")? {
                 Some(turn) => return Ok(turn),
@@ -149,9 +151,9 @@ impl Store {
         })
     }
 
-    fn memory(&self) -> Result<Memory, MemoryError> {
+    fn memory(&self) -> Result<PersistedState, MemoryError> {
         let bytes = clearway_edit::read_bytes(&self.memory_file())?;
-        bytes.map_or(Ok(Memory::default()), |bytes| parse(&bytes))
+        bytes.map_or(Ok(PersistedState::default()), |bytes| parse(&bytes))
     }
 
     fn about_memory(&self, error: &MemoryError) -> Problem {
@@ -184,13 +186,13 @@ impl Stored {
     /// Off has the relay follow the system, which may know no proxy. That suits neither the engines
     /// that wait for a restart after `uninstall`, nor an Off that is only assumed.
     pub(crate) fn forwarding_mode(&self) -> &Mode {
-        let Memory { mode, before_off, stopped, .. } = &self.memory;
+        let PersistedState { mode, before_off, stopped, .. } = &self.memory;
         if *mode == Mode::Off && (*stopped || self.is_memory_lost) { before_off } else { mode }
     }
 
     /// Whether the two differ at most in what the engine has noted by itself.
     pub(crate) fn asks_the_same_as(&self, other: &Self) -> bool {
-        let asked = |memory: &Memory| Memory {
+        let asked = |memory: &PersistedState| PersistedState {
             worked: Default::default(),
             places: Vec::new(),
             ..memory.clone()
@@ -203,7 +205,7 @@ pub(crate) fn company() -> Result<Company, Problem> {
     clearway_edit::settings::read_company(&company_settings())
 }
 
-fn parse(bytes: &[u8]) -> Result<Memory, MemoryError> {
+fn parse(bytes: &[u8]) -> Result<PersistedState, MemoryError> {
     let outline: serde_json::Value = serde_json::from_slice(bytes).unwrap_or_default();
     if outline["version"].as_u64() > Some(persisted::VERSION.into()) {
         return Err(MemoryError::Newer);

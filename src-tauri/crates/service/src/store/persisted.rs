@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use clearway_core::ca_cert::Root;
+use clearway_core::ca_cert::CaCert;
 use clearway_core::proxy::endpoint::Endpoint;
 use clearway_core::proxy::url::ProxyUrl;
 use clearway_core::route::cause::Cause;
-use clearway_core::route::{Route, RouteKind, State};
+use clearway_core::route::{Route, RouteKind, RouteState};
 use clearway_core::settings::Target;
 use serde::{Deserialize, Serialize};
 
@@ -15,20 +15,20 @@ use crate::api::status::Mode;
 use crate::store::ports::Ports;
 
 /// The format of the stored form. A field that is added with a default needs no new one.
-pub const VERSION: u32 = 1;
+pub(crate) const VERSION: u32 = 1;
 /// Enough for a year of travel.
-const MOST_PLACES: usize = 200;
+const MAX_PLACES: usize = 200;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Memory {
+pub(crate) struct PersistedState {
     pub version: u32,
     pub mode: Mode,
     /// What switching back on returns to.
     pub before_off: Mode,
     /// Hosts that a fix has put in NO_PROXY.
     pub bypassed: BTreeSet<String>,
-    pub stopgap: Option<Stopgap>,
+    pub stopgap: Option<ProxyOverride>,
     /// Targets that something else kept overwriting.
     pub paused: BTreeSet<Target>,
     /// By route id.
@@ -46,7 +46,7 @@ pub struct Memory {
     pub relay_links: BTreeSet<String>,
     /// What tools are to trust besides the public roots.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub roots: Vec<Root>,
+    pub roots: Vec<CaCert>,
     #[serde(skip_serializing_if = "Ports::is_empty")]
     pub ports: Ports,
     /// Whether the relay's address is to stay out of the tools until the background service starts again.
@@ -59,7 +59,7 @@ pub struct Memory {
 /// Where the relay's address has been taken out, for `clearway start` to put it back.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Withdrawn {
+pub(crate) struct Withdrawn {
     pub targets: BTreeSet<Target>,
     /// The engines' titles, such as `Docker in build`.
     pub engines: BTreeSet<String>,
@@ -75,15 +75,15 @@ impl Withdrawn {
 
 /// A fix that gives shells another proxy than the profile's.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Stopgap {
+pub(crate) struct ProxyOverride {
     /// The network and profile for which it was made; it holds for no other.
     pub occasion: String,
-    pub proxy: StopgapProxy,
+    pub proxy: OverrideProxy,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum StopgapProxy {
+pub(crate) enum OverrideProxy {
     Direct,
     Url(ProxyUrl),
     /// The user's own value of this variable.
@@ -93,12 +93,12 @@ pub enum StopgapProxy {
 /// Where a cluster has been seen to answer.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Worked {
+pub(crate) enum Worked {
     OnlyAtWork,
     Elsewhere,
 }
 
-impl Default for Memory {
+impl Default for PersistedState {
     fn default() -> Self {
         Self {
             version: VERSION,
@@ -120,8 +120,8 @@ impl Default for Memory {
     }
 }
 
-impl Memory {
-    pub fn pick(&mut self, mode: Mode) {
+impl PersistedState {
+    pub(crate) fn pick(&mut self, mode: Mode) {
         let earlier = std::mem::replace(&mut self.mode, mode);
         if earlier != Mode::Off {
             self.before_off = earlier;
@@ -131,13 +131,13 @@ impl Memory {
         self.stopped = false;
     }
 
-    pub fn switch_on(&mut self) {
+    pub(crate) fn switch_on(&mut self) {
         if self.mode == Mode::Off {
             self.pick(self.before_off.clone());
         }
     }
 
-    pub fn forget_fixes_to(&mut self, target: Target) {
+    pub(crate) fn forget_fixes_to(&mut self, target: Target) {
         self.paused.remove(&target);
         self.withdrawn.targets.remove(&target);
         if target == Target::Trust {
@@ -150,26 +150,26 @@ impl Memory {
         }
     }
 
-    pub fn trust(&mut self, root: &Root) {
+    pub(crate) fn trust(&mut self, root: &CaCert) {
         if !self.roots.contains(root) {
             self.roots.push(root.clone());
         }
     }
 
-    pub fn confirmed_at(&self, place: &str) -> BTreeSet<Endpoint> {
+    pub(crate) fn confirmed_at(&self, place: &str) -> BTreeSet<Endpoint> {
         self.confirmed.get(place).cloned().unwrap_or_default()
     }
 
-    pub fn note_place(&mut self, place: &str) {
+    pub(crate) fn note_place(&mut self, place: &str) {
         if !self.places.iter().any(|known| known == place) {
             self.places.push(place.to_owned());
-            self.places.drain(..self.places.len().saturating_sub(MOST_PLACES));
+            self.places.drain(..self.places.len().saturating_sub(MAX_PLACES));
         }
     }
 
     /// `at_work` is whether a VPN is up or the profile has a proxy.
-    pub fn note_result(&mut self, route: &Route, at_work: bool) {
-        if route.kind == RouteKind::KubeApi && route.state == State::Ok {
+    pub(crate) fn note_result(&mut self, route: &Route, at_work: bool) {
+        if route.kind == RouteKind::KubeApi && route.state == RouteState::Ok {
             let here = if at_work { Worked::OnlyAtWork } else { Worked::Elsewhere };
             let worked = self.worked.entry(route.id.clone()).or_insert(here);
             *worked = here.max(*worked);
@@ -177,15 +177,15 @@ impl Memory {
     }
 
     /// A remote cluster that has only ever answered at work is not broken when it is silent at home.
-    pub fn excuse(&self, route: Route, at_work: bool) -> Route {
-        let silent = route.state == State::Fail
+    pub(crate) fn excuse(&self, route: Route, at_work: bool) -> Route {
+        let silent = route.state == RouteState::Fail
             && matches!(route.cause, None | Some(Cause::ProxyUnreachable))
-            && route.remedies().next().is_none();
+            && route.fix_kinds().next().is_none();
         if at_work || !silent || self.worked.get(&route.id) != Some(&Worked::OnlyAtWork) {
             return route;
         }
         let summary = "Needs VPN: it has only ever answered on a company network.".to_owned();
-        Route { state: State::Skipped, cause: None, summary, fixes: Vec::new(), ..route }
+        Route { state: RouteState::Skipped, cause: None, summary, fixes: Vec::new(), ..route }
     }
 }
 
@@ -206,13 +206,13 @@ mod tests {
             "worked": { "kube:prod": "only-at-work" },
             "places": ["10.10.0.0/24"],
         });
-        let memory: Memory = serde_json::from_value(stored.clone()).unwrap();
+        let memory: PersistedState = serde_json::from_value(stored.clone()).unwrap();
         assert_eq!(serde_json::json!(memory), stored);
     }
 
     #[test]
     fn switching_off_twice_still_returns_to_the_pick() {
-        let mut memory = Memory::default();
+        let mut memory = PersistedState::default();
         for mode in [Mode::Pinned("vpn".into()), Mode::Off, Mode::Off] {
             memory.pick(mode);
         }
@@ -222,13 +222,18 @@ mod tests {
     #[test]
     fn a_cluster_needs_the_vpn_until_it_answers_without() {
         let cluster = |state| Route { kind: RouteKind::KubeApi, ..route("prod", state, None) };
-        let judged = |memory: &Memory, at_work| memory.excuse(cluster(State::Fail), at_work).state;
-        let mut memory = Memory::default();
-        assert_eq!(judged(&memory, false), State::Fail);
-        memory.note_result(&cluster(State::Ok), true);
-        assert_eq!((judged(&memory, false), judged(&memory, true)), (State::Skipped, State::Fail));
-        memory.note_result(&cluster(State::Ok), false);
-        memory.note_result(&cluster(State::Ok), true);
-        assert_eq!(judged(&memory, false), State::Fail);
+        let judged = |memory: &PersistedState, at_work| {
+            memory.excuse(cluster(RouteState::Fail), at_work).state
+        };
+        let mut memory = PersistedState::default();
+        assert_eq!(judged(&memory, false), RouteState::Fail);
+        memory.note_result(&cluster(RouteState::Ok), true);
+        assert_eq!(
+            (judged(&memory, false), judged(&memory, true)),
+            (RouteState::Skipped, RouteState::Fail)
+        );
+        memory.note_result(&cluster(RouteState::Ok), false);
+        memory.note_result(&cluster(RouteState::Ok), true);
+        assert_eq!(judged(&memory, false), RouteState::Fail);
     }
 }

@@ -14,7 +14,7 @@ const ANY_PORT: u16 = 0;
 /// Where the relay listens, as far as the settings do not say it.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Ports {
+pub(crate) struct Ports {
     substitute: Option<Substitute>,
     /// Those that stay open for programs which were started with them.
     pub former: BTreeSet<u16>,
@@ -27,12 +27,12 @@ struct Substitute {
 }
 
 impl Ports {
-    pub fn new(configured: u16, port: u16, former: BTreeSet<u16>) -> Self {
+    pub(crate) fn new(configured: u16, port: u16, former: BTreeSet<u16>) -> Self {
         Self { substitute: (port != configured).then_some(Substitute { configured, port }), former }
     }
 
     /// The port that tools are given.
-    pub fn current(&self, configured: u16) -> u16 {
+    pub(crate) fn current(&self, configured: u16) -> u16 {
         self.substitute
             .filter(|one| one.configured == configured)
             .map_or(configured, |one| one.port)
@@ -42,7 +42,7 @@ impl Ports {
     ///
     /// The default port is not taken back from a substitute, since two users would then take it from
     /// each other at every login. A port that the user has chosen is.
-    pub fn candidates(
+    pub(crate) fn candidates(
         &self,
         configured: u16,
         open: Option<u16>,
@@ -52,7 +52,7 @@ impl Ports {
         chosen.into_iter().chain(known).chain(open).chain(SPARE_PORTS).chain([ANY_PORT])
     }
 
-    pub fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         *self == Self::default()
     }
 }

@@ -5,9 +5,9 @@ use clearway_core::proxy::vars::{ALL_PROXY, HTTP_PROXY, HTTPS_PROXY, NO_PROXY, V
 use clearway_core::shell::Shell;
 use clearway_targets::shell;
 
-use crate::Observation;
+use crate::Snapshot;
 
-impl Observation {
+impl Snapshot {
     /// What a shell with `vars` would have under the profile, and a warning if a sign-in is left out of that.
     pub fn printable(&self, vars: &Vars) -> (Vars, Option<Problem>) {
         let (mut after, mut withheld) = (self.applied_to(vars), false);

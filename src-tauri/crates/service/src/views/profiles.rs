@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use clearway_core::problem::Problem;
-use clearway_core::route::{Route, State};
+use clearway_core::route::{Route, RouteState};
 use clearway_core::settings::{Company, Profile, When};
 use clearway_dial::{Account, Password};
 use clearway_edit::{atomic_write, settings};
@@ -13,9 +13,9 @@ use tokio::time::Instant;
 use crate::api::form::ProfileForm;
 use crate::api::status::Mode;
 use crate::api::view::ProfileView;
-use crate::{Action, Engine, Error, Observation, routes};
+use crate::{Action, App, Error, Snapshot, routes};
 
-impl Observation {
+impl Snapshot {
     pub(crate) fn profiles(&self) -> Vec<ProfileView> {
         let view = |profile: &Profile| ProfileView {
             form: ProfileForm::of(profile),
@@ -49,38 +49,38 @@ pub(crate) fn plan_import(path: &Path) -> Result<(Action, Vec<String>), Error> {
     Ok((action, names))
 }
 
-impl Engine {
+impl App {
     /// The web, as a terminal would reach it under a profile that need not be saved.
     pub(crate) async fn test_profile(
         &self,
-        seen: &Observation,
+        snapshot: &Snapshot,
         form: &ProfileForm,
     ) -> Result<Vec<Route>, Error> {
         let filled = form.read(&[]).map_err(Error::Form)?;
-        let typed = seen.password_to_store(&filled);
-        let mut trial = seen.supposing(|stored| {
+        let typed = snapshot.password_to_store(&filled);
+        let mut trial = snapshot.supposing(|stored| {
             stored.settings.profiles = vec![Profile { when: When::default(), ..filled.profile }];
             stored.memory.pick(Mode::Auto);
         });
         // The relay that is running follows the profile in force, so the trial gets one of its own.
         let mut _relay = None;
-        if trial.handout.relay.is_some() {
+        if trial.effective.relay.is_some() {
             let mut policy = trial.policy();
             if let Some((user, password)) = typed {
                 policy.login.account = Some(Account { user, password: Password::Given(password) });
             }
-            let named = trial.confirmation_of(&trial.handout.upstream, None).await;
+            let named = trial.confirmation_of(&trial.effective.upstream, None).await;
             policy.confirmed.extend(named.proxies.into_keys());
             let relay = Relay::start(0, self.dialer.for_command(), policy).map_err(Problem::new)?;
             trial = trial.supposing(|stored| stored.settings.relay.port = relay.port());
             _relay = Some(relay);
         }
-        trial.handout.problem.clone().map_or(Ok(()), Err)?;
+        trial.effective.problem.clone().map_or(Ok(()), Err)?;
         let vars = trial.applied_to(&trial.vars);
         let probes = trial.curl(&vars).grid(&trial.settings().probes.web, &[]);
-        let scene = self.scene(&trial, &vars, Instant::now() + self.timeout);
-        let mut routes = routes::run(probes, &scene).await;
-        routes.retain(|route| route.state != State::Skipped);
+        let ctx = self.probe_context(&trial, &vars, Instant::now() + self.timeout);
+        let mut routes = routes::run(probes, &ctx).await;
+        routes.retain(|route| route.state != RouteState::Skipped);
         Ok(routes)
     }
 }

@@ -9,14 +9,14 @@ use clearway_inspect::report::Report;
 use crate::api::form::ProfileForm;
 use crate::api::status::Status;
 use crate::daemon::log;
-use crate::{Engine, Error, Observation};
+use crate::{App, Error, Snapshot};
 
 const LOG_LINES: usize = 100;
 
-impl Engine {
+impl App {
     /// A part that cannot be read says why, since a report is wanted when things are broken.
-    pub async fn report(&self, seen: &Observation, status: &Status) -> String {
-        let (mut report, network) = (Report::default(), &seen.network);
+    pub async fn report(&self, snapshot: &Snapshot, status: &Status) -> String {
+        let (mut report, network) = (Report::default(), &snapshot.network);
         report.section(
             "Clearway",
             [
@@ -28,12 +28,12 @@ impl Engine {
                 format!("profile {} ({}), {}", status.profile, status.proxy, status.reason),
                 format!(
                     "relay {}",
-                    self.relay_state(seen).await.address.as_deref().unwrap_or("off")
+                    self.relay_state(snapshot).await.address.as_deref().unwrap_or("off")
                 ),
                 status.headline.clone(),
             ],
         );
-        report.section("Problems", status.problems.iter().cloned().chain(seen.warnings()));
+        report.section("Problems", status.problems.iter().cloned().chain(snapshot.warnings()));
         let interfaces = network
             .interfaces
             .iter()
@@ -55,12 +55,13 @@ impl Engine {
         );
         report.section(
             "Proxies",
-            seen.detected
+            snapshot
+                .detected
                 .proxies()
                 .iter()
                 .map(|row| format!("{}: {} {}", row.source, row.key, row.url)),
         );
-        let profiles = seen.settings().profiles.iter().map(|one| {
+        let profiles = snapshot.settings().profiles.iter().map(|one| {
             let ProfileForm { bypass, rules, user, .. } = ProfileForm::of(one);
             format!(
                 "{}: {}, user [{user}], bypass [{bypass}], rules {}",
@@ -70,7 +71,7 @@ impl Engine {
             )
         });
         report.section("Profiles", profiles);
-        let tools = self.tools(seen).await.map(|tools| {
+        let tools = self.tools(snapshot).await.map(|tools| {
             let used = tools.into_iter().filter(|tool| tool.on || !tool.holds.is_empty());
             let lines = used.flat_map(|tool| {
                 let heading = format!(

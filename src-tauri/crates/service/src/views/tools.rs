@@ -4,53 +4,55 @@ use clearway_core::problem::Problem;
 use clearway_core::secret::mask_value;
 use clearway_core::settings::Target;
 use clearway_os::process::which;
-use clearway_targets::runtimes::Site;
+use clearway_targets::runtimes::EngineHost;
 use clearway_targets::tools;
 
-use crate::api::view::{Fact, Tool, ToolState};
+use crate::api::view::{LabeledValue, ToolState, ToolView};
 use crate::plan::ToolPlan;
-use crate::{Engine, Error, Observation};
+use crate::{App, Error, Snapshot};
 
-impl Engine {
-    pub async fn tools(&self, seen: &Observation) -> Result<Vec<Tool>, Error> {
-        self.tools_with(seen, &self.find_sites_within(seen, self.timeout).await).await
+impl App {
+    pub async fn tools(&self, snapshot: &Snapshot) -> Result<Vec<ToolView>, Error> {
+        self.tools_with(snapshot, &self.find_sites_within(snapshot, self.timeout).await).await
     }
 
     /// The tools that have a proxy of their own which is not this network's, each with that proxy.
-    pub fn stale_tools(&self, seen: &Observation) -> Vec<(&'static tools::Tool, String)> {
-        let mut current = seen.handout.upstream.proxies();
-        current.extend(seen.handout.relay.clone());
-        let unmanaged = tools::ALL.iter().filter(|tool| !seen.settings().is_on(tool.target));
-        unmanaged.filter_map(|tool| Some((tool, tool.stale(&seen.user, &current)?))).collect()
+    pub fn stale_tools(&self, snapshot: &Snapshot) -> Vec<(&'static tools::Tool, String)> {
+        let mut current = snapshot.effective.upstream.proxies();
+        current.extend(snapshot.effective.relay.clone());
+        let unmanaged = tools::ALL.iter().filter(|tool| !snapshot.settings().is_on(tool.target));
+        unmanaged.filter_map(|tool| Some((tool, tool.stale(&snapshot.user, &current)?))).collect()
     }
 
     pub(super) async fn tools_with(
         &self,
-        seen: &Observation,
-        sites: &[Site],
-    ) -> Result<Vec<Tool>, Error> {
+        snapshot: &Snapshot,
+        engine_hosts: &[EngineHost],
+    ) -> Result<Vec<ToolView>, Error> {
         let (terminal, engines) =
-            tokio::join!(self.terminal.hooked(), self.engine_facts(seen, sites));
+            tokio::join!(self.terminal.hooked(), self.engine_facts(snapshot, engine_hosts));
         let terminal = terminal.unwrap_or_default();
         let variables = terminal.proxies().chain(terminal.bypass_lists());
         let mut variables: Vec<_> =
-            variables.map(|(name, value)| Fact::new(name, mask_value(value))).collect();
+            variables.map(|(name, value)| LabeledValue::new(name, mask_value(value))).collect();
         variables.dedup_by(|a, b| a.label.eq_ignore_ascii_case(&b.label) && a.value == b.value);
-        let local = seen.kubeconfig.clusters.iter().filter(|cluster| seen.is_local(cluster));
-        let local = local.map(|cluster| Fact::new(&cluster.name, mask_value(&cluster.server)));
+        let local =
+            snapshot.kubeconfig.clusters.iter().filter(|cluster| snapshot.is_local(cluster));
+        let local =
+            local.map(|cluster| LabeledValue::new(&cluster.name, mask_value(&cluster.server)));
 
-        let stale = self.stale_tools(seen);
+        let stale = self.stale_tools(snapshot);
         let tool = |target, title: &str, description: &str, holds| {
             let state = match self.journal.is_intact(target)? {
-                _ if seen.memory().paused.contains(&target) => ToolState::Paused,
+                _ if snapshot.memory().paused.contains(&target) => ToolState::Paused,
                 _ if stale.iter().any(|(tool, _)| tool.target == target) => ToolState::Stale,
                 None => ToolState::Untouched,
                 Some(true) => ToolState::Current,
                 Some(false) => ToolState::Changed,
             };
-            let on = seen.settings().is_on(target) && state != ToolState::Paused;
+            let on = snapshot.settings().is_on(target) && state != ToolState::Paused;
             let (title, description) = (title.to_owned(), description.to_owned());
-            Ok::<_, Error>(Tool {
+            Ok::<_, Error>(ToolView {
                 target,
                 title,
                 description,
@@ -74,8 +76,8 @@ impl Engine {
                 "Points a cluster on this computer at localhost when a VPN or proxy cuts it off.",
                 local.collect(),
             )?,
-            Tool {
-                installed: !sites.is_empty(),
+            ToolView {
+                installed: !engine_hosts.is_empty(),
                 ..tool(
                     Target::Engines,
                     "Container engines",
@@ -84,19 +86,20 @@ impl Engine {
                 )?
             },
         ];
-        let plans = self.tool_plans(seen).await;
+        let plans = self.tool_plans(snapshot).await;
         for one in
             tools::ALL.iter().filter(|tool| tool.exists_here() || tool.target != Target::Launchd)
         {
-            let (holds, path) = (one.holds(&seen.user), one.path(&seen.user));
+            let (holds, path) = (one.holds(&snapshot.user), one.path(&snapshot.user));
             let installed =
-                which(one.program, &seen.vars).is_some() || path.is_absolute() && path.exists();
+                which(one.program, &snapshot.vars).is_some() || path.is_absolute() && path.exists();
             let found =
                 tool(one.target, one.title, one.description, holds.clone().unwrap_or_default())?;
             let planned = plans.iter().find(|planned| planned.tool.target == one.target);
-            let (state, problem) = planned
-                .map_or((found.state, None), |planned| self.state_of(seen, planned, found.state));
-            all.push(Tool { installed, state, problem: holds.err().or(problem), ..found });
+            let (state, problem) = planned.map_or((found.state, None), |planned| {
+                self.state_of(snapshot, planned, found.state)
+            });
+            all.push(ToolView { installed, state, problem: holds.err().or(problem), ..found });
         }
         Ok(all)
     }
@@ -105,7 +108,7 @@ impl Engine {
     /// file that Clearway writes may hold.
     fn state_of(
         &self,
-        seen: &Observation,
+        snapshot: &Snapshot,
         planned: &ToolPlan,
         by_journal: ToolState,
     ) -> (ToolState, Option<Problem>) {
@@ -116,7 +119,7 @@ impl Engine {
             }
             Err(problem) => return (ToolState::Changed, Some(problem.clone())),
         };
-        let overridden = planned.tool.overridden(&seen.user, wanted);
+        let overridden = planned.tool.overridden(&snapshot.user, wanted);
         let is_written = self.journal.preview(plan).is_ok_and(|outlook| outlook.files.is_empty());
         let state = match by_journal {
             _ if is_written && overridden.is_none() => ToolState::Current,

@@ -1,16 +1,16 @@
 //! Places where container engines run: VMs, nodes, and this computer itself.
 
-mod mend;
-mod survey;
+mod guest_info;
+mod proxy_config;
 
 use std::net::Ipv4Addr;
 
 use clearway_core::network::Network;
-pub use clearway_core::route::Mend;
+pub use clearway_core::route::EngineFix;
 use ipnet::{IpNet, Ipv4Net};
 
-pub use self::mend::{EngineProxy, Giving, HostAddress, HostAt};
-pub use self::survey::{Engine, EngineKind, Init, Survey};
+pub use self::guest_info::{ContainerEngine, EngineKind, GuestInfo, Init};
+pub use self::proxy_config::{EngineProxy, GuestProxyConfig, HostAddress, HostAt};
 
 /// Where a free range is looked for. Companies favour 10/8, and homes the low end of 192.168/16.
 const SPARE: [(Ipv4Addr, u8); 3] = [
@@ -20,7 +20,7 @@ const SPARE: [(Ipv4Addr, u8); 3] = [
 ];
 
 /// A /24 that neither this computer nor the guest has a route to, short of a route to everything.
-pub fn free_range(network: &Network, guest: Option<&Survey>) -> Option<Ipv4Net> {
+pub fn free_range(network: &Network, guest: Option<&GuestInfo>) -> Option<Ipv4Net> {
     let own = network.routes.iter().map(|route| route.destination);
     let guests =
         guest.into_iter().flat_map(|guest| &guest.ranges).map(|(_, range)| (*range).into());
@@ -51,7 +51,7 @@ mod tests {
         let ranges = vec![("docker0".to_owned(), "172.16.1.0/24".parse().unwrap())];
         let free = free_range(
             &Network { routes, ..Network::default() },
-            Some(&Survey { ranges, ..Survey::default() }),
+            Some(&GuestInfo { ranges, ..GuestInfo::default() }),
         );
         assert_eq!(free, "172.16.2.0/24".parse().ok());
     }

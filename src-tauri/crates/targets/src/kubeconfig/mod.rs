@@ -11,7 +11,7 @@ use clearway_core::proxy::vars::Vars;
 use clearway_core::secret::mask_value;
 use clearway_core::settings::Target;
 use clearway_edit::yaml::{self, Assignment, Field, Step};
-use clearway_edit::{Action, Edit, Error, Plan, text};
+use clearway_edit::{Edit, EditKind, Error, Plan, text};
 
 /// The usual way to tell kubectl to read no file at all.
 const NO_FILE: &str = "/dev/null";
@@ -101,7 +101,7 @@ pub fn repoint(
 
     let lock = Some(file.with_added_extension("lock"));
     let title = format!("Point cluster {} at {}", cluster.name.escape_debug(), mask_value(server));
-    let edit = Edit { lock, ..Edit::new(file, Action::Yaml { assignments }) };
+    let edit = Edit { lock, ..Edit::new(file, EditKind::Yaml { assignments }) };
     Ok(Plan::new(title, Target::Kubeconfig, vec![edit]))
 }
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use clearway_core::problem::Problem;
 use clearway_edit::values::{Format, Lines, List, Merge, Value, lookup};
-use clearway_edit::{Action, Content, Edit};
+use clearway_edit::{Content, Edit, EditKind};
 use clearway_os::system_proxy::store_names::NETWORK_SERVICES;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
@@ -47,7 +47,7 @@ impl Keys {
             Ok(meaning) => meaning,
         };
         let (certain, given) = (self.certain(format, &meaning), held(&self.proxies, &meaning));
-        let with = |values| Edit { action: Action::Values { format, values }, ..edit.clone() };
+        let with = |values| Edit { action: EditKind::Values { format, values }, ..edit.clone() };
 
         // Without a sure sign, the file itself has to be one that Clearway wrote.
         let may_be_ours = self.is_kept
@@ -123,7 +123,7 @@ impl Keys {
                 None => removed.push(one.clone()),
             }
         }
-        let with = |values| Edit { action: Action::Values { format, values }, ..edit.clone() };
+        let with = |values| Edit { action: EditKind::Values { format, values }, ..edit.clone() };
         with(removed).taken_out_of(&with(reset).apply(now)?)
     }
 

@@ -16,7 +16,7 @@ use clearway_core::problem::Problem;
 use clearway_core::proxy::url::ProxyUrl;
 use clearway_core::settings::Target;
 use clearway_edit::values::Format;
-use clearway_edit::{Action, Content, Edit};
+use clearway_edit::{Content, Edit, EditKind};
 use serde::{Deserialize, Serialize};
 
 use self::keys::Keys;
@@ -100,7 +100,7 @@ impl Pattern {
 
     /// Whether it is about Clearway's line in a start-up file.
     pub fn is_line(&self) -> bool {
-        matches!(self.edit.action, Action::LastLine(_))
+        matches!(self.edit.action, EditKind::LastLine(_))
     }
 
     fn generated(&self, bytes: &[u8], marks: &[String]) -> Finding {
@@ -108,7 +108,7 @@ impl Pattern {
         if !marks.iter().any(|mark| text.contains(mark)) {
             return Finding::Nothing;
         }
-        ours(Edit { action: Action::Generate { text }, ..self.edit.clone() }, None)
+        ours(Edit { action: EditKind::Generate { text }, ..self.edit.clone() }, None)
     }
 
     fn text(&self, now: &Content, copies: &[Vec<u8>]) -> Result<Finding, Problem> {

@@ -8,14 +8,14 @@ use clearway_core::proxy::url::{ProxyScheme, ProxyUrl};
 use clearway_core::relay;
 use clearway_core::settings::Target;
 use clearway_edit::values::Value;
-use clearway_edit::{Action, Edit, Place, Plan};
+use clearway_edit::{Edit, EditKind, Location, Plan};
 use clearway_os::system_proxy::store_names::ENVIRONMENT;
 
 use super::keys::{Keys, addresses_in};
 use super::{Given, Pattern, Rule};
-use crate::guest::{Engine, EngineKind, Giving, Init, Mend, Survey};
-use crate::runtimes::{Instance, Job, Site};
-use crate::tools::{self, Tool, Wanted};
+use crate::guest::{ContainerEngine, EngineFix, EngineKind, GuestInfo, GuestProxyConfig, Init};
+use crate::runtimes::{EngineHost, Instance, Job};
+use crate::tools::{self, Tool, ToolSettings};
 use crate::{User, trust};
 
 /// Prints what [`in_guest`] reads. It takes the guest's bundle of roots in `$bundle`.
@@ -40,10 +40,10 @@ pub fn of_plan(plan: Plan, given: &Given) -> Vec<Pattern> {
     }
     let pattern = |edit: Edit| {
         let rule = match &edit.action {
-            Action::Generate { .. } if plan.target == Target::Shell => generated(HEADING),
-            Action::Generate { text } if text.contains(UNIT_MARK) => generated(UNIT_MARK),
-            Action::Generate { .. } => generated(""),
-            Action::LastLine(_) => Rule::Text,
+            EditKind::Generate { .. } if plan.target == Target::Shell => generated(HEADING),
+            EditKind::Generate { text } if text.contains(UNIT_MARK) => generated(UNIT_MARK),
+            EditKind::Generate { .. } => generated(""),
+            EditKind::LastLine(_) => Rule::Text,
             _ if edit.path == Path::new(ENVIRONMENT) => Rule::Registry(given.relay_ports.clone()),
             _ => return None,
         };
@@ -53,7 +53,7 @@ pub fn of_plan(plan: Plan, given: &Given) -> Vec<Pattern> {
 }
 
 pub fn of_kubeconfig(file: &Path) -> Pattern {
-    let edit = Edit::new(file, Action::Yaml { assignments: Vec::new() });
+    let edit = Edit::new(file, EditKind::Yaml { assignments: Vec::new() });
     let edit = Edit { lock: Some(file.with_added_extension("lock")), ..edit };
     Pattern { target: Target::Kubeconfig, edit, rule: Rule::Kubeconfig }
 }
@@ -65,22 +65,25 @@ pub fn of_tools(user: &User, given: &Given, targets: &[Target]) -> Vec<Pattern> 
 }
 
 fn of_tool(tool: &Tool, user: &User, given: &Given) -> Vec<Pattern> {
-    let plan = |wanted: Wanted| {
+    let plan = |wanted: ToolSettings| {
         tool.plan(user, &wanted, &|_, _| Ok(None)).map(|plan| plan.edits).unwrap_or_default()
     };
     let decoy = ProxyUrl::new(ProxyScheme::Http, Endpoint::new(DECOY_HOST, DECOY_PORT));
-    let wanting = |http: Option<&ProxyUrl>, https: Option<&ProxyUrl>| Wanted {
+    let wanting = |http: Option<&ProxyUrl>, https: Option<&ProxyUrl>| ToolSettings {
         http: http.cloned(),
         https: https.cloned(),
         bypass: given.bypass.clone(),
         is_relay: true,
         network_services: given.network_services.clone(),
-        ..Wanted::default()
+        ..ToolSettings::default()
     };
     let usual = || wanting(Some(&decoy), Some(&decoy));
     let for_each_scheme = |proxy: &ProxyUrl, host: &String| {
         [(proxy, &decoy), (&decoy, proxy), (proxy, proxy)].map(|(http, https)| {
-            plan(Wanted { container_host: Some(host.clone()), ..wanting(Some(http), Some(https)) })
+            plan(ToolSettings {
+                container_host: Some(host.clone()),
+                ..wanting(Some(http), Some(https))
+            })
         })
     };
     let hosts =
@@ -98,7 +101,7 @@ fn of_tool(tool: &Tool, user: &User, given: &Given) -> Vec<Pattern> {
         proxies: if is_kept { naming(&given.proxies) } else { Vec::new() },
     };
     let bundle = Some((trust::bundle_path(&user.places), String::new()));
-    let fullest = plan(Wanted { bundle, is_relay: false, ..usual() });
+    let fullest = plan(ToolSettings { bundle, is_relay: false, ..usual() });
 
     let state = user.places.state.to_string_lossy();
     let names_our_file = |one: &Value| {
@@ -110,11 +113,11 @@ fn of_tool(tool: &Tool, user: &User, given: &Given) -> Vec<Pattern> {
     let pattern = |edit: Edit| {
         let rule = match &edit.action {
             // Root's files may be those of another user's Clearway.
-            Action::Generate { .. } if edit.place == Place::Root && !is_kept => {
+            EditKind::Generate { .. } if edit.place == Location::Root && !is_kept => {
                 Rule::Generated(given.relay_ports.iter().map(|port| format!(":{port}\"")).collect())
             }
-            Action::Generate { .. } => generated(HEADING),
-            Action::Values { format, values } => {
+            EditKind::Generate { .. } => generated(HEADING),
+            EditKind::Values { format, values } => {
                 let marked = values.iter().filter(|one| names_our_file(one)).cloned().collect();
                 Rule::Keys(*format, Keys { marked, is_kept, ..plans.keys(&edit, given) }.into())
             }
@@ -126,18 +129,31 @@ fn of_tool(tool: &Tool, user: &User, given: &Given) -> Vec<Pattern> {
 }
 
 /// What a runtime keeps on this computer, whether or not its guest runs.
-pub fn of_runtime(site: &Site, user: &User, given: &Given) -> Vec<Pattern> {
-    let instance = Instance { is_running: false, ..site.instance.clone() };
-    let survey = Survey { has_root: true, init: Some(Init::OpenRc), ..Survey::default() };
+pub fn of_runtime(engine_host: &EngineHost, user: &User, given: &Given) -> Vec<Pattern> {
+    let instance = Instance { is_running: false, ..engine_host.instance.clone() };
+    let guest_info = GuestInfo { has_root: true, init: Some(Init::OpenRc), ..GuestInfo::default() };
     let mut patterns = Vec::new();
     for kind in [EngineKind::Docker, EngineKind::Containerd, EngineKind::K3s] {
-        let engine =
-            Engine { kind, service: Some(kind.id().into()), is_rootless: false, socket: None };
+        let engine = ContainerEngine {
+            kind,
+            service: Some(kind.id().into()),
+            is_rootless: false,
+            socket: None,
+        };
         let plan = |relay: Option<u16>| {
-            let (mend, giving) = (&Mend::Proxy(None), &Giving { relay, ..Giving::default() });
-            let job =
-                Job { user, instance: &instance, survey: &survey, engine: &engine, mend, giving };
-            let edits = site.runtime.plan(&job).map(|plan| plan.edits).unwrap_or_default();
+            let (mend, proxy_config) = (
+                &EngineFix::Proxy(None),
+                &GuestProxyConfig { relay, ..GuestProxyConfig::default() },
+            );
+            let job = Job {
+                user,
+                instance: &instance,
+                guest_info: &guest_info,
+                engine: &engine,
+                mend,
+                proxy_config,
+            };
+            let edits = engine_host.runtime.plan(&job).map(|plan| plan.edits).unwrap_or_default();
             edits.into_iter().filter(|edit| edit.place.is_own()).collect::<Vec<_>>()
         };
         let plans = Plans {
@@ -149,8 +165,8 @@ pub fn of_runtime(site: &Site, user: &User, given: &Given) -> Vec<Pattern> {
         };
         for edit in plans.decoy.iter().cloned() {
             let rule = match &edit.action {
-                Action::Generate { .. } => generated(RANCHER_MARK),
-                Action::Values { format, values } => {
+                EditKind::Generate { .. } => generated(RANCHER_MARK),
+                EditKind::Values { format, values } => {
                     let is_marked =
                         |one: &&Value| one.key.iter().any(|step| step.starts_with(RANCHER_MARK));
                     let marked = values.iter().filter(is_marked).cloned().collect();
@@ -182,7 +198,7 @@ fn merge(patterns: &mut Vec<Pattern>, new: Pattern) {
 }
 
 /// For what [`GUEST_LISTING`] has printed there. `None` if it did not run to its end.
-pub fn in_guest(place: &Place, bundle: Option<&str>, listing: &str) -> Option<Vec<Pattern>> {
+pub fn in_guest(place: &Location, bundle: Option<&str>, listing: &str) -> Option<Vec<Pattern>> {
     let (mut patterns, mut pem) = (Vec::new(), String::new());
     let mut add =
         |target, edit: Edit, rule| patterns.push(Pattern { target, edit: edit.at(place), rule });
@@ -196,7 +212,7 @@ pub fn in_guest(place: &Place, bundle: Option<&str>, listing: &str) -> Option<Ve
                 pem += &format!("{line}\n");
                 if let Some(bundle) = bundle.filter(|_| line.starts_with("-----END")) {
                     let text = std::mem::take(&mut pem);
-                    add(Target::Trust, Edit::new(bundle, Action::Include { text }), Rule::Text);
+                    add(Target::Trust, Edit::new(bundle, EditKind::Include { text }), Rule::Text);
                 }
             }
             _ => {}
@@ -207,7 +223,7 @@ pub fn in_guest(place: &Place, bundle: Option<&str>, listing: &str) -> Option<Ve
 
 /// So that two patterns for one file have the same edit.
 fn without_values(mut edit: Edit) -> Edit {
-    if let Action::Values { values, .. } = &mut edit.action {
+    if let EditKind::Values { values, .. } = &mut edit.action {
         values.clear();
     }
     edit
@@ -230,7 +246,7 @@ impl Plans {
         let values = |edits: &Vec<Edit>| {
             let same = edits.iter().filter(|edit| edit.path == file.path);
             let values = |edit: &Edit| match &edit.action {
-                Action::Values { values, .. } => values.clone(),
+                EditKind::Values { values, .. } => values.clone(),
                 _ => Vec::new(),
             };
             same.flat_map(values).collect::<Vec<_>>()

@@ -8,7 +8,7 @@ use clearway_core::proxy::vars::Vars;
 use clearway_core::relay;
 use clearway_core::shell::unshadowed;
 use clearway_edit::values::Format;
-use clearway_edit::{Action, Edit};
+use clearway_edit::{Edit, EditKind};
 use serde_json::Value as Json;
 
 use super::{Finding, copies};
@@ -27,7 +27,7 @@ pub(super) fn find(edit: &Edit, bytes: &[u8], ports: &BTreeSet<u16>) -> Result<F
     let may_have_replaced = own.iter().any(|(_, value)| is_relay(value));
     let own: Json = own.iter().filter(|(_, value)| !is_relay(value)).collect();
     let with =
-        |values| Edit { action: Action::Values { format: Format::Json, values }, ..edit.clone() };
+        |values| Edit { action: EditKind::Values { format: Format::Json, values }, ..edit.clone() };
     let after: Json = vars.iter().collect();
     if own == after {
         return Ok(Finding::Nothing);

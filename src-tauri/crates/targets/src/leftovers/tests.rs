@@ -8,10 +8,10 @@ use clearway_core::shell::{Setting, ShellSettings};
 use clearway_edit::values::Lines;
 
 use super::*;
-use crate::guest::{Engine, EngineKind, Giving, Init, Mend, Survey};
-use crate::runtimes::{self, Answers, Site};
-use crate::tools::{self, Tool, Wanted};
-use crate::{Places, User, session};
+use crate::guest::{ContainerEngine, EngineFix, EngineKind, GuestInfo, GuestProxyConfig, Init};
+use crate::runtimes::{self, Answers, EngineHost};
+use crate::tools::{self, Tool, ToolSettings};
+use crate::{User, UserDirs, session};
 
 const PORT: u16 = 7431;
 const COMPANY: &str = "http://proxy.corp.test:3128";
@@ -29,7 +29,7 @@ fn given() -> Given {
 
 fn user_in(home: &tempfile::TempDir) -> User {
     User {
-        places: Places::under(home.path()),
+        places: UserDirs::under(home.path()),
         vars: [("XDG_CURRENT_DESKTOP", "KDE")].into_iter().collect(),
     }
 }
@@ -45,13 +45,13 @@ fn text(content: &Content) -> String {
 /// The tool's own file after Clearway has given it this proxy, and the pattern for that file.
 fn written(target: Target, own: &Content, proxy: &ProxyUrl) -> (Content, Pattern) {
     let (user, tool) = (user(), Tool::of(target).unwrap());
-    let wanted = Wanted {
+    let wanted = ToolSettings {
         http: Some(proxy.clone()),
         https: Some(proxy.clone()),
         bypass: given().bypass,
         is_relay: proxy.endpoint.is_loopback(),
         container_host: Some("172.17.0.1".into()),
-        ..Wanted::default()
+        ..ToolSettings::default()
     };
     let path = tool.path(&user);
     let plan = tool.plan(&user, &wanted, &|_, file| Ok(own.clone().filter(|_| file == path)));
@@ -203,20 +203,24 @@ fn what_docker_desktop_and_rancher_desktop_keep_on_this_computer_is_found() {
         let runtime = *runtimes::ALL.iter().find(|runtime| runtime.title() == title).unwrap();
         let instance =
             runtime.instances(&user, &Answers(vec![Err("closed".into())])).unwrap().remove(0);
-        let engine = Engine {
+        let engine = ContainerEngine {
             kind: EngineKind::Containerd,
             service: Some("containerd".into()),
             is_rootless: false,
             socket: None,
         };
-        let survey = Ok(Survey { has_root: true, init: Some(Init::OpenRc), ..Survey::default() });
-        let site = Site { runtime, instance, survey };
-        let giving = Giving { relay: Some(PORT), ..Giving::default() };
-        let mut edits =
-            site.plan(&user, &engine, &Mend::Proxy(None), &giving).unwrap().edits.into_iter();
+        let guest_info =
+            Ok(GuestInfo { has_root: true, init: Some(Init::OpenRc), ..GuestInfo::default() });
+        let engine_host = EngineHost { runtime, instance, guest_info };
+        let proxy_config = GuestProxyConfig { relay: Some(PORT), ..GuestProxyConfig::default() };
+        let mut edits = engine_host
+            .plan(&user, &engine, &EngineFix::Proxy(None), &proxy_config)
+            .unwrap()
+            .edits
+            .into_iter();
         let now = edits.find(|edit| edit.path == file).unwrap().apply(&Some(own.into())).unwrap();
 
-        let stopped = Site { survey: Err("it is stopped".into()), ..site };
+        let stopped = EngineHost { guest_info: Err("it is stopped".into()), ..engine_host };
         let pattern = of_runtime(&stopped, &user, &given()).remove(0);
         let left = text(&rest(pattern.find(&now, &[])));
         assert_eq!(Format::Yaml.read(&left).unwrap(), Format::Yaml.read(own).unwrap(), "{title}");

@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::{Answers, Instance, Job, Runtime, folders_with, guest, lima};
 use crate::User;
-use crate::guest::{HostAt, Mend};
+use crate::guest::{EngineFix, HostAt};
 
 const SETTINGS: &str = "colima.yaml";
 
@@ -62,11 +62,11 @@ impl Runtime for Colima {
     fn plan(&self, job: &Job<'_>) -> Result<Plan, String> {
         let (mut plan, settings) = (guest::plan(job)?, job.instance.folder.join(SETTINGS));
         let values = match job.mend {
-            Mend::Trust(_) => return Ok(plan),
-            Mend::Bridge(range) => {
+            EngineFix::Trust(_) => return Ok(plan),
+            EngineFix::Bridge(range) => {
                 vec![Value::set(&["docker", "bip"], guest::bridge_address(*range))]
             }
-            Mend::Proxy(_) | Mend::Bypass(_) | Mend::Leak => {
+            EngineFix::Proxy(_) | EngineFix::Bypass(_) | EngineFix::Leak => {
                 plan.edits.extend(guest::in_place_of_environment(job)?);
                 plan.edits.push(lima::seal(&overrides(job.user)));
                 [

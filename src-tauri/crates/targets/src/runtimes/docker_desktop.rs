@@ -10,7 +10,7 @@ use clearway_edit::{Edit, Plan};
 use super::{Answers, Instance, Job, Runtime};
 use crate::User;
 use crate::docker::Access;
-use crate::guest::{HostAt, Mend};
+use crate::guest::{EngineFix, HostAt};
 
 const CONTEXT: &str = "desktop-linux";
 
@@ -58,8 +58,8 @@ impl Runtime for DockerDesktop {
 
     fn plan(&self, job: &Job<'_>) -> Result<Plan, String> {
         let given = match job.mend {
-            Mend::Proxy(_) | Mend::Bypass(_) => job.proxy()?,
-            Mend::Trust(_) => return Err("Add the root to this computer's own store and restart Docker Desktop, which reads that.".into()),
+            EngineFix::Proxy(_) | EngineFix::Bypass(_) => job.proxy()?,
+            EngineFix::Trust(_) => return Err("Add the root to this computer's own store and restart Docker Desktop, which reads that.".into()),
             _ => return Err("Change this in Docker Desktop's own settings.".into()),
         };
         let address = given.proxy.map(|proxy| proxy.to_string()).unwrap_or_default();

@@ -5,7 +5,7 @@ use clearway_edit::Plan;
 use serde::Deserialize;
 
 use super::{Answers, Instance, Job, Runtime};
-use crate::guest::{HostAt, Mend};
+use crate::guest::{EngineFix, HostAt};
 use crate::{User, trust};
 
 pub(super) struct K3d;
@@ -48,7 +48,7 @@ impl Runtime for K3d {
 
     fn plan(&self, job: &Job<'_>) -> Result<Plan, String> {
         let (first, options) = match job.mend {
-            Mend::Trust(_) => {
+            EngineFix::Trust(_) => {
                 let bundle = trust::bundle_path(&job.user.places);
                 let volume =
                     format!("{}:/etc/ssl/certs/clearway.pem@server:*;agent:*", bundle.display());

@@ -9,7 +9,7 @@ use serde_json::Value as Json;
 
 use super::{Answers, Instance, Job, Runtime, folders_with, guest};
 use crate::User;
-use crate::guest::{HostAt, Mend};
+use crate::guest::{EngineFix, HostAt};
 
 pub(super) const HOST: &str = "192.168.5.2";
 const SETTINGS: &str = "lima.yaml";
@@ -66,8 +66,9 @@ impl Runtime for Lima {
         let mut plan = guest::plan(job)?;
         plan.edits.extend(guest::in_place_of_environment(job)?);
         // Not in `override.yaml`: a new instance needs the shell's proxy to install its packages.
-        plan.edits
-            .extend((*job.mend == Mend::Leak).then(|| seal(&job.instance.folder.join(SETTINGS))));
+        plan.edits.extend(
+            (*job.mend == EngineFix::Leak).then(|| seal(&job.instance.folder.join(SETTINGS))),
+        );
         Ok(plan)
     }
 }

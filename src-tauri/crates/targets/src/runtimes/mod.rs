@@ -21,14 +21,14 @@ mod wsl;
 use std::path::PathBuf;
 
 use clearway_core::proxy::endpoint::Endpoint;
-use clearway_edit::{Place, Plan};
+use clearway_edit::{Location, Plan};
 use serde::de::DeserializeOwned;
 
 pub use self::native::{NATIVE, unclaimed};
 pub use self::wsl::{Distro, Wsl};
 use crate::User;
 use crate::docker::Access;
-use crate::guest::{Engine, Giving, HostAt, Mend, Survey};
+use crate::guest::{ContainerEngine, EngineFix, GuestInfo, GuestProxyConfig, HostAt};
 
 pub const ALL: &[&dyn Runtime] = &[
     &rancher_desktop::RancherDesktop,
@@ -82,7 +82,7 @@ pub struct Instance {
     pub name: String,
     pub is_running: bool,
     /// Where its files are and its scripts run. `None` if it has no shell.
-    pub place: Option<Place>,
+    pub place: Option<Location>,
     /// Its Docker API, if this computer reaches that by itself.
     pub docker: Option<Access>,
     pub host: HostAt,
@@ -96,11 +96,11 @@ pub struct Instance {
 
 /// An instance, and what it holds.
 #[derive(Clone)]
-pub struct Site {
+pub struct EngineHost {
     pub runtime: &'static dyn Runtime,
     pub instance: Instance,
     /// The error says why nothing is known. With no shell, the survey has only the Docker engine.
-    pub survey: Result<Survey, String>,
+    pub guest_info: Result<GuestInfo, String>,
 }
 
 /// One change to one engine.
@@ -108,10 +108,10 @@ pub struct Site {
 pub struct Job<'j> {
     pub user: &'j User,
     pub instance: &'j Instance,
-    pub survey: &'j Survey,
-    pub engine: &'j Engine,
-    pub mend: &'j Mend,
-    pub giving: &'j Giving,
+    pub guest_info: &'j GuestInfo,
+    pub engine: &'j ContainerEngine,
+    pub mend: &'j EngineFix,
+    pub proxy_config: &'j GuestProxyConfig,
 }
 
 impl Answers {
@@ -158,7 +158,7 @@ impl Instance {
     /// `exec` runs its last argument inside, with our standard input.
     fn entered_by(self, exec: &[impl AsRef<str>]) -> Self {
         let exec = exec.iter().map(|word| word.as_ref().to_owned()).collect();
-        Self { place: Some(Place::Guest { name: self.name.clone(), exec }), ..self }
+        Self { place: Some(Location::Guest { name: self.name.clone(), exec }), ..self }
     }
 
     /// Such as `Docker in build`.
@@ -170,19 +170,19 @@ impl Instance {
     }
 }
 
-impl Site {
-    pub fn engines(&self) -> &[Engine] {
-        self.survey.as_ref().map_or(&[], |survey| &survey.engines)
+impl EngineHost {
+    pub fn engines(&self) -> &[ContainerEngine] {
+        self.guest_info.as_ref().map_or(&[], |guest_info| &guest_info.engines)
     }
 
     /// The proxies for which its engines' own settings have a sign-in.
     pub fn signs_in_to(&self, user: &User) -> Vec<Endpoint> {
-        let inside = self.survey.iter().flat_map(|survey| survey.signs_in_to.clone());
+        let inside = self.guest_info.iter().flat_map(|guest_info| guest_info.signs_in_to.clone());
         inside.chain(self.runtime.signs_in_to(user)).collect()
     }
 
     /// What the ids of an engine's routes start with.
-    pub fn route_id(&self, engine: Option<&Engine>) -> String {
+    pub fn route_id(&self, engine: Option<&ContainerEngine>) -> String {
         match engine.filter(|&engine| self.engines().first() != Some(engine)) {
             Some(engine) => format!("registry:{}:{}", self.instance.id, engine.kind.id()),
             None => format!("registry:{}", self.instance.id),
@@ -193,38 +193,39 @@ impl Site {
     pub fn plan(
         &self,
         user: &User,
-        engine: &Engine,
-        mend: &Mend,
-        giving: &Giving,
+        engine: &ContainerEngine,
+        mend: &EngineFix,
+        proxy_config: &GuestProxyConfig,
     ) -> Result<Plan, String> {
-        let (instance, survey) = (&self.instance, self.survey.as_ref().map_err(Clone::clone)?);
-        if let (Some(reason), Mend::Proxy(_) | Mend::Bypass(_) | Mend::Leak) =
+        let (instance, guest_info) =
+            (&self.instance, self.guest_info.as_ref().map_err(Clone::clone)?);
+        if let (Some(reason), EngineFix::Proxy(_) | EngineFix::Bypass(_) | EngineFix::Leak) =
             (instance.hands_off, mend)
         {
             return Err(reason.to_owned());
         }
-        if matches!(mend, Mend::Bypass(_)) && giving.relay.is_none() {
+        if matches!(mend, EngineFix::Bypass(_)) && proxy_config.relay.is_none() {
             return Err("Add this registry to the engine's NO_PROXY, then restart it.".to_owned());
         }
         // The engines may have their proxy by the leak, so they have to be able to get it another way.
-        if *mend == Mend::Leak {
-            if giving.needs_the_relay {
+        if *mend == EngineFix::Leak {
+            if proxy_config.needs_the_relay {
                 return Err(
                     "Switch on Clearway's relay first, so that the engine keeps a way out."
                         .to_owned(),
                 );
             }
-            survey.engines.iter().try_for_each(|engine| {
-                self.plan(user, engine, &Mend::Proxy(None), giving).map(drop)
+            guest_info.engines.iter().try_for_each(|engine| {
+                self.plan(user, engine, &EngineFix::Proxy(None), proxy_config).map(drop)
             })?;
         }
-        self.runtime.plan(&Job { user, instance, survey, engine, mend, giving })
+        self.runtime.plan(&Job { user, instance, guest_info, engine, mend, proxy_config })
     }
 }
 
-impl PartialEq for Site {
+impl PartialEq for EngineHost {
     fn eq(&self, other: &Self) -> bool {
-        (&self.instance, &self.survey) == (&other.instance, &other.survey)
+        (&self.instance, &self.guest_info) == (&other.instance, &other.guest_info)
     }
 }
 

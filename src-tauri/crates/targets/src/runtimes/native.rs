@@ -1,7 +1,7 @@
 //! Engines that no runtime lists: this computer's own, the settings' VMs, and Docker's other contexts.
 
 use clearway_core::settings::Vm;
-use clearway_edit::Place;
+use clearway_edit::Location;
 
 use super::{Answers, Instance, Runtime};
 use crate::User;
@@ -29,8 +29,10 @@ impl Runtime for Native {
 /// Leaves out the contexts of the runtimes that are `installed`.
 pub fn unclaimed(user: &User, vms: &[Vm], installed: &[&dyn Runtime]) -> Vec<Instance> {
     let mut instances: Vec<_> = vms.iter().filter_map(configured).collect();
-    let mut here =
-        Instance { place: Some(Place::Root), ..Instance::new("default", true, HostAt::Loopback) };
+    let mut here = Instance {
+        place: Some(Location::Root),
+        ..Instance::new("default", true, HostAt::Loopback)
+    };
     let mut known: Vec<Access> = instances.iter().filter_map(|vm| vm.docker.clone()).collect();
     for docker::Engine { name, access } in docker::engines(&user.vars, &user.places.home) {
         let is_claimed = installed.iter().any(|runtime| runtime.owns(&name));

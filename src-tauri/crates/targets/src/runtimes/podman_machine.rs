@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::{Answers, Instance, Job, Runtime, guest};
 use crate::User;
-use crate::guest::{HostAt, Mend};
+use crate::guest::{EngineFix, HostAt};
 
 pub(super) struct PodmanMachine;
 
@@ -55,7 +55,7 @@ impl Runtime for PodmanMachine {
 
     fn plan(&self, job: &Job<'_>) -> Result<Plan, String> {
         let mut plan = guest::plan(job)?;
-        plan.notes.extend((*job.mend == Mend::Leak).then(|| {
+        plan.notes.extend((*job.mend == EngineFix::Leak).then(|| {
             "Podman copies its caller's proxy into the machine at each start. Start it with `env -u http_proxy -u https_proxy -u HTTP_PROXY -u HTTPS_PROXY podman machine start`.".to_owned()
         }));
         Ok(plan)

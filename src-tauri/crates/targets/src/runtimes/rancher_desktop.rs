@@ -4,12 +4,12 @@ use std::path::PathBuf;
 
 use clearway_core::shell::quote;
 use clearway_edit::values::{Format, Value};
-use clearway_edit::{Action, Edit, Plan};
+use clearway_edit::{Edit, EditKind, Plan};
 use serde_json::{Value as Json, json};
 
 use super::{Answers, FOREIGN, Instance, Job, Runtime, guest, lima};
 use crate::User;
-use crate::guest::{HostAt, Mend};
+use crate::guest::{EngineFix, HostAt};
 
 const NAME: &str = "rancher-desktop";
 const HOST_ON_WSL: &str = "192.168.127.254";
@@ -82,11 +82,11 @@ impl Runtime for RancherDesktop {
             plan.edits.iter().filter_map(written_again).collect::<String>()
         );
         plan.edits.extend(match job.mend {
-            Mend::Leak if !is_on_wsl => Some(lima::seal(&overrides)),
-            Mend::Proxy(_) | Mend::Bypass(_) if is_on_wsl => {
+            EngineFix::Leak if !is_on_wsl => Some(lima::seal(&overrides)),
+            EngineFix::Proxy(_) | EngineFix::Bypass(_) if is_on_wsl => {
                 Some(Edit::generate(folder.join(format!("provisioning/{name}.start")), script))
             }
-            Mend::Proxy(_) | Mend::Bypass(_) => {
+            EngineFix::Proxy(_) | EngineFix::Bypass(_) => {
                 let step = Value::set(
                     &["provision", &marker],
                     json!({ "mode": "system", "script": script }),
@@ -100,7 +100,7 @@ impl Runtime for RancherDesktop {
 }
 
 fn written_again(edit: &Edit) -> Option<String> {
-    let Action::Generate { text } = &edit.action else { return None };
+    let EditKind::Generate { text } = &edit.action else { return None };
     let [folder, file] =
         [edit.path.parent()?, &edit.path].map(|path| quote(&path.to_string_lossy()));
     Some(format!("mkdir -p {folder}\ncat >{file} <<'CLEARWAY_END'\n{text}CLEARWAY_END\n"))

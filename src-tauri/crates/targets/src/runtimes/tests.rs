@@ -2,10 +2,10 @@
 
 use std::fs;
 
-use clearway_edit::{Action, Journal, Origin, Which};
+use clearway_edit::{EditKind, Journal, Origin, UndoScope};
 
 use super::*;
-use crate::Places;
+use crate::UserDirs;
 use crate::guest::{EngineKind, Init};
 
 struct Desk(tempfile::TempDir, User);
@@ -14,7 +14,7 @@ impl Desk {
     fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
         let home = folder.path().to_owned();
-        let places = Places::under(&home);
+        let places = UserDirs::under(&home);
         Self(folder, User { places, vars: Default::default() })
     }
 
@@ -28,31 +28,32 @@ impl Desk {
         fs::read_to_string(self.0.path().join(path)).unwrap()
     }
 
-    fn list(&self, title: &str, printed: &[&str]) -> Result<Vec<Site>, String> {
+    fn list(&self, title: &str, printed: &[&str]) -> Result<Vec<EngineHost>, String> {
         let runtime = *ALL.iter().find(|runtime| runtime.title() == title).unwrap();
         let answers = Answers(printed.iter().map(|text| Ok((*text).to_owned())).collect());
-        let engine = Engine {
+        let engine = ContainerEngine {
             kind: EngineKind::Docker,
             service: Some("docker".into()),
             is_rootless: false,
             socket: None,
         };
-        let survey = Survey {
+        let guest_info = GuestInfo {
             has_root: true,
             init: Some(Init::OpenRc),
             engines: vec![engine],
-            ..Survey::default()
+            ..GuestInfo::default()
         };
-        let site = |instance| Site { runtime, instance, survey: Ok(survey.clone()) };
-        Ok(runtime.instances(&self.1, &answers)?.into_iter().map(site).collect())
+        let engine_host =
+            |instance| EngineHost { runtime, instance, guest_info: Ok(guest_info.clone()) };
+        Ok(runtime.instances(&self.1, &answers)?.into_iter().map(engine_host).collect())
     }
 
-    fn plan(&self, site: &Site, mend: Mend) -> Result<Plan, String> {
-        site.plan(
+    fn plan(&self, engine_host: &EngineHost, mend: EngineFix) -> Result<Plan, String> {
+        engine_host.plan(
             &self.1,
-            &site.engines()[0],
+            &engine_host.engines()[0],
             &mend,
-            &Giving { relay: Some(7429), ..Giving::default() },
+            &GuestProxyConfig { relay: Some(7429), ..GuestProxyConfig::default() },
         )
     }
 
@@ -123,8 +124,8 @@ fn each_list_gives_names_states_and_the_way_in() {
         ),
         ("k3d", &[K3D], &["k3d-dev up: docker exec -i k3d-dev-server-0"]),
     ];
-    let row = |Site { instance, .. }| {
-        let Some(Place::Guest { exec, .. }) = instance.place else { panic!("no shell") };
+    let row = |EngineHost { instance, .. }| {
+        let Some(Location::Guest { exec, .. }) = instance.place else { panic!("no shell") };
         format!(
             "{} {}: {}",
             instance.name,
@@ -154,8 +155,8 @@ fn ranchers_image_policy_and_locked_proxy_are_never_overridden() {
         ([RANCHER[0], RANCHER[1], locked], "locked"),
         ([RANCHER[0], "?", "{}"], "cannot read"),
     ] {
-        let site = &desk.list("Rancher Desktop", &printed).unwrap()[0];
-        assert!(desk.plan(site, Mend::Proxy(None)).unwrap_err().contains(why));
+        let engine_host = &desk.list("Rancher Desktop", &printed).unwrap()[0];
+        assert!(desk.plan(engine_host, EngineFix::Proxy(None)).unwrap_err().contains(why));
     }
 }
 
@@ -164,17 +165,17 @@ fn rancher_gets_a_boot_hook_on_either_back_end() {
     const OVERRIDES: &str = ".local/share/rancher-desktop/lima/_config/override.yaml";
     let (mut desk, theirs) = (Desk::new(), "provision:\n- mode: system\n  script: echo mine\n");
     desk.write(OVERRIDES, theirs);
-    let site = desk.list("Rancher Desktop", &RANCHER).unwrap().remove(0);
-    let journal = desk.apply(desk.plan(&site, Mend::Proxy(None)).unwrap());
+    let engine_host = desk.list("Rancher Desktop", &RANCHER).unwrap().remove(0);
+    let journal = desk.apply(desk.plan(&engine_host, EngineFix::Proxy(None)).unwrap());
     for part in ["http://192.168.5.2:7429", "/etc/rc.conf.d/clearway-docker.conf", "echo mine"] {
         assert!(desk.read(OVERRIDES).contains(part), "{part}");
     }
-    journal.undo(&Which::All).unwrap();
+    journal.undo(&UndoScope::All).unwrap();
     assert_eq!(desk.read(OVERRIDES), theirs);
 
     desk.1.vars.set("LOCALAPPDATA", desk.0.path().to_str().unwrap());
-    let site = desk.list("Rancher Desktop", &RANCHER).unwrap().remove(0);
-    desk.apply(desk.plan(&site, Mend::Proxy(None)).unwrap());
+    let engine_host = desk.list("Rancher Desktop", &RANCHER).unwrap().remove(0);
+    desk.apply(desk.plan(&engine_host, EngineFix::Proxy(None)).unwrap());
     assert!(
         desk.read("rancher-desktop/provisioning/clearway-docker.start")
             .contains("http://192.168.127.254:7429")
@@ -185,10 +186,11 @@ fn rancher_gets_a_boot_hook_on_either_back_end() {
 fn colima_is_kept_from_writing_its_own_proxy_back() {
     let desk = Desk::new();
     desk.write(".colima/default/colima.yaml", "# mine\nnetwork:\n  gatewayAddress: 192.168.9.2\ndocker:\n  proxies:\n    https-proxy: old\n    no-proxy: r.corp\n  debug: true\nenv:\n  HTTPS_PROXY: old\n");
-    let site = &desk.list("Colima", &[r#"{"name":"default","status":"Running"}"#]).unwrap()[0];
-    let plan = desk.plan(site, Mend::Proxy(None)).unwrap();
+    let engine_host =
+        &desk.list("Colima", &[r#"{"name":"default","status":"Running"}"#]).unwrap()[0];
+    let plan = desk.plan(engine_host, EngineFix::Proxy(None)).unwrap();
     assert!(
-        matches!(&plan.edits[0].action, Action::Generate { text } if text.contains("192.168.9.2:7429"))
+        matches!(&plan.edits[0].action, EditKind::Generate { text } if text.contains("192.168.9.2:7429"))
     );
     desk.apply(plan);
     let settings = desk.read(".colima/default/colima.yaml");
@@ -207,7 +209,7 @@ fn docker_desktop_is_edited_only_while_it_is_stopped_and_in_its_own_spelling() {
     let desk = Desk::new();
     desk.write(SETTINGS, "{\n  \"ProxyHttpMode\": \"system\"\n}\n");
     let journal = desk.apply(
-        desk.plan(&desk.list("Docker Desktop", &[]).unwrap()[0], Mend::Proxy(None)).unwrap(),
+        desk.plan(&desk.list("Docker Desktop", &[]).unwrap()[0], EngineFix::Proxy(None)).unwrap(),
     );
     let settings: serde_json::Value = serde_json::from_str(&desk.read(SETTINGS)).unwrap();
     assert_eq!(
@@ -216,10 +218,10 @@ fn docker_desktop_is_edited_only_while_it_is_stopped_and_in_its_own_spelling() {
     );
 
     desk.write(".docker/desktop/docker.sock", "");
-    assert_eq!(journal.undo(&Which::All).unwrap(), []);
+    assert_eq!(journal.undo(&UndoScope::All).unwrap(), []);
     let running = &desk.list("Docker Desktop", &[]).unwrap()[0];
     assert!(
-        desk.plan(running, Mend::Proxy(None))
+        desk.plan(running, EngineFix::Proxy(None))
             .unwrap_err()
             .contains("Proxies to http://127.0.0.1:7429")
     );
@@ -228,8 +230,8 @@ fn docker_desktop_is_edited_only_while_it_is_stopped_and_in_its_own_spelling() {
 #[test]
 fn k3d_gets_the_command_that_gives_only_its_containerd_the_proxy() {
     let desk = Desk::new();
-    let mut site = desk.list("k3d", &[K3D]).unwrap().remove(0);
-    site.survey.as_mut().unwrap().engines[0].kind = EngineKind::K3s;
-    let advice = desk.plan(&site, Mend::Proxy(None)).unwrap_err();
+    let mut engine_host = desk.list("k3d", &[K3D]).unwrap().remove(0);
+    engine_host.guest_info.as_mut().unwrap().engines[0].kind = EngineKind::K3s;
+    let advice = desk.plan(&engine_host, EngineFix::Proxy(None)).unwrap_err();
     assert!(advice.contains("k3d cluster create 'dev' -e 'CONTAINERD_HTTP_PROXY=http://host.k3d.internal:7429@server:*;agent:*'"), "{advice}");
 }

@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use clearway_edit::{Edit, Place, Plan};
+use clearway_edit::{Edit, Location, Plan};
 
-use super::{Answers, FOREIGN, Instance, Runtime, Site};
+use super::{Answers, EngineHost, FOREIGN, Instance, Runtime};
 use crate::User;
 use crate::guest::HostAt;
 
@@ -24,7 +24,7 @@ pub struct Distro {
     pub name: String,
     /// What the ids of its routes start with.
     pub id: String,
-    root: Place,
+    root: Location,
 }
 
 impl Distro {
@@ -34,11 +34,12 @@ impl Distro {
     }
 
     /// The distro of a Podman machine in mirrored mode, which reaches the relay only if a forwarder runs there.
-    pub fn of_mirrored_podman(site: &Site) -> Option<Self> {
-        let Instance { name, serves_podman, host, .. } = &site.instance;
-        let is_mirrored = site.survey.as_ref().is_ok_and(|survey| survey.is_mirrored);
+    pub fn of_mirrored_podman(engine_host: &EngineHost) -> Option<Self> {
+        let Instance { name, serves_podman, host, .. } = &engine_host.instance;
+        let is_mirrored =
+            engine_host.guest_info.as_ref().is_ok_and(|guest_info| guest_info.is_mirrored);
         let prefix = if name.starts_with("podman") { "" } else { "podman-" };
-        let distro = Instance { name: format!("{prefix}{name}"), ..site.instance.clone() };
+        let distro = Instance { name: format!("{prefix}{name}"), ..engine_host.instance.clone() };
         Self::of(distro).filter(|_| *serves_podman && *host == HostAt::MovingGateway && is_mirrored)
     }
 
@@ -54,13 +55,17 @@ impl Distro {
 
     /// A plan that was made in there, as this computer has to carry it out.
     pub fn adopt(&self, plan: Plan) -> Plan {
-        let own = Place::Distro { name: self.name.clone(), exec: self.as_user() };
+        let own = Location::Distro { name: self.name.clone(), exec: self.as_user() };
         let moved = |edit: Edit| {
-            let place = if edit.place == Place::Root { &self.root } else { &own };
+            let place = if edit.place == Location::Root { &self.root } else { &own };
             Edit { lock: None, in_use: None, ..edit.at(place) }
         };
-        let edits =
-            plan.edits.into_iter().filter(|edit| edit.place != Place::System).map(moved).collect();
+        let edits = plan
+            .edits
+            .into_iter()
+            .filter(|edit| edit.place != Location::System)
+            .map(moved)
+            .collect();
         Plan {
             notes: plan.notes,
             ..Plan::new(format!("{} in {}", plan.title, self.name), plan.target, edits)
@@ -108,15 +113,15 @@ impl Runtime for Wsl {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::guest::Survey;
+    use crate::guest::GuestInfo;
 
     #[test]
     fn only_a_mirrored_podman_machine_needs_a_forwarder() {
         let distro = |name, is_mirrored| {
             let machine = Instance::new(name, true, HostAt::MovingGateway).entered_by(&["podman"]);
             let instance = Instance { serves_podman: true, ..machine };
-            let survey = Ok(Survey { is_mirrored, ..Survey::default() });
-            Distro::of_mirrored_podman(&Site { runtime: &Wsl, instance, survey })
+            let guest_info = Ok(GuestInfo { is_mirrored, ..GuestInfo::default() });
+            Distro::of_mirrored_podman(&EngineHost { runtime: &Wsl, instance, guest_info })
                 .map(|one| one.name)
         };
         assert_eq!(distro("podman-machine-default", true).unwrap(), "podman-machine-default");

@@ -10,13 +10,13 @@ use clearway_core::proxy::url::ProxyUrl;
 use clearway_core::proxy::vars::Vars;
 use clearway_core::settings::Target;
 use clearway_core::shell::{Shell, ShellSettings, is_record, is_variable_name};
-use clearway_edit::{Action, Edit, LastLine, Plan, check_writable};
+use clearway_edit::{Edit, EditKind, LastLine, Plan, check_writable};
 
 use self::syntax::Syntax;
-use crate::Places;
+use crate::UserDirs;
 
 /// Plans to give these settings to each shell that the user has. `vars` says where their files are.
-pub fn plan(places: &Places, vars: &Vars, settings: &ShellSettings) -> Plan {
+pub fn plan(places: &UserDirs, vars: &Vars, settings: &ShellSettings) -> Plan {
     let (mut edits, mut scripts, mut notes) = (Vec::new(), Vec::new(), Vec::new());
     for syntax in Syntax::ALL {
         let script = script_path(places, syntax);
@@ -28,7 +28,7 @@ pub fn plan(places: &Places, vars: &Vars, settings: &ShellSettings) -> Plan {
         let line = source_line(syntax, syntax.path(&script, &places.home));
         for file in files {
             match check_writable(&file) {
-                Ok(()) => edits.push(Edit::new(file, Action::LastLine(line.clone()))),
+                Ok(()) => edits.push(Edit::new(file, EditKind::LastLine(line.clone()))),
                 Err(_) if startup::mentions(&file, &line.marker) => {}
                 Err(_) => notes.push(format!(
                     "Clearway cannot change {}. Add this line to its end yourself: {}",
@@ -38,14 +38,14 @@ pub fn plan(places: &Places, vars: &Vars, settings: &ShellSettings) -> Plan {
             }
         }
         let text = script::generate(syntax, &script, settings);
-        scripts.push(Edit::new(script, Action::Generate { text }));
+        scripts.push(Edit::new(script, EditKind::Generate { text }));
     }
     edits.extend(scripts);
     Plan { notes, ..Plan::new("Set the shell's proxy variables", Target::Shell, edits) }
 }
 
 /// The scripts that Clearway generates, whether or not they exist.
-pub fn generated_files(places: &Places) -> Vec<PathBuf> {
+pub fn generated_files(places: &UserDirs) -> Vec<PathBuf> {
     Syntax::ALL.map(|syntax| script_path(places, syntax)).into()
 }
 
@@ -81,7 +81,7 @@ fn means_the_same(old: &str, new: &str) -> bool {
     old == new || old.contains('@') && login(old).is_some_and(|old| Some(old) == login(new))
 }
 
-fn script_path(places: &Places, syntax: Syntax) -> PathBuf {
+fn script_path(places: &UserDirs, syntax: Syntax) -> PathBuf {
     places.state.join(match syntax {
         Syntax::Posix => "env.sh",
         Syntax::Fish => "env.fish",

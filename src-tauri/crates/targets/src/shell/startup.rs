@@ -6,10 +6,10 @@ use clearway_core::proxy::vars::Vars;
 use clearway_edit::read_bytes;
 
 use super::syntax::Syntax;
-use crate::Places;
+use crate::UserDirs;
 
 /// zsh and fish count as used if one is the login shell or has files of its own. Windows has bash only with Git.
-pub(super) fn files(syntax: Syntax, places: &Places, vars: &Vars) -> Vec<PathBuf> {
+pub(super) fn files(syntax: Syntax, places: &UserDirs, vars: &Vars) -> Vec<PathBuf> {
     let login_shell = vars.get("SHELL").and_then(|shell| Path::new(shell).file_name()?.to_str());
     let logs_in_with = |name| login_shell.is_some_and(|shell| shell.starts_with(name));
     match syntax {
@@ -43,7 +43,7 @@ fn bash(home: &Path) -> Vec<PathBuf> {
     [".bashrc", ".profile"].into_iter().chain(own_login).map(|name| home.join(name)).collect()
 }
 
-fn zsh(places: &Places, vars: &Vars, is_login_shell: bool) -> Vec<PathBuf> {
+fn zsh(places: &UserDirs, vars: &Vars, is_login_shell: bool) -> Vec<PathBuf> {
     let moved = zdotdir(places, vars);
     let folder = moved.as_ref().unwrap_or(&places.home);
     let has = |name: &str| folder.join(name).exists();
@@ -57,7 +57,7 @@ fn zsh(places: &Places, vars: &Vars, is_login_shell: bool) -> Vec<PathBuf> {
 }
 
 /// ZDOTDIR is mostly set in ~/.zshenv, where only zsh sees it.
-fn zdotdir(places: &Places, vars: &Vars) -> Option<PathBuf> {
+fn zdotdir(places: &UserDirs, vars: &Vars) -> Option<PathBuf> {
     let exported = vars.get("ZDOTDIR").map(PathBuf::from).filter(|folder| folder.is_absolute());
     exported.or_else(|| {
         let zshenv = content(&places.home.join(".zshenv"));

@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 use clearway_core::problem::Problem;
 use clearway_core::settings::Target;
 use clearway_edit::values::{Format, Lines, Value};
-use clearway_edit::{Edit, Place};
+use clearway_edit::{Edit, Location};
 
 use super::config::{Config, Reader, Setting};
-use super::{Changes, Tool, Wanted};
+use super::{Changes, Tool, ToolSettings};
 
 const FOLDER: &str = "/etc/apt/apt.conf.d";
 /// apt reads the folder in order of name, and only `apt.conf` after it.
@@ -53,7 +53,7 @@ fn settings(reader: Reader<'_>) -> Result<Vec<Setting>, Problem> {
     reader.over(&files)
 }
 
-fn edits(config: &Config<'_>, wanted: &Wanted) -> Result<Changes, Problem> {
+fn edits(config: &Config<'_>, wanted: &ToolSettings) -> Result<Changes, Problem> {
     let proxy_for =
         |key: &str| if key.contains("::https::") { &wanted.https } else { &wanted.http }.as_ref();
     let signs_in = |key: &str| {
@@ -105,7 +105,7 @@ fn edits(config: &Config<'_>, wanted: &Wanted) -> Result<Changes, Problem> {
     }
     edits.push(Edit::generate(OURS, text));
     Ok(Changes {
-        edits: edits.into_iter().map(|edit| edit.at(&Place::Root)).collect(),
+        edits: edits.into_iter().map(|edit| edit.at(&Location::Root)).collect(),
         notes: Vec::new(),
     })
 }

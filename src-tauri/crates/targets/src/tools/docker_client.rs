@@ -6,7 +6,7 @@ use clearway_core::proxy::url::ProxyUrl;
 use clearway_core::settings::Target;
 use clearway_edit::values::{Format, List};
 
-use super::{Tool, Wanted};
+use super::{Tool, ToolSettings};
 use crate::guest::HostAddress;
 
 pub(super) const TOOL: Tool = Tool {
@@ -46,7 +46,7 @@ pub(super) const TOOL: Tool = Tool {
 };
 
 /// A proxy at the address that it has for a container.
-pub(super) fn from_inside(proxy: &ProxyUrl, wanted: &Wanted) -> Result<ProxyUrl, Problem> {
+pub(super) fn from_inside(proxy: &ProxyUrl, wanted: &ToolSettings) -> Result<ProxyUrl, Problem> {
     if !proxy.endpoint.is_loopback() {
         return Ok(proxy.clone());
     }

@@ -3,7 +3,7 @@ use clearway_core::settings::Target;
 use clearway_edit::values::{Format, Lines, List, Value};
 
 use super::config::{Config, NamedProxy, Reader, Setting};
-use super::{Changes, Tool, Wanted, from_disk, jvm};
+use super::{Changes, Tool, ToolSettings, from_disk, jvm};
 
 const SCHEMES: [&str; 2] = ["http", "https"];
 const SIGN_IN: [&str; 2] = ["proxyUser", "proxyPassword"];
@@ -81,7 +81,7 @@ fn sign_in(config: &Config<'_>, scheme: &str) -> Option<NamedProxy> {
     Some(NamedProxy { is_active: false, ..proxy.with_sign_in(Some(user?), password) })
 }
 
-fn edits(config: &Config<'_>, wanted: &Wanted) -> Result<Changes, Problem> {
+fn edits(config: &Config<'_>, wanted: &ToolSettings) -> Result<Changes, Problem> {
     // In a distro those lists hold our earlier entries too, which would then never go.
     let lists = SCHEMES.iter().filter(|_| !wanted.is_in_distro);
     let lists = lists.filter_map(|scheme| config.text(&[&key(scheme, "nonProxyHosts")]));

@@ -5,11 +5,11 @@ use clearway_core::proxy::bypass::unique;
 use clearway_core::proxy::url::{ProxyScheme, ProxyUrl};
 use clearway_edit::values::List;
 
-use super::Wanted;
+use super::ToolSettings;
 use super::config::{NamedProxy, Setting};
 
 pub(super) fn by_scheme(
-    wanted: &Wanted,
+    wanted: &ToolSettings,
 ) -> Result<[(&'static str, Option<&ProxyUrl>); 2], Problem> {
     match wanted.http.iter().chain(&wanted.https).find(|proxy| proxy.scheme != ProxyScheme::Http) {
         Some(proxy) => Err(Problem::new(format!(
@@ -26,11 +26,11 @@ pub(super) fn proxy_at(host: &Setting, port: &str) -> Option<NamedProxy> {
 
 /// The entries of the user's lists, and ours. Each scheme needs all: the JDK reads only http's list,
 /// and Maven tries the http proxy for a host that the https one leaves out.
-pub(super) fn bypass<'l>(own: impl Iterator<Item = &'l str>, wanted: &Wanted) -> Vec<String> {
+pub(super) fn bypass<'l>(own: impl Iterator<Item = &'l str>, wanted: &ToolSettings) -> Vec<String> {
     let own = own.flat_map(|list| List::Bars.entries(Some(&list.into())));
     unique(own.chain(wanted.wildcards()))
 }
 
-pub(super) fn own_store(wanted: &Wanted) -> Option<&'static str> {
+pub(super) fn own_store(wanted: &ToolSettings) -> Option<&'static str> {
     wanted.bundle.as_ref().map(|_| "Java has a trust store of its own. If that lacks the company's root, run `keytool -importcert -cacerts -file ROOT`.")
 }

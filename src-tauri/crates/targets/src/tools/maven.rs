@@ -7,7 +7,7 @@ use clearway_edit::values::{Format, List, Merge, Value};
 use serde_json::json;
 
 use super::config::{Config, NamedProxy, Reader, Setting, expand};
-use super::{Changes, Tool, Wanted, jvm};
+use super::{Changes, Tool, ToolSettings, jvm};
 use crate::User;
 
 const OUR_PREFIX: &str = "clearway-";
@@ -68,7 +68,7 @@ fn entries<'c>(config: &'c Config<'_>) -> Vec<Entry<'c>> {
     ids.into_iter().filter_map(entry).collect()
 }
 
-fn edits(config: &Config<'_>, wanted: &Wanted) -> Result<Changes, Problem> {
+fn edits(config: &Config<'_>, wanted: &ToolSettings) -> Result<Changes, Problem> {
     let (entries, by_scheme) = (entries(config), jvm::by_scheme(wanted)?);
     // An entry of ours that has been given a sign-in has become the user's.
     let is_ours = |entry: &Entry<'_>| {

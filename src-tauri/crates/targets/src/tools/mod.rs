@@ -19,14 +19,14 @@ mod vscode;
 
 use std::path::{Path, PathBuf};
 
-use clearway_core::labeled::Fact;
+use clearway_core::labeled::LabeledValue;
 use clearway_core::problem::Problem;
 use clearway_core::proxy::bypass::BypassList;
 use clearway_core::proxy::url::ProxyUrl;
 use clearway_core::secret::{MASK, mask_value};
 use clearway_core::settings::Target;
 use clearway_edit::values::{Format, List, Value};
-use clearway_edit::{Content, Edit, Place, Plan, names_a_secret};
+use clearway_edit::{Content, Edit, Location, Plan, names_a_secret};
 
 pub use self::config::ReadFile;
 use self::config::{Config, NamedProxy, Reader, Setting};
@@ -65,12 +65,12 @@ pub struct Tool {
     is_about_proxies: fn(&[&str]) -> bool,
     proxies: fn(&Config<'_>) -> Vec<NamedProxy>,
     /// Gets the user's own settings, without Clearway's changes.
-    edits: fn(&Config<'_>, &Wanted) -> Result<Changes, Problem>,
+    edits: fn(&Config<'_>, &ToolSettings) -> Result<Changes, Problem>,
 }
 
 /// What tools are to have. No proxy here holds a password.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Wanted {
+pub struct ToolSettings {
     pub http: Option<ProxyUrl>,
     pub https: Option<ProxyUrl>,
     /// In NO_PROXY's portable spelling.
@@ -124,7 +124,12 @@ impl Tool {
     }
 
     /// `own` gives each file as it would be without Clearway's changes.
-    pub fn plan(&self, user: &User, wanted: &Wanted, own: ReadFile<'_>) -> Result<Plan, Problem> {
+    pub fn plan(
+        &self,
+        user: &User,
+        wanted: &ToolSettings,
+        own: ReadFile<'_>,
+    ) -> Result<Plan, Problem> {
         let Changes { edits, notes } = (self.edits)(&self.read(user, own)?, wanted)?;
         Ok(Plan {
             notes,
@@ -156,12 +161,12 @@ impl Tool {
     }
 
     /// Its proxy settings in effect, with secrets masked.
-    pub fn holds(&self, user: &User) -> Result<Vec<Fact>, Problem> {
+    pub fn holds(&self, user: &User) -> Result<Vec<LabeledValue>, Problem> {
         let fact = |Setting { key, value, .. }: &Setting| {
             // git's and apt's keys may have a host in them.
             let name = key.last().filter(|name| !name.contains("::"));
             let is_secret = name.is_some_and(|name| names_a_secret(name));
-            Fact::new(
+            LabeledValue::new(
                 mask_value(&key.join(".")),
                 if is_secret { MASK.to_owned() } else { mask_value(value) },
             )
@@ -181,7 +186,7 @@ impl Tool {
     }
 
     /// Says which setting makes it use another proxy than the wanted ones, if any does.
-    pub fn overridden(&self, user: &User, wanted: &Wanted) -> Option<Problem> {
+    pub fn overridden(&self, user: &User, wanted: &ToolSettings) -> Option<Problem> {
         let given = wanted.http.iter().chain(&wanted.https);
         let in_containers =
             given.clone().filter_map(|one| docker_client::from_inside(one, wanted).ok());
@@ -237,7 +242,10 @@ impl Config<'_> {
 
 impl Changes {
     fn in_the_system(self) -> Self {
-        Self { edits: self.edits.into_iter().map(|edit| edit.at(&Place::System)).collect(), ..self }
+        Self {
+            edits: self.edits.into_iter().map(|edit| edit.at(&Location::System)).collect(),
+            ..self
+        }
     }
 
     fn noting(mut self, note: Option<impl ToString>) -> Self {
@@ -246,7 +254,7 @@ impl Changes {
     }
 }
 
-impl Wanted {
+impl ToolSettings {
     /// For a tool with one setting for both schemes.
     fn single(&self) -> Option<&ProxyUrl> {
         self.https.as_ref().or(self.http.as_ref())

@@ -9,7 +9,7 @@ use clearway_os::system_proxy::gnome::{self, SCHEMA};
 use clearway_os::system_proxy::store_names::{GNOME, INTERNET_SETTINGS, NETWORK_SERVICES};
 
 use super::config::{Config, NamedProxy, Setting};
-use super::{Tool, Wanted};
+use super::{Tool, ToolSettings};
 
 const KDE_GROUP: &str = "Proxy Settings";
 const AUTO_DETECT: &str = "While Windows's \"Automatically detect settings\" is on, a network's WPAD still comes first for browsers.";
@@ -84,7 +84,7 @@ fn kdes_proxy(config: &Config<'_>, key: &str) -> Option<NamedProxy> {
 }
 
 /// Values are spelled as `gsettings` prints them, since that is how they are read back.
-fn gnome(config: &Config<'_>, wanted: &Wanted) -> Vec<Value> {
+fn gnome(config: &Config<'_>, wanted: &ToolSettings) -> Vec<Value> {
     let set = |key: &str, value: String| Value::set(&[&format!("{SCHEMA}{key}")], value);
     if wanted.single().is_none() {
         return vec![set(" mode", "'none'".into())];
@@ -108,7 +108,7 @@ fn gnome(config: &Config<'_>, wanted: &Wanted) -> Vec<Value> {
     values
 }
 
-fn kde(config: &Config<'_>, wanted: &Wanted) -> Vec<Value> {
+fn kde(config: &Config<'_>, wanted: &ToolSettings) -> Vec<Value> {
     let set = |key: &str, value: String| Value::set(&[KDE_GROUP, key], value);
     if wanted.single().is_none() {
         return vec![set("ProxyType", "0".into())];
@@ -134,7 +134,7 @@ fn kde(config: &Config<'_>, wanted: &Wanted) -> Vec<Value> {
     values
 }
 
-fn windows(wanted: &Wanted) -> Vec<Value> {
+fn windows(wanted: &ToolSettings) -> Vec<Value> {
     let mut values = vec![
         Value::set(&["ProxyEnable"], u32::from(wanted.single().is_some())),
         Value::unset(&["AutoConfigURL"]),
@@ -158,7 +158,7 @@ fn windows(wanted: &Wanted) -> Vec<Value> {
     values
 }
 
-fn macos(wanted: &Wanted) -> Vec<Value> {
+fn macos(wanted: &ToolSettings) -> Vec<Value> {
     let mut values = Vec::new();
     for service in &wanted.network_services {
         let mut set =
@@ -195,12 +195,12 @@ mod tests {
     #[test]
     fn what_windows_and_macos_are_given_reads_back_as_it_was_meant() {
         for http in ["a:80", "b:81"] {
-            let wanted = Wanted {
+            let wanted = ToolSettings {
                 http: http.parse().ok(),
                 https: "b:81".parse().ok(),
                 bypass: vec!["10.0.0.0/8".into(), ".corp.test".into()],
                 network_services: vec!["Wi-Fi".into()],
-                ..Wanted::default()
+                ..ToolSettings::default()
             };
             let registry = applied(r#"{"ProxyOverride": "*.own.test;<local>"}"#, &windows(&wanted));
             let registry: InternetSettings = serde_json::from_value(registry).unwrap();

@@ -2,10 +2,10 @@
 
 use std::fs;
 
-use clearway_edit::{Journal, Origin, Which};
+use clearway_edit::{Journal, Origin, UndoScope};
 
 use super::*;
-use crate::Places;
+use crate::UserDirs;
 
 const OFFICE: &str = "http://proxy.corp.test:3128";
 const OTHER: &str = "http://other.test:8080";
@@ -21,7 +21,7 @@ impl Desk {
     fn with(files: &[(&str, &str)]) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let vars = [("GIT_CONFIG_NOSYSTEM", "1"), ("XDG_CURRENT_DESKTOP", "KDE")];
-        let places = Places::under(&folder.path().canonicalize().unwrap());
+        let places = UserDirs::under(&folder.path().canonicalize().unwrap());
         let user = User { places, vars: vars.into_iter().collect() };
         let desk =
             Self { journal: Journal::open(&user.places.state).unwrap(), user, _folder: folder };
@@ -42,7 +42,8 @@ impl Desk {
     /// Gives the proxies that the tool has afterwards. An empty `proxy` is none.
     fn join(&self, target: Target, proxy: &str, bypass: &str, origin: Origin) -> Vec<ProxyUrl> {
         let (http, https) = (proxy.parse().ok(), proxy.parse().ok());
-        let wanted = Wanted { http, https, bypass: vec![bypass.into()], ..Wanted::default() };
+        let wanted =
+            ToolSettings { http, https, bypass: vec![bypass.into()], ..ToolSettings::default() };
         let own = |target, path: &Path| {
             Ok(self.journal.without(target, path, from_disk(target, path)?)?)
         };
@@ -124,7 +125,7 @@ fn a_sign_in_is_there_for_its_own_proxy_and_for_no_other() {
                     "{context}"
                 );
             }
-            desk.journal.undo(&Which::All).unwrap();
+            desk.journal.undo(&UndoScope::All).unwrap();
             assert_eq!(desk.read(file), *text);
         }
     }
@@ -200,12 +201,12 @@ fn the_users_bypass_entries_stay_and_stale_ones_go() {
         let holds = Tool::of(target).unwrap().holds(&desk.user).unwrap();
         let lists: Vec<_> =
             holds.iter().filter(|fact| fact.value.contains("second.test")).collect();
-        let is_merged = |list: &&Fact| {
+        let is_merged = |list: &&LabeledValue| {
             list.value.contains("build.example") && list.value.contains("later.test")
         };
         assert!(!lists.is_empty() && lists.iter().all(is_merged), "{holds:?}");
         assert!(!desk.read(file).contains("first.test"), "{}", desk.read(file));
-        desk.journal.undo(&Which::All).unwrap();
+        desk.journal.undo(&UndoScope::All).unwrap();
         let undone = desk.read(file);
         assert!(undone.contains("later.test") && !undone.contains("second.test"), "{undone}");
     }

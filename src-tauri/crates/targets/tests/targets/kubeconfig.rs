@@ -4,7 +4,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use clearway_edit::{Journal, Origin, Which, text};
+use clearway_edit::{Journal, Origin, UndoScope, text};
 use clearway_targets::kubeconfig::{self, Kubeconfig};
 use serde_json::{Map, Value, json};
 
@@ -64,7 +64,7 @@ fn every_cluster_of_every_sample_is_repointed_alone_and_restored() {
             assert_eq!(fs::read(&file).unwrap()[..3], original[..3], "the encoding has changed");
 
             assert_eq!(journal.apply(&plan, Origin::User).unwrap(), None);
-            journal.undo(&Which::All).unwrap();
+            journal.undo(&UndoScope::All).unwrap();
             assert_eq!(fs::read(&file).unwrap(), original);
         }
     }

@@ -5,15 +5,15 @@ use std::process::Command;
 
 use clearway_core::proxy::vars::Vars;
 use clearway_core::shell::{CA_VARIABLES, Setting, ShellSettings, is_record};
-use clearway_edit::{Journal, Origin, Which};
-use clearway_targets::{Places, shell};
+use clearway_edit::{Journal, Origin, UndoScope};
+use clearway_targets::{UserDirs, shell};
 use tempfile::TempDir;
 
 const SHELLS: [&str; 5] = ["sh", "bash", "zsh", "fish", "pwsh"];
 
 struct Home {
     _folder: TempDir,
-    places: Places,
+    places: UserDirs,
 }
 
 impl Home {
@@ -22,10 +22,10 @@ impl Home {
         let home = folder.path().join("o'brien $HOME");
         fs::create_dir_all(home.join(".config/fish")).unwrap();
         let powershell_profiles = vec![home.join(".config/powershell/profile.ps1")];
-        let places = Places {
+        let places = UserDirs {
             state: home.join("my st\u{2019}te"),
             powershell_profiles,
-            ..Places::under(&home)
+            ..UserDirs::under(&home)
         };
         Self { _folder: folder, places }
     }
@@ -159,7 +159,7 @@ fn where_the_pid_file_does_not_tell_the_liveness_check_does() {
 #[test]
 fn undo_leaves_only_the_journal() {
     let home = Home::new();
-    home.apply(&all_settings()[0]).undo(&Which::All).unwrap();
+    home.apply(&all_settings()[0]).undo(&UndoScope::All).unwrap();
     let left =
         Command::new("find").args([".", "-type", "f"]).current_dir(&home.places.home).output();
     let left = String::from_utf8(left.unwrap().stdout).unwrap();

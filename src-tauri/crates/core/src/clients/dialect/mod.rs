@@ -18,7 +18,7 @@ pub use self::lookup::Variable;
 pub(crate) use self::rules::NODE_SWITCH;
 pub use self::ruling::Ruling;
 use crate::proxy::endpoint::{Endpoint, split_port};
-use crate::proxy::upstream::Way;
+use crate::proxy::upstream::ProxyChoice;
 use crate::proxy::url::{ProxyUrl, ProxyUrlError};
 use crate::proxy::vars::Vars;
 
@@ -214,10 +214,10 @@ impl From<Ruling<'_>> for Decision {
 
 impl Decision {
     /// `None` if the client gives up before it dials.
-    pub fn way(&self) -> Option<Way> {
+    pub fn way(&self) -> Option<ProxyChoice> {
         match self {
-            Self::Unset | Self::Bypassed { .. } | Self::Ignored { .. } => Some(Way::Direct),
-            Self::Proxy { proxy, .. } => Some(Way::Proxy(proxy.clone())),
+            Self::Unset | Self::Bypassed { .. } | Self::Ignored { .. } => Some(ProxyChoice::Direct),
+            Self::Proxy { proxy, .. } => Some(ProxyChoice::Proxy(proxy.clone())),
             Self::Error { .. } => None,
         }
     }

@@ -7,7 +7,7 @@ use clearway_core::problem::Problem;
 use super::Item;
 
 /// Each key repeats the names of the braces around it, so without a limit the cost would be quadratic.
-const LONGEST_SCOPE: usize = 256;
+const MAX_SCOPE: usize = 256;
 const ENDS: [char; 3] = [';', '{', '}'];
 
 /// Every `name "value";`, under its full name. The items of a list have none, and are passed over.
@@ -28,8 +28,8 @@ pub(super) fn items(text: &str) -> Result<Vec<Item>, Problem> {
             ("{", _) => {
                 outer_lengths.push(scope.len());
                 scope += &format!("{name}::");
-                if scope.len() > LONGEST_SCOPE {
-                    let why = format!("these braces make a name of over {LONGEST_SCOPE} bytes");
+                if scope.len() > MAX_SCOPE {
+                    let why = format!("these braces make a name of over {MAX_SCOPE} bytes");
                     return Err(Problem::new(why).at_offset(text, token.start));
                 }
             }

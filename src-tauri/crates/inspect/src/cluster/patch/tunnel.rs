@@ -19,7 +19,7 @@ const NOBODY: u32 = 65534;
 const LOW_PORTS: &str = "net.ipv4.ip_unprivileged_port_start";
 const FIRST_HIGH_PORT: u16 = 1024;
 const LOGIN_VOLUME: &str = "proxy-login";
-const LONGEST_NAME: usize = 63;
+const MAX_NAME: usize = 63;
 
 pub(super) struct Tunnel(Endpoint);
 
@@ -59,7 +59,7 @@ impl Tunnel {
         let Endpoint { host, port } = &self.0;
         let end = format!("-{port}");
         let name = format!("tunnel-{}", host.replace('.', "-"));
-        let name = format!("{}{end}", &name[..name.len().min(LONGEST_NAME - end.len())]);
+        let name = format!("{}{end}", &name[..name.len().min(MAX_NAME - end.len())]);
         let proxy_at = proxy.endpoint.to_string();
         let (proxy_host, _) = split_port(&proxy_at);
         let mut through =

@@ -17,7 +17,7 @@ use super::{ClusterError, Kubectl, items, text};
 
 pub const PROBE_IMAGE: &str = "docker.io/curlimages/curl:8.11.1";
 /// Room to pull the image through a slow proxy, and then for the tries.
-pub const POD_DEADLINE: Duration = Duration::from_secs(120);
+pub const POD_TIMEOUT: Duration = Duration::from_secs(120);
 const POLL: Duration = Duration::from_secs(1);
 /// A kubelet would go on trying, but these do not mend themselves within the deadline.
 const HOPELESS: [&str; 4] =
@@ -105,7 +105,7 @@ impl PodPlan {
     }
 
     async fn await_report(&self, path: &str) -> Result<String, ClusterError> {
-        let deadline = Instant::now() + POD_DEADLINE;
+        let deadline = Instant::now() + POD_TIMEOUT;
         loop {
             match progress(&self.kubectl.get(path).await?) {
                 Progress::Reported(report) => return Ok(report),

@@ -6,7 +6,7 @@ use clearway_core::proxy::endpoint::Endpoint;
 use serde_json::{Value, json};
 use url::Url;
 
-use super::POD_DEADLINE;
+use super::POD_TIMEOUT;
 use crate::cluster::items;
 use crate::cluster::workloads::Workload;
 
@@ -45,7 +45,7 @@ pub(super) fn pod(
     let command = ["sh", "-c", SCRIPT, "probe", &url].map(|word| word.replace('$', "$$"));
     let mut spec = json!({
         "restartPolicy": "Never",
-        "activeDeadlineSeconds": POD_DEADLINE.as_secs(),
+        "activeDeadlineSeconds": POD_TIMEOUT.as_secs(),
         "terminationGracePeriodSeconds": 0,
         "automountServiceAccountToken": false,
         "volumes": [{ "name": "ca", "configMap": { "name": "kube-root-ca.crt", "optional": true } }],
@@ -88,7 +88,7 @@ pub(super) fn timer(name: &str, pod: &Value) -> Value {
         "metadata": metadata(name),
         "spec": {
             "parallelism": 0,
-            "activeDeadlineSeconds": 2 * POD_DEADLINE.as_secs(),
+            "activeDeadlineSeconds": 2 * POD_TIMEOUT.as_secs(),
             "ttlSecondsAfterFinished": 0,
             "template": { "spec": never_started },
         },

@@ -4,9 +4,9 @@ use clearway_core::clients::dialect::Dialect;
 use clearway_core::proxy::bypass::BypassList;
 use clearway_core::proxy::endpoint::Endpoint;
 use clearway_core::proxy::url::ProxyUrl;
-use clearway_core::route::attempt::{Hop, Step};
+use clearway_core::route::attempt::{Hop, HopKind};
 use clearway_core::route::cause::Cause;
-use clearway_core::route::{Fix, Link, Route, RouteKind, State, Stop};
+use clearway_core::route::{Fix, LinkState, PathNode, Route, RouteKind, RouteState};
 
 const PLACES: [(&str, &str); 3] =
     [("api", "the API"), ("service", "a service name"), ("internet", "the internet")];
@@ -119,22 +119,28 @@ impl Trial<'_> {
             format!("A Go program's call to {} goes {way}, and {}.", self.target, taken.outcome());
         let cause = if taken.works() { None } else { self.cause(by_proxy) };
         let (state, summary) = match (taken.works(), unverified, by_proxy) {
-            (true, None, _) => (State::Ok, told),
-            (true, Some(why), _) => (State::Warn, format!("{told} TLS was not checked, as {why}.")),
+            (true, None, _) => (RouteState::Ok, told),
+            (true, Some(why), _) => {
+                (RouteState::Warn, format!("{told} TLS was not checked, as {why}."))
+            }
             (false, _, Some(_)) if self.direct.works() => {
-                (State::Fail, format!("{told} Direct, it works."))
+                (RouteState::Fail, format!("{told} Direct, it works."))
             }
-            (false, ..) if self.proxy.is_none() && !self.is_inside => {
-                (State::Fail, format!("{told} No variable that Go reads names a proxy for it."))
-            }
-            (false, ..) => (State::Fail, told),
+            (false, ..) if self.proxy.is_none() && !self.is_inside => (
+                RouteState::Fail,
+                format!("{told} No variable that Go reads names a proxy for it."),
+            ),
+            (false, ..) => (RouteState::Fail, told),
         };
-        let last = if taken.works() { Link::Ok } else { Link::Broken };
-        let stops = [Some(("Pod".to_owned(), Link::Ok)), proxy.map(|at| (at.to_owned(), Link::Ok))];
+        let last = if taken.works() { LinkState::Ok } else { LinkState::Broken };
+        let stops = [
+            Some(("Pod".to_owned(), LinkState::Ok)),
+            proxy.map(|at| (at.to_owned(), LinkState::Ok)),
+        ];
         let stops = stops.into_iter().flatten().chain([(self.target.to_string(), last)]);
         let tries = [("Direct", Some(self.direct)), ("By the proxy", self.proxied)].into_iter();
         let hop = Hop {
-            step: Step::Http,
+            step: HopKind::Http,
             target: self.target.to_string(),
             ok: taken.works(),
             millis: 0,
@@ -146,7 +152,7 @@ impl Trial<'_> {
             summary,
             hops: vec![hop],
             fixes: cause.map(|cause| Fix::advice(self.advice(cause))).into_iter().collect(),
-            path: stops.map(|(label, link)| Stop { label, link }).collect(),
+            path: stops.map(|(label, link)| PathNode { label, link }).collect(),
             details: tries
                 .filter_map(|(way, tried)| Some(format!("{way}, {}.", tried?.outcome())))
                 .collect(),
@@ -201,7 +207,7 @@ impl Trial<'_> {
 mod tests {
     use super::*;
 
-    fn internet(lines: &str) -> (State, Option<Cause>) {
+    fn internet(lines: &str) -> (RouteState, Option<Cause>) {
         let report = format!("client curl\nurl internet https://example.com:443/\n{lines}");
         let route = routes("prod", "deployment/web", &report).pop().unwrap();
         (route.state, route.cause)
@@ -214,16 +220,16 @@ mod tests {
                 "direct internet 6 000 000\nproxy internet {proxy}\nproxied internet {proxied}\nlist {list}\n"
             ))
         };
-        assert_eq!(tried("p:1", "0 200 404", ""), (State::Ok, None));
+        assert_eq!(tried("p:1", "0 200 404", ""), (RouteState::Ok, None));
         assert_eq!(tried("p:1", "0 200 200", ".com").1, Some(Cause::BypassTooBroad));
         assert_eq!(tried("p:1", "56 407 000", "").1, Some(Cause::ProxyAuthRequired));
         assert_eq!(tried("127.0.0.1:1", "7 000 000", "").1, Some(Cause::ProxyLoopback));
         assert_eq!(tried("p:1", "60 200 000", "").1, Some(Cause::TlsIntercepted));
-        assert_eq!(tried("p:1", "28 000 000", ""), (State::Fail, None));
+        assert_eq!(tried("p:1", "28 000 000", ""), (RouteState::Fail, None));
     }
 
     #[test]
     fn what_was_not_tried_is_skipped() {
-        assert_eq!(internet("list \n"), (State::Skipped, None));
+        assert_eq!(internet("list \n"), (RouteState::Skipped, None));
     }
 }

@@ -23,7 +23,7 @@ use super::read::Quote;
 use super::sighting::Notes;
 use super::symptom::Symptom;
 
-const MOST_SHOWN: usize = 4;
+const MAX_SHOWN: usize = 4;
 /// A cause this far behind the first is not worth the user's time.
 const WIDEST_GAP: u8 = 45;
 
@@ -49,7 +49,7 @@ pub(super) fn rank(notes: &Notes) -> Vec<Suspect<'_>> {
         let is_near =
             ranked.first().is_none_or(|first| first.weight - suspect.weight <= WIDEST_GAP);
         if is_near
-            && ranked.len() < MOST_SHOWN
+            && ranked.len() < MAX_SHOWN
             && ranked.iter().all(|one| one.cause != suspect.cause)
         {
             ranked.push(suspect);

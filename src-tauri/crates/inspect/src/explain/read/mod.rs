@@ -13,7 +13,7 @@ use self::line::Line;
 pub(super) use self::passage::{Passage, Quote};
 
 /// A longer line is read in pieces, and nothing of it is lost.
-const LONGEST_PIECE: u64 = 16 << 10;
+const MAX_PIECE: u64 = 16 << 10;
 const PASSAGE_BYTES: usize = 128 << 10;
 /// Carried into the next passage, so that an error keeps the lines before it.
 const OVERLAP_BYTES: usize = 2 << 10;
@@ -22,7 +22,7 @@ pub(super) fn passages(log: impl Read, mut take: impl FnMut(&Passage)) -> io::Re
     let mut text = BufReader::new(decoded(log)?);
     let (mut lines, mut size) = (Vec::<Line>::new(), 0);
     let (mut piece, mut number, mut continues) = (Vec::new(), 1, false);
-    while text.by_ref().take(LONGEST_PIECE).read_until(b'\n', &mut piece)? > 0 {
+    while text.by_ref().take(MAX_PIECE).read_until(b'\n', &mut piece)? > 0 {
         line::clean(&String::from_utf8_lossy(&piece), number, continues, &mut lines);
         continues = piece.last() != Some(&b'\n');
         number += u64::from(!continues);

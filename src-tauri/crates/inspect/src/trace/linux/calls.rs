@@ -10,9 +10,9 @@ use crate::trace::{Event, TracedKind};
 
 const DNS_PORT: u16 = 53;
 /// Holds a TLS hello, even with post-quantum keys, and any DNS answer over UDP.
-const MOST_BYTES: usize = 8192;
+const MAX_BYTES: usize = 8192;
 /// A resolver sends its A and AAAA questions together, and a client its head in a few pieces.
-const MOST_PARTS: u64 = 8;
+const MAX_PARTS: u64 = 8;
 const WORD: usize = size_of::<usize>();
 const RESOLVER_SERVICES: [&[u8]; 2] = [b"io.systemd.Resolve", b"nscd/socket"];
 
@@ -171,7 +171,7 @@ fn messages(task: Task, call: Call) -> Vec<Message> {
     let peer =
         |at: u64, length: u64| socket_address(&task.read(at, (length as u32 as usize).min(128)));
     let flat =
-        |to| vec![Message { to, bytes: task.read(pointer, (count as usize).min(MOST_BYTES)) }];
+        |to| vec![Message { to, bytes: task.read(pointer, (count as usize).min(MAX_BYTES)) }];
     // `msghdr` starts with the peer's address and its length, then the vector and its length.
     let with_header = |at: u64| match words(task, at, 4)[..] {
         [name, length, vector, parts] => {
@@ -185,7 +185,7 @@ fn messages(task: Task, call: Call) -> Vec<Message> {
         libc::SYS_sendmsg | libc::SYS_recvmsg => with_header(pointer).into_iter().collect(),
         libc::SYS_sendmmsg => {
             let headers =
-                (0..count.min(MOST_PARTS)).map(|index| index * size_of::<libc::mmsghdr>() as u64);
+                (0..count.min(MAX_PARTS)).map(|index| index * size_of::<libc::mmsghdr>() as u64);
             headers.filter_map(|offset| with_header(pointer.wrapping_add(offset))).collect()
         }
         _ => flat(None),
@@ -194,8 +194,8 @@ fn messages(task: Task, call: Call) -> Vec<Message> {
 
 fn gathered(task: Task, vector: u64, parts: u64) -> Vec<u8> {
     let mut bytes = Vec::new();
-    for [at, length] in words(task, vector, 2 * parts.min(MOST_PARTS) as usize).as_chunks().0 {
-        bytes.extend(task.read(*at, (*length as usize).min(MOST_BYTES - bytes.len())));
+    for [at, length] in words(task, vector, 2 * parts.min(MAX_PARTS) as usize).as_chunks().0 {
+        bytes.extend(task.read(*at, (*length as usize).min(MAX_BYTES - bytes.len())));
     }
     bytes
 }

@@ -8,13 +8,13 @@ use clearway_core::proxy::vars::Vars;
 use sysproxy::Sysproxy;
 use tokio::time::Instant;
 
-use super::{PATIENCE, StoreError, by_sysproxy};
+use super::{StoreError, TIMEOUT, by_sysproxy};
 use crate::paths::Paths;
 use crate::process::{self, RunError};
 use crate::system_proxy::gnome;
 
 /// `gsettings` only reads a file, in some 10 ms.
-const READ_PATIENCE: Duration = Duration::from_secs(2);
+const READ_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub fn network_services() -> Vec<String> {
     Vec::new()
@@ -33,7 +33,7 @@ pub(super) async fn read(
     vars.set("DBUS_SESSION_BUS_ADDRESS", "disabled:");
     vars.set("XDG_CACHE_HOME", "/dev/null");
     let argv = [program(&vars), "list-recursively".into(), gnome::SCHEMA.into()];
-    match process::run(&argv, &vars, b"", Instant::now() + READ_PATIENCE).await {
+    match process::run(&argv, &vars, b"", Instant::now() + READ_TIMEOUT).await {
         Ok(output) => {
             let lines: BTreeSet<_> = output.stdout.split_inclusive('\n').collect();
             Ok(output.status.success().then(|| lines.into_iter().collect()))
@@ -69,7 +69,7 @@ pub(super) async fn write(
             .into_iter()
             .chain(line.splitn(3, ' ').map(Into::into))
             .collect();
-        process::run(&argv, vars, b"", Instant::now() + PATIENCE).await?;
+        process::run(&argv, vars, b"", Instant::now() + TIMEOUT).await?;
     }
     Ok(())
 }

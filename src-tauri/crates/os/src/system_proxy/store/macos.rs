@@ -7,7 +7,7 @@ use serde_json::Value as Json;
 use sysproxy::Sysproxy;
 use tokio::time::Instant;
 
-use super::{PATIENCE, StoreError, by_sysproxy};
+use super::{StoreError, TIMEOUT, by_sysproxy};
 use crate::paths::Paths;
 use crate::system_proxy::macos::{changeable, networksetup_calls};
 use crate::system_proxy::store_names::LAUNCHD;
@@ -54,9 +54,9 @@ pub(super) async fn write(
         run(&argv, vars).await?;
     }
     // configd takes a moment to publish what was stored.
-    let deadline = Instant::now() + PATIENCE / 5;
+    let deadline = Instant::now() + TIMEOUT / 5;
     while services() != wanted && Instant::now() < deadline {
-        tokio::time::sleep(PATIENCE / 200).await;
+        tokio::time::sleep(TIMEOUT / 200).await;
     }
     Ok(())
 }
@@ -100,7 +100,7 @@ fn single_proxy(keys: &Json) -> Option<Sysproxy> {
 }
 
 async fn run(argv: &[&str], vars: &Vars) -> Result<String, StoreError> {
-    let output = process::run(argv, vars, b"", Instant::now() + PATIENCE).await?;
+    let output = process::run(argv, vars, b"", Instant::now() + TIMEOUT).await?;
     // Some versions of launchctl fail for a variable that is not set.
     if argv.contains(&"getenv") {
         Ok(output.stdout)

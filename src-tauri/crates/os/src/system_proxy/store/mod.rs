@@ -15,7 +15,7 @@ pub use self::platform::network_services;
 use crate::paths::Paths;
 use crate::process::RunError;
 
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Gives what a store, or a store's file, would hold without Clearway's own changes.
 pub type Unwritten<'u> = &'u (dyn Fn(&std::path::Path, String) -> String + Sync);
@@ -57,6 +57,6 @@ pub async fn write(
 
 /// sysproxy blocks, and has no deadline of its own.
 async fn by_sysproxy(set: impl FnOnce() -> sysproxy::Result<()> + Send + 'static) {
-    let outcome = tokio::time::timeout(PATIENCE, tokio::task::spawn_blocking(set)).await;
+    let outcome = tokio::time::timeout(TIMEOUT, tokio::task::spawn_blocking(set)).await;
     tracing::debug!(?outcome, "sysproxy has set the proxy");
 }

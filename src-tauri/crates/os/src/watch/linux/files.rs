@@ -26,7 +26,7 @@ const NAMES: WatchFlags = WatchFlags::CREATE
 /// On close, so that a half-written file is not read.
 const CONTENT: WatchFlags = WatchFlags::CLOSE_WRITE.union(WatchFlags::ATTRIB);
 /// The kernel's own limit, which ends a loop of links.
-const MOST_LINKS: u8 = 40;
+const MAX_LINKS: u8 = 40;
 
 pub(crate) struct FileWatch(Option<Arc<Shared>>);
 
@@ -102,7 +102,7 @@ impl State {
     fn arm(&mut self, inotify: &OwnedFd) {
         let old = std::mem::take(&mut self.watches);
         for file in self.files.clone() {
-            self.trace(inotify, &file, MOST_LINKS);
+            self.trace(inotify, &file, MAX_LINKS);
         }
         for (stale, _) in old {
             if !self.watches.iter().any(|(watch, _)| *watch == stale) {

@@ -130,7 +130,7 @@ fn images(list: &str) -> Result<Vec<String>, String> {
         Some(wrong) => {
             Err(format!("`{wrong}` is not an image; write it like registry.example.com/team/app:1"))
         }
-        None => Ok(crate::bypass::split(list).map(str::to_owned).collect()),
+        None => Ok(clearway_core::proxy::bypass::split(list).map(str::to_owned).collect()),
     }
 }
 

@@ -4,12 +4,15 @@ use clearway_core::shell::quote;
 use clearway_edit::Edit;
 
 use super::{ANSWERS, Job, service, without_proxies};
-use crate::guest::{Engine, EngineKind, EngineProxy, HostAt, Init};
+use crate::guest::{ContainerEngine, EngineKind, EngineProxy, HostAt, Init};
 
 const HEADING: &str = "# Written by Clearway; edits are lost. `clearway undo` removes it.\n";
 
 /// In both letter cases. k3s and RKE2 pass on those with the prefix, to their containerd alone.
-pub(in super::super) fn variables(engine: &Engine, given: &EngineProxy) -> Vec<(String, String)> {
+pub(in super::super) fn variables(
+    engine: &ContainerEngine,
+    given: &EngineProxy,
+) -> Vec<(String, String)> {
     let prefix =
         if matches!(engine.kind, EngineKind::K3s | EngineKind::Rke2) { "CONTAINERD_" } else { "" };
     let proxy =
@@ -63,7 +66,7 @@ pub(super) fn for_service(job: &Job<'_>, given: &EngineProxy) -> Result<Vec<Edit
 /// For BuildKit under systemd, and for nerdctl and apt, which read the variables of a login shell or of `sudo`.
 pub(super) fn for_tools(job: &Job<'_>, given: &EngineProxy) -> Vec<Edit> {
     const HOOK: &str = "/etc/clearway/tools.sh";
-    let unprefixed = Engine { kind: EngineKind::Containerd, ..job.engine.clone() };
+    let unprefixed = ContainerEngine { kind: EngineKind::Containerd, ..job.engine.clone() };
     let names: Vec<_> = variables(&unprefixed, given).into_iter().map(|(name, _)| name).collect();
     let in_shells = format!(
         "{HEADING}while IFS= read -r clearway_pair; do\n    if [ -n \"$clearway_pair\" ]; then export \"$clearway_pair\"; fi\ndone <<END\n$(sh {HOOK})\nEND\nunset clearway_pair\n"
@@ -76,7 +79,8 @@ pub(super) fn for_tools(job: &Job<'_>, given: &EngineProxy) -> Vec<Edit> {
             format!("{HEADING}Defaults env_keep += \"{}\"\n", names.join(" ")),
         ),
     ];
-    let scopes = ["system", "user"].into_iter().filter(|_| job.survey.init == Some(Init::Systemd));
+    let scopes =
+        ["system", "user"].into_iter().filter(|_| job.guest_info.init == Some(Init::Systemd));
     edits.extend(scopes.map(|scope| {
         Edit::generate(
             format!("/etc/systemd/{scope}/buildkit.service.d/zz-clearway.conf"),
@@ -95,7 +99,7 @@ fn drop_in(service: &str, hook: &str) -> String {
 }
 
 /// With no daemon there is no start to hook, so this holds until it is undone.
-pub(super) fn for_podman(engine: &Engine, given: &EngineProxy) -> Edit {
+pub(super) fn for_podman(engine: &ContainerEngine, given: &EngineProxy) -> Edit {
     let pair =
         |(name, value)| format!("  {},\n", serde_json::Value::from(format!("{name}={value}")));
     let pairs: String = variables(engine, given).into_iter().map(pair).collect();
@@ -122,7 +126,7 @@ fn script(job: &Job<'_>, given: &EngineProxy) -> String {
         proxy = format!("{}://{bracketed}:{port}", url.scheme.name());
         // This computer's engines start before anyone has logged in, and so before the relay.
         let starts_at_login = job.user.places.config_home.join("systemd/user/clearway.service");
-        let or_will = match (&job.instance.host, job.giving.relay) {
+        let or_will = match (&job.instance.host, job.proxy_config.relay) {
             (HostAt::Loopback, Some(_)) => {
                 format!("[ -e {} ] || ", quote(&starts_at_login.to_string_lossy()))
             }

@@ -3,28 +3,28 @@
 mod hook;
 mod service;
 
-use clearway_core::ca_cert::Root;
+use clearway_core::ca_cert::CaCert;
 use clearway_core::proxy::vars::{ALL_PROXY, HTTP_PROXY, HTTPS_PROXY};
 use clearway_core::settings::Target;
 use clearway_core::shell::quote;
 use clearway_edit::values::{Format, Lines, Value};
-use clearway_edit::{Action, Edit, Place, Plan};
+use clearway_edit::{Edit, EditKind, Location, Plan};
 use ipnet::Ipv4Net;
 
 pub(super) use self::hook::variables;
 use super::Job;
-use crate::guest::{EngineKind, EngineProxy, Mend};
+use crate::guest::{EngineFix, EngineKind, EngineProxy};
 
 /// Defines `answers ADDRESS PORT`.
 pub const ANSWERS: &str = include_str!("answers.sh");
-/// Prints what [`crate::guest::Survey`] reads.
+/// Prints what [`crate::guest::GuestInfo`] reads.
 pub const SURVEY: &str = include_str!("survey.sh");
 const PRELUDE: &str = include_str!("prelude.sh");
 const DAEMON_JSON: &str = "/etc/docker/daemon.json";
 
 /// `body` for the standard input of `sh`, after these variables. Its commands cannot swallow the rest of it.
-pub fn script(place: &Place, variables: &[(&str, &str)], body: &str) -> String {
-    let in_guest = if matches!(place, Place::Guest { .. }) { "yes" } else { "" };
+pub fn script(place: &Location, variables: &[(&str, &str)], body: &str) -> String {
+    let in_guest = if matches!(place, Location::Guest { .. }) { "yes" } else { "" };
     let all = [("in_guest", in_guest)].into_iter().chain(variables.iter().copied());
     let assignments: String =
         all.map(|(name, value)| format!("{name}={}\n", quote(value))).collect();
@@ -32,8 +32,8 @@ pub fn script(place: &Place, variables: &[(&str, &str)], body: &str) -> String {
 }
 
 /// Like [`script`], for whoever may write there.
-pub fn owners_script(place: &Place, body: &str) -> String {
-    if matches!(place, Place::Distro { .. }) {
+pub fn owners_script(place: &Location, body: &str) -> String {
+    if matches!(place, Location::Distro { .. }) {
         return script(place, &[], body);
     }
     script(place, &[], ":")
@@ -44,19 +44,19 @@ pub(super) fn plan(job: &Job<'_>) -> Result<Plan, String> {
     let place = job.instance.place.as_ref().ok_or_else(|| {
         job.by_hand("Clearway has no shell there; `exec` in a `[[vm]]` gives it one")
     })?;
-    if !job.survey.has_root && *place != Place::Root {
+    if !job.guest_info.has_root && *place != Location::Root {
         return Err(job.by_hand("Clearway cannot become root there without a password"));
     }
     let (edits, restarts) = match job.mend {
-        Mend::Proxy(_) | Mend::Bypass(_) => {
+        EngineFix::Proxy(_) | EngineFix::Bypass(_) => {
             (give_proxy(job)?, service::restart_engine(job, place)?)
         }
-        Mend::Leak => (stop_leak(job), service::restart_leaked_into(job, place)),
-        Mend::Trust(root) => (trust(job, root), service::restart_engine(job, place)?),
-        Mend::Bridge(_) if job.engine.is_rootless => {
+        EngineFix::Leak => (stop_leak(job), service::restart_leaked_into(job, place)),
+        EngineFix::Trust(root) => (trust(job, root), service::restart_engine(job, place)?),
+        EngineFix::Bridge(_) if job.engine.is_rootless => {
             return Err(job.by_hand("A rootless Docker has its own in ~/.config/docker"));
         }
-        Mend::Bridge(range) => {
+        EngineFix::Bridge(range) => {
             let moved = vec![Value::set(&["bip"], bridge_address(*range))];
             (
                 vec![Edit::values(DAEMON_JSON, Format::Json, moved)],
@@ -66,11 +66,11 @@ pub(super) fn plan(job: &Job<'_>) -> Result<Plan, String> {
     };
     let mut plan = job.titled(edits.into_iter().map(|edit| edit.at(place)).collect());
     plan.restarts = restarts;
-    let takes_nerdctl = job.survey.has_nerdctl && job.engine.kind == EngineKind::Containerd;
+    let takes_nerdctl = job.guest_info.has_nerdctl && job.engine.kind == EngineKind::Containerd;
     if let (true, Ok(EngineProxy { proxy: Some(proxy), .. })) = (takes_nerdctl, job.proxy()) {
         plan.notes.push(format!("nerdctl pulls by itself, not through containerd. Run it there with HTTPS_PROXY={proxy}."));
     }
-    if matches!(job.mend, Mend::Proxy(_)) && job.giving.relay.is_none() {
+    if matches!(job.mend, EngineFix::Proxy(_)) && job.proxy_config.relay.is_none() {
         plan.notes.push("The engine keeps this until its next restart, on any network. With the relay on, it follows the network.".to_owned());
     }
     Ok(plan)
@@ -79,11 +79,12 @@ pub(super) fn plan(job: &Job<'_>) -> Result<Plan, String> {
 /// Lima's guests get their proxy from `/etc/environment`, which the `engines` target takes it out of.
 /// These edits give it to the rest that relied on that: BuildKit, and what people run in a shell there.
 pub(super) fn in_place_of_environment(job: &Job<'_>) -> Result<Vec<Edit>, String> {
-    let (Some(place), Mend::Proxy(_) | Mend::Bypass(_)) = (&job.instance.place, job.mend) else {
+    let (Some(place), EngineFix::Proxy(_) | EngineFix::Bypass(_)) = (&job.instance.place, job.mend)
+    else {
         return Ok(Vec::new());
     };
     // Two engines of one guest would take turns at writing these files.
-    if job.survey.engines.first() != Some(job.engine) {
+    if job.guest_info.engines.first() != Some(job.engine) {
         return Ok(Vec::new());
     }
     Ok(hook::for_tools(job, &job.proxy()?).into_iter().map(|edit| edit.at(place)).collect())
@@ -95,22 +96,27 @@ pub(super) fn bridge_address(range: Ipv4Net) -> String {
 
 impl Job<'_> {
     pub(super) fn proxy(&self) -> Result<EngineProxy, String> {
-        let wanted = if let Mend::Proxy(wanted) = self.mend { wanted.as_ref() } else { None };
-        Ok(self.giving.for_engine(wanted, self.engine.kind, &self.instance.host, self.survey)?)
+        let wanted = if let EngineFix::Proxy(wanted) = self.mend { wanted.as_ref() } else { None };
+        Ok(self.proxy_config.for_engine(
+            wanted,
+            self.engine.kind,
+            &self.instance.host,
+            self.guest_info,
+        )?)
     }
 
     pub(super) fn titled(&self, edits: Vec<Edit>) -> Plan {
         let engine = self.instance.title_of(self.engine.kind.title());
         let (title, target) = match self.mend {
-            Mend::Proxy(_) | Mend::Bypass(_) => {
+            EngineFix::Proxy(_) | EngineFix::Bypass(_) => {
                 (format!("Set the proxy of {engine}"), Target::Engines)
             }
-            Mend::Leak => (
+            EngineFix::Leak => (
                 format!("Take the proxy away from the other services of {}", self.instance.name),
                 Target::Engines,
             ),
-            Mend::Trust(root) => (format!("Have {engine} trust {}", root.name), Target::Trust),
-            Mend::Bridge(range) => {
+            EngineFix::Trust(root) => (format!("Have {engine} trust {}", root.name), Target::Trust),
+            EngineFix::Bridge(range) => {
                 (format!("Move the bridge of {engine} to {range}"), Target::Engines)
             }
         };
@@ -119,19 +125,21 @@ impl Job<'_> {
 
     fn by_hand(&self, why: &str) -> String {
         let step = match (self.mend, self.proxy().ok().and_then(|given| given.proxy)) {
-            (Mend::Proxy(_) | Mend::Bypass(_), Some(proxy)) => {
+            (EngineFix::Proxy(_) | EngineFix::Bypass(_), Some(proxy)) => {
                 format!("Set the engine's HTTPS_PROXY to {proxy}")
             }
-            (Mend::Proxy(Some(_)) | Mend::Bypass(_), None) => {
+            (EngineFix::Proxy(Some(_)) | EngineFix::Bypass(_), None) => {
                 "Set the engine's HTTPS_PROXY to the relay, at its own address for this computer"
                     .to_owned()
             }
-            (Mend::Proxy(None), None) => "Take the proxy out of the engine's settings".to_owned(),
-            (Mend::Leak, _) => "Take the proxy out of the VM's /etc/environment".to_owned(),
-            (Mend::Trust(root), _) => {
+            (EngineFix::Proxy(None), None) => {
+                "Take the proxy out of the engine's settings".to_owned()
+            }
+            (EngineFix::Leak, _) => "Take the proxy out of the VM's /etc/environment".to_owned(),
+            (EngineFix::Trust(root), _) => {
                 format!("Add {} to the roots where the engine runs", root.name)
             }
-            (Mend::Bridge(range), _) => {
+            (EngineFix::Bridge(range), _) => {
                 format!("Set `bip` in daemon.json to {}", bridge_address(*range))
             }
         };
@@ -165,7 +173,7 @@ fn stop_leak(job: &Job<'_>) -> Vec<Edit> {
         ),
         false => without_proxies(file),
     };
-    job.survey.leaks.iter().map(emptied).collect()
+    job.guest_info.leaks.iter().map(emptied).collect()
 }
 
 fn without_proxies(file: &str) -> Edit {
@@ -175,14 +183,14 @@ fn without_proxies(file: &str) -> Edit {
 }
 
 /// Does what the guest's own updater would, so that undo can give back the very bundle that was there.
-fn trust(job: &Job<'_>, root: &Root) -> Vec<Edit> {
+fn trust(job: &Job<'_>, root: &CaCert) -> Vec<Edit> {
     // Go reads every file in the second folder.
-    let folder = job.survey.anchors.as_deref().unwrap_or("/etc/ssl/certs");
+    let folder = job.guest_info.anchors.as_deref().unwrap_or("/etc/ssl/certs");
     let anchor = Edit::generate(format!("{folder}/{}.crt", root.file_stem()), &root.pem);
     let in_bundle = job
-        .survey
+        .guest_info
         .bundle
         .iter()
-        .map(|file| Edit::new(file, Action::Include { text: root.pem.clone() }));
+        .map(|file| Edit::new(file, EditKind::Include { text: root.pem.clone() }));
     [anchor].into_iter().chain(in_bundle).collect()
 }

@@ -7,7 +7,7 @@ use std::net::IpAddr;
 
 use clearway_core::proxy::url::ProxyUrl;
 
-use crate::tools::Wanted;
+use crate::tools::ToolSettings;
 
 /// Every git command reads the result, which has 30 lines for a domain.
 pub(super) const MAX_HOSTS: usize = 200;
@@ -20,7 +20,7 @@ const PORTS: [(&str, &[&str]); 2] =
     [("https", &["", ":8443"]), ("http", &["", ":8080", ":3000", ":7990"])];
 
 /// Domains, addresses, and ranges such as `10.*`.
-pub(super) fn hosts(wanted: &Wanted) -> Vec<String> {
+pub(super) fn hosts(wanted: &ToolSettings) -> Vec<String> {
     let is_needed = !wanted.is_relay && wanted.single().is_some();
     wanted.wildcards().into_iter().filter(|host| is_needed && !host.starts_with('*')).collect()
 }

@@ -13,7 +13,7 @@ use clearway_edit::{Edit, check_writable};
 
 use self::bypass::MAX_HOSTS;
 use super::config::{Config, Setting};
-use super::{Changes, Tool, Wanted};
+use super::{Changes, Tool, ToolSettings};
 use crate::User;
 
 const PROXY: &[&str] = &["http", "proxy"];
@@ -54,7 +54,7 @@ fn is_proxy(key: &[&str]) -> bool {
     matches!(key, [section, "proxy"] if has_one(section))
 }
 
-fn edits(config: &Config<'_>, wanted: &Wanted) -> Result<Changes, Problem> {
+fn edits(config: &Config<'_>, wanted: &ToolSettings) -> Result<Changes, Problem> {
     let (proxy, generated) = (wanted.single(), generated_files(config.user));
     let own = config.settings.iter().filter(|one| !generated.contains(&one.origin));
     let own: Vec<_> = own.filter(|one| is_proxy(&one.steps())).collect();

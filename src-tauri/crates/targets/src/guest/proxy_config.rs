@@ -9,7 +9,7 @@ use clearway_core::proxy::url::ProxyUrl;
 use clearway_core::relay;
 use ipnet::Ipv4Net;
 
-use super::{EngineKind, Survey};
+use super::{EngineKind, GuestInfo};
 
 /// The gateways of user-mode networks (QEMU, Lima, gvproxy), and the address that each maps to the
 /// host's loopback.
@@ -23,7 +23,7 @@ const IN_CLUSTER: [&str; 4] = [".svc", ".cluster.local", "10.43.0.0/16", "10.96.
 
 /// What Clearway has to give to engines at present.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Giving {
+pub struct GuestProxyConfig {
     /// The relay's port, if it is on.
     pub relay: Option<u16>,
     /// The shell's NO_PROXY, which engines need only without the relay.
@@ -64,7 +64,7 @@ pub struct EngineProxy {
 
 impl HostAt {
     /// `None` for a guest that has no way to this computer, such as one on a server.
-    pub fn address(&self, guest: &Survey, network: &Network) -> Option<HostAddress> {
+    pub fn address(&self, guest: &GuestInfo, network: &Network) -> Option<HostAddress> {
         let alias =
             |host: &str| Some(HostAddress { host: host.to_owned(), link: None, moves: false });
         let gateway = guest.uplink.as_ref().map(|&(_, gateway)| gateway);
@@ -102,14 +102,14 @@ impl HostAddress {
     }
 }
 
-impl Giving {
+impl GuestProxyConfig {
     /// The error says what the user can do instead.
     pub fn for_engine(
         &self,
         wanted: Option<&ProxyUrl>,
         kind: EngineKind,
         at: &HostAt,
-        guest: &Survey,
+        guest: &GuestInfo,
     ) -> Result<EngineProxy, &'static str> {
         let address = at.address(guest, &self.network);
         let relay = self.relay.filter(|_| address.is_some()).map(relay::address);
@@ -154,14 +154,15 @@ mod tests {
         let addresses = vec!["172.28.0.1/20".parse().unwrap()];
         let interfaces =
             vec![Interface { name: "vm0".into(), kind: InterfaceKind::Link, addresses }];
-        let giving = Giving {
+        let proxy_config = GuestProxyConfig {
             relay,
             network: Network { interfaces, ..Network::default() },
-            ..Giving::default()
+            ..GuestProxyConfig::default()
         };
-        let guest = Survey { uplink: Some(("eth0".into(), gateway.into())), ..Survey::default() };
+        let guest =
+            GuestInfo { uplink: Some(("eth0".into(), gateway.into())), ..GuestInfo::default() };
         let given =
-            giving.for_engine(wanted.parse().ok().as_ref(), EngineKind::Docker, &at, &guest);
+            proxy_config.for_engine(wanted.parse().ok().as_ref(), EngineKind::Docker, &at, &guest);
         Some(given.ok()?.proxy?.endpoint.to_string())
     }
 

@@ -5,13 +5,13 @@ use std::net::IpAddr;
 use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
 
-use clearway_core::ca_cert::Root;
+use clearway_core::ca_cert::CaCert;
 use clearway_core::network::{InterfaceKind, Network};
-use clearway_core::proxy::upstream::Way;
+use clearway_core::proxy::upstream::ProxyChoice;
 use clearway_core::proxy::url::ProxyUrl;
 use clearway_core::proxy::vars::Vars;
 use clearway_core::relay;
-use clearway_core::route::attempt::{Attempt, Failure, Fault, Step};
+use clearway_core::route::attempt::{Attempt, Failure, FailureKind, HopKind};
 use clearway_dial::{Dialer, Request, Trust, roots};
 use clearway_os::trust::{self, TrustOf};
 use rustls_pki_types::CertificateDer;
@@ -22,7 +22,7 @@ use url::Url;
 use crate::diagnose::portal::Sighting;
 
 #[derive(Clone)]
-pub struct Surroundings {
+pub struct ProbeConfig {
     pub dialer: Dialer,
     pub network: Network,
     /// The variables that the user's tools see.
@@ -34,7 +34,7 @@ pub struct Surroundings {
     /// The hosts that fixes have put in NO_PROXY.
     pub bypassed: BTreeSet<String>,
     /// Those that the user has trusted.
-    pub roots: Vec<Root>,
+    pub roots: Vec<CaCert>,
     /// The port of Clearway's relay.
     pub relay: u16,
     pub deadline: Instant,
@@ -42,17 +42,17 @@ pub struct Surroundings {
 
 /// Cheap to clone. It loads and asks each shared thing once.
 #[derive(Clone)]
-pub struct Scene(Arc<Shared>);
+pub struct ProbeContext(Arc<Shared>);
 
 struct Shared {
-    surroundings: Surroundings,
+    surroundings: ProbeConfig,
     curl_trust: OnceLock<Trust>,
     own_roots: OnceLock<Vec<CertificateDer<'static>>>,
     web_sighting: OnceCell<Option<Sighting>>,
 }
 
-impl Scene {
-    pub fn new(surroundings: Surroundings) -> Self {
+impl ProbeContext {
+    pub fn new(surroundings: ProbeConfig) -> Self {
         Self(Arc::new(Shared {
             surroundings,
             curl_trust: OnceLock::new(),
@@ -69,7 +69,7 @@ impl Scene {
         self.dialer.attempt(&Request { relay: Some(self.relay), ..request }, deadline).await
     }
 
-    pub(crate) fn is_relay(&self, way: &Way) -> bool {
+    pub(crate) fn is_relay(&self, way: &ProxyChoice) -> bool {
         way.proxy().is_some_and(|proxy| relay::is_itself(proxy, self.relay))
     }
 
@@ -87,14 +87,19 @@ impl Scene {
     }
 
     /// The one of our own roots that signs what `failure` refused on this way. A name alone proves nothing.
-    pub(crate) async fn root_for(&self, url: &Url, way: &Way, failure: &Failure) -> Option<Root> {
-        let Fault::UnknownIssuer(refused) = &failure.fault else { return None };
+    pub(crate) async fn root_for(
+        &self,
+        url: &Url,
+        way: &ProxyChoice,
+        failure: &Failure,
+    ) -> Option<CaCert> {
+        let FailureKind::UnknownIssuer(refused) = &failure.fault else { return None };
         for der in self.own_roots() {
             let Some(root) = roots::describe(der).filter(|root| root.name == refused.issuer) else {
                 continue;
             };
             let mut request = Request::new(url.clone(), way.clone(), Trust::unverified());
-            let checked = if failure.step == Step::Tls {
+            let checked = if failure.step == HopKind::Tls {
                 &mut request.trust
             } else {
                 &mut request.proxy_trust
@@ -108,9 +113,11 @@ impl Scene {
     }
 
     /// The one of our own roots that signs the web on this network, unless that is a public one.
-    pub async fn inspecting_root(&self) -> Option<Root> {
+    pub async fn inspecting_root(&self) -> Option<CaCert> {
         let (url, public) = (self.web_url("https")?, trust::public_roots());
-        for way in self.known_proxies.iter().cloned().map(Way::Proxy).chain([Way::Direct]) {
+        for way in
+            self.known_proxies.iter().cloned().map(ProxyChoice::Proxy).chain([ProxyChoice::Direct])
+        {
             let request = Request {
                 proxy_trust: Trust::unverified(),
                 ..Request::new(url.clone(), way.clone(), Trust::of(public.clone()))
@@ -152,7 +159,7 @@ impl Scene {
         let Some((url, proxy)) = self.web_url("https").zip(self.known_proxies.first()) else {
             return false;
         };
-        let way = Way::Proxy(proxy.without_credentials());
+        let way = ProxyChoice::Proxy(proxy.without_credentials());
         self.attempt(&Request::new(url, way, self.curl_trust())).await.wants_sign_in()
     }
 
@@ -161,7 +168,7 @@ impl Scene {
         let host = url.host_str()?;
         let ask = |scheme| async move {
             let url = format!("{scheme}://{host}/").parse().ok()?;
-            Some(self.attempt(&Request::new(url, Way::Direct, self.curl_trust())).await)
+            Some(self.attempt(&Request::new(url, ProxyChoice::Direct, self.curl_trust())).await)
         };
         let (plain, secure) = tokio::join!(ask("http"), ask("https"));
         Some(Sighting {
@@ -172,10 +179,10 @@ impl Scene {
     }
 }
 
-impl Deref for Scene {
-    type Target = Surroundings;
+impl Deref for ProbeContext {
+    type Target = ProbeConfig;
 
-    fn deref(&self) -> &Surroundings {
+    fn deref(&self) -> &ProbeConfig {
         &self.0.surroundings
     }
 }

@@ -7,14 +7,14 @@ use ipnet::Ipv4Net;
 
 /// Holds nothing that changes while the guest stays as it is, and no secret.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Survey {
+pub struct GuestInfo {
     pub user: String,
     /// Whether that user is root, or may become root with no password.
     pub has_root: bool,
     /// nerdctl pulls by itself, with its caller's variables.
     pub has_nerdctl: bool,
     pub init: Option<Init>,
-    pub engines: Vec<Engine>,
+    pub engines: Vec<ContainerEngine>,
     /// The interface of the default route, and its gateway.
     pub uplink: Option<(String, Ipv4Addr)>,
     pub mtu: Option<u32>,
@@ -40,7 +40,7 @@ pub enum Init {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Engine {
+pub struct ContainerEngine {
     pub kind: EngineKind,
     /// Its name for systemd or OpenRC, if one of them runs it.
     pub service: Option<String>,
@@ -60,29 +60,31 @@ pub enum EngineKind {
     Podman,
 }
 
-impl Survey {
+impl GuestInfo {
     /// Reads lines of a key and its values. `None` unless the last has come.
     pub fn parse(printed: &str) -> Option<Self> {
-        let mut survey = Self::default();
+        let mut guest_info = Self::default();
         for line in printed.lines() {
             match line.split_whitespace().collect::<Vec<_>>()[..] {
-                ["user", name] if is_plain(name) => survey.user = name.to_owned(),
-                ["has-root"] => survey.has_root = true,
-                ["has-nerdctl"] => survey.has_nerdctl = true,
-                ["init", "systemd"] => survey.init = Some(Init::Systemd),
-                ["init", "openrc"] => survey.init = Some(Init::OpenRc),
-                ["engine", kind, service, socket] => survey.add_engine(kind, service, socket),
+                ["user", name] if is_plain(name) => guest_info.user = name.to_owned(),
+                ["has-root"] => guest_info.has_root = true,
+                ["has-nerdctl"] => guest_info.has_nerdctl = true,
+                ["init", "systemd"] => guest_info.init = Some(Init::Systemd),
+                ["init", "openrc"] => guest_info.init = Some(Init::OpenRc),
+                ["engine", kind, service, socket] => guest_info.add_engine(kind, service, socket),
                 ["route", interface, to, by, mask] => {
-                    survey.add_route(interface, [to, by, mask]).unwrap_or_default()
+                    guest_info.add_route(interface, [to, by, mask]).unwrap_or_default()
                 }
-                ["mtu", bytes] => survey.mtu = bytes.parse().ok(),
-                ["wsl", mode] => survey.is_mirrored = mode == "mirrored",
-                ["leak", file] => survey.leaks.push(file.to_owned()),
-                ["leaked-into", service] => survey.leaked_into.extend(named(service)),
-                ["signs-in-to", proxy] => survey.signs_in_to.extend(proxy.parse::<Endpoint>().ok()),
-                ["bundle", file] => survey.bundle = named(file),
-                ["anchors", folder] => survey.anchors = named(folder),
-                ["surveyed"] => return Some(survey),
+                ["mtu", bytes] => guest_info.mtu = bytes.parse().ok(),
+                ["wsl", mode] => guest_info.is_mirrored = mode == "mirrored",
+                ["leak", file] => guest_info.leaks.push(file.to_owned()),
+                ["leaked-into", service] => guest_info.leaked_into.extend(named(service)),
+                ["signs-in-to", proxy] => {
+                    guest_info.signs_in_to.extend(proxy.parse::<Endpoint>().ok())
+                }
+                ["bundle", file] => guest_info.bundle = named(file),
+                ["anchors", folder] => guest_info.anchors = named(folder),
+                ["surveyed"] => return Some(guest_info),
                 _ => {}
             }
         }
@@ -100,7 +102,7 @@ impl Survey {
         let kind = kind.filter(|&kind| self.engines.iter().all(|known| known.kind != kind));
         let is_rootless = service.starts_with("user/");
         let service = named(service.trim_start_matches("user/")).filter(|name| !name.contains('/'));
-        self.engines.extend(kind.map(|kind| Engine {
+        self.engines.extend(kind.map(|kind| ContainerEngine {
             kind,
             service,
             is_rootless,
@@ -178,12 +180,15 @@ mod tests {
         let printed = "Welcome!\r\ninit openrc\nengine docker $(reboot) /run/docker.sock\nengine k3s k3s-agent -\n\
             route eth0 00000000 01001CAC 00000000\nroute docker0 000011AC 00000000 0000FFFF\n\
             route cali1 05002A0A 00000000 FFFFFFFF\n";
-        assert_eq!(Survey::parse(printed), None);
-        let survey = Survey::parse(&format!("{printed}surveyed\n")).unwrap();
+        assert_eq!(GuestInfo::parse(printed), None);
+        let guest_info = GuestInfo::parse(&format!("{printed}surveyed\n")).unwrap();
         let services: Vec<_> =
-            survey.engines.iter().map(|engine| engine.service.as_deref()).collect();
-        assert_eq!((survey.init, services), (Some(Init::OpenRc), vec![None, Some("k3s-agent")]));
-        assert_eq!(survey.uplink, Some(("eth0".into(), Ipv4Addr::new(172, 28, 0, 1))));
-        assert_eq!(survey.ranges, [("docker0".to_owned(), "172.17.0.0/16".parse().unwrap())]);
+            guest_info.engines.iter().map(|engine| engine.service.as_deref()).collect();
+        assert_eq!(
+            (guest_info.init, services),
+            (Some(Init::OpenRc), vec![None, Some("k3s-agent")])
+        );
+        assert_eq!(guest_info.uplink, Some(("eth0".into(), Ipv4Addr::new(172, 28, 0, 1))));
+        assert_eq!(guest_info.ranges, [("docker0".to_owned(), "172.17.0.0/16".parse().unwrap())]);
     }
 }

@@ -3,9 +3,9 @@
 use clearway_core::settings::Vm;
 use clearway_os::process::{self, RunError};
 use clearway_targets::User;
-use clearway_targets::guest::{Engine, EngineKind, HostAt, Survey};
+use clearway_targets::guest::{ContainerEngine, EngineKind, GuestInfo, HostAt};
 use clearway_targets::runtimes::{
-    self, Answers, Distro, Instance, NATIVE, Runtime, Site, Wsl, guest,
+    self, Answers, Distro, EngineHost, Instance, NATIVE, Runtime, Wsl, guest,
 };
 use futures_util::future::{BoxFuture, join_all};
 use tokio::time::Instant;
@@ -18,18 +18,19 @@ pub fn searches<'s>(
     user: &'s User,
     vms: &[Vm],
     deadline: Instant,
-) -> Vec<BoxFuture<'s, Vec<Site>>> {
+) -> Vec<BoxFuture<'s, Vec<EngineHost>>> {
     let is_installed = |runtime: &&dyn Runtime| match runtime.questions() {
         [[program, ..], ..] => process::which(program, &user.vars).is_some(),
         _ => runtime.instances(user, &Answers(Vec::new())).is_ok_and(|all| !all.is_empty()),
     };
     let installed: Vec<_> = runtimes::ALL.iter().copied().filter(is_installed).collect();
-    let mut searches: Vec<BoxFuture<'s, Vec<Site>>> = Vec::new();
+    let mut searches: Vec<BoxFuture<'s, Vec<EngineHost>>> = Vec::new();
     for instance in runtimes::unclaimed(user, vms, &installed) {
         searches.push(Box::pin(async move {
-            let site = visit(NATIVE, instance, user, deadline).await;
-            let is_bare_host = site.instance.host == HostAt::Loopback && site.engines().is_empty();
-            if is_bare_host { Vec::new() } else { vec![site] }
+            let engine_host = visit(NATIVE, instance, user, deadline).await;
+            let is_bare_host =
+                engine_host.instance.host == HostAt::Loopback && engine_host.engines().is_empty();
+            if is_bare_host { Vec::new() } else { vec![engine_host] }
         }));
     }
     for runtime in installed {
@@ -64,7 +65,7 @@ async fn instances(
     runtime.instances(user, &Answers(outputs.into_iter().map(answer).collect()))
 }
 
-async fn list(runtime: &'static dyn Runtime, user: &User, deadline: Instant) -> Vec<Site> {
+async fn list(runtime: &'static dyn Runtime, user: &User, deadline: Instant) -> Vec<EngineHost> {
     match instances(runtime, user, deadline).await {
         Ok(instances) => {
             join_all(instances.into_iter().map(|one| visit(runtime, one, user, deadline))).await
@@ -73,7 +74,7 @@ async fn list(runtime: &'static dyn Runtime, user: &User, deadline: Instant) -> 
             let id = runtime.title().to_lowercase().replace(' ', "-");
             let instance =
                 Instance { id, ..Instance::new(runtime.title(), true, HostAt::GatewayOr(None)) };
-            vec![Site { runtime, instance, survey: Err(reason) }]
+            vec![EngineHost { runtime, instance, guest_info: Err(reason) }]
         }
     }
 }
@@ -83,17 +84,17 @@ async fn visit(
     mut instance: Instance,
     user: &User,
     deadline: Instant,
-) -> Site {
-    let mut survey = match &instance.place {
-        None => Ok(Survey::default()),
+) -> EngineHost {
+    let mut guest_info = match &instance.place {
+        None => Ok(GuestInfo::default()),
         Some(_) if !instance.is_running => Err("it is stopped".to_owned()),
         Some(place) => match shell::run(place, &[], guest::SURVEY, &user.vars, deadline).await {
-            Ok(output) => Survey::parse(&output.stdout).ok_or_else(|| output.complaint()),
+            Ok(output) => GuestInfo::parse(&output.stdout).ok_or_else(|| output.complaint()),
             Err(error) => Err(error.to_string()),
         },
     };
-    if instance.docker.is_some() && survey.is_err() {
-        (instance.place, survey) = (None, Ok(Survey::default()));
+    if instance.docker.is_some() && guest_info.is_err() {
+        (instance.place, guest_info) = (None, Ok(GuestInfo::default()));
     }
     let known = match () {
         () if instance.docker.is_some() || instance.place.is_none() => {
@@ -102,10 +103,12 @@ async fn visit(
         () if instance.serves_podman => Some((EngineKind::Podman, Some("podman".to_owned()))),
         () => None,
     };
-    if let (Ok(survey), Some((kind, service))) = (&mut survey, known)
-        && survey.engines.iter().all(|engine| engine.kind != kind)
+    if let (Ok(guest_info), Some((kind, service))) = (&mut guest_info, known)
+        && guest_info.engines.iter().all(|engine| engine.kind != kind)
     {
-        survey.engines.insert(0, Engine { kind, service, is_rootless: false, socket: None });
+        guest_info
+            .engines
+            .insert(0, ContainerEngine { kind, service, is_rootless: false, socket: None });
     }
-    Site { runtime, instance, survey }
+    EngineHost { runtime, instance, guest_info }
 }

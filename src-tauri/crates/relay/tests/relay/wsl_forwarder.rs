@@ -12,8 +12,8 @@ use crate::rig::{OK, Rig, answer, serve, through};
 fn start_forwarder(rig: &Rig) -> u16 {
     let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
     let ((guest, host), (ready, is_ready)) = (tokio::io::duplex(4096), mpsc::channel());
-    let landing = rig.relay.landing();
-    rig.runtime.spawn(async move { landing.land(host).await });
+    let forwarder_host = rig.relay.forwarder_host();
+    rig.runtime.spawn(async move { forwarder_host.land(host).await });
     rig.runtime.spawn(board(guest, port, move || ready.send(()).unwrap()));
     is_ready.recv().unwrap();
     port
