@@ -7,7 +7,7 @@ use std::{env, fs};
 use clearway_service::api::{Replies, Request};
 use ts_rs::{Config, TS, TypeVisitor};
 
-use crate::link::EngineState;
+use crate::link::ServiceState;
 
 const HEADER: &str =
     "// Generated from the Rust types by `UPDATE_BINDINGS=1 cargo xtask test types`.\n";
@@ -38,17 +38,17 @@ fn the_windows_types_are_current() {
     let mut declarations = Declarations { config, by_name: BTreeMap::new() };
     declarations.visit::<Request>();
     declarations.visit::<Replies>();
-    declarations.visit::<EngineState>();
+    declarations.visit::<ServiceState>();
     let text: String = declarations.by_name.into_values().collect();
     let lines = HEADER.lines().chain(text.lines());
     let wanted: String = lines.map(|line| format!("{}\n", line.trim_end())).collect();
 
-    let file = Path::new(env!("CARGO_MANIFEST_DIR")).join("../ui/src/engine/types.ts");
+    let file = Path::new(env!("CARGO_MANIFEST_DIR")).join("../ui/src/service/types.ts");
     if env::var_os("UPDATE_BINDINGS").is_some() {
         fs::write(&file, &wanted).unwrap();
     }
     assert!(
         fs::read_to_string(file).unwrap().lines().eq(wanted.lines()),
-        "ui/src/engine/types.ts is stale; run `UPDATE_BINDINGS=1 cargo xtask test types`"
+        "ui/src/service/types.ts is stale; run `UPDATE_BINDINGS=1 cargo xtask test types`"
     );
 }

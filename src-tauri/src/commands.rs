@@ -9,7 +9,7 @@ use tauri::ipc::Channel;
 use tauri::{AppHandle, State};
 
 use crate::clipboard::Clipboard;
-use crate::link::{Current, EngineState};
+use crate::link::{Current, ServiceState};
 use crate::window::Page;
 
 const PICKS_A_FILE: &str = "only the user may pick a file";
@@ -35,7 +35,7 @@ pub(crate) async fn call(engine: State<'_, Client>, request: Request) -> Result<
 pub(crate) fn watch(
     page: State<'_, Page>,
     link: State<'_, Current>,
-    channel: Channel<EngineState>,
+    channel: Channel<ServiceState>,
 ) {
     page.feed(link.subscribe(), channel);
 }

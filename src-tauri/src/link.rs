@@ -17,7 +17,7 @@ use crate::notice;
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(tag = "state", rename_all = "kebab-case")]
-pub(crate) enum EngineState {
+pub(crate) enum ServiceState {
     #[default]
     Starting,
     Up {
@@ -28,8 +28,8 @@ pub(crate) enum EngineState {
     },
 }
 
-/// The latest [`EngineState`], which the tray and the window each follow.
-pub(crate) type Current = watch::Sender<EngineState>;
+/// The latest [`ServiceState`], which the tray and the window each follow.
+pub(crate) type Current = watch::Sender<ServiceState>;
 
 pub(crate) async fn keep(app: AppHandle) {
     let mut pause = Duration::ZERO;
@@ -39,7 +39,7 @@ pub(crate) async fn keep(app: AppHandle) {
             Err(error) => (error.to_string(), Duration::ZERO),
         };
         tracing::warn!("the engine is down: {reason}");
-        app.state::<Current>().send_replace(EngineState::Down { reason });
+        app.state::<Current>().send_replace(ServiceState::Down { reason });
         pause = restart_delay(pause, lived);
         sleep(pause).await;
     }
@@ -54,7 +54,7 @@ async fn follow(app: &AppHandle) -> Result<Duration, ClientError> {
     while let Some(event) = events.next().await {
         match event {
             Event::Status(status) => {
-                drop(app.state::<Current>().send_replace(EngineState::Up { status }))
+                drop(app.state::<Current>().send_replace(ServiceState::Up { status }))
             }
             Event::Notice(notice) => notice::show(app, &notice),
             Event::Quit => {

@@ -7,7 +7,7 @@ use tauri::ipc::Channel;
 use tauri::{AppHandle, Manager, Url, WebviewUrl, WebviewWindowBuilder, WindowEvent};
 use tokio::sync::watch;
 
-use crate::link::EngineState;
+use crate::link::ServiceState;
 
 const LABEL: &str = "main";
 const SIZE: (f64, f64) = (920.0, 660.0);
@@ -21,8 +21,8 @@ pub(crate) struct Page(Mutex<Option<JoinHandle<()>>>);
 impl Page {
     pub(crate) fn feed(
         &self,
-        mut link: watch::Receiver<EngineState>,
-        channel: Channel<EngineState>,
+        mut link: watch::Receiver<ServiceState>,
+        channel: Channel<ServiceState>,
     ) {
         link.mark_changed();
         self.replace(Some(async_runtime::spawn(async move {

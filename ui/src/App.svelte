@@ -1,7 +1,7 @@
 <script lang="ts">
   import Banner from './components/Banner.svelte';
   import Waiting from './components/Waiting.svelte';
-  import { engine } from './engine/state.svelte';
+  import { service } from './service/state.svelte';
   import Frame from './shell/Frame.svelte';
   import { place } from './shell/place.svelte';
   import { review } from './shell/review.svelte';
@@ -10,24 +10,24 @@
   import Wizard from './wizard/Wizard.svelte';
 
   $effect.pre(() => {
-    if (engine.status) place.wizard ??= engine.status.first_run;
+    if (service.status) place.wizard ??= service.status.first_run;
   });
 </script>
 
 <div class="app">
-  {#if engine.outage}
+  {#if service.outage}
     <div class="outage">
       <Banner tone="fail" title="Clearway’s engine is not running">
-        <p>{engine.outage} Starting it again…</p>
+        <p>{service.outage} Starting it again…</p>
       </Banner>
     </div>
   {/if}
-  <div class="content" inert={engine.outage !== undefined}>
-    {#if engine.status && place.wizard}
-      <Wizard status={engine.status} onclose={() => place.show('Routes')} />
-    {:else if engine.status}
-      <Frame status={engine.status} />
-    {:else if !engine.outage}
+  <div class="content" inert={service.outage !== undefined}>
+    {#if service.status && place.wizard}
+      <Wizard status={service.status} onclose={() => place.show('Routes')} />
+    {:else if service.status}
+      <Frame status={service.status} />
+    {:else if !service.outage}
       <Waiting label="Starting Clearway…" />
     {/if}
   </div>

@@ -1,6 +1,6 @@
 import { mount } from 'svelte';
 import App from './App.svelte';
-import { engine } from './engine/state.svelte';
+import { service } from './service/state.svelte';
 import './styles/base.css';
 import './styles/controls.css';
 import './styles/layout.css';
@@ -11,5 +11,5 @@ document.addEventListener('contextmenu', (event) => {
   if (!editing && getSelection()?.isCollapsed) event.preventDefault();
 });
 
-engine.follow();
+service.follow();
 mount(App, { target: document.body });

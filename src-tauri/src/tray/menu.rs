@@ -6,7 +6,7 @@ use clearway_service::api::Request;
 use clearway_service::api::status::{Health, Mode, Status};
 use serde::{Deserialize, Serialize};
 
-use crate::link::EngineState;
+use crate::link::ServiceState;
 
 /// The rest go in a submenu, so that Quit stays on a small screen.
 const ROUTES_AT_TOP: usize = 8;
@@ -45,14 +45,14 @@ pub(super) enum Action {
     TurnOffAndQuit,
 }
 
-pub(super) fn look(link: &EngineState) -> Look {
+pub(super) fn look(link: &ServiceState) -> Look {
     let (health, headline, status) = match link {
-        EngineState::Starting => (Health::Off, "Starting…", None),
-        EngineState::Down { .. } => (Health::Failing, "The engine has stopped; restarting…", None),
-        EngineState::Up { status } if status.mode == Mode::Off => {
+        ServiceState::Starting => (Health::Off, "Starting…", None),
+        ServiceState::Down { .. } => (Health::Failing, "The engine has stopped; restarting…", None),
+        ServiceState::Up { status } if status.mode == Mode::Off => {
             (status.health, "Off: your own settings apply", Some(status))
         }
-        EngineState::Up { status } => (status.health, status.headline.as_str(), Some(status)),
+        ServiceState::Up { status } => (status.health, status.headline.as_str(), Some(status)),
     };
     let mut entries = vec![Entry::Text(shortened(headline))];
     entries.extend(status.into_iter().flat_map(|status| controls(status)));
@@ -136,7 +136,7 @@ mod tests {
         let profiles = vec!["office".into(), "home".into()];
         let status = Status { mode, profile: "office".into(), profiles, ..Status::default() };
         let status = status.with_routes(routes.iter().map(route).collect());
-        look(&EngineState::Up { status: Box::new(status) })
+        look(&ServiceState::Up { status: Box::new(status) })
     }
 
     fn lines(entries: &[Entry]) -> Vec<String> {
@@ -192,7 +192,7 @@ mod tests {
 
     #[test]
     fn without_an_engine_shows_no_stale_state() {
-        let look = look(&EngineState::Down { reason: String::new() });
+        let look = look(&ServiceState::Down { reason: String::new() });
         assert_eq!(look.health, Health::Failing);
         assert_eq!(
             lines(&look.entries),

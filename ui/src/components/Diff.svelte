@@ -1,5 +1,5 @@
 <script lang="ts">
-  import type { FileDiff } from '../engine/types';
+  import type { FileDiff } from '../service/types';
   import { diffLines, isNewFile } from '../lib/diff';
   import { counted } from '../lib/words';
 

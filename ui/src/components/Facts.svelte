@@ -1,5 +1,5 @@
 <script lang="ts">
-  import type { LabeledValue } from '../engine/types';
+  import type { LabeledValue } from '../service/types';
 
   const { facts }: { facts: LabeledValue[] } = $props();
 </script>

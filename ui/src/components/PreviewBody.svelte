@@ -1,6 +1,6 @@
 <!-- @component Exactly what would be written. -->
 <script lang="ts">
-  import type { Preview } from '../engine/types';
+  import type { Preview } from '../service/types';
   import { isNewFile } from '../lib/diff';
   import { sentence } from '../lib/words';
   import Banner from './Banner.svelte';

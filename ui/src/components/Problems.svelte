@@ -1,5 +1,5 @@
 <script lang="ts">
-  import type { Problem } from '../engine/types';
+  import type { Problem } from '../service/types';
   import { placeOf, sentence } from '../lib/words';
   import Banner from './Banner.svelte';
 

@@ -1,6 +1,6 @@
 <!-- @component A state, told by shape as well as colour. -->
 <script lang="ts">
-  import type { State } from '../engine/types';
+  import type { State } from '../service/types';
   import { stateWords } from '../lib/words';
 
   const { state, label = stateWords[state] }: { state: State; label?: string } = $props();

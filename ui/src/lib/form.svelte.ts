@@ -1,4 +1,4 @@
-import type { FieldError } from '../engine/types';
+import type { FieldError } from '../service/types';
 
 /** What the engine found wrong with a form. */
 export class Mistakes {

@@ -1,4 +1,4 @@
-import type { Problem, State } from '../engine/types';
+import type { Problem, State } from '../service/types';
 
 export const stateWords: Record<State, string> = {
   ok: 'Works',

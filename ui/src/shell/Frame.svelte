@@ -1,5 +1,5 @@
 <script lang="ts">
-  import type { Status } from '../engine/types';
+  import type { Status } from '../service/types';
   import Changes from '../views/changes/Changes.svelte';
   import Connections from '../views/connections/Connections.svelte';
   import Inspect from '../views/inspect/Inspect.svelte';

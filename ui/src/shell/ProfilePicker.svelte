@@ -1,6 +1,6 @@
 <script lang="ts">
-  import { engine } from '../engine/state.svelte';
-  import type { Mode, Status } from '../engine/types';
+  import { service } from '../service/state.svelte';
+  import type { Mode, Status } from '../service/types';
   import { sentence } from '../lib/words';
   import { toast } from './toast.svelte';
 
@@ -12,7 +12,7 @@
     const profile = select.value;
     const mode: Mode = profile === AUTOMATIC ? { kind: 'auto' } : { kind: 'pinned', profile };
     try {
-      await engine.change({ method: 'Use', mode });
+      await service.change({ method: 'Use', mode });
     } catch (error) {
       select.value = chosen;
       toast.failed(sentence(error));

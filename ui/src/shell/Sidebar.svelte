@@ -2,7 +2,7 @@
   import logo from '../../../icons/app.svg';
   import Icon from '../components/Icon.svelte';
   import StateIcon from '../components/StateIcon.svelte';
-  import type { Status } from '../engine/types';
+  import type { Status } from '../service/types';
   import { place, views } from './place.svelte';
 
   const { status }: { status: Status } = $props();

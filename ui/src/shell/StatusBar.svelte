@@ -1,8 +1,8 @@
 <!-- @component The profile in force, why, and the switch. -->
 <script lang="ts">
   import Switch from '../components/Switch.svelte';
-  import { engine } from '../engine/state.svelte';
-  import type { Status } from '../engine/types';
+  import { service } from '../service/state.svelte';
+  import type { Status } from '../service/types';
   import { capitalised } from '../lib/words';
   import ProfilePicker from './ProfilePicker.svelte';
 
@@ -25,7 +25,7 @@
   </div>
   {#if on}<div class="picker"><ProfilePicker {status} /></div>{/if}
   <span aria-hidden="true">{on ? 'On' : 'Off'}</span>
-  <Switch label="Clearway" {on} onchange={(on) => engine.change({ method: 'Switch', on })} />
+  <Switch label="Clearway" {on} onchange={(on) => service.change({ method: 'Switch', on })} />
 </header>
 
 <style>

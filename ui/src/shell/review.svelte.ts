@@ -1,5 +1,5 @@
-import { engine } from '../engine/state.svelte';
-import type { Offer } from '../engine/types';
+import { service } from '../service/state.svelte';
+import type { Offer } from '../service/types';
 import { Query } from '../lib/query.svelte';
 import { toast } from './toast.svelte';
 
@@ -16,7 +16,7 @@ export interface Proposal {
 export const review = $state<{ pending?: Proposal }>({});
 
 export async function accept(offer: Offer, outcome: string) {
-  toast.done(outcome, await engine.change({ method: 'Accept', offer: offer.id }));
+  toast.done(outcome, await service.change({ method: 'Accept', offer: offer.id }));
 }
 
 /** A plan whose first offer has been made already. */

@@ -1,7 +1,7 @@
 <script lang="ts">
   import Banner from '../components/Banner.svelte';
   import Facts from '../components/Facts.svelte';
-  import type { Discovery, LabeledValue } from '../engine/types';
+  import type { Discovery, LabeledValue } from '../service/types';
   import { sentence } from '../lib/words';
 
   const { discovery }: { discovery: Discovery } = $props();

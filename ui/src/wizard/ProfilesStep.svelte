@@ -1,9 +1,9 @@
 <script lang="ts">
   import Button from '../components/Button.svelte';
   import Empty from '../components/Empty.svelte';
-  import { call } from '../engine/commands';
-  import { engine } from '../engine/state.svelte';
-  import type { FieldError, ProfileForm } from '../engine/types';
+  import { call } from '../service/commands';
+  import { service } from '../service/state.svelte';
+  import type { FieldError, ProfileForm } from '../service/types';
   import { blankProfile, moved } from '../views/profiles/profile';
   import ProfileEditor from '../views/profiles/ProfileEditor.svelte';
   import ProfileRow from '../views/profiles/ProfileRow.svelte';
@@ -51,7 +51,7 @@
   <div>
     <Button
       icon="add"
-      disabled={engine.locks('profile')}
+      disabled={service.locks('profile')}
       onclick={() => (editing = profiles.length)}
     >
       New profile

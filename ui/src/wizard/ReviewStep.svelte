@@ -1,8 +1,8 @@
 <script lang="ts">
   import Loaded from '../components/Loaded.svelte';
   import PreviewBody from '../components/PreviewBody.svelte';
-  import { call } from '../engine/commands';
-  import type { Setup } from '../engine/types';
+  import { call } from '../service/commands';
+  import type { Setup } from '../service/types';
   import { Consent } from '../shell/review.svelte';
   import Sheet, { type Walk } from './Sheet.svelte';
 

@@ -1,5 +1,5 @@
 <script lang="ts">
-  import type { Status } from '../engine/types';
+  import type { Status } from '../service/types';
   import RouteList from '../views/routes/RouteList.svelte';
   import Sheet, { type Walk } from './Sheet.svelte';
 

@@ -1,8 +1,8 @@
 <script lang="ts">
   import Section from '../components/Section.svelte';
   import SwitchRow from '../components/SwitchRow.svelte';
-  import { engine } from '../engine/state.svelte';
-  import type { Setup, Target, Tool } from '../engine/types';
+  import { service } from '../service/state.svelte';
+  import type { Setup, Target, Tool } from '../service/types';
   import Startup from '../views/settings/Startup.svelte';
   import Sheet, { type Walk } from './Sheet.svelte';
 
@@ -45,7 +45,7 @@
             description={state === 'stale'
               ? `${description} This replaces the proxy that was set there by hand.`
               : description}
-            locked={engine.locks('targets')}
+            locked={service.locks('targets')}
             on={choices.targets.includes(target)}
             onchange={(on) => manage(target, on)}
           />

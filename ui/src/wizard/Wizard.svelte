@@ -1,7 +1,7 @@
 <script lang="ts">
   import Loaded from '../components/Loaded.svelte';
-  import { call } from '../engine/commands';
-  import type { Status } from '../engine/types';
+  import { call } from '../service/commands';
+  import type { Status } from '../service/types';
   import { Query } from '../lib/query.svelte';
   import { Draft } from './draft.svelte';
   import FoundStep from './FoundStep.svelte';

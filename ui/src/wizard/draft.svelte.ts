@@ -1,4 +1,4 @@
-import type { Discovery, ProfileForm, Setup } from '../engine/types';
+import type { Discovery, ProfileForm, Setup } from '../service/types';
 
 export type Step = 'found' | 'profiles' | 'sign-in' | 'tools' | 'review' | 'routes';
 

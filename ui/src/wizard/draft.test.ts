@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import type { Discovery, ProfileForm } from '../engine/types';
+import type { Discovery, ProfileForm } from '../service/types';
 import { blankProfile } from '../views/profiles/profile';
 import { Draft } from './draft.svelte';
 

@@ -3,8 +3,8 @@
   import Diff from '../../components/Diff.svelte';
   import Disclosure from '../../components/Disclosure.svelte';
   import Time from '../../components/Time.svelte';
-  import { call } from '../../engine/commands';
-  import type { Change } from '../../engine/types';
+  import { call } from '../../service/commands';
+  import type { Change } from '../../service/types';
   import { counted } from '../../lib/words';
   import { review } from '../../shell/review.svelte';
 

@@ -2,8 +2,8 @@
   import Empty from '../../components/Empty.svelte';
   import Loaded from '../../components/Loaded.svelte';
   import Page from '../../components/Page.svelte';
-  import { call } from '../../engine/commands';
-  import { live } from '../../engine/live.svelte';
+  import { call } from '../../service/commands';
+  import { live } from '../../service/live.svelte';
   import ChangeRow from './ChangeRow.svelte';
 
   const history = live(() => call({ method: 'History' }));

@@ -7,8 +7,8 @@
   import Shortlist from '../../components/Shortlist.svelte';
   import StateIcon from '../../components/StateIcon.svelte';
   import Time from '../../components/Time.svelte';
-  import { call, copy } from '../../engine/commands';
-  import { live } from '../../engine/live.svelte';
+  import { call, copy } from '../../service/commands';
+  import { live } from '../../service/live.svelte';
   import { counted } from '../../lib/words';
   import { toast } from '../../shell/toast.svelte';
 

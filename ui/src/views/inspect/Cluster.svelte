@@ -1,5 +1,5 @@
 <script lang="ts" module>
-  import type { ClusterFacts, ClusterPatch, ClusterQuery, PatchFormat } from '../../engine/types';
+  import type { ClusterFacts, ClusterPatch, ClusterQuery, PatchFormat } from '../../service/types';
   import { Answer, given, listed } from './answer.svelte';
 
   const form = $state({ context: '', namespace: '', workload: '', proxy: '', tunnels: '' });
@@ -13,7 +13,7 @@
   import Button from '../../components/Button.svelte';
   import Field from '../../components/Field.svelte';
   import Section from '../../components/Section.svelte';
-  import { call } from '../../engine/commands';
+  import { call } from '../../service/commands';
   import Choice from './Choice.svelte';
   import ClusterAddresses from './ClusterAddresses.svelte';
   import Code from './Code.svelte';

@@ -1,7 +1,7 @@
 <script lang="ts">
   import Facts from '../../components/Facts.svelte';
   import Section from '../../components/Section.svelte';
-  import type { ClusterFacts } from '../../engine/types';
+  import type { ClusterFacts } from '../../service/types';
   import Notes from './Notes.svelte';
 
   const { facts }: { facts: ClusterFacts } = $props();

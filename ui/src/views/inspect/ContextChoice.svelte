@@ -1,7 +1,7 @@
 <!-- @component One of the kubeconfig's contexts. Unless it is `optional`, the current one is picked at first. -->
 <script lang="ts">
-  import { call } from '../../engine/commands';
-  import { live } from '../../engine/live.svelte';
+  import { call } from '../../service/commands';
+  import { live } from '../../service/live.svelte';
   import Choice from './Choice.svelte';
 
   let { value = $bindable(), optional = false }: { value: string; optional?: boolean } = $props();

@@ -1,6 +1,6 @@
 <script lang="ts">
   import ActionButton from '../../components/ActionButton.svelte';
-  import { copy } from '../../engine/commands';
+  import { copy } from '../../service/commands';
   import { toast } from '../../shell/toast.svelte';
 
   const { text, what }: { text: string; what: string } = $props();

@@ -1,5 +1,5 @@
 <script lang="ts" module>
-  import type { Explanation } from '../../engine/types';
+  import type { Explanation } from '../../service/types';
   import { Answer } from './answer.svelte';
 
   const form = $state({ log: '' });
@@ -11,7 +11,7 @@
   import ActionButton from '../../components/ActionButton.svelte';
   import Banner from '../../components/Banner.svelte';
   import Section from '../../components/Section.svelte';
-  import { call } from '../../engine/commands';
+  import { call } from '../../service/commands';
   import Code from './Code.svelte';
   import CopyButton from './CopyButton.svelte';
   import Outcomes from './Outcomes.svelte';

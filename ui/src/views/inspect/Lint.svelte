@@ -1,5 +1,5 @@
 <script lang="ts" module>
-  import type { ClusterQuery, LintReport } from '../../engine/types';
+  import type { ClusterQuery, LintReport } from '../../service/types';
   import { Answer, given } from './answer.svelte';
 
   const form = $state({ text: '', context: '', serviceRange: '' });
@@ -11,7 +11,7 @@
   import Button from '../../components/Button.svelte';
   import Field from '../../components/Field.svelte';
   import Problems from '../../components/Problems.svelte';
-  import { call, lintFiles } from '../../engine/commands';
+  import { call, lintFiles } from '../../service/commands';
   import { counted } from '../../lib/words';
   import ContextChoice from './ContextChoice.svelte';
   import Notes from './Notes.svelte';

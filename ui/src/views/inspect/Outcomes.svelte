@@ -1,7 +1,7 @@
 <!-- @component Routes that were probed once, on request. -->
 <script lang="ts">
   import StateIcon from '../../components/StateIcon.svelte';
-  import type { Route } from '../../engine/types';
+  import type { Route } from '../../service/types';
   import HopDiagram from '../routes/HopDiagram.svelte';
   import Hops from '../routes/Hops.svelte';
   import Prose from '../../components/Prose.svelte';

@@ -1,6 +1,6 @@
 <!-- @component The one thing here that changes a cluster, so it shows what it will start, and asks. -->
 <script lang="ts" module>
-  import type { PodProbe, Route } from '../../engine/types';
+  import type { PodProbe, Route } from '../../service/types';
   import { Answer, given } from './answer.svelte';
 
   const form = $state({ image: '' });
@@ -11,7 +11,7 @@
   import Dialog from '../../components/Dialog.svelte';
   import Field from '../../components/Field.svelte';
   import Section from '../../components/Section.svelte';
-  import { call } from '../../engine/commands';
+  import { call } from '../../service/commands';
   import Outcomes from './Outcomes.svelte';
   import Question from './Question.svelte';
 

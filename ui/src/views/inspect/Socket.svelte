@@ -1,5 +1,5 @@
 <script lang="ts" module>
-  import type { Route } from '../../engine/types';
+  import type { Route } from '../../service/types';
   import { Answer, given } from './answer.svelte';
 
   const form = $state({ path: '', context: '' });
@@ -8,7 +8,7 @@
 
 <script lang="ts">
   import Field from '../../components/Field.svelte';
-  import { call } from '../../engine/commands';
+  import { call } from '../../service/commands';
   import ContextChoice from './ContextChoice.svelte';
   import Outcomes from './Outcomes.svelte';
   import Question from './Question.svelte';

@@ -1,5 +1,5 @@
 <script lang="ts" module>
-  import type { TraceReport } from '../../engine/types';
+  import type { TraceReport } from '../../service/types';
   import { Answer } from './answer.svelte';
 
   const form = $state({ command: '' });
@@ -10,7 +10,7 @@
   import Banner from '../../components/Banner.svelte';
   import Field from '../../components/Field.svelte';
   import StateIcon from '../../components/StateIcon.svelte';
-  import { trace } from '../../engine/commands';
+  import { trace } from '../../service/commands';
   import { counted, sentence } from '../../lib/words';
   import Notes from './Notes.svelte';
   import Question from './Question.svelte';

@@ -1,5 +1,5 @@
 <script lang="ts" module>
-  import type { ClientRoute, Dialect, Wanted, Why } from '../../engine/types';
+  import type { ClientRoute, Dialect, Wanted, Why } from '../../service/types';
   import { Answer } from './answer.svelte';
 
   const form = $state({ url: '' });
@@ -11,7 +11,7 @@
   import Banner from '../../components/Banner.svelte';
   import Field from '../../components/Field.svelte';
   import Section from '../../components/Section.svelte';
-  import { call } from '../../engine/commands';
+  import { call } from '../../service/commands';
   import Prose from '../../components/Prose.svelte';
   import Question from './Question.svelte';
 

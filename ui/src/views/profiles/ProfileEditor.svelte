@@ -3,8 +3,8 @@
   import Button from '../../components/Button.svelte';
   import Dialog from '../../components/Dialog.svelte';
   import Field from '../../components/Field.svelte';
-  import { call } from '../../engine/commands';
-  import type { FieldError, ProfileForm, ProxyKind, Route } from '../../engine/types';
+  import { call } from '../../service/commands';
+  import type { FieldError, ProfileForm, ProxyKind, Route } from '../../service/types';
   import { Mistakes } from '../../lib/form.svelte';
   import { Task } from '../../lib/task.svelte';
   import Account from './Account.svelte';

@@ -3,8 +3,8 @@
   import ActionButton from '../../components/ActionButton.svelte';
   import Button from '../../components/Button.svelte';
   import Locked from '../../components/Locked.svelte';
-  import { engine } from '../../engine/state.svelte';
-  import type { ProfileForm } from '../../engine/types';
+  import { service } from '../../service/state.svelte';
+  import type { ProfileForm } from '../../service/types';
   import { condition, destination } from './profile';
 
   interface Props {
@@ -31,7 +31,7 @@
     ondelete,
     children,
   }: Props = $props();
-  const locked = $derived(engine.locks('profile'));
+  const locked = $derived(service.locks('profile'));
   const moves = $derived([
     { way: 'up', to: index - 1, possible: index > 0 },
     { way: 'down', to: index + 1, possible: index < count - 1 },

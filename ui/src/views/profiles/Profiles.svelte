@@ -5,10 +5,10 @@
   import Empty from '../../components/Empty.svelte';
   import Loaded from '../../components/Loaded.svelte';
   import Page from '../../components/Page.svelte';
-  import { call, exportProfiles, importProfiles } from '../../engine/commands';
-  import { live } from '../../engine/live.svelte';
-  import { engine } from '../../engine/state.svelte';
-  import type { ProfileForm } from '../../engine/types';
+  import { call, exportProfiles, importProfiles } from '../../service/commands';
+  import { live } from '../../service/live.svelte';
+  import { service } from '../../service/state.svelte';
+  import type { ProfileForm } from '../../service/types';
   import { counted } from '../../lib/words';
   import { toast } from '../../shell/toast.svelte';
   import { blankProfile, moved } from './profile';
@@ -33,7 +33,7 @@
   }
 
   async function remove(name: string) {
-    await engine.change({ method: 'DeleteProfile', name });
+    await service.change({ method: 'DeleteProfile', name });
     return true;
   }
 </script>
@@ -43,7 +43,7 @@
   lead="Clearway uses the first profile that fits your network. If none does, it follows the system."
 >
   {#snippet actions()}
-    <ActionButton class="plain" disabled={engine.locks('profile')} action={importFile}>
+    <ActionButton class="plain" disabled={service.locks('profile')} action={importFile}>
       Import…
     </ActionButton>
     <ActionButton class="plain" disabled={names.length === 0} action={exportFile}>
@@ -51,7 +51,7 @@
     </ActionButton>
     <Button
       icon="add"
-      disabled={engine.locks('profile')}
+      disabled={service.locks('profile')}
       onclick={() => (editing = { initial: blankProfile(), replaces: null })}
     >
       New profile
@@ -70,7 +70,7 @@
               {index}
               count={list.length}
               onmove={(to) =>
-                engine.change({ method: 'OrderProfiles', names: moved(names, index, to) })}
+                service.change({ method: 'OrderProfiles', names: moved(names, index, to) })}
               onedit={() => (editing = { initial: form, replaces: form.name })}
               ondelete={() => (deleting = form.name)}
             >
@@ -91,7 +91,7 @@
   <ProfileEditor
     title={replaces === null ? 'New profile' : 'Edit profile'}
     {initial}
-    onsave={(form) => engine.change({ method: 'SaveProfile', form, replaces })}
+    onsave={(form) => service.change({ method: 'SaveProfile', form, replaces })}
     onclose={() => (editing = undefined)}
   />
 {/if}

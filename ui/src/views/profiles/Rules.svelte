@@ -2,8 +2,8 @@
   import ActionButton from '../../components/ActionButton.svelte';
   import Button from '../../components/Button.svelte';
   import Field from '../../components/Field.svelte';
-  import { call } from '../../engine/commands';
-  import type { RuleForm } from '../../engine/types';
+  import { call } from '../../service/commands';
+  import type { RuleForm } from '../../service/types';
   import type { Mistakes } from '../../lib/form.svelte';
   import { sentence } from '../../lib/words';
   import { nextRule, ruleKinds } from './profile';

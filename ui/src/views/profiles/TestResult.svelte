@@ -1,7 +1,7 @@
 <script lang="ts">
   import Banner from '../../components/Banner.svelte';
   import StateIcon from '../../components/StateIcon.svelte';
-  import type { Route } from '../../engine/types';
+  import type { Route } from '../../service/types';
 
   const { routes, error }: { routes: Route[]; error: string | undefined } = $props();
   const tried = $derived(routes.filter((route) => route.state !== 'skipped'));

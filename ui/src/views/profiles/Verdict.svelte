@@ -1,7 +1,7 @@
 <!-- @component Why a profile matches the present network, or does not. -->
 <script lang="ts">
   import Icon from '../../components/Icon.svelte';
-  import type { ProfileView } from '../../engine/types';
+  import type { ProfileView } from '../../service/types';
 
   const { profile }: { profile: ProfileView } = $props();
 </script>

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import type { RuleForm } from '../../engine/types';
+import type { RuleForm } from '../../service/types';
 import { blankProfile, condition, destination, moved, nextRule } from './profile';
 
 test('rules read as a sentence', () => {

@@ -1,4 +1,4 @@
-import type { ProfileForm, RuleForm, RuleKind } from '../../engine/types';
+import type { ProfileForm, RuleForm, RuleKind } from '../../service/types';
 
 /** Each rule in plain words. A rule with an example takes a value. */
 export const ruleKinds: Record<RuleKind, { words: string; example?: string }> = {

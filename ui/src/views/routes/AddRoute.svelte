@@ -1,7 +1,7 @@
 <script lang="ts">
   import Dialog from '../../components/Dialog.svelte';
   import Field from '../../components/Field.svelte';
-  import { engine } from '../../engine/state.svelte';
+  import { service } from '../../service/state.svelte';
   import { Mistakes } from '../../lib/form.svelte';
 
   const { onclose }: { onclose: () => void } = $props();
@@ -9,7 +9,7 @@
   const route = $state({ url: '', name: '' });
 
   const onconfirm = async () =>
-    mistakes.take(await engine.change({ method: 'AddRoute', ...route }));
+    mistakes.take(await service.change({ method: 'AddRoute', ...route }));
 </script>
 
 <Dialog title="Add a route" confirm="Add" {onconfirm} {onclose}>

@@ -1,7 +1,7 @@
 <!-- @component How the registry looks from a new container, as a build's RUN step sees it. -->
 <script lang="ts">
   import Banner from '../../components/Banner.svelte';
-  import type { Route } from '../../engine/types';
+  import type { Route } from '../../service/types';
 
   const { route }: { route: Route | undefined } = $props();
 </script>

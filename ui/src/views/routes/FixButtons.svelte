@@ -2,8 +2,8 @@
 <script lang="ts">
   import ActionButton from '../../components/ActionButton.svelte';
   import Button from '../../components/Button.svelte';
-  import { call } from '../../engine/commands';
-  import type { Offer, Route } from '../../engine/types';
+  import { call } from '../../service/commands';
+  import type { Offer, Route } from '../../service/types';
   import { accept, review, startingWith } from '../../shell/review.svelte';
 
   const { route }: { route: Route } = $props();

@@ -1,7 +1,7 @@
 <!-- @component The stops from client to server, and where the way breaks. -->
 <script lang="ts">
   import Icon from '../../components/Icon.svelte';
-  import type { Link, Stop } from '../../engine/types';
+  import type { Link, Stop } from '../../service/types';
 
   const { path }: { path: Stop[] } = $props();
   const spoken: Record<Link, string> = {

@@ -1,6 +1,6 @@
 <script lang="ts">
   import StateIcon from '../../components/StateIcon.svelte';
-  import type { Hop, Step } from '../../engine/types';
+  import type { Hop, Step } from '../../service/types';
   import { duration } from '../../lib/words';
 
   const { hops }: { hops: Hop[] } = $props();

@@ -3,8 +3,8 @@
   import ActionButton from '../../components/ActionButton.svelte';
   import Banner from '../../components/Banner.svelte';
   import Button from '../../components/Button.svelte';
-  import { engine } from '../../engine/state.svelte';
-  import type { ProfileForm, Status } from '../../engine/types';
+  import { service } from '../../service/state.svelte';
+  import type { ProfileForm, Status } from '../../service/types';
   import { place } from '../../shell/place.svelte';
   import { destination } from '../profiles/profile';
   import ProfileEditor from '../profiles/ProfileEditor.svelte';
@@ -12,10 +12,10 @@
   const { status }: { status: Status } = $props();
   let editing = $state.raw<ProfileForm>();
 
-  const dismiss = () => engine.change({ method: 'DismissSuggestion' });
+  const dismiss = () => service.change({ method: 'DismissSuggestion' });
 
   async function onsave(form: ProfileForm) {
-    const errors = await engine.change({ method: 'SaveProfile', form, replaces: null });
+    const errors = await service.change({ method: 'SaveProfile', form, replaces: null });
     if (errors.length === 0) await dismiss();
     return errors;
   }
@@ -44,7 +44,10 @@
       as a proxy. This also allows the other proxies that the same PAC file names.
     </p>
     {#snippet actions()}
-      <ActionButton class="primary" action={() => engine.change({ method: 'ConfirmProxy', proxy })}>
+      <ActionButton
+        class="primary"
+        action={() => service.change({ method: 'ConfirmProxy', proxy })}
+      >
         Allow
       </ActionButton>
     {/snippet}

@@ -1,8 +1,8 @@
 <script lang="ts">
   import ActionButton from '../../components/ActionButton.svelte';
-  import { call, copy } from '../../engine/commands';
-  import { engine } from '../../engine/state.svelte';
-  import type { Route } from '../../engine/types';
+  import { call, copy } from '../../service/commands';
+  import { service } from '../../service/state.svelte';
+  import type { Route } from '../../service/types';
   import { toast } from '../../shell/toast.svelte';
   import ContainerResult from './ContainerResult.svelte';
   import Hops from './Hops.svelte';
@@ -37,14 +37,14 @@
     {/if}
     <ActionButton action={copyDetails}>Copy</ActionButton>
     <ActionButton
-      action={() => engine.change({ method: 'Mute', route: route.id, muted: !route.muted })}
+      action={() => service.change({ method: 'Mute', route: route.id, muted: !route.muted })}
     >
       {route.muted ? 'Unmute' : 'Mute'}
     </ActionButton>
     {#if addedByUser}
       <ActionButton
         class="danger"
-        action={() => engine.change({ method: 'RemoveRoute', name: route.name })}
+        action={() => service.change({ method: 'RemoveRoute', name: route.name })}
       >
         Remove
       </ActionButton>

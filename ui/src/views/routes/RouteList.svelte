@@ -4,7 +4,7 @@
   import Empty from '../../components/Empty.svelte';
   import Problems from '../../components/Problems.svelte';
   import Waiting from '../../components/Waiting.svelte';
-  import type { Status } from '../../engine/types';
+  import type { Status } from '../../service/types';
   import Prose from '../../components/Prose.svelte';
   import { grouped } from './arrange';
   import FixButtons from './FixButtons.svelte';

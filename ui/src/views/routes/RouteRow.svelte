@@ -2,7 +2,7 @@
   import Button from '../../components/Button.svelte';
   import Disclosure from '../../components/Disclosure.svelte';
   import StateIcon from '../../components/StateIcon.svelte';
-  import type { Route } from '../../engine/types';
+  import type { Route } from '../../service/types';
   import { duration } from '../../lib/words';
   import FixButtons from './FixButtons.svelte';
   import HopDiagram from './HopDiagram.svelte';

@@ -2,8 +2,8 @@
   import ActionButton from '../../components/ActionButton.svelte';
   import Button from '../../components/Button.svelte';
   import Page from '../../components/Page.svelte';
-  import { call } from '../../engine/commands';
-  import type { Status } from '../../engine/types';
+  import { call } from '../../service/commands';
+  import type { Status } from '../../service/types';
   import AddRoute from './AddRoute.svelte';
   import Invitations from './Invitations.svelte';
   import RouteList from './RouteList.svelte';

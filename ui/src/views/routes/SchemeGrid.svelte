@@ -2,7 +2,7 @@
 <script lang="ts">
   import Section from '../../components/Section.svelte';
   import StateIcon from '../../components/StateIcon.svelte';
-  import type { Route } from '../../engine/types';
+  import type { Route } from '../../service/types';
   import { stateWords } from '../../lib/words';
   import { grid, origins } from './arrange';
 

@@ -2,8 +2,8 @@
 <script lang="ts">
   import Dialog from '../../components/Dialog.svelte';
   import Loaded from '../../components/Loaded.svelte';
-  import { call } from '../../engine/commands';
-  import { engine } from '../../engine/state.svelte';
+  import { call } from '../../service/commands';
+  import { service } from '../../service/state.svelte';
   import { Mistakes } from '../../lib/form.svelte';
   import { Query } from '../../lib/query.svelte';
   import Account from '../profiles/Account.svelte';
@@ -28,7 +28,7 @@
     if (password === '')
       return mistakes.take([{ field: 'password', message: 'give your password' }]);
     const form = { ...active.value.form, user, password };
-    return mistakes.take(await engine.change({ method: 'SaveProfile', ...active.value, form }));
+    return mistakes.take(await service.change({ method: 'SaveProfile', ...active.value, form }));
   }
 </script>
 

@@ -5,8 +5,8 @@
   import Shortlist from '../../components/Shortlist.svelte';
   import StateIcon from '../../components/StateIcon.svelte';
   import Time from '../../components/Time.svelte';
-  import { call } from '../../engine/commands';
-  import { live } from '../../engine/live.svelte';
+  import { call } from '../../service/commands';
+  import { live } from '../../service/live.svelte';
 
   const timeline = live(() => call({ method: 'Timeline' }));
 </script>

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import type { Route, SharedCause, State } from '../../engine/types';
+import type { Route, SharedCause, State } from '../../service/types';
 import { grid, grouped } from './arrange';
 
 function route(id: string, state: State): Route {

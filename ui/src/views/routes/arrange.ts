@@ -1,4 +1,4 @@
-import type { Route, SharedCause } from '../../engine/types';
+import type { Route, SharedCause } from '../../service/types';
 
 export interface Group {
   /** The one fault behind all of these routes. */

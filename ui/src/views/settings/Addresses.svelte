@@ -2,8 +2,8 @@
 <script lang="ts">
   import Button from '../../components/Button.svelte';
   import Field from '../../components/Field.svelte';
-  import { engine } from '../../engine/state.svelte';
-  import type { Preferences } from '../../engine/types';
+  import { service } from '../../service/state.svelte';
+  import type { Preferences } from '../../service/types';
   import { Mistakes } from '../../lib/form.svelte';
   import { Task } from '../../lib/task.svelte';
   import { toast } from '../../shell/toast.svelte';
@@ -27,7 +27,7 @@
 
   async function save() {
     const preferences = { ...saved, ...typed };
-    if (mistakes.take(await engine.change({ method: 'SavePreferences', preferences }))) {
+    if (mistakes.take(await service.change({ method: 'SavePreferences', preferences }))) {
       typed = {};
       toast.done('Saved');
     }
@@ -44,7 +44,7 @@
     <Field
       {label}
       {hint}
-      locked={engine.locks(key)}
+      locked={service.locks(key)}
       bind:value={() => typed[name] ?? saved[name], (value) => (typed[name] = value)}
       error={mistakes.in(name)}
     />

@@ -1,7 +1,7 @@
 <script lang="ts">
   import Dialog from '../../components/Dialog.svelte';
   import Loaded from '../../components/Loaded.svelte';
-  import { call, copy } from '../../engine/commands';
+  import { call, copy } from '../../service/commands';
   import { Query } from '../../lib/query.svelte';
   import { toast } from '../../shell/toast.svelte';
 

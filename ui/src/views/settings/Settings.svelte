@@ -6,10 +6,10 @@
   import Page from '../../components/Page.svelte';
   import Section from '../../components/Section.svelte';
   import SwitchRow from '../../components/SwitchRow.svelte';
-  import { call, quit } from '../../engine/commands';
-  import { live } from '../../engine/live.svelte';
-  import { engine } from '../../engine/state.svelte';
-  import type { Preferences } from '../../engine/types';
+  import { call, quit } from '../../service/commands';
+  import { live } from '../../service/live.svelte';
+  import { service } from '../../service/state.svelte';
+  import type { Preferences } from '../../service/types';
   import { place } from '../../shell/place.svelte';
   import { review } from '../../shell/review.svelte';
   import Addresses from './Addresses.svelte';
@@ -20,7 +20,7 @@
   let reporting = $state(false);
 
   async function save(preferences: Preferences) {
-    const [mistake] = await engine.change({ method: 'SavePreferences', preferences });
+    const [mistake] = await service.change({ method: 'SavePreferences', preferences });
     if (mistake) throw new Error(mistake.message);
     await query.refresh();
   }
@@ -44,7 +44,7 @@
           label="Notifications"
           description="When a VPN connects or drops, the profile changes, or a route breaks or recovers."
           on={saved.notifications}
-          locked={engine.locks('app.notifications')}
+          locked={service.locks('app.notifications')}
           onchange={(notifications) => save({ ...saved, notifications })}
         />
       </div>

@@ -1,8 +1,8 @@
 <!-- @component Start at login and the relay, which needs it. -->
 <script lang="ts">
   import SwitchRow from '../../components/SwitchRow.svelte';
-  import { engine } from '../../engine/state.svelte';
-  import type { Setup } from '../../engine/types';
+  import { service } from '../../service/state.svelte';
+  import type { Setup } from '../../service/types';
 
   type Choices = Pick<Setup, 'start_at_login' | 'relay'>;
 
@@ -19,6 +19,6 @@
   label="Use the relay"
   description="Tools get one fixed local address, so nothing needs a restart when the network changes. It also handles proxy scripts and sign-in. Needs start at login."
   on={now.relay}
-  locked={engine.locks('relay.enabled')}
+  locked={service.locks('relay.enabled')}
   onchange={(on) => onchange({ relay: on, start_at_login: on || now.start_at_login })}
 />

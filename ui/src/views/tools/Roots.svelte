@@ -4,9 +4,9 @@
   import Button from '../../components/Button.svelte';
   import Facts from '../../components/Facts.svelte';
   import Section from '../../components/Section.svelte';
-  import { call, pickRoot } from '../../engine/commands';
-  import { live } from '../../engine/live.svelte';
-  import type { Offer } from '../../engine/types';
+  import { call, pickRoot } from '../../service/commands';
+  import { live } from '../../service/live.svelte';
+  import type { Offer } from '../../service/types';
   import { review } from '../../shell/review.svelte';
 
   const roots = live(() => call({ method: 'Roots' }));

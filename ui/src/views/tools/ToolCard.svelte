@@ -4,9 +4,9 @@
   import Problems from '../../components/Problems.svelte';
   import StateIcon from '../../components/StateIcon.svelte';
   import SwitchRow from '../../components/SwitchRow.svelte';
-  import { call } from '../../engine/commands';
-  import { engine } from '../../engine/state.svelte';
-  import type { State, Tool, ToolState } from '../../engine/types';
+  import { call } from '../../service/commands';
+  import { service } from '../../service/state.svelte';
+  import type { State, Tool, ToolState } from '../../service/types';
   import { review } from '../../shell/review.svelte';
 
   const { tool }: { tool: Tool } = $props();
@@ -17,7 +17,7 @@
     changed: ['warn', 'Something else has changed what Clearway wrote'],
     paused: ['warn', 'Paused, because something else keeps overwriting it'],
   };
-  const locked = $derived(engine.locks('targets'));
+  const locked = $derived(service.locks('targets'));
   const [state, words] = $derived(states[tool.state]);
 
   function propose(on: boolean) {

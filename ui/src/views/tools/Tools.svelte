@@ -2,8 +2,8 @@
   import Loaded from '../../components/Loaded.svelte';
   import Page from '../../components/Page.svelte';
   import Section from '../../components/Section.svelte';
-  import { call } from '../../engine/commands';
-  import { live } from '../../engine/live.svelte';
+  import { call } from '../../service/commands';
+  import { live } from '../../service/live.svelte';
   import Roots from './Roots.svelte';
   import ToolCard from './ToolCard.svelte';
 

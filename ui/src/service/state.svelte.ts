@@ -1,8 +1,8 @@
 import { sentence } from '../lib/words';
 import { call, watch } from './commands';
-import type { EngineState, Replies, Request, Status } from './types';
+import type { ServiceState, Replies, Request, Status } from './types';
 
-class Engine {
+class Service {
   /** The latest status. It outlasts the engine, so that a restart loses nothing that was being typed. */
   status = $state.raw<Status>();
   /** Why the engine is not running. */
@@ -30,7 +30,7 @@ class Engine {
     }
   }
 
-  #take(state: EngineState) {
+  #take(state: ServiceState) {
     if (state.state === 'up') {
       this.status = state.status;
       this.revision += 1;
@@ -39,4 +39,4 @@ class Engine {
   }
 }
 
-export const engine = new Engine();
+export const service = new Service();

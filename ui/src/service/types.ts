@@ -139,11 +139,6 @@ warnings: Array<string>,
  */
 sign_in: boolean, tools: Array<Tool>, proposal: Setup, };
 
-/**
- * What is known of the engine.
- */
-export type EngineState = { "state": "starting" } | { "state": "up", status: Status, } | { "state": "down", reason: string, };
-
 export type Event = { "event": "status", "data": Status } | { "event": "notice", "data": Notice } | { "event": "quit" };
 
 export type Explanation = { summary: string,
@@ -229,6 +224,11 @@ export type Login = { profile: string, password: string, };
  * What the user asked for, which lasts until they change it.
  */
 export type Mode = { "kind": "auto" } | { "kind": "pinned", "profile": string } | { "kind": "off" };
+
+/**
+ * What is known of the engine.
+ */
+export type ServiceState = { "state": "starting" } | { "state": "up", status: Status, } | { "state": "down", reason: string, };
 
 /**
  * An entry of the timeline.

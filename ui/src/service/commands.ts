@@ -3,7 +3,7 @@
 import { Channel, invoke } from '@tauri-apps/api/core';
 import type {
   ClusterQuery,
-  EngineState,
+  ServiceState,
   LintReport,
   Offer,
   Replies,
@@ -16,7 +16,7 @@ export function call<R extends Request>(request: R): Promise<Replies[R['method']
   return invoke('call', { request });
 }
 
-export function watch(onchange: (state: EngineState) => void): Promise<void> {
+export function watch(onchange: (state: ServiceState) => void): Promise<void> {
   return invoke('watch', { channel: new Channel(onchange) });
 }
 
