@@ -13,9 +13,9 @@ static SUSPECT: LazyLock<Regex> =
     LazyLock::new(|| pattern(r#"(://[^\s?]*\?)[^\s"']+|[A-Za-z0-9+_]{32,}=*"#));
 
 #[derive(Default)]
-pub struct Report(String);
+pub struct SupportReport(String);
 
-impl Report {
+impl SupportReport {
     pub fn section(&mut self, title: &str, lines: impl IntoIterator<Item = impl Display>) {
         let lines: String = lines
             .into_iter()
@@ -36,7 +36,7 @@ mod tests {
 
     #[test]
     fn only_secrets_and_the_home_folder_are_taken_out() {
-        let mut report = Report::default();
+        let mut report = SupportReport::default();
         let key = "A1".repeat(20);
         report.section("Routes", [format!("/home/al/.kube http://al:hunter2@proxy:3128 https://a.test/x?k=v {key}\u{1b}[2J"), "it said hunter2".into()]);
         assert_eq!(

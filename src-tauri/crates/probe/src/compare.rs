@@ -13,7 +13,7 @@ use ipnet::IpNet;
 use tokio::time::{Instant, timeout};
 
 use crate::ProbeContext;
-use crate::diagnose::{Evidence, Repointed, SetBy, Trip, portal};
+use crate::diagnose::{ClientCall, Evidence, Repointed, SetBy, portal};
 
 /// A request that is still going after this long gets its comparisons, so that a black hole leaves them time.
 pub(crate) const HEAD_START: Duration = Duration::from_millis(300);
@@ -29,31 +29,31 @@ pub(crate) struct Alternatives {
 
 /// `request` is the client's own but for its way. `alternatives` is awaited for a failing local server only.
 pub(crate) async fn travel(
-    trip: &Trip,
+    call: &ClientCall,
     request: &Request,
     ctx: &ProbeContext,
     alternatives: impl Future<Output = Alternatives>,
 ) -> Evidence {
-    let journey = Journey::new(trip, request, ctx);
-    let own_way = trip.decision.way().map(|way| journey.attempt(way));
-    explain(trip, request, ctx, OptionFuture::from(own_way), alternatives).await
+    let comparison = Comparison::new(call, request, ctx);
+    let own_way = call.decision.way().map(|way| comparison.attempt(way));
+    explain(call, request, ctx, OptionFuture::from(own_way), alternatives).await
 }
 
 /// Like [`travel`], where `actual` makes the client's own request.
 pub(crate) async fn explain(
-    trip: &Trip,
+    call: &ClientCall,
     request: &Request,
     ctx: &ProbeContext,
     actual: impl Future<Output = Option<Attempt>>,
     alternatives: impl Future<Output = Alternatives>,
 ) -> Evidence {
-    let journey = Journey::new(trip, request, ctx);
+    let comparison = Comparison::new(call, request, ctx);
     let mut actual = pin!(maybe_done(actual));
     let _ = timeout(HEAD_START, actual.as_mut()).await;
     let mut evidence = match actual.as_mut().output_mut() {
         Some(Some(actual)) if actual.reached_origin() => Evidence::default(),
         _ => {
-            let mut comparisons = pin!(maybe_done(journey.compare(alternatives)));
+            let mut comparisons = pin!(maybe_done(comparison.compare(alternatives)));
             tokio::select! {
                 () = actual.as_mut() => {}
                 () = comparisons.as_mut() => actual.as_mut().await,
@@ -68,11 +68,11 @@ pub(crate) async fn explain(
         }
     };
     evidence.actual = actual.take_output().flatten();
-    journey.follow_up(evidence).await
+    comparison.follow_up(evidence).await
 }
 
-struct Journey<'a> {
-    trip: &'a Trip,
+struct Comparison<'a> {
+    call: &'a ClientCall,
     request: &'a Request,
     ctx: &'a ProbeContext,
     /// As far as the URL shows; a name may yet resolve to a local address.
@@ -80,16 +80,16 @@ struct Journey<'a> {
     deadline: Instant,
 }
 
-impl<'a> Journey<'a> {
-    fn new(trip: &'a Trip, request: &'a Request, ctx: &'a ProbeContext) -> Self {
-        let endpoint = trip.endpoint();
+impl<'a> Comparison<'a> {
+    fn new(call: &'a ClientCall, request: &'a Request, ctx: &'a ProbeContext) -> Self {
+        let endpoint = call.endpoint();
         let local = ctx.network.hosts(&endpoint);
         let captured = local && endpoint.ip().and_then(|ip| ctx.vpn_towards(ip)).is_some();
         let deadline = match captured {
             true => ctx.deadline.min(Instant::now() + CAPTURED_TIMEOUT),
             false => ctx.deadline,
         };
-        Self { trip, request, ctx, local, deadline }
+        Self { call, request, ctx, local, deadline }
     }
 
     async fn attempt(&self, way: ProxyChoice) -> Attempt {
@@ -97,8 +97,8 @@ impl<'a> Journey<'a> {
     }
 
     async fn compare(&self, alternatives: impl Future<Output = Alternatives>) -> Evidence {
-        let way = self.trip.decision.way();
-        let from_elsewhere = self.trip.is_an_engines();
+        let way = self.call.decision.way();
+        let from_elsewhere = self.call.is_from_engine();
         let direct = way != Some(ProxyChoice::Direct) || from_elsewhere;
         let direct = direct.then(|| self.attempt(ProxyChoice::Direct));
         let (direct, beyond, alternatives) = tokio::join!(
@@ -115,7 +115,7 @@ impl<'a> Journey<'a> {
 
     async fn compare_beyond_this_computer(&self) -> Evidence {
         let (other_scheme, proxies, portal, from_here) = tokio::join!(
-            self.other_scheme(self.trip.from_here.clone().or(self.trip.decision.way())),
+            self.other_scheme(self.call.from_here.clone().or(self.call.decision.way())),
             self.other_proxies(),
             self.portal(),
             self.engines_proxy()
@@ -124,12 +124,12 @@ impl<'a> Journey<'a> {
     }
 
     async fn engines_proxy(&self) -> Option<Attempt> {
-        let way = self.trip.from_here.clone().filter(|way| *way != ProxyChoice::Direct)?;
+        let way = self.call.from_here.clone().filter(|way| *way != ProxyChoice::Direct)?;
         Some(self.attempt(way).await)
     }
 
     async fn resolves_locally(&self) -> bool {
-        let addresses = clearway_dial::resolve(&self.trip.host(), self.deadline).await;
+        let addresses = clearway_dial::resolve(&self.call.host(), self.deadline).await;
         addresses.unwrap_or_default().first().is_some_and(|&ip| self.ctx.network.is_local(ip))
     }
 
@@ -140,7 +140,7 @@ impl<'a> Journey<'a> {
     }
 
     async fn other_proxies(&self) -> Vec<Attempt> {
-        let others = self.trip.other_proxies(&self.ctx.known_proxies);
+        let others = self.call.other_proxies(&self.ctx.known_proxies);
         // Where one of them is the relay, it is the relay that works or not, whatever lies behind it.
         let attempt =
             async |way: ProxyChoice| Attempt { way: way.clone(), ..self.attempt(way).await };
@@ -149,29 +149,29 @@ impl<'a> Journey<'a> {
 
     /// The route's own host is a witness only where the route uses its web ports anyway.
     async fn portal(&self) -> bool {
-        let is_witness = self.trip.url.port().is_none() && self.trip.host() != self.ctx.web;
-        let own = OptionFuture::from(is_witness.then(|| self.ctx.sight(&self.trip.url)));
-        let (web, own) = tokio::join!(self.ctx.web_sighting(), own);
+        let is_witness = self.call.url.port().is_none() && self.call.host() != self.ctx.web;
+        let own = OptionFuture::from(is_witness.then(|| self.ctx.portal_check(&self.call.url)));
+        let (web, own) = tokio::join!(self.ctx.web_portal_check(), own);
         web.is_some_and(|web| portal::is_present(web, own.flatten().as_ref()))
     }
 
     /// Adds what only the outcome calls for.
     async fn follow_up(&self, mut evidence: Evidence) -> Evidence {
-        let origin = self.trip.endpoint().ip().or_else(|| evidence.direct_attempt()?.address);
+        let origin = self.call.endpoint().ip().or_else(|| evidence.direct_attempt()?.address);
         evidence.local = self.local || origin.is_some_and(|ip| self.ctx.network.is_local(ip));
         evidence.is_the_web =
-            self.ctx.web_url("https").is_some_and(|web| web.host() == self.trip.url.host());
+            self.ctx.web_url("https").is_some_and(|web| web.host() == self.call.url.host());
         evidence.bypassed_by_a_fix =
-            self.trip.set_by != SetBy::Engine && self.ctx.bypassed.contains(&self.trip.host());
+            self.call.set_by != SetBy::Engine && self.ctx.bypassed.contains(&self.call.host());
         let vpn_towards = |address| self.ctx.vpn_towards(address);
         evidence.captured_by = origin.filter(|_| evidence.local).and_then(vpn_towards);
-        if self.trip.set_by == SetBy::Engine {
+        if self.call.set_by == SetBy::Engine {
             evidence.captured_by = self.ctx.vpn_over_a_vm();
         }
         let Some(actual) = &evidence.actual else { return evidence };
-        let own_way = self.trip.decision.way().unwrap_or(ProxyChoice::Direct);
+        let own_way = self.call.decision.way().unwrap_or(ProxyChoice::Direct);
         evidence.relay = Some(self.ctx.relay);
-        evidence.through_relay = !self.trip.is_an_engines() && self.ctx.is_relay(&own_way);
+        evidence.through_relay = !self.call.is_from_engine() && self.ctx.is_relay(&own_way);
         if evidence.through_relay
             && actual.failure().is_some_and(|f| f.fault == FailureKind::Closed)
         {
@@ -183,13 +183,13 @@ impl<'a> Journey<'a> {
             evidence.proxies = self.other_proxies().await;
         }
         let Some(failure) = actual.failure() else { return evidence };
-        let way = self.trip.from_here.as_ref().unwrap_or(&own_way);
+        let way = self.call.from_here.as_ref().unwrap_or(&own_way);
         if matches!(failure.fault, FailureKind::UnknownIssuer(_)) {
             let control = OptionFuture::from(
                 (failure.step == HopKind::Tls).then(|| self.control_issuer(way)),
             );
             let (issuer, root) =
-                tokio::join!(control, self.ctx.root_for(&self.trip.url, way, failure));
+                tokio::join!(control, self.ctx.root_for(&self.call.url, way, failure));
             (evidence.control_issuer, evidence.root) = (issuer.flatten(), root);
         }
         evidence.hidden_by = self.hidden_by(&evidence);
@@ -200,7 +200,7 @@ impl<'a> Journey<'a> {
 
     /// By this computer's own try at the client's first hop.
     fn hidden_by(&self, evidence: &Evidence) -> Option<(IpAddr, String, IpNet)> {
-        let own = match &self.trip.from_here {
+        let own = match &self.call.from_here {
             Some(ProxyChoice::Direct) => evidence.direct.as_ref(),
             Some(ProxyChoice::Proxy(_)) => evidence.from_here.as_ref(),
             None => evidence.actual.as_ref(),
@@ -208,7 +208,7 @@ impl<'a> Journey<'a> {
         own.failure()
             .filter(|own| own.step == HopKind::Tcp && own.fault != FailureKind::Refused)?;
         let hop =
-            own.way.proxy().map_or_else(|| self.trip.endpoint(), |proxy| proxy.endpoint.clone());
+            own.way.proxy().map_or_else(|| self.call.endpoint(), |proxy| proxy.endpoint.clone());
         let (link, range) = self.ctx.network.hiding(&hop, own.address?)?;
         self.ctx.vpn_towards(own.address?).is_none().then_some((
             own.address?,
@@ -218,16 +218,16 @@ impl<'a> Journey<'a> {
     }
 
     fn may_be_a_portal(&self, actual: &Attempt) -> bool {
-        let host = self.trip.host();
+        let host = self.call.host();
         let doubtful = |answer| host == self.ctx.web || portal::diverts(answer, &host);
         actual.way == ProxyChoice::Direct
-            && self.trip.url.scheme() == "http"
+            && self.call.url.scheme() == "http"
             && actual.outcome.as_ref().is_ok_and(doubtful)
     }
 
     /// With no root trusted, every handshake fails and names its issuer.
     async fn control_issuer(&self, way: &ProxyChoice) -> Option<String> {
-        let url = self.ctx.web_url("https").filter(|url| url.host() != self.trip.url.host())?;
+        let url = self.ctx.web_url("https").filter(|url| url.host() != self.call.url.host())?;
         let request = Request {
             proxy_trust: self.request.proxy_trust.clone(),
             ..Request::new(url, way.clone(), Trust::of(Vec::new()))

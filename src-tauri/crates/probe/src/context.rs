@@ -19,7 +19,7 @@ use tokio::sync::OnceCell;
 use tokio::time::Instant;
 use url::Url;
 
-use crate::diagnose::portal::Sighting;
+use crate::diagnose::portal::PortalCheck;
 
 #[derive(Clone)]
 pub struct ProbeConfig {
@@ -45,19 +45,19 @@ pub struct ProbeConfig {
 pub struct ProbeContext(Arc<Shared>);
 
 struct Shared {
-    surroundings: ProbeConfig,
+    config: ProbeConfig,
     curl_trust: OnceLock<Trust>,
     own_roots: OnceLock<Vec<CertificateDer<'static>>>,
-    web_sighting: OnceCell<Option<Sighting>>,
+    web_portal_check: OnceCell<Option<PortalCheck>>,
 }
 
 impl ProbeContext {
-    pub fn new(surroundings: ProbeConfig) -> Self {
+    pub fn new(config: ProbeConfig) -> Self {
         Self(Arc::new(Shared {
-            surroundings,
+            config,
             curl_trust: OnceLock::new(),
             own_roots: OnceLock::new(),
-            web_sighting: OnceCell::new(),
+            web_portal_check: OnceCell::new(),
         }))
     }
 
@@ -113,7 +113,7 @@ impl ProbeContext {
     }
 
     /// The one of our own roots that signs the web on this network, unless that is a public one.
-    pub async fn inspecting_root(&self) -> Option<CaCert> {
+    pub async fn inspection_ca(&self) -> Option<CaCert> {
         let (url, public) = (self.web_url("https")?, trust::public_roots());
         for way in
             self.known_proxies.iter().cloned().map(ProxyChoice::Proxy).chain([ProxyChoice::Direct])
@@ -149,13 +149,13 @@ impl ProbeContext {
         format!("{scheme}://{}/", self.web).parse().ok()
     }
 
-    pub async fn web_sighting(&self) -> Option<&Sighting> {
-        let sight = || async { self.sight(&self.web_url("http")?).await };
-        self.0.web_sighting.get_or_init(sight).await.as_ref()
+    pub async fn web_portal_check(&self) -> Option<&PortalCheck> {
+        let portal_check = || async { self.portal_check(&self.web_url("http")?).await };
+        self.0.web_portal_check.get_or_init(portal_check).await.as_ref()
     }
 
     /// Whether the likeliest proxy asks for a sign-in on the way to the web.
-    pub async fn meets_a_sign_in(&self) -> bool {
+    pub async fn proxy_requires_auth(&self) -> bool {
         let Some((url, proxy)) = self.web_url("https").zip(self.known_proxies.first()) else {
             return false;
         };
@@ -164,14 +164,14 @@ impl ProbeContext {
     }
 
     /// Asks the URL's host directly for its front page, on the usual ports.
-    pub async fn sight(&self, url: &Url) -> Option<Sighting> {
+    pub async fn portal_check(&self, url: &Url) -> Option<PortalCheck> {
         let host = url.host_str()?;
         let ask = |scheme| async move {
             let url = format!("{scheme}://{host}/").parse().ok()?;
             Some(self.attempt(&Request::new(url, ProxyChoice::Direct, self.curl_trust())).await)
         };
         let (plain, secure) = tokio::join!(ask("http"), ask("https"));
-        Some(Sighting {
+        Some(PortalCheck {
             host: host.trim_matches(['[', ']']).into(),
             plain: plain?,
             secure: secure?,
@@ -183,6 +183,6 @@ impl Deref for ProbeContext {
     type Target = ProbeConfig;
 
     fn deref(&self) -> &ProbeConfig {
-        &self.0.surroundings
+        &self.0.config
     }
 }

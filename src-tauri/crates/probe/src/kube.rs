@@ -18,7 +18,7 @@ use clearway_targets::kubeconfig::Cluster;
 use url::Url;
 
 use crate::compare::{Alternatives, travel};
-use crate::diagnose::{Finding, KUBECONFIG_PROXY, Repointed, SetBy, Trip, diagnose};
+use crate::diagnose::{ClientCall, Diagnosis, KUBECONFIG_PROXY, Repointed, SetBy, diagnose};
 use crate::{Probe, ProbeContext};
 
 pub fn kubectl(context: &str, cluster: Result<&Cluster, Problem>, vars: &Vars) -> Probe {
@@ -30,19 +30,19 @@ pub fn kubectl(context: &str, cluster: Result<&Cluster, Problem>, vars: &Vars) -
         title,
         Route::PENDING,
     );
-    let trip = |cluster: &Cluster, url| {
-        let mut trip = Trip::new("kubectl", Dialect::Go, vars, url);
+    let call = |cluster: &Cluster, url| {
+        let mut call = ClientCall::new("kubectl", Dialect::Go, vars, url);
         if let Some(proxy) = &cluster.proxy_url {
             // Unlike a variable, a malformed proxy-url is never passed over.
-            trip.decision = match Dialect::Go.read_proxy(KUBECONFIG_PROXY, proxy) {
+            call.decision = match Dialect::Go.read_proxy(KUBECONFIG_PROXY, proxy) {
                 Decision::Ignored { variable, flaw } => Decision::Error { variable, flaw },
                 decision => decision,
             };
-            trip.set_by = SetBy::Kubeconfig;
+            call.set_by = SetBy::Kubeconfig;
         }
-        trip
+        call
     };
-    probe(route, cluster, TrustOf::Go, trip)
+    probe(route, cluster, TrustOf::Go, call)
 }
 
 /// A running Electron app that calls the API itself, with the variables that it started with.
@@ -50,11 +50,11 @@ pub fn app(id: &str, name: &str, context: &str, cluster: &Cluster, vars: &Vars) 
     let title = format!("{name} → {context}");
     let route =
         Route::untested(format!("app:{id}"), RouteKind::KubeApi, name, title, Route::PENDING);
-    let trip = |_: &Cluster, url| Trip {
+    let call = |_: &Cluster, url| ClientCall {
         set_by: SetBy::App,
-        ..Trip::new(name, Dialect::NpmRequest, vars, url)
+        ..ClientCall::new(name, Dialect::NpmRequest, vars, url)
     };
-    probe(route, Ok(cluster), TrustOf::Node, trip)
+    probe(route, Ok(cluster), TrustOf::Node, call)
 }
 
 /// kubectl refuses to run at all while one of its files is broken.
@@ -96,35 +96,36 @@ fn probe(
     route: Route,
     cluster: Result<&Cluster, Problem>,
     store: TrustOf,
-    trip: impl FnOnce(&Cluster, Url) -> Trip,
+    call: impl FnOnce(&Cluster, Url) -> ClientCall,
 ) -> Probe {
     let read = cluster.and_then(|cluster| Ok((cluster, server_url(cluster)?, own_trust(cluster)?)));
     let (cluster, server, trust) = match read {
         Ok(read) => read,
         Err(problem) => return misconfigured(route, &problem),
     };
-    let trip = Trip { cluster: Some(cluster.name.clone()), ..trip(cluster, version_of(&server)) };
+    let call =
+        ClientCall { cluster: Some(cluster.name.clone()), ..call(cluster, version_of(&server)) };
     let (server_name, verifies) = (cluster.tls_server_name.clone(), !cluster.insecure);
     Probe::new(route, move |route, ctx| async move {
         // Go checks an https proxy's certificate against the cluster's CA as well.
-        let trust = trust.unwrap_or_else(|| Trust::of(trust::roots(store, &trip.vars)));
+        let trust = trust.unwrap_or_else(|| Trust::of(trust::roots(store, &call.vars)));
         let request =
-            Request { server_name, ..Request::new(trip.url.clone(), ProxyChoice::Direct, trust) };
+            Request { server_name, ..Request::new(call.url.clone(), ProxyChoice::Direct, trust) };
         let alternatives = async {
             match verifies && server.scheme() == "https" {
                 true => alternatives(&server, &request, &ctx).await,
                 false => Alternatives::default(),
             }
         };
-        let evidence = travel(&trip, &request, &ctx, alternatives).await;
-        diagnose(route, &trip, &evidence)
+        let evidence = travel(&call, &request, &ctx, alternatives).await;
+        diagnose(route, &call, &evidence)
     })
 }
 
 fn misconfigured(route: Route, problem: &Problem) -> Probe {
-    let finding = Finding::fail(Cause::NotProxy, problem.to_string());
+    let diagnosis = Diagnosis::fail(Cause::NotProxy, problem.to_string());
     let advice = Fix::advice("Correct the kubeconfig, or fetch it again.");
-    Probe::settled(finding.fixed_by([advice]).on(route))
+    Probe::with_result(diagnosis.fixed_by([advice]).on(route))
 }
 
 /// `None` where the cluster leaves it to the system's roots.

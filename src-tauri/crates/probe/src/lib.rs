@@ -35,13 +35,13 @@ impl Probe {
     }
 
     /// A route whose state is known without contacting anything.
-    pub fn settled(route: Route) -> Self {
+    pub fn with_result(route: Route) -> Self {
         Self { route, test: None }
     }
 
     /// The same route, left untested for this reason.
     pub fn skipped(self, reason: &str) -> Self {
-        Self::settled(Route { summary: reason.to_owned(), ..self.route })
+        Self::with_result(Route { summary: reason.to_owned(), ..self.route })
     }
 
     /// Ends by the scene's deadline.

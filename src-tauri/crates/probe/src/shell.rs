@@ -14,11 +14,11 @@ pub(crate) async fn run(
     vars: &Vars,
     deadline: Instant,
 ) -> Result<Output, RunError> {
-    feed(place, &guest::script(place, variables, body), vars, deadline).await
+    run_script(place, &guest::script(place, variables, body), vars, deadline).await
 }
 
 /// Hands a whole script to `sh` there.
-pub async fn feed(
+pub async fn run_script(
     place: &Location,
     script: &str,
     vars: &Vars,

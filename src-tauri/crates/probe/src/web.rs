@@ -15,7 +15,7 @@ use url::Url;
 
 use crate::Probe;
 use crate::compare::{Alternatives, travel};
-use crate::diagnose::{SetBy, Trip, diagnose};
+use crate::diagnose::{ClientCall, SetBy, diagnose};
 
 const DIRECT: &str = "direct";
 
@@ -31,12 +31,12 @@ pub struct Curl<'a> {
 impl Curl<'_> {
     pub fn user_route(self, route: &UserRoute) -> Probe {
         let title = format!("curl → {}", route.name);
-        probe(untested(format!("route:{}", route.name), &route.name, title), self.trip(&route.url))
+        probe(untested(format!("route:{}", route.name), &route.name, title), self.call(&route.url))
     }
 
     pub fn single(self, url: &Url) -> Probe {
         let name = mask_text(url.as_str());
-        probe(untested(format!("url:{name}"), &name, format!("curl → {name}")), self.trip(url))
+        probe(untested(format!("url:{name}"), &name, format!("curl → {name}")), self.call(url))
     }
 
     /// A route for each pair of proxy and origin scheme. Curl's own way to each origin fills its cell, or
@@ -49,7 +49,7 @@ impl Curl<'_> {
     }
 
     fn column(self, url: &Url, configured: &[ProxyUrl]) -> Vec<Probe> {
-        let own = self.trip(url);
+        let own = self.call(url);
         let own_row = self.row_of(&own.decision);
         let others = [ProxyScheme::Http, ProxyScheme::Https].into_iter();
         let others = others.filter(|scheme| scheme.name() != own_row).map(|scheme| {
@@ -57,10 +57,10 @@ impl Curl<'_> {
             let route = self.cell(scheme.name(), proxy, url);
             let Some(proxy) = proxy else {
                 let summary = format!("No {}:// proxy is configured.", scheme.name());
-                return Probe::settled(Route { summary, ..route });
+                return Probe::with_result(Route { summary, ..route });
             };
             let decision = Decision::Proxy { variable: "--proxy", proxy: proxy.clone() };
-            probe(route, Trip { decision, set_by: SetBy::Probe, ..own.clone() })
+            probe(route, ClientCall { decision, set_by: SetBy::Probe, ..own.clone() })
         });
         let own_cell =
             self.cell(own_row, own.decision.way().as_ref().and_then(ProxyChoice::proxy), url);
@@ -78,8 +78,8 @@ impl Curl<'_> {
         }
     }
 
-    fn trip(self, url: &Url) -> Trip {
-        Trip::new("curl", self.dialect, self.vars, url.clone())
+    fn call(self, url: &Url) -> ClientCall {
+        ClientCall::new("curl", self.dialect, self.vars, url.clone())
     }
 
     fn cell(self, row: &str, proxy: Option<&ProxyUrl>, url: &Url) -> Route {
@@ -106,11 +106,11 @@ fn untested(id: String, name: &str, title: String) -> Route {
     Route::untested(id, RouteKind::Web, name, title, Route::PENDING)
 }
 
-fn probe(route: Route, trip: Trip) -> Probe {
+fn probe(route: Route, call: ClientCall) -> Probe {
     Probe::new(route, |route, ctx| async move {
-        let request = Request::new(trip.url.clone(), ProxyChoice::Direct, ctx.curl_trust());
-        let evidence = travel(&trip, &request, &ctx, ready(Alternatives::default())).await;
-        diagnose(route, &trip, &evidence)
+        let request = Request::new(call.url.clone(), ProxyChoice::Direct, ctx.curl_trust());
+        let evidence = travel(&call, &request, &ctx, ready(Alternatives::default())).await;
+        diagnose(route, &call, &evidence)
     })
 }
 

@@ -16,7 +16,7 @@ use clearway_inspect::cluster::{self, Kubectl};
 pub use clearway_inspect::cluster::{ClusterError, ClusterFacts, ClusterQuery};
 use clearway_inspect::grpc::diagnosis;
 use clearway_inspect::grpc::{self, Bridge};
-use clearway_inspect::lint::{self, Reading};
+use clearway_inspect::lint::{self, Linter};
 pub use clearway_inspect::lint::{LintReport, LintSource};
 use clearway_inspect::trace;
 pub use clearway_inspect::trace::{Streams, TraceError, TraceReport, TracedKind, TracedRoute};
@@ -49,18 +49,18 @@ impl App {
         sources: Vec<LintSource>,
         query: &ClusterQuery,
     ) -> Result<LintReport, Error> {
-        let mut facts = ClusterFacts::given(query)?;
+        let mut facts = ClusterFacts::from_query(query)?;
         let reads_workloads = sources.is_empty();
-        let mut reading = self.blocking(move |_| Ok(Reading::of(&sources))).await?;
+        let mut reading = self.blocking(move |_| Ok(Linter::read(&sources))).await?;
         if query.context.is_some() {
             let kubectl = self.kubectl(snapshot, query.context.as_deref())?;
-            facts = cluster::learn(&kubectl, query).await?;
+            facts = cluster::read_facts(&kubectl, query).await?;
             facts.notes.extend(facts.old_kubelets());
             if reads_workloads {
                 lint::read_cluster(&kubectl, query.namespace.as_deref(), &mut reading).await?;
             }
         }
-        Ok(reading.judge(&facts))
+        Ok(reading.check(&facts))
     }
 
     pub async fn cluster_facts(
@@ -68,7 +68,7 @@ impl App {
         snapshot: &Snapshot,
         query: &ClusterQuery,
     ) -> Result<ClusterFacts, Error> {
-        Ok(cluster::learn(&self.kubectl(snapshot, query.context.as_deref())?, query).await?)
+        Ok(cluster::read_facts(&self.kubectl(snapshot, query.context.as_deref())?, query).await?)
     }
 
     pub async fn cluster_patch(
@@ -86,7 +86,7 @@ impl App {
             Err(Error::Cluster(error)) => Err(error),
             other => Ok(other?),
         };
-        Ok(patch::make(kubectl, request, &is_relay).await?)
+        Ok(patch::generate(kubectl, request, &is_relay).await?)
     }
 
     /// The context that a probe would use, for the user to confirm.
@@ -133,7 +133,7 @@ impl App {
         snapshot: &Snapshot,
         line: &str,
     ) -> Result<TraceReport, Error> {
-        let command = trace::words(line).ok_or(TraceError::OpenQuote)?;
+        let command = trace::split_command(line).ok_or(TraceError::OpenQuote)?;
         Ok(trace::run(&command, &snapshot.vars, Streams::Detached, sleep(TRACE_TIMEOUT)).await?)
     }
 
@@ -152,7 +152,7 @@ impl App {
             let reception = grpc::call(path, &authority, start + self.timeout).await;
             (reception, u32::try_from(start.elapsed().as_millis()).unwrap_or(u32::MAX))
         });
-        let mut route = diagnosis::judge(path, &tokio::join!(a, b, c).into());
+        let mut route = diagnosis::diagnose(path, &tokio::join!(a, b, c).into());
         let rejects_path = matches!(&route.hops[..], [sound, raw, _] if sound.ok && !raw.ok);
         if let Some(context) = context.filter(|_| rejects_path) {
             let query =

@@ -8,7 +8,7 @@ use clearway_core::proxy::url::ProxyUrl;
 use clearway_core::proxy::vars::Vars;
 use clearway_core::route::Route;
 use clearway_probe::registry::protocol::Image;
-use clearway_probe::registry::{self, Container, Means};
+use clearway_probe::registry::{self, ContainerProbe, FixContext};
 use clearway_probe::{Probe, ProbeContext, engine_hosts};
 use clearway_targets::guest::{GuestProxyConfig, HostAt};
 use clearway_targets::runtimes::EngineHost;
@@ -60,8 +60,12 @@ impl App {
             return Vec::new();
         };
         let bundle = snapshot.effective.shell.ca_bundle.as_deref();
-        let container =
-            Container { image: &probes.container, of: &of, bundle, vars: &snapshot.vars };
+        let container = ContainerProbe {
+            image: &probes.container,
+            registry_image: &of,
+            bundle,
+            vars: &snapshot.vars,
+        };
         let engine_hosts = self.find_sites(snapshot).await;
         let wanted = route.map(|route| snapshot.engine_of(&engine_hosts, route));
         let engines = engine_hosts.iter().flat_map(|engine_host| {
@@ -168,11 +172,12 @@ impl Snapshot {
     }
 
     pub(crate) fn pulls(&self, engine_hosts: &[EngineHost]) -> Vec<Probe> {
-        let means = Arc::new(Means { user: self.user.clone(), proxy_config: self.proxy_config() });
+        let means =
+            Arc::new(FixContext { user: self.user.clone(), proxy_config: self.proxy_config() });
         engine_hosts
             .iter()
             .flat_map(|engine_host| {
-                registry::pulls(engine_host, &self.settings().probes.registries, &means)
+                registry::probes(engine_host, &self.settings().probes.registries, &means)
             })
             .collect()
     }

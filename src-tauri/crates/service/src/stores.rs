@@ -60,7 +60,7 @@ impl Stores {
         let (script, deadline) = (owners_script(place, body), Instant::now() + patience);
         match (place, &self.root) {
             (Location::Guest { .. } | Location::Distro { .. }, _) => {
-                shell::feed(place, &script, &self.vars(), deadline)
+                shell::run_script(place, &script, &self.vars(), deadline)
                     .await
                     .map_err(|error| error.to_string())?
                     .into_answer()

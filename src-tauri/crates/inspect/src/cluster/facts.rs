@@ -73,7 +73,7 @@ pub(super) struct Answers {
 
 impl ClusterFacts {
     /// What follows from the user's word alone.
-    pub fn given(query: &ClusterQuery) -> Result<Self, ClusterError> {
+    pub fn from_query(query: &ClusterQuery) -> Result<Self, ClusterError> {
         let service_ranges = given_ranges(&query.service_cidr)?;
         Ok(Self {
             service_ips: service_ranges.iter().filter_map(first_address).collect(),

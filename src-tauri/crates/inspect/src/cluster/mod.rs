@@ -4,15 +4,15 @@ mod cloud;
 mod error;
 mod facts;
 mod kubectl;
-mod learn;
 pub mod patch;
 pub mod pod;
+mod read_facts;
 pub(crate) mod workloads;
 
 pub use self::error::ClusterError;
 pub use self::facts::{ClusterFacts, ClusterNode, ClusterQuery};
 pub use self::kubectl::Kubectl;
-pub use self::learn::learn;
+pub use self::read_facts::read_facts;
 
 pub(crate) const USUAL_DOMAIN: &str = "cluster.local";
 /// In a container's variable, the kubelet replaces this with the API's service IP.

@@ -3,19 +3,19 @@
 use clearway_core::clients::dialect::{Destination, Dialect};
 use clearway_core::route::cause::Cause::*;
 
-use super::judge::Suspect;
-use super::place::Zone;
+use super::hosts::Zone;
+use super::score::Candidate;
 use crate::explain::explanation::DecidingCheck;
 
 /// The cause's own advice, made specific where the log allows.
-pub(super) fn fix(suspect: &Suspect) -> String {
-    let host = suspect.target.as_ref().map(|(to, _)| to.endpoint.host.as_str());
-    let general = suspect.cause.advice();
-    match (suspect.cause, host, suspect.client) {
+pub(super) fn fix(candidate: &Candidate) -> String {
+    let host = candidate.target.as_ref().map(|(to, _)| to.endpoint.host.as_str());
+    let general = candidate.cause.advice();
+    match (candidate.cause, host, candidate.client) {
         (BypassMissing | BypassSyntax, Some(host), _) => {
             format!("Add {host} to both NO_PROXY and no_proxy for the program that connects, and restart it.")
         }
-        (BypassMissing, None, _) if suspect.is_a_pods => {
+        (BypassMissing, None, _) if candidate.is_a_pods => {
             "Add the API's service IP and the service range to the pod's NO_PROXY. `clearway cluster patch` writes that.".to_owned()
         }
         (ProxyDenied, Some(host), _) => format!("Ask your IT team to allow {host} and the hosts that it redirects to, or use a mirror."),
@@ -32,16 +32,16 @@ pub(super) fn fix(suspect: &Suspect) -> String {
     }
 }
 
-pub(super) fn check(suspect: &Suspect) -> Option<DecidingCheck> {
-    let target = suspect.target.as_ref();
+pub(super) fn check(candidate: &Candidate) -> Option<DecidingCheck> {
+    let target = candidate.target.as_ref();
     let url = target.map_or("URL".to_owned(), |(to, _)| origin(to));
     let host = target.map_or("HOST", |(to, _)| &to.endpoint.host);
     let in_cluster = target.is_some_and(|(_, zone)| *zone == Zone::Cluster);
     let by_hand = |command: String, meaning: &str| {
         Some(DecidingCheck { command, meaning: meaning.to_owned(), url: None, result: None })
     };
-    match suspect.cause {
-        NotProxy if suspect.weight >= 80 => None,
+    match candidate.cause {
+        NotProxy if candidate.weight >= 80 => None,
         GrpcBadAuthority => by_hand(
             "clearway check unix://SOCKET".into(),
             "On the node. It calls the socket with localhost and with its path as :authority; \
@@ -57,11 +57,11 @@ pub(super) fn check(suspect: &Suspect) -> Option<DecidingCheck> {
             "With the program's variables. It shows what each client makes of them, and the \
              change that mends it.",
         ),
-        BypassMissing | VpnRouteConflict if target.is_none() && !suspect.is_a_pods => by_hand(
+        BypassMissing | VpnRouteConflict if target.is_none() && !candidate.is_a_pods => by_hand(
             "clearway status".into(),
             "It tries each cluster directly and through the proxy, and names the difference.",
         ),
-        BypassMissing if in_cluster || suspect.is_a_pods => by_hand(
+        BypassMissing if in_cluster || candidate.is_a_pods => by_hand(
             "clearway lint --context CONTEXT".into(),
             "It names each workload whose NO_PROXY does not cover the cluster's own addresses.",
         ),

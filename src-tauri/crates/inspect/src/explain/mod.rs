@@ -1,17 +1,17 @@
 //! Ranks the causes of a failure from its log.
 //!
 //! [`read`] turns any stream into clean passages. In those, [`symptom`] knows how each runtime words
-//! what went wrong, and [`sighting`] adds who dialled what. [`judge`] weighs causes from that and the
+//! what went wrong, and [`scan`] adds who dialled what. [`score`] weighs causes from that and the
 //! log's own variables, and knows no wording.
 
 mod advice;
-mod clue;
 pub mod explanation;
-mod judge;
-mod place;
+mod hint;
+mod hosts;
 mod read;
+mod scan;
+mod score;
 mod secrets;
-mod sighting;
 mod symptom;
 mod variables;
 
@@ -20,8 +20,8 @@ use std::io::{self, Read};
 use clearway_core::route::cause::Cause;
 use regex::Regex;
 
-use self::judge::Suspect;
-use self::sighting::Notes;
+use self::scan::LogScan;
+use self::score::Candidate;
 use crate::explain::explanation::{Explanation, Likelihood, RankedCause};
 
 /// From this weight up, a cause is more than a guess.
@@ -29,31 +29,31 @@ const LIKELY: u8 = 75;
 
 /// Reads the log once, in memory that does not grow with it.
 pub fn explain(log: impl Read) -> io::Result<Explanation> {
-    let mut notes = Notes::default();
-    read::passages(log, |passage| notes.take(passage))?;
-    let mut suspects = judge::rank(&notes);
-    for suspect in &mut suspects {
+    let mut scan = LogScan::default();
+    read::passages(log, |passage| scan.take(passage))?;
+    let mut candidates = score::rank(&scan);
+    for candidate in &mut candidates {
         // A client that misreads a URL takes a piece of its password for the host.
-        suspect.target.take_if(|(to, _)| notes.secrets.knows(&to.endpoint.host));
+        candidate.target.take_if(|(to, _)| scan.secrets.knows(&to.endpoint.host));
     }
-    let ranked = |suspect: &Suspect| RankedCause {
-        cause: suspect.cause,
-        title: suspect.cause.title().to_owned(),
-        likelihood: if suspect.weight >= LIKELY {
+    let ranked = |candidate: &Candidate| RankedCause {
+        cause: candidate.cause,
+        title: candidate.cause.title().to_owned(),
+        likelihood: if candidate.weight >= LIKELY {
             Likelihood::Likely
         } else {
             Likelihood::Possible
         },
-        reason: notes.secrets.hide(&suspect.reason),
-        evidence: notes.secrets.hide(&suspect.quote.text),
-        line: suspect.quote.line,
-        fix: advice::fix(suspect),
+        reason: scan.secrets.hide(&candidate.reason),
+        evidence: scan.secrets.hide(&candidate.quote.text),
+        line: candidate.quote.line,
+        fix: advice::fix(candidate),
     };
     Ok(Explanation {
-        summary: summary(&suspects, &notes),
-        causes: suspects.iter().map(ranked).collect(),
-        check: suspects.first().and_then(advice::check),
-        variables: notes.variables.quotes().map(|quote| notes.secrets.hide(&quote.text)).collect(),
+        summary: summary(&candidates, &scan),
+        causes: candidates.iter().map(ranked).collect(),
+        check: candidates.first().and_then(advice::check),
+        variables: scan.variables.quotes().map(|quote| scan.secrets.hide(&quote.text)).collect(),
     })
 }
 
@@ -65,13 +65,13 @@ pub(crate) fn without_secrets(text: &str) -> String {
     secrets.hide(&masked)
 }
 
-fn summary(suspects: &[Suspect], notes: &Notes) -> String {
-    match suspects {
+fn summary(candidates: &[Candidate], scan: &LogScan) -> String {
+    match candidates {
         [] => "Clearway does not know: it finds no sign of a proxy or network failure here."
             .to_owned(),
         [first, ..] if first.weight >= LIKELY => format!("{}.", first.cause.title()),
         [first, ..] => {
-            let lacks_variables = first.cause != Cause::NotProxy && notes.variables.is_empty();
+            let lacks_variables = first.cause != Cause::NotProxy && scan.variables.is_empty();
             let hint =
                 " Add the program's proxy variables, as NAME=value lines, to narrow it down.";
             format!("The log alone does not settle it.{}", if lacks_variables { hint } else { "" })

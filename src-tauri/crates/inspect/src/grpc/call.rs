@@ -11,7 +11,7 @@ use super::frame::{
 };
 use super::headers::{Reader, Writer};
 use super::socket::{self, Stream};
-use crate::grpc::diagnosis::Reception;
+use crate::grpc::diagnosis::CallOutcome;
 
 /// It changes nothing, and a server that lacks it says so in an answer, which is all that is needed.
 const METHOD: &str = "/grpc.health.v1.Health/Check";
@@ -30,19 +30,19 @@ const ERRORS: [&str; 10] = [
     "COMPRESSION_ERROR",
 ];
 
-pub async fn call(path: &Path, authority: &str, deadline: Instant) -> Reception {
+pub async fn call(path: &Path, authority: &str, deadline: Instant) -> CallOutcome {
     let calling = async {
         match socket::connect(path).await {
             Ok(stream) => converse(stream, authority)
                 .await
-                .unwrap_or_else(|error| Reception::Rejected(error.to_string())),
-            Err(error) => Reception::Unreachable(error.to_string()),
+                .unwrap_or_else(|error| CallOutcome::Rejected(error.to_string())),
+            Err(error) => CallOutcome::Unreachable(error.to_string()),
         }
     };
-    timeout_at(deadline, calling).await.unwrap_or(Reception::Silent)
+    timeout_at(deadline, calling).await.unwrap_or(CallOutcome::Silent)
 }
 
-async fn converse(stream: Stream, authority: &str) -> io::Result<Reception> {
+async fn converse(stream: Stream, authority: &str) -> io::Result<CallOutcome> {
     let fields = [
         (":method", "POST"),
         (":scheme", "http"),
@@ -61,7 +61,7 @@ async fn converse(stream: Stream, authority: &str) -> io::Result<Reception> {
 
     let mut next = Head::read(&mut stream).await.ok().flatten();
     if next.is_none_or(|first| first.kind != SETTINGS || first.stream != 0) {
-        return Ok(Reception::NotHttp2);
+        return Ok(CallOutcome::NotHttp2);
     }
     while let Some(head) = next {
         if head.kind == HEADERS {
@@ -71,18 +71,21 @@ async fn converse(stream: Stream, authority: &str) -> io::Result<Reception> {
                 status.map(|(_, value)| String::from_utf8_lossy(value)).unwrap_or_default();
             let answer = format!("HTTP status {status}");
             return Ok(if status == "400" {
-                Reception::Rejected(answer)
+                CallOutcome::Rejected(answer)
             } else {
-                Reception::Answered(answer)
+                CallOutcome::Answered(answer)
             });
         }
         let payload = head.payload(&mut stream).await?;
         match head.kind {
             RST_STREAM => {
-                return Ok(Reception::Rejected(format!("RST_STREAM with {}", error(&payload, 0))));
+                return Ok(CallOutcome::Rejected(format!(
+                    "RST_STREAM with {}",
+                    error(&payload, 0)
+                )));
             }
             GOAWAY => {
-                return Ok(Reception::Rejected(format!("GOAWAY with {}", error(&payload, 4))));
+                return Ok(CallOutcome::Rejected(format!("GOAWAY with {}", error(&payload, 4))));
             }
             // A server that has answered and closed fails this write, and its answer is still to be read.
             SETTINGS if head.flags & ACK == 0 => {
@@ -92,7 +95,7 @@ async fn converse(stream: Stream, authority: &str) -> io::Result<Reception> {
         }
         next = Head::read(&mut stream).await?;
     }
-    Ok(Reception::Rejected("the connection was closed".to_owned()))
+    Ok(CallOutcome::Rejected("the connection was closed".to_owned()))
 }
 
 fn error(payload: &[u8], at: usize) -> String {

@@ -16,7 +16,7 @@ const NEW_KUBELETS: &str = "Current kubelets, such as 1.34, send the encoded pat
 
 /// How a server took one call.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Reception {
+pub enum CallOutcome {
     Answered(String),
     Rejected(String),
     Unreachable(String),
@@ -48,12 +48,12 @@ pub fn is_sound_authority(value: &[u8]) -> bool {
 }
 
 /// `calls` are in the order of [`authorities`], each with its milliseconds.
-pub fn judge(path: &Path, calls: &[(Reception, u32); 3]) -> Route {
-    use Reception::{Answered, NotHttp2, Rejected, Silent, Unreachable};
+pub fn diagnose(path: &Path, calls: &[(CallOutcome, u32); 3]) -> Route {
+    use CallOutcome::{Answered, NotHttp2, Rejected, Silent, Unreachable};
 
     let name = path.display().to_string();
     let bad = Some(Cause::GrpcBadAuthority);
-    let (state, cause, summary) = match calls.each_ref().map(|(reception, _)| reception) {
+    let (state, cause, summary) = match calls.each_ref().map(|(outcome, _)| outcome) {
         [Unreachable(why), ..] => (
             RouteState::Fail,
             Some(Cause::NotProxy),
@@ -100,12 +100,12 @@ pub fn judge(path: &Path, calls: &[(Reception, u32); 3]) -> Route {
             "The server answers `localhost`, but not in time when given its path.".to_owned(),
         ),
     };
-    let hops = authorities(path).into_iter().zip(calls).map(|(target, (reception, millis))| Hop {
+    let hops = authorities(path).into_iter().zip(calls).map(|(target, (outcome, millis))| Hop {
         step: HopKind::Http,
         target,
-        ok: matches!(reception, Answered(_)),
+        ok: matches!(outcome, Answered(_)),
         millis: *millis,
-        detail: match reception {
+        detail: match outcome {
             Answered(detail) | Rejected(detail) | Unreachable(detail) => detail.clone(),
             NotHttp2 => "not HTTP/2".to_owned(),
             Silent => "no answer".to_owned(),

@@ -13,7 +13,7 @@ use walkdir::WalkDir;
 
 use super::lines::{self, Numbering, Place};
 use super::scope::Home;
-use super::{Reading, manifest};
+use super::{Linter, manifest};
 
 const YAML_ENDINGS: [&str; 3] = ["yaml", "yml", "json"];
 const LINE_ENDINGS: [&str; 3] = ["env", "service", "conf"];
@@ -39,23 +39,23 @@ pub enum LintSource {
     },
 }
 
-impl Reading {
+impl Linter {
     /// Also reads the patches and env files that a kustomization names. Blocks.
-    pub fn of(sources: &[LintSource]) -> Self {
-        let (mut reading, mut seen) = (Self::default(), HashSet::new());
+    pub fn read(sources: &[LintSource]) -> Self {
+        let (mut linter, mut seen) = (Self::default(), HashSet::new());
         for source in sources {
             match source {
-                LintSource::Path(path) if path.is_dir() => reading.add_folder(path, &mut seen),
-                LintSource::Path(path) => reading.add_file(path, &mut seen),
+                LintSource::Path(path) if path.is_dir() => linter.add_folder(path, &mut seen),
+                LintSource::Path(path) => linter.add_file(path, &mut seen),
                 LintSource::Text { name, text } => {
-                    reading.add(Path::new(name), text.as_bytes(), Home::Unknown);
+                    linter.add(Path::new(name), text.as_bytes(), Home::Unknown);
                 }
                 LintSource::Bytes { name, bytes } => {
-                    drop(reading.add(Path::new(name), bytes, Home::Unknown))
+                    drop(linter.add(Path::new(name), bytes, Home::Unknown))
                 }
             }
         }
-        reading
+        linter
     }
 
     fn add_folder(&mut self, folder: &Path, seen: &mut HashSet<PathBuf>) {

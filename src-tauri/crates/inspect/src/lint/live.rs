@@ -7,7 +7,7 @@ use futures_util::stream;
 use serde_json::Value;
 
 use super::lines::{Numbering, Place};
-use super::{Reading, manifest, scope};
+use super::{Linter, manifest, scope};
 use crate::cluster::{ClusterError, Kubectl, workloads};
 
 /// How many kubectls run at a time.
@@ -16,9 +16,9 @@ const AT_ONCE: usize = 4;
 pub async fn read(
     kubectl: &Kubectl,
     namespace: Option<&str>,
-    reading: &mut Reading,
+    linter: &mut Linter,
 ) -> Result<(), ClusterError> {
-    let mut live = Reading::default();
+    let mut live = Linter::default();
     for workload in workloads::list(kubectl, namespace, &mut live.notes).await? {
         add(kubectl, &workload.as_manifest(), &mut live);
     }
@@ -40,16 +40,16 @@ pub async fn read(
             Err(other) => return Err(other),
         }
     }
-    reading.resolved.extend(scope::resolve(live.scopes, &live.stores));
-    reading.notes.extend(live.notes);
-    reading.problems.extend(live.problems);
+    linter.resolved.extend(scope::resolve(live.scopes, &live.stores));
+    linter.notes.extend(live.notes);
+    linter.problems.extend(live.problems);
     Ok(())
 }
 
-fn add(kubectl: &Kubectl, object: &Value, reading: &mut Reading) {
+fn add(kubectl: &Kubectl, object: &Value, linter: &mut Linter) {
     let text = |pointer| object.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
     let kind = text("/kind").to_lowercase();
     let parts = [&kubectl.context, text("/metadata/namespace"), &kind, text("/metadata/name")];
     let place = Place { file: parts.join("/").into(), lines: Numbering::None };
-    manifest::read(&object.to_string(), &place, reading);
+    manifest::read(&object.to_string(), &place, linter);
 }

@@ -50,7 +50,7 @@ pub struct LintFinding {
 /// All that has been read so far. A ConfigMap may be in another file than the workload that uses it, so
 /// nothing is judged until the end.
 #[derive(Default)]
-pub struct Reading {
+pub struct Linter {
     scopes: Vec<Scope>,
     stores: Vec<Store>,
     /// A cluster's own, for which a file's ConfigMap must not stand in.
@@ -59,8 +59,8 @@ pub struct Reading {
     notes: Vec<String>,
 }
 
-impl Reading {
-    pub fn judge(self, cluster: &ClusterFacts) -> LintReport {
+impl Linter {
+    pub fn check(self, cluster: &ClusterFacts) -> LintReport {
         let Self { scopes, stores, resolved, problems, notes } = self;
         let mut report = LintReport { problems, notes, ..LintReport::default() };
         report.notes.extend(cluster.notes.iter().cloned());

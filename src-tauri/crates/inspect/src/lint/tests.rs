@@ -10,12 +10,12 @@ const REPORTED: &str =
 
 fn cluster(service_cidr: Option<&str>) -> ClusterFacts {
     let service_cidr = service_cidr.map(str::to_owned);
-    ClusterFacts::given(&ClusterQuery { service_cidr, ..ClusterQuery::default() }).unwrap()
+    ClusterFacts::from_query(&ClusterQuery { service_cidr, ..ClusterQuery::default() }).unwrap()
 }
 
 fn report(name: &str, bytes: impl Into<Vec<u8>>) -> LintReport {
     let source = LintSource::Bytes { name: name.to_owned(), bytes: bytes.into() };
-    Reading::of(&[source]).judge(&cluster(Some("172.20.0.0/16")))
+    Linter::read(&[source]).check(&cluster(Some("172.20.0.0/16")))
 }
 
 fn found(report: &LintReport) -> Vec<(&'static str, usize)> {
@@ -76,7 +76,7 @@ fn the_uncovered_service_ip_is_named() {
 fn without_a_range_only_a_list_with_no_address_is_certain_to_lack_the_api() {
     let judged = |list| {
         let text = deployment(&[("HTTPS_PROXY", PROXY), ("NO_PROXY", list)]);
-        Reading::of(&[LintSource::Text { name: "pasted".into(), text }]).judge(&cluster(None))
+        Linter::read(&[LintSource::Text { name: "pasted".into(), text }]).check(&cluster(None))
     };
     assert_eq!(
         found(&judged("127.0.0.1,.cluster.local,.cluster.local.")),
@@ -226,7 +226,7 @@ fn a_folder_is_searched_and_a_kustomization_followed() {
     write("proxy.yaml", &deployment(&[("https_proxY", PROXY), ("NO_PROXY", GOOD)]));
     write("notes.txt", "https_proxY=x\n");
     for path in [folder.path().to_owned(), folder.path().join("kustomization.yaml")] {
-        let report = Reading::of(&[LintSource::Path(path)]).judge(&cluster(None));
+        let report = Linter::read(&[LintSource::Path(path)]).check(&cluster(None));
         assert_eq!(found(&report), [("proxy-var-mismatch", 9)]);
         assert!(report.findings[0].file.ends_with("proxy.yaml"));
     }

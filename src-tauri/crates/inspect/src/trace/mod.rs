@@ -1,8 +1,8 @@
 //! Which of a program's connections went around the proxy.
 //!
-//! An observer for each OS reports [`Event`]s, and `judge` makes the list from them.
+//! An observer for each OS reports [`Event`]s, and `classify` makes the list from them.
 
-mod judge;
+mod classify;
 #[cfg(target_os = "linux")]
 mod linux;
 mod sample;
@@ -148,18 +148,18 @@ pub async fn run(
     #[cfg(not(target_os = "linux"))]
     let watched = sample::watch(launch, stop).await?;
 
-    let mut setting = judge::Setting::of(vars);
+    let mut setting = classify::Setting::of(vars);
     for proxy in &setting.proxies {
         let lookup = tokio::net::lookup_host((proxy.host.as_str(), proxy.port));
         let found = timeout(LOOKUP_TIMEOUT, lookup).await;
         setting.proxy_addresses.extend(found.into_iter().flatten().flatten());
     }
-    let (connections, lookups) = judge::judge(&watched.events, &setting);
+    let (connections, lookups) = classify::classify(&watched.events, &setting);
     Ok(TraceReport { connections, lookups, exit: watched.exit, coverage: watched.coverage })
 }
 
 /// Splits a command line as a shell would, without running one.
-pub fn words(line: &str) -> Option<Vec<OsString>> {
+pub fn split_command(line: &str) -> Option<Vec<OsString>> {
     let line = if cfg!(windows) { line.replace('\\', "\\\\") } else { line.to_owned() };
     Some(shlex::split(&line)?.into_iter().map(OsString::from).collect())
 }

@@ -5,49 +5,53 @@ use clearway_core::route::attempt::{Attempt, Certificate, Failure, FailureKind, 
 use clearway_core::route::cause::Cause;
 use clearway_core::route::{Fix, FixKind};
 
-use super::{Evidence, Finding, Trip, direct};
+use super::{ClientCall, Diagnosis, Evidence, direct};
 
 /// `None` if the failure is not about a certificate.
-pub(super) fn refused(trip: &Trip, evidence: &Evidence, failure: &Failure) -> Option<Finding> {
+pub(super) fn refused(
+    call: &ClientCall,
+    evidence: &Evidence,
+    failure: &Failure,
+) -> Option<Diagnosis> {
     let certificate = failure.fault.certificate()?;
-    let (host, issuer) = (trip.host(), &certificate.issuer);
-    let went_direct = trip.decision.way() == Some(ProxyChoice::Direct);
+    let (host, issuer) = (call.host(), &certificate.issuer);
+    let went_direct = call.decision.way() == Some(ProxyChoice::Direct);
     Some(match failure.fault {
         _ if evidence.portal && (went_direct || failure.step == HopKind::ProxyTls) => {
             direct::portal()
         }
-        _ if failure.step == HopKind::ProxyTls => Finding::fail(
+        _ if failure.step == HopKind::ProxyTls => Diagnosis::fail(
             Cause::ProxyCertUntrusted,
-            format!("{} does not accept the proxy's certificate, from {issuer}.", trip.client),
+            format!("{} does not accept the proxy's certificate, from {issuer}.", call.client),
         )
-        .fixed_by(exemption(trip, evidence))
-        .fixed_by(trust(trip, evidence)),
-        FailureKind::WrongName(_) => Finding::fail(
+        .fixed_by(exemption(call, evidence))
+        .fixed_by(trust(call, evidence)),
+        FailureKind::WrongName(_) => Diagnosis::fail(
             Cause::CertNameMismatch,
             format!("The certificate is for {}, not for {host}.", first_names(certificate)),
         )
-        .fixed_by(trip.repoint(evidence.renamed.as_ref())),
-        FailureKind::OutOfDate(_) => Finding::fail(
+        .fixed_by(call.repoint(evidence.renamed.as_ref())),
+        FailureKind::OutOfDate(_) => Diagnosis::fail(
             Cause::NotProxy,
             format!("The certificate of {host} has expired, or this computer's clock is wrong."),
         ),
-        _ if is_inspected(trip, evidence, certificate) => Finding::fail(
+        _ if is_inspected(call, evidence, certificate) => Diagnosis::fail(
             Cause::TlsIntercepted,
             format!(
                 "The network inspects TLS and signs {host} as {issuer}. {}",
-                stores(trip, evidence)
+                stores(call, evidence)
             ),
         )
-        .fixed_by(exemption(trip, evidence))
-        .fixed_by(trust(trip, evidence)),
-        _ => Finding::fail(
+        .fixed_by(exemption(call, evidence))
+        .fixed_by(trust(call, evidence)),
+        _ => Diagnosis::fail(
             Cause::NotProxy,
             format!(
                 "{host} has a certificate from {issuer}, which {} does not trust.",
-                trip.client
+                call.client
             ),
         )
-        .fixed_by([Fix::advice(match trip.cluster {
+        .fixed_by([Fix::advice(match call.cluster {
             Some(_) => "Fetch the cluster's kubeconfig again; its CA has changed.",
             None => "Ask whoever runs this server for its CA's certificate.",
         })]),
@@ -55,9 +59,9 @@ pub(super) fn refused(trip: &Trip, evidence: &Evidence, failure: &Failure) -> Op
 }
 
 /// An inspecting device signs every host, and only on the ways that pass through it.
-fn is_inspected(trip: &Trip, evidence: &Evidence, certificate: &Certificate) -> bool {
+fn is_inspected(call: &ClientCall, evidence: &Evidence, certificate: &Certificate) -> bool {
     // For an engine, the comparisons verify nothing and so name no issuer.
-    let direct = evidence.direct.as_ref().filter(|_| !trip.is_an_engines());
+    let direct = evidence.direct.as_ref().filter(|_| !call.is_from_engine());
     if let Some(direct) = direct.filter(|direct| direct.found_a_server()) {
         let seen = direct.failure().and_then(|failure| failure.fault.certificate());
         if seen.is_none_or(|seen| seen.issuer != certificate.issuer) {
@@ -67,14 +71,14 @@ fn is_inspected(trip: &Trip, evidence: &Evidence, certificate: &Certificate) -> 
     match &evidence.control_issuer {
         _ if evidence.local => false,
         Some(issuer) => *issuer == certificate.issuer,
-        None if trip.decision.way() == Some(ProxyChoice::Direct) => !trip.is_internal(evidence),
+        None if call.decision.way() == Some(ProxyChoice::Direct) => !call.is_internal(evidence),
         None => !evidence.direct.as_ref().is_some_and(Attempt::found_a_server),
     }
 }
 
-fn stores(trip: &Trip, evidence: &Evidence) -> String {
-    let client = &trip.client;
-    match (&evidence.root, &trip.cluster) {
+fn stores(call: &ClientCall, evidence: &Evidence) -> String {
+    let client = &call.client;
+    match (&evidence.root, &call.cluster) {
         (_, Some(_)) => format!("{client} trusts only the cluster's own CA."),
         (Some(_), _) => format!("This computer's store has that root, and {client}'s lacks it."),
         (None, _) => format!("Neither this computer's store nor {client}'s has that root."),
@@ -82,13 +86,13 @@ fn stores(trip: &Trip, evidence: &Evidence) -> String {
 }
 
 /// Only a root that the OS or the user vouches for is ever offered, and never the one presented.
-fn trust(trip: &Trip, evidence: &Evidence) -> Option<FixKind> {
-    evidence.root.clone().filter(|_| trip.cluster.is_none()).map(FixKind::Trust)
+fn trust(call: &ClientCall, evidence: &Evidence) -> Option<FixKind> {
+    evidence.root.clone().filter(|_| call.cluster.is_none()).map(FixKind::Trust)
 }
 
 /// Going around the inspection is right for an internal server only.
-fn exemption(trip: &Trip, evidence: &Evidence) -> Option<Fix> {
-    (evidence.direct_works() && trip.is_internal(evidence)).then(|| trip.bypass().into())
+fn exemption(call: &ClientCall, evidence: &Evidence) -> Option<Fix> {
+    (evidence.direct_works() && call.is_internal(evidence)).then(|| call.bypass().into())
 }
 
 fn first_names(certificate: &Certificate) -> String {

@@ -6,26 +6,26 @@ use clearway_core::relay;
 use clearway_core::route::attempt::HopKind;
 use clearway_core::route::{LinkState, PathNode, RouteKind};
 
-use super::{Evidence, Trip};
+use super::{ClientCall, Evidence};
 
 pub(super) fn stops(
     kind: RouteKind,
-    trip: &Trip,
+    call: &ClientCall,
     evidence: &Evidence,
     relayed: bool,
 ) -> Vec<PathNode> {
-    let way = trip.decision.way();
+    let way = call.decision.way();
     let proxy = way.as_ref().and_then(ProxyChoice::proxy);
     let server = match kind {
-        RouteKind::KubeApi => format!("API {}", trip.endpoint()),
-        _ => trip.host(),
+        RouteKind::KubeApi => format!("API {}", call.endpoint()),
+        _ => call.host(),
     };
     let is_relay =
         |proxy: &ProxyUrl| evidence.relay.is_some_and(|port| relay::is_itself(proxy, port));
-    let is_relay = trip.from_here.as_ref().and_then(ProxyChoice::proxy).is_some_and(is_relay);
+    let is_relay = call.from_here.as_ref().and_then(ProxyChoice::proxy).is_some_and(is_relay);
     let labels = [
         Some(
-            if kind == RouteKind::Registry { trip.client.as_str() } else { "This computer" }
+            if kind == RouteKind::Registry { call.client.as_str() } else { "This computer" }
                 .to_owned(),
         ),
         relayed.then(|| "Clearway".to_owned()),

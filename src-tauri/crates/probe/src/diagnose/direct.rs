@@ -6,16 +6,16 @@ use clearway_core::route::attempt::{Attempt, Failure, FailureKind};
 use clearway_core::route::cause::Cause;
 use clearway_core::route::{Fix, FixKind};
 
-use super::{Evidence, Finding, Trip, malformed, symptom, use_proxy};
+use super::{ClientCall, Diagnosis, Evidence, malformed, symptom, use_proxy};
 
-pub(super) fn failed(trip: &Trip, evidence: &Evidence, failure: &Failure) -> Finding {
+pub(super) fn failed(call: &ClientCall, evidence: &Evidence, failure: &Failure) -> Diagnosis {
     if evidence.local {
-        return stopped(trip, failure);
+        return stopped(call, failure);
     }
     if evidence.portal || way_out(evidence).is_some() {
-        return blocked(trip, evidence);
+        return blocked(call, evidence);
     }
-    let summary = format!("{} {}.", trip.endpoint(), symptom(failure));
+    let summary = format!("{} {}.", call.endpoint(), symptom(failure));
     let proxy_agrees = evidence.proxies.iter().any(|attempt| {
         matches!(
             attempt.failure().map(|failure| &failure.fault),
@@ -23,25 +23,25 @@ pub(super) fn failed(trip: &Trip, evidence: &Evidence, failure: &Failure) -> Fin
         )
     });
     if proxy_agrees || matches!(failure.fault, FailureKind::Refused | FailureKind::WrongProtocol) {
-        return Finding::fail(Cause::NotProxy, summary);
+        return Diagnosis::fail(Cause::NotProxy, summary);
     }
-    if matches!(trip.decision, Decision::Ignored { .. }) {
-        return malformed(trip, evidence);
+    if matches!(call.decision, Decision::Ignored { .. }) {
+        return malformed(call, evidence);
     }
-    Finding::fail(None, summary).fixed_by([Fix::advice(
+    Diagnosis::fail(None, summary).fixed_by([Fix::advice(
         "Check the address and the VPN. If this network needs a proxy, add a profile for it.",
     )])
 }
 
 /// The network stands in the way, with a portal or in favour of a proxy.
-pub(super) fn blocked(trip: &Trip, evidence: &Evidence) -> Finding {
+pub(super) fn blocked(call: &ClientCall, evidence: &Evidence) -> Diagnosis {
     let Some(proxy) = way_out(evidence) else { return portal() };
     let works = evidence.working_proxy().is_some();
-    let (client, host) = (&trip.client, trip.host());
-    let holder = trip.vars.proxies().find(|(_, value)| value.parse().as_ref() == Ok(proxy));
-    match (&trip.decision, holder) {
-        (Decision::Ignored { .. }, _) => malformed(trip, evidence),
-        (Decision::Bypassed { variable }, _) => Finding::fail(
+    let (client, host) = (&call.client, call.host());
+    let holder = call.vars.proxies().find(|(_, value)| value.parse().as_ref() == Ok(proxy));
+    match (&call.decision, holder) {
+        (Decision::Ignored { .. }, _) => malformed(call, evidence),
+        (Decision::Bypassed { variable }, _) => Diagnosis::fail(
             Cause::BypassTooBroad,
             format!(
                 "{} keeps {host} away from the proxy, but only the proxy reaches it.",
@@ -49,16 +49,16 @@ pub(super) fn blocked(trip: &Trip, evidence: &Evidence) -> Finding {
             ),
         )
         .fixed_by(evidence.bypassed_by_a_fix.then(|| FixKind::Unbypass { host: host.clone() })),
-        (_, Some((variable, _))) => Finding::fail(
+        (_, Some((variable, _))) => Diagnosis::fail(
             Cause::ProxyVarMismatch,
             format!(
                 "The proxy is in {variable}, but for {} addresses {client} reads {}.",
-                trip.url.scheme(),
-                trip.dialect.proxy_variables(trip.url.scheme()).first().unwrap_or(&"another")
+                call.url.scheme(),
+                call.dialect.proxy_variables(call.url.scheme()).first().unwrap_or(&"another")
             ),
         )
         .fixed_by(works.then(|| FixKind::CopyProxy { variable: variable.to_owned() })),
-        (_, None) => Finding::fail(
+        (_, None) => Diagnosis::fail(
             Cause::ProxyNotSet,
             format!("This network needs the proxy {}, and {client} has none.", proxy.endpoint),
         )
@@ -74,14 +74,14 @@ fn passes_inspection(evidence: &Evidence, proxy: &ProxyUrl) -> bool {
         .any(|attempt| attempt.way.proxy() == Some(proxy) && attempt.found_a_server())
 }
 
-pub(super) fn portal() -> Finding {
-    Finding::fail(Cause::CaptivePortal, "This network shows a sign-in page in place of the web.")
+pub(super) fn portal() -> Diagnosis {
+    Diagnosis::fail(Cause::CaptivePortal, "This network shows a sign-in page in place of the web.")
 }
 
-pub(super) fn stopped(trip: &Trip, failure: &Failure) -> Finding {
-    let (endpoint, symptom) = (trip.endpoint(), symptom(failure));
-    let subject = if trip.cluster.is_some() { "cluster" } else { "server" };
-    Finding::fail(Cause::NotProxy, format!("{endpoint} {symptom}. The {subject} seems stopped."))
+pub(super) fn stopped(call: &ClientCall, failure: &Failure) -> Diagnosis {
+    let (endpoint, symptom) = (call.endpoint(), symptom(failure));
+    let subject = if call.cluster.is_some() { "cluster" } else { "server" };
+    Diagnosis::fail(Cause::NotProxy, format!("{endpoint} {symptom}. The {subject} seems stopped."))
         .fixed_by([Fix::advice(format!("Start the {subject}; no proxy setting is at fault."))])
 }
 

@@ -7,29 +7,33 @@ use clearway_core::route::cause::Cause;
 use clearway_core::route::{Fix, FixKind};
 use clearway_targets::guest::EngineFix;
 
-use super::{Evidence, Finding, Trip, guest, symptom};
+use super::{ClientCall, Diagnosis, Evidence, guest, symptom};
 use crate::registry::protocol;
 
 /// `None` where the failure reads as it would for any client.
-pub(super) fn failed(trip: &Trip, evidence: &Evidence, failure: &Failure) -> Option<Finding> {
-    let client = &trip.client;
+pub(super) fn failed(
+    call: &ClientCall,
+    evidence: &Evidence,
+    failure: &Failure,
+) -> Option<Diagnosis> {
+    let client = &call.client;
     let elsewhere =
-        protocol::url_quoted_in(&failure.detail).filter(|url| url.host() != trip.url.host());
+        protocol::url_quoted_in(&failure.detail).filter(|url| url.host() != call.url.host());
     let is_denied = matches!(failure.fault, FailureKind::ProxyStatus(..500))
         || matches!(relay::quoted_in(&failure.detail), Some((Some(Cause::ProxyDenied), _)));
     if let Some(url) = elsewhere.filter(|_| is_denied) {
-        return Some(denied_on_the_way(trip, url.host_str()?));
+        return Some(denied_on_the_way(call, url.host_str()?));
     }
     if let Some((cause, explanation)) = relay::quoted_in(&failure.detail) {
         let cause = cause.or(evidence.portal.then_some(Cause::CaptivePortal));
-        return Some(Finding::fail(
+        return Some(Diagnosis::fail(
             cause,
             format!("{client} reaches Clearway's relay, but {explanation}."),
         ));
     }
-    let way = trip.decision.way()?;
-    if let Some(finding) = guest::loopback(trip, evidence, failure) {
-        return Some(finding);
+    let way = call.decision.way()?;
+    if let Some(diagnosis) = guest::loopback(call, evidence, failure) {
+        return Some(diagnosis);
     }
     let is_silent = matches!(
         failure.fault,
@@ -48,7 +52,7 @@ pub(super) fn failed(trip: &Trip, evidence: &Evidence, failure: &Failure) -> Opt
         let summary = format!("The proxy {} {}.", way.proxy()?.endpoint, symptom(stuck));
         let instead = evidence.working_proxy().cloned().map(FixKind::UseProxy);
         let instead = instead.or(evidence.direct_works().then_some(FixKind::NoProxy));
-        return Some(Finding::fail(Cause::ProxyUnreachable, summary).fixed_by(instead));
+        return Some(Diagnosis::fail(Cause::ProxyUnreachable, summary).fixed_by(instead));
     }
     if let Some(vpn) = evidence.captured_by.as_ref().filter(|_| is_silent) {
         let summary = format!(
@@ -57,43 +61,43 @@ pub(super) fn failed(trip: &Trip, evidence: &Evidence, failure: &Failure) -> Opt
         let advice = Fix::advice(
             "Move the VM to a range that the VPN does not claim, or give it user-mode networking.",
         );
-        return Some(Finding::fail(Cause::VpnRouteConflict, summary).fixed_by([advice]));
+        return Some(Diagnosis::fail(Cause::VpnRouteConflict, summary).fixed_by([advice]));
     }
-    if let Some(finding) = guest::cut_off(trip, evidence, failure) {
-        return Some(finding);
+    if let Some(diagnosis) = guest::cut_off(call, evidence, failure) {
+        return Some(diagnosis);
     }
     if !is_silent || way == ProxyChoice::Direct && evidence.working_proxy().is_some() {
         return None;
     }
     let summary =
-        format!("This computer reaches {}, but for {client} it {}.", trip.host(), symptom(failure));
+        format!("This computer reaches {}, but for {client} it {}.", call.host(), symptom(failure));
     Some(
-        Finding::fail(None, summary)
+        Diagnosis::fail(None, summary)
             .fixed_by([Fix::advice("Check the DNS and the routes inside the VM, or restart it.")]),
     )
 }
 
 /// What is wrong although the engine gets the manifest.
-pub(super) fn despite_an_answer(trip: &Trip, evidence: &Evidence) -> Option<Finding> {
+pub(super) fn despite_an_answer(call: &ClientCall, evidence: &Evidence) -> Option<Diagnosis> {
     if let Some(host) = &evidence.denied_layers_host {
-        return Some(denied_on_the_way(trip, host));
+        return Some(denied_on_the_way(call, host));
     }
-    let file = evidence.inside.as_ref()?.guest_info.leaks.first()?;
+    let file = evidence.guest_view.as_ref()?.guest_info.leaks.first()?;
     let summary = format!(
         "Pulls work, but {file} in the VM gives the proxy to every service, so a cluster sends its own traffic there too."
     );
     Some(
-        Finding::fail(Cause::ProxyLeaked, summary)
+        Diagnosis::fail(Cause::ProxyLeaked, summary)
             .fixed_by([FixKind::Engine(EngineFix::Leak)])
             .as_warning(),
     )
 }
 
-fn denied_on_the_way(trip: &Trip, host: &str) -> Finding {
+fn denied_on_the_way(call: &ClientCall, host: &str) -> Diagnosis {
     let summary =
-        format!("{} sends {} on to {host}, which the proxy refuses.", trip.host(), trip.client);
+        format!("{} sends {} on to {host}, which the proxy refuses.", call.host(), call.client);
     let advice = Fix::advice(format!("Ask your IT team to allow {host}, or use a mirror."));
-    Finding::fail(Cause::ProxyDenied, summary).fixed_by([advice])
+    Diagnosis::fail(Cause::ProxyDenied, summary).fixed_by([advice])
 }
 
 fn has_a_way_out(attempt: &Attempt) -> bool {
@@ -101,7 +105,7 @@ fn has_a_way_out(attempt: &Attempt) -> bool {
 }
 
 /// Shell variables never reach an engine, so each remedy becomes a change to the engine's own settings.
-pub(super) fn fixes(finding: &Finding, evidence: &Evidence) -> Vec<Fix> {
+pub(super) fn fixes(diagnosis: &Diagnosis, evidence: &Evidence) -> Vec<Fix> {
     let for_engine = |fix: &Fix| {
         let mend = match &fix.kind {
             Some(FixKind::Bypass { host }) => EngineFix::Bypass(host.clone()),
@@ -116,10 +120,10 @@ pub(super) fn fixes(finding: &Finding, evidence: &Evidence) -> Vec<Fix> {
         };
         Some(FixKind::Engine(mend).into())
     };
-    if finding.fixes.is_empty() && finding.cause == Some(Cause::ProxyNotSet) {
+    if diagnosis.fixes.is_empty() && diagnosis.cause == Some(Cause::ProxyNotSet) {
         return vec![Fix::advice(
             "The proxy wants a sign-in. Switch on Clearway's relay, which signs in for the engine.",
         )];
     }
-    finding.fixes.iter().filter_map(for_engine).collect()
+    diagnosis.fixes.iter().filter_map(for_engine).collect()
 }

@@ -14,14 +14,14 @@ use clearway_core::route::attempt::Attempt;
 use ipnet::{IpNet, Ipv4Net};
 use url::Url;
 
-use super::Inside;
+use super::GuestView;
 
 /// Stands for a variable's name in a decision that a kubeconfig made.
 pub const KUBECONFIG_PROXY: &str = "proxy-url";
 
 /// One client's request for one URL.
 #[derive(Debug, Clone)]
-pub struct Trip {
+pub struct ClientCall {
     /// As the user knows it, such as `kubectl`.
     pub client: String,
     pub dialect: Dialect,
@@ -90,7 +90,7 @@ pub struct Evidence {
     pub hidden_by: Option<(IpAddr, String, IpNet)>,
     pub free_range: Option<Ipv4Net>,
     /// For an engine in a guest with a shell.
-    pub inside: Option<Inside>,
+    pub guest_view: Option<GuestView>,
     /// Whether an engine's proxy, or else its registry, is on this computer or one of its VMs.
     pub first_hop_is_local: bool,
     /// The host to which a registry sends engines for layers, if the proxy refuses it.
@@ -103,7 +103,7 @@ pub struct Repointed {
     pub tls_server_name: Option<String>,
 }
 
-impl Trip {
+impl ClientCall {
     /// A request that follows the client's variables.
     pub fn new(client: &str, dialect: Dialect, vars: &Vars, url: Url) -> Self {
         Self {
@@ -122,7 +122,7 @@ impl Trip {
         Endpoint::of(&self.url).unwrap_or_else(|| Endpoint::new("", 0))
     }
 
-    pub fn is_an_engines(&self) -> bool {
+    pub fn is_from_engine(&self) -> bool {
         matches!(self.set_by, SetBy::Engine | SetBy::EngineInShell)
     }
 

@@ -20,19 +20,19 @@ use clearway_core::route::attempt::{Attempt, Failure, Response};
 use clearway_core::route::cause::Cause;
 use clearway_core::route::{Fix, FixKind, Route, RouteKind, RouteState};
 
-pub use self::evidence::{Evidence, KUBECONFIG_PROXY, Repointed, SetBy, Trip};
-pub use self::guest::Inside;
+pub use self::evidence::{ClientCall, Evidence, KUBECONFIG_PROXY, Repointed, SetBy};
+pub use self::guest::GuestView;
 
 /// What the evidence shows.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Finding {
+pub struct Diagnosis {
     pub state: RouteState,
     pub cause: Option<Cause>,
     pub summary: String,
     pub fixes: Vec<Fix>,
 }
 
-impl Finding {
+impl Diagnosis {
     pub fn fail(cause: impl Into<Option<Cause>>, summary: impl Into<String>) -> Self {
         Self {
             state: RouteState::Fail,
@@ -66,87 +66,92 @@ impl Finding {
 }
 
 /// Fills in `route` with what happened and why.
-pub fn diagnose(route: Route, trip: &Trip, evidence: &Evidence) -> Route {
+pub fn diagnose(route: Route, call: &ClientCall, evidence: &Evidence) -> Route {
     let actual = evidence.actual.as_ref();
-    let (own, behind) = (trip, relayed::behind(trip, evidence));
-    let trip = behind.as_ref().unwrap_or(own);
-    let finding =
-        relayed::failed(own, evidence).unwrap_or_else(|| find(route.kind, trip, evidence));
+    let (own, behind) = (call, relayed::behind(call, evidence));
+    let call = behind.as_ref().unwrap_or(own);
+    let diagnosis =
+        relayed::failed(own, evidence).unwrap_or_else(|| find(route.kind, call, evidence));
     Route {
         hops: actual.map(|attempt| attempt.hops.clone()).unwrap_or_default(),
         millis: actual.filter(|attempt| attempt.reached_origin()).map(Attempt::millis),
-        path: diagram::stops(route.kind, trip, evidence, behind.is_some()),
+        path: diagram::stops(route.kind, call, evidence, behind.is_some()),
         details: details(own, evidence),
-        ..within_reach(finding, trip, evidence).on(route)
+        ..within_reach(diagnosis, call, evidence).on(route)
     }
 }
 
-fn find(kind: RouteKind, trip: &Trip, evidence: &Evidence) -> Finding {
-    let Some(actual) = &evidence.actual else { return malformed(trip, evidence) };
+fn find(kind: RouteKind, call: &ClientCall, evidence: &Evidence) -> Diagnosis {
+    let Some(actual) = &evidence.actual else { return malformed(call, evidence) };
     match &actual.outcome {
-        Ok(_) if evidence.portal => direct::blocked(trip, evidence),
-        Ok(answer) => engine::despite_an_answer(trip, evidence)
-            .unwrap_or_else(|| answered(kind, trip, evidence, Some(answer))),
-        Err(_) if actual.reached_origin() => answered(kind, trip, evidence, None),
-        Err(_) if let Some(finding) = hidden(trip, evidence) => finding,
-        Err(failure) if trip.is_an_engines() => engine::failed(trip, evidence, failure)
-            .unwrap_or_else(|| failed(trip, evidence, &actual.way, failure)),
+        Ok(_) if evidence.portal => direct::blocked(call, evidence),
+        Ok(answer) => engine::despite_an_answer(call, evidence)
+            .unwrap_or_else(|| answered(kind, call, evidence, Some(answer))),
+        Err(_) if actual.reached_origin() => answered(kind, call, evidence, None),
+        Err(_) if let Some(diagnosis) = hidden(call, evidence) => diagnosis,
+        Err(failure) if call.is_from_engine() => engine::failed(call, evidence, failure)
+            .unwrap_or_else(|| failed(call, evidence, &actual.way, failure)),
         Err(failure) => {
-            captured(trip, evidence).unwrap_or_else(|| failed(trip, evidence, &actual.way, failure))
+            captured(call, evidence).unwrap_or_else(|| failed(call, evidence, &actual.way, failure))
         }
     }
 }
 
-fn failed(trip: &Trip, evidence: &Evidence, way: &ProxyChoice, failure: &Failure) -> Finding {
-    certificate::refused(trip, evidence, failure).unwrap_or_else(|| match way {
-        ProxyChoice::Proxy(proxy) => proxied::failed(trip, evidence, proxy, failure),
-        ProxyChoice::Direct => direct::failed(trip, evidence, failure),
+fn failed(
+    call: &ClientCall,
+    evidence: &Evidence,
+    way: &ProxyChoice,
+    failure: &Failure,
+) -> Diagnosis {
+    certificate::refused(call, evidence, failure).unwrap_or_else(|| match way {
+        ProxyChoice::Proxy(proxy) => proxied::failed(call, evidence, proxy, failure),
+        ProxyChoice::Direct => direct::failed(call, evidence, failure),
     })
 }
 
 /// The kube API is asked without credentials, so its refusals show a route that works.
 fn answered(
     kind: RouteKind,
-    trip: &Trip,
+    call: &ClientCall,
     evidence: &Evidence,
     answer: Option<&Response>,
-) -> Finding {
+) -> Diagnosis {
     let first_bad_status = if kind == RouteKind::KubeApi { 500 } else { 400 };
-    let host = trip.host();
-    match (answer.map(|answer| answer.status), &trip.decision) {
-        (_, Decision::Ignored { .. }) => malformed(trip, evidence).as_warning(),
-        (Some(status), _) if status >= first_bad_status => Finding::fail(
+    let host = call.host();
+    match (answer.map(|answer| answer.status), &call.decision) {
+        (_, Decision::Ignored { .. }) => malformed(call, evidence).as_warning(),
+        (Some(status), _) if status >= first_bad_status => Diagnosis::fail(
             Cause::NotProxy,
             format!("The route works, but {host} itself answers with status {status}."),
         )
         .as_warning(),
-        (None, _) if kind != RouteKind::KubeApi => Finding::fail(
+        (None, _) if kind != RouteKind::KubeApi => Diagnosis::fail(
             Cause::NotProxy,
             format!("The route works, but {host} wants a client certificate."),
         )
         .as_warning(),
         (_, Decision::Proxy { proxy, .. }) => {
-            Finding::ok(format!("Works through {}.", proxy.endpoint))
+            Diagnosis::ok(format!("Works through {}.", proxy.endpoint))
         }
-        _ => Finding::ok("Works directly."),
+        _ => Diagnosis::ok("Works directly."),
     }
 }
 
-fn malformed(trip: &Trip, evidence: &Evidence) -> Finding {
-    let (variable, flaw, effect) = match &trip.decision {
+fn malformed(call: &ClientCall, evidence: &Evidence) -> Diagnosis {
+    let (variable, flaw, effect) = match &call.decision {
         Decision::Ignored { variable, flaw } => (*variable, *flaw, "ignores"),
         Decision::Error { variable, flaw } => (*variable, *flaw, "cannot use"),
         _ => ("the proxy", ProxyUrlError::BadHost, "cannot use"),
     };
-    let summary = format!("{} {effect} {variable}: {flaw}.", trip.client);
-    let bypass = evidence.direct_works() && trip.is_internal(evidence);
-    Finding::fail(Cause::ProxyUrlMalformed, summary)
+    let summary = format!("{} {effect} {variable}: {flaw}.", call.client);
+    let bypass = evidence.direct_works() && call.is_internal(evidence);
+    Diagnosis::fail(Cause::ProxyUrlMalformed, summary)
         .fixed_by(evidence.working_proxy().and_then(use_proxy))
-        .fixed_by(bypass.then(|| trip.bypass()))
+        .fixed_by(bypass.then(|| call.bypass()))
 }
 
 /// The route table sends a local VM's address into a VPN, so no proxy setting can help.
-fn captured(trip: &Trip, evidence: &Evidence) -> Option<Finding> {
+fn captured(call: &ClientCall, evidence: &Evidence) -> Option<Diagnosis> {
     let vpn = evidence.captured_by.as_ref()?;
     if evidence.direct_attempt().is_some_and(Attempt::found_a_server) {
         return None;
@@ -155,15 +160,15 @@ fn captured(trip: &Trip, evidence: &Evidence) -> Option<Finding> {
     if evidence.localhost.is_some() {
         summary.push_str(" The same API answers on localhost.");
     }
-    let finding = Finding::fail(Cause::VpnRouteConflict, summary);
-    Some(finding.fixed_by(trip.repoint(evidence.localhost.as_ref())))
+    let diagnosis = Diagnosis::fail(Cause::VpnRouteConflict, summary);
+    Some(diagnosis.fixed_by(call.repoint(evidence.localhost.as_ref())))
 }
 
 /// A name leads to one of this computer's own bridges, and nothing there has that address.
-fn hidden(trip: &Trip, evidence: &Evidence) -> Option<Finding> {
+fn hidden(call: &ClientCall, evidence: &Evidence) -> Option<Diagnosis> {
     let (address, interface, range) = evidence.hidden_by.as_ref()?;
-    let way = trip.decision.way()?;
-    let host = way.proxy().map_or_else(|| trip.host(), |proxy| proxy.endpoint.host.clone());
+    let way = call.decision.way()?;
+    let host = way.proxy().map_or_else(|| call.host(), |proxy| proxy.endpoint.host.clone());
     Some(guest::overlap(&host, *address, (interface, *range), evidence.free_range))
 }
 
@@ -173,34 +178,35 @@ fn use_proxy(proxy: &ProxyUrl) -> Option<FixKind> {
 }
 
 /// Drops the fixes that would not reach the place where this client gets its proxy.
-fn within_reach(mut finding: Finding, trip: &Trip, evidence: &Evidence) -> Finding {
+fn within_reach(mut diagnosis: Diagnosis, call: &ClientCall, evidence: &Evidence) -> Diagnosis {
     // A guest's engine cannot move a bridge of this computer.
-    let is_here = evidence.inside.as_ref().is_some_and(|inside| !inside.has_own_loopback);
-    if trip.set_by != SetBy::Engine || evidence.hidden_by.is_some() && !is_here {
-        finding.fixes.retain(|fix| !matches!(fix.kind, Some(FixKind::Engine(_))));
+    let is_here =
+        evidence.guest_view.as_ref().is_some_and(|guest_view| !guest_view.has_own_loopback);
+    if call.set_by != SetBy::Engine || evidence.hidden_by.is_some() && !is_here {
+        diagnosis.fixes.retain(|fix| !matches!(fix.kind, Some(FixKind::Engine(_))));
     }
-    let bypassed = finding.fixes.iter().any(|fix| fix.kind == Some(trip.bypass()));
-    match trip.set_by {
+    let bypassed = diagnosis.fixes.iter().any(|fix| fix.kind == Some(call.bypass()));
+    match call.set_by {
         SetBy::Shell | SetBy::EngineInShell => {}
-        SetBy::App if finding.fixes.iter().any(|fix| fix.automatic) => {
-            let advice = format!("Then restart {}: it keeps what it started with.", trip.client);
-            finding.fixes.push(Fix::advice(advice));
+        SetBy::App if diagnosis.fixes.iter().any(|fix| fix.automatic) => {
+            let advice = format!("Then restart {}: it keeps what it started with.", call.client);
+            diagnosis.fixes.push(Fix::advice(advice));
         }
         SetBy::App => {}
-        SetBy::Engine => finding.fixes = engine::fixes(&finding, evidence),
+        SetBy::Engine => diagnosis.fixes = engine::fixes(&diagnosis, evidence),
         SetBy::Kubeconfig if bypassed => {
-            finding.fixes = vec![Fix::advice(
+            diagnosis.fixes = vec![Fix::advice(
                 "Remove proxy-url from this cluster in the kubeconfig; it overrides NO_PROXY.",
             )];
         }
-        SetBy::Kubeconfig | SetBy::Probe => finding.fixes.retain(|fix| !fix.automatic),
+        SetBy::Kubeconfig | SetBy::Probe => diagnosis.fixes.retain(|fix| !fix.automatic),
     }
-    finding
+    diagnosis
 }
 
-fn details(trip: &Trip, evidence: &Evidence) -> Vec<String> {
-    let client = &trip.client;
-    let decision = match &trip.decision {
+fn details(call: &ClientCall, evidence: &Evidence) -> Vec<String> {
+    let client = &call.client;
+    let decision = match &call.decision {
         Decision::Unset => format!("{client} finds no proxy under a name that it reads"),
         Decision::Bypassed { variable: Some(list) } => format!("{list} sends {client} direct"),
         Decision::Bypassed { variable: None } => format!("{client} never proxies loopback"),

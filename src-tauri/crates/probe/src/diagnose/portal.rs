@@ -7,19 +7,19 @@ use url::Url;
 
 /// One host, asked directly over both http and https.
 #[derive(Debug, Clone)]
-pub struct Sighting {
+pub struct PortalCheck {
     pub host: String,
     pub plain: Attempt,
     pub secure: Attempt,
 }
 
 /// `web` is the host of the web checks, and `own` that of the route in question.
-pub fn is_present(web: &Sighting, own: Option<&Sighting>) -> bool {
+pub fn is_present(web: &PortalCheck, own: Option<&PortalCheck>) -> bool {
     if web.secure.reached_origin() {
         return false;
     }
     let page_for_a_stranger = web.plain.outcome.is_ok() && web.shows_a_strangers_certificate();
-    page_for_a_stranger || web.is_diverted() || own.is_some_and(Sighting::is_hijacked)
+    page_for_a_stranger || web.is_diverted() || own.is_some_and(PortalCheck::is_hijacked)
 }
 
 /// Whether an answer from `host` sends its client to sign in somewhere else.
@@ -32,7 +32,7 @@ pub fn diverts(answer: &Response, host: &str) -> bool {
     answer.status == 511 || (300..400).contains(&answer.status) && elsewhere
 }
 
-impl Sighting {
+impl PortalCheck {
     fn is_diverted(&self) -> bool {
         !self.secure.reached_origin()
             && self.plain.outcome.as_ref().is_ok_and(|answer| diverts(answer, &self.host))

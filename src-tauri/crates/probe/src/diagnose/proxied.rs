@@ -7,38 +7,38 @@ use clearway_core::route::attempt::{Attempt, Failure, FailureKind, HopKind};
 use clearway_core::route::cause::Cause;
 use clearway_core::route::{Fix, FixKind};
 
-use super::{Evidence, Finding, SetBy, Trip, direct, symptom, use_proxy};
+use super::{ClientCall, Diagnosis, Evidence, SetBy, direct, symptom, use_proxy};
 
 pub(super) fn failed(
-    trip: &Trip,
+    call: &ClientCall,
     evidence: &Evidence,
     proxy: &ProxyUrl,
     failure: &Failure,
-) -> Finding {
+) -> Diagnosis {
     if matches!(failure.step, HopKind::Dns | HopKind::Tcp) {
-        return unreachable(trip, evidence, proxy, failure);
+        return unreachable(call, evidence, proxy, failure);
     }
-    if belongs_in_no_proxy(trip, evidence) {
-        return not_bypassed(trip, evidence);
+    if belongs_in_no_proxy(call, evidence) {
+        return not_bypassed(call, evidence);
     }
     if evidence.local
         && let Some(failure) = evidence.direct.as_ref().and_then(Attempt::failure)
     {
-        return direct::stopped(trip, failure);
+        return direct::stopped(call, failure);
     }
-    if let Some(finding) = misaddressed(trip, evidence, proxy, failure) {
-        return finding;
+    if let Some(diagnosis) = misaddressed(call, evidence, proxy, failure) {
+        return diagnosis;
     }
-    let (at, target) = (&proxy.endpoint, trip.endpoint());
-    let finding = match &failure.fault {
-        FailureKind::SignInRequired { schemes } if schemes.is_empty() => Finding::fail(
+    let (at, target) = (&proxy.endpoint, call.endpoint());
+    let diagnosis = match &failure.fault {
+        FailureKind::SignInRequired { schemes } if schemes.is_empty() => Diagnosis::fail(
             Cause::ProxyAuthRequired,
             format!(
                 "The proxy {at} wants a sign-in, and {} has none that it accepts.",
-                trip.client
+                call.client
             ),
         ),
-        FailureKind::SignInRequired { schemes } if proxy.credentials.is_none() => Finding::fail(
+        FailureKind::SignInRequired { schemes } if proxy.credentials.is_none() => Diagnosis::fail(
             Cause::ProxyAuthRequired,
             format!("The proxy {at} wants a sign-in ({}).", schemes.join(" or ")),
         )
@@ -48,51 +48,51 @@ pub(super) fn failed(
         FailureKind::SignInRequired { schemes }
             if !schemes.iter().any(|name| name.eq_ignore_ascii_case("basic")) =>
         {
-            Finding::fail(
+            Diagnosis::fail(
                 Cause::ProxyAuthRequired,
                 format!(
                     "The proxy {at} wants {}, which {} does not speak.",
                     schemes.join(" or "),
-                    trip.client
+                    call.client
                 ),
             )
             .fixed_by([Fix::advice("Switch on Clearway's relay, which signs in for every tool.")])
         }
-        FailureKind::SignInRequired { .. } | FailureKind::PasswordRejected => Finding::fail(
+        FailureKind::SignInRequired { .. } | FailureKind::PasswordRejected => Diagnosis::fail(
             Cause::ProxyAuthRequired,
             format!("The proxy {at} does not accept this user and password."),
         )
         .fixed_by([Fix::advice(as_sentence(&failure.detail))]),
-        FailureKind::PasswordInDoubt => Finding::fail(
+        FailureKind::PasswordInDoubt => Diagnosis::fail(
             Cause::ProxyAuthRequired,
             format!(
                 "The proxy {at} refuses either the password or the host, and does not say which."
             ),
         )
         .fixed_by([Fix::advice(as_sentence(&failure.detail))]),
-        FailureKind::ProxyUnconfirmed => Finding::fail(
+        FailureKind::ProxyUnconfirmed => Diagnosis::fail(
             Cause::ProxyAuthRequired,
             format!("The proxy {at} wants your sign-in, and gets it only once you allow that."),
         )
         .fixed_by([Fix::advice(as_sentence(&failure.detail))]),
-        FailureKind::ProxyStatus(status @ ..500) => Finding::fail(
+        FailureKind::ProxyStatus(status @ ..500) => Diagnosis::fail(
             Cause::ProxyDenied,
             format!("The proxy {at} refuses {target} (status {status})."),
         ),
         // As a local proxy does whose own upstream is gone. No entry in NO_PROXY mends that.
-        _ if evidence.direct_works() && evidence.is_the_web => Finding::fail(
+        _ if evidence.direct_works() && evidence.is_the_web => Diagnosis::fail(
             Cause::ProxyUnreachable,
             format!("The proxy {at} does not get through to the web, which answers without it."),
         )
         .fixed_by([FixKind::NoProxy]),
-        _ if evidence.direct_works() => return not_bypassed(trip, evidence),
-        FailureKind::ProxyStatus(status) => Finding::fail(
+        _ if evidence.direct_works() => return not_bypassed(call, evidence),
+        FailureKind::ProxyStatus(status) => Diagnosis::fail(
             Cause::NotProxy,
             format!("{target} is out of reach, directly and for the proxy (status {status})."),
         ),
-        _ => Finding::fail(None, format!("Through {at}, {target} {}.", symptom(failure))),
+        _ => Diagnosis::fail(None, format!("Through {at}, {target} {}.", symptom(failure))),
     };
-    finding.fixed_by(evidence.working_proxy().and_then(|other| replace(trip, evidence, other)))
+    diagnosis.fixed_by(evidence.working_proxy().and_then(|other| replace(call, evidence, other)))
 }
 
 fn as_sentence(detail: &str) -> String {
@@ -100,39 +100,44 @@ fn as_sentence(detail: &str) -> String {
     rest.next().into_iter().flat_map(char::to_uppercase).chain(rest).chain(['.']).collect()
 }
 
-fn unreachable(trip: &Trip, evidence: &Evidence, proxy: &ProxyUrl, failure: &Failure) -> Finding {
+fn unreachable(
+    call: &ClientCall,
+    evidence: &Evidence,
+    proxy: &ProxyUrl,
+    failure: &Failure,
+) -> Diagnosis {
     if evidence.portal && evidence.working_proxy().is_none() {
         return direct::portal();
     }
     let mut summary = format!("The proxy {} {}.", proxy.endpoint, symptom(failure));
     let mut fixes = Vec::new();
     if evidence.direct_works() {
-        summary.push_str(&format!(" {} answers without it.", trip.host()));
+        summary.push_str(&format!(" {} answers without it.", call.host()));
         fixes
-            .push(if trip.is_internal(evidence) { trip.bypass() } else { FixKind::NoProxy }.into());
+            .push(if call.is_internal(evidence) { call.bypass() } else { FixKind::NoProxy }.into());
     }
     if let Some(other) = evidence.working_proxy() {
-        fixes.splice(..0, replace(trip, evidence, other));
+        fixes.splice(..0, replace(call, evidence, other));
     }
-    Finding::fail(Cause::ProxyUnreachable, summary).fixed_by(fixes)
+    Diagnosis::fail(Cause::ProxyUnreachable, summary).fixed_by(fixes)
 }
 
 /// One internal host is no reason to change the proxy for everything.
-fn replace(trip: &Trip, evidence: &Evidence, other: &ProxyUrl) -> Option<Fix> {
-    use_proxy(other).filter(|_| !trip.is_internal(evidence)).map(Fix::from)
+fn replace(call: &ClientCall, evidence: &Evidence, other: &ProxyUrl) -> Option<Fix> {
+    use_proxy(other).filter(|_| !call.is_internal(evidence)).map(Fix::from)
 }
 
 /// The setting does not say how to talk to the proxy, or names no proxy at all.
 fn misaddressed(
-    trip: &Trip,
+    call: &ClientCall,
     evidence: &Evidence,
     proxy: &ProxyUrl,
     failure: &Failure,
-) -> Option<Finding> {
-    let Decision::Proxy { variable, .. } = trip.decision else { return None };
-    if trip.vars.get(variable).is_some_and(names_a_pac_file) {
-        let summary = format!("{variable} names a PAC file, which {} cannot read.", trip.client);
-        return Some(Finding::fail(Cause::PacUnsupported, summary));
+) -> Option<Diagnosis> {
+    let Decision::Proxy { variable, .. } = call.decision else { return None };
+    if call.vars.get(variable).is_some_and(names_a_pac_file) {
+        let summary = format!("{variable} names a PAC file, which {} cannot read.", call.client);
+        return Some(Diagnosis::fail(Cause::PacUnsupported, summary));
     }
     let other = evidence.other_scheme.as_ref().filter(|other| other.proxy_spoke());
     let own_spoke = evidence.actual.as_ref().is_some_and(Attempt::proxy_spoke);
@@ -149,20 +154,20 @@ fn misaddressed(
         right.scheme.name()
     );
     let works = other.is_some_and(Attempt::reached_origin);
-    let finding = Finding::fail(Cause::ProxySchemeMismatch, summary);
-    Some(finding.fixed_by(use_proxy(&right).filter(|_| works)))
+    let diagnosis = Diagnosis::fail(Cause::ProxySchemeMismatch, summary);
+    Some(diagnosis.fixed_by(use_proxy(&right).filter(|_| works)))
 }
 
 /// The server answers without the proxy, and is either internal or meant to be bypassed.
-fn belongs_in_no_proxy(trip: &Trip, evidence: &Evidence) -> bool {
+fn belongs_in_no_proxy(call: &ClientCall, evidence: &Evidence) -> bool {
     let answers = evidence.direct_works()
         || evidence.local && evidence.direct.as_ref().is_some_and(Attempt::found_a_server);
-    answers && (trip.is_internal(evidence) || meant_entry(trip).is_some())
+    answers && (call.is_internal(evidence) || meant_entry(call).is_some())
 }
 
-fn not_bypassed(trip: &Trip, evidence: &Evidence) -> Finding {
-    let (client, host) = (&trip.client, trip.host());
-    let (cause, summary) = match meant_entry(trip) {
+fn not_bypassed(call: &ClientCall, evidence: &Evidence) -> Diagnosis {
+    let (client, host) = (&call.client, call.host());
+    let (cause, summary) = match meant_entry(call) {
         Some(Meant::UnderAnotherName { variable }) => (
             Cause::ProxyVarMismatch,
             format!("{host} is in {variable}, but {client} reads the list in another letter case."),
@@ -176,9 +181,9 @@ fn not_bypassed(trip: &Trip, evidence: &Evidence) -> Finding {
             format!("{client} sends {host} to the proxy, which does not let it through."),
         ),
     };
-    Finding::fail(cause, format!("{summary} It answers directly."))
-        .fixed_by([trip.bypass()])
-        .fixed_by(trip.repoint(evidence.localhost.as_ref()))
+    Diagnosis::fail(cause, format!("{summary} It answers directly."))
+        .fixed_by([call.bypass()])
+        .fixed_by(call.repoint(evidence.localhost.as_ref()))
 }
 
 /// How the user tried to bypass the server, in vain.
@@ -187,15 +192,15 @@ enum Meant<'a> {
     InAnotherForm { variable: &'a str, entry: String },
 }
 
-fn meant_entry(trip: &Trip) -> Option<Meant<'_>> {
-    if matches!(trip.set_by, SetBy::Kubeconfig | SetBy::Probe) {
+fn meant_entry(call: &ClientCall) -> Option<Meant<'_>> {
+    if matches!(call.set_by, SetBy::Kubeconfig | SetBy::Probe) {
         return None;
     }
-    let endpoint = trip.endpoint();
+    let endpoint = call.endpoint();
     let readable =
-        trip.vars.bypass_lists().find(|(_, list)| trip.dialect.bypasses(list, &endpoint));
+        call.vars.bypass_lists().find(|(_, list)| call.dialect.bypasses(list, &endpoint));
     readable.map(|(variable, _)| Meant::UnderAnotherName { variable }).or_else(|| {
-        trip.vars.bypass_lists().find_map(|(variable, list)| {
+        call.vars.bypass_lists().find_map(|(variable, list)| {
             let entry = BypassList::parse(list).matching(&endpoint)?.to_string();
             Some(Meant::InAnotherForm { variable, entry })
         })

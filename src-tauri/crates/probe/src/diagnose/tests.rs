@@ -3,7 +3,7 @@ use clearway_core::route::LinkState;
 use clearway_core::route::attempt::Certificate;
 use clearway_core::route::attempt::{FailureKind, HopKind};
 
-use super::portal::{Sighting, is_present};
+use super::portal::{PortalCheck, is_present};
 use super::*;
 
 const PROXY: &str = "http://proxy.corp.test:3128";
@@ -32,14 +32,14 @@ fn after(actual: Attempt) -> Evidence {
 }
 
 fn kubectl(vars: &[(&str, &str)], evidence: Evidence) -> Route {
-    let trip = Trip::new("kubectl", Dialect::Go, &vars.iter().copied().collect(), url(API));
-    let trip = Trip { cluster: Some("vm".into()), ..trip };
-    diagnose(route(RouteKind::KubeApi), &trip, &Evidence { local: true, ..evidence })
+    let call = ClientCall::new("kubectl", Dialect::Go, &vars.iter().copied().collect(), url(API));
+    let call = ClientCall { cluster: Some("vm".into()), ..call };
+    diagnose(route(RouteKind::KubeApi), &call, &Evidence { local: true, ..evidence })
 }
 
 fn curl(vars: &[(&str, &str)], evidence: Evidence) -> Route {
-    let trip = Trip::new("curl", Dialect::Curl8, &vars.iter().copied().collect(), url(SITE));
-    diagnose(route(RouteKind::Web), &trip, &evidence)
+    let call = ClientCall::new("curl", Dialect::Curl8, &vars.iter().copied().collect(), url(SITE));
+    diagnose(route(RouteKind::Web), &call, &evidence)
 }
 
 fn url(text: &str) -> url::Url {
@@ -178,18 +178,18 @@ fn the_origins_own_refusal_changes_nothing() {
 
 #[test]
 fn a_portal_is_told_from_an_intranet_sign_in() {
-    let sighting = |address: &str, secure: Attempt| {
+    let portal_check = |address: &str, secure: Attempt| {
         let location = Some("http://login.hotel.test/".to_owned());
         let outcome = Ok(Response { status: 302, location });
         let plain = Attempt { outcome, address: address.parse().ok(), ..answers("", 0) };
-        Sighting { host: "www.example.test".into(), plain, secure }
+        PortalCheck { host: "www.example.test".into(), plain, secure }
     };
     let refused = || fails("", HopKind::Tcp, FailureKind::Refused);
-    let unknown = Sighting { plain: refused(), ..sighting("", refused()) };
+    let unknown = PortalCheck { plain: refused(), ..portal_check("", refused()) };
     let stranger =
         fails("", HopKind::Tls, FailureKind::UnknownIssuer(certificate("Hotel", "*.hotel.test")));
-    assert!(is_present(&sighting("203.0.113.9", refused()), None));
-    assert!(is_present(&unknown, Some(&sighting("10.0.0.1", stranger))));
-    assert!(!is_present(&unknown, Some(&sighting("10.0.0.1", refused()))));
-    assert!(!is_present(&sighting("203.0.113.9", answers("", 200)), None));
+    assert!(is_present(&portal_check("203.0.113.9", refused()), None));
+    assert!(is_present(&unknown, Some(&portal_check("10.0.0.1", stranger))));
+    assert!(!is_present(&unknown, Some(&portal_check("10.0.0.1", refused()))));
+    assert!(!is_present(&portal_check("203.0.113.9", answers("", 200)), None));
 }

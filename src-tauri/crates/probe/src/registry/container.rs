@@ -14,18 +14,18 @@ use clearway_targets::runtimes::EngineHost;
 use tokio::time::Instant;
 
 use super::untested;
-use crate::registry::container_result::{SCRIPT, finding};
+use crate::registry::container_result::{SCRIPT, diagnosis};
 use crate::registry::protocol::Image;
 use crate::shell;
 
 /// It may have to pull the image first.
 const TIMEOUT: Duration = Duration::from_secs(90);
 
-pub struct Container<'c> {
+pub struct ContainerProbe<'c> {
     /// Has `sh` and curl.
     pub image: &'c str,
     /// The image whose registry is tried.
-    pub of: &'c Image,
+    pub registry_image: &'c Image,
     pub bundle: Option<&'c Path>,
     pub vars: &'c Vars,
 }
@@ -37,10 +37,10 @@ enum Client<'s> {
     Inside(&'s Location, String),
 }
 
-impl Container<'_> {
+impl ContainerProbe<'_> {
     /// `None` for an engine that builds nothing by itself.
     pub async fn probe(&self, engine_host: &EngineHost, engine: &ContainerEngine) -> Option<Route> {
-        let (instance, host) = (&engine_host.instance, self.of.url.host_str()?);
+        let (instance, host) = (&engine_host.instance, self.registry_image.url.host_str()?);
         let inside =
             |client: &str| Some(Client::Inside(instance.place.as_ref()?, client.to_owned()));
         // The user's own `docker`, where that leads there, since it adds the proxies of its config.json.
@@ -73,7 +73,7 @@ impl Container<'_> {
             "-c",
             SCRIPT,
             "sh",
-            self.of.url.as_str(),
+            self.registry_image.url.as_str(),
         ];
         let deadline = Instant::now() + TIMEOUT;
         let output = match client {
@@ -98,8 +98,8 @@ impl Container<'_> {
             }
         };
         Some(match output {
-            Ok(output) => match finding(&output.stdout, host, self.bundle) {
-                Some(finding) => finding.on(route),
+            Ok(output) => match diagnosis(&output.stdout, host, self.bundle) {
+                Some(diagnosis) => diagnosis.on(route),
                 None => untested(
                     route,
                     format!("{} did not run sh and curl ({})", self.image, output.complaint()),

@@ -7,24 +7,24 @@ use clearway_core::route::Fix;
 use clearway_core::route::cause::Cause;
 use clearway_core::secret::mask_text;
 
-use crate::diagnose::Finding;
+use crate::diagnose::Diagnosis;
 
 /// For the container's `sh -c`, with the URL as its first argument.
 pub const SCRIPT: &str = r#"echo "proxy=${https_proxy:-$HTTPS_PROXY}"; curl -sS -o /dev/null -m 8 "$1" 2>&1; echo "exit=$?""#;
 
 /// `None` if the script has not run. `bundle` is Clearway's, if the user has trusted a root.
-pub fn finding(printed: &str, host: &str, bundle: Option<&Path>) -> Option<Finding> {
+pub fn diagnosis(printed: &str, host: &str, bundle: Option<&Path>) -> Option<Diagnosis> {
     let field = |name| printed.lines().find_map(|line| line.strip_prefix(name)).map(str::trim);
     let proxy = field("proxy=")?.parse::<ProxyUrl>().ok();
     let error = mask_text(field("curl: ").unwrap_or_default());
     let fail = |cause: Option<Cause>, summary: String, advice: &[&str]| {
-        Finding::fail(cause, summary).fixed_by(advice.iter().copied().map(Fix::advice))
+        Diagnosis::fail(cause, summary).fixed_by(advice.iter().copied().map(Fix::advice))
     };
     let give_proxy = [
         "Switch on the `docker-client` target, which gives the proxy to new containers and builds.",
     ];
     Some(match (field("exit=")?, &proxy) {
-        ("0", _) => Finding::ok("Works from a container too."),
+        ("0", _) => Diagnosis::ok("Works from a container too."),
         ("126" | "127", _) => return None,
         ("60", _) => {
             let copy = match bundle {
@@ -83,7 +83,7 @@ mod tests {
 
     #[test]
     fn curls_exit_status_and_the_containers_proxy_name_the_cause() {
-        let cause = |printed| finding(printed, "r.test", None).map(|finding| finding.cause);
+        let cause = |printed| diagnosis(printed, "r.test", None).map(|diagnosis| diagnosis.cause);
         assert_eq!(cause("proxy=\nexit=0\n"), Some(None));
         assert_eq!(cause("proxy=\ncurl: (6) no\nexit=6\n"), Some(Some(Cause::ProxyNotSet)));
         assert_eq!(cause("proxy=http://localhost:1\nexit=7\n"), Some(Some(Cause::ProxyLoopback)));

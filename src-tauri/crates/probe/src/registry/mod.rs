@@ -2,10 +2,10 @@
 //! shell's in the same VM, proves nothing about its variables and its trust store.
 
 mod api;
-mod ask;
 mod container;
 pub mod container_result;
-mod inside;
+mod engine_client;
+mod guest_view;
 mod layers;
 pub mod protocol;
 
@@ -27,15 +27,15 @@ use futures_util::future::{OptionFuture, maybe_done};
 use tokio::time::{Instant, sleep};
 
 use self::api::ApiError;
-use self::ask::Asker;
-pub use self::container::Container;
+pub use self::container::ContainerProbe;
+use self::engine_client::EngineClient;
 use crate::compare::{Alternatives, HEAD_START, explain};
-use crate::diagnose::{Evidence, Inside, SetBy, Trip, diagnose};
+use crate::diagnose::{ClientCall, Evidence, GuestView, SetBy, diagnose};
 use crate::registry::protocol::Image;
 use crate::{Probe, ProbeContext};
 
 /// What a fix would have to work with.
-pub struct Means {
+pub struct FixContext {
     pub user: User,
     pub proxy_config: GuestProxyConfig,
 }
@@ -46,11 +46,15 @@ struct Pull {
     engine: ContainerEngine,
     name: String,
     image: Image,
-    means: Arc<Means>,
+    fix_context: Arc<FixContext>,
 }
 
 /// One route for each engine and image, or one that says why nothing was tested there.
-pub fn pulls(engine_host: &EngineHost, images: &[String], means: &Arc<Means>) -> Vec<Probe> {
+pub fn probes(
+    engine_host: &EngineHost,
+    images: &[String],
+    fix_context: &Arc<FixContext>,
+) -> Vec<Probe> {
     let instance = &engine_host.instance;
     let route = |engine: Option<&ContainerEngine>, name: &String| {
         let more = if images.first() == Some(name) { String::new() } else { format!(":{name}") };
@@ -79,20 +83,20 @@ pub fn pulls(engine_host: &EngineHost, images: &[String], means: &Arc<Means>) ->
         return images
             .iter()
             .take(1)
-            .map(|name| Probe::settled(untested(route(None, name), reason)))
+            .map(|name| Probe::with_result(untested(route(None, name), reason)))
             .collect();
     }
     let probe = |engine: &ContainerEngine, name: &String| {
         let route = route(Some(engine), name);
         let Some(image) = Image::parse(name) else {
-            return Probe::settled(untested(route, format!("`{name}` is not an image")));
+            return Probe::with_result(untested(route, format!("`{name}` is not an image")));
         };
         let pull = Pull {
             engine_host: engine_host.clone(),
             engine: engine.clone(),
             name: name.clone(),
             image,
-            means: means.clone(),
+            fix_context: fix_context.clone(),
         };
         Probe::new(route, |route, ctx| async move {
             Box::pin(pull.probe(route.clone(), &ctx))
@@ -114,8 +118,8 @@ pub async fn variables(
     vars: &Vars,
     deadline: Instant,
 ) -> Option<Vars> {
-    let asker = Asker { instance: &engine_host.instance, engine, vars, deadline };
-    OptionFuture::from(engine_host.instance.is_running.then(|| asker.variables())).await?.ok()
+    let client = EngineClient { instance: &engine_host.instance, engine, vars, deadline };
+    OptionFuture::from(engine_host.instance.is_running.then(|| client.variables())).await?.ok()
 }
 
 fn untested(route: Route, reason: impl std::fmt::Display) -> Route {
@@ -125,49 +129,50 @@ fn untested(route: Route, reason: impl std::fmt::Display) -> Route {
 impl Pull {
     async fn probe(&self, route: Route, ctx: &ProbeContext) -> Result<Route, ApiError> {
         let (instance, engine) = (&self.engine_host.instance, &self.engine);
-        let asker = Asker { instance, engine, vars: &ctx.vars, deadline: ctx.deadline };
-        let trip = self.trip(&asker.variables().await?, ctx);
+        let client = EngineClient { instance, engine, vars: &ctx.vars, deadline: ctx.deadline };
+        let call = self.call(&client.variables().await?, ctx);
         // The comparisons ask whether a way leads to the registry at all. Trust is the engine's affair.
-        let request = Request::new(trip.url.clone(), ProxyChoice::Direct, Trust::unverified());
+        let request = Request::new(call.url.clone(), ProxyChoice::Direct, Trust::unverified());
         let mut unanswered = None;
         let actual = async {
-            self.fetch(asker, &trip, ctx).await.map_err(|error| unanswered = Some(error)).ok()
+            self.fetch(client, &call, ctx).await.map_err(|error| unanswered = Some(error)).ok()
         };
-        let explained = explain(&trip, &request, ctx, actual, ready(Alternatives::default()));
+        let explained = explain(&call, &request, ctx, actual, ready(Alternatives::default()));
 
         // Only one of these two will be needed, but by then it would be too late to start it.
-        let mut inside = pin!(maybe_done(self.look_inside(&trip, ctx)));
-        let proxy = trip.from_here.as_ref().and_then(ProxyChoice::proxy);
+        let mut guest_view = pin!(maybe_done(self.look_inside(&call, ctx)));
+        let proxy = call.from_here.as_ref().and_then(ProxyChoice::proxy);
         let layers = proxy.map(|proxy| layers::denied_host(&self.image, proxy, ctx));
         let mut layers = pin!(maybe_done(OptionFuture::from(layers)));
         let mut evidence: Evidence = tokio::select! {
             evidence = explained => evidence,
-            never = async { tokio::join!(inside.as_mut(), layers.as_mut()); pending().await } => never,
+            never = async { tokio::join!(guest_view.as_mut(), layers.as_mut()); pending().await } => never,
         };
         unanswered.map_or(Ok(()), Err)?;
         if evidence.actual.as_ref().is_some_and(Attempt::reached_origin) {
             layers.as_mut().await;
-            (evidence.inside, evidence.denied_layers_host) =
+            (evidence.guest_view, evidence.denied_layers_host) =
                 (self.known_inside(ctx), layers.take_output().flatten().flatten());
         } else {
-            inside.as_mut().await;
-            self.add_inside(&mut evidence, inside.take_output().flatten(), ctx);
+            guest_view.as_mut().await;
+            self.add_inside(&mut evidence, guest_view.take_output().flatten(), ctx);
         }
-        Ok(self.with_possible_fixes(diagnose(route, &trip, &evidence)))
+        Ok(self.with_possible_fixes(diagnose(route, &call, &evidence)))
     }
 
-    fn trip(&self, vars: &Vars, ctx: &ProbeContext) -> Trip {
+    fn call(&self, vars: &Vars, ctx: &ProbeContext) -> ClientCall {
         let instance = &self.engine_host.instance;
         let is_in_shell =
             self.engine.kind == EngineKind::Podman && instance.place == Some(Location::Root);
-        let trip = Trip::new(self.engine.kind.title(), Dialect::Go, vars, self.image.url.clone());
+        let call =
+            ClientCall::new(self.engine.kind.title(), Dialect::Go, vars, self.image.url.clone());
         let host = self
             .engine_host
             .guest_info
             .as_ref()
             .ok()
             .and_then(|guest_info| instance.host.address(guest_info, &ctx.network));
-        let from_here = trip.decision.way().and_then(|way| match (way, &host) {
+        let from_here = call.decision.way().and_then(|way| match (way, &host) {
             // Docker Desktop shows its inner proxy, whatever lies behind that.
             (ProxyChoice::Proxy(proxy), _) if proxy.endpoint.host == "http.docker.internal" => None,
             (ProxyChoice::Proxy(proxy), Some(host)) => {
@@ -175,21 +180,21 @@ impl Pull {
             }
             (way, _) => Some(way),
         });
-        Trip {
+        ClientCall {
             set_by: if is_in_shell { SetBy::EngineInShell } else { SetBy::Engine },
             from_here,
-            ..trip
+            ..call
         }
     }
 
     async fn fetch(
         &self,
-        asker: Asker<'_>,
-        trip: &Trip,
+        client: EngineClient<'_>,
+        call: &ClientCall,
         ctx: &ProbeContext,
     ) -> Result<Attempt, ApiError> {
-        let (way, start) = (trip.decision.way().unwrap_or(ProxyChoice::Direct), Instant::now());
-        let error = match asker.fetch(&self.name, &self.image).await {
+        let (way, start) = (call.decision.way().unwrap_or(ProxyChoice::Direct), Instant::now());
+        let error = match client.fetch(&self.name, &self.image).await {
             Err(ApiError::TimedOut) => Some("timed out waiting for the manifest".to_owned()),
             answer => answer?,
         };
@@ -197,10 +202,10 @@ impl Pull {
         let mut attempt = protocol::attempt(way, &self.name, error.as_deref(), millis);
         if let Err(failure) = &mut attempt.outcome
             && let (FailureKind::UnknownIssuer(certificate), Some(way)) =
-                (&mut failure.fault, &trip.from_here)
+                (&mut failure.fault, &call.from_here)
         {
             // Go does not name the issuer. With no root trusted, a handshake from here does.
-            let mut look = Request::new(trip.url.clone(), way.clone(), Trust::of(Vec::new()));
+            let mut look = Request::new(call.url.clone(), way.clone(), Trust::of(Vec::new()));
             if failure.step == HopKind::Tls {
                 look.proxy_trust = Trust::unverified();
             }
@@ -212,52 +217,57 @@ impl Pull {
         Ok(attempt)
     }
 
-    fn known_inside(&self, ctx: &ProbeContext) -> Option<Inside> {
+    fn known_inside(&self, ctx: &ProbeContext) -> Option<GuestView> {
         let (guest_info, instance) =
             (self.engine_host.guest_info.clone().ok()?, &self.engine_host.instance);
         let host = instance.host.address(&guest_info, &ctx.network);
         let has_own_loopback = !host.is_some_and(|host| host.is_loopback());
-        Some(Inside {
+        Some(GuestView {
             guest_info,
             has_own_loopback,
             is_on_a_vpn: ctx.network.vpns().next().is_some(),
-            ..Inside::default()
+            ..GuestView::default()
         })
     }
 
-    async fn look_inside(&self, trip: &Trip, ctx: &ProbeContext) -> Option<Inside> {
+    async fn look_inside(&self, call: &ClientCall, ctx: &ProbeContext) -> Option<GuestView> {
         let known = self.known_inside(ctx)?;
-        let Some((place, way)) = self.engine_host.instance.place.as_ref().zip(trip.decision.way())
+        let Some((place, way)) = self.engine_host.instance.place.as_ref().zip(call.decision.way())
         else {
             return Some(known);
         };
         sleep(HEAD_START).await;
-        let hop = way.proxy().map_or_else(|| trip.endpoint(), |proxy| proxy.endpoint.clone());
-        Some(inside::look(known, place, &hop, ctx).await)
+        let hop = way.proxy().map_or_else(|| call.endpoint(), |proxy| proxy.endpoint.clone());
+        Some(guest_view::look(known, place, &hop, ctx).await)
     }
 
-    fn add_inside(&self, evidence: &mut Evidence, inside: Option<Inside>, ctx: &ProbeContext) {
+    fn add_inside(
+        &self,
+        evidence: &mut Evidence,
+        guest_view: Option<GuestView>,
+        ctx: &ProbeContext,
+    ) {
         // Of the proxies that work, an engine is best given the relay.
         evidence.proxies.sort_by_key(|attempt| !ctx.is_relay(&attempt.way));
-        let Some(inside) = inside else { return };
+        let Some(guest_view) = guest_view else { return };
         let relayed = evidence
             .proxies
             .first()
             .filter(|attempt| ctx.is_relay(&attempt.way) && attempt.found_a_server());
         let relay = relayed.and_then(|attempt| attempt.way.proxy()).cloned();
-        let host = self.engine_host.instance.host.address(&inside.guest_info, &ctx.network);
+        let host = self.engine_host.instance.host.address(&guest_view.guest_info, &ctx.network);
         if host.is_some_and(|host| host.link.is_none()) {
             evidence.captured_by = None;
         }
         evidence.first_hop_is_local =
-            inside.address.is_some_and(|address| ctx.network.is_local(address));
-        evidence.free_range = guest::free_range(&ctx.network, Some(&inside.guest_info));
-        evidence.inside = Some(Inside { relay, ..inside });
+            guest_view.address.is_some_and(|address| ctx.network.is_local(address));
+        evidence.free_range = guest::free_range(&ctx.network, Some(&guest_view.guest_info));
+        evidence.guest_view = Some(GuestView { relay, ..guest_view });
     }
 
     /// A fix that this runtime does not allow becomes the step to take by hand.
     fn with_possible_fixes(&self, mut route: Route) -> Route {
-        let Means { user, proxy_config } = &*self.means;
+        let FixContext { user, proxy_config } = &*self.fix_context;
         for fix in &mut route.fixes {
             if let Some(FixKind::Engine(mend)) = &fix.kind
                 && let Err(advice) = self.engine_host.plan(user, &self.engine, mend, proxy_config)

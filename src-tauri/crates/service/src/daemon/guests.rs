@@ -163,7 +163,7 @@ impl Guests {
     }
 
     fn take(&mut self, round: Round, is_fresh: bool) -> News {
-        self.run(round.in_distros.into_iter().map(Probe::settled).collect(), is_fresh, |own| {
+        self.run(round.in_distros.into_iter().map(Probe::with_result).collect(), is_fresh, |own| {
             &mut own.in_distros
         });
         self.is_stale &= !is_fresh;

@@ -32,7 +32,7 @@ impl App {
             None => {
                 let ctx =
                     self.probe_context(snapshot, &snapshot.vars, Instant::now() + self.timeout);
-                vec![ctx.inspecting_root().await.ok_or(Error::NoRoot)?]
+                vec![ctx.inspection_ca().await.ok_or(Error::NoRoot)?]
             }
         };
         let names: Vec<_> = roots.iter().map(|root| root.name.as_str()).collect();

@@ -93,9 +93,13 @@ impl App {
         bundle: Option<&str>,
     ) -> Result<Vec<Pattern>, String> {
         let script = guest::script(place, &[("bundle", bundle.unwrap_or("-"))], GUEST_LISTING);
-        let output =
-            shell::feed(place, &script, &snapshot.vars, Instant::now() + self.timeout * SLACK)
-                .await;
+        let output = shell::run_script(
+            place,
+            &script,
+            &snapshot.vars,
+            Instant::now() + self.timeout * SLACK,
+        )
+        .await;
         let output = output.map_err(|error| error.to_string())?;
         leftovers::in_guest(place, bundle, &output.stdout).ok_or_else(|| output.complaint())
     }

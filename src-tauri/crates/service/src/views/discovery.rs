@@ -14,7 +14,7 @@ impl App {
     pub(crate) async fn discover(&self, snapshot: &Snapshot) -> Result<Discovery, Error> {
         let ctx = self.probe_context(snapshot, &snapshot.vars, Instant::now() + self.timeout / 2);
         let (engine_hosts, sign_in) =
-            tokio::join!(self.find_sites_within(snapshot, self.timeout), ctx.meets_a_sign_in());
+            tokio::join!(self.find_sites_within(snapshot, self.timeout), ctx.proxy_requires_auth());
         let tools = self.tools_with(snapshot, &engine_hosts).await?;
         let cluster = |context: &clearway_targets::kubeconfig::Context| {
             let server = &snapshot.kubeconfig.cluster(&context.cluster)?.server;

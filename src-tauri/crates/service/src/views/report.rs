@@ -4,7 +4,7 @@ use std::env::consts::{ARCH, OS};
 use std::path::Path;
 
 use clearway_core::route::Route;
-use clearway_inspect::report::Report;
+use clearway_inspect::report::SupportReport;
 
 use crate::api::form::ProfileForm;
 use crate::api::status::Status;
@@ -16,7 +16,7 @@ const LOG_LINES: usize = 100;
 impl App {
     /// A part that cannot be read says why, since a report is wanted when things are broken.
     pub async fn report(&self, snapshot: &Snapshot, status: &Status) -> String {
-        let (mut report, network) = (Report::default(), &snapshot.network);
+        let (mut report, network) = (SupportReport::default(), &snapshot.network);
         report.section(
             "Clearway",
             [

@@ -17,7 +17,7 @@ use ts_rs::TS;
 pub use self::tunnel::SOCAT_IMAGE;
 use self::tunnel::Tunnel;
 use super::workloads::{self, Workload};
-use super::{ClusterError, ClusterFacts, ClusterQuery, Kubectl, learn};
+use super::{ClusterError, ClusterFacts, ClusterQuery, Kubectl, read_facts};
 
 /// How many workloads have their ConfigMaps read at a time.
 const AT_ONCE: usize = 4;
@@ -69,13 +69,13 @@ struct Order<'o> {
 }
 
 /// With `--proxy` and `--service-cidr` it needs no cluster, and then says that it has read none.
-pub async fn make(
+pub async fn generate(
     kubectl: Result<Kubectl, ClusterError>,
     request: &PatchRequest,
     is_relay: &(dyn Fn(&ProxyUrl) -> bool + Sync),
 ) -> Result<ClusterPatch, ClusterError> {
     let order = Order::new(request, is_relay)?;
-    let mut given = ClusterFacts::given(&request.cluster)?;
+    let mut given = ClusterFacts::from_query(&request.cluster)?;
     let has_tunnels = !order.tunnels.is_empty();
     if has_tunnels && order.proxy.is_some() && request.workload.is_none() {
         return render::patch(&order, &given, &[]);
@@ -103,7 +103,7 @@ async fn read(
 ) -> Result<(ClusterFacts, Vec<Workload>), ClusterError> {
     let PatchRequest { cluster, workload, format, .. } = order.request;
     let mut facts = match order.tunnels.is_empty() {
-        true => learn(kubectl, cluster).await?,
+        true => read_facts(kubectl, cluster).await?,
         false => ClusterFacts::default(),
     };
     let (namespace, notes) = (cluster.namespace.as_deref(), &mut facts.notes);

@@ -3,7 +3,7 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::cluster::workloads::DEPLOYMENT;
-use crate::lint::{LintSource, Reading};
+use crate::lint::{LintSource, Linter};
 
 const PROXY: &str = "http://proxy.corp.test:3128";
 const FORMATS: [PatchFormat; 4] =
@@ -11,7 +11,7 @@ const FORMATS: [PatchFormat; 4] =
 
 fn facts() -> ClusterFacts {
     let service_cidr = Some("172.20.0.0/16".to_owned());
-    ClusterFacts::given(&ClusterQuery { service_cidr, ..ClusterQuery::default() }).unwrap()
+    ClusterFacts::from_query(&ClusterQuery { service_cidr, ..ClusterQuery::default() }).unwrap()
 }
 
 fn workload(env: Value) -> Workload {
@@ -35,7 +35,7 @@ fn every_format_passes_lint_and_leaves_the_password_out() {
             let text = patch(&with_proxy(format, proxy), &[]).unwrap();
             assert!(!text.contains("hunter2"), "{text}");
             let source = LintSource::Text { name: "patch".into(), text: text.clone() };
-            let report = Reading::of(&[source]).judge(&facts());
+            let report = Linter::read(&[source]).check(&facts());
             assert_eq!(
                 (report.checked, report.findings, report.problems),
                 (1, vec![], vec![]),

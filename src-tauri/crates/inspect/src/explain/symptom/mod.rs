@@ -3,9 +3,9 @@
 //! The patterns are matched against a passage's dense form, so they are in lower case, have no quotes,
 //! and their spaces and underscores are only for the reader.
 
-mod answer;
 mod connection;
 mod proxy;
+mod response;
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -38,7 +38,7 @@ pub(super) enum Symptom {
     BlockPage,
     SentToProxy,
     /// No error, but it says whom the client dials.
-    Dialling,
+    Dialing,
     AgentMismatch,
     // A connection
     NameNotFound,
@@ -79,7 +79,7 @@ pub(super) enum Symptom {
 impl Symptom {
     /// Such words lead up to errors of every kind, and count only where nothing more telling follows.
     pub(super) fn is_vague(self) -> bool {
-        matches!(self, Self::NoConnection | Self::GaveUp | Self::Dialling)
+        matches!(self, Self::NoConnection | Self::GaveUp | Self::Dialing)
     }
 }
 
@@ -92,7 +92,7 @@ struct Patterns {
 }
 
 static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
-    let all = [proxy::WORDINGS, connection::WORDINGS, answer::WORDINGS].concat();
+    let all = [proxy::WORDINGS, connection::WORDINGS, response::WORDINGS].concat();
     let compiled =
         |(symptom, wordings): &Wordings| (*symptom, valid(Regex::new(&any_of(wordings))));
     let each: Vec<_> = all.iter().map(compiled).collect();

@@ -107,6 +107,6 @@ pub(super) const WORDINGS: &[Wordings] = &[
         "uses proxy https?://", r"\[warning httpproxy(cidr)?\]",
         "no_proxy environment does not include",
     ]),
-    (Dialling, &["connecting to", "connected to"]),
+    (Dialing, &["connecting to", "connected to"]),
     (AgentMismatch, &["err_invalid_protocol", "protocol https?: not supported"]),
 ];

@@ -14,7 +14,7 @@ use regex::Regex;
 use self::shapes::{
     container, items, json_patch, keyed, listed, names_variables, patches_variables, store, text_at,
 };
-use super::Reading;
+use super::Linter;
 use super::lines::{self, Place};
 use super::scope::{Home, Scope};
 
@@ -35,12 +35,12 @@ struct Context<'p> {
 }
 
 /// Reads every document of `text`. Returns the files that a kustomization among them names.
-pub(super) fn read(text: &str, place: &Place, reading: &mut Reading) -> Vec<String> {
+pub(super) fn read(text: &str, place: &Place, linter: &mut Linter) -> Vec<String> {
     let (owner, home) = (String::new(), Home::Unknown);
     documents(
         &as_yaml(text),
         &Context { place, owner, namespace: None, home, embedding: 0 },
-        reading,
+        linter,
     )
 }
 
@@ -53,7 +53,7 @@ fn as_yaml(text: &str) -> Cow<'_, str> {
     FOREIGN.as_ref().map_or(text.into(), |foreign| foreign.replace_all(text, ""))
 }
 
-fn documents(text: &str, outer: &Context, reading: &mut Reading) -> Vec<String> {
+fn documents(text: &str, outer: &Context, linter: &mut Linter) -> Vec<String> {
     let mut named_files = Vec::new();
     for (first_line, text) in split(text) {
         let place = outer.place.inner(first_line, true);
@@ -61,10 +61,10 @@ fn documents(text: &str, outer: &Context, reading: &mut Reading) -> Vec<String> 
             Ok(document) => {
                 let Some(root) = document.root() else { continue };
                 named_files.extend(files_named_by(root));
-                walk("", root, &Context { place: &place, ..outer.clone() }, reading);
+                walk("", root, &Context { place: &place, ..outer.clone() }, linter);
             }
             Err(problem) if outer.embedding == 0 || text.to_lowercase().contains("_proxy") => {
-                reading.problems.push(unparsed(problem, text, &place));
+                linter.problems.push(unparsed(problem, text, &place));
             }
             Err(_) => {}
         }
@@ -116,40 +116,40 @@ fn files_named_by(root: Node) -> Vec<String> {
     all.filter(|path| is_kustomization && !path.contains(['\n', '{'])).map(str::to_owned).collect()
 }
 
-fn walk(key: &str, node: Node, outer: &Context, reading: &mut Reading) {
+fn walk(key: &str, node: Node, outer: &Context, linter: &mut Linter) {
     if let Some(text) = node.text() {
-        return embedded(key, node, text, outer, reading);
+        return embedded(key, node, text, outer, linter);
     }
     if let Some(list) = node.items() {
         let list: Vec<_> = list.collect();
-        reading.scopes.extend(json_patch(&list, outer));
+        linter.scopes.extend(json_patch(&list, outer));
         if let Some(scope) = listed(key, &list, outer) {
-            return reading.scopes.push(scope);
+            return linter.scopes.push(scope);
         }
         let rest = list.into_iter().filter(|&item| !patches_variables(item));
-        return rest.for_each(|item| walk(key, item, outer, reading));
+        return rest.for_each(|item| walk(key, item, outer, linter));
     }
 
     let context = outer.within(key, node);
     let mut taken: &[&str] = &[];
     if let Some(store) = store(key, node, &context) {
-        reading.stores.push(store);
+        linter.stores.push(store);
         taken = &["literals"];
     } else if node.get("envFrom").is_some() || items(node, "env").any(Node::is_mapping) {
-        reading.scopes.push(container(node, &context));
+        linter.scopes.push(container(node, &context));
         taken = &["env", "envFrom"];
     } else if !matches!(key, "data" | "stringData" | "encryptedData") {
-        reading.scopes.extend(keyed(node, &context));
+        linter.scopes.extend(keyed(node, &context));
     }
     // A Secret's files may hold passwords, and annotations repeat the object.
     if text_at(node, "kind") != Some("Secret") {
         let skipped = |key: &str| taken.contains(&key) || key == "metadata";
         let pairs = node.pairs().into_iter().filter(|(key, _)| !skipped(key));
-        pairs.for_each(|(key, value)| walk(key, value, &context, reading));
+        pairs.for_each(|(key, value)| walk(key, value, &context, linter));
     }
 }
 
-fn embedded(key: &str, node: Node, text: &str, outer: &Context, reading: &mut Reading) {
+fn embedded(key: &str, node: Node, text: &str, outer: &Context, linter: &mut Linter) {
     let is_block = node.is_literal_block();
     let place = outer.place.inner(node.line() + usize::from(is_block), is_block);
     let is_yaml = names_variables(key) && text.starts_with("- ")
@@ -159,11 +159,11 @@ fn embedded(key: &str, node: Node, text: &str, outer: &Context, reading: &mut Re
     if is_yaml && outer.embedding < DEEPEST_EMBEDDING {
         let home = if key.starts_with("patch") { Home::POD } else { Home::Unknown };
         let embedding = outer.embedding + 1;
-        documents(text, &Context { place: &place, home, embedding, ..outer.clone() }, reading);
+        documents(text, &Context { place: &place, home, embedding, ..outer.clone() }, linter);
     } else if text.contains('\n') {
         // A script inherits variables that it does not show.
         let scope = lines::read(text, &place, Home::Unknown);
-        reading.scopes.push(Scope { owner: outer.owner.clone(), is_partial: true, ..scope });
+        linter.scopes.push(Scope { owner: outer.owner.clone(), is_partial: true, ..scope });
     }
 }
 

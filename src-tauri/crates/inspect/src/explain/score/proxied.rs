@@ -5,148 +5,150 @@ use clearway_core::proxy::endpoint::Endpoint;
 use clearway_core::proxy::url::{ProxyScheme, ProxyUrl};
 use clearway_core::route::cause::Cause::*;
 
-use super::lists::{listed_in_vain, not_bypassed};
-use super::{Case, Suspect};
-use crate::explain::clue::Clue;
+use super::bypass::{listed_in_vain, not_bypassed};
+use super::{Candidate, MatchContext};
+use crate::explain::hint::Hint;
 use crate::explain::symptom::Symptom;
 
 /// The connection to the proxy itself failed.
-pub(super) fn unreachable<'a>(case: &Case<'a>) -> Vec<Suspect<'a>> {
-    let symptom = case.seen.symptom;
+pub(super) fn unreachable<'a>(ctx: &MatchContext<'a>) -> Vec<Candidate<'a>> {
+    let symptom = ctx.seen.symptom;
     // Python says "cannot connect to proxy" of any answer that it does not like.
-    if case.has(Clue::ProxyAccepted) && symptom == Symptom::ProxyDown {
+    if ctx.has(Hint::ProxyAccepted) && symptom == Symptom::ProxyDown {
         return Vec::new();
     }
     if matches!(symptom, Symptom::ProxyHangsUp | Symptom::Closed | Symptom::HandshakeStalled) {
         let is_plain =
-            case.has_proxy() && case.proxies().all(|proxy| proxy.scheme != ProxyScheme::Https);
+            ctx.has_proxy() && ctx.proxies().all(|proxy| proxy.scheme != ProxyScheme::Https);
         return vec![
-            case.suspect(
+            ctx.candidate(
                 ProxySchemeMismatch,
                 if is_plain { 40 } else { 74 },
                 "The proxy hangs up at once, as a plain one does on a TLS handshake.",
             ),
-            case.suspect(ProxyUnreachable, 55, "What listens there may not be a working proxy."),
-            case.suspect(ProxyDenied, 50, "Some proxies refuse a host by hanging up."),
+            ctx.candidate(ProxyUnreachable, 55, "What listens there may not be a working proxy."),
+            ctx.candidate(ProxyDenied, 50, "Some proxies refuse a host by hanging up."),
         ];
     }
-    let at = case.seen.places.dialled.clone().or_else(|| Some(case.proxies().next()?.endpoint));
+    let at = ctx.seen.hosts.dialed.clone().or_else(|| Some(ctx.proxies().next()?.endpoint));
     let name = at.as_ref().map_or(String::new(), |at| format!(" {}", at.host));
     let down = |weight| {
-        case.suspect(
+        ctx.candidate(
             ProxyUnreachable,
             weight,
             format!("The connection to the proxy{name} itself fails."),
         )
     };
     let copied = |weight| {
-        case.suspect(
+        ctx.candidate(
             ProxyLoopback,
             weight,
             "The proxy is on localhost, which in a VM or container is not this computer.",
         )
     };
-    let mut suspects = match at.as_ref().is_some_and(Endpoint::is_loopback) {
-        true if case.is_in_a_guest() => vec![copied(86), down(65)],
+    let mut candidates = match at.as_ref().is_some_and(Endpoint::is_loopback) {
+        true if ctx.is_in_a_guest() => vec![copied(86), down(65)],
         true => vec![down(80), copied(60)],
         false => vec![down(82)],
     };
     if at.is_some_and(|at| at.port == 0 && !at.host.contains('.')) {
         let reason = "The proxy's name may be a piece of a password with a raw `@` in it.";
-        suspects.push(case.suspect(ProxyUrlMalformed, 55, reason));
+        candidates.push(ctx.candidate(ProxyUrlMalformed, 55, reason));
     }
-    if case.target.is_some() && case.is_inside() {
-        suspects.push(not_bypassed(case, 62));
+    if ctx.target.is_some() && ctx.is_inside() {
+        candidates.push(not_bypassed(ctx, 62));
     }
-    suspects.extend(listed_in_vain(case, 83));
-    if case.is_in_a_guest() && matches!(symptom, Symptom::NameNotFound | Symptom::ResolverSilent) {
-        suspects.push(case.suspect(
+    candidates.extend(listed_in_vain(ctx, 83));
+    if ctx.is_in_a_guest() && matches!(symptom, Symptom::NameNotFound | Symptom::ResolverSilent) {
+        candidates.push(ctx.candidate(
             VpnDnsMissing,
             60,
             "The guest cannot look up the proxy, which only the company's DNS knows.",
         ));
     }
-    suspects
+    candidates
 }
 
 /// The proxy answered, and opened no tunnel.
-pub(super) fn refused<'a>(case: &Case<'a>) -> Vec<Suspect<'a>> {
-    let (symptom, host) = (case.seen.symptom, case.host());
+pub(super) fn refused<'a>(ctx: &MatchContext<'a>) -> Vec<Candidate<'a>> {
+    let (symptom, host) = (ctx.seen.symptom, ctx.host());
     let denied = |weight| {
-        case.suspect(ProxyDenied, weight, format!("The proxy itself refuses to connect to {host}."))
+        ctx.candidate(
+            ProxyDenied,
+            weight,
+            format!("The proxy itself refuses to connect to {host}."),
+        )
     };
-    let mut suspects = match symptom {
-        _ if case.has(Clue::PacFile) && symptom != Symptom::BlockPage => {
-            vec![case.suspect(
+    let mut candidates = match symptom {
+        _ if ctx.has(Hint::PacFile) && symptom != Symptom::BlockPage => {
+            vec![ctx.candidate(
                 PacUnsupported,
                 88,
                 "The server of the PAC file is asked for a tunnel.",
             )]
         }
-        _ if case.is_inside() => vec![not_bypassed(case, 85), denied(45)],
+        _ if ctx.is_inside() => vec![not_bypassed(ctx, 85), denied(45)],
         Symptom::TunnelNotUnderstood | Symptom::BareConfusion => vec![
-            case.suspect(
+            ctx.candidate(
                 PacUnsupported,
                 66,
                 "What is set as the proxy does not know CONNECT, so it is a web server.",
             ),
-            case.suspect(ProxyUrlMalformed, 50, "The proxy's port may be wrong."),
+            ctx.candidate(ProxyUrlMalformed, 50, "The proxy's port may be wrong."),
             denied(45),
         ],
         Symptom::TunnelFailed | Symptom::BareFailure => vec![
             denied(62),
-            not_bypassed(case, if case.is_cluster_api() { 72 } else { 58 }),
-            case.suspect(
+            not_bypassed(ctx, if ctx.is_cluster_api() { 72 } else { 58 }),
+            ctx.candidate(
                 NotProxy,
                 48,
                 format!("The proxy cannot reach {host}, which may be down."),
             ),
         ],
-        _ => vec![denied(84), not_bypassed(case, if case.is_cluster_api() { 70 } else { 45 })],
+        _ => vec![denied(84), not_bypassed(ctx, if ctx.is_cluster_api() { 70 } else { 45 })],
     };
-    if let Some(listed) = listed_in_vain(case, 87) {
-        suspects.push(listed);
+    if let Some(listed) = listed_in_vain(ctx, 87) {
+        candidates.push(listed);
     }
-    suspects
+    candidates
 }
 
 /// Signs that say nothing by themselves, unless the target is one that should not be proxied.
-pub(super) fn misrouted<'a>(case: &Case<'a>) -> Vec<Suspect<'a>> {
-    match case.seen.symptom {
-        Symptom::SentToProxy => vec![not_bypassed(case, 76)],
-        Symptom::Dialling
-            if case.dials_the_proxy() && case.target.is_some() && case.is_inside() =>
-        {
-            vec![not_bypassed(case, 70)]
+pub(super) fn misrouted<'a>(ctx: &MatchContext<'a>) -> Vec<Candidate<'a>> {
+    match ctx.seen.symptom {
+        Symptom::SentToProxy => vec![not_bypassed(ctx, 76)],
+        Symptom::Dialing if ctx.dials_the_proxy() && ctx.target.is_some() && ctx.is_inside() => {
+            vec![not_bypassed(ctx, 70)]
         }
-        Symptom::InvalidUrl if case.vars.proxies().any(|(_, value)| is_odd(value)) => {
+        Symptom::InvalidUrl if ctx.vars.proxies().any(|(_, value)| is_odd(value)) => {
             let reason = "A URL does not parse, and the proxy's is not a plain http://host:port.";
-            vec![case.suspect(ProxyUrlMalformed, 78, reason)]
+            vec![ctx.candidate(ProxyUrlMalformed, 78, reason)]
         }
         Symptom::AgentMismatch => vec![
             not_bypassed(
-                case,
-                if case.has_proxy() || case.client() == Dialect::NpmRequest { 78 } else { 55 },
+                ctx,
+                if ctx.has_proxy() || ctx.client() == Dialect::NpmRequest { 78 } else { 55 },
             ),
-            case.suspect(
+            ctx.candidate(
                 ProxySchemeMismatch,
                 50,
                 "Node's agent and the proxy's address disagree on the scheme.",
             ),
-            case.suspect(NotProxy, 40, "An http:// server in a kubeconfig gives the same error."),
+            ctx.candidate(NotProxy, 40, "An http:// server in a kubeconfig gives the same error."),
         ],
-        Symptom::ProbeFailed if case.has_proxy() && !covers_any_service_ip(case) => {
+        Symptom::ProbeFailed if ctx.has_proxy() && !covers_any_service_ip(ctx) => {
             let reason = "The pod has a proxy and never gets ready, as when its calls to the API's service IP go there.";
-            vec![Suspect {
+            vec![Candidate {
                 target: None,
                 is_a_pods: true,
-                ..case.suspect(BypassMissing, 74, reason)
+                ..ctx.candidate(BypassMissing, 74, reason)
             }]
         }
         Symptom::GaveUp
-            if case.target.is_some() && case.is_inside() && case.should_use_the_proxy() =>
+            if ctx.target.is_some() && ctx.is_inside() && ctx.should_use_the_proxy() =>
         {
-            vec![not_bypassed(case, 76)]
+            vec![not_bypassed(ctx, 76)]
         }
         _ => Vec::new(),
     }
@@ -157,62 +159,62 @@ fn is_odd(proxy: &str) -> bool {
 }
 
 /// Whether the list covers the API's service IP in every common distribution.
-fn covers_any_service_ip(case: &Case) -> bool {
-    let list = Dialect::Go.list_in(case.vars).map_or("", |list| list.value);
+fn covers_any_service_ip(ctx: &MatchContext) -> bool {
+    let list = Dialect::Go.list_in(ctx.vars).map_or("", |list| list.value);
     let usual = ["10.96.0.1", "10.43.0.1", "10.100.0.1", "172.20.0.1", "172.30.0.1", "10.0.0.1"];
     usual.iter().all(|ip| Dialect::Go.bypasses(list, &Endpoint::new(ip, 443)))
 }
 
 /// A status with no word of who sent it. Inside a tunnel, only the server or an inspecting proxy can.
-pub(super) fn status<'a>(case: &Case<'a>) -> Vec<Suspect<'a>> {
-    let (symptom, host) = (case.seen.symptom, case.host());
-    let is_plain = case.target.as_ref().is_some_and(|(to, _)| !to.is_https);
-    let from_proxy = case.has(Clue::ProxyProduct) || case.has(Clue::AtProxy);
+pub(super) fn status<'a>(ctx: &MatchContext<'a>) -> Vec<Candidate<'a>> {
+    let (symptom, host) = (ctx.seen.symptom, ctx.host());
+    let is_plain = ctx.target.as_ref().is_some_and(|(to, _)| !to.is_https);
+    let from_proxy = ctx.has(Hint::ProxyProduct) || ctx.has(Hint::AtProxy);
     let origin = |weight| {
-        case.suspect(NotProxy, weight, format!("The status seems to come from {host} itself."))
+        ctx.candidate(NotProxy, weight, format!("The status seems to come from {host} itself."))
     };
     let denied = |weight| {
-        case.suspect(
+        ctx.candidate(
             ProxyDenied,
             weight,
             "A proxy that reads the request can send this status too.",
         )
     };
-    let may_be_proxied = from_proxy || case.should_use_the_proxy();
+    let may_be_proxied = from_proxy || ctx.should_use_the_proxy();
     match symptom {
-        _ if case.has(Clue::Exec) && symptom != Symptom::BadGateway && !may_be_proxied => {
+        _ if ctx.has(Hint::Exec) && symptom != Symptom::BadGateway && !may_be_proxied => {
             let reason = "A gateway answers a request for a stream as if it were an ordinary one.";
-            vec![case.suspect(UpgradeStripped, 76, reason), origin(50)]
+            vec![ctx.candidate(UpgradeStripped, 76, reason), origin(50)]
         }
-        Symptom::BadRequest if case.has(Clue::PacFile) => {
-            vec![case.suspect(
+        Symptom::BadRequest if ctx.has(Hint::PacFile) => {
+            vec![ctx.candidate(
                 PacUnsupported,
                 80,
                 "The server of the PAC file is asked to be a proxy.",
             )]
         }
         Symptom::BadRequest => vec![origin(50)],
-        _ if case.target.is_none()
-            && case.client() == Dialect::BusyboxWget
+        _ if ctx.target.is_none()
+            && ctx.client() == Dialect::BusyboxWget
             && may_be_proxied
-            && case.vars.bypass_lists().next().is_some() =>
+            && ctx.vars.bypass_lists().next().is_some() =>
         {
             vec![
-                case.suspect(BypassIgnored, 72, "BusyBox's wget reads no bypass list."),
+                ctx.candidate(BypassIgnored, 72, "BusyBox's wget reads no bypass list."),
                 origin(45),
             ]
         }
-        _ if case.is_inside() && may_be_proxied => vec![not_bypassed(case, 82), origin(45)],
+        _ if ctx.is_inside() && may_be_proxied => vec![not_bypassed(ctx, 82), origin(45)],
         _ if let Some(listed) =
-            listed_in_vain(case, 72).filter(|_| is_plain && symptom != Symptom::NotFound) =>
+            listed_in_vain(ctx, 72).filter(|_| is_plain && symptom != Symptom::NotFound) =>
         {
             vec![listed, origin(55)]
         }
         Symptom::Forbidden if from_proxy => vec![denied(82), origin(40)],
         Symptom::Forbidden if may_be_proxied && is_plain => vec![denied(70), origin(60)],
         Symptom::Forbidden => vec![origin(68), denied(45)],
-        Symptom::BadGateway if case.is_inside() && is_plain => {
-            vec![not_bypassed(case, 60), origin(55)]
+        Symptom::BadGateway if ctx.is_inside() && is_plain => {
+            vec![not_bypassed(ctx, 60), origin(55)]
         }
         Symptom::BadGateway => vec![origin(56)],
         _ => vec![origin(75)],

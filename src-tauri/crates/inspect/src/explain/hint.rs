@@ -10,7 +10,7 @@ use super::read::Passage;
 use super::symptom::{any_of, valid};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Clue {
+pub(super) enum Hint {
     /// The error is about the connection to the proxy.
     AtProxy,
     /// The error is in the form in which Go prints a failed request.
@@ -46,7 +46,7 @@ pub(super) enum Clue {
     Client(Dialect),
 }
 
-use Clue::*;
+use Hint::*;
 
 /// How far before and after a symptom a clue counts, in bytes of the dense form.
 type Reach = (usize, usize);
@@ -58,7 +58,7 @@ const REPORT: Reach = (1500, 1500);
 
 /// Of the clients, the first that fits is taken.
 #[rustfmt::skip]
-const CLUES: &[(Clue, Reach, &[&str])] = &[
+const HINTS: &[(Hint, Reach, &[&str])] = &[
     (AtProxy, LEAD, &[
         "proxyconnect", "proxyerror", "connect to proxy", "resolve proxy", "tunneling socket",
         "socks connect", "connection to proxy", "proxyconnection", "over proxy", "via proxy",
@@ -165,19 +165,19 @@ const CLUES: &[(Clue, Reach, &[&str])] = &[
 ];
 
 static PATTERNS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
-    CLUES.iter().map(|(.., wordings)| valid(Regex::new(&any_of(wordings)))).collect()
+    HINTS.iter().map(|(.., wordings)| valid(Regex::new(&any_of(wordings)))).collect()
 });
 
-pub(super) fn around(passage: &Passage, symptom: &Range<usize>) -> Vec<Clue> {
+pub(super) fn around(passage: &Passage, symptom: &Range<usize>) -> Vec<Hint> {
     let dense = &passage.dense;
     let holds = |(before, after): Reach, pattern: &Regex| {
         let window = symptom.start.saturating_sub(before)..dense.len().min(symptom.end + after);
         let mut found = pattern.find_iter(&dense.as_bytes()[window.clone()]);
         found.any(|found| passage.starts_a_word(window.start + found.start()))
     };
-    let clues = CLUES.iter().zip(PATTERNS.iter());
-    clues
+    let hints = HINTS.iter().zip(PATTERNS.iter());
+    hints
         .filter(|((_, reach, _), pattern)| holds(*reach, pattern))
-        .map(|((clue, ..), _)| *clue)
+        .map(|((hint, ..), _)| *hint)
         .collect()
 }

@@ -5,16 +5,19 @@ use clearway_core::proxy::endpoint::Endpoint;
 use clearway_core::proxy::url::{ProxyScheme, names_a_pac_file};
 use clearway_core::route::cause::Cause::{self, *};
 
-use super::{Case, Suspect};
+use super::{Candidate, MatchContext};
 use crate::explain::variables::Variables;
 
 /// With no failure beside it, a bad value is a guess.
 const UNPROVEN: u8 = 25;
 
-pub(super) fn faults<'a>(variables: &'a Variables, cases: &[Case<'a>]) -> Vec<Suspect<'a>> {
-    let known = cases.iter().find(|case| case.seen.client().is_some()).or(cases.first());
-    let client = known.and_then(|case| case.seen.client());
-    let target = known.and_then(|case| case.target.clone());
+pub(super) fn faults<'a>(
+    variables: &'a Variables,
+    cases: &[MatchContext<'a>],
+) -> Vec<Candidate<'a>> {
+    let known = cases.iter().find(|ctx| ctx.seen.client().is_some()).or(cases.first());
+    let client = known.and_then(|ctx| ctx.seen.client());
+    let target = known.and_then(|ctx| ctx.target.clone());
     let anywhere = Destination::at(&Endpoint::new("unnamed.invalid", 443));
     let to = target.as_ref().map_or(&anywhere, |(to, _)| to);
     let Some((name, cause, weight, reason)) = fault(client.unwrap_or(Dialect::Go), variables, to)
@@ -22,9 +25,9 @@ pub(super) fn faults<'a>(variables: &'a Variables, cases: &[Case<'a>]) -> Vec<Su
         return Vec::new();
     };
     let weight = if cases.is_empty() { weight - UNPROVEN } else { weight };
-    let suspect =
-        |quote| Suspect { cause, weight, reason, quote, target, client, is_a_pods: false };
-    variables.quote(name).map(suspect).into_iter().collect()
+    let candidate =
+        |quote| Candidate { cause, weight, reason, quote, target, client, is_a_pods: false };
+    variables.quote(name).map(candidate).into_iter().collect()
 }
 
 fn fault<'a>(

@@ -8,7 +8,7 @@ use clearway_os::process::RunError;
 use clearway_targets::runtimes::guest::ANSWERS;
 use tokio::time::Instant;
 
-use crate::diagnose::Inside;
+use crate::diagnose::GuestView;
 use crate::{ProbeContext, shell};
 
 /// A look-up or a connection that has had this long, where this computer's own has worked, is stuck.
@@ -16,11 +16,11 @@ const LONG_ENOUGH: Duration = Duration::from_secs(1);
 
 /// Fills in what only trying shows.
 pub(super) async fn look(
-    known: Inside,
+    known: GuestView,
     place: &Location,
     hop: &Endpoint,
     ctx: &ProbeContext,
-) -> Inside {
+) -> GuestView {
     let addresses = clearway_dial::resolve(&hop.host, ctx.deadline).await.unwrap_or_default();
     let Some(address) = addresses.into_iter().min_by_key(std::net::IpAddr::is_ipv6) else {
         return known;
@@ -46,5 +46,5 @@ pub(super) async fn look(
     };
     let tunnel = ctx.vpn_towards(address).map(|vpn| (vpn.clone(), clearway_os::network::mtu(&vpn)));
     let resolves = answer("resolves=").filter(|_| !name.is_empty());
-    Inside { address: Some(address), resolves, connects: answer("connects="), tunnel, ..known }
+    GuestView { address: Some(address), resolves, connects: answer("connects="), tunnel, ..known }
 }

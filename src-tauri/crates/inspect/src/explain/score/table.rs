@@ -2,12 +2,12 @@
 
 use clearway_core::route::cause::Cause::{self, *};
 
-use super::{Case, Suspect};
-use crate::explain::clue::Clue;
+use super::{Candidate, MatchContext};
+use crate::explain::hint::Hint;
 use crate::explain::symptom::Symptom::{self, *};
 
 /// A symptom, the clue that it needs, and what it then shows. The first row that fits a cause counts.
-type Row = (Symptom, Option<Clue>, Cause, u8, &'static str);
+type Row = (Symptom, Option<Hint>, Cause, u8, &'static str);
 
 const NO_SOCKS: &str = "The client gives up on the proxy's SOCKS scheme before it connects.";
 const CUT: &str = "A stream that had been open is cut off.";
@@ -17,7 +17,7 @@ const RESET: &str =
 #[rustfmt::skip]
 const ROWS: &[Row] = &[
     (SocksRefused, None, SocksUnsupported, 93, NO_SOCKS),
-    (BadProxyValue, Some(Clue::Socks), SocksUnsupported, 93, NO_SOCKS),
+    (BadProxyValue, Some(Hint::Socks), SocksUnsupported, 93, NO_SOCKS),
     (BadProxyValue, None, ProxyUrlMalformed, 92, "The client cannot make out the proxy's host and port."),
     (PacAsProxy, None, PacUnsupported, 90, "What is set as the proxy is a web server, such as a PAC file's."),
     (PacBroken, None, PacFailed, 90, "The PAC file could not be fetched or run."),
@@ -32,24 +32,24 @@ const ROWS: &[Row] = &[
     (RangesCollide, None, SubnetOverlap, 90, "A local range collides with a route, often a VPN's."),
     (Portal, None, CaptivePortal, 88, "The network answers in the server's place."),
     (UpgradeRefused, None, UpgradeStripped, 82, "The request arrives, but is not switched to a stream."),
-    (StreamCut, Some(Clue::LongStream), IdleTimeout, 78, CUT),
+    (StreamCut, Some(Hint::LongStream), IdleTimeout, 78, CUT),
     (StreamCut, None, IdleTimeout, 58, CUT),
     (StreamCut, None, NotProxy, 42, "The server may have restarted."),
-    (StreamReset, Some(Clue::UnixSocket), GrpcBadAuthority, 94, RESET),
+    (StreamReset, Some(Hint::UnixSocket), GrpcBadAuthority, 94, RESET),
     (StreamReset, None, GrpcBadAuthority, 72, RESET),
     (OriginRefuses, None, NotProxy, 89, "The connection worked, and the fault is in the server's own answer."),
     (LocalFault, None, NotProxy, 80, "The fault is on the machine itself, and no connection is involved."),
 ];
 
-pub(super) fn named<'a>(case: &Case<'a>) -> Vec<Suspect<'a>> {
-    if case.seen.symptom == KeyExchangeStalled && case.has(Clue::KeysExchanged) {
+pub(super) fn named<'a>(ctx: &MatchContext<'a>) -> Vec<Candidate<'a>> {
+    if ctx.seen.symptom == KeyExchangeStalled && ctx.has(Hint::KeysExchanged) {
         return Vec::new();
     }
-    let fits = |(symptom, clue, ..): &&Row| {
-        *symptom == case.seen.symptom && clue.is_none_or(|clue| case.has(clue))
+    let fits = |(symptom, hint, ..): &&Row| {
+        *symptom == ctx.seen.symptom && hint.is_none_or(|hint| ctx.has(hint))
     };
     ROWS.iter()
         .filter(fits)
-        .map(|&(.., cause, weight, reason)| case.suspect(cause, weight, reason))
+        .map(|&(.., cause, weight, reason)| ctx.candidate(cause, weight, reason))
         .collect()
 }

@@ -6,10 +6,10 @@ use clearway_core::proxy::url::ProxyUrl;
 use clearway_core::proxy::vars::Vars;
 use clearway_core::route::cause::Cause;
 
-use super::Suspect;
-use crate::explain::clue::Clue;
-use crate::explain::place::Zone;
-use crate::explain::sighting::{Notes, Sighting};
+use super::Candidate;
+use crate::explain::hint::Hint;
+use crate::explain::hosts::Zone;
+use crate::explain::scan::{LogScan, SymptomMatch};
 
 /// Squid, Privoxy, SOCKS, Clash, v2ray, Fiddler, Zscaler's agent and the like.
 const PROXY_PORTS: [u16; 14] =
@@ -20,8 +20,8 @@ const CLUSTER_PORTS: [u16; 5] = [6443, 8443, 16443, 10250, 2376];
 /// How far one error runs on, in a stack trace or when it is wrapped.
 const SAME_ERROR_LINES: u64 = 12;
 
-pub(super) struct Case<'a> {
-    pub(super) seen: &'a Sighting,
+pub(super) struct MatchContext<'a> {
+    pub(super) seen: &'a SymptomMatch,
     pub(super) vars: &'a Vars,
     /// Where the program wanted to go, as far as the log says.
     pub(super) target: Option<(Destination, Zone)>,
@@ -29,39 +29,39 @@ pub(super) struct Case<'a> {
     pub(super) has_more_to_say: bool,
 }
 
-impl<'a> Case<'a> {
-    pub(super) fn new(seen: &'a Sighting, notes: &'a Notes) -> Self {
-        let explains = |other: &Sighting| {
+impl<'a> MatchContext<'a> {
+    pub(super) fn new(seen: &'a SymptomMatch, scan: &'a LogScan) -> Self {
+        let explains = |other: &SymptomMatch| {
             other.quote.line.abs_diff(seen.quote.line) <= SAME_ERROR_LINES
                 && !other.symptom.is_vague()
         };
-        let has_more_to_say = notes.sightings.iter().any(explains);
-        let mut case = Self { seen, vars: &notes.variables.vars, target: None, has_more_to_say };
-        let dialled = seen.places.dialled.as_ref().filter(|_| !case.dials_the_proxy());
-        let dialled = dialled.map(|at| match at.port {
+        let has_more_to_say = scan.matches.iter().any(explains);
+        let mut ctx = Self { seen, vars: &scan.variables.vars, target: None, has_more_to_say };
+        let dialed = seen.hosts.dialed.as_ref().filter(|_| !ctx.dials_the_proxy());
+        let dialed = dialed.map(|at| match at.port {
             0 => Destination::at(&Endpoint::new(&at.host, 443)),
             _ => Destination::at(at),
         });
-        let proxy = case.proxies().next().map(|proxy| proxy.endpoint.host);
-        case.target = seen.places.requested.clone().or(dialled).map(|to| {
+        let proxy = ctx.proxies().next().map(|proxy| proxy.endpoint.host);
+        ctx.target = seen.hosts.requested.clone().or(dialed).map(|to| {
             let zone = Zone::of(&to.endpoint, proxy.as_deref());
             (to, zone)
         });
-        case
+        ctx
     }
 
-    pub(super) fn suspect(
+    pub(super) fn candidate(
         &self,
         cause: Cause,
         weight: u8,
         reason: impl Into<String>,
-    ) -> Suspect<'a> {
+    ) -> Candidate<'a> {
         let (quote, target, client) = (&self.seen.quote, self.target.clone(), self.seen.client());
-        Suspect { cause, weight, reason: reason.into(), quote, target, client, is_a_pods: false }
+        Candidate { cause, weight, reason: reason.into(), quote, target, client, is_a_pods: false }
     }
 
-    pub(super) fn has(&self, clue: Clue) -> bool {
-        self.seen.has(clue)
+    pub(super) fn has(&self, hint: Hint) -> bool {
+        self.seen.has(hint)
     }
 
     pub(super) fn zone(&self) -> Option<Zone> {
@@ -75,7 +75,7 @@ impl<'a> Case<'a> {
 
     pub(super) fn is_cluster_api(&self) -> bool {
         let port = self.target.as_ref().map(|(to, _)| to.endpoint.port);
-        self.has(Clue::Kubernetes)
+        self.has(Hint::Kubernetes)
             || port.is_some_and(|port| {
                 CLUSTER_PORTS.contains(&port) && (port != 8443 || self.is_inside())
             })
@@ -83,16 +83,16 @@ impl<'a> Case<'a> {
 
     /// Whether the target is one that no company proxy should be asked for.
     pub(super) fn is_inside(&self) -> bool {
-        self.zone().map_or(self.has(Clue::Kubernetes), |zone| zone != Zone::Public)
+        self.zone().map_or(self.has(Hint::Kubernetes), |zone| zone != Zone::Public)
     }
 
     pub(super) fn is_in_a_guest(&self) -> bool {
-        self.has(Clue::Guest) || self.has(Clue::Daemon)
+        self.has(Hint::Guest) || self.has(Hint::Daemon)
     }
 
     /// Whether the variables are likely a shell's, which the process that dials does not get.
     pub(super) fn lacks_the_variables(&self) -> bool {
-        self.has(Clue::Daemon) && !self.has(Clue::DaemonSettings) || self.has(Clue::Sudo)
+        self.has(Hint::Daemon) && !self.has(Hint::DaemonSettings) || self.has(Hint::Sudo)
     }
 
     pub(super) fn proxies(&self) -> impl Iterator<Item = ProxyUrl> + use<'a> {
@@ -121,8 +121,8 @@ impl<'a> Case<'a> {
 
     /// Go and Python say so. curl, Node, Java and .NET only name the address that they dialled.
     pub(super) fn dials_the_proxy(&self) -> bool {
-        let Some(at) = &self.seen.places.dialled else { return self.has(Clue::AtProxy) };
-        let requested = self.seen.places.requested.as_ref().map(|to| &to.endpoint);
+        let Some(at) = &self.seen.hosts.dialed else { return self.has(Hint::AtProxy) };
+        let requested = self.seen.hosts.requested.as_ref().map(|to| &to.endpoint);
         let is_set = |proxy: ProxyUrl| {
             let is_same =
                 proxy.endpoint.host == at.host || proxy.endpoint.is_loopback() && at.is_loopback();
@@ -134,7 +134,7 @@ impl<'a> Case<'a> {
             && !at.host.contains("golang")
             && !at.host.contains("goproxy")
             || PROXY_PORTS.contains(&at.port);
-        self.has(Clue::AtProxy)
+        self.has(Hint::AtProxy)
             || self.proxies().any(is_set)
             || is_another_port && self.seen.client() != Some(Dialect::Go)
             || looks_like_one

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use clearway_core::clients::dialect::Dialect;
 
-use super::clue::{self, Clue};
-use super::place::UserDirs;
+use super::hint::{self, Hint};
+use super::hosts::Hosts;
 use super::read::{Passage, Quote};
 use super::secrets::Secrets;
 use super::symptom::{self, Symptom};
@@ -17,21 +17,21 @@ const MAX_A_KIND: usize = 8;
 const LOOKS_PER_PASSAGE: usize = 6;
 
 /// One symptom, at one place in the log.
-pub(super) struct Sighting {
+pub(super) struct SymptomMatch {
     pub(super) symptom: Symptom,
     pub(super) quote: Quote,
-    pub(super) places: UserDirs,
-    clues: Vec<Clue>,
+    pub(super) hosts: Hosts,
+    hints: Vec<Hint>,
 }
 
 #[derive(Default)]
-pub(super) struct Notes {
-    pub(super) sightings: Vec<Sighting>,
+pub(super) struct LogScan {
+    pub(super) matches: Vec<SymptomMatch>,
     pub(super) variables: Variables,
     pub(super) secrets: Secrets,
 }
 
-impl Notes {
+impl LogScan {
     pub(super) fn take(&mut self, passage: &Passage) {
         self.variables.take(passage, &mut self.secrets);
         for (symptom, mut found) in symptom::find(&passage.dense) {
@@ -41,33 +41,32 @@ impl Notes {
             for dense in first.into_iter().chain(found.last().filter(is_whole)) {
                 // A wording may take in one letter past its end, which can be on the next line.
                 let range = passage.locate(&(dense.start..dense.end - 1));
-                let (places, clues) =
-                    (UserDirs::near(passage, &range), clue::around(passage, &dense));
-                let alike = || self.sightings.iter().filter(|seen| seen.symptom == symptom);
-                if alike().any(|seen| seen.places == places && seen.clues == clues) {
+                let (hosts, hints) = (Hosts::near(passage, &range), hint::around(passage, &dense));
+                let alike = || self.matches.iter().filter(|seen| seen.symptom == symptom);
+                if alike().any(|seen| seen.hosts == hosts && seen.hints == hints) {
                     continue;
                 }
                 if alike().count() == MAX_A_KIND
                     && let Some(latest) =
-                        self.sightings.iter().rposition(|seen| seen.symptom == symptom)
+                        self.matches.iter().rposition(|seen| seen.symptom == symptom)
                 {
-                    self.sightings.remove(latest);
+                    self.matches.remove(latest);
                 }
                 let quote = passage.quote(&range, &mut self.secrets);
-                self.sightings.push(Sighting { symptom, quote, places, clues });
+                self.matches.push(SymptomMatch { symptom, quote, hosts, hints });
             }
         }
     }
 }
 
-impl Sighting {
-    pub(super) fn has(&self, clue: Clue) -> bool {
-        self.clues.contains(&clue)
+impl SymptomMatch {
+    pub(super) fn has(&self, hint: Hint) -> bool {
+        self.hints.contains(&hint)
     }
 
     pub(super) fn client(&self) -> Option<Dialect> {
-        self.clues.iter().find_map(|clue| match clue {
-            Clue::Client(client) => Some(*client),
+        self.hints.iter().find_map(|hint| match hint {
+            Hint::Client(client) => Some(*client),
             _ => None,
         })
     }

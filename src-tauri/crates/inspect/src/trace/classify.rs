@@ -40,7 +40,10 @@ impl Setting {
     }
 }
 
-pub(super) fn judge(events: &[Event], setting: &Setting) -> (Vec<TracedCall>, Vec<TracedLookup>) {
+pub(super) fn classify(
+    events: &[Event],
+    setting: &Setting,
+) -> (Vec<TracedCall>, Vec<TracedLookup>) {
     let lookups = lookups(events);
     let openings: HashMap<_, _> = events
         .iter()
@@ -197,7 +200,7 @@ mod tests {
 
     fn verdicts(events: &[Event]) -> Vec<(String, TracedRoute, bool)> {
         let vars = [("https_proxy", "http://u:pw@10.0.0.8:3128"), ("NO_PROXY", ".corp.test")];
-        let (calls, _) = judge(events, &Setting::of(&vars.into_iter().collect()));
+        let (calls, _) = classify(events, &Setting::of(&vars.into_iter().collect()));
         calls.into_iter().map(|call| (call.target, call.route, call.around)).collect()
     }
 

@@ -31,7 +31,7 @@ static REQUESTED: LazyLock<[Regex; 5]> = LazyLock::new(|| {
 });
 
 /// What it looked up or connected to.
-static DIALLED: LazyLock<[Regex; 4]> = LazyLock::new(|| {
+static DIALED: LazyLock<[Regex; 4]> = LazyLock::new(|| {
     [
         r"(?:PING \S+ \(|remote host \(|\[IP: )HOST(?: (?<port>\d+))?[)\]]",
         r"(?:^|[\s>(/'=])HOST:(?<port>\d{2,5})(?-u:\b)",
@@ -56,10 +56,10 @@ fn with_host(source: &str) -> Regex {
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub(super) struct UserDirs {
+pub(super) struct Hosts {
     pub(super) requested: Option<Destination>,
     /// Port 0 stands for a name that was only looked up.
-    pub(super) dialled: Option<Endpoint>,
+    pub(super) dialed: Option<Endpoint>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -74,14 +74,14 @@ pub(super) enum Zone {
     Public,
 }
 
-impl UserDirs {
+impl Hosts {
     /// The nearest of each kind to a range of the text.
     pub(super) fn near(passage: &Passage, symptom: &Range<usize>) -> Self {
-        let dialled = nearest(passage, symptom, DIAL_REACH, &*DIALLED);
+        let dialed = nearest(passage, symptom, DIAL_REACH, &*DIALED);
         let requested = nearest(passage, symptom, URL_REACH, &*REQUESTED);
         // A URL in another message has nothing to do with an error that names a host itself.
         let requested =
-            requested.filter(|(distance, ..)| dialled.is_none() || *distance < 3 * DIAL_REACH);
+            requested.filter(|(distance, ..)| dialed.is_none() || *distance < 3 * DIAL_REACH);
         Self {
             requested: requested.map(|(_, endpoint, is_https)| {
                 let usual = if is_https { 443 } else { 80 };
@@ -89,7 +89,7 @@ impl UserDirs {
                 let port = if has_written_port { endpoint.port } else { usual };
                 Destination { is_https, endpoint: Endpoint { port, ..endpoint }, has_written_port }
             }),
-            dialled: dialled.map(|(_, endpoint, _)| endpoint),
+            dialed: dialed.map(|(_, endpoint, _)| endpoint),
         }
     }
 }

@@ -4,15 +4,15 @@ use clearway_core::clients::dialect::{Dialect, Ruling};
 use clearway_core::proxy::bypass::{BypassList, split};
 use clearway_core::route::cause::Cause::*;
 
-use super::{Case, Suspect};
-use crate::explain::place::Zone;
+use super::{Candidate, MatchContext};
+use crate::explain::hosts::Zone;
 
 /// Why a target that should have gone direct did not.
-pub(super) fn not_bypassed<'a>(case: &Case<'a>, weight: u8) -> Suspect<'a> {
-    listed_in_vain(case, weight).or_else(|| hidden_list(case, weight)).unwrap_or_else(|| {
-        let host = case.host();
-        let reason = match case.zone() {
-            _ if case.should_use_the_proxy() && case.target.is_some() => {
+pub(super) fn not_bypassed<'a>(ctx: &MatchContext<'a>, weight: u8) -> Candidate<'a> {
+    listed_in_vain(ctx, weight).or_else(|| hidden_list(ctx, weight)).unwrap_or_else(|| {
+        let host = ctx.host();
+        let reason = match ctx.zone() {
+            _ if ctx.should_use_the_proxy() && ctx.target.is_some() => {
                 format!(
                     "By these variables {host} goes to the proxy, and no entry is meant for it."
                 )
@@ -22,24 +22,24 @@ pub(super) fn not_bypassed<'a>(case: &Case<'a>, weight: u8) -> Suspect<'a> {
             }
             _ => format!("The request for {host} seems to go to the proxy, which cannot reach it."),
         };
-        case.suspect(BypassMissing, weight, reason)
+        ctx.candidate(BypassMissing, weight, reason)
     })
 }
 
 /// The target is in a bypass list, and went to the proxy all the same.
-pub(super) fn listed_in_vain<'a>(case: &Case<'a>, weight: u8) -> Option<Suspect<'a>> {
-    let ((to, _), client, host) = (case.target.as_ref()?, case.client(), case.host());
+pub(super) fn listed_in_vain<'a>(ctx: &MatchContext<'a>, weight: u8) -> Option<Candidate<'a>> {
+    let ((to, _), client, host) = (ctx.target.as_ref()?, ctx.client(), ctx.host());
     let meant = |list: &str| Some(BypassList::parse(list).matching(&to.endpoint)?.to_string());
     let (name, list, entry) =
-        case.vars.bypass_lists().find_map(|(name, list)| Some((name, list, meant(list)?)))?;
-    let who = case.seen.client().map_or("the client", Dialect::title);
-    let is_bypassed = match case.ruling() {
+        ctx.vars.bypass_lists().find_map(|(name, list)| Some((name, list, meant(list)?)))?;
+    let who = ctx.seen.client().map_or("the client", Dialect::title);
+    let is_bypassed = match ctx.ruling() {
         Some(ruling) => matches!(ruling, Ruling::Bypassed(..) | Ruling::Loopback),
         None => client.entry_for(list, to).is_some(),
     };
     // Go reads more forms than most, so of an unknown client only an exact entry says that it reads none.
-    let is_plain = case.seen.client().is_some() || entry.eq_ignore_ascii_case(host);
-    let readable = case.vars.bypass_lists().find(|(_, list)| client.entry_for(list, to).is_some());
+    let is_plain = ctx.seen.client().is_some() || entry.eq_ignore_ascii_case(host);
+    let readable = ctx.vars.bypass_lists().find(|(_, list)| client.entry_for(list, to).is_some());
     let (cause, reason) = match readable {
         _ if is_bypassed && is_plain || client.bypass_variables().is_empty() => {
             (BypassIgnored, format!("{name} has `{entry}`, yet the request goes to the proxy."))
@@ -53,17 +53,17 @@ pub(super) fn listed_in_vain<'a>(case: &Case<'a>, weight: u8) -> Option<Suspect<
             format!("`{entry}` in {name} is meant for {host}, but {who} does not read it so."),
         ),
     };
-    Some(case.suspect(cause, weight, reason))
+    Some(ctx.candidate(cause, weight, reason))
 }
 
 /// With the target unnamed, an entry that only the other letter case has is the likeliest one for it.
-fn hidden_list<'a>(case: &Case<'a>, weight: u8) -> Option<Suspect<'a>> {
-    let own = case.client().list_in(case.vars).filter(|_| case.target.is_none())?;
+fn hidden_list<'a>(ctx: &MatchContext<'a>, weight: u8) -> Option<Candidate<'a>> {
+    let own = ctx.client().list_in(ctx.vars).filter(|_| ctx.target.is_none())?;
     let is_unread = |entry: &&str| split(own.value).all(|read| read != *entry);
-    let (name, entry) = case
+    let (name, entry) = ctx
         .vars
         .bypass_lists()
         .find_map(|(name, list)| Some((name, split(list).find(is_unread)?)))?;
     let reason = format!("The client reads {}, which lacks the `{entry}` of {name}.", own.name);
-    Some(case.suspect(ProxyVarMismatch, weight, reason))
+    Some(ctx.candidate(ProxyVarMismatch, weight, reason))
 }

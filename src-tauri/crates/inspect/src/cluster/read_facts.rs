@@ -7,8 +7,11 @@ use super::{ClusterError, ClusterFacts, ClusterQuery, Kubectl, text};
 
 const SYSTEM_CONFIG: &str = "/api/v1/namespaces/kube-system/configmaps";
 
-pub async fn learn(kubectl: &Kubectl, query: &ClusterQuery) -> Result<ClusterFacts, ClusterError> {
-    let mut facts = ClusterFacts::given(query)?;
+pub async fn read_facts(
+    kubectl: &Kubectl,
+    query: &ClusterQuery,
+) -> Result<ClusterFacts, ClusterError> {
+    let mut facts = ClusterFacts::from_query(query)?;
     facts.context = Some(kubectl.context.clone());
     let notes = &mut facts.notes;
     // Alone, so that a sign-in plugin runs once, and a cluster that is out of reach is tried once.

@@ -13,14 +13,14 @@ use crate::registry::protocol::{self, Image};
 use crate::shell;
 
 #[derive(Clone, Copy)]
-pub(crate) struct Asker<'a> {
+pub(crate) struct EngineClient<'a> {
     pub(crate) instance: &'a Instance,
     pub(crate) engine: &'a ContainerEngine,
     pub(crate) vars: &'a Vars,
     pub(crate) deadline: Instant,
 }
 
-impl Asker<'_> {
+impl EngineClient<'_> {
     /// Its proxy variables, without credentials.
     pub(crate) async fn variables(self) -> Result<Vars, ApiError> {
         if self.engine.kind != EngineKind::Docker {

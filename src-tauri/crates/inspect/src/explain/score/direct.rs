@@ -1,0 +1,256 @@
+//! Failures of a connection that names no proxy.
+
+use std::net::IpAddr;
+
+use clearway_core::clients::dialect::{Dialect, Ruling};
+use clearway_core::route::cause::Cause::*;
+
+use super::bypass::not_bypassed;
+use super::{Candidate, MatchContext};
+use crate::explain::hint::Hint;
+use crate::explain::hosts::Zone;
+use crate::explain::symptom::Symptom;
+
+/// The error names the target's own address or look-up, so the client went direct.
+pub(super) fn failed<'a>(ctx: &MatchContext<'a>) -> Vec<Candidate<'a>> {
+    let (symptom, host) = (ctx.seen.symptom, ctx.host());
+    let is_lookup = matches!(symptom, Symptom::NameNotFound | Symptom::ResolverSilent);
+    let stopped = |weight| {
+        ctx.candidate(
+            NotProxy,
+            weight,
+            format!("Nothing may be running at {host}, or the address is wrong."),
+        )
+    };
+    let no_dns = |weight| {
+        ctx.candidate(
+            VpnDnsMissing,
+            weight,
+            format!("The look-up of {host} fails, as in a guest that does not use the VPN's DNS."),
+        )
+    };
+    let vpn = if ctx.has(Hint::Vpn) { 15 } else { 0 };
+    let address = ctx.seen.hosts.dialed.as_ref().and_then(|at| at.ip());
+    match ctx.zone() {
+        _ if symptom == Symptom::NoRoute && address.is_some_and(|ip| is_hidden(ctx, ip)) => vec![
+            ctx.candidate(
+                SubnetOverlap,
+                76,
+                format!("The address of {host} is in a range that Docker or a VM also uses."),
+            ),
+            ctx.candidate(VpnRouteConflict, 50, "A VPN may have changed the routes."),
+            stopped(45),
+        ],
+        None if symptom == Symptom::NoConnection && ctx.seen.client().is_none() => Vec::new(),
+        Some(Zone::Loopback) => {
+            vec![ctx.candidate(NotProxy, 76, "Nothing answers on that local port.")]
+        }
+        Some(Zone::Cluster) => {
+            let reason = format!(
+                "The connection to {host} is direct, as it should be. Look at network policies, DNS and the service's pods."
+            );
+            vec![ctx.candidate(NotProxy, 68, reason)]
+        }
+        Some(Zone::Private | Zone::Company) if is_lookup => {
+            vec![
+                no_dns(68 + vpn),
+                ctx.candidate(NotProxy, 45, "The name may be wrong, or the VPN not connected."),
+            ]
+        }
+        Some(Zone::Private | Zone::Company) if symptom == Symptom::Refused => vec![stopped(70)],
+        Some(Zone::Private | Zone::Company) => unrouted(ctx, vpn),
+        _ if ctx.is_cluster_api() && !ctx.has_proxy() && is_lookup => {
+            vec![no_dns(55 + vpn), stopped(58), unproxied(ctx, 50)]
+        }
+        _ if ctx.is_cluster_api() && !ctx.has_proxy() => {
+            vec![stopped(58), unproxied(ctx, 52 - vpn), captured(ctx, 48 + vpn)]
+        }
+        _ if symptom == Symptom::Refused && ctx.target.is_none() => vec![stopped(55)],
+        _ => {
+            let mut candidates = went_direct(ctx);
+            // A network that needs a proxy says that it has no such name. It does not fall silent.
+            match symptom {
+                Symptom::ResolverSilent => {
+                    candidates.push(no_dns(if ctx.has_proxy() { 56 } else { 70 + vpn }))
+                }
+                Symptom::NameNotFound => {
+                    candidates.push(no_dns(if ctx.has_proxy() { 48 } else { 54 + vpn }))
+                }
+                Symptom::NoRoute => candidates.push(hidden(ctx, 63)),
+                _ => {}
+            }
+            candidates.push(stopped(42));
+            candidates
+        }
+    }
+}
+
+/// A bridge that holds an address answers for it at once, with "no route to host".
+fn is_hidden(ctx: &MatchContext, address: IpAddr) -> bool {
+    let IpAddr::V4(ip) = address else { return false };
+    let is_named = ctx.target.as_ref().is_some_and(|(to, _)| to.endpoint.ip().is_none());
+    let is_dockers = matches!(ip.octets(), [172, 17..=31, ..]);
+    ip.is_private()
+        && ctx.zone() != Some(Zone::Cluster)
+        && (is_named || is_dockers && !ctx.is_cluster_api())
+}
+
+fn hidden<'a>(ctx: &MatchContext<'a>, weight: u8) -> Candidate<'a> {
+    ctx.candidate(SubnetOverlap, weight, "A Docker or VM range may hide that address.")
+}
+
+fn captured<'a>(ctx: &MatchContext<'a>, weight: u8) -> Candidate<'a> {
+    let reason =
+        format!("Packets for {} vanish, as when a VPN claims a local VM's range.", ctx.host());
+    ctx.candidate(VpnRouteConflict, weight, reason)
+}
+
+fn unrouted<'a>(ctx: &MatchContext<'a>, vpn: u8) -> Vec<Candidate<'a>> {
+    let is_a_vm = ctx.zone() == Some(Zone::Private)
+        && (ctx.is_cluster_api() || ctx.has(Hint::Ssh) || ctx.has(Hint::Guest));
+    let may_be_hidden = ctx.is_in_a_guest() || ctx.seen.symptom == Symptom::NoRoute;
+    vec![
+        // A stopped VM gives "no route to host" at once, while a VPN swallows the packets.
+        captured(ctx, if is_a_vm && ctx.seen.symptom != Symptom::NoRoute { 64 } else { 48 } + vpn),
+        ctx.candidate(
+            NotProxy,
+            54,
+            format!(
+                "It may be that {} is stopped, or behind a VPN that is not connected.",
+                ctx.host()
+            ),
+        ),
+        hidden(ctx, if may_be_hidden && !is_a_vm { 56 + vpn } else { 40 }),
+    ]
+}
+
+fn unproxied<'a>(ctx: &MatchContext<'a>, weight: u8) -> Candidate<'a> {
+    let reason = match ctx.has_proxy() {
+        true => "The variables are set, but not for the process that dials: a daemon or sudo does not get the shell's.".to_owned(),
+        false => format!("Nothing shows a proxy, and a direct connection to {} gets nowhere.", ctx.host()),
+    };
+    ctx.candidate(ProxyNotSet, weight, reason)
+}
+
+/// Why a client went direct to a host that needs the proxy.
+fn went_direct<'a>(ctx: &MatchContext<'a>) -> Vec<Candidate<'a>> {
+    let (host, who) = (ctx.host(), ctx.seen.client().map_or("the client", Dialect::title));
+    let ignored = |weight, reason: &str| ctx.candidate(ProxyIgnored, weight, reason);
+    let around = format!(
+        "The error names {host} and not the proxy, so this call goes around the variables."
+    );
+    match ctx.ruling() {
+        ruling if ctx.has(Hint::Ssh) => {
+            vec![
+                ignored(
+                    if ruling.is_some() { 84 } else { 66 },
+                    "SSH does not read the proxy variables.",
+                ),
+                unproxied(ctx, 45),
+            ]
+        }
+        None if ctx.client() == Dialect::NodeFetchDefault => {
+            vec![
+                ignored(66, "Node's fetch reads no proxy variable unless it is told to."),
+                unproxied(ctx, 62),
+            ]
+        }
+        None => vec![
+            unproxied(ctx, if ctx.has(Hint::Daemon) { 68 } else { 62 }),
+            ignored(46, "If the variables are set, this call goes around them."),
+        ],
+        Some(Ruling::NotSwitchedOn) => {
+            vec![ignored(86, "Node's fetch reads no proxy variable unless it is told to.")]
+        }
+        Some(Ruling::Unset) if ctx.client() == Dialect::Java => {
+            vec![
+                ignored(84, "Java reads no proxy variable, only its own properties."),
+                unproxied(ctx, 60),
+            ]
+        }
+        Some(Ruling::Unset | Ruling::Emptied(_)) => {
+            let scheme = ctx.target.as_ref().map_or("https", |(to, _)| to.scheme());
+            let reason = format!(
+                "A proxy is set, but not under a name that {who} reads for {scheme} addresses."
+            );
+            vec![ctx.candidate(ProxyVarMismatch, 83, reason), unproxied(ctx, 58)]
+        }
+        Some(Ruling::Proxy(variable, _))
+            if ctx.has(Hint::LowerCaseOnly)
+                && ctx.vars.get(&variable.name.to_ascii_lowercase()).is_none() =>
+        {
+            let reason = format!(
+                "The proxy is only in {}, and apt and yum read lower case alone.",
+                variable.name
+            );
+            vec![ctx.candidate(ProxyVarMismatch, 83, reason), unproxied(ctx, 58)]
+        }
+        Some(Ruling::Bypassed(list, entry)) => {
+            let reason = format!("`{entry}` in {} keeps {host} away from the proxy.", list.name);
+            vec![ctx.candidate(BypassTooBroad, 72, reason)]
+        }
+        Some(_) if ctx.lacks_the_variables() => {
+            vec![unproxied(ctx, 80), ignored(55, &around)]
+        }
+        Some(_) if ctx.target.is_none() => vec![ignored(62, &around), unproxied(ctx, 56)],
+        Some(_) => vec![ignored(80, &around), unproxied(ctx, 58)],
+    }
+}
+
+/// The request stalled or was cut, and the error does not say which way it went.
+pub(super) fn unanswered<'a>(ctx: &MatchContext<'a>) -> Vec<Candidate<'a>> {
+    let (symptom, host) = (ctx.seen.symptom, ctx.host());
+    let origin = |weight| {
+        ctx.candidate(NotProxy, weight, format!("It may be that {host} is overloaded or starting."))
+    };
+    let mtu = if ctx.has(Hint::Mtu) {
+        25
+    } else if ctx.has(Hint::Vpn) {
+        15
+    } else {
+        0
+    };
+    if ctx.is_inside() && ctx.should_use_the_proxy() {
+        return vec![not_bypassed(ctx, 79), origin(42)];
+    }
+    match symptom {
+        Symptom::HandshakeStalled => vec![
+            ctx.candidate(
+                MtuBlackHole,
+                if ctx.is_cluster_api() { 48 } else { 59 } + mtu,
+                "TCP connects, and the handshake's large packets never arrive.",
+            ),
+            if ctx.is_inside() { not_bypassed(ctx, 56) } else { unproxied(ctx, 45) },
+            origin(52),
+        ],
+        Symptom::Closed if ctx.has(Hint::LongStream) => vec![
+            ctx.candidate(IdleTimeout, 66, "A stream that had been open is cut off."),
+            origin(42),
+        ],
+        Symptom::Closed if ctx.is_inside() && !ctx.has_proxy() => {
+            vec![origin(50), not_bypassed(ctx, 49)]
+        }
+        Symptom::Closed if ctx.is_inside() => vec![origin(50)],
+        Symptom::Closed if ctx.should_use_the_proxy() => {
+            vec![
+                ctx.candidate(ProxyDenied, 52, "Some proxies refuse a host by hanging up."),
+                origin(42),
+            ]
+        }
+        Symptom::Closed if ctx.target.is_some() => vec![unproxied(ctx, 50), origin(42)],
+        _ if ctx.target.is_none() && !ctx.is_in_a_guest() => Vec::new(),
+        _ if ctx.zone() == Some(Zone::Private) && !ctx.has_proxy() => {
+            vec![captured(ctx, 52 + mtu), not_bypassed(ctx, 50), origin(48)]
+        }
+        _ if ctx.is_inside() => vec![origin(50)],
+        _ if ctx.should_use_the_proxy() && !ctx.lacks_the_variables() => vec![
+            ctx.candidate(ProxyUnreachable, 52, "The proxy may not be answering."),
+            ctx.candidate(ProxyIgnored, 50, "The call may go around the variables."),
+        ],
+        _ if ctx.target.is_none() => vec![unproxied(ctx, 45), origin(44)],
+        _ => went_direct(ctx)
+            .into_iter()
+            .map(|one| Candidate { weight: one.weight - 4, ..one })
+            .collect(),
+    }
+}
