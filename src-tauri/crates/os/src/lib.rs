@@ -16,6 +16,7 @@ pub mod paths;
 pub mod peer;
 pub mod process;
 pub mod system_proxy;
+pub mod system_settings;
 pub mod trust;
 pub mod watch;
 #[cfg(windows)]

@@ -63,12 +63,12 @@ impl Paths {
     }
 
     /// Whether the settings are where they are without CLEARWAY_CONFIG.
-    pub fn is_usual(&self) -> bool {
+    pub fn is_default(&self) -> bool {
         self.instance() == "clearway"
     }
 
     /// Every settings file shares it, since they share the keychain and the accounts that can lock.
-    pub fn sign_in(&self) -> PathBuf {
+    pub fn sign_in_dir(&self) -> PathBuf {
         self.state.with_file_name("clearway").join("sign-in")
     }
 

@@ -13,7 +13,7 @@ use clearway_core::proxy::vars::Vars;
 use clearway_core::relay;
 use clearway_core::route::attempt::{Attempt, Failure, FailureKind, HopKind};
 use clearway_dial::{Dialer, Request, Trust, roots};
-use clearway_os::trust::{self, TrustOf};
+use clearway_os::trust::{self, TlsClient};
 use rustls_pki_types::CertificateDer;
 use tokio::sync::OnceCell;
 use tokio::time::Instant;
@@ -74,7 +74,10 @@ impl ProbeContext {
     }
 
     pub fn curl_trust(&self) -> Trust {
-        self.0.curl_trust.get_or_init(|| Trust::of(trust::roots(TrustOf::Curl, &self.vars))).clone()
+        self.0
+            .curl_trust
+            .get_or_init(|| Trust::of(trust::roots(TlsClient::Curl, &self.vars)))
+            .clone()
     }
 
     /// The roots of the OS, and those that the user has trusted.
@@ -82,7 +85,7 @@ impl ProbeContext {
         self.0.own_roots.get_or_init(|| {
             let trusted =
                 self.roots.iter().flat_map(|root| roots::certificates_in(root.pem.as_bytes()));
-            trusted.chain(trust::roots(TrustOf::Go, &Vars::default())).collect()
+            trusted.chain(trust::roots(TlsClient::Go, &Vars::default())).collect()
         })
     }
 

@@ -60,7 +60,7 @@ async fn instances(
         return Err(error.to_string());
     }
     let answer = |output: Result<process::Output, RunError>| {
-        output.map_err(|error| error.to_string())?.into_answer()
+        output.map_err(|error| error.to_string())?.into_stdout().map_err(|error| error.0)
     };
     runtime.instances(user, &Answers(outputs.into_iter().map(answer).collect()))
 }
@@ -89,7 +89,7 @@ async fn visit(
         None => Ok(GuestInfo::default()),
         Some(_) if !instance.is_running => Err("it is stopped".to_owned()),
         Some(place) => match shell::run(place, &[], guest::SURVEY, &user.vars, deadline).await {
-            Ok(output) => GuestInfo::parse(&output.stdout).ok_or_else(|| output.complaint()),
+            Ok(output) => GuestInfo::parse(&output.stdout).ok_or_else(|| output.error_message()),
             Err(error) => Err(error.to_string()),
         },
     };

@@ -13,7 +13,7 @@ use clearway_core::route::attempt::{Attempt, FailureKind};
 use clearway_core::route::cause::Cause;
 use clearway_core::route::{Fix, Route, RouteKind};
 use clearway_dial::{Request, Trust};
-use clearway_os::trust::{self, TrustOf};
+use clearway_os::trust::{self, TlsClient};
 use clearway_targets::kubeconfig::Cluster;
 use url::Url;
 
@@ -42,7 +42,7 @@ pub fn kubectl(context: &str, cluster: Result<&Cluster, Problem>, vars: &Vars) -
         }
         call
     };
-    probe(route, cluster, TrustOf::Go, call)
+    probe(route, cluster, TlsClient::Go, call)
 }
 
 /// A running Electron app that calls the API itself, with the variables that it started with.
@@ -54,7 +54,7 @@ pub fn app(id: &str, name: &str, context: &str, cluster: &Cluster, vars: &Vars) 
         set_by: SetBy::App,
         ..ClientCall::new(name, Dialect::NpmRequest, vars, url)
     };
-    probe(route, Ok(cluster), TrustOf::Node, call)
+    probe(route, Ok(cluster), TlsClient::Node, call)
 }
 
 /// kubectl refuses to run at all while one of its files is broken.
@@ -74,7 +74,7 @@ pub async fn verified_on_localhost(
         return Ok(None);
     }
     let trust = own_trust(cluster)?;
-    let trust = trust.unwrap_or_else(|| Trust::of(trust::roots(TrustOf::Go, &ctx.vars)));
+    let trust = trust.unwrap_or_else(|| Trust::of(trust::roots(TlsClient::Go, &ctx.vars)));
     let server_name = cluster.tls_server_name.clone();
     let request =
         Request { server_name, ..Request::new(server.clone(), ProxyChoice::Direct, trust) };
@@ -95,7 +95,7 @@ pub fn server_url(cluster: &Cluster) -> Result<Url, Problem> {
 fn probe(
     route: Route,
     cluster: Result<&Cluster, Problem>,
-    store: TrustOf,
+    store: TlsClient,
     call: impl FnOnce(&Cluster, Url) -> ClientCall,
 ) -> Probe {
     let read = cluster.and_then(|cluster| Ok((cluster, server_url(cluster)?, own_trust(cluster)?)));

@@ -4,7 +4,7 @@ use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 
-use clearway_os::peer::{self, Owner};
+use clearway_os::peer::{self, SocketOwner};
 use ipnet::IpNet;
 use tokio::net::TcpStream;
 use tokio::time::timeout;
@@ -43,15 +43,17 @@ async fn identify(
     // A mirrored WSL shares 127.0.0.1 with this computer, but its sockets are in its own kernel.
     let may_be_mirrored = [from, to].iter().all(|end| end.ip() == Ipv4Addr::LOCALHOST);
     match peer::owner(from, to).await.map_err(|error| unavailable(&error))? {
-        Owner::Trusted => Ok(Some(Peer::Local)),
-        Owner::Unlisted if may_be_mirrored && shared.forwarders.confirm(from.port()).await => {
+        SocketOwner::Trusted => Ok(Some(Peer::Local)),
+        SocketOwner::Unlisted
+            if may_be_mirrored && shared.forwarders.confirm(from.port()).await =>
+        {
             Ok(Some(Peer::Guest))
         }
-        Owner::Unlisted => Err(Refusal::new(
+        SocketOwner::Unlisted => Err(Refusal::new(
             403,
             "this relay serves only the user who runs it, and cannot find this connection among that user's",
         )),
-        Owner::OtherUser => Err(other_user()),
+        SocketOwner::OtherUser => Err(other_user()),
     }
 }
 

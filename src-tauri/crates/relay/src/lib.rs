@@ -71,7 +71,7 @@ struct Shared {
 impl Relay {
     /// Listens on 127.0.0.1. Port 0 picks a free one.
     pub fn start(port: u16, dialer: Dialer, policy: Policy) -> Result<Self, ListenError> {
-        clearway_os::peer::allow_many_connections();
+        clearway_os::peer::raise_open_file_limit();
         let socket = listen::on_loopback(port)?;
         let port = socket.local_addr().map_or(port, |address| address.port());
         let (last_good, news) = (LastGood::default(), Arc::new(Notify::new()));

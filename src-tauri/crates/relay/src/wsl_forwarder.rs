@@ -12,7 +12,7 @@ use std::sync::Arc;
 use std::task::Poll;
 use std::time::Duration;
 
-use clearway_os::peer::{self, Owner};
+use clearway_os::peer::{self, SocketOwner};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, copy_bidirectional};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::mpsc;
@@ -144,8 +144,8 @@ async fn answer(stream: Stream, port: u16) -> io::Result<()> {
     let source_port = timeout(TO_ASK, stream.read_u16()).await??;
     let [source, relay] = [source_port, port].map(|port| (Ipv4Addr::LOCALHOST, port).into());
     // A connection with both ends in here is one to a forwarder, which has the same ports by chance.
-    let is_ours = peer::owner(source, relay).await? == Owner::Trusted
-        && peer::owner(relay, source).await? == Owner::Unlisted;
+    let is_ours = peer::owner(source, relay).await? == SocketOwner::Trusted
+        && peer::owner(relay, source).await? == SocketOwner::Unlisted;
     stream.write_u8(is_ours.into()).await?;
     stream.shutdown().await
 }
@@ -181,8 +181,8 @@ async fn check_owner(
     arrivals: mpsc::Sender<TcpStream>,
 ) {
     match peer::owner(from, (Ipv4Addr::LOCALHOST, port).into()).await {
-        Ok(Owner::Trusted) => drop(arrivals.send(client).await),
-        Ok(Owner::OtherUser | Owner::Unlisted) => turn_away(client, other_user()).await,
+        Ok(SocketOwner::Trusted) => drop(arrivals.send(client).await),
+        Ok(SocketOwner::OtherUser | SocketOwner::Unlisted) => turn_away(client, other_user()).await,
         Err(error) => turn_away(client, unavailable(&error)).await,
     }
 }

@@ -20,7 +20,7 @@ use clearway_inspect::lint::{self, Linter};
 pub use clearway_inspect::lint::{LintReport, LintSource};
 use clearway_inspect::trace;
 pub use clearway_inspect::trace::{Streams, TraceError, TraceReport, TracedKind, TracedRoute};
-use clearway_os::process::asked_to_stop;
+use clearway_os::process::shutdown_signal;
 use tokio::time::{Instant, sleep};
 
 use crate::engine::RunMode;
@@ -115,7 +115,7 @@ impl App {
     }
 
     pub async fn probe_from_pod(&self, plan: PodPlan) -> Result<Vec<Route>, Error> {
-        Ok(plan.run(asked_to_stop()).await?)
+        Ok(plan.run(shutdown_signal()).await?)
     }
 
     /// Runs a program with this process's variables, to its end or to Ctrl-C.
@@ -124,7 +124,7 @@ impl App {
         command: &[OsString],
         streams: Streams,
     ) -> Result<TraceReport, Error> {
-        Ok(trace::run(command, &self.vars, streams, asked_to_stop()).await?)
+        Ok(trace::run(command, &self.vars, streams, shutdown_signal()).await?)
     }
 
     /// Runs a command line, with no shell, and with the variables that a new terminal has.
@@ -179,7 +179,7 @@ pub async fn bridge(listen: &Path, to: &Path, tell: fn(String)) -> Result<(), Er
     };
     tokio::select! {
         biased;
-        () = asked_to_stop() => Ok(()),
+        () = shutdown_signal() => Ok(()),
         outcome = serving => outcome,
     }
 }

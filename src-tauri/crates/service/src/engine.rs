@@ -60,8 +60,10 @@ impl App {
 
     pub(crate) fn new(face: RunMode, timeout: Duration) -> Result<Self, Error> {
         let (paths, vars) = (Paths::for_this_user()?, clearway_os::env::current());
-        let dialer =
-            Dialer::signing_in(Accounts::in_folder(paths.sign_in(), paths.state.join("sign-in")));
+        let dialer = Dialer::signing_in(Accounts::in_folder(
+            paths.sign_in_dir(),
+            paths.state.join("sign-in"),
+        ));
         let stores = Stores::new(&paths, &vars);
         let journal = Journal::open(&paths.state)?.with(Arc::new(stores.clone()));
         Ok(Self {

@@ -29,7 +29,7 @@ mod views;
 pub use clearway_edit::UndoScope;
 #[cfg(windows)]
 pub use clearway_os::env::put_own_folder_on_path;
-pub use clearway_os::process::hand_over;
+pub use clearway_os::process::exec;
 pub use clearway_targets::kubeconfig::{Cluster, Kubeconfig};
 
 pub use self::action::Action;

@@ -11,7 +11,7 @@ use clearway_dial::auth::scheme::Means;
 use clearway_dial::roots::certificates_in;
 use clearway_dial::{Account, Login, Password, Trust};
 use clearway_os::paths::Paths;
-use clearway_os::trust::{self, TrustOf};
+use clearway_os::trust::{self, TlsClient};
 use clearway_os::{keychain, network};
 use clearway_pac::syntax::my_address;
 use clearway_pac::{PacError, Script, fetch};
@@ -70,7 +70,7 @@ impl Snapshot {
             network: self.network.clone(),
             is_at_work: self.choice.is_by_rule,
             trust: Arc::new(move || {
-                Trust::of([trust::roots(TrustOf::Go, &vars), trusted.clone()].concat())
+                Trust::of([trust::roots(TlsClient::Go, &vars), trusted.clone()].concat())
             }),
         }
     }

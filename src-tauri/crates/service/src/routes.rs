@@ -54,7 +54,7 @@ impl App {
         deadline: Instant,
     ) -> ProbeContext {
         // Each context takes several.
-        clearway_os::peer::allow_many_connections();
+        clearway_os::peer::raise_open_file_limit();
         if self.face == RunMode::Background {
             let images =
                 snapshot.settings().probes.registries.iter().filter_map(|name| Image::parse(name));

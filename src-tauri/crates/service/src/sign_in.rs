@@ -84,7 +84,7 @@ impl App {
 
     pub(crate) async fn store_sign_ins(&self, action: &Action) -> Result<(), Error> {
         let accounts = self.dialer.accounts();
-        let folder = self.paths.sign_in();
+        let folder = self.paths.sign_in_dir();
         let unsaved = || Error::io("write to", &folder);
         for (user, password) in &action.passwords {
             keychain::set(user, password).await?;

@@ -9,8 +9,8 @@ use clearway_core::proxy::vars::Vars;
 use clearway_edit::{Backend, Content, Error, FileState, Location, by_script};
 use clearway_os::elevate::RootShell;
 use clearway_os::paths::Paths;
-use clearway_os::system_proxy::store;
-use clearway_os::system_proxy::store_names::GNOME;
+use clearway_os::system_settings;
+use clearway_os::system_settings::names::GNOME;
 use clearway_probe::shell;
 use clearway_targets::runtimes::guest::owners_script;
 use tokio::runtime::Handle;
@@ -63,7 +63,8 @@ impl Stores {
                 shell::run_script(place, &script, &self.vars(), deadline)
                     .await
                     .map_err(|error| error.to_string())?
-                    .into_answer()
+                    .into_stdout()
+                    .map_err(|error| error.0)
             }
             (_, Some(root)) => {
                 root.lock().await.run(&script, deadline).await.map_err(|error| error.to_string())
@@ -86,7 +87,7 @@ impl Stores {
     fn in_system(&self, name: &Path) -> Result<Content, Error> {
         let (name, unreachable) =
             (name.to_string_lossy(), |why: String| Error::unreachable(&Location::System, why));
-        match wait_for(store::read(&name, &self.paths, &self.vars()))
+        match wait_for(system_settings::read(&name, &self.paths, &self.vars()))
             .map_err(|error| unreachable(error.to_string()))?
         {
             None if name == GNOME => {
@@ -132,7 +133,7 @@ impl Backend for Stores {
         }
         let write = |content: &Content| {
             let text = content.as_deref().map(String::from_utf8_lossy);
-            wait_for(store::write(
+            wait_for(system_settings::write(
                 &path.to_string_lossy(),
                 text.as_deref(),
                 &self.paths,

@@ -4,7 +4,7 @@ use clearway_core::proxy::vars::{NO_PROXY, Vars};
 use clearway_core::shell::{Setting, ShellSettings, records_of};
 use clearway_edit::values::{Format, Value};
 use clearway_edit::{Edit, EditKind, Location};
-use clearway_os::system_proxy::store_names::ENVIRONMENT;
+use clearway_os::system_settings::names::ENVIRONMENT;
 
 use crate::UserDirs;
 

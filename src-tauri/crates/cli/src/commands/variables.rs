@@ -38,7 +38,7 @@ pub(super) async fn exec(engine: &App, command: &[OsString]) -> Result<()> {
     for (name, _) in before.iter().filter(|(name, _)| after.raw(name).is_none()) {
         command.env_remove(name);
     }
-    let error = clearway_service::hand_over(&mut command);
+    let error = clearway_service::exec(&mut command);
     Err(anyhow!("cannot run `{}`: {error}", program.display()))
 }
 

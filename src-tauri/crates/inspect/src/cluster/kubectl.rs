@@ -95,7 +95,10 @@ impl Kubectl {
         let context = format!("--context={}", self.context);
         let argv = [&["kubectl", &context], arguments].concat();
         let deadline = Instant::now() + CALL_TIMEOUT;
-        Ok(process::run(&argv, &self.vars, input, deadline).await?.into_answer())
+        Ok(process::run(&argv, &self.vars, input, deadline)
+            .await?
+            .into_stdout()
+            .map_err(|error| error.0))
     }
 }
 

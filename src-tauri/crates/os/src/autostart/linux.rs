@@ -2,17 +2,17 @@
 
 use std::path::Path;
 
-use super::{LoginFile, command};
+use super::{AutostartEntry, command};
 use crate::paths::Paths;
 
 /// Starts the tray with no window, and the tray starts the engine.
-pub fn tray(paths: &Paths, program: &Path) -> LoginFile {
+pub fn tray(paths: &Paths, program: &Path) -> AutostartEntry {
     desktop_entry(paths, "", program, &["--hidden"])
 }
 
 /// Both kinds, since a desktop may run without systemd, and a login without a desktop. Whichever
 /// starts second finds the engine running, and ends.
-pub fn engine(paths: &Paths, program: &Path, arguments: &[&str]) -> Vec<LoginFile> {
+pub fn service(paths: &Paths, program: &Path, arguments: &[&str]) -> Vec<AutostartEntry> {
     let (name, units) = (paths.instance(), paths.config_home.join("systemd/user"));
     let word = |word: &String| format!("{word:?}").replace('%', "%%").replace('$', "$$");
     let words: Vec<_> = command(paths, program, arguments).iter().map(word).collect();
@@ -24,17 +24,22 @@ pub fn engine(paths: &Paths, program: &Path, arguments: &[&str]) -> Vec<LoginFil
     );
     vec![
         desktop_entry(paths, "-engine", program, arguments),
-        LoginFile { path: units.join(format!("{name}.service")), text: service },
-        LoginFile {
+        AutostartEntry { path: units.join(format!("{name}.service")), text: service },
+        AutostartEntry {
             path: units.join(format!("default.target.d/{name}.conf")),
             text: format!("[Unit]\nWants={name}.service\n"),
         },
     ]
 }
 
-fn desktop_entry(paths: &Paths, suffix: &str, program: &Path, arguments: &[&str]) -> LoginFile {
+fn desktop_entry(
+    paths: &Paths,
+    suffix: &str,
+    program: &Path,
+    arguments: &[&str],
+) -> AutostartEntry {
     let words: Vec<_> = command(paths, program, arguments).iter().map(|w| quoted(w)).collect();
-    LoginFile {
+    AutostartEntry {
         path: paths.config_home.join(format!("autostart/{}{suffix}.desktop", paths.instance())),
         // With TryExec, an entry that outlives the program does nothing.
         text: format!(

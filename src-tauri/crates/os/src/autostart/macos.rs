@@ -2,21 +2,21 @@
 
 use std::path::Path;
 
-use super::LoginFile;
+use super::AutostartEntry;
 use crate::paths::Paths;
-use crate::system_proxy::macos::launch_agent;
+use crate::system_proxy::parse::macos::launch_agent;
 
 /// Starts the tray with no window, and the tray starts the engine.
-pub fn tray(paths: &Paths, program: &Path) -> LoginFile {
+pub fn tray(paths: &Paths, program: &Path) -> AutostartEntry {
     agent(paths, "tray", program, &["--hidden"])
 }
 
-pub fn engine(paths: &Paths, program: &Path, arguments: &[&str]) -> Vec<LoginFile> {
+pub fn service(paths: &Paths, program: &Path, arguments: &[&str]) -> Vec<AutostartEntry> {
     vec![agent(paths, "engine", program, arguments)]
 }
 
-fn agent(paths: &Paths, part: &str, program: &Path, arguments: &[&str]) -> LoginFile {
+fn agent(paths: &Paths, part: &str, program: &Path, arguments: &[&str]) -> AutostartEntry {
     let label = format!("app.{}.{part}", paths.instance());
     let text = launch_agent(&label, &super::command(paths, program, arguments));
-    LoginFile { path: paths.home.join(format!("Library/LaunchAgents/{label}.plist")), text }
+    AutostartEntry { path: paths.home.join(format!("Library/LaunchAgents/{label}.plist")), text }
 }

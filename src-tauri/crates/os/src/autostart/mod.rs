@@ -7,11 +7,11 @@ mod platform;
 
 use std::path::PathBuf;
 
-pub use self::platform::{engine, tray};
+pub use self::platform::{service, tray};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct LoginFile {
-    /// On Windows, the name of a [`crate::system_proxy::store`].
+pub struct AutostartEntry {
+    /// On Windows, the name of a [`crate::system_settings`].
     pub path: PathBuf,
     pub text: String,
 }
@@ -23,7 +23,7 @@ fn command(
     arguments: &[&str],
 ) -> Vec<String> {
     let settings = format!("CLEARWAY_CONFIG={}", paths.settings.display());
-    let prefix = (!paths.is_usual()).then(|| ["env".to_owned(), settings]).into_iter().flatten();
+    let prefix = (!paths.is_default()).then(|| ["env".to_owned(), settings]).into_iter().flatten();
     let arguments = arguments.iter().map(|&argument| argument.to_owned());
     prefix.chain([program.display().to_string()]).chain(arguments).collect()
 }

@@ -13,7 +13,7 @@ pub use self::platform::put_own_folder_on_path;
 pub use self::platform::{default_shell, login_shell, powershell_profiles};
 use crate::paths::Paths;
 use crate::process::RunError;
-use crate::system_proxy::script;
+use crate::system_proxy::parse::env_files;
 
 /// While this is `off`, a shell has only the user's own variables.
 pub const HOOK: &str = "CLEARWAY_HOOK";
@@ -52,7 +52,7 @@ pub fn startup_files(paths: &Paths, vars: &Vars) -> Vec<PathBuf> {
             continue;
         }
         let inside = match crate::read_text(&file) {
-            Some(text) => script::sourced(&text, &paths.home),
+            Some(text) => env_files::sourced(&text, &paths.home),
             None => crate::list_folder(&file),
         };
         pending.extend(inside.into_iter().rev());
@@ -76,7 +76,7 @@ pub fn startup_files_mention(paths: &Paths, vars: &Vars, text: &str) -> bool {
 /// The start-up file and line that last assign to a variable. Conditions are not evaluated.
 pub fn locate(paths: &Paths, vars: &Vars, name: &str) -> Option<(PathBuf, usize)> {
     startup_files(paths, vars).into_iter().rev().find_map(|file| {
-        let line = script::line_setting(&crate::read_text(&file)?, name)?;
+        let line = env_files::line_setting(&crate::read_text(&file)?, name)?;
         Some((file, line))
     })
 }

@@ -10,7 +10,7 @@ use tokio::time::Instant;
 use super::LoginShellError;
 use crate::paths::Paths;
 use crate::process;
-use crate::system_proxy::store::Unwritten;
+use crate::system_settings::OriginalText;
 
 /// Start-up files with nvm or conda in them take a second or two.
 const TIMEOUT: Duration = Duration::from_secs(4);
@@ -22,7 +22,7 @@ const REPORT: &str =
 pub async fn login_shell(
     base: &Vars,
     _: &Paths,
-    _: Unwritten<'_>,
+    _: OriginalText<'_>,
 ) -> Result<Vars, LoginShellError> {
     let shell = shell_path(base);
     let arguments: &[&str] = match named(&shell) {

@@ -9,9 +9,9 @@ use serde_json::{Map, Value as Json};
 use super::{HOOK, LoginShellError};
 use crate::paths::Paths;
 use crate::process::which;
-use crate::system_proxy::store::{self, Unwritten};
-use crate::system_proxy::store_names::ENVIRONMENT;
-use crate::system_proxy::windows::{path_with, runs_profiles};
+use crate::system_proxy::parse::windows::{path_with, runs_profiles};
+use crate::system_settings::names::ENVIRONMENT;
+use crate::system_settings::{self, OriginalText};
 use crate::windows::registry;
 
 const MACHINE: &str = r"HKLM\System\CurrentControlSet\Control\Session Manager\Environment";
@@ -21,9 +21,10 @@ const FOLDERS: &str = r"HKCU\Software\Microsoft\Windows\CurrentVersion\Explorer\
 pub async fn login_shell(
     base: &Vars,
     paths: &Paths,
-    unwritten: Unwritten<'_>,
+    unwritten: OriginalText<'_>,
 ) -> Result<Vars, LoginShellError> {
-    let mut own = store::read(ENVIRONMENT, paths, base).await.ok().flatten().unwrap_or_default();
+    let mut own =
+        system_settings::read(ENVIRONMENT, paths, base).await.ok().flatten().unwrap_or_default();
     if base.get(HOOK) == Some("off") {
         own = unwritten(ENVIRONMENT.as_ref(), own);
     }

@@ -6,13 +6,13 @@ use zbus::Connection;
 use zbus::zvariant::{OwnedObjectPath, OwnedValue};
 
 use super::bus::{self, Properties};
-use crate::system_proxy::{Found, Role, Source, Value};
+use crate::system_proxy::{ProxySetting, SettingKind, Source, SourceConfig};
 
 pub(crate) const SERVICE: &str = "org.freedesktop.NetworkManager";
 const PROXY_METHOD_AUTO: i32 = 1;
 
 /// It knows only PAC files. A VPN's comes first, then that of the connection with the default route.
-pub(crate) async fn proxy() -> Option<Found> {
+pub(crate) async fn proxy() -> Option<SourceConfig> {
     bus::ask(async |bus| {
         let mut connections = active(&bus).await?;
         connections.sort_by_key(|connection| {
@@ -23,7 +23,7 @@ pub(crate) async fn proxy() -> Option<Found> {
         for connection in connections {
             values.extend(pac(&bus, &connection).await);
         }
-        Ok(Found::new(Source::NetworkManager, values))
+        Ok(SourceConfig::new(Source::NetworkManager, values))
     })
     .await
 }
@@ -53,7 +53,7 @@ async fn active(bus: &Connection) -> zbus::Result<Vec<Properties>> {
     Ok(connections)
 }
 
-async fn pac(bus: &Connection, active: &Properties) -> Option<Value> {
+async fn pac(bus: &Connection, active: &Properties) -> Option<ProxySetting> {
     let path: OwnedObjectPath = active.get("Connection")?;
     let interface = format!("{SERVICE}.Settings.Connection");
     let reply = bus.call_method(Some(SERVICE), &path, Some(&*interface), "GetSettings", &()).await;
@@ -63,8 +63,8 @@ async fn pac(bus: &Connection, active: &Properties) -> Option<Value> {
     let name: String = active.get("Id")?;
     let text = |key| proxy.get::<String>(key).filter(|text| !text.is_empty());
     (proxy.get("method") == Some(PROXY_METHOD_AUTO)).then(|| match text("pac-script") {
-        Some(script) => Value::new(&name, Role::PacScript, &script),
-        None => Value::new(&name, Role::PacUrl, &text("pac-url").unwrap_or_default()),
+        Some(script) => ProxySetting::new(&name, SettingKind::PacScript, &script),
+        None => ProxySetting::new(&name, SettingKind::PacUrl, &text("pac-url").unwrap_or_default()),
     })
 }
 

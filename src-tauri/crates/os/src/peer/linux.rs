@@ -7,7 +7,7 @@ use std::ops::RangeInclusive;
 use rustix::net::netlink::SOCK_DIAG;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
-use super::Owner;
+use super::SocketOwner;
 use crate::linux::netlink;
 
 const SOCK_DIAG_BY_FAMILY: u16 = 20;
@@ -17,14 +17,14 @@ const INODE_AT: usize = 68;
 /// Root and the services' accounts, then those that systemd makes up for services.
 pub(super) const SYSTEM_ACCOUNTS: [RangeInclusive<u32>; 2] = [0..=999, 61184..=65519];
 
-pub(super) async fn owner(source: SocketAddr, destination: SocketAddr) -> io::Result<Owner> {
+pub(super) async fn owner(source: SocketAddr, destination: SocketAddr) -> io::Result<SocketOwner> {
     // A kernel may lack `sock_diag`. Reading the whole table is slower, but always works.
     let uid = uid_by_netlink(source, destination).or_else(|_| uid_in_proc(source, destination))?;
-    Ok(uid.map_or(Owner::Unlisted, Owner::of_uid))
+    Ok(uid.map_or(SocketOwner::Unlisted, SocketOwner::of_uid))
 }
 
 /// Each tunnel takes two descriptors, and a process starts with room for 1,024.
-pub fn allow_many_connections() {
+pub fn raise_open_file_limit() {
     let maximum = getrlimit(Resource::Nofile).maximum;
     if let Err(error) = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum }) {
         tracing::warn!(%error, "cannot raise the limit on open files");

@@ -15,7 +15,7 @@ use rustix::process::{Resource, Rlimit, geteuid, getrlimit, setrlimit};
 use tokio::sync::Mutex;
 use tokio::time::{Instant, timeout_at};
 
-use super::Owner;
+use super::SocketOwner;
 use super::macos_sockets::{NETTOP, SOCKET_INFO_SIZE, pid_in_nettop, tcp_ends};
 use crate::process;
 
@@ -28,16 +28,16 @@ const NETTOP_TIMEOUT: Duration = Duration::from_secs(5);
 const PROC_UID_ONLY: u32 = 4;
 const PROC_PIDFDSOCKETINFO: c_int = 3;
 
-pub(super) async fn owner(source: SocketAddr, destination: SocketAddr) -> io::Result<Owner> {
+pub(super) async fn owner(source: SocketAddr, destination: SocketAddr) -> io::Result<SocketOwner> {
     if tokio::task::spawn_blocking(move || is_own(source, destination)).await?? {
-        return Ok(Owner::Trusted);
+        return Ok(SocketOwner::Trusted);
     }
     let uid = pid_by_nettop(source, destination).await?.and_then(uid_of);
-    Ok(uid.map_or(Owner::Unlisted, Owner::of_uid))
+    Ok(uid.map_or(SocketOwner::Unlisted, SocketOwner::of_uid))
 }
 
 /// Each tunnel takes two descriptors, and a process starts with room for 256.
-pub fn allow_many_connections() {
+pub fn raise_open_file_limit() {
     let maximum = getrlimit(Resource::Nofile).maximum;
     let current = Some(maximum.map_or(OPEN_MAX, |maximum| maximum.min(OPEN_MAX)));
     if let Err(error) = setrlimit(Resource::Nofile, Rlimit { current, maximum }) {
@@ -93,7 +93,7 @@ async fn pid_by_nettop(source: SocketAddr, destination: SocketAddr) -> io::Resul
     if last.as_ref().is_none_or(|(began, _)| *began <= asked) {
         let began = Instant::now();
         let output = process::run(&NETTOP, &Vars::default(), b"", deadline).await;
-        let printed = output.map_err(io::Error::other)?.into_answer();
+        let printed = output.map_err(io::Error::other)?.into_stdout();
         *last = Some((began, printed.map_err(|why| io::Error::other(format!("nettop: {why}")))?));
     }
     Ok(last.as_ref().and_then(|(_, printed)| pid_in_nettop(printed, source, destination)))

@@ -12,11 +12,11 @@ mod windows_tables;
 use std::io;
 use std::net::SocketAddr;
 
-pub use self::platform::allow_many_connections;
+pub use self::platform::raise_open_file_limit;
 
 /// Whose a socket is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Owner {
+pub enum SocketOwner {
     /// This user, root or a service.
     Trusted,
     OtherUser,
@@ -25,12 +25,12 @@ pub enum Owner {
 }
 
 /// The owner of the socket at `source` that is connected to `destination`. An error says nothing of the owner.
-pub async fn owner(source: SocketAddr, destination: SocketAddr) -> io::Result<Owner> {
+pub async fn owner(source: SocketAddr, destination: SocketAddr) -> io::Result<SocketOwner> {
     platform::owner(source, destination).await
 }
 
 #[cfg(unix)]
-impl Owner {
+impl SocketOwner {
     fn of_uid(uid: u32) -> Self {
         let is_system = platform::SYSTEM_ACCOUNTS.iter().any(|ids| ids.contains(&uid));
         if is_system || uid == rustix::process::geteuid().as_raw() {
@@ -55,11 +55,11 @@ mod tests {
         let mut client = TcpStream::connect(local).unwrap();
         client.write_all(b"GET").unwrap();
         let (server, peer) = listener.accept().unwrap();
-        assert_eq!(owner(peer, local).await.unwrap(), Owner::Trusted);
+        assert_eq!(owner(peer, local).await.unwrap(), SocketOwner::Trusted);
         let remote = SocketAddr::from(([192, 0, 2, 1], peer.port()));
-        assert_eq!(owner(remote, local).await.unwrap(), Owner::Unlisted);
+        assert_eq!(owner(remote, local).await.unwrap(), SocketOwner::Unlisted);
         // Windows lists a closed socket's process until the other end has closed too.
         drop((client, server));
-        assert_eq!(owner(peer, local).await.unwrap(), Owner::Unlisted);
+        assert_eq!(owner(peer, local).await.unwrap(), SocketOwner::Unlisted);
     }
 }

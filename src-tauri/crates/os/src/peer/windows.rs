@@ -16,7 +16,7 @@ use windows_sys::Win32::NetworkManagement::IpHelper::{
 use windows_sys::Win32::Networking::WinSock::{ADDRESS_FAMILY, AF_INET, AF_INET6};
 use windows_sys::Win32::System::WindowsProgramming::SYSTEM_PROCESS_INFORMATION;
 
-use super::Owner;
+use super::SocketOwner;
 use super::windows_tables::{pid_in_ipv4, pid_in_ipv6};
 use crate::windows::user;
 
@@ -24,31 +24,33 @@ const SERVICES_SESSION: u32 = 0;
 /// A table may grow between the call that gives its size and the next.
 const MAX_TRIES: usize = 8;
 
-pub(super) async fn owner(source: SocketAddr, destination: SocketAddr) -> io::Result<Owner> {
+pub(super) async fn owner(source: SocketAddr, destination: SocketAddr) -> io::Result<SocketOwner> {
     let ends = (source, destination);
     let pid = match pid_in_ipv4(&connections(AF_INET)?, ends) {
         None => pid_in_ipv6(&connections(AF_INET6)?, ends),
         found => found,
     };
-    let Some(pid) = pid else { return Ok(Owner::Unlisted) };
+    let Some(pid) = pid else { return Ok(SocketOwner::Unlisted) };
     let own = user::own()?;
     match user::of_process(pid) {
-        Ok(owner) if owner == own => return Ok(Owner::Trusted),
+        Ok(owner) if owner == own => return Ok(SocketOwner::Trusted),
         Ok(_) => {}
         Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {}
         // What `OpenProcess` says of a process that has ended.
-        Err(error) if error.kind() == io::ErrorKind::InvalidInput => return Ok(Owner::Unlisted),
+        Err(error) if error.kind() == io::ErrorKind::InvalidInput => {
+            return Ok(SocketOwner::Unlisted);
+        }
         Err(error) => return Err(error),
     }
     Ok(match session_of(pid)? {
-        Some(SERVICES_SESSION) => Owner::Trusted,
-        Some(_) => Owner::OtherUser,
-        None => Owner::Unlisted,
+        Some(SERVICES_SESSION) => SocketOwner::Trusted,
+        Some(_) => SocketOwner::OtherUser,
+        None => SocketOwner::Unlisted,
     })
 }
 
 /// Windows has no such limit.
-pub fn allow_many_connections() {}
+pub fn raise_open_file_limit() {}
 
 fn connections(family: ADDRESS_FAMILY) -> io::Result<Vec<u32>> {
     let mut size: u32 = 16 << 10;

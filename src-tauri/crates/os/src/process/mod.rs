@@ -20,7 +20,7 @@ use tokio::process::{Child, Command};
 use tokio::time::{Instant, timeout_at};
 
 pub use self::listing::find;
-pub use self::platform::{ask_to_stop, asked_to_stop, detach, hand_over};
+pub use self::platform::{detach, exec, shutdown_signal, terminate};
 use crate::channel::Stream;
 
 /// A program that prints without end must not fill the memory.
@@ -57,14 +57,18 @@ pub enum RunError {
     TimedOut { program: String, stdout: Secret },
 }
 
+/// A program has exited with a failure. Holds its [`Output::error_message`].
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct ExitError(pub String);
+
 impl Output {
-    /// What it printed, or else its complaint.
-    pub fn into_answer(self) -> Result<String, String> {
-        if self.status.success() { Ok(self.stdout) } else { Err(self.complaint()) }
+    pub fn into_stdout(self) -> Result<String, ExitError> {
+        if self.status.success() { Ok(self.stdout) } else { Err(ExitError(self.error_message())) }
     }
 
     /// Why it has failed, in its own words.
-    pub fn complaint(&self) -> String {
+    pub fn error_message(&self) -> String {
         last_words(if self.stderr.trim().is_empty() && !self.status.success() {
             &self.stdout
         } else {
@@ -154,7 +158,7 @@ impl ProcessGroup {
     }
 
     /// Its last words, once it has ended.
-    pub async fn complaint(&mut self) -> String {
+    pub async fn error_message(&mut self) -> String {
         let mut printed = Vec::new();
         let _ = tokio::time::timeout(LINGER, collect(self.0.stderr.take(), &mut printed)).await;
         last_words(&decode(&printed))

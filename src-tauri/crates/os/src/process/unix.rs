@@ -28,11 +28,11 @@ pub(super) fn kill_family(leader: &mut Child) {
     }
 }
 
-pub fn ask_to_stop(child: &mut Child) -> io::Result<()> {
+pub fn terminate(child: &mut Child) -> io::Result<()> {
     pid_of(child).map_or(Ok(()), |pid| Ok(rustix::process::kill_process(pid, Signal::TERM)?))
 }
 
-pub async fn asked_to_stop() {
+pub async fn shutdown_signal() {
     let heard = |kind| async move {
         match signal(kind) {
             Ok(mut signals) => drop(signals.recv().await),
@@ -46,7 +46,7 @@ pub async fn asked_to_stop() {
 }
 
 /// Becomes that program, and so returns only if it cannot be started.
-pub fn hand_over(command: &mut std::process::Command) -> io::Error {
+pub fn exec(command: &mut std::process::Command) -> io::Error {
     command.exec()
 }
 

@@ -43,18 +43,18 @@ pub(super) fn kill_family(leader: &mut Child) {
     }
 }
 
-pub fn ask_to_stop(child: &mut Child) -> io::Result<()> {
+pub fn terminate(child: &mut Child) -> io::Result<()> {
     child.start_kill()
 }
 
-pub async fn asked_to_stop() {
+pub async fn shutdown_signal() {
     if tokio::signal::ctrl_c().await.is_err() {
         std::future::pending::<()>().await;
     }
 }
 
 /// Exits as that program does, and so returns only if it cannot be started.
-pub fn hand_over(command: &mut std::process::Command) -> io::Error {
+pub fn exec(command: &mut std::process::Command) -> io::Error {
     let waited = command.spawn().and_then(|mut child| {
         // SAFETY: with no handler, it only has this process leave Ctrl-C to the child.
         unsafe { SetConsoleCtrlHandler(None, 1) };

@@ -1,14 +1,8 @@
 //! The proxy settings that this computer already has, and which of them count.
 
-mod found;
-pub mod gnome;
-pub mod kde;
-pub mod macos;
-pub mod read;
-pub mod script;
-pub mod store;
-pub mod store_names;
-pub mod windows;
+mod config;
+pub mod detect;
+pub mod parse;
 
 use std::fmt;
 
@@ -21,7 +15,7 @@ use clearway_core::relay;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-pub use self::found::{Found, Role, Value};
+pub use self::config::{ProxySetting, SettingKind, SourceConfig};
 
 /// Desktops whose settings window writes GNOME's store.
 const GNOME_FAMILY: [&str; 8] =
@@ -47,7 +41,7 @@ pub enum Source {
 
 /// What the profile `system` stands for.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct System {
+pub struct SystemProxy {
     pub source: Option<Source>,
     pub upstream: Upstream,
     pub bypass: BypassList,
@@ -66,7 +60,7 @@ pub struct ProxyRow {
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Detected(Vec<Found>);
+pub struct DetectedProxies(Vec<SourceConfig>);
 
 impl Source {
     /// The store of the desktop that is running, if that desktop has one.
@@ -80,48 +74,51 @@ impl Source {
     }
 }
 
-impl Detected {
-    pub fn new(mut found: Vec<Found>) -> Self {
+impl DetectedProxies {
+    pub fn new(mut found: Vec<SourceConfig>) -> Self {
         found.sort_by_key(|found| (found.dormant, found.source));
         Self(found)
     }
 
     /// Without the values that name Clearway's own relay, which must never become its upstream.
     pub fn without_relay(mut self, port: u16) -> Self {
-        let is_relay =
-            |value: &Value| value.proxy().is_some_and(|proxy| relay::is_itself(&proxy, port));
+        let is_relay = |value: &ProxySetting| {
+            value.proxy().is_some_and(|proxy| relay::is_itself(&proxy, port))
+        };
         self.0.iter_mut().for_each(|found| found.values.retain(|value| !is_relay(value)));
         self
     }
 
-    pub fn system(&self) -> System {
-        self.stating().find(|found| !found.dormant).map_or_else(System::default, |found| System {
-            source: Some(found.source),
-            upstream: found.upstream(),
-            bypass: found.bypass(),
+    pub fn system(&self) -> SystemProxy {
+        self.stating().find(|found| !found.dormant).map_or_else(SystemProxy::default, |found| {
+            SystemProxy {
+                source: Some(found.source),
+                upstream: found.upstream(),
+                bypass: found.bypass(),
+            }
         })
     }
 
     pub fn proxies(&self) -> Vec<ProxyRow> {
-        self.0.iter().flat_map(Found::rows).collect()
+        self.0.iter().flat_map(SourceConfig::rows).collect()
     }
 
     /// Every proxy that any source names or plainly means, each once, best source first.
     pub fn known_proxies(&self) -> Vec<ProxyUrl> {
         let mut seen = std::collections::HashSet::new();
-        let proxies = self.0.iter().flat_map(|found| &found.values).filter_map(Value::proxy);
+        let proxies = self.0.iter().flat_map(|found| &found.values).filter_map(ProxySetting::proxy);
         proxies.filter(|proxy| seen.insert(proxy.clone())).collect()
     }
 
     /// The proxies that are mistyped, each with its place.
     pub fn malformed(&self) -> Vec<Problem> {
         let saved = self.0.iter().filter(|found| !found.dormant && found.source != Source::Caller);
-        saved.flat_map(Found::malformed).collect()
+        saved.flat_map(SourceConfig::malformed).collect()
     }
 
     /// What is malformed, then each source that disagrees with the one that counts.
     pub fn warnings(&self) -> Vec<Problem> {
-        let mut warnings: Vec<_> = self.0.iter().flat_map(Found::problems).collect();
+        let mut warnings: Vec<_> = self.0.iter().flat_map(SourceConfig::problems).collect();
         let system = self.system();
         for found in self.stating() {
             let (source, upstream) = (found.source, found.upstream());
@@ -143,7 +140,7 @@ impl Detected {
     }
 
     /// A store that is switched off says nothing, since that is how every store starts out.
-    fn stating(&self) -> impl Iterator<Item = &Found> {
+    fn stating(&self) -> impl Iterator<Item = &SourceConfig> {
         self.0.iter().filter(|found| found.upstream() != Upstream::Direct)
     }
 }
@@ -188,17 +185,17 @@ mod tests {
     use super::Source::*;
     use super::*;
 
-    fn found(source: Source, proxy: &str) -> Found {
-        Found::from_vars(source, &Vars::from_iter([("https_proxy", proxy)]))
+    fn found(source: Source, proxy: &str) -> SourceConfig {
+        SourceConfig::from_vars(source, &Vars::from_iter([("https_proxy", proxy)]))
     }
 
-    fn warnings(found: Vec<Found>) -> Vec<String> {
-        Detected::new(found).warnings().iter().map(Problem::to_string).collect()
+    fn warnings(found: Vec<SourceConfig>) -> Vec<String> {
+        DetectedProxies::new(found).warnings().iter().map(Problem::to_string).collect()
     }
 
     #[test]
     fn the_best_source_that_names_a_proxy_counts() {
-        let detected = Detected::new(vec![
+        let detected = DetectedProxies::new(vec![
             found(Caller, "http://c:1"),
             found(EtcEnvironment, "http://e:1"),
             found(LoginShell, "http://l:1"),
@@ -210,9 +207,9 @@ mod tests {
 
     #[test]
     fn another_desktops_store_is_shown_but_does_not_count() {
-        let left_over = Found { dormant: true, ..found(Gnome, "http://g:1") };
-        let detected = Detected::new(vec![left_over.clone(), found(Kde, "")]);
-        assert_eq!((detected.system(), detected.proxies().len()), (System::default(), 1));
+        let left_over = SourceConfig { dormant: true, ..found(Gnome, "http://g:1") };
+        let detected = DetectedProxies::new(vec![left_over.clone(), found(Kde, "")]);
+        assert_eq!((detected.system(), detected.proxies().len()), (SystemProxy::default(), 1));
         assert_eq!(
             warnings(vec![left_over, found(Kde, "http://k:1")]),
             ["GNOME has http://g:1, which is ignored while another desktop runs"]
@@ -224,7 +221,10 @@ mod tests {
         let sources = vec![
             found(Gnome, "http://p:1"),
             found(LoginShell, "al:hunter2@P:1/"),
-            Found::from_vars(Caller, &Vars::from_iter([("http_proxy", "http://al:hunter2@q:1")])),
+            SourceConfig::from_vars(
+                Caller,
+                &Vars::from_iter([("http_proxy", "http://al:hunter2@q:1")]),
+            ),
         ];
         assert_eq!(
             warnings(sources),

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use clearway_core::proxy::vars::Vars;
 use rustls_pki_types::CertificateDer;
 
-use super::TrustOf;
+use super::TlsClient;
 use crate::list_folder;
 
 /// Debian, Fedora, openSUSE, RHEL and Alpine; the first that exists is the system's.
@@ -20,14 +20,14 @@ const FOLDERS: &str = "/etc/ssl/certs:/etc/pki/tls/certs";
 /// Node has Mozilla's roots built in. Debian keeps the same set apart from those that were added locally.
 const MOZILLA: &str = "/usr/share/ca-certificates/mozilla";
 
-pub(super) fn roots(client: TrustOf, vars: &Vars) -> Vec<CertificateDer<'static>> {
+pub(super) fn roots(client: TlsClient, vars: &Vars) -> Vec<CertificateDer<'static>> {
     let files = match client {
-        TrustOf::Go => store(vars.get("SSL_CERT_FILE"), vars.get("SSL_CERT_DIR"), |_| true),
-        TrustOf::Curl => match vars.get("CURL_CA_BUNDLE") {
+        TlsClient::Go => store(vars.get("SSL_CERT_FILE"), vars.get("SSL_CERT_DIR"), |_| true),
+        TlsClient::Curl => match vars.get("CURL_CA_BUNDLE") {
             Some(bundle) => store(Some(bundle), None, is_hashed),
             None => openssl(vars),
         },
-        TrustOf::Node => node(vars),
+        TlsClient::Node => node(vars),
     };
     load(&files)
 }

@@ -8,14 +8,14 @@ use clearway_core::proxy::vars::Vars;
 use rustls_pki_types::CertificateDer;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum TrustOf {
+pub enum TlsClient {
     Go,
     Curl,
     Node,
 }
 
 /// The roots of a client that was started with `vars`.
-pub fn roots(client: TrustOf, vars: &Vars) -> Vec<CertificateDer<'static>> {
+pub fn roots(client: TlsClient, vars: &Vars) -> Vec<CertificateDer<'static>> {
     let mut roots = platform::roots(client, vars);
     roots.sort_unstable_by(|a, b| a.cmp(b));
     roots.dedup();

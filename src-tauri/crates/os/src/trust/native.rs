@@ -5,9 +5,9 @@ use std::path::Path;
 use clearway_core::proxy::vars::Vars;
 use rustls_pki_types::CertificateDer;
 
-use super::TrustOf;
+use super::TlsClient;
 
-pub(super) fn roots(client: TrustOf, vars: &Vars) -> Vec<CertificateDer<'static>> {
+pub(super) fn roots(client: TlsClient, vars: &Vars) -> Vec<CertificateDer<'static>> {
     let named = |variable| {
         vars.get(variable).map(|file| {
             rustls_native_certs::load_certs_from_paths(Some(Path::new(file)), None).certs
@@ -16,9 +16,9 @@ pub(super) fn roots(client: TrustOf, vars: &Vars) -> Vec<CertificateDer<'static>
     // Windows fetches a public root only when it first needs that, so its store alone lacks most of them.
     let of_the_os = || [rustls_native_certs::load_native_certs().certs, public_roots()].concat();
     match client {
-        TrustOf::Go => of_the_os(),
-        TrustOf::Curl => named("CURL_CA_BUNDLE").unwrap_or_else(of_the_os),
-        TrustOf::Node => {
+        TlsClient::Go => of_the_os(),
+        TlsClient::Curl => named("CURL_CA_BUNDLE").unwrap_or_else(of_the_os),
+        TlsClient::Node => {
             [public_roots(), named("NODE_EXTRA_CA_CERTS").unwrap_or_default()].concat()
         }
     }

@@ -17,15 +17,15 @@ use tokio::task::JoinSet;
 use self::platform::FileWatch;
 use crate::env;
 use crate::paths::Paths;
-use crate::system_proxy::read;
+use crate::system_proxy::detect;
 
 const SLOW_POLL: Duration = Duration::from_secs(15);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Signal {
+pub enum WatchEvent {
     /// Links, addresses, routes or DNS. A new snapshot may well equal the last.
     Network,
-    /// What [`read::stores`] reads has changed.
+    /// What [`detect::sources`] reads has changed.
     Proxy,
     /// One of the files given to [`Watcher::watch_files`].
     Files,
@@ -58,16 +58,16 @@ impl Watcher {
         let (bells, proxy, mut tasks) = (Bells::default(), Bell::default(), JoinSet::new());
         let (paths, vars) = (paths.clone(), env::current());
         platform::listen(&bells, &mut tasks).await;
-        FileWatch::start(&bells.stores, &mut tasks).set(read::files(&paths, &vars));
+        FileWatch::start(&bells.stores, &mut tasks).set(detect::files(&paths, &vars));
         let files = FileWatch::start(&bells.files, &mut tasks);
 
         // A store also holds unrelated settings: dconf is rewritten whenever a window is resized.
-        let mut known = read::stores(&paths, &vars, &|_, held| held).await;
+        let mut known = detect::sources(&paths, &vars, &|_, held| held).await;
         let (touched, changed) = (bells.stores.clone(), proxy.clone());
         tasks.spawn(async move {
             loop {
                 touched.notified().await;
-                let now = read::stores(&paths, &vars, &|_, held| held).await;
+                let now = detect::sources(&paths, &vars, &|_, held| held).await;
                 if now != known {
                     known = now;
                     changed.notify_one();
@@ -78,12 +78,12 @@ impl Watcher {
     }
 
     /// Cancel-safe.
-    pub async fn next(&mut self) -> Signal {
+    pub async fn next(&mut self) -> WatchEvent {
         tokio::select! {
-            () = self.bells.network.notified() => Signal::Network,
-            () = self.proxy.notified() => Signal::Proxy,
-            () = self.bells.files.notified() => Signal::Files,
-            () = self.bells.wake.notified() => Signal::Wake,
+            () = self.bells.network.notified() => WatchEvent::Network,
+            () = self.proxy.notified() => WatchEvent::Proxy,
+            () = self.bells.files.notified() => WatchEvent::Files,
+            () = self.bells.wake.notified() => WatchEvent::Wake,
         }
     }
 

@@ -21,7 +21,7 @@ use windows_sys::Win32::UI::WindowsAndMessaging::{DEVICE_NOTIFY_CALLBACK, PBT_AP
 
 pub(super) use super::by_notify::FileWatch;
 use super::{Bell, Bells, poll};
-use crate::system_proxy::store_names::{ENVIRONMENT, INTERNET_SETTINGS};
+use crate::system_settings::names::{ENVIRONMENT, INTERNET_SETTINGS};
 use crate::windows::registry;
 
 const MACHINE: &str = r"HKLM\Software\Microsoft\Windows\CurrentVersion\Internet Settings";

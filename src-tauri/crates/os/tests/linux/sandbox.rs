@@ -5,7 +5,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use clearway_os::paths::Paths;
-use clearway_os::watch::{Signal, Watcher};
+use clearway_os::watch::{WatchEvent, Watcher};
 
 const INSIDE: &str = "CLEARWAY_TEST_SANDBOX";
 /// Generous, since only a failing test waits this long.
@@ -90,7 +90,7 @@ pub(crate) async fn eventually(what: &str, holds: impl Fn() -> bool) {
 }
 
 /// Waits for `wanted`, then for the burst to end.
-pub(crate) async fn hears(watcher: &mut Watcher, wanted: Signal, after: &str) {
+pub(crate) async fn hears(watcher: &mut Watcher, wanted: WatchEvent, after: &str) {
     let wait = async { while watcher.next().await != wanted {} };
     assert!(tokio::time::timeout(TIMEOUT, wait).await.is_ok(), "no {wanted:?} after {after}");
     while tokio::time::timeout(QUIET / 5, watcher.next()).await.is_ok() {}

@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
-use clearway_os::system_proxy::Detected;
-use clearway_os::system_proxy::read;
-use clearway_os::watch::{Signal, Watcher};
+use clearway_os::system_proxy::DetectedProxies;
+use clearway_os::system_proxy::detect;
+use clearway_os::watch::{WatchEvent, Watcher};
 use clearway_os::{env, network};
 use zbus::zvariant::{ObjectPath, Value};
 use zbus::{Connection, interface};
@@ -80,9 +80,10 @@ fn reads_network_managers_pac_files_and_wifi() {
         }
         let settings = format!("{NM}.Settings.Connection");
         bus.emit_signal(None::<&str>, "/s2", settings, "Updated", &()).await.unwrap();
-        hears(&mut watcher, Signal::Proxy, "a connection's update").await;
+        hears(&mut watcher, WatchEvent::Proxy, "a connection's update").await;
 
-        let detected = Detected::new(read::stores(&paths, &env::current(), &|_, held| held).await);
+        let detected =
+            DetectedProxies::new(detect::sources(&paths, &env::current(), &|_, held| held).await);
         assert_eq!(detected.system().upstream.to_string(), "PAC http://corp.test/a.pac");
         assert_eq!(detected.proxies()[1].url, "wpad");
         assert_eq!(network::snapshot().await.wifi.as_deref(), Some("Corp Guest"));
@@ -111,7 +112,7 @@ fn a_bus_that_never_answers_holds_nothing_up() {
         let _mute = std::os::unix::net::UnixListener::bind("/run/dbus/system_bus_socket").unwrap();
         let mut watcher = Watcher::start(&paths).await;
         write("/etc/resolv.conf", "search home.test\n");
-        hears(&mut watcher, Signal::Network, "a new resolv.conf").await;
+        hears(&mut watcher, WatchEvent::Network, "a new resolv.conf").await;
         assert_eq!(network::snapshot().await.dns_suffixes, ["home.test"]);
     });
 }
@@ -128,6 +129,6 @@ fn wakes_when_logind_says_that_sleep_is_over() {
         announce(true).await;
         hears_nothing(&mut watcher).await;
         announce(false).await;
-        hears(&mut watcher, Signal::Wake, "the end of sleep").await;
+        hears(&mut watcher, WatchEvent::Wake, "the end of sleep").await;
     });
 }

@@ -1,8 +1,8 @@
 use clearway_core::proxy::upstream::Upstream;
 use clearway_os::paths::Paths;
-use clearway_os::system_proxy::read;
-use clearway_os::system_proxy::{Detected, Source};
-use clearway_os::watch::{Signal, Watcher};
+use clearway_os::system_proxy::detect;
+use clearway_os::system_proxy::{DetectedProxies, Source};
+use clearway_os::watch::{WatchEvent, Watcher};
 use clearway_os::{env, process};
 
 use crate::sandbox::{eventually, hears, hears_nothing, sandboxed, sh, start_session_bus, write};
@@ -11,11 +11,11 @@ const GNOME_MANUAL: &str = "
     gsettings set org.gnome.system.proxy.http host gnome.test
     gsettings set org.gnome.system.proxy mode manual";
 
-async fn detect(paths: &Paths, desktop: &str) -> Detected {
+async fn detect(paths: &Paths, desktop: &str) -> DetectedProxies {
     let mut vars = env::current();
     vars.set("XDG_CURRENT_DESKTOP", desktop);
     vars.unset("XDG_RUNTIME_DIR");
-    Detected::new(read::stores(paths, &vars, &|_, held| held).await)
+    DetectedProxies::new(detect::sources(paths, &vars, &|_, held| held).await)
 }
 
 #[test]
@@ -84,7 +84,7 @@ fn signals_a_changed_proxy_and_no_other_setting() {
             "echo https_proxy=p:1 >/etc/environment",
         ] {
             sh(change);
-            hears(&mut watcher, Signal::Proxy, change).await;
+            hears(&mut watcher, WatchEvent::Proxy, change).await;
         }
         sh("gsettings set org.gnome.desktop.interface clock-show-seconds true");
         hears_nothing(&mut watcher).await;

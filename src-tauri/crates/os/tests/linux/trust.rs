@@ -1,5 +1,5 @@
 use clearway_core::proxy::vars::Vars;
-use clearway_os::trust::{TrustOf, roots};
+use clearway_os::trust::{TlsClient, roots};
 
 use crate::sandbox::{sandboxed, write};
 
@@ -16,7 +16,11 @@ fn each_client_reads_its_own_variables() {
         ] {
             let vars = Vars::from_iter([(name, value)]);
             let trusts = |client| roots(client, &vars).iter().any(|root| **root == [1, 2, 3]);
-            assert_eq!([TrustOf::Go, TrustOf::Curl, TrustOf::Node].map(trusts), trusting, "{name}");
+            assert_eq!(
+                [TlsClient::Go, TlsClient::Curl, TlsClient::Node].map(trusts),
+                trusting,
+                "{name}"
+            );
         }
     });
 }

@@ -1,4 +1,4 @@
-use clearway_os::watch::{Signal, Watcher};
+use clearway_os::watch::{WatchEvent, Watcher};
 
 use crate::network::HOME_NETWORK;
 use crate::sandbox::{hears, hears_nothing, sandboxed, sh};
@@ -20,7 +20,7 @@ fn signals_each_kind_of_network_change() {
             "ip link set router down",
         ] {
             sh(change);
-            hears(&mut watcher, Signal::Network, change).await;
+            hears(&mut watcher, WatchEvent::Network, change).await;
         }
     });
 }
@@ -43,7 +43,7 @@ fn follows_a_file_wherever_it_goes() {
             "echo 7 >conf.d/any",
         ] {
             sh(change);
-            hears(&mut watcher, Signal::Files, change).await;
+            hears(&mut watcher, WatchEvent::Files, change).await;
         }
         watcher.watch_files(Vec::new());
         sh("echo 8 >conf.d/any");

@@ -102,7 +102,7 @@ impl ContainerProbe<'_> {
                 Some(diagnosis) => diagnosis.on(route),
                 None => untested(
                     route,
-                    format!("{} did not run sh and curl ({})", self.image, output.complaint()),
+                    format!("{} did not run sh and curl ({})", self.image, output.error_message()),
                 ),
             },
             Err(error) => untested(route, error),

@@ -68,7 +68,7 @@ impl EngineClient<'_> {
             return api::get(access, path, self.deadline).await;
         }
         let output = self.run(&[("path", path)], include_str!("docker.sh")).await?;
-        Reply::parse(&output.stdout).ok_or_else(|| ApiError::NoEngine(output.complaint()))
+        Reply::parse(&output.stdout).ok_or_else(|| ApiError::NoEngine(output.error_message()))
     }
 
     async fn script(self, image: Option<&str>) -> Result<String, ApiError> {
@@ -80,7 +80,7 @@ impl EngineClient<'_> {
             include_str!("containerd.sh")
         };
         let variables = [("image", image), ("remote", remote), ("request", &pull_request(image))];
-        self.run(&variables, body).await?.into_answer().map_err(ApiError::Refused)
+        self.run(&variables, body).await?.into_stdout().map_err(|error| ApiError::Refused(error.0))
     }
 
     async fn run(

@@ -7,7 +7,7 @@ use clearway_edit::change::FileDiff;
 use clearway_edit::{
     Backend, Content, Edit, Location, Plan, atomic_write, diff_of_own_file, remove_file,
 };
-use clearway_os::autostart::{self, LoginFile};
+use clearway_os::autostart::{self, AutostartEntry};
 
 use crate::ipc::SUPERVISED;
 use crate::program::sibling;
@@ -17,7 +17,7 @@ const PLACE: Location = if cfg!(windows) { Location::System } else { Location::O
 
 impl App {
     pub(crate) fn relay_plan(&self) -> Plan {
-        let files = autostart::engine(&self.paths, &sibling("clearway"), &SUPERVISED).into_iter();
+        let files = autostart::service(&self.paths, &sibling("clearway"), &SUPERVISED).into_iter();
         let edits = files.map(|file| Edit::generate(file.path, file.text).at(&PLACE)).collect();
         Plan::new("Start the relay at login", Target::Relay, edits)
     }
@@ -27,13 +27,13 @@ impl App {
     }
 
     pub(super) fn preview_start_at_login(&self, on: bool) -> Result<Option<FileDiff>, Error> {
-        let (LoginFile { path, .. }, now, wanted) = self.tray_entry(on)?;
+        let (AutostartEntry { path, .. }, now, wanted) = self.tray_entry(on)?;
         Ok((now != wanted).then(|| diff_of_own_file(&path, &now, &wanted)))
     }
 
     /// The tray's entry is a setting of Clearway's own, so it is not in the journal.
     pub(super) fn start_at_login(&self, on: bool) -> Result<(), Error> {
-        let (LoginFile { path, .. }, now, wanted) = self.tray_entry(on)?;
+        let (AutostartEntry { path, .. }, now, wanted) = self.tray_entry(on)?;
         Ok(match &wanted {
             _ if !PLACE.is_own() => self.stores.swap(&PLACE, &path, &now, &wanted),
             Some(text) => atomic_write(&path, text),
@@ -42,7 +42,7 @@ impl App {
     }
 
     /// With what it holds now, and what it would when switched so.
-    fn tray_entry(&self, on: bool) -> Result<(LoginFile, Content, Content), Error> {
+    fn tray_entry(&self, on: bool) -> Result<(AutostartEntry, Content, Content), Error> {
         let file = autostart::tray(&self.paths, &sibling("clearway-desktop"));
         let (now, wanted) = (
             self.stores.look(&PLACE, &file.path)?.content,

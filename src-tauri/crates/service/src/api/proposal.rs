@@ -5,14 +5,14 @@ use clearway_core::proxy::bypass::BypassList;
 use clearway_core::proxy::upstream::{PacSource, Upstream};
 use clearway_core::proxy::url::ProxyUrl;
 use clearway_core::settings::{Profile, ProfileProxy, VpnRule, When};
-use clearway_os::system_proxy::{Source, System};
+use clearway_os::system_proxy::{Source, SystemProxy};
 
 use crate::api::form::{ProfileForm, RuleForm};
 
 /// Profiles that are right in the office, on the VPN and at home, wherever the computer is now.
 ///
 /// Only the proxy being in reach can tell those places apart without having seen them.
-pub fn first_profiles(system: &System, known: &[ProxyUrl]) -> Vec<Profile> {
+pub fn first_profiles(system: &SystemProxy, known: &[ProxyUrl]) -> Vec<Profile> {
     let os_switches = system.source == Some(Source::NetworkManager);
     let proxy = main_proxy(&system.upstream).or(known.first());
     let (Some(proxy), false, false) =
@@ -34,7 +34,7 @@ pub fn first_profiles(system: &System, known: &[ProxyUrl]) -> Vec<Profile> {
 /// A profile for this network, if the OS names a proxy here that no profile has.
 pub fn for_new_network(
     network: &Network,
-    system: &System,
+    system: &SystemProxy,
     profiles: &[Profile],
 ) -> Option<ProfileForm> {
     let from_the_os =
@@ -82,9 +82,9 @@ mod tests {
     use crate::api::status::Mode;
     use crate::observe::choice::{NetworkContext, choose};
 
-    fn system(source: Source, proxy: &str) -> System {
+    fn system(source: Source, proxy: &str) -> SystemProxy {
         let upstream = Upstream::single(proxy.parse().unwrap());
-        System { source: Some(source), upstream, ..System::default() }
+        SystemProxy { source: Some(source), upstream, ..SystemProxy::default() }
     }
 
     #[test]
@@ -107,8 +107,9 @@ mod tests {
 
     #[test]
     fn one_profile_does_where_the_os_switches_or_there_is_no_proxy() {
-        let pac = System { upstream: Upstream::Pac(PacSource::Discover), ..System::default() };
-        for system in [System::default(), system(Source::NetworkManager, "p:1"), pac] {
+        let pac =
+            SystemProxy { upstream: Upstream::Pac(PacSource::Discover), ..SystemProxy::default() };
+        for system in [SystemProxy::default(), system(Source::NetworkManager, "p:1"), pac] {
             assert_eq!(first_profiles(&system, &[]), [Profile::system()]);
         }
     }

@@ -81,7 +81,7 @@ async fn run(argv: &[String], vars: &Vars, forwarder_host: &ForwarderHost) -> St
     if let Some(streams) = agent.take_stream() {
         forwarder_host.land(streams).await;
     }
-    let complaint = agent.complaint().await;
+    let complaint = agent.error_message().await;
     tokio::time::sleep(SHUTDOWN).await;
     complaint
 }

@@ -11,7 +11,7 @@ use clearway_core::route::{Route, RouteState};
 use clearway_core::settings::Target;
 use clearway_edit::Plan;
 use clearway_os::paths::company_settings;
-use clearway_os::watch::{Signal, Watcher};
+use clearway_os::watch::{WatchEvent, Watcher};
 use clearway_targets::{docker, tools};
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::time::{Instant, sleep_until};
@@ -127,9 +127,9 @@ impl Follower {
         }
     }
 
-    fn hear(&mut self, signal: Signal) {
+    fn hear(&mut self, signal: WatchEvent) {
         self.debounce.ring(self.started.elapsed());
-        if signal == Signal::Wake {
+        if signal == WatchEvent::Wake {
             self.herald.woke(self.started.elapsed());
             self.engine.reach.ask_again();
             self.engine.dialer.forget_sign_ins();

@@ -19,7 +19,7 @@ use std::time::Duration;
 
 use clearway_os::channel::Listener;
 use clearway_os::paths::sockets;
-use clearway_os::process::asked_to_stop;
+use clearway_os::process::shutdown_signal;
 use tokio::sync::mpsc;
 
 use self::follow::Follower;
@@ -60,7 +60,7 @@ pub async fn run(timeout: Duration) -> Result<(), Error> {
         () = serve::all(listener, hub.clone()) => {}
         () = ending::watch(&hub) => {}
         () = hub.stopped() => tracing::info!("stopped on request"),
-        () = asked_to_stop() => tracing::info!("stopped"),
+        () = shutdown_signal() => tracing::info!("stopped"),
     }
     if !is_installed() {
         ending::take_address_out(&hub.engine, false).await;

@@ -4,7 +4,7 @@ use std::process::ExitStatus;
 use std::time::Duration;
 
 use clearway_core::backoff::restart_delay;
-use clearway_os::process::{ask_to_stop, asked_to_stop};
+use clearway_os::process::{shutdown_signal, terminate};
 use tokio::process::{Child, Command};
 use tokio::time::{Instant, sleep, timeout};
 
@@ -20,7 +20,7 @@ const TO_STOP: Duration = Duration::from_secs(20);
 /// Ends when the engine stops on purpose or cannot start, and says which.
 pub async fn supervise(probe_timeout: Duration) -> Result<bool, Error> {
     let mut pause = Duration::ZERO;
-    let mut stop = std::pin::pin!(asked_to_stop());
+    let mut stop = std::pin::pin!(shutdown_signal());
     loop {
         if is_deleted().await {
             take_address_out(&App::new(RunMode::Background, probe_timeout)?, false).await;
@@ -46,5 +46,5 @@ pub async fn supervise(probe_timeout: Duration) -> Result<bool, Error> {
 }
 
 async fn stop_engine(mut engine: Child) -> bool {
-    ask_to_stop(&mut engine).is_ok() && timeout(TO_STOP, engine.wait()).await.is_ok()
+    terminate(&mut engine).is_ok() && timeout(TO_STOP, engine.wait()).await.is_ok()
 }

@@ -83,7 +83,7 @@ pub async fn forward(port: u16) -> Result<(), Error> {
         atomic_write(&pid_file, format!("{}\n", std::process::id()).as_bytes())
             .unwrap_or_else(|error| tracing::warn!("{error}"))
     };
-    clearway_os::peer::allow_many_connections();
+    clearway_os::peer::raise_open_file_limit();
     let outcome =
         wsl_forwarder::board(tokio::io::join(tokio::io::stdin(), tokio::io::stdout()), port, ready)
             .await;

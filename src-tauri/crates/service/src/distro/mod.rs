@@ -233,7 +233,7 @@ async fn ask(
             .await;
     let printed = output
         .map_err(|error| error.to_string())?
-        .into_answer()
+        .into_stdout()
         .map_err(|why| format!("Clearway's Linux program does not run there ({why})"))?;
     serde_json::from_str(&printed)
         .map_err(|_| "the Clearway in there is from another release".to_owned())

@@ -13,7 +13,7 @@ use clearway_core::relay;
 use clearway_core::route::FixKind;
 use clearway_core::settings::{Profile, ProfileProxy};
 use clearway_core::shell::{Setting, ShellSettings};
-use clearway_os::system_proxy::{Source, System};
+use clearway_os::system_proxy::{Source, SystemProxy};
 
 use crate::store::persisted::{OverrideProxy, PersistedState};
 
@@ -35,7 +35,7 @@ pub struct EffectiveProxy {
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct ProxyInputs<'a> {
     pub profile: &'a Profile,
-    pub system: &'a System,
+    pub system: &'a SystemProxy,
     pub network: &'a Network,
     /// What the user's start-up files set by themselves.
     pub login_shell: &'a Vars,
@@ -190,7 +190,7 @@ impl EffectiveProxy {
 }
 
 /// Where a profile sends traffic.
-pub(crate) fn upstream(profile: &Profile, system: &System) -> Upstream {
+pub(crate) fn upstream(profile: &Profile, system: &SystemProxy) -> Upstream {
     match &profile.proxy {
         ProfileProxy::Direct => Upstream::Direct,
         ProfileProxy::System => system.upstream.clone(),
@@ -244,7 +244,7 @@ mod tests {
         let settings = Settings::parse(&format!("[[profile]]\nname = 'p'\n{table}")).unwrap();
         let servers: Vec<_> = servers.iter().map(|host| Endpoint::new(host, 443)).collect();
         let login_shell = &[("no_proxy", "*.own.test")].into_iter().collect();
-        let (profile, system) = (&settings.profiles[0], &System::default());
+        let (profile, system) = (&settings.profiles[0], &SystemProxy::default());
         let relay = settings.relay.enabled.then_some((7429, Path::new("pid")));
         ProxyInputs {
             profile,

@@ -19,8 +19,8 @@ use clearway_core::proxy::vars::Vars;
 use clearway_core::settings::Target;
 use clearway_core::shell::unshadowed;
 use clearway_os::process::{self, Process};
-use clearway_os::system_proxy::read;
-use clearway_os::system_proxy::{Detected, Found, Source};
+use clearway_os::system_proxy::detect;
+use clearway_os::system_proxy::{DetectedProxies, Source, SourceConfig};
 use clearway_os::{env, network};
 use clearway_probe::kube::server_url;
 use clearway_targets::User;
@@ -46,7 +46,7 @@ const BACKGROUND_REACH: Duration = Duration::from_millis(150);
 #[derive(Debug, Clone, PartialEq)]
 pub struct Facts {
     pub network: Network,
-    pub detected: Detected,
+    pub detected: DetectedProxies,
     pub kubeconfig: Kubeconfig,
     pub(crate) stored: Stored,
     /// The API servers that NO_PROXY may have to name.
@@ -144,7 +144,7 @@ impl App {
                     .await
                     .ok()
             },
-            read::stores(&self.paths, &self.vars, &unwritten),
+            detect::sources(&self.paths, &self.vars, &unwritten),
             self.terminal.curl(),
         );
         let inherited = unshadowed(&self.vars);
@@ -152,9 +152,9 @@ impl App {
         let login_shell = login_shell.and_then(Result::ok);
         found.extend(login_shell.iter().map(|vars| {
             let locate = |name: &str| env::locate(&self.paths, vars, name);
-            Found::from_vars(Source::LoginShell, vars).located(locate)
+            SourceConfig::from_vars(Source::LoginShell, vars).located(locate)
         }));
-        found.push(Found::from_vars(Source::Caller, &inherited));
+        found.push(SourceConfig::from_vars(Source::Caller, &inherited));
 
         let login_shell = login_shell.unwrap_or(inherited);
         let vars = if self.face == RunMode::Command { &self.vars } else { &login_shell }.clone();
@@ -170,7 +170,9 @@ impl App {
             kubeconfig,
             user: User { places: places(&self.paths, &vars), vars: vars.clone() },
             rancher_desktop: process::find(&RANCHER_DESKTOP).into_iter().next(),
-            detected: stored.relay_ports().fold(Detected::new(found), Detected::without_relay),
+            detected: stored
+                .relay_ports()
+                .fold(DetectedProxies::new(found), DetectedProxies::without_relay),
             network,
             stored,
             reached,

@@ -211,7 +211,7 @@ impl Snapshot {
             is_the_systems: self.choice.profile.proxy == ProfileProxy::System,
             container_host: (is_relay || container.link.is_none()).then_some(container.host),
             bundle: self.effective.shell.ca_bundle.clone().zip(self.bundle()),
-            network_services: clearway_os::system_proxy::store::network_services(),
+            network_services: clearway_os::system_settings::network_services(),
             is_in_distro: false,
         })
     }

@@ -9,7 +9,7 @@ use clearway_core::settings::Target;
 use clearway_dial::roots;
 use clearway_edit::text::Text;
 use clearway_edit::{Origin, Plan};
-use clearway_os::trust::{self as os, TrustOf};
+use clearway_os::trust::{self as os, TlsClient};
 use clearway_targets::trust;
 use tokio::time::Instant;
 
@@ -80,7 +80,7 @@ impl Snapshot {
 }
 
 fn public_roots() -> String {
-    os::roots(TrustOf::Go, &Vars::default()).iter().map(roots::pem).collect()
+    os::roots(TlsClient::Go, &Vars::default()).iter().map(roots::pem).collect()
 }
 
 fn roots_in(file: &Path) -> Result<Vec<CaCert>, Error> {

@@ -101,7 +101,7 @@ impl App {
         )
         .await;
         let output = output.map_err(|error| error.to_string())?;
-        leftovers::in_guest(place, bundle, &output.stdout).ok_or_else(|| output.complaint())
+        leftovers::in_guest(place, bundle, &output.stdout).ok_or_else(|| output.error_message())
     }
 }
 

@@ -204,7 +204,7 @@ impl App {
             proxies,
             bypass: relayed.effective.shell.bypass_entries(),
             kept: Target::tools().filter(|&target| snapshot.settings().is_on(target)).collect(),
-            network_services: clearway_os::system_proxy::store::network_services(),
+            network_services: clearway_os::system_settings::network_services(),
         }
     }
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use clearway_core::problem::Problem;
 use clearway_edit::values::{Format, Lines, List, Merge, Value, lookup};
 use clearway_edit::{Content, Edit, EditKind};
-use clearway_os::system_proxy::store_names::NETWORK_SERVICES;
+use clearway_os::system_settings::names::NETWORK_SERVICES;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 

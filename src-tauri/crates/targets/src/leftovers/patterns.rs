@@ -9,7 +9,7 @@ use clearway_core::relay;
 use clearway_core::settings::Target;
 use clearway_edit::values::Value;
 use clearway_edit::{Edit, EditKind, Location, Plan};
-use clearway_os::system_proxy::store_names::ENVIRONMENT;
+use clearway_os::system_settings::names::ENVIRONMENT;
 
 use super::keys::{Keys, addresses_in};
 use super::{Given, Pattern, Rule};

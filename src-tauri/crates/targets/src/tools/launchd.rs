@@ -1,7 +1,7 @@
 use clearway_core::proxy::vars::{HTTP_PROXY, HTTPS_PROXY, NO_PROXY};
 use clearway_core::settings::Target;
 use clearway_edit::values::{Format, List};
-use clearway_os::system_proxy::store_names::LAUNCHD;
+use clearway_os::system_settings::names::LAUNCHD;
 
 use super::Tool;
 

@@ -5,8 +5,8 @@ use clearway_core::proxy::url::ProxyScheme;
 use clearway_core::settings::Target;
 use clearway_edit::values::{Format, Lines, List, Value};
 use clearway_os::system_proxy::Source;
-use clearway_os::system_proxy::gnome::{self, SCHEMA};
-use clearway_os::system_proxy::store_names::{GNOME, INTERNET_SETTINGS, NETWORK_SERVICES};
+use clearway_os::system_proxy::parse::gnome::{self, SCHEMA};
+use clearway_os::system_settings::names::{GNOME, INTERNET_SETTINGS, NETWORK_SERVICES};
 
 use super::config::{Config, NamedProxy, Setting};
 use super::{Tool, ToolSettings};
@@ -183,7 +183,7 @@ fn macos(wanted: &ToolSettings) -> Vec<Value> {
 
 #[cfg(test)]
 mod tests {
-    use clearway_os::system_proxy::{macos, windows::InternetSettings};
+    use clearway_os::system_proxy::parse::{macos, windows::InternetSettings};
     use serde_json::Value as Json;
 
     use super::*;

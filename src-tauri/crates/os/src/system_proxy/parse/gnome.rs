@@ -6,7 +6,7 @@ use clearway_core::proxy::endpoint::Endpoint;
 use clearway_core::proxy::url::{Credentials, ProxyUrl};
 use clearway_core::secret::Secret;
 
-use super::{Found, Role, Source, Value};
+use crate::system_proxy::{ProxySetting, SettingKind, Source, SourceConfig};
 
 pub const SCHEMA: &str = "org.gnome.system.proxy";
 
@@ -14,14 +14,18 @@ pub const SCHEMA: &str = "org.gnome.system.proxy";
 struct Keys<'a>(HashMap<String, &'a str>);
 
 /// Reads what `gsettings list-recursively` prints for [`SCHEMA`].
-pub fn parse(listing: &str) -> Found {
+pub fn parse(listing: &str) -> SourceConfig {
     let keys = Keys(listing.lines().filter_map(key_and_value).collect());
     let values = match keys.text("mode").as_str() {
-        "auto" => vec![Value::new("autoconfig-url", Role::PacUrl, &keys.text("autoconfig-url"))],
+        "auto" => vec![ProxySetting::new(
+            "autoconfig-url",
+            SettingKind::PacUrl,
+            &keys.text("autoconfig-url"),
+        )],
         "manual" => keys.manual(),
         _ => Vec::new(),
     };
-    Found::new(Source::Gnome, values)
+    SourceConfig::new(Source::Gnome, values)
 }
 
 /// The one proxy of both http and https, and the hosts that go around it, if the keys say just that.
@@ -42,17 +46,17 @@ fn key_and_value(line: &str) -> Option<(String, &str)> {
 
 impl Keys<'_> {
     /// The schema's rule: http stands in for https, and SOCKS for both.
-    fn manual(&self) -> Vec<Value> {
+    fn manual(&self) -> Vec<ProxySetting> {
         let children = [
-            ("https", "http", Role::Https),
-            ("http", "http", Role::Both),
-            ("socks", "socks5", Role::Both),
+            ("https", "http", SettingKind::Https),
+            ("http", "http", SettingKind::Both),
+            ("socks", "socks5", SettingKind::Both),
         ];
         let proxies = children.into_iter().filter_map(|(child, scheme, role)| {
-            Some(Value::new(child, role, &self.proxy(child, scheme)?))
+            Some(ProxySetting::new(child, role, &self.proxy(child, scheme)?))
         });
         let ignored = strings(self.raw("ignore-hosts")).join(",");
-        proxies.chain([Value::new("ignore-hosts", Role::Bypass, &ignored)]).collect()
+        proxies.chain([ProxySetting::new("ignore-hosts", SettingKind::Bypass, &ignored)]).collect()
     }
 
     fn proxy(&self, child: &str, scheme: &str) -> Option<String> {
@@ -122,7 +126,7 @@ fn unescape(chars: &mut std::str::Chars) -> Option<char> {
 mod tests {
     use super::*;
 
-    fn read(lines: &[&str]) -> Found {
+    fn read(lines: &[&str]) -> SourceConfig {
         parse(&lines.iter().map(|line| format!("{SCHEMA}{line}\n")).collect::<String>())
     }
 

@@ -8,10 +8,10 @@ use clearway_core::proxy::vars::Vars;
 use sysproxy::Sysproxy;
 use tokio::time::Instant;
 
-use super::{StoreError, TIMEOUT, by_sysproxy};
+use super::{SystemSettingsError, TIMEOUT, by_sysproxy};
 use crate::paths::Paths;
 use crate::process::{self, RunError};
-use crate::system_proxy::gnome;
+use crate::system_proxy::parse::gnome;
 
 /// `gsettings` only reads a file, in some 10 ms.
 const READ_TIMEOUT: Duration = Duration::from_secs(2);
@@ -25,7 +25,7 @@ pub(super) async fn read(
     _: &str,
     paths: &Paths,
     vars: &Vars,
-) -> Result<Option<String>, StoreError> {
+) -> Result<Option<String>, SystemSettingsError> {
     let mut vars = vars.clone();
     vars.set("XDG_CONFIG_HOME", paths.config_home.to_string_lossy());
     // Otherwise it prints `?` for all but ASCII, may start a bus, and leaves a folder in ~/.cache.
@@ -48,7 +48,7 @@ pub(super) async fn write(
     wanted: Option<&str>,
     paths: &Paths,
     vars: &Vars,
-) -> Result<(), StoreError> {
+) -> Result<(), SystemSettingsError> {
     let wanted = wanted.unwrap_or_default();
     if let Some((endpoint, ignored)) = gnome::single_proxy(wanted) {
         let proxy = Sysproxy {

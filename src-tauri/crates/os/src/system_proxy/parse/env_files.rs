@@ -6,11 +6,11 @@ use std::path::Path;
 
 use clearway_core::proxy::vars::Vars;
 
-use super::{Found, Source};
+use crate::system_proxy::{Source, SourceConfig};
 
 /// Reads `/etc/environment` as pam_env does: `export` is allowed, `#` starts a comment anywhere, and
 /// nothing is expanded.
-pub fn etc_environment(file: &Path, text: &str) -> Found {
+pub fn etc_environment(file: &Path, text: &str) -> SourceConfig {
     let mut vars = Vars::default();
     let mut lines = HashMap::new();
     // Not `lines()`, which would hide the carriage return that pam_env leaves in the value.
@@ -21,7 +21,7 @@ pub fn etc_environment(file: &Path, text: &str) -> Found {
             lines.insert(name, number);
         }
     }
-    Found::from_vars(Source::EtcEnvironment, &vars)
+    SourceConfig::from_vars(Source::EtcEnvironment, &vars)
         .located(|name| Some((file.to_owned(), *lines.get(name)?)))
 }
 

@@ -9,23 +9,24 @@ use clearway_core::text::check_line_ends;
 use crate::linux::network_manager;
 use crate::paths::Paths;
 use crate::process;
-use crate::system_proxy::store::{self, Unwritten};
-use crate::system_proxy::{Found, Source, gnome, kde, script};
+use crate::system_proxy::parse::{env_files, gnome, kde};
+use crate::system_proxy::{Source, SourceConfig};
+use crate::system_settings::{self, OriginalText};
 
 const ETC_ENVIRONMENT: &str = "/etc/environment";
 
 /// What each store that exists here holds.
-pub async fn stores(paths: &Paths, vars: &Vars, unwritten: Unwritten<'_>) -> Vec<Found> {
+pub async fn sources(paths: &Paths, vars: &Vars, unwritten: OriginalText<'_>) -> Vec<SourceConfig> {
     let (gnome, network_manager) =
         tokio::join!(read_gnome(paths, vars, unwritten), network_manager::proxy());
     let running = running_desktop(vars);
     let desktops = [gnome, read_kde(paths, vars, unwritten)].into_iter().flatten().map(|found| {
-        Found { dormant: running.is_some_and(|running| running != found.source), ..found }
+        SourceConfig { dormant: running.is_some_and(|running| running != found.source), ..found }
     });
     let file = Path::new(ETC_ENVIRONMENT);
     let etc = crate::read_text(file).map(|text| {
         refusal(Source::EtcEnvironment, file, &text)
-            .unwrap_or_else(|| script::etc_environment(file, &text))
+            .unwrap_or_else(|| env_files::etc_environment(file, &text))
     });
     desktops.chain(network_manager).chain(etc).collect()
 }
@@ -44,17 +45,21 @@ fn running_desktop(vars: &Vars) -> Option<Source> {
     })
 }
 
-async fn read_gnome(paths: &Paths, vars: &Vars, unwritten: Unwritten<'_>) -> Option<Found> {
-    match store::read(gnome::SCHEMA, paths, vars).await {
+async fn read_gnome(
+    paths: &Paths,
+    vars: &Vars,
+    unwritten: OriginalText<'_>,
+) -> Option<SourceConfig> {
+    match system_settings::read(gnome::SCHEMA, paths, vars).await {
         Ok(listing) => Some(gnome::parse(&unwritten(gnome::SCHEMA.as_ref(), listing?))),
         Err(error) => {
             let flaws = vec![Problem::new(format!("cannot read GNOME's proxy settings: {error}"))];
-            Some(Found { flaws, ..Found::new(Source::Gnome, Vec::new()) })
+            Some(SourceConfig { flaws, ..SourceConfig::new(Source::Gnome, Vec::new()) })
         }
     }
 }
 
-fn read_kde(paths: &Paths, vars: &Vars, unwritten: Unwritten<'_>) -> Option<Found> {
+fn read_kde(paths: &Paths, vars: &Vars, unwritten: OriginalText<'_>) -> Option<SourceConfig> {
     let read =
         |file: PathBuf| crate::read_text(&file).map(|text| (file.clone(), unwritten(&file, text)));
     let layers: Vec<_> = kde_files(paths, vars).into_iter().filter_map(read).collect();
@@ -63,9 +68,9 @@ fn read_kde(paths: &Paths, vars: &Vars, unwritten: Unwritten<'_>) -> Option<Foun
 }
 
 /// A store that holds nothing but the reason why this file cannot be read, if it cannot.
-fn refusal(source: Source, file: &Path, text: &str) -> Option<Found> {
+fn refusal(source: Source, file: &Path, text: &str) -> Option<SourceConfig> {
     let flaws = vec![check_line_ends(text).err()?.in_file(file)];
-    Some(Found { flaws, ..Found::new(source, Vec::new()) })
+    Some(SourceConfig { flaws, ..SourceConfig::new(source, Vec::new()) })
 }
 
 /// From the least to the most important.

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::{Found, Role, Source, Value};
+use crate::system_proxy::{ProxySetting, SettingKind, Source, SourceConfig};
 
 /// Named as the values under `Internet Settings` are.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
@@ -16,28 +16,41 @@ pub struct InternetSettings {
 }
 
 impl InternetSettings {
-    pub fn found(&self, source: Source) -> Found {
+    pub fn found(&self, source: Source) -> SourceConfig {
         let mut values = Vec::new();
         if !self.auto_config_url.trim().is_empty() {
-            values.push(Value::new("AutoConfigURL", Role::PacUrl, &self.auto_config_url));
+            values.push(ProxySetting::new(
+                "AutoConfigURL",
+                SettingKind::PacUrl,
+                &self.auto_config_url,
+            ));
         }
         // A server stays in the registry when the proxy is switched off.
         if self.proxy_enable != 0 {
             let mut servers: Vec<_> = entries(&self.proxy_server).filter_map(server).collect();
-            servers.sort_by_key(|(role, _)| *role == Role::Both);
-            values.extend(servers.iter().map(|(role, url)| Value::new("ProxyServer", *role, url)));
+            servers.sort_by_key(|(role, _)| *role == SettingKind::Both);
+            values.extend(
+                servers.iter().map(|(role, url)| ProxySetting::new("ProxyServer", *role, url)),
+            );
             // That one only takes back Windows's own exemption of loopback.
             let ignored: Vec<_> =
                 entries(&self.proxy_override).filter(|entry| *entry != "<-loopback>").collect();
-            values.push(Value::new("ProxyOverride", Role::Bypass, &ignored.join(",")));
+            values.push(ProxySetting::new(
+                "ProxyOverride",
+                SettingKind::Bypass,
+                &ignored.join(","),
+            ));
         }
-        Found::new(source, values)
+        SourceConfig::new(source, values)
     }
 }
 
 /// "Automatically detect settings" is on in every new Windows, so it ranks below any setting that someone made.
-pub fn auto_detect() -> Found {
-    Found::new(Source::WindowsAutoDetect, vec![Value::new("AutoDetect", Role::PacUrl, "")])
+pub fn auto_detect() -> SourceConfig {
+    SourceConfig::new(
+        Source::WindowsAutoDetect,
+        vec![ProxySetting::new("AutoDetect", SettingKind::PacUrl, "")],
+    )
 }
 
 /// Whether PowerShell would run an unsigned profile. `policies` has each scope's, the strongest first.
@@ -67,13 +80,13 @@ fn entries(list: &str) -> impl Iterator<Item = &str> {
 }
 
 /// `https=` names the origin's scheme. The proxy itself still speaks plain HTTP.
-fn server(entry: &str) -> Option<(Role, String)> {
+fn server(entry: &str) -> Option<(SettingKind, String)> {
     let (origin, address) = entry.split_once('=').unwrap_or(("", entry));
     let (role, scheme) = match origin.to_lowercase().as_str() {
-        "" => (Role::Both, "http"),
-        "http" => (Role::Http, "http"),
-        "https" => (Role::Https, "http"),
-        "socks" => (Role::Both, "socks5"),
+        "" => (SettingKind::Both, "http"),
+        "http" => (SettingKind::Http, "http"),
+        "https" => (SettingKind::Https, "http"),
+        "socks" => (SettingKind::Both, "socks5"),
         _ => return None,
     };
     let url =
@@ -87,7 +100,7 @@ mod tests {
 
     use super::*;
 
-    fn found(values: serde_json::Value) -> Found {
+    fn found(values: serde_json::Value) -> SourceConfig {
         serde_json::from_value::<InternetSettings>(values).unwrap().found(Source::WindowsRegistry)
     }
 

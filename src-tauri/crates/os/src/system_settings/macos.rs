@@ -7,10 +7,10 @@ use serde_json::Value as Json;
 use sysproxy::Sysproxy;
 use tokio::time::Instant;
 
-use super::{StoreError, TIMEOUT, by_sysproxy};
+use super::{SystemSettingsError, TIMEOUT, by_sysproxy};
 use crate::paths::Paths;
-use crate::system_proxy::macos::{changeable, networksetup_calls};
-use crate::system_proxy::store_names::LAUNCHD;
+use crate::system_proxy::parse::macos::{changeable, networksetup_calls};
+use crate::system_settings::names::LAUNCHD;
 use crate::{macos, process};
 
 const LAUNCHCTL: &str = "/bin/launchctl";
@@ -20,7 +20,11 @@ pub fn network_services() -> Vec<String> {
     services().into_keys().collect()
 }
 
-pub(super) async fn read(name: &str, _: &Paths, vars: &Vars) -> Result<Option<String>, StoreError> {
+pub(super) async fn read(
+    name: &str,
+    _: &Paths,
+    vars: &Vars,
+) -> Result<Option<String>, SystemSettingsError> {
     let entries = if name == LAUNCHD { variables(vars).await? } else { services() };
     Ok(Some(format!("{:#}\n", Json::from_iter(entries))))
 }
@@ -30,7 +34,7 @@ pub(super) async fn write(
     wanted: Option<&str>,
     _: &Paths,
     vars: &Vars,
-) -> Result<(), StoreError> {
+) -> Result<(), SystemSettingsError> {
     let wanted: BTreeMap<String, Json> =
         serde_json::from_str(wanted.unwrap_or("{}")).map_err(std::io::Error::from)?;
     if name == LAUNCHD {
@@ -65,7 +69,7 @@ fn names() -> impl Iterator<Item = &'static str> {
     [HTTP_PROXY, HTTPS_PROXY, NO_PROXY].into_iter().flatten()
 }
 
-async fn variables(vars: &Vars) -> Result<BTreeMap<String, Json>, StoreError> {
+async fn variables(vars: &Vars) -> Result<BTreeMap<String, Json>, SystemSettingsError> {
     let mut set = BTreeMap::new();
     for name in names() {
         let value = run(&[LAUNCHCTL, "getenv", name], vars).await?;
@@ -99,12 +103,12 @@ fn single_proxy(keys: &Json) -> Option<Sysproxy> {
     })
 }
 
-async fn run(argv: &[&str], vars: &Vars) -> Result<String, StoreError> {
+async fn run(argv: &[&str], vars: &Vars) -> Result<String, SystemSettingsError> {
     let output = process::run(argv, vars, b"", Instant::now() + TIMEOUT).await?;
     // Some versions of launchctl fail for a variable that is not set.
     if argv.contains(&"getenv") {
         Ok(output.stdout)
     } else {
-        Ok(output.into_answer().map_err(std::io::Error::other)?)
+        Ok(output.into_stdout().map_err(std::io::Error::other)?)
     }
 }

@@ -6,10 +6,13 @@ use std::path::{Path, PathBuf};
 use clearway_core::problem::Problem;
 use clearway_core::proxy::vars::Vars;
 
-use super::{Found, Role, Source, Value};
+use crate::system_proxy::{ProxySetting, SettingKind, Source, SourceConfig};
 
-const PROXIES: [(&str, Role); 3] =
-    [("httpsProxy", Role::Https), ("httpProxy", Role::Http), ("socksProxy", Role::Both)];
+const PROXIES: [(&str, SettingKind); 3] = [
+    ("httpsProxy", SettingKind::Https),
+    ("httpProxy", SettingKind::Http),
+    ("socksProxy", SettingKind::Both),
+];
 const PAC: &str = "Proxy Config Script";
 const EXCEPTIONS: &str = "NoProxyFor";
 
@@ -22,7 +25,7 @@ struct Entry<'a> {
 }
 
 /// Reads the layers of `kioslaverc`, the system's first and the user's last.
-pub fn parse(files: &[(PathBuf, String)], vars: &Vars) -> Found {
+pub fn parse(files: &[(PathBuf, String)], vars: &Vars) -> SourceConfig {
     let entries = entries(files);
     let text = |key: &str| entries.get(key).map_or("", |entry| entry.text);
     let flaw = |key: &str, message: &str| {
@@ -31,24 +34,28 @@ pub fn parse(files: &[(PathBuf, String)], vars: &Vars) -> Found {
             Problem::new(format!("{key} in KDE {message}")).in_file(entry.file).at_line(entry.line),
         )
     };
-    let mut found = Found::new(Source::Kde, Vec::new());
+    let mut found = SourceConfig::new(Source::Kde, Vec::new());
     match text("ProxyType") {
         "" | "0" => {}
         "2" if text(PAC).is_empty() => {
             found.flaws.extend(flaw("ProxyType", "asks for a PAC file, but none is named"))
         }
-        "2" => found.values.push(Value::new(PAC, Role::PacUrl, text(PAC))),
-        "3" => found.values.push(Value::new("ProxyType", Role::PacUrl, "")),
+        "2" => found.values.push(ProxySetting::new(PAC, SettingKind::PacUrl, text(PAC))),
+        "3" => found.values.push(ProxySetting::new("ProxyType", SettingKind::PacUrl, "")),
         kind @ ("1" | "4") => {
             let value = |key| if kind == "4" { named_variable(text(key), vars) } else { text(key) };
             found.values.extend(PROXIES.into_iter().filter_map(|(key, role)| {
-                Some(Value::new(key, role, &url(value(key), key == "socksProxy")?))
+                Some(ProxySetting::new(key, role, &url(value(key), key == "socksProxy")?))
             }));
             if matches!(text("ReversedException"), "true" | "1") {
                 let message = "sends only the listed hosts to the proxy, which NO_PROXY cannot express; the list is ignored";
                 found.flaws.extend(flaw("ReversedException", message));
             } else {
-                found.values.push(Value::new(EXCEPTIONS, Role::Bypass, value(EXCEPTIONS)));
+                found.values.push(ProxySetting::new(
+                    EXCEPTIONS,
+                    SettingKind::Bypass,
+                    value(EXCEPTIONS),
+                ));
             }
         }
         _ => found.flaws.extend(flaw("ProxyType", "is not a number from 0 to 4")),
@@ -102,7 +109,7 @@ fn url(text: &str, is_socks: bool) -> Option<String> {
 mod tests {
     use super::*;
 
-    fn read(layers: &[&str]) -> Found {
+    fn read(layers: &[&str]) -> SourceConfig {
         let layer = |text| (PathBuf::from("kioslaverc"), format!("[Proxy Settings]\n{text}"));
         let vars = Vars::from_iter([("MY_PROXY", "http://env:1")]);
         parse(&layers.iter().map(layer).collect::<Vec<_>>(), &vars)

@@ -5,33 +5,33 @@ use std::collections::BTreeMap;
 use clearway_core::proxy::endpoint::Endpoint;
 use serde_json::Value as Json;
 
-use super::{Found, Role, Source, Value};
+use crate::system_proxy::{ProxySetting, SettingKind, Source, SourceConfig};
 
 /// Each kind's prefix in the keys, its scheme, its word in a PAC answer and what it serves.
-const KINDS: [(&str, &str, &str, Role); 3] = [
-    ("HTTPS", "http", "PROXY", Role::Https),
-    ("HTTP", "http", "PROXY", Role::Http),
-    ("SOCKS", "socks5", "SOCKS5", Role::Both),
+const KINDS: [(&str, &str, &str, SettingKind); 3] = [
+    ("HTTPS", "http", "PROXY", SettingKind::Https),
+    ("HTTP", "http", "PROXY", SettingKind::Http),
+    ("SOCKS", "socks5", "SOCKS5", SettingKind::Both),
 ];
 
 /// Reads the dictionary of `SCDynamicStoreCopyProxies`.
-pub fn parse(proxies: &Json) -> Found {
+pub fn parse(proxies: &Json) -> SourceConfig {
     let mut values: Vec<_> = script(proxies).into_iter().collect();
     let supplements = proxies["__SUPPLEMENTAL__"].as_array().map_or(&[][..], Vec::as_slice);
     if values.is_empty() {
         values.extend(
             by_domain(proxies, supplements)
-                .map(|text| Value::new("__SUPPLEMENTAL__", Role::PacScript, &text)),
+                .map(|text| ProxySetting::new("__SUPPLEMENTAL__", SettingKind::PacScript, &text)),
         );
     }
     values.extend(servers(proxies).map(|(kind, scheme, role, at)| {
-        Value::new(&format!("{kind}Proxy"), role, &format!("{scheme}://{at}"))
+        ProxySetting::new(&format!("{kind}Proxy"), role, &format!("{scheme}://{at}"))
     }));
     let listed =
         proxies["ExceptionsList"].as_array().into_iter().flatten().filter_map(Json::as_str);
     let list: Vec<_> =
         listed.chain(is_on(proxies, "ExcludeSimpleHostnames").then_some("<local>")).collect();
-    values.push(Value::new("ExceptionsList", Role::Bypass, &list.join(",")));
+    values.push(ProxySetting::new("ExceptionsList", SettingKind::Bypass, &list.join(",")));
 
     let scoped = proxies["__SCOPED__"]
         .as_object()
@@ -40,15 +40,15 @@ pub fn parse(proxies: &Json) -> Found {
         .map(|(name, own)| (name.as_str(), own));
     for (scope, own) in scoped.chain(supplements.iter().map(|own| (domain(own), own))) {
         let value = |(kind, scheme, _, at)| {
-            Value::new(
+            ProxySetting::new(
                 &format!("{kind}Proxy for {scope}"),
-                Role::Scoped,
+                SettingKind::Scoped,
                 &format!("{scheme}://{at}"),
             )
         };
         values.extend(servers(own).map(value));
     }
-    Found::new(Source::Macos, values)
+    SourceConfig::new(Source::Macos, values)
 }
 
 /// The arguments for `networksetup` that take each service from `now` to `wanted`, in order.
@@ -150,28 +150,33 @@ fn domain(supplement: &Json) -> &str {
     supplement["__MATCH_DOMAIN__"].as_str().unwrap_or_default()
 }
 
-fn script(proxies: &Json) -> Option<Value> {
+fn script(proxies: &Json) -> Option<ProxySetting> {
     let text = |key| {
         proxies[key]
             .as_str()
             .filter(|text| !text.is_empty() && is_on(proxies, "ProxyAutoConfigEnable"))
     };
-    let value = |key, role| text(key).map(|text| Value::new(key, role, text));
+    let value = |key, role| text(key).map(|text| ProxySetting::new(key, role, text));
     // With discovery on, configd puts the network's own answer in place of the URL.
     if is_on(proxies, "ProxyAutoDiscoveryEnable") {
-        let not_found_yet = || Value::new("ProxyAutoDiscoveryEnable", Role::PacUrl, "");
-        return value("ProxyAutoConfigURLString", Role::DiscoveredPacUrl).or(Some(not_found_yet()));
+        let not_found_yet =
+            || ProxySetting::new("ProxyAutoDiscoveryEnable", SettingKind::PacUrl, "");
+        return value("ProxyAutoConfigURLString", SettingKind::DiscoveredPacUrl)
+            .or(Some(not_found_yet()));
     }
-    value("ProxyAutoConfigJavaScript", Role::PacScript)
-        .or(value("ProxyAutoConfigURLString", Role::PacUrl))
+    value("ProxyAutoConfigJavaScript", SettingKind::PacScript)
+        .or(value("ProxyAutoConfigURLString", SettingKind::PacUrl))
 }
 
-fn servers(proxies: &Json) -> impl Iterator<Item = (&'static str, &'static str, Role, Endpoint)> {
+fn servers(
+    proxies: &Json,
+) -> impl Iterator<Item = (&'static str, &'static str, SettingKind, Endpoint)> {
     KINDS.into_iter().filter_map(|(kind, scheme, _, role)| {
         let host = proxies[format!("{kind}Proxy")].as_str().filter(|host| !host.is_empty())?;
         let port =
             proxies[format!("{kind}Port")].as_u64().and_then(|port| u16::try_from(port).ok());
-        let at = Endpoint::new(host, port.unwrap_or(if role == Role::Both { 1080 } else { 80 }));
+        let at =
+            Endpoint::new(host, port.unwrap_or(if role == SettingKind::Both { 1080 } else { 80 }));
         is_on(proxies, &format!("{kind}Enable")).then_some((kind, scheme, role, at))
     })
 }
@@ -179,13 +184,13 @@ fn servers(proxies: &Json) -> impl Iterator<Item = (&'static str, &'static str, 
 /// A split VPN's proxy is for some domains only, which only a script can say.
 fn by_domain(proxies: &Json, supplements: &[Json]) -> Option<String> {
     let answer = |own: &Json| {
-        let best = |wanted: Role| {
+        let best = |wanted: SettingKind| {
             let (kind, .., at) =
-                servers(own).find(|(_, _, role, _)| [wanted, Role::Both].contains(role))?;
+                servers(own).find(|(_, _, role, _)| [wanted, SettingKind::Both].contains(role))?;
             Some(format!("{} {at}", KINDS.iter().find(|known| known.0 == kind)?.2))
         };
-        let [secure, plain] =
-            [Role::Https, Role::Http].map(|role| Json::from(best(role).unwrap_or("DIRECT".into())));
+        let [secure, plain] = [SettingKind::Https, SettingKind::Http]
+            .map(|role| Json::from(best(role).unwrap_or("DIRECT".into())));
         format!("return url.startsWith('https:') ? {secure} : {plain};")
     };
     let rule = |own: &Json| {

@@ -1,7 +1,8 @@
 //! The OS's own settings that Clearway changes, each shown to the journal as a text.
 //!
-//! [`crate::system_proxy::store_names`] names them.
+//! [`crate::system_settings::names`] names them.
 
+pub mod names;
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
 #[cfg_attr(target_os = "macos", path = "macos.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
@@ -18,10 +19,10 @@ use crate::process::RunError;
 const TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Gives what a store, or a store's file, would hold without Clearway's own changes.
-pub type Unwritten<'u> = &'u (dyn Fn(&std::path::Path, String) -> String + Sync);
+pub type OriginalText<'u> = &'u (dyn Fn(&std::path::Path, String) -> String + Sync);
 
 #[derive(Debug, thiserror::Error)]
-pub enum StoreError {
+pub enum SystemSettingsError {
     #[error(transparent)]
     Run(#[from] RunError),
     #[error("cannot change the system's settings: {0}")]
@@ -33,7 +34,11 @@ pub enum StoreError {
 }
 
 /// `None` where this computer has no such store.
-pub async fn read(name: &str, paths: &Paths, vars: &Vars) -> Result<Option<String>, StoreError> {
+pub async fn read(
+    name: &str,
+    paths: &Paths,
+    vars: &Vars,
+) -> Result<Option<String>, SystemSettingsError> {
     platform::read(name, paths, vars).await
 }
 
@@ -43,7 +48,7 @@ pub async fn write(
     wanted: Option<&str>,
     paths: &Paths,
     vars: &Vars,
-) -> Result<(), StoreError> {
+) -> Result<(), SystemSettingsError> {
     platform::write(name, wanted, paths, vars).await?;
     // The order of a dictionary's keys means nothing.
     let meaning = |text: &str| serde_json::from_str(text).unwrap_or(serde_json::Value::from(text));
@@ -51,7 +56,7 @@ pub async fn write(
     if now.as_deref().map(meaning) == wanted.map(meaning) {
         Ok(())
     } else {
-        Err(StoreError::NotTaken)
+        Err(SystemSettingsError::NotTaken)
     }
 }
 

@@ -6,4 +6,4 @@
 mod platform;
 
 pub(crate) use self::platform::files;
-pub use self::platform::stores;
+pub use self::platform::sources;

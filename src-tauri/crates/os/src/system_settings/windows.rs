@@ -13,10 +13,10 @@ use windows_sys::Win32::UI::WindowsAndMessaging::{
     HWND_BROADCAST, SMTO_ABORTIFHUNG, SendMessageTimeoutW, WM_SETTINGCHANGE,
 };
 
-use super::{StoreError, by_sysproxy};
+use super::{SystemSettingsError, by_sysproxy};
 use crate::paths::Paths;
-use crate::system_proxy::store_names::{ENVIRONMENT, INTERNET_SETTINGS, RUN};
-use crate::system_proxy::windows::InternetSettings;
+use crate::system_proxy::parse::windows::InternetSettings;
+use crate::system_settings::names::{ENVIRONMENT, INTERNET_SETTINGS, RUN};
 use crate::windows::{registry, wide};
 
 const PROXY_VALUES: [&str; 4] = ["ProxyEnable", "ProxyServer", "ProxyOverride", "AutoConfigURL"];
@@ -27,7 +27,11 @@ pub fn network_services() -> Vec<String> {
     Vec::new()
 }
 
-pub(super) async fn read(name: &str, _: &Paths, _: &Vars) -> Result<Option<String>, StoreError> {
+pub(super) async fn read(
+    name: &str,
+    _: &Paths,
+    _: &Vars,
+) -> Result<Option<String>, SystemSettingsError> {
     Ok(match login_entry(name) {
         Some(entry) => registry::text(RUN, entry),
         None => Some(format!("{:#}\n", Json::from(shown(name)))),
@@ -39,7 +43,7 @@ pub(super) async fn write(
     wanted: Option<&str>,
     _: &Paths,
     _: &Vars,
-) -> Result<(), StoreError> {
+) -> Result<(), SystemSettingsError> {
     if let Some(entry) = login_entry(name) {
         return Ok(registry::set(RUN, entry, wanted.map(Json::from).as_ref())?);
     }

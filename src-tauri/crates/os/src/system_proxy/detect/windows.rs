@@ -10,18 +10,22 @@ use windows_sys::Win32::Networking::WinHttp::{
 };
 
 use crate::paths::Paths;
-use crate::system_proxy::store::{self, Unwritten};
-use crate::system_proxy::store_names::INTERNET_SETTINGS;
-use crate::system_proxy::windows::{InternetSettings, auto_detect};
-use crate::system_proxy::{Found, Source};
+use crate::system_proxy::parse::windows::{InternetSettings, auto_detect};
+use crate::system_proxy::{Source, SourceConfig};
+use crate::system_settings::names::INTERNET_SETTINGS;
+use crate::system_settings::{self, OriginalText};
 use crate::windows::{read_wide, registry};
 
 const POLICY: &str = r"HKLM\Software\Policies\Microsoft\Windows\CurrentVersion\Internet Settings";
 const MACHINE: &str = r"HKLM\Software\Microsoft\Windows\CurrentVersion\Internet Settings";
 
 /// What each store that exists here holds.
-pub async fn stores(paths: &Paths, vars: &Vars, unwritten: Unwritten<'_>) -> Vec<Found> {
-    let now = store::read(INTERNET_SETTINGS, paths, vars).await.ok().flatten().unwrap_or_default();
+pub async fn sources(paths: &Paths, vars: &Vars, unwritten: OriginalText<'_>) -> Vec<SourceConfig> {
+    let now = system_settings::read(INTERNET_SETTINGS, paths, vars)
+        .await
+        .ok()
+        .flatten()
+        .unwrap_or_default();
     let own = unwritten(INTERNET_SETTINGS.as_ref(), now.clone());
     let (active, detects) = active_connection();
     let stored = match registry::values(POLICY)

@@ -13,10 +13,10 @@ use clearway_core::secret::{Secret, mask_value};
 use super::{ProxyRow, Source};
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Found {
+pub struct SourceConfig {
     pub source: Source,
     /// Where two values serve the same purpose, the earlier one wins.
-    pub values: Vec<Value>,
+    pub values: Vec<ProxySetting>,
     /// What was wrong with the store itself.
     pub flaws: Vec<Problem>,
     /// The store belongs to another desktop than the one that is running.
@@ -24,15 +24,15 @@ pub struct Found {
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Value {
+pub struct ProxySetting {
     key: String,
-    role: Role,
+    role: SettingKind,
     text: Secret,
     place: Option<(PathBuf, usize)>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Role {
+pub enum SettingKind {
     /// A proxy for http origins.
     Http,
     Https,
@@ -49,26 +49,30 @@ pub enum Role {
     Bypass,
 }
 
-impl Found {
-    pub fn new(source: Source, values: Vec<Value>) -> Self {
+impl SourceConfig {
+    pub fn new(source: Source, values: Vec<ProxySetting>) -> Self {
         Self { source, values, flaws: Vec::new(), dormant: false }
     }
 
     pub fn from_vars(source: Source, vars: &Vars) -> Self {
         let roles = [
-            (HTTPS_PROXY, Role::Https),
-            (HTTP_PROXY, Role::Http),
-            (ALL_PROXY, Role::Both),
-            (NO_PROXY, Role::Bypass),
+            (HTTPS_PROXY, SettingKind::Https),
+            (HTTP_PROXY, SettingKind::Http),
+            (ALL_PROXY, SettingKind::Both),
+            (NO_PROXY, SettingKind::Bypass),
         ];
         let mut values = Vec::new();
         for (names, role) in roles {
             let set = names.into_iter().filter(|name| vars.iter().any(|(own, _)| own == *name));
-            values.extend(set.filter_map(|name| Some(Value::new(name, role, vars.get(name)?))));
+            values.extend(
+                set.filter_map(|name| Some(ProxySetting::new(name, role, vars.get(name)?))),
+            );
         }
         let misspelt =
             vars.proxies().filter(|(name, _)| !roles.iter().any(|(names, _)| names.contains(name)));
-        values.extend(misspelt.map(|(name, text)| Value::new(name, Role::Misspelt, text)));
+        values.extend(
+            misspelt.map(|(name, text)| ProxySetting::new(name, SettingKind::Misspelt, text)),
+        );
         Self::new(source, values)
     }
 
@@ -81,28 +85,28 @@ impl Found {
     }
 
     pub fn upstream(&self) -> Upstream {
-        if let Some(pac) = self.values.iter().find_map(Value::pac) {
+        if let Some(pac) = self.values.iter().find_map(ProxySetting::pac) {
             return Upstream::Pac(pac);
         }
         let serving = |role| {
             let values =
-                self.values.iter().filter(|value| [role, Role::Both].contains(&value.role));
-            values.filter_map(Value::proxy).next()
+                self.values.iter().filter(|value| [role, SettingKind::Both].contains(&value.role));
+            values.filter_map(ProxySetting::proxy).next()
         };
-        match (serving(Role::Http), serving(Role::Https)) {
+        match (serving(SettingKind::Http), serving(SettingKind::Https)) {
             (None, None) => Upstream::Direct,
             (http, https) => Upstream::Fixed { http, https },
         }
     }
 
     pub fn bypass(&self) -> BypassList {
-        let lists = self.values.iter().filter(|value| value.role == Role::Bypass);
+        let lists = self.values.iter().filter(|value| value.role == SettingKind::Bypass);
         let entries = lists.flat_map(|list| bypass::split(list.text.expose())).map(str::to_owned);
         BypassList::parse(&bypass::unique(entries).join(","))
     }
 
     pub(super) fn rows(&self) -> impl Iterator<Item = ProxyRow> {
-        self.values.iter().filter(|value| value.role != Role::Bypass).map(|value| ProxyRow {
+        self.values.iter().filter(|value| value.role != SettingKind::Bypass).map(|value| ProxyRow {
             source: self.source,
             key: value.key.clone(),
             url: value.shown(),
@@ -130,7 +134,7 @@ impl Found {
         proxies.filter_map(|value| Some(self.problem(value, &value.flaw()?)))
     }
 
-    fn problem(&self, value: &Value, flaw: &str) -> Problem {
+    fn problem(&self, value: &ProxySetting, flaw: &str) -> Problem {
         let problem = Problem::new(format!("{} in {} {flaw}", value.key, self.source));
         match &value.place {
             Some((file, line)) => problem.in_file(file).at_line(*line),
@@ -139,8 +143,8 @@ impl Found {
     }
 }
 
-impl Value {
-    pub fn new(key: &str, role: Role, text: &str) -> Self {
+impl ProxySetting {
+    pub fn new(key: &str, role: SettingKind, text: &str) -> Self {
         Self { key: key.to_owned(), role, text: Secret::new(text), place: None }
     }
 
@@ -150,15 +154,24 @@ impl Value {
     }
 
     fn is_proxy(&self) -> bool {
-        matches!(self.role, Role::Http | Role::Https | Role::Both | Role::Misspelt | Role::Scoped)
+        matches!(
+            self.role,
+            SettingKind::Http
+                | SettingKind::Https
+                | SettingKind::Both
+                | SettingKind::Misspelt
+                | SettingKind::Scoped
+        )
     }
 
     fn pac(&self) -> Option<PacSource> {
         match (self.role, self.text.expose().trim()) {
-            (Role::PacUrl, "") => Some(PacSource::Discover),
-            (Role::PacUrl, address) => Some(PacSource::At(address.to_owned())),
-            (Role::DiscoveredPacUrl, address) => Some(PacSource::Discovered(address.to_owned())),
-            (Role::PacScript, script) => Some(PacSource::Script(script.to_owned())),
+            (SettingKind::PacUrl, "") => Some(PacSource::Discover),
+            (SettingKind::PacUrl, address) => Some(PacSource::At(address.to_owned())),
+            (SettingKind::DiscoveredPacUrl, address) => {
+                Some(PacSource::Discovered(address.to_owned()))
+            }
+            (SettingKind::PacScript, script) => Some(PacSource::Script(script.to_owned())),
             _ => None,
         }
     }
@@ -176,10 +189,10 @@ impl Value {
     fn flaw(&self) -> Option<String> {
         let text = self.text.expose();
         match self.role {
-            Role::Misspelt => {
+            SettingKind::Misspelt => {
                 Some(format!("is ignored by most programs; name it {}", self.key.to_lowercase()))
             }
-            Role::Bypass => bypass::split(text)
+            SettingKind::Bypass => bypass::split(text)
                 .find_map(|entry| mask_value(entry).parse::<BypassEntry>().err())
                 .map(|error| format!("has a malformed entry: {error}")),
             _ if !self.is_proxy() => None,
@@ -196,7 +209,7 @@ impl Value {
             && self.key.eq_ignore_ascii_case(&other.key)
             && self.role == other.role
             && match self.role {
-                Role::Bypass => entries(self) != entries(other),
+                SettingKind::Bypass => entries(self) != entries(other),
                 _ => self.proxy() != other.proxy(),
             }
     }
@@ -206,8 +219,8 @@ impl Value {
 mod tests {
     use super::*;
 
-    fn found(vars: &[(&str, &str)]) -> Found {
-        Found::from_vars(Source::LoginShell, &vars.iter().copied().collect())
+    fn found(vars: &[(&str, &str)]) -> SourceConfig {
+        SourceConfig::from_vars(Source::LoginShell, &vars.iter().copied().collect())
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! The names that stand for paths in the journal, where the OS keeps settings in no file of their own.
 
-pub const GNOME: &str = super::gnome::SCHEMA;
+pub const GNOME: &str = crate::system_proxy::parse::gnome::SCHEMA;
 
 pub const ENVIRONMENT: &str = r"HKCU\Environment";
 pub const INTERNET_SETTINGS: &str =

@@ -7,13 +7,17 @@ use serde_json::Value as Json;
 
 use crate::macos;
 use crate::paths::Paths;
-use crate::system_proxy::store::{self, Unwritten};
-use crate::system_proxy::store_names::NETWORK_SERVICES;
-use crate::system_proxy::{Found, macos::parse};
+use crate::system_proxy::{SourceConfig, parse::macos::parse};
+use crate::system_settings::names::NETWORK_SERVICES;
+use crate::system_settings::{self, OriginalText};
 
 /// What each store that exists here holds.
-pub async fn stores(paths: &Paths, vars: &Vars, unwritten: Unwritten<'_>) -> Vec<Found> {
-    let now = store::read(NETWORK_SERVICES, paths, vars).await.ok().flatten().unwrap_or_default();
+pub async fn sources(paths: &Paths, vars: &Vars, unwritten: OriginalText<'_>) -> Vec<SourceConfig> {
+    let now = system_settings::read(NETWORK_SERVICES, paths, vars)
+        .await
+        .ok()
+        .flatten()
+        .unwrap_or_default();
     let own = unwritten(NETWORK_SERVICES.as_ref(), now.clone());
     let mut proxies = macos::proxies();
     if own != now
