@@ -7,7 +7,7 @@
 use bytes::BytesMut;
 use clearway_core::proxy::bypass::BypassList;
 use clearway_core::proxy::url::ProxyUrl;
-use clearway_core::secret::mask_value;
+use clearway_core::redact::mask_value;
 use clearway_dial::http::RequestHead;
 use clearway_edit::values::{Format, Lines, Value};
 use clearway_edit::yaml::{self, Assignment, Field};

@@ -1,6 +1,6 @@
 // Generated from the Rust types by `UPDATE_BINDINGS=1 cargo xtask test types`.
 
-export type Agreement = { route: Wanted,
+export type Suggestion = { route: WantedRoute,
 /**
  * None of them can be left out.
  */
@@ -8,7 +8,7 @@ edits: Array<VariableEdit>,
 /**
  * The clients that no edit brings round without harm to others.
  */
-holdouts: Array<Holdout>, };
+holdouts: Array<UnfixedClient>, };
 
 export type Cause = "bypass-missing" | "bypass-syntax" | "bypass-ignored" | "bypass-too-broad" | "proxy-not-set" | "proxy-var-mismatch" | "proxy-ignored" | "proxy-scheme-mismatch" | "proxy-url-malformed" | "password-in-clear" | "proxy-auth-required" | "proxy-unreachable" | "proxy-loopback" | "proxy-leaked" | "proxy-denied" | "pac-unsupported" | "pac-failed" | "socks-unsupported" | "tls-intercepted" | "tls-inspection-incompatible" | "tls-revocation-unchecked" | "proxy-cert-untrusted" | "cert-name-mismatch" | "upgrade-stripped" | "idle-timeout" | "grpc-bad-authority" | "vpn-route-conflict" | "vpn-dns-missing" | "subnet-overlap" | "mtu-black-hole" | "captive-portal" | "not-proxy";
 
@@ -180,7 +180,7 @@ title: string, automatic: boolean, };
  */
 export type Health = "ok" | "attention" | "failing" | "off";
 
-export type Holdout = { client: Dialect, reason: string, };
+export type UnfixedClient = { client: Dialect, reason: string, };
 
 export type Hop = { step: Step, target: string, ok: boolean, millis: number, detail: string, };
 
@@ -390,7 +390,7 @@ unconfirmed: string | null, problems: Array<Problem>, };
  */
 export type Replies = { Status: Status, Subscribe: Event, Recheck: null, Reload: null, Stop: null, Use: null, Switch: null, PlanFix: Offer, PlanUndo: Offer, Accept: Array<string>, History: Array<Change>, Env: string, Timeline: Array<TimelineEntry>, AddRoute: Array<FieldError>, RemoveRoute: null, TestContainer: Array<Route>, Mute: null, Profiles: Array<ProfileView>, CheckProfile: Array<FieldError>, SaveProfile: Array<FieldError>, TestProfile: Array<Route>, DeleteProfile: null, OrderProfiles: null, CurrentRules: Array<RuleForm>, DismissSuggestion: null, ExportProfiles: null, ImportProfiles: Array<string>, Tools: Array<Tool>, PlanTarget: Offer, Roots: Array<LabeledValue>, PlanTrust: Offer, Preferences: Preferences, SavePreferences: Array<FieldError>, PlanRemoval: Offer, Report: string, Discover: Discovery, PlanSetup: Offer, Login: null, Relay: RelayState, ConfirmProxy: null, Connections: Traffic, Why: Why, Explain: Explanation, Contexts: Array<string>, Lint: LintReport, ClusterFacts: ClusterFacts, ClusterPatch: ClusterPatch, PlanPodProbe: string, ProbeFromPod: Array<Route>, Trace: TraceReport, CheckSocket: Route, };
 
-export type Request = { "method": "Status" } | { "method": "Subscribe" } | { "method": "Recheck", route: string | null, } | { "method": "Reload" } | { "method": "Stop" } | { "method": "Use", mode: Mode, } | { "method": "Switch", on: boolean, } | { "method": "PlanFix", route: string | null, } | { "method": "PlanUndo", change: number | null, } | { "method": "Accept", offer: number, } | { "method": "History" } | { "method": "Env", shell: Shell, } | { "method": "Timeline" } | { "method": "AddRoute", name: string, url: string, } | { "method": "RemoveRoute", name: string, } | { "method": "TestContainer", route: string, } | { "method": "Mute", route: string, muted: boolean, } | { "method": "Profiles" } | { "method": "CheckProfile", form: ProfileForm, replaces: string | null, } | { "method": "SaveProfile", form: ProfileForm, replaces: string | null, } | { "method": "TestProfile", form: ProfileForm, } | { "method": "DeleteProfile", name: string, } | { "method": "OrderProfiles", names: Array<string>, } | { "method": "CurrentRules" } | { "method": "DismissSuggestion" } | { "method": "ExportProfiles", path: string, } | { "method": "ImportProfiles", path: string, } | { "method": "Tools" } | { "method": "PlanTarget", target: Target, on: boolean, } | { "method": "Roots" } | { "method": "PlanTrust", path: string | null, } | { "method": "Preferences" } | { "method": "SavePreferences", preferences: Preferences, } | { "method": "PlanRemoval" } | { "method": "Report" } | { "method": "Discover" } | { "method": "PlanSetup", setup: Setup, } | { "method": "Login", login: Login, } | { "method": "Relay" } | { "method": "ConfirmProxy", proxy: string, } | { "method": "Connections" } | { "method": "Why", url: string, wanted: Wanted | null, } | { "method": "Explain", log: string, check: boolean, } | { "method": "Contexts" } | { "method": "Lint", sources: Array<LintSource>, cluster: ClusterQuery, } | { "method": "ClusterFacts", cluster: ClusterQuery, } | { "method": "ClusterPatch", request: PatchRequest, } | { "method": "PlanPodProbe", probe: PodProbe, } | { "method": "ProbeFromPod", probe: PodProbe, } | { "method": "Trace", command: string, } | { "method": "CheckSocket", path: string, context: string | null, };
+export type Request = { "method": "Status" } | { "method": "Subscribe" } | { "method": "Recheck", route: string | null, } | { "method": "Reload" } | { "method": "Stop" } | { "method": "Use", mode: Mode, } | { "method": "Switch", on: boolean, } | { "method": "PlanFix", route: string | null, } | { "method": "PlanUndo", change: number | null, } | { "method": "Accept", offer: number, } | { "method": "History" } | { "method": "Env", shell: Shell, } | { "method": "Timeline" } | { "method": "AddRoute", name: string, url: string, } | { "method": "RemoveRoute", name: string, } | { "method": "TestContainer", route: string, } | { "method": "Mute", route: string, muted: boolean, } | { "method": "Profiles" } | { "method": "CheckProfile", form: ProfileForm, replaces: string | null, } | { "method": "SaveProfile", form: ProfileForm, replaces: string | null, } | { "method": "TestProfile", form: ProfileForm, } | { "method": "DeleteProfile", name: string, } | { "method": "OrderProfiles", names: Array<string>, } | { "method": "CurrentRules" } | { "method": "DismissSuggestion" } | { "method": "ExportProfiles", path: string, } | { "method": "ImportProfiles", path: string, } | { "method": "Tools" } | { "method": "PlanTarget", target: Target, on: boolean, } | { "method": "Roots" } | { "method": "PlanTrust", path: string | null, } | { "method": "Preferences" } | { "method": "SavePreferences", preferences: Preferences, } | { "method": "PlanRemoval" } | { "method": "Report" } | { "method": "Discover" } | { "method": "PlanSetup", setup: Setup, } | { "method": "Login", login: Login, } | { "method": "Relay" } | { "method": "ConfirmProxy", proxy: string, } | { "method": "Connections" } | { "method": "Why", url: string, wanted: WantedRoute | null, } | { "method": "Explain", log: string, check: boolean, } | { "method": "Contexts" } | { "method": "Lint", sources: Array<LintSource>, cluster: ClusterQuery, } | { "method": "ClusterFacts", cluster: ClusterQuery, } | { "method": "ClusterPatch", request: PatchRequest, } | { "method": "PlanPodProbe", probe: PodProbe, } | { "method": "ProbeFromPod", probe: PodProbe, } | { "method": "Trace", command: string, } | { "method": "CheckSocket", path: string, context: string | null, };
 
 export type Route = {
 /**
@@ -643,7 +643,7 @@ clients: Array<Dialect>, };
 /**
  * The route on which the clients should agree.
  */
-export type Wanted = "direct" | "proxy";
+export type WantedRoute = "direct" | "proxy";
 
 export type Why = { url: string,
 /**
@@ -653,4 +653,4 @@ summary: string, clients: Array<ClientVerdict>,
 /**
  * Null when they all take the wanted route already.
  */
-change: Agreement | null, };
+change: Suggestion | null, };

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
-use clearway_core::clients::why::Wanted;
+use clearway_core::clients::why::WantedRoute;
 use clearway_core::settings::Target;
 use clearway_core::shell::Shell;
 
@@ -212,7 +212,7 @@ pub(crate) enum Command {
         url: String,
         /// The route on which the clients should agree [default: what the variables seem to mean]
         #[arg(long, value_name = "direct|proxy", value_parser = wanted)]
-        want: Option<Wanted>,
+        want: Option<WantedRoute>,
         #[command(flatten)]
         format: Format,
     },
@@ -338,7 +338,7 @@ fn target(name: &str) -> Result<Target, String> {
         .ok_or_else(|| format!("pick one of {}", known()))
 }
 
-fn wanted(name: &str) -> Result<Wanted, &'static str> {
+fn wanted(name: &str) -> Result<WantedRoute, &'static str> {
     serde_json::from_value(name.into()).map_err(|_| "pick direct or proxy")
 }
 

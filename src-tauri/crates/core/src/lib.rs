@@ -3,16 +3,25 @@
 pub mod backoff;
 pub mod ca_cert;
 pub mod clients;
-pub mod labeled;
 pub mod network;
 pub mod problem;
 pub mod proxy;
+pub mod redact;
 pub mod relay;
 pub mod route;
 pub mod secret;
 pub mod settings;
 pub mod shell;
 pub mod text;
+
+use std::collections::HashSet;
+use std::hash::Hash;
+
+/// Keeps the first of each item, in order.
+pub fn unique<T: Clone + Eq + Hash>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+    let mut seen = HashSet::new();
+    items.into_iter().filter(|item| seen.insert(item.clone())).collect()
+}
 
 /// Serialises a type as the text that it prints and parses.
 macro_rules! text_serde {

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use crate::proxy::bypass::within_domain;
 use crate::proxy::endpoint::Endpoint;
 
-/// The [place](Network::place) of a computer with no uplink.
-pub const NOWHERE: &str = "no network";
+/// The [label](Network::label) of a computer with no uplink.
+pub const NO_NETWORK: &str = "no network";
 
 /// Holds only interfaces that are up, in a stable order, so that equal networks compare equal.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -76,7 +76,7 @@ impl Network {
     }
 
     /// Like [`Self::is_local`], for a host as it is written.
-    pub fn hosts(&self, endpoint: &Endpoint) -> bool {
+    pub fn is_local_host(&self, endpoint: &Endpoint) -> bool {
         endpoint.is_loopback() || endpoint.ip().is_some_and(|address| self.is_local(address))
     }
 
@@ -86,7 +86,7 @@ impl Network {
     }
 
     /// Without the link-local addresses and routes that come and go with every container.
-    pub fn essentials(&self) -> Self {
+    pub fn without_link_local(&self) -> Self {
         let matters = |net: &IpNet| match net.addr() {
             IpAddr::V4(_) => true,
             IpAddr::V6(address) => !address.is_unicast_link_local() && !address.is_multicast(),
@@ -101,7 +101,7 @@ impl Network {
     }
 
     /// The local link and range that take `address`, which is `host`'s, although the company has it too.
-    pub fn hiding(&self, host: &Endpoint, address: IpAddr) -> Option<(&str, IpNet)> {
+    pub fn overlapping_link(&self, host: &Endpoint, address: IpAddr) -> Option<(&str, IpNet)> {
         let mut ranges = self
             .local_links()
             .flat_map(|link| link.addresses.iter().map(move |net| (link.name.as_str(), *net)));
@@ -130,7 +130,7 @@ impl Network {
     }
 
     /// Names where the computer is. It stays the same when a lease is renewed or a container starts.
-    pub fn place(&self) -> String {
+    pub fn label(&self) -> String {
         let subnets =
             self.uplinks().flat_map(|link| &link.addresses).filter(|net| net.addr().is_ipv4());
         let mut parts: Vec<String> = self.wifi.iter().cloned().collect();
@@ -139,7 +139,7 @@ impl Network {
             parts.extend(self.ipv6_prefixes().iter().map(ToString::to_string));
         }
         parts.extend(self.vpns().map(|vpn| format!("VPN {}", vpn.name)));
-        if parts.is_empty() { NOWHERE.to_owned() } else { parts.join(", ") }
+        if parts.is_empty() { NO_NETWORK.to_owned() } else { parts.join(", ") }
     }
 
     /// Without the host's half, which changes daily, and which DHCPv6 hands out as a /128.
@@ -245,8 +245,8 @@ mod tests {
 
     #[test]
     fn a_place_ignores_local_links() {
-        assert_eq!(office().place(), "10.10.0.0/24");
-        assert_eq!(vpn().place(), "192.168.77.0/24, VPN wg0");
+        assert_eq!(office().label(), "10.10.0.0/24");
+        assert_eq!(vpn().label(), "192.168.77.0/24, VPN wg0");
     }
 
     #[test]
@@ -256,9 +256,9 @@ mod tests {
         network.interfaces[0]
             .addresses
             .extend(ipv6.map(|net| net.parse::<ipnet::IpNet>().unwrap()));
-        assert_eq!(network.place(), "10.10.0.0/24");
+        assert_eq!(network.label(), "10.10.0.0/24");
         network.interfaces[0].addresses.remove(0);
         network.routes = vec![route("::/0", "eth0", "fe80::1")];
-        assert_eq!(network.place(), "2001:db8:1::/64");
+        assert_eq!(network.label(), "2001:db8:1::/64");
     }
 }

@@ -35,7 +35,7 @@ pub fn address(port: u16) -> ProxyUrl {
 }
 
 /// Whether a proxy setting points back at the relay.
-pub fn is_itself(proxy: &ProxyUrl, port: u16) -> bool {
+pub fn is_relay(proxy: &ProxyUrl, port: u16) -> bool {
     proxy.endpoint.port == port && proxy.endpoint.is_loopback()
 }
 
@@ -55,7 +55,7 @@ impl RelayReport {
             (HopKind::ProxyTls, fault) if fault.certificate().is_some() => {
                 Cause::ProxyCertUntrusted
             }
-            (_, fault) if fault.is_about_sign_in() => Cause::ProxyAuthRequired,
+            (_, fault) if fault.is_auth_failure() => Cause::ProxyAuthRequired,
             (_, FailureKind::ProxyStatus(..500)) => Cause::ProxyDenied,
             _ => return None,
         })
@@ -94,12 +94,12 @@ impl RelayReport {
 }
 
 /// The reason phrase for an explanation.
-pub fn signed(explanation: &str) -> String {
+pub fn reason_phrase(explanation: &str) -> String {
     format!("{SIGNATURE}{explanation}")
 }
 
 /// The cause and the rest of an explanation that another program's error quotes.
-pub fn quoted_in(error: &str) -> Option<(Option<Cause>, &str)> {
+pub fn find_explanation(error: &str) -> Option<(Option<Cause>, &str)> {
     let (_, explanation) = error.split_once(SIGNATURE)?;
     let named = |cause: &Cause| {
         Some((Some(*cause), explanation.strip_prefix(cause.id())?.strip_prefix(": ")?))
@@ -120,9 +120,9 @@ mod tests {
         };
         let report =
             RelayReport { proxy: "p:1".parse().ok(), address: None, failure: Some(failure) };
-        let phrase = signed(&report.explanation(&Endpoint::new("r.test", 443)).unwrap());
+        let phrase = reason_phrase(&report.explanation(&Endpoint::new("r.test", 443)).unwrap());
         assert_eq!(
-            quoted_in(&format!("Get \"https://r.test/v2/\": {phrase}")),
+            find_explanation(&format!("Get \"https://r.test/v2/\": {phrase}")),
             Some((Some(Cause::ProxyDenied), "the proxy p:1 refuses r.test:443 (no  )"))
         );
     }

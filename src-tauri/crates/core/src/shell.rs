@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use crate::proxy::bypass::unique;
 use crate::proxy::url::ProxyUrl;
 use crate::proxy::vars::{ALL_PROXY, HTTP_PROXY, HTTPS_PROXY, NO_PROXY, Vars};
+use crate::unique;
 
 /// A hooked shell exports two records of each variable that it shadows, so that its children can
 /// restore it too: the user's own state, and the one that we gave it. A state is `+value`, or `-`.
@@ -47,7 +47,7 @@ pub struct ShellSettings {
     /// the matter, as when a full disk has kept it from being written.
     pub liveness_check: Vec<String>,
     /// A command that brings that process about, which a new shell runs if it is not there.
-    pub waker: Vec<String>,
+    pub start_command: Vec<String>,
     /// For each of [`CA_VARIABLES`] that the user has not set.
     pub ca_bundle: Option<PathBuf>,
 }
@@ -171,7 +171,7 @@ pub fn is_record(name: &str) -> bool {
 }
 
 /// Whether Clearway ever sets a variable of this name.
-pub fn is_ours_to_set(name: &str) -> bool {
+pub fn is_managed_variable(name: &str) -> bool {
     let proxies = [HTTP_PROXY, HTTPS_PROXY, ALL_PROXY, NO_PROXY];
     is_record(name) || proxies.as_flattened().contains(&name) || CA_VARIABLES.contains(&name)
 }
@@ -248,7 +248,7 @@ mod tests {
 
     fn office() -> ShellSettings {
         ShellSettings {
-            waker: Vec::new(),
+            start_command: Vec::new(),
             liveness_check: Vec::new(),
             ca_bundle: None,
             http_proxy: Setting::CopyOf("https_proxY".into()),

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use clearway_core::clients::dialect::{Destination, Dialect};
-use clearway_core::clients::why::{ClientRoute, Wanted, Why, verdict, why};
+use clearway_core::clients::why::{ClientRoute, WantedRoute, Why, verdict, why};
 use clearway_core::proxy::vars::Vars;
 
 const SYSTEMATIC: &str = include_str!("data/dialects.jsonl");
@@ -27,7 +27,7 @@ fn cases(lines: &str) -> impl Iterator<Item = Case> {
 }
 
 #[cfg(test)]
-fn ask(vars: &[(&str, &str)], url: &str, wanted: Option<Wanted>) -> Why {
+fn ask(vars: &[(&str, &str)], url: &str, wanted: Option<WantedRoute>) -> Why {
     why(&vars.iter().copied().collect(), url, wanted).unwrap()
 }
 
@@ -88,7 +88,7 @@ fn a_range_needs_the_address_beside_it_for_most_dialects() {
     assert_eq!(answer.clients[0].entry.as_deref(), Some("10.0.0.0/8"));
     assert_eq!(edits(&answer), ["no_proxy: add 10.96.0.1"]);
 
-    let proxied = ask(&vars, "https://10.96.0.1", Some(Wanted::Proxy));
+    let proxied = ask(&vars, "https://10.96.0.1", Some(WantedRoute::Proxy));
     assert!(edits(&proxied).contains(&"no_proxy: remove 10.0.0.0/8".to_owned()));
 }
 

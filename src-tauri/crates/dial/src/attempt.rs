@@ -42,7 +42,7 @@ impl Request {
     }
 
     pub fn is_relayed(&self) -> bool {
-        self.way.proxy().zip(self.relay).is_some_and(|(proxy, port)| relay::is_itself(proxy, port))
+        self.way.proxy().zip(self.relay).is_some_and(|(proxy, port)| relay::is_relay(proxy, port))
     }
 }
 

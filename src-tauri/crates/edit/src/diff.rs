@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use clearway_core::secret::{MASK, mask_text};
+use clearway_core::redact::{MASK, mask_text};
 use similar::TextDiff;
 
 use crate::change::FileDiff;

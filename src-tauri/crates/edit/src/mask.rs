@@ -1,7 +1,7 @@
 //! Masks secrets in scripts and comments. These lines are only a diff's context, so it errs on the
 //! side of hiding too much.
 
-use clearway_core::secret::{MASK, mask_value};
+use clearway_core::redact::{MASK, mask_value};
 
 use crate::text::chomp;
 

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::sync::LazyLock;
 
-use clearway_core::secret::MASK;
+use clearway_core::redact::MASK;
 use regex::Regex;
 
 use crate::explain::{pattern, without_secrets};

@@ -83,7 +83,7 @@ struct Comparison<'a> {
 impl<'a> Comparison<'a> {
     fn new(call: &'a ClientCall, request: &'a Request, ctx: &'a ProbeContext) -> Self {
         let endpoint = call.endpoint();
-        let local = ctx.network.hosts(&endpoint);
+        let local = ctx.network.is_local_host(&endpoint);
         let captured = local && endpoint.ip().and_then(|ip| ctx.vpn_towards(ip)).is_some();
         let deadline = match captured {
             true => ctx.deadline.min(Instant::now() + CAPTURED_TIMEOUT),
@@ -209,7 +209,7 @@ impl<'a> Comparison<'a> {
             .filter(|own| own.step == HopKind::Tcp && own.fault != FailureKind::Refused)?;
         let hop =
             own.way.proxy().map_or_else(|| self.call.endpoint(), |proxy| proxy.endpoint.clone());
-        let (link, range) = self.ctx.network.hiding(&hop, own.address?)?;
+        let (link, range) = self.ctx.network.overlapping_link(&hop, own.address?)?;
         self.ctx.vpn_towards(own.address?).is_none().then_some((
             own.address?,
             link.to_owned(),

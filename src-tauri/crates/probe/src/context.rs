@@ -70,7 +70,7 @@ impl ProbeContext {
     }
 
     pub(crate) fn is_relay(&self, way: &ProxyChoice) -> bool {
-        way.proxy().is_some_and(|proxy| relay::is_itself(proxy, self.relay))
+        way.proxy().is_some_and(|proxy| relay::is_relay(proxy, self.relay))
     }
 
     pub fn curl_trust(&self) -> Trust {
@@ -163,7 +163,7 @@ impl ProbeContext {
             return false;
         };
         let way = ProxyChoice::Proxy(proxy.without_credentials());
-        self.attempt(&Request::new(url, way, self.curl_trust())).await.wants_sign_in()
+        self.attempt(&Request::new(url, way, self.curl_trust())).await.needs_auth()
     }
 
     /// Asks the URL's host directly for its front page, on the usual ports.

@@ -6,9 +6,9 @@ use clearway_core::clients::dialect::{Decision, Dialect};
 use clearway_core::proxy::upstream::ProxyChoice;
 use clearway_core::proxy::url::{ProxyScheme, ProxyUrl};
 use clearway_core::proxy::vars::Vars;
+use clearway_core::redact::mask_text;
 use clearway_core::relay;
 use clearway_core::route::{Route, RouteKind, Schemes};
-use clearway_core::secret::mask_text;
 use clearway_core::settings::UserRoute;
 use clearway_dial::Request;
 use url::Url;
@@ -91,7 +91,7 @@ impl Curl<'_> {
         };
         let way = match row {
             DIRECT => DIRECT.to_owned(),
-            _ if proxy.is_some_and(|proxy| relay::is_itself(proxy, self.relay)) => {
+            _ if proxy.is_some_and(|proxy| relay::is_relay(proxy, self.relay)) => {
                 "by the relay".to_owned()
             }
             _ => format!("by {row} proxy"),

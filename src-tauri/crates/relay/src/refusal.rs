@@ -1,6 +1,6 @@
 //! The relay's own answers.
 
-use clearway_core::relay::signed;
+use clearway_core::relay::reason_phrase;
 use clearway_dial::http::Malformed;
 
 pub(crate) struct Refusal {
@@ -27,7 +27,7 @@ impl Refusal {
     /// The reason is in the status line too, since many programs show nothing else.
     pub(crate) fn to_bytes(&self) -> Vec<u8> {
         let Self { status, reason, headers } = self;
-        let body = signed(reason) + "\n";
+        let body = reason_phrase(reason) + "\n";
         format!(
             "HTTP/1.1 {status} {}\r\n{headers}Proxy-Status: clearway; error=proxy_internal_response\r\n\
              Content-Type: text/plain\r\nContent-Length: {}\r\nConnection: close\r\n\r\n{body}",

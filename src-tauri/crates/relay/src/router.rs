@@ -75,12 +75,12 @@ impl Router {
         deadline: Instant,
     ) -> Result<Vec<ProxyChoice>, Failure> {
         let Policy { upstream, bypass, network, .. } = &self.policy;
-        if network.hosts(&target.endpoint) || bypass.matching(&target.endpoint).is_some() {
+        if network.is_local_host(&target.endpoint) || bypass.matching(&target.endpoint).is_some() {
             return Ok(vec![ProxyChoice::Direct]);
         }
         let Some((pac, url)) = self.pac.as_ref().and_then(|pac| Some((pac, target.for_pac()?)))
         else {
-            return Ok(vec![upstream.way_to(target.is_https).unwrap_or(ProxyChoice::Direct)]);
+            return Ok(vec![upstream.choice_for(target.is_https).unwrap_or(ProxyChoice::Direct)]);
         };
         let failure = |detail: String| DialError::new(FailureKind::Other, detail).at(HopKind::Pac);
         let ways = timeout_at(deadline, Box::pin(pac.ways(url))).await;

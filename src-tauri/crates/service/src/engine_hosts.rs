@@ -100,7 +100,7 @@ impl App {
                 };
                 LabeledValue::new(
                     title,
-                    clearway_core::secret::mask_value(proxy.unwrap_or(unknown)),
+                    clearway_core::redact::mask_value(proxy.unwrap_or(unknown)),
                 )
             }));
             let why = engine_host

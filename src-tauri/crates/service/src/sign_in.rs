@@ -78,7 +78,7 @@ impl App {
         let proxies: BTreeSet<_> =
             consents.iter().flat_map(|one| one.confirmation.proxies.keys()).collect();
         let first = waiting.as_ref().or(proxies.first().copied()).ok_or(Error::NothingToConfirm)?;
-        let title = format!("Sign in to {first} on the network {}", snapshot.network.place());
+        let title = format!("Sign in to {first} on the network {}", snapshot.network.label());
         Ok(consents.into_iter().fold(Action::new(title), Action::with_consent))
     }
 
@@ -158,7 +158,7 @@ impl Snapshot {
 
     /// The proxies that need no other confirmation under the profile in force.
     pub(crate) fn written_proxies(&self) -> BTreeSet<Endpoint> {
-        let mut proxies = self.memory().confirmed_at(&self.network.place());
+        let mut proxies = self.memory().confirmed_at(&self.network.label());
         if let ProfileProxy::Url(proxy) = &self.choice.profile.proxy {
             proxies.insert(proxy.endpoint.clone());
         }
@@ -198,7 +198,7 @@ impl Snapshot {
         };
         let is_in_sight = confirmation.proxies.iter().any(is_resolved)
             || is_discovered(upstream) && !confirmation.proxies.is_empty();
-        confirmation.network = is_in_sight.then(|| self.network.place());
+        confirmation.network = is_in_sight.then(|| self.network.label());
         confirmation
     }
 

@@ -1,5 +1,5 @@
 <script lang="ts" module>
-  import type { ClientRoute, Dialect, Wanted, Why } from '../../service/types';
+  import type { ClientRoute, Dialect, WantedRoute, Why } from '../../service/types';
   import { Answer } from './answer.svelte';
 
   const form = $state({ url: '' });
@@ -20,9 +20,9 @@
     ['proxy', 'Through the proxy'],
     ['direct', 'Direct'],
   ];
-  const ways: Record<Wanted, string> = { direct: 'direct', proxy: 'through the proxy' };
+  const ways: Record<WantedRoute, string> = { direct: 'direct', proxy: 'through the proxy' };
 
-  const ask = (url: string, wanted: Wanted | null) =>
+  const ask = (url: string, wanted: WantedRoute | null) =>
     answer.ask(async () => ({ ...(await call({ method: 'Why', url, wanted })), asked: url }));
   const titleOf = (client: Dialect) =>
     answer.value?.clients.find((one) => one.client === client)?.title ?? client;

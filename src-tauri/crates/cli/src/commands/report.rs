@@ -4,8 +4,8 @@ use std::net::IpAddr;
 
 use anyhow::Result;
 use clearway_core::network::InterfaceKind;
+use clearway_core::redact::mask_value;
 use clearway_core::route::RouteState;
-use clearway_core::secret::mask_value;
 use clearway_core::settings::web_url;
 use clearway_inspect::grpc::diagnosis;
 use clearway_service::api::status::Status;

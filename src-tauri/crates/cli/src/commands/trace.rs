@@ -1,7 +1,7 @@
 //! `trace`.
 
 use anyhow::Result;
-use clearway_core::proxy::bypass::unique;
+use clearway_core::unique;
 use clearway_service::App;
 use clearway_service::clusters::{Streams, TraceReport, TracedKind, TracedRoute};
 

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::process::Command;
 
 use anyhow::{Context, Result, anyhow};
-use clearway_core::secret::mask_value;
+use clearway_core::redact::mask_value;
 use clearway_core::shell::Shell;
 use clearway_service::{App, Snapshot};
 

@@ -1,13 +1,18 @@
 //! What each client does with a URL.
 
 use anyhow::Result;
-use clearway_core::clients::why::{Agreement, Wanted, why};
+use clearway_core::clients::why::{Suggestion, WantedRoute, why};
 use clearway_service::App;
 
 use crate::arguments::Format;
 use crate::show;
 
-pub(super) fn run(engine: &App, url: &str, wanted: Option<Wanted>, format: Format) -> Result<()> {
+pub(super) fn run(
+    engine: &App,
+    url: &str,
+    wanted: Option<WantedRoute>,
+    format: Format,
+) -> Result<()> {
     let answer = why(engine.vars(), url, wanted)?;
     if format.json {
         return show::json(&answer);
@@ -20,10 +25,10 @@ pub(super) fn run(engine: &App, url: &str, wanted: Option<Wanted>, format: Forma
     Ok(())
 }
 
-fn change(change: &Agreement) {
+fn change(change: &Suggestion) {
     let way = match change.route {
-        Wanted::Direct => "direct",
-        Wanted::Proxy => "through the proxy",
+        WantedRoute::Direct => "direct",
+        WantedRoute::Proxy => "through the proxy",
     };
     if !change.edits.is_empty() {
         show::line("");

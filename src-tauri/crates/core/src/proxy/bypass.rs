@@ -9,6 +9,7 @@ use ipnet::{IpNet, Ipv4Net};
 use wildmatch::WildMatch;
 
 use crate::proxy::endpoint::{Endpoint, split_port};
+use crate::unique;
 
 /// Spelled out, because only some clients exempt loopback by themselves.
 pub const LOOPBACK: [&str; 3] = ["localhost", "127.0.0.1", "::1"];
@@ -67,12 +68,6 @@ impl BypassList {
 pub fn split(list: &str) -> impl Iterator<Item = &str> {
     list.split(|c: char| c.is_whitespace() || ",;|\"'".contains(c))
         .filter(|entry| !entry.is_empty())
-}
-
-/// Keeps the first of each entry, in order.
-pub fn unique(entries: impl IntoIterator<Item = String>) -> Vec<String> {
-    let mut seen = std::collections::HashSet::new();
-    entries.into_iter().filter(|entry| seen.insert(entry.clone())).collect()
 }
 
 /// Whether `host` is `domain` or lies below it.

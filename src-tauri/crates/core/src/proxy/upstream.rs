@@ -64,7 +64,7 @@ impl Upstream {
     }
 
     /// The way to an http or https origin, or `None` if only a PAC script can tell.
-    pub fn way_to(&self, is_https: bool) -> Option<ProxyChoice> {
+    pub fn choice_for(&self, is_https: bool) -> Option<ProxyChoice> {
         match self {
             Self::Direct => Some(ProxyChoice::Direct),
             Self::Fixed { http, https } => {
@@ -96,7 +96,7 @@ impl fmt::Display for Upstream {
                 proxy.fmt(f)
             }
             Self::Pac(PacSource::At(address)) => {
-                write!(f, "PAC {}", crate::secret::mask_value(address))
+                write!(f, "PAC {}", crate::redact::mask_value(address))
             }
             Self::Pac(PacSource::Script(_)) => f.write_str("PAC script"),
             Self::Pac(PacSource::Discover | PacSource::Discovered(_)) => {

@@ -6,7 +6,8 @@ use std::str::FromStr;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 use crate::proxy::endpoint::{Endpoint, split_port};
-use crate::secret::{MASK, Secret};
+use crate::redact::MASK;
+use crate::secret::Secret;
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 const QUOTES: [char; 6] = ['"', '\'', '“', '”', '‘', '’'];

@@ -99,7 +99,7 @@ pub struct Certificate {
 }
 
 impl FailureKind {
-    pub fn is_about_sign_in(&self) -> bool {
+    pub fn is_auth_failure(&self) -> bool {
         matches!(
             self,
             Self::SignInRequired { .. }
@@ -146,18 +146,18 @@ impl Attempt {
         self.reached_origin() || self.failure().is_some_and(bad_certificate)
     }
 
-    pub fn wants_sign_in(&self) -> bool {
-        self.failure().is_some_and(|failure| failure.fault.is_about_sign_in())
+    pub fn needs_auth(&self) -> bool {
+        self.failure().is_some_and(|failure| failure.fault.is_auth_failure())
     }
 
     /// Whether the proxy answered in the protocol that its scheme promises.
-    pub fn proxy_spoke(&self) -> bool {
+    pub fn proxy_responded(&self) -> bool {
         let spoke = |failure: &Failure| {
             failure.step == HopKind::Tls
                 || failure.fault.certificate().is_some()
                 || matches!(failure.fault, FailureKind::ProxyStatus(_))
         };
-        self.reached_origin() || self.wants_sign_in() || self.failure().is_some_and(spoke)
+        self.reached_origin() || self.needs_auth() || self.failure().is_some_and(spoke)
     }
 
     pub fn millis(&self) -> u32 {

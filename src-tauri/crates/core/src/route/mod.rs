@@ -155,7 +155,7 @@ impl Route {
     }
 
     /// Whether its client is a desktop app that is running.
-    pub fn is_an_apps(&self) -> bool {
+    pub fn is_desktop_app(&self) -> bool {
         self.id.starts_with("app:")
     }
 

@@ -22,9 +22,9 @@ const KEYS: [(&str, Copy); 8] = [
 
 /// With no such file, it adds nothing.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Company(Settings);
+pub struct CompanySettings(Settings);
 
-impl Company {
+impl CompanySettings {
     pub fn parse(text: &str) -> Result<Self, Problem> {
         let settings = Settings::parse(text)?;
         let known: Vec<_> = KEYS.iter().map(|(key, _)| *key).chain([PROFILES]).collect();
@@ -134,7 +134,7 @@ mod tests {
 
     #[test]
     fn the_companys_values_are_defaults() {
-        let merged = Company::parse(GIVEN).unwrap().merged(OWN).unwrap();
+        let merged = CompanySettings::parse(GIVEN).unwrap().merged(OWN).unwrap();
         assert_eq!((merged.targets.len(), merged.relay.enabled, merged.relay.port), (0, false, 9));
         assert_eq!(
             shown(&merged),
@@ -145,7 +145,8 @@ mod tests {
     #[test]
     fn a_locked_key_wins_and_a_locked_profile_takes_only_the_account() {
         let company =
-            Company::parse(&format!("locked = ['profile', 'relay.enabled']\n{GIVEN}")).unwrap();
+            CompanySettings::parse(&format!("locked = ['profile', 'relay.enabled']\n{GIVEN}"))
+                .unwrap();
         let merged = company.merged(&format!("locked = []\n{OWN}")).unwrap();
         assert!(merged.relay.enabled && merged.is_locked("relay.enabled"));
         assert_eq!(shown(&merged), ["office http://p:1 Some(\"al\")", "away direct None"]);
@@ -153,7 +154,7 @@ mod tests {
 
     #[test]
     fn a_change_copies_nothing_of_the_companys_and_passes_no_lock() {
-        let company = Company::parse(&format!("locked = ['relay.port']\n{GIVEN}")).unwrap();
+        let company = CompanySettings::parse(&format!("locked = ['relay.port']\n{GIVEN}")).unwrap();
         let change = |settings: &mut Settings| {
             settings.relay.port = 1;
             settings.profiles[0].user = Some("al".into());
@@ -167,6 +168,6 @@ mod tests {
 
     #[test]
     fn a_misspelt_lock_is_a_mistake_and_not_an_open_door() {
-        assert_eq!(Company::parse("\nlocked = ['profiles']").unwrap_err().line, Some(2));
+        assert_eq!(CompanySettings::parse("\nlocked = ['profiles']").unwrap_err().line, Some(2));
     }
 }

@@ -8,12 +8,12 @@ use serde::Deserialize;
 use toml::Spanned;
 use url::Url;
 
-pub use self::company::{Company, PROFILES};
+pub use self::company::{CompanySettings, PROFILES};
 pub use self::profile::{Profile, ProfileProxy, VpnRule, When};
 pub use self::target::Target;
 use crate::problem::Problem;
 use crate::proxy::endpoint::Endpoint;
-use crate::secret::mask_text;
+use crate::redact::mask_text;
 
 /// The newest format that this release reads.
 pub const VERSION: u32 = 1;
@@ -25,7 +25,7 @@ pub struct Settings {
     version: Option<u32>,
     /// What Clearway keeps up to date by itself.
     pub targets: Vec<Target>,
-    pub relay: Relay,
+    pub relay: RelaySettings,
     #[serde(rename = "profile")]
     pub profiles: Vec<Profile>,
     #[serde(rename = "route")]
@@ -33,7 +33,7 @@ pub struct Settings {
     #[serde(rename = "vm")]
     pub vms: Vec<Vm>,
     pub probes: Probes,
-    pub app: App,
+    pub app: AppSettings,
     /// The keys that the company's file has locked. In the user's own file it has no effect.
     pub locked: Vec<String>,
     /// The names of the profiles that come from the company's file.
@@ -43,7 +43,7 @@ pub struct Settings {
 
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Relay {
+pub struct RelaySettings {
     pub enabled: bool,
     #[serde(deserialize_with = "deserialize_port")]
     pub port: u16,
@@ -87,7 +87,7 @@ pub struct Probes {
 
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct App {
+pub struct AppSettings {
     pub notifications: bool,
 }
 
@@ -179,7 +179,7 @@ impl Probes {
     }
 }
 
-impl Default for Relay {
+impl Default for RelaySettings {
     fn default() -> Self {
         Self { enabled: false, port: crate::relay::DEFAULT_PORT, interfaces: Vec::new() }
     }
@@ -198,7 +198,7 @@ impl Default for Probes {
     }
 }
 
-impl Default for App {
+impl Default for AppSettings {
     fn default() -> Self {
         Self { notifications: true }
     }

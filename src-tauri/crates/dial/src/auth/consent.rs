@@ -23,7 +23,7 @@ pub(crate) struct Location {
 
 impl Location {
     pub(crate) fn of(network: &Network) -> Self {
-        Self { network: network.clone(), name: network.place() }
+        Self { network: network.clone(), name: network.label() }
     }
 }
 

@@ -5,8 +5,8 @@ mod sync;
 use std::path::Path;
 
 use clearway_core::problem::Problem;
-use clearway_core::secret::mask_text;
-use clearway_core::settings::{Company, Profile, Settings, VERSION};
+use clearway_core::redact::mask_text;
+use clearway_core::settings::{CompanySettings, Profile, Settings, VERSION};
 use toml_edit::DocumentMut;
 
 use crate::change::FileDiff;
@@ -15,19 +15,24 @@ use crate::text::{self, Text, chomp, line_end};
 use crate::{Error, diff};
 
 /// What is in force with this file as the user's own. `None` if there is no such file.
-pub fn read(path: &Path, company: &Company) -> Result<Option<Settings>, Problem> {
+pub fn read(path: &Path, company: &CompanySettings) -> Result<Option<Settings>, Problem> {
     let parse = |text: Text| company.merged(text.as_str()).map_err(|flaw| flaw.in_file(path));
     text::read(path)?.map(parse).transpose()
 }
 
-pub fn read_company(path: &Path) -> Result<Company, Problem> {
-    let parse = |text: Text| Company::parse(text.as_str()).map_err(|flaw| flaw.in_file(path));
-    text::read(path)?.map_or(Ok(Company::default()), parse)
+pub fn read_company(path: &Path) -> Result<CompanySettings, Problem> {
+    let parse =
+        |text: Text| CompanySettings::parse(text.as_str()).map_err(|flaw| flaw.in_file(path));
+    text::read(path)?.map_or(Ok(CompanySettings::default()), parse)
 }
 
 /// Creates the file if need be. Writes nothing if the settings are invalid before or after `change`,
 /// which runs again if another program wrote the file meanwhile.
-pub fn update(path: &Path, company: &Company, change: impl Fn(&mut Settings)) -> Result<(), Error> {
+pub fn update(
+    path: &Path,
+    company: &CompanySettings,
+    change: impl Fn(&mut Settings),
+) -> Result<(), Error> {
     let real = file::resolve(path)?;
     file::retrying(|| {
         let before = file::read(&real)?;
@@ -39,7 +44,7 @@ pub fn update(path: &Path, company: &Company, change: impl Fn(&mut Settings)) ->
 /// What [`update`] would change now.
 pub fn preview(
     path: &Path,
-    company: &Company,
+    company: &CompanySettings,
     change: impl Fn(&mut Settings),
 ) -> Result<Option<FileDiff>, Error> {
     let before = file::read(path)?;
@@ -52,12 +57,12 @@ pub fn export(profiles: &[Profile]) -> Result<Vec<u8>, Problem> {
     let shared = |settings: &mut Settings| {
         settings.profiles = profiles.iter().map(Profile::without_account).collect();
     };
-    Ok(changed(&None, &Company::default(), shared)?.unwrap_or_default())
+    Ok(changed(&None, &CompanySettings::default(), shared)?.unwrap_or_default())
 }
 
 fn changed(
     content: &Content,
-    company: &Company,
+    company: &CompanySettings,
     change: impl FnOnce(&mut Settings),
 ) -> Result<Content, Problem> {
     let fresh = format!("version = {VERSION}\n");
@@ -106,7 +111,7 @@ web = "www.example.test"
     /// Also checks that the file then means what was asked for.
     fn after(text: &str, change: impl Fn(&mut Settings)) -> String {
         let new = String::from_utf8(
-            changed(&Some(text.into()), &Company::default(), &change).unwrap().unwrap(),
+            changed(&Some(text.into()), &CompanySettings::default(), &change).unwrap().unwrap(),
         )
         .unwrap();
         let mut wanted = Settings::parse(text).unwrap();

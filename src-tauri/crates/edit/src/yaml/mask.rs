@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use clearway_core::problem::Problem;
-use clearway_core::secret::{MASK, mask_value};
+use clearway_core::redact::{MASK, mask_value};
 
 use super::document::{Document, Kind, Node};
 use crate::mask::{self, names_a_secret};

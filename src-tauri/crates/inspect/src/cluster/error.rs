@@ -52,7 +52,7 @@ pub enum ClusterError {
 
 impl ClusterError {
     pub(crate) fn invalid(value: &str, wanted: &'static str) -> Self {
-        Self::Invalid { value: clearway_core::secret::mask_value(value), wanted }
+        Self::Invalid { value: clearway_core::redact::mask_value(value), wanted }
     }
 
     pub fn as_note(&self) -> String {

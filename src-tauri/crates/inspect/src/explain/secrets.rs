@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use clearway_core::secret::MASK;
+use clearway_core::redact::MASK;
 use percent_encoding::percent_decode_str;
 use regex::Regex;
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use clearway_core::proxy::vars::Vars;
-use clearway_core::secret::mask_value;
+use clearway_core::redact::mask_value;
 use regex::Regex;
 
 use super::pattern;

@@ -162,7 +162,7 @@ pub async fn repair(
             if matches!(&name[..], b":authority" | b"host") && !is_sound_authority(value) {
                 let sent = std::mem::replace(value, SOUND_AUTHORITY.into());
                 if !std::mem::replace(&mut has_told, true) {
-                    let sent = clearway_core::secret::mask_value(&String::from_utf8_lossy(&sent));
+                    let sent = clearway_core::redact::mask_value(&String::from_utf8_lossy(&sent));
                     tell(format!("Repaired :authority {sent:?} on a connection."));
                 }
             }

@@ -71,7 +71,7 @@ impl Linter {
         let place = |one: &LintFinding| (one.file.clone(), one.line, one.message.clone());
         report.findings.sort_by_cached_key(place);
         report.findings.dedup_by_key(|one| place(one));
-        report.notes = clearway_core::proxy::bypass::unique(report.notes);
+        report.notes = clearway_core::unique(report.notes);
         report
     }
 }

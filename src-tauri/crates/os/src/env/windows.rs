@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clearway_core::proxy::vars::Vars;
-use clearway_core::shell::{Shell, is_ours_to_set};
+use clearway_core::shell::{Shell, is_managed_variable};
 use serde_json::{Map, Value as Json};
 
 use super::{HOOK, LoginShellError};
@@ -30,20 +30,20 @@ pub async fn login_shell(
     }
     let mut stored = registry::values(MACHINE);
     let mut user = registry::values(ENVIRONMENT);
-    user.retain(|name, _| !is_ours_to_set(&name.to_uppercase()));
+    user.retain(|name, _| !is_managed_variable(&name.to_uppercase()));
     stored.extend(
         user.into_iter().chain(serde_json::from_str::<Map<String, Json>>(&own).unwrap_or_default()),
     );
     // What Windows has expanded or joined for this session, such as PATH, stays as it is.
     let is_plain = |name: &str, value: &str| {
         !name.eq_ignore_ascii_case("path")
-            && (!value.contains('%') || is_ours_to_set(&name.to_uppercase()))
+            && (!value.contains('%') || is_managed_variable(&name.to_uppercase()))
     };
     let stored = stored
         .iter()
         .filter_map(|(name, value)| Some((name.as_str(), value.as_str()?)))
         .filter(|(name, value)| is_plain(name, value));
-    let inherited = base.iter().filter(|(name, _)| !is_ours_to_set(&name.to_uppercase()));
+    let inherited = base.iter().filter(|(name, _)| !is_managed_variable(&name.to_uppercase()));
     let upper = inherited.chain(stored).map(|(name, value)| (name.to_uppercase(), value));
     Ok(upper.collect::<Vars>().ignoring_case())
 }

@@ -43,10 +43,7 @@ impl Resolver {
         let suffixes = self.suffixes.iter().chain(&other.suffixes);
         let suffixes = suffixes.map(|suffix| suffix.trim_matches(['~', '.']).to_ascii_lowercase());
         let is_name = |suffix: &String| !suffix.is_empty() && !suffix.ends_with("-addr.arpa");
-        Self {
-            servers: self.servers,
-            suffixes: clearway_core::proxy::bypass::unique(suffixes.filter(is_name)),
-        }
+        Self { servers: self.servers, suffixes: clearway_core::unique(suffixes.filter(is_name)) }
     }
 }
 

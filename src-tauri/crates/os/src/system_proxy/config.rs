@@ -8,7 +8,8 @@ use clearway_core::proxy::bypass::{self, BypassEntry, BypassList};
 use clearway_core::proxy::upstream::{PacSource, Upstream};
 use clearway_core::proxy::url::ProxyUrl;
 use clearway_core::proxy::vars::{ALL_PROXY, HTTP_PROXY, HTTPS_PROXY, NO_PROXY, Vars};
-use clearway_core::secret::{Secret, mask_value};
+use clearway_core::redact::mask_value;
+use clearway_core::secret::Secret;
 
 use super::{ProxyRow, Source};
 
@@ -102,7 +103,7 @@ impl SourceConfig {
     pub fn bypass(&self) -> BypassList {
         let lists = self.values.iter().filter(|value| value.role == SettingKind::Bypass);
         let entries = lists.flat_map(|list| bypass::split(list.text.expose())).map(str::to_owned);
-        BypassList::parse(&bypass::unique(entries).join(","))
+        BypassList::parse(&clearway_core::unique(entries).join(","))
     }
 
     pub(super) fn rows(&self) -> impl Iterator<Item = ProxyRow> {

@@ -82,9 +82,8 @@ impl DetectedProxies {
 
     /// Without the values that name Clearway's own relay, which must never become its upstream.
     pub fn without_relay(mut self, port: u16) -> Self {
-        let is_relay = |value: &ProxySetting| {
-            value.proxy().is_some_and(|proxy| relay::is_itself(&proxy, port))
-        };
+        let is_relay =
+            |value: &ProxySetting| value.proxy().is_some_and(|proxy| relay::is_relay(&proxy, port));
         self.0.iter_mut().for_each(|found| found.values.retain(|value| !is_relay(value)));
         self
     }

@@ -3,7 +3,7 @@
 use std::ptr::{null, null_mut};
 
 use clearway_core::proxy::vars::Vars;
-use clearway_core::shell::is_ours_to_set;
+use clearway_core::shell::is_managed_variable;
 use serde_json::{Map, Value as Json};
 use sysproxy::Sysproxy;
 use windows_sys::Win32::Networking::WinInet::{
@@ -88,7 +88,7 @@ fn login_entry(name: &str) -> Option<&str> {
 /// The registry ignores the case of names, so each has one spelling here.
 fn shown(key: &str) -> Map<String, Json> {
     let spelled = |name: String| match key {
-        ENVIRONMENT => Some(name.to_uppercase()).filter(|name| is_ours_to_set(name)),
+        ENVIRONMENT => Some(name.to_uppercase()).filter(|name| is_managed_variable(name)),
         _ => PROXY_VALUES
             .into_iter()
             .find(|known| known.eq_ignore_ascii_case(&name))

@@ -26,7 +26,7 @@ fn finds_a_vpn_that_routes_by_policy_among_look_alikes() {
         write("/etc/resolv.conf", "search home.test\nnameserver 192.168.77.1\n");
 
         let network = snapshot().await;
-        assert_eq!(network.place(), "192.168.77.0/24, VPN office");
+        assert_eq!(network.label(), "192.168.77.0/24, VPN office");
         let local: Vec<_> = network.local_links().map(|link| link.name.as_str()).collect();
         assert_eq!(local, ["docker0", "tap0"]);
         assert_eq!(network.gateways().collect::<Vec<_>>(), [ip("192.168.77.1")]);
@@ -50,7 +50,7 @@ fn a_new_container_leaves_the_network_equal_and_a_pulled_cable_does_not() {
         );
         assert_eq!(snapshot().await, before);
         sh("ip link set router down");
-        assert_eq!(snapshot().await.place(), "no network");
+        assert_eq!(snapshot().await.label(), "no network");
     });
 }
 

@@ -21,7 +21,7 @@ pub(super) fn stops(
         _ => call.host(),
     };
     let is_relay =
-        |proxy: &ProxyUrl| evidence.relay.is_some_and(|port| relay::is_itself(proxy, port));
+        |proxy: &ProxyUrl| evidence.relay.is_some_and(|port| relay::is_relay(proxy, port));
     let is_relay = call.from_here.as_ref().and_then(ProxyChoice::proxy).is_some_and(is_relay);
     let labels = [
         Some(
@@ -43,7 +43,7 @@ pub(super) fn stops(
             let before_tunnel = actual.failure().is_some_and(|failure| {
                 matches!(failure.step, HopKind::Dns | HopKind::Tcp | HopKind::ProxyTls)
             });
-            let at_proxy = proxy.is_some() && (before_tunnel || actual.wants_sign_in());
+            let at_proxy = proxy.is_some() && (before_tunnel || actual.needs_auth());
             Some(last - usize::from(at_proxy))
         }
     };

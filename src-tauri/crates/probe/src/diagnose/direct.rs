@@ -87,6 +87,6 @@ pub(super) fn stopped(call: &ClientCall, failure: &Failure) -> Diagnosis {
 
 /// A proxy that gets through, or would after a sign-in or with the company's certificate.
 fn way_out(evidence: &Evidence) -> Option<&ProxyUrl> {
-    let nearly = |attempt: &&Attempt| attempt.found_a_server() || attempt.wants_sign_in();
+    let nearly = |attempt: &&Attempt| attempt.found_a_server() || attempt.needs_auth();
     evidence.working_proxy().or_else(|| evidence.proxies.iter().find(nearly)?.way.proxy())
 }

@@ -20,11 +20,11 @@ pub(super) fn failed(
     let elsewhere =
         protocol::url_quoted_in(&failure.detail).filter(|url| url.host() != call.url.host());
     let is_denied = matches!(failure.fault, FailureKind::ProxyStatus(..500))
-        || matches!(relay::quoted_in(&failure.detail), Some((Some(Cause::ProxyDenied), _)));
+        || matches!(relay::find_explanation(&failure.detail), Some((Some(Cause::ProxyDenied), _)));
     if let Some(url) = elsewhere.filter(|_| is_denied) {
         return Some(denied_on_the_way(call, url.host_str()?));
     }
-    if let Some((cause, explanation)) = relay::quoted_in(&failure.detail) {
+    if let Some((cause, explanation)) = relay::find_explanation(&failure.detail) {
         let cause = cause.or(evidence.portal.then_some(Cause::CaptivePortal));
         return Some(Diagnosis::fail(
             cause,
@@ -101,7 +101,7 @@ fn denied_on_the_way(call: &ClientCall, host: &str) -> Diagnosis {
 }
 
 fn has_a_way_out(attempt: &Attempt) -> bool {
-    attempt.found_a_server() || attempt.wants_sign_in()
+    attempt.found_a_server() || attempt.needs_auth()
 }
 
 /// Shell variables never reach an engine, so each remedy becomes a change to the engine's own settings.

@@ -40,7 +40,7 @@ pub(super) fn loopback(
         evidence.guest_view.as_ref().filter(|guest_view| guest_view.has_own_loopback)?;
     let way = call.decision.way()?;
     let proxy = way.proxy().filter(|proxy| proxy.endpoint.is_loopback())?;
-    let answers_here = evidence.from_here.as_ref()?.proxy_spoke();
+    let answers_here = evidence.from_here.as_ref()?.proxy_responded();
     (failure.fault == FailureKind::Refused && answers_here).then(|| {
         let summary = format!(
             "{} looks for its proxy at {}, which is the VM itself. The proxy runs on this computer.",

@@ -139,8 +139,8 @@ fn misaddressed(
         let summary = format!("{variable} names a PAC file, which {} cannot read.", call.client);
         return Some(Diagnosis::fail(Cause::PacUnsupported, summary));
     }
-    let other = evidence.other_scheme.as_ref().filter(|other| other.proxy_spoke());
-    let own_spoke = evidence.actual.as_ref().is_some_and(Attempt::proxy_spoke);
+    let other = evidence.other_scheme.as_ref().filter(|other| other.proxy_responded());
+    let own_spoke = evidence.actual.as_ref().is_some_and(Attempt::proxy_responded);
     let garbled = matches!(failure.fault, FailureKind::ProxyStatus(400));
     let no_tls = failure.step == HopKind::ProxyTls && failure.fault == FailureKind::WrongProtocol;
     if !(no_tls || other.is_some() && (!own_spoke || garbled)) {

@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use clearway_core::proxy::url::ProxyUrl;
+use clearway_core::redact::mask_text;
 use clearway_core::route::Fix;
 use clearway_core::route::cause::Cause;
-use clearway_core::secret::mask_text;
 
 use crate::diagnose::Diagnosis;
 

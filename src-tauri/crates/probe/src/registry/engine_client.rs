@@ -1,7 +1,7 @@
 //! Has an engine say what its proxy is, and try the registry by itself.
 
 use clearway_core::proxy::vars::Vars;
-use clearway_core::secret::mask_text;
+use clearway_core::redact::mask_text;
 use clearway_edit::Location;
 use clearway_targets::guest::{ContainerEngine, EngineKind};
 use clearway_targets::runtimes::Instance;

@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use clearway_core::proxy::upstream::ProxyChoice;
 use clearway_core::proxy::url::ProxyUrl;
 use clearway_core::proxy::vars::Vars;
+use clearway_core::redact::mask_text;
 use clearway_core::route::attempt::{
     Attempt, Certificate, Failure, FailureKind, Hop, HopKind, Response,
 };
-use clearway_core::secret::mask_text;
 use url::Url;
 
 const DOCKER_HUB: &str = "registry-1.docker.io";

@@ -23,7 +23,7 @@ fn confirm(rig: &Rig, source: &PacSource, network: &Network) {
     let confirmation = Confirmation {
         proxies: named.proxies.into_iter().map(|proxy| (proxy, Vec::new())).collect(),
         scripts: [named.script].into(),
-        network: Some(network.place()),
+        network: Some(network.label()),
     };
     rig.accounts.confirm(Some(USER), &confirmation).unwrap();
 }

@@ -64,7 +64,7 @@ impl App {
         for (restart, changes) in sequel.restarts {
             outcome = outcome.and(engine.restart(&restart, changes).await);
         }
-        outcome.map(|()| clearway_core::proxy::bypass::unique(sequel.notes))
+        outcome.map(|()| clearway_core::unique(sequel.notes))
     }
 
     /// This engine with root's shell, if a step needs that. Off goes on without.

@@ -37,8 +37,8 @@ impl App {
                 preview.files.extend(new);
                 preview.notes.extend(outlook.notes);
             }
-            preview.cautions = clearway_core::proxy::bypass::unique(preview.cautions);
-            preview.notes = clearway_core::proxy::bypass::unique(preview.notes);
+            preview.cautions = clearway_core::unique(preview.cautions);
+            preview.notes = clearway_core::unique(preview.notes);
             Ok(preview)
         })
         .await

@@ -4,7 +4,7 @@ pub mod form;
 pub mod proposal;
 pub mod status;
 pub mod view;
-use clearway_core::clients::why::{Wanted, Why};
+use clearway_core::clients::why::{WantedRoute, Why};
 use clearway_core::route::Route;
 use clearway_core::settings::Target;
 use clearway_core::shell::Shell;
@@ -119,7 +119,7 @@ methods! {
     Connections -> Traffic;
 
     /// What each client does with a URL in a new terminal. Contacts nothing.
-    Why { url: String, wanted: Option<Wanted> } -> Why;
+    Why { url: String, wanted: Option<WantedRoute> } -> Why;
     /// Ranks the causes of a log. With `check`, it contacts the address that the deciding check names.
     Explain { log: String, check: bool } -> Explanation;
     /// The kubeconfig's contexts, the current one first.

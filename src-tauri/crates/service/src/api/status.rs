@@ -1,6 +1,6 @@
 //! Everything that the tray, the window and `status` show.
 
-use clearway_core::network::NOWHERE;
+use clearway_core::network::NO_NETWORK;
 use clearway_core::problem::Problem;
 use clearway_core::route::cause::Cause;
 use clearway_core::route::{Fix, Route, RouteKind, RouteState};
@@ -126,7 +126,7 @@ impl Status {
 
     /// A network with no gateway may still have a proxy, so the web has to fail as well.
     pub(crate) fn is_offline(&self) -> bool {
-        self.network == NOWHERE
+        self.network == NO_NETWORK
             && self.failing().any(|route| route.kind == RouteKind::Web)
             && !self
                 .routes
@@ -224,7 +224,7 @@ mod tests {
         let down = |name| route(name, RouteState::Fail, Some(Cause::ProxyUnreachable));
         let local =
             Route { fixes: vec![FixKind::Bypass { host: "vm".into() }.into()], ..down("b") };
-        let status = Status { network: NOWHERE.into(), ..Status::default() }
+        let status = Status { network: NO_NETWORK.into(), ..Status::default() }
             .with_routes(vec![down("a"), local]);
         let fixes: Vec<_> = status.routes.iter().map(|route| &route.fixes[0].title).collect();
         assert_eq!(fixes, ["Connect to a network.", "Add vm to NO_PROXY"]);

@@ -1,9 +1,9 @@
 //! What the window's views show besides the status.
 
-pub use clearway_core::labeled::LabeledValue;
 use clearway_core::problem::Problem;
 use clearway_core::route::RouteState;
 use clearway_core::settings::Target;
+pub use clearway_core::text::LabeledValue;
 pub use clearway_relay::{Connection, RelayState, Traffic};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;

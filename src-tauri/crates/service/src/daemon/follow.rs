@@ -205,10 +205,10 @@ impl Follower {
             self.relay.follow(&snapshot, false);
         }
         let before = std::mem::replace(&mut self.snapshot, snapshot.clone());
-        if before.network.place() != snapshot.network.place() {
-            self.leave(before.network.place()).await;
+        if before.network.label() != snapshot.network.label() {
+            self.leave(before.network.label()).await;
         }
-        if has_slept || before.network.place() != snapshot.network.place() {
+        if has_slept || before.network.label() != snapshot.network.label() {
             self.scouts.ask_login_shell_again(&self.engine);
         }
         if has_slept || !snapshot.has_the_routes_of(&before) {
@@ -336,7 +336,7 @@ impl Follower {
     }
 
     async fn mend(&mut self, snapshot: &Snapshot, route: &Route) {
-        let is_failing = route.state == RouteState::Fail && !route.is_an_apps();
+        let is_failing = route.state == RouteState::Fail && !route.is_desktop_app();
         match kubeconfig_plan(snapshot, route.fix_kinds().filter(|_| is_failing)) {
             Ok(Some(plan)) => {
                 if self.upkeep.keep(&self.engine, snapshot, plan).await {

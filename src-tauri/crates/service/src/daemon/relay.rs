@@ -136,7 +136,7 @@ impl RelayKeeper {
                 all.denied.extend(one.denied);
             }
             all.recent.sort_by_key(|connection| Reverse(connection.time.clone()));
-            Traffic { denied: clearway_core::proxy::bypass::unique(all.denied), ..all }
+            Traffic { denied: clearway_core::unique(all.denied), ..all }
         };
         self.hub.traffic.send_replace(Some(Box::new(merged)));
     }

@@ -89,7 +89,7 @@ fn route_news(before: &Status, after: &Status) -> Option<String> {
 
 #[cfg(test)]
 mod tests {
-    use clearway_core::network::NOWHERE;
+    use clearway_core::network::NO_NETWORK;
 
     use super::*;
     use crate::api::status::samples::route;
@@ -134,7 +134,7 @@ mod tests {
     fn losing_every_network_is_not_announced_as_a_move_home() {
         let web = |state| route("a", state, None);
         let nowhere = |state| {
-            let network = NOWHERE.to_owned();
+            let network = NO_NETWORK.to_owned();
             Status { network, ..status("home", &[], Vec::new()) }.with_routes(vec![web(state)])
         };
         let (office, offline) =

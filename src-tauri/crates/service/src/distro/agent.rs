@@ -35,7 +35,7 @@ pub async fn answer(brief: &str) -> Result<String, Error> {
         .await
         .supposing(|stored| (stored.settings, stored.memory) = brief.as_stored());
     if brief.relay.is_some() {
-        snapshot.effective.shell.waker = [
+        snapshot.effective.shell.start_command = [
             &std::env::current_exe().unwrap_or_default().to_string_lossy(),
             "distro",
             "await",

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use clearway_core::network::Network;
 use clearway_core::problem::Problem;
-use clearway_core::proxy::bypass::{self, BypassList, LOOPBACK};
+use clearway_core::proxy::bypass::{BypassList, LOOPBACK};
 use clearway_core::proxy::endpoint::Endpoint;
 use clearway_core::proxy::upstream::{PacSource, Upstream};
 use clearway_core::proxy::url::{ProxyScheme, ProxyUrl};
@@ -57,7 +57,7 @@ impl ProxyInputs<'_> {
 
     fn ways(self) -> EffectiveProxy {
         let upstream = upstream(self.profile, self.system);
-        let occasion = format!("{}; {}", self.network.place(), self.profile.proxy);
+        let occasion = format!("{}; {}", self.network.label(), self.profile.proxy);
         let by_profile = self.proxies(&upstream);
         let stopgap = self.memory.stopgap.as_ref().filter(|stopgap| {
             // Copying the user's own proxy to every name is right on any network.
@@ -137,13 +137,13 @@ impl ProxyInputs<'_> {
         let is_covered =
             |server: &Endpoint| lists.iter().any(|list| list.matching(server).is_some());
         let servers = self.servers.iter().filter(|server| {
-            self.network.hosts(server)
+            self.network.is_local_host(server)
                 || self.memory.bypassed.contains(&server.host)
                 || server.ip().is_some() && is_covered(server)
         });
         let vm_ranges = self.network.local_links().flat_map(|link| &link.addresses);
         let vm_ranges = vm_ranges.filter(|range| range.addr().is_ipv4());
-        bypass::unique(
+        clearway_core::unique(
             LOOPBACK
                 .map(str::to_owned)
                 .into_iter()

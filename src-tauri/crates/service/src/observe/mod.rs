@@ -132,7 +132,7 @@ impl App {
     async fn gather(&self, for_shell: Option<Duration>, for_reach: Duration) -> Facts {
         let stored = self.store.read();
         let whereabouts = async {
-            let network = network::snapshot().await.essentials();
+            let network = network::snapshot().await.without_link_local();
             let wanted = worth_reaching(&stored.settings.profiles, &network);
             (self.reach.of(&wanted, &network, for_reach).await, network)
         };

@@ -105,7 +105,7 @@ impl Snapshot {
             reason: self.choice.reason.clone(),
             proxy: self.effective.upstream.to_string(),
             profiles: pickable(&self.settings().profiles).map(|profile| profile.name).collect(),
-            network: self.network.place(),
+            network: self.network.label(),
             vpns: self.network.vpns().map(|vpn| vpn.name.clone()).collect(),
             problems: self.problems(),
             first_run: self.stored.first_run,
@@ -207,7 +207,7 @@ impl Facts {
     /// As far as its address shows.
     pub fn is_local(&self, cluster: &Cluster) -> bool {
         let server = server_url(cluster).ok().and_then(|url| Endpoint::of(&url));
-        server.is_some_and(|server| self.network.hosts(&server))
+        server.is_some_and(|server| self.network.is_local_host(&server))
     }
 }
 

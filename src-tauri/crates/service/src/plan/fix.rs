@@ -1,9 +1,9 @@
 //! One-off edits, which switch no target on.
 
-use clearway_core::proxy::bypass::unique;
 use clearway_core::proxy::url::ProxyUrl;
 use clearway_core::route::{FixKind, Route, RouteState};
 use clearway_core::settings::Target;
+use clearway_core::unique;
 use clearway_edit::Origin;
 use clearway_probe::kube;
 use clearway_targets::guest::EngineFix;
@@ -126,7 +126,7 @@ impl Snapshot {
 }
 
 fn restart(route: &Route) -> Option<String> {
-    (route.is_an_apps() && route.state == RouteState::Fail).then(|| {
+    (route.is_desktop_app() && route.state == RouteState::Fail).then(|| {
         format!(
             "Restart {} from a new terminal, or log in again: it keeps the variables that it started with.",
             route.name

@@ -190,7 +190,7 @@ impl App {
         let named =
             texts.flat_map(|text| leftovers::relay_ports_in(&String::from_utf8_lossy(&text)));
         let is_upstream =
-            |port: u16| proxies.iter().any(|proxy| clearway_core::relay::is_itself(proxy, port));
+            |port: u16| proxies.iter().any(|proxy| clearway_core::relay::is_relay(proxy, port));
         let addresses = snapshot.network.local_links().flat_map(|link| &link.addresses);
         let addresses = addresses.map(|address| address.addr().to_string());
         Given {

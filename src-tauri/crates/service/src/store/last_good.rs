@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use clearway_core::secret::{MASK, mask_text, mask_value};
-use clearway_core::settings::{Company, ProfileProxy, Settings};
+use clearway_core::redact::{MASK, mask_text, mask_value};
+use clearway_core::settings::{CompanySettings, ProfileProxy, Settings};
 use clearway_edit::{atomic_write, read_bytes, remove_file, text};
 
 use crate::Error;
@@ -26,7 +26,7 @@ impl LastGood {
     /// Copies the two files if both are valid, without the passwords that their URLs may hold.
     pub(super) fn save_settings(&self, own: &Path, company: &Path) -> Result<(), Error> {
         let (Some(own), Some(company)) = (text_of(own), text_of(company)) else { return Ok(()) };
-        if Company::parse(&company).and_then(|company| company.merged(&own)).is_ok() {
+        if CompanySettings::parse(&company).and_then(|company| company.merged(&own)).is_ok() {
             self.save(OWN, mask_text(&own).as_bytes())?;
             self.save(COMPANY, mask_text(&company).as_bytes())?;
         }
@@ -35,7 +35,7 @@ impl LastGood {
 
     /// Takes each file as it is if it is valid, else its copy, else nothing.
     pub(super) fn settings(&self, own: &Path, company: &Path) -> Settings {
-        let company = self.first_valid(company, COMPANY, |text| Company::parse(text).ok());
+        let company = self.first_valid(company, COMPANY, |text| CompanySettings::parse(text).ok());
         let company = company.unwrap_or_default();
         let settings = self.first_valid(own, OWN, |text| company.merged(text).ok());
         without_masked_logins(settings.or_else(|| company.merged("").ok()).unwrap_or_default())

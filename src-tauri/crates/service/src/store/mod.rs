@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use clearway_core::problem::Problem;
-use clearway_core::settings::{Company, Settings};
+use clearway_core::settings::{CompanySettings, Settings};
 use clearway_os::paths::{Paths, company_settings};
 
 use self::last_good::LastGood;
@@ -201,7 +201,7 @@ impl Stored {
     }
 }
 
-pub(crate) fn company() -> Result<Company, Problem> {
+pub(crate) fn company() -> Result<CompanySettings, Problem> {
     clearway_edit::settings::read_company(&company_settings())
 }
 

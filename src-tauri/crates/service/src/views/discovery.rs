@@ -1,6 +1,6 @@
 //! What the wizard finds, and what it proposes.
 
-use clearway_core::secret::mask_value;
+use clearway_core::redact::mask_value;
 use clearway_core::settings::Target;
 use clearway_os::system_proxy::{ProxyRow, Source};
 use tokio::time::Instant;
@@ -24,7 +24,7 @@ impl App {
         let proposal = self.proposal(snapshot, &tools);
         let has_account = proposal.profiles.iter().any(|profile| !profile.user.is_empty());
         Ok(Discovery {
-            network: snapshot.network.place(),
+            network: snapshot.network.label(),
             vpns: snapshot.network.vpns().map(|vpn| vpn.name.clone()).collect(),
             proxies: proxies(snapshot.detected.proxies()),
             clusters: snapshot.kubeconfig.contexts.iter().filter_map(cluster).collect(),

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use clearway_core::problem::Problem;
 use clearway_core::route::{Route, RouteState};
-use clearway_core::settings::{Company, Profile, When};
+use clearway_core::settings::{CompanySettings, Profile, When};
 use clearway_dial::{Account, Password};
 use clearway_edit::{atomic_write, settings};
 use clearway_relay::Relay;
@@ -34,7 +34,7 @@ impl Snapshot {
 
 /// Also gives the profiles' names. A profile that replaces one keeps that one's user.
 pub(crate) fn plan_import(path: &Path) -> Result<(Action, Vec<String>), Error> {
-    let profiles = settings::read(path, &Company::default())?.unwrap_or_default().profiles;
+    let profiles = settings::read(path, &CompanySettings::default())?.unwrap_or_default().profiles;
     if profiles.is_empty() {
         return Err(Problem::new("this file holds no profile").in_file(path).into());
     }

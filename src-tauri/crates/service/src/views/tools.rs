@@ -1,7 +1,7 @@
 //! The Tools view: each target, and what it holds now.
 
 use clearway_core::problem::Problem;
-use clearway_core::secret::mask_value;
+use clearway_core::redact::mask_value;
 use clearway_core::settings::Target;
 use clearway_os::process::which;
 use clearway_targets::runtimes::EngineHost;

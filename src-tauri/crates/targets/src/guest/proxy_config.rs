@@ -3,10 +3,11 @@
 use std::net::{IpAddr, Ipv4Addr};
 
 use clearway_core::network::Network;
-use clearway_core::proxy::bypass::{LOOPBACK, unique};
+use clearway_core::proxy::bypass::LOOPBACK;
 use clearway_core::proxy::endpoint::Endpoint;
 use clearway_core::proxy::url::ProxyUrl;
 use clearway_core::relay;
+use clearway_core::unique;
 use ipnet::Ipv4Net;
 
 use super::{EngineKind, GuestInfo};

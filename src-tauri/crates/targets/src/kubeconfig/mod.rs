@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use clearway_core::problem::Problem;
 use clearway_core::proxy::vars::Vars;
-use clearway_core::secret::mask_value;
+use clearway_core::redact::mask_value;
 use clearway_core::settings::Target;
 use clearway_edit::yaml::{self, Assignment, Field, Step};
 use clearway_edit::{Edit, EditKind, Error, Plan, text};

@@ -43,7 +43,7 @@ pub(super) fn generate(syntax: Syntax, path: &Path, settings: &ShellSettings) ->
     let [path, pid_file] = [path, pid_file].map(|path| quote(&path.to_string_lossy()));
     let command =
         |words: &[String]| words.iter().map(|word| quote(word)).collect::<Vec<_>>().join(" ");
-    let waker = command(&settings.waker);
+    let waker = command(&settings.start_command);
     let ask = succeeds(syntax, &command(&settings.liveness_check));
     let wake =
         if waker.is_empty() { waker } else { format!("{waker} >/dev/null 2>&1 </dev/null || :\n") };

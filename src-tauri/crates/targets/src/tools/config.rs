@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use clearway_core::problem::Problem;
 use clearway_core::proxy::url::{Credentials, ProxyUrl};
-use clearway_core::secret::{Secret, mask_value};
+use clearway_core::redact::mask_value;
+use clearway_core::secret::Secret;
 use clearway_core::settings::Target;
 use clearway_edit::Content;
 use clearway_edit::text::Text;

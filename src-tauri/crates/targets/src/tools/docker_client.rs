@@ -1,9 +1,9 @@
 use clearway_core::network::Network;
 use clearway_core::problem::Problem;
-use clearway_core::proxy::bypass::unique;
 use clearway_core::proxy::endpoint::Endpoint;
 use clearway_core::proxy::url::ProxyUrl;
 use clearway_core::settings::Target;
+use clearway_core::unique;
 use clearway_edit::values::{Format, List};
 
 use super::{Tool, ToolSettings};

@@ -1,8 +1,8 @@
 use std::path::PathBuf;
 
 use clearway_core::problem::Problem;
-use clearway_core::proxy::bypass::unique;
 use clearway_core::settings::Target;
+use clearway_core::unique;
 use clearway_edit::values::{Format, List, Merge, Value};
 use serde_json::json;
 

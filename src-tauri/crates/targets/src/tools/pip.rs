@@ -1,8 +1,8 @@
 use std::env::consts::OS;
 use std::path::PathBuf;
 
-use clearway_core::proxy::bypass::unique;
 use clearway_core::settings::Target;
+use clearway_core::unique;
 use clearway_edit::values::{Format, Lines, Value};
 
 use super::Tool;

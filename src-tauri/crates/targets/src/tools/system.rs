@@ -67,7 +67,7 @@ fn gnomes_proxy(config: &Config<'_>) -> Option<NamedProxy> {
     let is_active = config.text(&[&format!("{SCHEMA} mode")])? == "'manual'";
     let lines = config.settings.iter().map(|one| format!("{} {}\n", one.key.concat(), one.value));
     let listing = lines.collect::<String>() + SCHEMA + " mode 'manual'";
-    let url = gnome::parse(&listing).upstream().way_to(false)?.proxy()?.clone();
+    let url = gnome::parse(&listing).upstream().choice_for(false)?.proxy()?.clone();
     Some(NamedProxy {
         shown: url.to_string(),
         url: Some(url),

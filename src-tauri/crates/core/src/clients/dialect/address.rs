@@ -8,7 +8,7 @@ use crate::proxy::url::{ProxyScheme, ProxyUrl, ProxyUrlError};
 
 /// No variant holds any part of the value, which may contain a password.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
-pub enum Oddity {
+pub enum UrlQuirk {
     #[error(transparent)]
     Flaw(ProxyUrlError),
     #[error("it ends with a line break; remove it")]
@@ -47,8 +47,8 @@ pub enum Oddity {
 
 pub(super) enum Reading {
     Uses(Result<ProxyUrl, ProxyUrlError>),
-    Drops(Oddity),
-    Fails(Oddity),
+    Drops(UrlQuirk),
+    Fails(UrlQuirk),
 }
 
 /// Who copes with an oddity. Both kinds of Node's fetch go by `Undici`.
@@ -74,7 +74,7 @@ pub(super) fn read(dialect: Dialect, value: &str, is_https: bool) -> Reading {
         let Tolerance { uses, tunnels, drops } = oddity.tolerance();
         let uses = match uses {
             // Node itself checks the variables as it starts.
-            _ if is_fetch && oddity == Oddity::LineEnd => false,
+            _ if is_fetch && oddity == UrlQuirk::LineEnd => false,
             Only(clients) => clients.contains(&client),
             AllBut(clients) => !clients.contains(&client),
         };
@@ -102,51 +102,51 @@ pub(super) fn read(dialect: Dialect, value: &str, is_https: bool) -> Reading {
     failure.map_or_else(|| Reading::Uses(proxy.map(as_spoken)), Reading::Fails)
 }
 
-fn oddities(value: &str) -> Vec<Oddity> {
+fn oddities(value: &str) -> Vec<UrlQuirk> {
     let bare = value.trim();
     let scheme = bare.split_once("://").filter(|(name, _)| !name.contains(':'));
     let (name, rest) = scheme.unwrap_or(("", bare));
     let address = rest.rsplit('@').next().unwrap_or_default();
     let of_scheme = match name.to_ascii_lowercase().as_str() {
-        "" if rest.contains('@') => Some(Oddity::NoSchemeBeforeLogin),
-        "" if rest.contains('/') => Some(Oddity::NoSchemeBeforeSlash),
-        "" => Some(Oddity::NoScheme),
-        "https" => Some(Oddity::Tls),
-        "socks" => Some(Oddity::Socks),
-        "socks4" | "socks4a" => Some(Oddity::Socks4),
-        "socks5" => Some(Oddity::Socks5),
-        "socks5h" => Some(Oddity::Socks5h),
+        "" if rest.contains('@') => Some(UrlQuirk::NoSchemeBeforeLogin),
+        "" if rest.contains('/') => Some(UrlQuirk::NoSchemeBeforeSlash),
+        "" => Some(UrlQuirk::NoScheme),
+        "https" => Some(UrlQuirk::Tls),
+        "socks" => Some(UrlQuirk::Socks),
+        "socks4" | "socks4a" => Some(UrlQuirk::Socks4),
+        "socks5" => Some(UrlQuirk::Socks5),
+        "socks5h" => Some(UrlQuirk::Socks5h),
         _ => None,
     };
     let flaw = |text: &str| match text.parse::<ProxyUrl>().err()? {
-        ProxyUrlError::TrailingSpace if text.ends_with(['\r', '\n']) => Some(Oddity::LineEnd),
-        ProxyUrlError::GarbledScheme if scheme.is_some() => Some(Oddity::DoubledScheme),
-        ProxyUrlError::GarbledScheme if text.contains(":/") => Some(Oddity::OneSlash),
+        ProxyUrlError::TrailingSpace if text.ends_with(['\r', '\n']) => Some(UrlQuirk::LineEnd),
+        ProxyUrlError::GarbledScheme if scheme.is_some() => Some(UrlQuirk::DoubledScheme),
+        ProxyUrlError::GarbledScheme if text.contains(":/") => Some(UrlQuirk::OneSlash),
         ProxyUrlError::UnknownScheme if of_scheme.is_some() => None,
-        ProxyUrlError::BadPort if text.ends_with(':') => Some(Oddity::EmptyPort),
+        ProxyUrlError::BadPort if text.ends_with(':') => Some(UrlQuirk::EmptyPort),
         ProxyUrlError::BadPort
             if !text.trim_end_matches('/').ends_with(|c: char| c.is_ascii_digit()) =>
         {
-            Some(Oddity::PortNotANumber)
+            Some(UrlQuirk::PortNotANumber)
         }
-        flaw => Some(Oddity::Flaw(flaw)),
+        flaw => Some(UrlQuirk::Flaw(flaw)),
     };
     let flaws = [flaw(value), flaw(bare)];
-    if let Some(garbled @ (Oddity::OneSlash | Oddity::Flaw(ProxyUrlError::GarbledScheme))) =
+    if let Some(garbled @ (UrlQuirk::OneSlash | UrlQuirk::Flaw(ProxyUrlError::GarbledScheme))) =
         flaws[0]
     {
         return vec![garbled];
     }
     let others = [
-        (name.contains(char::is_uppercase), Oddity::UpperCaseScheme),
-        (address.trim_end_matches('/').contains('/'), Oddity::Path),
-        (address.starts_with('['), Oddity::Ipv6),
+        (name.contains(char::is_uppercase), UrlQuirk::UpperCaseScheme),
+        (address.trim_end_matches('/').contains('/'), UrlQuirk::Path),
+        (address.starts_with('['), UrlQuirk::Ipv6),
     ];
     let others = others.into_iter().filter_map(|(is_there, oddity)| is_there.then_some(oddity));
     flaws.into_iter().flatten().chain(of_scheme).chain(others).collect()
 }
 
-impl Oddity {
+impl UrlQuirk {
     pub(super) fn flaw(self) -> ProxyUrlError {
         match self {
             Self::Flaw(flaw) => flaw,

@@ -1,7 +1,7 @@
 //! Java reads no proxy variable, only properties, which three variables can hold.
 
 use super::lookup::Variable;
-use super::{Destination, Ruling};
+use super::{Destination, Evaluation};
 use crate::proxy::endpoint::Endpoint;
 use crate::proxy::url::{ProxyScheme, ProxyUrl};
 use crate::proxy::vars::Vars;
@@ -12,7 +12,7 @@ pub(crate) const NON_PROXY_HOSTS: &str = "http.nonProxyHosts";
 /// Added to the user's list, unless that is set to nothing.
 const LOOPBACK: &str = "localhost|127.*|[::1]|0.0.0.0|[::0]";
 
-pub(super) fn rule<'a>(vars: &'a Vars, to: &Destination) -> Ruling<'a> {
+pub(super) fn rule<'a>(vars: &'a Vars, to: &Destination) -> Evaluation<'a> {
     let own = if to.is_https { ("https.proxy", 443) } else { ("http.proxy", 80) };
     let sources = [
         (own, ProxyScheme::Http),
@@ -25,17 +25,17 @@ pub(super) fn rule<'a>(vars: &'a Vars, to: &Destination) -> Ruling<'a> {
         let port = property(vars, &format!("{prefix}Port")).and_then(|(_, port)| port.parse().ok());
         Some((variable, ProxyUrl::new(scheme, Endpoint::new(host, port.unwrap_or(usual_port)))))
     });
-    let Some((variable, proxy)) = chosen else { return Ruling::Unset };
+    let Some((variable, proxy)) = chosen else { return Evaluation::Unset };
     match property(vars, NON_PROXY_HOSTS) {
         Some((holder, list)) if let Some(entry) = entry_for(list, to) => {
-            Ruling::Bypassed(holder, entry)
+            Evaluation::Bypassed(holder, entry)
         }
         list if list.is_none_or(|(_, list)| !list.is_empty())
             && entry_for(LOOPBACK, to).is_some() =>
         {
-            Ruling::Loopback
+            Evaluation::Loopback
         }
-        _ => Ruling::Proxy(variable, Ok(proxy)),
+        _ => Evaluation::Proxy(variable, Ok(proxy)),
     }
 }
 

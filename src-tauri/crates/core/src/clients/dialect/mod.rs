@@ -1,22 +1,22 @@
 //! How each client reads the proxy variables. No two agree.
 
 mod address;
+mod evaluate;
 mod httpx;
 pub(crate) mod java;
 mod lookup;
 mod no_proxy;
 mod rules;
-mod ruling;
 
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 use url::Url;
 
-pub use self::address::Oddity;
 use self::address::Reading;
+pub use self::address::UrlQuirk;
+pub use self::evaluate::Evaluation;
 pub use self::lookup::Variable;
 pub(crate) use self::rules::NODE_SWITCH;
-pub use self::ruling::Ruling;
 use crate::proxy::endpoint::{Endpoint, split_port};
 use crate::proxy::upstream::ProxyChoice;
 use crate::proxy::url::{ProxyUrl, ProxyUrlError};
@@ -57,7 +57,7 @@ pub struct Destination {
     pub has_written_port: bool,
 }
 
-/// What a probe needs of a [`Ruling`].
+/// What a probe needs of a [`Evaluation`].
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Decision {
     /// Direct, as no variable that it reads names a proxy.
@@ -118,7 +118,7 @@ impl Dialect {
     }
 
     pub fn decide(self, vars: &Vars, url: &Url) -> Decision {
-        self.rule(vars, &Destination::of(url)).into()
+        self.evaluate(vars, &Destination::of(url)).into()
     }
 
     /// In the order in which the client looks at them.
@@ -191,23 +191,26 @@ impl Destination {
     }
 }
 
-impl From<Ruling<'_>> for Decision {
-    fn from(ruling: Ruling<'_>) -> Self {
+impl From<Evaluation<'_>> for Decision {
+    fn from(ruling: Evaluation<'_>) -> Self {
         let error = |variable: Variable, flaw| Self::Error { variable: variable.read_as, flaw };
         match ruling {
-            Ruling::Unset | Ruling::NotSwitchedOn | Ruling::Emptied(_) | Ruling::OffUnderCgi(_) => {
-                Self::Unset
-            }
-            Ruling::Loopback => Self::Bypassed { variable: None },
-            Ruling::Bypassed(list, _) => Self::Bypassed { variable: Some(list.read_as) },
-            Ruling::Dropped(variable, oddity) => {
+            Evaluation::Unset
+            | Evaluation::NotSwitchedOn
+            | Evaluation::Emptied(_)
+            | Evaluation::OffUnderCgi(_) => Self::Unset,
+            Evaluation::Loopback => Self::Bypassed { variable: None },
+            Evaluation::Bypassed(list, _) => Self::Bypassed { variable: Some(list.read_as) },
+            Evaluation::Dropped(variable, oddity) => {
                 Self::Ignored { variable: variable.read_as, flaw: oddity.flaw() }
             }
-            Ruling::Proxy(variable, Ok(proxy)) => Self::Proxy { variable: variable.read_as, proxy },
-            Ruling::Proxy(variable, Err(flaw)) => error(variable, flaw),
-            Ruling::Unusable(variable, oddity) => error(variable, oddity.flaw()),
-            Ruling::RefusedUnderCgi(variable) => error(variable, ProxyUrlError::UnderCgi),
-            Ruling::FatalEntry(list, _) => error(list, ProxyUrlError::BadHost),
+            Evaluation::Proxy(variable, Ok(proxy)) => {
+                Self::Proxy { variable: variable.read_as, proxy }
+            }
+            Evaluation::Proxy(variable, Err(flaw)) => error(variable, flaw),
+            Evaluation::Unusable(variable, oddity) => error(variable, oddity.flaw()),
+            Evaluation::RefusedUnderCgi(variable) => error(variable, ProxyUrlError::UnderCgi),
+            Evaluation::FatalEntry(list, _) => error(list, ProxyUrlError::BadHost),
         }
     }
 }

@@ -5,18 +5,18 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use super::step::{Step, candidates};
-use super::{ClientRoute, Wanted, verdict};
+use super::{ClientRoute, WantedRoute, verdict};
 use crate::clients::dialect::{Destination, Dialect, NODE_SWITCH, java};
 use crate::proxy::vars::Vars;
-use crate::secret::{MASK, mask_text};
+use crate::redact::{MASK, mask_text};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, TS)]
-pub struct Agreement {
-    pub route: Wanted,
+pub struct Suggestion {
+    pub route: WantedRoute,
     /// None of them can be left out.
     pub edits: Vec<VariableEdit>,
     /// The clients that no edit brings round without harm to others.
-    pub holdouts: Vec<Holdout>,
+    pub holdouts: Vec<UnfixedClient>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, TS)]
@@ -31,7 +31,7 @@ pub struct VariableEdit {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, TS)]
-pub struct Holdout {
+pub struct UnfixedClient {
     pub client: Dialect,
     pub reason: String,
 }
@@ -42,7 +42,7 @@ struct Search<'a> {
     route: ClientRoute,
 }
 
-pub(super) fn smallest(vars: &Vars, to: &Destination, wanted: Wanted) -> Option<Agreement> {
+pub(super) fn smallest(vars: &Vars, to: &Destination, wanted: WantedRoute) -> Option<Suggestion> {
     let vars = vars.in_order().filter(|(name, _)| is_read(name)).collect();
     let search = Search { vars, to, route: wanted.into() };
     if search.agreeing(&[]).len() == Dialect::ALL.len() {
@@ -52,8 +52,8 @@ pub(super) fn smallest(vars: &Vars, to: &Destination, wanted: Wanted) -> Option<
     let (after, agreeing) = (search.after(&steps), search.agreeing(&steps));
     let holdouts = Dialect::ALL.into_iter().filter(|client| !agreeing.contains(client));
     let holdouts =
-        holdouts.map(|client| Holdout { client, reason: verdict(client, &after, to).reason });
-    Some(Agreement { route: wanted, edits: search.edits(&steps), holdouts: holdouts.collect() })
+        holdouts.map(|client| UnfixedClient { client, reason: verdict(client, &after, to).reason });
+    Some(Suggestion { route: wanted, edits: search.edits(&steps), holdouts: holdouts.collect() })
 }
 
 fn is_read(name: &str) -> bool {
@@ -74,7 +74,8 @@ impl Search<'_> {
 
     fn agreeing(&self, steps: &[Step]) -> Vec<Dialect> {
         let vars = self.after(steps);
-        let agrees = |client: &Dialect| ClientRoute::of(&client.rule(&vars, self.to)) == self.route;
+        let agrees =
+            |client: &Dialect| ClientRoute::of(&client.evaluate(&vars, self.to)) == self.route;
         Dialect::ALL.into_iter().filter(agrees).collect()
     }
 

@@ -6,11 +6,11 @@ mod step;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-pub use self::agree::{Agreement, Holdout, VariableEdit};
-use crate::clients::dialect::{Destination, Dialect, NODE_SWITCH, Ruling, Variable, java};
+pub use self::agree::{Suggestion, UnfixedClient, VariableEdit};
+use crate::clients::dialect::{Destination, Dialect, Evaluation, NODE_SWITCH, Variable, java};
 use crate::proxy::bypass::BypassList;
 use crate::proxy::vars::Vars;
-use crate::secret::mask_text;
+use crate::redact::mask_text;
 use crate::settings::{WebUrlError, web_url};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, TS)]
@@ -20,7 +20,7 @@ pub struct Why {
     pub summary: String,
     pub clients: Vec<ClientVerdict>,
     /// Null when they all take the wanted route already.
-    pub change: Option<Agreement>,
+    pub change: Option<Suggestion>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, TS)]
@@ -47,13 +47,13 @@ pub enum ClientRoute {
 /// The route on which the clients should agree.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "kebab-case")]
-pub enum Wanted {
+pub enum WantedRoute {
     Direct,
     Proxy,
 }
 
 /// Unless told what is `wanted`, it goes by what the variables seem to mean.
-pub fn why(vars: &Vars, url: &str, wanted: Option<Wanted>) -> Result<Why, WebUrlError> {
+pub fn why(vars: &Vars, url: &str, wanted: Option<WantedRoute>) -> Result<Why, WebUrlError> {
     let parsed = web_url(url)?;
     let to = Destination::as_typed(&parsed, url.trim());
     let clients: Vec<_> =
@@ -67,16 +67,16 @@ pub fn why(vars: &Vars, url: &str, wanted: Option<Wanted>) -> Result<Why, WebUrl
     })
 }
 
-fn meant(vars: &Vars, to: &Destination, clients: &[ClientVerdict]) -> Wanted {
+fn meant(vars: &Vars, to: &Destination, clients: &[ClientVerdict]) -> WantedRoute {
     let is_bypassed = |one: &ClientVerdict| one.route == ClientRoute::Direct && one.entry.is_some();
     let is_listed = meant_entry(vars, to).is_some() || clients.iter().any(is_bypassed);
     let has_proxy = clients.iter().any(|one| one.route == ClientRoute::Proxy)
         || clients.iter().any(|one| one.route == ClientRoute::Error)
             && vars.proxies().next().is_some();
     if is_listed || to.endpoint.is_loopback() || !has_proxy {
-        Wanted::Direct
+        WantedRoute::Direct
     } else {
-        Wanted::Proxy
+        WantedRoute::Proxy
     }
 }
 
@@ -108,18 +108,18 @@ fn summary(clients: &[ClientVerdict]) -> String {
 }
 
 pub fn verdict(client: Dialect, vars: &Vars, to: &Destination) -> ClientVerdict {
-    let ruling = client.rule(vars, to);
+    let ruling = client.evaluate(vars, to);
     let (variable, entry) = match ruling {
-        Ruling::Unset | Ruling::NotSwitchedOn | Ruling::Loopback => (None, None),
-        Ruling::Bypassed(list, entry) | Ruling::FatalEntry(list, entry) => {
+        Evaluation::Unset | Evaluation::NotSwitchedOn | Evaluation::Loopback => (None, None),
+        Evaluation::Bypassed(list, entry) | Evaluation::FatalEntry(list, entry) => {
             (Some(list), Some(entry))
         }
-        Ruling::Emptied(variable)
-        | Ruling::OffUnderCgi(variable)
-        | Ruling::RefusedUnderCgi(variable)
-        | Ruling::Dropped(variable, _)
-        | Ruling::Unusable(variable, _)
-        | Ruling::Proxy(variable, _) => (Some(variable), None),
+        Evaluation::Emptied(variable)
+        | Evaluation::OffUnderCgi(variable)
+        | Evaluation::RefusedUnderCgi(variable)
+        | Evaluation::Dropped(variable, _)
+        | Evaluation::Unusable(variable, _)
+        | Evaluation::Proxy(variable, _) => (Some(variable), None),
     };
     ClientVerdict {
         client,
@@ -128,48 +128,50 @@ pub fn verdict(client: Dialect, vars: &Vars, to: &Destination) -> ClientVerdict 
         variable: variable.map(|variable| variable.name.to_owned()),
         entry: entry.map(mask_text),
         proxy: match &ruling {
-            Ruling::Proxy(_, Ok(proxy)) => Some(proxy.to_string()),
+            Evaluation::Proxy(_, Ok(proxy)) => Some(proxy.to_string()),
             _ => None,
         },
         reason: reason(client, &ruling, vars, to),
     }
 }
 
-fn reason(client: Dialect, ruling: &Ruling, vars: &Vars, to: &Destination) -> String {
+fn reason(client: Dialect, ruling: &Evaluation, vars: &Vars, to: &Destination) -> String {
     let shown = |entry: &str| mask_text(entry).replace(char::is_control, " ");
     match *ruling {
-        Ruling::Unset if client == Dialect::Java => {
+        Evaluation::Unset if client == Dialect::Java => {
             format!("it reads only -D{}.proxyHost, which is not set", to.scheme())
         }
-        Ruling::Unset if vars.proxies().next().is_none() => "no proxy is set".to_owned(),
-        Ruling::Unset => {
+        Evaluation::Unset if vars.proxies().next().is_none() => "no proxy is set".to_owned(),
+        Evaluation::Unset => {
             format!("it reads only {}", client.proxy_variables(to.scheme()).join(", "))
         }
-        Ruling::NotSwitchedOn => format!("it ignores the variables without {NODE_SWITCH}=1"),
-        Ruling::Emptied(Variable { name, .. }) => {
+        Evaluation::NotSwitchedOn => format!("it ignores the variables without {NODE_SWITCH}=1"),
+        Evaluation::Emptied(Variable { name, .. }) => {
             format!("{name} is empty, which it takes for no proxy")
         }
-        Ruling::OffUnderCgi(Variable { name, .. }) => {
+        Evaluation::OffUnderCgi(Variable { name, .. }) => {
             format!("{name} is set, so it distrusts the proxy variable")
         }
-        Ruling::RefusedUnderCgi(Variable { name, .. }) => {
+        Evaluation::RefusedUnderCgi(Variable { name, .. }) => {
             format!("it refuses {name} while REQUEST_METHOD is set")
         }
-        Ruling::Loopback => "it never proxies loopback".to_owned(),
-        Ruling::Bypassed(Variable { name, .. }, "") => {
+        Evaluation::Loopback => "it never proxies loopback".to_owned(),
+        Evaluation::Bypassed(Variable { name, .. }, "") => {
             format!("a stray comma in {name} matches any name with a final dot")
         }
-        Ruling::Bypassed(Variable { name, .. }, entry) => format!("{name} has `{}`", shown(entry)),
-        Ruling::FatalEntry(Variable { name, .. }, entry) => {
+        Evaluation::Bypassed(Variable { name, .. }, entry) => {
+            format!("{name} has `{}`", shown(entry))
+        }
+        Evaluation::FatalEntry(Variable { name, .. }, entry) => {
             format!("`{}` in {name} makes it fail every request", shown(entry))
         }
-        Ruling::Dropped(Variable { name, .. }, oddity) => {
+        Evaluation::Dropped(Variable { name, .. }, oddity) => {
             format!("it silently drops {name}: {oddity}")
         }
-        Ruling::Unusable(Variable { name, .. }, oddity) => {
+        Evaluation::Unusable(Variable { name, .. }, oddity) => {
             format!("it cannot use {name}: {oddity}")
         }
-        Ruling::Proxy(Variable { name, .. }, ref proxy) => {
+        Evaluation::Proxy(Variable { name, .. }, ref proxy) => {
             let at =
                 proxy.as_ref().map_or("a proxy".to_owned(), |proxy| proxy.endpoint.to_string());
             let miss = near_miss(client, vars, to).map(|miss| format!("; {miss}"));
@@ -203,12 +205,12 @@ fn near_miss(client: Dialect, vars: &Vars, to: &Destination) -> Option<String> {
 }
 
 impl ClientRoute {
-    fn of(ruling: &Ruling) -> Self {
+    fn of(ruling: &Evaluation) -> Self {
         match ruling {
-            Ruling::Proxy(..) => Self::Proxy,
-            Ruling::Unusable(..) | Ruling::RefusedUnderCgi(_) | Ruling::FatalEntry(..) => {
-                Self::Error
-            }
+            Evaluation::Proxy(..) => Self::Proxy,
+            Evaluation::Unusable(..)
+            | Evaluation::RefusedUnderCgi(_)
+            | Evaluation::FatalEntry(..) => Self::Error,
             _ => Self::Direct,
         }
     }
@@ -222,11 +224,11 @@ impl ClientRoute {
     }
 }
 
-impl From<Wanted> for ClientRoute {
-    fn from(wanted: Wanted) -> Self {
+impl From<WantedRoute> for ClientRoute {
+    fn from(wanted: WantedRoute) -> Self {
         match wanted {
-            Wanted::Direct => Self::Direct,
-            Wanted::Proxy => Self::Proxy,
+            WantedRoute::Direct => Self::Direct,
+            WantedRoute::Proxy => Self::Proxy,
         }
     }
 }

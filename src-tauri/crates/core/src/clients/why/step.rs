@@ -1,11 +1,12 @@
 //! The edits of one variable that may bring a client round.
 
-use super::Wanted;
-use crate::clients::dialect::{Destination, Dialect, NODE_SWITCH, Ruling, java};
-use crate::proxy::bypass::{split, unique};
+use super::WantedRoute;
+use crate::clients::dialect::{Destination, Dialect, Evaluation, NODE_SWITCH, java};
+use crate::proxy::bypass::split;
 use crate::proxy::url::{ProxyScheme, ProxyUrl, names_a_pac_file};
 use crate::proxy::vars::{HTTP_PROXY, HTTPS_PROXY, NO_PROXY, Vars};
-use crate::secret::mask_text;
+use crate::redact::mask_text;
+use crate::unique;
 
 #[derive(Clone)]
 pub(super) struct Step {
@@ -25,18 +26,18 @@ enum Kind {
 }
 
 /// Where two would do as well, the earlier is the milder.
-pub(super) fn candidates(vars: &Vars, to: &Destination, wanted: Wanted) -> Vec<Step> {
+pub(super) fn candidates(vars: &Vars, to: &Destination, wanted: WantedRoute) -> Vec<Step> {
     let mut steps = Vec::new();
     let mut offer = |variable: &str, kind| steps.push(Step { variable: variable.to_owned(), kind });
     // Anything beside a lone `*` would stop curl and Python from honouring it.
     let bypasses_all = vars.bypass_lists().any(|(_, list)| list == "*");
     let proxy = proxy_for(vars, to);
     match (wanted, &proxy) {
-        (Wanted::Direct, _) if bypasses_all => {}
-        (Wanted::Direct, _) => {
+        (WantedRoute::Direct, _) if bypasses_all => {}
+        (WantedRoute::Direct, _) => {
             NO_PROXY.iter().for_each(|name| offer(name, Kind::AddEntry(to.endpoint.host.clone())));
         }
-        (Wanted::Proxy, Some(proxy)) => {
+        (WantedRoute::Proxy, Some(proxy)) => {
             let names = if to.is_https { HTTPS_PROXY } else { HTTP_PROXY };
             // BusyBox reads http_proxy for every URL.
             for name in names.into_iter().chain([HTTP_PROXY[0]]) {
@@ -45,12 +46,12 @@ pub(super) fn candidates(vars: &Vars, to: &Destination, wanted: Wanted) -> Vec<S
             }
             offer(NODE_SWITCH, Kind::SwitchOn);
         }
-        (Wanted::Proxy, None) => {}
+        (WantedRoute::Proxy, None) => {}
     }
     let is_in_the_way = |entry: &&str| {
         Dialect::ALL.into_iter().any(|client| {
             client.fatal_entry(entry).is_some()
-                || wanted == Wanted::Proxy && client.entry_for(entry, to).is_some()
+                || wanted == WantedRoute::Proxy && client.entry_for(entry, to).is_some()
         })
     };
     let entries = vars.bypass_lists().flat_map(|(_, list)| split(list));
@@ -90,8 +91,8 @@ fn proxy_for(vars: &Vars, to: &Destination) -> Option<ProxyUrl> {
             ProxyUrl::repair(value).ok().filter(|_| !names_a_pac_file(value))
         })
     };
-    let javas = || match Dialect::Java.rule(vars, to) {
-        Ruling::Proxy(_, proxy) => proxy.ok(),
+    let javas = || match Dialect::Java.evaluate(vars, to) {
+        Evaluation::Proxy(_, proxy) => proxy.ok(),
         _ => None,
     };
     for_scheme
@@ -110,20 +111,20 @@ fn usable(value: &str) -> Option<ProxyUrl> {
 fn java_options(
     vars: &Vars,
     to: &Destination,
-    wanted: Wanted,
+    wanted: WantedRoute,
     proxy: Option<ProxyUrl>,
 ) -> Option<String> {
     let list = java::property(vars, java::NON_PROXY_HOSTS).map_or("", |(_, list)| list);
     let entries = list.split('|').filter(|entry| !entry.is_empty());
     let with = |entries: Vec<&str>| format!("-D{}={}", java::NON_PROXY_HOSTS, entries.join("|"));
-    match (wanted, Dialect::Java.rule(vars, to)) {
-        (Wanted::Direct, Ruling::Proxy(..)) => {
+    match (wanted, Dialect::Java.evaluate(vars, to)) {
+        (WantedRoute::Direct, Evaluation::Proxy(..)) => {
             Some(with(entries.chain([to.url_host().as_str()]).collect()))
         }
-        (Wanted::Proxy, Ruling::Bypassed(_, own)) => {
+        (WantedRoute::Proxy, Evaluation::Bypassed(_, own)) => {
             Some(with(entries.filter(|&entry| entry != own).collect()))
         }
-        (Wanted::Proxy, Ruling::Unset) => {
+        (WantedRoute::Proxy, Evaluation::Unset) => {
             let at = proxy.filter(|proxy| proxy.scheme == ProxyScheme::Http)?.endpoint;
             let scheme = to.scheme();
             Some(format!("-D{scheme}.proxyHost={} -D{scheme}.proxyPort={}", at.host, at.port))

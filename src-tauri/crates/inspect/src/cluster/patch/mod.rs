@@ -8,8 +8,9 @@ mod tunnel;
 mod variables;
 mod yaml;
 
-use clearway_core::proxy::bypass::{BypassEntry, split, unique};
+use clearway_core::proxy::bypass::{BypassEntry, split};
 use clearway_core::proxy::url::{ProxyUrl, names_a_pac_file};
+use clearway_core::unique;
 use futures_util::future::join_all;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;

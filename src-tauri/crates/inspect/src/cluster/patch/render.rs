@@ -1,8 +1,8 @@
 //! A patch in each format.
 
-use clearway_core::proxy::bypass::unique;
 use clearway_core::proxy::url::ProxyUrl;
-use clearway_core::secret::MASK;
+use clearway_core::redact::MASK;
+use clearway_core::unique;
 use serde_json::{Value, json};
 
 use super::subject::{Subject, subjects};

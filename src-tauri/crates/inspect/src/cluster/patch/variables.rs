@@ -2,8 +2,9 @@
 
 use std::net::IpAddr;
 
-use clearway_core::proxy::bypass::{BypassEntry, BypassList, LOOPBACK, unique};
+use clearway_core::proxy::bypass::{BypassEntry, BypassList, LOOPBACK};
 use clearway_core::proxy::url::ProxyUrl;
+use clearway_core::unique;
 use ipnet::IpNet;
 use serde_json::{Value, json};
 

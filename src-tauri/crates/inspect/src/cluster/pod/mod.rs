@@ -128,7 +128,7 @@ fn progress(pod: &Value) -> Progress {
     let state = pod.pointer("/status/containerStatuses/0/state").unwrap_or(&Value::Null);
     let said = |value: &Value| {
         let parts = ["/reason", "/message"].into_iter().filter_map(|key| text(value, key));
-        clearway_core::secret::mask_text(&parts.collect::<Vec<_>>().join(": "))
+        clearway_core::redact::mask_text(&parts.collect::<Vec<_>>().join(": "))
     };
     if let Some(ended) = state.get("terminated") {
         return match text(ended, "/message").filter(|_| ended["exitCode"] == 0) {

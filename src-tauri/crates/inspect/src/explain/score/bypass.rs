@@ -1,6 +1,6 @@
 //! What the bypass lists have to do with a request that went to the proxy.
 
-use clearway_core::clients::dialect::{Dialect, Ruling};
+use clearway_core::clients::dialect::{Dialect, Evaluation};
 use clearway_core::proxy::bypass::{BypassList, split};
 use clearway_core::route::cause::Cause::*;
 
@@ -34,7 +34,7 @@ pub(super) fn listed_in_vain<'a>(ctx: &MatchContext<'a>, weight: u8) -> Option<C
         ctx.vars.bypass_lists().find_map(|(name, list)| Some((name, list, meant(list)?)))?;
     let who = ctx.seen.client().map_or("the client", Dialect::title);
     let is_bypassed = match ctx.ruling() {
-        Some(ruling) => matches!(ruling, Ruling::Bypassed(..) | Ruling::Loopback),
+        Some(ruling) => matches!(ruling, Evaluation::Bypassed(..) | Evaluation::Loopback),
         None => client.entry_for(list, to).is_some(),
     };
     // Go reads more forms than most, so of an unknown client only an exact entry says that it reads none.

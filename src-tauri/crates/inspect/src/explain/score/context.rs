@@ -1,6 +1,6 @@
 //! One sighting, seen together with the log's variables.
 
-use clearway_core::clients::dialect::{Destination, Dialect, Ruling};
+use clearway_core::clients::dialect::{Destination, Dialect, Evaluation};
 use clearway_core::proxy::endpoint::Endpoint;
 use clearway_core::proxy::url::ProxyUrl;
 use clearway_core::proxy::vars::Vars;
@@ -109,14 +109,14 @@ impl<'a> MatchContext<'a> {
     }
 
     /// What the client should have done by the log's variables, if it has a proxy among them.
-    pub(super) fn ruling(&self) -> Option<Ruling<'a>> {
+    pub(super) fn ruling(&self) -> Option<Evaluation<'a>> {
         let anywhere = Destination::at(&Endpoint::new("unnamed.invalid", 443));
         let to = self.target.as_ref().map_or(&anywhere, |(to, _)| to);
-        self.has_proxy().then(|| self.client().rule(self.vars, to))
+        self.has_proxy().then(|| self.client().evaluate(self.vars, to))
     }
 
     pub(super) fn should_use_the_proxy(&self) -> bool {
-        matches!(self.ruling(), Some(Ruling::Proxy(..)))
+        matches!(self.ruling(), Some(Evaluation::Proxy(..)))
     }
 
     /// Go and Python say so. curl, Node, Java and .NET only name the address that they dialled.

@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-use clearway_core::clients::dialect::{Dialect, Ruling};
+use clearway_core::clients::dialect::{Dialect, Evaluation};
 use clearway_core::route::cause::Cause::*;
 
 use super::bypass::not_bypassed;
@@ -159,23 +159,23 @@ fn went_direct<'a>(ctx: &MatchContext<'a>) -> Vec<Candidate<'a>> {
             unproxied(ctx, if ctx.has(Hint::Daemon) { 68 } else { 62 }),
             ignored(46, "If the variables are set, this call goes around them."),
         ],
-        Some(Ruling::NotSwitchedOn) => {
+        Some(Evaluation::NotSwitchedOn) => {
             vec![ignored(86, "Node's fetch reads no proxy variable unless it is told to.")]
         }
-        Some(Ruling::Unset) if ctx.client() == Dialect::Java => {
+        Some(Evaluation::Unset) if ctx.client() == Dialect::Java => {
             vec![
                 ignored(84, "Java reads no proxy variable, only its own properties."),
                 unproxied(ctx, 60),
             ]
         }
-        Some(Ruling::Unset | Ruling::Emptied(_)) => {
+        Some(Evaluation::Unset | Evaluation::Emptied(_)) => {
             let scheme = ctx.target.as_ref().map_or("https", |(to, _)| to.scheme());
             let reason = format!(
                 "A proxy is set, but not under a name that {who} reads for {scheme} addresses."
             );
             vec![ctx.candidate(ProxyVarMismatch, 83, reason), unproxied(ctx, 58)]
         }
-        Some(Ruling::Proxy(variable, _))
+        Some(Evaluation::Proxy(variable, _))
             if ctx.has(Hint::LowerCaseOnly)
                 && ctx.vars.get(&variable.name.to_ascii_lowercase()).is_none() =>
         {
@@ -185,7 +185,7 @@ fn went_direct<'a>(ctx: &MatchContext<'a>) -> Vec<Candidate<'a>> {
             );
             vec![ctx.candidate(ProxyVarMismatch, 83, reason), unproxied(ctx, 58)]
         }
-        Some(Ruling::Bypassed(list, entry)) => {
+        Some(Evaluation::Bypassed(list, entry)) => {
             let reason = format!("`{entry}` in {} keeps {host} away from the proxy.", list.name);
             vec![ctx.candidate(BypassTooBroad, 72, reason)]
         }

@@ -1,6 +1,6 @@
 //! Faults that the log's variables show by themselves.
 
-use clearway_core::clients::dialect::{Destination, Dialect, Oddity, Ruling};
+use clearway_core::clients::dialect::{Destination, Dialect, Evaluation, UrlQuirk};
 use clearway_core::proxy::endpoint::Endpoint;
 use clearway_core::proxy::url::{ProxyScheme, names_a_pac_file};
 use clearway_core::route::cause::Cause::{self, *};
@@ -35,31 +35,31 @@ fn fault<'a>(
     variables: &'a Variables,
     to: &Destination,
 ) -> Option<(&'a str, Cause, u8, String)> {
-    let (variable, cause, weight, reason) = match client.rule(&variables.vars, to) {
-        Ruling::Proxy(variable, _) | Ruling::Unusable(variable, _)
+    let (variable, cause, weight, reason) = match client.evaluate(&variables.vars, to) {
+        Evaluation::Proxy(variable, _) | Evaluation::Unusable(variable, _)
             if names_a_pac_file(variable.value) =>
         {
             (variable, PacUnsupported, 88, "is the address of a PAC file, and no proxy".to_owned())
         }
-        Ruling::Unusable(variable, oddity) | Ruling::Dropped(variable, oddity) => {
+        Evaluation::Unusable(variable, oddity) | Evaluation::Dropped(variable, oddity) => {
             let cause = match oddity {
-                Oddity::Socks | Oddity::Socks4 | Oddity::Socks5 | Oddity::Socks5h => {
+                UrlQuirk::Socks | UrlQuirk::Socks4 | UrlQuirk::Socks5 | UrlQuirk::Socks5h => {
                     SocksUnsupported
                 }
-                Oddity::Tls => ProxySchemeMismatch,
+                UrlQuirk::Tls => ProxySchemeMismatch,
                 _ => ProxyUrlMalformed,
             };
             // Python has SOCKS once a package is added, which the log does not show.
             let weight = if cause == SocksUnsupported { 64 } else { 87 };
             (variable, cause, weight, format!("is of no use to {}: {oddity}", client.title()))
         }
-        Ruling::FatalEntry(list, entry) => (
+        Evaluation::FatalEntry(list, entry) => (
             list,
             BypassSyntax,
             93,
             format!("has `{entry}`, which makes {} fail every request", client.title()),
         ),
-        Ruling::Proxy(variable, Ok(proxy)) if proxy.scheme == ProxyScheme::Https => {
+        Evaluation::Proxy(variable, Ok(proxy)) if proxy.scheme == ProxyScheme::Https => {
             (variable, ProxySchemeMismatch, 60, "says https://, which few proxies speak".to_owned())
         }
         _ => return None,

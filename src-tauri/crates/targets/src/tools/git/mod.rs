@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use clearway_core::problem::Problem;
 use clearway_core::proxy::url::ProxyUrl;
-use clearway_core::secret::mask_value;
+use clearway_core::redact::mask_value;
 use clearway_core::settings::Target;
 use clearway_edit::values::{Format, GIT_MARK, Lines, Value};
 use clearway_edit::{Edit, check_writable};

@@ -1,5 +1,8 @@
 //! What every reader of a user's file asks of its text.
 
+mod labeled;
+
+pub use self::labeled::LabeledValue;
 use crate::problem::Problem;
 
 /// Refuses a text in which most lines end with a lone carriage return. Shells, git and most other programs

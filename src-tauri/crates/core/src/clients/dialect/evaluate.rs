@@ -1,6 +1,6 @@
 //! Applies a client's rules to one destination.
 
-use super::address::{self, Oddity, Reading};
+use super::address::{self, Reading, UrlQuirk};
 use super::lookup::Variable;
 use super::rules::{Cgi, NODE_SWITCH};
 use super::{Destination, Dialect, java};
@@ -9,7 +9,7 @@ use crate::proxy::vars::Vars;
 
 /// What a client does, and what decided it.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Ruling<'a> {
+pub enum Evaluation<'a> {
     /// Direct: no variable that it reads names a proxy.
     Unset,
     /// Direct: it reads the variables only when told to.
@@ -23,11 +23,11 @@ pub enum Ruling<'a> {
     /// Direct, by this entry of that list.
     Bypassed(Variable<'a>, &'a str),
     /// Direct: it silently drops the value.
-    Dropped(Variable<'a>, Oddity),
+    Dropped(Variable<'a>, UrlQuirk),
     /// With an error in place of the address where the client dials one that Clearway cannot.
     Proxy(Variable<'a>, Result<ProxyUrl, ProxyUrlError>),
     /// It fails over the value.
-    Unusable(Variable<'a>, Oddity),
+    Unusable(Variable<'a>, UrlQuirk),
     /// It fails, since this proxy variable may have come from a request's header.
     RefusedUnderCgi(Variable<'a>),
     /// It fails over this entry of that list.
@@ -35,25 +35,27 @@ pub enum Ruling<'a> {
 }
 
 impl Dialect {
-    pub fn rule<'a>(self, vars: &'a Vars, to: &Destination) -> Ruling<'a> {
+    pub fn evaluate<'a>(self, vars: &'a Vars, to: &Destination) -> Evaluation<'a> {
         let rules = self.rules();
         if self == Self::Java {
             return java::rule(vars, to);
         }
         if rules.needs_node_switch && !has_node_switch(vars) {
-            return Ruling::NotSwitchedOn;
+            return Evaluation::NotSwitchedOn;
         }
         let bypassed = self.bypassed(vars, to);
         // httpx stops reading at a `*`, before anything can fail.
         let stops_early =
-            rules.fatal_entry.is_some() && matches!(bypassed, Some(Ruling::Bypassed(_, "*")));
+            rules.fatal_entry.is_some() && matches!(bypassed, Some(Evaluation::Bypassed(_, "*")));
         if !stops_early && let Some(failure) = self.failure_at_start(vars) {
             return failure;
         }
         match self.chosen(vars, to.is_https) {
-            chosen @ (Ruling::Proxy(..) | Ruling::Unusable(..) | Ruling::Dropped(..)) => {
+            chosen @ (Evaluation::Proxy(..)
+            | Evaluation::Unusable(..)
+            | Evaluation::Dropped(..)) => {
                 let is_spared = rules.spares_loopback && to.endpoint.is_loopback();
-                if is_spared { Ruling::Loopback } else { bypassed.unwrap_or(chosen) }
+                if is_spared { Evaluation::Loopback } else { bypassed.unwrap_or(chosen) }
             }
             chosen => chosen,
         }
@@ -65,15 +67,15 @@ impl Dialect {
         list.lookup.candidates(vars, list.names).into_iter().next()
     }
 
-    fn bypassed<'a>(self, vars: &'a Vars, to: &Destination) -> Option<Ruling<'a>> {
+    fn bypassed<'a>(self, vars: &'a Vars, to: &Destination) -> Option<Evaluation<'a>> {
         self.rules().lists.iter().find_map(|list| {
             let variable = list.lookup.candidates(vars, list.names).into_iter().next()?;
             let entry = Some(variable.value).filter(|value| !value.is_empty());
-            Some(Ruling::Bypassed(variable, (list.matcher)(entry?, to)?))
+            Some(Evaluation::Bypassed(variable, (list.matcher)(entry?, to)?))
         })
     }
 
-    fn failure_at_start(self, vars: &Vars) -> Option<Ruling<'_>> {
+    fn failure_at_start(self, vars: &Vars) -> Option<Evaluation<'_>> {
         let rules = self.rules();
         if !rules.reads_all_first {
             return None;
@@ -81,17 +83,17 @@ impl Dialect {
         let all = [rules.http, rules.https].map(|names| rules.lookup.candidates(vars, names));
         let mut set = all.into_iter().flatten().filter(|variable| !variable.value.is_empty());
         let unusable = set.find_map(|variable| match address::read(self, variable.value, true) {
-            Reading::Fails(oddity) => Some(Ruling::Unusable(variable, oddity)),
+            Reading::Fails(oddity) => Some(Evaluation::Unusable(variable, oddity)),
             _ => None,
         });
         unusable.or_else(|| {
             let list = self.list_in(vars)?;
-            Some(Ruling::FatalEntry(list, self.fatal_entry(list.value)?))
+            Some(Evaluation::FatalEntry(list, self.fatal_entry(list.value)?))
         })
     }
 
     /// The ruling for a host that nothing bypasses.
-    fn chosen(self, vars: &Vars, is_https: bool) -> Ruling<'_> {
+    fn chosen(self, vars: &Vars, is_https: bool) -> Evaluation<'_> {
         let rules = self.rules();
         let cgi = rules.cgi.and_then(|(name, effect)| Some((Variable::of(vars, name)?, effect)));
         let names = if is_https { rules.https } else { rules.http };
@@ -100,26 +102,26 @@ impl Dialect {
             let is_upper_case_http = variable.name.eq_ignore_ascii_case("http_proxy")
                 && !variable.name.ends_with("_proxy");
             let ruling = match cgi {
-                _ if variable.value.is_empty() => Ruling::Emptied(variable),
+                _ if variable.value.is_empty() => Evaluation::Emptied(variable),
                 Some((sign, Cgi::RefusesHttp)) if !is_https && !sign.value.is_empty() => {
-                    return Ruling::RefusedUnderCgi(variable);
+                    return Evaluation::RefusedUnderCgi(variable);
                 }
-                Some((sign, Cgi::UsesNoProxy)) => return Ruling::OffUnderCgi(sign),
+                Some((sign, Cgi::UsesNoProxy)) => return Evaluation::OffUnderCgi(sign),
                 Some((sign, Cgi::SkipsUpperCaseHttp)) if is_upper_case_http => {
-                    Ruling::OffUnderCgi(sign)
+                    Evaluation::OffUnderCgi(sign)
                 }
                 _ => match address::read(self, variable.value, is_https) {
-                    Reading::Uses(proxy) => return Ruling::Proxy(variable, proxy),
-                    Reading::Fails(oddity) => return Ruling::Unusable(variable, oddity),
+                    Reading::Uses(proxy) => return Evaluation::Proxy(variable, proxy),
+                    Reading::Fails(oddity) => return Evaluation::Unusable(variable, oddity),
                     Reading::Drops(oddity) if rules.tries_the_next => {
-                        Ruling::Dropped(variable, oddity)
+                        Evaluation::Dropped(variable, oddity)
                     }
-                    Reading::Drops(oddity) => return Ruling::Dropped(variable, oddity),
+                    Reading::Drops(oddity) => return Evaluation::Dropped(variable, oddity),
                 },
             };
             passed_over.get_or_insert(ruling);
         }
-        passed_over.unwrap_or(Ruling::Unset)
+        passed_over.unwrap_or(Evaluation::Unset)
     }
 }
 
