@@ -127,12 +127,9 @@ impl Budget {
             }
             State::Pending { .. } => after(if has_worked { LEAD_TIMEOUT } else { RETRY_DELAY }),
             State::Failed(failure) if failure.may_check_at_once => Decision::Second,
-            State::Failed(failure) if first.password != *password => match (who, password) {
-                (Purpose::BackgroundProbe, PasswordId::Given(_)) => {
-                    Decision::Reserved(failure.refusal)
-                }
-                _ => Decision::Second,
-            },
+            State::Failed(_) if first.password != *password && who != Purpose::BackgroundProbe => {
+                Decision::Second
+            }
             State::Failed(_) if who == Purpose::Request => after(RETRY_DELAY),
             State::Failed(failure) => Decision::Reserved(failure.refusal),
         }
@@ -357,7 +354,8 @@ mod tests {
     fn an_outdated_password_in_a_variable_does_not_hold_up_the_right_one() {
         let mut budget = Budget::default();
         fail(&mut budget, &in_url(), Rejected);
-        assert_eq!(budget.decide(&own(), BackgroundProbe, 0), Second);
+        assert_eq!(budget.decide(&own(), BackgroundProbe, 0), Reserved(Rejected));
+        assert_eq!(budget.decide(&own(), Request, 0), Second);
         let other = PasswordId::Given("123456".into());
         assert_eq!(budget.decide(&other, BackgroundProbe, 0), Reserved(Rejected));
         assert_eq!(budget.decide(&other, Command, 0), Second);

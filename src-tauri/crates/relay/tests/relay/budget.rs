@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 
 use clearway_core::secret::Secret;
+use clearway_dial::Password;
 
 use crate::proxies::{Shared, USER, basic_proxy, judging, rig, signing_in};
 use crate::rig::{Notes, Rig, in_parallel, wait_for};
@@ -207,5 +208,19 @@ fn a_container_engines_pull_for_a_probe_leaves_the_second_attempt_alone() {
     let until = tokio::time::Instant::now() + std::time::Duration::from_secs(600);
     rig.accounts.expect_probes(["registry.test".to_owned()].into_iter(), until);
     (0..3).for_each(|_| drop(rig.ask_tunnel("registry.test:443")));
+    assert_eq!(attempts.all().len(), 1);
+}
+
+#[test]
+fn probes_spend_one_attempt_on_a_password_that_is_in_a_url_and_in_the_keychain() {
+    let attempts = Notes::default();
+    let proxy = judging(&attempts, |_, _| Some(407));
+    let from_keychain = signing_in(proxy, &Shared::new("old".into()), false);
+    let mut from_url = from_keychain.clone();
+    from_url.login.account.as_mut().unwrap().password = Password::Given(Secret::new("old"));
+    let rig = Rig::new(from_url);
+    rig.probe("a.test:443").says("502");
+    rig.set_policy(from_keychain);
+    rig.probe("a.test:443").says("next real request");
     assert_eq!(attempts.all().len(), 1);
 }
