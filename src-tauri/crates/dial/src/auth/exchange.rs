@@ -264,7 +264,12 @@ impl Exchange<'_> {
         if let (Some(signer), Verdict::Refused(status)) = (signer, verdict)
             && !self.passes_elsewhere(&signer).await
         {
-            return Err(self.fail(in_doubt(status, self.trip.target)));
+            // A request waits for a short outage to end, and then has the password checked.
+            let passes_later = verdict.may_be_outage()
+                && self.admit_anew(&signer).await.is_ok_and(|permit| permit.is_follower());
+            if !passes_later {
+                return Err(self.fail(in_doubt(status, self.trip.target)));
+            }
         }
         if let Some(scheme) = used {
             self.link.is_signed_in = scheme.binds_connection();
@@ -298,6 +303,10 @@ impl Exchange<'_> {
 
     async fn admit(&mut self, signer: &Signer) -> Result<Permit, DialError> {
         self.dialer.admit(signer, self.trip, self.ask, self.started, self.recorder.deadline).await
+    }
+
+    async fn admit_anew(&mut self, signer: &Signer) -> Result<Permit, DialError> {
+        self.dialer.admit(signer, self.trip, self.ask, Instant::now(), self.recorder.deadline).await
     }
 
     async fn passes_elsewhere(&mut self, signer: &Signer) -> bool {

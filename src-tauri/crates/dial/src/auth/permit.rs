@@ -231,9 +231,10 @@ impl Permit {
         if self.attempt.is_none() && !is_current {
             return;
         }
-        let follows_a_check = self.attempt.is_none() && self.purpose != Purpose::Request;
-        let failure =
-            self.signer.session(state).note_failure(&self.host, self.verdict, follows_a_check);
+        let session = self.signer.session(state);
+        let follows_a_check = self.is_follower()
+            && (self.purpose != Purpose::Request || session.is_unavailable(&self.host));
+        let failure = session.note_failure(&self.host, self.verdict, follows_a_check);
         state.budget.update(|budget| {
             self.if_not_renewed(budget, |budget| {
                 let is_entered = self.attempt.is_some_and(|id| budget.fail(id, failure, now()));

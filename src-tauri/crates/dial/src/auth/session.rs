@@ -43,6 +43,8 @@ enum Outcome {
     /// It is silent, unreachable or needs no sign-in, so it cannot test a password.
     Unsuitable,
     Refused,
+    /// It got a 5xx. Either it is down, or the proxy had an outage.
+    Unavailable,
     /// It got a 407 when there had been this many successes.
     Rejected(u64),
     /// It got a 407 before and after a success elsewhere.
@@ -54,7 +56,8 @@ impl Session {
     /// goes on, and for those who have waited for its leader.
     pub(super) fn may_follow(&self, host: &Endpoint, since: Instant) -> bool {
         let host = self.host(host);
-        let is_refused_anyway = !host.is_challenged && host.outcome == Outcome::Refused;
+        let is_refused_anyway =
+            !host.is_challenged && matches!(host.outcome, Outcome::Refused | Outcome::Unavailable);
         let is_open =
             |at: Instant| at.elapsed() < QUIET_PERIOD && (self.followers > 0 || at >= since);
         !is_refused_anyway && self.last_success.is_some_and(is_open)
@@ -62,6 +65,10 @@ impl Session {
 
     pub(super) fn is_challenged(&self, host: &Endpoint) -> bool {
         self.host(host).is_challenged
+    }
+
+    pub(super) fn is_unavailable(&self, host: &Endpoint) -> bool {
+        self.host(host).outcome == Outcome::Unavailable
     }
 
     pub(super) fn is_denied(&self, host: &Endpoint) -> bool {
@@ -84,7 +91,7 @@ impl Session {
                 && matches!(self.host(host).outcome, Outcome::Untried | Outcome::Passed(_))
         };
         let mut hosts = Vec::new();
-        if who != Purpose::Request || decision == Decision::Second {
+        if who != Purpose::Request || decision == Decision::Second || self.is_unavailable(own) {
             let fallback = fallback.filter(is_usable);
             let passed = fallback.filter(|host| self.has_passed(host));
             hosts.extend(passed.or_else(|| self.last_passed(busy.as_ref())));
@@ -119,8 +126,8 @@ impl Session {
         }
     }
 
-    /// Also judges whether the host is the likelier cause. `follows_a_check` is for a probe that was sent
-    /// just after the password had passed.
+    /// Also judges whether the host is the likelier cause. `follows_a_check` is for a probe, or a request to
+    /// an unavailable host, that was sent just after the password had passed.
     pub(super) fn note_failure(
         &mut self,
         host: &Endpoint,
@@ -128,6 +135,12 @@ impl Session {
         follows_a_check: bool,
     ) -> Failure {
         let (refusal, outcome, blames_host) = match (verdict, self.host(host).outcome) {
+            // An immediate check would fail in the same outage, and use up the budget.
+            (Verdict::Refused(status) | Verdict::UnmarkedError(status), _)
+                if verdict.may_be_outage() =>
+            {
+                (Refusal::Ambiguous(status), Outcome::Unavailable, follows_a_check)
+            }
             (Verdict::UnmarkedError(status), _) => {
                 (Refusal::Ambiguous(status), Outcome::Unsuitable, true)
             }

@@ -37,6 +37,11 @@ pub(super) enum Verdict {
 }
 
 impl Verdict {
+    /// Whether a proxy that has lost its uplink, DNS or domain controller would answer this for every host.
+    pub(super) fn may_be_outage(self) -> bool {
+        matches!(self, Self::Refused(500..) | Self::UnmarkedError(502 | 503))
+    }
+
     pub(super) fn of(answer: &ResponseHead, is_tunnel: bool) -> Self {
         let is_from_proxy = is_tunnel || answer.is_proxy_error();
         match answer.status {

@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
 use clearway_core::secret::Secret;
 use clearway_dial::Password;
@@ -205,7 +206,7 @@ fn a_probe_that_gives_up_does_not_free_the_way_for_another_attempt() {
 fn a_container_engines_pull_for_a_probe_leaves_the_second_attempt_alone() {
     let attempts = Notes::default();
     let rig = rig(judging(&attempts, |_, _| Some(407)), "wrong");
-    let until = tokio::time::Instant::now() + std::time::Duration::from_secs(600);
+    let until = tokio::time::Instant::now() + Duration::from_secs(600);
     rig.accounts.expect_probes(["registry.test".to_owned()].into_iter(), until);
     (0..3).for_each(|_| drop(rig.ask_tunnel("registry.test:443")));
     assert_eq!(attempts.all().len(), 1);
@@ -223,4 +224,37 @@ fn probes_spend_one_attempt_on_a_password_that_is_in_a_url_and_in_the_keychain()
     rig.set_policy(from_keychain);
     rig.probe("a.test:443").says("next real request");
     assert_eq!(attempts.all().len(), 1);
+}
+
+#[test]
+fn a_short_outage_with_bare_503s_does_not_use_up_a_right_password() {
+    in_parallel(2, |n| {
+        let (attempts, outage_end) = (Notes::default(), Arc::new(Mutex::new(Instant::now())));
+        let end = outage_end.clone();
+        let proxy = judging(&attempts, move |_, _| {
+            Some(if Instant::now() < *end.lock().unwrap() { 503 } else { 200 })
+        });
+        let rig = rig(proxy, "right");
+        rig.tunnel("a.test:443");
+        *outage_end.lock().unwrap() = Instant::now() + Duration::from_secs(2);
+        let request = ["CONNECT new.test:443", "GET http://new.test/"][n];
+        rig.connect().ask(format!("{request} HTTP/1.1\r\n\r\n")).says("503");
+        rig.tunnel("b.test:443");
+        assert_eq!(failures(&attempts), ["new.test 503"]);
+    });
+}
+
+#[test]
+fn a_host_that_stays_down_delays_other_requests_only_once() {
+    let proxy =
+        judging(&Notes::default(), |host, _| Some(if host == "down.test" { 503 } else { 200 }));
+    let rig = rig(proxy, "right");
+    rig.tunnel("a.test:443");
+    rig.ask_tunnel("down.test:443").1.says("503");
+    let start = Instant::now();
+    for _ in 0..5 {
+        rig.ask_tunnel("down.test:443").1.says("503");
+        rig.tunnel("a.test:443");
+    }
+    assert!(start.elapsed() < Duration::from_secs(6), "{:?}", start.elapsed());
 }
