@@ -42,7 +42,7 @@ struct Shared {
 #[derive(Default)]
 pub(super) struct Hints {
     /// Where a password is tried when no other host has passed yet.
-    pub(super) check_host: Option<Endpoint>,
+    pub(super) check_host: Option<Arc<Endpoint>>,
     /// The hosts that other programs are probing for Clearway, and until when.
     pub(super) probed: HashMap<String, Instant>,
     /// The scheme that last passed at each proxy, which is then used without waiting for a 407.
@@ -128,7 +128,7 @@ impl Accounts {
 
     /// Names the https host on which a password is tried when no other has passed yet.
     pub fn check_passwords_on(&self, host: Endpoint) {
-        self.hints().check_host = Some(host);
+        self.hints().check_host = Some(Arc::new(host));
     }
 
     /// Has requests for these hosts count as probes for a while, since a container engine is about to make

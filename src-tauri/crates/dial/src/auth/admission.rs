@@ -45,12 +45,11 @@ impl Dialer {
     ) -> Result<Permit, DialError> {
         let (who, entry) = (self.purpose(trip), &signer.entry);
         let queue = if who == Purpose::Request { &entry.request_queue } else { &entry.probe_queue };
-        let check_host = self.accounts.hints().check_host.clone();
         let admitting = async {
             let mut first_in_queue = None;
             loop {
                 let settled = entry.settled.notified();
-                match signer.try_admit(trip.target, who, since, check_host.as_ref()) {
+                match signer.try_admit(trip.target, who, since) {
                     Admission::Follower(permit) => return Ok(permit),
                     Admission::Leader(permit, hosts) if hosts.is_empty() => return Ok(permit),
                     Admission::Leader(permit, hosts) => {
@@ -86,6 +85,14 @@ impl Dialer {
         let (as_probe, since) = (DialRequest { is_probe: true, ..trip }, Instant::now());
         let permit = self.admit(signer, as_probe, ask, since, deadline).await;
         permit.is_ok_and(|permit| permit.is_follower())
+    }
+
+    /// Checks the password after a suspect answer, while that answer goes on to the client.
+    pub(super) fn check_in_background(&self, signer: &Signer, trip: DialRequest<'_>, ask: Ask<'_>) {
+        let admission = signer.try_admit(trip.target, Purpose::BackgroundProbe, Instant::now());
+        if let Admission::Leader(permit, hosts) = admission {
+            tokio::spawn(self.check(trip, ask, hosts).run(permit));
+        }
     }
 
     pub(super) fn purpose(&self, trip: DialRequest<'_>) -> Purpose {

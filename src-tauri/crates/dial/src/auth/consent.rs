@@ -42,7 +42,8 @@ impl Dialer {
             let fault = FailureKind::SignInRequired { schemes: vec![scheme.name().to_owned()] };
             DialError::new(fault, "the profile has no user; add one, then run `clearway login`")
         })?;
-        Ok(Signer { entry, account, password_id, contact, scheme, means: login.means })
+        let check_host = self.accounts.hints().check_host.clone();
+        Ok(Signer { entry, account, password_id, contact, scheme, means: login.means, check_host })
     }
 
     pub(super) fn recheck_consent(

@@ -254,9 +254,15 @@ impl Exchange<'_> {
             Opening::Bare | Opening::Withdrawn => self.send("").await?,
             Opening::Answered(answer) => answer,
         };
-        let verdict = Verdict::of(&answer, self.ask.is_tunnel());
+        let mut verdict = Verdict::of(&answer, self.ask.is_tunnel());
         let signer = permit.as_ref().map(|permit| permit.signer.clone());
-        permit.into_iter().for_each(|permit| permit.settle(&answer));
+        if let Some(permit) = permit {
+            verdict = permit.verdict_on(&answer);
+            permit.settle_as(verdict);
+        }
+        if let (Some(signer), Verdict::Suspect(_)) = (&signer, verdict) {
+            self.dialer.check_in_background(signer, self.trip, self.ask);
+        }
         if answer.status == 407 || used.is_some() && verdict == Verdict::Rejected {
             self.link.is_signed_in = false;
             return Ok(Outcome::Challenge(answer));

@@ -12,7 +12,7 @@ use super::accounts::{AccountEntry, AccountState};
 use super::budget::{Budget, Decision, Millis, PasswordId, Purpose, Refusal};
 use super::confirmed::Contact;
 use super::session::Session;
-use super::verdict::Verdict;
+use super::verdict::{Verdict, fingerprint};
 use super::{Account, Password};
 use crate::auth::scheme::{Means, Scheme};
 use crate::hop_recorder::DialError;
@@ -27,6 +27,8 @@ pub(super) struct Signer {
     pub(super) contact: Contact,
     pub(super) scheme: Scheme,
     pub(super) means: Means,
+    /// Where the password is checked if no other host has passed yet.
+    pub(super) check_host: Option<Arc<Endpoint>>,
 }
 
 /// The answer to asking for a permit.
@@ -68,13 +70,7 @@ impl Signer {
         Some(self.permit(state, host, who, None))
     }
 
-    pub(super) fn try_admit(
-        &self,
-        host: &Endpoint,
-        who: Purpose,
-        since: Instant,
-        check_host: Option<&Endpoint>,
-    ) -> Admission {
+    pub(super) fn try_admit(&self, host: &Endpoint, who: Purpose, since: Instant) -> Admission {
         if let Some(permit) = self.follow(host, who, since) {
             return Admission::Follower(permit);
         }
@@ -86,7 +82,8 @@ impl Signer {
         });
         match decision {
             Decision::First | Decision::Second => {
-                let mut hosts = self.session(state).lead(decision, who, host, check_host);
+                let mut hosts =
+                    self.session(state).lead(decision, who, host, self.check_host.as_deref());
                 // SOCKS5 judges the password before it hears of any host.
                 hosts.retain(|_| self.scheme != Scheme::Socks);
                 Admission::Leader(self.permit(state, host, who, attempt), hosts)
@@ -198,8 +195,28 @@ impl Permit {
 
     /// Enters the proxy's answer to the password.
     pub fn settle(self, answer: &ResponseHead) {
-        let verdict = Verdict::of(answer, self.is_tunnel);
+        let verdict = self.verdict_on(answer);
         self.settle_as(verdict);
+    }
+
+    /// A suspect answer counts until a check clears it, and answers like it never count after that.
+    pub(super) fn verdict_on(&self, answer: &ResponseHead) -> Verdict {
+        let verdict = Verdict::of(answer, self.is_tunnel);
+        let Verdict::Suspect(_) = verdict else { return verdict };
+        let Some(fingerprint) = fingerprint(answer, &self.host) else { return Verdict::Accepted };
+        let state = &mut *self.signer.entry.state();
+        let has_failed = state.budget.cached().blocking_failures(&self.signer.password_id) > 0;
+        let is_counted = self.attempt.is_some() || state.generation == self.generation;
+        let session = self.signer.session(state);
+        if session.is_cleared(&fingerprint)
+            || !has_failed && !session.can_check(self.signer.check_host.as_deref())
+        {
+            return Verdict::Accepted;
+        }
+        if is_counted {
+            session.note_suspect(fingerprint);
+        }
+        verdict
     }
 
     pub(super) fn settle_as(mut self, verdict: Verdict) {

@@ -1,6 +1,6 @@
 //! What this process has seen of one password at one proxy: when it last passed, and for which hosts.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use clearway_core::proxy::endpoint::Endpoint;
@@ -13,6 +13,8 @@ use super::verdict::Verdict;
 const QUIET_PERIOD: Duration = Duration::from_secs(1);
 /// How long a host that gets a 407 while others pass is not offered the password.
 const DENIAL_PERIOD: Duration = Duration::from_secs(10 * 60);
+/// A later success may be that of another password, and says nothing about a suspect answer.
+const SUSPECT_PERIOD: Duration = Duration::from_secs(5);
 const MAX_HOSTS: usize = 2048;
 
 #[derive(Default)]
@@ -25,6 +27,10 @@ pub(super) struct Session {
     /// The host of the latest attempt that the budget lists, until it passes.
     leader: Option<Endpoint>,
     hosts: HashMap<Endpoint, Host>,
+    /// The fingerprint of a [`Verdict::Suspect`] answer that awaits a check, and when it came.
+    suspect: Option<(String, Instant)>,
+    /// The fingerprints of suspect answers after which the password passed, so that they were an origin's.
+    cleared: HashSet<String>,
 }
 
 #[derive(Default, Clone, Copy)]
@@ -86,10 +92,7 @@ impl Session {
         fallback: Option<&Endpoint>,
     ) -> Vec<Endpoint> {
         let busy = self.leader.take().filter(|_| decision == Decision::Second);
-        let is_usable = |host: &&Endpoint| {
-            Some(*host) != busy.as_ref()
-                && matches!(self.host(host).outcome, Outcome::Untried | Outcome::Passed(_))
-        };
+        let is_usable = |host: &&Endpoint| Some(*host) != busy.as_ref() && self.is_usable(host);
         let mut hosts = Vec::new();
         if who != Purpose::Request || decision == Decision::Second || self.is_unavailable(own) {
             let fallback = fallback.filter(is_usable);
@@ -108,6 +111,19 @@ impl Session {
         hosts
     }
 
+    /// Whether there is a host on which to check the password.
+    pub(super) fn can_check(&self, fallback: Option<&Endpoint>) -> bool {
+        fallback.is_some_and(|host| self.is_usable(host)) || self.last_passed(None).is_some()
+    }
+
+    pub(super) fn is_cleared(&self, fingerprint: &str) -> bool {
+        self.cleared.contains(fingerprint)
+    }
+
+    pub(super) fn note_suspect(&mut self, fingerprint: String) {
+        self.suspect = Some((fingerprint, Instant::now()));
+    }
+
     pub(super) fn note_challenge(&mut self, host: &Endpoint) {
         self.host_mut(host).is_challenged = true;
     }
@@ -123,6 +139,14 @@ impl Session {
             self.last_success = Some(Instant::now());
             self.host_mut(host).outcome =
                 if opened_tunnel { Outcome::Passed(self.successes) } else { Outcome::Unsuitable };
+            if let Some((fingerprint, at)) = self.suspect.take()
+                && at.elapsed() < SUSPECT_PERIOD
+            {
+                if self.cleared.len() >= MAX_HOSTS {
+                    self.cleared.clear();
+                }
+                self.cleared.insert(fingerprint);
+            }
         }
     }
 
@@ -134,6 +158,11 @@ impl Session {
         verdict: Verdict,
         follows_a_check: bool,
     ) -> Failure {
+        if let Verdict::Suspect(status) = verdict {
+            self.note_unsuitable(host);
+            return Failure { refusal: Refusal::Ambiguous(status), may_check_at_once: true };
+        }
+        self.suspect = None;
         let (refusal, outcome, blames_host) = match (verdict, self.host(host).outcome) {
             // An immediate check would fail in the same outage, and use up the budget.
             (Verdict::Refused(status) | Verdict::UnmarkedError(status), _)
@@ -168,6 +197,10 @@ impl Session {
         for host in self.hosts.values_mut().filter(|h| matches!(h.outcome, Outcome::Denied(_))) {
             host.outcome = Outcome::Rejected(0);
         }
+    }
+
+    fn is_usable(&self, host: &Endpoint) -> bool {
+        matches!(self.host(host).outcome, Outcome::Untried | Outcome::Passed(_))
     }
 
     fn has_passed(&self, host: &Endpoint) -> bool {

@@ -1,5 +1,9 @@
 //! What a proxy's answer says about the password that was sent with the request.
 
+use clearway_core::proxy::endpoint::Endpoint;
+use url::Url;
+
+use crate::digest::digest;
 use crate::http::ResponseHead;
 
 /// Squid's names for faults that it meets only after it has let the user in.
@@ -33,6 +37,9 @@ pub(super) enum Verdict {
     Refused(u16),
     /// An error for a plain request, which may just as well be the origin's.
     UnmarkedError(u16),
+    /// A redirect, 400 or 429 for a plain request. Nearly always the origin's, but some gateways answer a
+    /// wrong password this way.
+    Suspect(u16),
     Unknown,
 }
 
@@ -53,11 +60,23 @@ impl Verdict {
             504 => Self::Unknown,
             status if is_from_proxy => Self::Refused(status),
             status @ (401 | 403 | 500..) => Self::UnmarkedError(status),
-            // It may lead to a gateway's login page.
-            302 | 303 | 307 if answer.fields.get("via").is_none() => Self::Unknown,
+            status @ (302 | 303 | 307 | 400 | 429) => Self::Suspect(status),
             _ => Self::Accepted,
         }
     }
+}
+
+/// Tells a gateway's page from an origin's answer with the same status. `None` for a redirect within `host`,
+/// which does not lead to a login page.
+pub(super) fn fingerprint(answer: &ResponseHead, host: &Endpoint) -> Option<String> {
+    let ResponseHead { status, fields } = answer;
+    let mut text = format!("{status} {:?}", fields.get("server"));
+    if let Some(location) = fields.get("location").filter(|_| *status < 400) {
+        let url = Url::parse(&format!("http://{host}/")).ok()?.join(location).ok()?;
+        text += &Endpoint::of(&url).filter(|to| to.host != host.host)?.host;
+    }
+    text.extend(fields.iter().map(|(name, _)| String::from_utf8_lossy(name)));
+    Some(digest(&text, 8))
 }
 
 fn names_a_host_fault(answer: &ResponseHead) -> bool {
@@ -85,8 +104,9 @@ mod tests {
             ("503 No\r\nX-Squid-Error: ERR_DNS_FAIL 0", HostUnreachable, HostUnreachable),
             ("502 No\r\nProxy-Status: p; error=dns_error", HostUnreachable, HostUnreachable),
             ("504 Late", Unknown, Unknown),
-            ("302 Go", Refused(302), Unknown),
-            ("302 Go\r\nVia: 1.1 p", Refused(302), Accepted),
+            ("302 Go", Refused(302), Suspect(302)),
+            ("302 Go\r\nVia: 1.1 p", Refused(302), Suspect(302)),
+            ("429 Slow", Refused(429), Suspect(429)),
             ("404 No", Refused(404), Accepted),
         ] {
             let text = format!("HTTP/1.1 {head}\r\n\r\n");

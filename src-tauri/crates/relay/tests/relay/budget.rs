@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 use clearway_core::secret::Secret;
 use clearway_dial::Password;
 
-use crate::proxies::{Shared, USER, basic_proxy, judging, rig, signing_in};
-use crate::rig::{Notes, Rig, in_parallel, wait_for};
+use crate::proxies::{Shared, USER, basic_proxy, judging, refusal_of, rig, signing_in, token};
+use crate::rig::{Notes, Rig, answer, in_parallel, wait_for};
 
 fn failures(attempts: &Notes) -> Vec<String> {
     attempts.all().into_iter().filter(|attempt| !attempt.ends_with(" 200")).collect()
@@ -257,4 +257,53 @@ fn a_host_that_stays_down_delays_other_requests_only_once() {
         rig.tunnel("a.test:443");
     }
     assert!(start.elapsed() < Duration::from_secs(6), "{:?}", start.elapsed());
+}
+
+#[test]
+fn a_redirect_400_or_429_for_a_changed_password_counts_on_plain_http() {
+    for status in [302, 303, 307, 400, 429] {
+        let (right, attempts) = (Shared::new("old".into()), Notes::default());
+        let rig = rig(refusing_with(status, &right, &attempts), "old");
+        rig.get("http://a.test/").says("200 OK");
+        *right.lock().unwrap() = "new";
+        (0..20).for_each(|_| drop(rig.get("http://a.test/")));
+        assert_eq!(failures(&attempts), ["a", "check"].map(|host| format!("{host}.test {status}")));
+    }
+}
+
+#[test]
+fn an_origins_redirect_400_or_429_costs_at_most_one_check() {
+    for (head, expected_checks) in [
+        ("302 Go\r\nLocation: https://a.test/", 0),
+        ("303 Go\r\nLocation: /next", 0),
+        ("302 Go\r\nLocation: http://mirror.test/", 1),
+        ("400 Bad", 1),
+        ("429 Slow", 1),
+    ] {
+        let checks = Notes::default();
+        let noted = checks.clone();
+        let proxy = answer(move |request| match token(request) {
+            None => refusal_of(request, "Basic"),
+            Some(_) if request.head.starts_with("CONNECT") => {
+                noted.add("");
+                "HTTP/1.1 200 OK\r\n\r\n".into()
+            }
+            Some(_) => format!("HTTP/1.1 {head}\r\nContent-Length: 0\r\n\r\n"),
+        });
+        let rig = rig(proxy, "right");
+        (0..20).for_each(|_| drop(rig.get("http://a.test/").says(head).text()));
+        assert_eq!(checks.all().len(), expected_checks, "{head}");
+        rig.probe("b.test:443").says(" 200 ");
+    }
+}
+
+#[test]
+fn an_origins_429_costs_nothing_where_tunnels_need_no_password() {
+    let proxy = answer(|request| match token(request) {
+        _ if request.head.starts_with("CONNECT") => "HTTP/1.1 200 OK\r\n\r\n".into(),
+        None => refusal_of(request, "Basic"),
+        Some(_) => "HTTP/1.1 429 Slow\r\nContent-Length: 0\r\n\r\n".into(),
+    });
+    let rig = rig(proxy, "right");
+    (0..20).for_each(|_| drop(rig.get("http://a.test/").says("429 Slow").text()));
 }

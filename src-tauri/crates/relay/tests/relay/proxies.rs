@@ -131,6 +131,9 @@ pub(crate) fn judging(
                 None => return,
                 Some(200) => admitted(&request),
                 Some(407) => refusal_of(&request, "Basic"),
+                Some(302) => "HTTP/1.1 302 Go\r\nLocation: http://login.test/\r\nVia: 1.1 p\r\n\
+                              Content-Length: 0\r\n\r\n"
+                    .into(),
                 Some(status) => format!("HTTP/1.1 {status} No\r\nContent-Length: 0\r\n\r\n"),
             });
         }

@@ -48,7 +48,7 @@ struct Directory {
 
 fn event() -> impl Strategy<Value = Event> {
     let (host, list) = (0..HOSTS.len(), prop::collection::vec);
-    let status = prop::sample::select(&[407, 403, 503, 401, 500][..]);
+    let status = prop::sample::select(&[407, 403, 503, 401, 500, 302, 400, 429][..]);
     let network = prop::sample::select(&[None, None, None, Some("Basic"), Some("NTLM")][..]);
     prop_oneof![
         6 => list((host.clone(), prop::bool::weighted(0.8)), 1..25).prop_map(Event::Requests),
