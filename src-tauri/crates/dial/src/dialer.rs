@@ -97,7 +97,12 @@ impl Dialer {
 
     /// A clone that knows which network it is on, and so where a password may go in clear.
     pub fn on_network(&self, network: &Network) -> Self {
-        Self { location: Arc::new(Location::of(network)), ..self.clone() }
+        Self { location: Arc::new(Location::of(network, false)), ..self.clone() }
+    }
+
+    /// Like [`Self::on_network`], for a network on which an account from release 0.1.0 may inherit its proxy.
+    pub fn on_known_network(&self, network: &Network) -> Self {
+        Self { location: Arc::new(Location::of(network, true)), ..self.clone() }
     }
 
     /// A clone for probes that the user has asked for.

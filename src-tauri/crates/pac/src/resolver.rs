@@ -8,7 +8,6 @@ use std::time::Duration;
 use clearway_core::backoff::retry_delay;
 use clearway_core::network::Network;
 use clearway_core::problem::Problem;
-use clearway_core::proxy::bypass::within_domain;
 use clearway_core::proxy::endpoint::Endpoint;
 use clearway_core::proxy::upstream::{PacSource, ProxyChoice, Upstream};
 use clearway_dial::{ProxySource, ScriptId};
@@ -35,7 +34,6 @@ pub struct Pac {
     failure: Mutex<Option<(String, PacError)>>,
     /// The script that last named each proxy. It may no longer be the one that is loaded.
     named_by: Mutex<HashMap<Endpoint, ScriptId>>,
-    expected: bool,
     news: Arc<Notify>,
 }
 
@@ -100,7 +98,7 @@ impl Pac {
         let (publish, loaded) = watch::channel(None);
         tokio::spawn(keeper.keep(publish, news.clone()));
         let (failure, named_by) = Default::default();
-        Self { source, loaded, failure, named_by, expected, news: news.clone() }
+        Self { source, loaded, failure, named_by, news: news.clone() }
     }
 
     pub async fn ways(&self, url: Url) -> Result<Vec<ProxyChoice>, PacError> {
@@ -147,14 +145,7 @@ impl Pac {
         if self.source.is_discovered() {
             return ProxySource::Wpad { script };
         }
-        ProxySource::Pac { script, is_plausible: self.expected || self.shares_domain_with(proxy) }
-    }
-
-    fn shares_domain_with(&self, proxy: &Endpoint) -> bool {
-        let PacSource::At(address) = &self.source else { return false };
-        let url = Url::parse(address).ok();
-        let domain = url.as_ref().and_then(|url| Some(url.domain()?.split_once('.')?.1));
-        domain.is_some_and(|domain| domain.contains('.') && within_domain(&proxy.host, domain))
+        ProxySource::Pac { script }
     }
 
     fn note_proxies(&self, ways: &[ProxyChoice], script: ScriptId) {

@@ -47,6 +47,8 @@ pub struct Policy {
     pub network: Network,
     /// Whether the profile's own rules say that this is the company's network.
     pub is_at_work: bool,
+    /// The names of the networks that this computer has been on.
+    pub seen_networks: Vec<String>,
     /// For HTTPS proxies, and for clients that leave TLS to their proxy.
     pub trust: Arc<dyn Fn() -> Trust + Send + Sync>,
 }

@@ -55,8 +55,15 @@ impl Router {
             )),
             _ => None,
         };
+        let (network, dialer) = (&policy.network, dialer.remembering_names(NAMES_KEPT));
+        let is_known = dialer.accounts().was_used_before_upgrade(network, &policy.seen_networks)
+            || policy.is_at_work;
         Arc::new(Self {
-            dialer: dialer.remembering_names(NAMES_KEPT).on_network(&policy.network),
+            dialer: if is_known {
+                dialer.on_known_network(network)
+            } else {
+                dialer.on_network(network)
+            },
             policy,
             port,
             pac,

@@ -69,6 +69,7 @@ impl Snapshot {
             confirmed: self.written_proxies(),
             network: self.network.clone(),
             is_at_work: self.choice.is_by_rule,
+            seen_networks: self.memory().places.clone(),
             trust: Arc::new(move || {
                 Trust::of([trust::roots(TlsClient::Go, &vars), trusted.clone()].concat())
             }),

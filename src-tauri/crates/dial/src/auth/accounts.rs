@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 
+use clearway_core::network::Network;
 use clearway_core::proxy::endpoint::Endpoint;
 use clearway_core::proxy::url::Credentials;
 use clearway_core::secret::Secret;
@@ -15,7 +16,7 @@ use tokio::time::Instant;
 use super::budget::{Budget, PasswordId};
 use super::confirmed::{Confirmation, Confirmed, Contact};
 use super::ntlm::SIGN_ON;
-use super::released::Released;
+use super::released::{Released, was_used_on};
 use super::session::Session;
 use super::shared_file::SharedFile;
 use super::{digest, first_hop, given_id, lock};
@@ -124,6 +125,11 @@ impl Accounts {
         let mut after = before.clone();
         after.add(confirmation);
         after == before
+    }
+
+    /// Whether release 0.1.0 signed in on `network`, going by the names of the networks `seen` so far.
+    pub fn was_used_before_upgrade(&self, network: &Network, seen: &[String]) -> bool {
+        self.0.released_folder.as_ref().is_some_and(|folder| was_used_on(folder, network, seen))
     }
 
     /// Names the https host on which a password is tried when no other has passed yet.

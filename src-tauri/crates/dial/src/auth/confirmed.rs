@@ -19,8 +19,8 @@ pub enum ProxySource {
     User,
     /// The system's settings, which a network or a VPN may change.
     System,
-    /// A PAC file. `is_plausible` says that this looks like the company's network or the company's proxy.
-    Pac { script: ScriptId, is_plausible: bool },
+    /// A PAC file that the user or the system's settings name.
+    Pac { script: ScriptId },
     /// A PAC file that the network itself has named, as anyone on a network can.
     Wpad { script: ScriptId },
 }
@@ -46,6 +46,8 @@ pub(super) struct Contact {
     pub(super) network: Option<String>,
     /// Whether nobody on the local network can pose as the proxy: it is behind a VPN, on loopback, or has TLS.
     pub(super) is_protected: bool,
+    /// Whether it is behind a VPN, or on a network that the user has described or used with release 0.1.0.
+    pub(super) is_on_known_network: bool,
 }
 
 /// All that is known of one account's proxies.
@@ -72,16 +74,13 @@ struct Proxy {
 impl Confirmed {
     pub(super) fn covers(&self, contact: &Contact, released: &Released) -> bool {
         let is_listed = self.proxies.contains_key(&contact.proxy);
-        // Release 0.1.0 kept no list of the proxies that took Basic, so the first one in sight is taken for it.
-        let is_inherited = |is_plausible: bool| {
-            released.was_strong(&contact.proxy)
-                || is_plausible && released.knew_only_basic() && !self.has_unwritten_proxy
-        };
+        let is_inherited =
+            || released.was_strong(&contact.proxy) || self.inherits(contact, released);
         match contact.source {
             ProxySource::User => true,
-            ProxySource::System => is_listed || is_inherited(true),
-            ProxySource::Pac { script, is_plausible } => {
-                is_listed || self.scripts.contains(&script) || is_inherited(is_plausible)
+            ProxySource::System => is_listed || is_inherited(),
+            ProxySource::Pac { script } => {
+                is_listed || self.scripts.contains(&script) || is_inherited()
             }
             ProxySource::Wpad { script } => {
                 self.knows_network(contact) && (is_listed || self.scripts.contains(&script))
@@ -138,9 +137,8 @@ impl Confirmed {
         if !self.is_familiar(contact) {
             return;
         }
-        if let ProxySource::Pac { script, .. } = contact.source
-            && released.knew_only_basic()
-            && !self.has_unwritten_proxy
+        if let ProxySource::Pac { script } = contact.source
+            && self.inherits(contact, released)
             && !self.proxies.contains_key(&contact.proxy)
         {
             self.scripts.insert(script);
@@ -152,6 +150,11 @@ impl Confirmed {
         if proxy.addresses.len() < MAX_ADDRESSES {
             proxy.addresses.insert(contact.address);
         }
+    }
+
+    /// Release 0.1.0 kept no list of the proxies that took Basic, so the first on a known network is taken for it.
+    fn inherits(&self, contact: &Contact, released: &Released) -> bool {
+        contact.is_on_known_network && released.knew_only_basic() && !self.has_unwritten_proxy
     }
 
     fn knows_network(&self, contact: &Contact) -> bool {
@@ -166,17 +169,24 @@ mod tests {
     const OFFICE: &str = "10.10.0.0/24";
 
     fn pac(text: &str) -> ProxySource {
-        ProxySource::Pac { script: ScriptId::of(text), is_plausible: true }
+        ProxySource::Pac { script: ScriptId::of(text) }
     }
 
     fn at_the_office(proxy: &str, source: ProxySource) -> Contact {
         let (proxy, address) = (proxy.parse().unwrap(), "10.20.0.8".parse().unwrap());
-        Contact { proxy, source, address, network: Some(OFFICE.into()), is_protected: false }
+        Contact {
+            proxy,
+            source,
+            address,
+            network: Some(OFFICE.into()),
+            is_protected: false,
+            is_on_known_network: true,
+        }
     }
 
     fn in_a_cafe(proxy: &str, source: ProxySource) -> Contact {
         let (address, network) = ("192.168.50.2".parse().unwrap(), Some("Cafe".into()));
-        Contact { address, network, ..at_the_office(proxy, source) }
+        Contact { address, network, is_on_known_network: false, ..at_the_office(proxy, source) }
     }
 
     fn after_login() -> Confirmed {
@@ -246,8 +256,9 @@ mod tests {
         assert_eq!((covers("a:1"), covers("b:1")), (true, false));
 
         let (mut confirmed, released) = (Confirmed::default(), Released::sample(&[]));
-        let stranger = ProxySource::Pac { script: ScriptId::of("theirs"), is_plausible: false };
-        assert!(!confirmed.covers(&in_a_cafe("c:1", stranger), &released));
+        for source in [pac("theirs"), ProxySource::System] {
+            assert!(!confirmed.covers(&in_a_cafe("c:1", source), &released));
+        }
         assert!(confirmed.covers(&at_the_office("a:1", pac("ours")), &released));
         confirmed.note_success(&at_the_office("a:1", pac("ours")), true, &released);
         assert!(confirmed.covers(&at_the_office("b:1", pac("ours")), &released));

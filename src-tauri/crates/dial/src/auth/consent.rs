@@ -19,11 +19,13 @@ use crate::hop_recorder::DialError;
 pub(crate) struct Location {
     network: Network,
     name: String,
+    /// Whether the user has described this network in a profile, or has used it with release 0.1.0.
+    is_known: bool,
 }
 
 impl Location {
-    pub(crate) fn of(network: &Network) -> Self {
-        Self { network: network.clone(), name: network.label() }
+    pub(crate) fn of(network: &Network, is_known: bool) -> Self {
+        Self { network: network.clone(), name: network.label(), is_known }
     }
 }
 
@@ -126,12 +128,14 @@ impl Dialer {
         let interface = self.location.network.interface_with(own);
         let has_tls = trip.way.proxy().is_some_and(|proxy| proxy.scheme == ProxyScheme::Https);
         let is_on_vpn = interface.is_some_and(|interface| interface.kind == InterfaceKind::Vpn);
+        let is_located = interface.is_some() || is_loopback;
         Contact {
             proxy: first_hop(trip).clone(),
             source: trip.source,
             address,
-            network: (interface.is_some() || is_loopback).then(|| self.location.name.clone()),
+            network: is_located.then(|| self.location.name.clone()),
             is_protected: is_loopback || has_tls || is_on_vpn,
+            is_on_known_network: is_on_vpn || is_located && self.location.is_known,
         }
     }
 }

@@ -7,10 +7,12 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
+use clearway_core::network::Network;
 use clearway_core::proxy::endpoint::Endpoint;
 
 use super::budget::{Budget, PasswordId};
 use super::digest;
+use super::shared_file::SharedFile;
 
 /// One account's files from that release. It is empty for an account that it never used.
 #[derive(Debug, Default)]
@@ -61,6 +63,25 @@ impl Released {
         let strong = strong.iter().map(|proxy| digest(proxy, 8)).collect();
         Self { notes: Some(String::new()), strong }
     }
+}
+
+/// Whether that release was used on `network`. The first call saves `seen`, because later networks join it.
+///
+/// That release listed a network only on leaving it. If it listed none, it ran on the first one found here.
+pub(super) fn was_used_on(folder: &Path, network: &Network, seen: &[String]) -> bool {
+    let mut files = fs::read_dir(folder).into_iter().flatten().flatten();
+    if !files.any(|file| file.path().extension().is_some_and(|kind| kind == "account")) {
+        return false;
+    }
+    let (current, offline) = (network.label(), Network::default().label());
+    SharedFile::open(Some(folder.join("networks")), Vec::new()).update(|networks| {
+        for candidates in [seen, std::slice::from_ref(&current)] {
+            if networks.is_empty() {
+                networks.extend(candidates.iter().filter(|&name| *name != offline).cloned());
+            }
+        }
+        networks.contains(&current)
+    })
 }
 
 #[cfg(test)]

@@ -1,5 +1,7 @@
 //! The password goes only to proxies that the user has accepted.
 
+use std::sync::Arc;
+
 use clearway_core::network::Network;
 use clearway_core::proxy::upstream::{PacSource, Upstream};
 use clearway_dial::Confirmation;
@@ -82,4 +84,40 @@ fn a_url_that_the_os_has_found_by_wpad_needs_consent_on_each_network() {
     rig.set_policy(Policy { network: on_wifi("Cafe"), ..by_pac(source) });
     rig.ask_tunnel("b.test:443").1.says("clearway confirm-proxy");
     assert_eq!(attempts.all(), ["a.test 200"]);
+}
+
+#[test]
+fn an_upgraded_basic_account_inherits_a_proxy_only_on_a_network_that_it_knew() {
+    let on = |wifi: &str, seen: &[&str], port: u16| Policy {
+        network: Network { wifi: Some(wifi.into()), ..Network::default() },
+        seen_networks: seen.iter().map(ToString::to_string).collect(),
+        ..by_pac(PacSource::Script(naming(port)))
+    };
+    let upgraded = |policy: Policy| {
+        let state = tempfile::tempdir().unwrap();
+        // The digest is that of `alice`.
+        std::fs::write(state.path().join("2bd806c97f0e00af.account"), "").unwrap();
+        Rig::sharing(Arc::new(state), policy)
+    };
+    let (leaked, company) = (Notes::default(), judging(&Notes::default(), |_, _| Some(200)));
+    let stranger = judging(&leaked, |_, _| Some(200));
+
+    let rig = upgraded(on("Cafe", &["Office"], stranger));
+    rig.probe("a.test:443").says("clearway confirm-proxy");
+    // A visit after the upgrade does not make a network known.
+    rig.set_policy(on("Cafe", &["Office", "Cafe"], stranger));
+    rig.probe("a.test:443").says("clearway confirm-proxy");
+    rig.set_policy(on("Office", &["Office", "Cafe"], company));
+    rig.tunnel("a.test:443");
+
+    upgraded(Policy { is_at_work: true, ..on("Branch", &["Office"], company) })
+        .tunnel("a.test:443");
+
+    // A computer that has never left its network has none listed.
+    let rig = upgraded(on("Office", &[], company));
+    rig.set_policy(on("Cafe", &[], stranger));
+    rig.probe("a.test:443").says("clearway confirm-proxy");
+    rig.set_policy(on("Office", &[], company));
+    rig.tunnel("a.test:443");
+    assert_eq!(leaked.all(), [""; 0]);
 }

@@ -43,6 +43,7 @@ pub(crate) fn policy(upstream: Upstream) -> Policy {
         confirmed: Default::default(),
         network: Network::default(),
         is_at_work: false,
+        seen_networks: Vec::new(),
         trust: Arc::new(|| Trust::of(Vec::new())),
     }
 }
