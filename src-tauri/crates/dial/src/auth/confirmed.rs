@@ -36,6 +36,13 @@ pub struct Confirmation {
     pub network: Option<String>,
 }
 
+impl Confirmation {
+    /// Accepts a proxy's name, and vouches for neither the current network nor the address it has there.
+    pub fn by_name(proxy: Endpoint) -> Self {
+        Self { proxies: [(proxy, Vec::new())].into(), ..Self::default() }
+    }
+}
+
 /// A proxy as one connection has found it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(super) struct Contact {
@@ -233,6 +240,18 @@ mod tests {
         let mut fooled = after_login();
         fooled.note_success(&cafe, false, &Released::default());
         assert!(!fooled.is_familiar(&cafe) && !fooled.is_newly_strong(&cafe));
+    }
+
+    #[test]
+    fn confirming_by_name_adds_no_address_and_no_network() {
+        let mut confirmed = after_login();
+        confirmed.add(&Confirmation::by_name("a:1".parse().unwrap()));
+        assert_eq!(confirmed, after_login());
+        assert!(!confirmed.is_familiar(&in_a_cafe("a:1", ProxySource::User)));
+
+        confirmed.add(&Confirmation::by_name("b:1".parse().unwrap()));
+        let cafe = in_a_cafe("b:1", ProxySource::System);
+        assert!(confirmed.covers(&cafe, &Released::default()) && !confirmed.is_familiar(&cafe));
     }
 
     #[test]

@@ -97,8 +97,8 @@ fn run(events: &[Event]) -> usize {
         Policy { upstream, confirmed: Default::default(), ..signing_in(port, &keychain, false) }
     };
     let first = Rig::new(policy(company));
-    let proxies = [(format!("127.0.0.1:{company}").parse().unwrap(), Vec::new())].into();
-    first.accounts.confirm(Some(USER), &Confirmation { proxies, ..Default::default() }).unwrap();
+    let confirmation = Confirmation::by_name(format!("127.0.0.1:{company}").parse().unwrap());
+    first.accounts.confirm(Some(USER), &confirmation).unwrap();
     let mut rigs = [Rig::sharing(first.state.clone(), policy(company)), first];
 
     let (mut proxy, mut times_spent) = (company, 0);
