@@ -50,7 +50,8 @@ fn bypass_list(input: &[u8]) {
 fn relay_request(input: &[u8]) {
     let mut buffer = BytesMut::from(input);
     let Ok(Some(request)) = RequestHead::take(&mut buffer) else { return };
-    let (Ok(mut body), Some(head)) = (request.body(), clearway_relay::onward_head(&request)) else {
+    let (Ok(mut body), Some(head)) = (request.body(), clearway_relay::upstream_head(&request))
+    else {
         return;
     };
     let mut sent = BytesMut::from(&[&head[..], b"\r\n"].concat()[..]);

@@ -10,7 +10,7 @@ use clearway_core::route::attempt::{Attempt, Failure, FailureKind, HopKind, Resp
 use tokio::time::Instant;
 use url::{Position, Url};
 
-use crate::auth::{Ask, Login};
+use crate::auth::{ProxyAuth, ProxyRequest};
 use crate::dialer::{DialRequest, Dialer, USER_AGENT};
 use crate::hop_recorder::{DialError, HopRecorder};
 use crate::http::ResponseHead;
@@ -23,7 +23,7 @@ const SECOND_LOOK: Duration = Duration::from_secs(1);
 const REPORTING: Duration = Duration::from_millis(100);
 
 #[derive(Debug, Clone)]
-pub struct Request {
+pub struct GetRequest {
     pub url: Url,
     pub way: ProxyChoice,
     pub trust: Trust,
@@ -35,7 +35,7 @@ pub struct Request {
     pub relay: Option<u16>,
 }
 
-impl Request {
+impl GetRequest {
     /// Checks a proxy against the same roots as the origin.
     pub fn new(url: Url, way: ProxyChoice, trust: Trust) -> Self {
         Self { url, way, proxy_trust: trust.clone(), trust, server_name: None, relay: None }
@@ -49,7 +49,7 @@ impl Request {
 impl Dialer {
     /// At the deadline, the step in progress fails as timed out. Through the relay, the attempt's way,
     /// address and failure are those behind it.
-    pub async fn attempt(&self, request: &Request, deadline: Instant) -> Attempt {
+    pub async fn attempt(&self, request: &GetRequest, deadline: Instant) -> Attempt {
         let mut recorder = HopRecorder::until(deadline);
         let outcome = Box::pin(self.get(request, &mut recorder)).await;
         let (way, hops) = (request.way.clone(), recorder.hops);
@@ -64,16 +64,16 @@ impl Dialer {
 
     async fn get(
         &self,
-        request: &Request,
+        request: &GetRequest,
         recorder: &mut HopRecorder,
     ) -> Result<Response, Failure> {
         let target = Endpoint::of(&request.url).ok_or_else(|| {
             DialError::new(FailureKind::Other, "the URL has no host").at(HopKind::Dns)
         })?;
         let credentials = request.way.proxy().and_then(|proxy| proxy.credentials.as_ref());
-        let login = credentials.map(Login::of_url);
+        let auth = credentials.map(ProxyAuth::from_url);
         let trip = DialRequest {
-            login: login.as_ref(),
+            auth: auth.as_ref(),
             is_probe: true,
             ..DialRequest::new(&target, &request.way, &request.proxy_trust)
         };
@@ -94,7 +94,7 @@ impl Dialer {
 
     async fn exchange(
         &self,
-        request: &Request,
+        request: &GetRequest,
         trip: DialRequest<'_>,
         recorder: &mut HopRecorder,
     ) -> Result<ResponseHead, Failure> {
@@ -111,7 +111,7 @@ impl Dialer {
         let probing = probing.unwrap_or_default();
         let answer = if url.scheme() == "http" && trip.http_proxy().is_some() {
             let head = head(&format!("http://{host}")) + &probing;
-            let ask = Ask { method: "GET", head: head.as_bytes(), body: b"" };
+            let ask = ProxyRequest { method: "GET", head: head.as_bytes(), body: b"" };
             let answer = self.ask(&mut link, trip, ask, recorder).await?;
             recorder.take_report(&answer);
             answer
@@ -140,7 +140,7 @@ impl Dialer {
     /// A TLS listener mostly just hangs up on plain HTTP, or answers 400. Only a handshake tells that apart.
     async fn spoke_plain_to_tls(
         &self,
-        request: &Request,
+        request: &GetRequest,
         trip: DialRequest<'_>,
         failure: &Failure,
         deadline: Instant,

@@ -13,10 +13,10 @@ use clearway_core::route::attempt::{Failure, FailureKind, HopKind};
 use socket2::SockRef;
 use tokio::time::Instant;
 
-use crate::auth::{Accounts, Ask, Location, Login, ProxySource};
+use crate::auth::{Accounts, Location, ProxyAuth, ProxyRequest, ProxySource};
 use crate::hop_recorder::{DialError, HopRecorder, within};
 use crate::http::{ResponseHead, Wire};
-use crate::resolve::Resolver;
+use crate::resolve::DnsResolver;
 use crate::stream::Stream;
 use crate::trust::Trust;
 use crate::{tcp, tls};
@@ -29,7 +29,7 @@ const DRAIN: Duration = Duration::from_secs(2);
 /// Cheap to clone, and clones share what they learn about sign-ins.
 #[derive(Clone, Default)]
 pub struct Dialer {
-    resolver: Resolver,
+    resolver: DnsResolver,
     pub(crate) accounts: Accounts,
     pub(crate) location: Arc<Location>,
     /// Whether the user has asked for its probes, and waits for them.
@@ -37,7 +37,7 @@ pub struct Dialer {
 }
 
 /// Gives the reason why an address must not be dialled, if there is one.
-pub type Guard<'a> = dyn Fn(SocketAddr) -> Option<&'static str> + Send + Sync + 'a;
+pub type AddressFilter<'a> = dyn Fn(SocketAddr) -> Option<&'static str> + Send + Sync + 'a;
 
 /// Where one connection goes, and how.
 #[derive(Clone, Copy)]
@@ -45,16 +45,16 @@ pub struct DialRequest<'a> {
     pub target: &'a Endpoint,
     pub way: &'a ProxyChoice,
     pub proxy_trust: &'a Trust,
-    pub login: Option<&'a Login>,
+    pub auth: Option<&'a ProxyAuth>,
     pub source: ProxySource,
     /// Whether Clearway makes it only to test a route.
     pub is_probe: bool,
-    pub guard: Option<&'a Guard<'a>>,
+    pub filter: Option<&'a AddressFilter<'a>>,
 }
 
 /// A connection to the first hop: the proxy, or the target when the way is direct.
 #[derive(Debug)]
-pub struct Link {
+pub struct HopConnection {
     pub wire: Wire,
     /// Whether the proxy knows who is on this connection.
     pub(crate) is_signed_in: bool,
@@ -66,7 +66,7 @@ impl<'a> DialRequest<'a> {
     /// A request that signs in with nothing.
     pub fn new(target: &'a Endpoint, way: &'a ProxyChoice, proxy_trust: &'a Trust) -> Self {
         let source = ProxySource::User;
-        Self { target, way, proxy_trust, login: None, source, is_probe: false, guard: None }
+        Self { target, way, proxy_trust, auth: None, source, is_probe: false, filter: None }
     }
 
     /// The proxy that takes plain requests in absolute form. Any other way needs a tunnel for them too.
@@ -83,7 +83,7 @@ impl Dialer {
         Self::default()
     }
 
-    pub fn signing_in(accounts: Accounts) -> Self {
+    pub fn with_accounts(accounts: Accounts) -> Self {
         Self { accounts, ..Self::default() }
     }
 
@@ -91,8 +91,8 @@ impl Dialer {
         &self.accounts
     }
 
-    pub fn forget_sign_ins(&self) {
-        self.accounts.forget_sign_ins();
+    pub fn reset_auth(&self) {
+        self.accounts.reset_auth();
     }
 
     /// A clone that knows which network it is on, and so where a password may go in clear.
@@ -111,20 +111,20 @@ impl Dialer {
     }
 
     /// A clone that reuses the answers of its own look-ups for this long.
-    pub fn remembering_names(&self, keep: Duration) -> Self {
-        Self { resolver: Resolver::keeping(keep), ..self.clone() }
+    pub fn with_dns_cache(&self, keep: Duration) -> Self {
+        Self { resolver: DnsResolver::with_ttl(keep), ..self.clone() }
     }
 
     pub async fn open(
         &self,
         trip: DialRequest<'_>,
         recorder: &mut HopRecorder,
-    ) -> Result<Link, Failure> {
+    ) -> Result<HopConnection, Failure> {
         let first = trip.way.proxy().map_or(trip.target, |proxy| &proxy.endpoint);
         let addresses = self.look_up(first, recorder).await?;
         recorder.address = addresses.iter().copied().min_by_key(IpAddr::is_ipv6);
         let connecting = async {
-            let objection = |&address| trip.guard?(SocketAddr::new(address, first.port));
+            let objection = |&address| trip.filter?(SocketAddr::new(address, first.port));
             match addresses.iter().find_map(objection) {
                 Some(reason) => Err(DialError::new(FailureKind::Other, reason)),
                 None => tcp::connect(&addresses, first.port).await,
@@ -147,13 +147,13 @@ impl Dialer {
     /// Carries a link on to the target. `headers` are more lines for an HTTP proxy.
     pub async fn tunnel(
         &self,
-        mut link: Link,
+        mut link: HopConnection,
         trip: DialRequest<'_>,
         headers: &str,
         recorder: &mut HopRecorder,
     ) -> Result<Wire, Failure> {
         let head = connect_head(trip.target) + headers;
-        let ask = Ask { method: "CONNECT", head: head.as_bytes(), body: b"" };
+        let ask = ProxyRequest { method: "CONNECT", head: head.as_bytes(), body: b"" };
         match trip.way.proxy().map(|proxy| proxy.scheme) {
             None => {}
             Some(ProxyScheme::Http | ProxyScheme::Https) => {
@@ -178,7 +178,7 @@ impl Dialer {
     }
 
     /// TLS to the far end of a tunnel, for a client that leaves that to its proxy.
-    pub async fn secure(
+    pub async fn start_tls(
         wire: Wire,
         host: &str,
         trust: &Trust,
@@ -203,7 +203,7 @@ impl Dialer {
     }
 }
 
-impl Link {
+impl HopConnection {
     /// Whether the peer has hung up on an idle link, or has sent what nobody asked for.
     pub fn is_closed(&self) -> bool {
         let peeked = SockRef::from(self.wire.stream.socket()).peek(&mut [MaybeUninit::uninit()]);
@@ -224,7 +224,7 @@ impl Link {
     }
 }
 
-impl From<Wire> for Link {
+impl From<Wire> for HopConnection {
     fn from(wire: Wire) -> Self {
         let socket = wire.stream.socket();
         let [own, peer] = [socket.local_addr(), socket.peer_addr()]

@@ -18,12 +18,14 @@ mod tcp;
 mod tls;
 mod trust;
 
-pub use self::attempt::Request;
-pub use self::auth::{Account, Accounts, Ask, Confirmation, Login, Password, Permit, ProxySource};
-pub use self::dialer::{DialRequest, Dialer, Guard, Link};
+pub use self::attempt::GetRequest;
+pub use self::auth::{
+    Account, Accounts, Confirmation, Password, Permit, ProxyAuth, ProxyRequest, ProxySource,
+};
+pub use self::dialer::{AddressFilter, DialRequest, Dialer, HopConnection};
 pub use self::digest::ScriptId;
 pub use self::hop_recorder::{DialError, HopRecorder, report_header};
-pub use self::resolve::{Resolver, resolve};
+pub use self::resolve::{DnsResolver, resolve};
 pub use self::stream::Stream;
 pub use self::tcp::reachable;
 pub use self::trust::{Trust, TrustError};

@@ -19,18 +19,18 @@ type Lookup = watch::Receiver<Option<(Instant, Found)>>;
 
 /// Callers that ask for one name at the same time share one look-up.
 #[derive(Debug, Clone, Default)]
-pub struct Resolver {
+pub struct DnsResolver {
     lookups: Arc<Mutex<HashMap<String, Lookup>>>,
     /// How long an answer is reused. A failure never is.
     keep: Duration,
 }
 
 pub async fn resolve(host: &str, deadline: Instant) -> Result<Vec<IpAddr>, DialError> {
-    within(deadline, Resolver::default().resolve(host)).await
+    within(deadline, DnsResolver::default().resolve(host)).await
 }
 
-impl Resolver {
-    pub fn keeping(keep: Duration) -> Self {
+impl DnsResolver {
+    pub fn with_ttl(keep: Duration) -> Self {
         Self { keep, ..Self::default() }
     }
 

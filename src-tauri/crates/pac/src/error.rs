@@ -3,13 +3,13 @@
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum PacError {
     #[error("it cannot be fetched: {0}")]
-    OutOfReach(String),
+    Unreachable(String),
     #[error("it cannot be read: {0}")]
     Unreadable(String),
     #[error("a web page came in its place; if this network wants a sign-in, open a browser")]
     WebPage,
     #[error("it does not finish in time")]
-    Endless,
+    TimedOut,
     #[error("its script fails: {0}")]
     Script(String),
 }

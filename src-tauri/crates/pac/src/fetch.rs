@@ -16,14 +16,14 @@ const LARGEST: usize = 8 << 20;
 const TO_CONNECT: Duration = Duration::from_secs(2);
 const TO_FINISH: Duration = Duration::from_secs(10);
 
-pub struct Fetched {
+pub struct PacFile {
     pub text: String,
     /// Who served it.
     pub server: Option<IpAddr>,
 }
 
 /// `address` is a URL or a file's path.
-pub async fn fetch(address: &str) -> Result<Fetched, PacError> {
+pub async fn fetch(address: &str) -> Result<PacFile, PacError> {
     let (bytes, server) = match Url::parse(address) {
         Ok(url) if matches!(url.scheme(), "http" | "https") => download(url).await?,
         url => {
@@ -35,7 +35,7 @@ pub async fn fetch(address: &str) -> Result<Fetched, PacError> {
         return Err(PacError::Unreadable(format!("it is larger than {} MiB", LARGEST >> 20)));
     }
     let text = decode(&bytes);
-    if is_web_page(&text) { Err(PacError::WebPage) } else { Ok(Fetched { text, server }) }
+    if is_web_page(&text) { Err(PacError::WebPage) } else { Ok(PacFile { text, server }) }
 }
 
 async fn download(url: Url) -> Result<(Vec<u8>, Option<IpAddr>), PacError> {
@@ -66,5 +66,5 @@ fn read(path: PathBuf) -> Result<Vec<u8>, PacError> {
 fn failed(error: reqwest::Error) -> PacError {
     let causes =
         std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
-    PacError::OutOfReach(causes.last().map(ToString::to_string).unwrap_or_default())
+    PacError::Unreachable(causes.last().map(ToString::to_string).unwrap_or_default())
 }

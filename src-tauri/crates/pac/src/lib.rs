@@ -9,6 +9,6 @@ mod script;
 pub mod syntax;
 
 pub use self::error::PacError;
-pub use self::fetch::{Fetched, fetch};
-pub use self::resolver::{LastGood, NamedProxies, Pac, PacStatus, named_proxies};
+pub use self::fetch::{PacFile, fetch};
+pub use self::resolver::{LastGoodScript, NamedProxies, PacResolver, PacStatus, named_proxies};
 pub use self::script::Script;

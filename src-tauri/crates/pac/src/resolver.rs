@@ -17,16 +17,16 @@ use tokio::time::{Instant, sleep};
 use url::Url;
 
 use crate::syntax::{is_expected, my_address, proxies_in, way, wpad_addresses};
-use crate::{Fetched, PacError, Script, fetch};
+use crate::{PacError, PacFile, Script, fetch};
 
 /// Short, since a script may go by the time of day or by DNS.
 const ANSWERS_KEPT: Duration = Duration::from_secs(30);
 const MAX_ANSWERS: usize = 2048;
 
 /// The last script that loaded, with where it came from. It outlasts a change of network.
-pub type LastGood = Arc<Mutex<Option<(PacSource, String, Option<IpAddr>)>>>;
+pub type LastGoodScript = Arc<Mutex<Option<(PacSource, String, Option<IpAddr>)>>>;
 
-pub struct Pac {
+pub struct PacResolver {
     source: PacSource,
     /// `None` until the first fetch has ended.
     loaded: watch::Receiver<Option<Loaded>>,
@@ -73,15 +73,15 @@ struct Keeper {
     source: PacSource,
     network: Network,
     expected: bool,
-    last_good: LastGood,
+    last_good: LastGoodScript,
 }
 
-impl Pac {
+impl PacResolver {
     pub fn start(
         source: PacSource,
         network: &Network,
         is_at_work: bool,
-        last_good: &LastGood,
+        last_good: &LastGoodScript,
         news: &Arc<Notify>,
     ) -> Self {
         let expected = match &source {
@@ -101,14 +101,14 @@ impl Pac {
         Self { source, loaded, failure, named_by, news: news.clone() }
     }
 
-    pub async fn ways(&self, url: Url) -> Result<Vec<ProxyChoice>, PacError> {
+    pub async fn resolve(&self, url: Url) -> Result<Vec<ProxyChoice>, PacError> {
         let mut loaded = self.loaded.clone();
         let loaded = loaded.wait_for(Option::is_some).await.ok();
         let Some(script) = loaded.and_then(|loaded| loaded.as_ref()?.script.clone()) else {
             return Ok(vec![ProxyChoice::Direct]);
         };
         let ask = || async {
-            let ways = script.script.ask(&url).await.and_then(|entries| {
+            let ways = script.script.find_proxy(&url).await.and_then(|entries| {
                 let ways: Vec<_> = entries.iter().filter_map(|entry| way(entry)).collect();
                 let unusable = || PacError::Script(format!("it answers `{}`", entries.join("; ")));
                 Some(ways).filter(|ways| !ways.is_empty()).ok_or_else(unusable)
@@ -120,14 +120,16 @@ impl Pac {
         script.answer_to(&url).get_or_init(ask).await.clone()
     }
 
-    pub fn state(&self) -> PacStatus {
+    pub fn status(&self) -> PacStatus {
         let name = Upstream::Pac(self.source.clone());
         let mut state = PacStatus::default();
         if let Some(Loaded { script, error: Some(error), expected }) = &*self.loaded.borrow() {
             let outcome =
                 if script.is_some() { "its last good script is in use" } else { "going direct" };
-            let is_absent = matches!(error, PacError::OutOfReach(_)) || self.source.is_discovered();
-            if *expected || !is_absent || matches!(error, PacError::Script(_) | PacError::Endless) {
+            let is_absent =
+                matches!(error, PacError::Unreachable(_)) || self.source.is_discovered();
+            if *expected || !is_absent || matches!(error, PacError::Script(_) | PacError::TimedOut)
+            {
                 state.problems.push(Problem::new(format!("{name}: {error}; {outcome}")));
             }
             let trouble = if is_absent { "out of reach" } else { "unusable" };
@@ -223,7 +225,7 @@ impl Keeper {
     }
 
     async fn fresh(&self) -> Result<Arc<Remembering>, PacError> {
-        let Fetched { text, server } = fetch_from(&self.source, &self.network).await?;
+        let PacFile { text, server } = fetch_from(&self.source, &self.network).await?;
         let script = self.compile(text.clone(), server).await?;
         *lock(&self.last_good) = Some((self.source.clone(), text, server));
         Ok(script)
@@ -246,11 +248,11 @@ pub async fn named_proxies(
     network: &Network,
     urls: &[Url],
 ) -> Result<NamedProxies, PacError> {
-    let Fetched { text, server } = fetch_from(source, network).await?;
+    let PacFile { text, server } = fetch_from(source, network).await?;
     let mut named = NamedProxies { script: ScriptId::of(&text), proxies: proxies_in(&text) };
     let script = load(text, server, network).await?;
     for url in urls {
-        let entries = script.ask(url).await.unwrap_or_default();
+        let entries = script.find_proxy(url).await.unwrap_or_default();
         named
             .proxies
             .extend(entries.iter().filter_map(|one| Some(way(one)?.proxy()?.endpoint.clone())));
@@ -258,13 +260,13 @@ pub async fn named_proxies(
     Ok(named)
 }
 
-async fn fetch_from(source: &PacSource, network: &Network) -> Result<Fetched, PacError> {
+async fn fetch_from(source: &PacSource, network: &Network) -> Result<PacFile, PacError> {
     let addresses = match source {
-        PacSource::Script(text) => return Ok(Fetched { text: text.clone(), server: None }),
+        PacSource::Script(text) => return Ok(PacFile { text: text.clone(), server: None }),
         PacSource::At(address) | PacSource::Discovered(address) => vec![address.clone()],
         PacSource::Discover => wpad_addresses(network),
     };
-    let mut found = Err(PacError::OutOfReach("this network has no domain".to_owned()));
+    let mut found = Err(PacError::Unreachable("this network has no domain".to_owned()));
     for address in addresses {
         if found.is_err() {
             found = fetch(&address).await;

@@ -4,7 +4,7 @@ use std::net::IpAddr;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use clearway_dial::Resolver;
+use clearway_dial::DnsResolver;
 use jiff::tz::TimeZone;
 use rquickjs::context::EvalOptions;
 use rquickjs::convert::Coerced;
@@ -35,7 +35,7 @@ pub struct Script(Arc<Shared>);
 struct Shared {
     text: String,
     my_address: IpAddr,
-    resolver: Resolver,
+    resolver: DnsResolver,
     idle: Mutex<Vec<Interpreter>>,
 }
 
@@ -47,7 +47,7 @@ struct Interpreter {
 /// What one interpreter sees of the computer.
 struct Computer {
     my_address: IpAddr,
-    resolver: Resolver,
+    resolver: DnsResolver,
     runtime: Handle,
     limits: Mutex<Limits>,
 }
@@ -62,14 +62,14 @@ struct Limits {
 impl Script {
     /// Fails unless the text runs and defines `FindProxyForURL`.
     pub async fn load(text: String, my_address: IpAddr) -> Result<Self, PacError> {
-        let resolver = Resolver::keeping(NAMES_KEPT);
+        let resolver = DnsResolver::with_ttl(NAMES_KEPT);
         let script = Self(Arc::new(Shared { text, my_address, resolver, idle: Mutex::default() }));
         script.run(|ctx| entry_point(ctx).map(drop)).await?;
         Ok(script)
     }
 
     /// The entries of its answer, such as `PROXY p:8080` and `DIRECT`.
-    pub async fn ask(&self, url: &Url) -> Result<Vec<String>, PacError> {
+    pub async fn find_proxy(&self, url: &Url) -> Result<Vec<String>, PacError> {
         let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']).to_owned();
         let url = url.to_string();
         let answer = self.run(move |ctx| entry_point(ctx)?.call::<_, Option<String>>((url, host)));
@@ -125,7 +125,7 @@ impl Interpreter {
         *lock(&self.computer.limits) = Limits::from_now();
         self.context.with(|ctx| {
             work(&ctx).catch(&ctx).map_err(|error| match error {
-                _ if self.computer.is_out_of_time() => PacError::Endless,
+                _ if self.computer.is_out_of_time() => PacError::TimedOut,
                 CaughtError::Exception(thrown) => PacError::Script(describe(&thrown)),
                 CaughtError::Error(rquickjs::Error::FromJs { to: "function", .. }) => {
                     PacError::Script("it has no function FindProxyForURL".to_owned())

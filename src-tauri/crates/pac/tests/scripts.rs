@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 async fn ask(text: &str) -> Result<Vec<String>, PacError> {
     let script = Script::load(text.to_owned(), [10, 0, 0, 1].into()).await?;
-    script.ask(&"https://www.example.test/".parse().unwrap()).await
+    script.find_proxy(&"https://www.example.test/".parse().unwrap()).await
 }
 
 #[tokio::test]
@@ -18,7 +18,7 @@ async fn every_sample_answers_as_it_does_in_pactester() {
         let file = format!("{}/tests/data/{}", env!("CARGO_MANIFEST_DIR"), field("file"));
         let script =
             Script::load(fetch(&file).await.unwrap().text, field("my_ip").parse().unwrap()).await;
-        let answer = script.unwrap().ask(&field("url").parse().unwrap()).await.unwrap();
+        let answer = script.unwrap().find_proxy(&field("url").parse().unwrap()).await.unwrap();
         assert_eq!(json!(answer), case["proxies"], "{line}");
     }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use clearway_core::proxy::upstream::ProxyChoice;
 use clearway_core::route::attempt::{Attempt, FailureKind, HopKind};
-use clearway_dial::{Request, Trust};
+use clearway_dial::{GetRequest, Trust};
 use clearway_targets::guest::free_range;
 use futures_util::future::{OptionFuture, join_all, maybe_done};
 use ipnet::IpNet;
@@ -30,7 +30,7 @@ pub(crate) struct Alternatives {
 /// `request` is the client's own but for its way. `alternatives` is awaited for a failing local server only.
 pub(crate) async fn travel(
     call: &ClientCall,
-    request: &Request,
+    request: &GetRequest,
     ctx: &ProbeContext,
     alternatives: impl Future<Output = Alternatives>,
 ) -> Evidence {
@@ -42,7 +42,7 @@ pub(crate) async fn travel(
 /// Like [`travel`], where `actual` makes the client's own request.
 pub(crate) async fn explain(
     call: &ClientCall,
-    request: &Request,
+    request: &GetRequest,
     ctx: &ProbeContext,
     actual: impl Future<Output = Option<Attempt>>,
     alternatives: impl Future<Output = Alternatives>,
@@ -73,7 +73,7 @@ pub(crate) async fn explain(
 
 struct Comparison<'a> {
     call: &'a ClientCall,
-    request: &'a Request,
+    request: &'a GetRequest,
     ctx: &'a ProbeContext,
     /// As far as the URL shows; a name may yet resolve to a local address.
     local: bool,
@@ -81,7 +81,7 @@ struct Comparison<'a> {
 }
 
 impl<'a> Comparison<'a> {
-    fn new(call: &'a ClientCall, request: &'a Request, ctx: &'a ProbeContext) -> Self {
+    fn new(call: &'a ClientCall, request: &'a GetRequest, ctx: &'a ProbeContext) -> Self {
         let endpoint = call.endpoint();
         let local = ctx.network.is_local_host(&endpoint);
         let captured = local && endpoint.ip().and_then(|ip| ctx.vpn_towards(ip)).is_some();
@@ -93,7 +93,7 @@ impl<'a> Comparison<'a> {
     }
 
     async fn attempt(&self, way: ProxyChoice) -> Attempt {
-        self.ctx.attempt_until(Request { way, ..self.request.clone() }, self.deadline).await
+        self.ctx.attempt_until(GetRequest { way, ..self.request.clone() }, self.deadline).await
     }
 
     async fn compare(&self, alternatives: impl Future<Output = Alternatives>) -> Evidence {
@@ -228,9 +228,9 @@ impl<'a> Comparison<'a> {
     /// With no root trusted, every handshake fails and names its issuer.
     async fn control_issuer(&self, way: &ProxyChoice) -> Option<String> {
         let url = self.ctx.web_url("https").filter(|url| url.host() != self.call.url.host())?;
-        let request = Request {
+        let request = GetRequest {
             proxy_trust: self.request.proxy_trust.clone(),
-            ..Request::new(url, way.clone(), Trust::of(Vec::new()))
+            ..GetRequest::new(url, way.clone(), Trust::of(Vec::new()))
         };
         let attempt = self.ctx.attempt(&request).await;
         Some(attempt.failure()?.fault.certificate()?.issuer.clone())

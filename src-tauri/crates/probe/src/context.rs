@@ -12,7 +12,7 @@ use clearway_core::proxy::url::ProxyUrl;
 use clearway_core::proxy::vars::Vars;
 use clearway_core::relay;
 use clearway_core::route::attempt::{Attempt, Failure, FailureKind, HopKind};
-use clearway_dial::{Dialer, Request, Trust, roots};
+use clearway_dial::{Dialer, GetRequest, Trust, roots};
 use clearway_os::trust::{self, TlsClient};
 use rustls_pki_types::CertificateDer;
 use tokio::sync::OnceCell;
@@ -61,12 +61,12 @@ impl ProbeContext {
         }))
     }
 
-    pub async fn attempt(&self, request: &Request) -> Attempt {
+    pub async fn attempt(&self, request: &GetRequest) -> Attempt {
         self.attempt_until(request.clone(), self.deadline).await
     }
 
-    pub(crate) async fn attempt_until(&self, request: Request, deadline: Instant) -> Attempt {
-        self.dialer.attempt(&Request { relay: Some(self.relay), ..request }, deadline).await
+    pub(crate) async fn attempt_until(&self, request: GetRequest, deadline: Instant) -> Attempt {
+        self.dialer.attempt(&GetRequest { relay: Some(self.relay), ..request }, deadline).await
     }
 
     pub(crate) fn is_relay(&self, way: &ProxyChoice) -> bool {
@@ -101,7 +101,7 @@ impl ProbeContext {
             let Some(root) = roots::describe(der).filter(|root| root.name == refused.issuer) else {
                 continue;
             };
-            let mut request = Request::new(url.clone(), way.clone(), Trust::unverified());
+            let mut request = GetRequest::new(url.clone(), way.clone(), Trust::unverified());
             let checked = if failure.step == HopKind::Tls {
                 &mut request.trust
             } else {
@@ -121,9 +121,9 @@ impl ProbeContext {
         for way in
             self.known_proxies.iter().cloned().map(ProxyChoice::Proxy).chain([ProxyChoice::Direct])
         {
-            let request = Request {
+            let request = GetRequest {
                 proxy_trust: Trust::unverified(),
-                ..Request::new(url.clone(), way.clone(), Trust::of(public.clone()))
+                ..GetRequest::new(url.clone(), way.clone(), Trust::of(public.clone()))
             };
             if let Some(failure) = self.attempt(&request).await.failure()
                 && let Some(root) = self.root_for(&url, &way, failure).await
@@ -163,7 +163,7 @@ impl ProbeContext {
             return false;
         };
         let way = ProxyChoice::Proxy(proxy.without_credentials());
-        self.attempt(&Request::new(url, way, self.curl_trust())).await.needs_auth()
+        self.attempt(&GetRequest::new(url, way, self.curl_trust())).await.needs_auth()
     }
 
     /// Asks the URL's host directly for its front page, on the usual ports.
@@ -171,7 +171,7 @@ impl ProbeContext {
         let host = url.host_str()?;
         let ask = |scheme| async move {
             let url = format!("{scheme}://{host}/").parse().ok()?;
-            Some(self.attempt(&Request::new(url, ProxyChoice::Direct, self.curl_trust())).await)
+            Some(self.attempt(&GetRequest::new(url, ProxyChoice::Direct, self.curl_trust())).await)
         };
         let (plain, secure) = tokio::join!(ask("http"), ask("https"));
         Some(PortalCheck {

@@ -12,7 +12,7 @@ use clearway_core::proxy::vars::Vars;
 use clearway_core::route::attempt::{Attempt, FailureKind};
 use clearway_core::route::cause::Cause;
 use clearway_core::route::{Fix, Route, RouteKind};
-use clearway_dial::{Request, Trust};
+use clearway_dial::{GetRequest, Trust};
 use clearway_os::trust::{self, TlsClient};
 use clearway_targets::kubeconfig::Cluster;
 use url::Url;
@@ -77,7 +77,7 @@ pub async fn verified_on_localhost(
     let trust = trust.unwrap_or_else(|| Trust::of(trust::roots(TlsClient::Go, &ctx.vars)));
     let server_name = cluster.tls_server_name.clone();
     let request =
-        Request { server_name, ..Request::new(server.clone(), ProxyChoice::Direct, trust) };
+        GetRequest { server_name, ..GetRequest::new(server.clone(), ProxyChoice::Direct, trust) };
     Ok(verified(&on_localhost(&server), &server, &request, ctx).await)
 }
 
@@ -109,8 +109,10 @@ fn probe(
     Probe::new(route, move |route, ctx| async move {
         // Go checks an https proxy's certificate against the cluster's CA as well.
         let trust = trust.unwrap_or_else(|| Trust::of(trust::roots(store, &call.vars)));
-        let request =
-            Request { server_name, ..Request::new(call.url.clone(), ProxyChoice::Direct, trust) };
+        let request = GetRequest {
+            server_name,
+            ..GetRequest::new(call.url.clone(), ProxyChoice::Direct, trust)
+        };
         let alternatives = async {
             match verifies && server.scheme() == "https" {
                 true => alternatives(&server, &request, &ctx).await,
@@ -148,7 +150,7 @@ fn version_of(server: &Url) -> Url {
     url
 }
 
-async fn alternatives(server: &Url, request: &Request, ctx: &ProbeContext) -> Alternatives {
+async fn alternatives(server: &Url, request: &GetRequest, ctx: &ProbeContext) -> Alternatives {
     let on_localhost = on_localhost(server);
     let moved = on_localhost != *server;
     let localhost =
@@ -181,11 +183,11 @@ fn is_captured(server: &Url, ctx: &ProbeContext) -> bool {
 async fn verified(
     server: &Url,
     old: &Url,
-    request: &Request,
+    request: &GetRequest,
     ctx: &ProbeContext,
 ) -> Option<Repointed> {
     let attempt = |server_name: Option<String>| {
-        let request = Request { url: version_of(server), server_name, ..request.clone() };
+        let request = GetRequest { url: version_of(server), server_name, ..request.clone() };
         async move { ctx.attempt(&request).await }
     };
     let mut tls_server_name = request.server_name.clone();

@@ -10,7 +10,7 @@ use clearway_core::redact::mask_text;
 use clearway_core::relay;
 use clearway_core::route::{Route, RouteKind, Schemes};
 use clearway_core::settings::UserRoute;
-use clearway_dial::Request;
+use clearway_dial::GetRequest;
 use url::Url;
 
 use crate::Probe;
@@ -108,7 +108,7 @@ fn untested(id: String, name: &str, title: String) -> Route {
 
 fn probe(route: Route, call: ClientCall) -> Probe {
     Probe::new(route, |route, ctx| async move {
-        let request = Request::new(call.url.clone(), ProxyChoice::Direct, ctx.curl_trust());
+        let request = GetRequest::new(call.url.clone(), ProxyChoice::Direct, ctx.curl_trust());
         let evidence = travel(&call, &request, &ctx, ready(Alternatives::default())).await;
         diagnose(route, &call, &evidence)
     })

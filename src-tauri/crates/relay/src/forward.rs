@@ -9,7 +9,7 @@ use clearway_core::proxy::endpoint::Endpoint;
 use clearway_core::proxy::upstream::ProxyChoice;
 use clearway_core::route::attempt::{Failure, FailureKind, HopKind};
 use clearway_dial::http::{Body, ResponseHead, Wire};
-use clearway_dial::{Ask, DialError, Dialer, HopRecorder, Link, Stream};
+use clearway_dial::{DialError, Dialer, HopConnection, HopRecorder, ProxyRequest, Stream};
 use tokio::net::tcp::ReadHalf;
 use tokio::time::{Instant, sleep, timeout_at};
 
@@ -32,7 +32,7 @@ const REPEATABLE: [&str; 5] = ["GET", "HEAD", "OPTIONS", "PUT", "DELETE"];
 
 /// A connection that carries plain requests.
 pub(crate) struct Upstream {
-    link: Link,
+    link: HopConnection,
     source: Option<IpAddr>,
     way: ProxyChoice,
     /// The origin and whether it is https, unless this is a proxy that takes any URL.
@@ -94,7 +94,7 @@ impl Client {
         if whole.is_done() {
             return Ok(Sending::Held(0));
         }
-        if call.request.fields.get("expect").is_some() && !call.request.fields.is_old {
+        if call.request.fields.get("expect").is_some() && !call.request.fields.is_http10 {
             let _ = self.wire.send(b"HTTP/1.1 100 Continue\r\n\r\n").await;
         }
         let (mut body, mut held, deadline) = (whole, 0, Instant::now() + TO_HOLD);
@@ -141,8 +141,8 @@ impl Client {
         let for_proxy = upstream.origin.is_none();
         let head = call.target.head(call.request, for_proxy);
         let mut trip = call.router.trip(&call.target.endpoint, &upstream.way, call.is_probe);
-        trip.login = trip.login.filter(|_| for_proxy);
-        let ask = |body| Ask { method: call.request.method(), head: &head, body };
+        trip.auth = trip.auth.filter(|_| for_proxy);
+        let ask = |body| ProxyRequest { method: call.request.method(), head: &head, body };
         let (dialer, link) = (&call.router.dialer, &mut upstream.link);
         let body = match sending {
             Sending::Streamed(body) => body,
@@ -192,10 +192,10 @@ async fn until_abandoned(mut client: ReadHalf<'_>) {
 
 /// Takes a link to the origin, unless it is to a proxy that can be asked for the URL itself.
 async fn carry_on(
-    link: Link,
+    link: HopConnection,
     way: &ProxyChoice,
     call: &mut Call<'_>,
-) -> Result<(Link, Option<(Endpoint, bool)>), Failure> {
+) -> Result<(HopConnection, Option<(Endpoint, bool)>), Failure> {
     let (router, target, recorder) = (&call.router, &call.target, &mut call.recorder);
     let trip = router.trip(&target.endpoint, way, call.is_probe);
     let takes_urls = trip.http_proxy().is_some() && !target.is_https;
@@ -210,14 +210,14 @@ async fn carry_on(
         tunnelled => tunnelled?,
     };
     if target.is_https {
-        wire = Dialer::secure(wire, &target.endpoint.host, router.trust(), recorder).await?;
+        wire = Dialer::start_tls(wire, &target.endpoint.host, router.trust(), recorder).await?;
     }
     Ok((wire.into(), Some((target.endpoint.clone(), target.is_https))))
 }
 
 async fn ask_origin(
     wire: &mut Wire,
-    ask: Ask<'_>,
+    ask: ProxyRequest<'_>,
     deadline: Instant,
 ) -> Result<ResponseHead, Failure> {
     let request = [ask.head, b"\r\n", ask.body].concat();

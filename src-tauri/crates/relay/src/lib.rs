@@ -22,8 +22,8 @@ use clearway_core::proxy::bypass::BypassList;
 use clearway_core::proxy::endpoint::Endpoint;
 use clearway_core::proxy::upstream::Upstream;
 use clearway_core::relay::address;
-use clearway_dial::{Dialer, Login, Trust};
-use clearway_pac::LastGood;
+use clearway_dial::{Dialer, ProxyAuth, Trust};
+use clearway_pac::LastGoodScript;
 use tokio::sync::{Notify, watch};
 
 use self::forwarders::Forwarders;
@@ -31,7 +31,7 @@ pub use self::listen::ListenError;
 use self::listen::Listener;
 use self::router::Router;
 pub use self::state::{Connection, RelayState, Traffic};
-pub use self::target::onward_head;
+pub use self::target::upstream_head;
 use self::traffic::Log;
 
 /// Where connections go.
@@ -39,10 +39,10 @@ use self::traffic::Log;
 pub struct Policy {
     pub upstream: Upstream,
     pub bypass: BypassList,
-    pub login: Login,
-    /// The logins that belong to one proxy each, in place of `login`.
-    pub own_logins: BTreeMap<Endpoint, Login>,
-    /// The proxies that the user has named for `login`, which need no other confirmation.
+    pub auth: ProxyAuth,
+    /// The logins that belong to one proxy each, in place of `auth`.
+    pub auth_by_proxy: BTreeMap<Endpoint, ProxyAuth>,
+    /// The proxies that the user has named for `auth`, which need no other confirmation.
     pub confirmed: BTreeSet<Endpoint>,
     pub network: Network,
     /// Whether the profile's own rules say that this is the company's network.
@@ -57,7 +57,7 @@ pub struct Policy {
 pub struct Relay {
     shared: Arc<Shared>,
     dialer: Dialer,
-    last_good: LastGood,
+    last_good: LastGoodScript,
     _loopback: Listener,
     guests: BTreeMap<String, (Interface, Listener)>,
 }
@@ -76,7 +76,7 @@ impl Relay {
         clearway_os::peer::raise_open_file_limit();
         let socket = listen::on_loopback(port)?;
         let port = socket.local_addr().map_or(port, |address| address.port());
-        let (last_good, news) = (LastGood::default(), Arc::new(Notify::new()));
+        let (last_good, news) = (LastGoodScript::default(), Arc::new(Notify::new()));
         let router = watch::Sender::new(Router::new(policy, port, &dialer, &last_good, &news));
         let (log, forwarders) = Default::default();
         let shared = Arc::new(Shared { port, router, log, news, forwarders });
@@ -101,7 +101,7 @@ impl Relay {
     }
 
     /// Also serves the VMs behind these links, and no others.
-    pub fn admit(&mut self, links: &[Interface]) -> Vec<ListenError> {
+    pub fn listen_on(&mut self, links: &[Interface]) -> Vec<ListenError> {
         self.guests.retain(|_, (link, _)| links.contains(link));
         let mut errors = Vec::new();
         for link in links {

@@ -9,8 +9,10 @@ use clearway_core::proxy::endpoint::Endpoint;
 use clearway_core::proxy::upstream::{ProxyChoice, Upstream};
 use clearway_core::proxy::url::{ProxyScheme, ProxyUrl};
 use clearway_core::route::attempt::{Failure, FailureKind, HopKind};
-use clearway_dial::{DialError, DialRequest, Dialer, HopRecorder, Link, ProxySource, Trust};
-use clearway_pac::{LastGood, Pac, PacStatus};
+use clearway_dial::{
+    DialError, DialRequest, Dialer, HopConnection, HopRecorder, ProxySource, Trust,
+};
+use clearway_pac::{LastGoodScript, PacResolver, PacStatus};
 use tokio::sync::Notify;
 use tokio::time::{Instant, timeout_at};
 
@@ -28,7 +30,7 @@ pub(crate) struct Router {
     pub(crate) dialer: Dialer,
     policy: Policy,
     port: u16,
-    pac: Option<Pac>,
+    pac: Option<PacResolver>,
     trust: OnceLock<Trust>,
     no_trust: Trust,
     failed: Mutex<HashMap<ProxyChoice, Instant>>,
@@ -42,11 +44,11 @@ impl Router {
         policy: Policy,
         port: u16,
         dialer: &Dialer,
-        last_good: &LastGood,
+        last_good: &LastGoodScript,
         news: &Arc<Notify>,
     ) -> Arc<Self> {
         let pac = match &policy.upstream {
-            Upstream::Pac(source) => Some(Pac::start(
+            Upstream::Pac(source) => Some(PacResolver::start(
                 source.clone(),
                 &policy.network,
                 policy.is_at_work,
@@ -55,7 +57,7 @@ impl Router {
             )),
             _ => None,
         };
-        let (network, dialer) = (&policy.network, dialer.remembering_names(NAMES_KEPT));
+        let (network, dialer) = (&policy.network, dialer.with_dns_cache(NAMES_KEPT));
         let is_known = dialer.accounts().was_used_before_upgrade(network, &policy.seen_networks)
             || policy.is_at_work;
         Arc::new(Self {
@@ -90,7 +92,7 @@ impl Router {
             return Ok(vec![upstream.choice_for(target.is_https).unwrap_or(ProxyChoice::Direct)]);
         };
         let failure = |detail: String| DialError::new(FailureKind::Other, detail).at(HopKind::Pac);
-        let ways = timeout_at(deadline, Box::pin(pac.ways(url))).await;
+        let ways = timeout_at(deadline, Box::pin(pac.resolve(url))).await;
         let ways = ways.map_err(|_| failure("it has not loaded in time".to_owned()))?;
         let mut ways = ways.map_err(|error| failure(error.to_string()))?;
         let failed = lock(&self.failed);
@@ -128,12 +130,12 @@ impl Router {
         target: &Endpoint,
         for_guest: bool,
         recorder: &mut HopRecorder,
-    ) -> (ProxyChoice, Result<Link, Failure>) {
+    ) -> (ProxyChoice, Result<HopConnection, Failure>) {
         let (deadline, mut first_failure) = (recorder.deadline, None);
         let last = ways.len().saturating_sub(1);
         for (index, way) in ways.into_iter().enumerate() {
-            let guard = |address| self.objection(address, for_guest && way == ProxyChoice::Direct);
-            let trip = DialRequest { guard: Some(&guard), ..self.trip(target, &way, false) };
+            let filter = |address| self.objection(address, for_guest && way == ProxyChoice::Direct);
+            let trip = DialRequest { filter: Some(&filter), ..self.trip(target, &way, false) };
             let share = deadline.duration_since(Instant::now()) / 2;
             recorder.deadline =
                 if index == last { deadline } else { Instant::now() + FAILOVER.min(share) };
@@ -168,15 +170,15 @@ impl Router {
         let trip =
             DialRequest::new(target, way, if is_tls { self.trust() } else { &self.no_trust });
         let Some(proxy) = way.proxy().map(|proxy| &proxy.endpoint) else { return trip };
-        let Policy { login, own_logins, confirmed, .. } = &self.policy;
-        let own_login = own_logins.get(proxy);
+        let Policy { auth, auth_by_proxy, confirmed, .. } = &self.policy;
+        let own_auth = auth_by_proxy.get(proxy);
         let source = match self.pac.as_ref().map(|pac| pac.source_of(proxy)) {
             _ if confirmed.contains(proxy) => ProxySource::User,
             Some(wpad @ ProxySource::Wpad { .. }) => wpad,
-            _ if own_login.is_some() => ProxySource::User,
+            _ if own_auth.is_some() => ProxySource::User,
             source => source.unwrap_or(ProxySource::System),
         };
-        DialRequest { login: Some(own_login.unwrap_or(login)), source, is_probe, ..trip }
+        DialRequest { auth: Some(own_auth.unwrap_or(auth)), source, is_probe, ..trip }
     }
 
     /// The roots take memory, and most networks never need them.
@@ -205,7 +207,8 @@ impl Router {
 
     pub(crate) fn state(&self) -> RelayState {
         let unconfirmed = self.waiting_proxy().map(|proxy| proxy.to_string());
-        let PacStatus { detour, problems } = self.pac.as_ref().map(Pac::state).unwrap_or_default();
+        let PacStatus { detour, problems } =
+            self.pac.as_ref().map(PacResolver::status).unwrap_or_default();
         RelayState { address: None, detour, unconfirmed, problems }
     }
 

@@ -73,7 +73,7 @@ impl<'a> Target<'a> {
         let Self { authority, path, .. } = self;
         let (scheme, host) = if for_proxy { ("http://", *authority) } else { ("", "") };
         let slash = if path.starts_with('/') { "" } else { "/" };
-        let (method, minor) = (request.method(), u8::from(!request.fields.is_old));
+        let (method, minor) = (request.method(), u8::from(!request.fields.is_http10));
         let mut head = Vec::with_capacity(512);
         // Writing to memory cannot fail.
         let _ = write!(
@@ -86,7 +86,7 @@ impl<'a> Target<'a> {
             None if for_proxy => {
                 head.extend(b"Connection: keep-alive\r\nProxy-Connection: keep-alive\r\n")
             }
-            None if request.fields.is_old => head.extend(b"Connection: keep-alive\r\n"),
+            None if request.fields.is_http10 => head.extend(b"Connection: keep-alive\r\n"),
             None => {}
         }
         head
@@ -95,7 +95,7 @@ impl<'a> Target<'a> {
 
 /// The protocol that a message wants to switch to.
 /// What the next proxy would be sent for a plain request. `None` for one that is refused, or is a tunnel.
-pub fn onward_head(request: &RequestHead) -> Option<Vec<u8>> {
+pub fn upstream_head(request: &RequestHead) -> Option<Vec<u8>> {
     Target::of(request)
         .ok()
         .filter(|_| request.method() != "CONNECT")

@@ -36,7 +36,7 @@ pub struct ForwarderHost(pub(crate) Arc<Shared>);
 
 /// The guest's side, until the streams close. `ready` is called once something listens on the port. That may
 /// be another's: all distros share one loopback, and a mirrored WSL has the relay itself there.
-pub async fn board(
+pub async fn serve_guest(
     streams: impl AsyncRead + AsyncWrite + Unpin,
     port: u16,
     ready: impl FnOnce(),
@@ -56,14 +56,14 @@ impl ForwarderHost {
     }
 
     /// This computer's side, until the streams close. Every connection is served as a guest's.
-    pub async fn land(&self, streams: impl AsyncRead + AsyncWrite + Unpin) {
+    pub async fn serve_host(&self, streams: impl AsyncRead + AsyncWrite + Unpin) {
         let open = |question, stream| drop(tokio::spawn(ask(question, stream)));
         let accept = |stream| drop(tokio::spawn(serve(stream, self.0.clone())));
         multiplex(streams, Mode::Server, self.0.forwarders.join(), open, accept).await;
     }
 
     /// Ends when a connection has come that may be from a mirrored distro with no forwarder yet. Cancel-safe.
-    pub async fn lacks_a_forwarder(&self) {
+    pub async fn forwarder_needed(&self) {
         self.0.forwarders.missing().await;
     }
 }

@@ -60,7 +60,7 @@ impl App {
 
     pub(crate) fn new(face: RunMode, timeout: Duration) -> Result<Self, Error> {
         let (paths, vars) = (Paths::for_this_user()?, clearway_os::env::current());
-        let dialer = Dialer::signing_in(Accounts::in_folder(
+        let dialer = Dialer::with_accounts(Accounts::in_folder(
             paths.sign_in_dir(),
             paths.state.join("sign-in"),
         ));

@@ -5,11 +5,12 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use clearway_core::problem::Problem;
 use clearway_core::proxy::endpoint::Endpoint;
 use clearway_core::proxy::url::ProxyUrl;
-use clearway_dial::auth::scheme::Means;
+use clearway_dial::auth::scheme::AuthMethods;
 use clearway_dial::roots::certificates_in;
-use clearway_dial::{Account, Login, Password, Trust};
+use clearway_dial::{Account, Password, ProxyAuth, Trust};
 use clearway_os::paths::Paths;
 use clearway_os::trust::{self, TlsClient};
 use clearway_os::{keychain, network};
@@ -42,7 +43,7 @@ impl App {
             let fetched = fetch(address).await?;
             let to_pac = fetched.server.and_then(|at| Some((at, network::source_address(at)?)));
             let own = my_address(&network::snapshot().await, to_pac);
-            Script::load(fetched.text, my_ip.unwrap_or(own)).await?.ask(url).await
+            Script::load(fetched.text, my_ip.unwrap_or(own)).await?.find_proxy(url).await
         };
         asking.await.map_err(|cause: PacError| Error::Pac { address: address.to_owned(), cause })
     }
@@ -64,8 +65,8 @@ impl Snapshot {
         Policy {
             upstream: self.effective.upstream.clone(),
             bypass: self.effective.bypass.clone(),
-            login: self.login(self.kept_account()),
-            own_logins: self.logins_in_urls(),
+            auth: self.login(self.kept_account()),
+            auth_by_proxy: self.logins_in_urls(),
             confirmed: self.written_proxies(),
             network: self.network.clone(),
             is_at_work: self.choice.is_by_rule,
@@ -90,28 +91,31 @@ impl Snapshot {
     }
 
     /// Without a user in the profile, each proxy gets the one that this computer has in its URL.
-    fn logins_in_urls(&self) -> BTreeMap<Endpoint, Login> {
+    fn logins_in_urls(&self) -> BTreeMap<Endpoint, ProxyAuth> {
         let known = self.known_proxies().into_iter().filter(|_| self.choice.profile.user.is_none());
         let login = |url: ProxyUrl| {
-            Some((url.endpoint, self.login(Login::of_url(&url.credentials?).account)))
+            Some((url.endpoint, self.login(ProxyAuth::from_url(&url.credentials?).account)))
         };
         // The last one stays, and the first is the best source's.
         known.rev().filter_map(login).collect()
     }
 
-    fn login(&self, account: Option<Account>) -> Login {
-        let by_password = Means::TicketOrPassword { allow_basic: self.choice.profile.allow_basic };
-        let without = if cfg!(windows) { Means::SignOn } else { Means::Ticket };
-        Login { means: if account.is_some() { by_password } else { without }, account }
+    fn login(&self, account: Option<Account>) -> ProxyAuth {
+        let by_password =
+            AuthMethods::KerberosOrPassword { allow_basic: self.choice.profile.allow_basic };
+        let without = if cfg!(windows) { AuthMethods::Sspi } else { AuthMethods::Kerberos };
+        ProxyAuth { methods: if account.is_some() { by_password } else { without }, account }
     }
 }
 
 fn in_keychain(user: String) -> Password {
-    Password::Kept(Arc::new(move || {
+    Password::Keychain(Arc::new(move || {
         let user = user.clone();
         Box::pin(async move {
-            let password = keychain::get(&user).await.map_err(|error| error.to_string())?;
-            password.ok_or(format!("the keychain has no password for {user}; run `clearway login`"))
+            let password = keychain::get(&user).await.map_err(Problem::new)?;
+            password.ok_or(Problem::new(format!(
+                "the keychain has no password for {user}; run `clearway login`"
+            )))
         })
     }))
 }

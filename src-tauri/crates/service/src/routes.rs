@@ -63,7 +63,7 @@ impl App {
         }
         ProbeContext::new(ProbeConfig {
             // A look-up that hangs since the last network must not be joined on this one.
-            dialer: self.dialer.remembering_names(Duration::ZERO).on_network(&snapshot.network),
+            dialer: self.dialer.with_dns_cache(Duration::ZERO).on_network(&snapshot.network),
             network: snapshot.network.clone(),
             vars: vars.clone(),
             known_proxies: snapshot.known_proxies(),

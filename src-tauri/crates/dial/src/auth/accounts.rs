@@ -20,7 +20,7 @@ use super::released::{Released, was_used_on};
 use super::session::Session;
 use super::shared_file::SharedFile;
 use super::{digest, first_hop, given_id, lock};
-use crate::auth::scheme::{Means, Scheme};
+use crate::auth::scheme::{AuthMethods, Scheme};
 use crate::dialer::DialRequest;
 
 /// Cheap to clone. Each account has two files in a folder, which all of the user's processes share.
@@ -54,13 +54,13 @@ pub(super) struct Hints {
 
 /// A proxy, and who signs in to it by which means.
 #[derive(PartialEq, Eq, Hash)]
-pub(super) struct SchemeKey(Endpoint, Option<String>, Means);
+pub(super) struct SchemeKey(Endpoint, Option<String>, AuthMethods);
 
 impl SchemeKey {
     pub(super) fn of(trip: DialRequest<'_>) -> Option<Self> {
-        let login = trip.login?;
-        let user = login.account.as_ref().map(|account| account.user.clone());
-        Some(Self(first_hop(trip).clone(), user, login.means))
+        let auth = trip.auth?;
+        let user = auth.account.as_ref().map(|account| account.user.clone());
+        Some(Self(first_hop(trip).clone(), user, auth.methods))
     }
 }
 
@@ -144,7 +144,7 @@ impl Accounts {
     }
 
     /// Has every password read again, and every proxy asked again what it offers.
-    pub fn forget_sign_ins(&self) {
+    pub fn reset_auth(&self) {
         self.hints().schemes.clear();
         self.0.revision.fetch_add(1, Ordering::Relaxed);
         for account in lock(&self.0.open).values() {
@@ -154,7 +154,7 @@ impl Accounts {
         }
     }
 
-    /// Changes with each [`Self::forget_sign_ins`].
+    /// Changes with each [`Self::reset_auth`].
     pub fn revision(&self) -> u64 {
         self.0.revision.load(Ordering::Relaxed)
     }

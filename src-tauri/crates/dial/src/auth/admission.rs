@@ -7,7 +7,7 @@ use clearway_core::proxy::upstream::ProxyChoice;
 use clearway_core::route::attempt::FailureKind;
 use tokio::time::{Instant, timeout};
 
-use super::Ask;
+use super::ProxyRequest;
 use super::budget::Purpose;
 use super::permit::{Admission, Permit, Signer};
 use super::round::{Opening, send};
@@ -39,7 +39,7 @@ impl Dialer {
         &self,
         signer: &Signer,
         trip: DialRequest<'_>,
-        ask: Ask<'_>,
+        ask: ProxyRequest<'_>,
         since: Instant,
         deadline: Instant,
     ) -> Result<Permit, DialError> {
@@ -79,7 +79,7 @@ impl Dialer {
         &self,
         signer: &Signer,
         trip: DialRequest<'_>,
-        ask: Ask<'_>,
+        ask: ProxyRequest<'_>,
         deadline: Instant,
     ) -> bool {
         let (as_probe, since) = (DialRequest { is_probe: true, ..trip }, Instant::now());
@@ -88,7 +88,12 @@ impl Dialer {
     }
 
     /// Checks the password after a suspect answer, while that answer goes on to the client.
-    pub(super) fn check_in_background(&self, signer: &Signer, trip: DialRequest<'_>, ask: Ask<'_>) {
+    pub(super) fn check_in_background(
+        &self,
+        signer: &Signer,
+        trip: DialRequest<'_>,
+        ask: ProxyRequest<'_>,
+    ) {
         let admission = signer.try_admit(trip.target, Purpose::BackgroundProbe, Instant::now());
         if let Admission::Leader(permit, hosts) = admission {
             tokio::spawn(self.check(trip, ask, hosts).run(permit));
@@ -109,10 +114,10 @@ impl Dialer {
         }
     }
 
-    fn check(&self, trip: DialRequest<'_>, ask: Ask<'_>, hosts: Vec<Endpoint>) -> Check {
+    fn check(&self, trip: DialRequest<'_>, ask: ProxyRequest<'_>, hosts: Vec<Endpoint>) -> Check {
         let request = |host: Endpoint| {
             let head = if host == *trip.target {
-                ask.rehearsal()
+                ask.as_head_request()
             } else {
                 connect_head(&host).into_bytes()
             };
@@ -135,7 +140,7 @@ impl Check {
         for (host, head) in &self.requests {
             let trip = DialRequest::new(host, &self.way, &self.proxy_trust);
             let method = if head.starts_with(b"CONNECT") { "CONNECT" } else { "HEAD" };
-            let ask = Ask { method, head, body: b"" };
+            let ask = ProxyRequest { method, head, body: b"" };
             let mut link = dialer.open(trip, recorder).await?;
             let bare = send(&mut link, trip, ask, "", recorder).await;
             if !bare.is_ok_and(|answer| answer.status == 407) {

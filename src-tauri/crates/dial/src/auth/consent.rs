@@ -9,9 +9,9 @@ use super::accounts::{AccountEntry, AccountState};
 use super::budget::PasswordId;
 use super::confirmed::{Contact, ProxySource};
 use super::permit::Signer;
-use super::{Account, Login, Password, first_hop, given_id, ntlm};
-use crate::auth::scheme::{Means, Scheme};
-use crate::dialer::{DialRequest, Dialer, Link};
+use super::{Account, Password, ProxyAuth, first_hop, given_id, ntlm};
+use crate::auth::scheme::{AuthMethods, Scheme};
+use crate::dialer::{DialRequest, Dialer, HopConnection};
 use crate::hop_recorder::DialError;
 
 /// The networks that this computer was last seen on.
@@ -33,49 +33,62 @@ impl Dialer {
     /// The password to send by `scheme`, unless this proxy must not have one.
     pub(super) fn signer(
         &self,
-        login: &Login,
+        auth: &ProxyAuth,
         scheme: Scheme,
-        link: &Link,
+        link: &HopConnection,
         trip: DialRequest<'_>,
     ) -> Result<Signer, DialError> {
-        let (entry, contact) = (self.accounts.of(user_of(login)), self.contact(link, trip));
-        check(&entry, &contact, login.means, scheme)?;
-        let (account, password_id) = self.password(login, scheme, &entry).ok_or_else(|| {
+        let (entry, contact) = (self.accounts.of(user_of(auth)), self.contact(link, trip));
+        check(&entry, &contact, auth.methods, scheme)?;
+        let (account, password_id) = self.password(auth, scheme, &entry).ok_or_else(|| {
             let fault = FailureKind::SignInRequired { schemes: vec![scheme.name().to_owned()] };
             DialError::new(fault, "the profile has no user; add one, then run `clearway login`")
         })?;
         let check_host = self.accounts.hints().check_host.clone();
-        Ok(Signer { entry, account, password_id, contact, scheme, means: login.means, check_host })
+        Ok(Signer {
+            entry,
+            account,
+            password_id,
+            contact,
+            scheme,
+            methods: auth.methods,
+            check_host,
+        })
     }
 
     pub(super) fn recheck_consent(
         &self,
         signer: &mut Signer,
-        link: &Link,
+        link: &HopConnection,
         trip: DialRequest<'_>,
     ) -> Result<(), DialError> {
         signer.contact = self.contact(link, DialRequest { source: signer.contact.source, ..trip });
-        check(&signer.entry, &signer.contact, signer.means, signer.scheme)
+        check(&signer.entry, &signer.contact, signer.methods, signer.scheme)
     }
 
     /// A ticket is made out to the proxy's name, and is of no use to an impostor. It waits for consent only
     /// where the network chooses that name, and on Windows, whose Negotiate may send NTLM instead.
     pub(super) fn check_ticket(
         &self,
-        login: &Login,
-        link: &Link,
+        auth: &ProxyAuth,
+        link: &HopConnection,
         trip: DialRequest<'_>,
     ) -> Result<(), DialError> {
         if !cfg!(windows) && !matches!(trip.source, ProxySource::Wpad { .. }) {
             return Ok(());
         }
-        let entry = self.accounts.of(user_of(login));
-        check(&entry, &self.contact(link, trip), login.means, Scheme::Kerberos)
+        let entry = self.accounts.of(user_of(auth));
+        check(&entry, &self.contact(link, trip), auth.methods, Scheme::Kerberos)
     }
 
     /// Remembers that a confirmed proxy has offered more than Basic.
-    pub(super) fn note_strong(&self, login: &Login, link: &Link, trip: DialRequest<'_>) {
-        let (entry, contact) = (self.accounts.of(user_of(login)), self.contact(link, trip));
+    pub(super) fn note_strong(
+        &self,
+        auth: &ProxyAuth,
+        link: &HopConnection,
+        trip: DialRequest<'_>,
+    ) {
+        let (entry, contact) = (self.accounts.of(user_of(auth)), self.contact(link, trip));
         let AccountState { confirmed, released, .. } = &mut *entry.state();
         let known = confirmed.cached();
         if known.covers(&contact, released) && known.is_newly_strong(&contact) {
@@ -84,8 +97,8 @@ impl Dialer {
     }
 
     /// Whether a request with no account may still meet a 407 that it can answer.
-    pub(super) fn has_offered_strong(&self, login: &Login, trip: DialRequest<'_>) -> bool {
-        let entry = self.accounts.of(user_of(login));
+    pub(super) fn has_offered_strong(&self, auth: &ProxyAuth, trip: DialRequest<'_>) -> bool {
+        let entry = self.accounts.of(user_of(auth));
         let state = entry.state();
         state.confirmed.cached().is_strong(first_hop(trip), &state.released)
     }
@@ -93,14 +106,14 @@ impl Dialer {
     /// Windows's sign-on comes first, and shares the budget of the profile's account, which it most likely is.
     fn password(
         &self,
-        login: &Login,
+        auth: &ProxyAuth,
         scheme: Scheme,
         entry: &AccountEntry,
     ) -> Option<(Account, PasswordId)> {
-        let stored = login.account.clone().map(|account| {
+        let stored = auth.account.clone().map(|account| {
             let id = match &account.password {
                 Password::Given(password) => given_id(password),
-                Password::Kept(_) => PasswordId::Keychain(account.user.clone()),
+                Password::Keychain(_) => PasswordId::Keychain(account.user.clone()),
             };
             (account, id)
         });
@@ -121,7 +134,7 @@ impl Dialer {
         stored.filter(|_| is_unusable()).or(Some((sign_on, id)))
     }
 
-    fn contact(&self, link: &Link, trip: DialRequest<'_>) -> Contact {
+    fn contact(&self, link: &HopConnection, trip: DialRequest<'_>) -> Contact {
         let (own, address) = link.ends;
         let is_loopback = address.is_loopback();
         // Just after a change of network, a connection may leave from an address that the location lacks.
@@ -140,28 +153,28 @@ impl Dialer {
     }
 }
 
-fn user_of(login: &Login) -> Option<&str> {
-    login.account.as_ref().map(|account| account.user.as_str())
+fn user_of(auth: &ProxyAuth) -> Option<&str> {
+    auth.account.as_ref().map(|account| account.user.as_str())
 }
 
 /// Reads the file again before it says no, since another process may just have confirmed the proxy.
 fn check(
     entry: &AccountEntry,
     contact: &Contact,
-    means: Means,
+    methods: AuthMethods,
     scheme: Scheme,
 ) -> Result<(), DialError> {
     let state = &mut *entry.state();
-    judge(state, contact, means, scheme).or_else(|_| {
+    judge(state, contact, methods, scheme).or_else(|_| {
         state.confirmed.reload();
-        judge(state, contact, means, scheme)
+        judge(state, contact, methods, scheme)
     })
 }
 
 fn judge(
     state: &AccountState,
     contact: &Contact,
-    means: Means,
+    methods: AuthMethods,
     scheme: Scheme,
 ) -> Result<(), DialError> {
     let (confirmed, released) = (state.confirmed.cached(), &state.released);
@@ -175,7 +188,7 @@ fn judge(
     if !scheme.is_in_clear() {
         return Ok(());
     }
-    if means == (Means::TicketOrPassword { allow_basic: false })
+    if methods == (AuthMethods::KerberosOrPassword { allow_basic: false })
         && confirmed.is_downgrade(contact, released)
     {
         return Err(DialError::new(

@@ -10,9 +10,9 @@ use super::accounts::SchemeKey;
 use super::permit::{Permit, Signer};
 use super::round::{Opening, header, send};
 use super::verdict::Verdict;
-use super::{Ask, Login, first_hop, kerberos};
+use super::{ProxyAuth, ProxyRequest, first_hop, kerberos};
 use crate::auth::scheme::{Scheme, choose, offers_strong};
-use crate::dialer::{DialRequest, Dialer, Link};
+use crate::dialer::{DialRequest, Dialer, HopConnection};
 use crate::hop_recorder::{DialError, HopRecorder};
 use crate::http::ResponseHead;
 use crate::socks;
@@ -27,9 +27,9 @@ const TICKET_EVIDENCE: Duration = Duration::from_secs(60);
 /// One request on its way through a proxy's sign-in.
 struct Exchange<'a> {
     dialer: &'a Dialer,
-    link: &'a mut Link,
+    link: &'a mut HopConnection,
     trip: DialRequest<'a>,
-    ask: Ask<'a>,
+    ask: ProxyRequest<'a>,
     recorder: &'a mut HopRecorder,
     started: Instant,
 }
@@ -38,9 +38,9 @@ impl Dialer {
     /// Sends a request to an HTTP proxy, and gives the first answer that is not about the sign-in.
     pub async fn ask(
         &self,
-        link: &mut Link,
+        link: &mut HopConnection,
         trip: DialRequest<'_>,
-        ask: Ask<'_>,
+        ask: ProxyRequest<'_>,
         recorder: &mut HopRecorder,
     ) -> Result<ResponseHead, Failure> {
         Exchange { dialer: self, link, trip, ask, recorder, started: Instant::now() }.run().await
@@ -50,13 +50,13 @@ impl Dialer {
     /// permit that its answer has to settle.
     pub async fn authorize(
         &self,
-        link: &mut Link,
+        link: &mut HopConnection,
         trip: DialRequest<'_>,
-        ask: Ask<'_>,
+        ask: ProxyRequest<'_>,
         recorder: &mut HopRecorder,
     ) -> Result<(String, Option<Permit>), Failure> {
-        let head = ask.rehearsal();
-        let ask = Ask { method: "HEAD", head: &head, body: b"" };
+        let head = ask.as_head_request();
+        let ask = ProxyRequest { method: "HEAD", head: &head, body: b"" };
         Exchange { dialer: self, link, trip, ask, recorder, started: Instant::now() }
             .authorize()
             .await
@@ -65,17 +65,17 @@ impl Dialer {
     /// The SOCKS5 handshake. `target` is the trip's, by address if the proxy is not to look it up.
     pub(crate) async fn socks(
         &self,
-        link: &mut Link,
+        link: &mut HopConnection,
         trip: DialRequest<'_>,
-        ask: Ask<'_>,
+        ask: ProxyRequest<'_>,
         target: &Endpoint,
         deadline: Instant,
     ) -> Result<(), DialError> {
-        let (login, started) = (trip.login.filter(|login| login.account.is_some()), Instant::now());
-        if socks::greet(&mut link.wire, login.is_some()).await?
-            && let Some(login) = login
+        let (auth, started) = (trip.auth.filter(|auth| auth.account.is_some()), Instant::now());
+        if socks::greet(&mut link.wire, auth.is_some()).await?
+            && let Some(auth) = auth
         {
-            let signer = self.signer(login, Scheme::Socks, link, trip)?;
+            let signer = self.signer(auth, Scheme::Socks, link, trip)?;
             let (permit, credentials) = loop {
                 let mut permit = self.admit(&signer, trip, ask, started, deadline).await?;
                 let credentials = permit.credentials().await?;
@@ -95,7 +95,7 @@ impl Dialer {
 
 impl Exchange<'_> {
     async fn run(&mut self) -> Result<ResponseHead, Failure> {
-        let Some(login) = self.trip.login else {
+        let Some(auth) = self.trip.auth else {
             let answer = self.send("").await?;
             return if answer.status == 407 {
                 Err(self.fail(answer.refusal()))
@@ -103,7 +103,7 @@ impl Exchange<'_> {
                 Ok(answer)
             };
         };
-        let (opening, permit) = self.open_unasked(login).await?;
+        let (opening, permit) = self.open_unasked(auth).await?;
         let mut used = permit.as_ref().map(|permit| permit.signer.scheme);
         if used.is_none() && matches!(opening, Opening::Header(_)) {
             used = Some(Scheme::Kerberos);
@@ -115,15 +115,15 @@ impl Exchange<'_> {
 
         let offered: Vec<_> = challenge.challenges().map(|(name, _)| name).collect();
         if offers_strong(&offered) {
-            self.dialer.note_strong(login, self.link, self.trip);
+            self.dialer.note_strong(auth, self.link, self.trip);
         }
-        let mut schemes = choose(&offered, login.means);
+        let mut schemes = choose(&offered, auth.methods);
         // A 401 need not repeat the offer.
         schemes.extend(used.filter(|_| challenge.status != 407));
         let mut error = challenge.refusal();
         if schemes.contains(&Scheme::Kerberos) {
             if used != Some(Scheme::Kerberos) {
-                match self.ticket(login).await {
+                match self.ticket(auth).await {
                     Ok(line) => {
                         self.reopen().await?;
                         used = Some(Scheme::Kerberos);
@@ -143,22 +143,22 @@ impl Exchange<'_> {
         match schemes.into_iter().find(|scheme| scheme.uses_password()) {
             Some(scheme) => {
                 let rejections = usize::from(used.is_some_and(Scheme::uses_password));
-                self.answer_challenge(login, scheme, rejections).await
+                self.answer_challenge(auth, scheme, rejections).await
             }
             None => Err(self.fail(error)),
         }
     }
 
     async fn authorize(&mut self) -> Result<(String, Option<Permit>), Failure> {
-        let Some(login) = self.trip.login else { return Ok(Default::default()) };
-        let (mut opening, mut permit) = self.open_unasked(login).await?;
+        let Some(auth) = self.trip.auth else { return Ok(Default::default()) };
+        let (mut opening, mut permit) = self.open_unasked(auth).await?;
         let may_be_challenged =
-            login.account.is_some() || self.dialer.has_offered_strong(login, self.trip);
+            auth.account.is_some() || self.dialer.has_offered_strong(auth, self.trip);
         if matches!(opening, Opening::Bare) && !self.link.is_signed_in && may_be_challenged {
             drop(permit);
             let answer = self.run().await?;
             self.dialer.ready_again(self.link, &answer, "HEAD", self.trip, self.recorder).await?;
-            (opening, permit) = self.open_unasked(login).await?;
+            (opening, permit) = self.open_unasked(auth).await?;
         }
         match opening {
             Opening::Header(line) => return Ok((line, permit)),
@@ -174,15 +174,18 @@ impl Exchange<'_> {
 
     /// Uses the scheme that last passed here. Whatever stands in its way, the request goes without a sign-in,
     /// since this host may need none.
-    async fn open_unasked(&mut self, login: &Login) -> Result<(Opening, Option<Permit>), Failure> {
+    async fn open_unasked(
+        &mut self,
+        auth: &ProxyAuth,
+    ) -> Result<(Opening, Option<Permit>), Failure> {
         let Some(scheme) = self.usual_scheme().filter(|_| !self.link.is_signed_in) else {
             return Ok((Opening::Bare, None));
         };
         if scheme == Scheme::Kerberos {
-            return Ok((self.ticket(login).await.map_or(Opening::Bare, Opening::Header), None));
+            return Ok((self.ticket(auth).await.map_or(Opening::Bare, Opening::Header), None));
         }
         let host = self.trip.target;
-        let signer = self.dialer.signer(login, scheme, self.link, self.trip).ok();
+        let signer = self.dialer.signer(auth, scheme, self.link, self.trip).ok();
         let Some(signer) =
             signer.filter(|one| !one.with_session(|session| session.is_denied(host)))
         else {
@@ -211,13 +214,13 @@ impl Exchange<'_> {
 
     async fn answer_challenge(
         &mut self,
-        login: &Login,
+        auth: &ProxyAuth,
         scheme: Scheme,
         mut rejections: usize,
     ) -> Result<ResponseHead, Failure> {
         let host = self.trip.target;
         loop {
-            let signer = self.dialer.signer(login, scheme, self.link, self.trip);
+            let signer = self.dialer.signer(auth, scheme, self.link, self.trip);
             let signer = signer.map_err(|error| self.fail(error))?;
             signer.with_session(|session| session.note_challenge(host));
             if signer.with_session(|session| session.is_denied(host)) {
@@ -288,8 +291,8 @@ impl Exchange<'_> {
         Ok(Outcome::Answer(answer))
     }
 
-    async fn ticket(&mut self, login: &Login) -> Result<String, DialError> {
-        self.dialer.check_ticket(login, self.link, self.trip)?;
+    async fn ticket(&mut self, auth: &ProxyAuth) -> Result<String, DialError> {
+        self.dialer.check_ticket(auth, self.link, self.trip)?;
         let token = kerberos::token(&first_hop(self.trip).host, self.recorder.deadline).await?;
         Ok(header(Scheme::Kerberos, &token))
     }

@@ -23,6 +23,7 @@ mod verdict;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use clearway_core::problem::Problem;
 use clearway_core::proxy::endpoint::Endpoint;
 use clearway_core::proxy::url::Credentials;
 use clearway_core::route::attempt::HopKind;
@@ -34,14 +35,14 @@ use self::budget::PasswordId;
 pub use self::confirmed::{Confirmation, ProxySource};
 pub(crate) use self::consent::Location;
 pub use self::permit::Permit;
-use crate::auth::scheme::Means;
+use crate::auth::scheme::AuthMethods;
 use crate::dialer::DialRequest;
 use crate::digest::digest;
 
 /// Who signs in, and with what.
 #[derive(Clone)]
-pub struct Login {
-    pub means: Means,
+pub struct ProxyAuth {
+    pub methods: AuthMethods,
     pub account: Option<Account>,
 }
 
@@ -58,30 +59,30 @@ pub enum Password {
     /// One from a URL or a form.
     Given(Secret),
     /// The keychain's, which is read when a proxy asks for it. An error says why there is none.
-    Kept(Arc<dyn Fn() -> BoxFuture<'static, Result<Secret, String>> + Send + Sync>),
+    Keychain(Arc<dyn Fn() -> BoxFuture<'static, Result<Secret, Problem>> + Send + Sync>),
 }
 
 /// A request for a proxy.
 #[derive(Clone, Copy)]
-pub struct Ask<'a> {
+pub struct ProxyRequest<'a> {
     pub method: &'a str,
     /// All of the head but its last, empty line.
     pub head: &'a [u8],
     pub body: &'a [u8],
 }
 
-impl Login {
+impl ProxyAuth {
     /// As a client has it whose proxy URL holds a user and password.
-    pub fn of_url(credentials: &Credentials) -> Self {
+    pub fn from_url(credentials: &Credentials) -> Self {
         let (user, password) = (credentials.user.clone(), credentials.password.clone());
         Self {
-            means: Means::BasicOnly,
+            methods: AuthMethods::BasicOnly,
             account: Some(Account { user, password: Password::Given(password) }),
         }
     }
 }
 
-impl Ask<'_> {
+impl ProxyRequest<'_> {
     fn is_tunnel(self) -> bool {
         self.method == "CONNECT"
     }
@@ -91,7 +92,7 @@ impl Ask<'_> {
     }
 
     /// The head of a HEAD for the same URL, which can be sent any number of times and does no harm.
-    pub fn rehearsal(self) -> Vec<u8> {
+    pub fn as_head_request(self) -> Vec<u8> {
         if self.is_tunnel() {
             return self.head.to_vec();
         }

@@ -14,7 +14,7 @@ use super::confirmed::Contact;
 use super::session::Session;
 use super::verdict::{Verdict, fingerprint};
 use super::{Account, Password};
-use crate::auth::scheme::{Means, Scheme};
+use crate::auth::scheme::{AuthMethods, Scheme};
 use crate::hop_recorder::DialError;
 use crate::http::ResponseHead;
 
@@ -26,7 +26,7 @@ pub(super) struct Signer {
     pub(super) password_id: PasswordId,
     pub(super) contact: Contact,
     pub(super) scheme: Scheme,
-    pub(super) means: Means,
+    pub(super) methods: AuthMethods,
     /// Where the password is checked if no other host has passed yet.
     pub(super) check_host: Option<Arc<Endpoint>>,
 }
@@ -163,7 +163,7 @@ impl Permit {
         let credentials = |password| Arc::new(Credentials { user: account.user.clone(), password });
         let look_up = match &account.password {
             Password::Given(password) => return Ok(credentials(password.clone())),
-            Password::Kept(look_up) => look_up,
+            Password::Keychain(look_up) => look_up,
         };
         let cached = entry.state().from_keychain.clone();
         if let Some((_, cached)) = cached

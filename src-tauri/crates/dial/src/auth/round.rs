@@ -8,9 +8,9 @@ use clearway_core::route::attempt::{Failure, FailureKind};
 
 use super::accounts::SchemeKey;
 use super::permit::Permit;
-use super::{Ask, first_hop, ntlm};
+use super::{ProxyRequest, first_hop, ntlm};
 use crate::auth::scheme::Scheme;
-use crate::dialer::{DialRequest, Dialer, Link};
+use crate::dialer::{DialRequest, Dialer, HopConnection};
 use crate::hop_recorder::{DialError, HopRecorder};
 use crate::http::ResponseHead;
 
@@ -31,9 +31,9 @@ impl Dialer {
     pub(super) async fn open_with_password(
         &self,
         permit: &mut Permit,
-        link: &mut Link,
+        link: &mut HopConnection,
         trip: DialRequest<'_>,
-        ask: Ask<'_>,
+        ask: ProxyRequest<'_>,
         recorder: &mut HopRecorder,
     ) -> Result<Opening, Failure> {
         let mut fail = |error| recorder.fail_in(ask.step(), trip.target, error);
@@ -53,9 +53,12 @@ impl Dialer {
             ntlm::begin(&credentials, scheme, &first_hop(trip).host).map_err(fail)?;
         // A proxy may let the first leg through, so a request with a body is not that leg.
         let is_own = ask.body.is_empty();
-        let head = if is_own { Cow::Borrowed(ask.head) } else { Cow::Owned(ask.rehearsal()) };
-        let first =
-            Ask { method: if is_own { ask.method } else { "HEAD" }, head: &head, body: b"" };
+        let head = if is_own { Cow::Borrowed(ask.head) } else { Cow::Owned(ask.as_head_request()) };
+        let first = ProxyRequest {
+            method: if is_own { ask.method } else { "HEAD" },
+            head: &head,
+            body: b"",
+        };
         let answer = send(link, trip, first, &header(scheme, &hello), recorder).await?;
         let own = answer.challenges().find(|(name, _)| name.eq_ignore_ascii_case(scheme.name()));
         let challenge = own.and_then(|(_, token)| BASE64_STANDARD.decode(token).ok());
@@ -82,7 +85,7 @@ impl Dialer {
     /// Makes the link fit for another request, by a new connection if the proxy ends this one.
     pub(super) async fn ready_again(
         &self,
-        link: &mut Link,
+        link: &mut HopConnection,
         answer: &ResponseHead,
         method: &str,
         trip: DialRequest<'_>,
@@ -100,9 +103,9 @@ pub(super) fn header(scheme: Scheme, token: &[u8]) -> String {
 }
 
 pub(super) async fn send(
-    link: &mut Link,
+    link: &mut HopConnection,
     trip: DialRequest<'_>,
-    ask: Ask<'_>,
+    ask: ProxyRequest<'_>,
     authorization: &str,
     recorder: &mut HopRecorder,
 ) -> Result<ResponseHead, Failure> {

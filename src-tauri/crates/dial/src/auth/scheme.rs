@@ -13,14 +13,14 @@ pub enum Scheme {
 
 /// What a client can, and may, use.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Means {
+pub enum AuthMethods {
     /// A password in a proxy's URL, which ordinary clients send by Basic alone.
     BasicOnly,
-    Ticket,
+    Kerberos,
     /// Windows's sign-on, which can answer NTLM too.
-    SignOn,
+    Sspi,
     /// `allow_basic` is the user's leave to send it in clear to a proxy that knows better ways.
-    TicketOrPassword {
+    KerberosOrPassword {
         allow_basic: bool,
     },
 }
@@ -58,18 +58,18 @@ pub fn offers_strong(offered: &[&str]) -> bool {
 }
 
 /// The schemes to try, best first, with at most one that uses the password.
-pub fn choose(offered: &[&str], means: Means) -> Vec<Scheme> {
-    let (ticket, by_password): (bool, &[Scheme]) = match means {
-        Means::BasicOnly => (false, &[Scheme::Basic]),
-        Means::Ticket => (true, &[]),
-        Means::SignOn => (true, &[Scheme::Ntlm, Scheme::NtlmInNegotiate]),
-        Means::TicketOrPassword { allow_basic: true } => {
+pub fn choose(offered: &[&str], methods: AuthMethods) -> Vec<Scheme> {
+    let (ticket, by_password): (bool, &[Scheme]) = match methods {
+        AuthMethods::BasicOnly => (false, &[Scheme::Basic]),
+        AuthMethods::Kerberos => (true, &[]),
+        AuthMethods::Sspi => (true, &[Scheme::Ntlm, Scheme::NtlmInNegotiate]),
+        AuthMethods::KerberosOrPassword { allow_basic: true } => {
             (true, &[Scheme::Ntlm, Scheme::Basic, Scheme::NtlmInNegotiate])
         }
-        Means::TicketOrPassword { .. } if offers_strong(offered) => {
+        AuthMethods::KerberosOrPassword { .. } if offers_strong(offered) => {
             (true, &[Scheme::Ntlm, Scheme::NtlmInNegotiate])
         }
-        Means::TicketOrPassword { .. } => (true, &[Scheme::Basic]),
+        AuthMethods::KerberosOrPassword { .. } => (true, &[Scheme::Basic]),
     };
     let offered = |scheme: &Scheme| is_offered(*scheme, offered);
     let by_ticket = ticket.then_some(Scheme::Kerberos).filter(offered);
@@ -88,7 +88,7 @@ mod tests {
     #[test]
     fn basic_never_replaces_a_stronger_scheme_unasked() {
         let [careful, allowed] =
-            [false, true].map(|allow_basic| Means::TicketOrPassword { allow_basic });
+            [false, true].map(|allow_basic| AuthMethods::KerberosOrPassword { allow_basic });
         assert_eq!(choose(&["Basic", "ntlm", "Negotiate"], careful), [Kerberos, Ntlm]);
         assert_eq!(choose(&["Basic", "Negotiate"], careful), [Kerberos, NtlmInNegotiate]);
         assert_eq!(choose(&["Basic", "Negotiate"], allowed), [Kerberos, Basic]);
@@ -97,7 +97,7 @@ mod tests {
 
     #[test]
     fn a_client_uses_only_what_it_has() {
-        assert_eq!(choose(&["NTLM", "Negotiate"], Means::BasicOnly), []);
-        assert_eq!(choose(&["Basic", "NTLM", "Negotiate"], Means::Ticket), [Kerberos]);
+        assert_eq!(choose(&["NTLM", "Negotiate"], AuthMethods::BasicOnly), []);
+        assert_eq!(choose(&["Basic", "NTLM", "Negotiate"], AuthMethods::Kerberos), [Kerberos]);
     }
 }

@@ -18,7 +18,7 @@ pub struct Fields {
     raw: Bytes,
     places: Vec<(Range<usize>, Range<usize>)>,
     /// HTTP/1.0.
-    pub is_old: bool,
+    pub is_http10: bool,
 }
 
 #[derive(Debug)]
@@ -43,9 +43,9 @@ impl RequestHead {
         let Some(length) = head_length(outcome, buffer)? else { return Ok(None) };
         let method = place(buffer, parsed.method.unwrap_or_default().as_bytes());
         let target = place(buffer, parsed.path.unwrap_or_default().as_bytes());
-        let (places, is_old) = (places(buffer, parsed.headers), parsed.version == Some(0));
+        let (places, is_http10) = (places(buffer, parsed.headers), parsed.version == Some(0));
         let raw = buffer.split_to(length).freeze();
-        Ok(Some(Self { method, target, fields: Fields { raw, places, is_old } }))
+        Ok(Some(Self { method, target, fields: Fields { raw, places, is_http10 } }))
     }
 
     pub fn method(&self) -> &str {
@@ -75,9 +75,9 @@ impl ResponseHead {
             .parse_response_with_uninit_headers(&mut parsed, buffer, &mut headers);
         let Some(length) = head_length(outcome, buffer)? else { return Ok(None) };
         let status = parsed.code.unwrap_or_default();
-        let (places, is_old) = (places(buffer, parsed.headers), parsed.version == Some(0));
+        let (places, is_http10) = (places(buffer, parsed.headers), parsed.version == Some(0));
         let raw = buffer.split_to(length).freeze();
-        Ok(Some(Self { status, fields: Fields { raw, places, is_old } }))
+        Ok(Some(Self { status, fields: Fields { raw, places, is_http10 } }))
     }
 
     /// The status and its reason, such as `403 Forbidden`.
@@ -128,7 +128,7 @@ impl Fields {
     }
 
     pub fn keeps_alive(&self) -> bool {
-        !self.has_option("close") && (!self.is_old || self.has_option("keep-alive"))
+        !self.has_option("close") && (!self.is_http10 || self.has_option("keep-alive"))
     }
 
     /// Refuses whatever two readers could delimit differently.
@@ -137,7 +137,7 @@ impl Fields {
         match (self.list("transfer-encoding").last(), lengths.next()) {
             (None, None) => Ok(None),
             (Some(_), Some(_)) => Err(Malformed::Length),
-            (Some(_), None) if self.is_old => Err(Malformed::Length),
+            (Some(_), None) if self.is_http10 => Err(Malformed::Length),
             (Some(last), None) if last.eq_ignore_ascii_case("chunked") => Ok(Some(Body::chunked())),
             (Some(_), None) => Ok(Some(Body::until_close())),
             (None, Some(first)) => match first.parse() {

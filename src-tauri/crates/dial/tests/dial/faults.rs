@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use clearway_core::proxy::upstream::ProxyChoice;
 use clearway_core::route::attempt::{Certificate, FailureKind, HopKind};
-use clearway_dial::{Dialer, Request, Trust};
+use clearway_dial::{Dialer, GetRequest, Trust};
 use rustls::version::{TLS12, TLS13};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpListener;
@@ -27,12 +27,12 @@ async fn both_kinds_of_proxy_carry_both_kinds_of_origin() {
     let ca = Authority::named("ca");
     let origin = ca.issue(params("origin.test", false)).serve().await;
     let plain = via("http", serve(proxy_or_origin).await);
-    let secure = via("https", ca.issue(params("127.0.0.1", false)).serve().await);
+    let start_tls = via("https", ca.issue(params("127.0.0.1", false)).serve().await);
     for (way, scheme, steps) in [
         (&plain, "http", &[Tcp, Http][..]),
         (&plain, "https", &[Tcp, Connect, Tls, Http]),
-        (&secure, "http", &[Tcp, ProxyTls, Http]),
-        (&secure, "https", &[Tcp, ProxyTls, Connect, Tls, Http]),
+        (&start_tls, "http", &[Tcp, ProxyTls, Http]),
+        (&start_tls, "https", &[Tcp, ProxyTls, Connect, Tls, Http]),
     ] {
         let attempt =
             attempt(&format!("{scheme}://origin.test:{origin}/"), way.clone(), ca.trust()).await;
@@ -93,20 +93,20 @@ async fn a_proxys_own_page_is_not_the_origins_answer() {
 #[tokio::test]
 async fn the_wrong_scheme_is_named_in_both_directions() {
     let plain = replying("HTTP/1.1 400 Bad Request\r\n\r\n").await;
-    let secure = Identity::self_signed(params("proxy", false)).serve().await;
+    let start_tls = Identity::self_signed(params("proxy", false)).serve().await;
     // Squid's TLS port hangs up without an alert.
     let curt = serve(move |stream| async move {
         let mut first = [0];
         if stream.peek(&mut first).await.is_ok() && first != *b"C" {
             let (mut stream, inner) =
-                (stream, tokio::net::TcpStream::connect(("127.0.0.1", secure)));
+                (stream, tokio::net::TcpStream::connect(("127.0.0.1", start_tls)));
             tokio::io::copy_bidirectional(&mut stream, &mut inner.await.unwrap()).await.ok();
         }
     });
     for (way, expected) in [
         (via("https", plain), (HopKind::ProxyTls, FailureKind::WrongProtocol)),
         (via("socks5h", plain), (HopKind::Connect, FailureKind::WrongProtocol)),
-        (via("http", secure), (HopKind::Connect, FailureKind::WrongProtocol)),
+        (via("http", start_tls), (HopKind::Connect, FailureKind::WrongProtocol)),
         (via("http", curt.await), (HopKind::Connect, FailureKind::WrongProtocol)),
         (via("http", replying("").await), (HopKind::Connect, FailureKind::Closed)),
     ] {
@@ -170,7 +170,7 @@ async fn a_leaf_in_the_trust_store_is_trusted_for_its_names_and_dates() {
 async fn the_server_name_replaces_the_host() {
     let ca = Authority::named("ca");
     let port = ca.issue(params("kubernetes", false)).serve().await;
-    let mut request = Request::new(
+    let mut request = GetRequest::new(
         format!("https://127.0.0.1:{port}").parse().unwrap(),
         ProxyChoice::Direct,
         ca.trust(),
@@ -194,7 +194,7 @@ async fn only_a_server_that_insists_on_a_client_certificate_fails() {
 async fn silence_times_out_and_a_closed_port_is_refused() {
     let silent = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let way = via("http", silent.local_addr().unwrap().port());
-    let request = Request::new("https://a.test".parse().unwrap(), way, Trust::unverified());
+    let request = GetRequest::new("https://a.test".parse().unwrap(), way, Trust::unverified());
     let attempt =
         Dialer::new().attempt(&request, Instant::now() + Duration::from_millis(500)).await;
     assert_eq!(failure(&attempt), (HopKind::Connect, FailureKind::TimedOut));

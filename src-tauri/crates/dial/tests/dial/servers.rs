@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use clearway_core::proxy::upstream::ProxyChoice;
 use clearway_core::route::attempt::{Attempt, FailureKind, HopKind};
-use clearway_dial::{Dialer, Request, Trust};
+use clearway_dial::{Dialer, GetRequest, Trust};
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::server::WebPkiClientVerifier;
@@ -22,7 +22,7 @@ pub(crate) fn soon() -> Instant {
 }
 
 pub(crate) async fn attempt(url: &str, way: ProxyChoice, trust: Trust) -> Attempt {
-    Dialer::new().attempt(&Request::new(url.parse().unwrap(), way, trust), soon()).await
+    Dialer::new().attempt(&GetRequest::new(url.parse().unwrap(), way, trust), soon()).await
 }
 
 pub(crate) fn via(scheme: &str, port: u16) -> ProxyChoice {

@@ -6,7 +6,7 @@
 use clearway_core::proxy::upstream::ProxyChoice;
 use clearway_core::proxy::url::ProxyUrl;
 use clearway_core::route::attempt::FailureKind;
-use clearway_dial::{Request, Trust};
+use clearway_dial::{GetRequest, Trust};
 use reqwest::header::{ACCEPT, LOCATION, RANGE, WWW_AUTHENTICATE};
 use reqwest::{Certificate, Client, Proxy, Response, StatusCode};
 use serde_json::Value;
@@ -37,7 +37,11 @@ pub(super) async fn denied_host(
     // reqwest does not say what the proxy answered.
     let url = pull.stuck_at?.join("/").ok()?;
     let attempt = ctx
-        .attempt(&Request::new(url.clone(), ProxyChoice::Proxy(proxy.clone()), Trust::unverified()))
+        .attempt(&GetRequest::new(
+            url.clone(),
+            ProxyChoice::Proxy(proxy.clone()),
+            Trust::unverified(),
+        ))
         .await;
     matches!(attempt.failure()?.fault, FailureKind::ProxyStatus(..500))
         .then_some(url.host_str()?.to_owned())

@@ -18,7 +18,7 @@ use clearway_core::proxy::upstream::ProxyChoice;
 use clearway_core::proxy::vars::Vars;
 use clearway_core::route::attempt::{Attempt, FailureKind, HopKind};
 use clearway_core::route::{Fix, FixKind, Route, RouteKind};
-use clearway_dial::{Request, Trust};
+use clearway_dial::{GetRequest, Trust};
 use clearway_edit::Location;
 use clearway_targets::User;
 use clearway_targets::guest::{self, ContainerEngine, EngineKind, GuestProxyConfig};
@@ -132,7 +132,7 @@ impl Pull {
         let client = EngineClient { instance, engine, vars: &ctx.vars, deadline: ctx.deadline };
         let call = self.call(&client.variables().await?, ctx);
         // The comparisons ask whether a way leads to the registry at all. Trust is the engine's affair.
-        let request = Request::new(call.url.clone(), ProxyChoice::Direct, Trust::unverified());
+        let request = GetRequest::new(call.url.clone(), ProxyChoice::Direct, Trust::unverified());
         let mut unanswered = None;
         let actual = async {
             self.fetch(client, &call, ctx).await.map_err(|error| unanswered = Some(error)).ok()
@@ -205,7 +205,7 @@ impl Pull {
                 (&mut failure.fault, &call.from_here)
         {
             // Go does not name the issuer. With no root trusted, a handshake from here does.
-            let mut look = Request::new(call.url.clone(), way.clone(), Trust::of(Vec::new()));
+            let mut look = GetRequest::new(call.url.clone(), way.clone(), Trust::of(Vec::new()));
             if failure.step == HopKind::Tls {
                 look.proxy_trust = Trust::unverified();
             }

@@ -38,7 +38,7 @@ fn a_wrong_password_is_sent_twice_whatever_the_status_and_one_sign_in_renews_it(
             for answer in rig.burst(20) {
                 answer.says("502 Clearway: proxy-auth-required").says("clearway login");
             }
-            rig.accounts.forget_sign_ins();
+            rig.accounts.reset_auth();
         }
         assert_eq!(attempts.all().len(), 2, "{:?}", attempts.all());
         assert!(rig.accounts.is_spent(USER));
@@ -92,7 +92,7 @@ fn one_stray_407_fails_no_request() {
         judging(&attempts, move |_, _| Some(if stray.swap(false, SeqCst) { 407 } else { 200 }));
     let rig = rig(proxy, "right");
     rig.tunnel("a.test:443");
-    rig.accounts.forget_sign_ins();
+    rig.accounts.reset_auth();
     is_armed.store(true, SeqCst);
     assert!(rig.burst(10).iter().all(|answer| answer.head.contains(" 200 ")));
     assert_eq!(failures(&attempts).len(), 1);
@@ -158,7 +158,7 @@ fn hang_ups_count_only_against_a_password_that_has_never_worked() {
     rig.accounts.renew_all().unwrap();
     for round in [true, false, true] {
         is_up.store(round, SeqCst);
-        rig.accounts.forget_sign_ins();
+        rig.accounts.reset_auth();
         assert!(rig.burst(5).iter().all(|answer| answer.head.contains(" 200 ") == round));
     }
 }
@@ -218,7 +218,7 @@ fn probes_spend_one_attempt_on_a_password_that_is_in_a_url_and_in_the_keychain()
     let proxy = judging(&attempts, |_, _| Some(407));
     let from_keychain = signing_in(proxy, &Shared::new("old".into()), false);
     let mut from_url = from_keychain.clone();
-    from_url.login.account.as_mut().unwrap().password = Password::Given(Secret::new("old"));
+    from_url.auth.account.as_mut().unwrap().password = Password::Given(Secret::new("old"));
     let rig = Rig::new(from_url);
     rig.probe("a.test:443").says("502");
     rig.set_policy(from_keychain);

@@ -4,8 +4,8 @@ use std::sync::{Arc, Mutex};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use clearway_core::secret::Secret;
-use clearway_dial::auth::scheme::Means;
-use clearway_dial::{Account, Login, Password};
+use clearway_dial::auth::scheme::AuthMethods;
+use clearway_dial::{Account, Password, ProxyAuth};
 use clearway_relay::Policy;
 
 use crate::rig::{Message, Notes, OK, Rig, answer, serve, through, with_body};
@@ -17,12 +17,12 @@ pub(crate) type Shared = Arc<Mutex<&'static str>>;
 
 pub(crate) fn signing_in(port: u16, keychain: &Shared, allow_basic: bool) -> Policy {
     let keychain = keychain.clone();
-    let password = Password::Kept(Arc::new(move || {
+    let password = Password::Keychain(Arc::new(move || {
         Box::pin(std::future::ready(Ok(Secret::new(*keychain.lock().unwrap()))))
     }));
     let account = Some(Account { user: USER.into(), password });
     Policy {
-        login: Login { means: Means::TicketOrPassword { allow_basic }, account },
+        auth: ProxyAuth { methods: AuthMethods::KerberosOrPassword { allow_basic }, account },
         ..through(port)
     }
 }

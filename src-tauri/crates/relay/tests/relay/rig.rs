@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 use clearway_core::network::Network;
 use clearway_core::proxy::upstream::Upstream;
 use clearway_core::proxy::url::ProxyUrl;
-use clearway_dial::auth::scheme::Means;
-use clearway_dial::{Accounts, Dialer, Login, Trust};
+use clearway_dial::auth::scheme::AuthMethods;
+use clearway_dial::{Accounts, Dialer, ProxyAuth, Trust};
 use clearway_relay::{Policy, Relay};
 use tempfile::TempDir;
 use tokio::runtime::Runtime;
@@ -38,8 +38,8 @@ pub(crate) fn policy(upstream: Upstream) -> Policy {
     Policy {
         upstream,
         bypass: Default::default(),
-        login: Login { means: Means::Ticket, account: None },
-        own_logins: Default::default(),
+        auth: ProxyAuth { methods: AuthMethods::Kerberos, account: None },
+        auth_by_proxy: Default::default(),
         confirmed: Default::default(),
         network: Network::default(),
         is_at_work: false,
@@ -110,7 +110,7 @@ impl Rig {
             Accounts::in_folder(state.path().into(), state.path().into()),
         );
         accounts.check_passwords_on("check.test:443".parse().unwrap());
-        let dialer = Dialer::signing_in(accounts.clone());
+        let dialer = Dialer::with_accounts(accounts.clone());
         let relay = runtime.block_on(async { Relay::start(0, dialer, policy) }).unwrap();
         Self { relay, accounts, runtime, state }
     }
@@ -120,7 +120,7 @@ impl Rig {
     }
 
     pub(crate) fn set_policy(&self, policy: Policy) {
-        self.accounts.forget_sign_ins();
+        self.accounts.reset_auth();
         self.runtime.block_on(async { self.relay.set_policy(policy) });
     }
 

@@ -49,7 +49,7 @@ fn a_proxy_that_offered_ntlm_does_not_get_basic_unasked() {
     let rig = rig(proxy, "right");
     rig.ask_tunnel("a.test:443").1.says("502");
     *offer.lock().unwrap() = "Basic";
-    rig.accounts.forget_sign_ins();
+    rig.accounts.reset_auth();
     rig.ask_tunnel("a.test:443").1.says("502").says("allow_basic");
     assert_eq!(attempts.all().len(), 0);
 
@@ -121,7 +121,7 @@ fn a_slow_answer_does_not_bring_the_old_password_back() {
         scope.spawn(|| rig.get("http://poll.test/"));
         wait_for("the poll", || sent.all().iter().any(|note| note.starts_with("true")));
         *keychain.lock().unwrap() = "new";
-        rig.accounts.forget_sign_ins();
+        rig.accounts.reset_auth();
         rig.tunnel("a.test:443");
         drop(held);
     });
@@ -134,11 +134,11 @@ fn a_login_that_belongs_to_one_proxy_goes_to_no_other() {
     let failures = Notes::default();
     let [own, other] =
         ["right", "theirs"].map(|right| basic_proxy(&Shared::new(right.into()), &failures));
-    let login = signing_in(own, &Shared::new("right".into()), false).login;
-    let own_logins = BTreeMap::from([(format!("127.0.0.1:{own}").parse().unwrap(), login)]);
-    let rig = Rig::new(Policy { own_logins: own_logins.clone(), ..through(own) });
+    let auth = signing_in(own, &Shared::new("right".into()), false).auth;
+    let auth_by_proxy = BTreeMap::from([(format!("127.0.0.1:{own}").parse().unwrap(), auth)]);
+    let rig = Rig::new(Policy { auth_by_proxy: auth_by_proxy.clone(), ..through(own) });
     rig.tunnel("a.test:443");
-    rig.set_policy(Policy { own_logins, ..through(other) });
+    rig.set_policy(Policy { auth_by_proxy, ..through(other) });
     rig.ask_tunnel("a.test:443").1.says("wants a sign-in");
     assert_eq!(failures.all(), [""; 0]);
 }

@@ -79,7 +79,7 @@ async fn run(argv: &[String], vars: &Vars, forwarder_host: &ForwarderHost) -> St
         Err(error) => return error.to_string(),
     };
     if let Some(streams) = agent.take_stream() {
-        forwarder_host.land(streams).await;
+        forwarder_host.serve_host(streams).await;
     }
     let complaint = agent.error_message().await;
     tokio::time::sleep(SHUTDOWN).await;

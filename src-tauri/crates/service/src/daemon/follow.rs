@@ -132,7 +132,7 @@ impl Follower {
         if signal == WatchEvent::Wake {
             self.herald.woke(self.started.elapsed());
             self.engine.reach.ask_again();
-            self.engine.dialer.forget_sign_ins();
+            self.engine.dialer.reset_auth();
             self.has_slept = true;
         }
     }
@@ -165,7 +165,7 @@ impl Follower {
         match order {
             Order::Refresh(done) => {
                 // It may follow a new password, which no observation shows.
-                self.engine.dialer.forget_sign_ins();
+                self.engine.dialer.reset_auth();
                 self.probed_with = None;
                 self.upkeep.expect_changes();
                 self.refresh().await;
@@ -212,7 +212,7 @@ impl Follower {
             self.scouts.ask_login_shell_again(&self.engine);
         }
         if has_slept || !snapshot.has_the_routes_of(&before) {
-            self.engine.dialer.forget_sign_ins();
+            self.engine.dialer.reset_auth();
             self.probed_with = None;
         }
         let shell = self.engine.shell_plan(&snapshot);

@@ -188,7 +188,7 @@ impl Guests {
 
 async fn lacks_a_forwarder(forwarder_host: Option<&ForwarderHost>) {
     match forwarder_host {
-        Some(forwarder_host) => forwarder_host.lacks_a_forwarder().await,
+        Some(forwarder_host) => forwarder_host.forwarder_needed().await,
         None => std::future::pending().await,
     }
 }

@@ -45,7 +45,7 @@ impl RelayKeeper {
         if let Some((_, steered)) = &mut self.basis
             && (afresh || !snapshot.has_the_policy_of(steered))
         {
-            self.hub.engine.dialer.forget_sign_ins();
+            self.hub.engine.dialer.reset_auth();
             self.running.iter().for_each(|relay| relay.set_policy(snapshot.policy()));
             *steered = snapshot.clone();
         }
@@ -164,7 +164,7 @@ impl RelayKeeper {
         let links: Vec<_> =
             snapshot.network.local_links().filter(|link| named(&link.name)).cloned().collect();
         for relay in &mut self.running {
-            self.problems.extend(relay.admit(&links).into_iter().map(Problem::new));
+            self.problems.extend(relay.listen_on(&links).into_iter().map(Problem::new));
         }
         self.problems.dedup();
     }

@@ -84,9 +84,12 @@ pub async fn forward(port: u16) -> Result<(), Error> {
             .unwrap_or_else(|error| tracing::warn!("{error}"))
     };
     clearway_os::peer::raise_open_file_limit();
-    let outcome =
-        wsl_forwarder::board(tokio::io::join(tokio::io::stdin(), tokio::io::stdout()), port, ready)
-            .await;
+    let outcome = wsl_forwarder::serve_guest(
+        tokio::io::join(tokio::io::stdin(), tokio::io::stdout()),
+        port,
+        ready,
+    )
+    .await;
     remove_file(&pid_file)?;
     Ok(outcome.map_err(|error: io::Error| {
         Problem::new(format!("cannot listen on port {port}: {error}"))

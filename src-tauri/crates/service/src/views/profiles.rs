@@ -67,7 +67,7 @@ impl App {
         if trial.effective.relay.is_some() {
             let mut policy = trial.policy();
             if let Some((user, password)) = typed {
-                policy.login.account = Some(Account { user, password: Password::Given(password) });
+                policy.auth.account = Some(Account { user, password: Password::Given(password) });
             }
             let named = trial.confirmation_of(&trial.effective.upstream, None).await;
             policy.confirmed.extend(named.proxies.into_keys());
