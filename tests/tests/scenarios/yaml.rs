@@ -134,7 +134,7 @@ fn a_file_with_cr_line_ends_is_refused_by_name_and_left_alone() {
         laptop.configure(&settings);
         laptop.write(file, &text.replace('\n', "\r"));
         let before = laptop.files();
-        laptop.clearway(command).says(&format!("{file}: its lines end with a carriage return"));
+        laptop.clearway(command).says(&format!("{file}: Its lines end with a carriage return"));
         assert_eq!(laptop.files(), before);
         laptop.run(&format!("rm {file}")).succeeds();
     }

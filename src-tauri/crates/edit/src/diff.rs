@@ -3,14 +3,14 @@
 use std::path::Path;
 use std::time::Duration;
 
-use clearway_core::redact::{MASK, mask_text};
+use clearway_core::redact::{MASK, mask_script, mask_settings, mask_text};
 use similar::TextDiff;
 
 use crate::change::FileDiff;
 use crate::file::Content;
 use crate::plan::{Edit, EditKind};
 use crate::values::Format;
-use crate::{mask, yaml};
+use crate::yaml;
 
 const CERTIFICATE: &str = "-----BEGIN CERTIFICATE-----";
 const CONTEXT_LINES: usize = 2;
@@ -43,9 +43,9 @@ fn shown(edit: &Edit, content: &Content) -> String {
         EditKind::Values { format, .. } => {
             let is_a_tree = matches!(format, Format::Json | Format::Yaml);
             let by_structure = is_a_tree.then(|| yaml::masked(text.as_str()).ok()).flatten();
-            Ok(by_structure.unwrap_or_else(|| mask::settings(text.as_str())))
+            Ok(by_structure.unwrap_or_else(|| mask_settings(text.as_str())))
         }
-        EditKind::LastLine(line) => Ok(mask::script(text.as_str(), &text.spelling(&line.text))),
+        EditKind::LastLine(line) => Ok(mask_script(text.as_str(), &line.text)),
         EditKind::Yaml { .. } => yaml::masked(text.as_str()),
     });
     printable(masked.as_deref().unwrap_or(MASK))

@@ -10,7 +10,6 @@ mod fault;
 mod file;
 mod journal;
 mod line;
-mod mask;
 mod place;
 mod plan;
 pub mod settings;
@@ -26,6 +25,5 @@ pub use self::file::{
 };
 pub use self::journal::{Gaps, Journal, Leftover, Origin, PlanPreview, UndoScope};
 pub use self::line::LastLine;
-pub use self::mask::names_a_secret;
 pub use self::place::{Backend, FileState, Location};
 pub use self::plan::{Edit, EditKind, Plan, Restart};

@@ -6,7 +6,7 @@ use clearway_core::problem::Problem;
 use serde::{Deserialize, Serialize};
 
 use crate::shell::Shell;
-use crate::text::{Text, chomp, line_end};
+use crate::text::{chomp, line_end};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct LastLine {
@@ -19,14 +19,6 @@ pub struct LastLine {
 }
 
 impl LastLine {
-    pub(crate) fn spelled_for(&self, file: &Text) -> Self {
-        Self {
-            text: file.spelling(&self.text),
-            marker: file.spelling(&self.marker),
-            overridden_by: self.overridden_by.clone(),
-        }
-    }
-
     pub(crate) fn apply(&self, script: &str, shell: Shell) -> Result<String, Problem> {
         if self.text.contains(['\n', '\r']) {
             return Err(Problem::new("the line to add names a path that holds a line break"));

@@ -140,26 +140,25 @@ impl Edit {
             EditKind::LastLine(line) => {
                 let text = self.decode(content)?;
                 let shell = Shell::of(&self.path);
-                Ok(text.encode(&line.spelled_for(&text).apply(text.as_str(), shell)?))
+                text.encode(&line.apply(text.as_str(), shell)?)
             }
             EditKind::Include { text: lines } => {
                 let text = self.decode(content)?;
                 let old = text.as_str();
                 let gap = if old.is_empty() || old.ends_with('\n') { "" } else { "\n" };
-                Ok(text.encode(&if old.contains(lines) {
+                text.encode(&if old.contains(lines) {
                     old.into()
                 } else {
                     [old, gap, lines].concat()
-                }))
+                })
             }
             EditKind::Values { format, values } => {
                 let text = self.decode(content)?;
-                let spelled = values.iter().map(|value| value.spelled_for(&text));
-                Ok(text.encode(&format.apply(text.as_str(), &spelled.collect::<Vec<_>>())?))
+                text.encode(&format.apply(text.as_str(), values)?)
             }
             EditKind::Yaml { assignments } => {
                 let text = self.decode(content)?;
-                Ok(text.encode(&yaml::apply(text.as_str(), assignments)?))
+                text.encode(&yaml::apply(text.as_str(), assignments)?)
             }
         };
         let bytes: Vec<u8> = apply().map_err(|problem: Problem| problem.in_file(&self.name()))?;
@@ -182,19 +181,18 @@ impl Edit {
             EditKind::LastLine(line) => {
                 let (old, text) = (self.decode(before)?, self.decode(now)?);
                 let shell = Shell::of(&self.path);
-                let rest = line.spelled_for(&text).revert(old.as_str(), text.as_str(), shell)?;
-                Ok((before.is_some() || !rest.is_empty()).then(|| text.encode(&rest)))
+                let rest = line.revert(old.as_str(), text.as_str(), shell)?;
+                (before.is_some() || !rest.is_empty()).then(|| text.encode(&rest)).transpose()
             }
             EditKind::Include { text: lines } => {
                 let text = self.decode(now)?;
-                Ok(Some(text.encode(&text.as_str().replace(lines, ""))))
+                text.encode(&text.as_str().replace(lines, "")).map(Some)
             }
             EditKind::Values { format, values } => {
                 let (old, text) = (self.decode(before)?, self.decode(now)?);
-                let spelled: Vec<_> = values.iter().map(|value| value.spelled_for(&text)).collect();
                 let rest;
-                (rest, replaced) = format.revert(old.as_str(), text.as_str(), &spelled)?;
-                Ok((before.is_some() || !rest.is_empty()).then(|| text.encode(&rest)))
+                (rest, replaced) = format.revert(old.as_str(), text.as_str(), values)?;
+                (before.is_some() || !rest.is_empty()).then(|| text.encode(&rest)).transpose()
             }
             EditKind::Yaml { assignments } => {
                 let (old, new, text) =
@@ -202,7 +200,7 @@ impl Edit {
                 let rest;
                 (rest, replaced) =
                     yaml::revert(old.as_str(), new.as_str(), text.as_str(), assignments)?;
-                Ok(Some(text.encode(&rest)))
+                text.encode(&rest).map(Some)
             }
         };
         let content = revert().map_err(|problem: Problem| problem.in_file(&self.name()))?;

@@ -1,32 +1,25 @@
 //! One text for a help desk, with nothing secret in it.
 
 use std::fmt::Display;
-use std::sync::LazyLock;
 
-use clearway_core::redact::MASK;
-use regex::Regex;
-
-use crate::explain::{pattern, without_secrets};
-
-/// A URL's query, and a run of letters and digits that is too long to be a word.
-static SUSPECT: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r#"(://[^\s?]*\?)[^\s"']+|[A-Za-z0-9+_]{32,}=*"#));
+use clearway_core::redact::mask_report;
 
 #[derive(Default)]
 pub struct SupportReport(String);
 
 impl SupportReport {
     pub fn section(&mut self, title: &str, lines: impl IntoIterator<Item = impl Display>) {
+        let is_blank = |c: char| c.is_control() || c.is_whitespace();
         let lines: String = lines
             .into_iter()
-            .map(|line| format!("{}\n", line.to_string().replace(char::is_control, " ")))
+            .map(|line| format!("{}\n", line.to_string().replace(is_blank, " ")))
             .collect();
         self.0 += &format!("## {title}\n{}\n", if lines.is_empty() { "none\n" } else { &lines });
     }
 
     pub fn redacted(self, home: &str) -> String {
         let text = if home.len() > 1 { self.0.replace(home, "~") } else { self.0 };
-        SUSPECT.replace_all(&without_secrets(&text), format!("${{1}}{MASK}")).into_owned()
+        mask_report(&text)
     }
 }
 

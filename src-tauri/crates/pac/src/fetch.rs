@@ -5,10 +5,11 @@ use std::net::IpAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use clearway_core::text::decode;
 use url::Url;
 
 use super::PacError;
-use crate::syntax::{decode, is_web_page};
+use crate::syntax::is_web_page;
 
 /// Generated files with thousands of rules stay below 1 MiB.
 const LARGEST: usize = 8 << 20;

@@ -10,21 +10,6 @@ use clearway_core::proxy::endpoint::Endpoint;
 use clearway_core::proxy::upstream::ProxyChoice;
 use clearway_core::proxy::url::{ProxyScheme, ProxyUrl};
 
-/// Old files are in Latin-1 or its Windows cousin, and only their comments ever show it.
-pub fn decode(bytes: &[u8]) -> String {
-    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
-    };
-    match bytes {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => match str::from_utf8(rest) {
-            Ok(text) => text.to_owned(),
-            Err(_) => rest.iter().copied().map(char::from).collect(),
-        },
-    }
-}
-
 /// A script may start with `<!--`, as one inside a page once had to.
 pub fn is_web_page(text: &str) -> bool {
     text.trim_start().starts_with('<') && !text.contains("FindProxyForURL")

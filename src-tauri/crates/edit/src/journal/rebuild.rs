@@ -61,7 +61,7 @@ fn guesses(edit: &Edit, after: &Content, diffs: &[FileDiff]) -> Result<Vec<Vec<u
     if let Ok(rest) = edit.taken_out_of(after).and_then(|rest| edit.decode(&rest)) {
         guesses.extend([rest.as_str(), chomp(rest.as_str())].map(str::to_owned));
     }
-    Ok(guesses.iter().map(|guess| text.encode(guess)).collect())
+    Ok(guesses.iter().filter_map(|guess| text.encode(guess).ok()).collect())
 }
 
 /// The text from which a unified diff leads to `after`. Only removed lines are taken from the diff, so a

@@ -80,7 +80,7 @@ fn changed(
     let new = document.to_string().replace("\r\n", "\n").replace('\n', line_end(old));
     let new = if old.is_empty() || old.ends_with('\n') { &new } else { chomp(&new) };
     Settings::parse(new)?;
-    Ok(Some(text.encode(new)))
+    text.encode(new).map(Some)
 }
 
 #[cfg(test)]

@@ -19,7 +19,6 @@ pub use self::lines::{GIT_MARK, Lines};
 use self::merge::Rest;
 pub(crate) use self::merge::as_shared;
 pub use self::merge::{List, Merge};
-use crate::text::Text;
 use crate::yaml;
 
 const MAX_MIB: usize = 2;
@@ -92,12 +91,6 @@ impl Value {
         // A key that both take out stays out: putting it back first could move the lines around it.
         let goes_on = new.is_some_and(|new| new == *self || new.value.is_some());
         (!goes_on).then(|| self.clone())
-    }
-
-    pub(crate) fn spelled_for(&self, file: &Text) -> Self {
-        let text =
-            self.value.as_ref().and_then(Json::as_str).map(|text| file.spelling(text).into());
-        Self { value: text.or_else(|| self.value.clone()), ..self.clone() }
     }
 }
 

@@ -3,10 +3,9 @@
 use std::collections::HashSet;
 
 use clearway_core::problem::Problem;
-use clearway_core::redact::{MASK, mask_value};
+use clearway_core::redact::{MASK, mask_line, mask_lines, mask_value, names_a_secret};
 
 use super::document::{Document, Kind, Node};
-use crate::mask::{self, names_a_secret};
 
 /// Keys whose whole value is masked, whatever its own keys are called.
 const SECRET_SECTIONS: [&str; 3] = ["exec", "env", "args"];
@@ -37,13 +36,13 @@ pub(crate) fn masked(text: &str) -> Result<String, Problem> {
             true => shown += &each_line(&text[range], hide),
             // Such as a provisioning script.
             false if node.text().is_some_and(|text| text.contains([' ', '\n', '='])) => {
-                shown += &each_line(&text[range], mask::line)
+                shown += &each_line(&text[range], mask_line)
             }
             false => shown += &mask_value(&text[range]),
         }
     }
     // Further documents are not parsed, so all that is left gets the care that comments get.
-    Ok(shown + &each_line(&text[done..], mask::line))
+    Ok(shown + &each_line(&text[done..], mask_line))
 }
 
 fn mark(node: Node<'_>, secrets: &mut HashSet<usize>) {
@@ -56,7 +55,7 @@ fn mark(node: Node<'_>, secrets: &mut HashSet<usize>) {
 
 fn comments(between: &str) -> String {
     each_line(between, |line| match line.split_once('#') {
-        Some((before, comment)) => format!("{before}#{}", mask::line(comment)),
+        Some((before, comment)) => format!("{before}#{}", mask_line(comment)),
         None => line.to_owned(),
     })
 }
@@ -65,10 +64,7 @@ fn hide(line: &str) -> String {
     format!("{}{MASK}", &line[..line.len() - line.trim_start().len()])
 }
 
+/// To YAML, a lone carriage return ends a line too.
 fn each_line(text: &str, mask: impl Fn(&str) -> String) -> String {
-    let mask = |ended: &str| match ended.trim_end_matches(['\r', '\n']) {
-        "" => ended.to_owned(),
-        line => mask(line) + &ended[line.len()..],
-    };
-    text.split_inclusive(['\r', '\n']).map(mask).collect()
+    text.split_inclusive('\r').map(|part| mask_lines(part, &mask)).collect()
 }

@@ -11,7 +11,6 @@ mod hosts;
 mod read;
 mod scan;
 mod score;
-mod secrets;
 mod symptom;
 mod variables;
 
@@ -44,8 +43,8 @@ pub fn explain(log: impl Read) -> io::Result<Explanation> {
         } else {
             Likelihood::Possible
         },
-        reason: scan.secrets.hide(&candidate.reason),
-        evidence: scan.secrets.hide(&candidate.quote.text),
+        reason: scan.secrets.mask_known(&candidate.reason),
+        evidence: scan.secrets.mask_known(&candidate.quote.text),
         line: candidate.quote.line,
         fix: advice::fix(candidate),
     };
@@ -53,16 +52,12 @@ pub fn explain(log: impl Read) -> io::Result<Explanation> {
         summary: summary(&candidates, &scan),
         causes: candidates.iter().map(ranked).collect(),
         check: candidates.first().and_then(advice::check),
-        variables: scan.variables.quotes().map(|quote| scan.secrets.hide(&quote.text)).collect(),
+        variables: scan
+            .variables
+            .quotes()
+            .map(|quote| scan.secrets.mask_known(&quote.text))
+            .collect(),
     })
-}
-
-/// A password is also masked where it stands by itself, before or after the place that shows it to be one.
-pub(crate) fn without_secrets(text: &str) -> String {
-    let mut secrets = secrets::Secrets::default();
-    let masked: String =
-        text.split_inclusive('\n').map(|line| secrets.mask(line, 0..line.len())).collect();
-    secrets.hide(&masked)
 }
 
 fn summary(candidates: &[Candidate], scan: &LogScan) -> String {

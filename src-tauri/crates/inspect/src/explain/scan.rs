@@ -3,11 +3,11 @@
 use std::ops::Range;
 
 use clearway_core::clients::dialect::Dialect;
+use clearway_core::redact::Redactor;
 
 use super::hint::{self, Hint};
 use super::hosts::Hosts;
 use super::read::{Passage, Quote};
-use super::secrets::Secrets;
 use super::symptom::{self, Symptom};
 use super::variables::Variables;
 
@@ -28,7 +28,7 @@ pub(super) struct SymptomMatch {
 pub(super) struct LogScan {
     pub(super) matches: Vec<SymptomMatch>,
     pub(super) variables: Variables,
-    pub(super) secrets: Secrets,
+    pub(super) secrets: Redactor,
 }
 
 impl LogScan {

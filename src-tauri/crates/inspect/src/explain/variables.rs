@@ -4,12 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use clearway_core::proxy::vars::Vars;
-use clearway_core::redact::mask_value;
+use clearway_core::redact::{Redactor, mask_value};
 use regex::Regex;
 
 use super::pattern;
 use super::read::{Passage, Quote};
-use super::secrets::Secrets;
 
 const MAX_VALUE: usize = 8 << 10;
 /// A log that repeats its variables on every line says nothing new by it.
@@ -33,7 +32,7 @@ pub(super) struct Variables {
 
 impl Variables {
     /// A later value replaces an earlier one.
-    pub(super) fn take(&mut self, passage: &Passage, secrets: &mut Secrets) {
+    pub(super) fn take(&mut self, passage: &Passage, secrets: &mut Redactor) {
         for found in ASSIGNMENT.captures_iter(&passage.text).take(MAX_PER_PASSAGE) {
             let bare = found
                 .name("bare")
@@ -51,7 +50,7 @@ impl Variables {
             let context = passage.around(&whole, 100);
             secrets.mask(&passage.text[context], 0..0);
             let shown = if name.starts_with("JAVA") { value.to_owned() } else { mask_value(value) };
-            let text = format!("{name}={}", secrets.mask(&shown, 0..shown.len()));
+            let text = format!("{name}={}", secrets.mask_all(&shown));
             self.quotes.insert(name.clone(), Quote { line: passage.line_at(whole.start), text });
             self.vars.set(name, value);
         }

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use clearway_core::text::assignment;
+
 use super::scope::{Home, Scope, Value, Variable};
 
 /// What may stand before `NAME=value`.
@@ -143,14 +145,6 @@ fn joined(text: &str, glue: &str) -> Vec<(usize, String)> {
 fn without_keyword(line: &str) -> (bool, &str) {
     let rest = KEYWORDS.iter().find_map(|keyword| line.strip_prefix(keyword));
     (rest.is_some(), rest.unwrap_or(line).trim_start())
-}
-
-pub(super) fn assignment(text: &str) -> Option<(&str, &str)> {
-    let (name, value) = text.split_once('=')?;
-    let name = name.trim_end();
-    let is_name = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
-    is_name.then_some((name, value))
 }
 
 /// A value without its quotes, or else without a comment or a command after it.

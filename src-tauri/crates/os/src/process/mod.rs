@@ -6,6 +6,7 @@ mod listing;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod platform;
+mod wsl;
 
 use std::ffi::OsStr;
 use std::io;
@@ -80,24 +81,14 @@ impl Output {
 
 /// The last two lines, which is where programs give a cause and their advice.
 pub(crate) fn last_words(printed: &str) -> String {
+    // An old `wsl.exe` prints its errors as UTF-16, and other programs pass them on.
+    let printed = printed.replace('\0', "");
     let lines: Vec<_> = printed.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
     let words: String = mask_text(&lines[lines.len().saturating_sub(2)..].join(" "))
         .chars()
         .take(MAX_WORDS)
         .collect();
     if words.is_empty() { "it printed nothing".to_owned() } else { words }
-}
-
-/// Windows's own programs, such as `wsl.exe`, print UTF-16 with no byte order mark.
-fn decode(bytes: &[u8]) -> String {
-    let (pairs, odd) = bytes.as_chunks();
-    let is_wide =
-        matches!(bytes, [0xff, 0xfe, ..] | [1..=255, 0, 1..=255, 0, ..] | [.., b'\r', 0, b'\n', 0]);
-    if !is_wide || !odd.is_empty() {
-        return String::from_utf8_lossy(bytes).into_owned();
-    }
-    let units: Vec<_> = pairs.iter().copied().map(u16::from_le_bytes).collect();
-    String::from_utf16_lossy(&units).trim_start_matches('\u{feff}').to_owned()
 }
 
 /// Where a program is, by the PATH in `vars`.
@@ -134,7 +125,7 @@ pub(crate) async fn run_in(
     let failed = |source| RunError::Io { program: program.clone(), source };
     let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
     let status = timeout_at(deadline, family.converse(input, &mut stdout, &mut stderr)).await;
-    let [stdout, stderr] = [stdout, stderr].map(|bytes| decode(&bytes));
+    let [stdout, stderr] = [stdout, stderr].map(|bytes| wsl::decode_output(argv, &bytes));
     match status {
         Ok(status) => Ok(Output { status: status.map_err(failed)?, stdout, stderr }),
         Err(_) => Err(RunError::TimedOut { program, stdout: Secret::new(stdout) }),
@@ -162,7 +153,7 @@ impl ProcessGroup {
     pub async fn error_message(&mut self) -> String {
         let mut printed = Vec::new();
         let _ = tokio::time::timeout(LINGER, collect(self.0.stderr.take(), &mut printed)).await;
-        last_words(&decode(&printed))
+        last_words(&clearway_core::text::decode(&printed))
     }
 
     fn start_in(
@@ -174,6 +165,7 @@ impl ProcessGroup {
         let mut command =
             Command::new(which(&program, vars).ok_or_else(|| RunError::NotFound(program.clone()))?);
         command.args(argv.iter().skip(1)).env_clear().envs(vars.iter());
+        wsl::set_encoding(&mut command, argv);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         if let Some(folder) = folder {
             command.current_dir(folder);

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use clearway_core::redact::mask_text;
+use clearway_core::redact::mask_log;
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::fmt;
@@ -48,7 +48,7 @@ impl Rotating {
 impl Write for Rotating {
     /// Each call has one event. A full disk or a closed stream loses it, and stops nothing.
     fn write(&mut self, event: &[u8]) -> io::Result<usize> {
-        let line = mask_text(String::from_utf8_lossy(event).trim_end())
+        let line = mask_log(String::from_utf8_lossy(event).trim_end())
             .replace(char::is_control, " ")
             + "\n";
         let _ = io::stderr().write_all(line.as_bytes());

@@ -22,11 +22,11 @@ use std::path::{Path, PathBuf};
 use clearway_core::problem::Problem;
 use clearway_core::proxy::bypass::BypassList;
 use clearway_core::proxy::url::ProxyUrl;
-use clearway_core::redact::{MASK, mask_value};
+use clearway_core::redact::{MASK, mask_value, names_a_secret};
 use clearway_core::settings::Target;
 use clearway_core::text::LabeledValue;
 use clearway_edit::values::{Format, List, Value};
-use clearway_edit::{Content, Edit, Location, Plan, names_a_secret};
+use clearway_edit::{Content, Edit, Location, Plan};
 
 pub use self::config::ReadFile;
 use self::config::{Config, NamedProxy, Reader, Setting};

@@ -8,7 +8,7 @@ use super::step::{Step, candidates};
 use super::{ClientRoute, WantedRoute, verdict};
 use crate::clients::dialect::{Destination, Dialect, NODE_SWITCH, java};
 use crate::proxy::vars::Vars;
-use crate::redact::{MASK, mask_text};
+use crate::redact::mask_java_options;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, TS)]
 pub struct Suggestion {
@@ -133,31 +133,10 @@ impl Search<'_> {
             edits.push(VariableEdit {
                 variable: variable.clone(),
                 action,
-                value: after.raw(variable).map(masked),
+                value: after.raw(variable).map(mask_java_options),
                 clients: agreeing.iter().copied().filter(|one| !without.contains(one)).collect(),
             });
         }
         edits
     }
-}
-
-/// Java's options have passwords of their own, such as `-Dhttps.proxyPassword=`.
-fn masked(value: &str) -> String {
-    let is_secret = |name: &str| {
-        ["pass", "secret", "token", "key"]
-            .iter()
-            .any(|word| name.to_ascii_lowercase().contains(word))
-    };
-    let option = |option: &str| match option.split_once('=') {
-        Some((name, _)) if is_secret(name) => format!("-D{name}={MASK} "),
-        _ => format!("-D{option}"),
-    };
-    let mut parts = value.split("-D");
-    let head = parts.next().unwrap_or_default().to_owned();
-    let all = if value.starts_with('-') {
-        head + &parts.map(option).collect::<String>()
-    } else {
-        value.to_owned()
-    };
-    mask_text(all.trim_end())
 }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use clearway_core::shell::is_variable_name;
+use clearway_core::text::{env_assignment, unquote};
 
 use super::{GIT_MARK, Lines};
 use crate::text::chomp;
@@ -100,13 +101,11 @@ impl Lines {
                 (key.to_lowercase() + if is_ours { GIT_MARK } else { "" }, value)
             }
             Self::Env => {
-                let key = key.strip_prefix("export ").unwrap_or(key).trim_start();
+                let Some((key, _)) = env_assignment(line) else { return Ok(None) };
                 // More than an assignment is code, and taking the line out would take that too.
                 let is_plain = |(_, length): &(String, usize)| {
                     let more = rest[*length..].trim_start();
-                    sign.is_some()
-                        && is_variable_name(key)
-                        && (more.is_empty() || more.starts_with('#'))
+                    is_variable_name(key) && (more.is_empty() || more.starts_with('#'))
                 };
                 let Some(value) = unquote(rest, "\"'", "#;& \t").filter(is_plain) else {
                     return Ok(None);
@@ -159,27 +158,6 @@ impl Lines {
             Self::Env | Self::Kde | Self::Npmrc | Self::Properties => format!("{key}={spelled}"),
         }
     }
-}
-
-/// A value up to its comment, and how much of the text that is. `None` if a quote stays open.
-fn unquote(text: &str, quotes: &str, comments: &str) -> Option<(String, usize)> {
-    let (mut value, mut open, mut end) = (String::new(), None, text.len());
-    let mut chars = text.char_indices();
-    while let Some((at, c)) = chars.next() {
-        match open {
-            _ if c == '\\' => {
-                value.extend(chars.next().map(|(_, c)| c).filter(|c| !c.is_control()))
-            }
-            Some(quote) if c == quote => open = None,
-            None if quotes.contains(c) => open = Some(c),
-            None if comments.contains(c) => {
-                end = at;
-                break;
-            }
-            _ => value.push(c),
-        }
-    }
-    open.is_none().then(|| (value.trim_end().to_owned(), text[..end].trim_end().len()))
 }
 
 fn unescape(text: &str) -> String {

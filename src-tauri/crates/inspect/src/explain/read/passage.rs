@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
+use clearway_core::redact::Redactor;
+
 use super::line::Line;
 use super::wrap::{Joint, joints};
-use crate::explain::secrets::Secrets;
 
 /// How much of a long line is quoted on either side of what it shows.
 const QUOTED_AROUND: usize = 500;
@@ -101,7 +102,7 @@ impl Passage {
     }
 
     /// The whole lines of a range of the text.
-    pub(in crate::explain) fn quote(&self, range: &Range<usize>, secrets: &mut Secrets) -> Quote {
+    pub(in crate::explain) fn quote(&self, range: &Range<usize>, secrets: &mut Redactor) -> Quote {
         let belongs = |span: &&Span| span.continues || span.is_joined && self.is_wrapped;
         let (first, last) = (self.span_at(range.start), self.span_at(range.end.saturating_sub(1)));
         let first =

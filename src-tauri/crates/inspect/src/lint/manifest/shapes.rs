@@ -4,7 +4,6 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use clearway_edit::yaml::Node;
 
 use super::Context;
-use crate::lint::lines;
 use crate::lint::scope::{Home, Role, Scope, Store, StoreName, Value, Variable};
 
 /// Under any other key, a list holds a command's words or a pipeline's parameters.
@@ -34,7 +33,7 @@ pub(super) fn container(node: Node, context: &Context) -> Scope {
 /// `{name, value}` as Kubernetes has it, or `NAME=value` as Compose does.
 fn list_entry(item: Node, context: &Context) -> Option<Variable> {
     if let Some((name, value)) =
-        item.text().filter(|text| !text.contains('\n')).and_then(lines::assignment)
+        item.text().filter(|text| !text.contains('\n')).and_then(clearway_core::text::assignment)
     {
         return Some(context.place.variable(item.line(), name, Value::Plain(value.to_owned())));
     }

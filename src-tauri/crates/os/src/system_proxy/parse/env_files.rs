@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use clearway_core::proxy::vars::Vars;
+use clearway_core::text::{assignment, env_assignment};
 
 use crate::system_proxy::{Source, SourceConfig};
 
@@ -15,8 +16,10 @@ pub fn etc_environment(file: &Path, text: &str) -> SourceConfig {
     let mut lines = HashMap::new();
     // Not `lines()`, which would hide the carriage return that pam_env leaves in the value.
     for (number, line) in (1..).zip(text.split('\n')) {
-        let line = line.trim_start();
-        if let Some((name, value)) = line.strip_prefix("export ").unwrap_or(line).split_once('=') {
+        // pam_env ignores a line with a space before the `=`.
+        if let Some((name, value)) = env_assignment(line)
+            && line.contains(&format!("{name}="))
+        {
             vars.set(name, unquoted(without_comment(value)));
             lines.insert(name, number);
         }
@@ -45,7 +48,7 @@ pub fn line_setting(script: &str, name: &str) -> Option<usize> {
         while let Some(&word) = operands.next() {
             let is_fish =
                 word == "set" && operands.peek() == Some(&&name) && !words.contains(&"-e");
-            if is_fish || word.split_once('=').is_some_and(|(left, _)| left == name) {
+            if is_fish || assignment(word).is_some_and(|(left, _)| left == name) {
                 return true;
             }
         }

@@ -1,9 +1,7 @@
-//! Masks secrets in scripts and comments. These lines are only a diff's context, so it errs on the
-//! side of hiding too much.
+//! Masks secrets in scripts and configuration files. These lines are only a diff's context, so it errs
+//! on the side of hiding too much.
 
-use clearway_core::redact::{MASK, mask_value};
-
-use crate::text::chomp;
+use super::url::{MASK, mask_text, mask_value};
 
 const SECRET_WORDS: [&str; 11] = [
     "token",
@@ -26,33 +24,51 @@ const SECRET_OPTIONS: [&str; 4] = [" -u", " -U", " -p", "-user"];
 /// A run of letters and digits this long is more likely a key than a word.
 const KEY_LENGTH: usize = 20;
 
-/// Masks every line but `ours`.
-pub(crate) fn script(text: &str, ours: &str) -> String {
-    let mask = |ended: &str| match chomp(ended) {
-        bare if bare == ours => ended.to_owned(),
-        bare => line(bare) + &ended[bare.len()..],
+/// Applies `mask` to each line that is not empty, and keeps the line endings.
+pub fn mask_lines(text: &str, mut mask: impl FnMut(&str) -> String) -> String {
+    let mask = |ended: &str| match ended.trim_end_matches(['\r', '\n']) {
+        "" => ended.to_owned(),
+        line => mask(line) + &ended[line.len()..],
     };
     text.split_inclusive('\n').map(mask).collect()
+}
+
+/// Masks every line of a shell script but `ours`.
+pub fn mask_script(text: &str, ours: &str) -> String {
+    mask_lines(text, |line| if line == ours { line.to_owned() } else { mask_line(line) })
 }
 
 /// Masks a settings file, where a secret's value may be on the line after its name.
-pub(crate) fn settings(text: &str) -> String {
-    let mut is_carried_over = false;
-    let mask = |ended: &str| {
-        let bare = chomp(ended);
-        let shown = if is_carried_over { MASK.to_owned() } else { line(bare) };
-        let is_open = bare.trim_end().ends_with(['\\', '=', ':', '[', '{'])
-            || bare.trim_end().ends_with('>') && !bare.contains("</")
-            || bare.trim_end().ends_with("\"\"\"");
-        if !bare.trim().is_empty() {
-            is_carried_over = is_open && (is_carried_over || names_a_secret(bare));
+pub fn mask_settings(text: &str) -> String {
+    let mut in_secret = false;
+    mask_lines(text, |line| {
+        let shown = if in_secret { MASK.to_owned() } else { mask_line(line) };
+        let line = line.trim_end();
+        let continues = line.ends_with(['\\', '=', ':', '[', '{'])
+            || line.ends_with('>') && !line.contains("</")
+            || line.ends_with("\"\"\"");
+        if !line.is_empty() {
+            in_secret = continues && (in_secret || names_a_secret(line));
         }
-        shown + &ended[bare.len()..]
-    };
-    text.split_inclusive('\n').map(mask).collect()
+        shown
+    })
 }
 
-pub(crate) fn line(line: &str) -> String {
+/// Masks a variable's value, which may be Java options such as `-Dhttps.proxyPassword=`.
+pub fn mask_java_options(value: &str) -> String {
+    let option = |option: &str| match option.split_once('=') {
+        Some((name, _)) if value.starts_with('-') && names_a_secret(name) => {
+            format!("-D{name}={MASK} ")
+        }
+        _ => format!("-D{option}"),
+    };
+    let mut parts = value.split("-D");
+    let head = parts.next().unwrap_or_default().to_owned();
+    mask_text((head + &parts.map(option).collect::<String>()).trim_end())
+}
+
+/// Masks one line, from the first thing that may be a secret to its end.
+pub fn mask_line(line: &str) -> String {
     let line = mask_value(line);
     let starts = [after_secret_word(&line), after_option(&line), assigned(&line), key_like(&line)];
     match starts.into_iter().flatten().min() {
@@ -120,7 +136,7 @@ mod tests {
             ("set -gx no_proxy a,b", "set -gx no_proxy a,b"),
             ("    . \"$HOME/.bashrc\" # é", "    . \"$HOME/.bashrc\" # é"),
         ] {
-            assert_eq!(line(text), masked);
+            assert_eq!(mask_line(text), masked);
         }
     }
 }
