@@ -110,7 +110,7 @@ fn the_change_that_why_proposes_brings_the_real_clients_together() {
     assert_eq!(routes(&variables), ["https_proxy", "https_proxy", "https_proxy", "direct"]);
 
     let shown = laptop.command(&format!("clearway why {WEBSITE}")).envs(variables.clone()).run();
-    shown.succeeds().says("does not take `*.example.test`").says("sends them direct");
+    shown.succeeds().says("does not match `*.example.test`").says("sends them direct");
     for edit in why(laptop, &variables, SECURE_PAGE)["change"]["edits"].as_array().unwrap() {
         let [name, value] = ["variable", "value"].map(|key| edit[key].as_str().unwrap().to_owned());
         variables.retain(|(other, _)| *other != name);

@@ -1,35 +1,35 @@
-//! How often the engine probes and rewrites. Times are given as the span since some fixed start.
+//! How often the background service probes and rewrites. Times are given as the span since some fixed start.
 
 use std::time::Duration;
 
 const QUIET: Duration = Duration::from_millis(200);
 /// Containers that start and stop without pause must not hold a change of network up.
 const MAX_BURST: Duration = Duration::from_secs(1);
-const ROUTINE: Duration = Duration::from_secs(15 * 60);
+const PROBE_INTERVAL: Duration = Duration::from_secs(15 * 60);
 const FIRST_RETRY: Duration = Duration::from_secs(2);
-const SLOWEST_RETRY: Duration = Duration::from_secs(5 * 60);
-/// Short, since tools that use the relay have no network until the engine is back.
-const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
-/// An engine that cannot stay up must not keep the processor busy.
-const MAX_PAUSE: Duration = Duration::from_secs(10);
-/// An engine that lived this long was stopped by something other than a fault at its start.
-const STEADY: Duration = Duration::from_secs(3);
+const MAX_RETRY: Duration = Duration::from_secs(5 * 60);
+/// Short, since tools that use the relay have no network until the service is back.
+const MIN_RESTART_DELAY: Duration = Duration::from_millis(100);
+/// A service that keeps crashing must not keep the processor busy.
+const MAX_RESTART_DELAY: Duration = Duration::from_secs(10);
+/// A service that ran this long did not crash during startup.
+const STABLE_UPTIME: Duration = Duration::from_secs(3);
 const CONTEST_WINDOW: Duration = Duration::from_secs(60);
 const CONTEST_LIMIT: usize = 3;
 
-/// How long a route rests after this many failures in a row.
+/// How long to wait before the next probe of a route, after this many failures in a row.
 pub fn retry_delay(failures: u32) -> Duration {
-    match failures.checked_sub(1) {
-        None => ROUTINE,
-        Some(retries) => {
-            FIRST_RETRY.saturating_mul(2u32.saturating_pow(retries)).min(SLOWEST_RETRY)
-        }
-    }
+    let Some(retries) = failures.checked_sub(1) else { return PROBE_INTERVAL };
+    FIRST_RETRY.saturating_mul(2u32.saturating_pow(retries)).min(MAX_RETRY)
 }
 
-/// How long to wait before starting again an engine that `lived` so long, after a pause of `last`.
-pub fn restart_delay(last: Duration, lived: Duration) -> Duration {
-    if lived >= STEADY { SHORTEST_PAUSE } else { (last * 2).clamp(SHORTEST_PAUSE, MAX_PAUSE) }
+/// How long to wait before restarting the service, given the `last` delay and its `uptime`.
+pub fn restart_delay(last: Duration, uptime: Duration) -> Duration {
+    if uptime >= STABLE_UPTIME {
+        MIN_RESTART_DELAY
+    } else {
+        (last * 2).clamp(MIN_RESTART_DELAY, MAX_RESTART_DELAY)
+    }
 }
 
 /// Waits for quiet after a burst of events, but not for ever.
@@ -71,11 +71,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_an_engine_that_keeps_dying_is_restarted_slowly() {
+    fn only_a_service_that_keeps_dying_is_restarted_slowly() {
         let crash = |pause, _| restart_delay(pause, Duration::ZERO);
-        assert_eq!((0..1).fold(Duration::ZERO, crash), SHORTEST_PAUSE);
-        assert_eq!((0..20).fold(Duration::ZERO, crash), MAX_PAUSE);
-        assert_eq!(restart_delay(MAX_PAUSE, STEADY), SHORTEST_PAUSE);
+        assert_eq!((0..1).fold(Duration::ZERO, crash), MIN_RESTART_DELAY);
+        assert_eq!((0..20).fold(Duration::ZERO, crash), MAX_RESTART_DELAY);
+        assert_eq!(restart_delay(MAX_RESTART_DELAY, STABLE_UPTIME), MIN_RESTART_DELAY);
     }
 
     #[test]

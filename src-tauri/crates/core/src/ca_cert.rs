@@ -1,7 +1,8 @@
-//! A company's root certificate, which the user has agreed to trust.
+//! A company's CA certificate.
 
 use serde::{Deserialize, Serialize};
 
+/// A CA certificate that the user has agreed to trust.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CaCert {
     /// Its subject's common name.
@@ -12,7 +13,7 @@ pub struct CaCert {
 }
 
 impl CaCert {
-    /// A file name without its ending, which no other root has.
+    /// A file name without an extension, unique to this certificate.
     pub fn file_stem(&self) -> String {
         let digits = self.fingerprint.chars().filter(char::is_ascii_hexdigit).take(16);
         format!("clearway-{}", digits.collect::<String>().to_lowercase())
@@ -21,7 +22,7 @@ impl CaCert {
     /// What the user has to see before agreeing.
     pub fn caution(&self) -> String {
         format!(
-            "Whoever holds the key of {} can read and change all that trusts it. Check its SHA-256 fingerprint with your IT team: {}.",
+            "Whoever holds the key of {} can read and change the HTTPS traffic of every program that trusts it. Check its SHA-256 fingerprint with your IT team: {}.",
             self.name, self.fingerprint
         )
     }

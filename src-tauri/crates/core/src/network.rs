@@ -12,7 +12,8 @@ use crate::proxy::endpoint::Endpoint;
 /// The [label](Network::label) of a computer with no uplink.
 pub const NO_NETWORK: &str = "no network";
 
-/// Holds only interfaces that are up, in a stable order, so that equal networks compare equal.
+/// A snapshot of the network configuration. It has only interfaces that are up, in a stable order, so
+/// that equal networks compare equal.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Network {
     pub interfaces: Vec<Interface>,
@@ -22,6 +23,7 @@ pub struct Network {
     pub wifi: Option<String>,
 }
 
+/// A network interface that is up.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Interface {
     pub name: String,
@@ -29,6 +31,7 @@ pub struct Interface {
     pub addresses: Vec<IpNet>,
 }
 
+/// What an interface connects to.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum InterfaceKind {
@@ -38,6 +41,7 @@ pub enum InterfaceKind {
     Link,
 }
 
+/// An entry of the OS's routing table.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct IpRoute {
     pub destination: IpNet,
@@ -80,27 +84,27 @@ impl Network {
         endpoint.is_loopback() || endpoint.ip().is_some_and(|address| self.is_local(address))
     }
 
-    /// Whether this is a VM's or container's bridge beside a real link. Its addresses say nothing of where we are.
+    /// Whether this is a VM's or container's bridge beside a real link. Its addresses do not identify the network.
     pub fn is_local_bridge(&self, interface: &Interface) -> bool {
         self.uplinks().next().is_some() && self.local_links().any(|link| link == interface)
     }
 
     /// Without the link-local addresses and routes that come and go with every container.
     pub fn without_link_local(&self) -> Self {
-        let matters = |net: &IpNet| match net.addr() {
+        let is_stable = |net: &IpNet| match net.addr() {
             IpAddr::V4(_) => true,
             IpAddr::V6(address) => !address.is_unicast_link_local() && !address.is_multicast(),
         };
         let mut network = self.clone();
-        network.routes.retain(|route| matters(&route.destination));
+        network.routes.retain(|route| is_stable(&route.destination));
         network.interfaces.retain_mut(|interface| {
-            interface.addresses.retain(matters);
+            interface.addresses.retain(is_stable);
             !interface.addresses.is_empty() || interface.kind == InterfaceKind::Vpn
         });
         network
     }
 
-    /// The local link and range that take `address`, which is `host`'s, although the company has it too.
+    /// The local link and range that contain `address`, although it belongs to `host` on the company's network.
     pub fn overlapping_link(&self, host: &Endpoint, address: IpAddr) -> Option<(&str, IpNet)> {
         let mut ranges = self
             .local_links()
@@ -113,14 +117,14 @@ impl Network {
                 && self.vpns().any(|vpn| vpn.name == route.interface)
         });
         // An address on a VM's link is most likely that VM's, stopped.
-        let is_the_companys = match host.ip() {
+        let is_company_host = match host.ip() {
             Some(_) => is_on_the_vpn && (link == "docker0" || link.starts_with("br-")),
             None => {
                 is_on_the_vpn
                     || self.dns_suffixes.iter().any(|suffix| within_domain(&host.host, suffix))
             }
         };
-        is_the_companys.then_some((link, range.trunc()))
+        is_company_host.then_some((link, range.trunc()))
     }
 
     pub fn interface_with(&self, address: IpAddr) -> Option<&Interface> {
@@ -129,7 +133,7 @@ impl Network {
             .find(|interface| interface.addresses.iter().any(|net| net.addr() == address))
     }
 
-    /// Names where the computer is. It stays the same when a lease is renewed or a container starts.
+    /// A name for the current network. It stays the same when a lease is renewed or a container starts.
     pub fn label(&self) -> String {
         let subnets =
             self.uplinks().flat_map(|link| &link.addresses).filter(|net| net.addr().is_ipv4());
@@ -142,7 +146,7 @@ impl Network {
         if parts.is_empty() { NO_NETWORK.to_owned() } else { parts.join(", ") }
     }
 
-    /// Without the host's half, which changes daily, and which DHCPv6 hands out as a /128.
+    /// Without the interface identifier, which changes daily, and which DHCPv6 hands out as a /128.
     fn ipv6_prefixes(&self) -> BTreeSet<Ipv6Net> {
         let prefix = |net: &IpNet| match net.addr() {
             IpAddr::V6(own) if !own.is_unicast_link_local() => Ipv6Net::new(own, 64).ok(),

@@ -6,6 +6,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
+/// An error message, with the file and position that it refers to if they are known.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, TS)]
 pub struct Problem {
     pub file: Option<String>,
@@ -39,9 +40,9 @@ impl fmt::Display for Problem {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let line = self.line.map(|line| format!("line {line}"));
         let column = self.column.map(|column| format!("column {column}"));
-        let place: Vec<_> = [self.file.clone(), line, column].into_iter().flatten().collect();
-        if !place.is_empty() {
-            write!(f, "{}: ", place.join(", "))?;
+        let position: Vec<_> = [self.file.clone(), line, column].into_iter().flatten().collect();
+        if !position.is_empty() {
+            write!(f, "{}: ", position.join(", "))?;
         }
         f.write_str(&self.message)
     }

@@ -1,4 +1,4 @@
-//! What the relay tells its clients of a connection.
+//! What the relay tells its clients about a connection.
 
 use std::net::IpAddr;
 
@@ -7,8 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::proxy::endpoint::Endpoint;
 use crate::proxy::upstream::ProxyChoice;
 use crate::proxy::url::{ProxyScheme, ProxyUrl};
-use crate::route::attempt::symptom;
-use crate::route::attempt::{Failure, FailureKind, HopKind};
+use crate::route::attempt::{Failure, FailureKind, HopKind, symptom};
 use crate::route::cause::Cause;
 
 /// The relay's port unless the settings name another.
@@ -17,9 +16,9 @@ pub const DEFAULT_PORT: u16 = 7429;
 pub const PROBE_HEADER: &str = "Clearway-Probe";
 pub const REPORT_HEADER: &str = "Clearway-Report";
 /// Starts the reason phrase of the relay's own errors, which is all that Go programs show of them.
-const SIGNATURE: &str = "Clearway: ";
+const REASON_PREFIX: &str = "Clearway: ";
 
-/// The leg of a connection that lies behind the relay.
+/// What happened between the relay and the server.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RelayReport {
     /// Without credentials; `None` is direct.
@@ -44,7 +43,7 @@ impl RelayReport {
         self.proxy.clone().map_or(ProxyChoice::Direct, ProxyChoice::Proxy)
     }
 
-    /// As far as one try can tell it, with no comparison.
+    /// The cause, as far as this one attempt shows it.
     pub fn cause(&self) -> Option<Cause> {
         let failure = self.failure.as_ref()?;
         Some(match (failure.step, &failure.fault) {
@@ -63,15 +62,13 @@ impl RelayReport {
 
     /// One line of printable ASCII that names the hop and the cause, if the connection failed.
     pub fn explanation(&self, target: &Endpoint) -> Option<String> {
-        let Failure { step, fault, detail } = self.failure.as_ref()?;
+        let failure @ Failure { step, fault, detail } = self.failure.as_ref()?;
         let at_proxy = matches!(step, HopKind::Dns | HopKind::Tcp | HopKind::ProxyTls);
         let proxy = self.proxy.as_ref().map(|proxy| &proxy.endpoint);
-        let symptom = symptom(self.failure.as_ref()?);
+        let symptom = symptom(failure);
         let hop = match (proxy, self.cause()) {
-            (_, Some(Cause::PacFailed)) => "the PAC file gives no way".to_owned(),
-            (Some(proxy), Some(Cause::ProxyAuthRequired))
-                if *fault == FailureKind::PasswordRejected =>
-            {
+            (_, Some(Cause::PacFailed)) => "the PAC file returns no usable proxy".to_owned(),
+            (Some(proxy), _) if *fault == FailureKind::PasswordRejected => {
                 format!("the proxy {proxy} rejects the password")
             }
             (Some(proxy), _) if *fault == FailureKind::PasswordInDoubt => {
@@ -95,12 +92,12 @@ impl RelayReport {
 
 /// The reason phrase for an explanation.
 pub fn reason_phrase(explanation: &str) -> String {
-    format!("{SIGNATURE}{explanation}")
+    format!("{REASON_PREFIX}{explanation}")
 }
 
 /// The cause and the rest of an explanation that another program's error quotes.
 pub fn find_explanation(error: &str) -> Option<(Option<Cause>, &str)> {
-    let (_, explanation) = error.split_once(SIGNATURE)?;
+    let (_, explanation) = error.split_once(REASON_PREFIX)?;
     let named = |cause: &Cause| {
         Some((Some(*cause), explanation.strip_prefix(cause.id())?.strip_prefix(": ")?))
     };

@@ -18,7 +18,7 @@ impl Secret {
         &self.0
     }
 
-    /// For `serialize_with`, on the few fields that carry a password to the engine.
+    /// For `serialize_with`, on the few fields that carry a password to the background service.
     pub fn in_clear<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.serialize_str(&self.0)
     }

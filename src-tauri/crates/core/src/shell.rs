@@ -1,5 +1,5 @@
 //! What Clearway does to a shell's variables. The generated scripts do the same in each shell's own
-//! language, and their tests hold them to this.
+//! language, and their tests compare them with this model.
 
 use std::path::PathBuf;
 
@@ -22,6 +22,7 @@ pub const CA_VARIABLES: [&str; 4] =
 /// What people put between the entries of NO_PROXY.
 pub const SEPARATORS: &str = " \t\r\n,;|\"'";
 
+/// A shell that Clearway writes scripts for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "lowercase")]
 pub enum Shell {
@@ -31,7 +32,7 @@ pub enum Shell {
     Powershell,
 }
 
-/// Each field covers both letter cases of its variable.
+/// The environment variables that shells should have. Each proxy field covers both letter cases.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct ShellSettings {
     pub http_proxy: Setting,
@@ -43,22 +44,23 @@ pub struct ShellSettings {
     /// A file whose first line is a process id. If given, shells have these settings only while
     /// that process lives, and otherwise the user's own values.
     pub while_alive: Option<PathBuf>,
-    /// A command that succeeds while that process lives. Shells run it where the file does not settle
-    /// the matter, as when a full disk has kept it from being written.
+    /// A command that succeeds while that process lives. Shells run it where the file gives no
+    /// answer, as when a full disk has kept it from being written.
     pub liveness_check: Vec<String>,
-    /// A command that brings that process about, which a new shell runs if it is not there.
+    /// A command that starts that process, which a new shell runs if it is not there.
     pub start_command: Vec<String>,
     /// For each of [`CA_VARIABLES`] that the user has not set.
     pub ca_bundle: Option<PathBuf>,
 }
 
+/// What to do with one proxy variable.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub enum Setting {
     #[default]
     Keep,
     Unset,
-    /// Credentials are never written to a file. A login that the user's own variables hold for the
-    /// same host and port is kept.
+    /// Credentials are never written to a file. Those that the user's own variables have for the
+    /// same host and port are kept.
     Set(ProxyUrl),
     /// The user's own value of this variable, which may hold a password. Where it has none, like `Keep`.
     CopyOf(String),
@@ -74,7 +76,7 @@ impl ShellSettings {
                 Setting::Keep => {}
                 Setting::Unset => shadow(&mut vars, names, None),
                 Setting::Set(url) => {
-                    shadow(&mut vars, names, Some(&with_own_login(url, names, &own)))
+                    shadow(&mut vars, names, Some(&with_own_credentials(url, names, &own)))
                 }
                 Setting::CopyOf(name) => {
                     if let Some(value) = own.get(name).filter(|_| is_variable_name(name)) {
@@ -106,18 +108,17 @@ impl ShellSettings {
         let after = self.applied_to(&own);
         let mut changes = Vec::new();
         for name in [HTTP_PROXY, HTTPS_PROXY, ALL_PROXY, NO_PROXY].map(|[_, upper]| upper) {
-            let has_login = |vars: &Vars| vars.get(name).is_some_and(|value| value.contains('@'));
-            if after.raw(name) != own.raw(name) && !has_login(&after) {
-                let records = records_of(name).into_iter().filter(|_| !has_login(&own));
+            let has_credentials =
+                |vars: &Vars| vars.get(name).is_some_and(|value| value.contains('@'));
+            if after.raw(name) != own.raw(name) && !has_credentials(&after) {
+                let records = records_of(name).into_iter().filter(|_| !has_credentials(&own));
                 changes.extend(records.chain([name.to_owned()]));
             }
         }
-        let trusting = CA_VARIABLES.into_iter().chain([CA_RECORD]);
-        changes.extend(trusting.filter(|name| after.raw(name) != own.raw(name)).map(str::to_owned));
-        changes
-            .into_iter()
-            .map(|name| (name.clone(), after.raw(&name).map(str::to_owned)))
-            .collect()
+        let ca_names = CA_VARIABLES.into_iter().chain([CA_RECORD]);
+        changes.extend(ca_names.filter(|name| after.raw(name) != own.raw(name)).map(str::to_owned));
+        let value = |name: &str| after.raw(name).map(str::to_owned);
+        changes.iter().map(|name| (name.clone(), value(name))).collect()
     }
 
     /// Each setting, with the two variables that it covers.
@@ -202,17 +203,17 @@ fn without_ours(list: &str, ours: &str, theirs: Option<&str>) -> Option<String> 
     Some(list.strip_suffix(',').unwrap_or(list).to_owned())
 }
 
-fn with_own_login(url: &ProxyUrl, names: [&str; 2], own: &Vars) -> String {
+fn with_own_credentials(url: &ProxyUrl, names: [&str; 2], own: &Vars) -> String {
     let endpoint = url.endpoint.to_string();
-    let login_in = |name| {
-        let (login, address) = own.get(name)?.rsplit_once('@')?;
+    let userinfo_in = |name| {
+        let (userinfo, address) = own.get(name)?.rsplit_once('@')?;
         let address = address.split(['/', ' ', '\t', '\r', '\n']).next()?.to_ascii_lowercase();
-        let login = login.split_once("://").map_or(login, |(_, login)| login);
-        (address == endpoint || address + ":80" == endpoint).then(|| format!("{login}@"))
+        let userinfo = userinfo.split_once("://").map_or(userinfo, |(_, userinfo)| userinfo);
+        (address == endpoint || address + ":80" == endpoint).then(|| format!("{userinfo}@"))
     };
-    let login =
-        [names, HTTPS_PROXY, HTTP_PROXY, ALL_PROXY].into_iter().flatten().find_map(login_in);
-    format!("{}://{}{endpoint}", url.scheme.name(), login.unwrap_or_default())
+    let userinfo =
+        [names, HTTPS_PROXY, HTTP_PROXY, ALL_PROXY].into_iter().flatten().find_map(userinfo_in);
+    format!("{}://{}{endpoint}", url.scheme.name(), userinfo.unwrap_or_default())
 }
 
 fn shadow(vars: &mut Vars, names: [&str; 2], value: Option<&str>) {
@@ -248,14 +249,11 @@ mod tests {
 
     fn office() -> ShellSettings {
         ShellSettings {
-            start_command: Vec::new(),
-            liveness_check: Vec::new(),
-            ca_bundle: None,
             http_proxy: Setting::CopyOf("https_proxY".into()),
             https_proxy: Setting::Set("http://ours:secret@proxy:3128".parse().unwrap()),
             all_proxy: Setting::Unset,
             bypass: vec!["localhost".into(), "b".into()],
-            while_alive: None,
+            ..ShellSettings::default()
         }
     }
 

@@ -7,12 +7,12 @@ use clearway_core::route::cause::Cause;
 
 const HEADING: &str = "# Causes and fixes
 
-<!-- Generated from core/src/cause.rs by `UPDATE_BINDINGS=1 cargo xtask test causes`. -->
+<!-- Generated from core/src/route/cause.rs by `UPDATE_BINDINGS=1 cargo xtask test causes`. -->
 
-Routes, `explain` and `lint` name a failure by one of these. [Routes](routes.md#how-a-cause-is-found) says how they are
-told apart, and which of them `clearway fix` mends by itself.
+Routes, `explain` and `lint` report each failure as one of these causes. [Routes](routes.md#how-a-cause-is-found)
+explains how Clearway finds the cause, and which ones `clearway fix` can fix.
 
-| Cause | Means | By hand |
+| Cause | Meaning | Manual fix |
 |---|---|---|
 ";
 
@@ -27,6 +27,6 @@ fn the_page_of_causes_is_current() {
     }
     assert!(
         fs::read_to_string(page).unwrap().lines().eq(wanted.lines()),
-        "docs/causes.md is stale; its first lines say how to renew it"
+        "docs/causes.md is stale; its first lines say how to regenerate it"
     );
 }

@@ -1,4 +1,4 @@
-//! Bypass lists as people mean them, in any of the usual spellings. What a given client makes of one is in
+//! Bypass lists as people mean them, in any of the usual spellings. How a given client reads one is in
 //! [`crate::clients::dialect`].
 
 use std::fmt;
@@ -14,11 +14,12 @@ use crate::unique;
 /// Spelled out, because only some clients exempt loopback by themselves.
 pub const LOOPBACK: [&str; 3] = ["localhost", "127.0.0.1", "::1"];
 
+/// The hosts to reach without the proxy.
 #[derive(Debug, Clone, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 #[serde(transparent)]
 pub struct BypassList(pub Vec<BypassEntry>);
 
-/// One entry, which prints as it was written.
+/// An entry of a bypass list. It prints as it was written.
 #[derive(Debug, Clone, PartialEq)]
 pub struct BypassEntry {
     text: String,
@@ -37,14 +38,15 @@ enum Hosts {
     Glob(WildMatch),
 }
 
+/// A bypass entry that cannot be parsed.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error(
-    "`{0}` is not a host, domain or address range; write it like `.example.com` or `10.0.0.0/8`"
+    "`{0}` is not a host, domain or address range. Write it like `.example.com` or `10.0.0.0/8`."
 )]
 pub struct BypassError(String);
 
 impl BypassList {
-    /// Reads a list in any separator style, leaving out what is no entry at all.
+    /// Reads a list in any separator style, leaving out invalid entries.
     pub fn parse(list: &str) -> Self {
         Self(split(list).filter_map(|entry| entry.parse().ok()).collect())
     }
@@ -88,7 +90,7 @@ impl BypassEntry {
             }
     }
 
-    /// Empty where NO_PROXY cannot say it. Ports are dropped because curl then ignores the entry, and IPv6
+    /// Empty if NO_PROXY cannot express it. Ports are dropped because curl then ignores the entry, and IPv6
     /// ranges because one makes Python's httpx fail every request.
     pub fn portable(&self) -> Vec<String> {
         match &self.hosts {
@@ -120,19 +122,11 @@ impl BypassEntry {
             Hosts::Range(IpNet::V4(range)) if (1..=24).contains(&range.prefix_len()) => {
                 let octets = usize::from(range.prefix_len().div_ceil(8));
                 let pattern = |part: Ipv4Net| {
-                    part.network().octets()[..octets]
-                        .iter()
-                        .map(|octet| format!("{octet}."))
-                        .collect::<String>()
-                        + "*"
+                    let prefix = part.network().octets().map(|octet| format!("{octet}."));
+                    prefix[..octets].concat() + "*"
                 };
-                range
-                    .trunc()
-                    .subnets(range.prefix_len().next_multiple_of(8))
-                    .into_iter()
-                    .flatten()
-                    .map(pattern)
-                    .collect()
+                let parts = range.trunc().subnets(range.prefix_len().next_multiple_of(8));
+                parts.into_iter().flatten().map(pattern).collect()
             }
             Hosts::Range(IpNet::V4(range)) if range.prefix_len() > 24 => {
                 range.hosts().map(|host| host.to_string()).collect()

@@ -13,8 +13,9 @@ pub struct Endpoint {
     pub port: u16,
 }
 
+/// A `host:port` that cannot be parsed.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("`{0}` is not a host and port; write it like `intranet.example.com:443`")]
+#[error("`{0}` is not a host and port. Write it like `intranet.example.com:443`.")]
 pub struct EndpointError(String);
 
 impl Endpoint {

@@ -4,13 +4,14 @@ use std::fmt;
 
 use crate::proxy::url::ProxyUrl;
 
-/// How one connection travels.
+/// Whether one connection goes direct or through a proxy.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum ProxyChoice {
     Direct,
     Proxy(ProxyUrl),
 }
 
+/// A proxy configuration, which gives a [`ProxyChoice`] for each connection.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub enum Upstream {
     #[default]
@@ -23,6 +24,7 @@ pub enum Upstream {
     Pac(PacSource),
 }
 
+/// Where a PAC script comes from.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum PacSource {
     /// A URL or a file's path.
@@ -55,7 +57,7 @@ impl Upstream {
         Self::Fixed { http: Some(proxy.clone()), https: Some(proxy) }
     }
 
-    /// Those that can be named without running a script.
+    /// The proxies that are known without running a script.
     pub fn proxies(&self) -> Vec<ProxyUrl> {
         match self {
             Self::Fixed { http, https } => https.iter().chain(http).cloned().collect(),
@@ -63,7 +65,7 @@ impl Upstream {
         }
     }
 
-    /// The way to an http or https origin, or `None` if only a PAC script can tell.
+    /// The choice for an http or https origin, or `None` if only a PAC script can tell.
     pub fn choice_for(&self, is_https: bool) -> Option<ProxyChoice> {
         match self {
             Self::Direct => Some(ProxyChoice::Direct),

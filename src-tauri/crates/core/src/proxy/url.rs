@@ -21,13 +21,14 @@ pub enum ProxyScheme {
     Socks5h,
 }
 
+/// The user and password in a proxy's URL.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Credentials {
     pub user: String,
     pub password: Secret,
 }
 
-/// Prints and serialises with its password masked; [`ProxyUrl::expose`] gives the real text.
+/// A proxy's address. It prints and serialises with its password masked; [`ProxyUrl::expose`] has it.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct ProxyUrl {
     pub scheme: ProxyScheme,
@@ -35,7 +36,8 @@ pub struct ProxyUrl {
     pub credentials: Option<Credentials>,
 }
 
-/// No variant holds any part of the value, which may contain a password.
+/// What is wrong with a proxy's address, to follow a colon. No variant holds any part of the value, which
+/// may contain a password.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 pub enum ProxyUrlError {
     #[error("it starts with a space; remove it")]
@@ -58,7 +60,7 @@ pub enum ProxyUrlError {
     BadPort,
     #[error("this client needs it to start with http:// or https://")]
     NotHttp,
-    #[error("Go refuses it while REQUEST_METHOD is set; unset that")]
+    #[error("Go refuses it while REQUEST_METHOD is set; unset that variable")]
     UnderCgi,
 }
 
@@ -85,7 +87,7 @@ impl ProxyUrl {
     }
 
     /// Reads a value that every client would read the same way. Clients differ on a missing HTTP port.
-    pub fn parse_with_http_port(text: &str, http_port: u16) -> Result<Self, ProxyUrlError> {
+    pub(crate) fn parse_with_http_port(text: &str, http_port: u16) -> Result<Self, ProxyUrlError> {
         if text.starts_with(char::is_whitespace) {
             return Err(ProxyUrlError::LeadingSpace);
         }
@@ -104,8 +106,8 @@ impl ProxyUrl {
         if loose_scheme(rest).is_some() {
             return Err(ProxyUrlError::GarbledScheme);
         }
-        if let Some((login, _)) = rest.rsplit_once('@') {
-            check_login(login)?;
+        if let Some((userinfo, _)) = rest.rsplit_once('@') {
+            check_userinfo(userinfo)?;
         }
         assemble(scheme, rest, http_port)
     }
@@ -143,14 +145,14 @@ impl ProxyUrl {
     }
 
     fn render(&self, password: impl Fn(&Secret) -> String) -> String {
-        let login = self.credentials.as_ref().map_or_else(String::new, |credentials| {
+        let userinfo = self.credentials.as_ref().map_or_else(String::new, |credentials| {
             let user = utf8_percent_encode(&credentials.user, RESERVED);
             match credentials.password.expose() {
                 "" => format!("{user}@"),
                 _ => format!("{user}:{}@", password(&credentials.password)),
             }
         });
-        format!("{}://{login}{}", self.scheme.name(), self.endpoint)
+        format!("{}://{userinfo}{}", self.scheme.name(), self.endpoint)
     }
 }
 
@@ -168,27 +170,28 @@ fn loose_scheme(text: &str) -> Option<(ProxyScheme, &str)> {
     (rest.len() < slashes.len()).then_some((ProxyScheme::named(name)?, rest))
 }
 
-fn check_login(login: &str) -> Result<(), ProxyUrlError> {
+fn check_userinfo(userinfo: &str) -> Result<(), ProxyUrlError> {
     let is_escape =
         |tail: &str| tail.get(..2).is_some_and(|hex| hex.bytes().all(|b| b.is_ascii_hexdigit()));
-    if !login.split('%').skip(1).all(is_escape) {
+    if !userinfo.split('%').skip(1).all(is_escape) {
         return Err(ProxyUrlError::RawCharacter('%'));
     }
-    if !login.is_ascii() {
+    if !userinfo.is_ascii() {
         return Err(ProxyUrlError::NotAscii);
     }
-    // Some clients put up with `\` or `@`, so those two are reported only when nothing worse is there.
-    let fatal =
-        login.chars().find(|&c| !c.is_ascii_alphanumeric() && !"-._~!$&'()*+,;=:%\\@".contains(c));
-    match fatal.or_else(|| login.chars().find(|c| matches!(c, '\\' | '@'))) {
+    // Some clients accept `\` or `@`, so those two are reported only when nothing worse is there.
+    let fatal = userinfo
+        .chars()
+        .find(|&c| !c.is_ascii_alphanumeric() && !"-._~!$&'()*+,;=:%\\@".contains(c));
+    match fatal.or_else(|| userinfo.chars().find(|c| matches!(c, '\\' | '@'))) {
         Some(raw) => Err(ProxyUrlError::RawCharacter(raw)),
         None => Ok(()),
     }
 }
 
 fn assemble(scheme: ProxyScheme, rest: &str, http_port: u16) -> Result<ProxyUrl, ProxyUrlError> {
-    let (login, address) =
-        rest.rsplit_once('@').map_or((None, rest), |(login, address)| (Some(login), address));
+    let (userinfo, address) =
+        rest.rsplit_once('@').map_or((None, rest), |(userinfo, address)| (Some(userinfo), address));
     let (host, port) = split_port(address.split(['/', '?', '#']).next().unwrap_or_default());
     let host = url::Host::parse(host).map_err(|_| ProxyUrlError::BadHost)?.to_string();
     if !host.chars().all(|c| c.is_ascii_alphanumeric() || "-._:[]".contains(c)) {
@@ -203,8 +206,8 @@ fn assemble(scheme: ProxyScheme, rest: &str, http_port: u16) -> Result<ProxyUrl,
         (None, ProxyScheme::Socks5 | ProxyScheme::Socks5h) => 1080,
     };
     let decode = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
-    let credentials = login.map(|login| {
-        let (user, password) = login.split_once(':').unwrap_or((login, ""));
+    let credentials = userinfo.map(|userinfo| {
+        let (user, password) = userinfo.split_once(':').unwrap_or((userinfo, ""));
         Credentials { user: decode(user), password: Secret::new(decode(password)) }
     });
     Ok(ProxyUrl { scheme, endpoint: Endpoint::new(&host, port), credentials })
@@ -247,8 +250,8 @@ mod tests {
     }
 
     #[test]
-    fn names_each_flaw_and_repairs_what_it_can() {
-        for (text, flaw, repaired) in [
+    fn names_each_error_and_repairs_what_it_can() {
+        for (text, error, repaired) in [
             (" http://p:1", LeadingSpace, Some("http://p:1")),
             ("http://p:1\r", TrailingSpace, Some("http://p:1")),
             ("\"http://p:1\"", Quoted, Some("http://p:1")),
@@ -264,7 +267,7 @@ mod tests {
             ("http://:8080", BadHost, None),
             ("http://$(id):1", BadHost, None),
         ] {
-            assert_eq!(text.parse::<ProxyUrl>(), Err(flaw), "{text}");
+            assert_eq!(text.parse::<ProxyUrl>(), Err(error), "{text}");
             assert_eq!(
                 ProxyUrl::repair(text).ok().map(|url| url.expose()).as_deref(),
                 repaired,

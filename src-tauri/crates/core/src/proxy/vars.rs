@@ -9,7 +9,7 @@ pub const HTTPS_PROXY: [&str; 2] = ["https_proxy", "HTTPS_PROXY"];
 pub const ALL_PROXY: [&str; 2] = ["all_proxy", "ALL_PROXY"];
 pub const NO_PROXY: [&str; 2] = ["no_proxy", "NO_PROXY"];
 
-/// Values may be secret, so `Debug` shows only the names.
+/// A set of environment variables. Values may be secret, so `Debug` shows only the names.
 #[derive(Clone, Default, Eq)]
 pub struct Vars {
     all: BTreeMap<String, String>,
@@ -33,7 +33,7 @@ impl Vars {
     }
 
     pub fn raw(&self, name: &str) -> Option<&str> {
-        self.all.get(&*self.spelled(name)).map(String::as_str)
+        self.all.get(&*self.stored_name(name)).map(String::as_str)
     }
 
     /// The first of `names` that has a value, with that value.
@@ -42,19 +42,19 @@ impl Vars {
     }
 
     pub fn set(&mut self, name: impl Into<String>, value: impl Into<String>) {
-        let name = self.spelled(&name.into()).into_owned();
+        let name = self.stored_name(&name.into()).into_owned();
         if self.all.insert(name.clone(), value.into()).is_none() {
             self.order.push(name);
         }
     }
 
     pub fn unset(&mut self, name: &str) {
-        let name = self.spelled(name);
+        let name = self.stored_name(name);
         self.all.remove(&*name);
         self.order.retain(|other| *other != name);
     }
 
-    /// As the process has them, where [`Self::iter`] sorts by name.
+    /// In the order that the process has them, whereas [`Self::iter`] sorts by name.
     pub fn in_order(&self) -> impl DoubleEndedIterator<Item = (&str, &str)> {
         self.order.iter().filter_map(|name| Some((name.as_str(), self.raw(name)?)))
     }
@@ -80,7 +80,7 @@ impl Vars {
         rest
     }
 
-    fn spelled<'n>(&self, name: &'n str) -> Cow<'n, str> {
+    fn stored_name<'n>(&self, name: &'n str) -> Cow<'n, str> {
         if self.ignores_case { name.to_uppercase().into() } else { name.into() }
     }
 

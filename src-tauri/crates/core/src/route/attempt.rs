@@ -1,4 +1,4 @@
-//! What happened on one try at a URL: the evidence that a diagnosis rests on.
+//! What happened on one request for a URL: the evidence for a diagnosis.
 
 use std::net::IpAddr;
 
@@ -7,6 +7,7 @@ use ts_rs::TS;
 
 use crate::proxy::upstream::ProxyChoice;
 
+/// One request for a URL, direct or through a proxy, and how it ended.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Attempt {
     pub way: ProxyChoice,
@@ -17,10 +18,11 @@ pub struct Attempt {
     pub outcome: Result<Response, Failure>,
 }
 
+/// A stage of a connection.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "kebab-case")]
 pub enum HopKind {
-    /// The relay asks a PAC script which way to go.
+    /// The relay asks a PAC script which proxy to use.
     Pac,
     Dns,
     Tcp,
@@ -33,6 +35,7 @@ pub enum HopKind {
     Engine,
 }
 
+/// The result of one stage of a connection.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, TS)]
 pub struct Hop {
     pub step: HopKind,
@@ -49,6 +52,7 @@ pub struct Response {
     pub location: Option<String>,
 }
 
+/// The stage at which an attempt failed, and how.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Failure {
     pub step: HopKind,
@@ -57,6 +61,7 @@ pub struct Failure {
     pub detail: String,
 }
 
+/// How a connection failed.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum FailureKind {
     NameNotFound,
@@ -73,11 +78,11 @@ pub enum FailureKind {
     SignInRequired {
         schemes: Vec<String>,
     },
-    /// The proxy refused these credentials, now or on an earlier try.
+    /// The proxy refused these credentials, now or earlier.
     PasswordRejected,
     /// The proxy refused the password or the host, and did not say which.
     PasswordInDoubt,
-    /// The proxy wants a sign-in, and the user has not accepted it for that.
+    /// The proxy wants a sign-in, and the user has not confirmed it.
     ProxyUnconfirmed,
     UnknownIssuer(Certificate),
     /// The chain verifies, but not for the name asked for.
@@ -89,7 +94,7 @@ pub enum FailureKind {
     Other,
 }
 
-/// What a server's certificate says of itself.
+/// The names in a server's certificate.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Certificate {
     /// The common name of the topmost issuer in the presented chain.
@@ -138,7 +143,7 @@ impl Attempt {
         self.failure().is_none_or(|failure| failure.fault == FailureKind::ClientCertRequired)
     }
 
-    /// Whether the way leads to a server, even one with a bad certificate.
+    /// Whether a server answered, even one with a bad certificate.
     pub fn found_a_server(&self) -> bool {
         let bad_certificate = |failure: &Failure| {
             failure.step == HopKind::Tls && failure.fault.certificate().is_some()
@@ -170,7 +175,7 @@ pub fn symptom(failure: &Failure) -> &'static str {
     match (&failure.fault, failure.step) {
         (FailureKind::NameNotFound, _) | (_, HopKind::Dns) => "cannot be found on this network",
         (FailureKind::Refused, _) => "refuses the connection",
-        (FailureKind::NoRoute, _) => "is out of reach from this network",
+        (FailureKind::NoRoute, _) => "is unreachable from this network",
         (FailureKind::TimedOut, _) => "does not answer",
         (FailureKind::Closed, _) => "closes the connection",
         (FailureKind::WrongProtocol, _) => "speaks another protocol on this port",

@@ -10,9 +10,9 @@ use crate::proxy::url::ProxyUrl;
 pub enum EngineFix {
     /// Give the engine this proxy or none. With the relay on, it gets the relay either way.
     Proxy(Option<ProxyUrl>),
-    /// Give it the relay, and have that send this host direct.
+    /// Point it at the relay, which connects to this host directly.
     Bypass(String),
-    /// Take the proxy away from the guest's other services.
+    /// Remove the proxy from the guest's other services.
     Leak,
     Trust(CaCert),
     /// Move Docker's default bridge.

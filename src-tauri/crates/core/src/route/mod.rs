@@ -1,8 +1,9 @@
-//! A path from a client to a server, and how it is doing.
+//! A path from a client to a server, and its status.
 
 pub mod attempt;
 pub mod cause;
 mod engine_fix;
+
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
@@ -12,6 +13,7 @@ use crate::proxy::url::ProxyUrl;
 use crate::route::attempt::Hop;
 use crate::route::cause::Cause;
 
+/// A connection that Clearway tests, with its latest result.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct Route {
     /// Stable across runs, such as `kube:staging`.
@@ -39,6 +41,7 @@ pub struct Route {
     pub muted: bool,
 }
 
+/// What a route leads to.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "kebab-case")]
 pub enum RouteKind {
@@ -49,7 +52,7 @@ pub enum RouteKind {
     Socket,
 }
 
-/// Ordered from worst to best, with what was not tested last.
+/// A route's result, ordered from worst to best, with untested last.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, TS)]
 #[serde(rename_all = "kebab-case")]
 pub enum RouteState {
@@ -59,13 +62,15 @@ pub enum RouteState {
     Skipped,
 }
 
+/// A client, proxy or server in a route's diagram.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, TS)]
 pub struct PathNode {
     pub label: String,
-    /// How the link that leads to this stop is doing. The first stop is always `ok`.
+    /// The state of the link to this node. It is always `ok` for the first node.
     pub link: LinkState,
 }
 
+/// The state of a line in a route's diagram.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "kebab-case")]
 pub enum LinkState {
@@ -74,6 +79,7 @@ pub enum LinkState {
     Untried,
 }
 
+/// The schemes of the proxy and the server of a web route.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, TS)]
 pub struct Schemes {
     /// `http`, `https`, `socks5`, or `direct` for no proxy.
@@ -81,12 +87,13 @@ pub struct Schemes {
     pub origin: String,
 }
 
+/// Something that would make a route work.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct Fix {
     /// A button's label if `automatic`, else a sentence of advice.
     pub title: String,
     pub automatic: bool,
-    /// Stays in the process that probed: a face asks for a fix by the route's id.
+    /// Stays in the process that probed: the CLI or the window asks for a fix by the route's id.
     #[serde(skip)]
     pub kind: Option<FixKind>,
 }
@@ -96,17 +103,17 @@ pub struct Fix {
 pub enum FixKind {
     /// Keep this host away from the proxy in shells.
     Bypass { host: String },
-    /// Take out a host that an earlier fix has put in NO_PROXY.
+    /// Remove a host that an earlier fix has put in NO_PROXY.
     Unbypass { host: String },
-    /// Give shells this proxy.
+    /// Set this proxy in shells.
     UseProxy(ProxyUrl),
-    /// Give shells, under every name, the proxy that this variable holds.
+    /// Set every proxy variable in shells to the value of this one.
     CopyProxy { variable: String },
-    /// Take the proxy out of shells.
+    /// Unset the proxy in shells.
     NoProxy,
     /// Change a cluster's entry in the kubeconfig.
     Repoint { cluster: String, server: String, tls_server_name: Option<String> },
-    /// Have shells and tools trust this root, which the OS does already.
+    /// Have shells and tools trust this CA certificate, as the OS already does.
     Trust(CaCert),
     /// Change the route's container engine or its guest.
     Engine(EngineFix),
@@ -174,7 +181,7 @@ impl From<FixKind> for Fix {
     fn from(kind: FixKind) -> Self {
         let title = match &kind {
             FixKind::Bypass { host } => format!("Add {host} to NO_PROXY"),
-            FixKind::Unbypass { host } => format!("Take {host} out of NO_PROXY"),
+            FixKind::Unbypass { host } => format!("Remove {host} from NO_PROXY"),
             FixKind::UseProxy(proxy) => format!("Use {proxy}"),
             FixKind::CopyProxy { .. } => "Set every proxy variable".to_owned(),
             FixKind::NoProxy => "Connect directly".to_owned(),
@@ -185,10 +192,10 @@ impl From<FixKind> for Fix {
             FixKind::Trust(root) | FixKind::Engine(EngineFix::Trust(root)) => {
                 format!("Trust {}", root.name)
             }
-            FixKind::Engine(EngineFix::Proxy(Some(_))) => "Give the engine the proxy".to_owned(),
+            FixKind::Engine(EngineFix::Proxy(Some(_))) => "Set the engine's proxy".to_owned(),
             FixKind::Engine(EngineFix::Proxy(None)) => "Replace the engine's proxy".to_owned(),
-            FixKind::Engine(EngineFix::Bypass(host)) => format!("Send {host} direct"),
-            FixKind::Engine(EngineFix::Leak) => "Give the proxy to the engine only".to_owned(),
+            FixKind::Engine(EngineFix::Bypass(host)) => format!("Bypass the proxy for {host}"),
+            FixKind::Engine(EngineFix::Leak) => "Use the proxy for the engine only".to_owned(),
             FixKind::Engine(EngineFix::Bridge(range)) => format!("Move Docker's bridge to {range}"),
         };
         Self { title, automatic: true, kind: Some(kind) }

@@ -1,15 +1,15 @@
 //! The machine-wide settings that a company's IT pushes, and how they combine with the user's own.
 
-use super::{Profile, Settings, When, deserialize};
+use super::{Profile, Settings, deserialize};
 use crate::problem::Problem;
 
 /// The key that locks the list of profiles.
 pub const PROFILES: &str = "profile";
 
-type Copy = fn(&mut Settings, &Settings);
+type CopyKey = fn(&mut Settings, &Settings);
 
 /// The keys that have one value: the user's, unless they have set none or the key is locked.
-const KEYS: [(&str, Copy); 8] = [
+const KEYS: [(&str, CopyKey); 8] = [
     ("targets", |to, from| to.targets.clone_from(&from.targets)),
     ("relay.enabled", |to, from| to.relay.enabled = from.relay.enabled),
     ("relay.port", |to, from| to.relay.port = from.relay.port),
@@ -20,7 +20,7 @@ const KEYS: [(&str, Copy); 8] = [
     ("app.notifications", |to, from| to.app.notifications = from.app.notifications),
 ];
 
-/// With no such file, it adds nothing.
+/// The defaults and locks in the machine-wide file. The default value adds nothing.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct CompanySettings(Settings);
 
@@ -31,7 +31,7 @@ impl CompanySettings {
         match settings.locked.iter().find(|key| !known.contains(&key.as_str())) {
             Some(key) => {
                 let problem = Problem::new(format!(
-                    "`{key}` cannot be locked; pick from {}",
+                    "`{key}` cannot be locked. Use one of: {}.",
                     known.join(", ")
                 ));
                 Err(problem.at_offset(text, text.find("locked").unwrap_or(0)))
@@ -40,31 +40,28 @@ impl CompanySettings {
         }
     }
 
-    /// What is in force for a user whose own file holds `text`.
+    /// The effective settings for a user whose own file holds `text`.
     pub fn merged(&self, text: &str) -> Result<Settings, Problem> {
         let (own, table): (_, toml::Value) = (Settings::parse(text)?, deserialize(text)?);
         let mut merged = Settings { locked: self.0.locked.clone(), ..own.clone() };
         let is_set =
-            |key: &str| key.split('.').try_fold(&table, |table, step| table.get(step)).is_some();
-        KEYS.iter()
-            .filter(|(key, _)| self.0.is_locked(key) || !is_set(key))
-            .for_each(|(_, copy)| copy(&mut merged, &self.0));
-        merged.routes.extend(
-            self.0
-                .routes
-                .iter()
-                .filter(|one| own.routes.iter().all(|own| own.name != one.name))
-                .cloned(),
-        );
-        merged.vms.extend(
-            self.0.vms.iter().filter(|one| own.vms.iter().all(|own| own.name != one.name)).cloned(),
-        );
+            |key: &str| key.split('.').try_fold(&table, |table, name| table.get(name)).is_some();
+        for (key, copy) in KEYS {
+            if self.0.is_locked(key) || !is_set(key) {
+                copy(&mut merged, &self.0);
+            }
+        }
+        let routes = self.0.routes.iter();
+        let routes = routes.filter(|one| own.routes.iter().all(|own| own.name != one.name));
+        merged.routes.extend(routes.cloned());
+        let vms = self.0.vms.iter().filter(|one| own.vms.iter().all(|own| own.name != one.name));
+        merged.vms.extend(vms.cloned());
         merged.supplied = self.0.profiles.iter().map(|profile| profile.name.clone()).collect();
         merged.profiles = self.profiles(&own);
         Ok(merged)
     }
 
-    /// The user's file before and after a change to what is in force. A locked key stays as it is, and
+    /// The user's file before and after a change to the effective settings. A locked key stays as it is, and
     /// nothing that the company supplies is copied unless it is changed.
     pub fn own_change(
         &self,
@@ -74,17 +71,17 @@ impl CompanySettings {
         let (own, now) = (Settings::parse(text)?, self.merged(text)?);
         let mut wanted = now.clone();
         change(&mut wanted);
-        KEYS.iter()
-            .filter(|(key, _)| self.0.is_locked(key))
-            .for_each(|(_, copy)| copy(&mut wanted, &now));
+        for (_, copy) in KEYS.iter().filter(|(key, _)| self.0.is_locked(key)) {
+            copy(&mut wanted, &now);
+        }
         wanted.routes.retain(|route| !self.0.routes.contains(route) || own.routes.contains(route));
         if self.0.is_locked(PROFILES) {
-            let signed_in = wanted
-                .profiles
-                .iter()
-                .filter(|new| now.profile(&new.name).is_some_and(|old| old.user != new.user));
             let mut kept = own.clone();
-            signed_in.for_each(|new| kept.save_profile(new.clone(), Some(&new.name)));
+            for new in &wanted.profiles {
+                if now.profile(&new.name).is_some_and(|old| old.user != new.user) {
+                    kept.save_profile(new.clone(), Some(&new.name));
+                }
+            }
             wanted.profiles = kept.profiles;
         } else if wanted.profiles == now.profiles {
             wanted.profiles.clone_from(&own.profiles);
@@ -94,7 +91,7 @@ impl CompanySettings {
         Ok([Settings { profiles: own.profiles, routes: own.routes, ..now }, wanted])
     }
 
-    /// The user's go after the company's, but ahead of one that always matches. One of the same name
+    /// The user's profiles go after the company's, but ahead of one that always matches. One of the same name
     /// replaces the company's; where those are locked, it gives only the account.
     fn profiles(&self, own: &Settings) -> Vec<Profile> {
         let is_locked = self.0.is_locked(PROFILES);
@@ -105,10 +102,7 @@ impl CompanySettings {
         let mut profiles: Vec<_> = self.0.profiles.iter().map(adapted).collect();
         let others =
             own.profiles.iter().filter(|own| !is_locked && self.0.profile(&own.name).is_none());
-        let at = profiles
-            .iter()
-            .position(|profile| profile.when == When::default())
-            .unwrap_or(profiles.len());
+        let at = profiles.iter().position(Profile::always_matches).unwrap_or(profiles.len());
         profiles.splice(at..at, others.cloned());
         profiles
     }

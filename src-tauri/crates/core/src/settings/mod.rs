@@ -19,6 +19,7 @@ use crate::redact::mask_text;
 pub const VERSION: u32 = 1;
 const MAX_MIB: usize = 1;
 
+/// The contents of a settings file.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
@@ -41,16 +42,18 @@ pub struct Settings {
     pub supplied: Vec<String>,
 }
 
+/// The `[relay]` table.
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct RelaySettings {
     pub enabled: bool,
     #[serde(deserialize_with = "deserialize_port")]
     pub port: u16,
-    /// Links to VMs on which to listen, besides those that are found to need it.
+    /// Interfaces to VMs on which to listen, besides those that are found to need it.
     pub interfaces: Vec<String>,
 }
 
+/// A `[[route]]`: a URL that the user wants probed.
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct UserRoute {
@@ -59,6 +62,7 @@ pub struct UserRoute {
     pub url: Url,
 }
 
+/// A `[[vm]]`: a VM that Clearway does not detect by itself.
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Vm {
@@ -69,12 +73,13 @@ pub struct Vm {
     pub docker_host: Option<String>,
 }
 
+/// The `[probes]` table.
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Probes {
     /// Images whose manifest each engine is asked to fetch.
     pub registries: Vec<String>,
-    /// The image, with sh and curl, of the container that a registry is tried from on request.
+    /// The image, with sh and curl, for probing a registry from inside a container.
     pub container: String,
     /// The host for the http and https checks.
     #[serde(deserialize_with = "deserialize_web_host")]
@@ -85,20 +90,22 @@ pub struct Probes {
     pub muted: Vec<String>,
 }
 
+/// The `[app]` table.
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct AppSettings {
     pub notifications: bool,
 }
 
+/// A URL that is invalid, or is neither http nor https.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("`{0}` is not an http or https address; write it like https://www.example.com/")]
+#[error("`{0}` is not an http or https address. Write it like https://www.example.com/")]
 pub struct WebUrlError(String);
 
 impl Settings {
     pub fn parse(text: &str) -> Result<Self, Problem> {
         if text.len() > MAX_MIB << 20 {
-            return Err(Problem::new(format!("this is larger than {MAX_MIB} MiB")));
+            return Err(Problem::new(format!("The file is larger than {MAX_MIB} MiB.")));
         }
         // The outline comes first, so that a newer file is refused as newer and not for its unknown keys.
         deserialize::<Outline>(text)?.check(text)?;
@@ -140,9 +147,9 @@ impl Settings {
         match profiles.iter_mut().find(|old| Some(old.name.as_str()) == replaces) {
             Some(old) => *old = Profile { allow_basic: old.allow_basic, ..profile },
             None => {
-                let always = |profile: &Profile| profile.when == When::default();
-                let shadow = profiles.iter().position(always).filter(|_| !always(&profile));
-                profiles.insert(shadow.unwrap_or(profiles.len()), profile);
+                let catch_all = profiles.iter().position(Profile::always_matches);
+                let at = catch_all.filter(|_| !profile.always_matches());
+                profiles.insert(at.unwrap_or(profiles.len()), profile);
             }
         }
     }
@@ -175,7 +182,9 @@ impl Probes {
 
     pub fn mute(&mut self, route: &str, muted: bool) {
         self.muted.retain(|id| id != route);
-        self.muted.extend(muted.then(|| route.to_owned()));
+        if muted {
+            self.muted.push(route.to_owned());
+        }
     }
 }
 
@@ -190,7 +199,7 @@ impl Default for Probes {
         Self {
             // Not Docker Hub: it counts each manifest against a pull limit that a whole office shares.
             registries: vec!["registry.k8s.io/pause:3.10".to_owned()],
-            container: DEFAULT_PROBE_IMAGE.to_owned(),
+            container: "docker.io/curlimages/curl:latest".to_owned(),
             web: "example.com".to_owned(),
             pinned: Vec::new(),
             muted: Vec::new(),
@@ -204,7 +213,7 @@ impl Default for AppSettings {
     }
 }
 
-/// The parts whose checks span several entries, with their places in the file.
+/// The parts whose checks span several entries, with their positions in the file.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Outline {
@@ -225,12 +234,15 @@ impl Outline {
         if let Some(version) = self.version.as_ref().filter(|version| *version.get_ref() > VERSION)
         {
             let message =
-                "this file is from a newer release of Clearway; upgrade Clearway to use it";
+                "This file is from a newer release of Clearway. Upgrade Clearway to use it.";
             return Err(Problem::new(message).at_offset(text, version.span().start));
         }
         let elsewhere = [
-            (Target::Relay, "switch the relay on with `enabled = true` under `[relay]`"),
-            (Target::Trust, "a certificate is trusted with `clearway trust`"),
+            (Target::Relay, "`relay` is not a target. Set `enabled = true` under `[relay]`."),
+            (
+                Target::Trust,
+                "`trust` is not a target. Run `clearway trust` to trust a CA certificate.",
+            ),
         ];
         for (target, message) in elsewhere {
             if let Some(listed) = self.targets.iter().find(|name| name.get_ref() == target.id()) {
@@ -242,7 +254,7 @@ impl Outline {
             if let Some(Named { name }) =
                 list.iter().find(|entry| !seen.insert(entry.name.get_ref()))
             {
-                let message = format!("the name `{name}` is used twice; rename one");
+                let message = format!("The name `{name}` is used twice. Rename one of them.");
                 return Err(Problem::new(message).at_offset(text, name.span().start));
             }
         }
@@ -270,9 +282,6 @@ fn deserialize_web_host<'de, D: serde::Deserializer<'de>>(
 ) -> Result<String, D::Error> {
     web_host(&String::deserialize(deserializer)?).map_err(serde::de::Error::custom)
 }
-
-/// Has `sh`, and curl with the public CA certificates.
-pub const DEFAULT_PROBE_IMAGE: &str = "docker.io/curlimages/curl:latest";
 
 #[cfg(test)]
 mod tests {

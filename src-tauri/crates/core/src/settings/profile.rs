@@ -6,14 +6,16 @@ use std::net::IpAddr;
 use ipnet::IpNet;
 use serde::{Deserialize, Deserializer, de::Error};
 
+use crate::problem::Problem;
 use crate::proxy::bypass::BypassList;
 use crate::proxy::endpoint::Endpoint;
 use crate::proxy::url::ProxyUrl;
 
-const MAX_BYPASSED: usize = 2000;
+const MAX_BYPASS_ENTRIES: usize = 2000;
 /// With a variable of 128 KiB, Linux starts no program at all.
 const MAX_BYPASS_KIB: usize = 96;
 
+/// A named proxy configuration, with the conditions under which it applies.
 #[derive(Debug, Clone, PartialEq, Deserialize)]
 #[serde(try_from = "ProfileTable")]
 pub struct Profile {
@@ -27,6 +29,7 @@ pub struct Profile {
     pub when: When,
 }
 
+/// Where a profile sends traffic.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum ProfileProxy {
     Direct,
@@ -36,7 +39,7 @@ pub enum ProfileProxy {
     Pac(String),
 }
 
-/// Every condition that is given must hold.
+/// The conditions under which a profile applies. All that are given must hold.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct When {
@@ -49,6 +52,7 @@ pub struct When {
     pub reachable: Option<Endpoint>,
 }
 
+/// The `vpn` condition of a profile.
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
 #[serde(untagged, expecting = "true, false, or an interface name such as \"wg*\"")]
 pub enum VpnRule {
@@ -58,7 +62,7 @@ pub enum VpnRule {
 }
 
 impl Profile {
-    /// The profile in force when no other matches.
+    /// The profile that applies when no other matches.
     pub fn system() -> Self {
         Self {
             name: "system".to_owned(),
@@ -70,32 +74,35 @@ impl Profile {
         }
     }
 
-    /// The profile as a colleague may have it.
+    /// The profile without anything personal, for sharing.
     pub fn without_account(&self) -> Self {
         let proxy = match &self.proxy {
             ProfileProxy::Url(url) => ProfileProxy::Url(url.without_credentials()),
-            ProfileProxy::Pac(address) => ProfileProxy::Pac(without_login(address)),
+            ProfileProxy::Pac(address) => ProfileProxy::Pac(without_userinfo(address)),
             other => other.clone(),
         };
         Self { proxy, user: None, allow_basic: false, ..self.clone() }
     }
 
-    /// Says what is wrong with a profile's name.
-    pub fn check_name(name: &str) -> Result<(), String> {
+    pub fn check_name(name: &str) -> Result<(), Problem> {
         match name.trim() {
-            "" => Err("a profile needs a name".to_owned()),
-            "auto" | "off" => Err(format!(
-                "the name `{name}` is reserved for `clearway use {name}`; pick another"
-            )),
+            "" => Err(Problem::new("A profile needs a name.")),
+            "auto" | "off" => Err(Problem::new(format!(
+                "The name `{name}` is reserved for `clearway use {name}`. Choose another name."
+            ))),
             _ if name.contains(char::is_control) => {
-                Err("a name cannot hold control characters".to_owned())
+                Err(Problem::new("A name cannot contain control characters."))
             }
             _ => Ok(()),
         }
     }
+
+    pub(super) fn always_matches(&self) -> bool {
+        self.when == When::default()
+    }
 }
 
-fn without_login(address: &str) -> String {
+fn without_userinfo(address: &str) -> String {
     let Some((scheme, rest)) = address.split_once("://") else { return address.to_owned() };
     let authority = rest.split('/').next().unwrap_or(rest);
     format!("{scheme}://{}", &rest[authority.rfind('@').map_or(0, |at| at + 1)..])
@@ -130,29 +137,26 @@ struct ProfileTable {
 }
 
 impl TryFrom<ProfileTable> for Profile {
-    type Error = String;
+    type Error = Problem;
 
-    fn try_from(table: ProfileTable) -> Result<Self, String> {
-        let proxy = match (table.proxy, table.pac) {
+    fn try_from(table: ProfileTable) -> Result<Self, Problem> {
+        let ProfileTable { name, proxy, pac, user, allow_basic, bypass, when } = table;
+        let proxy = match (proxy, pac) {
             (Some(proxy), None) => proxy,
             (None, Some(pac)) => ProfileProxy::Pac(pac),
-            _ => return Err(format!("profile `{}` needs either `proxy` or `pac`", table.name)),
+            _ => {
+                return Err(Problem::new(format!(
+                    "Profile `{name}` needs either `proxy` or `pac`."
+                )));
+            }
         };
-        let written: usize = table.bypass.portable().iter().map(|entry| entry.len() + 1).sum();
-        if table.bypass.0.len() > MAX_BYPASSED || written > MAX_BYPASS_KIB << 10 {
-            return Err(format!(
-                "profile `{}` has more than {MAX_BYPASSED} bypass entries or {MAX_BYPASS_KIB} KiB of them; use domains and ranges",
-                table.name
-            ));
+        let size: usize = bypass.portable().iter().map(|entry| entry.len() + 1).sum();
+        if bypass.0.len() > MAX_BYPASS_ENTRIES || size > MAX_BYPASS_KIB << 10 {
+            return Err(Problem::new(format!(
+                "Profile `{name}` has more than {MAX_BYPASS_ENTRIES} bypass entries or {MAX_BYPASS_KIB} KiB of them. Use domains and ranges instead."
+            )));
         }
-        Ok(Self {
-            name: table.name,
-            proxy,
-            user: table.user,
-            allow_basic: table.allow_basic,
-            bypass: table.bypass,
-            when: table.when,
-        })
+        Ok(Self { name, proxy, user, allow_basic, bypass, when })
     }
 }
 
@@ -172,15 +176,16 @@ fn deserialize_proxy<'de, D: Deserializer<'de>>(
         _ => text.trim().parse().map(ProfileProxy::Url),
     }
     .map(Some)
-    .map_err(|flaw| D::Error::custom(format!("the proxy URL is malformed: {flaw}")))
+    .map_err(|error| D::Error::custom(format!("The proxy URL is malformed: {error}")))
 }
 
 fn deserialize_subnet<'de, D: Deserializer<'de>>(
     deserializer: D,
 ) -> Result<Option<IpNet>, D::Error> {
     let text = String::deserialize(deserializer)?;
-    let invalid =
-        |_| D::Error::custom(format!("`{text}` is not an address range; write it like 10.0.0.0/8"));
+    let invalid = |_| {
+        D::Error::custom(format!("`{text}` is not an address range. Write it like 10.0.0.0/8."))
+    };
     text.trim().parse().map(Some).map_err(invalid)
 }
 

@@ -5,6 +5,7 @@ use ts_rs::TS;
 
 macro_rules! targets {
     ($($(#[$doc:meta])* $variant:ident $id:literal,)*) => {
+        /// Something that Clearway can keep configured.
         #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, TS)]
         #[serde(rename_all = "kebab-case")]
         pub enum Target {
@@ -42,7 +43,7 @@ targets! {
     Launchd "launchd",
     /// The files that start the relay at login. Its switch is `[relay]`, not `targets`.
     Relay "relay",
-    /// The files that hold a company's root. It has no switch.
+    /// The files that hold a CA certificate. It has no switch.
     Trust "trust",
 }
 
@@ -52,8 +53,8 @@ impl Target {
         Self::ALL.iter().copied().filter(|target| !matches!(target, Self::Relay | Self::Trust))
     }
 
-    /// Whether each plan names all the keys that the target wants in a file. Engines are mended one
-    /// fault at a time.
+    /// Whether each plan names all the keys that the target wants in a file. Engines are fixed one
+    /// problem at a time.
     pub fn is_planned_whole(self) -> bool {
         self != Self::Engines
     }

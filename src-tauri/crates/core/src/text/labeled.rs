@@ -1,9 +1,9 @@
-//! A value with its label, for lists that the user reads.
+//! The rows of lists that the user reads.
 
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-/// One row of such a list.
+/// A value with its label.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, TS)]
 pub struct LabeledValue {
     pub label: String,

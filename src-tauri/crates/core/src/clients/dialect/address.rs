@@ -1,4 +1,4 @@
-//! What each client makes of a proxy address that is not plain `http://host:port`.
+//! How each client handles a proxy address that is not plain `http://host:port`.
 
 use super::Dialect::{
     self, Axios, BusyboxWget, Curl7, Curl8, Dotnet, Git, Go, NodeFetchDefault, NodeFetchOptin,
@@ -6,11 +6,12 @@ use super::Dialect::{
 };
 use crate::proxy::url::{ProxyScheme, ProxyUrl, ProxyUrlError};
 
-/// No variant holds any part of the value, which may contain a password.
+/// A feature of a proxy's address that some clients reject. No variant holds any part of the value, which
+/// may contain a password.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 pub enum UrlQuirk {
     #[error(transparent)]
-    Flaw(ProxyUrlError),
+    Invalid(ProxyUrlError),
     #[error("it ends with a line break; remove it")]
     LineEnd,
     #[error("the scheme is doubled")]
@@ -20,7 +21,7 @@ pub enum UrlQuirk {
     #[error("it does not start with http://")]
     NoScheme,
     #[error("it has a user and does not start with http://")]
-    NoSchemeBeforeLogin,
+    NoSchemeBeforeUser,
     #[error("it has a slash and does not start with http://")]
     NoSchemeBeforeSlash,
     #[error("the scheme is not in lower case")]
@@ -45,16 +46,17 @@ pub enum UrlQuirk {
     Socks5h,
 }
 
-pub(super) enum Reading {
+/// What a client does with a proxy's address.
+pub(super) enum Handling {
     Uses(Result<ProxyUrl, ProxyUrlError>),
     Drops(UrlQuirk),
     Fails(UrlQuirk),
 }
 
-/// Who copes with an oddity. Both kinds of Node's fetch go by `Undici`.
+/// Which clients accept a quirk, or silently drop it. The rest fail. Node's fetch counts as `Undici`.
 struct Tolerance {
     uses: Clients,
-    /// Only for https URLs, where they open a tunnel without a look at the proxy's scheme.
+    /// Only for https URLs, where they open a tunnel without checking the proxy's scheme.
     tunnels: &'static [Dialect],
     drops: &'static [Dialect],
 }
@@ -66,49 +68,49 @@ enum Clients {
 
 use Clients::{AllBut, Only};
 
-pub(super) fn read(dialect: Dialect, value: &str, is_https: bool) -> Reading {
+pub(super) fn read(dialect: Dialect, value: &str, is_https: bool) -> Handling {
     let is_fetch = matches!(dialect, NodeFetchDefault | NodeFetchOptin);
     let client = if is_fetch { Undici } else { dialect };
     let (mut failure, mut speaks_http) = (None, false);
-    for oddity in oddities(value) {
-        let Tolerance { uses, tunnels, drops } = oddity.tolerance();
+    for quirk in quirks(value) {
+        let Tolerance { uses, tunnels, drops } = quirk.tolerance();
         let uses = match uses {
             // Node itself checks the variables as it starts.
-            _ if is_fetch && oddity == UrlQuirk::LineEnd => false,
+            _ if is_fetch && quirk == UrlQuirk::LineEnd => false,
             Only(clients) => clients.contains(&client),
             AllBut(clients) => !clients.contains(&client),
         };
-        // Go tries a value that does not parse again behind `http://`, which only a scheme survives.
+        // Go retries an invalid value with `http://` in front, and drops it unless it had a scheme.
         if drops.contains(&client)
             || !uses && client == Go && !value.contains("//") && !value.contains(":/")
         {
-            return Reading::Drops(oddity);
+            return Handling::Drops(quirk);
         }
-        match (uses, is_https && tunnels.contains(&client)) {
-            (true, _) => {}
-            (false, true) => speaks_http = true,
-            (false, false) => failure = failure.or(Some(oddity)),
+        if !uses && is_https && tunnels.contains(&client) {
+            speaks_http = true;
+        } else if !uses {
+            failure = failure.or(Some(quirk));
         }
     }
     let http_port = if matches!(client, Curl7 | Git) { 1080 } else { 80 };
     let proxy =
         ProxyUrl::parse_with_http_port(value, http_port).or_else(|_| ProxyUrl::repair(value));
-    let as_spoken = |proxy: ProxyUrl| match proxy.scheme {
+    let with_actual_scheme = |proxy: ProxyUrl| match proxy.scheme {
         ProxyScheme::Socks5 | ProxyScheme::Socks5h if speaks_http => {
             ProxyUrl { scheme: ProxyScheme::Http, ..proxy }
         }
         _ => proxy,
     };
-    failure.map_or_else(|| Reading::Uses(proxy.map(as_spoken)), Reading::Fails)
+    failure.map_or_else(|| Handling::Uses(proxy.map(with_actual_scheme)), Handling::Fails)
 }
 
-fn oddities(value: &str) -> Vec<UrlQuirk> {
+fn quirks(value: &str) -> Vec<UrlQuirk> {
     let bare = value.trim();
     let scheme = bare.split_once("://").filter(|(name, _)| !name.contains(':'));
     let (name, rest) = scheme.unwrap_or(("", bare));
     let address = rest.rsplit('@').next().unwrap_or_default();
     let of_scheme = match name.to_ascii_lowercase().as_str() {
-        "" if rest.contains('@') => Some(UrlQuirk::NoSchemeBeforeLogin),
+        "" if rest.contains('@') => Some(UrlQuirk::NoSchemeBeforeUser),
         "" if rest.contains('/') => Some(UrlQuirk::NoSchemeBeforeSlash),
         "" => Some(UrlQuirk::NoScheme),
         "https" => Some(UrlQuirk::Tls),
@@ -118,7 +120,7 @@ fn oddities(value: &str) -> Vec<UrlQuirk> {
         "socks5h" => Some(UrlQuirk::Socks5h),
         _ => None,
     };
-    let flaw = |text: &str| match text.parse::<ProxyUrl>().err()? {
+    let error_in = |text: &str| match text.parse::<ProxyUrl>().err()? {
         ProxyUrlError::TrailingSpace if text.ends_with(['\r', '\n']) => Some(UrlQuirk::LineEnd),
         ProxyUrlError::GarbledScheme if scheme.is_some() => Some(UrlQuirk::DoubledScheme),
         ProxyUrlError::GarbledScheme if text.contains(":/") => Some(UrlQuirk::OneSlash),
@@ -129,27 +131,31 @@ fn oddities(value: &str) -> Vec<UrlQuirk> {
         {
             Some(UrlQuirk::PortNotANumber)
         }
-        flaw => Some(UrlQuirk::Flaw(flaw)),
+        error => Some(UrlQuirk::Invalid(error)),
     };
-    let flaws = [flaw(value), flaw(bare)];
-    if let Some(garbled @ (UrlQuirk::OneSlash | UrlQuirk::Flaw(ProxyUrlError::GarbledScheme))) =
-        flaws[0]
+    let errors = [error_in(value), error_in(bare)];
+    if let Some(garbled @ (UrlQuirk::OneSlash | UrlQuirk::Invalid(ProxyUrlError::GarbledScheme))) =
+        errors[0]
     {
         return vec![garbled];
     }
-    let others = [
-        (name.contains(char::is_uppercase), UrlQuirk::UpperCaseScheme),
-        (address.trim_end_matches('/').contains('/'), UrlQuirk::Path),
-        (address.starts_with('['), UrlQuirk::Ipv6),
-    ];
-    let others = others.into_iter().filter_map(|(is_there, oddity)| is_there.then_some(oddity));
-    flaws.into_iter().flatten().chain(of_scheme).chain(others).collect()
+    let mut quirks: Vec<_> = errors.into_iter().flatten().chain(of_scheme).collect();
+    if name.contains(char::is_uppercase) {
+        quirks.push(UrlQuirk::UpperCaseScheme);
+    }
+    if address.trim_end_matches('/').contains('/') {
+        quirks.push(UrlQuirk::Path);
+    }
+    if address.starts_with('[') {
+        quirks.push(UrlQuirk::Ipv6);
+    }
+    quirks
 }
 
 impl UrlQuirk {
     pub(super) fn flaw(self) -> ProxyUrlError {
         match self {
-            Self::Flaw(flaw) => flaw,
+            Self::Invalid(error) => error,
             Self::LineEnd => ProxyUrlError::TrailingSpace,
             Self::DoubledScheme | Self::OneSlash => ProxyUrlError::GarbledScheme,
             Self::EmptyPort | Self::PortNotANumber => ProxyUrlError::BadPort,
@@ -160,11 +166,11 @@ impl UrlQuirk {
     #[rustfmt::skip]
     fn tolerance(self) -> Tolerance {
         use ProxyUrlError::*;
-        const BLIND: &[Dialect] = &[PythonUrllib, NpmRequest, Axios];
+        const ANY_SCHEME: &[Dialect] = &[PythonUrllib, NpmRequest, Axios];
         const NONE: &[Dialect] = &[];
         let (uses, tunnels, drops): (_, &[_], &[_]) = match self {
             Self::NoScheme => (AllBut(&[Undici, NpmRequest]), NONE, NONE),
-            Self::NoSchemeBeforeLogin => (AllBut(&[Wget, PythonRequests, Undici, NpmRequest]), &[NpmRequest], NONE),
+            Self::NoSchemeBeforeUser => (AllBut(&[Wget, PythonRequests, Undici, NpmRequest]), &[NpmRequest], NONE),
             Self::NoSchemeBeforeSlash => (AllBut(&[PythonUrllib, Undici, NpmRequest]), NONE, &[Reqwest]),
             Self::UpperCaseScheme => (AllBut(&[BusyboxWget]), NONE, NONE),
             Self::Path => (AllBut(&[Undici]), NONE, NONE),
@@ -172,26 +178,26 @@ impl UrlQuirk {
             Self::PortNotANumber => (Only(&[Reqwest]), NONE, NONE),
             Self::Ipv6 => (AllBut(&[Axios]), &[Axios], NONE),
             Self::Tls => (AllBut(&[Wget]), &[Wget], NONE),
-            Self::Socks => (Only(&[Go, Curl7, Curl8, Git, Undici]), BLIND, &[Dotnet, Reqwest]),
-            Self::Socks4 => (Only(&[Go, Curl7, Curl8, Git, Dotnet, Reqwest]), BLIND, NONE),
-            Self::Socks5 => (Only(&[Go, Curl7, Curl8, Git, Undici, Dotnet, Reqwest]), BLIND, NONE),
-            Self::Socks5h => (Only(&[Go, Curl7, Curl8, Git, Reqwest]), BLIND, &[Dotnet]),
+            Self::Socks => (Only(&[Go, Curl7, Curl8, Git, Undici]), ANY_SCHEME, &[Dotnet, Reqwest]),
+            Self::Socks4 => (Only(&[Go, Curl7, Curl8, Git, Dotnet, Reqwest]), ANY_SCHEME, NONE),
+            Self::Socks5 => (Only(&[Go, Curl7, Curl8, Git, Undici, Dotnet, Reqwest]), ANY_SCHEME, NONE),
+            Self::Socks5h => (Only(&[Go, Curl7, Curl8, Git, Reqwest]), ANY_SCHEME, &[Dotnet]),
             Self::DoubledScheme => (Only(NONE), NONE, &[Dotnet]),
             Self::OneSlash => (Only(&[Curl7, Curl8, Undici]), NONE, &[NpmRequest, Dotnet, Reqwest]),
             Self::LineEnd => (Only(&[PythonUrllib, Undici, NpmRequest, Axios, Dotnet]), NONE, &[Go, Reqwest]),
-            Self::Flaw(LeadingSpace) => (Only(&[Git, Undici, NpmRequest, Axios]), &[PythonUrllib], &[Go, Dotnet, Reqwest]),
-            Self::Flaw(TrailingSpace) => (Only(&[PythonUrllib, PythonHttpx, Undici, NpmRequest, Axios, Dotnet]), NONE, &[Reqwest]),
-            Self::Flaw(GarbledScheme) => (Only(NONE), NONE, &[Reqwest]),
-            Self::Flaw(UnknownScheme) => (Only(&[Go, Git, BusyboxWget]), BLIND, &[Dotnet, Reqwest]),
-            Self::Flaw(RawCharacter('@')) => (AllBut(&[Curl7, Curl8, Wget]), NONE, NONE),
-            Self::Flaw(RawCharacter('#' | '/' | '?')) => (Only(&[PythonUrllib, Dotnet]), NONE, NONE),
-            Self::Flaw(RawCharacter('%')) => (AllBut(&[Undici, NpmRequest]), NONE, &[Go]),
-            Self::Flaw(RawCharacter(' ')) => (AllBut(&[Go, Curl7, Curl8]), NONE, &[Reqwest]),
-            Self::Flaw(RawCharacter('\\')) => (AllBut(&[Go, PythonRequests, Undici, NpmRequest, Axios]), NONE, &[Reqwest]),
-            Self::Flaw(RawCharacter('[' | ']')) => (AllBut(&[Go, Wget, PythonRequests]), NONE, &[Reqwest]),
-            Self::Flaw(RawCharacter(_) | NotAscii) => (AllBut(&[Go]), NONE, &[Reqwest]),
-            Self::Flaw(BadPort) => (Only(&[Reqwest]), NONE, &[Dotnet]),
-            Self::Flaw(_) => (Only(NONE), NONE, &[Dotnet, Reqwest]),
+            Self::Invalid(LeadingSpace) => (Only(&[Git, Undici, NpmRequest, Axios]), &[PythonUrllib], &[Go, Dotnet, Reqwest]),
+            Self::Invalid(TrailingSpace) => (Only(&[PythonUrllib, PythonHttpx, Undici, NpmRequest, Axios, Dotnet]), NONE, &[Reqwest]),
+            Self::Invalid(GarbledScheme) => (Only(NONE), NONE, &[Reqwest]),
+            Self::Invalid(UnknownScheme) => (Only(&[Go, Git, BusyboxWget]), ANY_SCHEME, &[Dotnet, Reqwest]),
+            Self::Invalid(RawCharacter('@')) => (AllBut(&[Curl7, Curl8, Wget]), NONE, NONE),
+            Self::Invalid(RawCharacter('#' | '/' | '?')) => (Only(&[PythonUrllib, Dotnet]), NONE, NONE),
+            Self::Invalid(RawCharacter('%')) => (AllBut(&[Undici, NpmRequest]), NONE, &[Go]),
+            Self::Invalid(RawCharacter(' ')) => (AllBut(&[Go, Curl7, Curl8]), NONE, &[Reqwest]),
+            Self::Invalid(RawCharacter('\\')) => (AllBut(&[Go, PythonRequests, Undici, NpmRequest, Axios]), NONE, &[Reqwest]),
+            Self::Invalid(RawCharacter('[' | ']')) => (AllBut(&[Go, Wget, PythonRequests]), NONE, &[Reqwest]),
+            Self::Invalid(RawCharacter(_) | NotAscii) => (AllBut(&[Go]), NONE, &[Reqwest]),
+            Self::Invalid(BadPort) => (Only(&[Reqwest]), NONE, &[Dotnet]),
+            Self::Invalid(_) => (Only(NONE), NONE, &[Dotnet, Reqwest]),
         };
         Tolerance { uses, tunnels, drops }
     }

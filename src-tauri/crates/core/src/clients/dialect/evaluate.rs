@@ -1,44 +1,17 @@
 //! Applies a client's rules to one destination.
 
-use super::address::{self, Reading, UrlQuirk};
+use super::address::{self, Handling};
 use super::lookup::Variable;
 use super::rules::{Cgi, NODE_SWITCH};
-use super::{Destination, Dialect, java};
-use crate::proxy::url::{ProxyUrl, ProxyUrlError};
+use super::{Destination, Dialect, Evaluation, java};
 use crate::proxy::vars::Vars;
 
-/// What a client does, and what decided it.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Evaluation<'a> {
-    /// Direct: no variable that it reads names a proxy.
-    Unset,
-    /// Direct: it reads the variables only when told to.
-    NotSwitchedOn,
-    /// Direct: this variable is empty, which it does not take for unset.
-    Emptied(Variable<'a>),
-    /// Direct: this variable tells it that it runs under CGI.
-    OffUnderCgi(Variable<'a>),
-    /// Direct, by its own rule.
-    Loopback,
-    /// Direct, by this entry of that list.
-    Bypassed(Variable<'a>, &'a str),
-    /// Direct: it silently drops the value.
-    Dropped(Variable<'a>, UrlQuirk),
-    /// With an error in place of the address where the client dials one that Clearway cannot.
-    Proxy(Variable<'a>, Result<ProxyUrl, ProxyUrlError>),
-    /// It fails over the value.
-    Unusable(Variable<'a>, UrlQuirk),
-    /// It fails, since this proxy variable may have come from a request's header.
-    RefusedUnderCgi(Variable<'a>),
-    /// It fails over this entry of that list.
-    FatalEntry(Variable<'a>, &'a str),
-}
-
 impl Dialect {
+    /// What this client does with a request to `to`.
     pub fn evaluate<'a>(self, vars: &'a Vars, to: &Destination) -> Evaluation<'a> {
         let rules = self.rules();
         if self == Self::Java {
-            return java::rule(vars, to);
+            return java::evaluate(vars, to);
         }
         if rules.needs_node_switch && !has_node_switch(vars) {
             return Evaluation::NotSwitchedOn;
@@ -50,18 +23,18 @@ impl Dialect {
         if !stops_early && let Some(failure) = self.failure_at_start(vars) {
             return failure;
         }
-        match self.chosen(vars, to.is_https) {
-            chosen @ (Evaluation::Proxy(..)
+        match self.select_proxy(vars, to.is_https) {
+            selected @ (Evaluation::Proxy(..)
             | Evaluation::Unusable(..)
             | Evaluation::Dropped(..)) => {
-                let is_spared = rules.spares_loopback && to.endpoint.is_loopback();
-                if is_spared { Evaluation::Loopback } else { bypassed.unwrap_or(chosen) }
+                let is_exempt = rules.exempts_loopback && to.endpoint.is_loopback();
+                if is_exempt { Evaluation::Loopback } else { bypassed.unwrap_or(selected) }
             }
-            chosen => chosen,
+            selected => selected,
         }
     }
 
-    /// The bypass list that this client goes by.
+    /// The bypass list that this client uses.
     pub fn list_in(self, vars: &Vars) -> Option<Variable<'_>> {
         let list = self.rules().lists.first()?;
         list.lookup.candidates(vars, list.names).into_iter().next()
@@ -83,7 +56,7 @@ impl Dialect {
         let all = [rules.http, rules.https].map(|names| rules.lookup.candidates(vars, names));
         let mut set = all.into_iter().flatten().filter(|variable| !variable.value.is_empty());
         let unusable = set.find_map(|variable| match address::read(self, variable.value, true) {
-            Reading::Fails(oddity) => Some(Evaluation::Unusable(variable, oddity)),
+            Handling::Fails(quirk) => Some(Evaluation::Unusable(variable, quirk)),
             _ => None,
         });
         unusable.or_else(|| {
@@ -92,36 +65,36 @@ impl Dialect {
         })
     }
 
-    /// The ruling for a host that nothing bypasses.
-    fn chosen(self, vars: &Vars, is_https: bool) -> Evaluation<'_> {
+    /// What it does for a host that is in no bypass list.
+    fn select_proxy(self, vars: &Vars, is_https: bool) -> Evaluation<'_> {
         let rules = self.rules();
         let cgi = rules.cgi.and_then(|(name, effect)| Some((Variable::of(vars, name)?, effect)));
         let names = if is_https { rules.https } else { rules.http };
-        let mut passed_over = None;
+        let mut first_skipped = None;
         for variable in rules.lookup.candidates(vars, names) {
             let is_upper_case_http = variable.name.eq_ignore_ascii_case("http_proxy")
                 && !variable.name.ends_with("_proxy");
-            let ruling = match cgi {
+            let skipped = match cgi {
                 _ if variable.value.is_empty() => Evaluation::Emptied(variable),
-                Some((sign, Cgi::RefusesHttp)) if !is_https && !sign.value.is_empty() => {
+                Some((marker, Cgi::RefusesHttp)) if !is_https && !marker.value.is_empty() => {
                     return Evaluation::RefusedUnderCgi(variable);
                 }
-                Some((sign, Cgi::UsesNoProxy)) => return Evaluation::OffUnderCgi(sign),
-                Some((sign, Cgi::SkipsUpperCaseHttp)) if is_upper_case_http => {
-                    Evaluation::OffUnderCgi(sign)
+                Some((marker, Cgi::UsesNoProxy)) => return Evaluation::OffUnderCgi(marker),
+                Some((marker, Cgi::SkipsUpperCaseHttp)) if is_upper_case_http => {
+                    Evaluation::OffUnderCgi(marker)
                 }
                 _ => match address::read(self, variable.value, is_https) {
-                    Reading::Uses(proxy) => return Evaluation::Proxy(variable, proxy),
-                    Reading::Fails(oddity) => return Evaluation::Unusable(variable, oddity),
-                    Reading::Drops(oddity) if rules.tries_the_next => {
-                        Evaluation::Dropped(variable, oddity)
+                    Handling::Uses(proxy) => return Evaluation::Proxy(variable, proxy),
+                    Handling::Fails(quirk) => return Evaluation::Unusable(variable, quirk),
+                    Handling::Drops(quirk) if rules.tries_the_next => {
+                        Evaluation::Dropped(variable, quirk)
                     }
-                    Reading::Drops(oddity) => return Evaluation::Dropped(variable, oddity),
+                    Handling::Drops(quirk) => return Evaluation::Dropped(variable, quirk),
                 },
             };
-            passed_over.get_or_insert(ruling);
+            first_skipped.get_or_insert(skipped);
         }
-        passed_over.unwrap_or(Evaluation::Unset)
+        first_skipped.unwrap_or(Evaluation::Unset)
     }
 }
 

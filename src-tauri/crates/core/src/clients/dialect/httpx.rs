@@ -1,4 +1,4 @@
-//! httpx turns each NO_PROXY entry into a URL pattern, and fails if one of them is no URL.
+//! httpx turns each NO_PROXY entry into a URL pattern, and fails if one of them is not a valid URL.
 
 use std::net::{Ipv4Addr, Ipv6Addr};
 
@@ -31,9 +31,10 @@ impl Pattern {
             None
         } else if let Some((scheme, rest)) = entry.split_once("://") {
             let is_scheme = scheme.chars().all(|c| c.is_ascii_alphanumeric() || "+-.".contains(c));
-            match is_scheme {
-                true => Self::of_url(scheme, rest),
-                false => (!entry.starts_with("::")).then(|| exactly("")),
+            if is_scheme {
+                Self::of_url(scheme, rest)
+            } else {
+                (!entry.starts_with("::")).then(|| exactly(""))
             }
         } else if entry.is_empty() || before_slash.parse::<Ipv4Addr>().is_ok() {
             Some(exactly(before_slash))

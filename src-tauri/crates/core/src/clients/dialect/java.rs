@@ -1,4 +1,4 @@
-//! Java reads no proxy variable, only properties, which three variables can hold.
+//! Java reads no proxy variable. It uses system properties, which three variables can set.
 
 use super::lookup::Variable;
 use super::{Destination, Evaluation};
@@ -12,7 +12,7 @@ pub(crate) const NON_PROXY_HOSTS: &str = "http.nonProxyHosts";
 /// Added to the user's list, unless that is set to nothing.
 const LOOPBACK: &str = "localhost|127.*|[::1]|0.0.0.0|[::0]";
 
-pub(super) fn rule<'a>(vars: &'a Vars, to: &Destination) -> Evaluation<'a> {
+pub(super) fn evaluate<'a>(vars: &'a Vars, to: &Destination) -> Evaluation<'a> {
     let own = if to.is_https { ("https.proxy", 443) } else { ("http.proxy", 80) };
     let sources = [
         (own, ProxyScheme::Http),

@@ -1,18 +1,19 @@
-//! Which of several variables a client takes.
+//! Which of several variables a client uses.
 
 use std::fmt;
 
 use crate::proxy::vars::Vars;
 
-/// One that is set, maybe to nothing.
+/// An environment variable that is set, perhaps to an empty value.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Variable<'a> {
     pub name: &'a str,
-    /// The name that the client looked for, which is another only where it ignores letter case.
+    /// The name that the client looked for, which differs only if it ignores letter case.
     pub read_as: &'static str,
     pub value: &'a str,
 }
 
+/// How a client chooses among variables that are set.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Lookup {
     /// An empty variable counts as unset.
@@ -59,6 +60,12 @@ fn in_any_case<'a>(vars: &'a Vars, read_as: &'static str) -> Option<Variable<'a>
 impl<'a> Variable<'a> {
     pub(super) fn of(vars: &'a Vars, name: &'static str) -> Option<Self> {
         Some(Self { name, read_as: name, value: vars.raw(name)? })
+    }
+}
+
+impl fmt::Display for Variable<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name)
     }
 }
 

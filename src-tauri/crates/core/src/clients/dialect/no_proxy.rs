@@ -92,7 +92,7 @@ fn urllib_names<'a>(list: &'a str, names: &[String]) -> Option<&'a str> {
     lone_star(list).or_else(|| first(by_commas(list), |entry| python_entry(entry, names)))
 }
 
-/// Unlike the others, it minds an entry's letter case.
+/// Unlike the others, it is case-sensitive.
 pub(super) fn requests<'a>(list: &'a str, to: &Destination) -> Option<&'a str> {
     let names = with_written_port(to.endpoint.host.clone(), to);
     let matches = |entry: &str| match to.endpoint.ip() {
@@ -119,7 +119,7 @@ pub(super) fn node_fetch<'a>(list: &'a str, to: &Destination) -> Option<&'a str>
     lone_star(list).or_else(|| first(by_commas_and_blanks(list), matches))
 }
 
-/// Later than the copy in Node: `*` may stand anywhere, and `*.a.b` leaves out `a.b`.
+/// Newer than the copy in Node: `*` may stand anywhere, and `*.a.b` leaves out `a.b`.
 pub(super) fn undici<'a>(list: &'a str, to: &Destination) -> Option<&'a str> {
     let host = to.endpoint.host.trim_end_matches('.');
     first(by_commas_and_blanks(list), |entry| match host_on_port(entry, to).map(undici_name) {
@@ -149,7 +149,7 @@ pub(super) fn npm_request<'a>(list: &'a str, to: &Destination) -> Option<&'a str
 /// One loopback name or address stands for all of them.
 pub(super) fn axios<'a>(list: &'a str, to: &Destination) -> Option<&'a str> {
     let host = Endpoint::new(to.endpoint.host.trim_end_matches('.'), 0);
-    let is_here =
+    let is_local =
         |host: &Endpoint| host.is_loopback() || host.ip().is_some_and(|ip| ip.is_unspecified());
     first(by_commas_and_blanks(list), |entry| {
         if entry.contains('/') {
@@ -166,7 +166,7 @@ pub(super) fn axios<'a>(list: &'a str, to: &Destination) -> Option<&'a str> {
             None => {
                 name == host.host
                     || host.ip().is_some_and(|ip| covers(name, ip))
-                    || is_here(&host) && is_here(&Endpoint::new(name, 0))
+                    || is_local(&host) && is_local(&Endpoint::new(name, 0))
             }
         }
     })

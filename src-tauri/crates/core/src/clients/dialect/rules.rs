@@ -1,4 +1,4 @@
-//! The table of clients. What each makes of an odd proxy address is in [`super::address`].
+//! The table of clients. How each handles an unusual proxy address is in [`super::address`].
 
 use super::lookup::Lookup::{self, AnyCase, FirstSet, OnePerName, SkipsEmpty};
 use super::no_proxy::{self, Matcher};
@@ -9,9 +9,8 @@ pub(crate) const NODE_SWITCH: &str = "NODE_USE_ENV_PROXY";
 
 type Names = &'static [&'static str];
 
+/// How one client reads the variables.
 pub(super) struct Rules {
-    pub(super) id: &'static str,
-    pub(super) title: &'static str,
     /// The variables for each scheme of URL, best first.
     pub(super) http: Names,
     pub(super) https: Names,
@@ -19,7 +18,7 @@ pub(super) struct Rules {
     /// A match in any of them sends the request direct.
     pub(super) lists: &'static [List],
     pub(super) fatal_entry: Option<fn(&str) -> Option<&str>>,
-    pub(super) spares_loopback: bool,
+    pub(super) exempts_loopback: bool,
     /// Whether it goes on to the next variable when it drops a value.
     pub(super) tries_the_next: bool,
     /// Whether it reads every proxy as it starts, so that one bad value fails all requests.
@@ -29,12 +28,14 @@ pub(super) struct Rules {
     pub(super) cgi: Option<(&'static str, Cgi)>,
 }
 
+/// Where a client finds a bypass list, and how it matches the entries.
 pub(super) struct List {
     pub(super) names: Names,
     pub(super) lookup: Lookup,
     pub(super) matcher: Matcher,
 }
 
+/// How a client protects itself under CGI.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Cgi {
     RefusesHttp,
@@ -49,15 +50,13 @@ const fn list(names: Names, lookup: Lookup, matcher: Matcher) -> List {
     List { names, lookup, matcher }
 }
 
-const USUAL: Rules = Rules {
-    id: "",
-    title: "",
+const BASE: Rules = Rules {
     http: &["http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY"],
     https: &["https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY"],
     lookup: SkipsEmpty,
     lists: &[],
     fatal_entry: None,
-    spares_loopback: false,
+    exempts_loopback: false,
     tries_the_next: false,
     reads_all_first: false,
     needs_node_switch: false,
@@ -65,72 +64,46 @@ const USUAL: Rules = Rules {
 };
 
 const GO: Rules = Rules {
-    id: "go",
-    title: "Go: kubectl, Helm, Docker",
     http: &["HTTP_PROXY", "http_proxy"],
     https: &["HTTPS_PROXY", "https_proxy"],
     lists: &[list(UPPER_FIRST, SkipsEmpty, no_proxy::go)],
-    spares_loopback: true,
+    exempts_loopback: true,
     cgi: Some(("REQUEST_METHOD", Cgi::RefusesHttp)),
-    ..USUAL
+    ..BASE
 };
 
 const CURL_7: Rules = Rules {
-    id: "curl-7",
-    title: "curl 7",
     http: &["http_proxy", "all_proxy", "ALL_PROXY"],
     lists: &[list(LOWER_FIRST, SkipsEmpty, no_proxy::curl_7)],
-    ..USUAL
+    ..BASE
 };
 
-const CURL_8: Rules = Rules {
-    id: "curl-8",
-    title: "curl 8",
-    lists: &[list(LOWER_FIRST, SkipsEmpty, no_proxy::curl_8)],
-    ..CURL_7
-};
+const CURL_8: Rules = Rules { lists: &[list(LOWER_FIRST, SkipsEmpty, no_proxy::curl_8)], ..CURL_7 };
 
-const GIT: Rules = Rules {
-    id: "git",
-    title: "git",
-    lookup: FirstSet,
-    lists: &[list(LOWER_FIRST, FirstSet, no_proxy::curl_7)],
-    ..CURL_7
-};
+const GIT: Rules =
+    Rules { lookup: FirstSet, lists: &[list(LOWER_FIRST, FirstSet, no_proxy::curl_7)], ..CURL_7 };
 
 const WGET: Rules = Rules {
-    id: "wget",
-    title: "GNU wget",
     http: &["http_proxy"],
     https: &["https_proxy"],
     lists: &[list(&["no_proxy"], SkipsEmpty, no_proxy::wget)],
-    ..USUAL
+    ..BASE
 };
 
-const BUSYBOX_WGET: Rules = Rules {
-    id: "busybox-wget",
-    title: "BusyBox wget",
-    http: &["http_proxy"],
-    https: &["http_proxy"],
-    ..USUAL
-};
+const BUSYBOX_WGET: Rules = Rules { http: &["http_proxy"], https: &["http_proxy"], ..BASE };
 
 const URLLIB: Rules = Rules {
-    id: "python-urllib",
-    title: "Python urllib",
     http: &["http_proxy", "HTTP_PROXY"],
     https: &["https_proxy", "HTTPS_PROXY"],
     lookup: AnyCase,
     lists: &[list(LOWER_FIRST, AnyCase, no_proxy::urllib)],
     cgi: Some(("REQUEST_METHOD", Cgi::SkipsUpperCaseHttp)),
-    ..USUAL
+    ..BASE
 };
 
 const REQUESTS: Rules = Rules {
-    id: "python-requests",
-    title: "Python requests, pip",
-    http: USUAL.http,
-    https: USUAL.https,
+    http: BASE.http,
+    https: BASE.https,
     lists: &[
         list(LOWER_FIRST, SkipsEmpty, no_proxy::requests),
         list(LOWER_FIRST, AnyCase, no_proxy::urllib_for_requests),
@@ -139,8 +112,6 @@ const REQUESTS: Rules = Rules {
 };
 
 const HTTPX: Rules = Rules {
-    id: "python-httpx",
-    title: "Python httpx",
     lists: &[list(LOWER_FIRST, AnyCase, httpx::matching_entry)],
     fatal_entry: Some(httpx::fatal_entry),
     reads_all_first: true,
@@ -148,69 +119,47 @@ const HTTPX: Rules = Rules {
 };
 
 const UNDICI: Rules = Rules {
-    id: "undici",
-    title: "undici's EnvHttpProxyAgent",
     http: &["http_proxy", "HTTP_PROXY"],
     https: &["https_proxy", "HTTPS_PROXY", "http_proxy", "HTTP_PROXY"],
     lookup: OnePerName,
     lists: &[list(LOWER_FIRST, OnePerName, no_proxy::undici)],
     reads_all_first: true,
-    ..USUAL
+    ..BASE
 };
 
-const NODE_FETCH_OPTIN: Rules = Rules {
-    id: "node-fetch-optin",
-    title: "Node fetch, opted in",
-    lists: &[list(LOWER_FIRST, OnePerName, no_proxy::node_fetch)],
-    ..UNDICI
-};
+const NODE_FETCH_OPTIN: Rules =
+    Rules { lists: &[list(LOWER_FIRST, OnePerName, no_proxy::node_fetch)], ..UNDICI };
 
-const NODE_FETCH_DEFAULT: Rules = Rules {
-    id: "node-fetch-default",
-    title: "Node fetch",
-    needs_node_switch: true,
-    ..NODE_FETCH_OPTIN
-};
+const NODE_FETCH_DEFAULT: Rules = Rules { needs_node_switch: true, ..NODE_FETCH_OPTIN };
 
 const NPM_REQUEST: Rules = Rules {
-    id: "npm-request",
-    title: "npm's request",
     http: &["HTTP_PROXY", "http_proxy"],
     https: &["HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy"],
     lists: &[list(UPPER_FIRST, SkipsEmpty, no_proxy::npm_request)],
-    ..USUAL
+    ..BASE
 };
 
-const AXIOS: Rules = Rules {
-    id: "axios",
-    title: "axios",
-    lists: &[list(LOWER_FIRST, SkipsEmpty, no_proxy::axios)],
-    ..USUAL
-};
+const AXIOS: Rules = Rules { lists: &[list(LOWER_FIRST, SkipsEmpty, no_proxy::axios)], ..BASE };
 
 const DOTNET: Rules = Rules {
-    id: "dotnet",
-    title: ".NET",
     lists: &[list(LOWER_FIRST, OnePerName, no_proxy::dotnet)],
     tries_the_next: true,
     cgi: Some(("GATEWAY_INTERFACE", Cgi::SkipsUpperCaseHttp)),
-    ..USUAL
+    ..BASE
 };
 
 const REQWEST: Rules = Rules {
-    id: "reqwest",
-    title: "Rust reqwest",
     http: &["HTTP_PROXY", "http_proxy", "ALL_PROXY", "all_proxy"],
     https: &["HTTPS_PROXY", "https_proxy", "ALL_PROXY", "all_proxy"],
     lookup: OnePerName,
     lists: &[list(UPPER_FIRST, OnePerName, no_proxy::reqwest)],
     tries_the_next: true,
     cgi: Some(("REQUEST_METHOD", Cgi::UsesNoProxy)),
-    ..USUAL
+    ..BASE
 };
 
 /// It reads properties instead; see [`super::java`].
-const JAVA: Rules = Rules { id: "java", title: "Java", http: &[], https: &[], ..USUAL };
+const JAVA: Rules = Rules { http: &[], https: &[], ..BASE };
 
 impl Dialect {
     pub(super) fn rules(self) -> &'static Rules {

@@ -1,24 +1,26 @@
-//! Searches for the fewest edits that put the most clients on one route. Each try is judged by the
-//! clients' own rules.
+//! Searches for the fewest edits that put the most clients on one route. Each combination is
+//! tested against the clients' own rules.
 
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use super::step::{Step, candidates};
-use super::{ClientRoute, WantedRoute, verdict};
+use super::candidates::{Candidate, candidates};
+use super::verdict::{ClientRoute, WantedRoute, verdict};
 use crate::clients::dialect::{Destination, Dialect, NODE_SWITCH, java};
 use crate::proxy::vars::Vars;
 use crate::redact::mask_java_options;
 
+/// The edits that put the most clients on one route.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, TS)]
 pub struct Suggestion {
     pub route: WantedRoute,
     /// None of them can be left out.
     pub edits: Vec<VariableEdit>,
-    /// The clients that no edit brings round without harm to others.
+    /// The clients that no edit can fix without breaking others.
     pub holdouts: Vec<UnfixedClient>,
 }
 
+/// A suggested change to one environment variable.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, TS)]
 pub struct VariableEdit {
     pub variable: String,
@@ -30,6 +32,7 @@ pub struct VariableEdit {
     pub clients: Vec<Dialect>,
 }
 
+/// A client that stays on another route after the suggested edits.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, TS)]
 pub struct UnfixedClient {
     pub client: Dialect,
@@ -48,12 +51,12 @@ pub(super) fn smallest(vars: &Vars, to: &Destination, wanted: WantedRoute) -> Op
     if search.agreeing(&[]).len() == Dialect::ALL.len() {
         return None;
     }
-    let steps = search.pruned(search.climb(&candidates(&search.vars, to, wanted)));
-    let (after, agreeing) = (search.after(&steps), search.agreeing(&steps));
-    let holdouts = Dialect::ALL.into_iter().filter(|client| !agreeing.contains(client));
-    let holdouts =
-        holdouts.map(|client| UnfixedClient { client, reason: verdict(client, &after, to).reason });
-    Some(Suggestion { route: wanted, edits: search.edits(&steps), holdouts: holdouts.collect() })
+    let picked = search.pruned(search.greedy(&candidates(&search.vars, to, wanted)));
+    let (after, agreeing) = (search.after(&picked), search.agreeing(&picked));
+    let unfixed = Dialect::ALL.into_iter().filter(|client| !agreeing.contains(client));
+    let unfixed =
+        unfixed.map(|client| UnfixedClient { client, reason: verdict(client, &after, to).reason });
+    Some(Suggestion { route: wanted, edits: search.edits(&picked), holdouts: unfixed.collect() })
 }
 
 fn is_read(name: &str) -> bool {
@@ -64,27 +67,28 @@ fn is_read(name: &str) -> bool {
 }
 
 impl Search<'_> {
-    fn after(&self, steps: &[Step]) -> Vars {
+    fn after(&self, picked: &[Candidate]) -> Vars {
         let mut vars = self.vars.clone();
-        for step in steps {
-            step.apply(&mut vars);
+        for candidate in picked {
+            candidate.apply(&mut vars);
         }
         vars
     }
 
-    fn agreeing(&self, steps: &[Step]) -> Vec<Dialect> {
-        let vars = self.after(steps);
+    fn agreeing(&self, picked: &[Candidate]) -> Vec<Dialect> {
+        let vars = self.after(picked);
         let agrees =
             |client: &Dialect| ClientRoute::of(&client.evaluate(&vars, self.to)) == self.route;
         Dialect::ALL.into_iter().filter(agrees).collect()
     }
 
-    /// Takes the step that wins most clients, or the best two where no single one wins any.
-    fn climb(&self, candidates: &[Step]) -> Vec<Step> {
+    /// Keeps adding the candidate that fixes the most clients, or the best pair if no single one fixes any.
+    fn greedy(&self, candidates: &[Candidate]) -> Vec<Candidate> {
         let mut taken = Vec::new();
         loop {
             let now = self.agreeing(&taken).len();
-            let with = |more: &[&Step]| taken.iter().chain(more.iter().copied()).cloned().collect();
+            let with =
+                |more: &[&Candidate]| taken.iter().chain(more.iter().copied()).cloned().collect();
             let singles = candidates.iter().map(|one| with(&[one]));
             let pairs = candidates.iter().enumerate().flat_map(|(index, one)| {
                 candidates[index + 1..].iter().map(move |other| with(&[one, other]))
@@ -96,39 +100,43 @@ impl Search<'_> {
         }
     }
 
-    fn best(&self, tries: impl Iterator<Item = Vec<Step>>, to_beat: usize) -> Option<Vec<Step>> {
+    fn best(
+        &self,
+        combinations: impl Iterator<Item = Vec<Candidate>>,
+        to_beat: usize,
+    ) -> Option<Vec<Candidate>> {
         if to_beat == Dialect::ALL.len() {
             return None;
         }
-        let scored = tries.map(|steps| (self.agreeing(&steps).len(), steps));
+        let scored = combinations.map(|picked| (self.agreeing(&picked).len(), picked));
         let better = scored.filter(|(count, _)| *count > to_beat);
-        better.min_by_key(|(count, _)| std::cmp::Reverse(*count)).map(|(_, steps)| steps)
+        better.min_by_key(|(count, _)| std::cmp::Reverse(*count)).map(|(_, picked)| picked)
     }
 
-    /// Without the steps that later ones have made needless.
-    fn pruned(&self, mut steps: Vec<Step>) -> Vec<Step> {
-        let reached = self.agreeing(&steps).len();
-        for index in (0..steps.len()).rev() {
-            let step = steps.remove(index);
-            if self.agreeing(&steps).len() < reached {
-                steps.insert(index, step);
+    /// Without the candidates that later ones have made unnecessary.
+    fn pruned(&self, mut picked: Vec<Candidate>) -> Vec<Candidate> {
+        let reached = self.agreeing(&picked).len();
+        for index in (0..picked.len()).rev() {
+            let candidate = picked.remove(index);
+            if self.agreeing(&picked).len() < reached {
+                picked.insert(index, candidate);
             }
         }
-        steps
+        picked
     }
 
     /// One for each variable.
-    fn edits(&self, steps: &[Step]) -> Vec<VariableEdit> {
-        let (after, agreeing) = (self.after(steps), self.agreeing(steps));
+    fn edits(&self, picked: &[Candidate]) -> Vec<VariableEdit> {
+        let (after, agreeing) = (self.after(picked), self.agreeing(picked));
         let (mut vars, mut edits) = (self.vars.clone(), Vec::<VariableEdit>::new());
-        for step in steps {
-            let (variable, action) = (&step.variable, step.apply(&mut vars));
+        for candidate in picked {
+            let (variable, action) = (&candidate.variable, candidate.apply(&mut vars));
             if let Some(edit) = edits.iter_mut().find(|edit| edit.variable == *variable) {
                 edit.action = format!("{}, and {action}", edit.action);
                 continue;
             }
             let others: Vec<_> =
-                steps.iter().filter(|one| one.variable != *variable).cloned().collect();
+                picked.iter().filter(|one| one.variable != *variable).cloned().collect();
             let without = self.agreeing(&others);
             edits.push(VariableEdit {
                 variable: variable.clone(),

@@ -1,4 +1,4 @@
-//! The edits of one variable that may bring a client round.
+//! The edits of one variable that may put a client on the wanted route.
 
 use super::WantedRoute;
 use crate::clients::dialect::{Destination, Dialect, Evaluation, NODE_SWITCH, java};
@@ -8,8 +8,9 @@ use crate::proxy::vars::{HTTP_PROXY, HTTPS_PROXY, NO_PROXY, Vars};
 use crate::redact::mask_text;
 use crate::unique;
 
+/// An edit of one variable that the search may pick.
 #[derive(Clone)]
-pub(super) struct Step {
+pub(super) struct Candidate {
     pub(super) variable: String,
     kind: Kind,
 }
@@ -25,17 +26,20 @@ enum Kind {
     AddOptions(String),
 }
 
-/// Where two would do as well, the earlier is the milder.
-pub(super) fn candidates(vars: &Vars, to: &Destination, wanted: WantedRoute) -> Vec<Step> {
-    let mut steps = Vec::new();
-    let mut offer = |variable: &str, kind| steps.push(Step { variable: variable.to_owned(), kind });
+/// Less invasive edits come first, so that they win a tie.
+pub(super) fn candidates(vars: &Vars, to: &Destination, wanted: WantedRoute) -> Vec<Candidate> {
+    let mut all = Vec::new();
+    let mut offer =
+        |variable: &str, kind| all.push(Candidate { variable: variable.to_owned(), kind });
     // Anything beside a lone `*` would stop curl and Python from honouring it.
     let bypasses_all = vars.bypass_lists().any(|(_, list)| list == "*");
     let proxy = proxy_for(vars, to);
     match (wanted, &proxy) {
         (WantedRoute::Direct, _) if bypasses_all => {}
         (WantedRoute::Direct, _) => {
-            NO_PROXY.iter().for_each(|name| offer(name, Kind::AddEntry(to.endpoint.host.clone())));
+            for name in NO_PROXY {
+                offer(name, Kind::AddEntry(to.endpoint.host.clone()));
+            }
         }
         (WantedRoute::Proxy, Some(proxy)) => {
             let names = if to.is_https { HTTPS_PROXY } else { HTTP_PROXY };
@@ -48,25 +52,26 @@ pub(super) fn candidates(vars: &Vars, to: &Destination, wanted: WantedRoute) -> 
         }
         (WantedRoute::Proxy, None) => {}
     }
-    let is_in_the_way = |entry: &&str| {
+    let is_harmful = |entry: &&str| {
         Dialect::ALL.into_iter().any(|client| {
             client.fatal_entry(entry).is_some()
                 || wanted == WantedRoute::Proxy && client.entry_for(entry, to).is_some()
         })
     };
     let entries = vars.bypass_lists().flat_map(|(_, list)| split(list));
-    let in_the_way = unique(entries.filter(is_in_the_way).map(str::to_owned));
+    let harmful = unique(entries.filter(is_harmful).map(str::to_owned));
     let lists = vars.bypass_lists().map(|(name, _)| name).chain(NO_PROXY);
-    for name in unique(lists.map(str::to_owned)) {
-        offer(&name, Kind::RemoveEntries(Vec::new()));
-        offer(&name, Kind::RemoveEntries(in_the_way.clone()));
+    for name in unique(lists) {
+        offer(name, Kind::RemoveEntries(Vec::new()));
+        offer(name, Kind::RemoveEntries(harmful.clone()));
     }
     for (name, value) in vars.proxies() {
-        let mended = usable(value).filter(|proxy| proxy.expose() != value);
-        let is_expendable =
+        if let Some(repaired) = usable(value).filter(|proxy| proxy.expose() != value) {
+            offer(name, Kind::SetProxy(repaired));
+        }
+        let may_unset =
             bypasses_all || name.eq_ignore_ascii_case("all_proxy") && usable(value).is_none();
-        mended.into_iter().for_each(|proxy| offer(name, Kind::SetProxy(proxy)));
-        if is_expendable {
+        if may_unset {
             offer(name, Kind::Unset);
         }
     }
@@ -79,7 +84,7 @@ pub(super) fn candidates(vars: &Vars, to: &Destination, wanted: WantedRoute) -> 
         let in_use = java::OPTIONS.into_iter().rev().find(|name| vars.get(name).is_some());
         offer(in_use.unwrap_or(java::OPTIONS[0]), Kind::AddOptions(options));
     }
-    steps
+    all
 }
 
 /// The proxy that the variables mean for this destination.
@@ -91,7 +96,7 @@ fn proxy_for(vars: &Vars, to: &Destination) -> Option<ProxyUrl> {
             ProxyUrl::repair(value).ok().filter(|_| !names_a_pac_file(value))
         })
     };
-    let javas = || match Dialect::Java.evaluate(vars, to) {
+    let from_java = || match Dialect::Java.evaluate(vars, to) {
         Evaluation::Proxy(_, proxy) => proxy.ok(),
         _ => None,
     };
@@ -99,7 +104,7 @@ fn proxy_for(vars: &Vars, to: &Destination) -> Option<ProxyUrl> {
         .chain(vars.proxies())
         .find_map(|(_, value)| usable(value))
         .or_else(any)
-        .or_else(javas)
+        .or_else(from_java)
 }
 
 /// What a value was meant to be, if that is a proxy of the kind that all clients speak.
@@ -133,7 +138,7 @@ fn java_options(
     }
 }
 
-impl Step {
+impl Candidate {
     /// Makes the edit, and says what it was.
     pub(super) fn apply(&self, vars: &mut Vars) -> String {
         let name = self.variable.as_str();
@@ -163,7 +168,7 @@ impl Step {
                 let (gone, kept): (Vec<_>, Vec<_>) =
                     split(old).map(str::to_owned).partition(|entry| gone.contains(entry));
                 let done = match gone[..] {
-                    [] => "put nothing but commas between its entries".to_owned(),
+                    [] => "separate its entries with commas only".to_owned(),
                     _ => format!("remove {}", mask_text(&gone.join(", "))),
                 };
                 (unique(kept).join(","), done)
