@@ -1,23 +1,30 @@
-//! The command line.
+//! The commands and their options. The doc comments on variants and fields are the `--help` text.
+
+pub(crate) mod shared;
 
 use std::ffi::OsString;
 use std::net::IpAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use anyhow::{Context, Result};
 use clap::{Args, Parser, Subcommand};
 use clearway_core::clients::why::WantedRoute;
 use clearway_core::settings::Target;
 use clearway_core::shell::Shell;
 
+pub(crate) use self::shared::{Consent, Format, Report};
 use crate::cluster_arguments::{Bridge, Cluster, Lint, Trace};
 
 const EXIT_STATUS: &str = "\
-Exit status: 0 if nothing fails, 1 if a route fails or `lint` has a finding, 2 if Clearway could not do what was asked.
+Exit status:
+  0  Success
+  1  A route fails, or `lint` found a mistake
+  2  Clearway could not run the command
 
 Example:
-  clearway status        see which routes fail, and why
-  clearway fix           mend them";
+  clearway status        show which routes fail, and why
+  clearway fix           fix them";
 
 /// Keeps Kubernetes and containers working behind a company proxy or VPN.
 #[derive(Parser)]
@@ -25,58 +32,59 @@ Example:
 pub(crate) struct Arguments {
     #[command(subcommand)]
     pub(crate) command: Command,
-    /// How long a round of probes may take [default: 2.7]
+    /// Time limit for testing the routes [default: 2.7]
     #[arg(long, global = true, env = "CLEARWAY_TIMEOUT", value_name = "SECONDS", value_parser = seconds)]
     pub(crate) timeout: Option<Duration>,
 }
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
-    /// Show the networks, the VPNs, and every proxy setting with its source
+    /// Show this computer's networks, VPNs and proxy settings, and where each setting comes from
     #[command(after_help = "Example:\n  clearway detect --json")]
     Detect(Format),
-    /// Probe every route with this terminal's variables
+    /// Test every route, using this terminal's environment variables
     #[command(after_help = "Example:\n  clearway status --details")]
     Status {
-        /// Also try the registry from a new container of each engine, as a build's RUN step would
+        /// Also test the registry from a new container in each engine, like a RUN step in a build
         #[arg(long)]
         containers: bool,
         #[command(flatten)]
         report: Report,
     },
-    /// Probe one URL as curl would, or a gRPC socket as kubelets would
+    /// Test one URL the way curl connects, or a gRPC socket the way a kubelet connects
     #[command(
         after_help = "Example:\n  clearway check https://registry.k8s.io/v2/\n  clearway check unix:///csi/csi.sock"
     )]
     Check {
+        /// An http://, https:// or unix:// URL
         url: String,
-        /// For a socket, also name this cluster's nodes whose kubelet it would reject
+        /// For a socket, also list the nodes in this kubeconfig context whose kubelet the socket would reject
         #[arg(long, value_name = "NAME")]
         context: Option<String>,
         #[command(flatten)]
         report: Report,
     },
-    /// Apply the fixes, then probe again
+    /// Fix the failing routes, then test them again
     #[command(after_help = "Example:\n  clearway fix rancher-desktop --dry-run")]
     Fix {
-        /// A route's name or id; without it, every route
+        /// The name or id of the route to fix [default: all routes]
         route: Option<String>,
         #[command(flatten)]
         consent: Consent,
     },
-    /// Pick a profile, and write it to the targets that are switched on
+    /// Switch to a profile, and write its proxy settings to the tools that are turned on
     #[command(after_help = "Example:\n  clearway use office\n  clearway use auto")]
     Use {
-        /// A profile's name, `auto` to follow the network, or `off` to take every change back
+        /// A profile's name, `auto` to choose one for each network, or `off` to undo all of Clearway's changes
         #[arg(value_name = "NAME|auto|off")]
         profile: String,
         #[command(flatten)]
         consent: Consent,
     },
-    /// Write the profile to the targets that are switched on
+    /// Write the active profile's proxy settings to the tools that are turned on
     #[command(after_help = "Example:\n  clearway apply --yes")]
     Apply(Consent),
-    /// List the tools that Clearway can keep up to date, or switch one
+    /// List the tools that Clearway can configure, or turn one on or off
     #[command(after_help = "Example:\n  clearway tools\n  clearway tools on git")]
     Tools {
         #[command(subcommand)]
@@ -84,10 +92,10 @@ pub(crate) enum Command {
         #[command(flatten)]
         format: Format,
     },
-    /// Have shells, tools, engines and their VMs trust your company's root certificate
+    /// Make shells, tools, container engines and their VMs trust your company's CA certificate
     #[command(after_help = "Example:\n  clearway trust company-root.pem")]
     Trust {
-        /// The root, as PEM or DER; without it, the one in this computer's store that signs the web here
+        /// The CA certificate, in PEM or DER format [default: the one in this computer's trust store that your network uses to inspect TLS]
         file: Option<PathBuf>,
         #[command(flatten)]
         consent: Consent,
@@ -101,18 +109,18 @@ pub(crate) enum Command {
         #[command(flatten)]
         format: Format,
     },
-    /// Take a change back, and switch its target off
+    /// Undo a change, and turn off the tool that it configured
     #[command(after_help = "Example:\n  clearway undo 3\n  clearway undo --all --yes")]
     Undo {
-        /// The change's number in `history`; without it, the latest
+        /// The change's number in `clearway history` [default: the latest change]
         id: Option<u32>,
-        /// Take every change back
+        /// Undo all changes
         #[arg(long, conflicts_with = "id")]
         all: bool,
         #[command(flatten)]
         consent: Consent,
     },
-    /// Print the profile's variables as commands for a shell
+    /// Print shell commands that set the active profile's environment variables
     #[command(
         after_help = "Example:\n  eval \"$(clearway env)\"\n  clearway env --shell fish | source"
     )]
@@ -123,49 +131,52 @@ pub(crate) enum Command {
         #[command(flatten)]
         format: Format,
     },
-    /// Run one command with the profile's variables
+    /// Run one command with the active profile's environment variables
     #[command(after_help = "Example:\n  clearway exec -- helm repo update")]
     Exec {
+        /// The command and its arguments
         #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND")]
         command: Vec<OsString>,
     },
-    /// Run the engine in the foreground: follow the network and keep the targets up to date
+    /// Run the background service in this terminal. It updates your tools when the network changes
     #[command(after_help = "Example:\n  CLEARWAY_LOG=debug clearway daemon")]
     Daemon {
-        /// Start the engine again whenever it dies
+        /// Restart the service if it crashes
         #[arg(long)]
         restart: bool,
     },
-    /// Show a redacted report for a help desk, then save it
+    /// Show a report for your help desk with the secrets masked, then save it
     #[command(after_help = "Example:\n  clearway report --output for-it.txt")]
     Report {
+        /// Where to save the report
         #[arg(long, short, value_name = "FILE", default_value = "clearway-report.txt")]
         output: PathBuf,
         #[command(flatten)]
         consent: Consent,
     },
-    /// Start the background service, and give tools the relay's address again after `stop`
+    /// Start the background service. After `stop`, this also points your tools at the relay again
     #[command(after_help = "Example:\n  clearway start")]
     Start(Consent),
-    /// Take the relay's address out of every tool, then stop the background service and the tray until `start` or the next login
+    /// Remove the relay's address from your tools, then stop the background service and the tray app until `start` or your next login
     #[command(after_help = "Example:\n  clearway stop")]
     Stop(Ending),
-    /// Replace the background service with a new one, as after an upgrade; tools keep their settings
+    /// Restart the background service, for example after an upgrade. Your tools keep their settings
     #[command(after_help = "Example:\n  clearway restart")]
     Restart,
-    /// For shells: succeed if the relay of this state folder listens on this port
+    /// Used by Clearway's shell scripts: exit with 0 if this state folder's relay is listening on this port
     #[command(hide = true)]
     Listens { state: PathBuf, port: u16 },
-    /// Take every change back, list what could not be, and stop Clearway, before you remove its programs
+    /// Undo all changes, list any that could not be undone, and stop Clearway. Run this before you delete the app
     #[command(after_help = "Example:\n  clearway uninstall --dry-run")]
     Uninstall(Ending),
-    /// Print a shell's completions, or the man page
+    /// Print a shell completion script, or the man page
     #[command(after_help = "Example:\n  clearway generate zsh > ~/.zfunc/_clearway")]
     Generate {
+        /// A shell, or `man` for the man page
         #[arg(value_parser = ["bash", "zsh", "fish", "powershell", "man"])]
         what: String,
     },
-    /// For the setup program: put this folder on PATH
+    /// Used by the installer: add Clearway's folder to PATH
     #[cfg(windows)]
     #[command(hide = true)]
     Path {
@@ -174,74 +185,76 @@ pub(crate) enum Command {
         #[arg(long)]
         remove: bool,
     },
-    /// Between Clearway and its agent in a WSL distro
+    /// Used by Clearway to communicate with its agent in a WSL distro
     #[command(subcommand, hide = true)]
     Distro(Distro),
-    /// Store the password of a profile's user in the keychain, and confirm its proxies
+    /// Save a profile's proxy password in the keychain, and allow it to be sent to that profile's proxies
     #[command(after_help = "Example:\n  clearway login office")]
     Login {
-        /// The profile in force, unless you name one
+        /// The profile to sign in to [default: the active profile]
         profile: Option<String>,
         /// Read the password from standard input
         #[arg(long)]
         password_stdin: bool,
-        /// Try every password again as it is, for example after IT has unlocked your account
+        /// Try the saved passwords again, for example after IT has unlocked your account
         #[arg(long, conflicts_with_all = ["profile", "password_stdin"])]
         retry: bool,
     },
-    /// Allow your sign-in to go to the proxies that this network's PAC file or settings name
+    /// Allow Clearway to send your credentials to the proxies in this network's PAC file or system settings
     #[command(after_help = "Example:\n  clearway confirm-proxy")]
     ConfirmProxy(Consent),
-    /// Show what a PAC file answers for a URL
+    /// Show which proxy a PAC file chooses for a URL
     #[command(
         after_help = "Example:\n  clearway pac proxy.pac https://registry.k8s.io/ --my-ip 10.20.30.40"
     )]
     Pac {
-        /// The file's path or URL
+        /// The PAC file's path or URL
         file: String,
+        /// The URL to look up
         url: String,
-        /// What myIpAddress() gives [default: this computer's, on the VPN if one is up]
+        /// The address that myIpAddress() returns [default: this computer's address, or its VPN address if a VPN is connected]
         #[arg(long, value_name = "IP")]
         my_ip: Option<IpAddr>,
         #[command(flatten)]
         format: Format,
     },
-    /// Show what each client does with a URL under this terminal's variables, and why
+    /// Show which clients would use the proxy for a URL, and why, given this terminal's environment variables
     #[command(after_help = "Example:\n  clearway why https://10.96.0.1")]
     Why {
+        /// The URL to look up. Nothing is sent to it
         url: String,
-        /// The route on which the clients should agree [default: what the variables seem to mean]
+        /// Whether the suggested change should make all clients connect directly or use the proxy [default: inferred from the environment variables]
         #[arg(long, value_name = "direct|proxy", value_parser = wanted)]
         want: Option<WantedRoute>,
         #[command(flatten)]
         format: Format,
     },
-    /// Rank the causes of an error, a log or `kubectl describe` output
+    /// List the likely causes of an error message, a log or `kubectl describe` output
     #[command(after_help = "Example:\n  kubectl describe pod web | clearway explain")]
     Explain {
-        /// Without it, standard input. NAME=value lines in it are read as the program's variables
+        /// The text to explain. Any NAME=value lines are read as the failing program's environment variables [default: standard input]
         file: Option<PathBuf>,
-        /// Also run the deciding check, which contacts the host that the log names
+        /// Also confirm the cause, by connecting to the host in the log
         #[arg(long)]
         check: bool,
         #[command(flatten)]
         format: Format,
     },
-    /// Read or change the merged kubeconfig
+    /// List or change the clusters in your kubeconfig
     #[command(subcommand, after_help = "Example:\n  clearway kube list")]
     Kube(Kube),
-    /// Find proxy mistakes in manifests, kustomize patches, env files, units or live workloads
+    /// Find proxy mistakes in manifests, kustomize patches, env files, systemd units or running workloads
     #[command(
         after_help = "Example:\n  clearway lint clusters/prod --service-cidr 172.20.0.0/16\n  clearway lint --context prod"
     )]
     Lint(Lint),
-    /// Work out and test the proxy settings of a live cluster's workloads
+    /// Generate and test proxy settings for a running cluster's workloads
     #[command(subcommand, after_help = "Example:\n  clearway cluster patch --format flux")]
     Cluster(Cluster),
-    /// Run a command, and list which of its connections went around the proxy
+    /// Run a command, and list the connections that did not use the proxy
     #[command(after_help = "Example:\n  clearway trace -- helm repo update")]
     Trace(Trace),
-    /// Pass gRPC calls on to a Unix socket, repairing an :authority that the server would reject
+    /// Forward gRPC calls to a Unix socket, and fix any :authority header that the server would reject
     #[command(
         after_help = "Example:\n  clearway bridge --listen /csi/csi.sock --to /csi/driver.sock"
     )]
@@ -253,11 +266,12 @@ pub(crate) enum Kube {
     /// List the clusters
     #[command(after_help = "Example:\n  clearway kube list --json")]
     List(Format),
-    /// Point a local cluster at 127.0.0.1
+    /// Change a local cluster's server address to 127.0.0.1
     #[command(after_help = "Example:\n  clearway kube localhost rancher-desktop")]
     Localhost {
+        /// The cluster's name in `clearway kube list`
         cluster: String,
-        /// Skip Clearway's own handshake; kubectl still checks the certificate
+        /// Do not test the new address first. kubectl still verifies the certificate
         #[arg(long)]
         no_verify: bool,
         #[command(flatten)]
@@ -275,75 +289,52 @@ pub(crate) enum Distro {
 
 #[derive(Subcommand)]
 pub(crate) enum Switch {
-    /// Write to a tool now, in place of any proxy that it has, and keep it up to date
+    /// Configure a tool now, replacing any proxy that it has, and keep it up to date
     #[command(after_help = "Example:\n  clearway tools on engines --dry-run")]
     On(Switched),
-    /// Undo Clearway's changes to a tool, and leave it alone
+    /// Undo Clearway's changes to a tool, and stop updating it
     #[command(after_help = "Example:\n  clearway tools off npm")]
     Off(Switched),
 }
 
+/// The arguments of `tools on` and `tools off`.
 #[derive(Args, Clone, Copy)]
 pub(crate) struct Switched {
+    /// The tool's name in `clearway tools`
     #[arg(value_parser = target)]
     pub(crate) target: Target,
     #[command(flatten)]
     pub(crate) consent: Consent,
 }
 
-#[derive(Args, Clone, Copy)]
-pub(crate) struct Format {
-    /// Print JSON
-    #[arg(long)]
-    pub(crate) json: bool,
-}
-
-#[derive(Args, Clone, Copy)]
-pub(crate) struct Report {
-    /// Show every hop, the raw errors and the comparisons
-    #[arg(long, short)]
-    pub(crate) details: bool,
-    #[command(flatten)]
-    pub(crate) format: Format,
-}
-
-#[derive(Args, Clone, Copy)]
-pub(crate) struct Consent {
-    /// Agree without being asked
-    #[arg(long, short)]
-    pub(crate) yes: bool,
-    /// Only show what would change
-    #[arg(long)]
-    pub(crate) dry_run: bool,
-}
-
+/// The options of `stop` and `uninstall`.
 #[derive(Args, Clone, Copy)]
 pub(crate) struct Ending {
-    /// Restart no container engine; the relay forwards until you have restarted them yourself
+    /// Do not restart container engines. The relay keeps running until you restart them yourself
     #[arg(long)]
     pub(crate) no_restart: bool,
     #[command(flatten)]
     pub(crate) consent: Consent,
 }
 
-fn seconds(text: &str) -> Result<Duration, &'static str> {
+fn seconds(text: &str) -> Result<Duration> {
     let seconds = text.parse().ok().filter(|seconds| (0.1..=600.0).contains(seconds));
-    seconds.map(Duration::from_secs_f64).ok_or("give a number from 0.1 to 600")
+    seconds.map(Duration::from_secs_f64).context("expected a number from 0.1 to 600")
 }
 
-fn target(name: &str) -> Result<Target, String> {
+fn target(name: &str) -> Result<Target> {
     let known = || Target::tools().map(Target::id).collect::<Vec<_>>().join(", ");
     Target::tools()
         .find(|target| target.id() == name)
-        .ok_or_else(|| format!("pick one of {}", known()))
+        .with_context(|| format!("expected one of {}", known()))
 }
 
-fn wanted(name: &str) -> Result<WantedRoute, &'static str> {
-    serde_json::from_value(name.into()).map_err(|_| "pick direct or proxy")
+fn wanted(name: &str) -> Result<WantedRoute> {
+    serde_json::from_value(name.into()).context("expected direct or proxy")
 }
 
-fn shell(name: &str) -> Result<Shell, &'static str> {
-    serde_json::from_value(name.into()).map_err(|_| "pick one of bash, zsh, fish and powershell")
+fn shell(name: &str) -> Result<Shell> {
+    serde_json::from_value(name.into()).context("expected bash, zsh, fish or powershell")
 }
 
 #[cfg(test)]
@@ -352,18 +343,24 @@ mod tests {
 
     use super::*;
 
-    fn assert_has_examples(command: &clap::Command) {
+    fn assert_is_documented(command: &clap::Command) {
+        let name = command.get_name();
         let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
-        assert!(help.contains("Example:"), "{} has no example", command.get_name());
+        assert!(help.contains("Example:"), "{name} has no example");
+        for argument in command.get_arguments() {
+            let help = argument.get_help().map(ToString::to_string).unwrap_or_default();
+            let is_described = !help.is_empty() && !help.starts_with('[');
+            assert!(is_described, "{} of {name} has no description", argument.get_id());
+        }
         command
             .get_subcommands()
             .filter(|inner| !inner.is_hide_set())
-            .for_each(assert_has_examples);
+            .for_each(assert_is_documented);
     }
 
     #[test]
-    fn every_command_has_an_example() {
+    fn every_command_has_an_example_and_every_argument_a_description() {
         Arguments::command().debug_assert();
-        assert_has_examples(&Arguments::command());
+        assert_is_documented(&Arguments::command());
     }
 }

@@ -1,26 +1,27 @@
-//! The options of the commands that look into manifests, clusters, programs and sockets.
+//! The options of the commands that inspect manifests, clusters, programs and sockets.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use anyhow::{Context, Result, ensure};
 use clap::{Args, Subcommand};
 use clearway_inspect::grpc::diagnosis::path_in;
 use clearway_service::clusters::{ClusterQuery, PROBE_IMAGE, PatchFormat, SOCAT_IMAGE};
 
-use crate::arguments::{Consent, Format, Report};
+use crate::arguments::shared::{Consent, Format, Report};
 
 #[derive(Args)]
 pub(crate) struct Lint {
-    /// Files or folders, or - for standard input. With none, the workloads of --context
+    /// Files or folders, or - for standard input [default: the running workloads of --context]
     #[arg(value_name = "FILE", required_unless_present = "context")]
     pub(crate) files: Vec<PathBuf>,
-    /// Read this cluster's addresses, and with no FILE also its workloads
+    /// The kubeconfig context to read the cluster's addresses from, and its workloads if there is no FILE
     #[arg(long, value_name = "NAME")]
     pub(crate) context: Option<String>,
-    /// Only this namespace's workloads
+    /// Check only the workloads in this namespace
     #[arg(long, short, value_name = "NAME", requires = "context")]
     pub(crate) namespace: Option<String>,
-    /// The cluster's service range, whose first address is the API's
+    /// The cluster's service range. Its first address is the API server's
     #[arg(long, value_name = "CIDR")]
     pub(crate) service_cidr: Option<String>,
     #[command(flatten)]
@@ -29,7 +30,7 @@ pub(crate) struct Lint {
 
 #[derive(Subcommand)]
 pub(crate) enum Cluster {
-    /// Show the addresses that must not go to a proxy, and the nodes with an old kubelet
+    /// Show the cluster's addresses that must bypass the proxy, and the nodes with an old kubelet
     #[command(after_help = "Example:\n  clearway cluster facts --context prod")]
     Facts {
         #[command(flatten)]
@@ -37,58 +38,59 @@ pub(crate) enum Cluster {
         #[command(flatten)]
         format: Format,
     },
-    /// Print the proxy settings that workloads need; the cluster is only read
+    /// Print a patch with the proxy settings that workloads need. This does not change the cluster
     #[command(after_help = "Example:
   clearway cluster patch --format flux --proxy http://proxy.example.com:3128
   clearway cluster patch --workload deployment/provider --tunnel cloud.example.com")]
     Patch(Box<Patch>),
-    /// Probe a workload's routes from a short-lived pod that has its variables
+    /// Test a workload's routes from a temporary pod that has the same environment variables
     #[command(
         after_help = "Example:\n  clearway cluster probe deployment/source-controller -n flux-system"
     )]
     Probe(Probe),
 }
 
+/// Which cluster to read, and address ranges that override what is read from it.
 #[derive(Args)]
 pub(crate) struct Place {
-    /// [default: the current one]
+    /// The kubeconfig context [default: the current context]
     #[arg(long, value_name = "NAME")]
     context: Option<String>,
-    /// The service range, where the cluster does not tell it
+    /// The service range, if Clearway cannot read it from the cluster
     #[arg(long, value_name = "CIDR")]
     service_cidr: Option<String>,
-    /// The whole pod range
+    /// The pod range of the whole cluster
     #[arg(long, value_name = "CIDR")]
     pod_cidr: Option<String>,
-    /// The nodes' network
+    /// The address range of the nodes
     #[arg(long, value_name = "CIDR")]
     node_cidr: Option<String>,
 }
 
 #[derive(Args)]
 pub(crate) struct Patch {
-    /// flux, kustomize, helm or env
+    /// The output format: flux, kustomize, helm or env
     #[arg(long = "format", value_name = "FORMAT", value_parser = patch_format, default_value = "kustomize")]
     pub(crate) kind: PatchFormat,
-    /// The proxy as pods reach it [default: the one that the workload has]
+    /// The proxy URL that pods should use [default: the workload's current proxy]
     #[arg(long, value_name = "URL")]
     pub(crate) proxy: Option<String>,
-    /// [default: Flux's controllers for flux, else every workload that has a proxy]
+    /// The workload to patch [default: Flux's controllers with --format flux, otherwise every workload that has a proxy]
     #[arg(long, value_name = "KIND/NAME")]
     pub(crate) workload: Option<String>,
-    /// [default: all]
+    /// The namespace of the workloads [default: all namespaces]
     #[arg(long, short, value_name = "NAME")]
     pub(crate) namespace: Option<String>,
-    /// [default: those that have a proxy, else the first]
+    /// The container to patch [default: those that have a proxy, otherwise the first]
     #[arg(long, short, value_name = "NAME")]
     pub(crate) container: Option<String>,
-    /// More entries for NO_PROXY
+    /// Extra entries for NO_PROXY
     #[arg(long, value_name = "LIST")]
     pub(crate) no_proxy: Vec<String>,
-    /// In place of variables, a sidecar that carries this host through the proxy; may be repeated
+    /// Add a sidecar that tunnels this host through the proxy, instead of setting environment variables. Can be repeated
     #[arg(long, value_name = "HOST[:PORT]")]
     pub(crate) tunnel: Vec<String>,
-    /// The sidecar's image, which must have socat
+    /// The sidecar's image, which must contain socat
     #[arg(long, default_value = SOCAT_IMAGE)]
     pub(crate) image: String,
     #[command(flatten)]
@@ -99,21 +101,22 @@ pub(crate) struct Patch {
 
 #[derive(Args)]
 pub(crate) struct Probe {
+    /// The workload to test, such as deployment/web
     #[arg(value_name = "KIND/NAME")]
     pub(crate) workload: String,
-    /// [default: the current one]
+    /// The kubeconfig context [default: the current context]
     #[arg(long, value_name = "NAME")]
     pub(crate) context: Option<String>,
-    /// [default: wherever the workload is]
+    /// The workload's namespace [default: search all namespaces]
     #[arg(long, short, value_name = "NAME")]
     pub(crate) namespace: Option<String>,
-    /// Whose variables to take [default: the first that has a proxy]
+    /// The container to copy the environment variables from [default: the first that has a proxy]
     #[arg(long, short, value_name = "NAME")]
     pub(crate) container: Option<String>,
-    /// An image with sh and curl, or at least BusyBox
+    /// The pod's image, which must contain sh and curl, or BusyBox
     #[arg(long, default_value = PROBE_IMAGE)]
     pub(crate) image: String,
-    /// What stands for the internet [default: `probes.web` of the settings]
+    /// The URL for testing internet access [default: `probes.web` in the settings]
     #[arg(long)]
     pub(crate) url: Option<String>,
     #[command(flatten)]
@@ -126,16 +129,17 @@ pub(crate) struct Probe {
 pub(crate) struct Trace {
     #[command(flatten)]
     pub(crate) format: Format,
+    /// The command and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND")]
     pub(crate) command: Vec<OsString>,
 }
 
 #[derive(Args)]
 pub(crate) struct Bridge {
-    /// The socket that callers use
+    /// The socket to create for clients
     #[arg(long, value_name = "SOCKET", value_parser = socket)]
     pub(crate) listen: PathBuf,
-    /// The server's own socket
+    /// The server's socket
     #[arg(long, value_name = "SOCKET", value_parser = socket)]
     pub(crate) to: PathBuf,
 }
@@ -147,11 +151,12 @@ impl Place {
     }
 }
 
-fn patch_format(name: &str) -> Result<PatchFormat, &'static str> {
-    serde_json::from_value(name.into()).map_err(|_| "pick one of flux, kustomize, helm and env")
+fn patch_format(name: &str) -> Result<PatchFormat> {
+    serde_json::from_value(name.into()).context("expected flux, kustomize, helm or env")
 }
 
-fn socket(address: &str) -> Result<PathBuf, &'static str> {
+fn socket(address: &str) -> Result<PathBuf> {
     let path = path_in(address).unwrap_or_else(|| address.into());
-    if path.as_os_str().is_empty() { Err("give the socket's path") } else { Ok(path) }
+    ensure!(!path.as_os_str().is_empty(), "expected the path of a socket");
+    Ok(path)
 }

@@ -1,4 +1,4 @@
-//! How things look in a terminal. Colour only ever repeats what a shape or a word says.
+//! Terminal output. Colour never carries information that a symbol or a word does not.
 
 use std::fmt::Display;
 
@@ -12,7 +12,7 @@ use clearway_service::api::status::Status;
 const NEW_FILE_LINES: usize = 13;
 
 const BOLD: Style = Style::new().bold();
-const QUIET: Style = Style::new().dimmed();
+const DIM: Style = Style::new().dimmed();
 const RED: Style = AnsiColor::Red.on_default();
 const YELLOW: Style = AnsiColor::Yellow.on_default();
 const GREEN: Style = AnsiColor::Green.on_default();
@@ -33,13 +33,13 @@ pub(crate) fn warning(text: impl Display) {
     eprintln!("{} {}", paint(YELLOW, "warning:"), paint(Style::new(), text));
 }
 
-/// On standard error, where it does not get in the way of a report.
+/// Prints to standard error, so that standard output stays usable in a pipe.
 pub(crate) fn aside(text: impl Display) {
     eprintln!("{}", paint(Style::new(), text));
 }
 
 pub(crate) fn json(value: &impl serde::Serialize) -> anyhow::Result<()> {
-    // JSON allows these in strings as they are, but a terminal obeys them.
+    // JSON allows these control characters unescaped, but a terminal would interpret them.
     let escaped = |c: char| match c {
         '\u{7f}'..='\u{9f}' => format!("\\u{:04x}", u32::from(c)),
         _ => c.to_string(),
@@ -48,7 +48,7 @@ pub(crate) fn json(value: &impl serde::Serialize) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// Indented, with the columns aligned.
+/// Prints indented rows with aligned columns.
 pub(crate) fn table<const N: usize>(rows: &[[String; N]]) {
     let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max();
     let widths: [usize; N] = std::array::from_fn(|column| width(column).unwrap_or(0));
@@ -74,7 +74,7 @@ pub(crate) fn route(route: &Route, details: bool) {
         RouteState::Fail => ("✕", RED),
         RouteState::Warn => ("△", YELLOW),
         RouteState::Ok => ("✓", GREEN),
-        RouteState::Skipped => ("–", QUIET),
+        RouteState::Skipped => ("–", DIM),
     };
     let aside = match (route.state, route.cause, route.millis) {
         (_, Some(cause), _) => cause.id().to_owned(),
@@ -83,13 +83,13 @@ pub(crate) fn route(route: &Route, details: bool) {
         _ => String::new(),
     };
     let aside = format!("{aside}{}", if route.muted { " (muted)" } else { "" });
-    println!("{} {}  {}", paint(style, mark), paint(BOLD, &route.title), paint(QUIET, aside));
+    println!("{} {}  {}", paint(style, mark), paint(BOLD, &route.title), paint(DIM, aside));
 
-    let troubled = matches!(route.state, RouteState::Fail | RouteState::Warn);
+    let has_problem = matches!(route.state, RouteState::Fail | RouteState::Warn);
     if !route.path.is_empty() {
         line(format!("  {}", diagram(route)));
     }
-    if troubled {
+    if has_problem {
         line(format!("  {}", route.summary));
         for fix in &route.fixes {
             line(format!("  {} {}", if fix.automatic { "Fix:" } else { "To do:" }, fix.title));
@@ -102,26 +102,30 @@ pub(crate) fn route(route: &Route, details: bool) {
             .map(|hop| format!("{:?} {}, {} ms: {}", hop.step, hop.target, hop.millis, hop.detail));
         let lines =
             [format!("id {}", route.id)].into_iter().chain(hops).chain(route.details.clone());
-        lines.for_each(|text| println!("    {}", paint(QUIET, text)));
+        lines.for_each(|text| println!("    {}", paint(DIM, text)));
     }
-    if troubled {
+    if has_problem {
         line("");
     }
 }
 
-/// Unless `whole`, a file that comes or goes is cut short, or it would bury the lines that change in
-/// the user's own.
+/// Prints a change's diffs. Unless `whole` is set, a created or deleted file is truncated, so that it
+/// does not hide the edits to the user's own files.
 pub(crate) fn preview(preview: &Preview, whole: bool) {
     heading(&preview.title);
     for file in &preview.files {
-        let comes_or_goes = file.diff.lines().take(2).any(|header| header.ends_with(" /dev/null"));
+        let is_created_or_deleted =
+            file.diff.lines().take(2).any(|header| header.ends_with(" /dev/null"));
         let count = file.diff.lines().count();
-        let shown = if comes_or_goes && !whole { count.min(NEW_FILE_LINES) } else { count };
+        let shown = if is_created_or_deleted && !whole { count.min(NEW_FILE_LINES) } else { count };
         diff(file.diff.lines().take(shown));
         if shown < count {
             println!(
                 "{}",
-                paint(QUIET, format!("… and {} more lines, which --dry-run shows", count - shown))
+                paint(
+                    DIM,
+                    format!("… and {} more lines. Use --dry-run to see them.", count - shown)
+                )
             );
         }
     }
@@ -134,7 +138,7 @@ pub(crate) fn diff<'a>(lines: impl Iterator<Item = &'a str>) {
             [b'+', b'+', b'+', ..] | [b'-', b'-', b'-', ..] => BOLD,
             [b'+', ..] => GREEN,
             [b'-', ..] => RED,
-            [b'@', ..] => QUIET,
+            [b'@', ..] => DIM,
             _ => Style::new(),
         };
         println!("{}", paint(style, text));
@@ -154,7 +158,7 @@ fn diagram(route: &Route) -> String {
     stops.collect()
 }
 
-/// Names and errors come from servers and files, so none of their control characters gets through.
+/// Styles `text` and blanks its control characters, because names and errors come from untrusted servers and files.
 fn paint(style: Style, text: impl Display) -> String {
     let text = text.to_string().replace(|c: char| c.is_control() && c != '\t', " ");
     format!("{style}{text}{style:#}")
