@@ -1,4 +1,4 @@
-//! The manual, held against the program.
+//! Checks the manual's links, and runs its commands and settings examples.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -7,19 +7,20 @@ use clearway_tests::{Proxy, SETTINGS};
 
 use crate::story::cluster_behind_proxy;
 
-/// Why a command that is right may have nothing to work on here.
+/// Errors that a correct command may give because the lab lacks what it refers to. Case is ignored.
 const LACKS: [&str; 8] = [
-    "required arguments were not provided",
     "agree with --yes",
     "cannot listen on /csi/",
     "cannot run `./sync.sh`",
     "Unable to connect to the server: Forbidden",
     "there is no context `prod`",
-    "no proxy that was found by WPAD",
+    "waiting to be confirmed",
+    "has no `user`",
     "there is no change 1 to undo",
 ];
 
-const PLACEHOLDERS: [(&str, &str); 5] = [
+const PLACEHOLDERS: [(&str, &str); 6] = [
+    ("CMD", "true"),
     ("FILE", "/run/lab/pki/corp-ca.crt"),
     ("HOST", "git.corp.test"),
     ("ID", "1"),
@@ -31,11 +32,12 @@ const PLACEHOLDERS: [(&str, &str); 5] = [
 fn pages() -> Vec<(PathBuf, String)> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
     let docs = fs::read_dir(root.join("docs")).unwrap().map(|entry| entry.unwrap().path());
-    let files = docs.filter(|file| file.is_file()).chain([root.join("README.md")]);
+    let top_level = ["README.md", "CHANGELOG.md", "CONTRIBUTING.md"].map(|name| root.join(name));
+    let files = docs.filter(|file| file.is_file()).chain(top_level);
     files.map(|file| (file.clone(), fs::read_to_string(file).unwrap())).collect()
 }
 
-/// Those in code spans and code blocks.
+/// The `clearway` commands in a page's code spans and code blocks, with their placeholders filled in.
 #[cfg(test)]
 fn commands(page: &str) -> Vec<String> {
     let code = page.split('`').skip(1).step_by(2).flat_map(str::lines);
@@ -100,7 +102,8 @@ fn every_command_shown_runs_and_the_settings_shown_are_valid() {
         } else {
             command
         });
-        let is_excused = LACKS.iter().any(|lack| output.stderr.contains(lack));
+        let error = output.stderr.to_lowercase();
+        let is_excused = LACKS.iter().any(|lack| error.contains(&lack.to_lowercase()));
         assert!(matches!(output.code, Some(0 | 1 | 143)) || is_excused, "{output}");
     }
 }
