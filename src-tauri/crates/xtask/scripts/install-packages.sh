@@ -17,11 +17,11 @@ boot_links() {
 policy=/usr/sbin/policy-rc.d
 own_policy=
 links_before=$(boot_links)
-tidy() {
+clean_up() {
   boot_links | grep -vxF "$links_before" | xargs -r rm
   if [ "$own_policy" ]; then rm "$policy"; fi
 }
-trap tidy EXIT
+trap clean_up EXIT
 trap 'exit 130' HUP INT TERM
 
 if [ ! -e "$policy" ]; then

@@ -1,4 +1,4 @@
-//! Windows and macOS from Linux: both are linted, and Windows's programs are built and run under Wine.
+//! Cross-compiling from Linux: lints for Windows and macOS, and Windows programs to run under Wine.
 
 use std::env;
 use std::path::{Path, PathBuf};
@@ -30,7 +30,7 @@ pub(crate) fn set_up() -> Result<()> {
         .run()
 }
 
-/// All packages that are meant for other systems: the lab is Linux's alone.
+/// Selects the packages that build on every OS. The lab and the fuzzer need Linux.
 pub(crate) const PORTABLE: [&str; 5] =
     ["--workspace", "--exclude", "clearway-tests", "--exclude", "clearway-fuzz"];
 
@@ -44,21 +44,14 @@ pub(crate) fn lint() -> Result<()> {
     Ok(())
 }
 
-/// Builds `clearway.exe` and the tests, and gives the tests' programs. The tray's are left out, since
-/// they hold nothing of Windows's and would double the time.
+/// Builds `clearway.exe` and the tests, and returns the test programs' paths. The tray app's tests are
+/// left out, because they cover no Windows code and would double the build time.
 pub(crate) fn build_for_wine() -> Result<Vec<String>> {
-    let headless = |task| {
-        anyhow::Ok({
-            let mut command = cargo_for(WINDOWS, task)?;
-            command.args(PORTABLE).args([
-                "--exclude",
-                "clearway-desktop",
-                "--exclude",
-                "xtask",
-                "--tests",
-            ]);
-            command
-        })
+    let headless = |task| -> Result<Command> {
+        let mut command = cargo_for(WINDOWS, task)?;
+        command.args(PORTABLE).args(["--exclude", "clearway-desktop", "--exclude", "xtask"]);
+        command.arg("--tests");
+        Ok(command)
     };
     headless("build")?.arg("--bins").run()?;
     let listed = headless("test")?
@@ -66,16 +59,16 @@ pub(crate) fn build_for_wine() -> Result<Vec<String>> {
         .arg(format!("target.{WINDOWS}.runner = 'echo'"))
         .read()?;
     let programs: Vec<_> = listed.lines().map(str::to_owned).collect();
-    ensure!(!programs.is_empty(), "cargo has named no test program for Windows");
+    ensure!(!programs.is_empty(), "Cargo listed no test programs for Windows.");
     Ok(programs)
 }
 
-/// A cargo command for another OS. Without that OS's standard library, it builds one.
+/// A cargo command for another OS. If rustup has no standard library for that OS, the command builds one.
 pub(crate) fn cargo_for(target: &str, task: &str) -> Result<Command> {
-    let own = sysroot()?;
+    let installed = sysroot()?;
     let mut command = cargo(&[task, "--target", target]);
-    if !own.join("lib/rustlib").join(target).exists() {
-        let programs = toolchain_with_sources(&own)?.join("bin");
+    if !installed.join("lib/rustlib").join(target).exists() {
+        let programs = toolchain_with_sources(&installed)?.join("bin");
         let path = env::var_os("PATH").unwrap_or_default();
         let path = env::join_paths([programs.clone()].into_iter().chain(env::split_paths(&path)))?;
         command =
@@ -84,11 +77,11 @@ pub(crate) fn cargo_for(target: &str, task: &str) -> Result<Command> {
         // rustc takes its sysroot from where its library is, and `cargo run` has pointed this at the original.
         command.env_remove("LD_LIBRARY_PATH");
     }
-    // Apart, or each build would redo the other's macros and build scripts.
+    // A separate folder, or native and cross builds would keep rebuilding each other's macros and build scripts.
     command.env("CARGO_TARGET_DIR", build_folder("cross")?);
     command.env("CC_aarch64_apple_darwin", script("no-compiler.sh"));
     if target == MACOS {
-        // Apple's GSS headers are not here, and MIT's declare the same calls.
+        // Linux lacks Apple's GSS headers, but MIT's declare the same functions.
         command.env("LIBGSSAPI_IMPL", "mit").env(
             "BINDGEN_EXTRA_CLANG_ARGS_aarch64_apple_darwin",
             format!("--target={}-linux-gnu", env::consts::ARCH),
@@ -97,7 +90,7 @@ pub(crate) fn cargo_for(target: &str, task: &str) -> Result<Command> {
     Ok(command)
 }
 
-/// Where Windows's programs of a cargo profile go.
+/// The folder that holds the Windows programs of a cargo profile.
 pub(crate) fn windows_folder(profile: &str) -> Result<PathBuf> {
     Ok(build_folder("cross")?.join(WINDOWS).join(profile))
 }
@@ -106,16 +99,16 @@ pub(crate) fn sysroot() -> Result<PathBuf> {
     Ok(Command::new("rustc").args(["--print", "sysroot"]).read()?.trim().into())
 }
 
-/// A copy of the developer's toolchain beside conda-forge's `rust-src`, so that theirs stays as it is.
-fn toolchain_with_sources(own: &Path) -> Result<PathBuf> {
+/// Adds conda-forge's `rust-src` to a copy of the developer's toolchain, so that the original is not modified.
+fn toolchain_with_sources(installed: &Path) -> Result<PathBuf> {
     let printed = Command::new("rustc").arg("--version").read()?;
-    let version = printed.split(' ').nth(1).context("reading rustc's version")?;
+    let version = printed.split(' ').nth(1).context("Cannot read rustc's version")?;
     let copy = setup::lab_tools()?.join(format!("rust-{version}"));
     if !copy.join("bin/rustc").exists() {
         setup::install_from_conda(&copy, &[&format!("rust-src={version}")], false)?;
         Command::new("cp")
             .args(["-a", "--reflink=auto"])
-            .args([own.join("lib"), own.join("bin")])
+            .args([installed.join("lib"), installed.join("bin")])
             .arg(&copy)
             .run()?;
     }

@@ -1,4 +1,4 @@
-//! Runs libFuzzer on each target of `tests/fuzz`. None of them dials or writes.
+//! Runs libFuzzer on each target of `tests/fuzz`. None of them uses the network or writes files.
 
 use std::fs;
 use std::process::Command;
@@ -7,9 +7,9 @@ use anyhow::Result;
 
 use crate::process::{Run, build_folder, cargo, script, workspace};
 
-/// Each target ends after `runs` or `seconds`.
+/// Fuzzes each target for `runs` inputs or `seconds`, whichever comes first.
 ///
-/// With a seed, each run tries the same inputs. Without one, it goes on from where earlier runs got to.
+/// With a seed, each run tries the same inputs. Without one, it continues from the corpus of earlier runs.
 pub(crate) fn run(runs: &str, seconds: u32, seed: Option<&str>) -> Result<()> {
     let mut build = cargo(&[
         "build",
@@ -20,16 +20,16 @@ pub(crate) fn run(runs: &str, seconds: u32, seed: Option<&str>) -> Result<()> {
         "clearway-fuzz/libfuzzer-sys",
     ]);
     build.env("RUSTC_WORKSPACE_WRAPPER", script("instrument.sh")).run()?;
-    for kept in fs::read_dir(workspace().join("tests/fuzz/inputs"))? {
-        let kept = kept?;
-        let corpus = build_folder("fuzz")?.join(seed.unwrap_or("lasting")).join(kept.file_name());
+    for inputs in fs::read_dir(workspace().join("tests/fuzz/inputs"))? {
+        let inputs = inputs?;
+        let corpus = build_folder("fuzz")?.join(seed.unwrap_or("lasting")).join(inputs.file_name());
         if seed.is_some() && corpus.exists() {
             fs::remove_dir_all(&corpus)?;
         }
         fs::create_dir_all(&corpus)?;
-        eprintln!("Fuzzing {}", kept.file_name().display());
+        eprintln!("Fuzzing {}", inputs.file_name().display());
         let mut fuzzer = Command::new(build_folder("debug")?.join("fuzz"));
-        fuzzer.env("CLEARWAY_LAB_FUZZ", kept.file_name()).args([&corpus, &kept.path()]);
+        fuzzer.env("CLEARWAY_LAB_FUZZ", inputs.file_name()).args([&corpus, &inputs.path()]);
         fuzzer
             .args([format!("-runs={runs}"), format!("-artifact_prefix={}-", corpus.display())])
             .args(seed.map(|seed| format!("-seed={seed}")));

@@ -7,8 +7,8 @@ use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::process::{Run, as_root, build_folder, cargo, script, workspace};
-use crate::{cross, setup, tasks};
+use crate::process::{Run, as_root, build_folder, build_programs, cargo, script, workspace};
+use crate::{cross, setup};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
@@ -21,7 +21,7 @@ pub(crate) fn make(os: &str, debug: bool) -> Result<PathBuf> {
     let (programs, output) =
         (build_folder(profile)?, build_folder(if debug { "debug/packages" } else { "packages" })?);
     fs::create_dir_all(&output)?;
-    tasks::build(options, &[])?;
+    build_programs(options, &[])?;
     match (OS, os) {
         ("linux", "linux") | ("macos", "macos") => {
             Command::new("sh")
@@ -47,17 +47,17 @@ pub(crate) fn make(os: &str, debug: bool) -> Result<PathBuf> {
             )?;
         }
         ("windows", "windows") => {
-            let for_distros = std::env::var_os("CLEARWAY_LINUX_PROGRAM").map(PathBuf::from);
-            windows_setup(&programs, for_distros, &output, debug)?;
+            let linux_program = std::env::var_os("CLEARWAY_LINUX_PROGRAM").map(PathBuf::from);
+            windows_setup(&programs, linux_program, &output, debug)?;
         }
-        _ => bail!("packages for `{os}` cannot be made on {OS}"),
+        _ => bail!("Packages for `{os}` cannot be built on {OS}."),
     }
     println!("The packages are in {}", output.display());
     Ok(output)
 }
 
-/// Everything that the scenarios of `full::installers` install.
-pub(crate) fn prepare_trials() -> Result<()> {
+/// Builds everything that the scenarios of `full::installers` install.
+pub(crate) fn build_for_tests() -> Result<()> {
     make("windows", true)?;
     let output = make("linux", true)?;
     let deb = fs::read_dir(&output)?
@@ -67,7 +67,7 @@ pub(crate) fn prepare_trials() -> Result<()> {
     as_root("sh")?
         .arg(script("clean-root.sh"))
         .arg(setup::lab_tools()?.join("debian"))
-        .arg(deb.context("finding the deb")?)
+        .arg(deb.context("The build produced no .deb file")?)
         .run()?;
 
     let mut install = cargo(&["install", "--debug", "--locked", "--force", "--git"]);
@@ -82,24 +82,21 @@ pub(crate) fn prepare_trials() -> Result<()> {
 
 fn windows_setup(
     programs: &Path,
-    for_distros: Option<PathBuf>,
+    linux_program: Option<PathBuf>,
     output: &Path,
     debug: bool,
 ) -> Result<()> {
     let setup = output.join(format!("clearway-{VERSION}-setup.exe"));
     let mut makensis = Command::new("makensis");
-    makensis
-        .args(["-V2", "-WX"])
-        .arg(format!("-DVERSION={VERSION}"))
-        .args(debug.then_some("-DUNCOMPRESSED"));
-    let files = [
-        ("PROGRAMS", Some(programs.to_owned())),
-        ("OUTPUT", Some(setup)),
-        ("LINUX_PROGRAM", for_distros),
-    ];
-    for (name, file) in files.into_iter().filter_map(|(name, file)| Some((name, file?))) {
-        ensure!(name == "OUTPUT" || file.exists(), "{} is missing", file.display());
-        makensis.arg(format!("-D{name}={}", file.display()));
+    makensis.args(["-V2", "-WX"]).arg(format!("-DVERSION={VERSION}"));
+    makensis.arg(format!("-DPROGRAMS={}", programs.display()));
+    makensis.arg(format!("-DOUTPUT={}", setup.display()));
+    if debug {
+        makensis.arg("-DUNCOMPRESSED");
+    }
+    if let Some(file) = linux_program {
+        ensure!(file.exists(), "The Linux program for WSL, {}, does not exist.", file.display());
+        makensis.arg(format!("-DLINUX_PROGRAM={}", file.display()));
     }
     makensis.arg(workspace().join("installers").join("windows").join("setup.nsi")).run()
 }

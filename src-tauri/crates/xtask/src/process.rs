@@ -3,23 +3,32 @@
 use std::env;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, ExitStatus};
 
 use anyhow::{Context, Result, ensure};
 
+/// Runs a [`Command`], with errors that name the program.
 pub(crate) trait Run {
-    /// Runs it on our terminal, and fails if it does.
+    /// Runs the command with our standard streams. A non-zero exit status is an error.
     fn run(&mut self) -> Result<()>;
-    /// What it prints, whether it succeeds or not.
+    /// Like [`Self::run`], but shows the command's output only as part of the error.
+    fn run_quietly(&mut self) -> Result<()>;
+    /// Returns the command's standard output, whatever its exit status.
     fn read(&mut self) -> Result<String>;
 }
 
 impl Run for Command {
     fn run(&mut self) -> Result<()> {
         let status = self.status().with_context(|| cannot_start(self))?;
-        let arguments: Vec<_> = self.get_args().map(|word| word.to_string_lossy()).collect();
-        let program = self.get_program().display();
-        ensure!(status.success(), "`{program} {}` ended with {status}", arguments.join(" "));
+        ensure!(status.success(), failed(self, status));
+        Ok(())
+    }
+
+    fn run_quietly(&mut self) -> Result<()> {
+        let output = self.output().with_context(|| cannot_start(self))?;
+        let printed = [output.stdout, output.stderr].concat();
+        let printed = String::from_utf8_lossy(&printed);
+        ensure!(output.status.success(), "{}\n{}", failed(self, output.status), printed.trim());
         Ok(())
     }
 
@@ -29,8 +38,13 @@ impl Run for Command {
     }
 }
 
+fn failed(command: &Command, status: ExitStatus) -> String {
+    let arguments: Vec<_> = command.get_args().map(|word| word.to_string_lossy()).collect();
+    format!("`{} {}` failed with {status}", command.get_program().display(), arguments.join(" "))
+}
+
 fn cannot_start(command: &Command) -> String {
-    format!("cannot start {}; is it installed?", command.get_program().display())
+    format!("Cannot start {}. Check that it is installed", command.get_program().display())
 }
 
 pub(crate) fn workspace() -> &'static Path {
@@ -45,13 +59,13 @@ pub(crate) fn script(name: &str) -> PathBuf {
 /// The folder that holds the programs of a cargo profile: `debug` or `release`.
 pub(crate) fn build_folder(profile: &str) -> Result<PathBuf> {
     let program = own_path()?;
-    let target = program.ancestors().nth(2).context("start xtask with `cargo xtask`")?;
+    let target = program.ancestors().nth(2).context("Start xtask with `cargo xtask`")?;
     Ok(target.join(profile))
 }
 
-/// Once a build has replaced this program's file, the kernel reports its path as deleted.
+/// The path of xtask. The file name is set again because Linux appends " (deleted)" to it after a rebuild.
 pub(crate) fn own_path() -> Result<PathBuf> {
-    let path = env::current_exe().context("finding xtask's own path")?;
+    let path = env::current_exe().context("Cannot find xtask's own path")?;
     Ok(path.with_file_name(format!("xtask{}", env::consts::EXE_SUFFIX)))
 }
 
@@ -73,6 +87,15 @@ pub(crate) fn cargo_at(program: &OsStr, arguments: &[&str]) -> Command {
     cargo
 }
 
+/// Builds `clearway`, `clearway-desktop` (whose build script builds the UI) and `others`.
+///
+/// Every build selects the whole workspace, so that all tasks share one build of the dependencies.
+pub(crate) fn build_programs(options: &[&str], others: &[&str]) -> Result<()> {
+    let programs = ["clearway", "clearway-desktop"].iter().chain(others);
+    let mut build = cargo(&["build", "--workspace"]);
+    build.args(options).args(programs.flat_map(|name| ["--bin", name])).run()
+}
+
 pub(crate) fn npm(arguments: &[&str]) -> Command {
     let mut npm = Command::new(if cfg!(windows) { "npm.cmd" } else { "npm" });
     npm.args(arguments).current_dir(workspace().join("ui"));
@@ -89,7 +112,7 @@ pub(crate) fn as_root(program: &str) -> Result<Command> {
         return Ok(Command::new(program));
     }
     let mut sudo = Command::new("sudo");
-    // Behind a company proxy, apt needs them.
+    // apt needs these variables behind a company proxy.
     sudo.args(["--preserve-env=http_proxy,https_proxy,no_proxy", program]);
     Ok(sudo)
 }

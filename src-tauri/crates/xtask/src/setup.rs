@@ -1,4 +1,4 @@
-//! Installs what is missing. When nothing is, no step needs the network or root.
+//! Installs missing dependencies. If none is missing, nothing here needs the network or root.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -15,13 +15,13 @@ const LAB_PACKAGES: &str = include_str!("../packages/lab.txt");
 /// From conda-forge, since Debian has no Kubernetes server.
 const KUBERNETES: [&str; 3] = ["kubernetes-server=1.34", "kubernetes-client=1.34", "etcd"];
 const KUBERNETES_PROGRAMS: [&str; 4] = ["kube-apiserver", "kubectl", "kubelet", "etcd"];
-/// The last that sends a plugin's socket path as `:authority`.
+/// The last version that sends a plugin's socket path as `:authority`.
 const OLD_KUBELET: &str = "kubernetes-node=1.25";
 const KUSTOMIZE: &str = "kustomize=5";
 const OPENRC: [&str; 3] = ["openrc", "librc1", "libeinfo1"];
 const PX: &str = "px-proxy==0.13.*";
 
-/// All that building and starting the app takes.
+/// Installs what is needed to build and start the app.
 pub(crate) fn app() -> Result<()> {
     // Elsewhere the user installs Tauri's prerequisites, and the build names any that is missing.
     if is_installed("apt-get") {
@@ -30,9 +30,24 @@ pub(crate) fn app() -> Result<()> {
     node_modules()
 }
 
-/// All that the lab takes, and the app that runs in it.
+/// Like [`app`], but reports missing system packages instead of installing them.
+pub(crate) fn app_without_root() -> Result<()> {
+    if is_installed("apt-get") {
+        let missing = missing_packages(BUILD_PACKAGES, &package_states()?).join(" ");
+        ensure!(
+            missing.is_empty(),
+            "The build needs packages that are not installed. Run `sudo apt-get install {missing}`."
+        );
+    }
+    node_modules()
+}
+
+/// Installs what the lab and the app need.
 pub(crate) fn lab() -> Result<()> {
-    ensure!(is_installed("apt-get"), "the lab is made of Debian's packages, so it needs Debian");
+    ensure!(
+        is_installed("apt-get"),
+        "The lab needs Debian 12, but apt-get was not found. Use `cargo xtask test --quick` here."
+    );
     app()?;
     debian_packages(LAB_PACKAGES)?;
     conda(&lab_tools()?, &KUBERNETES, &KUBERNETES_PROGRAMS)?;
@@ -58,7 +73,7 @@ pub(crate) fn packaging() -> Result<()> {
     }
 }
 
-/// The lab, and the relay's peers.
+/// Installs the lab, and the proxies that the relay is compared with.
 pub(crate) fn bench() -> Result<()> {
     lab()?;
     debian_packages(BENCH_PACKAGES)?;
@@ -73,18 +88,22 @@ pub(crate) fn bench() -> Result<()> {
 pub(crate) fn lab_tools() -> Result<PathBuf> {
     let cache = env::var_os("XDG_CACHE_HOME").filter(|path| !path.is_empty()).map(PathBuf::from);
     let cache = cache.or_else(|| Some(env::home_dir()?.join(".cache")));
-    Ok(cache.context("cannot find your home folder; set HOME")?.join("clearway-lab"))
+    Ok(cache.context("Cannot find your home folder. Set HOME.")?.join("clearway-lab"))
 }
 
 pub(crate) fn debian_packages(list: &str) -> Result<()> {
-    let format = "--showformat=${db:Status-Status} ${Package}\n";
-    let known = Command::new("dpkg-query").args(["--show", format]).read()?;
-    let missing = missing_packages(list, &known);
+    let missing = missing_packages(list, &package_states()?);
     if missing.is_empty() {
         return Ok(());
     }
     eprintln!("Installing {}", missing.join(" "));
     as_root("sh")?.arg(script("install-packages.sh")).args(missing).run()
+}
+
+/// A line `STATUS NAME` for each package that dpkg knows.
+fn package_states() -> Result<String> {
+    let format = "--showformat=${db:Status-Status} ${Package}\n";
+    Command::new("dpkg-query").args(["--show", format]).read()
 }
 
 fn missing_packages<'l>(list: &'l str, known: &str) -> Vec<&'l str> {
@@ -97,12 +116,12 @@ fn missing_packages<'l>(list: &'l str, known: &str) -> Vec<&'l str> {
 fn node_modules() -> Result<()> {
     let ui = workspace().join("ui");
     let Ok(wanted) = fs::read(ui.join("package-lock.json")) else { return Ok(()) };
-    let receipt = ui.join("node_modules/.installed-lock.json");
-    if fs::read(&receipt).is_ok_and(|installed| installed == wanted) {
+    let stamp = ui.join("node_modules/.installed-lock.json");
+    if fs::read(&stamp).is_ok_and(|installed| installed == wanted) {
         return Ok(());
     }
     npm(&["ci", "--no-audit", "--no-fund"]).run()?;
-    fs::write(&receipt, wanted).with_context(|| format!("writing {}", receipt.display()))
+    fs::write(&stamp, wanted).with_context(|| format!("Cannot write {}", stamp.display()))
 }
 
 fn conda(prefix: &Path, packages: &[&str], programs: &[&str]) -> Result<()> {
@@ -110,11 +129,11 @@ fn conda(prefix: &Path, packages: &[&str], programs: &[&str]) -> Result<()> {
     if !complete() {
         install_from_conda(prefix, packages, true)?;
     }
-    ensure!(complete(), "{} lacks one of {programs:?}", prefix.display());
+    ensure!(complete(), "{} lacks one of {programs:?} after the installation.", prefix.display());
     Ok(())
 }
 
-/// Installs conda-forge's packages into a prefix of their own, in place of whatever is there.
+/// Installs conda-forge's packages into a prefix of their own, replacing whatever is there.
 pub(crate) fn install_from_conda(
     prefix: &Path,
     packages: &[&str],
@@ -122,7 +141,7 @@ pub(crate) fn install_from_conda(
 ) -> Result<()> {
     eprintln!("Installing {} into {}", packages.join(" "), prefix.display());
     if prefix.exists() {
-        fs::remove_dir_all(prefix).context("removing an unfinished installation")?;
+        fs::remove_dir_all(prefix).context("Cannot remove an unfinished installation")?;
     }
     if !is_installed("micromamba") {
         debian_packages("python3-venv")?;
@@ -130,12 +149,10 @@ pub(crate) fn install_from_conda(
     }
     let mut create = Command::new("micromamba");
     create.args(["create", "--yes", "--quiet", "--channel", "conda-forge"]);
-    create
-        .args((!with_dependencies).then_some("--no-deps"))
-        .arg("--prefix")
-        .arg(prefix)
-        .args(packages)
-        .run()
+    if !with_dependencies {
+        create.arg("--no-deps");
+    }
+    create.arg("--prefix").arg(prefix).args(packages).run()
 }
 
 #[cfg(test)]
