@@ -3,28 +3,28 @@
   import Waiting from './components/Waiting.svelte';
   import { service } from './service/state.svelte';
   import Frame from './shell/Frame.svelte';
-  import { place } from './shell/place.svelte';
+  import { navigation } from './shell/navigation.svelte';
   import { review } from './shell/review.svelte';
   import ReviewDialog from './shell/ReviewDialog.svelte';
   import Toast from './shell/Toast.svelte';
   import Wizard from './wizard/Wizard.svelte';
 
   $effect.pre(() => {
-    if (service.status) place.wizard ??= service.status.first_run;
+    if (service.status) navigation.wizard ??= service.status.first_run;
   });
 </script>
 
 <div class="app">
   {#if service.outage}
     <div class="outage">
-      <Banner tone="fail" title="Clearway’s engine is not running">
+      <Banner tone="fail" title="The background service is not running">
         <p>{service.outage} Starting it again…</p>
       </Banner>
     </div>
   {/if}
   <div class="content" inert={service.outage !== undefined}>
-    {#if service.status && place.wizard}
-      <Wizard status={service.status} onclose={() => place.show('Routes')} />
+    {#if service.status && navigation.wizard}
+      <Wizard status={service.status} onclose={() => navigation.show('Routes')} />
     {:else if service.status}
       <Frame status={service.status} />
     {:else if !service.outage}

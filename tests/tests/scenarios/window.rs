@@ -67,9 +67,9 @@ fn the_wizard_takes_an_empty_home_to_working_tools_on_every_network() {
     walk_to(&window, "The proxy asks you to sign in");
     window.fill(&field("User"), USER);
     window.fill(&field("Password"), PASSWORD);
-    walk_to(&window, "Look over the changes");
+    walk_to(&window, "Review the changes");
     window.press("Back");
-    walk_to(&window, "Look over the changes");
+    walk_to(&window, "Review the changes");
     window.await_text("main", "Added by Clearway");
     assert!(laptop.files() == before && !laptop.exists(SETTINGS));
 
@@ -111,7 +111,7 @@ fn the_wizard_makes_sense_with_no_proxy_and_can_be_skipped_and_run_again() {
     assert!(!laptop.exists(SETTINGS));
 
     window.press("Set up");
-    walk_to(&window, "Look over the changes");
+    walk_to(&window, "Review the changes");
     window.press("Apply changes");
     window.press("Done");
     assert_eq!(laptop.variable_in_new_shell("https_proxy").unwrap(), RELAY);
@@ -236,7 +236,7 @@ fn a_route_is_added_shown_as_text_and_muted_and_the_window_outlives_its_engine()
     window.evaluate(watch);
     drop(engine);
     wait_for("the outage to show", || {
-        window.evaluate("return said.includes('engine is not running')") == true
+        window.evaluate("return said.includes('service is not running')") == true
     });
     window.press("Details");
     window.press("Mute");

@@ -8,7 +8,7 @@
   const signs = { added: '+', removed: '−', kept: '', gap: '⋯' };
 </script>
 
-<!-- A whole new file would bury the few lines that change in the user's own. -->
+<!-- A new file starts collapsed, so that it does not hide the edits to the user's own files. -->
 <details open={!isNewFile(file.diff)}>
   <summary>
     <code>{file.path}</code>

@@ -1,6 +1,6 @@
 <script lang="ts">
   import type { Problem } from '../service/types';
-  import { placeOf, sentence } from '../lib/words';
+  import { locationOf, sentence } from '../lib/words';
   import Banner from './Banner.svelte';
 
   const { problems }: { problems: Problem[] } = $props();
@@ -9,6 +9,6 @@
 {#each problems as problem, index (index)}
   <Banner tone="warn">
     <p>{sentence(problem.message)}</p>
-    {#if problem.file}<code class="quiet">{placeOf(problem)}</code>{/if}
+    {#if problem.file}<code class="quiet">{locationOf(problem)}</code>{/if}
   </Banner>
 {/each}

@@ -1,4 +1,4 @@
-<!-- @component A sentence of the engine's, with what it has in backticks as code. -->
+<!-- @component A message from the background service. Text in backticks is shown as code. -->
 <script lang="ts">
   import { sentence } from '../lib/words';
 

@@ -1,4 +1,4 @@
-<!-- @component A state, told by shape as well as colour. -->
+<!-- @component A state, shown by shape as well as colour. -->
 <script lang="ts">
   import type { State } from '../service/types';
   import { stateWords } from '../lib/words';

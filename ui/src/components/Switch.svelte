@@ -1,4 +1,4 @@
-<!-- @component Shows `on`, and only asks for a change: it never claims a state that the engine refused. -->
+<!-- @component Shows `on`, and only asks for a change: it never shows a state that the background service refused. -->
 <script lang="ts">
   import { Task } from '../lib/task.svelte';
   import { toast } from '../shell/toast.svelte';

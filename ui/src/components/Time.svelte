@@ -1,10 +1,10 @@
 <script lang="ts">
-  import { moment } from '../lib/words';
+  import { formatTime } from '../lib/words';
 
   const { time }: { time: string } = $props();
 </script>
 
-<time class="quiet small" datetime={time}>{moment(time)}</time>
+<time class="quiet small" datetime={time}>{formatTime(time)}</time>
 
 <style>
   time {

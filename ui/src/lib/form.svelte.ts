@@ -1,10 +1,10 @@
 import type { FieldError } from '../service/types';
 
-/** What the engine found wrong with a form. */
+/** The background service's validation errors for a form. */
 export class Mistakes {
   #errors = $state.raw<FieldError[]>([]);
 
-  /** Keeps the engine's verdict, and tells whether the form passed. */
+  /** Stores the errors, and returns whether the form is valid. */
   take(errors: FieldError[]): boolean {
     this.#errors = errors;
     return errors.length === 0;

@@ -1,6 +1,6 @@
 import { sentence } from './words';
 
-/** An answer from the engine. The last one stays on show while the next is on its way. */
+/** A reply from the background service. The last one stays visible while the next is loading. */
 export class Query<T> {
   value = $state.raw<T>();
   error = $state<string>();

@@ -1,4 +1,4 @@
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { Query } from './query.svelte';
 import { Task } from './task.svelte';
 
@@ -28,3 +28,13 @@ test('a double click does the work once', async () => {
   await Promise.all([task.run(work), task.run(work)]);
   expect([done, task.busy]).toEqual([1, false]);
 });
+
+test.each([['The port is taken.'], [{ code: 'port-taken', message: 'The port is taken.' }]])(
+  'a command that rejects with %j shows its message',
+  async (rejection) => {
+    const command = vi.fn<() => Promise<void>>().mockRejectedValue(rejection);
+    const [query, task] = [new Query(command), new Task()];
+    await Promise.all([query.refresh(), task.run(command)]);
+    expect([query.error, task.error]).toEqual(['The port is taken.', 'The port is taken.']);
+  },
+);

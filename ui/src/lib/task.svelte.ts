@@ -1,11 +1,11 @@
 import { sentence } from './words';
 
-/** Something that the user set off, which may be slow and may fail. */
+/** An operation that the user started, which may be slow and may fail. */
 export class Task {
   busy = $state(false);
   error = $state<string>();
 
-  /** A second click while the first is at work does nothing. */
+  /** A second click while the first is running does nothing. */
   async run(work: () => Promise<unknown>): Promise<void> {
     if (this.busy) return;
     this.busy = true;

@@ -1,9 +1,10 @@
 import { expect, test } from 'vitest';
-import { duration, placeOf, sentence } from './words';
+import { duration, locationOf, sentence } from './words';
 
 test.each([
   ['give a port', 'Give a port.'],
   [new Error('it broke; try again'), 'It broke; try again.'],
+  [{ code: 'not-found', message: 'there is no such profile' }, 'There is no such profile.'],
   ['Already one.', 'Already one.'],
   ['https_proxy is malformed', 'https_proxy is malformed.'],
   ['proxy.corp.test refused', 'proxy.corp.test refused.'],
@@ -12,10 +13,10 @@ test.each([
   expect(sentence(error)).toBe(expected);
 });
 
-test('a problem is placed as exactly as it is known', () => {
+test('a location has as much detail as is known', () => {
   const problem = { file: '/a', line: 3, column: null, message: '' };
-  expect(placeOf(problem)).toBe('/a, line 3');
-  expect(placeOf({ ...problem, column: 7 })).toBe('/a, line 3, column 7');
+  expect(locationOf(problem)).toBe('/a, line 3');
+  expect(locationOf({ ...problem, column: 7 })).toBe('/a, line 3, column 7');
 });
 
 test('long times are in seconds', () => {

@@ -14,9 +14,15 @@ export function capitalised(text: string): string {
     : text;
 }
 
-/** The engine words its errors for a terminal, in lower case and with no full stop. */
+/** The text of a string, an `Error`, or the `{ code, message }` that a failed command rejects with. */
+function messageOf(error: unknown): string {
+  const hasMessage = typeof error === 'object' && error !== null && 'message' in error;
+  return String(hasMessage ? error.message : error);
+}
+
+/** A message or error as a sentence, with a capital letter and a full stop. */
 export function sentence(error: unknown): string {
-  const text = capitalised((error instanceof Error ? error.message : String(error)).trim());
+  const text = capitalised(messageOf(error).trim());
   return /[.!?…]$/.test(text) ? text : `${text}.`;
 }
 
@@ -24,7 +30,7 @@ export function counted(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? '' : 's'}`;
 }
 
-export function placeOf({ file, line, column }: Problem): string {
+export function locationOf({ file, line, column }: Problem): string {
   return [file, line && `line ${line}`, column && `column ${column}`].filter(Boolean).join(', ');
 }
 
@@ -33,7 +39,7 @@ export function duration(millis: number): string {
 }
 
 /** The time of day, after the date unless that is today. */
-export function moment(time: string, now = new Date()): string {
+export function formatTime(time: string, now = new Date()): string {
   const date = new Date(time);
   const day = date.toDateString() === now.toDateString() ? undefined : 'medium';
   return date.toLocaleString(locale(), { dateStyle: day, timeStyle: 'short' });

@@ -3,15 +3,15 @@
 import { Channel, invoke } from '@tauri-apps/api/core';
 import type {
   ClusterQuery,
-  ServiceState,
   LintReport,
   Offer,
   Replies,
   Request,
+  ServiceState,
   TraceReport,
 } from './types';
 
-/** Asks the engine. A refusal is thrown as a sentence for the user. */
+/** Sends a request to the background service. Pass a rejection to `sentence` to display it. */
 export function call<R extends Request>(request: R): Promise<Replies[R['method']]> {
   return invoke('call', { request });
 }
@@ -28,27 +28,27 @@ export function quit(): Promise<void> {
   return invoke('quit');
 }
 
-/** Asks for a file and imports it. Gives the profiles' names, or null if the user cancels. */
+/** Asks for a file and imports it. Returns the profiles' names, or null if the user cancels. */
 export function importProfiles(): Promise<string[] | null> {
   return invoke('import_profiles');
 }
 
-/** Asks for a file and exports to it. Gives its path, or null if the user cancels. */
+/** Asks for a file and exports to it. Returns its path, or null if the user cancels. */
 export function exportProfiles(): Promise<string | null> {
   return invoke('export_profiles');
 }
 
-/** Asks for a certificate's file. Gives the offer to trust it, or null if the user cancels. */
-export function pickRoot(): Promise<Offer | null> {
+/** Asks for a CA certificate file. Returns the offer to trust it, or null if the user cancels. */
+export function pickCaCertificate(): Promise<Offer | null> {
   return invoke('pick_root');
 }
 
-/** Asks for files and lints them. Gives null if the user cancels. */
+/** Asks for files and lints them. Returns null if the user cancels. */
 export function lintFiles(cluster: ClusterQuery): Promise<LintReport | null> {
   return invoke('lint_files', { cluster });
 }
 
-/** Asks whether to run a command line, and traces it. Gives null if the user declines. */
+/** Asks whether to run a command line, and traces it. Returns null if the user declines. */
 export function trace(command: string): Promise<TraceReport | null> {
   return invoke('trace', { command });
 }

@@ -1,17 +1,18 @@
 import { sentence } from '../lib/words';
 import { call, watch } from './commands';
-import type { ServiceState, Replies, Request, Status } from './types';
+import type { Replies, Request, ServiceState, Status } from './types';
 
+/** The window's view of the background service. */
 class Service {
-  /** The latest status. It outlasts the engine, so that a restart loses nothing that was being typed. */
+  /** The latest status. It is kept while the service restarts, so that open forms keep their input. */
   status = $state.raw<Status>();
-  /** Why the engine is not running. */
+  /** Why the service is not running. */
   outage = $state<string>();
-  /** Goes up whenever an earlier answer may have gone stale. */
+  /** Increases whenever an earlier reply may be out of date. */
   revision = $state(0);
 
   follow() {
-    watch((state) => this.#take(state)).catch((error: unknown) => {
+    watch((state) => this.#update(state)).catch((error: unknown) => {
       this.outage = sentence(error);
     });
   }
@@ -30,7 +31,7 @@ class Service {
     }
   }
 
-  #take(state: ServiceState) {
+  #update(state: ServiceState) {
     if (state.state === 'up') {
       this.status = state.status;
       this.revision += 1;

@@ -7,7 +7,7 @@
   import Routes from '../views/routes/Routes.svelte';
   import Settings from '../views/settings/Settings.svelte';
   import Tools from '../views/tools/Tools.svelte';
-  import { place } from './place.svelte';
+  import { navigation } from './navigation.svelte';
   import Sidebar from './Sidebar.svelte';
   import StatusBar from './StatusBar.svelte';
 
@@ -18,12 +18,12 @@
 <div class="frame">
   <Sidebar {status} />
   <StatusBar {status} />
-  {#key place.view}
-    <main class="scroller" aria-label={place.view}>
-      {#if place.view === 'Routes'}
+  {#key navigation.view}
+    <main class="scroller" aria-label={navigation.view}>
+      {#if navigation.view === 'Routes'}
         <Routes {status} />
       {:else}
-        {const View = $derived(others[place.view])}
+        {const View = $derived(others[navigation.view])}
         <View />
       {/if}
     </main>

@@ -15,7 +15,7 @@
   onconfirm={() => consent.give(outcome)}
   onclose={() => (review.pending = undefined)}
 >
-  <Loaded query={consent.offer} label="Working out the change…">
+  <Loaded query={consent.offer} label="Preparing the change…">
     {#snippet children({ preview })}<PreviewBody {preview} />{/snippet}
   </Loaded>
 </Dialog>

@@ -3,7 +3,7 @@
   import Icon from '../components/Icon.svelte';
   import StateIcon from '../components/StateIcon.svelte';
   import type { Status } from '../service/types';
-  import { place, views } from './place.svelte';
+  import { navigation, views } from './navigation.svelte';
 
   const { status }: { status: Status } = $props();
 
@@ -12,7 +12,7 @@
     if (view && (event.ctrlKey || event.metaKey) && !document.querySelector('dialog')) {
       event.preventDefault();
       document.getElementById(`open-${view.name}`)?.focus();
-      place.show(view.name);
+      navigation.show(view.name);
     }
   }
 </script>
@@ -26,9 +26,9 @@
       id="open-{name}"
       title={name}
       aria-label={name}
-      aria-current={place.view === name && 'page'}
+      aria-current={navigation.view === name && 'page'}
       aria-keyshortcuts="Control+{index + 1}"
-      onclick={() => place.show(name)}
+      onclick={() => navigation.show(name)}
     >
       <Icon name={icon} />
       <span class="label">{name}</span>

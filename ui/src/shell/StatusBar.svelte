@@ -1,4 +1,4 @@
-<!-- @component The profile in force, why, and the switch. -->
+<!-- @component The active profile, why it was chosen, and the on/off switch. -->
 <script lang="ts">
   import Switch from '../components/Switch.svelte';
   import { service } from '../service/state.svelte';

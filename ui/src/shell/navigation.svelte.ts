@@ -12,8 +12,8 @@ export const views = [
 
 export type View = (typeof views)[number]['name'];
 
-/** Where in the app the user is. */
-class Place {
+/** Which view is open. */
+class Navigation {
   view = $state<View>('Routes');
   /** Whether the wizard covers the views. The first status decides, and from then on only the user. */
   wizard = $state<boolean>();
@@ -24,4 +24,4 @@ class Place {
   }
 }
 
-export const place = new Place();
+export const navigation = new Navigation();

@@ -12,20 +12,20 @@ export interface Proposal {
   plan: () => Promise<Offer>;
 }
 
-/** The change that the user is looking over. It lives apart from the row that asked, which may go at any event. */
+/** The change under review. It is kept outside the row that opened it, because an update may remove that row. */
 export const review = $state<{ pending?: Proposal }>({});
 
 export async function accept(offer: Offer, outcome: string) {
   toast.done(outcome, await service.change({ method: 'Accept', offer: offer.id }));
 }
 
-/** A plan whose first offer has been made already. */
+/** Wraps `plan` so that its first call returns `first`, an offer that is already loaded. */
 export function startingWith(first: Offer | undefined, plan: () => Promise<Offer>) {
   const made = first ? [first] : [];
   return async () => made.pop() ?? (await plan());
 }
 
-/** An offer on show, waiting for the user to agree. */
+/** An offer that is displayed for the user to accept. */
 export class Consent {
   readonly offer: Query<Offer>;
 
@@ -34,14 +34,14 @@ export class Consent {
     void this.offer.refresh();
   }
 
-  /** Carries out what is on show, and tells whether there was anything. */
+  /** Applies the displayed offer, and returns whether there was one. */
   async give(outcome: string): Promise<boolean> {
     if (!this.offer.value) return false;
     try {
       await accept(this.offer.value, outcome);
       return true;
     } catch (error) {
-      // An offer holds once, and the files may have moved on: show what a second try would write.
+      // An offer is valid only once, and the files may have changed. Show what a retry would write.
       await this.offer.refresh();
       throw error;
     }

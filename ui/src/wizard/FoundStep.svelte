@@ -11,7 +11,7 @@
     ['VPN', [], discovery.vpns.join(', ') || 'None connected'],
     ['Proxy', discovery.proxies, 'None set. That is usual at home.'],
     ['Clusters', discovery.clusters, 'None yet. They appear when you add them.'],
-    ['Containers', discovery.engines, 'No engine found'],
+    ['Containers', discovery.engines, 'No container engine found'],
   ]);
 </script>
 

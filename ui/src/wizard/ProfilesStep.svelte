@@ -7,9 +7,10 @@
   import { blankProfile, moved } from '../views/profiles/profile';
   import ProfileEditor from '../views/profiles/ProfileEditor.svelte';
   import ProfileRow from '../views/profiles/ProfileRow.svelte';
-  import Sheet, { type Walk } from './Sheet.svelte';
+  import Sheet, { type Progress } from './Sheet.svelte';
 
-  let { walk, profiles = $bindable() }: { walk: Walk; profiles: ProfileForm[] } = $props();
+  let { progress, profiles = $bindable() }: { progress: Progress; profiles: ProfileForm[] } =
+    $props();
   /** The position being edited. Past the end, it is a new profile. */
   let editing = $state<number>();
 
@@ -18,7 +19,10 @@
     // These profiles will replace the saved ones, so only their own names can clash.
     const errors = await call({ method: 'CheckProfile', form, replaces: name });
     if (profiles.some((other, at) => at !== index && other.name === name)) {
-      errors.push({ field: 'name', message: 'another profile has this name; pick a new one' });
+      errors.push({
+        field: 'name',
+        message: 'Another profile has this name. Choose a different one.',
+      });
     }
     if (errors.length === 0) profiles = profiles.toSpliced(index, 1, { ...form, name });
     return errors;
@@ -26,9 +30,9 @@
 </script>
 
 <Sheet
-  {walk}
+  {progress}
   title="Your networks"
-  lead="A profile says how to connect on one kind of network. Clearway uses the first that fits, and switches by itself."
+  lead="A profile says how to connect on one kind of network. Clearway uses the first that matches, and switches automatically."
 >
   {#if profiles.length > 0}
     <ol class="card">
@@ -45,7 +49,8 @@
     </ol>
   {:else}
     <Empty icon="profiles" title="No profile is needed yet">
-      Clearway follows the system, and offers a profile when a network brings a proxy.
+      Clearway uses the system’s proxy settings, and suggests a profile when you join a network that
+      has a proxy.
     </Empty>
   {/if}
   <div>

@@ -4,21 +4,21 @@
   import { call } from '../service/commands';
   import type { Setup } from '../service/types';
   import { Consent } from '../shell/review.svelte';
-  import Sheet, { type Walk } from './Sheet.svelte';
+  import Sheet, { type Progress } from './Sheet.svelte';
 
-  const { walk, setup }: { walk: Walk; setup: Setup } = $props();
+  const { progress, setup }: { progress: Progress; setup: Setup } = $props();
   const consent = new Consent(() => call({ method: 'PlanSetup', setup }));
 </script>
 
 <Sheet
-  {walk}
-  title="Look over the changes"
+  {progress}
+  title="Review the changes"
   lead="Nothing has been written yet. You can undo all of this later, under Changes or Settings."
   next="Apply changes"
   ready={consent.offer.value !== undefined}
   mayLeave={() => consent.give('Clearway is set up')}
 >
-  <Loaded query={consent.offer} label="Working out the changes…">
+  <Loaded query={consent.offer} label="Preparing the changes…">
     {#snippet children({ preview })}<PreviewBody {preview} />{/snippet}
   </Loaded>
 </Sheet>

@@ -1,15 +1,15 @@
 <script lang="ts">
   import type { Status } from '../service/types';
   import RouteList from '../views/routes/RouteList.svelte';
-  import Sheet, { type Walk } from './Sheet.svelte';
+  import Sheet, { type Progress } from './Sheet.svelte';
 
-  const { walk, status }: { walk: Walk; status: Status } = $props();
+  const { progress, status }: { progress: Progress; status: Status } = $props();
 </script>
 
 <Sheet
-  {walk}
+  {progress}
   title={status.headline}
-  lead="Each route is tested the way its tool travels it. Clearway keeps watching from the tray after you close this window."
+  lead="Each route is tested the same way that its tool connects. Clearway keeps watching from the tray after you close this window."
   next="Done"
 >
   <RouteList {status} />

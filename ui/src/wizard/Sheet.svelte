@@ -1,6 +1,7 @@
 <!-- @component The frame of one step of the wizard. -->
 <script lang="ts" module>
-  export interface Walk {
+  /** The current step's position, and how to leave it. */
+  export interface Progress {
     index: number;
     count: number;
     go: (index: number) => void;
@@ -16,7 +17,7 @@
   import { Task } from '../lib/task.svelte';
 
   interface Props {
-    walk: Walk;
+    progress: Progress;
     title: string;
     lead: string;
     /** The main button's label. */
@@ -28,7 +29,7 @@
   }
 
   const {
-    walk,
+    progress,
     title,
     lead,
     next = 'Continue',
@@ -38,14 +39,14 @@
   }: Props = $props();
   const id = $props.id();
   const task = new Task();
-  const last = $derived(walk.index === walk.count - 1);
+  const last = $derived(progress.index === progress.count - 1);
 
   async function advance() {
-    if (last) walk.close();
-    else if (await mayLeave()) walk.go(walk.index + 1);
+    if (last) progress.close();
+    else if (await mayLeave()) progress.go(progress.index + 1);
   }
 
-  /** Enter moves on from the heading or a field, so the whole wizard can be walked with that key. */
+  /** Enter moves on from the heading or a field, so that key alone completes the wizard. */
   function onkeydown({ key, repeat, target }: KeyboardEvent) {
     const isOwn =
       target instanceof Element && target.matches('h1, input') && !target.closest('dialog');
@@ -59,7 +60,7 @@
   <div class="scroller">
     <div class="column stack loose">
       <header class="stack tight">
-        {#if walk.index === 0}<img src={logo} alt="" />{/if}
+        {#if progress.index === 0}<img src={logo} alt="" />{/if}
         <h1 {id} tabindex="-1" aria-live="polite" {@attach (heading) => heading.focus()}>
           {title}
         </h1>
@@ -72,17 +73,17 @@
     {#if task.error}<Banner tone="fail">{task.error}</Banner>{/if}
     <div class="bar">
       <div>
-        {#if !last}<Button class="plain" disabled={task.busy} onclick={walk.close}>
+        {#if !last}<Button class="plain" disabled={task.busy} onclick={progress.close}>
             Skip setup
           </Button>{/if}
       </div>
-      <div class="dots" role="img" aria-label="Step {walk.index + 1} of {walk.count}">
-        {#each { length: walk.count }, dot (dot)}<span class={{ here: dot === walk.index }}
+      <div class="dots" role="img" aria-label="Step {progress.index + 1} of {progress.count}">
+        {#each { length: progress.count }, dot (dot)}<span class={{ here: dot === progress.index }}
           ></span>{/each}
       </div>
       <div class="actions">
-        {#if walk.index > 0 && !last}
-          <Button disabled={task.busy} onclick={() => walk.go(walk.index - 1)}>Back</Button>
+        {#if progress.index > 0 && !last}
+          <Button disabled={task.busy} onclick={() => progress.go(progress.index - 1)}>Back</Button>
         {/if}
         <Button
           class="primary"

@@ -2,22 +2,23 @@
   import { Mistakes } from '../lib/form.svelte';
   import Account from '../views/profiles/Account.svelte';
   import type { Draft } from './draft.svelte';
-  import Sheet, { type Walk } from './Sheet.svelte';
+  import Sheet, { type Progress } from './Sheet.svelte';
 
-  let { walk, account = $bindable() }: { walk: Walk; account: Draft['account'] } = $props();
+  let { progress, account = $bindable() }: { progress: Progress; account: Draft['account'] } =
+    $props();
   const mistakes = new Mistakes();
 
   function mayLeave() {
     const nameless = account.password !== '' && account.user.trim() === '';
-    const mistake = { field: 'user', message: 'give the user that this password belongs to' };
+    const mistake = { field: 'user', message: 'Enter the user name for this password.' };
     return mistakes.take(nameless ? [mistake] : []);
   }
 </script>
 
 <Sheet
-  {walk}
+  {progress}
   title="The proxy asks you to sign in"
-  lead="This is usually your company account. The password goes to your keychain, never to a file."
+  lead="This is usually your company account. The password is saved in your keychain, never in a file."
   next={account.password === '' ? 'Sign in later' : 'Continue'}
   {mayLeave}
 >

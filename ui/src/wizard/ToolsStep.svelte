@@ -4,13 +4,13 @@
   import { service } from '../service/state.svelte';
   import type { Setup, Target, Tool } from '../service/types';
   import Startup from '../views/settings/Startup.svelte';
-  import Sheet, { type Walk } from './Sheet.svelte';
+  import Sheet, { type Progress } from './Sheet.svelte';
 
   let {
-    walk,
+    progress,
     tools,
     choices = $bindable(),
-  }: { walk: Walk; tools: Tool[]; choices: Setup } = $props();
+  }: { progress: Progress; tools: Tool[]; choices: Setup } = $props();
 
   // What is proposed comes first, and keeps its place when it is switched off.
   const proposed = [...choices.targets];
@@ -29,8 +29,8 @@
 </script>
 
 <Sheet
-  {walk}
-  title="What Clearway looks after"
+  {progress}
+  title="Choose what Clearway configures"
   lead="It keeps these up to date as your network changes. You will see the exact changes next."
 >
   <div class="stack loose">

@@ -8,7 +8,7 @@
   import ProfilesStep from './ProfilesStep.svelte';
   import ReviewStep from './ReviewStep.svelte';
   import RoutesStep from './RoutesStep.svelte';
-  import Sheet, { type Walk } from './Sheet.svelte';
+  import Sheet, { type Progress } from './Sheet.svelte';
   import SignInStep from './SignInStep.svelte';
   import ToolsStep from './ToolsStep.svelte';
 
@@ -19,7 +19,7 @@
   let index = $state(0);
   const draft = $derived(query.value);
   const step = $derived(draft?.steps[index]);
-  const walk: Walk = $derived({
+  const progress: Progress = $derived({
     index,
     count: draft?.steps.length ?? 0,
     go: (to) => (index = to),
@@ -29,7 +29,7 @@
 
 {#if !draft || step === 'found'}
   <Sheet
-    {walk}
+    {progress}
     title="Welcome to Clearway"
     lead="Clearway keeps kubectl, Docker and your terminal working as you move between the office, the VPN and home. This is what it found on your computer."
     ready={draft !== undefined}
@@ -39,13 +39,13 @@
     </Loaded>
   </Sheet>
 {:else if step === 'profiles'}
-  <ProfilesStep {walk} bind:profiles={draft.choices.profiles} />
+  <ProfilesStep {progress} bind:profiles={draft.choices.profiles} />
 {:else if step === 'sign-in'}
-  <SignInStep {walk} bind:account={draft.account} />
+  <SignInStep {progress} bind:account={draft.account} />
 {:else if step === 'tools'}
-  <ToolsStep {walk} tools={draft.discovery.tools} bind:choices={draft.choices} />
+  <ToolsStep {progress} tools={draft.discovery.tools} bind:choices={draft.choices} />
 {:else if step === 'review'}
-  <ReviewStep {walk} setup={draft.setup} />
+  <ReviewStep {progress} setup={draft.setup} />
 {:else}
-  <RoutesStep {walk} {status} />
+  <RoutesStep {progress} {status} />
 {/if}

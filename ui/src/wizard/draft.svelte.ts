@@ -2,7 +2,7 @@ import type { Discovery, ProfileForm, Setup } from '../service/types';
 
 export type Step = 'found' | 'profiles' | 'sign-in' | 'tools' | 'review' | 'routes';
 
-/** The wizard's answers so far. They reach the engine only as a plan, and the disk only once that is accepted. */
+/** The wizard's answers so far. Nothing is written until the user accepts the plan that is made from them. */
 export class Draft {
   readonly discovery: Discovery;
   readonly steps: Step[];
@@ -21,7 +21,7 @@ export class Draft {
     this.account = $state({ user, password: '' });
   }
 
-  /** The account goes to each profile that may meet the proxy, unless it has another's. */
+  /** Adds the account to each profile that may use a proxy, unless it has a different user. */
   get setup(): Setup {
     const { user, password } = this.account;
     const takesAccount = (profile: ProfileForm) =>

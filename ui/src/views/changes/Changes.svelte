@@ -21,7 +21,7 @@
         </ol>
       {:else}
         <Empty icon="changes" title="Nothing has been changed">
-          Clearway writes only when you apply a fix or switch a tool on.
+          Clearway writes only when you apply a fix or turn a tool on.
         </Empty>
       {/if}
     {/snippet}

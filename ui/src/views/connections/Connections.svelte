@@ -12,7 +12,7 @@
   import { counted } from '../../lib/words';
   import { toast } from '../../shell/toast.svelte';
 
-  /** The relay sends no event for a connection, which would cost it speed, so this view asks while it is open. */
+  /** The relay sends no event for a connection, because that would slow it down, so this view polls. */
   const REFRESH_MILLIS = 1500;
 
   const traffic = live(() => call({ method: 'Connections' }));
@@ -69,7 +69,7 @@
         </Empty>
       {:else}
         <Empty icon="activity" title="The relay is off">
-          Your tools talk to the proxy themselves. Switch the relay on in Settings to see their
+          Your tools connect to the proxy directly. Turn the relay on in Settings to see their
           connections here.
         </Empty>
       {/if}

@@ -50,7 +50,7 @@
     return patch.ask(() => call({ method: 'ClusterPatch', request }));
   }
 
-  const learn = () => facts.ask(() => call({ method: 'ClusterFacts', cluster }));
+  const loadFacts = () => facts.ask(() => call({ method: 'ClusterFacts', cluster }));
 </script>
 
 <Question
@@ -58,7 +58,7 @@
   task={patch}
   ready={form.context !== ''}
   ask={write}
-  note="The cluster is only read."
+  note="This does not change the cluster."
 >
   <div class="pair">
     <ContextChoice bind:value={form.context} />
@@ -68,7 +68,7 @@
       placeholder="Optional, like deployment/web"
       bind:value={form.workload}
     />
-    <Field label="Proxy" placeholder="The workload’s own" bind:value={form.proxy} />
+    <Field label="Proxy" placeholder="The workload’s current proxy" bind:value={form.proxy} />
     <Choice label="Format" options={formats} bind:value={format} />
     <Field
       label="Hosts to tunnel"
@@ -77,7 +77,7 @@
     />
   </div>
   {#snippet actions()}
-    <Button busy={facts.busy} disabled={form.context === ''} onclick={learn}>
+    <Button busy={facts.busy} disabled={form.context === ''} onclick={loadFacts}>
       Show its addresses
     </Button>
   {/snippet}

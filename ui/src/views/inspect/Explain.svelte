@@ -3,7 +3,7 @@
   import { Answer } from './answer.svelte';
 
   const form = $state({ log: '' });
-  /** With the log that it is about, so that a check contacts the host on show, whatever was typed since. */
+  /** Includes its log, so that a check contacts the displayed host even if the text was edited since. */
   const answer = new Answer<Explanation & { log: string }>();
 </script>
 
@@ -28,7 +28,7 @@
   task={answer}
   ready={form.log.trim() !== ''}
   ask={() => explain(form.log, false)}
-  note="Nothing is contacted or saved. Add NAME=value lines for the program’s variables."
+  note="Nothing is contacted or saved. Add NAME=value lines for the program’s environment variables."
 >
   <Pasted
     label="An error, a log or the output of kubectl describe"
@@ -61,7 +61,7 @@
     </ol>
   {/if}
   {#if check}
-    <Section title="To make sure">
+    <Section title="Confirm the cause">
       {#snippet actions()}
         {#if check.url}
           <ActionButton title="Contacts {check.url}" action={() => explain(log, true)}>

@@ -1,4 +1,4 @@
-<!-- @component Each panel keeps its question and answer in its module, so they outlast a look at another view. -->
+<!-- @component Each panel keeps its question and answer in its module, so they survive a switch to another view. -->
 <script lang="ts" module>
   import Cluster from './Cluster.svelte';
   import Explain from './Explain.svelte';
@@ -8,16 +8,20 @@
   import Why from './Why.svelte';
 
   const panels = [
-    { name: 'Error', Panel: Explain, lead: 'Ranks the causes of an error or a log.' },
+    {
+      name: 'Error',
+      Panel: Explain,
+      lead: 'Lists the likely causes of an error message or a log.',
+    },
     {
       name: 'Address',
       Panel: Why,
-      lead: 'Shows which way each client takes to an address, and why.',
+      lead: 'Shows which clients would use the proxy for an address, and why.',
     },
     {
       name: 'Manifest',
       Panel: Lint,
-      lead: 'Finds proxy mistakes in manifests, env files, units and workloads.',
+      lead: 'Finds proxy mistakes in manifests, env files, systemd units and workloads.',
     },
     {
       name: 'Cluster',
@@ -27,7 +31,7 @@
     {
       name: 'Program',
       Panel: Trace,
-      lead: 'Shows which of a program’s connections go around the proxy.',
+      lead: 'Shows which of a program’s connections do not use the proxy.',
     },
     {
       name: 'Socket',

@@ -35,10 +35,10 @@
   task={answer}
   ready={hasText || form.context !== ''}
   ask={() => answer.ask(() => call({ method: 'Lint', sources, cluster }))}
-  note="With a context and no text, its live workloads are read."
+  note="To check a cluster’s running workloads, choose a context and leave the text empty."
 >
   <Pasted
-    label="A manifest, env file or unit"
+    label="A manifest, env file or systemd unit"
     placeholder="NO_PROXY=.svc,.cluster.local"
     bind:value={form.text}
   />
@@ -73,9 +73,11 @@
       {/each}
     </ul>
   {:else if checked > 0}
-    <Banner tone="ok">No finding in {counted(checked, 'set')} of proxy variables.</Banner>
+    <Banner tone="ok">
+      No mistakes found in {counted(checked, 'set')} of proxy environment variables.
+    </Banner>
   {:else}
-    <Banner tone="info">No proxy variable was found.</Banner>
+    <Banner tone="info">No proxy environment variables were found.</Banner>
   {/if}
   <Problems {problems} />
   <Notes {notes} />

@@ -1,4 +1,4 @@
-<!-- @component The one thing here that changes a cluster, so it shows what it will start, and asks. -->
+<!-- @component This is the only panel that changes a cluster, so it describes the pod and asks first. -->
 <script lang="ts" module>
   import type { PodProbe, Route } from '../../service/types';
   import { Answer, given } from './answer.svelte';
@@ -36,7 +36,7 @@
     task={routes}
     ready={target.context !== '' && target.workload !== ''}
     ask={plan}
-    note="Starts a short-lived pod with the variables of the workload named above."
+    note="Starts a temporary pod with the environment variables of the workload named above."
   >
     <Field label="Image" placeholder="Optional: one with sh and curl" bind:value={form.image} />
   </Question>

@@ -24,7 +24,7 @@
   task={answer}
   ready={form.path.trim() !== ''}
   {ask}
-  note="With a context, the nodes whose kubelet is affected are named."
+  note="Choose a context to also list the nodes whose kubelet is affected."
 >
   <div class="pair">
     <Field label="Socket" placeholder="unix:///run/csi/csi.sock" bind:value={form.path} />

@@ -21,7 +21,7 @@
   task={answer}
   ready={form.command.trim() !== ''}
   ask={() => answer.ask(() => trace(form.command))}
-  note="It runs with no shell, and is stopped after a minute."
+  note="The command runs without a shell, and is stopped after a minute."
 >
   <Field label="Command" placeholder="helm repo update" bind:value={form.command} />
 </Question>
@@ -44,7 +44,7 @@
         <li class="row">
           <StateIcon
             state={call.around ? 'warn' : 'ok'}
-            label={call.around ? 'Went around' : 'As set'}
+            label={call.around ? 'Went around the proxy' : 'As configured'}
             --size="15px"
           />
           <div class="grow">

@@ -20,7 +20,7 @@
     ['proxy', 'Through the proxy'],
     ['direct', 'Direct'],
   ];
-  const ways: Record<WantedRoute, string> = { direct: 'direct', proxy: 'through the proxy' };
+  const routeLabels: Record<WantedRoute, string> = { direct: 'direct', proxy: 'through the proxy' };
 
   const ask = (url: string, wanted: WantedRoute | null) =>
     answer.ask(async () => ({ ...(await call({ method: 'Why', url, wanted })), asked: url }));
@@ -33,7 +33,7 @@
   task={answer}
   ready={form.url.trim() !== ''}
   ask={() => ask(form.url, null)}
-  note="With the variables of a new terminal. Nothing is contacted."
+  note="Uses the environment variables of a new terminal. Nothing is contacted."
 >
   <Field label="Web address" placeholder="https://10.96.0.1/" bind:value={form.url} />
 </Question>
@@ -43,10 +43,10 @@
   <Banner tone={change ? 'warn' : 'ok'}>{summary}</Banner>
   {#if change}
     {const other = $derived(change.route === 'direct' ? 'proxy' : 'direct')}
-    <Section title="The smallest change that sends them {ways[change.route]}">
+    <Section title="The smallest change that sends them {routeLabels[change.route]}">
       {#snippet actions()}
         <ActionButton class="plain" action={() => ask(asked, other)}>
-          Send them {ways[other]}
+          Send them {routeLabels[other]}
         </ActionButton>
       {/snippet}
       <ul class="card">
@@ -57,7 +57,9 @@
           </li>
         {/each}
         {#each change.holdouts as { client, reason } (client)}
-          <li class="quiet">No variable helps {titleOf(client)}: <Prose text={reason} /></li>
+          <li class="quiet">
+            No environment variable fixes {titleOf(client)}: <Prose text={reason} />
+          </li>
         {/each}
       </ul>
     </Section>

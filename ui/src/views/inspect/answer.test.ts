@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { Answer } from './answer.svelte';
 
-test('an answer outlasts a question that is called off, but not one that fails', async () => {
+test('an answer is kept after a cancelled request, but not after a failed one', async () => {
   const answer = new Answer<string>();
   await answer.ask(() => Promise.resolve('first'));
   await answer.ask(() => Promise.resolve(null));

@@ -27,12 +27,12 @@
 
   const kinds: Record<ProxyKind, string> = {
     proxy: 'Through a proxy',
-    pac: 'By a proxy script (PAC)',
-    system: 'As the system says',
+    pac: 'With a PAC file',
+    system: 'With the system’s proxy settings',
     direct: 'With no proxy',
   };
 
-  async function tryOut() {
+  async function runTest() {
     tested = undefined;
     const errors = await call({ method: 'CheckProfile', form, replaces: form.name.trim() });
     if (mistakes.take(errors)) tested = await call({ method: 'TestProfile', form });
@@ -55,7 +55,7 @@
   </div>
   {#if form.kind === 'proxy' || form.kind === 'pac'}
     <Field
-      label={form.kind === 'pac' ? 'Script address or file' : 'Proxy address'}
+      label={form.kind === 'pac' ? 'PAC file URL or path' : 'Proxy address'}
       placeholder={form.kind === 'pac' ? 'http://example.com/proxy.pac' : 'proxy.example.com:8080'}
       bind:value={form.address}
       error={mistakes.in('address')}
@@ -81,6 +81,6 @@
   <Rules bind:rules={form.rules} {mistakes} />
   {#if tested ?? test.error}<TestResult routes={tested ?? []} error={test.error} />{/if}
   {#snippet extra()}
-    <Button busy={test.busy} onclick={() => test.run(tryOut)}>Test</Button>
+    <Button busy={test.busy} onclick={() => test.run(runTest)}>Test</Button>
   {/snippet}
 </Dialog>

@@ -33,20 +33,20 @@
   }: Props = $props();
   const locked = $derived(service.locks('profile'));
   const moves = $derived([
-    { way: 'up', to: index - 1, possible: index > 0 },
-    { way: 'down', to: index + 1, possible: index < count - 1 },
+    { direction: 'up', to: index - 1, possible: index > 0 },
+    { direction: 'down', to: index + 1, possible: index < count - 1 },
   ] as const);
 
   /** Reordering moves the row in the page, which takes the focus from its button. */
   let lastMove: string | undefined;
-  function keepFocus(button: HTMLElement, way: string, at: number) {
-    if (lastMove !== `${way} ${at}`) return;
+  function keepFocus(button: HTMLElement, direction: string, at: number) {
+    if (lastMove !== `${direction} ${at}`) return;
     button.focus();
     lastMove = undefined;
   }
 
-  async function move(way: string, to: number) {
-    lastMove = `${way} ${to}`;
+  async function move(direction: string, to: number) {
+    lastMove = `${direction} ${to}`;
     await onmove(to);
   }
 </script>
@@ -64,14 +64,14 @@
   </div>
   <div class="buttons">
     {#if !locked && !supplied}
-      {#each moves as { way, to, possible } (way)}
+      {#each moves as { direction, to, possible } (direction)}
         <ActionButton
           class="icon"
-          icon={way}
-          aria-label="Move {form.name} {way}"
+          icon={direction}
+          aria-label="Move {form.name} {direction}"
           aria-disabled={!possible}
-          action={() => (possible ? move(way, to) : Promise.resolve())}
-          {@attach (button) => keepFocus(button, way, index)}
+          action={() => (possible ? move(direction, to) : Promise.resolve())}
+          {@attach (button) => keepFocus(button, direction, index)}
         />
       {/each}
       <Button class="icon" icon="delete" aria-label="Delete {form.name}" onclick={ondelete} />

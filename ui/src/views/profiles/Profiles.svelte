@@ -14,7 +14,7 @@
   import { blankProfile, moved } from './profile';
   import ProfileEditor from './ProfileEditor.svelte';
   import ProfileRow from './ProfileRow.svelte';
-  import Verdict from './Verdict.svelte';
+  import RuleMatches from './RuleMatches.svelte';
 
   const profiles = live(() => call({ method: 'Profiles' }));
   const names = $derived(profiles.value?.map(({ form }) => form.name) ?? []);
@@ -40,7 +40,7 @@
 
 <Page
   title="Profiles"
-  lead="Clearway uses the first profile that fits your network. If none does, it follows the system."
+  lead="Clearway uses the first profile that matches your network. If none does, it uses the system’s proxy settings."
 >
   {#snippet actions()}
     <ActionButton class="plain" disabled={service.locks('profile')} action={importFile}>
@@ -74,7 +74,7 @@
               onedit={() => (editing = { initial: form, replaces: form.name })}
               ondelete={() => (deleting = form.name)}
             >
-              <Verdict {profile} />
+              <RuleMatches {profile} />
             </ProfileRow>
           {/each}
         </ol>

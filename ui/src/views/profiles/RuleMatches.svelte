@@ -1,4 +1,4 @@
-<!-- @component Why a profile matches the present network, or does not. -->
+<!-- @component Why a profile matches the current network, or does not. -->
 <script lang="ts">
   import Icon from '../../components/Icon.svelte';
   import type { ProfileView } from '../../service/types';
@@ -9,14 +9,14 @@
 <ul class="small" aria-label="On this network">
   {#each profile.checks as { holds, fact }, index (index)}
     <li class={{ holds }}>
-      <span role="img" aria-label={holds ? 'Holds' : 'Does not hold'}>
+      <span role="img" aria-label={holds ? 'Matches' : 'Does not match'}>
         <Icon name={holds ? 'check' : 'close'} --size="13px" />
       </span>
       Now: {fact}
     </li>
   {/each}
   {#if profile.matches && !profile.active}
-    <li>Fits this network, but is not the one in use</li>
+    <li>Matches this network, but another profile is in use</li>
   {/if}
 </ul>
 

@@ -12,7 +12,7 @@
   const next = $derived(nextRule(rules));
   let failure = $state<string>();
 
-  /** The engine names a mistake by its rule's position, which this changes. */
+  /** Errors refer to rules by position, so they are cleared when the list changes. */
   function replace(others: RuleForm[]) {
     rules = others;
     failure = undefined;
@@ -23,7 +23,7 @@
     try {
       const current = await call({ method: 'CurrentRules' });
       if (current.length > 0) replace(current);
-      else failure = 'This computer is on no network now.';
+      else failure = 'This computer is not connected to a network.';
     } catch (error) {
       failure = sentence(error);
     }
@@ -54,7 +54,7 @@
       />
     </div>
   {:else}
-    <p class="quiet">With no rule, it fits every network.</p>
+    <p class="quiet">With no rules, this profile matches every network.</p>
   {/each}
   <div class="actions">
     <Button class="plain" icon="add" disabled={!next} onclick={() => next && rules.push(next)}>

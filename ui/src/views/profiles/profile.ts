@@ -16,7 +16,7 @@ export function blankProfile(): ProfileForm {
   return { name: '', kind: 'proxy', address: '', user: '', password: '', bypass: '', rules: [] };
 }
 
-/** A rule of a kind that the profile may still take, since it takes each once, and one about VPNs. */
+/** A new rule of an unused kind. A profile has at most one rule of each kind, and one about VPNs. */
 export function nextRule(rules: RuleForm[]): RuleForm | undefined {
   const family = (kind: RuleKind) => (kind.startsWith('vpn-') ? 'vpn' : kind);
   const isFree = (kind: RuleKind) => rules.every((rule) => family(rule.kind) !== family(kind));
@@ -37,9 +37,9 @@ export function destination({ kind, address }: ProfileForm): string {
   const shown = address.trim().replace(/^(\w+:\/\/)?.*@/, '$1');
   return {
     direct: 'No proxy',
-    system: 'Follows the system’s proxy settings',
+    system: 'Uses the system’s proxy settings',
     proxy: `Through ${shown}`,
-    pac: `By the script at ${shown}`,
+    pac: `Uses the PAC file at ${shown}`,
   }[kind];
 }
 

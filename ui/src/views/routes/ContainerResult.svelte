@@ -12,5 +12,5 @@
     {#if route.fixes.length > 0}<pre>{route.fixes.map((fix) => fix.title).join('\n')}</pre>{/if}
   </Banner>
 {:else}
-  <Banner tone="info">Only Docker and Podman can be asked to start a container.</Banner>
+  <Banner tone="info">Testing from a container works only with Docker and Podman.</Banner>
 {/if}

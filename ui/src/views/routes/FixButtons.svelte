@@ -10,7 +10,7 @@
   const fix = $derived(route.fixes.find((fix) => fix.automatic));
   const outcome = 'Fix applied. You can undo it under Changes.';
 
-  /** A restart, a certificate or root's rights take a second click, after the user has read of them. */
+  /** A fix with a caution, such as a restart or a need for root, is shown for review first. */
   async function apply(title: string, id: string) {
     const offer = await call({ method: 'PlanFix', route: id });
     if (offer.preview.cautions.length === 0) await accept(offer, outcome);

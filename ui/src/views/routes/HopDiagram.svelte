@@ -1,4 +1,4 @@
-<!-- @component The stops from client to server, and where the way breaks. -->
+<!-- @component The path from client to server, and where it breaks. -->
 <script lang="ts">
   import Icon from '../../components/Icon.svelte';
   import type { Link, Stop } from '../../service/types';

@@ -5,7 +5,7 @@
   import Button from '../../components/Button.svelte';
   import { service } from '../../service/state.svelte';
   import type { ProfileForm, Status } from '../../service/types';
-  import { place } from '../../shell/place.svelte';
+  import { navigation } from '../../shell/navigation.svelte';
   import { destination } from '../profiles/profile';
   import ProfileEditor from '../profiles/ProfileEditor.svelte';
 
@@ -24,7 +24,7 @@
 {#if status.first_run}
   <Banner tone="info">
     <p>Clearway only reports for now. Set it up to keep your tools working on every network.</p>
-    {#snippet actions()}<Button onclick={() => (place.wizard = true)}>Set up</Button>{/snippet}
+    {#snippet actions()}<Button onclick={() => (navigation.wizard = true)}>Set up</Button>{/snippet}
   </Banner>
 {:else if status.suggestion}
   {const suggestion = $derived(status.suggestion)}
@@ -38,7 +38,7 @@
 {/if}
 {#if status.unconfirmed_proxy}
   {const proxy = $derived(status.unconfirmed_proxy)}
-  <Banner tone="warn" title="A proxy that you have not confirmed wants your sign-in">
+  <Banner tone="warn" title="A proxy that you have not confirmed asks for your credentials">
     <p>
       Allow {proxy} only if you are on your company’s network or VPN: anyone who runs a network can pose
       as a proxy. This also allows the other proxies that the same PAC file names.

@@ -14,7 +14,7 @@
   const { status }: { status: Status } = $props();
   const groups = $derived(grouped(status.routes, status.shared_causes));
   let signingIn = $state(false);
-  // Typing the password confirms the proxy, so it is not offered while that is the open question.
+  // Typing the password confirms the proxy, so it is not offered while a confirmation is pending.
   const onsignin = $derived(status.unconfirmed_proxy ? undefined : () => (signingIn = true));
 </script>
 
@@ -40,7 +40,7 @@
     <Waiting label="Looking for clusters and container engines…" />
   {:else}
     <Empty icon="routes" title="No routes yet">
-      Clusters and container engines appear here by themselves. You can also add any web address.
+      Clusters and container engines appear here automatically. You can also add any web address.
     </Empty>
   {/if}
 {/each}

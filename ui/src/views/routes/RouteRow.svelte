@@ -17,8 +17,8 @@
 
   const { route, explained, onsignin }: Props = $props();
   let open = $state(false);
-  const troubled = $derived(route.state === 'fail' || route.state === 'warn');
-  const urgent = $derived(troubled && !route.muted && !explained);
+  const hasProblem = $derived(route.state === 'fail' || route.state === 'warn');
+  const urgent = $derived(hasProblem && !route.muted && !explained);
   const advice = $derived(route.fixes.some((fix) => fix.automatic) ? undefined : route.fixes[0]);
 </script>
 
@@ -35,7 +35,7 @@
     </div>
     {#if route.path.length > 0}<HopDiagram path={route.path} />{/if}
     {#if urgent || open || route.state === 'skipped'}
-      <p class={{ quiet: !troubled }}>{route.summary}</p>
+      <p class={{ quiet: !hasProblem }}>{route.summary}</p>
     {/if}
     {#if urgent}
       {#if advice}<p class="quiet">{advice.title}</p>{/if}

@@ -1,4 +1,4 @@
-<!-- @component Asks for the account that the proxy in force wants. -->
+<!-- @component Asks for the user and password for the current proxy. -->
 <script lang="ts">
   import Dialog from '../../components/Dialog.svelte';
   import Loaded from '../../components/Loaded.svelte';
@@ -26,7 +26,7 @@
   async function onconfirm() {
     if (!active.value) return false;
     if (password === '')
-      return mistakes.take([{ field: 'password', message: 'give your password' }]);
+      return mistakes.take([{ field: 'password', message: 'Enter your password.' }]);
     const form = { ...active.value.form, user, password };
     return mistakes.take(await service.change({ method: 'SaveProfile', ...active.value, form }));
   }
@@ -36,7 +36,7 @@
   <Account bind:user bind:password {mistakes} />
   <Loaded query={active}>
     {#snippet children({ form })}
-      <p class="quiet">For the profile “{form.name}”. The password goes to your keychain.</p>
+      <p class="quiet">For the profile “{form.name}”. The password is saved in your keychain.</p>
     {/snippet}
   </Loaded>
 </Dialog>

@@ -13,9 +13,9 @@
 
 <Section title="The last 24 hours">
   <Loaded query={timeline}>
-    {#snippet children(moments)}
-      {#if moments.length > 0}
-        <Shortlist items={moments} first={6}>
+    {#snippet children(entries)}
+      {#if entries.length > 0}
+        <Shortlist items={entries} first={6}>
           {#snippet row({ time, state, text })}
             {#if state}
               <StateIcon {state} --size="15px" />
@@ -27,7 +27,7 @@
           {/snippet}
         </Shortlist>
       {:else}
-        <p class="quiet">No change of network or route yet.</p>
+        <p class="quiet">No network or route has changed yet.</p>
       {/if}
     {/snippet}
   </Loaded>

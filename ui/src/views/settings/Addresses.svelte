@@ -20,7 +20,7 @@
       'registries',
       'probes.registries',
       'Container images',
-      'Each engine is asked for their manifests. Nothing is pulled.',
+      'Each container engine fetches the manifests of these images. No image is pulled.',
     ],
     ['relay_port', 'relay.port', 'Relay port', 'Change it if another program has taken this one.'],
   ] as const;

@@ -10,7 +10,7 @@
   import { live } from '../../service/live.svelte';
   import { service } from '../../service/state.svelte';
   import type { Preferences } from '../../service/types';
-  import { place } from '../../shell/place.svelte';
+  import { navigation } from '../../shell/navigation.svelte';
   import { review } from '../../shell/review.svelte';
   import Addresses from './Addresses.svelte';
   import ReportDialog from './ReportDialog.svelte';
@@ -54,9 +54,9 @@
   <div class="card">
     <LabelledRow
       label="Set up again"
-      description="Look at this computer afresh, and propose profiles."
+      description="Detect this computer’s settings again, and suggest profiles."
     >
-      <Button onclick={() => (place.wizard = true)}>Run setup</Button>
+      <Button onclick={() => (navigation.wizard = true)}>Run setup</Button>
     </LabelledRow>
     <LabelledRow
       label="Ask for help"
@@ -66,13 +66,13 @@
     </LabelledRow>
     <LabelledRow
       label="Remove everything Clearway changed"
-      description="Undoes every change, switches every tool off, and stops starting at login."
+      description="Undoes every change, turns every tool off, and stops starting at login."
     >
       <Button class="danger" onclick={proposeRemoval}>Remove…</Button>
     </LabelledRow>
     <LabelledRow
       label="Quit"
-      description="Closes the window and the tray icon. Your tools keep following the network unless you switch Clearway off first."
+      description="Closes the window and the tray icon. The background service keeps updating your tools unless you turn Clearway off first."
     >
       <ActionButton action={quit}>Quit</ActionButton>
     </LabelledRow>

@@ -11,13 +11,13 @@
 
 <SwitchRow
   label="Start at login"
-  description="Follow the network from the moment you log in."
+  description="Keep your tools up to date from the moment you log in."
   on={now.start_at_login}
   onchange={(on) => onchange({ start_at_login: on, relay: on && now.relay })}
 />
 <SwitchRow
   label="Use the relay"
-  description="Tools get one fixed local address, so nothing needs a restart when the network changes. It also handles proxy scripts and sign-in. Needs start at login."
+  description="Tools get one fixed local address, so nothing needs a restart when the network changes. It also handles PAC files and proxy sign-in. Needs start at login."
   on={now.relay}
   locked={service.locks('relay.enabled')}
   onchange={(on) => onchange({ relay: on, start_at_login: on || now.start_at_login })}

@@ -11,9 +11,9 @@
 
   const { tool }: { tool: Tool } = $props();
   const states: Record<ToolState, [State, string]> = {
-    untouched: ['skipped', 'Holds nothing of Clearway’s'],
-    stale: ['warn', 'Has a proxy of its own, which is not this network’s'],
-    current: ['ok', 'Holds what Clearway last wrote'],
+    untouched: ['skipped', 'Not configured by Clearway'],
+    stale: ['warn', 'Has its own proxy setting, which is wrong for this network'],
+    current: ['ok', 'Configured by Clearway'],
     changed: ['warn', 'Something else has changed what Clearway wrote'],
     paused: ['warn', 'Paused, because something else keeps overwriting it'],
   };
@@ -23,9 +23,9 @@
   function propose(on: boolean) {
     const { target, title } = tool;
     review.pending = {
-      title: `${on ? 'Switch on' : 'Switch off'} “${title}”?`,
-      confirm: on ? 'Switch on' : 'Switch off',
-      outcome: `${title}: switched ${on ? 'on' : 'off'}`,
+      title: `${on ? 'Turn on' : 'Turn off'} “${title}”?`,
+      confirm: on ? 'Turn on' : 'Turn off',
+      outcome: `${title}: turned ${on ? 'on' : 'off'}`,
       plan: () => call({ method: 'PlanTarget', target, on }),
     };
   }
@@ -45,7 +45,7 @@
         <span aria-hidden="true"><StateIcon {state} --size="15px" /></span>
         <span class="grow">{words}</span>
         {#if locked}
-          <!-- Each of these buttons switches it on. -->
+          <!-- Each of these buttons would turn the tool on. -->
         {:else if tool.state === 'stale'}
           <Button onclick={() => propose(true)}>Take over</Button>
         {:else if tool.state === 'paused'}

@@ -4,7 +4,7 @@
   import Section from '../../components/Section.svelte';
   import { call } from '../../service/commands';
   import { live } from '../../service/live.svelte';
-  import Roots from './Roots.svelte';
+  import CaCertificates from './CaCertificates.svelte';
   import ToolCard from './ToolCard.svelte';
 
   const tools = live(() => call({ method: 'Tools' }));
@@ -12,7 +12,7 @@
 
 <Page
   title="Tools"
-  lead="Clearway keeps the tools that you switch on up to date as your network changes."
+  lead="Clearway keeps the tools that you turn on up to date as your network changes."
 >
   <Loaded query={tools}>
     {#snippet children(list)}
@@ -23,7 +23,7 @@
             <ToolCard {tool} />
           {/each}
         </ul>
-        <Roots />
+        <CaCertificates />
         {#if absent.length > 0}
           <Section title="Not found on this computer">
             <ul class="stack">
