@@ -13,7 +13,7 @@ Requires: libayatana-appindicator3.so.1()(64bit)
 Requires(preun): util-linux
 
 %description
-Clearway detects proxy and VPN settings, shows the state of each route, mends
+Clearway detects proxy and VPN settings, shows the state of each route, fixes
 NO_PROXY and kubeconfigs, and switches proxy profiles when the network changes.
 
 %install

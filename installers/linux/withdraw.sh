@@ -1,18 +1,18 @@
 #!/bin/sh
 # Run by the package manager before it removes Clearway, but not for an upgrade. It never fails the removal.
 
-# A user cannot undo root's files without a prompt. These are wholly ours, and would name a relay that is gone.
+# Users cannot remove these files without a sudo prompt. Only Clearway writes them, and they point at its relay.
 rm -f /etc/apt/apt.conf.d/zz-clearway /etc/apt/clearway-ca-bundle.pem /etc/clearway/*.sh \
   /etc/containers/containers.conf.d/zz-clearway.conf /etc/rc.conf.d/clearway-*.conf \
   /etc/systemd/system/*.service.d/zz-clearway.conf /etc/systemd/user/*.service.d/zz-clearway.conf
-# Or an engine's next restart would still get what they said.
+# Without a reload, a container engine would still get the removed settings at its next restart.
 if [ -d /run/systemd/system ]; then systemctl daemon-reload || :; fi
 
-# Each as that user, who alone may write to their files. Nobody can be asked here whether their containers
-# may stop, so the relay forwards until they have restarted their engines.
+# Undo each user's changes as that user. We cannot ask here whether their containers may be stopped, so the
+# relay keeps running until they restart their container engines.
 getent passwd | while IFS=: read -r user _ _ _ _ home _; do
   [ -d "$home/.local/state/clearway" ] || continue
-  echo "Taking back Clearway's changes for $user"
+  echo "Undoing Clearway's changes for $user"
   timeout 120 runuser -u "$user" -- env -i HOME="$home" PATH=/usr/local/bin:/usr/bin:/bin \
     /usr/bin/clearway uninstall --yes --no-restart </dev/null || :
 done

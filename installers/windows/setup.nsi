@@ -57,7 +57,7 @@ Var Scope
     UserInfo::GetAccountType
     Pop $1
     ${If} $1 != Admin
-      MessageBox MB_ICONSTOP "For all users, run this as an administrator." /SD IDOK
+      MessageBox MB_ICONSTOP "Administrator rights are needed for /AllUsers. Run this program as an administrator." /SD IDOK
       SetErrorLevel ${ERROR_ELEVATION_REQUIRED}
       Quit
     ${EndIf}
@@ -72,7 +72,7 @@ Var Scope
 !macroend
 
 ; A program that is running, as for another user, cannot be deleted but can be moved.
-!macro Retire file
+!macro RemoveProgram file
   Delete "$INSTDIR\${file}"
   ${If} ${FileExists} "$INSTDIR\${file}"
     CreateDirectory "$INSTDIR\old"
@@ -82,11 +82,11 @@ Var Scope
   ${EndIf}
 !macroend
 
-!macro RetireAll
-  !insertmacro Retire clearway.exe
-  !insertmacro Retire clearway-desktop.exe
-  !insertmacro Retire clearway-linux
-  !insertmacro Retire WebView2Loader.dll
+!macro RemovePrograms
+  !insertmacro RemoveProgram clearway.exe
+  !insertmacro RemoveProgram clearway-desktop.exe
+  !insertmacro RemoveProgram clearway-linux
+  !insertmacro RemoveProgram WebView2Loader.dll
   RMDir /r "$INSTDIR\old"
   RMDir /r "$INSTDIR\cleanup"
 !macroend
@@ -108,7 +108,7 @@ Function .onInit
   ${EndIf}
 FunctionEnd
 
-; By way of Explorer, so that it runs as the user at the desktop, and not with this setup's rights.
+; Started through Explorer, so that it runs as the user at the desktop, and not with this setup's rights.
 Function Open
   Exec '"$WINDIR\explorer.exe" "$INSTDIR\clearway-desktop.exe"'
 FunctionEnd
@@ -124,8 +124,8 @@ Function CheckWebView
 FunctionEnd
 
 Section
-  ; A copy that is running goes on until the next login, so that an upgrade cuts no connection.
-  !insertmacro RetireAll
+  ; A running copy continues until the next login, so that an upgrade cuts no connection.
+  !insertmacro RemovePrograms
 
   SetOutPath $INSTDIR
   File "${PROGRAMS}\clearway.exe" "${PROGRAMS}\clearway-desktop.exe" "..\..\LICENSE"
@@ -161,7 +161,7 @@ SectionEnd
 
 Function un.onInit
   !insertmacro ReadScope
-  ; As it is spelt in PATH, by whichever way this program was reached.
+  ; Use the folder as it is spelled in PATH, even if this program was started through another path.
   ReadRegStr $0 SHCTX "${UNINSTALL}" InstallLocation
   ${If} $0 != ""
     StrCpy $INSTDIR $0
@@ -170,12 +170,12 @@ FunctionEnd
 
 Section Uninstall
   StrCpy $1 "uninstall --yes"
-  MessageBox MB_YESNO|MB_ICONQUESTION "A container engine that uses Clearway's relay needs a restart, which stops its containers. Restart any such engine now? If not, the relay forwards until you have." /SD IDNO IDYES +2
+  MessageBox MB_YESNO|MB_ICONQUESTION "Container engines that use Clearway's relay must be restarted, which stops their containers. Restart them now? If you choose No, the relay keeps running until you restart them yourself." /SD IDNO IDYES +2
   StrCpy $1 "$1 --no-restart"
   !insertmacro Clearway $1
   ${If} $0 != 0
   ${AndIf} ${FileExists} "$INSTDIR\clearway.exe"
-    MessageBox MB_YESNO|MB_ICONEXCLAMATION "Some changes could not be taken back, as the list shows, and only Clearway can undo them. Remove it anyway?" /SD IDNO IDYES +3
+    MessageBox MB_YESNO|MB_ICONEXCLAMATION "Some changes could not be undone. They are listed in the uninstall window, and only Clearway can undo them. Remove Clearway anyway?" /SD IDNO IDYES +3
     SetErrorLevel 2
     Abort
   ${EndIf}
@@ -184,8 +184,8 @@ Section Uninstall
   ${If} $Scope != ""
     Rename "$INSTDIR\clearway.exe" "$INSTDIR\leaving.exe"
   ${EndIf}
-  !insertmacro RetireAll
-  ; Only each user can take back their own changes, so one program stays to do that at their next login.
+  !insertmacro RemovePrograms
+  ; Only each user can undo their own changes, so one program stays to do that at their next login.
   ${If} $Scope != ""
     CreateDirectory "$INSTDIR\cleanup"
     Rename "$INSTDIR\leaving.exe" "$INSTDIR\cleanup\clearway.exe"
