@@ -1,5 +1,5 @@
 #!/bin/sh
-# The room that a lab's hosts stand in: their shared folder and the cables between them.
+# Creates what a lab's hosts share: a folder, and the network links between them.
 # It runs in mount and network namespaces of its own, so the machine sees none of this.
 # usage: site.sh LAB_FILES CLEARWAY_BUILD TARGET LAB_TOOLS NODE RUST
 set -eu

@@ -40,11 +40,17 @@ impl<'h> Cmd<'h> {
         self
     }
 
-    pub fn envs<K: AsRef<str>, V: ToString>(self, all: impl IntoIterator<Item = (K, V)>) -> Self {
-        all.into_iter().fold(self, |cmd, (name, value)| cmd.env(name.as_ref(), value))
+    pub fn envs<K: AsRef<str>, V: ToString>(
+        mut self,
+        all: impl IntoIterator<Item = (K, V)>,
+    ) -> Self {
+        for (name, value) in all {
+            self = self.env(name.as_ref(), value);
+        }
+        self
     }
 
-    /// What [`Self::run`] gives the command to read.
+    /// The command's standard input, for [`Self::run`].
     pub fn input(mut self, text: &str) -> Self {
         self.input = text.into();
         self
@@ -55,7 +61,7 @@ impl<'h> Cmd<'h> {
         self
     }
 
-    /// Runs it to its end, and notes it in the lab's transcript.
+    /// Runs it to its end, and records it in the lab's transcript.
     #[track_caller]
     pub fn run(self) -> Output {
         // Files, since a pipe would stay open for as long as anything that the command left running.
@@ -66,7 +72,7 @@ impl<'h> Cmd<'h> {
         let prompt = format!("{}@{}$ {}", self.account.name, self.host.name(), self.line);
         let code = self.launch(command).wait(&prompt).code();
         let output = Output { command: prompt, code, stdout: text(stdout), stderr: text(stderr) };
-        self.host.note(&output);
+        self.host.record(&output);
         output
     }
 
@@ -75,7 +81,7 @@ impl<'h> Cmd<'h> {
         let log = self.host.open_log(name);
         let mut command = self.detached(&format!("exec {}", self.line));
         command.stdin(Stdio::null()).stdout(share(&log)).stderr(log);
-        self.host.note(format!("{}@{}$ {} &\n", self.account.name, self.host.name(), self.line));
+        self.host.record(format!("{}@{}$ {} &\n", self.account.name, self.host.name(), self.line));
         self.launch(command)
     }
 
@@ -130,7 +136,9 @@ impl Process {
 
     fn signal(&mut self, signal: libc::c_int, whole_group: bool) {
         // Until we reap the child, its id cannot pass to another process.
-        if let (true, Ok(pid)) = (self.is_running(), libc::pid_t::try_from(self.child.id())) {
+        if self.is_running()
+            && let Ok(pid) = libc::pid_t::try_from(self.child.id())
+        {
             // SAFETY: takes no pointer.
             unsafe { libc::kill(if whole_group { -pid } else { pid }, signal) };
         }

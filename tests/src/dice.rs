@@ -1,10 +1,10 @@
 //! Random choices that are the same in every run.
 
-/// SplitMix64, so that a seed means the same whatever a library's next release does.
+/// A SplitMix64 generator. A library's could give other numbers for a seed after an upgrade.
 pub struct Dice(u64);
 
 impl Dice {
-    /// CLEARWAY_LAB_SEED gives other choices.
+    /// Uses CLEARWAY_LAB_SEED, or 1.
     pub fn seeded() -> Self {
         Self(
             std::env::var("CLEARWAY_LAB_SEED").ok().and_then(|seed| seed.parse().ok()).unwrap_or(1),

@@ -2,10 +2,11 @@
 
 use crate::{Lab, Output, quote};
 
+/// A mock WSL distro.
 pub struct Distro<'l>(&'l Lab);
 
 impl Lab {
-    /// It is listed as running.
+    /// Sets up the distro, and has `wsl.exe` list it as running.
     pub fn install_distro(&self) -> Distro<'_> {
         self.vm().start_ssh();
         self.vm.administer("sh /run/lab/vm/distro.sh");

@@ -24,11 +24,12 @@ pub struct Host {
     namespaces: Namespaces,
 }
 
+/// A user account on a host.
 pub(crate) struct Account {
     pub(crate) name: &'static str,
     pub(crate) id: u32,
     pub(crate) home: &'static str,
-    /// What its every command gets besides the usual variables.
+    /// Environment variables for its commands, besides the usual ones.
     pub(crate) extras: &'static [(&'static str, &'static str)],
 }
 
@@ -144,9 +145,12 @@ impl Host {
     #[track_caller]
     pub fn await_listener(&self, service: &str, address: &str) {
         self.await_service(service, || {
-            self.enter(|| match address.starts_with('/') {
-                true => UnixStream::connect(address).map(drop),
-                false => TcpStream::connect(address).map(drop),
+            self.enter(|| {
+                if address.starts_with('/') {
+                    UnixStream::connect(address).map(drop)
+                } else {
+                    TcpStream::connect(address).map(drop)
+                }
             })
         });
     }
@@ -190,7 +194,7 @@ impl Host {
         append_to(&self.namespaces, &format!("{}-{name}", self.name))
     }
 
-    pub(crate) fn note(&self, entry: impl Display) {
+    pub(crate) fn record(&self, entry: impl Display) {
         let entry = format!("{entry}\n");
         (&self.transcript).write_all(entry.as_bytes()).expect("writing the transcript");
     }

@@ -6,7 +6,7 @@ use crate::lab::serve_web;
 const ROUTER: &str = "192.168.77.1";
 
 impl Lab {
-    /// Has every name in `corp.test` lead to the home router, which serves a PAC file and runs a Squid.
+    /// Resolves every name in `corp.test` to the home router, which serves a PAC file and runs a Squid.
     pub fn start_impostor(&self) {
         let files = "--conf-file=/run/lab/dnsmasq.conf --conf-file=/run/lab/home/dns.conf";
         self.home.start("dns", &format!("dnsmasq {files} --address=/corp.test/{ROUTER}"));

@@ -27,15 +27,15 @@ pub struct Lab {
     pub(crate) home: Host,
     pub(crate) internet: Host,
     pub(crate) network: Mutex<Network>,
-    keepsakes: PathBuf,
+    artifacts: PathBuf,
     site: Namespaces,
 }
 
 impl Lab {
     pub fn start() -> Self {
-        let keepsakes = paths::keepsakes(thread::current().name().unwrap_or("unnamed"));
-        // What an earlier run kept would pass for this one's.
-        let _ = fs::remove_dir_all(&keepsakes);
+        let artifacts = paths::artifacts(thread::current().name().unwrap_or("unnamed"));
+        // Files from an earlier run could be mistaken for this run's.
+        let _ = fs::remove_dir_all(&artifacts);
 
         let files = paths::lab_files();
         let script = files.join("site.sh");
@@ -62,7 +62,7 @@ impl Lab {
 
         let (laptop, company) = (Laptop::new(laptop), Company::new(corp));
         let network = Mutex::new(Network::Offline);
-        let lab = Self { laptop, vm, company, hotel, home, internet, network, keepsakes, site };
+        let lab = Self { laptop, vm, company, hotel, home, internet, network, artifacts, site };
         serve_dns(&lab.internet, "203.0.113.53");
         serve_web(&lab.internet, "203.0.113.10");
         lab.join(Network::Home);
@@ -99,7 +99,7 @@ impl Lab {
         self.internet.administer("sh /run/lab/internet/push-image.sh tiny");
     }
 
-    /// Adds an image with curl and the public roots to the registry, and gives its name.
+    /// Adds an image with curl and the public CA certificates to the registry, and returns its name.
     pub fn push_curl_image(&self) -> String {
         self.push_image("curl", "/usr/bin/curl")
     }
@@ -107,7 +107,7 @@ impl Lab {
     /// Copies a file of the laptop to a folder that outlives the lab, and returns the copy's path.
     pub fn keep(&self, path: &str) -> PathBuf {
         self.copy_out(&self.laptop.outside_path(path));
-        self.keepsakes.join(Path::new(path).file_name().unwrap_or_default())
+        self.artifacts.join(Path::new(path).file_name().unwrap_or_default())
     }
 
     /// Never fails, since it also runs while a failure unwinds.
@@ -116,7 +116,7 @@ impl Lab {
         let script =
             r#"mkdir -p "$2" && cp -R "$1" "$2" && chown -R --reference="$2/../.." "$2/..""#;
         let _ =
-            Command::new("sh").args(["-c", script, "sh"]).args([source, &self.keepsakes]).status();
+            Command::new("sh").args(["-c", script, "sh"]).args([source, &self.artifacts]).status();
     }
 }
 
@@ -125,7 +125,7 @@ impl Drop for Lab {
         if thread::panicking() {
             self.copy_out(&self.site.root().join(LOGS.trim_start_matches('/')).join("."));
             self.copy_out(&self.laptop.outside_path(ALICE.home));
-            eprintln!("The lab's logs and the laptop's home are in {}", self.keepsakes.display());
+            eprintln!("The lab's logs and the laptop's home are in {}", self.artifacts.display());
         }
     }
 }

@@ -8,7 +8,7 @@ use crate::{Detection, Host, IMAGE, Output, Process, Route, Status, WEBSITE, quo
 pub const SETTINGS: &str = ".config/clearway/config.toml";
 
 /// Settings with both targets on, and the profiles `vpn`, `office` and `home`. The VPN's has
-/// [`crate::Proxy::AnyPort`], so that a shell's variable shows which one is in force.
+/// [`crate::Proxy::AnyPort`], so that a shell's variable shows which one is active.
 pub const DAY: &str = include_str!("../lab/laptop/day.toml");
 
 pub(crate) const ALICE: Account = Account {
@@ -23,7 +23,7 @@ pub(crate) const RUNTIME_FOLDER: &str = "/run/user/1000";
 /// Mode and content (or link target) of each file in the user's home, by path.
 pub type Files = BTreeMap<String, String>;
 
-/// The user's computer. She is not root, and her login shell is bash with Debian's own files.
+/// The user's computer. The user is not root, and has bash with Debian's default startup files.
 pub struct Laptop(Host);
 
 impl Laptop {
@@ -100,17 +100,17 @@ impl Laptop {
         self.clearway("detect --json").succeeds().json()
     }
 
-    /// Starts the engine as a login would: without the open terminal's variables.
+    /// Starts the background service as a login would: without the open terminal's variables.
     pub fn start_daemon(&self) -> Process {
         self.fresh_command("clearway daemon").spawn("daemon")
     }
 
-    /// Waits until the running engine has probed every route and visited every guest.
+    /// Waits until the background service has probed every route and checked every guest.
     #[track_caller]
     pub fn await_engine_at_rest(&self) {
         let ask =
             r#"socat -t 100 - UNIX:.local/state/clearway/engine.sock | grep -F '"checking":false'"#;
-        crate::eventually("the engine to be at rest", || {
+        crate::eventually("the background service to be idle", || {
             self.command(ask).input("{\"method\":\"Status\"}\n").run().result()
         });
     }

@@ -2,16 +2,17 @@
 
 use crate::{Lab, Output, VM_ADDRESS, Vm, eventually, quote};
 
-/// Names the VM to Clearway by its shell.
+/// Settings that tell Clearway to reach the VM over SSH.
 pub const VM_BY_SSH: &str = "[[vm]]\nname = 'vm'\nexec = ['ssh', 'vm']\n";
 
+/// The VM's init system.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Init {
     Systemd,
     OpenRc,
 }
 
-/// Reached from the laptop by `ssh vm`. Its `bystander` service needs no proxy.
+/// The booted VM, which the laptop reaches by `ssh vm`. Its `bystander` service needs no proxy.
 pub struct Machine<'l> {
     vm: Vm<'l>,
     init: Init,

@@ -1,4 +1,4 @@
-//! The only part of the lab that speaks to the kernel about namespaces.
+//! The only part of the lab that makes namespace system calls.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader};
@@ -17,7 +17,7 @@ const READY: &str = "ready";
 /// Their first process reads from a pipe that only we hold. When the pipe closes it exits, and
 /// the kernel ends everything else in its pid namespace, whatever killed us.
 pub(crate) struct Namespaces {
-    keeper: Option<Child>,
+    init: Option<Child>,
     pid: u32,
     handles: Vec<File>,
 }
@@ -27,25 +27,26 @@ impl Namespaces {
     pub(crate) fn isolated(script: &[PathBuf]) -> Self {
         let mut unshare = Command::new("unshare");
         unshare.arg("--net");
-        Self::adopt(spawn_keeper(unshare, script))
+        Self::adopt(spawn_init(unshare, script))
     }
 
     /// Makes namespaces inside these, on one of the networks that these have named.
     pub(crate) fn nested(&self, network: &str, script: &[PathBuf]) -> Self {
         let mut unshare = Command::new("nsenter");
         unshare.args([&format!("--net=/run/netns/{network}"), "unshare"]);
-        let keeper = self.enter(|| spawn_keeper(unshare, script));
-        Self::adopt(keeper)
+        let init = self.enter(|| spawn_init(unshare, script));
+        Self::adopt(init)
     }
 
-    /// Runs `work` on a thread that sees these files and this network, and whose children are born
-    /// here. That thread cannot start further threads.
+    /// Runs `work` on a thread that sees these files and this network, and whose children start in
+    /// these namespaces. That thread cannot start further threads.
     pub(crate) fn enter<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
-        let visit = || {
+        let inside = || {
             self.move_this_thread().expect("entering the lab's namespaces");
             work()
         };
-        thread::scope(|scope| scope.spawn(visit).join()).unwrap_or_else(|p| panic::resume_unwind(p))
+        thread::scope(|scope| scope.spawn(inside).join())
+            .unwrap_or_else(|p| panic::resume_unwind(p))
     }
 
     /// The root of the namespaces' file system, as this process can reach it.
@@ -53,19 +54,20 @@ impl Namespaces {
         format!("/proc/{}/root", self.pid).into()
     }
 
-    fn adopt(mut keeper: Child) -> Self {
-        let output = BufReader::new(keeper.stdout.take().expect("the keeper's output is piped"));
-        let mut complaints = Vec::new();
+    fn adopt(mut init: Child) -> Self {
+        let output =
+            BufReader::new(init.stdout.take().expect("the init process's output is piped"));
+        let mut lines = Vec::new();
         let ready = output.lines().map_while(Result::ok).any(|line| {
-            complaints.push(line.clone());
+            lines.push(line.clone());
             line == READY
         });
-        assert!(ready, "setting up the lab failed:\n{}", complaints.join("\n"));
+        assert!(ready, "setting up the lab failed:\n{}", lines.join("\n"));
 
-        let pid = keeper.id();
+        let pid = init.id();
         let handles = ["net", "uts", "ipc", "pid_for_children", "mnt"]
             .map(|kind| File::open(format!("/proc/{pid}/ns/{kind}")).expect("opening a namespace"));
-        Self { keeper: Some(keeper), pid, handles: handles.into() }
+        Self { init: Some(init), pid, handles: handles.into() }
     }
 
     fn move_this_thread(&self) -> io::Result<()> {
@@ -86,17 +88,17 @@ impl Drop for Namespaces {
     fn drop(&mut self) {
         // Waiting closes the pipe. It returns only once every child that we started inside has been
         // reaped, and a scenario may still hold one, so it cannot be done on this thread.
-        if let Some(mut keeper) = self.keeper.take() {
-            thread::spawn(move || keeper.wait());
+        if let Some(mut init) = self.init.take() {
+            thread::spawn(move || init.wait());
         }
     }
 }
 
-fn spawn_keeper(mut unshare: Command, script: &[PathBuf]) -> Child {
+fn spawn_init(mut unshare: Command, script: &[PathBuf]) -> Child {
     let keep = format!(r#"sh "$@" 2>&1 </dev/null && echo {READY} && exec cat"#);
     unshare
         .args(["--mount", "--uts", "--ipc", "--pid", "--fork", "--kill-child", "--mount-proc"])
-        .args(["tini", "--", "sh", "-c", &keep, "keeper"])
+        .args(["tini", "--", "sh", "-c", &keep, "init"])
         .args(script)
         .env_clear()
         .env("PATH", SEARCH_PATH)

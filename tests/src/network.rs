@@ -1,9 +1,10 @@
-//! Moving the laptop. Addresses are static: a stand-in for DHCP and NetworkManager.
+//! Moves the laptop between networks. Addresses are static: a stand-in for DHCP and NetworkManager.
 
 use crate::host::lock;
 use crate::lab::{serve_dns, serve_web};
 use crate::{Host, Lab};
 
+/// A network that the laptop can join.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Network {
     /// Direct. The proxy's name does not resolve. 192.168.77.0/24, suffix `home.test`.
@@ -41,7 +42,7 @@ struct Resolver {
 const VPN_RESOLVER: Resolver = Resolver { server: "10.20.0.53", search: "corp.test home.test" };
 
 impl Lab {
-    /// Leaves the present network, which drops the VPN, and joins another.
+    /// Leaves the current network, which drops the VPN, and joins another.
     pub fn join(&self, network: Network) {
         self.prepare(network);
         self.laptop.stop("vpn");
@@ -55,7 +56,7 @@ impl Lab {
             steps += &format!("route add default via {gateway}\n");
         }
         self.laptop.root_command("ip -batch -").input(&steps).run().succeeds();
-        self.resolve_by(network.lease().map(|lease| lease.resolver));
+        self.set_resolver(network.lease().map(|lease| lease.resolver));
     }
 
     /// Connects real WireGuard from home. Public names stop resolving, as in the office.
@@ -70,14 +71,14 @@ impl Lab {
             Tunnel::Full => "0.0.0.0/1 128.0.0.0/1",
         };
         start_wireguard(&self.laptop, subnets);
-        self.resolve_by(Some(VPN_RESOLVER));
+        self.set_resolver(Some(VPN_RESOLVER));
         self.laptop.await_listener("vpn", "10.20.0.80:80");
     }
 
     pub fn disconnect_vpn(&self) {
         self.laptop.stop("vpn");
         let lease = lock(&self.network).lease();
-        self.resolve_by(lease.map(|lease| lease.resolver));
+        self.set_resolver(lease.map(|lease| lease.resolver));
     }
 
     /// Starts what a network serves, the first time that it is needed.
@@ -94,7 +95,7 @@ impl Lab {
     }
 
     /// The VM asks the laptop, which asks the same server as its own programs do.
-    fn resolve_by(&self, resolver: Option<Resolver>) {
+    fn set_resolver(&self, resolver: Option<Resolver>) {
         let mut conf = String::new();
         let mut forwarder =
             "dnsmasq --conf-file=/run/lab/dnsmasq.conf --listen-address=172.28.0.1".to_owned();

@@ -13,6 +13,7 @@ const TOOLS: &str = "/run/lab/tools";
 /// Only those that the scenarios need, since each costs time at the start.
 const CONTROLLERS: &str = "deployment,replicaset,job,ttl-after-finished,garbagecollector,serviceaccount,root-ca-cert-publisher,nodeipam,nodelifecycle";
 
+/// Which version of the kubelet a node runs.
 #[derive(Clone, Copy, Debug)]
 pub enum Kubelet {
     Current,
@@ -38,7 +39,7 @@ impl Lab {
         machine
     }
 
-    /// Starts what it takes for the node to run Deployments.
+    /// Starts the scheduler, controllers and DNS server that Deployments need.
     pub fn start_controllers(&self) {
         let vm = self.vm();
         let common = "--kubeconfig=/etc/admin.conf --leader-elect=false --secure-port=0";
@@ -58,7 +59,7 @@ impl Lab {
         eventually("the controllers", || self.laptop.run(published).result());
     }
 
-    /// Adds an image with these programs, their libraries and the public roots to the registry.
+    /// Adds an image with these programs, their libraries and the public CA certificates to the registry.
     pub fn push_image(&self, name: &str, programs: &str) -> String {
         let files = format!(
             "{programs} /etc/ssl/certs/ca-certificates.crt $(ldd {programs} | grep -o '\\s/[^ ]*' | sort -u)"

@@ -28,7 +28,7 @@ pub(crate) fn clearway_build() -> PathBuf {
 }
 
 /// Where a scenario's screenshots go, and its logs if it fails.
-pub(crate) fn keepsakes(scenario: &str) -> PathBuf {
+pub(crate) fn artifacts(scenario: &str) -> PathBuf {
     own_build().with_file_name("lab").join(scenario.replace("::", "."))
 }
 

@@ -6,12 +6,14 @@ use serde_json::Value;
 
 use crate::Output;
 
+/// The output of `status --json`.
 #[derive(Debug, Deserialize)]
 pub struct Status {
     pub profile: Option<String>,
     pub routes: Vec<Route>,
 }
 
+/// One tested route.
 #[derive(Clone, Debug, Deserialize)]
 pub struct Route {
     pub id: String,
@@ -25,6 +27,7 @@ pub struct Route {
     pub fixes: Vec<Value>,
 }
 
+/// What a route leads to.
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq)]
 #[serde(rename_all = "kebab-case")]
 pub enum Kind {
@@ -35,6 +38,7 @@ pub enum Kind {
     Socket,
 }
 
+/// The result of a route's test.
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq)]
 #[serde(rename_all = "kebab-case")]
 pub enum State {
@@ -44,17 +48,20 @@ pub enum State {
     Skipped,
 }
 
+/// The output of `detect --json`.
 #[derive(Debug, Deserialize)]
 pub struct Detection {
     pub vpns: Vec<Vpn>,
     pub proxies: Vec<FoundProxy>,
 }
 
+/// A connected VPN.
 #[derive(Debug, Deserialize)]
 pub struct Vpn {
     pub interface: String,
 }
 
+/// A proxy setting, and where it was found.
 #[derive(Debug, Deserialize)]
 pub struct FoundProxy {
     pub source: String,

@@ -26,7 +26,7 @@ impl Laptop {
 }
 
 impl Terminal<'_> {
-    /// Runs a POSIX command line with what the shell exports at its present prompt.
+    /// Runs a POSIX command line with what the shell exports at its current prompt.
     #[track_caller]
     pub fn run(&self, line: &str) -> Output {
         let job = format!("{}/{}", self.folder, self.typed.fetch_add(1, Ordering::Relaxed));
@@ -39,7 +39,7 @@ impl Terminal<'_> {
             ["out", "err", "code"].map(|part| self.laptop.read(&format!("{job}.{part}")));
         let command = format!("open terminal$ {line}");
         let output = Output { command, code: code.trim().parse().ok(), stdout, stderr };
-        self.laptop.note(&output);
+        self.laptop.record(&output);
         output
     }
 

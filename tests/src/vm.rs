@@ -22,6 +22,7 @@ pub enum ApiCertificate {
     WithoutLocalhost,
 }
 
+/// The host that stands in for the VM, with methods that start its servers.
 #[derive(Clone, Copy)]
 pub struct Vm<'l> {
     lab: &'l Lab,
@@ -42,7 +43,7 @@ impl<'l> Vm<'l> {
         self.await_listener("etcd", "127.0.0.1:2379");
         self.start("kube-apiserver", &format!("sh /run/lab/vm/kube-apiserver.sh {certificate}"));
 
-        self.offer("kube", "TCP:127.0.0.1:6443");
+        self.forward("kube", "TCP:127.0.0.1:6443");
         let listen = "TCP-LISTEN:6443,bind=127.0.0.1,fork,reuseaddr";
         self.lab.laptop.start("localhost", &format!("socat {listen} UNIX:{}", socket("kube")));
         self.lab.laptop.await_listener("localhost", "127.0.0.1:6443");
@@ -98,7 +99,7 @@ impl<'l> Vm<'l> {
 
     /// Makes [`DOCKER_HOST`] work on the laptop.
     pub fn offer_docker(&self) {
-        self.offer("docker", "UNIX:/run/docker.sock");
+        self.forward("docker", "UNIX:/run/docker.sock");
     }
 
     /// Makes `ssh vm` work on the laptop.
@@ -110,14 +111,14 @@ impl<'l> Vm<'l> {
         laptop.write(".ssh/known_hosts", &format!("vm {}", self.read("host_key.pub")));
         laptop.run(&format!("{keygen} .ssh/id_ed25519")).succeeds();
         self.write("authorized_keys", &laptop.read(".ssh/id_ed25519.pub"));
-        self.offer(
+        self.forward(
             "ssh",
             "EXEC:'sh /run/lab/vm/enter.sh /usr/sbin/sshd -i -f /run/lab/vm/sshd_config'",
         );
     }
 
-    /// Offers `target`, a socat address, on a socket that the laptop's user may open.
-    fn offer(&self, name: &str, target: &str) {
+    /// Forwards a socket that the laptop's user may open to `target`, a socat address.
+    fn forward(&self, name: &str, target: &str) {
         let (service, socket) = (format!("{name}-socket"), socket(name));
         // Without -t, socat cuts off an answer half a second after the request has ended.
         let listen = format!("UNIX-LISTEN:{socket},fork,unlink-early,mode=666");

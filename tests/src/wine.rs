@@ -2,7 +2,7 @@
 
 use crate::{Cmd, IMAGE, Laptop, Output, WEBSITE, eventually, quote};
 
-/// The user's Windows home, from her Linux one.
+/// The user's Windows home, relative to the Linux home.
 const HOME: &str = ".wine/drive_c/users/alice";
 const CLEARWAY: &str = "/run/lab/target/cross/x86_64-pc-windows-gnu/debug/clearway.exe";
 
@@ -12,6 +12,7 @@ const GET: &str = "var http = new ActiveXObject('WinHttp.WinHttpRequest.5.1');
     http.Send();
     WScript.Echo(http.ResponseText);";
 
+/// A running Wine prefix on the laptop.
 pub struct Wine<'l>(&'l Laptop);
 
 impl Laptop {
@@ -24,7 +25,7 @@ impl Laptop {
         ] {
             self.set_variable(name, value);
         }
-        // Kept running, or each command would boot Windows anew.
+        // Keep the server running, so that Wine does not boot again for each command.
         self.run("mkdir .wine && wineserver --persistent && wineboot --init").succeeds();
         Wine(self)
     }
@@ -45,12 +46,13 @@ impl Wine<'_> {
         self.command(arguments).run()
     }
 
-    /// Waits until a Windows program gets out through the relay by `way`. To the relay, a Linux one is nobody's.
+    /// Waits until a page fetched through the relay contains `expected`. The client is a Windows program,
+    /// because the relay refuses a Linux one, whose owner it cannot find.
     #[track_caller]
-    pub fn await_way(&self, way: &str) {
+    pub fn await_way(&self, expected: &str) {
         self.0.write("get.js", GET);
-        let get = format!("wine cscript //nologo get.js | grep -aF {way}");
-        eventually(way, || self.0.run(&get).result());
+        let get = format!("wine cscript //nologo get.js | grep -aF {expected}");
+        eventually(expected, || self.0.run(&get).result());
     }
 
     pub fn configure(&self, settings: &str) {

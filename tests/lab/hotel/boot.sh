@@ -1,4 +1,4 @@
-# A stand-in for a captive portal: names resolve truly, web traffic is turned to the sign-in page,
+# A stand-in for a captive portal: names resolve correctly, web traffic is redirected to the sign-in page,
 # and everything else is dropped.
 echo 0 >/proc/sys/net/ipv4/ip_forward
 ip -batch - <<END

@@ -1,4 +1,4 @@
-# It forwards nothing, so a packet for any other address is lost in silence.
+# It forwards nothing, so a packet for any other address is silently dropped.
 echo 0 >/proc/sys/net/ipv4/ip_forward
 ip -batch - <<END
 link add wan type bridge

@@ -13,5 +13,5 @@ echo 'alice:x:1000:' >>/etc/group
 mount -t tmpfs -o X-mount.mkdir,mode=755,uid=1000,gid=1000 tmpfs /home/alice
 install -d -m 700 -o alice -g alice /run/user/1000
 install -m 644 -o alice -g alice /etc/skel/.bashrc /etc/skel/.profile /home/alice
-# Without one, zsh opens a questionnaire.
+# Without one, zsh starts its first-run wizard.
 install -m 644 -o alice -g alice /dev/null /home/alice/.zshrc

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Lays a bare Debian at /run/clean, with the laptop's user, network and session. `inside` runs a command there.
+# Mounts a minimal Debian at /run/clean, with the laptop's user, network and session. `inside` runs a command there.
 set -eu
 root=/run/clean
 mkdir $root $root.upper $root.work

@@ -12,9 +12,10 @@ use clearway_tests::{DOCKER_HOST, Lab, Network, Proxy, Tunnel};
 
 const CONTROL: &str = "/run/lab/sockets/control.sock";
 
-type Step = (&'static str, &'static str, fn(&Lab));
+/// A name, a description, and the change to the lab.
+type LabStep = (&'static str, &'static str, fn(&Lab));
 
-const STEPS: [Step; 15] = [
+const STEPS: [LabStep; 15] = [
     ("home", "join the home network", |lab| lab.join(Network::Home)),
     ("office", "join the office network", |lab| lab.join(Network::Office)),
     ("hotel", "join a network with a captive portal", |lab| lab.join(Network::Hotel)),
@@ -36,7 +37,7 @@ const STEPS: [Step; 15] = [
     ("desktop", "start a desktop session (before the shell only)", |lab| {
         let desktop = lab.start_desktop();
         desktop.start_keyring();
-        // Its tray has to answer for as long as the lab stands.
+        // Its tray has to answer for as long as the lab runs.
         std::mem::forget(desktop);
     }),
 ];
@@ -49,7 +50,7 @@ fn main() -> Result<ExitCode> {
     let lab = Arc::new(Lab::start());
     let laptop = lab.laptop();
     laptop.configure("");
-    take(&lab, steps.iter().map(String::as_str))?;
+    run_steps(&lab, steps.iter().map(String::as_str))?;
     accept_steps(Arc::clone(&lab))?;
 
     // On a terminal of its own, the shell gets job control and keeps Ctrl-C from ending the lab.
@@ -69,7 +70,7 @@ fn accept_steps(lab: Arc<Lab>) -> Result<()> {
     thread::spawn(move || {
         for mut caller in listener.incoming().flatten() {
             let request = BufReader::new(&caller).lines().next().and_then(Result::ok);
-            if let Err(error) = take(&lab, request.unwrap_or_default().split_whitespace()) {
+            if let Err(error) = run_steps(&lab, request.unwrap_or_default().split_whitespace()) {
                 let _ = writeln!(caller, "{error}");
             }
         }
@@ -77,7 +78,7 @@ fn accept_steps(lab: Arc<Lab>) -> Result<()> {
     Ok(())
 }
 
-fn take<'n>(lab: &Lab, names: impl Iterator<Item = &'n str>) -> Result<()> {
+fn run_steps<'n>(lab: &Lab, names: impl Iterator<Item = &'n str>) -> Result<()> {
     for name in names {
         let (.., step) = STEPS.iter().find(|(known, ..)| *known == name).with_context(help)?;
         step(lab);

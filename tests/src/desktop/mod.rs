@@ -16,10 +16,10 @@ use zbus::blocking::Connection;
 use zbus::blocking::connection::Builder;
 
 use crate::laptop::RUNTIME_FOLDER;
-use crate::wait::PATIENCE;
+use crate::wait::WAIT_TIMEOUT;
 use crate::{Lab, Process, eventually};
 
-/// Once it has started, whatever runs in the laptop's open terminal is part of this session.
+/// A running desktop session. Whatever runs in the laptop's open terminal is part of it.
 pub struct Desktop<'l> {
     lab: &'l Lab,
     bus: Connection,
@@ -28,7 +28,7 @@ pub struct Desktop<'l> {
 }
 
 /// Leaves time for several tries at an app that is too busy to answer one.
-const CALL_TIMEOUT: Duration = Duration::from_secs(PATIENCE.as_secs() / 4);
+const CALL_TIMEOUT: Duration = Duration::from_secs(WAIT_TIMEOUT.as_secs() / 4);
 
 impl Lab {
     pub fn start_desktop(&self) -> Desktop<'_> {

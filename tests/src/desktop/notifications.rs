@@ -8,6 +8,7 @@ use zbus::zvariant::OwnedValue;
 
 use crate::host::lock;
 
+/// A notification that an app has sent.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Notification {
     pub app: String,

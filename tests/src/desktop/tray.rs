@@ -20,6 +20,7 @@ pub struct Tray {
     item: Registration,
 }
 
+/// An item in a tray icon's menu.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct MenuItem {
     pub label: String,

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use anyhow::{Result, bail, ensure};
 use serde_json::{Value, json};
 
 use super::session_variables;
@@ -47,7 +48,8 @@ impl<'l> Window<'l> {
     pub fn await_text(&self, selector: &str, expected: &str) {
         eventually(&format!("{expected:?} in {selector}"), || {
             let shown = text(&self.on_element(selector, "text", None)?);
-            shown.contains(expected).then_some(()).ok_or(format!("it shows {shown:?}"))
+            ensure!(shown.contains(expected), "it shows {shown:?}");
+            Ok(())
         });
     }
 
@@ -115,13 +117,13 @@ impl<'l> Window<'l> {
         self.lab.keep(&file)
     }
 
-    fn on_element(&self, selector: &str, action: &str, body: Option<Value>) -> Reply {
+    fn on_element(&self, selector: &str, action: &str, body: Option<Value>) -> Result<Value> {
         let found = self.call("element", Some(locator(selector)))?;
         let id = text(&found["element-6066-11e4-a52e-4f735466cecf"]);
         self.call(&format!("element/{id}/{action}"), body)
     }
 
-    fn call(&self, command: &str, body: Option<Value>) -> Reply {
+    fn call(&self, command: &str, body: Option<Value>) -> Result<Value> {
         call(self.lab, &format!("{}/{command}", self.session), body)
     }
 }
@@ -132,16 +134,14 @@ impl Drop for Window<'_> {
     }
 }
 
-type Reply = Result<Value, String>;
-
 /// A POST if there is a body, and a GET otherwise.
-fn call(lab: &Lab, path: &str, body: Option<Value>) -> Reply {
+fn call(lab: &Lab, path: &str, body: Option<Value>) -> Result<Value> {
     let post = if body.is_some() { "--json @-" } else { "" };
     let curl = lab.laptop.fresh_command(&format!("curl -sS {post} http://{DRIVER}{path}"));
     let output = curl.input(&body.unwrap_or_default().to_string()).run().succeeds();
     let value = output.json::<Value>()["value"].take();
     match value.get("error") {
-        Some(error) => Err(format!("{error}: {}", value["message"])),
+        Some(error) => bail!("{error}: {}", value["message"]),
         None => Ok(value),
     }
 }

@@ -1,6 +1,6 @@
 //! The tray app's cost at rest, and how soon its window shows the routes.
 //!
-//! The peer is WebKitGTK's own MiniBrowser with a page of one colour: what any such window costs.
+//! The baseline is WebKitGTK's own MiniBrowser with a page of one colour: what any such window costs.
 
 use std::thread::sleep;
 use std::time::Duration;
@@ -9,13 +9,13 @@ use clearway_tests::desktop::Desktop;
 use clearway_tests::{DAY, Lab, Network, wait_for};
 
 use crate::table::{Table, milliseconds, repeats};
-use crate::usage::Family;
+use crate::usage::ProcessTree;
 
 const OPENINGS: usize = repeats(10);
 const IDLE: Duration = Duration::from_secs(repeats(60) as u64);
 /// For the first round of probes and the notification timer to be over.
 const SETTLING: Duration = Duration::from_secs(6);
-/// The colour of a route that works, which shows only once the engine's status is on the screen.
+/// The colour of a route that works, which shows only once the service's status is on the screen.
 const GREEN: u32 = 0x1a7a42;
 
 pub(crate) fn run() -> Table {
@@ -30,8 +30,8 @@ pub(crate) fn run() -> Table {
 
     let mut table = Table::default();
     let memory = |table: &mut Table, when: &str, has_target: bool| {
-        let (engine, tray) = Family::of(&app).split("daemon");
-        for (name, family, target) in [("tray", tray, 30.0), ("engine", engine, 15.0)] {
+        let (service, tray) = ProcessTree::of(&app).split("daemon");
+        for (name, family, target) in [("tray", tray, 30.0), ("service", service, 15.0)] {
             let row = table.add(
                 &format!("private memory {when}, {name}"),
                 "MB",
@@ -43,10 +43,10 @@ pub(crate) fn run() -> Table {
         }
     };
     memory(&mut table, "before any window", true);
-    let before = Family::of(&app).cpu_seconds();
+    let before = ProcessTree::of(&app).cpu_seconds();
     sleep(IDLE);
-    let share = (Family::of(&app).cpu_seconds() - before) / IDLE.as_secs_f64() * 100.0;
-    table.add("CPU over an idle minute, tray and engine", "%", vec![share]).at_most(0.1);
+    let share = (ProcessTree::of(&app).cpu_seconds() - before) / IDLE.as_secs_f64() * 100.0;
+    table.add("CPU over an idle minute, tray and service", "%", vec![share]).at_most(0.1);
 
     let mut times = Vec::new();
     for opening in 1..=OPENINGS {
@@ -71,7 +71,7 @@ pub(crate) fn run() -> Table {
         let time = until_painted(&desktop, || browser = Some(desktop.launch(line)));
         sleep(SETTLING / 3);
         let megabytes =
-            browser.take().map_or(f64::NAN, |browser| Family::of(&browser).private_mb());
+            browser.take().map_or(f64::NAN, |browser| ProcessTree::of(&browser).private_mb());
         wait_for("the browser to go", || !desktop.shows(GREEN));
         (time, megabytes)
     };

@@ -1,6 +1,6 @@
 //! From the last step of a change of network until a request through the relay takes the new path.
 //!
-//! The peer is the same request sent the right way by hand: the lab's own share of each figure.
+//! The baseline sends the same request straight to the right proxy, which measures the lab's own overhead.
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
@@ -26,8 +26,9 @@ pub(crate) fn run() -> Table {
     lab.laptop().configure(&format!("{DAY}\n[relay]\nenabled = true"));
     lab.laptop().clearway("apply --yes").succeeds();
 
-    let by_relay = commute(&lab, |_| "http://127.0.0.1:7429".to_owned());
-    let by_hand = commute(&lab, |proxy| proxy.map(|proxy| proxy.to_string()).unwrap_or_default());
+    let by_relay = time_moves(&lab, |_| "http://127.0.0.1:7429".to_owned());
+    let by_hand =
+        time_moves(&lab, |proxy| proxy.map(|proxy| proxy.to_string()).unwrap_or_default());
 
     let mut table = Table::default();
     for (((name, ..), by_relay), by_hand) in MOVES.iter().zip(by_relay).zip(by_hand) {
@@ -37,12 +38,12 @@ pub(crate) fn run() -> Table {
     table
 }
 
-fn commute(lab: &Lab, way: fn(Option<Proxy>) -> String) -> [Vec<f64>; MOVES.len()] {
+fn time_moves(lab: &Lab, proxy_url: fn(Option<Proxy>) -> String) -> [Vec<f64>; MOVES.len()] {
     let mut times = MOVES.map(|_| Vec::new());
     for _ in 0..ROUNDS {
         for (&(_, change, proxy), times) in MOVES.iter().zip(&mut times) {
             change(lab);
-            times.push(until_it_works(lab, &way(proxy), proxy.is_some()));
+            times.push(until_it_works(lab, &proxy_url(proxy), proxy.is_some()));
         }
     }
     times

@@ -1,4 +1,4 @@
-//! `cargo xtask bench`: timings in the lab, each beside a peer from the same run.
+//! `cargo xtask bench`: timings in the lab, each with a baseline from the same run.
 //!
 //! A benchmark is a module whose `run` returns a [`Table`], and a row in [`BENCHMARKS`].
 

@@ -1,5 +1,5 @@
 //! The relay beside Squid, px and tinyproxy, each straight to nginx on loopback. They take turns in
-//! every round, so that the machine's moods touch all alike.
+//! every round, so that changes in the machine's load affect all of them equally.
 
 use std::io::{self, Read, Write};
 use std::net::{TcpListener, TcpStream};
@@ -7,7 +7,7 @@ use std::net::{TcpListener, TcpStream};
 use clearway_tests::{Lab, Laptop, Process};
 
 use crate::table::{Table, milliseconds, repeats};
-use crate::usage::Family;
+use crate::usage::ProcessTree;
 
 const ROUNDS: usize = repeats(7);
 const LARGE_MB: u32 = 500;
@@ -16,7 +16,8 @@ const FETCHES: u32 = 4;
 const TUNNELS: usize = 5000;
 const FILES: &str = "/run/lab/laptop/bench";
 
-struct Contender {
+/// A proxy under test, and its samples so far.
+struct Candidate {
     name: &'static str,
     port: u16,
     process: Process,
@@ -37,16 +38,16 @@ pub(crate) fn run() -> Table {
         bare_speeds.push(download(laptop, None));
         bare_rates.push(requests_per_second(laptop, 18080));
         for one in &mut all {
-            let before = Family::of(&one.process).cpu_seconds();
+            let before = ProcessTree::of(&one.process).cpu_seconds();
             one.speeds.push(download(laptop, Some(one.port)));
-            let spent = Family::of(&one.process).cpu_seconds() - before;
+            let spent = ProcessTree::of(&one.process).cpu_seconds() - before;
             one.costs.push(spent * 1000.0 / f64::from(LARGE_MB * FETCHES));
             one.rates.push(requests_per_second(laptop, one.port));
         }
     }
 
     let mut table = Table::default();
-    let each = |table: &mut Table, what: &str, unit, of: fn(&Contender) -> &Vec<f64>| {
+    let each = |table: &mut Table, what: &str, unit, of: fn(&Candidate) -> &Vec<f64>| {
         for one in &all {
             table.add(&format!("{what}, {}", one.name), unit, of(one).clone());
         }
@@ -54,7 +55,7 @@ pub(crate) fn run() -> Table {
     table.add("tunnel, no proxy", "MB/s", bare_speeds);
     each(&mut table, "tunnel", "MB/s", |one| &one.speeds);
     let [ours, squid, ..] = &all;
-    let peers = |round: usize, of: fn(&Contender) -> &Vec<f64>| {
+    let peers = |round: usize, of: fn(&Candidate) -> &Vec<f64>| {
         all[1..].iter().map(move |peer| of(peer)[round])
     };
     let speed = |round| ours.speeds[round] / peers(round, |peer| &peer.speeds).fold(0.0, f64::max);
@@ -74,7 +75,7 @@ pub(crate) fn run() -> Table {
 
     for one in [ours, squid] {
         let _open = laptop.enter(|| open_tunnels(one.port)).expect("opening the tunnels");
-        let megabytes = Family::of(&one.process).proportional_mb();
+        let megabytes = ProcessTree::of(&one.process).proportional_mb();
         let row =
             table.add(&format!("{TUNNELS} open tunnels, {}", one.name), "MB", vec![megabytes]);
         if one.port == ours.port {
@@ -84,7 +85,7 @@ pub(crate) fn run() -> Table {
     table
 }
 
-fn start(laptop: &Laptop) -> [Contender; 4] {
+fn start(laptop: &Laptop) -> [Candidate; 4] {
     laptop.configure("[relay]\nenabled = true\nport = 18084");
     let px = "env PYTHONPATH=/run/lab/tools/px PYTHON_KEYRING_BACKEND=keyring.backends.null.Keyring \
               python3 -m px --listen=127.0.0.1 --port=18083";
@@ -97,7 +98,7 @@ fn start(laptop: &Laptop) -> [Contender; 4] {
     .map(|(name, port, line)| {
         let process = laptop.command(&line).spawn(name);
         laptop.await_listener("origin", &format!("127.0.0.1:{port}"));
-        Contender { name, port, process, speeds: Vec::new(), costs: Vec::new(), rates: Vec::new() }
+        Candidate { name, port, process, speeds: Vec::new(), costs: Vec::new(), rates: Vec::new() }
     })
 }
 
@@ -110,7 +111,7 @@ fn download(laptop: &Laptop, proxy: Option<u16>) -> f64 {
         };
         let mut buffer = vec![0; 1 << 20];
         for _ in 0..FETCHES {
-            ask(&mut socket, "GET /large HTTP/1.1\r\nHost: origin\r\n\r\n")?;
+            send_request(&mut socket, "GET /large HTTP/1.1\r\nHost: origin\r\n\r\n")?;
             let mut body = (&socket).take(u64::from(LARGE_MB) * 1_000_000);
             while body.limit() > 0 {
                 if body.read(&mut buffer)? == 0 {
@@ -151,15 +152,15 @@ fn open_tunnels(proxy: u16) -> io::Result<Vec<[TcpStream; 2]>> {
 fn tunnel(proxy: u16, port: u16) -> io::Result<TcpStream> {
     let mut socket = TcpStream::connect(("127.0.0.1", proxy))?;
     socket.set_read_timeout(Some(std::time::Duration::from_secs(60)))?;
-    ask(
+    send_request(
         &mut socket,
         &format!("CONNECT 127.0.0.1:{port} HTTP/1.1\r\nHost: 127.0.0.1:{port}\r\n\r\n"),
     )?;
     Ok(socket)
 }
 
-/// Reads the head of a 200, and not a byte more.
-fn ask(socket: &mut TcpStream, request: &str) -> io::Result<()> {
+/// Sends a request and reads exactly the head of the response, which must be a 200.
+fn send_request(socket: &mut TcpStream, request: &str) -> io::Result<()> {
     socket.write_all(request.as_bytes())?;
     let mut head = Vec::new();
     while !head.ends_with(b"\r\n\r\n") {

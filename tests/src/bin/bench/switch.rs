@@ -1,6 +1,6 @@
 //! From the start of a change of network until curl works in a new shell, by the right proxy.
 //!
-//! The peer is a user who types the right variable at once: the lab's own share of each figure.
+//! The baseline sets the right variable immediately, which measures the lab's own overhead.
 
 use clearway_tests::{DAY, Lab, Network, Proxy, Tunnel, WEBSITE, eventually, wait_for};
 
@@ -21,12 +21,12 @@ pub(crate) fn run() -> Table {
     let laptop = lab.laptop();
     // The company's servers start on first use.
     MOVES.iter().for_each(|(_, change, _)| change(&lab));
-    let by_hand = commute(&lab, |proxy| format!("export https_proxy={proxy}"));
+    let by_hand = time_moves(&lab, |proxy| format!("export https_proxy={proxy}"));
 
     laptop.configure(DAY);
     let _daemon = laptop.start_daemon();
     wait_for("the shell's hook", || laptop.read(".bashrc").contains("clearway"));
-    let by_clearway = commute(&lab, |proxy| format!(r#"[ "$https_proxy" = "{proxy}" ]"#));
+    let by_clearway = time_moves(&lab, |proxy| format!(r#"[ "$https_proxy" = "{proxy}" ]"#));
 
     let mut table = Table::default();
     for (((name, ..), by_clearway), by_hand) in MOVES.iter().zip(by_clearway).zip(by_hand) {
@@ -37,7 +37,7 @@ pub(crate) fn run() -> Table {
 }
 
 /// Times each move. `before_curl` is the shell's first command, given the proxy that is right there.
-fn commute(lab: &Lab, before_curl: fn(&str) -> String) -> [Vec<f64>; MOVES.len()] {
+fn time_moves(lab: &Lab, before_curl: fn(&str) -> String) -> [Vec<f64>; MOVES.len()] {
     let mut times = MOVES.map(|_| Vec::new());
     for _ in 0..ROUNDS {
         for ((name, change, proxy), times) in MOVES.iter().zip(&mut times) {

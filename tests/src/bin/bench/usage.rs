@@ -8,9 +8,9 @@ use clearway_tests::Process;
 const MB: f64 = 1e6;
 
 /// The /proc folders of some processes.
-pub(crate) struct Family(Vec<PathBuf>);
+pub(crate) struct ProcessTree(Vec<PathBuf>);
 
-impl Family {
+impl ProcessTree {
     pub(crate) fn of(process: &Process) -> Self {
         let mut folders = vec![process.proc_folder()];
         let mut next = 0;
