@@ -37,15 +37,18 @@ fn pages() -> Vec<(PathBuf, String)> {
     files.map(|file| (file.clone(), fs::read_to_string(file).unwrap())).collect()
 }
 
+fn filled(word: &str) -> &str {
+    PLACEHOLDERS.iter().find(|(name, _)| *name == word).map_or(word, |pair| pair.1)
+}
+
 /// The `clearway` commands in a page's code spans and code blocks, with their placeholders filled in.
 #[cfg(test)]
 fn commands(page: &str) -> Vec<String> {
     let code = page.split('`').skip(1).step_by(2).flat_map(str::lines);
     let lines = code.map(|line| line.trim_start_matches("$ ").split("  #").next().unwrap().trim());
-    let filled =
-        |word| PLACEHOLDERS.iter().find(|(name, _)| *name == word).map_or(word, |pair| pair.1);
     lines
         .filter(|line| line.starts_with("clearway "))
+        .map(|line| line.replace("pac FILE", "pac /run/lab/corp/proxy.pac"))
         .map(|line| line.split(' ').map(filled).collect::<Vec<_>>().join(" "))
         .collect()
 }
