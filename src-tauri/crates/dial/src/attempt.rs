@@ -18,14 +18,14 @@ use crate::tls;
 use crate::trust::Trust;
 
 /// The peer has just answered, so a second connection to it is quick or pointless.
-const SECOND_LOOK: Duration = Duration::from_secs(1);
+const TLS_CHECK_TIMEOUT: Duration = Duration::from_secs(1);
 /// The relay gives up this much before the probe does, so that its report gets here.
-const REPORTING: Duration = Duration::from_millis(100);
+const REPORT_MARGIN: Duration = Duration::from_millis(100);
 
 #[derive(Debug, Clone)]
 pub struct GetRequest {
     pub url: Url,
-    pub way: ProxyChoice,
+    pub via: ProxyChoice,
     pub trust: Trust,
     /// For an HTTPS proxy's own certificate.
     pub proxy_trust: Trust,
@@ -37,12 +37,12 @@ pub struct GetRequest {
 
 impl GetRequest {
     /// Checks a proxy against the same roots as the origin.
-    pub fn new(url: Url, way: ProxyChoice, trust: Trust) -> Self {
-        Self { url, way, proxy_trust: trust.clone(), trust, server_name: None, relay: None }
+    pub fn new(url: Url, via: ProxyChoice, trust: Trust) -> Self {
+        Self { url, via, proxy_trust: trust.clone(), trust, server_name: None, relay: None }
     }
 
     pub fn is_relayed(&self) -> bool {
-        self.way.proxy().zip(self.relay).is_some_and(|(proxy, port)| relay::is_relay(proxy, port))
+        self.via.proxy().zip(self.relay).is_some_and(|(proxy, port)| relay::is_relay(proxy, port))
     }
 }
 
@@ -52,7 +52,7 @@ impl Dialer {
     pub async fn attempt(&self, request: &GetRequest, deadline: Instant) -> Attempt {
         let mut recorder = HopRecorder::until(deadline);
         let outcome = Box::pin(self.get(request, &mut recorder)).await;
-        let (way, hops) = (request.way.clone(), recorder.hops);
+        let (way, hops) = (request.via.clone(), recorder.hops);
         match recorder.report.filter(|_| request.is_relayed()) {
             None => Attempt { way, hops, address: recorder.address, outcome },
             Some(report) => {
@@ -70,20 +70,20 @@ impl Dialer {
         let target = Endpoint::of(&request.url).ok_or_else(|| {
             DialError::new(FailureKind::Other, "the URL has no host").at(HopKind::Dns)
         })?;
-        let credentials = request.way.proxy().and_then(|proxy| proxy.credentials.as_ref());
+        let credentials = request.via.proxy().and_then(|proxy| proxy.credentials.as_ref());
         let auth = credentials.map(ProxyAuth::from_url);
-        let trip = DialRequest {
+        let dial = DialRequest {
             auth: auth.as_ref(),
             is_probe: true,
-            ..DialRequest::new(&target, &request.way, &request.proxy_trust)
+            ..DialRequest::new(&target, &request.via, &request.proxy_trust)
         };
-        match self.exchange(request, trip, recorder).await {
+        match self.exchange(request, dial, recorder).await {
             Ok(head) => Ok(Response {
                 status: head.status,
                 location: head.fields.get("location").map(str::to_owned),
             }),
             Err(failure)
-                if self.spoke_plain_to_tls(request, trip, &failure, recorder.deadline).await =>
+                if self.spoke_plain_to_tls(request, dial, &failure, recorder.deadline).await =>
             {
                 let detail = format!("the peer speaks TLS, not plain HTTP ({})", failure.detail);
                 Err(recorder.fail(DialError::new(FailureKind::WrongProtocol, detail)))
@@ -95,7 +95,7 @@ impl Dialer {
     async fn exchange(
         &self,
         request: &GetRequest,
-        trip: DialRequest<'_>,
+        dial: DialRequest<'_>,
         recorder: &mut HopRecorder,
     ) -> Result<ResponseHead, Failure> {
         let url = &request.url;
@@ -104,51 +104,52 @@ impl Dialer {
         let head = |origin: &str| {
             format!("GET {origin}{path} HTTP/1.1\r\nHost: {host}\r\n{USER_AGENT}Accept: */*\r\n")
         };
-        let mut link = self.open(trip, recorder).await?;
-        let patience = recorder.deadline.duration_since(Instant::now()).saturating_sub(REPORTING);
-        let probing =
-            request.is_relayed().then(|| format!("{PROBE_HEADER}: {}\r\n", patience.as_millis()));
-        let probing = probing.unwrap_or_default();
-        let answer = if url.scheme() == "http" && trip.http_proxy().is_some() {
-            let head = head(&format!("http://{host}")) + &probing;
-            let ask = ProxyRequest { method: "GET", head: head.as_bytes(), body: b"" };
-            let answer = self.ask(&mut link, trip, ask, recorder).await?;
-            recorder.take_report(&answer);
-            answer
+        let mut conn = self.open(dial, recorder).await?;
+        let timeout =
+            recorder.deadline.duration_since(Instant::now()).saturating_sub(REPORT_MARGIN);
+        let probe_header =
+            request.is_relayed().then(|| format!("{PROBE_HEADER}: {}\r\n", timeout.as_millis()));
+        let probe_header = probe_header.unwrap_or_default();
+        let response = if url.scheme() == "http" && dial.http_proxy().is_some() {
+            let head = head(&format!("http://{host}")) + &probe_header;
+            let get = ProxyRequest { method: "GET", head: head.as_bytes(), body: b"" };
+            let response = self.send_request(&mut conn, dial, get, recorder).await?;
+            recorder.take_report(&response);
+            response
         } else {
-            let mut wire = self.tunnel(link, trip, &probing, recorder).await?;
+            let mut wire = self.tunnel(conn, dial, &probe_header, recorder).await?;
             let mut certificate_request = Default::default();
             if url.scheme() == "https" {
-                let name = request.server_name.as_ref().unwrap_or(&trip.target.host);
+                let name = request.server_name.as_ref().unwrap_or(&dial.target.host);
                 (wire, certificate_request) =
                     tls::handshake(wire, HopKind::Tls, name, &request.trust, recorder).await?;
             }
             let asking = async {
-                let answer = wire.ask((head("") + "\r\n").as_bytes()).await;
-                answer.map_err(|error| certificate_request.explain(error))
+                let response = wire.round_trip((head("") + "\r\n").as_bytes()).await;
+                response.map_err(|error| certificate_request.explain(error))
             };
-            recorder.step(HopKind::Http, trip.target, asking).await?
+            recorder.step(HopKind::Http, dial.target, asking).await?
         };
-        recorder.note(String::from_utf8_lossy(answer.status_text()));
+        recorder.note(String::from_utf8_lossy(response.status_text()));
         // A proxy that inspects TLS serves its error pages inside the tunnel.
-        if trip.http_proxy().is_some() && answer.is_proxy_error() {
-            return Err(recorder.fail(answer.refusal()));
+        if dial.http_proxy().is_some() && response.is_proxy_error() {
+            return Err(recorder.fail(response.refusal()));
         }
-        Ok(answer)
+        Ok(response)
     }
 
     /// A TLS listener mostly just hangs up on plain HTTP, or answers 400. Only a handshake tells that apart.
     async fn spoke_plain_to_tls(
         &self,
         request: &GetRequest,
-        trip: DialRequest<'_>,
+        dial: DialRequest<'_>,
         failure: &Failure,
         deadline: Instant,
     ) -> bool {
         let plain_step =
             if request.url.scheme() == "http" { HopKind::Http } else { HopKind::Connect };
-        let peer = match trip.way.proxy() {
-            None => trip.target,
+        let peer = match dial.via.proxy() {
+            None => dial.target,
             Some(proxy) if proxy.scheme == ProxyScheme::Http => &proxy.endpoint,
             Some(_) => return false,
         };
@@ -157,9 +158,9 @@ impl Dialer {
         {
             return false;
         }
-        let way = ProxyChoice::Proxy(ProxyUrl::new(ProxyScheme::Https, peer.clone()));
-        let by_tls = DialRequest { way: &way, proxy_trust: &Trust::unverified(), ..trip };
-        let mut recorder = HopRecorder::until(deadline.min(Instant::now() + SECOND_LOOK));
+        let via = ProxyChoice::Proxy(ProxyUrl::new(ProxyScheme::Https, peer.clone()));
+        let by_tls = DialRequest { via: &via, proxy_trust: &Trust::unverified(), ..dial };
+        let mut recorder = HopRecorder::until(deadline.min(Instant::now() + TLS_CHECK_TIMEOUT));
         self.open(by_tls, &mut recorder).await.is_ok()
     }
 }

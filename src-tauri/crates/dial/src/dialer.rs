@@ -24,7 +24,7 @@ use crate::{tcp, tls};
 pub(crate) const USER_AGENT: &str =
     concat!("User-Agent: clearway/", env!("CARGO_PKG_VERSION"), "\r\n");
 /// An error page that takes longer than this to read is not worth keeping its connection for.
-const DRAIN: Duration = Duration::from_secs(2);
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Cheap to clone, and clones share what they learn about sign-ins.
 #[derive(Clone, Default)]
@@ -43,7 +43,7 @@ pub type AddressFilter<'a> = dyn Fn(SocketAddr) -> Option<&'static str> + Send +
 #[derive(Clone, Copy)]
 pub struct DialRequest<'a> {
     pub target: &'a Endpoint,
-    pub way: &'a ProxyChoice,
+    pub via: &'a ProxyChoice,
     pub proxy_trust: &'a Trust,
     pub auth: Option<&'a ProxyAuth>,
     pub source: ProxySource,
@@ -57,21 +57,21 @@ pub struct DialRequest<'a> {
 pub struct HopConnection {
     pub wire: Wire,
     /// Whether the proxy knows who is on this connection.
-    pub(crate) is_signed_in: bool,
+    pub(crate) is_authenticated: bool,
     /// This computer's address and the peer's, which a socket no longer tells once it has been reset.
     pub(crate) ends: (IpAddr, IpAddr),
 }
 
 impl<'a> DialRequest<'a> {
     /// A request that signs in with nothing.
-    pub fn new(target: &'a Endpoint, way: &'a ProxyChoice, proxy_trust: &'a Trust) -> Self {
+    pub fn new(target: &'a Endpoint, via: &'a ProxyChoice, proxy_trust: &'a Trust) -> Self {
         let source = ProxySource::User;
-        Self { target, way, proxy_trust, auth: None, source, is_probe: false, filter: None }
+        Self { target, via, proxy_trust, auth: None, source, is_probe: false, filter: None }
     }
 
     /// The proxy that takes plain requests in absolute form. Any other way needs a tunnel for them too.
     pub fn http_proxy(&self) -> Option<&ProxyUrl> {
-        self.way
+        self.via
             .proxy()
             .filter(|proxy| matches!(proxy.scheme, ProxyScheme::Http | ProxyScheme::Https))
     }
@@ -111,21 +111,21 @@ impl Dialer {
     }
 
     /// A clone that reuses the answers of its own look-ups for this long.
-    pub fn with_dns_cache(&self, keep: Duration) -> Self {
-        Self { resolver: DnsResolver::with_ttl(keep), ..self.clone() }
+    pub fn with_dns_cache(&self, ttl: Duration) -> Self {
+        Self { resolver: DnsResolver::with_ttl(ttl), ..self.clone() }
     }
 
     pub async fn open(
         &self,
-        trip: DialRequest<'_>,
+        dial: DialRequest<'_>,
         recorder: &mut HopRecorder,
     ) -> Result<HopConnection, Failure> {
-        let first = trip.way.proxy().map_or(trip.target, |proxy| &proxy.endpoint);
+        let first = dial.via.proxy().map_or(dial.target, |proxy| &proxy.endpoint);
         let addresses = self.look_up(first, recorder).await?;
         recorder.address = addresses.iter().copied().min_by_key(IpAddr::is_ipv6);
         let connecting = async {
-            let objection = |&address| trip.filter?(SocketAddr::new(address, first.port));
-            match addresses.iter().find_map(objection) {
+            let forbidden = |&address| dial.filter?(SocketAddr::new(address, first.port));
+            match addresses.iter().find_map(forbidden) {
                 Some(reason) => Err(DialError::new(FailureKind::Other, reason)),
                 None => tcp::connect(&addresses, first.port).await,
             }
@@ -136,8 +136,8 @@ impl Dialer {
             recorder.note(peer);
         }
         let mut wire = Wire::new(Stream::Tcp(socket));
-        if trip.way.proxy().is_some_and(|proxy| proxy.scheme == ProxyScheme::Https) {
-            wire = tls::handshake(wire, HopKind::ProxyTls, &first.host, trip.proxy_trust, recorder)
+        if dial.via.proxy().is_some_and(|proxy| proxy.scheme == ProxyScheme::Https) {
+            wire = tls::handshake(wire, HopKind::ProxyTls, &first.host, dial.proxy_trust, recorder)
                 .await?
                 .0;
         }
@@ -147,34 +147,34 @@ impl Dialer {
     /// Carries a link on to the target. `headers` are more lines for an HTTP proxy.
     pub async fn tunnel(
         &self,
-        mut link: HopConnection,
-        trip: DialRequest<'_>,
+        mut conn: HopConnection,
+        dial: DialRequest<'_>,
         headers: &str,
         recorder: &mut HopRecorder,
     ) -> Result<Wire, Failure> {
-        let head = connect_head(trip.target) + headers;
-        let ask = ProxyRequest { method: "CONNECT", head: head.as_bytes(), body: b"" };
-        match trip.way.proxy().map(|proxy| proxy.scheme) {
+        let head = connect_head(dial.target) + headers;
+        let request = ProxyRequest { method: "CONNECT", head: head.as_bytes(), body: b"" };
+        match dial.via.proxy().map(|proxy| proxy.scheme) {
             None => {}
             Some(ProxyScheme::Http | ProxyScheme::Https) => {
-                let answer = self.ask(&mut link, trip, ask, recorder).await?;
-                recorder.take_report(&answer);
-                if !(200..300).contains(&answer.status) {
-                    return Err(recorder.fail(answer.refusal()));
+                let response = self.send_request(&mut conn, dial, request, recorder).await?;
+                recorder.take_report(&response);
+                if !(200..300).contains(&response.status) {
+                    return Err(recorder.fail(response.refusal()));
                 }
             }
             Some(scheme) => {
-                let mut target = trip.target.clone();
+                let mut target = dial.target.clone();
                 if scheme == ProxyScheme::Socks5 {
                     let mut addresses = self.look_up(&target, recorder).await?;
                     addresses.sort_by_key(IpAddr::is_ipv6);
                     target.host = addresses.first().map_or(target.host, IpAddr::to_string);
                 }
-                let handshake = self.socks(&mut link, trip, ask, &target, recorder.deadline);
-                recorder.step(HopKind::Connect, trip.target, handshake).await?;
+                let handshake = self.socks(&mut conn, dial, request, &target, recorder.deadline);
+                recorder.step(HopKind::Connect, dial.target, handshake).await?;
             }
         }
-        Ok(link.wire)
+        Ok(conn.wire)
     }
 
     /// TLS to the far end of a tunnel, for a client that leaves that to its proxy.
@@ -212,15 +212,15 @@ impl HopConnection {
     }
 
     /// Reads past an answer's body, and says whether the connection can carry another request.
-    pub(crate) async fn finish(
+    pub(crate) async fn drain(
         &mut self,
-        answer: &ResponseHead,
+        response: &ResponseHead,
         method: &str,
         deadline: Instant,
     ) -> bool {
-        let body = answer.body(method).ok().filter(|body| !body.ends_at_close());
-        let Some(body) = body.filter(|_| answer.fields.keeps_alive()) else { return false };
-        within(deadline.min(Instant::now() + DRAIN), self.wire.skip(body)).await.is_ok()
+        let body = response.body(method).ok().filter(|body| !body.ends_at_close());
+        let Some(body) = body.filter(|_| response.fields.keeps_alive()) else { return false };
+        within(deadline.min(Instant::now() + DRAIN_TIMEOUT), self.wire.skip(body)).await.is_ok()
     }
 }
 
@@ -229,7 +229,7 @@ impl From<Wire> for HopConnection {
         let socket = wire.stream.socket();
         let [own, peer] = [socket.local_addr(), socket.peer_addr()]
             .map(|end| end.map_or(Ipv4Addr::UNSPECIFIED.into(), |end| end.ip()));
-        Self { wire, is_signed_in: false, ends: (own, peer) }
+        Self { wire, is_authenticated: false, ends: (own, peer) }
     }
 }
 

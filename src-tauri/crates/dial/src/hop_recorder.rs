@@ -52,9 +52,9 @@ impl HopRecorder {
         result.map_err(|error| self.fail(error))
     }
 
-    pub(crate) fn take_report(&mut self, answer: &ResponseHead) {
+    pub(crate) fn take_report(&mut self, response: &ResponseHead) {
         let json =
-            answer.fields.get(REPORT_HEADER).and_then(|text| BASE64_STANDARD.decode(text).ok());
+            response.fields.get(REPORT_HEADER).and_then(|text| BASE64_STANDARD.decode(text).ok());
         self.report = json.and_then(|json| serde_json::from_slice(&json).ok());
     }
 

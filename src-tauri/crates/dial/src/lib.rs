@@ -9,7 +9,7 @@ mod dialer;
 mod digest;
 mod hop_recorder;
 pub mod http;
-mod proxy;
+mod proxy_response;
 mod resolve;
 pub mod roots;
 mod socks;

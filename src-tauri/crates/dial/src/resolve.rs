@@ -14,15 +14,15 @@ use crate::hop_recorder::{DialError, within};
 /// Past this many names, finished look-ups are forgotten.
 const MAX_NAMES: usize = 1024;
 
-type Found = Result<Vec<IpAddr>, DialError>;
-type Lookup = watch::Receiver<Option<(Instant, Found)>>;
+type Addresses = Result<Vec<IpAddr>, DialError>;
+type Lookup = watch::Receiver<Option<(Instant, Addresses)>>;
 
 /// Callers that ask for one name at the same time share one look-up.
 #[derive(Debug, Clone, Default)]
 pub struct DnsResolver {
     lookups: Arc<Mutex<HashMap<String, Lookup>>>,
     /// How long an answer is reused. A failure never is.
-    keep: Duration,
+    ttl: Duration,
 }
 
 pub async fn resolve(host: &str, deadline: Instant) -> Result<Vec<IpAddr>, DialError> {
@@ -30,11 +30,11 @@ pub async fn resolve(host: &str, deadline: Instant) -> Result<Vec<IpAddr>, DialE
 }
 
 impl DnsResolver {
-    pub fn with_ttl(keep: Duration) -> Self {
-        Self { keep, ..Self::default() }
+    pub fn with_ttl(ttl: Duration) -> Self {
+        Self { ttl, ..Self::default() }
     }
 
-    pub async fn resolve(&self, host: &str) -> Found {
+    pub async fn resolve(&self, host: &str) -> Addresses {
         if let Ok(address) = host.trim_matches(['[', ']']).parse() {
             return Ok(vec![address]);
         }
@@ -42,8 +42,8 @@ impl DnsResolver {
             return Ok(vec![Ipv4Addr::LOCALHOST.into(), Ipv6Addr::LOCALHOST.into()]);
         }
         let mut lookup = self.join_or_start(host)?;
-        let answer = lookup.wait_for(Option::is_some).await.ok().and_then(|answer| answer.clone());
-        answer.map_or_else(
+        let result = lookup.wait_for(Option::is_some).await.ok().and_then(|result| result.clone());
+        result.map_or_else(
             || Err(DialError::new(FailureKind::Other, "the look-up ended")),
             |(_, found)| found,
         )
@@ -52,7 +52,7 @@ impl DnsResolver {
     fn join_or_start(&self, host: &str) -> Result<Lookup, DialError> {
         let is_usable = |lookup: &&Lookup| match &*lookup.borrow() {
             None => true,
-            Some((at, found)) => found.is_ok() && at.elapsed() < self.keep,
+            Some((at, found)) => found.is_ok() && at.elapsed() < self.ttl,
         };
         let mut lookups = self.lookups.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(lookup) = lookups.get(host).filter(is_usable) {
@@ -61,19 +61,19 @@ impl DnsResolver {
         if lookups.len() >= MAX_NAMES {
             lookups.retain(|_, lookup| lookup.borrow().is_none());
         }
-        let (answer, lookup) = watch::channel(None);
+        let (result, lookup) = watch::channel(None);
         let name = host.to_owned();
         // A look-up cannot be cancelled, and the runtime waits for its own blocking threads when it shuts down.
         std::thread::Builder::new().name("look-up".to_owned()).spawn(move || {
             let found = ask_system(&name);
-            answer.send_replace(Some((Instant::now(), found)));
+            result.send_replace(Some((Instant::now(), found)));
         })?;
         lookups.insert(host.to_owned(), lookup.clone());
         Ok(lookup)
     }
 }
 
-fn ask_system(host: &str) -> Found {
+fn ask_system(host: &str) -> Addresses {
     match (host, 0).to_socket_addrs() {
         Ok(found) => Ok(found.map(|address| address.ip()).collect()),
         Err(error) => Err(DialError::new(FailureKind::NameNotFound, format!("{host}: {error}"))),

@@ -10,7 +10,7 @@ use crate::hop_recorder::DialError;
 use crate::http::Wire;
 
 const VERSION: u8 = 5;
-const NO_SIGN_IN: u8 = 0;
+const NO_AUTH: u8 = 0;
 const PASSWORD: u8 = 2;
 const CONNECT: u8 = 1;
 const IPV4: u8 = 1;
@@ -19,14 +19,11 @@ const IPV6: u8 = 4;
 
 /// Returns whether the proxy wants the password that was offered.
 pub(crate) async fn greet(wire: &mut Wire, offer_password: bool) -> Result<bool, DialError> {
-    let greeting: &[u8] = if offer_password {
-        &[VERSION, 2, NO_SIGN_IN, PASSWORD]
-    } else {
-        &[VERSION, 1, NO_SIGN_IN]
-    };
+    let greeting: &[u8] =
+        if offer_password { &[VERSION, 2, NO_AUTH, PASSWORD] } else { &[VERSION, 1, NO_AUTH] };
     wire.send(greeting).await?;
     match wire.take(2).await?[..] {
-        [VERSION, NO_SIGN_IN] => Ok(false),
+        [VERSION, NO_AUTH] => Ok(false),
         [VERSION, PASSWORD] if offer_password => Ok(true),
         [VERSION, _] => Err(DialError::new(
             FailureKind::SignInRequired { schemes: vec!["SOCKS5".to_owned()] },
@@ -37,7 +34,10 @@ pub(crate) async fn greet(wire: &mut Wire, offer_password: bool) -> Result<bool,
 }
 
 /// Returns whether the proxy accepts the password.
-pub(crate) async fn sign_in(wire: &mut Wire, credentials: &Credentials) -> Result<bool, DialError> {
+pub(crate) async fn authenticate(
+    wire: &mut Wire,
+    credentials: &Credentials,
+) -> Result<bool, DialError> {
     let mut message = vec![1];
     push_counted(&mut message, &credentials.user)?;
     push_counted(&mut message, credentials.password.expose())?;

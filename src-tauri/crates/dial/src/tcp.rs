@@ -16,7 +16,7 @@ use crate::hop_recorder::{DialError, within};
 use crate::resolve::resolve;
 
 /// How long one address has to itself before the next is tried beside it; the RFC's advice.
-const HEAD_START: Duration = Duration::from_millis(250);
+const CONNECTION_ATTEMPT_DELAY: Duration = Duration::from_millis(250);
 /// Below the few minutes after which NAT boxes and VPN gateways forget a quiet connection.
 const KEEPALIVE: Duration = Duration::from_secs(30);
 
@@ -40,7 +40,7 @@ pub(crate) async fn connect(addresses: &[IpAddr], port: u16) -> Result<TcpStream
                 }
                 None => return Err(failure.unwrap_or_else(|| DialError::new(FailureKind::NameNotFound, "no address"))),
             },
-            () = sleep(HEAD_START), if waiting.len() > 0 => {}
+            () = sleep(CONNECTION_ATTEMPT_DELAY), if waiting.len() > 0 => {}
         }
     }
 }

@@ -63,10 +63,11 @@ impl Roots {
         name: &ServerName<'_>,
         now: UnixTime,
     ) -> Result<(), DialError> {
-        let shown = || describe(leaf, chain);
+        let summary = || describe(leaf, chain);
         let unknown_issuer = || {
-            let detail = format!("certificate signed by unknown authority \"{}\"", shown().issuer);
-            DialError::new(FailureKind::UnknownIssuer(shown()), detail)
+            let detail =
+                format!("certificate signed by unknown authority \"{}\"", summary().issuer);
+            DialError::new(FailureKind::UnknownIssuer(summary()), detail)
         };
         let invalid = |error| DialError::new(FailureKind::Other, error);
         let parsed = ParsedCertificate::try_from(leaf).map_err(invalid)?;
@@ -80,12 +81,12 @@ impl Roots {
         );
         match checked {
             Ok(()) => {}
-            Err(rustls::Error::InvalidCertificate(flaw)) => match flaw {
+            Err(rustls::Error::InvalidCertificate(error)) => match error {
                 CertificateError::Expired
                 | CertificateError::ExpiredContext { .. }
                 | CertificateError::NotValidYet
                 | CertificateError::NotValidYetContext { .. } => {
-                    return Err(DialError::new(FailureKind::OutOfDate(shown()), flaw));
+                    return Err(DialError::new(FailureKind::OutOfDate(summary()), error));
                 }
                 // The library checks the dates first, so they are good by now.
                 _ if self.certificates.iter().any(|root| root == leaf) => {}
@@ -99,14 +100,14 @@ impl Roots {
                 | CertificateError::UnsupportedSignatureAlgorithmForPublicKeyContext { .. } => {
                     return Err(unknown_issuer());
                 }
-                _ => return Err(invalid(flaw.into())),
+                _ => return Err(invalid(error.into())),
             },
             Err(error) => return Err(invalid(error)),
         }
         verify_server_name(&parsed, name).map_err(|_| {
-            let names = shown().names.join(", ");
+            let names = summary().names.join(", ");
             let detail = format!("certificate is valid for [{names}], not {}", name.to_str());
-            DialError::new(FailureKind::WrongName(shown()), detail)
+            DialError::new(FailureKind::WrongName(summary()), detail)
         })
     }
 

@@ -12,10 +12,10 @@ use super::PacError;
 use crate::syntax::is_web_page;
 
 /// Generated files with thousands of rules stay below 1 MiB.
-const LARGEST: usize = 8 << 20;
+const MAX_SIZE: usize = 8 << 20;
 /// Requests wait for the first fetch on a network, and at home the host is often a black hole.
-const TO_CONNECT: Duration = Duration::from_secs(2);
-const TO_FINISH: Duration = Duration::from_secs(10);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
+const FETCH_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub struct PacFile {
     pub text: String,
@@ -32,22 +32,24 @@ pub async fn fetch(address: &str) -> Result<PacFile, PacError> {
             (read(path.unwrap_or_else(|| address.into()))?, None)
         }
     };
-    if bytes.len() > LARGEST {
-        return Err(PacError::Unreadable(format!("it is larger than {} MiB", LARGEST >> 20)));
+    if bytes.len() > MAX_SIZE {
+        return Err(PacError::Unreadable(format!("it is larger than {} MiB", MAX_SIZE >> 20)));
     }
     let text = decode(&bytes);
     if is_web_page(&text) { Err(PacError::WebPage) } else { Ok(PacFile { text, server }) }
 }
 
 async fn download(url: Url) -> Result<(Vec<u8>, Option<IpAddr>), PacError> {
-    let client =
-        reqwest::Client::builder().no_proxy().connect_timeout(TO_CONNECT).timeout(TO_FINISH);
+    let client = reqwest::Client::builder()
+        .no_proxy()
+        .connect_timeout(CONNECT_TIMEOUT)
+        .timeout(FETCH_TIMEOUT);
     let mut response = client.build().map_err(failed)?.get(url).send().await.map_err(failed)?;
     if !response.status().is_success() {
         return Err(PacError::Unreadable(format!("its server answers {}", response.status())));
     }
     let (mut bytes, server) = (Vec::new(), response.remote_addr().map(|address| address.ip()));
-    while bytes.len() <= LARGEST
+    while bytes.len() <= MAX_SIZE
         && let Some(chunk) = response.chunk().await.map_err(failed)?
     {
         bytes.extend_from_slice(&chunk);
@@ -58,7 +60,7 @@ async fn download(url: Url) -> Result<(Vec<u8>, Option<IpAddr>), PacError> {
 fn read(path: PathBuf) -> Result<Vec<u8>, PacError> {
     let mut bytes = Vec::new();
     let read = std::fs::metadata(&path).and_then(|metadata| match metadata.is_file() {
-        true => std::fs::File::open(&path)?.take(LARGEST as u64 + 1).read_to_end(&mut bytes),
+        true => std::fs::File::open(&path)?.take(MAX_SIZE as u64 + 1).read_to_end(&mut bytes),
         false => Err(std::io::Error::other("it is not a regular file")),
     });
     read.map(|_| bytes).map_err(|error| PacError::Unreadable(error.to_string()))

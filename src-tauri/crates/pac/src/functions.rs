@@ -31,7 +31,7 @@ pub(crate) const FUNCTIONS: [&str; 20] = [
 ];
 
 /// What a script may ask of the computer.
-pub(crate) trait Host {
+pub(crate) trait HostEnvironment {
     /// Empty if the name is not found.
     fn resolve(&self, name: &str) -> Vec<IpAddr>;
     fn my_address(&self) -> IpAddr;
@@ -39,7 +39,7 @@ pub(crate) trait Host {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(crate) enum Value {
+pub(crate) enum PacValue {
     Null,
     Bool(bool),
     Number(i32),
@@ -47,7 +47,7 @@ pub(crate) enum Value {
 }
 
 /// Calls one of [`FUNCTIONS`], with each argument turned to text as JavaScript would.
-pub(crate) fn call(function: &str, arguments: &[&str], host: &impl Host) -> Value {
+pub(crate) fn call(function: &str, arguments: &[&str], host: &impl HostEnvironment) -> PacValue {
     let ipv4 = |name: &str| {
         host.resolve(name).into_iter().find_map(|address| match address {
             IpAddr::V4(address) => Some(address),
@@ -58,7 +58,7 @@ pub(crate) fn call(function: &str, arguments: &[&str], host: &impl Host) -> Valu
         [times @ .., "GMT"] => (times, true),
         times => (times, false),
     };
-    Value::Bool(match (function, arguments) {
+    PacValue::Bool(match (function, arguments) {
         ("isPlainHostName", [name, ..]) => !name.contains(['.', ':']),
         ("dnsDomainIs", [name, domain, ..]) => name.ends_with(domain),
         ("localHostOrDomainIs", [name, full, ..]) => {
@@ -78,15 +78,15 @@ pub(crate) fn call(function: &str, arguments: &[&str], host: &impl Host) -> Valu
         ("weekdayRange", _) => host.clock(in_utc).in_weekdays(times),
         ("dateRange", _) => host.clock(in_utc).in_dates(times),
         ("timeRange", _) => host.clock(in_utc).in_times(times),
-        ("dnsResolve", [name, ..]) => return ipv4(name).map_or(Value::Null, text),
+        ("dnsResolve", [name, ..]) => return ipv4(name).map_or(PacValue::Null, text),
         ("dnsResolveEx", [name, ..]) => return list(host.resolve(name)),
         ("myIpAddress" | "myIpAddressEx", _) => return text(host.my_address()),
         ("getClientVersion", _) => return text("1.0"),
         ("dnsDomainLevels", [name, ..]) => {
-            return Value::Number(name.matches('.').count().try_into().unwrap_or(i32::MAX));
+            return PacValue::Number(name.matches('.').count().try_into().unwrap_or(i32::MAX));
         }
         ("convert_addr", [address, ..]) => {
-            return Value::Number(octets(address).map_or(0, Ipv4Addr::to_bits).cast_signed());
+            return PacValue::Number(octets(address).map_or(0, Ipv4Addr::to_bits).cast_signed());
         }
         ("sortIpAddressList", [addresses, ..]) => {
             let mut all: Vec<IpAddr> =
@@ -94,7 +94,7 @@ pub(crate) fn call(function: &str, arguments: &[&str], host: &impl Host) -> Valu
             all.sort_by_key(|&address| (address.is_ipv4(), address));
             return list(all);
         }
-        ("alert", _) => return Value::Null,
+        ("alert", _) => return PacValue::Null,
         _ => false,
     })
 }
@@ -114,11 +114,11 @@ fn octets(text: &str) -> Option<Ipv4Addr> {
     <[u8; 4]>::try_from(octets?).ok().map(Ipv4Addr::from)
 }
 
-fn text(value: impl ToString) -> Value {
-    Value::Text(value.to_string())
+fn text(value: impl ToString) -> PacValue {
+    PacValue::Text(value.to_string())
 }
 
-fn list(addresses: Vec<IpAddr>) -> Value {
+fn list(addresses: Vec<IpAddr>) -> PacValue {
     text(addresses.iter().map(IpAddr::to_string).collect::<Vec<_>>().join(";"))
 }
 
@@ -129,7 +129,7 @@ mod tests {
     /// Friday 25 December 2026, at 14:30 here and 13:30 in UTC.
     struct Office;
 
-    impl Host for Office {
+    impl HostEnvironment for Office {
         fn resolve(&self, name: &str) -> Vec<IpAddr> {
             let all = if name == "wiki" { "fd00::7 10.1.2.3" } else { name };
             all.split(' ').flat_map(str::parse).collect()
@@ -145,7 +145,7 @@ mod tests {
         }
     }
 
-    fn ask(line: &str) -> Value {
+    fn ask(line: &str) -> PacValue {
         let words: Vec<_> = line.split(' ').collect();
         assert!(FUNCTIONS.contains(&words[0]), "{line}");
         call(words[0], &words[1..], &Office)
@@ -167,17 +167,17 @@ mod tests {
         for (lines, expected) in [(holding, true), (failing, false)] {
             lines
                 .split(',')
-                .for_each(|line| assert_eq!(ask(line), Value::Bool(expected), "{line}"));
+                .for_each(|line| assert_eq!(ask(line), PacValue::Bool(expected), "{line}"));
         }
     }
 
     #[test]
     fn values() {
         assert_eq!(ask("dnsResolve wiki"), text("10.1.2.3"));
-        assert_eq!(ask("dnsResolve x"), Value::Null);
+        assert_eq!(ask("dnsResolve x"), PacValue::Null);
         assert_eq!(ask("dnsResolveEx wiki"), text("fd00::7;10.1.2.3"));
-        assert_eq!(ask("dnsDomainLevels a.b.test"), Value::Number(2));
-        assert_eq!(ask("convert_addr 255.255.255.0"), Value::Number(-256));
+        assert_eq!(ask("dnsDomainLevels a.b.test"), PacValue::Number(2));
+        assert_eq!(ask("convert_addr 255.255.255.0"), PacValue::Number(-256));
         assert_eq!(ask("sortIpAddressList 10.0.0.2;::1;9.0.0.1"), text("::1;9.0.0.1;10.0.0.2"));
     }
 }

@@ -16,12 +16,12 @@ use tokio::sync::{Notify, OnceCell, watch};
 use tokio::time::{Instant, sleep};
 use url::Url;
 
-use crate::syntax::{is_expected, my_address, proxies_in, way, wpad_addresses};
+use crate::syntax::{is_expected, my_address, parse_entry, proxies_in, wpad_addresses};
 use crate::{PacError, PacFile, Script, fetch};
 
 /// Short, since a script may go by the time of day or by DNS.
-const ANSWERS_KEPT: Duration = Duration::from_secs(30);
-const MAX_ANSWERS: usize = 2048;
+const RESULT_TTL: Duration = Duration::from_secs(30);
+const MAX_RESULTS: usize = 2048;
 
 /// The last script that loaded, with where it came from. It outlasts a change of network.
 pub type LastGoodScript = Arc<Mutex<Option<(PacSource, String, Option<IpAddr>)>>>;
@@ -29,12 +29,12 @@ pub type LastGoodScript = Arc<Mutex<Option<(PacSource, String, Option<IpAddr>)>>
 pub struct PacResolver {
     source: PacSource,
     /// `None` until the first fetch has ended.
-    loaded: watch::Receiver<Option<Loaded>>,
+    loaded: watch::Receiver<Option<LoadResult>>,
     /// The last failure, and the host that it was for.
     failure: Mutex<Option<(String, PacError)>>,
     /// The script that last named each proxy. It may no longer be the one that is loaded.
     named_by: Mutex<HashMap<Endpoint, ScriptId>>,
-    news: Arc<Notify>,
+    changed: Arc<Notify>,
 }
 
 /// What the user has to know about a PAC file.
@@ -52,24 +52,24 @@ pub struct NamedProxies {
 }
 
 /// Callers that ask for one URL at the same time share one run of the script.
-type Answer = Arc<OnceCell<Result<Vec<ProxyChoice>, PacError>>>;
+type CachedResult = Arc<OnceCell<Result<Vec<ProxyChoice>, PacError>>>;
 
-struct Loaded {
+struct LoadResult {
     /// With none, connections go direct.
-    script: Option<Arc<Remembering>>,
+    script: Option<Arc<CachedScript>>,
     error: Option<PacError>,
     /// Whether the file ought to be in reach here.
     expected: bool,
 }
 
 /// A script, and its recent answers.
-struct Remembering {
+struct CachedScript {
     script: Script,
     id: ScriptId,
-    answers: Mutex<HashMap<Url, (Instant, Answer)>>,
+    results: Mutex<HashMap<Url, (Instant, CachedResult)>>,
 }
 
-struct Keeper {
+struct Loader {
     source: PacSource,
     network: Network,
     expected: bool,
@@ -82,7 +82,7 @@ impl PacResolver {
         network: &Network,
         is_at_work: bool,
         last_good: &LastGoodScript,
-        news: &Arc<Notify>,
+        changed: &Arc<Notify>,
     ) -> Self {
         let expected = match &source {
             PacSource::At(address) => Url::parse(address)
@@ -94,11 +94,11 @@ impl PacResolver {
             PacSource::Discover | PacSource::Discovered(_) => false,
         };
         let (network, last_good) = (network.clone(), last_good.clone());
-        let keeper = Keeper { source: source.clone(), network, expected, last_good };
+        let loader = Loader { source: source.clone(), network, expected, last_good };
         let (publish, loaded) = watch::channel(None);
-        tokio::spawn(keeper.keep(publish, news.clone()));
+        tokio::spawn(loader.run(publish, changed.clone()));
         let (failure, named_by) = Default::default();
-        Self { source, loaded, failure, named_by, news: news.clone() }
+        Self { source, loaded, failure, named_by, changed: changed.clone() }
     }
 
     pub async fn resolve(&self, url: Url) -> Result<Vec<ProxyChoice>, PacError> {
@@ -108,22 +108,23 @@ impl PacResolver {
             return Ok(vec![ProxyChoice::Direct]);
         };
         let ask = || async {
-            let ways = script.script.find_proxy(&url).await.and_then(|entries| {
-                let ways: Vec<_> = entries.iter().filter_map(|entry| way(entry)).collect();
+            let choices = script.script.find_proxy(&url).await.and_then(|entries| {
+                let choices: Vec<_> =
+                    entries.iter().filter_map(|entry| parse_entry(entry)).collect();
                 let unusable = || PacError::Script(format!("it answers `{}`", entries.join("; ")));
-                Some(ways).filter(|ways| !ways.is_empty()).ok_or_else(unusable)
+                Some(choices).filter(|choices| !choices.is_empty()).ok_or_else(unusable)
             });
-            self.note_proxies(ways.as_deref().unwrap_or_default(), script.id);
-            self.note(url.host_str().unwrap_or_default(), ways.as_ref().err());
-            ways
+            self.note_proxies(choices.as_deref().unwrap_or_default(), script.id);
+            self.note(url.host_str().unwrap_or_default(), choices.as_ref().err());
+            choices
         };
-        script.answer_to(&url).get_or_init(ask).await.clone()
+        script.result_for(&url).get_or_init(ask).await.clone()
     }
 
     pub fn status(&self) -> PacStatus {
         let name = Upstream::Pac(self.source.clone());
         let mut state = PacStatus::default();
-        if let Some(Loaded { script, error: Some(error), expected }) = &*self.loaded.borrow() {
+        if let Some(LoadResult { script, error: Some(error), expected }) = &*self.loaded.borrow() {
             let outcome =
                 if script.is_some() { "its last good script is in use" } else { "going direct" };
             let is_absent =
@@ -150,13 +151,13 @@ impl PacResolver {
         ProxySource::Pac { script }
     }
 
-    fn note_proxies(&self, ways: &[ProxyChoice], script: ScriptId) {
+    fn note_proxies(&self, choices: &[ProxyChoice], script: ScriptId) {
         let mut named_by = lock(&self.named_by);
-        if named_by.len() >= MAX_ANSWERS {
+        if named_by.len() >= MAX_RESULTS {
             named_by.clear();
         }
         named_by
-            .extend(ways.iter().filter_map(|way| Some((way.proxy()?.endpoint.clone(), script))));
+            .extend(choices.iter().filter_map(|via| Some((via.proxy()?.endpoint.clone(), script))));
     }
 
     /// A failure stays on show until the script answers for that host.
@@ -164,30 +165,35 @@ impl PacResolver {
         let mut failure = lock(&self.failure);
         if error.is_some() || failure.as_ref().is_some_and(|(failed, _)| failed == host) {
             *failure = error.map(|error| (host.to_owned(), error.clone()));
-            self.news.notify_one();
+            self.changed.notify_one();
         }
     }
 }
 
-impl Remembering {
-    fn answer_to(&self, url: &Url) -> Answer {
-        let mut answers = lock(&self.answers);
-        if let Some((_, answer)) = answers.get(url).filter(|(at, _)| at.elapsed() < ANSWERS_KEPT) {
+impl CachedScript {
+    fn result_for(&self, url: &Url) -> CachedResult {
+        let mut results = lock(&self.results);
+        if let Some((_, answer)) = results.get(url).filter(|(at, _)| at.elapsed() < RESULT_TTL) {
             return answer.clone();
         }
-        if answers.len() >= MAX_ANSWERS {
-            answers.clear();
+        if results.len() >= MAX_RESULTS {
+            results.clear();
         }
-        answers.entry(url.clone()).insert_entry((Instant::now(), Answer::default())).get().1.clone()
+        results
+            .entry(url.clone())
+            .insert_entry((Instant::now(), CachedResult::default()))
+            .get()
+            .1
+            .clone()
     }
 }
 
-impl Keeper {
+impl Loader {
     /// Fetches again and again, sooner while that fails, until nobody can use the script any more.
-    async fn keep(self, publish: watch::Sender<Option<Loaded>>, news: Arc<Notify>) {
+    async fn run(self, publish: watch::Sender<Option<LoadResult>>, changed: Arc<Notify>) {
         // Where the file ought to be the same as before, nobody waits for a slow server.
-        if let Some(script) = self.kept().await {
-            publish.send_replace(Some(Loaded {
+        if let Some(script) = self.last_good_script().await {
+            publish.send_replace(Some(LoadResult {
                 script: Some(script),
                 error: None,
                 expected: true,
@@ -197,10 +203,10 @@ impl Keeper {
         loop {
             let loaded = self.load().await;
             failures = if loaded.error.is_some() { failures + 1 } else { 0 };
-            let outline = |loaded: &Loaded| (loaded.script.is_some(), loaded.error.clone());
+            let outline = |loaded: &LoadResult| (loaded.script.is_some(), loaded.error.clone());
             let now = outline(&loaded);
             if publish.send_replace(Some(loaded)).is_none_or(|before| outline(&before) != now) {
-                news.notify_one();
+                changed.notify_one();
             }
             tokio::select! {
                 () = sleep(retry_delay(failures)) => {}
@@ -209,22 +215,24 @@ impl Keeper {
         }
     }
 
-    async fn load(&self) -> Loaded {
+    async fn load(&self) -> LoadResult {
         let expected = self.expected;
-        match self.fresh().await {
-            Ok(script) => Loaded { script: Some(script), error: None, expected },
-            Err(error) => Loaded { script: self.kept().await, error: Some(error), expected },
+        match self.fetch_script().await {
+            Ok(script) => LoadResult { script: Some(script), error: None, expected },
+            Err(error) => {
+                LoadResult { script: self.last_good_script().await, error: Some(error), expected }
+            }
         }
     }
 
-    async fn kept(&self) -> Option<Arc<Remembering>> {
-        let kept = lock(&self.last_good).clone();
+    async fn last_good_script(&self) -> Option<Arc<CachedScript>> {
+        let last_good_script = lock(&self.last_good).clone();
         let (_, text, server) =
-            kept.filter(|(source, ..)| self.expected && *source == self.source)?;
+            last_good_script.filter(|(source, ..)| self.expected && *source == self.source)?;
         self.compile(text, server).await.ok()
     }
 
-    async fn fresh(&self) -> Result<Arc<Remembering>, PacError> {
+    async fn fetch_script(&self) -> Result<Arc<CachedScript>, PacError> {
         let PacFile { text, server } = fetch_from(&self.source, &self.network).await?;
         let script = self.compile(text.clone(), server).await?;
         *lock(&self.last_good) = Some((self.source.clone(), text, server));
@@ -235,10 +243,10 @@ impl Keeper {
         &self,
         text: String,
         server: Option<IpAddr>,
-    ) -> Result<Arc<Remembering>, PacError> {
+    ) -> Result<Arc<CachedScript>, PacError> {
         let id = ScriptId::of(&text);
         let script = load(text, server, &self.network).await?;
-        Ok(Arc::new(Remembering { script, id, answers: Mutex::default() }))
+        Ok(Arc::new(CachedScript { script, id, results: Mutex::default() }))
     }
 }
 
@@ -253,9 +261,9 @@ pub async fn named_proxies(
     let script = load(text, server, network).await?;
     for url in urls {
         let entries = script.find_proxy(url).await.unwrap_or_default();
-        named
-            .proxies
-            .extend(entries.iter().filter_map(|one| Some(way(one)?.proxy()?.endpoint.clone())));
+        named.proxies.extend(
+            entries.iter().filter_map(|one| Some(parse_entry(one)?.proxy()?.endpoint.clone())),
+        );
     }
     Ok(named)
 }

@@ -16,23 +16,23 @@ use url::Url;
 
 use super::PacError;
 use crate::clock::Clock;
-use crate::functions::{self, FUNCTIONS, Host};
+use crate::functions::{self, FUNCTIONS, HostEnvironment, PacValue};
 use crate::syntax;
 
 /// For the script's own work. Waiting for a name does not count.
-const TO_COMPUTE: Duration = Duration::from_secs(1);
+const COMPUTE_TIMEOUT: Duration = Duration::from_secs(1);
 /// For all the look-ups of one answer. A name that takes longer counts as not found.
-const TO_LOOK_UP: Duration = Duration::from_secs(2);
-const NAMES_KEPT: Duration = Duration::from_secs(60);
+const DNS_TIMEOUT: Duration = Duration::from_secs(2);
+const DNS_TTL: Duration = Duration::from_secs(60);
 const MAX_MEMORY: usize = 64 << 20;
 const MAX_STACK: usize = 512 << 10;
 const MAX_IDLE: usize = 2;
 
 /// Cheap to clone. Each question that overlaps another gets an interpreter and a thread of its own.
 #[derive(Clone)]
-pub struct Script(Arc<Shared>);
+pub struct Script(Arc<ScriptInner>);
 
-struct Shared {
+struct ScriptInner {
     text: String,
     my_address: IpAddr,
     resolver: DnsResolver,
@@ -41,11 +41,11 @@ struct Shared {
 
 struct Interpreter {
     context: Context,
-    computer: Arc<Computer>,
+    host: Arc<ScriptHost>,
 }
 
 /// What one interpreter sees of the computer.
-struct Computer {
+struct ScriptHost {
     my_address: IpAddr,
     resolver: DnsResolver,
     runtime: Handle,
@@ -62,8 +62,9 @@ struct Limits {
 impl Script {
     /// Fails unless the text runs and defines `FindProxyForURL`.
     pub async fn load(text: String, my_address: IpAddr) -> Result<Self, PacError> {
-        let resolver = DnsResolver::with_ttl(NAMES_KEPT);
-        let script = Self(Arc::new(Shared { text, my_address, resolver, idle: Mutex::default() }));
+        let resolver = DnsResolver::with_ttl(DNS_TTL);
+        let script =
+            Self(Arc::new(ScriptInner { text, my_address, resolver, idle: Mutex::default() }));
         script.run(|ctx| entry_point(ctx).map(drop)).await?;
         Ok(script)
     }
@@ -97,23 +98,21 @@ impl Script {
 }
 
 impl Interpreter {
-    fn start(shared: &Shared) -> Result<Self, PacError> {
+    fn start(shared: &ScriptInner) -> Result<Self, PacError> {
         let failed = |error: rquickjs::Error| PacError::Script(error.to_string());
-        let computer = Arc::new(Computer {
+        let host = Arc::new(ScriptHost {
             my_address: shared.my_address,
             resolver: shared.resolver.clone(),
             runtime: Handle::current(),
             limits: Mutex::new(Limits::from_now()),
         });
-        let (runtime, watched) = (Runtime::new().map_err(failed)?, computer.clone());
+        let (runtime, watched) = (Runtime::new().map_err(failed)?, host.clone());
         runtime.set_memory_limit(MAX_MEMORY);
         runtime.set_max_stack_size(MAX_STACK);
         runtime.set_interrupt_handler(Some(Box::new(move || watched.is_out_of_time())));
-        let interpreter = Self { context: Context::full(&runtime).map_err(failed)?, computer };
+        let interpreter = Self { context: Context::full(&runtime).map_err(failed)?, host };
         interpreter.run(|ctx| {
-            FUNCTIONS
-                .iter()
-                .try_for_each(|name| define(ctx, name, interpreter.computer.clone()))?;
+            FUNCTIONS.iter().try_for_each(|name| define(ctx, name, interpreter.host.clone()))?;
             let mut options = EvalOptions::default();
             options.strict = false;
             ctx.eval_with_options::<(), _>(shared.text.replace('\0', " "), options)
@@ -122,10 +121,10 @@ impl Interpreter {
     }
 
     fn run<T>(&self, work: impl FnOnce(&Ctx) -> rquickjs::Result<T>) -> Result<T, PacError> {
-        *lock(&self.computer.limits) = Limits::from_now();
+        *lock(&self.host.limits) = Limits::from_now();
         self.context.with(|ctx| {
             work(&ctx).catch(&ctx).map_err(|error| match error {
-                _ if self.computer.is_out_of_time() => PacError::TimedOut,
+                _ if self.host.is_out_of_time() => PacError::TimedOut,
                 CaughtError::Exception(thrown) => PacError::Script(describe(&thrown)),
                 CaughtError::Error(rquickjs::Error::FromJs { to: "function", .. }) => {
                     PacError::Script("it has no function FindProxyForURL".to_owned())
@@ -140,19 +139,15 @@ fn entry_point<'js>(ctx: &Ctx<'js>) -> rquickjs::Result<Function<'js>> {
     ctx.globals().get("FindProxyForURLEx").or_else(|_| ctx.globals().get("FindProxyForURL"))
 }
 
-fn define<'js>(
-    ctx: &Ctx<'js>,
-    name: &'static str,
-    computer: Arc<Computer>,
-) -> rquickjs::Result<()> {
+fn define<'js>(ctx: &Ctx<'js>, name: &'static str, host: Arc<ScriptHost>) -> rquickjs::Result<()> {
     let function = move |ctx: Ctx<'js>, arguments: Rest<Option<Coerced<String>>>| {
         let arguments: Vec<_> =
             arguments.iter().map(|text| text.as_ref().map_or("", |text| text)).collect();
-        match functions::call(name, &arguments, &*computer) {
-            functions::Value::Null => Ok(Value::new_null(ctx)),
-            functions::Value::Bool(value) => value.into_js(&ctx),
-            functions::Value::Number(value) => value.into_js(&ctx),
-            functions::Value::Text(value) => value.into_js(&ctx),
+        match functions::call(name, &arguments, &*host) {
+            PacValue::Null => Ok(Value::new_null(ctx)),
+            PacValue::Bool(value) => value.into_js(&ctx),
+            PacValue::Number(value) => value.into_js(&ctx),
+            PacValue::Text(value) => value.into_js(&ctx),
         }
     };
     ctx.globals().set(name, Function::new(ctx.clone(), function)?)
@@ -173,20 +168,20 @@ impl Limits {
     fn from_now() -> Self {
         let now = Instant::now();
         Self {
-            compute_until: now + TO_COMPUTE,
-            look_up_until: now + TO_LOOK_UP,
+            compute_until: now + COMPUTE_TIMEOUT,
+            look_up_until: now + DNS_TIMEOUT,
             not_found: Vec::new(),
         }
     }
 }
 
-impl Computer {
+impl ScriptHost {
     fn is_out_of_time(&self) -> bool {
         Instant::now() > lock(&self.limits).compute_until
     }
 }
 
-impl Host for Computer {
+impl HostEnvironment for ScriptHost {
     fn resolve(&self, name: &str) -> Vec<IpAddr> {
         if let Ok(address) = name.parse() {
             return vec![address];

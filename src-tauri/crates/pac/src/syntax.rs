@@ -27,7 +27,7 @@ pub fn entries(answer: &str) -> Vec<String> {
 }
 
 /// `None` for an entry that Clearway cannot follow. A bare `SOCKS` is tried as version 5.
-pub fn way(entry: &str) -> Option<ProxyChoice> {
+pub fn parse_entry(entry: &str) -> Option<ProxyChoice> {
     let (scheme, address) = match entry.split_once(' ') {
         None => return (entry == "DIRECT").then_some(ProxyChoice::Direct),
         Some(("PROXY" | "HTTP", address)) => (ProxyScheme::Http, address),
@@ -45,7 +45,7 @@ pub fn proxies_in(script: &str) -> BTreeSet<Endpoint> {
     let code = script.lines().filter(|line| !line.trim_start().starts_with("//"));
     let pieces = code.flat_map(|line| line.split(['"', '\'', '`', ';']));
     let with_port = pieces.filter(|piece| piece.contains(':')).flat_map(entries);
-    with_port.filter_map(|entry| Some(way(&entry)?.proxy()?.endpoint.clone())).collect()
+    with_port.filter_map(|entry| Some(parse_entry(&entry)?.proxy()?.endpoint.clone())).collect()
 }
 
 /// What `myIpAddress` gives: this computer as the company's network sees it. `to_pac` is the script's
@@ -82,10 +82,10 @@ mod tests {
     #[test]
     fn an_answer_becomes_ways_in_order() {
         let answer = " proxy  a:1 ;QUIC q:2;HTTPS b; SOCKS5 [::1]:3; PROXY http://c:4/;; direct;";
-        let ways: Vec<_> =
-            entries(answer).iter().filter_map(|e| Some(way(e)?.to_string())).collect();
+        let choices: Vec<_> =
+            entries(answer).iter().filter_map(|e| Some(parse_entry(e)?.to_string())).collect();
         assert_eq!(
-            ways,
+            choices,
             ["http://a:1", "https://b:443", "socks5h://[::1]:3", "http://c:4", "direct"]
         );
         assert_eq!(entries(" "), ["DIRECT"]);

@@ -9,22 +9,22 @@ use ipnet::IpNet;
 use tokio::net::TcpStream;
 use tokio::time::timeout;
 
-use crate::Shared;
-use crate::client::{Client, Peer, TO_ASK, no_request, turn_away};
-use crate::refusal::Refusal;
+use crate::RelayContext;
+use crate::client::{ClientConnection, Peer, REQUEST_TIMEOUT, no_request, reject};
+use crate::error_response::ErrorResponse;
 
 /// Serves or refuses a connection. `guests` is the range of the link on which it came, if it is a VM's.
 pub(crate) async fn admit(
     stream: TcpStream,
     from: SocketAddr,
     guests: Option<IpNet>,
-    shared: Arc<Shared>,
+    context: Arc<RelayContext>,
 ) {
     // Boxed, so that a tunnel does not carry the look-up's memory.
-    match Box::pin(identify(&stream, from, guests, &shared)).await {
-        Ok(Some(peer)) => Client::serve(stream, peer, shared).await,
+    match Box::pin(identify(&stream, from, guests, &context)).await {
+        Ok(Some(peer)) => ClientConnection::serve(stream, peer, context).await,
         Ok(None) => {}
-        Err(refusal) => Box::pin(turn_away(stream, refusal)).await,
+        Err(error) => Box::pin(reject(stream, error)).await,
     }
 }
 
@@ -33,9 +33,9 @@ async fn identify(
     stream: &TcpStream,
     from: SocketAddr,
     guests: Option<IpNet>,
-    shared: &Shared,
-) -> Result<Option<Peer>, Refusal> {
-    let first = timeout(TO_ASK, stream.peek(&mut [0])).await.map_err(|_| no_request())?;
+    context: &RelayContext,
+) -> Result<Option<Peer>, ErrorResponse> {
+    let first = timeout(REQUEST_TIMEOUT, stream.peek(&mut [0])).await.map_err(|_| no_request())?;
     let (Ok(1..), Ok(to)) = (first, stream.local_addr()) else { return Ok(None) };
     if guests.is_some_and(|range| from.ip() != to.ip() && range.contains(&from.ip())) {
         return Ok(Some(Peer::Guest));
@@ -45,11 +45,11 @@ async fn identify(
     match peer::owner(from, to).await.map_err(|error| unavailable(&error))? {
         SocketOwner::Trusted => Ok(Some(Peer::Local)),
         SocketOwner::Unlisted
-            if may_be_mirrored && shared.forwarders.confirm(from.port()).await =>
+            if may_be_mirrored && context.forwarders.confirm(from.port()).await =>
         {
             Ok(Some(Peer::Guest))
         }
-        SocketOwner::Unlisted => Err(Refusal::new(
+        SocketOwner::Unlisted => Err(ErrorResponse::new(
             403,
             "this relay serves only the user who runs it, and cannot find this connection among that user's",
         )),
@@ -57,14 +57,14 @@ async fn identify(
     }
 }
 
-pub(crate) fn other_user() -> Refusal {
-    Refusal::new(403, "this relay serves only the user who runs it")
+pub(crate) fn other_user() -> ErrorResponse {
+    ErrorResponse::new(403, "this relay serves only the user who runs it")
 }
 
 /// For a failure of the relay's own, such as running out of descriptors.
-pub(crate) fn unavailable(error: &io::Error) -> Refusal {
+pub(crate) fn unavailable(error: &io::Error) -> ErrorResponse {
     // The system's words may be in any language, and go in a status line.
     let cause = error.to_string().replace(|c: char| !c.is_ascii_graphic(), " ");
-    Refusal::new(503, format!("the relay cannot take this connection: {cause}; try again"))
+    ErrorResponse::new(503, format!("the relay cannot take this connection: {cause}; try again"))
         .with_headers("Retry-After: 1\r\n".to_owned())
 }

@@ -2,17 +2,17 @@
 
 mod access;
 mod client;
+mod error_response;
 mod forward;
-mod forwarders;
 mod listen;
-mod refusal;
-mod reply;
+mod request_target;
+mod response;
 mod router;
 mod state;
-mod target;
 mod traffic;
 mod tunnel;
 pub mod wsl_forwarder;
+mod wsl_owner;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -26,13 +26,13 @@ use clearway_dial::{Dialer, ProxyAuth, Trust};
 use clearway_pac::LastGoodScript;
 use tokio::sync::{Notify, watch};
 
-use self::forwarders::Forwarders;
 pub use self::listen::ListenError;
 use self::listen::Listener;
+pub use self::request_target::upstream_head;
 use self::router::Router;
 pub use self::state::{Connection, RelayState, Traffic};
-pub use self::target::upstream_head;
-use self::traffic::Log;
+use self::traffic::TrafficLog;
+use self::wsl_owner::Forwarders;
 
 /// Where connections go.
 #[derive(Clone)]
@@ -55,18 +55,18 @@ pub struct Policy {
 
 /// Dropping it stops the listening. Connections that are open go on.
 pub struct Relay {
-    shared: Arc<Shared>,
+    context: Arc<RelayContext>,
     dialer: Dialer,
     last_good: LastGoodScript,
     _loopback: Listener,
     guests: BTreeMap<String, (Interface, Listener)>,
 }
 
-struct Shared {
+struct RelayContext {
     port: u16,
     router: watch::Sender<Arc<Router>>,
-    log: Log,
-    news: Arc<Notify>,
+    log: TrafficLog,
+    changed: Arc<Notify>,
     forwarders: Forwarders,
 }
 
@@ -76,40 +76,40 @@ impl Relay {
         clearway_os::peer::raise_open_file_limit();
         let socket = listen::on_loopback(port)?;
         let port = socket.local_addr().map_or(port, |address| address.port());
-        let (last_good, news) = (LastGoodScript::default(), Arc::new(Notify::new()));
-        let router = watch::Sender::new(Router::new(policy, port, &dialer, &last_good, &news));
+        let (last_good, changed) = (LastGoodScript::default(), Arc::new(Notify::new()));
+        let router = watch::Sender::new(Router::new(policy, port, &dialer, &last_good, &changed));
         let (log, forwarders) = Default::default();
-        let shared = Arc::new(Shared { port, router, log, news, forwarders });
-        let _loopback = Listener::serve(socket, None, shared.clone());
-        Ok(Self { shared, dialer, last_good, _loopback, guests: BTreeMap::new() })
+        let context = Arc::new(RelayContext { port, router, log, changed, forwarders });
+        let _loopback = Listener::serve(socket, None, context.clone());
+        Ok(Self { context, dialer, last_good, _loopback, guests: BTreeMap::new() })
     }
 
     pub fn port(&self) -> u16 {
-        self.shared.port
+        self.context.port
     }
 
     /// Where WSL distros' forwarders connect.
     pub fn forwarder_host(&self) -> wsl_forwarder::ForwarderHost {
-        wsl_forwarder::ForwarderHost(self.shared.clone())
+        wsl_forwarder::ForwarderHost(self.context.clone())
     }
 
     /// Holds from the next connection. Idle connections, names, PAC answers and failures are forgotten,
     /// and a connection whose source address has gone is closed.
     pub fn set_policy(&self, policy: Policy) {
-        let Shared { port, router, news, .. } = &*self.shared;
-        router.send_replace(Router::new(policy, *port, &self.dialer, &self.last_good, news));
+        let RelayContext { port, router, changed, .. } = &*self.context;
+        router.send_replace(Router::new(policy, *port, &self.dialer, &self.last_good, changed));
     }
 
     /// Also serves the VMs behind these links, and no others.
-    pub fn listen_on(&mut self, links: &[Interface]) -> Vec<ListenError> {
-        self.guests.retain(|_, (link, _)| links.contains(link));
+    pub fn listen_on(&mut self, interfaces: &[Interface]) -> Vec<ListenError> {
+        self.guests.retain(|_, (interface, _)| interfaces.contains(interface));
         let mut errors = Vec::new();
-        for link in links {
-            if !self.guests.contains_key(&link.name) {
-                match listen::on_link(link, self.shared.port) {
+        for interface in interfaces {
+            if !self.guests.contains_key(&interface.name) {
+                match listen::on_interface(interface, self.context.port) {
                     Ok((socket, range)) => {
-                        let listener = Listener::serve(socket, Some(range), self.shared.clone());
-                        self.guests.insert(link.name.clone(), (link.clone(), listener));
+                        let listener = Listener::serve(socket, Some(range), self.context.clone());
+                        self.guests.insert(interface.name.clone(), (interface.clone(), listener));
                     }
                     Err(error) => errors.push(error),
                 }
@@ -121,21 +121,21 @@ impl Relay {
     pub fn state(&self) -> RelayState {
         RelayState {
             address: Some(address(self.port()).to_string()),
-            ..self.shared.router.borrow().state()
+            ..self.context.router.borrow().state()
         }
     }
 
     /// Ends when [`Self::state`] may have changed, or a password has failed or recovered. Cancel-safe.
     pub async fn changed(&self) {
         tokio::select! {
-            () = self.shared.news.notified() => {}
+            () = self.context.changed.notified() => {}
             () = self.dialer.accounts().changed() => {}
         }
     }
 
     pub fn traffic(&self) -> impl Fn() -> Traffic + Send + Sync + use<> {
-        let shared = self.shared.clone();
-        move || Traffic { address: Some(address(shared.port).to_string()), ..shared.log.read() }
+        let context = self.context.clone();
+        move || Traffic { address: Some(address(context.port).to_string()), ..context.log.read() }
     }
 }
 

@@ -10,12 +10,12 @@ use ipnet::IpNet;
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::task::AbortHandle;
 
-use crate::{Shared, access};
+use crate::{RelayContext, access};
 
 /// Enough for a package manager that opens all of its connections at once.
 const BACKLOG: u32 = 4096;
 /// Out of file descriptors, accepting fails at once and without end.
-const PAUSE: Duration = Duration::from_millis(50);
+const RETRY_DELAY: Duration = Duration::from_millis(50);
 
 #[derive(Debug, thiserror::Error)]
 pub enum ListenError {
@@ -36,21 +36,24 @@ pub(crate) fn on_loopback(port: u16) -> Result<TcpListener, ListenError> {
 }
 
 /// Also gives the range that the link's guests are in.
-pub(crate) fn on_link(link: &Interface, port: u16) -> Result<(TcpListener, IpNet), ListenError> {
-    let range = link.addresses.iter().find(|range| range.addr().is_ipv4());
-    let range = *range.ok_or_else(|| ListenError::NoAddress(link.name.clone()))?;
-    Ok((bind((range.addr(), port).into(), Some(&link.name))?, range))
+pub(crate) fn on_interface(
+    interface: &Interface,
+    port: u16,
+) -> Result<(TcpListener, IpNet), ListenError> {
+    let range = interface.addresses.iter().find(|range| range.addr().is_ipv4());
+    let range = *range.ok_or_else(|| ListenError::NoAddress(interface.name.clone()))?;
+    Ok((bind((range.addr(), port).into(), Some(&interface.name))?, range))
 }
 
 #[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
-fn bind(address: SocketAddr, link: Option<&str>) -> Result<TcpListener, ListenError> {
+fn bind(address: SocketAddr, interface: Option<&str>) -> Result<TcpListener, ListenError> {
     let listen = || {
         let socket = TcpSocket::new_v4()?;
         // On Windows this would let another program take the port over.
         socket.set_reuseaddr(cfg!(unix))?;
         // Linux answers for every address of its own on every link, the LAN's included.
         #[cfg(target_os = "linux")]
-        link.map_or(Ok(()), |link| socket.bind_device(Some(link.as_bytes())))?;
+        interface.map_or(Ok(()), |interface| socket.bind_device(Some(interface.as_bytes())))?;
         // Every client is on this computer, where BBR's pacing only holds bytes back. Reno never
         // paces, and any user may ask for it.
         #[cfg(target_os = "linux")]
@@ -65,7 +68,11 @@ fn bind(address: SocketAddr, link: Option<&str>) -> Result<TcpListener, ListenEr
 }
 
 impl Listener {
-    pub(crate) fn serve(socket: TcpListener, guests: Option<IpNet>, shared: Arc<Shared>) -> Self {
+    pub(crate) fn serve(
+        socket: TcpListener,
+        guests: Option<IpNet>,
+        context: Arc<RelayContext>,
+    ) -> Self {
         let accepting = tokio::spawn(async move {
             // Given up when descriptors run out, so that a client is told so and not left waiting.
             let mut spare = TcpSocket::new_v4().ok();
@@ -73,12 +80,12 @@ impl Listener {
                 match socket.accept().await {
                     Ok((stream, from)) => {
                         spare = spare.or_else(|| TcpSocket::new_v4().ok());
-                        tokio::spawn(access::admit(stream, from, guests, shared.clone()));
+                        tokio::spawn(access::admit(stream, from, guests, context.clone()));
                     }
                     Err(_) if spare.is_some() => spare = None,
                     Err(error) => {
                         tracing::debug!(%error, "the relay cannot accept a connection");
-                        tokio::time::sleep(PAUSE).await;
+                        tokio::time::sleep(RETRY_DELAY).await;
                     }
                 }
             }

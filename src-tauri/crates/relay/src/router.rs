@@ -17,14 +17,14 @@ use tokio::sync::Notify;
 use tokio::time::{Instant, timeout_at};
 
 use crate::RelayState;
-use crate::target::Target;
+use crate::request_target::RequestTarget;
 use crate::{Policy, lock};
 
-const NAMES_KEPT: Duration = Duration::from_secs(30);
+const DNS_TTL: Duration = Duration::from_secs(30);
 /// How long a way has to connect while another is waiting behind it.
-const FAILOVER: Duration = Duration::from_secs(3);
+const FAILOVER_TIMEOUT: Duration = Duration::from_secs(3);
 /// How long a proxy that failed goes to the back of a PAC's list.
-const SHUNNED: Duration = Duration::from_secs(30);
+const FAILED_PROXY_PERIOD: Duration = Duration::from_secs(30);
 
 pub(crate) struct Router {
     pub(crate) dialer: Dialer,
@@ -36,7 +36,7 @@ pub(crate) struct Router {
     failed: Mutex<HashMap<ProxyChoice, Instant>>,
     /// The first proxy that waits for the user's consent, with the accounts' revision at that time.
     unconfirmed: Mutex<Option<(Endpoint, u64)>>,
-    news: Arc<Notify>,
+    changed: Arc<Notify>,
 }
 
 impl Router {
@@ -45,7 +45,7 @@ impl Router {
         port: u16,
         dialer: &Dialer,
         last_good: &LastGoodScript,
-        news: &Arc<Notify>,
+        changed: &Arc<Notify>,
     ) -> Arc<Self> {
         let pac = match &policy.upstream {
             Upstream::Pac(source) => Some(PacResolver::start(
@@ -53,11 +53,11 @@ impl Router {
                 &policy.network,
                 policy.is_at_work,
                 last_good,
-                news,
+                changed,
             )),
             _ => None,
         };
-        let (network, dialer) = (&policy.network, dialer.with_dns_cache(NAMES_KEPT));
+        let (network, dialer) = (&policy.network, dialer.with_dns_cache(DNS_TTL));
         let is_known = dialer.accounts().was_used_before_upgrade(network, &policy.seen_networks)
             || policy.is_at_work;
         Arc::new(Self {
@@ -73,14 +73,14 @@ impl Router {
             no_trust: Trust::of(Vec::new()),
             failed: Mutex::default(),
             unconfirmed: Mutex::default(),
-            news: news.clone(),
+            changed: changed.clone(),
         })
     }
 
     /// Never empty, and in the order in which to try them.
-    pub(crate) async fn ways(
+    pub(crate) async fn choices(
         &self,
-        target: &Target<'_>,
+        target: &RequestTarget<'_>,
         deadline: Instant,
     ) -> Result<Vec<ProxyChoice>, Failure> {
         let Policy { upstream, bypass, network, .. } = &self.policy;
@@ -92,18 +92,20 @@ impl Router {
             return Ok(vec![upstream.choice_for(target.is_https).unwrap_or(ProxyChoice::Direct)]);
         };
         let failure = |detail: String| DialError::new(FailureKind::Other, detail).at(HopKind::Pac);
-        let ways = timeout_at(deadline, Box::pin(pac.resolve(url))).await;
-        let ways = ways.map_err(|_| failure("it has not loaded in time".to_owned()))?;
-        let mut ways = ways.map_err(|error| failure(error.to_string()))?;
+        let choices = timeout_at(deadline, Box::pin(pac.resolve(url))).await;
+        let choices = choices.map_err(|_| failure("it has not loaded in time".to_owned()))?;
+        let mut choices = choices.map_err(|error| failure(error.to_string()))?;
         let failed = lock(&self.failed);
-        ways.sort_by_key(|way| failed.get(way).is_some_and(|at| at.elapsed() < SHUNNED));
-        Ok(ways)
+        choices.sort_by_key(|via| {
+            failed.get(via).is_some_and(|at| at.elapsed() < FAILED_PROXY_PERIOD)
+        });
+        Ok(choices)
     }
 
     /// A proxy on this computer would take a guest to its loopback, so the guard looks past it.
     pub(crate) async fn check_guest(
         &self,
-        ways: &[ProxyChoice],
+        choices: &[ProxyChoice],
         target: &Endpoint,
         deadline: Instant,
     ) -> Result<(), Failure> {
@@ -111,13 +113,14 @@ impl Router {
             proxy.endpoint.is_loopback()
                 || proxy.endpoint.ip().is_some_and(|ip| self.has_address(ip))
         };
-        if !ways.iter().filter_map(ProxyChoice::proxy).any(is_here) {
+        if !choices.iter().filter_map(ProxyChoice::proxy).any(is_here) {
             return Ok(());
         }
         let addresses = clearway_dial::resolve(&target.host, deadline).await.unwrap_or_default();
-        let objection =
-            addresses.into_iter().find_map(|ip| self.objection((ip, target.port).into(), true));
-        objection.map_or(Ok(()), |reason| {
+        let forbidden_reason = addresses
+            .into_iter()
+            .find_map(|ip| self.forbidden_reason((ip, target.port).into(), true));
+        forbidden_reason.map_or(Ok(()), |reason| {
             Err(DialError::new(FailureKind::Other, reason).at(HopKind::Tcp))
         })
     }
@@ -126,28 +129,30 @@ impl Router {
     /// on to the next repeats nothing. If none answers, the first's failure is the one to tell.
     pub(crate) async fn open(
         &self,
-        ways: Vec<ProxyChoice>,
+        choices: Vec<ProxyChoice>,
         target: &Endpoint,
         for_guest: bool,
         recorder: &mut HopRecorder,
     ) -> (ProxyChoice, Result<HopConnection, Failure>) {
         let (deadline, mut first_failure) = (recorder.deadline, None);
-        let last = ways.len().saturating_sub(1);
-        for (index, way) in ways.into_iter().enumerate() {
-            let filter = |address| self.objection(address, for_guest && way == ProxyChoice::Direct);
-            let trip = DialRequest { filter: Some(&filter), ..self.trip(target, &way, false) };
+        let last = choices.len().saturating_sub(1);
+        for (index, via) in choices.into_iter().enumerate() {
+            let filter =
+                |address| self.forbidden_reason(address, for_guest && via == ProxyChoice::Direct);
+            let dial =
+                DialRequest { filter: Some(&filter), ..self.dial_request(target, &via, false) };
             let share = deadline.duration_since(Instant::now()) / 2;
             recorder.deadline =
-                if index == last { deadline } else { Instant::now() + FAILOVER.min(share) };
-            let opened = self.dialer.open(trip, recorder).await;
+                if index == last { deadline } else { Instant::now() + FAILOVER_TIMEOUT.min(share) };
+            let opened = self.dialer.open(dial, recorder).await;
             recorder.deadline = deadline;
             match opened {
-                Ok(link) => return (way, Ok(link)),
+                Ok(conn) => return (via, Ok(conn)),
                 Err(failure) => {
-                    if way != ProxyChoice::Direct {
-                        lock(&self.failed).insert(way.clone(), Instant::now());
+                    if via != ProxyChoice::Direct {
+                        lock(&self.failed).insert(via.clone(), Instant::now());
                     }
-                    first_failure.get_or_insert((way, Err(failure)));
+                    first_failure.get_or_insert((via, Err(failure)));
                 }
             }
         }
@@ -160,16 +165,16 @@ impl Router {
         first_failure.unwrap_or_else(none)
     }
 
-    pub(crate) fn trip<'a>(
+    pub(crate) fn dial_request<'a>(
         &'a self,
         target: &'a Endpoint,
-        way: &'a ProxyChoice,
+        via: &'a ProxyChoice,
         is_probe: bool,
     ) -> DialRequest<'a> {
-        let is_tls = way.proxy().is_some_and(|proxy| proxy.scheme == ProxyScheme::Https);
-        let trip =
-            DialRequest::new(target, way, if is_tls { self.trust() } else { &self.no_trust });
-        let Some(proxy) = way.proxy().map(|proxy| &proxy.endpoint) else { return trip };
+        let is_tls = via.proxy().is_some_and(|proxy| proxy.scheme == ProxyScheme::Https);
+        let dial =
+            DialRequest::new(target, via, if is_tls { self.trust() } else { &self.no_trust });
+        let Some(proxy) = via.proxy().map(|proxy| &proxy.endpoint) else { return dial };
         let Policy { auth, auth_by_proxy, confirmed, .. } = &self.policy;
         let own_auth = auth_by_proxy.get(proxy);
         let source = match self.pac.as_ref().map(|pac| pac.source_of(proxy)) {
@@ -178,7 +183,7 @@ impl Router {
             _ if own_auth.is_some() => ProxySource::User,
             source => source.unwrap_or(ProxySource::System),
         };
-        DialRequest { auth: Some(own_auth.unwrap_or(auth)), source, is_probe, ..trip }
+        DialRequest { auth: Some(own_auth.unwrap_or(auth)), source, is_probe, ..dial }
     }
 
     /// The roots take memory, and most networks never need them.
@@ -187,13 +192,13 @@ impl Router {
     }
 
     /// Tells the engine of a proxy that the user has to confirm.
-    pub(crate) fn note(&self, way: &ProxyChoice, failure: &Failure) {
-        if let (FailureKind::ProxyUnconfirmed, Some(proxy)) = (&failure.fault, way.proxy())
+    pub(crate) fn note_unconfirmed(&self, via: &ProxyChoice, failure: &Failure) {
+        if let (FailureKind::ProxyUnconfirmed, Some(proxy)) = (&failure.fault, via.proxy())
             && self.waiting_proxy().is_none()
         {
             *lock(&self.unconfirmed) =
                 Some((proxy.endpoint.clone(), self.dialer.accounts().revision()));
-            self.news.notify_one();
+            self.changed.notify_one();
         }
     }
 
@@ -219,7 +224,7 @@ impl Router {
     }
 
     /// Goes by the address, since any name can be made to lead to loopback.
-    fn objection(&self, to: SocketAddr, for_guest: bool) -> Option<&'static str> {
+    fn forbidden_reason(&self, to: SocketAddr, for_guest: bool) -> Option<&'static str> {
         let address = to.ip().to_canonical();
         let is_loopback = address.is_loopback() || address.is_unspecified();
         let is_this_computer = is_loopback || self.policy.network.interface_with(address).is_some();

@@ -15,20 +15,20 @@ const MAX_RECENT: usize = 200;
 const MAX_DENIED: usize = 500;
 
 #[derive(Default)]
-pub(crate) struct Log(Mutex<Entries>);
+pub(crate) struct TrafficLog(Mutex<TrafficEntries>);
 
 #[derive(Default)]
-struct Entries {
+struct TrafficEntries {
     recent: VecDeque<(Timestamp, Endpoint, RelayReport)>,
     denied: BTreeSet<Endpoint>,
 }
 
-impl Log {
+impl TrafficLog {
     /// A run of equal connections is one entry, so that one busy tool does not push the others out.
     pub(crate) fn record(&self, target: &Endpoint, report: &RelayReport) {
-        let Entries { recent, denied } = &mut *lock(&self.0);
+        let TrafficEntries { recent, denied } = &mut *lock(&self.0);
         match recent.front_mut() {
-            Some((time, last, went)) if last == target && went == report => {
+            Some((time, last, last_report)) if last == target && last_report == report => {
                 *time = Timestamp::now()
             }
             _ => recent.push_front((Timestamp::now(), target.clone(), report.clone())),

@@ -20,19 +20,19 @@ use tokio::time::{sleep, timeout};
 use tokio_util::compat::{FuturesAsyncReadCompatExt, TokioAsyncReadCompatExt};
 use yamux::{Config, Connection, Mode, Stream};
 
-use crate::Shared;
+use crate::RelayContext;
 use crate::access::{other_user, unavailable};
-use crate::client::{Client, Peer, TO_ASK, turn_away};
-use crate::forwarders::Question;
+use crate::client::{ClientConnection, Peer, REQUEST_TIMEOUT, reject};
+use crate::wsl_owner::OwnerQuery;
 
 /// yamux wants a quarter of a megabyte of its window of 1 GiB for each.
 const MAX_CONNECTIONS: usize = 2048;
 /// How often to try for a port that is taken, and to accept again after a failure.
-const PAUSE: Duration = Duration::from_secs(1);
+const RETRY_DELAY: Duration = Duration::from_secs(1);
 
 /// A relay, as the place where guests' connections arrive.
 #[derive(Clone)]
-pub struct ForwarderHost(pub(crate) Arc<Shared>);
+pub struct ForwarderHost(pub(crate) Arc<RelayContext>);
 
 /// The guest's side, until the streams close. `ready` is called once something listens on the port. That may
 /// be another's: all distros share one loopback, and a mirrored WSL has the relay itself there.
@@ -43,7 +43,7 @@ pub async fn serve_guest(
 ) -> io::Result<()> {
     let (arrivals, clients) = mpsc::channel(1);
     let open = |client, stream| drop(tokio::spawn(carry(client, stream)));
-    let accept = |stream| drop(tokio::spawn(answer(stream, port)));
+    let accept = |stream| drop(tokio::spawn(answer_query(stream, port)));
     tokio::select! {
         failure = accept_all(port, ready, arrivals) => failure,
         () = multiplex(streams, Mode::Client, clients, open, accept) => Ok(()),
@@ -57,7 +57,7 @@ impl ForwarderHost {
 
     /// This computer's side, until the streams close. Every connection is served as a guest's.
     pub async fn serve_host(&self, streams: impl AsyncRead + AsyncWrite + Unpin) {
-        let open = |question, stream| drop(tokio::spawn(ask(question, stream)));
+        let open = |query, stream| drop(tokio::spawn(send_query(query, stream)));
         let accept = |stream| drop(tokio::spawn(serve(stream, self.0.clone())));
         multiplex(streams, Mode::Server, self.0.forwarders.join(), open, accept).await;
     }
@@ -105,8 +105,8 @@ async fn multiplex<T>(
 }
 
 /// The relay splices sockets, so the stream reaches it through a pair of them.
-async fn serve(stream: Stream, shared: Arc<Shared>) -> io::Result<()> {
-    let (near, far) = match timeout(TO_ASK, socket_pair()).await? {
+async fn serve(stream: Stream, context: Arc<RelayContext>) -> io::Result<()> {
+    let (ours, theirs) = match timeout(REQUEST_TIMEOUT, socket_pair()).await? {
         Ok(pair) => pair,
         Err(error) => {
             let mut stream = stream.compat();
@@ -114,34 +114,34 @@ async fn serve(stream: Stream, shared: Arc<Shared>) -> io::Result<()> {
             return stream.shutdown().await;
         }
     };
-    tokio::spawn(Client::serve(far, Peer::Guest, shared));
-    carry(near, stream).await
+    tokio::spawn(ClientConnection::serve(theirs, Peer::Guest, context));
+    carry(ours, stream).await
 }
 
 async fn socket_pair() -> io::Result<(TcpStream, TcpStream)> {
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
-    let near = TcpStream::connect(listener.local_addr()?).await?;
+    let ours = TcpStream::connect(listener.local_addr()?).await?;
     loop {
-        let (far, from) = listener.accept().await?;
-        if from == near.local_addr()? {
-            return Ok((near, far));
+        let (theirs, from) = listener.accept().await?;
+        if from == ours.local_addr()? {
+            return Ok((ours, theirs));
         }
     }
 }
 
-async fn ask(question: Question, stream: Stream) -> io::Result<()> {
+async fn send_query(query: OwnerQuery, stream: Stream) -> io::Result<()> {
     let mut stream = stream.compat();
-    stream.write_u16(question.source_port).await?;
+    stream.write_u16(query.source_port).await?;
     stream.flush().await?;
-    if timeout(TO_ASK, stream.read_u8()).await?? == u8::from(true) {
-        question.confirm();
+    if timeout(REQUEST_TIMEOUT, stream.read_u8()).await?? == u8::from(true) {
+        query.confirm();
     }
     Ok(())
 }
 
-async fn answer(stream: Stream, port: u16) -> io::Result<()> {
+async fn answer_query(stream: Stream, port: u16) -> io::Result<()> {
     let mut stream = stream.compat();
-    let source_port = timeout(TO_ASK, stream.read_u16()).await??;
+    let source_port = timeout(REQUEST_TIMEOUT, stream.read_u16()).await??;
     let [source, relay] = [source_port, port].map(|port| (Ipv4Addr::LOCALHOST, port).into());
     // A connection with both ends in here is one to a forwarder, which has the same ports by chance.
     let is_ours = peer::owner(source, relay).await? == SocketOwner::Trusted
@@ -160,7 +160,7 @@ async fn accept_all(
     let listener = loop {
         match listener {
             Some(listener) => break listener,
-            None => sleep(PAUSE).await,
+            None => sleep(RETRY_DELAY).await,
         }
         listener = listen(port).await?;
     };
@@ -169,7 +169,7 @@ async fn accept_all(
             Ok((client, from)) => {
                 drop(tokio::spawn(check_owner(client, from, port, arrivals.clone())))
             }
-            Err(_) => sleep(PAUSE).await,
+            Err(_) => sleep(RETRY_DELAY).await,
         }
     }
 }
@@ -182,8 +182,8 @@ async fn check_owner(
 ) {
     match peer::owner(from, (Ipv4Addr::LOCALHOST, port).into()).await {
         Ok(SocketOwner::Trusted) => drop(arrivals.send(client).await),
-        Ok(SocketOwner::OtherUser | SocketOwner::Unlisted) => turn_away(client, other_user()).await,
-        Err(error) => turn_away(client, unavailable(&error)).await,
+        Ok(SocketOwner::OtherUser | SocketOwner::Unlisted) => reject(client, other_user()).await,
+        Err(error) => reject(client, unavailable(&error)).await,
     }
 }
 

@@ -14,9 +14,9 @@ use tokio::sync::Notify;
 use tokio::time::Instant;
 
 use super::budget::{Budget, PasswordId};
-use super::confirmed::{Confirmation, Confirmed, Contact};
-use super::ntlm::SIGN_ON;
-use super::released::{Released, was_used_on};
+use super::confirmed::{Confirmation, ConfirmedProxies, ProxyPeer};
+use super::legacy::{LegacyState, was_used_on};
+use super::ntlm::SSPI_USER;
 use super::session::Session;
 use super::shared_file::SharedFile;
 use super::{digest, first_hop, given_id, lock};
@@ -26,12 +26,12 @@ use crate::dialer::DialRequest;
 /// Cheap to clone. Each account has two files in a folder, which all of the user's processes share.
 /// The default keeps no files.
 #[derive(Clone, Default)]
-pub struct Accounts(Arc<Shared>);
+pub struct Accounts(Arc<AccountsInner>);
 
 #[derive(Default)]
-struct Shared {
+struct AccountsInner {
     folder: Option<PathBuf>,
-    released_folder: Option<PathBuf>,
+    legacy_folder: Option<PathBuf>,
     /// By the digest of the name.
     open: Mutex<HashMap<String, Arc<AccountEntry>>>,
     hints: Mutex<Hints>,
@@ -57,10 +57,10 @@ pub(super) struct Hints {
 pub(super) struct SchemeKey(Endpoint, Option<String>, AuthMethods);
 
 impl SchemeKey {
-    pub(super) fn of(trip: DialRequest<'_>) -> Option<Self> {
-        let auth = trip.auth?;
+    pub(super) fn of(dial: DialRequest<'_>) -> Option<Self> {
+        let auth = dial.auth?;
         let user = auth.account.as_ref().map(|account| account.user.clone());
-        Some(Self(first_hop(trip).clone(), user, auth.methods))
+        Some(Self(first_hop(dial).clone(), user, auth.methods))
     }
 }
 
@@ -77,22 +77,22 @@ pub(super) struct AccountEntry {
 
 pub(super) struct AccountState {
     pub(super) budget: SharedFile<Budget>,
-    pub(super) confirmed: SharedFile<Confirmed>,
-    pub(super) released: Released,
+    pub(super) confirmed: SharedFile<ConfirmedProxies>,
+    pub(super) legacy: LegacyState,
     pub(super) sessions: HashMap<(Endpoint, PasswordId), Session>,
     /// Grows whenever the attempts on the wire stop saying anything about the next one.
     pub(super) generation: u64,
     /// What the keychain gave, with the budget's renewal at that time.
     pub(super) from_keychain: Option<(u64, Arc<Credentials>)>,
     /// The last success that `confirmed` has been told of.
-    pub(super) last_contact: Option<Contact>,
+    pub(super) last_peer: Option<ProxyPeer>,
 }
 
 impl Accounts {
-    /// `released_folder` is where release 0.1.0 kept its files for these settings.
-    pub fn in_folder(folder: PathBuf, released_folder: PathBuf) -> Self {
-        let (folder, released_folder) = (Some(folder), Some(released_folder));
-        Self(Arc::new(Shared { folder, released_folder, ..Shared::default() }))
+    /// `legacy_folder` is where release 0.1.0 kept its files for these settings.
+    pub fn in_folder(folder: PathBuf, legacy_folder: PathBuf) -> Self {
+        let (folder, legacy_folder) = (Some(folder), Some(legacy_folder));
+        Self(Arc::new(AccountsInner { folder, legacy_folder, ..AccountsInner::default() }))
     }
 
     /// Whether no attempt is left for the password that the keychain holds for `user`.
@@ -129,7 +129,7 @@ impl Accounts {
 
     /// Whether release 0.1.0 signed in on `network`, going by the names of the networks `seen` so far.
     pub fn was_used_before_upgrade(&self, network: &Network, seen: &[String]) -> bool {
-        self.0.released_folder.as_ref().is_some_and(|folder| was_used_on(folder, network, seen))
+        self.0.legacy_folder.as_ref().is_some_and(|folder| was_used_on(folder, network, seen))
     }
 
     /// Names the https host on which a password is tried when no other has passed yet.
@@ -170,7 +170,7 @@ impl Accounts {
 
     /// `CORP\alice`, `alice@corp.test` and `Alice` are one account to a domain controller.
     pub(super) fn of(&self, user: Option<&str>) -> Arc<AccountEntry> {
-        let user = user.unwrap_or(SIGN_ON);
+        let user = user.unwrap_or(SSPI_USER);
         let name = user.rsplit('\\').next().and_then(|name| name.split('@').next()).unwrap_or(user);
         self.by_id(digest(&name.to_lowercase(), 8))
     }
@@ -179,21 +179,21 @@ impl Accounts {
         let open = |id: &String| {
             let folder = self.0.folder.as_ref();
             let file = |kind: &str| folder.map(|folder| folder.join(format!("{id}.{kind}")));
-            let released = self
+            let legacy = self
                 .0
-                .released_folder
+                .legacy_folder
                 .as_ref()
-                .map(|folder| Released::read(folder, id, *id == digest(SIGN_ON, 8)));
-            let released = released.unwrap_or_default();
+                .map(|folder| LegacyState::read(folder, id, *id == digest(SSPI_USER, 8)));
+            let legacy = legacy.unwrap_or_default();
             Arc::new(AccountEntry {
                 state: Mutex::new(AccountState {
-                    budget: SharedFile::open(file("attempts"), released.budget()),
-                    confirmed: SharedFile::open(file("proxies"), Confirmed::default()),
-                    released,
+                    budget: SharedFile::open(file("attempts"), legacy.budget()),
+                    confirmed: SharedFile::open(file("proxies"), ConfirmedProxies::default()),
+                    legacy,
                     sessions: HashMap::new(),
                     generation: 0,
                     from_keychain: None,
-                    last_contact: None,
+                    last_peer: None,
                 }),
                 settled: Notify::new(),
                 probe_queue: Default::default(),

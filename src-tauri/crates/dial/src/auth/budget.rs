@@ -27,7 +27,8 @@ pub(super) enum PasswordId {
     /// One from a URL or a form, by the start of its hash.
     Given(String),
     /// Windows's single sign-on, by its logon session.
-    SignOn(String),
+    #[serde(rename = "sign-on")]
+    Sspi(String),
 }
 
 /// Who wants to send a password.
@@ -43,7 +44,7 @@ pub(super) enum Purpose {
 /// How an attempt failed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(super) enum Refusal {
+pub(super) enum FailureReason {
     Rejected,
     /// A status that may be about the password or about the host.
     Ambiguous(u16),
@@ -52,14 +53,14 @@ pub(super) enum Refusal {
 
 /// Whether a password may be sent now.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Decision {
+pub(super) enum Allowance {
     First,
     Second,
     Wait,
     /// One attempt is left, and it is kept for a request.
-    Reserved(Refusal),
+    Reserved(FailureReason),
     /// None is left until the user signs in.
-    Spent(Refusal),
+    Spent(FailureReason),
 }
 
 /// One account's recent attempts.
@@ -67,7 +68,7 @@ pub(super) enum Decision {
 #[serde(default)]
 pub(super) struct Budget {
     /// Those that have failed or await their answer, oldest first.
-    attempts: Vec<Attempt>,
+    attempts: Vec<AuthAttempt>,
     worked: Vec<PasswordId>,
     /// Grows with each sign-in, so that an answer to the old password is not held against the new one.
     renewal: u64,
@@ -75,82 +76,95 @@ pub(super) struct Budget {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-struct Attempt {
+struct AuthAttempt {
     id: u64,
     password: PasswordId,
     /// When it began, or failed.
     at: Millis,
     /// False once another password of the account has passed. It then counts against its own password only.
     is_in_a_row: bool,
-    state: State,
+    state: AttemptState,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-enum State {
+enum AttemptState {
     Pending { is_probe: bool },
-    Failed(Failure),
+    Failed(AuthFailure),
 }
 
 /// A failed attempt.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub(super) struct Failure {
-    pub(super) refusal: Refusal,
+pub(super) struct AuthFailure {
+    #[serde(rename = "refusal")]
+    pub(super) reason: FailureReason,
     /// The host is the likely cause, and there is one that has passed, so the second attempt need not wait.
     pub(super) may_check_at_once: bool,
 }
 
-impl Failure {
-    pub(super) fn of(refusal: Refusal) -> Self {
-        Self { refusal, may_check_at_once: false }
+impl AuthFailure {
+    pub(super) fn of(reason: FailureReason) -> Self {
+        Self { reason, may_check_at_once: false }
     }
 }
 
 impl Budget {
-    pub(super) fn decide(&mut self, password: &PasswordId, who: Purpose, now: Millis) -> Decision {
+    pub(super) fn decide(
+        &mut self,
+        password: &PasswordId,
+        purpose: Purpose,
+        now: Millis,
+    ) -> Allowance {
         self.expire(now);
-        if let Some(refusal) = self.spent(password) {
-            return Decision::Spent(refusal);
+        if let Some(reason) = self.spent(password) {
+            return Allowance::Spent(reason);
         }
         let first = match self.counting_against(password).collect::<Vec<_>>()[..] {
-            [] => return Decision::First,
+            [] => return Allowance::First,
             [first] => first,
-            _ => return Decision::Wait,
+            _ => return Allowance::Wait,
         };
         let after = |delay| {
-            if now.abs_diff(first.at) >= delay { Decision::Second } else { Decision::Wait }
+            if now.abs_diff(first.at) >= delay { Allowance::Second } else { Allowance::Wait }
         };
         let has_worked = self.worked.contains(&first.password);
         match first.state {
-            State::Pending { is_probe } if who != Purpose::Request && (is_probe || !has_worked) => {
-                Decision::Wait
+            AttemptState::Pending { is_probe }
+                if purpose != Purpose::Request && (is_probe || !has_worked) =>
+            {
+                Allowance::Wait
             }
-            State::Pending { .. } => after(if has_worked { LEAD_TIMEOUT } else { RETRY_DELAY }),
-            State::Failed(failure) if failure.may_check_at_once => Decision::Second,
-            State::Failed(_) if first.password != *password && who != Purpose::BackgroundProbe => {
-                Decision::Second
+            AttemptState::Pending { .. } => {
+                after(if has_worked { LEAD_TIMEOUT } else { RETRY_DELAY })
             }
-            State::Failed(_) if who == Purpose::Request => after(RETRY_DELAY),
-            State::Failed(failure) => Decision::Reserved(failure.refusal),
+            AttemptState::Failed(failure) if failure.may_check_at_once => Allowance::Second,
+            AttemptState::Failed(_)
+                if first.password != *password && purpose != Purpose::BackgroundProbe =>
+            {
+                Allowance::Second
+            }
+            AttemptState::Failed(_) if purpose == Purpose::Request => after(RETRY_DELAY),
+            AttemptState::Failed(failure) => Allowance::Reserved(failure.reason),
         }
     }
 
     /// Why no attempt is left for `password`, if none is.
-    pub(super) fn spent(&self, password: &PasswordId) -> Option<Refusal> {
-        let refusals: Vec<_> =
-            self.counting_against(password).filter_map(Attempt::refusal).collect();
-        let clearest = refusals.iter().find(|&&one| one == Refusal::Rejected).or(refusals.last());
-        clearest.copied().filter(|_| refusals.len() >= MAX_FAILURES)
+    pub(super) fn spent(&self, password: &PasswordId) -> Option<FailureReason> {
+        let reasons: Vec<_> =
+            self.counting_against(password).filter_map(AuthAttempt::reason).collect();
+        let clearest =
+            reasons.iter().find(|&&one| one == FailureReason::Rejected).or(reasons.last());
+        clearest.copied().filter(|_| reasons.len() >= MAX_FAILURES)
     }
 
     /// Whether this very password has failed since it last passed.
     pub(super) fn has_failed(&self, password: &PasswordId) -> bool {
-        self.attempts.iter().any(|one| one.password == *password && one.refusal().is_some())
+        self.attempts.iter().any(|one| one.password == *password && one.reason().is_some())
     }
 
     /// How many failures keep probes of `password` waiting for a request or for the user.
     pub(super) fn blocking_failures(&self, password: &PasswordId) -> usize {
-        let is_blocking = |one: &&Attempt| matches!(one.state, State::Failed(failure) if !failure.may_check_at_once);
+        let is_blocking = |one: &&AuthAttempt| matches!(one.state, AttemptState::Failed(failure) if !failure.may_check_at_once);
         self.counting_against(password).filter(is_blocking).count()
     }
 
@@ -159,8 +173,8 @@ impl Budget {
     }
 
     /// Enters an attempt that is about to be sent, and gives its id.
-    pub(super) fn begin(&mut self, password: &PasswordId, who: Purpose, now: Millis) -> u64 {
-        self.enter(password, State::Pending { is_probe: who != Purpose::Request }, now)
+    pub(super) fn begin(&mut self, password: &PasswordId, purpose: Purpose, now: Millis) -> u64 {
+        self.enter(password, AttemptState::Pending { is_probe: purpose != Purpose::Request }, now)
     }
 
     /// For an attempt that was never sent.
@@ -179,23 +193,29 @@ impl Budget {
     }
 
     /// Returns false if the attempt is not, or no longer, entered.
-    pub(super) fn fail(&mut self, id: u64, failure: Failure, now: Millis) -> bool {
+    pub(super) fn fail(&mut self, id: u64, failure: AuthFailure, now: Millis) -> bool {
         let Some(attempt) = self.attempts.iter_mut().find(|one| one.id == id) else { return false };
-        (attempt.state, attempt.at, attempt.is_in_a_row) = (State::Failed(failure), now, true);
+        (attempt.state, attempt.at, attempt.is_in_a_row) =
+            (AttemptState::Failed(failure), now, true);
         true
     }
 
     /// For one of many attempts that were on the wire together. The first to fail counts for them all.
-    pub(super) fn fail_unentered(&mut self, password: &PasswordId, failure: Failure, now: Millis) {
+    pub(super) fn fail_unentered(
+        &mut self,
+        password: &PasswordId,
+        failure: AuthFailure,
+        now: Millis,
+    ) {
         if self.counting_against(password).next().is_none() {
-            self.enter(password, State::Failed(failure), now);
+            self.enter(password, AttemptState::Failed(failure), now);
         }
     }
 
     /// A hang-up or a time-out counts only against a password that has never worked.
     pub(super) fn abandon(&mut self, id: u64, now: Millis) {
         self.attempts.retain(|one| one.id != id || !self.worked.contains(&one.password));
-        self.fail(id, Failure::of(Refusal::Unanswered), now);
+        self.fail(id, AuthFailure::of(FailureReason::Unanswered), now);
     }
 
     /// For when the user has signed in. Of the passwords that `is_renewed` does not pick, none is tried anew.
@@ -219,44 +239,48 @@ impl Budget {
     pub(super) fn with_rejected(passwords: impl Iterator<Item = PasswordId>) -> Self {
         let mut budget = Self::default();
         for password in passwords {
-            budget.enter(&password, State::Failed(Failure::of(Refusal::Rejected)), 0);
+            budget.enter(
+                &password,
+                AttemptState::Failed(AuthFailure::of(FailureReason::Rejected)),
+                0,
+            );
         }
         budget.attempts.iter_mut().for_each(|one| one.is_in_a_row = false);
         budget
     }
 
-    fn enter(&mut self, password: &PasswordId, state: State, at: Millis) -> u64 {
+    fn enter(&mut self, password: &PasswordId, state: AttemptState, at: Millis) -> u64 {
         self.last_id = self.last_id.wrapping_add(1);
         let (id, password) = (self.last_id, password.clone());
-        self.attempts.push(Attempt { id, password, at, is_in_a_row: true, state });
+        self.attempts.push(AuthAttempt { id, password, at, is_in_a_row: true, state });
         keep_last(&mut self.attempts, MAX_PASSWORDS * MAX_FAILURES);
         id
     }
 
     fn expire(&mut self, now: Millis) {
         let is_overdue =
-            |one: &&Attempt| one.refusal().is_none() && now.abs_diff(one.at) > PENDING_TIMEOUT;
+            |one: &&AuthAttempt| one.reason().is_none() && now.abs_diff(one.at) > PENDING_TIMEOUT;
         let overdue: Vec<_> =
             self.attempts.iter().filter(is_overdue).map(|one| (one.id, one.at)).collect();
         overdue.into_iter().for_each(|(id, at)| self.abandon(id, at));
     }
 
-    fn counting_against(&self, password: &PasswordId) -> impl Iterator<Item = &Attempt> {
+    fn counting_against(&self, password: &PasswordId) -> impl Iterator<Item = &AuthAttempt> {
         self.attempts.iter().filter(move |one| one.is_in_a_row || one.password == *password)
     }
 }
 
 impl PasswordId {
     fn is_other_logon_than(&self, current: &Self) -> bool {
-        matches!(self, Self::SignOn(_)) && self != current
+        matches!(self, Self::Sspi(_)) && self != current
     }
 }
 
-impl Attempt {
-    fn refusal(&self) -> Option<Refusal> {
+impl AuthAttempt {
+    fn reason(&self) -> Option<FailureReason> {
         match self.state {
-            State::Pending { .. } => None,
-            State::Failed(failure) => Some(failure.refusal),
+            AttemptState::Pending { .. } => None,
+            AttemptState::Failed(failure) => Some(failure.reason),
         }
     }
 }
@@ -267,9 +291,9 @@ fn keep_last<T>(list: &mut Vec<T>, count: usize) {
 
 #[cfg(test)]
 mod tests {
-    use super::Decision::*;
+    use super::Allowance::*;
+    use super::FailureReason::*;
     use super::Purpose::*;
-    use super::Refusal::*;
     use super::*;
 
     fn own() -> PasswordId {
@@ -280,9 +304,9 @@ mod tests {
         PasswordId::Given("abcdef".into())
     }
 
-    fn fail(budget: &mut Budget, password: &PasswordId, refusal: Refusal) {
+    fn fail(budget: &mut Budget, password: &PasswordId, reason: FailureReason) {
         let id = budget.begin(password, Request, 0);
-        budget.fail(id, Failure::of(refusal), 0);
+        budget.fail(id, AuthFailure::of(reason), 0);
     }
 
     fn pass(budget: &mut Budget, password: &PasswordId) {
@@ -373,7 +397,7 @@ mod tests {
         assert_eq!(budget.decide(&own(), BackgroundProbe, 0), First);
         assert_eq!(budget.decide(&in_url(), Command, 0), Reserved(Rejected));
 
-        let [yesterday, today] = ["1", "2"].map(|logon| PasswordId::SignOn(logon.into()));
+        let [yesterday, today] = ["1", "2"].map(|logon| PasswordId::Sspi(logon.into()));
         (0..2).for_each(|_| fail(&mut budget, &yesterday, Rejected));
         budget.forget_earlier_logons(&today);
         assert_eq!(budget.decide(&today, BackgroundProbe, 0), First);

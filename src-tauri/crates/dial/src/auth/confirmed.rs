@@ -6,7 +6,7 @@ use std::net::IpAddr;
 use clearway_core::proxy::endpoint::Endpoint;
 use serde::{Deserialize, Serialize};
 
-use super::released::Released;
+use super::legacy::LegacyState;
 use crate::ScriptId;
 
 /// A cloud proxy has another address in each region. Past this, a new one is asked about on a new network.
@@ -45,7 +45,7 @@ impl Confirmation {
 
 /// A proxy as one connection has found it.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(super) struct Contact {
+pub(super) struct ProxyPeer {
     pub(super) proxy: Endpoint,
     pub(super) source: ProxySource,
     pub(super) address: IpAddr,
@@ -60,7 +60,7 @@ pub(super) struct Contact {
 /// All that is known of one account's proxies.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub(super) struct Confirmed {
+pub(super) struct ConfirmedProxies {
     proxies: BTreeMap<Endpoint, Proxy>,
     scripts: BTreeSet<ScriptId>,
     /// Those on which the account was confirmed or has worked.
@@ -78,47 +78,46 @@ struct Proxy {
     took_clear_password: bool,
 }
 
-impl Confirmed {
-    pub(super) fn covers(&self, contact: &Contact, released: &Released) -> bool {
-        let is_listed = self.proxies.contains_key(&contact.proxy);
-        let is_inherited =
-            || released.was_strong(&contact.proxy) || self.inherits(contact, released);
-        match contact.source {
+impl ConfirmedProxies {
+    pub(super) fn covers(&self, peer: &ProxyPeer, legacy: &LegacyState) -> bool {
+        let is_listed = self.proxies.contains_key(&peer.proxy);
+        let is_inherited = || legacy.was_strong(&peer.proxy) || self.inherits(peer, legacy);
+        match peer.source {
             ProxySource::User => true,
             ProxySource::System => is_listed || is_inherited(),
             ProxySource::Pac { script } => {
                 is_listed || self.scripts.contains(&script) || is_inherited()
             }
             ProxySource::Wpad { script } => {
-                self.knows_network(contact) && (is_listed || self.scripts.contains(&script))
+                self.knows_network(peer) && (is_listed || self.scripts.contains(&script))
             }
         }
     }
 
     /// Whether the proxy has ever offered NTLM or Negotiate.
-    pub(super) fn is_strong(&self, proxy: &Endpoint, released: &Released) -> bool {
-        self.proxies.get(proxy).is_some_and(|own| own.is_strong) || released.was_strong(proxy)
+    pub(super) fn is_strong(&self, proxy: &Endpoint, legacy: &LegacyState) -> bool {
+        self.proxies.get(proxy).is_some_and(|own| own.is_strong) || legacy.was_strong(proxy)
     }
 
     /// Whether Basic or SOCKS5 would be a step down, which is what an impostor would ask for.
-    pub(super) fn is_downgrade(&self, contact: &Contact, released: &Released) -> bool {
-        let own = self.proxies.get(&contact.proxy);
-        if self.is_strong(&contact.proxy, released) {
+    pub(super) fn is_downgrade(&self, peer: &ProxyPeer, legacy: &LegacyState) -> bool {
+        let own = self.proxies.get(&peer.proxy);
+        if self.is_strong(&peer.proxy, legacy) {
             return true;
         }
         let has_worked = own.is_some_and(|own| own.took_clear_password)
-            || contact.source == ProxySource::User && released.was_used();
-        !has_worked && (self.proxies.values().any(|one| one.is_strong) || released.knew_strong())
+            || peer.source == ProxySource::User && legacy.was_used();
+        !has_worked && (self.proxies.values().any(|one| one.is_strong) || legacy.knew_strong())
     }
 
     /// False where a known name has a new address on a new network, as a hostile DNS server would give it.
-    pub(super) fn is_familiar(&self, contact: &Contact) -> bool {
-        let addresses = self.proxies.get(&contact.proxy).map(|proxy| &proxy.addresses);
+    pub(super) fn is_familiar(&self, peer: &ProxyPeer) -> bool {
+        let addresses = self.proxies.get(&peer.proxy).map(|proxy| &proxy.addresses);
         let is_where_it_was = match addresses.filter(|addresses| !addresses.is_empty()) {
-            Some(known) => known.contains(&contact.address),
-            None => contact.source == ProxySource::User || self.networks.is_empty(),
+            Some(known) => known.contains(&peer.address),
+            None => peer.source == ProxySource::User || self.networks.is_empty(),
         };
-        contact.is_protected || self.knows_network(contact) || is_where_it_was
+        peer.is_protected || self.knows_network(peer) || is_where_it_was
     }
 
     pub(super) fn add(&mut self, confirmation: &Confirmation) {
@@ -131,41 +130,41 @@ impl Confirmed {
     }
 
     /// Whether [`Self::note_strong`] would change anything. An impostor must not switch Basic off for good.
-    pub(super) fn is_newly_strong(&self, contact: &Contact) -> bool {
-        self.is_familiar(contact) && !self.proxies.get(&contact.proxy).is_some_and(|p| p.is_strong)
+    pub(super) fn is_newly_strong(&self, peer: &ProxyPeer) -> bool {
+        self.is_familiar(peer) && !self.proxies.get(&peer.proxy).is_some_and(|p| p.is_strong)
     }
 
-    pub(super) fn note_strong(&mut self, contact: &Contact) {
-        self.proxies.entry(contact.proxy.clone()).or_default().is_strong = true;
+    pub(super) fn note_strong(&mut self, peer: &ProxyPeer) {
+        self.proxies.entry(peer.proxy.clone()).or_default().is_strong = true;
     }
 
     /// Remembers a proxy that has taken the password. Anyone can say yes, so only a familiar one teaches anything.
-    pub(super) fn note_success(&mut self, contact: &Contact, in_clear: bool, released: &Released) {
-        if !self.is_familiar(contact) {
+    pub(super) fn note_success(&mut self, peer: &ProxyPeer, in_clear: bool, legacy: &LegacyState) {
+        if !self.is_familiar(peer) {
             return;
         }
-        if let ProxySource::Pac { script } = contact.source
-            && self.inherits(contact, released)
-            && !self.proxies.contains_key(&contact.proxy)
+        if let ProxySource::Pac { script } = peer.source
+            && self.inherits(peer, legacy)
+            && !self.proxies.contains_key(&peer.proxy)
         {
             self.scripts.insert(script);
         }
-        self.has_unwritten_proxy |= contact.source != ProxySource::User;
-        self.networks.extend(contact.network.clone());
-        let proxy = self.proxies.entry(contact.proxy.clone()).or_default();
+        self.has_unwritten_proxy |= peer.source != ProxySource::User;
+        self.networks.extend(peer.network.clone());
+        let proxy = self.proxies.entry(peer.proxy.clone()).or_default();
         proxy.took_clear_password |= in_clear;
         if proxy.addresses.len() < MAX_ADDRESSES {
-            proxy.addresses.insert(contact.address);
+            proxy.addresses.insert(peer.address);
         }
     }
 
     /// Release 0.1.0 kept no list of the proxies that took Basic, so the first on a known network is taken for it.
-    fn inherits(&self, contact: &Contact, released: &Released) -> bool {
-        contact.is_on_known_network && released.knew_only_basic() && !self.has_unwritten_proxy
+    fn inherits(&self, peer: &ProxyPeer, legacy: &LegacyState) -> bool {
+        peer.is_on_known_network && legacy.knew_only_basic() && !self.has_unwritten_proxy
     }
 
-    fn knows_network(&self, contact: &Contact) -> bool {
-        contact.network.as_ref().is_some_and(|network| self.networks.contains(network))
+    fn knows_network(&self, peer: &ProxyPeer) -> bool {
+        peer.network.as_ref().is_some_and(|network| self.networks.contains(network))
     }
 }
 
@@ -179,9 +178,9 @@ mod tests {
         ProxySource::Pac { script: ScriptId::of(text) }
     }
 
-    fn at_the_office(proxy: &str, source: ProxySource) -> Contact {
+    fn at_the_office(proxy: &str, source: ProxySource) -> ProxyPeer {
         let (proxy, address) = (proxy.parse().unwrap(), "10.20.0.8".parse().unwrap());
-        Contact {
+        ProxyPeer {
             proxy,
             source,
             address,
@@ -191,13 +190,13 @@ mod tests {
         }
     }
 
-    fn in_a_cafe(proxy: &str, source: ProxySource) -> Contact {
+    fn in_a_cafe(proxy: &str, source: ProxySource) -> ProxyPeer {
         let (address, network) = ("192.168.50.2".parse().unwrap(), Some("Cafe".into()));
-        Contact { address, network, is_on_known_network: false, ..at_the_office(proxy, source) }
+        ProxyPeer { address, network, is_on_known_network: false, ..at_the_office(proxy, source) }
     }
 
-    fn after_login() -> Confirmed {
-        let mut confirmed = Confirmed::default();
+    fn after_login() -> ConfirmedProxies {
+        let mut confirmed = ConfirmedProxies::default();
         confirmed.add(&Confirmation {
             proxies: [("a:1".parse().unwrap(), vec!["10.20.0.8".parse().unwrap()])].into(),
             scripts: [ScriptId::of("ours")].into(),
@@ -209,7 +208,7 @@ mod tests {
     #[test]
     fn an_account_answers_what_was_written_or_confirmed() {
         let wpad = |text| ProxySource::Wpad { script: ScriptId::of(text) };
-        for (contact, is_covered) in [
+        for (peer, is_covered) in [
             (in_a_cafe("b:1", ProxySource::User), true),
             (at_the_office("a:1", pac("edited")), true),
             (at_the_office("b:1", pac("ours")), true),
@@ -219,9 +218,9 @@ mod tests {
             (in_a_cafe("a:1", wpad("ours")), false),
         ] {
             assert_eq!(
-                after_login().covers(&contact, &Released::default()),
+                after_login().covers(&peer, &LegacyState::default()),
                 is_covered,
-                "{contact:?}"
+                "{peer:?}"
             );
         }
     }
@@ -231,14 +230,14 @@ mod tests {
         let (confirmed, cafe) = (after_login(), in_a_cafe("a:1", ProxySource::User));
         let office = at_the_office("a:1", ProxySource::User);
         assert!(!confirmed.is_familiar(&cafe));
-        assert!(!confirmed.is_familiar(&Contact { network: None, ..cafe.clone() }));
+        assert!(!confirmed.is_familiar(&ProxyPeer { network: None, ..cafe.clone() }));
         assert!(!confirmed.is_familiar(&in_a_cafe("b:1", pac("ours"))));
-        assert!(confirmed.is_familiar(&Contact { is_protected: true, ..cafe.clone() }));
-        assert!(confirmed.is_familiar(&Contact { address: office.address, ..cafe.clone() }));
-        assert!(confirmed.is_familiar(&Contact { address: cafe.address, ..office }));
+        assert!(confirmed.is_familiar(&ProxyPeer { is_protected: true, ..cafe.clone() }));
+        assert!(confirmed.is_familiar(&ProxyPeer { address: office.address, ..cafe.clone() }));
+        assert!(confirmed.is_familiar(&ProxyPeer { address: cafe.address, ..office }));
 
         let mut fooled = after_login();
-        fooled.note_success(&cafe, false, &Released::default());
+        fooled.note_success(&cafe, false, &LegacyState::default());
         assert!(!fooled.is_familiar(&cafe) && !fooled.is_newly_strong(&cafe));
     }
 
@@ -251,36 +250,33 @@ mod tests {
 
         confirmed.add(&Confirmation::by_name("b:1".parse().unwrap()));
         let cafe = in_a_cafe("b:1", ProxySource::System);
-        assert!(confirmed.covers(&cafe, &Released::default()) && !confirmed.is_familiar(&cafe));
+        assert!(confirmed.covers(&cafe, &LegacyState::default()) && !confirmed.is_familiar(&cafe));
     }
 
     #[test]
     fn one_strong_proxy_holds_basic_back_from_all_but_those_that_have_taken_it() {
         let [a, b, c] = ["a:1", "b:1", "c:1"].map(|proxy| at_the_office(proxy, ProxySource::User));
-        let (mut confirmed, released) = (after_login(), Released::default());
-        assert!(!confirmed.is_downgrade(&c, &released));
-        confirmed.note_success(&b, true, &released);
+        let (mut confirmed, legacy) = (after_login(), LegacyState::default());
+        assert!(!confirmed.is_downgrade(&c, &legacy));
+        confirmed.note_success(&b, true, &legacy);
         confirmed.note_strong(&a);
-        assert_eq!(
-            [a, b, c].map(|one| confirmed.is_downgrade(&one, &released)),
-            [true, false, true]
-        );
+        assert_eq!([a, b, c].map(|one| confirmed.is_downgrade(&one, &legacy)), [true, false, true]);
     }
 
     #[test]
     fn an_upgraded_account_keeps_its_strong_proxies_or_else_its_first_pac_file() {
-        let released = Released::sample(&["a:1"]);
+        let legacy = LegacyState::sample(&["a:1"]);
         let covers =
-            |proxy| Confirmed::default().covers(&at_the_office(proxy, pac("x")), &released);
+            |proxy| ConfirmedProxies::default().covers(&at_the_office(proxy, pac("x")), &legacy);
         assert_eq!((covers("a:1"), covers("b:1")), (true, false));
 
-        let (mut confirmed, released) = (Confirmed::default(), Released::sample(&[]));
+        let (mut confirmed, legacy) = (ConfirmedProxies::default(), LegacyState::sample(&[]));
         for source in [pac("theirs"), ProxySource::System] {
-            assert!(!confirmed.covers(&in_a_cafe("c:1", source), &released));
+            assert!(!confirmed.covers(&in_a_cafe("c:1", source), &legacy));
         }
-        assert!(confirmed.covers(&at_the_office("a:1", pac("ours")), &released));
-        confirmed.note_success(&at_the_office("a:1", pac("ours")), true, &released);
-        assert!(confirmed.covers(&at_the_office("b:1", pac("ours")), &released));
-        assert!(!confirmed.covers(&at_the_office("c:1", pac("theirs")), &released));
+        assert!(confirmed.covers(&at_the_office("a:1", pac("ours")), &legacy));
+        confirmed.note_success(&at_the_office("a:1", pac("ours")), true, &legacy);
+        assert!(confirmed.covers(&at_the_office("b:1", pac("ours")), &legacy));
+        assert!(!confirmed.covers(&at_the_office("c:1", pac("theirs")), &legacy));
     }
 }

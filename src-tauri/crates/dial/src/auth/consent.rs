@@ -7,8 +7,8 @@ use clearway_core::secret::Secret;
 
 use super::accounts::{AccountEntry, AccountState};
 use super::budget::PasswordId;
-use super::confirmed::{Contact, ProxySource};
-use super::permit::Signer;
+use super::confirmed::{ProxyPeer, ProxySource};
+use super::permit::Identity;
 use super::{Account, Password, ProxyAuth, first_hop, given_id, ntlm};
 use crate::auth::scheme::{AuthMethods, Scheme};
 use crate::dialer::{DialRequest, Dialer, HopConnection};
@@ -31,25 +31,25 @@ impl Location {
 
 impl Dialer {
     /// The password to send by `scheme`, unless this proxy must not have one.
-    pub(super) fn signer(
+    pub(super) fn identity(
         &self,
         auth: &ProxyAuth,
         scheme: Scheme,
-        link: &HopConnection,
-        trip: DialRequest<'_>,
-    ) -> Result<Signer, DialError> {
-        let (entry, contact) = (self.accounts.of(user_of(auth)), self.contact(link, trip));
-        check(&entry, &contact, auth.methods, scheme)?;
+        conn: &HopConnection,
+        dial: DialRequest<'_>,
+    ) -> Result<Identity, DialError> {
+        let (entry, peer) = (self.accounts.of(user_of(auth)), self.peer(conn, dial));
+        check(&entry, &peer, auth.methods, scheme)?;
         let (account, password_id) = self.password(auth, scheme, &entry).ok_or_else(|| {
             let fault = FailureKind::SignInRequired { schemes: vec![scheme.name().to_owned()] };
             DialError::new(fault, "the profile has no user; add one, then run `clearway login`")
         })?;
         let check_host = self.accounts.hints().check_host.clone();
-        Ok(Signer {
+        Ok(Identity {
             entry,
             account,
             password_id,
-            contact,
+            peer,
             scheme,
             methods: auth.methods,
             check_host,
@@ -58,12 +58,12 @@ impl Dialer {
 
     pub(super) fn recheck_consent(
         &self,
-        signer: &mut Signer,
-        link: &HopConnection,
-        trip: DialRequest<'_>,
+        identity: &mut Identity,
+        conn: &HopConnection,
+        dial: DialRequest<'_>,
     ) -> Result<(), DialError> {
-        signer.contact = self.contact(link, DialRequest { source: signer.contact.source, ..trip });
-        check(&signer.entry, &signer.contact, signer.methods, signer.scheme)
+        identity.peer = self.peer(conn, DialRequest { source: identity.peer.source, ..dial });
+        check(&identity.entry, &identity.peer, identity.methods, identity.scheme)
     }
 
     /// A ticket is made out to the proxy's name, and is of no use to an impostor. It waits for consent only
@@ -71,36 +71,36 @@ impl Dialer {
     pub(super) fn check_ticket(
         &self,
         auth: &ProxyAuth,
-        link: &HopConnection,
-        trip: DialRequest<'_>,
+        conn: &HopConnection,
+        dial: DialRequest<'_>,
     ) -> Result<(), DialError> {
-        if !cfg!(windows) && !matches!(trip.source, ProxySource::Wpad { .. }) {
+        if !cfg!(windows) && !matches!(dial.source, ProxySource::Wpad { .. }) {
             return Ok(());
         }
         let entry = self.accounts.of(user_of(auth));
-        check(&entry, &self.contact(link, trip), auth.methods, Scheme::Kerberos)
+        check(&entry, &self.peer(conn, dial), auth.methods, Scheme::Kerberos)
     }
 
     /// Remembers that a confirmed proxy has offered more than Basic.
     pub(super) fn note_strong(
         &self,
         auth: &ProxyAuth,
-        link: &HopConnection,
-        trip: DialRequest<'_>,
+        conn: &HopConnection,
+        dial: DialRequest<'_>,
     ) {
-        let (entry, contact) = (self.accounts.of(user_of(auth)), self.contact(link, trip));
-        let AccountState { confirmed, released, .. } = &mut *entry.state();
+        let (entry, peer) = (self.accounts.of(user_of(auth)), self.peer(conn, dial));
+        let AccountState { confirmed, legacy, .. } = &mut *entry.state();
         let known = confirmed.cached();
-        if known.covers(&contact, released) && known.is_newly_strong(&contact) {
-            confirmed.update(|known| known.note_strong(&contact));
+        if known.covers(&peer, legacy) && known.is_newly_strong(&peer) {
+            confirmed.update(|known| known.note_strong(&peer));
         }
     }
 
     /// Whether a request with no account may still meet a 407 that it can answer.
-    pub(super) fn has_offered_strong(&self, auth: &ProxyAuth, trip: DialRequest<'_>) -> bool {
+    pub(super) fn has_offered_strong(&self, auth: &ProxyAuth, dial: DialRequest<'_>) -> bool {
         let entry = self.accounts.of(user_of(auth));
         let state = entry.state();
-        state.confirmed.cached().is_strong(first_hop(trip), &state.released)
+        state.confirmed.cached().is_strong(first_hop(dial), &state.legacy)
     }
 
     /// Windows's sign-on comes first, and shares the budget of the profile's account, which it most likely is.
@@ -117,8 +117,7 @@ impl Dialer {
             };
             (account, id)
         });
-        let Some(id) = ntlm::logon().filter(|_| !scheme.is_in_clear()).map(PasswordId::SignOn)
-        else {
+        let Some(id) = ntlm::logon().filter(|_| !scheme.is_in_clear()).map(PasswordId::Sspi) else {
             return stored;
         };
         let budget = &mut entry.state().budget;
@@ -126,25 +125,25 @@ impl Dialer {
             budget.update(|budget| budget.forget_earlier_logons(&id));
         }
         let has_failed = budget.cached().has_failed(&id);
-        let sign_on = Account {
-            user: ntlm::SIGN_ON.to_owned(),
+        let sspi_account = Account {
+            user: ntlm::SSPI_USER.to_owned(),
             password: Password::Given(Secret::default()),
         };
-        let is_unusable = || has_failed || !ntlm::can_sign_on();
-        stored.filter(|_| is_unusable()).or(Some((sign_on, id)))
+        let is_unusable = || has_failed || !ntlm::has_sspi_credentials();
+        stored.filter(|_| is_unusable()).or(Some((sspi_account, id)))
     }
 
-    fn contact(&self, link: &HopConnection, trip: DialRequest<'_>) -> Contact {
-        let (own, address) = link.ends;
+    fn peer(&self, conn: &HopConnection, dial: DialRequest<'_>) -> ProxyPeer {
+        let (own, address) = conn.ends;
         let is_loopback = address.is_loopback();
         // Just after a change of network, a connection may leave from an address that the location lacks.
         let interface = self.location.network.interface_with(own);
-        let has_tls = trip.way.proxy().is_some_and(|proxy| proxy.scheme == ProxyScheme::Https);
+        let has_tls = dial.via.proxy().is_some_and(|proxy| proxy.scheme == ProxyScheme::Https);
         let is_on_vpn = interface.is_some_and(|interface| interface.kind == InterfaceKind::Vpn);
         let is_located = interface.is_some() || is_loopback;
-        Contact {
-            proxy: first_hop(trip).clone(),
-            source: trip.source,
+        ProxyPeer {
+            proxy: first_hop(dial).clone(),
+            source: dial.source,
             address,
             network: is_located.then(|| self.location.name.clone()),
             is_protected: is_loopback || has_tls || is_on_vpn,
@@ -160,36 +159,36 @@ fn user_of(auth: &ProxyAuth) -> Option<&str> {
 /// Reads the file again before it says no, since another process may just have confirmed the proxy.
 fn check(
     entry: &AccountEntry,
-    contact: &Contact,
+    peer: &ProxyPeer,
     methods: AuthMethods,
     scheme: Scheme,
 ) -> Result<(), DialError> {
     let state = &mut *entry.state();
-    judge(state, contact, methods, scheme).or_else(|_| {
+    check_consent(state, peer, methods, scheme).or_else(|_| {
         state.confirmed.reload();
-        judge(state, contact, methods, scheme)
+        check_consent(state, peer, methods, scheme)
     })
 }
 
-fn judge(
+fn check_consent(
     state: &AccountState,
-    contact: &Contact,
+    peer: &ProxyPeer,
     methods: AuthMethods,
     scheme: Scheme,
 ) -> Result<(), DialError> {
-    let (confirmed, released) = (state.confirmed.cached(), &state.released);
-    let ask = |why: &str| {
+    let (confirmed, legacy) = (state.confirmed.cached(), &state.legacy);
+    let unconfirmed = |why: &str| {
         let advice = "if it is your company's, allow it with `clearway confirm-proxy`";
         Err(DialError::new(FailureKind::ProxyUnconfirmed, format!("{why}; {advice}")))
     };
-    if !confirmed.covers(contact, released) {
-        return ask("you have not confirmed this proxy, so it gets no sign-in");
+    if !confirmed.covers(peer, legacy) {
+        return unconfirmed("you have not confirmed this proxy, so it gets no sign-in");
     }
     if !scheme.is_in_clear() {
         return Ok(());
     }
     if methods == (AuthMethods::KerberosOrPassword { allow_basic: false })
-        && confirmed.is_downgrade(contact, released)
+        && confirmed.is_downgrade(peer, legacy)
     {
         return Err(DialError::new(
             FailureKind::SignInRequired { schemes: vec![scheme.name().to_owned()] },
@@ -197,11 +196,11 @@ fn judge(
              if that is right, set allow_basic = true in the profile",
         ));
     }
-    if confirmed.is_familiar(contact) {
+    if confirmed.is_familiar(peer) {
         return Ok(());
     }
-    let address = contact.address;
-    ask(&format!(
+    let address = peer.address;
+    unconfirmed(&format!(
         "on this new network it has a new address, {address}, and wants the password in clear"
     ))
 }

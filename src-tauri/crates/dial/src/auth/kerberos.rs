@@ -17,8 +17,9 @@ pub(super) async fn token(proxy: &str, deadline: Instant) -> Result<Vec<u8>, Dia
         // Where the proxy's name is an alias, its key may be under either name.
         token_for(&proxy).or_else(|error| token_for(&canonical_name(&proxy).ok_or(error)?))
     });
-    let answer = async { asking.await.map_err(|error| DialError::new(FailureKind::Other, error))? };
-    within(deadline, answer).await
+    let response =
+        async { asking.await.map_err(|error| DialError::new(FailureKind::Other, error))? };
+    within(deadline, response).await
 }
 
 fn token_for(host: &str) -> Result<Vec<u8>, DialError> {

@@ -6,14 +6,14 @@
 mod accounts;
 mod admission;
 mod budget;
+mod challenge;
 mod confirmed;
 mod consent;
 mod exchange;
 mod kerberos;
+mod legacy;
 mod ntlm;
 mod permit;
-mod released;
-mod round;
 pub mod scheme;
 mod session;
 mod shared_file;
@@ -104,8 +104,8 @@ impl ProxyRequest<'_> {
     }
 }
 
-fn first_hop<'a>(trip: DialRequest<'a>) -> &'a Endpoint {
-    trip.way.proxy().map_or(trip.target, |proxy| &proxy.endpoint)
+fn first_hop<'a>(dial: DialRequest<'a>) -> &'a Endpoint {
+    dial.via.proxy().map_or(dial.target, |proxy| &proxy.endpoint)
 }
 
 /// Three bytes tell a new password from the old one, and fit far too many to give it away.

@@ -12,7 +12,7 @@ use crate::auth::scheme::Scheme;
 use crate::hop_recorder::DialError;
 
 /// Stands for the user where the OS signs on. No account can have this name.
-pub(super) const SIGN_ON: &str = "<sign-on>";
+pub(super) const SSPI_USER: &str = "<sign-on>";
 
 /// Makes the last message from the proxy's challenge.
 type Finish = Box<dyn FnOnce(&[u8]) -> Result<Vec<u8>, DialError> + Send>;
@@ -20,15 +20,15 @@ type Finish = Box<dyn FnOnce(&[u8]) -> Result<Vec<u8>, DialError> + Send>;
 /// Names the present logon session, where the OS can sign on with it.
 pub(super) fn logon() -> Option<String> {
     #[cfg(windows)]
-    return super::sspi::login_id();
+    return super::sspi::logon_id();
     #[cfg(not(windows))]
     None
 }
 
 /// False where Windows has no secret to sign on with, as under a local account with no password.
-pub(super) fn can_sign_on() -> bool {
+pub(super) fn has_sspi_credentials() -> bool {
     #[cfg(windows)]
-    return super::sspi::Session::begin(Scheme::Ntlm.name(), "localhost").is_some();
+    return super::sspi::SspiContext::begin(Scheme::Ntlm.name(), "localhost").is_some();
     #[cfg(not(windows))]
     false
 }
@@ -36,21 +36,18 @@ pub(super) fn can_sign_on() -> bool {
 /// Gives the first message, which holds nothing derived from the password.
 #[cfg_attr(not(windows), expect(unused_variables))]
 pub(super) fn begin(
-    who: &Credentials,
+    credentials: &Credentials,
     scheme: Scheme,
     proxy: &str,
 ) -> Result<(Vec<u8>, Finish), DialError> {
     #[cfg(windows)]
-    if who.user == SIGN_ON {
+    if credentials.user == SSPI_USER {
         let refused = || failed("Windows cannot sign on with your login");
         let (mut session, hello) =
-            super::sspi::Session::begin(scheme.name(), proxy).ok_or_else(refused)?;
-        return Ok((
-            hello,
-            Box::new(move |challenge| session.answer(challenge).ok_or_else(refused)),
-        ));
+            super::sspi::SspiContext::begin(scheme.name(), proxy).ok_or_else(refused)?;
+        return Ok((hello, Box::new(move |challenge| session.step(challenge).ok_or_else(refused))));
     }
-    let mut handshake = Handshake::new(&who.user, &who.password)?;
+    let mut handshake = Handshake::new(&credentials.user, &credentials.password)?;
     Ok((handshake.step(&[])?, Box::new(move |challenge| handshake.step(challenge))))
 }
 

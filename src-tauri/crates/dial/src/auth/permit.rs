@@ -9,8 +9,8 @@ use clearway_core::route::attempt::FailureKind;
 use tokio::time::Instant;
 
 use super::accounts::{AccountEntry, AccountState};
-use super::budget::{Budget, Decision, Millis, PasswordId, Purpose, Refusal};
-use super::confirmed::Contact;
+use super::budget::{Allowance, Budget, FailureReason, Millis, PasswordId, Purpose};
+use super::confirmed::ProxyPeer;
 use super::session::Session;
 use super::verdict::{Verdict, fingerprint};
 use super::{Account, Password};
@@ -20,11 +20,11 @@ use crate::http::ResponseHead;
 
 /// One password of one account, at one proxy.
 #[derive(Clone)]
-pub(super) struct Signer {
+pub(super) struct Identity {
     pub(super) entry: Arc<AccountEntry>,
     pub(super) account: Account,
     pub(super) password_id: PasswordId,
-    pub(super) contact: Contact,
+    pub(super) peer: ProxyPeer,
     pub(super) scheme: Scheme,
     pub(super) methods: AuthMethods,
     /// Where the password is checked if no other host has passed yet.
@@ -42,7 +42,7 @@ pub(super) enum Admission {
 
 /// Leave to send a password once. Dropping it after the sending counts as a hang-up.
 pub struct Permit {
-    pub(super) signer: Signer,
+    pub(super) identity: Identity,
     pub(super) host: Endpoint,
     /// A leader's entry in the budget.
     attempt: Option<u64>,
@@ -54,64 +54,69 @@ pub struct Permit {
     verdict: Verdict,
 }
 
-impl Signer {
+impl Identity {
     pub(super) fn with_session<T>(&self, work: impl FnOnce(&mut Session) -> T) -> T {
         work(self.session(&mut self.entry.state()))
     }
 
     /// A permit, if a burst is under way whose leader has passed. It touches no file.
-    pub(super) fn follow(&self, host: &Endpoint, who: Purpose, since: Instant) -> Option<Permit> {
+    pub(super) fn follow(
+        &self,
+        host: &Endpoint,
+        purpose: Purpose,
+        since: Instant,
+    ) -> Option<Permit> {
         let state = &mut *self.entry.state();
         let session = self.session(state);
         if !session.may_follow(host, since) {
             return None;
         }
         session.followers += 1;
-        Some(self.permit(state, host, who, None))
+        Some(self.permit(state, host, purpose, None))
     }
 
-    pub(super) fn try_admit(&self, host: &Endpoint, who: Purpose, since: Instant) -> Admission {
-        if let Some(permit) = self.follow(host, who, since) {
+    pub(super) fn try_admit(&self, host: &Endpoint, purpose: Purpose, since: Instant) -> Admission {
+        if let Some(permit) = self.follow(host, purpose, since) {
             return Admission::Follower(permit);
         }
         let (state, id, now) = (&mut *self.entry.state(), &self.password_id, now());
-        let (decision, attempt) = state.budget.update(|budget| {
-            let decision = budget.decide(id, who, now);
-            let may_send = matches!(decision, Decision::First | Decision::Second);
-            (decision, may_send.then(|| budget.begin(id, who, now)))
+        let (allowance, attempt) = state.budget.update(|budget| {
+            let allowance = budget.decide(id, purpose, now);
+            let may_send = matches!(allowance, Allowance::First | Allowance::Second);
+            (allowance, may_send.then(|| budget.begin(id, purpose, now)))
         });
-        match decision {
-            Decision::First | Decision::Second => {
+        match allowance {
+            Allowance::First | Allowance::Second => {
                 let mut hosts =
-                    self.session(state).lead(decision, who, host, self.check_host.as_deref());
+                    self.session(state).lead(allowance, purpose, host, self.check_host.as_deref());
                 // SOCKS5 judges the password before it hears of any host.
                 hosts.retain(|_| self.scheme != Scheme::Socks);
-                Admission::Leader(self.permit(state, host, who, attempt), hosts)
+                Admission::Leader(self.permit(state, host, purpose, attempt), hosts)
             }
-            Decision::Wait => Admission::Wait,
-            Decision::Reserved(refusal) => Admission::Refused(self.refused(refusal, false)),
-            Decision::Spent(refusal) => Admission::Refused(self.refused(refusal, true)),
+            Allowance::Wait => Admission::Wait,
+            Allowance::Reserved(reason) => Admission::Refused(self.refused(reason, false)),
+            Allowance::Spent(reason) => Admission::Refused(self.refused(reason, true)),
         }
     }
 
     /// Says what happened and what to do, for when the budget allows no attempt.
-    fn refused(&self, refusal: Refusal, is_spent: bool) -> DialError {
+    fn refused(&self, reason: FailureReason, is_spent: bool) -> DialError {
         let (user, times) = (&self.account.user, if is_spent { "twice" } else { "once" });
         let whose = match self.password_id {
-            PasswordId::SignOn(_) => "your Windows login".to_owned(),
+            PasswordId::Sspi(_) => "your Windows login".to_owned(),
             _ => format!("the password of {user}"),
         };
-        let (fault, what) = match refusal {
-            Refusal::Rejected => {
+        let (fault, what) = match reason {
+            FailureReason::Rejected => {
                 (FailureKind::PasswordRejected, format!("{whose} was rejected {times}"))
             }
-            Refusal::Ambiguous(status) => (
+            FailureReason::Ambiguous(status) => (
                 FailureKind::PasswordInDoubt,
                 format!(
                     "the proxy answered {status} {times}: either {whose} is wrong, or the host is forbidden or unreachable"
                 ),
             ),
-            Refusal::Unanswered => (
+            FailureReason::Unanswered => (
                 FailureKind::PasswordInDoubt,
                 format!("the proxy gave no answer to {whose} {times}, so it may be wrong"),
             ),
@@ -124,7 +129,7 @@ impl Signer {
         let advice = match self.password_id {
             PasswordId::Keychain(_) => "sign in again with `clearway login`",
             PasswordId::Given(_) => "correct it, or run `clearway login --retry` if it is right",
-            PasswordId::SignOn(_) => {
+            PasswordId::Sspi(_) => {
                 "log out of Windows and in again, or run `clearway login --retry`"
             }
         };
@@ -135,14 +140,14 @@ impl Signer {
         &self,
         state: &AccountState,
         host: &Endpoint,
-        who: Purpose,
+        purpose: Purpose,
         attempt: Option<u64>,
     ) -> Permit {
         Permit {
-            signer: self.clone(),
+            identity: self.clone(),
             host: host.clone(),
             attempt,
-            purpose: who,
+            purpose,
             generation: state.generation,
             renewal: state.budget.cached().renewal(),
             is_sent: false,
@@ -152,14 +157,14 @@ impl Signer {
     }
 
     fn session<'s>(&self, state: &'s mut AccountState) -> &'s mut Session {
-        state.sessions.entry((self.contact.proxy.clone(), self.password_id.clone())).or_default()
+        state.sessions.entry((self.peer.proxy.clone(), self.password_id.clone())).or_default()
     }
 }
 
 impl Permit {
     /// Read only once the permit is held, so that an old password is never charged to a renewed budget.
     pub(super) async fn credentials(&self) -> Result<Arc<Credentials>, DialError> {
-        let Signer { entry, account, scheme, .. } = &self.signer;
+        let Identity { entry, account, scheme, .. } = &self.identity;
         let credentials = |password| Arc::new(Credentials { user: account.user.clone(), password });
         let look_up = match &account.password {
             Password::Given(password) => return Ok(credentials(password.clone())),
@@ -183,10 +188,10 @@ impl Permit {
 
     /// To be called just before the password goes out. False if another attempt has failed meanwhile.
     pub(super) fn start_sending(&mut self, is_tunnel: bool) -> bool {
-        let state = &mut *self.signer.entry.state();
+        let state = &mut *self.identity.entry.state();
         // The proxy has answered NTLM's first message, or SOCKS5's greeting, with a challenge.
-        if self.signer.scheme != Scheme::Basic {
-            self.signer.session(state).note_challenge(&self.host);
+        if self.identity.scheme != Scheme::Basic {
+            self.identity.session(state).note_challenge(&self.host);
         }
         self.is_tunnel = is_tunnel;
         self.is_sent = self.attempt.is_some() || state.generation == self.generation;
@@ -194,22 +199,22 @@ impl Permit {
     }
 
     /// Enters the proxy's answer to the password.
-    pub fn settle(self, answer: &ResponseHead) {
-        let verdict = self.verdict_on(answer);
+    pub fn settle(self, response: &ResponseHead) {
+        let verdict = self.verdict_on(response);
         self.settle_as(verdict);
     }
 
     /// A suspect answer counts until a check clears it, and answers like it never count after that.
-    pub(super) fn verdict_on(&self, answer: &ResponseHead) -> Verdict {
-        let verdict = Verdict::of(answer, self.is_tunnel);
+    pub(super) fn verdict_on(&self, response: &ResponseHead) -> Verdict {
+        let verdict = Verdict::of(response, self.is_tunnel);
         let Verdict::Suspect(_) = verdict else { return verdict };
-        let Some(fingerprint) = fingerprint(answer, &self.host) else { return Verdict::Accepted };
-        let state = &mut *self.signer.entry.state();
-        let has_failed = state.budget.cached().blocking_failures(&self.signer.password_id) > 0;
+        let Some(fingerprint) = fingerprint(response, &self.host) else { return Verdict::Accepted };
+        let state = &mut *self.identity.entry.state();
+        let has_failed = state.budget.cached().blocking_failures(&self.identity.password_id) > 0;
         let is_counted = self.attempt.is_some() || state.generation == self.generation;
-        let session = self.signer.session(state);
+        let session = self.identity.session(state);
         if session.is_cleared(&fingerprint)
-            || !has_failed && !session.can_check(self.signer.check_host.as_deref())
+            || !has_failed && !session.can_check(self.identity.check_host.as_deref())
         {
             return Verdict::Accepted;
         }
@@ -224,7 +229,7 @@ impl Permit {
     }
 
     fn enter_success(&self, state: &mut AccountState) {
-        let Signer { password_id, contact, scheme, .. } = &self.signer;
+        let Identity { password_id, peer, scheme, .. } = &self.identity;
         let is_current = match self.attempt {
             Some(attempt) => state.budget.update(|budget| {
                 self.if_not_renewed(budget, |budget| budget.accept(attempt, password_id))
@@ -234,12 +239,12 @@ impl Permit {
         };
         if is_current {
             let opened_tunnel = self.is_tunnel && self.verdict == Verdict::Accepted;
-            self.signer.session(state).note_success(&self.host, opened_tunnel);
+            self.identity.session(state).note_success(&self.host, opened_tunnel);
         }
-        if state.last_contact.as_ref() != Some(contact) {
-            let AccountState { confirmed, released, .. } = state;
-            confirmed.update(|known| known.note_success(contact, scheme.is_in_clear(), released));
-            state.last_contact = Some(contact.clone());
+        if state.last_peer.as_ref() != Some(peer) {
+            let AccountState { confirmed, legacy, .. } = state;
+            confirmed.update(|known| known.note_success(peer, scheme.is_in_clear(), legacy));
+            state.last_peer = Some(peer.clone());
         }
     }
 
@@ -248,7 +253,7 @@ impl Permit {
         if self.attempt.is_none() && !is_current {
             return;
         }
-        let session = self.signer.session(state);
+        let session = self.identity.session(state);
         let follows_a_check = self.is_follower()
             && (self.purpose != Purpose::Request || session.is_unavailable(&self.host));
         let failure = session.note_failure(&self.host, self.verdict, follows_a_check);
@@ -256,7 +261,7 @@ impl Permit {
             self.if_not_renewed(budget, |budget| {
                 let is_entered = self.attempt.is_some_and(|id| budget.fail(id, failure, now()));
                 if !is_entered && is_current {
-                    budget.fail_unentered(&self.signer.password_id, failure, now());
+                    budget.fail_unentered(&self.identity.password_id, failure, now());
                 }
             })
         });
@@ -277,25 +282,25 @@ impl Permit {
 
 impl Drop for Permit {
     fn drop(&mut self) {
-        let Signer { entry, password_id, contact, .. } = &self.signer;
+        let Identity { entry, password_id, peer, .. } = &self.identity;
         let state = &mut *entry.state();
         let blocking = |state: &AccountState| state.budget.cached().blocking_failures(password_id);
         let blocking_before = blocking(state);
         if self.attempt.is_none() {
-            self.signer.session(state).followers -= 1;
+            self.identity.session(state).followers -= 1;
         }
         match (self.verdict, self.attempt) {
             (Verdict::Accepted | Verdict::HostUnreachable, _) => self.enter_success(state),
             (Verdict::Unknown, None) => {}
             (Verdict::Unknown, Some(id)) if self.is_sent => {
-                self.signer.session(state).note_unsuitable(&self.host);
+                self.identity.session(state).note_unsuitable(&self.host);
                 state.budget.update(|budget| budget.abandon(id, now()));
             }
             (Verdict::Unknown, Some(id)) => state.budget.update(|budget| budget.cancel(id)),
             _ => self.enter_failure(state),
         }
         if self.is_sent {
-            let (proxy, host, verdict) = (&contact.proxy, &self.host, self.verdict);
+            let (proxy, host, verdict) = (&peer.proxy, &self.host, self.verdict);
             tracing::debug!(%proxy, %host, ?verdict, is_leader = self.attempt.is_some(), "sign-in");
         }
         if blocking(state) != blocking_before {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use clearway_core::proxy::endpoint::Endpoint;
 use tokio::time::Instant;
 
-use super::budget::{Decision, Failure, Purpose, Refusal};
+use super::budget::{Allowance, AuthFailure, FailureReason, Purpose};
 use super::verdict::Verdict;
 
 /// For this long after a success, attempts may go side by side.
@@ -26,7 +26,7 @@ pub(super) struct Session {
     pub(super) followers: usize,
     /// The host of the latest attempt that the budget lists, until it passes.
     leader: Option<Endpoint>,
-    hosts: HashMap<Endpoint, Host>,
+    hosts: HashMap<Endpoint, HostState>,
     /// The fingerprint of a [`Verdict::Suspect`] answer that awaits a check, and when it came.
     suspect: Option<(String, Instant)>,
     /// The fingerprints of suspect answers after which the password passed, so that they were an origin's.
@@ -34,14 +34,14 @@ pub(super) struct Session {
 }
 
 #[derive(Default, Clone, Copy)]
-struct Host {
+struct HostState {
     /// Whether the proxy asks for a sign-in here. Where it does not, a success says nothing of the password.
     is_challenged: bool,
-    outcome: Outcome,
+    outcome: HostOutcome,
 }
 
 #[derive(Default, Clone, Copy, PartialEq)]
-enum Outcome {
+enum HostOutcome {
     #[default]
     Untried,
     /// A tunnel opened. The number orders the successes.
@@ -62,8 +62,8 @@ impl Session {
     /// goes on, and for those who have waited for its leader.
     pub(super) fn may_follow(&self, host: &Endpoint, since: Instant) -> bool {
         let host = self.host(host);
-        let is_refused_anyway =
-            !host.is_challenged && matches!(host.outcome, Outcome::Refused | Outcome::Unavailable);
+        let is_refused_anyway = !host.is_challenged
+            && matches!(host.outcome, HostOutcome::Refused | HostOutcome::Unavailable);
         let is_open =
             |at: Instant| at.elapsed() < QUIET_PERIOD && (self.followers > 0 || at >= since);
         !is_refused_anyway && self.last_success.is_some_and(is_open)
@@ -74,11 +74,11 @@ impl Session {
     }
 
     pub(super) fn is_unavailable(&self, host: &Endpoint) -> bool {
-        self.host(host).outcome == Outcome::Unavailable
+        self.host(host).outcome == HostOutcome::Unavailable
     }
 
     pub(super) fn is_denied(&self, host: &Endpoint) -> bool {
-        matches!(self.host(host).outcome, Outcome::Denied(at) if at.elapsed() < DENIAL_PERIOD)
+        matches!(self.host(host).outcome, HostOutcome::Denied(at) if at.elapsed() < DENIAL_PERIOD)
     }
 
     /// Enters a leader, and gives the hosts on which to try the password before its own, best first.
@@ -86,24 +86,25 @@ impl Session {
     /// A probe or a second attempt must not be lost to a host that is refused or silent for everyone.
     pub(super) fn lead(
         &mut self,
-        decision: Decision,
-        who: Purpose,
+        allowance: Allowance,
+        purpose: Purpose,
         own: &Endpoint,
         fallback: Option<&Endpoint>,
     ) -> Vec<Endpoint> {
-        let busy = self.leader.take().filter(|_| decision == Decision::Second);
+        let busy = self.leader.take().filter(|_| allowance == Allowance::Second);
         let is_usable = |host: &&Endpoint| Some(*host) != busy.as_ref() && self.is_usable(host);
         let mut hosts = Vec::new();
-        if who != Purpose::Request || decision == Decision::Second || self.is_unavailable(own) {
+        if purpose != Purpose::Request || allowance == Allowance::Second || self.is_unavailable(own)
+        {
             let fallback = fallback.filter(is_usable);
             let passed = fallback.filter(|host| self.has_passed(host));
             hosts.extend(passed.or_else(|| self.last_passed(busy.as_ref())));
             // A request's own host is a better guess than a fallback that has never passed.
-            if who != Purpose::Request || !is_usable(&own) {
+            if purpose != Purpose::Request || !is_usable(&own) {
                 hosts.extend(fallback);
             }
             // A probe gives up too early to wait for a slow answer by itself.
-            hosts.extend(Some(own).filter(is_usable).filter(|_| who != Purpose::Request));
+            hosts.extend(Some(own).filter(is_usable).filter(|_| purpose != Purpose::Request));
         }
         hosts.dedup();
         let hosts: Vec<_> = hosts.into_iter().cloned().collect();
@@ -129,7 +130,7 @@ impl Session {
     }
 
     pub(super) fn note_unsuitable(&mut self, host: &Endpoint) {
-        self.host_mut(host).outcome = Outcome::Unsuitable;
+        self.host_mut(host).outcome = HostOutcome::Unsuitable;
     }
 
     pub(super) fn note_success(&mut self, host: &Endpoint, opened_tunnel: bool) {
@@ -137,8 +138,11 @@ impl Session {
         if self.is_challenged(host) {
             self.successes += 1;
             self.last_success = Some(Instant::now());
-            self.host_mut(host).outcome =
-                if opened_tunnel { Outcome::Passed(self.successes) } else { Outcome::Unsuitable };
+            self.host_mut(host).outcome = if opened_tunnel {
+                HostOutcome::Passed(self.successes)
+            } else {
+                HostOutcome::Unsuitable
+            };
             if let Some((fingerprint, at)) = self.suspect.take()
                 && at.elapsed() < SUSPECT_PERIOD
             {
@@ -157,34 +161,39 @@ impl Session {
         host: &Endpoint,
         verdict: Verdict,
         follows_a_check: bool,
-    ) -> Failure {
+    ) -> AuthFailure {
         if let Verdict::Suspect(status) = verdict {
             self.note_unsuitable(host);
-            return Failure { refusal: Refusal::Ambiguous(status), may_check_at_once: true };
+            return AuthFailure {
+                reason: FailureReason::Ambiguous(status),
+                may_check_at_once: true,
+            };
         }
         self.suspect = None;
-        let (refusal, outcome, blames_host) = match (verdict, self.host(host).outcome) {
+        let (reason, outcome, blames_host) = match (verdict, self.host(host).outcome) {
             // An immediate check would fail in the same outage, and use up the budget.
             (Verdict::Refused(status) | Verdict::UnmarkedError(status), _)
                 if verdict.may_be_outage() =>
             {
-                (Refusal::Ambiguous(status), Outcome::Unavailable, follows_a_check)
+                (FailureReason::Ambiguous(status), HostOutcome::Unavailable, follows_a_check)
             }
             (Verdict::UnmarkedError(status), _) => {
-                (Refusal::Ambiguous(status), Outcome::Unsuitable, true)
+                (FailureReason::Ambiguous(status), HostOutcome::Unsuitable, true)
             }
             (Verdict::Refused(status), before) => {
-                let blames_host = follows_a_check || !matches!(before, Outcome::Passed(_));
-                (Refusal::Ambiguous(status), Outcome::Refused, blames_host)
+                let blames_host = follows_a_check || !matches!(before, HostOutcome::Passed(_));
+                (FailureReason::Ambiguous(status), HostOutcome::Refused, blames_host)
             }
-            (_, Outcome::Denied(_)) => (Refusal::Rejected, Outcome::Denied(Instant::now()), true),
-            (_, Outcome::Rejected(successes)) if successes < self.successes => {
-                (Refusal::Rejected, Outcome::Denied(Instant::now()), true)
+            (_, HostOutcome::Denied(_)) => {
+                (FailureReason::Rejected, HostOutcome::Denied(Instant::now()), true)
             }
-            _ => (Refusal::Rejected, Outcome::Rejected(self.successes), false),
+            (_, HostOutcome::Rejected(successes)) if successes < self.successes => {
+                (FailureReason::Rejected, HostOutcome::Denied(Instant::now()), true)
+            }
+            _ => (FailureReason::Rejected, HostOutcome::Rejected(self.successes), false),
         };
         self.host_mut(host).outcome = outcome;
-        Failure { refusal, may_check_at_once: blames_host && self.last_passed(None).is_some() }
+        AuthFailure { reason, may_check_at_once: blames_host && self.last_passed(None).is_some() }
     }
 
     /// Has the next attempt lead.
@@ -194,32 +203,33 @@ impl Session {
 
     /// Another network, or another password, may fare better with a host that was denied.
     pub(super) fn lift_denials(&mut self) {
-        for host in self.hosts.values_mut().filter(|h| matches!(h.outcome, Outcome::Denied(_))) {
-            host.outcome = Outcome::Rejected(0);
+        for host in self.hosts.values_mut().filter(|h| matches!(h.outcome, HostOutcome::Denied(_)))
+        {
+            host.outcome = HostOutcome::Rejected(0);
         }
     }
 
     fn is_usable(&self, host: &Endpoint) -> bool {
-        matches!(self.host(host).outcome, Outcome::Untried | Outcome::Passed(_))
+        matches!(self.host(host).outcome, HostOutcome::Untried | HostOutcome::Passed(_))
     }
 
     fn has_passed(&self, host: &Endpoint) -> bool {
-        matches!(self.host(host).outcome, Outcome::Passed(_))
+        matches!(self.host(host).outcome, HostOutcome::Passed(_))
     }
 
     fn last_passed(&self, except: Option<&Endpoint>) -> Option<&Endpoint> {
         let passed = self.hosts.iter().filter_map(|(endpoint, host)| match host.outcome {
-            Outcome::Passed(order) if Some(endpoint) != except => Some((order, endpoint)),
+            HostOutcome::Passed(order) if Some(endpoint) != except => Some((order, endpoint)),
             _ => None,
         });
         passed.max().map(|(_, endpoint)| endpoint)
     }
 
-    fn host(&self, host: &Endpoint) -> Host {
+    fn host(&self, host: &Endpoint) -> HostState {
         self.hosts.get(host).copied().unwrap_or_default()
     }
 
-    fn host_mut(&mut self, host: &Endpoint) -> &mut Host {
+    fn host_mut(&mut self, host: &Endpoint) -> &mut HostState {
         if self.hosts.len() >= MAX_HOSTS && !self.hosts.contains_key(host) {
             let last = self.last_passed(None).cloned();
             self.hosts.retain(|endpoint, _| Some(endpoint) == last.as_ref());
@@ -245,8 +255,13 @@ mod tests {
         session
     }
 
-    fn checks(session: &mut Session, decision: Decision, who: Purpose, own: &str) -> Vec<String> {
-        let hosts = session.lead(decision, who, &host(own), Some(&host("web")));
+    fn checks(
+        session: &mut Session,
+        allowance: Allowance,
+        purpose: Purpose,
+        own: &str,
+    ) -> Vec<String> {
+        let hosts = session.lead(allowance, purpose, &host(own), Some(&host("web")));
         hosts.into_iter().map(|endpoint| endpoint.host).collect()
     }
 
@@ -259,16 +274,16 @@ mod tests {
             (&["c"], "new", &[]),
         ] {
             let mut session = having_passed(passed);
-            assert_eq!(checks(&mut session, Decision::First, Purpose::Request, "c"), [""; 0]);
+            assert_eq!(checks(&mut session, Allowance::First, Purpose::Request, "c"), [""; 0]);
             session.note_failure(&host("c"), Verdict::Rejected, false);
-            assert_eq!(checks(&mut session, Decision::Second, Purpose::Request, own), expected);
+            assert_eq!(checks(&mut session, Allowance::Second, Purpose::Request, own), expected);
         }
     }
 
     #[test]
     fn a_probe_leads_with_the_host_that_is_likeliest_to_pass() {
         let lead = |passed| {
-            checks(&mut having_passed(passed), Decision::First, Purpose::BackgroundProbe, "own")
+            checks(&mut having_passed(passed), Allowance::First, Purpose::BackgroundProbe, "own")
         };
         assert_eq!(lead(&[]), ["web", "own"]);
         assert_eq!(lead(&["a"]), ["a", "web", "own"]);

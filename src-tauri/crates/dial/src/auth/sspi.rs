@@ -11,7 +11,7 @@ use windows_sys::Win32::Security::Credentials::SecHandle;
 use windows_sys::Win32::Security::{GetTokenInformation, TOKEN_STATISTICS, TokenStatistics};
 
 /// Names the user's present login. Windows may have a new password after the next.
-pub(super) fn login_id() -> Option<String> {
+pub(super) fn logon_id() -> Option<String> {
     let this_process = std::ptr::without_provenance_mut(-4_isize as usize);
     let (mut about, size) = (TOKEN_STATISTICS::default(), size_of::<TOKEN_STATISTICS>() as u32);
     // SAFETY: the handle is Windows's constant for this process's token, and `about` has that size.
@@ -23,13 +23,13 @@ pub(super) fn login_id() -> Option<String> {
 }
 
 /// One handshake.
-pub(super) struct Session {
+pub(super) struct SspiContext {
     credentials: SecHandle,
     context: Option<SecHandle>,
     service: Vec<u16>,
 }
 
-impl Session {
+impl SspiContext {
     /// Also gives the first token. `package` is `NTLM` or `Negotiate`.
     pub(super) fn begin(package: &str, proxy: &str) -> Option<(Self, Vec<u8>)> {
         let wide = |text: &str| text.encode_utf16().chain([0]).collect::<Vec<_>>();
@@ -53,11 +53,11 @@ impl Session {
             context: None,
             service: wide(&format!("HTTP/{proxy}")),
         })?;
-        let hello = session.answer(&[])?;
+        let hello = session.step(&[])?;
         Some((session, hello))
     }
 
-    pub(super) fn answer(&mut self, challenge: &[u8]) -> Option<Vec<u8>> {
+    pub(super) fn step(&mut self, challenge: &[u8]) -> Option<Vec<u8>> {
         let mut challenge = challenge.to_vec();
         let mut given = SecBuffer {
             cbBuffer: challenge.len().try_into().ok()?,
@@ -106,7 +106,7 @@ impl Session {
     }
 }
 
-impl Drop for Session {
+impl Drop for SspiContext {
     fn drop(&mut self) {
         // SAFETY: both handles are ours, and are not used again.
         unsafe {

@@ -49,14 +49,14 @@ impl Verdict {
         matches!(self, Self::Refused(500..) | Self::UnmarkedError(502 | 503))
     }
 
-    pub(super) fn of(answer: &ResponseHead, is_tunnel: bool) -> Self {
-        let is_from_proxy = is_tunnel || answer.is_proxy_error();
-        match answer.status {
+    pub(super) fn of(response: &ResponseHead, is_tunnel: bool) -> Self {
+        let is_from_proxy = is_tunnel || response.is_proxy_error();
+        match response.status {
             ..=299 => Self::Accepted,
             407 => Self::Rejected,
             // As tinyproxy answers a wrong password.
             401 if is_from_proxy => Self::Rejected,
-            _ if names_a_host_fault(answer) => Self::HostUnreachable,
+            _ if names_a_host_fault(response) => Self::HostUnreachable,
             504 => Self::Unknown,
             status if is_from_proxy => Self::Refused(status),
             status @ (401 | 403 | 500..) => Self::UnmarkedError(status),
@@ -68,8 +68,8 @@ impl Verdict {
 
 /// Tells a gateway's page from an origin's answer with the same status. `None` for a redirect within `host`,
 /// which does not lead to a login page.
-pub(super) fn fingerprint(answer: &ResponseHead, host: &Endpoint) -> Option<String> {
-    let ResponseHead { status, fields } = answer;
+pub(super) fn fingerprint(response: &ResponseHead, host: &Endpoint) -> Option<String> {
+    let ResponseHead { status, fields } = response;
     let mut text = format!("{status} {:?}", fields.get("server"));
     if let Some(location) = fields.get("location").filter(|_| *status < 400) {
         let url = Url::parse(&format!("http://{host}/")).ok()?.join(location).ok()?;
@@ -79,9 +79,9 @@ pub(super) fn fingerprint(answer: &ResponseHead, host: &Endpoint) -> Option<Stri
     Some(digest(&text, 8))
 }
 
-fn names_a_host_fault(answer: &ResponseHead) -> bool {
-    let squid = answer.fields.get("x-squid-error").unwrap_or_default();
-    let standard = answer.fields.list("proxy-status").last().unwrap_or_default();
+fn names_a_host_fault(response: &ResponseHead) -> bool {
+    let squid = response.fields.get("x-squid-error").unwrap_or_default();
+    let standard = response.fields.list("proxy-status").last().unwrap_or_default();
     SQUID_HOST_FAULTS.iter().any(|fault| squid.starts_with(fault))
         || STANDARD_HOST_FAULTS.iter().any(|fault| standard.contains(fault))
 }
@@ -110,8 +110,8 @@ mod tests {
             ("404 No", Refused(404), Accepted),
         ] {
             let text = format!("HTTP/1.1 {head}\r\n\r\n");
-            let answer = ResponseHead::take(&mut text.as_str().into()).unwrap().unwrap();
-            let verdicts = [true, false].map(|is_tunnel| Verdict::of(&answer, is_tunnel));
+            let response = ResponseHead::take(&mut text.as_str().into()).unwrap().unwrap();
+            let verdicts = [true, false].map(|is_tunnel| Verdict::of(&response, is_tunnel));
             assert_eq!(verdicts, [as_tunnel, as_plain], "{head}");
         }
     }

@@ -3,10 +3,10 @@
 use super::Malformed;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Body(State);
+pub struct Body(BodyState);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum State {
+enum BodyState {
     Counted(u64),
     UntilClose,
     /// In a chunk's size, with the digits so far.
@@ -24,29 +24,29 @@ enum State {
 
 impl Body {
     pub fn of_length(length: u64) -> Self {
-        Self(State::Counted(length))
+        Self(BodyState::Counted(length))
     }
 
     pub(super) fn chunked() -> Self {
-        Self(State::Size(None))
+        Self(BodyState::Size(None))
     }
 
     pub(super) fn until_close() -> Self {
-        Self(State::UntilClose)
+        Self(BodyState::UntilClose)
     }
 
     pub fn is_done(&self) -> bool {
-        self.0 == State::Counted(0)
+        self.0 == BodyState::Counted(0)
     }
 
     pub fn ends_at_close(&self) -> bool {
-        self.0 == State::UntilClose
+        self.0 == BodyState::UntilClose
     }
 
     /// How many bytes are still to come, where that is known.
     pub fn remaining(&self) -> Option<u64> {
         match self.0 {
-            State::Counted(left) => Some(left),
+            BodyState::Counted(left) => Some(left),
             _ => None,
         }
     }
@@ -61,11 +61,11 @@ impl Body {
                 left - count
             };
             self.0 = match self.0 {
-                State::UntilClose => return Ok(bytes.len()),
-                State::Counted(left) => State::Counted(skip(left)),
-                State::Data(left) => match skip(left) {
-                    0 => State::AfterData,
-                    left => State::Data(left),
+                BodyState::UntilClose => return Ok(bytes.len()),
+                BodyState::Counted(left) => BodyState::Counted(skip(left)),
+                BodyState::Data(left) => match skip(left) {
+                    0 => BodyState::AfterData,
+                    left => BodyState::Data(left),
                 },
                 framing => {
                     at += 1;
@@ -77,7 +77,7 @@ impl Body {
     }
 }
 
-impl State {
+impl BodyState {
     /// Insists on CRLF, since readers disagree on what a bare LF ends.
     fn after(self, byte: u8) -> Option<Self> {
         Some(match (self, byte) {

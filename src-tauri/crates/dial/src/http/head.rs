@@ -16,7 +16,7 @@ const MAX_FIELDS: usize = 256;
 #[derive(Debug)]
 pub struct Fields {
     raw: Bytes,
-    places: Vec<(Range<usize>, Range<usize>)>,
+    ranges: Vec<(Range<usize>, Range<usize>)>,
     /// HTTP/1.0.
     pub is_http10: bool,
 }
@@ -41,11 +41,11 @@ impl RequestHead {
         let mut parsed = httparse::Request::new(&mut []);
         let outcome = parsed.parse_with_uninit_headers(buffer, &mut headers);
         let Some(length) = head_length(outcome, buffer)? else { return Ok(None) };
-        let method = place(buffer, parsed.method.unwrap_or_default().as_bytes());
-        let target = place(buffer, parsed.path.unwrap_or_default().as_bytes());
-        let (places, is_http10) = (places(buffer, parsed.headers), parsed.version == Some(0));
+        let method = range_in(buffer, parsed.method.unwrap_or_default().as_bytes());
+        let target = range_in(buffer, parsed.path.unwrap_or_default().as_bytes());
+        let (ranges, is_http10) = (ranges(buffer, parsed.headers), parsed.version == Some(0));
         let raw = buffer.split_to(length).freeze();
-        Ok(Some(Self { method, target, fields: Fields { raw, places, is_http10 } }))
+        Ok(Some(Self { method, target, fields: Fields { raw, ranges, is_http10 } }))
     }
 
     pub fn method(&self) -> &str {
@@ -75,9 +75,9 @@ impl ResponseHead {
             .parse_response_with_uninit_headers(&mut parsed, buffer, &mut headers);
         let Some(length) = head_length(outcome, buffer)? else { return Ok(None) };
         let status = parsed.code.unwrap_or_default();
-        let (places, is_http10) = (places(buffer, parsed.headers), parsed.version == Some(0));
+        let (ranges, is_http10) = (ranges(buffer, parsed.headers), parsed.version == Some(0));
         let raw = buffer.split_to(length).freeze();
-        Ok(Some(Self { status, fields: Fields { raw, places, is_http10 } }))
+        Ok(Some(Self { status, fields: Fields { raw, ranges, is_http10 } }))
     }
 
     /// The status and its reason, such as `403 Forbidden`.
@@ -101,7 +101,7 @@ impl ResponseHead {
 
 impl Fields {
     pub fn iter(&self) -> impl Iterator<Item = (&[u8], &[u8])> {
-        self.places.iter().map(|(name, value)| (&self.raw[name.clone()], &self.raw[value.clone()]))
+        self.ranges.iter().map(|(name, value)| (&self.raw[name.clone()], &self.raw[value.clone()]))
     }
 
     pub fn all(&self, name: &str) -> impl Iterator<Item = &str> {
@@ -164,14 +164,15 @@ fn head_length(
     }
 }
 
-fn places(buffer: &[u8], headers: &[Header<'_>]) -> Vec<(Range<usize>, Range<usize>)> {
-    let both =
-        |header: &Header<'_>| (place(buffer, header.name.as_bytes()), place(buffer, header.value));
+fn ranges(buffer: &[u8], headers: &[Header<'_>]) -> Vec<(Range<usize>, Range<usize>)> {
+    let both = |header: &Header<'_>| {
+        (range_in(buffer, header.name.as_bytes()), range_in(buffer, header.value))
+    };
     headers.iter().map(both).collect()
 }
 
 /// Where in `buffer` its slice `part` lies.
-fn place(buffer: &[u8], part: &[u8]) -> Range<usize> {
+fn range_in(buffer: &[u8], part: &[u8]) -> Range<usize> {
     if part.is_empty() {
         return 0..0;
     }

@@ -28,12 +28,12 @@ pub enum Malformed {
 }
 
 impl From<Malformed> for DialError {
-    fn from(flaw: Malformed) -> Self {
-        let fault = if flaw == Malformed::NotHttp {
+    fn from(error: Malformed) -> Self {
+        let fault = if error == Malformed::NotHttp {
             FailureKind::WrongProtocol
         } else {
             FailureKind::Other
         };
-        Self::new(fault, format!("cannot read the answer: {flaw}"))
+        Self::new(fault, format!("cannot read the answer: {error}"))
     }
 }

@@ -64,7 +64,7 @@ impl Wire {
     }
 
     /// Sends a whole request, and reads the head of its final answer.
-    pub async fn ask(&mut self, request: &[u8]) -> Result<ResponseHead, DialError> {
+    pub async fn round_trip(&mut self, request: &[u8]) -> Result<ResponseHead, DialError> {
         // A peer may refuse a request and hang up before it has read all of it.
         let sent = self.send(request).await.map_err(DialError::from);
         loop {

@@ -28,14 +28,14 @@ async fn both_kinds_of_proxy_carry_both_kinds_of_origin() {
     let origin = ca.issue(params("origin.test", false)).serve().await;
     let plain = via("http", serve(proxy_or_origin).await);
     let start_tls = via("https", ca.issue(params("127.0.0.1", false)).serve().await);
-    for (way, scheme, steps) in [
+    for (via, scheme, steps) in [
         (&plain, "http", &[Tcp, Http][..]),
         (&plain, "https", &[Tcp, Connect, Tls, Http]),
         (&start_tls, "http", &[Tcp, ProxyTls, Http]),
         (&start_tls, "https", &[Tcp, ProxyTls, Connect, Tls, Http]),
     ] {
         let attempt =
-            attempt(&format!("{scheme}://origin.test:{origin}/"), way.clone(), ca.trust()).await;
+            attempt(&format!("{scheme}://origin.test:{origin}/"), via.clone(), ca.trust()).await;
         assert_eq!(attempt.hops.iter().map(|hop| hop.step).collect::<Vec<_>>(), steps);
         assert_eq!(attempt.outcome.unwrap().status, 200);
     }
@@ -103,14 +103,14 @@ async fn the_wrong_scheme_is_named_in_both_directions() {
             tokio::io::copy_bidirectional(&mut stream, &mut inner.await.unwrap()).await.ok();
         }
     });
-    for (way, expected) in [
+    for (via, expected) in [
         (via("https", plain), (HopKind::ProxyTls, FailureKind::WrongProtocol)),
         (via("socks5h", plain), (HopKind::Connect, FailureKind::WrongProtocol)),
         (via("http", start_tls), (HopKind::Connect, FailureKind::WrongProtocol)),
         (via("http", curt.await), (HopKind::Connect, FailureKind::WrongProtocol)),
         (via("http", replying("").await), (HopKind::Connect, FailureKind::Closed)),
     ] {
-        assert_eq!(failure(&attempt("https://a.test/", way, Trust::unverified()).await), expected);
+        assert_eq!(failure(&attempt("https://a.test/", via, Trust::unverified()).await), expected);
     }
 }
 
@@ -193,8 +193,8 @@ async fn only_a_server_that_insists_on_a_client_certificate_fails() {
 #[tokio::test]
 async fn silence_times_out_and_a_closed_port_is_refused() {
     let silent = TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let way = via("http", silent.local_addr().unwrap().port());
-    let request = GetRequest::new("https://a.test".parse().unwrap(), way, Trust::unverified());
+    let via = via("http", silent.local_addr().unwrap().port());
+    let request = GetRequest::new("https://a.test".parse().unwrap(), via, Trust::unverified());
     let attempt =
         Dialer::new().attempt(&request, Instant::now() + Duration::from_millis(500)).await;
     assert_eq!(failure(&attempt), (HopKind::Connect, FailureKind::TimedOut));

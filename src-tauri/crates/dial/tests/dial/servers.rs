@@ -21,8 +21,8 @@ pub(crate) fn soon() -> Instant {
     Instant::now() + Duration::from_secs(20)
 }
 
-pub(crate) async fn attempt(url: &str, way: ProxyChoice, trust: Trust) -> Attempt {
-    Dialer::new().attempt(&GetRequest::new(url.parse().unwrap(), way, trust), soon()).await
+pub(crate) async fn attempt(url: &str, via: ProxyChoice, trust: Trust) -> Attempt {
+    Dialer::new().attempt(&GetRequest::new(url.parse().unwrap(), via, trust), soon()).await
 }
 
 pub(crate) fn via(scheme: &str, port: u16) -> ProxyChoice {

@@ -14,18 +14,22 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, split};
 use tokio::net::TcpStream;
 
 /// One TLS record.
-const RECORD: usize = 16 * 1024;
-const BULK: usize = 128 * 1024;
+const TLS_RECORD: usize = 16 * 1024;
+const COPY_BUFFER: usize = 128 * 1024;
 
-/// Ends early when `gone` does.
-pub(crate) async fn join(mut near: Wire, mut far: Wire, gone: impl Future<Output = ()>) {
-    let ended_well = tokio::select! {
-        carried = carry(&mut near, &mut far) => carried.is_ok(),
-        () = gone => false,
+/// Ends early when `address_lost` does.
+pub(crate) async fn join(
+    mut client: Wire,
+    mut upstream: Wire,
+    address_lost: impl Future<Output = ()>,
+) {
+    let is_clean = tokio::select! {
+        result = copy(&mut client, &mut upstream) => result.is_ok(),
+        () = address_lost => false,
     };
-    if !ended_well {
-        reset(&near);
-        reset(&far);
+    if !is_clean {
+        reset(&client);
+        reset(&upstream);
     }
 }
 
@@ -34,40 +38,49 @@ pub(crate) fn reset(wire: &Wire) {
     let _ = SockRef::from(wire.stream.socket()).set_linger(Some(Duration::ZERO));
 }
 
-async fn carry(near: &mut Wire, far: &mut Wire) -> io::Result<()> {
-    far.send(&std::mem::take(&mut near.buffer)).await?;
-    near.send(&std::mem::take(&mut far.buffer)).await?;
-    match (&mut near.stream, &mut far.stream) {
-        (Stream::Tcp(near), Stream::Tcp(far)) => both(one_way(near, far), one_way(far, near)).await,
-        (near, far) => {
-            let ((from_near, to_near), (from_far, to_far)) = (split(near), split(far));
-            Box::pin(both(through_tls(from_near, to_far), through_tls(from_far, to_near))).await
+async fn copy(client: &mut Wire, upstream: &mut Wire) -> io::Result<()> {
+    upstream.send(&std::mem::take(&mut client.buffer)).await?;
+    client.send(&std::mem::take(&mut upstream.buffer)).await?;
+    match (&mut client.stream, &mut upstream.stream) {
+        (Stream::Tcp(client), Stream::Tcp(upstream)) => {
+            both_directions(copy_tcp(client, upstream), copy_tcp(upstream, client)).await
+        }
+        (client, upstream) => {
+            let ((from_client, to_client), (from_upstream, to_upstream)) =
+                (split(client), split(upstream));
+            Box::pin(both_directions(
+                copy_tls(from_client, to_upstream),
+                copy_tls(from_upstream, to_client),
+            ))
+            .await
         }
     }
 }
 
 /// When a way cannot be written any more, the other may still hold its peer's last words.
-async fn both(
+async fn both_directions(
     up: impl Future<Output = io::Result<()>>,
     down: impl Future<Output = io::Result<()>>,
 ) -> io::Result<()> {
-    let unless_unwanted = |carried: io::Result<()>| match carried {
+    let ignore_closed_peer = |result: io::Result<()>| match result {
         Err(error)
             if matches!(error.kind(), io::ErrorKind::BrokenPipe | io::ErrorKind::NotConnected) =>
         {
             Ok(())
         }
-        carried => carried,
+        result => result,
     };
-    tokio::try_join!(async { unless_unwanted(up.await) }, async { unless_unwanted(down.await) })
-        .map(drop)
+    tokio::try_join!(async { ignore_closed_peer(up.await) }, async {
+        ignore_closed_peer(down.await)
+    })
+    .map(drop)
 }
 
 /// Holds a pipe or a buffer only while bytes are moving, so that an idle tunnel costs next to nothing.
-async fn one_way(from: &TcpStream, to: &TcpStream) -> io::Result<()> {
+async fn copy_tcp(from: &TcpStream, to: &TcpStream) -> io::Result<()> {
     loop {
         from.readable().await?;
-        match burst(from, to).await {
+        match copy_available(from, to).await {
             Ok(0) => return SockRef::from(to).shutdown(std::net::Shutdown::Write),
             Err(error) if error.kind() != io::ErrorKind::WouldBlock => return Err(error),
             _ => tokio::task::coop::consume_budget().await,
@@ -76,12 +89,12 @@ async fn one_way(from: &TcpStream, to: &TcpStream) -> io::Result<()> {
 }
 
 /// Moves what has arrived, and says how much that was.
-async fn burst(from: &TcpStream, to: &TcpStream) -> io::Result<usize> {
+async fn copy_available(from: &TcpStream, to: &TcpStream) -> io::Result<usize> {
     #[cfg(target_os = "linux")]
     if let Some(pipe) = splice::Pipe::borrow() {
-        return pipe.carry(from, to).await;
+        return pipe.copy(from, to).await;
     }
-    let mut buffer = Vec::with_capacity(BULK);
+    let mut buffer = Vec::with_capacity(COPY_BUFFER);
     let count = from.try_read_buf(&mut buffer)?;
     let mut rest = &buffer[..];
     while !rest.is_empty() {
@@ -91,11 +104,11 @@ async fn burst(from: &TcpStream, to: &TcpStream) -> io::Result<usize> {
     Ok(count)
 }
 
-async fn through_tls(
+async fn copy_tls(
     mut from: impl AsyncRead + Unpin,
     mut to: impl AsyncWrite + Unpin,
 ) -> io::Result<()> {
-    let mut buffer = Vec::with_capacity(RECORD);
+    let mut buffer = Vec::with_capacity(TLS_RECORD);
     loop {
         buffer.clear();
         match from.read_buf(&mut buffer).await {

@@ -37,14 +37,14 @@ impl Pipe {
         Some(Self { ends, _permit })
     }
 
-    pub(super) async fn carry(self, from: &TcpStream, to: &TcpStream) -> io::Result<usize> {
-        let (outlet, inlet) = &self.ends;
+    pub(super) async fn copy(self, from: &TcpStream, to: &TcpStream) -> io::Result<usize> {
+        let (reader, writer) = &self.ends;
         let flags = SpliceFlags::MOVE | SpliceFlags::NONBLOCK;
         let filled = from
-            .try_io(Interest::READABLE, || Ok(splice(from, None, inlet, None, CAPACITY, flags)?));
+            .try_io(Interest::READABLE, || Ok(splice(from, None, writer, None, CAPACITY, flags)?));
         let mut left = *filled.as_ref().unwrap_or(&0);
         while left > 0 {
-            let drain = || Ok(splice(outlet, None, to, None, left, flags)?);
+            let drain = || Ok(splice(reader, None, to, None, left, flags)?);
             left -= to.async_io(Interest::WRITABLE, drain).await?;
         }
         lock(&IDLE).push(self.ends);

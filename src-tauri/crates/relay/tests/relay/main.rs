@@ -5,8 +5,8 @@
 
 mod bad_input;
 mod budget;
-mod carrying;
 mod consent;
+mod forwarding;
 mod pac;
 mod proxies;
 mod random_sign_ins;

@@ -16,18 +16,18 @@ use super::shared_file::SharedFile;
 
 /// One account's files from that release. It is empty for an account that it never used.
 #[derive(Debug, Default)]
-pub(super) struct Released {
+pub(super) struct LegacyState {
     notes: Option<String>,
     /// The digests of the proxies.
     strong: BTreeSet<String>,
 }
 
-impl Released {
+impl LegacyState {
     /// A ticket or the sign-on may have been used without leaving an `ID.account`.
-    pub(super) fn read(folder: &Path, id: &str, is_sign_on: bool) -> Self {
+    pub(super) fn read(folder: &Path, id: &str, is_sspi: bool) -> Self {
         let notes = fs::read_to_string(folder.join(format!("{id}.account"))).ok();
         let files = fs::read_dir(folder).into_iter().flatten().flatten();
-        let strong = files.filter(|_| notes.is_some() || is_sign_on).filter_map(|file| {
+        let strong = files.filter(|_| notes.is_some() || is_sspi).filter_map(|file| {
             Some(file.file_name().to_str()?.strip_suffix(".strong")?.to_owned())
         });
         Self { strong: strong.collect(), notes }
@@ -96,10 +96,10 @@ mod tests {
         fs::write(folder.path().join(digest("proxy.corp.test:3133", 8) + ".strong"), "").unwrap();
         let proxy = "proxy.corp.test:3133".parse().unwrap();
 
-        let released = Released::read(folder.path(), &digest("alice", 8), false);
-        assert!(released.was_strong(&proxy));
-        assert!(released.budget().has_failed(&PasswordId::Keychain(r"CORP\alice".into())));
-        assert!(released.budget().has_failed(&PasswordId::Given(digest("wrong", 3))));
-        assert!(!Released::read(folder.path(), &digest("bob", 8), false).was_strong(&proxy));
+        let legacy = LegacyState::read(folder.path(), &digest("alice", 8), false);
+        assert!(legacy.was_strong(&proxy));
+        assert!(legacy.budget().has_failed(&PasswordId::Keychain(r"CORP\alice".into())));
+        assert!(legacy.budget().has_failed(&PasswordId::Given(digest("wrong", 3))));
+        assert!(!LegacyState::read(folder.path(), &digest("bob", 8), false).was_strong(&proxy));
     }
 }

@@ -7,10 +7,10 @@ use clearway_core::relay::PROBE_HEADER;
 use clearway_dial::http::{Fields, RequestHead, ResponseHead};
 use url::Url;
 
-use crate::refusal::Refusal;
+use crate::error_response::ErrorResponse;
 
 /// What concerns one connection alone, or is for the relay itself.
-const NOT_PASSED_ON: [&str; 8] = [
+const HOP_BY_HOP: [&str; 8] = [
     "connection",
     "expect",
     "host",
@@ -23,7 +23,7 @@ const NOT_PASSED_ON: [&str; 8] = [
 /// `Connection` may name more fields to drop, but without these the next hop would misread the body.
 const FRAMING: [&str; 2] = ["content-length", "transfer-encoding"];
 
-pub(crate) struct Target<'a> {
+pub(crate) struct RequestTarget<'a> {
     pub(crate) endpoint: Endpoint,
     /// BusyBox's wget sends an https URL like any other, and leaves TLS to its proxy.
     pub(crate) is_https: bool,
@@ -31,9 +31,9 @@ pub(crate) struct Target<'a> {
     path: &'a str,
 }
 
-impl<'a> Target<'a> {
-    pub(crate) fn of(request: &'a RequestHead) -> Result<Self, Refusal> {
-        let unreadable = || Refusal::bad_request("the request names no host and port");
+impl<'a> RequestTarget<'a> {
+    pub(crate) fn of(request: &'a RequestHead) -> Result<Self, ErrorResponse> {
+        let unreadable = || ErrorResponse::bad_request("the request names no host and port");
         let target = request.target();
         if request.method() == "CONNECT" {
             let endpoint: Endpoint = target.parse().map_err(|_| unreadable())?;
@@ -48,7 +48,7 @@ impl<'a> Target<'a> {
             Some((scheme, rest)) if scheme.eq_ignore_ascii_case("http") => (false, rest),
             Some((scheme, rest)) if scheme.eq_ignore_ascii_case("https") => (true, rest),
             _ => {
-                return Err(Refusal::bad_request(
+                return Err(ErrorResponse::bad_request(
                     "this is a proxy for http and https URLs, not a web server",
                 ));
             }
@@ -80,7 +80,7 @@ impl<'a> Target<'a> {
             head,
             "{method} {scheme}{host}{slash}{path} HTTP/1.{minor}\r\nHost: {authority}\r\n"
         );
-        pass_on(&request.fields, &mut head);
+        copy_end_to_end_fields(&request.fields, &mut head);
         match upgrade(&request.fields) {
             Some(protocol) => drop(write!(head, "Connection: upgrade\r\nUpgrade: {protocol}\r\n")),
             None if for_proxy => {
@@ -96,7 +96,7 @@ impl<'a> Target<'a> {
 /// The protocol that a message wants to switch to.
 /// What the next proxy would be sent for a plain request. `None` for one that is refused, or is a tunnel.
 pub fn upstream_head(request: &RequestHead) -> Option<Vec<u8>> {
-    Target::of(request)
+    RequestTarget::of(request)
         .ok()
         .filter(|_| request.method() != "CONNECT")
         .map(|target| target.head(request, true))
@@ -107,13 +107,13 @@ pub(crate) fn upgrade(fields: &Fields) -> Option<&str> {
 }
 
 /// An answer's head for the client, with `more` header lines.
-pub(crate) fn answer_head(answer: &ResponseHead, keep_alive: bool, more: &str) -> Vec<u8> {
+pub(crate) fn response_head(response: &ResponseHead, keep_alive: bool, more: &str) -> Vec<u8> {
     let mut head = Vec::with_capacity(1024);
-    for part in [b"HTTP/1.1 ", answer.status_text(), b"\r\n", more.as_bytes()] {
+    for part in [b"HTTP/1.1 ", response.status_text(), b"\r\n", more.as_bytes()] {
         head.extend_from_slice(part);
     }
-    pass_on(&answer.fields, &mut head);
-    let _ = match answer.fields.get("upgrade").filter(|_| answer.status == 101) {
+    copy_end_to_end_fields(&response.fields, &mut head);
+    let _ = match response.fields.get("upgrade").filter(|_| response.status == 101) {
         Some(protocol) => write!(head, "Connection: upgrade\r\nUpgrade: {protocol}\r\n\r\n"),
         None => {
             write!(head, "Connection: {}\r\n\r\n", if keep_alive { "keep-alive" } else { "close" })
@@ -122,12 +122,11 @@ pub(crate) fn answer_head(answer: &ResponseHead, keep_alive: bool, more: &str) -
     head
 }
 
-fn pass_on(fields: &Fields, head: &mut Vec<u8>) {
+fn copy_end_to_end_fields(fields: &Fields, head: &mut Vec<u8>) {
     let is_framing = |option: &&str| FRAMING.iter().any(|name| name.eq_ignore_ascii_case(option));
     let named: Vec<_> = fields.connection_options().filter(|option| !is_framing(option)).collect();
     for (name, value) in fields.iter() {
-        if !NOT_PASSED_ON.iter().chain(&named).any(|own| name.eq_ignore_ascii_case(own.as_bytes()))
-        {
+        if !HOP_BY_HOP.iter().chain(&named).any(|own| name.eq_ignore_ascii_case(own.as_bytes())) {
             [name, b": ", value, b"\r\n"].iter().for_each(|part| head.extend_from_slice(part));
         }
     }

@@ -11,22 +11,22 @@ use tokio::time::timeout;
 /// Leaves time for the background service to find a distro that has just started, and start its forwarder.
 const CONFIRM_TIMEOUT: Duration = Duration::from_secs(10);
 /// For forwarders that are running, before others are looked for.
-const ANSWER_TIMEOUT: Duration = Duration::from_millis(200);
+const QUERY_TIMEOUT: Duration = Duration::from_millis(200);
 const MAX_QUEUED: usize = 64;
 
 #[derive(Default)]
 pub(crate) struct Forwarders {
-    running: watch::Sender<Vec<mpsc::Sender<Question>>>,
+    running: watch::Sender<Vec<mpsc::Sender<OwnerQuery>>>,
     missing: Notify,
 }
 
 /// Whether the connection from this port of 127.0.0.1 is the user's. Dropping it says no.
-pub(crate) struct Question {
+pub(crate) struct OwnerQuery {
     pub(crate) source_port: u16,
     confirmed: mpsc::Sender<()>,
 }
 
-impl Question {
+impl OwnerQuery {
     pub(crate) fn confirm(self) {
         let _ = self.confirmed.try_send(());
     }
@@ -34,13 +34,13 @@ impl Question {
 
 impl Forwarders {
     /// Adds a forwarder, until its questions are dropped.
-    pub(crate) fn join(&self) -> mpsc::Receiver<Question> {
-        let (sender, questions) = mpsc::channel(MAX_QUEUED);
+    pub(crate) fn join(&self) -> mpsc::Receiver<OwnerQuery> {
+        let (sender, queries) = mpsc::channel(MAX_QUEUED);
         self.running.send_modify(|running| {
             running.retain(|forwarder| !forwarder.is_closed());
             running.push(sender);
         });
-        questions
+        queries
     }
 
     /// Whether any says yes, of those that run now or start soon.
@@ -55,17 +55,17 @@ impl Forwarders {
             loop {
                 let forwarders = running.borrow_and_update().clone();
                 for forwarder in forwarders {
-                    let question = Question { source_port, confirmed: confirmed.clone() };
-                    let _ = timeout(ANSWER_TIMEOUT, forwarder.send(question)).await;
+                    let query = OwnerQuery { source_port, confirmed: confirmed.clone() };
+                    let _ = timeout(QUERY_TIMEOUT, forwarder.send(query)).await;
                 }
-                if timeout(ANSWER_TIMEOUT, running.changed()).await.is_err() {
+                if timeout(QUERY_TIMEOUT, running.changed()).await.is_err() {
                     self.missing.notify_one();
                     let _ = running.changed().await;
                 }
             }
         };
         tokio::select! {
-            answer = timeout(CONFIRM_TIMEOUT, confirmations.recv()) => answer.is_ok(),
+            response = timeout(CONFIRM_TIMEOUT, confirmations.recv()) => response.is_ok(),
             never = ask_each => never,
         }
     }

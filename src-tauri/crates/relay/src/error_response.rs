@@ -3,7 +3,7 @@
 use clearway_core::relay::reason_phrase;
 use clearway_dial::http::Malformed;
 
-pub(crate) struct Refusal {
+pub(crate) struct ErrorResponse {
     status: u16,
     /// One line of printable ASCII.
     reason: String,
@@ -11,7 +11,7 @@ pub(crate) struct Refusal {
     headers: String,
 }
 
-impl Refusal {
+impl ErrorResponse {
     pub(crate) fn new(status: u16, reason: impl Into<String>) -> Self {
         Self { status, reason: reason.into(), headers: String::new() }
     }
@@ -38,9 +38,9 @@ impl Refusal {
     }
 }
 
-impl From<Malformed> for Refusal {
-    fn from(flaw: Malformed) -> Self {
-        let status = if flaw == Malformed::TooLarge { 431 } else { 400 };
-        Self::new(status, format!("the request cannot be read: {flaw}"))
+impl From<Malformed> for ErrorResponse {
+    fn from(error: Malformed) -> Self {
+        let status = if error == Malformed::TooLarge { 431 } else { 400 };
+        Self::new(status, format!("the request cannot be read: {error}"))
     }
 }

@@ -10,27 +10,27 @@ use clearway_dial::http::{Body, ResponseHead, Wire};
 use clearway_dial::{DialError, Permit};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, split};
 
-use crate::Shared;
-use crate::client::Call;
-use crate::target::answer_head;
+use crate::RelayContext;
+use crate::client::ClientRequest;
+use crate::request_target::response_head;
 
 const BULK_READ: usize = 128 * 1024;
 
 /// How an exchange ended, once the client had been sent something or had gone.
-pub(crate) enum Exchanged {
-    Whole { client_stays: bool, upstream_stays: bool, is_success: bool },
+pub(crate) enum Completion {
+    Complete { client_stays: bool, upstream_stays: bool, is_success: bool },
     Upgraded,
     Broken,
 }
 
-pub(crate) struct Reply<'a> {
-    pub(crate) call: &'a Call<'a>,
-    pub(crate) shared: &'a Shared,
-    pub(crate) way: &'a ProxyChoice,
+pub(crate) struct ResponseWriter<'a> {
+    pub(crate) request: &'a ClientRequest<'a>,
+    pub(crate) context: &'a RelayContext,
+    pub(crate) via: &'a ProxyChoice,
     pub(crate) for_proxy: bool,
 }
 
-impl Reply<'_> {
+impl ResponseWriter<'_> {
     /// An answer may begin, or even end, before the request's body has.
     pub(crate) async fn while_uploading(
         self,
@@ -38,64 +38,71 @@ impl Reply<'_> {
         body: Body,
         permit: Option<Permit>,
         client: &mut Wire,
-        far: &mut Wire,
-    ) -> Result<Exchanged, Failure> {
-        let ((mut from_client, mut to_client), (mut from_far, mut to_far)) =
-            (split(&mut client.stream), split(&mut far.stream));
-        let mut upload =
-            pin!(pump(request, body, &mut from_client, &mut client.buffer, &mut to_far));
+        upstream: &mut Wire,
+    ) -> Result<Completion, Failure> {
+        let ((mut from_client, mut to_client), (mut from_upstream, mut to_upstream)) =
+            (split(&mut client.stream), split(&mut upstream.stream));
+        let mut upload = pin!(copy_message(
+            request,
+            body,
+            &mut from_client,
+            &mut client.buffer,
+            &mut to_upstream
+        ));
         let mut download = pin!(async {
-            let answer = final_head(&mut from_far, &mut far.buffer)
+            let response = final_head(&mut from_upstream, &mut upstream.buffer)
                 .await
                 .map_err(|e| e.at(HopKind::Http))?;
-            permit.into_iter().for_each(|permit| permit.settle(&answer));
-            self.pass(answer, &mut from_far, &mut far.buffer, &mut to_client).await
+            permit.into_iter().for_each(|permit| permit.settle(&response));
+            self.pass(response, &mut from_upstream, &mut upstream.buffer, &mut to_client).await
         });
         let early = tokio::select! {
             biased;
             uploaded = &mut upload => match uploaded {
                 Ok(()) => return download.await,
-                Err(Broke::Reading) => return Ok(Exchanged::Broken),
-                Err(Broke::Writing) => (download.await?, false),
+                Err(CopyError::Reading) => return Ok(Completion::Broken),
+                Err(CopyError::Writing) => (download.await?, false),
             },
             early = &mut download => (early?, true),
         };
         Ok(match early {
             // The origin has said yes, and may still be reading. If it is not, its answer stands.
-            (whole @ Exchanged::Whole { is_success: true, .. }, true) if upload.await.is_ok() => {
+            (whole @ Completion::Complete { is_success: true, .. }, true)
+                if upload.await.is_ok() =>
+            {
                 whole
             }
-            (Exchanged::Whole { is_success, .. }, _) => {
-                Exchanged::Whole { client_stays: false, upstream_stays: false, is_success }
+            (Completion::Complete { is_success, .. }, _) => {
+                Completion::Complete { client_stays: false, upstream_stays: false, is_success }
             }
-            _ => Exchanged::Broken,
+            _ => Completion::Broken,
         })
     }
 
     pub(crate) async fn pass(
         &self,
-        answer: ResponseHead,
+        response: ResponseHead,
         from: &mut (impl AsyncRead + Unpin),
         buffer: &mut BytesMut,
         to: &mut (impl AsyncWrite + Unpin),
-    ) -> Result<Exchanged, Failure> {
-        let Self { call, shared, way, for_proxy } = *self;
-        if for_proxy && answer.is_proxy_error() {
-            return Err(answer.refusal().at(HopKind::Http));
+    ) -> Result<Completion, Failure> {
+        let Self { request, context, via, for_proxy } = *self;
+        if for_proxy && response.is_proxy_error() {
+            return Err(response.refusal().at(HopKind::Http));
         }
-        let body = answer.body(call.request.method());
-        let body = body.map_err(|flaw| DialError::from(flaw).at(HopKind::Http))?;
-        let client_stays = call.request.fields.keeps_alive() && !body.ends_at_close();
-        let head = answer_head(&answer, client_stays, &call.conclude(shared, way, None).1);
-        Ok(match pump(head, body, from, buffer, to).await {
-            Err(_) => Exchanged::Broken,
-            Ok(()) if answer.status == 101 => Exchanged::Upgraded,
-            Ok(()) => Exchanged::Whole {
+        let body = response.body(request.head.method());
+        let body = body.map_err(|error| DialError::from(error).at(HopKind::Http))?;
+        let client_stays = request.head.fields.keeps_alive() && !body.ends_at_close();
+        let head = response_head(&response, client_stays, &request.conclude(context, via, None).1);
+        Ok(match copy_message(head, body, from, buffer, to).await {
+            Err(_) => Completion::Broken,
+            Ok(()) if response.status == 101 => Completion::Upgraded,
+            Ok(()) => Completion::Complete {
                 client_stays,
-                upstream_stays: answer.fields.keeps_alive()
+                upstream_stays: response.fields.keeps_alive()
                     && !body.ends_at_close()
                     && buffer.is_empty(),
-                is_success: answer.status < 300,
+                is_success: response.status < 300,
             },
         })
     }
@@ -117,21 +124,21 @@ async fn final_head(
     }
 }
 
-enum Broke {
+enum CopyError {
     Reading,
     Writing,
 }
 
 /// Sends `head`, then the body that starts in `buffer` and goes on in `from`.
-async fn pump(
+async fn copy_message(
     mut head: Vec<u8>,
     mut body: Body,
     from: &mut (impl AsyncRead + Unpin),
     buffer: &mut BytesMut,
     to: &mut (impl AsyncWrite + Unpin),
-) -> Result<(), Broke> {
+) -> Result<(), CopyError> {
     loop {
-        let count = body.advance(buffer).map_err(|_| Broke::Reading)?;
+        let count = body.advance(buffer).map_err(|_| CopyError::Reading)?;
         // One write for a small message, since each costs a packet.
         let bytes = match head.is_empty() {
             true => &buffer[..count],
@@ -140,7 +147,7 @@ async fn pump(
                 &head
             }
         };
-        to.write_all(bytes).await.and(to.flush().await).map_err(|_| Broke::Writing)?;
+        to.write_all(bytes).await.and(to.flush().await).map_err(|_| CopyError::Writing)?;
         head.clear();
         buffer.advance(count);
         if body.is_done() {
@@ -153,7 +160,7 @@ async fn pump(
             Err(error) if body.ends_at_close() && error.kind() == io::ErrorKind::UnexpectedEof => {
                 return Ok(());
             }
-            _ => return Err(Broke::Reading),
+            _ => return Err(CopyError::Reading),
         }
     }
 }
