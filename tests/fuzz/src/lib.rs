@@ -59,7 +59,7 @@ fn relay_request(input: &[u8]) {
     if input.len() < 700 {
         let onward = RequestHead::take(&mut sent).ok().flatten().expect("a whole head");
         assert!(sent.is_empty() && onward.method() == request.method());
-        assert_eq!(onward.body().expect("a valid framing").remaining(), body.remaining());
+        assert_eq!(onward.body().expect("a valid framing"), body);
     }
     assert!(body.advance(&buffer).is_err() || body.advance(b"") == Ok(0));
 }

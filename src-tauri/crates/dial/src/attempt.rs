@@ -10,10 +10,12 @@ use clearway_core::route::attempt::{Attempt, Failure, FailureKind, HopKind, Resp
 use tokio::time::Instant;
 use url::{Position, Url};
 
-use crate::auth::{ProxyAuth, ProxyRequest};
-use crate::dialer::{DialRequest, Dialer, USER_AGENT};
-use crate::hop_recorder::{DialError, HopRecorder};
+use crate::auth::ProxyAuth;
+use crate::dialer::Dialer;
+use crate::error::DialError;
+use crate::hop_recorder::HopRecorder;
 use crate::http::ResponseHead;
+use crate::request::{DialRequest, ProxyRequest, USER_AGENT};
 use crate::tls;
 use crate::trust::Trust;
 
@@ -22,6 +24,7 @@ const TLS_CHECK_TIMEOUT: Duration = Duration::from_secs(1);
 /// The relay gives up this much before the probe does, so that its report gets here.
 const REPORT_MARGIN: Duration = Duration::from_millis(100);
 
+/// A URL to probe, with the proxy and the CA certificates to use.
 #[derive(Debug, Clone)]
 pub struct GetRequest {
     pub url: Url,
@@ -31,12 +34,12 @@ pub struct GetRequest {
     pub proxy_trust: Trust,
     /// The name to ask for and verify, in place of the URL's host.
     pub server_name: Option<String>,
-    /// The port of Clearway's relay, which tells a probe how the leg behind it went.
+    /// The port of Clearway's relay, which reports to a probe on its own upstream connection.
     pub relay: Option<u16>,
 }
 
 impl GetRequest {
-    /// Checks a proxy against the same roots as the origin.
+    /// Checks a proxy against the same CA certificates as the origin.
     pub fn new(url: Url, via: ProxyChoice, trust: Trust) -> Self {
         Self { url, via, proxy_trust: trust.clone(), trust, server_name: None, relay: None }
     }
@@ -47,8 +50,8 @@ impl GetRequest {
 }
 
 impl Dialer {
-    /// At the deadline, the step in progress fails as timed out. Through the relay, the attempt's way,
-    /// address and failure are those behind it.
+    /// At the deadline, the step in progress fails as timed out. Through the relay, the attempt's proxy,
+    /// address and failure are those of the relay's upstream connection.
     pub async fn attempt(&self, request: &GetRequest, deadline: Instant) -> Attempt {
         let mut recorder = HopRecorder::until(deadline);
         let outcome = Box::pin(self.get(request, &mut recorder)).await;
@@ -107,9 +110,11 @@ impl Dialer {
         let mut conn = self.open(dial, recorder).await?;
         let timeout =
             recorder.deadline.duration_since(Instant::now()).saturating_sub(REPORT_MARGIN);
-        let probe_header =
-            request.is_relayed().then(|| format!("{PROBE_HEADER}: {}\r\n", timeout.as_millis()));
-        let probe_header = probe_header.unwrap_or_default();
+        let probe_header = if request.is_relayed() {
+            format!("{PROBE_HEADER}: {}\r\n", timeout.as_millis())
+        } else {
+            String::new()
+        };
         let response = if url.scheme() == "http" && dial.http_proxy().is_some() {
             let head = head(&format!("http://{host}")) + &probe_header;
             let get = ProxyRequest { method: "GET", head: head.as_bytes(), body: b"" };

@@ -1,32 +1,26 @@
-//! Opens a connection by a [`ProxyChoice`].
+//! Opens a connection, directly or through a proxy.
 
-use std::mem::MaybeUninit;
-use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
 
 use clearway_core::network::Network;
 use clearway_core::proxy::endpoint::Endpoint;
-use clearway_core::proxy::upstream::ProxyChoice;
-use clearway_core::proxy::url::{ProxyScheme, ProxyUrl};
+use clearway_core::proxy::url::ProxyScheme;
 use clearway_core::route::attempt::{Failure, FailureKind, HopKind};
-use socket2::SockRef;
-use tokio::time::Instant;
 
-use crate::auth::{Accounts, Location, ProxyAuth, ProxyRequest, ProxySource};
-use crate::hop_recorder::{DialError, HopRecorder, within};
-use crate::http::{ResponseHead, Wire};
+use crate::auth::{Accounts, Location};
+use crate::connection::HopConnection;
+use crate::error::DialError;
+use crate::hop_recorder::HopRecorder;
+use crate::http::Wire;
+use crate::request::{DialRequest, ProxyRequest, connect_head};
 use crate::resolve::DnsResolver;
 use crate::stream::Stream;
 use crate::trust::Trust;
 use crate::{tcp, tls};
 
-pub(crate) const USER_AGENT: &str =
-    concat!("User-Agent: clearway/", env!("CARGO_PKG_VERSION"), "\r\n");
-/// An error page that takes longer than this to read is not worth keeping its connection for.
-const DRAIN_TIMEOUT: Duration = Duration::from_secs(2);
-
-/// Cheap to clone, and clones share what they learn about sign-ins.
+/// Opens connections. It is cheap to clone, and clones share their authentication state.
 #[derive(Clone, Default)]
 pub struct Dialer {
     resolver: DnsResolver,
@@ -36,49 +30,8 @@ pub struct Dialer {
     pub(crate) is_for_command: bool,
 }
 
-/// Gives the reason why an address must not be dialled, if there is one.
-pub type AddressFilter<'a> = dyn Fn(SocketAddr) -> Option<&'static str> + Send + Sync + 'a;
-
-/// Where one connection goes, and how.
-#[derive(Clone, Copy)]
-pub struct DialRequest<'a> {
-    pub target: &'a Endpoint,
-    pub via: &'a ProxyChoice,
-    pub proxy_trust: &'a Trust,
-    pub auth: Option<&'a ProxyAuth>,
-    pub source: ProxySource,
-    /// Whether Clearway makes it only to test a route.
-    pub is_probe: bool,
-    pub filter: Option<&'a AddressFilter<'a>>,
-}
-
-/// A connection to the first hop: the proxy, or the target when the way is direct.
-#[derive(Debug)]
-pub struct HopConnection {
-    pub wire: Wire,
-    /// Whether the proxy knows who is on this connection.
-    pub(crate) is_authenticated: bool,
-    /// This computer's address and the peer's, which a socket no longer tells once it has been reset.
-    pub(crate) ends: (IpAddr, IpAddr),
-}
-
-impl<'a> DialRequest<'a> {
-    /// A request that signs in with nothing.
-    pub fn new(target: &'a Endpoint, via: &'a ProxyChoice, proxy_trust: &'a Trust) -> Self {
-        let source = ProxySource::User;
-        Self { target, via, proxy_trust, auth: None, source, is_probe: false, filter: None }
-    }
-
-    /// The proxy that takes plain requests in absolute form. Any other way needs a tunnel for them too.
-    pub fn http_proxy(&self) -> Option<&ProxyUrl> {
-        self.via
-            .proxy()
-            .filter(|proxy| matches!(proxy.scheme, ProxyScheme::Http | ProxyScheme::Https))
-    }
-}
-
 impl Dialer {
-    /// One that remembers its sign-ins in this process only.
+    /// A dialer that keeps its authentication state in memory only.
     pub fn new() -> Self {
         Self::default()
     }
@@ -95,7 +48,7 @@ impl Dialer {
         self.accounts.reset_auth();
     }
 
-    /// A clone that knows which network it is on, and so where a password may go in clear.
+    /// A clone that knows which network it is on, and so where a password may go in clear text.
     pub fn on_network(&self, network: &Network) -> Self {
         Self { location: Arc::new(Location::of(network, false)), ..self.clone() }
     }
@@ -110,17 +63,18 @@ impl Dialer {
         Self { is_for_command: true, ..self.clone() }
     }
 
-    /// A clone that reuses the answers of its own look-ups for this long.
+    /// A clone that caches its own DNS answers for `ttl`.
     pub fn with_dns_cache(&self, ttl: Duration) -> Self {
         Self { resolver: DnsResolver::with_ttl(ttl), ..self.clone() }
     }
 
+    /// Connects to the first hop, with TLS if that is an HTTPS proxy.
     pub async fn open(
         &self,
         dial: DialRequest<'_>,
         recorder: &mut HopRecorder,
     ) -> Result<HopConnection, Failure> {
-        let first = dial.via.proxy().map_or(dial.target, |proxy| &proxy.endpoint);
+        let first = dial.first_hop();
         let addresses = self.look_up(first, recorder).await?;
         recorder.address = addresses.iter().copied().min_by_key(IpAddr::is_ipv6);
         let connecting = async {
@@ -136,15 +90,15 @@ impl Dialer {
             recorder.note(peer);
         }
         let mut wire = Wire::new(Stream::Tcp(socket));
-        if dial.via.proxy().is_some_and(|proxy| proxy.scheme == ProxyScheme::Https) {
-            wire = tls::handshake(wire, HopKind::ProxyTls, &first.host, dial.proxy_trust, recorder)
-                .await?
-                .0;
+        if dial.has_proxy_tls() {
+            let trust = dial.proxy_trust;
+            (wire, _) =
+                tls::handshake(wire, HopKind::ProxyTls, &first.host, trust, recorder).await?;
         }
         Ok(wire.into())
     }
 
-    /// Carries a link on to the target. `headers` are more lines for an HTTP proxy.
+    /// Extends a connection to the target. `headers` are extra lines for an HTTP proxy.
     pub async fn tunnel(
         &self,
         mut conn: HopConnection,
@@ -201,41 +155,4 @@ impl Dialer {
         recorder.note(addresses.iter().map(IpAddr::to_string).collect::<Vec<_>>().join(", "));
         Ok(addresses)
     }
-}
-
-impl HopConnection {
-    /// Whether the peer has hung up on an idle link, or has sent what nobody asked for.
-    pub fn is_closed(&self) -> bool {
-        let peeked = SockRef::from(self.wire.stream.socket()).peek(&mut [MaybeUninit::uninit()]);
-        !self.wire.buffer.is_empty()
-            || !peeked.is_err_and(|error| error.kind() == std::io::ErrorKind::WouldBlock)
-    }
-
-    /// Reads past an answer's body, and says whether the connection can carry another request.
-    pub(crate) async fn drain(
-        &mut self,
-        response: &ResponseHead,
-        method: &str,
-        deadline: Instant,
-    ) -> bool {
-        let body = response.body(method).ok().filter(|body| !body.ends_at_close());
-        let Some(body) = body.filter(|_| response.fields.keeps_alive()) else { return false };
-        within(deadline.min(Instant::now() + DRAIN_TIMEOUT), self.wire.skip(body)).await.is_ok()
-    }
-}
-
-impl From<Wire> for HopConnection {
-    fn from(wire: Wire) -> Self {
-        let socket = wire.stream.socket();
-        let [own, peer] = [socket.local_addr(), socket.peer_addr()]
-            .map(|end| end.map_or(Ipv4Addr::UNSPECIFIED.into(), |end| end.ip()));
-        Self { wire, is_authenticated: false, ends: (own, peer) }
-    }
-}
-
-/// Some proxies end an NTLM handshake's connection unless they are asked to keep it.
-pub(crate) fn connect_head(target: &Endpoint) -> String {
-    format!(
-        "CONNECT {target} HTTP/1.1\r\nHost: {target}\r\n{USER_AGENT}Proxy-Connection: keep-alive\r\n"
-    )
 }

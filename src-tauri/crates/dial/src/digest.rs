@@ -1,4 +1,4 @@
-//! Short names for texts.
+//! Short digests that identify a text.
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};

@@ -1,32 +1,25 @@
 //! Runs each step of a connection under one deadline, and records it.
 
 use std::fmt::Display;
-use std::io;
 use std::net::IpAddr;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use clearway_core::relay::{REPORT_HEADER, RelayReport};
-use clearway_core::route::attempt::{Failure, FailureKind, Hop, HopKind};
-use tokio::time::{Instant, timeout_at};
+use clearway_core::route::attempt::{Failure, Hop, HopKind};
+use tokio::time::Instant;
 
+use crate::error::{DialError, within};
 use crate::http::ResponseHead;
 
+/// The hops of one connection so far, and its deadline.
 #[derive(Debug)]
 pub struct HopRecorder {
     pub deadline: Instant,
     pub hops: Vec<Hop>,
     /// The address that was dialled.
     pub address: Option<IpAddr>,
-    /// What Clearway's relay said of the leg behind it.
+    /// What Clearway's relay reported about its own upstream connection.
     pub(crate) report: Option<RelayReport>,
-}
-
-/// Why one step failed.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("{detail}")]
-pub struct DialError {
-    pub fault: FailureKind,
-    pub detail: String,
 }
 
 impl HopRecorder {
@@ -58,7 +51,7 @@ impl HopRecorder {
         self.report = json.and_then(|json| serde_json::from_slice(&json).ok());
     }
 
-    /// Says what the last step found.
+    /// Sets the detail of the last step.
     pub(crate) fn note(&mut self, detail: impl Display) {
         if let Some(hop) = self.hops.last_mut() {
             hop.detail = detail.to_string();
@@ -94,50 +87,4 @@ impl HopRecorder {
 pub fn report_header(report: &RelayReport) -> String {
     let json = serde_json::to_vec(report).unwrap_or_default();
     format!("{REPORT_HEADER}: {}\r\n", BASE64_STANDARD.encode(json))
-}
-
-pub(crate) async fn within<T>(
-    deadline: Instant,
-    work: impl Future<Output = Result<T, DialError>>,
-) -> Result<T, DialError> {
-    let late = |_| Err(DialError::new(FailureKind::TimedOut, "no answer in time"));
-    timeout_at(deadline, work).await.unwrap_or_else(late)
-}
-
-impl DialError {
-    pub fn new(fault: FailureKind, detail: impl Display) -> Self {
-        Self { fault, detail: detail.to_string() }
-    }
-
-    pub fn at(self, step: HopKind) -> Failure {
-        Failure { step, fault: self.fault, detail: self.detail }
-    }
-}
-
-impl From<Failure> for DialError {
-    fn from(failure: Failure) -> Self {
-        Self { fault: failure.fault, detail: failure.detail }
-    }
-}
-
-impl From<io::Error> for DialError {
-    fn from(error: io::Error) -> Self {
-        use io::ErrorKind::*;
-        if let Some(tls) = error.get_ref().and_then(|inner| inner.downcast_ref()) {
-            return crate::tls::explain(tls);
-        }
-        let fault = match error.kind() {
-            ConnectionRefused => FailureKind::Refused,
-            HostUnreachable | NetworkUnreachable | NetworkDown | AddrNotAvailable => {
-                FailureKind::NoRoute
-            }
-            TimedOut => FailureKind::TimedOut,
-            UnexpectedEof => {
-                return Self::new(FailureKind::Closed, "the peer closed the connection");
-            }
-            ConnectionReset | ConnectionAborted | BrokenPipe | NotConnected => FailureKind::Closed,
-            _ => FailureKind::Other,
-        };
-        Self::new(fault, error)
-    }
 }

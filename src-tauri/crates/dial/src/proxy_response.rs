@@ -1,15 +1,15 @@
-//! Tells an HTTP proxy's own answers from those that it passes on.
+//! Tells an HTTP proxy's own responses from those that it passes on.
 
 use clearway_core::route::attempt::FailureKind;
 
-use crate::hop_recorder::DialError;
+use crate::error::DialError;
 use crate::http::ResponseHead;
 
 /// How proxies that mark their error pages in no other way name themselves in `Server`.
 const PROXY_SERVERS: [&str; 5] = ["squid", "tinyproxy", "privoxy", "zscaler", "mitmproxy"];
 
 impl ResponseHead {
-    /// Whether a proxy made this error itself, in place of the origin's answer.
+    /// Whether a proxy made this error itself, in place of the origin's response.
     pub fn is_proxy_error(&self) -> bool {
         let fields = &self.fields;
         let is_proxy = |server: &str| {
@@ -24,7 +24,7 @@ impl ResponseHead {
                     || fields.get("server").is_some_and(is_proxy))
     }
 
-    /// This answer of a proxy, as a failure.
+    /// This response from a proxy, as an error.
     pub fn refusal(&self) -> DialError {
         let mut detail =
             format!("the proxy answered {}", String::from_utf8_lossy(self.status_text()));
@@ -40,7 +40,7 @@ impl ResponseHead {
         DialError::new(fault, detail)
     }
 
-    /// Each scheme that a 407 offers, with the word that follows it.
+    /// Each scheme that a 407 offers, with its token or first parameter.
     pub(crate) fn challenges(&self) -> impl Iterator<Item = (&str, &str)> {
         let unquoted = |value| str::split(value, '"').step_by(2);
         let items = self

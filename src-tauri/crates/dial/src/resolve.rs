@@ -2,14 +2,15 @@
 
 use std::collections::HashMap;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, ToSocketAddrs};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use clearway_core::route::attempt::FailureKind;
 use tokio::sync::watch;
 use tokio::time::Instant;
 
-use crate::hop_recorder::{DialError, within};
+use crate::error::{DialError, within};
+use crate::sync::lock;
 
 /// Past this many names, finished look-ups are forgotten.
 const MAX_NAMES: usize = 1024;
@@ -25,6 +26,7 @@ pub struct DnsResolver {
     ttl: Duration,
 }
 
+/// One look-up, with no cache.
 pub async fn resolve(host: &str, deadline: Instant) -> Result<Vec<IpAddr>, DialError> {
     within(deadline, DnsResolver::default().resolve(host)).await
 }
@@ -54,7 +56,7 @@ impl DnsResolver {
             None => true,
             Some((at, found)) => found.is_ok() && at.elapsed() < self.ttl,
         };
-        let mut lookups = self.lookups.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut lookups = lock(&self.lookups);
         if let Some(lookup) = lookups.get(host).filter(is_usable) {
             return Ok(lookup.clone());
         }

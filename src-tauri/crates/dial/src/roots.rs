@@ -1,4 +1,4 @@
-//! Root certificates as the user is shown them.
+//! Reads CA certificates, and describes them for the user.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use clearway_core::ca_cert::CaCert;
@@ -18,11 +18,13 @@ pub fn describe(der: &CertificateDer<'_>) -> Option<CaCert> {
     Some(CaCert { name, fingerprint: pairs.join(":"), pem: pem(der) })
 }
 
-/// The certificates in a file, be it PEM or DER. A key beside them is passed over.
+/// The certificates in a file, PEM or DER. A private key in the file is ignored.
 pub fn certificates_in(bytes: &[u8]) -> Vec<CertificateDer<'static>> {
     let mut found: Vec<_> = CertificateDer::pem_slice_iter(bytes).flatten().collect();
     let whole = CertificateDer::from(bytes.to_vec());
-    found.extend(parse(&whole).is_some().then(|| whole.clone()));
+    if parse(&whole).is_some() {
+        found.push(whole);
+    }
     found
 }
 

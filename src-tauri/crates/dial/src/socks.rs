@@ -6,7 +6,7 @@ use clearway_core::proxy::endpoint::Endpoint;
 use clearway_core::proxy::url::Credentials;
 use clearway_core::route::attempt::FailureKind;
 
-use crate::hop_recorder::DialError;
+use crate::error::DialError;
 use crate::http::Wire;
 
 const VERSION: u8 = 5;
@@ -25,10 +25,7 @@ pub(crate) async fn greet(wire: &mut Wire, offer_password: bool) -> Result<bool,
     match wire.take(2).await?[..] {
         [VERSION, NO_AUTH] => Ok(false),
         [VERSION, PASSWORD] if offer_password => Ok(true),
-        [VERSION, _] => Err(DialError::new(
-            FailureKind::SignInRequired { schemes: vec!["SOCKS5".to_owned()] },
-            "the SOCKS proxy wants a sign-in",
-        )),
+        [VERSION, _] => Err(DialError::auth_required("SOCKS5", "the SOCKS proxy wants a sign-in")),
         _ => Err(not_socks()),
     }
 }

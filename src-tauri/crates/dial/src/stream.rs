@@ -8,6 +8,7 @@ use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
 use tokio_rustls::client::TlsStream;
 
+/// A TCP connection, or TLS over another stream.
 #[derive(Debug)]
 pub enum Stream {
     Tcp(TcpStream),

@@ -12,14 +12,15 @@ use socket2::{SockRef, TcpKeepalive};
 use tokio::net::TcpStream;
 use tokio::time::{Instant, sleep};
 
-use crate::hop_recorder::{DialError, within};
+use crate::error::{DialError, within};
 use crate::resolve::resolve;
 
-/// How long one address has to itself before the next is tried beside it; the RFC's advice.
+/// How long one address has to itself before the next is tried beside it; as the RFC advises.
 const CONNECTION_ATTEMPT_DELAY: Duration = Duration::from_millis(250);
 /// Below the few minutes after which NAT boxes and VPN gateways forget a quiet connection.
 const KEEPALIVE: Duration = Duration::from_secs(30);
 
+/// Whether a TCP connection opens before the deadline.
 pub async fn reachable(endpoint: &Endpoint, deadline: Instant) -> bool {
     let Ok(addresses) = resolve(&endpoint.host, deadline).await else { return false };
     within(deadline, connect(&addresses, endpoint.port)).await.is_ok()

@@ -7,10 +7,11 @@ use clearway_core::route::attempt::{Failure, FailureKind, HopKind};
 use rustls::client::ResolvesClientCert;
 use rustls::pki_types::ServerName;
 use rustls::sign::CertifiedKey;
-use rustls::{CertificateError, ClientConfig, SignatureScheme};
+use rustls::{ClientConfig, SignatureScheme};
 use tokio_rustls::TlsConnector;
 
-use crate::hop_recorder::{DialError, HopRecorder};
+use crate::error::DialError;
+use crate::hop_recorder::HopRecorder;
 use crate::http::Wire;
 use crate::stream::Stream;
 use crate::trust::{CRYPTO, Trust, describe};
@@ -29,12 +30,16 @@ pub(crate) async fn handshake(
     let request = Arc::new(CertificateRequest::default());
     let work = async {
         if !wire.buffer.is_empty() {
-            return Err(not_tls());
+            return Err(DialError::not_tls());
         }
         let name = ServerName::try_from(name.trim_end_matches('.').to_owned())
             .map_err(|error| DialError::new(FailureKind::Other, error))?;
-        let mut config = config(trust)?;
-        config.client_auth_cert_resolver = request.clone();
+        let config = ClientConfig::builder_with_provider(CRYPTO.clone())
+            .with_safe_default_protocol_versions()
+            .map_err(|error| DialError::from_tls(&error))?
+            .dangerous()
+            .with_custom_certificate_verifier(Arc::new(trust.clone()))
+            .with_client_cert_resolver(request.clone());
         let connecting = TlsConnector::from(Arc::new(config)).connect(name, wire.stream);
         connecting.await.map_err(|error| request.explain(error.into()))
     };
@@ -45,35 +50,8 @@ pub(crate) async fn handshake(
     Ok((Wire::new(Stream::Tls(Box::new(stream))), request))
 }
 
-pub(crate) fn config(trust: &Trust) -> Result<ClientConfig, DialError> {
-    let builder = ClientConfig::builder_with_provider(CRYPTO.clone())
-        .with_safe_default_protocol_versions()
-        .map_err(|error| explain(&error))?;
-    Ok(builder
-        .dangerous()
-        .with_custom_certificate_verifier(Arc::new(trust.clone()))
-        .with_no_client_auth())
-}
-
-pub(crate) fn explain(error: &rustls::Error) -> DialError {
-    match error {
-        rustls::Error::InvalidCertificate(CertificateError::Other(other))
-            if let Some(verdict) = other.0.downcast_ref::<DialError>() =>
-        {
-            verdict.clone()
-        }
-        rustls::Error::InvalidMessage(_) => not_tls(),
-        rustls::Error::AlertReceived(_) => DialError::new(FailureKind::Closed, error),
-        _ => DialError::new(FailureKind::Other, error),
-    }
-}
-
-fn not_tls() -> DialError {
-    DialError::new(FailureKind::WrongProtocol, "the answer to a TLS handshake is not TLS")
-}
-
 impl CertificateRequest {
-    /// Asking alone is no failure: a Kubernetes API server asks everyone. With TLS 1.3 the refusal comes only
+    /// A request alone is no failure: a Kubernetes API server sends one to every client. With TLS 1.3 the refusal comes only
     /// after the handshake.
     pub(crate) fn explain(&self, error: DialError) -> DialError {
         if error.fault == FailureKind::Closed && self.0.load(Ordering::Relaxed) {

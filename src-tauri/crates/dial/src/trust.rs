@@ -12,12 +12,12 @@ use rustls::server::ParsedCertificate;
 use rustls::{CertificateError, DigitallySignedStruct, OtherError, RootCertStore, SignatureScheme};
 use x509_parser::prelude::{FromDer, GeneralName, X509Certificate, X509Name};
 
-use crate::hop_recorder::DialError;
+use crate::error::DialError;
 
 pub(crate) static CRYPTO: LazyLock<Arc<CryptoProvider>> =
     LazyLock::new(|| Arc::new(crypto::aws_lc_rs::default_provider()));
 
-/// A set of root certificates, or no check at all.
+/// The CA certificates that a client trusts, or no check at all.
 #[derive(Debug, Clone)]
 pub struct Trust(Option<Arc<Roots>>);
 
@@ -27,6 +27,7 @@ struct Roots {
     anchors: RootCertStore,
 }
 
+/// Why a file gives no CA certificates.
 #[derive(Debug, thiserror::Error)]
 pub enum TrustError {
     #[error("it is not valid PEM: {0}")]
@@ -71,14 +72,9 @@ impl Roots {
         };
         let invalid = |error| DialError::new(FailureKind::Other, error);
         let parsed = ParsedCertificate::try_from(leaf).map_err(invalid)?;
-        let algorithms = CRYPTO.signature_verification_algorithms.all;
-        let checked = verify_server_cert_signed_by_trust_anchor(
-            &parsed,
-            &self.anchors,
-            chain,
-            now,
-            algorithms,
-        );
+        let (anchors, algorithms) = (&self.anchors, algorithms().all);
+        let checked =
+            verify_server_cert_signed_by_trust_anchor(&parsed, anchors, chain, now, algorithms);
         match checked {
             Ok(()) => {}
             Err(rustls::Error::InvalidCertificate(error)) => match error {
@@ -118,20 +114,16 @@ impl Roots {
         let serves = leaf.extended_key_usage().is_ok_and(|usage| {
             usage.is_none_or(|usage| usage.value.server_auth || usage.value.any)
         });
+        let (body, signature) = (leaf.tbs_certificate.as_ref(), &leaf.signature_value.data);
         let signed = |root: X509Certificate<'_>| {
             let key = &root.public_key().subject_public_key.data;
             root.subject() == leaf.issuer()
                 && root.is_ca()
                 && matches!(root.name_constraints(), Ok(None))
-                && CRYPTO.signature_verification_algorithms.all.iter().any(|algorithm| {
-                    algorithm
-                        .verify_signature(
-                            key,
-                            leaf.tbs_certificate.as_ref(),
-                            &leaf.signature_value.data,
-                        )
-                        .is_ok()
-                })
+                && algorithms()
+                    .all
+                    .iter()
+                    .any(|one| one.verify_signature(key, body, signature).is_ok())
         };
         serves && self.certificates.iter().filter_map(parse).any(signed)
     }
@@ -160,12 +152,7 @@ impl ServerCertVerifier for Trust {
         leaf: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        crypto::verify_tls12_signature(
-            message,
-            leaf,
-            signature,
-            &CRYPTO.signature_verification_algorithms,
-        )
+        crypto::verify_tls12_signature(message, leaf, signature, algorithms())
     }
 
     fn verify_tls13_signature(
@@ -174,17 +161,16 @@ impl ServerCertVerifier for Trust {
         leaf: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        crypto::verify_tls13_signature(
-            message,
-            leaf,
-            signature,
-            &CRYPTO.signature_verification_algorithms,
-        )
+        crypto::verify_tls13_signature(message, leaf, signature, algorithms())
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        CRYPTO.signature_verification_algorithms.supported_schemes()
+        algorithms().supported_schemes()
     }
+}
+
+fn algorithms() -> &'static crypto::WebPkiSupportedAlgorithms {
+    &CRYPTO.signature_verification_algorithms
 }
 
 pub(crate) fn describe(leaf: &CertificateDer<'_>, chain: &[CertificateDer<'_>]) -> Certificate {

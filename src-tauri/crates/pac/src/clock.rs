@@ -17,7 +17,7 @@ pub(crate) struct Clock {
     pub second: i32,
 }
 
-/// One argument: its rank from the weightiest down, its value, and the clock's own in that unit.
+/// One argument: its rank from the most significant unit down, its value, and the clock's own in that unit.
 type Part = (usize, i32, i32);
 
 impl Clock {

@@ -1,5 +1,6 @@
 //! Why a PAC file gives no answer.
 
+/// A failure to fetch, load or run a PAC file.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum PacError {
     #[error("it cannot be fetched: {0}")]

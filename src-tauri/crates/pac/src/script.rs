@@ -1,10 +1,10 @@
 //! Runs a PAC script in QuickJS, which gives it no files and no network, with limits on time and memory.
 
 use std::net::IpAddr;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use clearway_dial::DnsResolver;
+use clearway_dial::{DnsResolver, lock};
 use jiff::tz::TimeZone;
 use rquickjs::context::EvalOptions;
 use rquickjs::convert::Coerced;
@@ -28,7 +28,7 @@ const MAX_MEMORY: usize = 64 << 20;
 const MAX_STACK: usize = 512 << 10;
 const MAX_IDLE: usize = 2;
 
-/// Cheap to clone. Each question that overlaps another gets an interpreter and a thread of its own.
+/// A loaded PAC script. It is cheap to clone. Each call that overlaps another gets an interpreter and a thread of its own.
 #[derive(Clone)]
 pub struct Script(Arc<ScriptInner>);
 
@@ -198,7 +198,9 @@ impl HostEnvironment for ScriptHost {
         };
         let found = self.runtime.block_on(lookup).ok().and_then(Result::ok).unwrap_or_default();
         limits.compute_until += start.elapsed();
-        limits.not_found.extend(found.is_empty().then(|| name.to_owned()));
+        if found.is_empty() {
+            limits.not_found.push(name.to_owned());
+        }
         found
     }
 
@@ -207,11 +209,8 @@ impl HostEnvironment for ScriptHost {
     }
 
     fn clock(&self, in_utc: bool) -> Clock {
-        let now = jiff::Timestamp::now().to_zoned_datetime(if in_utc {
-            TimeZone::UTC
-        } else {
-            TimeZone::system()
-        });
+        let zone = if in_utc { TimeZone::UTC } else { TimeZone::system() };
+        let now = jiff::Timestamp::now().to_zoned_datetime(zone);
         Clock {
             year: now.year().into(),
             month: now.month().into(),
@@ -222,8 +221,4 @@ impl HostEnvironment for ScriptHost {
             second: now.second().into(),
         }
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -57,7 +57,7 @@ pub fn my_address(network: &Network, to_pac: Option<(IpAddr, IpAddr)>) -> IpAddr
     towards_company.map(|(_, own)| own).or(own).unwrap_or(Ipv4Addr::LOCALHOST.into())
 }
 
-/// Whether a PAC file on `host` ought to be in reach: a VPN is up, or the network is of its domain.
+/// Whether a PAC file on `host` ought to be reachable: a VPN is up, or the network is of its domain.
 pub fn is_expected(network: &Network, host: &str) -> bool {
     let domain = host.split_once('.').map(|(_, domain)| domain).filter(|rest| rest.contains('.'));
     let is_related = |suffix: &String| {
@@ -80,7 +80,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn an_answer_becomes_ways_in_order() {
+    fn an_answer_becomes_choices_in_order() {
         let answer = " proxy  a:1 ;QUIC q:2;HTTPS b; SOCKS5 [::1]:3; PROXY http://c:4/;; direct;";
         let choices: Vec<_> =
             entries(answer).iter().filter_map(|e| Some(parse_entry(e)?.to_string())).collect();

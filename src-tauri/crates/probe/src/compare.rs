@@ -93,7 +93,7 @@ impl<'a> Comparison<'a> {
     }
 
     async fn attempt(&self, way: ProxyChoice) -> Attempt {
-        self.ctx.attempt_until(GetRequest { way, ..self.request.clone() }, self.deadline).await
+        self.ctx.attempt_until(GetRequest { via: way, ..self.request.clone() }, self.deadline).await
     }
 
     async fn compare(&self, alternatives: impl Future<Output = Alternatives>) -> Evidence {

@@ -1,4 +1,4 @@
-//! Whom the relay serves: its owner, the system, and guests. Nobody is served on a guess.
+//! Whom the relay serves: its owner, the system, and guests. A connection with an unknown owner is refused.
 
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
@@ -9,11 +9,12 @@ use ipnet::IpNet;
 use tokio::net::TcpStream;
 use tokio::time::timeout;
 
-use crate::RelayContext;
-use crate::client::{ClientConnection, Peer, REQUEST_TIMEOUT, no_request, reject};
+use crate::client::{ClientConnection, REQUEST_TIMEOUT, no_request, reject};
+use crate::context::RelayContext;
 use crate::error_response::ErrorResponse;
+use crate::request::Peer;
 
-/// Serves or refuses a connection. `guests` is the range of the link on which it came, if it is a VM's.
+/// Serves or refuses a connection. `guests` is the range of the interface on which it came, if it is a VM's.
 pub(crate) async fn admit(
     stream: TcpStream,
     from: SocketAddr,
@@ -28,7 +29,7 @@ pub(crate) async fn admit(
     }
 }
 
-/// `None` if the client hangs up without a word, as one does that only checks the port.
+/// `None` if the client closes without sending anything, as a port check does.
 async fn identify(
     stream: &TcpStream,
     from: SocketAddr,
@@ -63,7 +64,7 @@ pub(crate) fn other_user() -> ErrorResponse {
 
 /// For a failure of the relay's own, such as running out of descriptors.
 pub(crate) fn unavailable(error: &io::Error) -> ErrorResponse {
-    // The system's words may be in any language, and go in a status line.
+    // The system's message may be in any language, and goes in a status line.
     let cause = error.to_string().replace(|c: char| !c.is_ascii_graphic(), " ");
     ErrorResponse::new(503, format!("the relay cannot take this connection: {cause}; try again"))
         .with_headers("Retry-After: 1\r\n".to_owned())

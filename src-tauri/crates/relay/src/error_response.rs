@@ -1,4 +1,4 @@
-//! The relay's own answers.
+//! The relay's own error responses.
 
 use clearway_core::relay::reason_phrase;
 use clearway_dial::http::Malformed;

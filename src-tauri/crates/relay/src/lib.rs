@@ -1,73 +1,47 @@
-//! The local proxy that gives every tool one fixed address, while [`Relay::steer`] switches what lies behind it.
+//! The local proxy that gives every tool one fixed address, while [`Relay::set_policy`] switches the upstream proxy.
 
 mod access;
 mod client;
+mod context;
 mod error_response;
 mod forward;
 mod listen;
+mod policy;
+mod request;
 mod request_target;
 mod response;
 mod router;
 mod state;
 mod traffic;
 mod tunnel;
+mod upstream;
 pub mod wsl_forwarder;
 mod wsl_owner;
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use clearway_core::network::{Interface, Network};
-use clearway_core::proxy::bypass::BypassList;
-use clearway_core::proxy::endpoint::Endpoint;
-use clearway_core::proxy::upstream::Upstream;
+use clearway_core::network::Interface;
 use clearway_core::relay::address;
-use clearway_dial::{Dialer, ProxyAuth, Trust};
+use clearway_dial::Dialer;
 use clearway_pac::LastGoodScript;
 use tokio::sync::{Notify, watch};
 
+use self::context::RelayContext;
 pub use self::listen::ListenError;
 use self::listen::Listener;
+pub use self::policy::Policy;
 pub use self::request_target::upstream_head;
 use self::router::Router;
 pub use self::state::{Connection, RelayState, Traffic};
-use self::traffic::TrafficLog;
-use self::wsl_owner::Forwarders;
 
-/// Where connections go.
-#[derive(Clone)]
-pub struct Policy {
-    pub upstream: Upstream,
-    pub bypass: BypassList,
-    pub auth: ProxyAuth,
-    /// The logins that belong to one proxy each, in place of `auth`.
-    pub auth_by_proxy: BTreeMap<Endpoint, ProxyAuth>,
-    /// The proxies that the user has named for `auth`, which need no other confirmation.
-    pub confirmed: BTreeSet<Endpoint>,
-    pub network: Network,
-    /// Whether the profile's own rules say that this is the company's network.
-    pub is_at_work: bool,
-    /// The names of the networks that this computer has been on.
-    pub seen_networks: Vec<String>,
-    /// For HTTPS proxies, and for clients that leave TLS to their proxy.
-    pub trust: Arc<dyn Fn() -> Trust + Send + Sync>,
-}
-
-/// Dropping it stops the listening. Connections that are open go on.
+/// A running relay. Dropping it closes the listeners, and open connections go on.
 pub struct Relay {
     context: Arc<RelayContext>,
     dialer: Dialer,
     last_good: LastGoodScript,
     _loopback: Listener,
     guests: BTreeMap<String, (Interface, Listener)>,
-}
-
-struct RelayContext {
-    port: u16,
-    router: watch::Sender<Arc<Router>>,
-    log: TrafficLog,
-    changed: Arc<Notify>,
-    forwarders: Forwarders,
 }
 
 impl Relay {
@@ -93,14 +67,14 @@ impl Relay {
         wsl_forwarder::ForwarderHost(self.context.clone())
     }
 
-    /// Holds from the next connection. Idle connections, names, PAC answers and failures are forgotten,
+    /// Applies from the next request. Idle connections, DNS answers, PAC answers and failures are forgotten,
     /// and a connection whose source address has gone is closed.
     pub fn set_policy(&self, policy: Policy) {
         let RelayContext { port, router, changed, .. } = &*self.context;
         router.send_replace(Router::new(policy, *port, &self.dialer, &self.last_good, changed));
     }
 
-    /// Also serves the VMs behind these links, and no others.
+    /// Also serves the VMs behind these interfaces, and no others.
     pub fn listen_on(&mut self, interfaces: &[Interface]) -> Vec<ListenError> {
         self.guests.retain(|_, (interface, _)| interfaces.contains(interface));
         let mut errors = Vec::new();
@@ -137,8 +111,4 @@ impl Relay {
         let context = self.context.clone();
         move || Traffic { address: Some(address(context.port).to_string()), ..context.log.read() }
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

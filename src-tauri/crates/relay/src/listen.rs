@@ -10,13 +10,15 @@ use ipnet::IpNet;
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::task::AbortHandle;
 
-use crate::{RelayContext, access};
+use crate::access;
+use crate::context::RelayContext;
 
 /// Enough for a package manager that opens all of its connections at once.
 const BACKLOG: u32 = 4096;
 /// Out of file descriptors, accepting fails at once and without end.
 const RETRY_DELAY: Duration = Duration::from_millis(50);
 
+/// Why the relay cannot listen on an address.
 #[derive(Debug, thiserror::Error)]
 pub enum ListenError {
     #[error(
@@ -35,7 +37,7 @@ pub(crate) fn on_loopback(port: u16) -> Result<TcpListener, ListenError> {
     bind((Ipv4Addr::LOCALHOST, port).into(), None)
 }
 
-/// Also gives the range that the link's guests are in.
+/// Also returns the range that the interface's guests are in.
 pub(crate) fn on_interface(
     interface: &Interface,
     port: u16,
@@ -51,7 +53,7 @@ fn bind(address: SocketAddr, interface: Option<&str>) -> Result<TcpListener, Lis
         let socket = TcpSocket::new_v4()?;
         // On Windows this would let another program take the port over.
         socket.set_reuseaddr(cfg!(unix))?;
-        // Linux answers for every address of its own on every link, the LAN's included.
+        // Linux answers for every address of its own on every interface, the LAN's included.
         #[cfg(target_os = "linux")]
         interface.map_or(Ok(()), |interface| socket.bind_device(Some(interface.as_bytes())))?;
         // Every client is on this computer, where BBR's pacing only holds bytes back. Reno never

@@ -23,6 +23,7 @@ const HOP_BY_HOP: [&str; 8] = [
 /// `Connection` may name more fields to drop, but without these the next hop would misread the body.
 const FRAMING: [&str; 2] = ["content-length", "transfer-encoding"];
 
+/// The host, and for a plain request the path, that a request names.
 pub(crate) struct RequestTarget<'a> {
     pub(crate) endpoint: Endpoint,
     /// BusyBox's wget sends an https URL like any other, and leaves TLS to its proxy.
@@ -93,20 +94,18 @@ impl<'a> RequestTarget<'a> {
     }
 }
 
-/// The protocol that a message wants to switch to.
 /// What the next proxy would be sent for a plain request. `None` for one that is refused, or is a tunnel.
 pub fn upstream_head(request: &RequestHead) -> Option<Vec<u8>> {
-    RequestTarget::of(request)
-        .ok()
-        .filter(|_| request.method() != "CONNECT")
-        .map(|target| target.head(request, true))
+    let target = RequestTarget::of(request).ok()?;
+    (request.method() != "CONNECT").then(|| target.head(request, true))
 }
 
+/// The protocol that a message wants to switch to.
 pub(crate) fn upgrade(fields: &Fields) -> Option<&str> {
     fields.get("upgrade").filter(|_| fields.has_option("upgrade"))
 }
 
-/// An answer's head for the client, with `more` header lines.
+/// A response's head for the client, with `more` header lines.
 pub(crate) fn response_head(response: &ResponseHead, keep_alive: bool, more: &str) -> Vec<u8> {
     let mut head = Vec::with_capacity(1024);
     for part in [b"HTTP/1.1 ", response.status_text(), b"\r\n", more.as_bytes()] {
@@ -127,7 +126,9 @@ fn copy_end_to_end_fields(fields: &Fields, head: &mut Vec<u8>) {
     let named: Vec<_> = fields.connection_options().filter(|option| !is_framing(option)).collect();
     for (name, value) in fields.iter() {
         if !HOP_BY_HOP.iter().chain(&named).any(|own| name.eq_ignore_ascii_case(own.as_bytes())) {
-            [name, b": ", value, b"\r\n"].iter().for_each(|part| head.extend_from_slice(part));
+            for part in [name, b": ", value, b"\r\n"] {
+                head.extend_from_slice(part);
+            }
         }
     }
 }

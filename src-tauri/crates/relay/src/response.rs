@@ -1,4 +1,4 @@
-//! Carries an answer back to the client. Bodies pass as they are, with their own framing.
+//! Passes a response back to the client. Bodies pass as they are, with their own framing.
 
 use std::io;
 use std::pin::pin;
@@ -10,8 +10,7 @@ use clearway_dial::http::{Body, ResponseHead, Wire};
 use clearway_dial::{DialError, Permit};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, split};
 
-use crate::RelayContext;
-use crate::client::ClientRequest;
+use crate::request::ClientRequest;
 use crate::request_target::response_head;
 
 const BULK_READ: usize = 128 * 1024;
@@ -23,18 +22,18 @@ pub(crate) enum Completion {
     Broken,
 }
 
+/// Sends one response to the client. `for_proxy` says that it comes from a proxy and not from the origin.
 pub(crate) struct ResponseWriter<'a> {
     pub(crate) request: &'a ClientRequest<'a>,
-    pub(crate) context: &'a RelayContext,
     pub(crate) via: &'a ProxyChoice,
     pub(crate) for_proxy: bool,
 }
 
 impl ResponseWriter<'_> {
-    /// An answer may begin, or even end, before the request's body has.
+    /// A response may begin, or even end, before the request's body has.
     pub(crate) async fn while_uploading(
         self,
-        request: Vec<u8>,
+        head: Vec<u8>,
         body: Body,
         permit: Option<Permit>,
         client: &mut Wire,
@@ -42,18 +41,15 @@ impl ResponseWriter<'_> {
     ) -> Result<Completion, Failure> {
         let ((mut from_client, mut to_client), (mut from_upstream, mut to_upstream)) =
             (split(&mut client.stream), split(&mut upstream.stream));
-        let mut upload = pin!(copy_message(
-            request,
-            body,
-            &mut from_client,
-            &mut client.buffer,
-            &mut to_upstream
-        ));
+        let mut upload =
+            pin!(copy_message(head, body, &mut from_client, &mut client.buffer, &mut to_upstream));
         let mut download = pin!(async {
             let response = final_head(&mut from_upstream, &mut upstream.buffer)
                 .await
                 .map_err(|e| e.at(HopKind::Http))?;
-            permit.into_iter().for_each(|permit| permit.settle(&response));
+            if let Some(permit) = permit {
+                permit.settle(&response);
+            }
             self.pass(response, &mut from_upstream, &mut upstream.buffer, &mut to_client).await
         });
         let early = tokio::select! {
@@ -66,7 +62,7 @@ impl ResponseWriter<'_> {
             early = &mut download => (early?, true),
         };
         Ok(match early {
-            // The origin has said yes, and may still be reading. If it is not, its answer stands.
+            // The origin has responded with success, and may still be reading the body.
             (whole @ Completion::Complete { is_success: true, .. }, true)
                 if upload.await.is_ok() =>
             {
@@ -86,14 +82,14 @@ impl ResponseWriter<'_> {
         buffer: &mut BytesMut,
         to: &mut (impl AsyncWrite + Unpin),
     ) -> Result<Completion, Failure> {
-        let Self { request, context, via, for_proxy } = *self;
+        let Self { request, via, for_proxy } = *self;
         if for_proxy && response.is_proxy_error() {
             return Err(response.refusal().at(HopKind::Http));
         }
         let body = response.body(request.head.method());
         let body = body.map_err(|error| DialError::from(error).at(HopKind::Http))?;
         let client_stays = request.head.fields.keeps_alive() && !body.ends_at_close();
-        let head = response_head(&response, client_stays, &request.conclude(context, via, None).1);
+        let head = response_head(&response, client_stays, &request.record_success(via));
         Ok(match copy_message(head, body, from, buffer, to).await {
             Err(_) => Completion::Broken,
             Ok(()) if response.status == 101 => Completion::Upgraded,
@@ -140,12 +136,11 @@ async fn copy_message(
     loop {
         let count = body.advance(buffer).map_err(|_| CopyError::Reading)?;
         // One write for a small message, since each costs a packet.
-        let bytes = match head.is_empty() {
-            true => &buffer[..count],
-            false => {
-                head.extend_from_slice(&buffer[..count]);
-                &head
-            }
+        let bytes = if head.is_empty() {
+            &buffer[..count]
+        } else {
+            head.extend_from_slice(&buffer[..count]);
+            &head
         };
         to.write_all(bytes).await.and(to.flush().await).map_err(|_| CopyError::Writing)?;
         head.clear();
@@ -156,7 +151,7 @@ async fn copy_message(
         match read(from, buffer).await {
             Ok(1..) => {}
             Ok(0) if body.ends_at_close() => return Ok(()),
-            // Many servers hang up without TLS's own farewell.
+            // Many servers close without TLS's close_notify.
             Err(error) if body.ends_at_close() && error.kind() == io::ErrorKind::UnexpectedEof => {
                 return Ok(());
             }

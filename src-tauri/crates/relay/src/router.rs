@@ -1,4 +1,4 @@
-//! A policy with all that was learnt under it. A change of network replaces the whole.
+//! Chooses the proxy for a request. A new policy replaces the router, with all that it has cached.
 
 use std::collections::HashMap;
 use std::net::{IpAddr, SocketAddr};
@@ -10,18 +10,18 @@ use clearway_core::proxy::upstream::{ProxyChoice, Upstream};
 use clearway_core::proxy::url::{ProxyScheme, ProxyUrl};
 use clearway_core::route::attempt::{Failure, FailureKind, HopKind};
 use clearway_dial::{
-    DialError, DialRequest, Dialer, HopConnection, HopRecorder, ProxySource, Trust,
+    DialError, DialRequest, Dialer, HopConnection, HopRecorder, ProxySource, Trust, lock,
 };
 use clearway_pac::{LastGoodScript, PacResolver, PacStatus};
 use tokio::sync::Notify;
 use tokio::time::{Instant, timeout_at};
 
-use crate::RelayState;
+use crate::policy::Policy;
 use crate::request_target::RequestTarget;
-use crate::{Policy, lock};
+use crate::state::RelayState;
 
 const DNS_TTL: Duration = Duration::from_secs(30);
-/// How long a way has to connect while another is waiting behind it.
+/// How long a proxy has to connect while another is next in the list.
 const FAILOVER_TIMEOUT: Duration = Duration::from_secs(3);
 /// How long a proxy that failed goes to the back of a PAC's list.
 const FAILED_PROXY_PERIOD: Duration = Duration::from_secs(30);
@@ -47,17 +47,13 @@ impl Router {
         last_good: &LastGoodScript,
         changed: &Arc<Notify>,
     ) -> Arc<Self> {
+        let (network, dialer) = (&policy.network, dialer.with_dns_cache(DNS_TTL));
         let pac = match &policy.upstream {
-            Upstream::Pac(source) => Some(PacResolver::start(
-                source.clone(),
-                &policy.network,
-                policy.is_at_work,
-                last_good,
-                changed,
-            )),
+            Upstream::Pac(source) => {
+                Some(PacResolver::start(source, network, policy.is_at_work, last_good, changed))
+            }
             _ => None,
         };
-        let (network, dialer) = (&policy.network, dialer.with_dns_cache(DNS_TTL));
         let is_known = dialer.accounts().was_used_before_upgrade(network, &policy.seen_networks)
             || policy.is_at_work;
         Arc::new(Self {
@@ -91,10 +87,9 @@ impl Router {
         else {
             return Ok(vec![upstream.choice_for(target.is_https).unwrap_or(ProxyChoice::Direct)]);
         };
-        let failure = |detail: String| DialError::new(FailureKind::Other, detail).at(HopKind::Pac);
         let choices = timeout_at(deadline, Box::pin(pac.resolve(url))).await;
-        let choices = choices.map_err(|_| failure("it has not loaded in time".to_owned()))?;
-        let mut choices = choices.map_err(|error| failure(error.to_string()))?;
+        let choices = choices.map_err(|_| pac_failure("it has not loaded in time"))?;
+        let mut choices = choices.map_err(pac_failure)?;
         let failed = lock(&self.failed);
         choices.sort_by_key(|via| {
             failed.get(via).is_some_and(|at| at.elapsed() < FAILED_PROXY_PERIOD)
@@ -102,7 +97,7 @@ impl Router {
         Ok(choices)
     }
 
-    /// A proxy on this computer would take a guest to its loopback, so the guard looks past it.
+    /// A proxy on this computer would take a guest to its loopback, so the target itself is checked.
     pub(crate) async fn check_guest(
         &self,
         choices: &[ProxyChoice],
@@ -125,18 +120,18 @@ impl Router {
         })
     }
 
-    /// Connects to the first hop of the first way that answers. Nothing has been sent by then, so moving
-    /// on to the next repeats nothing. If none answers, the first's failure is the one to tell.
+    /// Connects to the first hop of the first choice that can be reached. Nothing has been sent by then, so moving
+    /// on to the next repeats nothing. If all fail, the first failure is returned.
     pub(crate) async fn open(
         &self,
-        choices: Vec<ProxyChoice>,
+        choices: &[ProxyChoice],
         target: &Endpoint,
         for_guest: bool,
         recorder: &mut HopRecorder,
     ) -> (ProxyChoice, Result<HopConnection, Failure>) {
         let (deadline, mut first_failure) = (recorder.deadline, None);
         let last = choices.len().saturating_sub(1);
-        for (index, via) in choices.into_iter().enumerate() {
+        for (index, via) in choices.iter().cloned().enumerate() {
             let filter =
                 |address| self.forbidden_reason(address, for_guest && via == ProxyChoice::Direct);
             let dial =
@@ -149,6 +144,7 @@ impl Router {
             match opened {
                 Ok(conn) => return (via, Ok(conn)),
                 Err(failure) => {
+                    tracing::debug!(%via, error = failure.detail, "cannot connect");
                     if via != ProxyChoice::Direct {
                         lock(&self.failed).insert(via.clone(), Instant::now());
                     }
@@ -156,13 +152,7 @@ impl Router {
                 }
             }
         }
-        let none = || {
-            (
-                ProxyChoice::Direct,
-                Err(DialError::new(FailureKind::Other, "it names no way").at(HopKind::Pac)),
-            )
-        };
-        first_failure.unwrap_or_else(none)
+        first_failure.unwrap_or_else(|| (ProxyChoice::Direct, Err(pac_failure("it names no way"))))
     }
 
     pub(crate) fn dial_request<'a>(
@@ -186,12 +176,12 @@ impl Router {
         DialRequest { auth: Some(own_auth.unwrap_or(auth)), source, is_probe, ..dial }
     }
 
-    /// The roots take memory, and most networks never need them.
+    /// CA certificates take memory, and most networks never need them.
     pub(crate) fn trust(&self) -> &Trust {
         self.trust.get_or_init(&*self.policy.trust)
     }
 
-    /// Tells the engine of a proxy that the user has to confirm.
+    /// Tells the background service of a proxy that the user has to confirm.
     pub(crate) fn note_unconfirmed(&self, via: &ProxyChoice, failure: &Failure) {
         if let (FailureKind::ProxyUnconfirmed, Some(proxy)) = (&failure.fault, via.proxy())
             && self.waiting_proxy().is_none()
@@ -234,4 +224,8 @@ impl Router {
         (is_this_computer && for_guest)
             .then_some("a VM may not reach this computer through the relay")
     }
+}
+
+fn pac_failure(detail: impl std::fmt::Display) -> Failure {
+    DialError::new(FailureKind::Other, detail).at(HopKind::Pac)
 }

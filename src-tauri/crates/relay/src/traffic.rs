@@ -6,10 +6,10 @@ use std::sync::Mutex;
 use clearway_core::proxy::endpoint::Endpoint;
 use clearway_core::relay::RelayReport;
 use clearway_core::route::cause::Cause;
+use clearway_dial::lock;
 use jiff::Timestamp;
 
-use crate::lock;
-use crate::{Connection, Traffic};
+use crate::state::{Connection, Traffic};
 
 const MAX_RECENT: usize = 200;
 const MAX_DENIED: usize = 500;

@@ -2,7 +2,7 @@
 //!
 //! No packet passes between the two, so there is nothing for a firewall to block or a VPN to capture.
 //!
-//! A stream that the guest opens is a client's connection. One that the relay opens is a question: two
+//! A stream that the guest opens is a client's connection. One that the relay opens is a query: two
 //! bytes name a source port, and one byte says whether that connection to the relay is the guest's user's.
 
 use std::future::poll_fn;
@@ -20,17 +20,18 @@ use tokio::time::{sleep, timeout};
 use tokio_util::compat::{FuturesAsyncReadCompatExt, TokioAsyncReadCompatExt};
 use yamux::{Config, Connection, Mode, Stream};
 
-use crate::RelayContext;
 use crate::access::{other_user, unavailable};
-use crate::client::{ClientConnection, Peer, REQUEST_TIMEOUT, reject};
+use crate::client::{ClientConnection, REQUEST_TIMEOUT, reject};
+use crate::context::RelayContext;
+use crate::request::Peer;
 use crate::wsl_owner::OwnerQuery;
 
-/// yamux wants a quarter of a megabyte of its window of 1 GiB for each.
+/// yamux reserves 256 KiB of its 1 GiB receive window for each stream.
 const MAX_CONNECTIONS: usize = 2048;
 /// How often to try for a port that is taken, and to accept again after a failure.
 const RETRY_DELAY: Duration = Duration::from_secs(1);
 
-/// A relay, as the place where guests' connections arrive.
+/// The relay's end of the forwarders' streams.
 #[derive(Clone)]
 pub struct ForwarderHost(pub(crate) Arc<RelayContext>);
 

@@ -33,7 +33,7 @@ impl OwnerQuery {
 }
 
 impl Forwarders {
-    /// Adds a forwarder, until its questions are dropped.
+    /// Adds a forwarder, until its queries are dropped.
     pub(crate) fn join(&self) -> mpsc::Receiver<OwnerQuery> {
         let (sender, queries) = mpsc::channel(MAX_QUEUED);
         self.running.send_modify(|running| {

@@ -1,4 +1,4 @@
-//! The accounts that this process signs in with, and what the user can do to them.
+//! The accounts that this process authenticates with, and what the user can do to them.
 
 use std::collections::HashMap;
 use std::io;
@@ -17,14 +17,15 @@ use super::budget::{Budget, PasswordId};
 use super::confirmed::{Confirmation, ConfirmedProxies, ProxyPeer};
 use super::legacy::{LegacyState, was_used_on};
 use super::ntlm::SSPI_USER;
+use super::scheme::{AuthMethods, Scheme};
 use super::session::Session;
 use super::shared_file::SharedFile;
-use super::{digest, first_hop, given_id, lock};
-use crate::auth::scheme::{AuthMethods, Scheme};
-use crate::dialer::DialRequest;
+use crate::digest::digest;
+use crate::request::DialRequest;
+use crate::sync::lock;
 
-/// Cheap to clone. Each account has two files in a folder, which all of the user's processes share.
-/// The default keeps no files.
+/// The authentication state of every account. It is cheap to clone. Each account has two files, which all of
+/// the user's processes share. The default value keeps no files.
 #[derive(Clone, Default)]
 pub struct Accounts(Arc<AccountsInner>);
 
@@ -39,7 +40,7 @@ struct AccountsInner {
     changed: Arc<Notify>,
 }
 
-/// What makes signing in quicker or safer, and belongs to no one account.
+/// State that makes authentication quicker or safer, and belongs to no single account.
 #[derive(Default)]
 pub(super) struct Hints {
     /// Where a password is tried when no other host has passed yet.
@@ -52,7 +53,7 @@ pub(super) struct Hints {
     pub(super) ticket_success: Option<(Endpoint, Instant)>,
 }
 
-/// A proxy, and who signs in to it by which means.
+/// A proxy, with the user and the methods used there.
 #[derive(PartialEq, Eq, Hash)]
 pub(super) struct SchemeKey(Endpoint, Option<String>, AuthMethods);
 
@@ -60,31 +61,32 @@ impl SchemeKey {
     pub(super) fn of(dial: DialRequest<'_>) -> Option<Self> {
         let auth = dial.auth?;
         let user = auth.account.as_ref().map(|account| account.user.clone());
-        Some(Self(first_hop(dial).clone(), user, auth.methods))
+        Some(Self(dial.first_hop().clone(), user, auth.methods))
     }
 }
 
-/// One account, whichever way its user is spelt.
+/// One account, however its user name is spelt.
 pub(super) struct AccountEntry {
     state: Mutex<AccountState>,
-    /// Wakes those who wait for an attempt's answer.
+    /// Wakes the requests that wait for an attempt's verdict.
     pub(super) settled: Notify,
-    /// Of those who wait, only the first probe and the first request read the budget's file.
+    /// Of those that wait, only the first probe and the first request read the budget's file.
     pub(super) probe_queue: tokio::sync::Mutex<()>,
     pub(super) request_queue: tokio::sync::Mutex<()>,
     pub(super) changed: Arc<Notify>,
 }
 
+/// What is known about one account.
 pub(super) struct AccountState {
     pub(super) budget: SharedFile<Budget>,
     pub(super) confirmed: SharedFile<ConfirmedProxies>,
     pub(super) legacy: LegacyState,
     pub(super) sessions: HashMap<(Endpoint, PasswordId), Session>,
-    /// Grows whenever the attempts on the wire stop saying anything about the next one.
+    /// Increases after a failure or a reset, which makes the verdicts of attempts in flight outdated.
     pub(super) generation: u64,
     /// What the keychain gave, with the budget's renewal at that time.
     pub(super) from_keychain: Option<(u64, Arc<Credentials>)>,
-    /// The last success that `confirmed` has been told of.
+    /// The last success that is recorded in `confirmed`.
     pub(super) last_peer: Option<ProxyPeer>,
 }
 
@@ -101,9 +103,9 @@ impl Accounts {
         self.of(Some(user)).state().budget.reload().spent(&password).is_some()
     }
 
-    /// For when `password` has gone into the keychain. It holds for every spelling of the user.
+    /// Resets the budget for a password that was just stored in the keychain, for every spelling of `user`.
     pub fn renew(&self, user: &str, password: &Secret) -> io::Result<()> {
-        let typed = given_id(password);
+        let typed = PasswordId::of(password);
         self.of(Some(user)).renew(|id| matches!(id, PasswordId::Keychain(_)) || *id == typed)
     }
 
@@ -114,7 +116,7 @@ impl Accounts {
         ids.try_for_each(|id| self.by_id(id).renew(|_| true))
     }
 
-    /// Lets an account answer these proxies. With no `user` it is the ticket, or Windows's sign-on.
+    /// Lets an account answer these proxies. With no `user` it is the Kerberos ticket or the Windows login.
     pub fn confirm(&self, user: Option<&str>, confirmation: &Confirmation) -> io::Result<()> {
         self.of(user).state().confirmed.try_update(|confirmed| confirmed.add(confirmation)).1
     }
@@ -137,13 +139,13 @@ impl Accounts {
         self.hints().check_host = Some(Arc::new(host));
     }
 
-    /// Has requests for these hosts count as probes for a while, since a container engine is about to make
+    /// Counts requests for these hosts as probes for a while, since a container engine is about to make
     /// them for Clearway.
     pub fn expect_probes(&self, hosts: impl Iterator<Item = String>, until: Instant) {
         self.hints().probed = hosts.map(|host| (host, until)).collect();
     }
 
-    /// Has every password read again, and every proxy asked again what it offers.
+    /// Forgets the cached passwords, the schemes that proxies accepted, and the denied hosts.
     pub fn reset_auth(&self) {
         self.hints().schemes.clear();
         self.0.revision.fetch_add(1, Ordering::Relaxed);
@@ -179,12 +181,10 @@ impl Accounts {
         let open = |id: &String| {
             let folder = self.0.folder.as_ref();
             let file = |kind: &str| folder.map(|folder| folder.join(format!("{id}.{kind}")));
-            let legacy = self
-                .0
-                .legacy_folder
-                .as_ref()
-                .map(|folder| LegacyState::read(folder, id, *id == digest(SSPI_USER, 8)));
-            let legacy = legacy.unwrap_or_default();
+            let legacy = match &self.0.legacy_folder {
+                Some(folder) => LegacyState::read(folder, id, *id == digest(SSPI_USER, 8)),
+                None => LegacyState::default(),
+            };
             Arc::new(AccountEntry {
                 state: Mutex::new(AccountState {
                     budget: SharedFile::open(file("attempts"), legacy.budget()),
@@ -218,7 +218,7 @@ impl AccountEntry {
 }
 
 impl AccountState {
-    /// Has the next attempt lead, with a password that is read afresh.
+    /// Makes the next attempt a leader, which reads the password again.
     pub(super) fn end_bursts(&mut self) {
         self.generation += 1;
         self.from_keychain = None;

@@ -1,8 +1,13 @@
 //! The rule against lock-out: at most two failed attempts in a row for an account.
 //!
-//! An attempt is entered before it is sent, so that every process sees it while it is on the wire.
+//! An attempt is recorded before it is sent, so that every process sees it while it is on the wire.
 
+use std::fmt;
+
+use clearway_core::secret::Secret;
 use serde::{Deserialize, Serialize};
+
+use crate::digest::digest;
 
 /// Milliseconds since the Unix epoch, which mean the same to every process.
 pub(super) type Millis = u64;
@@ -26,7 +31,7 @@ pub(super) enum PasswordId {
     Keychain(String),
     /// One from a URL or a form, by the start of its hash.
     Given(String),
-    /// Windows's single sign-on, by its logon session.
+    /// The Windows login (SSPI), by its logon session.
     #[serde(rename = "sign-on")]
     Sspi(String),
 }
@@ -172,9 +177,9 @@ impl Budget {
         self.renewal
     }
 
-    /// Enters an attempt that is about to be sent, and gives its id.
+    /// Records an attempt that is about to be sent, and returns its id.
     pub(super) fn begin(&mut self, password: &PasswordId, purpose: Purpose, now: Millis) -> u64 {
-        self.enter(password, AttemptState::Pending { is_probe: purpose != Purpose::Request }, now)
+        self.record(password, AttemptState::Pending { is_probe: purpose != Purpose::Request }, now)
     }
 
     /// For an attempt that was never sent.
@@ -192,7 +197,7 @@ impl Budget {
         }
     }
 
-    /// Returns false if the attempt is not, or no longer, entered.
+    /// Returns false if the attempt is not, or no longer, recorded.
     pub(super) fn fail(&mut self, id: u64, failure: AuthFailure, now: Millis) -> bool {
         let Some(attempt) = self.attempts.iter_mut().find(|one| one.id == id) else { return false };
         (attempt.state, attempt.at, attempt.is_in_a_row) =
@@ -201,24 +206,24 @@ impl Budget {
     }
 
     /// For one of many attempts that were on the wire together. The first to fail counts for them all.
-    pub(super) fn fail_unentered(
+    pub(super) fn fail_unrecorded(
         &mut self,
         password: &PasswordId,
         failure: AuthFailure,
         now: Millis,
     ) {
         if self.counting_against(password).next().is_none() {
-            self.enter(password, AttemptState::Failed(failure), now);
+            self.record(password, AttemptState::Failed(failure), now);
         }
     }
 
-    /// A hang-up or a time-out counts only against a password that has never worked.
+    /// A closed connection or a timeout counts only against a password that has never worked.
     pub(super) fn abandon(&mut self, id: u64, now: Millis) {
         self.attempts.retain(|one| one.id != id || !self.worked.contains(&one.password));
         self.fail(id, AuthFailure::of(FailureReason::Unanswered), now);
     }
 
-    /// For when the user has signed in. Of the passwords that `is_renewed` does not pick, none is tried anew.
+    /// Resets the count after the user has signed in. Passwords that `is_renewed` does not pick keep their failures.
     pub(super) fn renew(&mut self, is_renewed: impl Fn(&PasswordId) -> bool) {
         self.attempts.retain(|one| !is_renewed(&one.password));
         self.attempts.iter_mut().for_each(|one| one.is_in_a_row = false);
@@ -226,7 +231,7 @@ impl Budget {
         self.renewal += 1;
     }
 
-    /// Logging on to Windows is a sign-in too.
+    /// A new Windows logon resets the count too, since it may have a new password.
     pub(super) fn forget_earlier_logons(&mut self, current: &PasswordId) {
         self.attempts.retain(|one| !one.password.is_other_logon_than(current));
     }
@@ -239,7 +244,7 @@ impl Budget {
     pub(super) fn with_rejected(passwords: impl Iterator<Item = PasswordId>) -> Self {
         let mut budget = Self::default();
         for password in passwords {
-            budget.enter(
+            budget.record(
                 &password,
                 AttemptState::Failed(AuthFailure::of(FailureReason::Rejected)),
                 0,
@@ -249,7 +254,7 @@ impl Budget {
         budget
     }
 
-    fn enter(&mut self, password: &PasswordId, state: AttemptState, at: Millis) -> u64 {
+    fn record(&mut self, password: &PasswordId, state: AttemptState, at: Millis) -> u64 {
         self.last_id = self.last_id.wrapping_add(1);
         let (id, password) = (self.last_id, password.clone());
         self.attempts.push(AuthAttempt { id, password, at, is_in_a_row: true, state });
@@ -262,7 +267,9 @@ impl Budget {
             |one: &&AuthAttempt| one.reason().is_none() && now.abs_diff(one.at) > PENDING_TIMEOUT;
         let overdue: Vec<_> =
             self.attempts.iter().filter(is_overdue).map(|one| (one.id, one.at)).collect();
-        overdue.into_iter().for_each(|(id, at)| self.abandon(id, at));
+        for (id, at) in overdue {
+            self.abandon(id, at);
+        }
     }
 
     fn counting_against(&self, password: &PasswordId) -> impl Iterator<Item = &AuthAttempt> {
@@ -270,7 +277,20 @@ impl Budget {
     }
 }
 
+impl fmt::Display for Budget {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let in_a_row = || self.attempts.iter().filter(|one| one.is_in_a_row);
+        let failed = in_a_row().filter_map(AuthAttempt::reason).count();
+        write!(f, "{failed} of {MAX_FAILURES} failed, {} pending", in_a_row().count() - failed)
+    }
+}
+
 impl PasswordId {
+    /// Three bytes of the digest tell a new password from the old one, and match too many to reveal it.
+    pub(super) fn of(password: &Secret) -> Self {
+        Self::Given(digest(password.expose(), 3))
+    }
+
     fn is_other_logon_than(&self, current: &Self) -> bool {
         matches!(self, Self::Sspi(_)) && self != current
     }

@@ -1,41 +1,43 @@
-//! Sends one request to a proxy, as often as signing in takes.
+//! Sends one request to a proxy, as often as its challenges require.
 
 use std::time::Duration;
 
 use clearway_core::proxy::endpoint::Endpoint;
 use clearway_core::route::attempt::{Failure, FailureKind};
 use tokio::time::Instant;
+use tracing::{Instrument, Span, debug, debug_span};
 
 use super::accounts::SchemeKey;
-use super::exchange::{Prepared, header, send};
-use super::permit::{Identity, Permit};
+use super::credentials::ProxyAuth;
+use super::exchange::{Exchange, Prepared, header};
+use super::kerberos;
+use super::permit::Permit;
+use super::scheme::{Scheme, choose, offers_strong};
 use super::verdict::Verdict;
-use super::{ProxyAuth, ProxyRequest, first_hop, kerberos};
-use crate::auth::scheme::{Scheme, choose, offers_strong};
-use crate::dialer::{DialRequest, Dialer, HopConnection};
-use crate::hop_recorder::{DialError, HopRecorder};
+use crate::connection::HopConnection;
+use crate::dialer::Dialer;
+use crate::error::DialError;
+use crate::hop_recorder::HopRecorder;
 use crate::http::ResponseHead;
+use crate::request::{DialRequest, ProxyRequest};
 use crate::socks;
 
-/// One rejection may be a stray. After the second the host is denied, or the budget is spent.
+/// One rejection may be a fluke. After the second the host is denied, or the budget is spent.
 const MAX_REJECTIONS: usize = 2;
-/// A proxy may have closed a link that has waited this long for its permit.
+/// A proxy may have closed a connection that has waited this long for its permit.
 const STALE_AFTER: Duration = Duration::from_millis(250);
 /// How long a ticket's success elsewhere explains a 407 for one host.
 const TICKET_SUCCESS_TTL: Duration = Duration::from_secs(60);
 
-/// One request on its way through a proxy's sign-in.
-struct Exchange<'a> {
-    dialer: &'a Dialer,
-    conn: &'a mut HopConnection,
-    dial: DialRequest<'a>,
-    request: ProxyRequest<'a>,
-    recorder: &'a mut HopRecorder,
-    started: Instant,
+/// How one sending of the request ended.
+enum Round {
+    Final(ResponseHead),
+    /// The proxy wants credentials, or other ones.
+    Challenge(ResponseHead),
 }
 
 impl Dialer {
-    /// Sends a request to an HTTP proxy, and gives the first answer that is not about the sign-in.
+    /// Sends a request to an HTTP proxy, and returns the first response that is not a challenge.
     pub async fn send_request(
         &self,
         conn: &mut HopConnection,
@@ -43,13 +45,13 @@ impl Dialer {
         request: ProxyRequest<'_>,
         recorder: &mut HopRecorder,
     ) -> Result<ResponseHead, Failure> {
-        Exchange { dialer: self, conn, dial, request, recorder, started: Instant::now() }
-            .run()
-            .await
+        let (dialer, started) = (self, Instant::now());
+        let mut exchange = Exchange { dialer, conn, dial, request, recorder, started };
+        exchange.run().instrument(span(dial)).await
     }
 
-    /// Signs in ahead of a request whose body can be sent only once. Gives the header line for it, and the
-    /// permit that its answer has to settle.
+    /// Authenticates ahead of a request whose body can be sent only once. Returns the header line for it, and
+    /// the permit that its response has to settle.
     pub async fn authorize(
         &self,
         conn: &mut HopConnection,
@@ -57,14 +59,13 @@ impl Dialer {
         request: ProxyRequest<'_>,
         recorder: &mut HopRecorder,
     ) -> Result<(String, Option<Permit>), Failure> {
-        let head = request.as_head_request();
+        let (dialer, started, head) = (self, Instant::now(), request.as_head_request());
         let request = ProxyRequest { method: "HEAD", head: &head, body: b"" };
-        Exchange { dialer: self, conn, dial, request, recorder, started: Instant::now() }
-            .authorize()
-            .await
+        let mut exchange = Exchange { dialer, conn, dial, request, recorder, started };
+        exchange.authorize().instrument(span(dial)).await
     }
 
-    /// The SOCKS5 handshake. `target` is the trip's, by address if the proxy is not to look it up.
+    /// The SOCKS5 handshake. `target` is that of `dial`, as an address if the proxy is not to look it up.
     pub(crate) async fn socks(
         &self,
         conn: &mut HopConnection,
@@ -77,19 +78,9 @@ impl Dialer {
         if socks::greet(&mut conn.wire, auth.is_some()).await?
             && let Some(auth) = auth
         {
-            let identity = self.identity(auth, Scheme::Socks, conn, dial)?;
-            let (permit, credentials) = loop {
-                let mut permit = self.admit(&identity, dial, request, started, deadline).await?;
-                let credentials = permit.credentials().await?;
-                if permit.start_sending(true) {
-                    break (permit, credentials);
-                }
-            };
-            let is_accepted = socks::authenticate(&mut conn.wire, &credentials).await?;
-            permit.settle_as(if is_accepted { Verdict::Accepted } else { Verdict::Rejected });
-            if !is_accepted {
-                return Err(rejected());
-            }
+            let (dialer, recorder) = (self, &mut HopRecorder::until(deadline));
+            let mut exchange = Exchange { dialer, conn, dial, request, recorder, started };
+            exchange.socks_password(auth).instrument(span(dial)).await?;
         }
         socks::connect(&mut conn.wire, target).await
     }
@@ -98,121 +89,127 @@ impl Dialer {
 impl Exchange<'_> {
     async fn run(&mut self) -> Result<ResponseHead, Failure> {
         let Some(auth) = self.dial.auth else {
-            let response = self.send("").await?;
-            return if response.status == 407 {
-                Err(self.fail(response.refusal()))
-            } else {
-                Ok(response)
-            };
+            let response = self.send(self.request, "").await?;
+            if response.status == 407 {
+                return Err(self.fail(response.refusal()));
+            }
+            return Ok(response);
         };
-        let (prepared, permit) = self.open_unasked(auth).await?;
+        let (prepared, permit) = self.prepare_preemptively(auth).await?;
         let mut used = permit.as_ref().map(|permit| permit.identity.scheme);
         if used.is_none() && matches!(prepared, Prepared::Header(_)) {
             used = Some(Scheme::Kerberos);
         }
-        let challenge = match self.finish(prepared, permit, used).await? {
-            Outcome::Answer(response) => return Ok(response),
-            Outcome::Challenge(challenge) => challenge,
+        let challenge = match self.send_prepared(prepared, permit, used).await? {
+            Round::Final(response) => return Ok(response),
+            Round::Challenge(challenge) => challenge,
         };
 
         let offered: Vec<_> = challenge.challenges().map(|(name, _)| name).collect();
         if offers_strong(&offered) {
-            self.dialer.note_strong(auth, self.conn, self.dial);
+            self.note_strong(auth);
         }
         let mut schemes = choose(&offered, auth.methods);
-        // A 401 need not repeat the offer.
-        schemes.extend(used.filter(|_| challenge.status != 407));
+        if challenge.status != 407 {
+            // A 401 need not repeat the offer.
+            schemes.extend(used);
+        }
+        debug!(status = challenge.status, ?used, ?offered, usable = ?schemes, "challenged");
         let mut error = challenge.refusal();
         if schemes.contains(&Scheme::Kerberos) {
             if used != Some(Scheme::Kerberos) {
                 match self.ticket(auth).await {
                     Ok(line) => {
-                        self.reopen().await?;
+                        self.reconnect().await?;
                         used = Some(Scheme::Kerberos);
-                        match self.finish(Prepared::Header(line), None, used).await? {
-                            Outcome::Answer(response) => return Ok(response),
-                            Outcome::Challenge(_) => {}
+                        match self.send_prepared(Prepared::Header(line), None, used).await? {
+                            Round::Final(response) => return Ok(response),
+                            Round::Challenge(_) => debug!("the Kerberos ticket was rejected"),
                         }
                     }
-                    Err(why) if why.fault == FailureKind::ProxyUnconfirmed => error = why,
-                    Err(why) => error.detail += &format!("; {why}"),
+                    Err(cause) if cause.fault == FailureKind::ProxyUnconfirmed => error = cause,
+                    Err(cause) => error.detail += &format!("; {cause}"),
                 }
             }
             if used == Some(Scheme::Kerberos) && self.ticket_passes_elsewhere() {
                 return Err(self.fail(denied()));
             }
         }
-        match schemes.into_iter().find(|scheme| scheme.uses_password()) {
-            Some(scheme) => {
-                let rejections = usize::from(used.is_some_and(Scheme::uses_password));
-                self.answer_challenge(auth, scheme, rejections).await
-            }
-            None => Err(self.fail(error)),
-        }
+        let Some(scheme) = schemes.into_iter().find(|scheme| scheme.uses_password()) else {
+            return Err(self.fail(error));
+        };
+        let rejections = usize::from(used.is_some_and(Scheme::uses_password));
+        self.answer_challenge(auth, scheme, rejections).await
     }
 
     async fn authorize(&mut self) -> Result<(String, Option<Permit>), Failure> {
         let Some(auth) = self.dial.auth else { return Ok(Default::default()) };
-        let (mut prepared, mut permit) = self.open_unasked(auth).await?;
-        let may_be_challenged =
-            auth.account.is_some() || self.dialer.has_offered_strong(auth, self.dial);
+        let (mut prepared, mut permit) = self.prepare_preemptively(auth).await?;
+        let may_be_challenged = auth.account.is_some() || self.has_offered_strong(auth);
         if matches!(prepared, Prepared::Bare) && !self.conn.is_authenticated && may_be_challenged {
             drop(permit);
             let response = self.run().await?;
-            self.dialer.ready_again(self.conn, &response, "HEAD", self.dial, self.recorder).await?;
-            (prepared, permit) = self.open_unasked(auth).await?;
+            self.reuse_after_head(&response).await?;
+            (prepared, permit) = self.prepare_preemptively(auth).await?;
         }
         match prepared {
             Prepared::Header(line) => return Ok((line, permit)),
-            Prepared::Answered(response) => {
-                self.dialer
-                    .ready_again(self.conn, &response, "HEAD", self.dial, self.recorder)
-                    .await?;
-            }
+            Prepared::Answered(response) => self.reuse_after_head(&response).await?,
             Prepared::Bare | Prepared::Withdrawn => {}
         }
         Ok(Default::default())
     }
 
-    /// Uses the scheme that last passed here. Whatever stands in its way, the request goes without a sign-in,
-    /// since this host may need none.
-    async fn open_unasked(
+    async fn socks_password(&mut self, auth: &ProxyAuth) -> Result<(), DialError> {
+        let identity = self.identity(auth, Scheme::Socks)?;
+        loop {
+            let mut permit = self.admit(&identity).await?;
+            let credentials = permit.credentials().await?;
+            if permit.start_sending(true) {
+                let is_accepted = socks::authenticate(&mut self.conn.wire, &credentials).await?;
+                permit.settle_as(if is_accepted { Verdict::Accepted } else { Verdict::Rejected });
+                return if is_accepted { Ok(()) } else { Err(rejected()) };
+            }
+        }
+    }
+
+    /// Uses the scheme that this proxy last accepted, without waiting for a 407. If that is not possible, the
+    /// request goes without credentials, since this host may need none.
+    async fn prepare_preemptively(
         &mut self,
         auth: &ProxyAuth,
     ) -> Result<(Prepared, Option<Permit>), Failure> {
-        let Some(scheme) = self.usual_scheme().filter(|_| !self.conn.is_authenticated) else {
-            return Ok((Prepared::Bare, None));
+        let (host, bare) = (self.dial.target, || Ok((Prepared::Bare, None)));
+        let Some(scheme) = self.last_scheme().filter(|_| !self.conn.is_authenticated) else {
+            return bare();
         };
         if scheme == Scheme::Kerberos {
             return Ok((self.ticket(auth).await.map_or(Prepared::Bare, Prepared::Header), None));
         }
-        let host = self.dial.target;
-        let identity = self.dialer.identity(auth, scheme, self.conn, self.dial).ok();
-        let Some(identity) =
-            identity.filter(|one| !one.with_session(|session| session.is_denied(host)))
-        else {
-            return Ok((Prepared::Bare, None));
-        };
-        // A leader's success has to mean something. NTLM's first message finds out whether the host needs a sign-in.
-        let permit = if scheme == Scheme::Basic && !identity.with_session(|s| s.is_challenged(host))
-        {
-            identity.follow(host, self.dialer.purpose(self.dial), self.started)
+        let Ok(identity) = self.identity(auth, scheme) else { return bare() };
+        let (is_denied, is_challenged) =
+            identity.with_session(|session| (session.is_denied(host), session.is_challenged(host)));
+        let permit = if is_denied {
+            None
+        } else if scheme == Scheme::Basic && !is_challenged {
+            // This host may need no password, and then a leader's success would prove nothing.
+            identity.follow(host, self.purpose(self.dial.is_probe), self.started)
         } else {
             self.admit(&identity).await.ok()
         };
-        let Some(mut permit) = permit else { return Ok((Prepared::Bare, None)) };
+        let Some(mut permit) = permit else { return bare() };
         if permit.credentials().await.is_err() {
-            return Ok((Prepared::Bare, None));
+            return bare();
         }
         if self.started.elapsed() > STALE_AFTER && self.conn.is_closed() {
-            self.reopen().await?;
+            self.reconnect().await?;
         }
-        Ok(match self.open_with_password(&mut permit).await? {
-            prepared @ Prepared::Header(_) => (prepared, Some(permit)),
+        match self.prepare_password(&mut permit).await? {
+            prepared @ Prepared::Header(_) => Ok((prepared, Some(permit))),
             // The proxy may be waiting for the rest of NTLM.
-            Prepared::Withdrawn => self.reopen().await.map(|()| (Prepared::Bare, None))?,
-            prepared => (prepared, None),
-        })
+            Prepared::Withdrawn => self.reconnect().await.and(bare()),
+            prepared => Ok((prepared, None)),
+        }
     }
 
     async fn answer_challenge(
@@ -223,140 +220,100 @@ impl Exchange<'_> {
     ) -> Result<ResponseHead, Failure> {
         let host = self.dial.target;
         loop {
-            let identity = self.dialer.identity(auth, scheme, self.conn, self.dial);
-            let identity = identity.map_err(|error| self.fail(error))?;
+            let identity = self.identity(auth, scheme).map_err(|error| self.fail(error))?;
             identity.with_session(|session| session.note_challenge(host));
             if identity.with_session(|session| session.is_denied(host)) {
-                let is_about_host = rejections == 0 || self.passes_elsewhere(&identity).await;
+                let is_about_host = rejections == 0 || self.passes_elsewhere(&identity, true).await;
                 return Err(self.fail(if is_about_host { denied() } else { rejected() }));
             }
             if rejections >= MAX_REJECTIONS {
                 return Err(self.fail(rejected()));
             }
             let mut permit = self.admit(&identity).await.map_err(|error| self.fail(error))?;
-            self.reopen().await?;
-            let prepared = self.open_with_password(&mut permit).await?;
-            let permit = matches!(prepared, Prepared::Header(_)).then_some(permit);
+            self.reconnect().await?;
+            let prepared = self.prepare_password(&mut permit).await?;
             if matches!(prepared, Prepared::Withdrawn) {
                 continue;
             }
+            let permit = matches!(prepared, Prepared::Header(_)).then_some(permit);
             let used = permit.as_ref().map(|_| scheme);
-            match self.finish(prepared, permit, used).await? {
-                Outcome::Answer(response) => return Ok(response),
-                Outcome::Challenge(_) => rejections += 1,
+            match self.send_prepared(prepared, permit, used).await? {
+                Round::Final(response) => return Ok(response),
+                Round::Challenge(_) => rejections += 1,
             }
         }
     }
 
-    /// Sends the request, and enters what the answer says about the sign-in.
-    async fn finish(
+    /// Sends the request, and records what the response says about the credentials.
+    async fn send_prepared(
         &mut self,
         prepared: Prepared,
         permit: Option<Permit>,
         used: Option<Scheme>,
-    ) -> Result<Outcome, Failure> {
+    ) -> Result<Round, Failure> {
         let response = match prepared {
-            Prepared::Header(line) => self.send(&line).await?,
-            Prepared::Bare | Prepared::Withdrawn => self.send("").await?,
+            Prepared::Header(line) => self.send(self.request, &line).await?,
+            Prepared::Bare | Prepared::Withdrawn => self.send(self.request, "").await?,
             Prepared::Answered(response) => response,
         };
-        let mut verdict = Verdict::of(&response, self.request.is_tunnel());
-        let identity = permit.as_ref().map(|permit| permit.identity.clone());
-        if let Some(permit) = permit {
-            verdict = permit.verdict_on(&response);
-            permit.settle_as(verdict);
-        }
-        if let (Some(identity), Verdict::Suspect(_)) = (&identity, verdict) {
-            self.dialer.check_in_background(identity, self.dial, self.request);
-        }
+        let (identity, verdict) = match permit {
+            Some(permit) => (Some(permit.identity.clone()), permit.settle_with(&response)),
+            None => (None, Verdict::of(&response, self.request.is_tunnel())),
+        };
         if response.status == 407 || used.is_some() && verdict == Verdict::Rejected {
             self.conn.is_authenticated = false;
-            return Ok(Outcome::Challenge(response));
+            return Ok(Round::Challenge(response));
         }
-        if let (Some(identity), Verdict::Refused(status)) = (identity, verdict)
-            && !self.passes_elsewhere(&identity).await
-        {
-            // A request waits for a short outage to end, and then has the password checked.
-            let passes_later = verdict.may_be_outage()
-                && self.admit_anew(&identity).await.is_ok_and(|permit| permit.is_follower());
-            if !passes_later {
-                return Err(self.fail(in_doubt(status, self.dial.target)));
+        match (identity, verdict) {
+            (Some(identity), Verdict::Suspect(_)) => self.check_in_background(&identity),
+            (Some(identity), Verdict::Refused(status)) => {
+                // After a 5xx, a real request waits for a short outage to end before the password is checked.
+                let may_wait = verdict.may_be_outage() && !self.dial.is_probe;
+                let passes = self.passes_elsewhere(&identity, true).await
+                    || may_wait && self.passes_elsewhere(&identity, false).await;
+                if !passes {
+                    return Err(self.fail(in_doubt(status, self.dial.target)));
+                }
             }
+            _ => {}
         }
         if let Some(scheme) = used {
             self.conn.is_authenticated = scheme.binds_connection();
             let mut hints = self.dialer.accounts.hints();
-            hints.schemes.extend(SchemeKey::of(self.dial).map(|key| (key, scheme)));
+            if let Some(key) = SchemeKey::of(self.dial) {
+                hints.schemes.insert(key, scheme);
+            }
             if scheme == Scheme::Kerberos {
                 hints.ticket_success = Some((self.dial.target.clone(), Instant::now()));
             }
         }
-        Ok(Outcome::Answer(response))
+        Ok(Round::Final(response))
     }
 
-    async fn ticket(&mut self, auth: &ProxyAuth) -> Result<String, DialError> {
-        self.dialer.check_ticket(auth, self.conn, self.dial)?;
-        let token = kerberos::token(&first_hop(self.dial).host, self.recorder.deadline).await?;
+    async fn ticket(&self, auth: &ProxyAuth) -> Result<String, DialError> {
+        self.check_ticket(auth)?;
+        let token = kerberos::token(&self.dial.first_hop().host, self.recorder.deadline).await;
+        let token = token.inspect_err(|error| debug!(%error, "Kerberos is unavailable"))?;
         Ok(header(Scheme::Kerberos, &token))
     }
 
-    /// Then a 407 for the ticket is about this host, and the password would fare no better.
+    /// If so, a 407 for the ticket is about this host, and the password would get one too.
     fn ticket_passes_elsewhere(&self) -> bool {
         let success = self.dialer.accounts.hints().ticket_success.clone();
-        self.usual_scheme() == Some(Scheme::Kerberos)
+        self.last_scheme() == Some(Scheme::Kerberos)
             && success.is_some_and(|(host, at)| {
                 host != *self.dial.target && at.elapsed() < TICKET_SUCCESS_TTL
             })
     }
 
-    fn usual_scheme(&self) -> Option<Scheme> {
+    fn last_scheme(&self) -> Option<Scheme> {
         self.dialer.accounts.hints().schemes.get(&SchemeKey::of(self.dial)?).copied()
-    }
-
-    async fn admit(&mut self, identity: &Identity) -> Result<Permit, DialError> {
-        self.dialer
-            .admit(identity, self.dial, self.request, self.started, self.recorder.deadline)
-            .await
-    }
-
-    async fn admit_anew(&mut self, identity: &Identity) -> Result<Permit, DialError> {
-        self.dialer
-            .admit(identity, self.dial, self.request, Instant::now(), self.recorder.deadline)
-            .await
-    }
-
-    async fn passes_elsewhere(&mut self, identity: &Identity) -> bool {
-        self.dialer
-            .passes_elsewhere(identity, self.dial, self.request, self.recorder.deadline)
-            .await
-    }
-
-    async fn open_with_password(&mut self, permit: &mut Permit) -> Result<Prepared, Failure> {
-        self.dialer
-            .open_with_password(permit, self.conn, self.dial, self.request, self.recorder)
-            .await
-    }
-
-    async fn send(&mut self, authorization: &str) -> Result<ResponseHead, Failure> {
-        send(self.conn, self.dial, self.request, authorization, self.recorder).await
-    }
-
-    /// Some proxies hang up just after a 407, without saying that they will.
-    async fn reopen(&mut self) -> Result<(), Failure> {
-        *self.conn = self.dialer.open(self.dial, self.recorder).await?;
-        Ok(())
-    }
-
-    fn fail(&mut self, error: DialError) -> Failure {
-        self.recorder.fail_in(self.request.step(), self.dial.target, error)
     }
 }
 
-/// How one sending of the request ended.
-enum Outcome {
-    Answer(ResponseHead),
-    /// The proxy wants a sign-in, or another one.
-    Challenge(ResponseHead),
+fn span(dial: DialRequest<'_>) -> Span {
+    let account = dial.auth.and_then(|auth| Some(auth.account.as_ref()?.user.as_str()));
+    debug_span!("sign_in", account, proxy = %dial.first_hop(), to = %dial.target)
 }
 
 fn denied() -> DialError {

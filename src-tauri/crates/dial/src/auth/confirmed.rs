@@ -1,4 +1,4 @@
-//! The proxies that an account may answer, and where a password may go to them in clear.
+//! The proxies that an account may answer, and where a password may go to them in clear text.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
@@ -32,7 +32,7 @@ pub struct Confirmation {
     pub proxies: BTreeMap<Endpoint, Vec<IpAddr>>,
     /// PAC scripts that are accepted whole, since a script may put a proxy's name together as it runs.
     pub scripts: BTreeSet<ScriptId>,
-    /// The network on which they were accepted, unless none of them was in sight there.
+    /// The network on which they were accepted, unless none of their names resolved there.
     pub network: Option<String>,
 }
 
@@ -61,7 +61,7 @@ pub(super) struct ProxyPeer {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct ConfirmedProxies {
-    proxies: BTreeMap<Endpoint, Proxy>,
+    proxies: BTreeMap<Endpoint, ProxyRecord>,
     scripts: BTreeSet<ScriptId>,
     /// Those on which the account was confirmed or has worked.
     networks: BTreeSet<String>,
@@ -71,7 +71,7 @@ pub(super) struct ConfirmedProxies {
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-struct Proxy {
+struct ProxyRecord {
     addresses: BTreeSet<IpAddr>,
     /// Whether it has offered NTLM or Negotiate.
     is_strong: bool,
@@ -138,7 +138,7 @@ impl ConfirmedProxies {
         self.proxies.entry(peer.proxy.clone()).or_default().is_strong = true;
     }
 
-    /// Remembers a proxy that has taken the password. Anyone can say yes, so only a familiar one teaches anything.
+    /// Remembers a proxy that has taken the password. An impostor accepts any password, so only a familiar one counts.
     pub(super) fn note_success(&mut self, peer: &ProxyPeer, in_clear: bool, legacy: &LegacyState) {
         if !self.is_familiar(peer) {
             return;

@@ -5,116 +5,124 @@ use std::borrow::Cow;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use clearway_core::proxy::url::Credentials;
 use clearway_core::route::attempt::{Failure, FailureKind};
+use tokio::time::Instant;
 
 use super::accounts::SchemeKey;
+use super::ntlm;
 use super::permit::Permit;
-use super::{ProxyRequest, first_hop, ntlm};
-use crate::auth::scheme::Scheme;
-use crate::dialer::{DialRequest, Dialer, HopConnection};
-use crate::hop_recorder::{DialError, HopRecorder};
+use super::scheme::Scheme;
+use crate::connection::HopConnection;
+use crate::dialer::Dialer;
+use crate::error::DialError;
+use crate::hop_recorder::HopRecorder;
 use crate::http::ResponseHead;
+use crate::request::{DialRequest, ProxyRequest};
 
-/// How a request begins.
+/// One request to a proxy, with the connection that it uses now.
+pub(super) struct Exchange<'a> {
+    pub(super) dialer: &'a Dialer,
+    pub(super) conn: &'a mut HopConnection,
+    pub(super) dial: DialRequest<'a>,
+    pub(super) request: ProxyRequest<'a>,
+    pub(super) recorder: &'a mut HopRecorder,
+    pub(super) started: Instant,
+}
+
+/// How a request is to be sent, once the scheme's first steps are done.
 pub(super) enum Prepared {
-    /// It is sent with this `Proxy-Authorization` line.
+    /// With this `Proxy-Authorization` line.
     Header(String),
-    /// It is sent with none.
+    /// Without credentials.
     Bare,
-    /// It was NTLM's first leg, and the proxy let it through or would not go on.
+    /// It went out with NTLM's first message, and the proxy responded without a challenge.
     Answered(ResponseHead),
     /// Another attempt has failed meanwhile, so this one needs a new permit.
     Withdrawn,
 }
 
-impl Dialer {
+impl Exchange<'_> {
     /// The permit counts as used only with [`Prepared::Header`].
-    pub(super) async fn open_with_password(
-        &self,
+    pub(super) async fn prepare_password(
+        &mut self,
         permit: &mut Permit,
-        conn: &mut HopConnection,
-        dial: DialRequest<'_>,
-        request: ProxyRequest<'_>,
-        recorder: &mut HopRecorder,
     ) -> Result<Prepared, Failure> {
-        let mut fail = |error| recorder.fail_in(request.step(), dial.target, error);
-        // The link may be newer than the one on which the proxy was judged, and lead somewhere else.
-        self.recheck_consent(&mut permit.identity, conn, dial).map_err(&mut fail)?;
-        let credentials = permit.credentials().await.map_err(&mut fail)?;
-        let (scheme, Credentials { user, password }) = (permit.identity.scheme, &*credentials);
+        // This connection may be newer than the one that got consent, and lead to another address.
+        self.recheck_consent(&mut permit.identity).map_err(|error| self.fail(error))?;
+        let credentials = permit.credentials().await.map_err(|error| self.fail(error))?;
+        let (scheme, request) = (permit.identity.scheme, self.request);
         let mut attempt = |token: &[u8]| {
             let may_send = permit.start_sending(request.is_tunnel());
             if may_send { Prepared::Header(header(scheme, token)) } else { Prepared::Withdrawn }
         };
         if scheme == Scheme::Basic {
+            let Credentials { user, password } = &*credentials;
             return Ok(attempt(format!("{user}:{}", password.expose()).as_bytes()));
         }
 
-        let (hello, finish) =
-            ntlm::begin(&credentials, scheme, &first_hop(dial).host).map_err(fail)?;
-        // A proxy may let the first leg through, so a request with a body is not that leg.
+        let proxy = &self.dial.first_hop().host;
+        let (hello, finish) = ntlm::begin(&credentials, scheme, proxy).map_err(|e| self.fail(e))?;
+        // A proxy may forward the request that has NTLM's first message, so that request must have no body.
         let is_own = request.body.is_empty();
-        let head = if is_own {
-            Cow::Borrowed(request.head)
+        let (method, head) = if is_own {
+            (request.method, Cow::Borrowed(request.head))
         } else {
-            Cow::Owned(request.as_head_request())
+            ("HEAD", Cow::Owned(request.as_head_request()))
         };
-        let first = ProxyRequest {
-            method: if is_own { request.method } else { "HEAD" },
-            head: &head,
-            body: b"",
-        };
-        let response = send(conn, dial, first, &header(scheme, &hello), recorder).await?;
+        let first = ProxyRequest { method, head: &head, body: b"" };
+        let response = self.send(first, &header(scheme, &hello)).await?;
         let own = response.challenges().find(|(name, _)| name.eq_ignore_ascii_case(scheme.name()));
         let challenge = own.and_then(|(_, token)| BASE64_STANDARD.decode(token).ok());
         match challenge.filter(|challenge| response.status == 407 && !challenge.is_empty()) {
-            Some(challenge) if conn.drain(&response, first.method, recorder.deadline).await => {
-                finish(&challenge).map(|token| attempt(&token)).map_err(|e| recorder.fail(e))
+            Some(challenge) if self.conn.drain(&response, method, self.recorder.deadline).await => {
+                finish(&challenge).map(|token| attempt(&token)).map_err(|e| self.recorder.fail(e))
             }
-            Some(_) => Err(recorder.fail(DialError::new(
-                FailureKind::Closed,
-                "the proxy hung up in the middle of NTLM",
-            ))),
+            Some(_) => {
+                let detail = "the proxy hung up in the middle of NTLM";
+                Err(self.recorder.fail(DialError::new(FailureKind::Closed, detail)))
+            }
             None if response.status == 407 => {
-                SchemeKey::of(dial).map(|key| self.accounts.hints().schemes.remove(&key));
-                Err(recorder.fail(response.refusal()))
+                if let Some(key) = SchemeKey::of(self.dial) {
+                    self.dialer.accounts.hints().schemes.remove(&key);
+                }
+                Err(self.recorder.fail(response.refusal()))
             }
             None if is_own => Ok(Prepared::Answered(response)),
-            None => {
-                self.ready_again(conn, &response, "HEAD", dial, recorder).await?;
-                Ok(Prepared::Bare)
-            }
+            None => self.reuse_after_head(&response).await.map(|()| Prepared::Bare),
         }
     }
 
-    /// Makes the link fit for another request, by a new connection if the proxy ends this one.
-    pub(super) async fn ready_again(
-        &self,
-        conn: &mut HopConnection,
+    pub(super) async fn send(
+        &mut self,
+        request: ProxyRequest<'_>,
+        authorization: &str,
+    ) -> Result<ResponseHead, Failure> {
+        let bytes = [request.head, authorization.as_bytes(), b"\r\n", request.body].concat();
+        let sending = self.conn.wire.round_trip(&bytes);
+        let response = self.recorder.step(request.step(), self.dial.target, sending).await?;
+        self.recorder.note(String::from_utf8_lossy(response.status_text()));
+        Ok(response)
+    }
+
+    /// Gets ready for another request after the response to a HEAD, reconnecting if the proxy closes.
+    pub(super) async fn reuse_after_head(
+        &mut self,
         response: &ResponseHead,
-        method: &str,
-        dial: DialRequest<'_>,
-        recorder: &mut HopRecorder,
     ) -> Result<(), Failure> {
-        if !conn.drain(response, method, recorder.deadline).await || conn.is_closed() {
-            *conn = self.open(dial, recorder).await?;
-        }
+        let is_reusable = self.conn.drain(response, "HEAD", self.recorder.deadline).await;
+        if is_reusable && !self.conn.is_closed() { Ok(()) } else { self.reconnect().await }
+    }
+
+    /// Some proxies close the connection just after a 407, without saying that they will.
+    pub(super) async fn reconnect(&mut self) -> Result<(), Failure> {
+        *self.conn = self.dialer.open(self.dial, self.recorder).await?;
         Ok(())
+    }
+
+    pub(super) fn fail(&mut self, error: DialError) -> Failure {
+        self.recorder.fail_in(self.request.step(), self.dial.target, error)
     }
 }
 
 pub(super) fn header(scheme: Scheme, token: &[u8]) -> String {
     format!("Proxy-Authorization: {} {}\r\n", scheme.name(), BASE64_STANDARD.encode(token))
-}
-
-pub(super) async fn send(
-    conn: &mut HopConnection,
-    dial: DialRequest<'_>,
-    request: ProxyRequest<'_>,
-    authorization: &str,
-    recorder: &mut HopRecorder,
-) -> Result<ResponseHead, Failure> {
-    let bytes = [request.head, authorization.as_bytes(), b"\r\n", request.body].concat();
-    let response = recorder.step(request.step(), dial.target, conn.wire.round_trip(&bytes)).await?;
-    recorder.note(String::from_utf8_lossy(response.status_text()));
-    Ok(response)
 }

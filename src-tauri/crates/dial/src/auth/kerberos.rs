@@ -5,7 +5,7 @@ use cross_krb5::{ClientCtx, InitiateFlags};
 use dns_lookup::{AddrInfoHints, getaddrinfo};
 use tokio::time::Instant;
 
-use crate::hop_recorder::{DialError, within};
+use crate::error::{DialError, within};
 
 /// The same on Linux, macOS and Windows.
 const AI_CANONNAME: i32 = 2;

@@ -11,8 +11,8 @@ use clearway_core::network::Network;
 use clearway_core::proxy::endpoint::Endpoint;
 
 use super::budget::{Budget, PasswordId};
-use super::digest;
 use super::shared_file::SharedFile;
+use crate::digest::digest;
 
 /// One account's files from that release. It is empty for an account that it never used.
 #[derive(Debug, Default)]
@@ -23,7 +23,7 @@ pub(super) struct LegacyState {
 }
 
 impl LegacyState {
-    /// A ticket or the sign-on may have been used without leaving an `ID.account`.
+    /// A Kerberos ticket or the Windows login may have been used without leaving an `ID.account`.
     pub(super) fn read(folder: &Path, id: &str, is_sspi: bool) -> Self {
         let notes = fs::read_to_string(folder.join(format!("{id}.account"))).ok();
         let files = fs::read_dir(folder).into_iter().flatten().flatten();

@@ -1,23 +1,22 @@
 //! NTLMv2's three messages.
 
 use clearway_core::proxy::url::Credentials;
-use clearway_core::route::attempt::FailureKind;
 use clearway_core::secret::Secret;
 use sspi::{
     AuthIdentity, AuthIdentityBuffers, BufferType, ClientRequestFlags, CredentialUse,
     DataRepresentation, Ntlm, SecurityBuffer, Sspi, SspiImpl, Username,
 };
 
-use crate::auth::scheme::Scheme;
-use crate::hop_recorder::DialError;
+use super::scheme::Scheme;
+use crate::error::DialError;
 
-/// Stands for the user where the OS signs on. No account can have this name.
+/// Stands for the Windows login, which SSPI uses. No account can have this name.
 pub(super) const SSPI_USER: &str = "<sign-on>";
 
 /// Makes the last message from the proxy's challenge.
 type Finish = Box<dyn FnOnce(&[u8]) -> Result<Vec<u8>, DialError> + Send>;
 
-/// Names the present logon session, where the OS can sign on with it.
+/// Identifies the current logon session. `None` except on Windows.
 pub(super) fn logon() -> Option<String> {
     #[cfg(windows)]
     return super::sspi::logon_id();
@@ -25,7 +24,7 @@ pub(super) fn logon() -> Option<String> {
     None
 }
 
-/// False where Windows has no secret to sign on with, as under a local account with no password.
+/// False where Windows has no secret to authenticate with, as under a local account with no password.
 pub(super) fn has_sspi_credentials() -> bool {
     #[cfg(windows)]
     return super::sspi::SspiContext::begin(Scheme::Ntlm.name(), "localhost").is_some();
@@ -33,7 +32,7 @@ pub(super) fn has_sspi_credentials() -> bool {
     false
 }
 
-/// Gives the first message, which holds nothing derived from the password.
+/// Returns the first message, which holds nothing derived from the password.
 #[cfg_attr(not(windows), expect(unused_variables))]
 pub(super) fn begin(
     credentials: &Credentials,
@@ -84,8 +83,5 @@ impl Handshake {
 }
 
 fn failed(error: impl std::fmt::Display) -> DialError {
-    DialError::new(
-        FailureKind::SignInRequired { schemes: vec!["NTLM".to_owned()] },
-        format!("NTLM: {error}"),
-    )
+    DialError::auth_required("NTLM", format!("NTLM: {error}"))
 }

@@ -1,4 +1,6 @@
-//! Leave to send a password once, and the entry of its answer in the budget.
+//! Permission to send a password once, and the recording of its verdict.
+//!
+//! A *leader* is an attempt that the budget lists. Once it has passed, *followers* go side by side, unlisted.
 
 use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
@@ -7,15 +9,16 @@ use clearway_core::proxy::endpoint::Endpoint;
 use clearway_core::proxy::url::Credentials;
 use clearway_core::route::attempt::FailureKind;
 use tokio::time::Instant;
+use tracing::debug;
 
 use super::accounts::{AccountEntry, AccountState};
 use super::budget::{Allowance, Budget, FailureReason, Millis, PasswordId, Purpose};
 use super::confirmed::ProxyPeer;
+use super::credentials::{Account, Password};
+use super::scheme::{AuthMethods, Scheme};
 use super::session::Session;
 use super::verdict::{Verdict, fingerprint};
-use super::{Account, Password};
-use crate::auth::scheme::{AuthMethods, Scheme};
-use crate::hop_recorder::DialError;
+use crate::error::DialError;
 use crate::http::ResponseHead;
 
 /// One password of one account, at one proxy.
@@ -31,7 +34,7 @@ pub(super) struct Identity {
     pub(super) check_host: Option<Arc<Endpoint>>,
 }
 
-/// The answer to asking for a permit.
+/// The result of asking for a permit.
 pub(super) enum Admission {
     Follower(Permit),
     /// With the hosts on which to try the password before the request's own.
@@ -40,7 +43,7 @@ pub(super) enum Admission {
     Refused(DialError),
 }
 
-/// Leave to send a password once. Dropping it after the sending counts as a hang-up.
+/// Permission to send a password once. Dropping it unsettled after the sending counts as no response.
 pub struct Permit {
     pub(super) identity: Identity,
     pub(super) host: Endpoint,
@@ -85,12 +88,17 @@ impl Identity {
             let may_send = matches!(allowance, Allowance::First | Allowance::Second);
             (allowance, may_send.then(|| budget.begin(id, purpose, now)))
         });
+        if allowance != Allowance::Wait {
+            debug!(?purpose, ?allowance, budget = %state.budget.cached(), "asked for an attempt");
+        }
         match allowance {
             Allowance::First | Allowance::Second => {
                 let mut hosts =
                     self.session(state).lead(allowance, purpose, host, self.check_host.as_deref());
-                // SOCKS5 judges the password before it hears of any host.
-                hosts.retain(|_| self.scheme != Scheme::Socks);
+                // SOCKS5 checks the password before any host is named.
+                if self.scheme == Scheme::Socks {
+                    hosts.clear();
+                }
                 Admission::Leader(self.permit(state, host, purpose, attempt), hosts)
             }
             Allowance::Wait => Admission::Wait,
@@ -176,8 +184,8 @@ impl Permit {
         {
             return Ok(cached);
         }
-        let missing = FailureKind::SignInRequired { schemes: vec![scheme.name().to_owned()] };
-        let fresh = credentials(look_up().await.map_err(|why| DialError::new(missing, why))?);
+        let password = look_up().await.inspect_err(|error| debug!(%error, "keychain read failed"));
+        let fresh = credentials(password.map_err(|e| DialError::auth_required(scheme.name(), e))?);
         entry.state().from_keychain = Some((self.renewal, fresh.clone()));
         Ok(fresh)
     }
@@ -198,14 +206,18 @@ impl Permit {
         self.is_sent
     }
 
-    /// Enters the proxy's answer to the password.
+    /// Records the proxy's response to the password.
     pub fn settle(self, response: &ResponseHead) {
-        let verdict = self.verdict_on(response);
-        self.settle_as(verdict);
+        self.settle_with(response);
     }
 
-    /// A suspect answer counts until a check clears it, and answers like it never count after that.
-    pub(super) fn verdict_on(&self, response: &ResponseHead) -> Verdict {
+    pub(super) fn settle_with(mut self, response: &ResponseHead) -> Verdict {
+        self.verdict = self.verdict_on(response);
+        self.verdict
+    }
+
+    /// A suspect response counts until a check clears it, and responses like it never count after that.
+    fn verdict_on(&self, response: &ResponseHead) -> Verdict {
         let verdict = Verdict::of(response, self.is_tunnel);
         let Verdict::Suspect(_) = verdict else { return verdict };
         let Some(fingerprint) = fingerprint(response, &self.host) else { return Verdict::Accepted };
@@ -228,7 +240,7 @@ impl Permit {
         self.verdict = verdict;
     }
 
-    fn enter_success(&self, state: &mut AccountState) {
+    fn record_success(&self, state: &mut AccountState) {
         let Identity { password_id, peer, scheme, .. } = &self.identity;
         let is_current = match self.attempt {
             Some(attempt) => state.budget.update(|budget| {
@@ -248,7 +260,7 @@ impl Permit {
         }
     }
 
-    fn enter_failure(&self, state: &mut AccountState) {
+    fn record_failure(&self, state: &mut AccountState) {
         let is_current = state.generation == self.generation;
         if self.attempt.is_none() && !is_current {
             return;
@@ -259,22 +271,22 @@ impl Permit {
         let failure = session.note_failure(&self.host, self.verdict, follows_a_check);
         state.budget.update(|budget| {
             self.if_not_renewed(budget, |budget| {
-                let is_entered = self.attempt.is_some_and(|id| budget.fail(id, failure, now()));
-                if !is_entered && is_current {
-                    budget.fail_unentered(&self.identity.password_id, failure, now());
+                let is_recorded = self.attempt.is_some_and(|id| budget.fail(id, failure, now()));
+                if !is_recorded && is_current {
+                    budget.fail_unrecorded(&self.identity.password_id, failure, now());
                 }
             })
         });
         state.end_bursts();
     }
 
-    /// An answer to the old password says nothing about the one that the user has given since.
+    /// A response to the old password says nothing about the one that the user has given since.
     fn if_not_renewed(&self, budget: &mut Budget, change: impl FnOnce(&mut Budget)) -> bool {
         let is_same = budget.renewal() == self.renewal;
-        match self.attempt {
-            _ if is_same => change(budget),
-            Some(attempt) => budget.cancel(attempt),
-            None => {}
+        if is_same {
+            change(budget);
+        } else if let Some(attempt) = self.attempt {
+            budget.cancel(attempt);
         }
         is_same
     }
@@ -282,7 +294,7 @@ impl Permit {
 
 impl Drop for Permit {
     fn drop(&mut self) {
-        let Identity { entry, password_id, peer, .. } = &self.identity;
+        let Identity { entry, password_id, scheme, .. } = &self.identity;
         let state = &mut *entry.state();
         let blocking = |state: &AccountState| state.budget.cached().blocking_failures(password_id);
         let blocking_before = blocking(state);
@@ -290,18 +302,19 @@ impl Drop for Permit {
             self.identity.session(state).followers -= 1;
         }
         match (self.verdict, self.attempt) {
-            (Verdict::Accepted | Verdict::HostUnreachable, _) => self.enter_success(state),
+            (Verdict::Accepted | Verdict::HostUnreachable, _) => self.record_success(state),
             (Verdict::Unknown, None) => {}
             (Verdict::Unknown, Some(id)) if self.is_sent => {
                 self.identity.session(state).note_unsuitable(&self.host);
                 state.budget.update(|budget| budget.abandon(id, now()));
             }
             (Verdict::Unknown, Some(id)) => state.budget.update(|budget| budget.cancel(id)),
-            _ => self.enter_failure(state),
+            _ => self.record_failure(state),
         }
         if self.is_sent {
-            let (proxy, host, verdict) = (&peer.proxy, &self.host, self.verdict);
-            tracing::debug!(%proxy, %host, ?verdict, is_leader = self.attempt.is_some(), "sign-in");
+            let Self { host, purpose, verdict, attempt, .. } = &*self;
+            let (leads, budget) = (attempt.is_some(), state.budget.cached());
+            debug!(%host, ?purpose, leads, ?verdict, %budget, ?scheme, "sent credentials");
         }
         if blocking(state) != blocking_before {
             entry.changed.notify_one();

@@ -1,5 +1,6 @@
-//! Which way to sign in to a proxy.
+//! Chooses an authentication scheme.
 
+/// A proxy authentication scheme.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Scheme {
     /// Negotiate, with the user's ticket.
@@ -11,18 +12,17 @@ pub enum Scheme {
     Socks,
 }
 
-/// What a client can, and may, use.
+/// The credentials that a client has and may use.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum AuthMethods {
     /// A password in a proxy's URL, which ordinary clients send by Basic alone.
     BasicOnly,
+    /// A Kerberos ticket, and no password.
     Kerberos,
-    /// Windows's sign-on, which can answer NTLM too.
+    /// The Windows login, which can answer NTLM too.
     Sspi,
-    /// `allow_basic` is the user's leave to send it in clear to a proxy that knows better ways.
-    KerberosOrPassword {
-        allow_basic: bool,
-    },
+    /// `allow_basic` lets the password go in clear text to a proxy that has offered NTLM or Negotiate.
+    KerberosOrPassword { allow_basic: bool },
 }
 
 impl Scheme {
@@ -46,7 +46,7 @@ impl Scheme {
         matches!(self, Self::Basic | Self::Socks)
     }
 
-    /// Whether the proxy then knows the connection, so that later requests on it need nothing.
+    /// Whether the proxy then authenticates the connection, so that later requests on it need nothing.
     pub fn binds_connection(self) -> bool {
         self != Self::Basic
     }

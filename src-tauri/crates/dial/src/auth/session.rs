@@ -13,10 +13,11 @@ use super::verdict::Verdict;
 const QUIET_PERIOD: Duration = Duration::from_secs(1);
 /// How long a host that gets a 407 while others pass is not offered the password.
 const DENIAL_PERIOD: Duration = Duration::from_secs(10 * 60);
-/// A later success may be that of another password, and says nothing about a suspect answer.
+/// A later success may be that of another password, and says nothing about a suspect response.
 const SUSPECT_PERIOD: Duration = Duration::from_secs(5);
 const MAX_HOSTS: usize = 2048;
 
+/// One password's recent results at one proxy.
 #[derive(Default)]
 pub(super) struct Session {
     /// `None` from a failure until the next success.
@@ -27,15 +28,15 @@ pub(super) struct Session {
     /// The host of the latest attempt that the budget lists, until it passes.
     leader: Option<Endpoint>,
     hosts: HashMap<Endpoint, HostState>,
-    /// The fingerprint of a [`Verdict::Suspect`] answer that awaits a check, and when it came.
+    /// The fingerprint of a [`Verdict::Suspect`] response that awaits a check, and when it came.
     suspect: Option<(String, Instant)>,
-    /// The fingerprints of suspect answers after which the password passed, so that they were an origin's.
+    /// The fingerprints of suspect responses after which the password passed, so that they were an origin's.
     cleared: HashSet<String>,
 }
 
 #[derive(Default, Clone, Copy)]
 struct HostState {
-    /// Whether the proxy asks for a sign-in here. Where it does not, a success says nothing of the password.
+    /// Whether the proxy asks for credentials for this host. Where it does not, a success says nothing of the password.
     is_challenged: bool,
     outcome: HostOutcome,
 }
@@ -46,7 +47,7 @@ enum HostOutcome {
     Untried,
     /// A tunnel opened. The number orders the successes.
     Passed(u64),
-    /// It is silent, unreachable or needs no sign-in, so it cannot test a password.
+    /// It is silent, unreachable or needs no credentials, so it cannot test a password.
     Unsuitable,
     Refused,
     /// It got a 5xx. Either it is down, or the proxy had an outage.
@@ -81,7 +82,7 @@ impl Session {
         matches!(self.host(host).outcome, HostOutcome::Denied(at) if at.elapsed() < DENIAL_PERIOD)
     }
 
-    /// Enters a leader, and gives the hosts on which to try the password before its own, best first.
+    /// Records a leader, and returns the hosts on which to try the password before its own, best first.
     ///
     /// A probe or a second attempt must not be lost to a host that is refused or silent for everyone.
     pub(super) fn lead(
@@ -104,7 +105,9 @@ impl Session {
                 hosts.extend(fallback);
             }
             // A probe gives up too early to wait for a slow answer by itself.
-            hosts.extend(Some(own).filter(is_usable).filter(|_| purpose != Purpose::Request));
+            if purpose != Purpose::Request && is_usable(&own) {
+                hosts.push(own);
+            }
         }
         hosts.dedup();
         let hosts: Vec<_> = hosts.into_iter().cloned().collect();
@@ -154,7 +157,7 @@ impl Session {
         }
     }
 
-    /// Also judges whether the host is the likelier cause. `follows_a_check` is for a probe, or a request to
+    /// Also decides whether the host is the likelier cause. `follows_a_check` is for a probe, or a request to
     /// an unavailable host, that was sent just after the password had passed.
     pub(super) fn note_failure(
         &mut self,
@@ -196,12 +199,12 @@ impl Session {
         AuthFailure { reason, may_check_at_once: blames_host && self.last_passed(None).is_some() }
     }
 
-    /// Has the next attempt lead.
+    /// Makes the next attempt a leader.
     pub(super) fn end_burst(&mut self) {
         self.last_success = None;
     }
 
-    /// Another network, or another password, may fare better with a host that was denied.
+    /// Another network, or another password, may be accepted for a host that was denied.
     pub(super) fn lift_denials(&mut self) {
         for host in self.hosts.values_mut().filter(|h| matches!(h.outcome, HostOutcome::Denied(_)))
         {

@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 const LOCK_TIMEOUT: Duration = Duration::from_millis(200);
 const LOCK_POLL: Duration = Duration::from_micros(200);
 
-/// Where the file cannot be written, as on a full disk, the value lives on in this process.
+/// A value that is kept in such a file. Where the file cannot be written, as on a full disk, the value lives on in this process.
 pub(super) struct SharedFile<T> {
     path: Option<PathBuf>,
     value: T,

@@ -1,4 +1,4 @@
-//! Windows's own sign-on, by SSPI: the ticket or the NTLM secret from the user's login.
+//! Authentication as the logged-in Windows user, by SSPI: the ticket or the NTLM secret from the user's login.
 
 use std::ptr::{null, null_mut};
 
@@ -10,7 +10,7 @@ use windows_sys::Win32::Security::Authentication::Identity::{
 use windows_sys::Win32::Security::Credentials::SecHandle;
 use windows_sys::Win32::Security::{GetTokenInformation, TOKEN_STATISTICS, TokenStatistics};
 
-/// Names the user's present login. Windows may have a new password after the next.
+/// Identifies the user's current logon session. Windows may have a new password after the next.
 pub(super) fn logon_id() -> Option<String> {
     let this_process = std::ptr::without_provenance_mut(-4_isize as usize);
     let (mut about, size) = (TOKEN_STATISTICS::default(), size_of::<TOKEN_STATISTICS>() as u32);
@@ -22,7 +22,7 @@ pub(super) fn logon_id() -> Option<String> {
         .then(|| format!("{}-{}", about.AuthenticationId.HighPart, about.AuthenticationId.LowPart))
 }
 
-/// One handshake.
+/// The handles of one handshake.
 pub(super) struct SspiContext {
     credentials: SecHandle,
     context: Option<SecHandle>,

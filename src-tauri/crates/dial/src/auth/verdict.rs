@@ -1,4 +1,4 @@
-//! What a proxy's answer says about the password that was sent with the request.
+//! What a proxy's response says about the password that was sent with the request.
 
 use clearway_core::proxy::endpoint::Endpoint;
 use url::Url;
@@ -26,7 +26,7 @@ const STANDARD_HOST_FAULTS: [&str; 5] = [
     "error=dns_",
 ];
 
-/// What one answer says about the password.
+/// What one response says about the password.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Verdict {
     Accepted,
@@ -66,7 +66,7 @@ impl Verdict {
     }
 }
 
-/// Tells a gateway's page from an origin's answer with the same status. `None` for a redirect within `host`,
+/// Tells a gateway's page from an origin's response with the same status. `None` for a redirect within `host`,
 /// which does not lead to a login page.
 pub(super) fn fingerprint(response: &ResponseHead, host: &Endpoint) -> Option<String> {
     let ResponseHead { status, fields } = response;

@@ -2,6 +2,7 @@
 
 use super::Malformed;
 
+/// The framing of a message body, and how much of it has passed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Body(BodyState);
 
@@ -41,14 +42,6 @@ impl Body {
 
     pub fn ends_at_close(&self) -> bool {
         self.0 == BodyState::UntilClose
-    }
-
-    /// How many bytes are still to come, where that is known.
-    pub fn remaining(&self) -> Option<u64> {
-        match self.0 {
-            BodyState::Counted(left) => Some(left),
-            _ => None,
-        }
     }
 
     /// Returns how many of these next bytes belong to the body.

@@ -17,10 +17,10 @@ const MAX_FIELDS: usize = 256;
 pub struct Fields {
     raw: Bytes,
     ranges: Vec<(Range<usize>, Range<usize>)>,
-    /// HTTP/1.0.
     pub is_http10: bool,
 }
 
+/// The request line and header fields of a request.
 #[derive(Debug)]
 pub struct RequestHead {
     method: Range<usize>,
@@ -28,6 +28,7 @@ pub struct RequestHead {
     pub fields: Fields,
 }
 
+/// The status line and header fields of a response.
 #[derive(Debug)]
 pub struct ResponseHead {
     pub status: u16,
@@ -93,7 +94,7 @@ impl ResponseHead {
         Ok(self.fields.declared_body()?.unwrap_or(Body::until_close()))
     }
 
-    /// Whether more of the answer follows, as after `100 Continue`.
+    /// Whether another response follows, as after `100 Continue`.
     pub fn is_interim(&self) -> bool {
         matches!(self.status, 100 | 102..200)
     }
@@ -118,7 +119,7 @@ impl Fields {
         self.all(name).flat_map(|value| value.split(',')).map(str::trim)
     }
 
-    /// What the sender says of the connection itself.
+    /// The options in `Connection` and `Proxy-Connection`.
     pub fn connection_options(&self) -> impl Iterator<Item = &str> {
         self.list("connection").chain(self.list("proxy-connection"))
     }
@@ -131,7 +132,7 @@ impl Fields {
         !self.has_option("close") && (!self.is_http10 || self.has_option("keep-alive"))
     }
 
-    /// Refuses whatever two readers could delimit differently.
+    /// Refuses framing that two parsers could read differently, which would allow request smuggling.
     fn declared_body(&self) -> Result<Option<Body>, Malformed> {
         let mut lengths = self.list("content-length");
         match (self.list("transfer-encoding").last(), lengths.next()) {

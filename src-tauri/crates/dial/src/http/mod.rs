@@ -3,37 +3,10 @@
 
 mod body;
 mod head;
+mod malformed;
 mod wire;
-
-use clearway_core::route::attempt::FailureKind;
 
 pub use self::body::Body;
 pub use self::head::{Fields, RequestHead, ResponseHead};
+pub use self::malformed::Malformed;
 pub use self::wire::Wire;
-use crate::hop_recorder::DialError;
-
-/// Why a message cannot be read.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
-pub enum Malformed {
-    #[error("it is not HTTP/1")]
-    NotHttp,
-    #[error("a header is malformed")]
-    Header,
-    #[error("its headers are too large")]
-    TooLarge,
-    #[error("its Content-Length and Transfer-Encoding are invalid or in conflict")]
-    Length,
-    #[error("a chunk of its body is malformed")]
-    Chunk,
-}
-
-impl From<Malformed> for DialError {
-    fn from(error: Malformed) -> Self {
-        let fault = if error == Malformed::NotHttp {
-            FailureKind::WrongProtocol
-        } else {
-            FailureKind::Other
-        };
-        Self::new(fault, format!("cannot read the answer: {error}"))
-    }
-}

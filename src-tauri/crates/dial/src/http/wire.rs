@@ -6,13 +6,14 @@ use bytes::{Buf, BytesMut};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use super::{Body, ResponseHead};
-use crate::hop_recorder::DialError;
+use crate::error::DialError;
 use crate::stream::Stream;
 
 /// Most heads fit in the first read. A body's reads are as large as a loopback segment.
 const FIRST_READ: usize = 4 * 1024;
 const BODY_READ: usize = 64 * 1024;
 
+/// A stream with a read buffer.
 #[derive(Debug)]
 pub struct Wire {
     pub stream: Stream,
@@ -38,7 +39,7 @@ impl Wire {
         }
     }
 
-    /// Like [`Self::fill`], where much is expected.
+    /// Like [`Self::fill`], for a large body.
     pub async fn fill_bulk(&mut self) -> io::Result<()> {
         self.buffer.reserve(BODY_READ);
         self.fill().await
@@ -52,7 +53,7 @@ impl Wire {
     }
 
     /// The next head, interim or final. Cancelling it loses nothing.
-    pub async fn next_response(&mut self) -> Result<ResponseHead, DialError> {
+    async fn next_response(&mut self) -> Result<ResponseHead, DialError> {
         loop {
             if !self.buffer.is_empty()
                 && let Some(head) = ResponseHead::take(&mut self.buffer)?
@@ -63,7 +64,7 @@ impl Wire {
         }
     }
 
-    /// Sends a whole request, and reads the head of its final answer.
+    /// Sends a whole request, and reads the head of its final response.
     pub async fn round_trip(&mut self, request: &[u8]) -> Result<ResponseHead, DialError> {
         // A peer may refuse a request and hang up before it has read all of it.
         let sent = self.send(request).await.map_err(DialError::from);
@@ -77,7 +78,7 @@ impl Wire {
     }
 
     /// Reads past a body, so that the connection can carry another request.
-    pub async fn skip(&mut self, mut body: Body) -> Result<(), DialError> {
+    pub(crate) async fn skip(&mut self, mut body: Body) -> Result<(), DialError> {
         loop {
             let count = body.advance(&self.buffer)?;
             self.buffer.advance(count);

@@ -33,7 +33,7 @@ pub(crate) async fn join(
     }
 }
 
-/// Has the connection end with a reset, so that its peer does not take a broken stream for a whole one.
+/// Makes the connection end with a reset, so that its peer does not take a broken stream for a whole one.
 pub(crate) fn reset(wire: &Wire) {
     let _ = SockRef::from(wire.stream.socket()).set_linger(Some(Duration::ZERO));
 }
@@ -57,7 +57,7 @@ async fn copy(client: &mut Wire, upstream: &mut Wire) -> io::Result<()> {
     }
 }
 
-/// When a way cannot be written any more, the other may still hold its peer's last words.
+/// When one direction can no longer be written, the other may still have data to deliver.
 async fn both_directions(
     up: impl Future<Output = io::Result<()>>,
     down: impl Future<Output = io::Result<()>>,
@@ -113,7 +113,7 @@ async fn copy_tls(
         buffer.clear();
         match from.read_buf(&mut buffer).await {
             Ok(1..) => to.write_all(&buffer).await.and(to.flush().await)?,
-            // Many proxies hang up without TLS's own farewell.
+            // Many proxies close without TLS's close_notify.
             Err(error) if error.kind() != io::ErrorKind::UnexpectedEof => return Err(error),
             _ => return to.shutdown().await,
         }

@@ -4,12 +4,11 @@ use std::io;
 use std::os::fd::OwnedFd;
 use std::sync::Mutex;
 
+use clearway_dial::lock;
 use rustix::pipe::{PipeFlags, SpliceFlags, fcntl_setpipe_size, pipe_with, splice};
 use tokio::io::Interest;
 use tokio::net::TcpStream;
 use tokio::sync::{Semaphore, SemaphorePermit};
-
-use crate::lock;
 
 /// The most that the kernel grants a user by default.
 const CAPACITY: usize = 1 << 20;

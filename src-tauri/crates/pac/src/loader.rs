@@ -1,0 +1,161 @@
+//! Fetches one network's PAC script, and keeps it loaded.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use clearway_core::backoff::retry_delay;
+use clearway_core::network::Network;
+use clearway_core::proxy::endpoint::Endpoint;
+use clearway_core::proxy::upstream::{PacSource, ProxyChoice};
+use clearway_dial::{ScriptId, lock};
+use clearway_os::network::source_address;
+use tokio::sync::{Notify, OnceCell, watch};
+use tokio::time::{Instant, sleep};
+use url::Url;
+
+use crate::syntax::{my_address, parse_entry, proxies_in, wpad_addresses};
+use crate::{PacError, PacFile, Script, fetch};
+
+/// Short, since a script may go by the time of day or by DNS.
+const RESULT_TTL: Duration = Duration::from_secs(30);
+pub(crate) const MAX_RESULTS: usize = 2048;
+
+/// The last script that loaded, with where it came from. It outlasts a change of network.
+pub type LastGoodScript = Arc<Mutex<Option<(PacSource, PacFile)>>>;
+
+/// Callers that ask for one URL at the same time share one run of the script.
+type CachedResult = Arc<OnceCell<Result<Vec<ProxyChoice>, PacError>>>;
+
+/// What a PAC file names on one network.
+pub struct NamedProxies {
+    pub script: ScriptId,
+    pub proxies: BTreeSet<Endpoint>,
+}
+
+/// The outcome of the latest fetch.
+pub(crate) struct LoadResult {
+    /// With none, connections go direct.
+    pub(crate) script: Option<Arc<CachedScript>>,
+    pub(crate) error: Option<PacError>,
+}
+
+/// A script, and its recent results.
+pub(crate) struct CachedScript {
+    pub(crate) script: Script,
+    pub(crate) id: ScriptId,
+    results: Mutex<HashMap<Url, (Instant, CachedResult)>>,
+}
+
+pub(crate) struct Loader {
+    pub(crate) source: PacSource,
+    pub(crate) network: Network,
+    /// Whether the file ought to be reachable on this network.
+    pub(crate) expected: bool,
+    pub(crate) last_good: LastGoodScript,
+}
+
+impl CachedScript {
+    async fn compile(
+        PacFile { text, server }: PacFile,
+        network: &Network,
+    ) -> Result<Self, PacError> {
+        let to_pac = server.and_then(|server| Some((server, source_address(server)?)));
+        let id = ScriptId::of(&text);
+        let script = Script::load(text, my_address(network, to_pac)).await?;
+        Ok(Self { script, id, results: Mutex::default() })
+    }
+
+    pub(crate) fn result_for(&self, url: &Url) -> CachedResult {
+        let mut results = lock(&self.results);
+        if let Some((_, result)) = results.get(url).filter(|(at, _)| at.elapsed() < RESULT_TTL) {
+            return result.clone();
+        }
+        if results.len() >= MAX_RESULTS {
+            results.clear();
+        }
+        let result = CachedResult::default();
+        results.insert(url.clone(), (Instant::now(), result.clone()));
+        result
+    }
+}
+
+impl Loader {
+    /// Fetches the file periodically, and sooner after a failure, until nobody can use the script any more.
+    pub(crate) async fn run(
+        self,
+        publish: watch::Sender<Option<LoadResult>>,
+        changed: Arc<Notify>,
+    ) {
+        // Where the file ought to be the same as before, nobody waits for a slow server.
+        if let script @ Some(_) = self.last_good_script().await {
+            publish.send_replace(Some(LoadResult { script, error: None }));
+        }
+        let mut failures = 0;
+        loop {
+            let loaded = match self.fetch_script().await {
+                Ok(script) => LoadResult { script: Some(script), error: None },
+                Err(error) => {
+                    LoadResult { script: self.last_good_script().await, error: Some(error) }
+                }
+            };
+            failures = if loaded.error.is_some() { failures + 1 } else { 0 };
+            let outline = |loaded: &LoadResult| (loaded.script.is_some(), loaded.error.clone());
+            let now = outline(&loaded);
+            tracing::debug!(has_script = now.0, error = ?now.1, failures, "PAC load finished");
+            if publish.send_replace(Some(loaded)).is_none_or(|before| outline(&before) != now) {
+                changed.notify_one();
+            }
+            tokio::select! {
+                () = sleep(retry_delay(failures)) => {}
+                () = publish.closed() => return,
+            }
+        }
+    }
+
+    async fn last_good_script(&self) -> Option<Arc<CachedScript>> {
+        let last = lock(&self.last_good).clone();
+        let (_, file) = last.filter(|(source, _)| self.expected && *source == self.source)?;
+        CachedScript::compile(file, &self.network).await.ok().map(Arc::new)
+    }
+
+    async fn fetch_script(&self) -> Result<Arc<CachedScript>, PacError> {
+        let file = fetch_from(&self.source, &self.network).await?;
+        let script = CachedScript::compile(file.clone(), &self.network).await?;
+        *lock(&self.last_good) = Some((self.source.clone(), file));
+        Ok(Arc::new(script))
+    }
+}
+
+/// The proxies that a PAC file spells out, and those that it returns for `urls`.
+pub async fn named_proxies(
+    source: &PacSource,
+    network: &Network,
+    urls: &[Url],
+) -> Result<NamedProxies, PacError> {
+    let file = fetch_from(source, network).await?;
+    let mut proxies = proxies_in(&file.text);
+    let CachedScript { script, id, .. } = CachedScript::compile(file, network).await?;
+    for url in urls {
+        let entries = script.find_proxy(url).await.unwrap_or_default();
+        let choices = entries.iter().filter_map(|entry| parse_entry(entry));
+        proxies.extend(choices.filter_map(|via| Some(via.proxy()?.endpoint.clone())));
+    }
+    Ok(NamedProxies { script: id, proxies })
+}
+
+async fn fetch_from(source: &PacSource, network: &Network) -> Result<PacFile, PacError> {
+    let addresses = match source {
+        PacSource::Script(text) => return Ok(PacFile { text: text.clone(), server: None }),
+        PacSource::At(address) | PacSource::Discovered(address) => vec![address.clone()],
+        PacSource::Discover => wpad_addresses(network),
+    };
+    let mut found = Err(PacError::Unreachable("this network has no domain".to_owned()));
+    for address in addresses {
+        found = fetch(&address).await;
+        if found.is_ok() {
+            break;
+        }
+    }
+    found
+}

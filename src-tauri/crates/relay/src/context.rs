@@ -1,0 +1,27 @@
+//! What the relay's connections share.
+
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use tokio::sync::{Notify, watch};
+
+use crate::router::Router;
+use crate::traffic::TrafficLog;
+use crate::wsl_owner::Forwarders;
+
+pub(crate) struct RelayContext {
+    pub(crate) port: u16,
+    pub(crate) router: watch::Sender<Arc<Router>>,
+    pub(crate) log: TrafficLog,
+    pub(crate) changed: Arc<Notify>,
+    pub(crate) forwarders: Forwarders,
+}
+
+impl RelayContext {
+    /// Ends when this computer no longer has a connection's source address. The connection would otherwise
+    /// hang for minutes.
+    pub(crate) async fn address_lost(&self, source: IpAddr) {
+        let mut routers = self.router.subscribe();
+        while routers.changed().await.is_ok() && routers.borrow().has_address(source) {}
+    }
+}
