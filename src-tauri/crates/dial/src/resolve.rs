@@ -46,7 +46,7 @@ impl DnsResolver {
         let mut lookup = self.join_or_start(host)?;
         let result = lookup.wait_for(Option::is_some).await.ok().and_then(|result| result.clone());
         result.map_or_else(
-            || Err(DialError::new(FailureKind::Other, "the look-up ended")),
+            || Err(DialError::new(FailureKind::Other, "the DNS look-up was interrupted")),
             |(_, found)| found,
         )
     }

@@ -7,7 +7,9 @@ pub enum PacError {
     Unreachable(String),
     #[error("it cannot be read: {0}")]
     Unreadable(String),
-    #[error("a web page came in its place; if this network wants a sign-in, open a browser")]
+    #[error(
+        "its server sent a web page instead; if this network has a login page, open it in a browser"
+    )]
     WebPage,
     #[error("it does not finish in time")]
     TimedOut,

@@ -63,7 +63,7 @@ async fn download(url: Url) -> Result<(Vec<u8>, Option<IpAddr>), PacError> {
         .timeout(FETCH_TIMEOUT);
     let mut response = client.build().map_err(failed)?.get(url).send().await.map_err(failed)?;
     if !response.status().is_success() {
-        return Err(PacError::Unreadable(format!("its server answers {}", response.status())));
+        return Err(PacError::Unreadable(format!("its server returned {}", response.status())));
     }
     let (mut bytes, server) = (Vec::new(), response.remote_addr().map(|address| address.ip()));
     while bytes.len() <= MAX_SIZE

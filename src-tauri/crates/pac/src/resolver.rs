@@ -80,7 +80,10 @@ impl PacResolver {
             let choices = script.script.find_proxy(&url).await.and_then(|entries| {
                 let choices: Vec<_> = entries.iter().filter_map(|one| parse_entry(one)).collect();
                 if choices.is_empty() {
-                    return Err(PacError::Script(format!("it answers `{}`", entries.join("; "))));
+                    return Err(PacError::Script(format!(
+                        "it returns `{}`, which names no usable proxy",
+                        entries.join("; ")
+                    )));
                 }
                 Ok(choices)
             });

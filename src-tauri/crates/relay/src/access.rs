@@ -52,7 +52,7 @@ async fn identify(
         }
         SocketOwner::Unlisted => Err(ErrorResponse::new(
             403,
-            "this relay serves only the user who runs it, and cannot find this connection among that user's",
+            "this relay serves only the user who runs it, and cannot tell who owns this connection",
         )),
         SocketOwner::OtherUser => Err(other_user()),
     }

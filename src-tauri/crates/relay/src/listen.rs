@@ -22,12 +22,12 @@ const RETRY_DELAY: Duration = Duration::from_millis(50);
 #[derive(Debug, thiserror::Error)]
 pub enum ListenError {
     #[error(
-        "another program listens on {0}, so the relay cannot; stop that program, or give the relay another port under Settings (`port` in `[relay]`)"
+        "The relay cannot listen on {0}, because another program does. Stop that program, or choose another port in Settings (`port` in `[relay]`)."
     )]
     Taken(SocketAddr),
-    #[error("the relay cannot listen on {address}: {cause}")]
+    #[error("The relay cannot listen on {address}: {cause}")]
     Failed { address: SocketAddr, cause: io::Error },
-    #[error("the relay cannot listen on {0}, which has no IPv4 address")]
+    #[error("The relay cannot listen on {0}, which has no IPv4 address.")]
     NoAddress(String),
 }
 

@@ -152,7 +152,9 @@ impl Router {
                 }
             }
         }
-        first_failure.unwrap_or_else(|| (ProxyChoice::Direct, Err(pac_failure("it names no way"))))
+        first_failure.unwrap_or_else(|| {
+            (ProxyChoice::Direct, Err(pac_failure("it returns no proxy and no DIRECT")))
+        })
     }
 
     pub(crate) fn dial_request<'a>(

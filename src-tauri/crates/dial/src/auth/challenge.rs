@@ -317,7 +317,7 @@ fn span(dial: DialRequest<'_>) -> Span {
 }
 
 fn denied() -> DialError {
-    DialError::new(FailureKind::ProxyStatus(407), "407 for this host, while others pass")
+    DialError::new(FailureKind::ProxyStatus(407), "407 for this host, although other hosts work")
 }
 
 fn rejected() -> DialError {

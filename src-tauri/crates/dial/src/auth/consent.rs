@@ -105,11 +105,13 @@ fn check(
         let (confirmed, legacy) = (state.confirmed.cached(), &state.legacy);
         let forbids_downgrade = methods == AuthMethods::KerberosOrPassword { allow_basic: false };
         if !confirmed.covers(peer, legacy) {
-            Err(unconfirmed("you have not confirmed this proxy, so it gets no sign-in"))
+            Err(unconfirmed(
+                "you have not confirmed this proxy, so Clearway does not sign in to it",
+            ))
         } else if !scheme.is_in_clear() {
             Ok(())
         } else if forbids_downgrade && confirmed.is_downgrade(peer, legacy) {
-            let detail = "it wants the password in clear, although your account has been offered NTLM or Negotiate; \
+            let detail = "it asks for the password in clear text, although your account has been offered NTLM or Negotiate; \
                           if that is right, set allow_basic = true in the profile";
             Err(DialError::auth_required(scheme.name(), detail))
         } else if confirmed.is_familiar(peer) {
@@ -117,7 +119,7 @@ fn check(
         } else {
             let address = peer.address;
             Err(unconfirmed(&format!(
-                "on this new network it has a new address, {address}, and wants the password in clear"
+                "it has a new address on this new network, {address}, and asks for the password in clear text"
             )))
         }
     };

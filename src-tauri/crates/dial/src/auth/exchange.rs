@@ -77,7 +77,7 @@ impl Exchange<'_> {
                 finish(&challenge).map(|token| attempt(&token)).map_err(|e| self.recorder.fail(e))
             }
             Some(_) => {
-                let detail = "the proxy hung up in the middle of NTLM";
+                let detail = "the proxy closed the connection during the NTLM handshake";
                 Err(self.recorder.fail(DialError::new(FailureKind::Closed, detail)))
             }
             None if response.status == 407 => {

@@ -26,9 +26,10 @@ fn token_for(host: &str) -> Result<Vec<u8>, DialError> {
     let flags = InitiateFlags::NEGOTIATE_TOKEN | InitiateFlags::DISABLE_CONFIDENTIALITY;
     match ClientCtx::new(flags, None, &format!("HTTP/{host}"), None) {
         Ok((_, token)) => Ok(token.to_vec()),
-        Err(error) => {
-            Err(DialError::new(FailureKind::Other, format!("no Kerberos ticket for it: {error}")))
-        }
+        Err(error) => Err(DialError::new(
+            FailureKind::Other,
+            format!("no Kerberos ticket for HTTP/{host}: {error}"),
+        )),
     }
 }
 

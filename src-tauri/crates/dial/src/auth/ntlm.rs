@@ -41,7 +41,7 @@ pub(super) fn begin(
 ) -> Result<(Vec<u8>, Finish), DialError> {
     #[cfg(windows)]
     if credentials.user == SSPI_USER {
-        let refused = || failed("Windows cannot sign on with your login");
+        let refused = || failed("Windows cannot authenticate with your login");
         let (mut session, hello) =
             super::sspi::SspiContext::begin(scheme.name(), proxy).ok_or_else(refused)?;
         return Ok((hello, Box::new(move |challenge| session.step(challenge).ok_or_else(refused))));
