@@ -21,6 +21,7 @@ use crate::trust::Trust;
 use crate::{tcp, tls};
 
 /// Opens connections. It is cheap to clone, and clones share their authentication state.
+/// The default value keeps that state in memory only.
 #[derive(Clone, Default)]
 pub struct Dialer {
     resolver: DnsResolver,
@@ -31,11 +32,6 @@ pub struct Dialer {
 }
 
 impl Dialer {
-    /// A dialer that keeps its authentication state in memory only.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
     pub fn with_accounts(accounts: Accounts) -> Self {
         Self { accounts, ..Self::default() }
     }

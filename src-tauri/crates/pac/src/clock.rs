@@ -1,37 +1,30 @@
 //! `weekdayRange`, `dateRange` and `timeRange`. A range includes both of its ends, and may wrap around.
 
+use jiff::civil::DateTime;
+
 const WEEKDAYS: [&str; 7] = ["SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT"];
 const MONTHS: [&str; 12] =
     ["JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC"];
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Clock {
-    pub year: i32,
-    /// From 1.
-    pub month: i32,
-    pub day: i32,
-    /// Sunday is 0.
-    pub weekday: i32,
-    pub hour: i32,
-    pub minute: i32,
-    pub second: i32,
-}
+/// The time against which the ranges are tested.
+#[derive(Clone, Copy)]
+pub(crate) struct Clock(pub(crate) DateTime);
 
 /// One argument: its rank from the most significant unit down, its value, and the clock's own in that unit.
-type Part = (usize, i32, i32);
+type Part = (usize, i16, i16);
 
 impl Clock {
     pub(super) fn in_weekdays(self, arguments: &[&str]) -> bool {
         within(arguments, arguments.len() == 1, |_, name| {
-            Some((0, position(&WEEKDAYS, name)?, self.weekday))
+            Some((0, position(&WEEKDAYS, name)?, self.0.weekday().to_sunday_zero_offset().into()))
         })
     }
 
     pub(super) fn in_dates(self, arguments: &[&str]) -> bool {
         let part = |_, text: &str| match text.parse() {
-            Ok(day @ ..32) => Some((2, day, self.day)),
-            Ok(year) => Some((0, year, self.year)),
-            Err(_) => Some((1, position(&MONTHS, text)? + 1, self.month)),
+            Ok(day @ ..32) => Some((2, day, self.0.day().into())),
+            Ok(year) => Some((0, year, self.0.year())),
+            Err(_) => Some((1, position(&MONTHS, text)? + 1, self.0.month().into())),
         };
         let rank = |at: usize| arguments.get(at).and_then(|text| part(0, text)).map(|part| part.0);
         let is_one_date = arguments.len() % 2 == 1 || rank(0) != rank(arguments.len() / 2);
@@ -39,7 +32,7 @@ impl Clock {
     }
 
     pub(super) fn in_times(self, arguments: &[&str]) -> bool {
-        let now = [self.hour, self.minute, self.second];
+        let now = [self.0.hour(), self.0.minute(), self.0.second()].map(i16::from);
         within(arguments, arguments.len() == 1, |at, text| {
             Some((at, text.parse().ok()?, *now.get(at)?))
         })
@@ -60,6 +53,6 @@ fn within(arguments: &[&str], is_point: bool, part: impl Fn(usize, &str) -> Opti
     if first <= last { first <= now && now <= last } else { first <= now || now <= last }
 }
 
-fn position(names: &[&str], name: &str) -> Option<i32> {
+fn position(names: &[&str], name: &str) -> Option<i16> {
     names.iter().position(|known| known.eq_ignore_ascii_case(name))?.try_into().ok()
 }

@@ -141,7 +141,7 @@ mod tests {
 
         fn clock(&self, in_utc: bool) -> Clock {
             let hour = if in_utc { 13 } else { 14 };
-            Clock { year: 2026, month: 12, day: 25, weekday: 5, hour, minute: 30, second: 0 }
+            Clock(jiff::civil::datetime(2026, 12, 25, hour, 30, 0, 0))
         }
     }
 

@@ -210,15 +210,6 @@ impl HostEnvironment for ScriptHost {
 
     fn clock(&self, in_utc: bool) -> Clock {
         let zone = if in_utc { TimeZone::UTC } else { TimeZone::system() };
-        let now = jiff::Timestamp::now().to_zoned_datetime(zone);
-        Clock {
-            year: now.year().into(),
-            month: now.month().into(),
-            day: now.day().into(),
-            weekday: now.weekday().to_sunday_zero_offset().into(),
-            hour: now.hour().into(),
-            minute: now.minute().into(),
-            second: now.second().into(),
-        }
+        Clock(jiff::Timestamp::now().to_zoned_datetime(zone).into())
     }
 }

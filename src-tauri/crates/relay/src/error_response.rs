@@ -16,10 +16,6 @@ impl ErrorResponse {
         Self { status, reason: reason.into(), headers: String::new() }
     }
 
-    pub(crate) fn bad_request(reason: impl Into<String>) -> Self {
-        Self::new(400, reason)
-    }
-
     pub(crate) fn with_headers(self, headers: String) -> Self {
         Self { headers, ..self }
     }

@@ -95,7 +95,7 @@ impl ClientConnection {
             match timeout_at(deadline, self.wire.fill()).await {
                 Ok(Ok(())) => {}
                 Ok(Err(_)) => {
-                    return Err(ErrorResponse::bad_request("the request's body ends early"));
+                    return Err(ErrorResponse::new(400, "the request's body ends early"));
                 }
                 Err(_) => return Ok(RequestBody::Streamed(whole)),
             }

@@ -79,14 +79,12 @@ impl Relay {
         self.guests.retain(|_, (interface, _)| interfaces.contains(interface));
         let mut errors = Vec::new();
         for interface in interfaces {
-            if !self.guests.contains_key(&interface.name) {
-                match listen::on_interface(interface, self.context.port) {
-                    Ok((socket, range)) => {
-                        let listener = Listener::serve(socket, Some(range), self.context.clone());
-                        self.guests.insert(interface.name.clone(), (interface.clone(), listener));
-                    }
-                    Err(error) => errors.push(error),
-                }
+            if self.guests.contains_key(&interface.name) {
+                continue;
+            }
+            match Listener::on_interface(interface, self.context.clone()) {
+                Ok(new) => _ = self.guests.insert(interface.name.clone(), (interface.clone(), new)),
+                Err(error) => errors.push(error),
             }
         }
         errors

@@ -37,16 +37,6 @@ pub(crate) fn on_loopback(port: u16) -> Result<TcpListener, ListenError> {
     bind((Ipv4Addr::LOCALHOST, port).into(), None)
 }
 
-/// Also returns the range that the interface's guests are in.
-pub(crate) fn on_interface(
-    interface: &Interface,
-    port: u16,
-) -> Result<(TcpListener, IpNet), ListenError> {
-    let range = interface.addresses.iter().find(|range| range.addr().is_ipv4());
-    let range = *range.ok_or_else(|| ListenError::NoAddress(interface.name.clone()))?;
-    Ok((bind((range.addr(), port).into(), Some(&interface.name))?, range))
-}
-
 #[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
 fn bind(address: SocketAddr, interface: Option<&str>) -> Result<TcpListener, ListenError> {
     let listen = || {
@@ -70,6 +60,17 @@ fn bind(address: SocketAddr, interface: Option<&str>) -> Result<TcpListener, Lis
 }
 
 impl Listener {
+    /// Serves the guests on a VM's network.
+    pub(crate) fn on_interface(
+        interface: &Interface,
+        context: Arc<RelayContext>,
+    ) -> Result<Self, ListenError> {
+        let range = interface.addresses.iter().find(|range| range.addr().is_ipv4());
+        let range = *range.ok_or_else(|| ListenError::NoAddress(interface.name.clone()))?;
+        let socket = bind((range.addr(), context.port).into(), Some(&interface.name))?;
+        Ok(Self::serve(socket, Some(range), context))
+    }
+
     pub(crate) fn serve(
         socket: TcpListener,
         guests: Option<IpNet>,

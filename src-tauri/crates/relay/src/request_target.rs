@@ -34,7 +34,7 @@ pub(crate) struct RequestTarget<'a> {
 
 impl<'a> RequestTarget<'a> {
     pub(crate) fn of(request: &'a RequestHead) -> Result<Self, ErrorResponse> {
-        let unreadable = || ErrorResponse::bad_request("the request names no host and port");
+        let unreadable = || ErrorResponse::new(400, "the request names no host and port");
         let target = request.target();
         if request.method() == "CONNECT" {
             let endpoint: Endpoint = target.parse().map_err(|_| unreadable())?;
@@ -49,7 +49,8 @@ impl<'a> RequestTarget<'a> {
             Some((scheme, rest)) if scheme.eq_ignore_ascii_case("http") => (false, rest),
             Some((scheme, rest)) if scheme.eq_ignore_ascii_case("https") => (true, rest),
             _ => {
-                return Err(ErrorResponse::bad_request(
+                return Err(ErrorResponse::new(
+                    400,
                     "this is a proxy for http and https URLs, not a web server",
                 ));
             }

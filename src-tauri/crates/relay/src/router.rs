@@ -112,12 +112,12 @@ impl Router {
             return Ok(());
         }
         let addresses = clearway_dial::resolve(&target.host, deadline).await.unwrap_or_default();
-        let forbidden_reason = addresses
-            .into_iter()
-            .find_map(|ip| self.forbidden_reason((ip, target.port).into(), true));
-        forbidden_reason.map_or(Ok(()), |reason| {
-            Err(DialError::new(FailureKind::Other, reason).at(HopKind::Tcp))
-        })
+        for ip in addresses {
+            if let Some(reason) = self.forbidden_reason((ip, target.port).into(), true) {
+                return Err(DialError::new(FailureKind::Other, reason).at(HopKind::Tcp));
+            }
+        }
+        Ok(())
     }
 
     /// Connects to the first hop of the first choice that can be reached. Nothing has been sent by then, so moving
@@ -144,7 +144,8 @@ impl Router {
             match opened {
                 Ok(conn) => return (via, Ok(conn)),
                 Err(failure) => {
-                    tracing::debug!(%via, error = failure.detail, "cannot connect");
+                    let hop = via.proxy().map_or(target, |proxy| &proxy.endpoint);
+                    tracing::debug!(%hop, error = failure.detail, "cannot connect");
                     if via != ProxyChoice::Direct {
                         lock(&self.failed).insert(via.clone(), Instant::now());
                     }

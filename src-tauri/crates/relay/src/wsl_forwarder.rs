@@ -167,21 +167,15 @@ async fn accept_all(
     };
     loop {
         match listener.accept().await {
-            Ok((client, from)) => {
-                drop(tokio::spawn(check_owner(client, from, port, arrivals.clone())))
-            }
+            Ok((client, from)) => _ = tokio::spawn(check_owner(client, from, arrivals.clone())),
             Err(_) => sleep(RETRY_DELAY).await,
         }
     }
 }
 
-async fn check_owner(
-    client: TcpStream,
-    from: SocketAddr,
-    port: u16,
-    arrivals: mpsc::Sender<TcpStream>,
-) {
-    match peer::owner(from, (Ipv4Addr::LOCALHOST, port).into()).await {
+async fn check_owner(client: TcpStream, from: SocketAddr, arrivals: mpsc::Sender<TcpStream>) {
+    let Ok(to) = client.local_addr() else { return };
+    match peer::owner(from, to).await {
         Ok(SocketOwner::Trusted) => drop(arrivals.send(client).await),
         Ok(SocketOwner::OtherUser | SocketOwner::Unlisted) => reject(client, other_user()).await,
         Err(error) => reject(client, unavailable(&error)).await,

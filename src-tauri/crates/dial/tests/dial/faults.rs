@@ -176,7 +176,7 @@ async fn the_server_name_replaces_the_host() {
         ca.trust(),
     );
     request.server_name = Some("10.1.2.3".into());
-    assert_eq!(Dialer::new().attempt(&request, soon()).await.outcome.unwrap().status, 200);
+    assert_eq!(Dialer::default().attempt(&request, soon()).await.outcome.unwrap().status, 200);
 }
 
 #[tokio::test]
@@ -196,11 +196,11 @@ async fn silence_times_out_and_a_closed_port_is_refused() {
     let via = via("http", silent.local_addr().unwrap().port());
     let request = GetRequest::new("https://a.test".parse().unwrap(), via, Trust::unverified());
     let attempt =
-        Dialer::new().attempt(&request, Instant::now() + Duration::from_millis(500)).await;
+        Dialer::default().attempt(&request, Instant::now() + Duration::from_millis(500)).await;
     assert_eq!(failure(&attempt), (HopKind::Connect, FailureKind::TimedOut));
     drop(silent);
     assert_eq!(
-        failure(&Dialer::new().attempt(&request, soon()).await),
+        failure(&Dialer::default().attempt(&request, soon()).await),
         (HopKind::Tcp, FailureKind::Refused)
     );
 }

@@ -22,7 +22,7 @@ pub(crate) fn soon() -> Instant {
 }
 
 pub(crate) async fn attempt(url: &str, via: ProxyChoice, trust: Trust) -> Attempt {
-    Dialer::new().attempt(&GetRequest::new(url.parse().unwrap(), via, trust), soon()).await
+    Dialer::default().attempt(&GetRequest::new(url.parse().unwrap(), via, trust), soon()).await
 }
 
 pub(crate) fn via(scheme: &str, port: u16) -> ProxyChoice {

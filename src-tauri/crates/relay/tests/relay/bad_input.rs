@@ -54,7 +54,7 @@ fn the_relay_is_never_its_own_target_or_upstream() {
 fn a_taken_port_is_an_error_with_a_way_out() {
     let rig = Rig::direct();
     let second = rig.runtime.block_on(async {
-        Relay::start(rig.relay.port(), clearway_dial::Dialer::new(), through(1))
+        Relay::start(rig.relay.port(), clearway_dial::Dialer::default(), through(1))
     });
     assert!(
         matches!(&second, Err(error @ ListenError::Taken(_)) if error.to_string().contains("another port"))
