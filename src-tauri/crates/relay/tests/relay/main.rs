@@ -6,6 +6,7 @@
 mod bad_input;
 mod budget;
 mod consent;
+mod debug_log;
 mod forwarding;
 mod pac;
 mod proxies;
