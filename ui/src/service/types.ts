@@ -88,6 +88,9 @@ context: string | null, namespace: string | null,
  */
 service_cidr: string | null, pod_cidr: string | null, node_cidr: string | null, };
 
+/**
+ * One recent connection through the relay.
+ */
 export type Connection = {
 /**
  * RFC 3339, in UTC.
@@ -610,7 +613,7 @@ addresses: Array<string>, };
 export type TracedRoute = "direct" | "proxy";
 
 /**
- * What has passed through the relay since the engine started. It is never written to disk.
+ * What has passed through the relay since the background service started. It is never written to disk.
  */
 export type Traffic = {
 /**

@@ -16,7 +16,7 @@ pub struct RelayState {
     pub problems: Vec<Problem>,
 }
 
-/// What has passed through the relay since the engine started. It is never written to disk.
+/// What has passed through the relay since the background service started. It is never written to disk.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, TS)]
 pub struct Traffic {
     /// The relay's address, while it runs.
@@ -27,6 +27,7 @@ pub struct Traffic {
     pub denied: Vec<String>,
 }
 
+/// One recent connection through the relay.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, TS)]
 pub struct Connection {
     /// RFC 3339, in UTC.
