@@ -9,7 +9,7 @@ use clearway_core::proxy::bypass::BypassList;
 use clearway_core::proxy::url::ProxyUrl;
 use clearway_core::redact::mask_value;
 use clearway_dial::http::RequestHead;
-use clearway_edit::values::{Format, Lines, Value};
+use clearway_edit::values::{Format, KeyEdit, Lines};
 use clearway_edit::yaml::{self, Assignment, Field};
 use futures_util::FutureExt;
 
@@ -107,15 +107,16 @@ fn editors(input: &[u8]) {
     let text = String::from_utf8_lossy(rest);
     let Some(format) = formats.get(usize::from(pick.wrapping_sub(b'a')) % (formats.len() + 1))
     else {
-        let field = Field { within: vec![yaml::Step::Key("a".into())], key: "b".into() };
+        let field = Field { within: vec![yaml::PathSegment::Key("a".into())], key: "b".into() };
         let assignments = [Assignment { field, value: "new".into(), replacing: None }];
         if let Ok(once) = yaml::apply(&text, &assignments) {
             assert_eq!(yaml::apply(&once, &assignments), Ok(once));
         }
         return;
     };
-    for value in [Value::set(&["a", "b"], "new"), Value::set(&["a"], "new"), Value::unset(&["a"])]
-        .map(|value| [value])
+    for value in
+        [KeyEdit::set(&["a", "b"], "new"), KeyEdit::set(&["a"], "new"), KeyEdit::unset(&["a"])]
+            .map(|value| [value])
     {
         if let Ok(once) = format.apply(&text, &value) {
             assert_eq!(format.apply(&once, &value).as_ref(), Ok(&once));

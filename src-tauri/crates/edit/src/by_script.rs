@@ -16,10 +16,10 @@ const LARGEST: usize = 2 << 20;
 const START: &str = "clearway-answer";
 const HEX: &str = "hex() { od -An -v -tx1 \"$1\" | tr -d ' \\n'; }";
 
-/// Runs a script at `place`, and gives what it printed.
+/// Runs a script at `location`, and gives what it printed.
 pub type Run<'r> = &'r dyn Fn(&str) -> Result<String, Error>;
 
-pub fn look(run: Run<'_>, place: &Location, path: &Path) -> Result<FileState, Error> {
+pub fn read(run: Run<'_>, location: &Location, path: &Path) -> Result<FileState, Error> {
     let script = format!(
         r#"{HEX}
 file={}
@@ -36,11 +36,11 @@ while file=${{file%/*}} && [ -n "$file" ] && [ ! -d "$file" ]; do echo "$file"; 
     let mut lines = answer(&printed);
     let unfit = || {
         let cause = std::io::Error::other("it is not a regular file of at most 2 MiB");
-        Error::io("read", &place.name_of(path))(cause)
+        Error::io("read", &location.name_of(path))(cause)
     };
-    let (resolved, content) = lines.next().zip(lines.next()).ok_or_else(|| garbled(place))?;
+    let (resolved, content) = lines.next().zip(lines.next()).ok_or_else(|| garbled(location))?;
     let content = match content.strip_prefix('=') {
-        Some(digits) => Some(from_hex(digits).ok_or_else(|| garbled(place))?),
+        Some(digits) => Some(from_hex(digits).ok_or_else(|| garbled(location))?),
         None if content == "absent" => None,
         None => return Err(unfit()),
     };
@@ -50,9 +50,9 @@ while file=${{file%/*}} && [ -n "$file" ] && [ ! -d "$file" ]; do echo "$file"; 
 
 /// A new file in a user's home is owner-only. Elsewhere all may read it, since services that are not
 /// root's may have to. A file with several hard links is written in place, as local ones are.
-pub fn swap(
+pub fn compare_and_swap(
     run: Run<'_>,
-    place: &Location,
+    location: &Location,
     path: &Path,
     from: &Content,
     to: &Content,
@@ -81,7 +81,7 @@ else mv -f "$new" "$file"; fi"#,
         ),
         None => (String::new(), r#"rm -f "$file""#.to_owned()),
     };
-    let umask = if matches!(place, Location::Distro { .. }) { "077" } else { "022" };
+    let umask = if matches!(location, Location::Distro { .. }) { "077" } else { "022" };
     let script = format!(
         r#"set -ef; umask {umask}; {HEX}
 file={}
@@ -95,8 +95,8 @@ if {unchanged}; then {finish}; echo written; else echo changed; fi
     );
     match answer(&run(&script)?).next() {
         Some("written") => Ok(()),
-        Some("changed") => Err(Error::Changed(place.name_of(path))),
-        _ => Err(garbled(place)),
+        Some("changed") => Err(Error::Changed(location.name_of(path))),
+        _ => Err(garbled(location)),
     }
 }
 
@@ -108,8 +108,8 @@ fn answer(printed: &str) -> impl Iterator<Item = &str> {
     printed.lines().skip_while(|line| !line.ends_with(START)).skip(1)
 }
 
-fn garbled(place: &Location) -> Error {
-    Error::unreachable(place, "its shell gives no usable answer")
+fn garbled(location: &Location) -> Error {
+    Error::unreachable(location, "its shell gives no usable answer")
 }
 
 fn quoted(path: &Path) -> String {
@@ -152,42 +152,46 @@ mod tests {
                 let output = Command::new(shell[0]).args(&shell[1..]).args(["-c", script]).output();
                 Ok(format!("Welcome!{}", String::from_utf8(output.unwrap().stdout).unwrap()))
             };
-            let (folder, place) = (tempfile::tempdir().unwrap(), Location::Root);
+            let (folder, location) = (tempfile::tempdir().unwrap(), Location::Root);
             let path = folder.path().join("it's $(new)/a %s");
-            let found = look(&run, &place, &path).unwrap();
+            let found = read(&run, &location, &path).unwrap();
             assert_eq!(
                 (found.content, found.missing_folders),
                 (None, vec![path.parent().unwrap().into()])
             );
 
             let bytes = Some((0..=255).chain(*b"-n %s \\n12").collect::<Vec<u8>>());
-            swap(&run, &place, &path, &None, &bytes).unwrap();
-            assert!(matches!(swap(&run, &place, &path, &None, &None), Err(Error::Changed(_))));
+            compare_and_swap(&run, &location, &path, &None, &bytes).unwrap();
+            assert!(matches!(
+                compare_and_swap(&run, &location, &path, &None, &None),
+                Err(Error::Changed(_))
+            ));
             let link = folder.path().join("link");
             symlink(&path, &link).unwrap();
-            let found = look(&run, &place, &link).unwrap();
+            let found = read(&run, &location, &link).unwrap();
             assert_eq!((&found.path, &found.content), (&path, &bytes));
 
             fs::set_permissions(&path, fs::Permissions::from_mode(0o640)).unwrap();
-            swap(&run, &place, &path, &bytes, &Some(Vec::new())).unwrap();
+            compare_and_swap(&run, &location, &path, &bytes, &Some(Vec::new())).unwrap();
             assert_eq!(fs::metadata(&path).unwrap().permissions().mode() & 0o777, 0o640);
 
             let other_name = folder.path().join("hard link");
             fs::hard_link(&path, &other_name).unwrap();
             for (from, to) in [("", "longer"), ("longer", "less"), ("less", "")] {
-                swap(&run, &place, &path, &Some(from.into()), &Some(to.into())).unwrap();
+                compare_and_swap(&run, &location, &path, &Some(from.into()), &Some(to.into()))
+                    .unwrap();
                 assert_eq!(fs::read_to_string(&other_name).unwrap(), to);
             }
-            swap(&run, &place, &path, &Some(Vec::new()), &None).unwrap();
+            compare_and_swap(&run, &location, &path, &Some(Vec::new()), &None).unwrap();
             remove_if_empty(&run, path.parent().unwrap()).unwrap();
             assert!(!path.parent().unwrap().exists());
 
             let home = Location::Distro { name: "Ubuntu".into(), exec: Vec::new() };
-            for (place, name, expected) in
-                [(&place, "etc", [0o755, 0o644]), (&home, "home", [0o700, 0o600])]
+            for (location, name, expected) in
+                [(&location, "etc", [0o755, 0o644]), (&home, "home", [0o700, 0o600])]
             {
                 let paths = [folder.path().join(name), folder.path().join(name).join("new")];
-                swap(&run, place, &paths[1], &None, &bytes).unwrap();
+                compare_and_swap(&run, location, &paths[1], &None, &bytes).unwrap();
                 let mode = |path| fs::metadata(path).unwrap().permissions().mode() & 0o777;
                 assert_eq!(paths.map(mode), expected);
             }

@@ -30,14 +30,14 @@ pub enum Error {
     Damaged { folder: PathBuf, cause: String },
     #[error("there is no change {0} to undo; `clearway history` lists the changes")]
     NoSuchChange(u32),
-    #[error("{place} cannot be reached: {reason}")]
-    Unreachable { place: String, reason: String, seems_gone: bool },
+    #[error("{location} cannot be reached: {reason}")]
+    Unreachable { location: String, reason: String, seems_gone: bool },
 }
 
 impl Error {
-    pub fn unreachable(place: impl ToString, reason: impl ToString) -> Self {
+    pub fn unreachable(location: impl ToString, reason: impl ToString) -> Self {
         Self::Unreachable {
-            place: place.to_string(),
+            location: location.to_string(),
             reason: reason.to_string(),
             seems_gone: false,
         }

@@ -10,7 +10,7 @@ mod fault;
 mod file;
 mod journal;
 mod line;
-mod place;
+mod location;
 mod plan;
 pub mod settings;
 mod shell;
@@ -23,7 +23,7 @@ pub use self::error::Error;
 pub use self::file::{
     Content, atomic_write, check_writable, open_private, read as read_bytes, remove as remove_file,
 };
-pub use self::journal::{Gaps, Journal, Leftover, Origin, PlanPreview, UndoScope};
+pub use self::journal::{Journal, JournalGaps, LeftoverChange, Origin, PlanPreview, UndoScope};
 pub use self::line::LastLine;
-pub use self::place::{Backend, FileState, Location};
+pub use self::location::{Backend, FileState, Location};
 pub use self::plan::{Edit, EditKind, Plan, Restart};

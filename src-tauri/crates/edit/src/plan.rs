@@ -11,7 +11,7 @@ use crate::file::Content;
 use crate::line::LastLine;
 use crate::shell::Shell;
 use crate::text::Text;
-use crate::values::{Format, Value, as_shared};
+use crate::values::{Format, KeyEdit, as_shared};
 use crate::yaml::{self, Assignment};
 
 /// Edits that are made together or not at all.
@@ -29,7 +29,8 @@ pub struct Plan {
 /// The journal stores this, but leaves running it to its caller: it may take minutes.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Restart {
-    pub place: Location,
+    #[serde(rename = "place")]
+    pub location: Location,
     /// Such as `Docker in build`.
     pub what: String,
     /// Such as `its running containers stop`.
@@ -41,8 +42,8 @@ pub struct Restart {
 /// The journal stores this, so a change to its shape is a new version of the journal's format.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Edit {
-    #[serde(default, skip_serializing_if = "Location::is_own")]
-    pub place: Location,
+    #[serde(rename = "place", default, skip_serializing_if = "Location::is_own")]
+    pub location: Location,
     pub path: PathBuf,
     /// The file that the path's own program creates while it writes there.
     pub lock: Option<PathBuf>,
@@ -68,7 +69,7 @@ pub enum EditKind {
     /// A file that is missing stays so, unless a key is set.
     Values {
         format: Format,
-        values: Vec<Value>,
+        values: Vec<KeyEdit>,
     },
     Yaml {
         assignments: Vec<Assignment>,
@@ -95,19 +96,19 @@ impl Plan {
 
 impl Edit {
     pub fn new(path: impl Into<PathBuf>, action: EditKind) -> Self {
-        Self { place: Location::Own, path: path.into(), lock: None, in_use: None, action }
+        Self { location: Location::Own, path: path.into(), lock: None, in_use: None, action }
     }
 
     pub fn generate(path: impl Into<PathBuf>, text: impl Into<String>) -> Self {
         Self::new(path, EditKind::Generate { text: text.into() })
     }
 
-    pub fn values(path: impl Into<PathBuf>, format: Format, values: Vec<Value>) -> Self {
+    pub fn values(path: impl Into<PathBuf>, format: Format, values: Vec<KeyEdit>) -> Self {
         Self::new(path, EditKind::Values { format, values })
     }
 
-    pub fn at(self, place: &Location) -> Self {
-        Self { place: place.clone(), ..self }
+    pub fn at(self, location: &Location) -> Self {
+        Self { location: location.clone(), ..self }
     }
 
     /// Fails if this edit of one of the user's own files could not be made now.
@@ -239,7 +240,7 @@ impl Edit {
 
     /// Marks as shared the lists that this edit has as plain values, and `newer` shares.
     pub(crate) fn share_lists_of(&mut self, newer: &Self) {
-        if (&self.place, &self.path) == (&newer.place, &newer.path)
+        if (&self.location, &self.path) == (&newer.location, &newer.path)
             && let (EditKind::Values { values, .. }, Some((_, newer))) =
                 (&mut self.action, newer.as_values())
         {
@@ -253,14 +254,14 @@ impl Edit {
         one.is_some() && other.is_some() && read(one).is_some_and(|one| Some(one) == read(other))
     }
 
-    fn as_values(&self) -> Option<(Format, &[Value])> {
+    fn as_values(&self) -> Option<(Format, &[KeyEdit])> {
         let EditKind::Values { format, values } = &self.action else { return None };
         Some((*format, values))
     }
 
     /// The file as it is shown.
     pub fn name(&self) -> PathBuf {
-        self.place.name_of(&self.path)
+        self.location.name_of(&self.path)
     }
 
     pub fn decode(&self, content: &Content) -> Result<Text, Problem> {

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use clearway_core::settings::Target;
-use clearway_edit::values::{Format, GIT_MARK, Lines, List, Merge, Value};
+use clearway_edit::values::{Format, GIT_MARK, KeyEdit, Lines, List, Merge};
 use clearway_edit::{Edit, Journal, Origin, Plan, UndoScope};
 use serde_json::json;
 
@@ -27,7 +27,7 @@ impl Desk {
     }
 
     /// Gives the file afterwards, and checks that a second time changes nothing.
-    fn apply(&self, values: Vec<Value>, origin: Origin) -> String {
+    fn apply(&self, values: Vec<KeyEdit>, origin: Origin) -> String {
         let plan = Plan::new("", Target::Npm, vec![Edit::values(&self.file, self.format, values)]);
         self.journal.apply(&plan, origin).unwrap();
         assert_eq!(self.journal.apply(&plan, origin).unwrap(), None);
@@ -49,8 +49,8 @@ impl Desk {
     }
 }
 
-fn listing(entries: &str) -> Vec<Value> {
-    vec![Value::entries(&["no"], List::Commas, entries.split(',').map(str::to_owned).collect())]
+fn listing(entries: &str) -> Vec<KeyEdit> {
+    vec![KeyEdit::entries(&["no"], List::Commas, entries.split(',').map(str::to_owned).collect())]
 }
 
 #[test]
@@ -80,7 +80,7 @@ fn an_entry_that_clearway_once_had_can_become_the_users() {
 fn a_list_that_an_earlier_release_replaced_comes_back() {
     for (own, merged) in [("no = own # why\n", "no = own,a # why\nx=1\n"), ("", "no=a\nx=1\n")] {
         let desk = Desk::new(NPMRC, own);
-        desk.apply(vec![Value::set(&["no"], "a")], Origin::User);
+        desk.apply(vec![KeyEdit::set(&["no"], "a")], Origin::User);
         desk.edit("\n", "\nx=1\n");
         assert_eq!(desk.apply(listing("a"), Origin::Automatic), merged);
         desk.edit("x=1", "x=2");
@@ -96,14 +96,17 @@ fn entries_added_to_our_maven_proxy_outlive_it() {
     let proxy = |host: &str| {
         let fields = json!({ "id": "ours", "active": "true", "host": host });
         vec![
-            Value { merge: Some(Merge::MavenProxy), ..Value::set(&["proxies", "ours"], fields) },
-            Value::entries(&["proxies", "ours", "nonProxyHosts"], List::Bars, vec![host.into()]),
+            KeyEdit {
+                merge: Some(Merge::MavenProxy),
+                ..KeyEdit::set(&["proxies", "ours"], fields)
+            },
+            KeyEdit::entries(&["proxies", "ours", "nonProxyHosts"], List::Bars, vec![host.into()]),
         ]
     };
     let desk = Desk::new(Format::Maven, "<settings>\n</settings>\n");
     let ours = |text: String| Format::Maven.read(&text).unwrap()["proxies"]["ours"].clone();
     let whole = json!({ "id": "ours", "active": "true", "host": "old", "nonProxyHosts": "a|old" });
-    desk.apply(vec![Value::set(&["proxies", "ours"], whole)], Origin::User);
+    desk.apply(vec![KeyEdit::set(&["proxies", "ours"], whole)], Origin::User);
     assert_eq!(ours(desk.apply(proxy("a"), Origin::Automatic))["nonProxyHosts"], "a");
     assert_eq!(desk.apply(Vec::new(), Origin::Automatic), "<settings>\n</settings>\n");
     desk.apply(proxy("a"), Origin::Automatic);
@@ -120,7 +123,7 @@ fn entries_added_to_our_maven_proxy_outlive_it() {
 fn our_include_never_takes_the_place_of_the_users() {
     let desk = Desk::new(Format::Lines(Lines::Git), "[include]\n\tpath = a\n");
     let key = ["include", "path"].map(|name| format!("{name}{GIT_MARK}"));
-    let ours = || vec![Value::set(&[&key[0], &key[1]], "ours")];
+    let ours = || vec![KeyEdit::set(&[&key[0], &key[1]], "ours")];
     let both = "[include]\n\tpath = a\n[include] # Clearway\n\tpath = ours # Clearway\n";
     assert_eq!(desk.apply(ours(), Origin::User), both);
     desk.edit("ours # Clearway\n", "ours # Clearway\n\tpath = b\n");

@@ -3,7 +3,7 @@
 use std::fs;
 
 use clearway_core::settings::Target;
-use clearway_edit::values::{Format, Lines, Value};
+use clearway_edit::values::{Format, KeyEdit, Lines};
 use clearway_edit::yaml::{Assignment, Field};
 use clearway_edit::{Edit, EditKind, Journal, LastLine, Origin, Plan, UndoScope};
 use proptest::prelude::*;
@@ -15,7 +15,7 @@ type Sample = (EditKind, &'static str, &'static [&'static str], &'static str);
 fn samples() -> Vec<Sample> {
     let set = |format, key: &[&str]| EditKind::Values {
         format,
-        values: vec![Value::set(key, "http://new:1")],
+        values: vec![KeyEdit::set(key, "http://new:1")],
     };
     let lines = |lines, key| set(Format::Lines(lines), key);
     let script: &[&str] = &["# прокси\n", "\n", "export http_proxy=old\n", "if x; then\n  y\nfi\n"];
@@ -91,7 +91,7 @@ fn samples() -> Vec<Sample> {
         (
             EditKind::Values {
                 format: Format::Lines(Lines::Apt),
-                values: vec![Value::unset(&["acquire::http::proxy"])],
+                values: vec![KeyEdit::unset(&["acquire::http::proxy"])],
             },
             "",
             &[

@@ -2,12 +2,12 @@
 
 #![cfg(test)]
 
-use clearway_edit::yaml::{self, Assignment, Document, Field, Step};
+use clearway_edit::yaml::{self, Assignment, Document, Field, PathSegment};
 use proptest::prelude::*;
 use proptest::sample::select;
 
 fn set_b_in_a(text: &str) -> Option<String> {
-    let field = Field { within: vec![Step::Key("a".into())], key: "b".into() };
+    let field = Field { within: vec![PathSegment::Key("a".into())], key: "b".into() };
     yaml::apply(text, &[Assignment { field, value: "new".into(), replacing: None }]).ok()
 }
 

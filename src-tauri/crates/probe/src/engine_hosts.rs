@@ -2,10 +2,10 @@
 
 use clearway_core::settings::Vm;
 use clearway_os::process::{self, RunError};
-use clearway_targets::User;
-use clearway_targets::guest::{ContainerEngine, EngineKind, GuestInfo, HostAt};
+use clearway_targets::UserEnv;
+use clearway_targets::guest::{ContainerEngine, EngineKind, GuestInfo, HostAccess};
 use clearway_targets::runtimes::{
-    self, Answers, Distro, EngineHost, Instance, NATIVE, Runtime, Wsl, guest,
+    self, Distro, EngineHost, Instance, ListOutputs, NATIVE, Runtime, Wsl, guest,
 };
 use futures_util::future::{BoxFuture, join_all};
 use tokio::time::Instant;
@@ -15,21 +15,21 @@ use crate::shell;
 /// One search for each runtime and each instance that is known without asking, so that none waits
 /// for another's command. Each ends by the deadline.
 pub fn searches<'s>(
-    user: &'s User,
+    user: &'s UserEnv,
     vms: &[Vm],
     deadline: Instant,
 ) -> Vec<BoxFuture<'s, Vec<EngineHost>>> {
-    let is_installed = |runtime: &&dyn Runtime| match runtime.questions() {
+    let is_installed = |runtime: &&dyn Runtime| match runtime.list_commands() {
         [[program, ..], ..] => process::which(program, &user.vars).is_some(),
-        _ => runtime.instances(user, &Answers(Vec::new())).is_ok_and(|all| !all.is_empty()),
+        _ => runtime.instances(user, &ListOutputs(Vec::new())).is_ok_and(|all| !all.is_empty()),
     };
     let installed: Vec<_> = runtimes::ALL.iter().copied().filter(is_installed).collect();
     let mut searches: Vec<BoxFuture<'s, Vec<EngineHost>>> = Vec::new();
     for instance in runtimes::unclaimed(user, vms, &installed) {
         searches.push(Box::pin(async move {
             let engine_host = visit(NATIVE, instance, user, deadline).await;
-            let is_bare_host =
-                engine_host.instance.host == HostAt::Loopback && engine_host.engines().is_empty();
+            let is_bare_host = engine_host.instance.host == HostAccess::Loopback
+                && engine_host.engines().is_empty();
             if is_bare_host { Vec::new() } else { vec![engine_host] }
         }));
     }
@@ -40,7 +40,7 @@ pub fn searches<'s>(
 }
 
 /// Those of WSL's that are running. From inside one of them, none: they are not ours to look after.
-pub async fn distros(user: &User, deadline: Instant) -> Vec<Distro> {
+pub async fn distros(user: &UserEnv, deadline: Instant) -> Vec<Distro> {
     let is_the_host = user.vars.get("WSL_DISTRO_NAME").is_none();
     let instances =
         if is_the_host { instances(&Wsl, user, deadline).await } else { Ok(Vec::new()) };
@@ -49,12 +49,12 @@ pub async fn distros(user: &User, deadline: Instant) -> Vec<Distro> {
 
 async fn instances(
     runtime: &dyn Runtime,
-    user: &User,
+    user: &UserEnv,
     deadline: Instant,
 ) -> Result<Vec<Instance>, String> {
     let vars = &shell::for_runtimes(&user.vars);
     let ask = |&argv| async move { process::run(argv, vars, b"", deadline).await };
-    let outputs = join_all(runtime.questions().iter().map(ask)).await;
+    let outputs = join_all(runtime.list_commands().iter().map(ask)).await;
     // A command that fails may mean that its app is closed, and its runtime knows. One that hangs means nothing.
     if let Some(Err(error)) = outputs.first() {
         return Err(error.to_string());
@@ -62,18 +62,20 @@ async fn instances(
     let answer = |output: Result<process::Output, RunError>| {
         output.map_err(|error| error.to_string())?.into_stdout().map_err(|error| error.0)
     };
-    runtime.instances(user, &Answers(outputs.into_iter().map(answer).collect()))
+    runtime.instances(user, &ListOutputs(outputs.into_iter().map(answer).collect()))
 }
 
-async fn list(runtime: &'static dyn Runtime, user: &User, deadline: Instant) -> Vec<EngineHost> {
+async fn list(runtime: &'static dyn Runtime, user: &UserEnv, deadline: Instant) -> Vec<EngineHost> {
     match instances(runtime, user, deadline).await {
         Ok(instances) => {
             join_all(instances.into_iter().map(|one| visit(runtime, one, user, deadline))).await
         }
         Err(reason) => {
             let id = runtime.title().to_lowercase().replace(' ', "-");
-            let instance =
-                Instance { id, ..Instance::new(runtime.title(), true, HostAt::GatewayOr(None)) };
+            let instance = Instance {
+                id,
+                ..Instance::new(runtime.title(), true, HostAccess::GatewayOr(None))
+            };
             vec![EngineHost { runtime, instance, guest_info: Err(reason) }]
         }
     }
@@ -82,22 +84,22 @@ async fn list(runtime: &'static dyn Runtime, user: &User, deadline: Instant) -> 
 async fn visit(
     runtime: &'static dyn Runtime,
     mut instance: Instance,
-    user: &User,
+    user: &UserEnv,
     deadline: Instant,
 ) -> EngineHost {
-    let mut guest_info = match &instance.place {
+    let mut guest_info = match &instance.location {
         None => Ok(GuestInfo::default()),
         Some(_) if !instance.is_running => Err("it is stopped".to_owned()),
-        Some(place) => match shell::run(place, &[], guest::SURVEY, &user.vars, deadline).await {
+        Some(place) => match shell::run(place, &[], guest::GUEST_INFO_SCRIPT, &user.vars, deadline).await {
             Ok(output) => GuestInfo::parse(&output.stdout).ok_or_else(|| output.error_message()),
             Err(error) => Err(error.to_string()),
         },
     };
     if instance.docker.is_some() && guest_info.is_err() {
-        (instance.place, guest_info) = (None, Ok(GuestInfo::default()));
+        (instance.location, guest_info) = (None, Ok(GuestInfo::default()));
     }
     let known = match () {
-        () if instance.docker.is_some() || instance.place.is_none() => {
+        () if instance.docker.is_some() || instance.location.is_none() => {
             Some((EngineKind::Docker, None))
         }
         () if instance.serves_podman => Some((EngineKind::Podman, Some("podman".to_owned()))),

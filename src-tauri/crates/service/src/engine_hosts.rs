@@ -10,7 +10,7 @@ use clearway_core::route::Route;
 use clearway_probe::registry::protocol::Image;
 use clearway_probe::registry::{self, ContainerProbe, FixContext};
 use clearway_probe::{Probe, ProbeContext, engine_hosts};
-use clearway_targets::guest::{GuestProxyConfig, HostAt};
+use clearway_targets::guest::{GuestProxyConfig, HostAccess};
 use clearway_targets::runtimes::EngineHost;
 use futures_util::future::join_all;
 use tokio::time::Instant;
@@ -132,7 +132,7 @@ impl App {
             proxies.find(|proxy| proxy.endpoint.port == port)?.endpoint.ip()
         };
         let is_named = |engine_host: &&EngineHost| {
-            engine_host.instance.host == HostAt::GatewayOr(None)
+            engine_host.instance.host == HostAccess::GatewayOr(None)
                 && snapshot.settings().vms.iter().any(|vm| vm.name == engine_host.instance.id)
         };
         let gateways = engine_hosts
@@ -168,7 +168,7 @@ impl Snapshot {
     pub(crate) fn proxy_config(&self) -> GuestProxyConfig {
         let relay = self.effective.relay.as_ref().map(|relay| relay.endpoint.port);
         let (bypass, network) = (self.effective.shell.bypass_entries(), self.network.clone());
-        GuestProxyConfig { relay, bypass, network, needs_the_relay: self.expressible().is_err() }
+        GuestProxyConfig { relay, bypass, network, is_relay_missing: self.expressible().is_err() }
     }
 
     pub(crate) fn pulls(&self, engine_hosts: &[EngineHost]) -> Vec<Probe> {

@@ -99,14 +99,14 @@ impl Stores {
 }
 
 impl Backend for Stores {
-    fn look(&self, place: &Location, path: &Path) -> Result<FileState, Error> {
+    fn read(&self, place: &Location, path: &Path) -> Result<FileState, Error> {
         let holding =
             |content| FileState { path: path.to_owned(), content, ..FileState::default() };
         match place {
             Location::Own | Location::Root => FileState::at(path),
             Location::System => Ok(holding(self.in_system(path)?)),
             Location::Guest { .. } | Location::Distro { .. } => {
-                match self.by_script(place, |run| by_script::look(run, place, path)) {
+                match self.by_script(place, |run| by_script::read(run, place, path)) {
                     Err(Error::Unreachable { place, reason, .. }) => {
                         let seems_gone =
                             GONE.iter().any(|words| reason.to_lowercase().contains(words));
@@ -118,7 +118,7 @@ impl Backend for Stores {
         }
     }
 
-    fn swap(
+    fn compare_and_swap(
         &self,
         place: &Location,
         path: &Path,
@@ -126,7 +126,8 @@ impl Backend for Stores {
         to: &Content,
     ) -> Result<(), Error> {
         if *place != Location::System {
-            return self.by_script(place, |run| by_script::swap(run, place, path, from, to));
+            return self
+                .by_script(place, |run| by_script::compare_and_swap(run, place, path, from, to));
         }
         if self.in_system(path)? != *from {
             return Err(Error::Changed(path.to_owned()));

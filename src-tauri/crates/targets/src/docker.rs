@@ -11,7 +11,7 @@ use url::Url;
 const DEFAULT_SOCKET: &str = "/var/run/docker.sock";
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Engine {
+pub struct DockerContext {
     /// The context's or the VM's.
     pub name: String,
     pub access: Access,
@@ -31,7 +31,7 @@ pub enum Access {
 }
 
 /// Docker's contexts, then what it uses by default. One engine may come under several names.
-pub fn engines(vars: &Vars, home: &Path) -> Vec<Engine> {
+pub fn engines(vars: &Vars, home: &Path) -> Vec<DockerContext> {
     let folder = config_folder(vars, home);
     contexts(&folder).into_iter().chain(default_engine(vars, &folder)).collect()
 }
@@ -45,7 +45,7 @@ fn config_folder(vars: &Vars, home: &Path) -> PathBuf {
     vars.get("DOCKER_CONFIG").map_or_else(|| home.join(".docker"), PathBuf::from)
 }
 
-fn default_engine(vars: &Vars, folder: &Path) -> Option<Engine> {
+fn default_engine(vars: &Vars, folder: &Path) -> Option<DockerContext> {
     let certificates = vars
         .first(&["DOCKER_TLS_VERIFY", "DOCKER_TLS"])
         .map(|_| vars.get("DOCKER_CERT_PATH").map_or_else(|| folder.to_owned(), PathBuf::from));
@@ -60,11 +60,11 @@ fn default_engine(vars: &Vars, folder: &Path) -> Option<Engine> {
         }
         None => Access::Socket(fs::canonicalize(DEFAULT_SOCKET).ok()?),
     };
-    Some(Engine { name: "default".to_owned(), access })
+    Some(DockerContext { name: "default".to_owned(), access })
 }
 
 /// Docker passes over a context that it cannot read, and so do we.
-fn contexts(folder: &Path) -> Vec<Engine> {
+fn contexts(folder: &Path) -> Vec<DockerContext> {
     let entries = fs::read_dir(folder.join("contexts/meta")).into_iter().flatten().flatten();
     let context = |entry: fs::DirEntry| {
         let bytes = clearway_edit::read_bytes(&entry.path().join("meta.json")).ok()??;
@@ -72,7 +72,7 @@ fn contexts(folder: &Path) -> Vec<Engine> {
         let certificates = folder.join("contexts/tls").join(entry.file_name()).join("docker");
         let host = meta.pointer("/Endpoints/docker/Host")?.as_str()?;
         let access = Access::of(host, certificates.is_dir().then_some(certificates));
-        Some(Engine { name: meta.get("Name")?.as_str()?.to_owned(), access })
+        Some(DockerContext { name: meta.get("Name")?.as_str()?.to_owned(), access })
     };
     let mut engines: Vec<_> = entries.filter_map(context).collect();
     engines.sort_by(|a, b| a.name.cmp(&b.name));

@@ -45,15 +45,15 @@ impl UserDirs {
 
 /// All that says where a user's tools keep their files.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct User {
-    pub places: UserDirs,
+pub struct UserEnv {
+    pub dirs: UserDirs,
     pub vars: Vars,
 }
 
-impl User {
+impl UserEnv {
     /// What `variable` names, or else this path under the home folder.
     fn path(&self, variable: &str, under_home: &str) -> PathBuf {
-        self.named(variable).unwrap_or_else(|| self.places.home.join(under_home))
+        self.named(variable).unwrap_or_else(|| self.dirs.home.join(under_home))
     }
 
     fn named(&self, variable: &str) -> Option<PathBuf> {

@@ -2,7 +2,7 @@
 
 use clearway_core::proxy::vars::{NO_PROXY, Vars};
 use clearway_core::shell::{Setting, ShellSettings, records_of};
-use clearway_edit::values::{Format, Value};
+use clearway_edit::values::{Format, KeyEdit};
 use clearway_edit::{Edit, EditKind, Location};
 use clearway_os::system_settings::names::ENVIRONMENT;
 
@@ -13,14 +13,14 @@ const HEADING: &str = "# Written by Clearway; edits are lost. It is read when yo
 /// Windows's. It is also all that cmd reads, and PowerShell where policy forbids a profile.
 pub fn in_registry(own: &Vars, settings: &ShellSettings) -> Edit {
     let values =
-        settings.in_registry(own).into_iter().map(|(name, value)| Value::new(&[&name], value));
+        settings.in_registry(own).into_iter().map(|(name, value)| KeyEdit::new(&[&name], value));
     Edit::values(ENVIRONMENT, Format::Json, values.collect()).at(&Location::System)
 }
 
 /// By systemd's `environment.d`. A session keeps its variables until it ends, so it is given only an address that never changes.
 /// `name` tells one settings file's from another's.
-pub fn in_environment_d(places: &UserDirs, name: &str, settings: &ShellSettings) -> Option<Edit> {
-    let path = places.config_home.join(format!("environment.d/90-{name}.conf"));
+pub fn in_environment_d(dirs: &UserDirs, name: &str, settings: &ShellSettings) -> Option<Edit> {
+    let path = dirs.config_home.join(format!("environment.d/90-{name}.conf"));
     let is_fixed = settings.while_alive.is_some();
     let text = if is_fixed { assignments(settings) } else { String::new() };
     (is_fixed || path.exists())

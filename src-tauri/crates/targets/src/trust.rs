@@ -8,8 +8,8 @@ use clearway_edit::{Edit, Plan};
 
 use crate::UserDirs;
 
-pub fn bundle_path(places: &UserDirs) -> PathBuf {
-    places.state.join("ca-bundle.pem")
+pub fn bundle_path(dirs: &UserDirs) -> PathBuf {
+    dirs.state.join("ca-bundle.pem")
 }
 
 /// A tool's setting replaces its roots, so the bundle holds the `public` ones, as PEM, too.
@@ -21,10 +21,10 @@ pub fn bundle(public: &str, roots: &[CaCert]) -> String {
     text + public
 }
 
-pub fn plan(places: &UserDirs, bundle: String) -> Plan {
+pub fn plan(dirs: &UserDirs, bundle: String) -> Plan {
     Plan::new(
         "Keep the company's root beside the public ones",
         Target::Trust,
-        vec![Edit::generate(bundle_path(places), bundle)],
+        vec![Edit::generate(bundle_path(dirs), bundle)],
     )
 }

@@ -151,7 +151,12 @@ impl Writer {
     }
 
     /// Writes or deletes a resolved path, unless it has stopped holding `from`.
-    pub(crate) fn swap(&self, path: &Path, from: &Content, to: &Content) -> Result<(), Error> {
+    pub(crate) fn compare_and_swap(
+        &self,
+        path: &Path,
+        from: &Content,
+        to: &Content,
+    ) -> Result<(), Error> {
         self.swap_by(os::rename, path, from, to)
     }
 

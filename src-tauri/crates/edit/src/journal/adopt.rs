@@ -9,13 +9,13 @@ use serde::{Deserialize, Serialize};
 use super::Journal;
 use super::copies::{self, Copies};
 use super::draft::Draft;
-use super::index::{Folder, INDEX, Index, Step};
+use super::index::{EditRecord, Folder, INDEX, Index};
 use crate::change::Change;
 use crate::{Content, Edit, EditKind, Error, FileState, Location, Restart};
 
 /// Where Clearway may have made changes of which the journal knows nothing.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Gaps {
+pub struct JournalGaps {
     /// On this computer.
     pub targets: BTreeSet<Target>,
     /// In VMs and WSL distros, for any target.
@@ -24,7 +24,7 @@ pub struct Gaps {
 
 /// A change to one file that has been recognised as Clearway's.
 #[derive(Clone)]
-pub struct Leftover {
+pub struct LeftoverChange {
     pub target: Target,
     /// Says which part of the file is Clearway's.
     pub edit: Edit,
@@ -36,7 +36,7 @@ pub struct Leftover {
     pub restarts: Vec<Restart>,
 }
 
-impl Gaps {
+impl JournalGaps {
     pub fn everywhere() -> Self {
         Self { targets: Target::ALL.iter().copied().collect(), guests: true }
     }
@@ -45,8 +45,8 @@ impl Gaps {
         *self == Self::default()
     }
 
-    pub fn add(&mut self, target: Target, place: &Location) {
-        if place.exec().is_some() {
+    pub fn add(&mut self, target: Target, location: &Location) {
+        if location.exec().is_some() {
             self.guests = true;
         } else {
             self.targets.insert(target);
@@ -60,11 +60,11 @@ impl Journal {
         !self.folder.join(INDEX).exists()
     }
 
-    pub fn gaps(&self) -> Result<Gaps, Error> {
+    pub fn gaps(&self) -> Result<JournalGaps, Error> {
         Ok(Index::load(&self.folder)?.gaps)
     }
 
-    pub fn set_gaps(&self, gaps: &Gaps) -> Result<(), Error> {
+    pub fn set_gaps(&self, gaps: &JournalGaps) -> Result<(), Error> {
         self.adopt(&[], gaps)
     }
 
@@ -77,22 +77,23 @@ impl Journal {
     /// leftover, so that the file has been dealt with.
     pub fn unrecorded(&self, edit: &Edit) -> Result<Option<FileState>, Error> {
         let (index, copies) = (Index::load(&self.folder)?, Copies::new(&self.folder));
-        let mut look = self.places.look(&edit.place, &edit.path)?;
+        let mut look = self.files.read(&edit.location, &edit.path)?;
         for entry in index.entries.iter().rev() {
-            let steps = entry.steps.iter().rev();
-            for step in steps.filter(|step| step.spot() == (&edit.place, &look.path)) {
+            let records = entry.records.iter().rev();
+            for record in records.filter(|record| record.address() == (&edit.location, &look.path))
+            {
                 if entry.adopted {
                     return Ok(None);
                 }
-                let (before, after) = copies.of(step)?;
-                look.content = step.edit.revert(&before, &after, &look.content)?.content;
+                let (before, after) = copies.of(record)?;
+                look.content = record.edit.revert(&before, &after, &look.content)?.content;
             }
         }
         Ok(Some(look))
     }
 
     /// Records these as the oldest changes, and writes to none of their files.
-    pub fn adopt(&self, leftovers: &[Leftover], gaps: &Gaps) -> Result<(), Error> {
+    pub fn adopt(&self, leftovers: &[LeftoverChange], gaps: &JournalGaps) -> Result<(), Error> {
         self.transact(|draft| {
             draft.index.gaps = gaps.clone();
             leftovers.iter().try_for_each(|leftover| draft.adopt(leftover))
@@ -100,7 +101,7 @@ impl Journal {
     }
 
     /// The leftovers that have not been undone yet.
-    pub fn standing_leftovers(&self) -> Result<Vec<Change>, Error> {
+    pub fn active_leftovers(&self) -> Result<Vec<Change>, Error> {
         let entries = Index::load(&self.folder)?.entries.into_iter();
         let standing = entries.filter(|entry| entry.adopted && !entry.undone);
         Ok(standing.map(|entry| entry.change()).collect())
@@ -108,19 +109,19 @@ impl Journal {
 }
 
 impl Draft {
-    fn adopt(&mut self, leftover: &Leftover) -> Result<(), Error> {
-        let Leftover { target, edit, file, before, after, restarts } = leftover.clone();
+    fn adopt(&mut self, leftover: &LeftoverChange) -> Result<(), Error> {
+        let LeftoverChange { target, edit, file, before, after, restarts } = leftover.clone();
         let title = format!("Found in {} after the journal was damaged", edit.name().display());
         let at = self.index.begin(&title, target, false);
         // Only a generated file is likely to be in a folder that was made for it.
         let is_generated = matches!(edit.action, EditKind::Generate { .. });
-        let folder = file.parent().filter(|_| is_generated && edit.place != Location::System);
+        let folder = file.parent().filter(|_| is_generated && edit.location != Location::System);
         let (before, after) = (self.copies.add(&before), self.copies.add(&after));
         let entry = &mut self.index.entries[at];
-        entry.folders.extend(folder.map(|folder| Folder::new(&edit.place, folder.to_owned())));
-        entry.steps.push(Step { edit, file, before, after });
+        entry.folders.extend(folder.map(|folder| Folder::new(&edit.location, folder.to_owned())));
+        entry.records.push(EditRecord { edit, file, before, after });
         (entry.adopted, entry.restarts) = (true, restarts);
-        self.redraw(at)?;
+        self.update_diffs(at)?;
         self.index.entries.rotate_right(1);
         Ok(())
     }

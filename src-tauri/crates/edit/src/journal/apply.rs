@@ -2,7 +2,7 @@
 
 use super::Origin;
 use super::draft::Draft;
-use super::index::{self, Entry, Step};
+use super::index::{self, EditRecord, JournalEntry};
 use crate::change::Change;
 use crate::file::Content;
 use crate::{Edit, Error, Plan};
@@ -10,10 +10,11 @@ use crate::{Edit, Error, Plan};
 impl Draft {
     pub(super) fn apply(&mut self, plan: &Plan, origin: Origin) -> Result<Option<Change>, Error> {
         (self.target, self.restarts) = (Some(plan.target), plan.restarts.clone());
-        let mut steps = Vec::new();
+        let mut records = Vec::new();
         for edit in &plan.edits {
             let own = self.index.entries.iter_mut().filter(|entry| entry.target == plan.target);
-            own.flat_map(|entry| &mut entry.steps).for_each(|step| step.edit.share_lists_of(edit));
+            own.flat_map(|entry| &mut entry.records)
+                .for_each(|record| record.edit.share_lists_of(edit));
             let file = self.file(&edit.path, edit)?;
             let (path, before) = (file.path.clone(), file.content.clone());
             let after = edit.apply(&self.release(plan, edit, before.clone())?)?;
@@ -21,7 +22,7 @@ impl Draft {
             if after != before && !edit.reads_alike(&before, &after) {
                 self.file(&path, edit)?.content.clone_from(&after);
                 let (before, after) = (self.copies.add(&before), self.copies.add(&after));
-                steps.push(Step { edit: edit.clone(), file: path, before, after });
+                records.push(EditRecord { edit: edit.clone(), file: path, before, after });
             }
         }
         if self.changed().next().is_none() {
@@ -30,12 +31,12 @@ impl Draft {
         self.check_writable()?;
 
         let automatic = origin == Origin::Automatic;
-        let shared = automatic.then(|| self.shared_entry(plan, &steps)).flatten();
+        let shared = automatic.then(|| self.shared_entry(plan, &records)).flatten();
         let at = shared.unwrap_or_else(|| self.index.begin(&plan.title, plan.target, automatic));
-        for step in steps {
-            self.record(at, step)?;
+        for record in records {
+            self.add_record(at, record)?;
         }
-        self.redraw(at)?;
+        self.update_diffs(at)?;
         let entry = &mut self.index.entries[at];
         entry.title.clone_from(&plan.title);
         entry.time = index::now();
@@ -45,9 +46,10 @@ impl Draft {
     }
 
     /// The automatic entry that was the last to touch these files, so that the order of edits holds.
-    fn shared_entry(&self, plan: &Plan, steps: &[Step]) -> Option<usize> {
+    fn shared_entry(&self, plan: &Plan, records: &[EditRecord]) -> Option<usize> {
         let entries = &self.index.entries;
-        let at = entries.iter().rposition(|entry| steps.iter().any(|step| entry.touches(step)))?;
+        let at =
+            entries.iter().rposition(|entry| records.iter().any(|record| entry.touches(record)))?;
         (entries[at].automatic && entries[at].target == plan.target).then_some(at)
     }
 
@@ -56,41 +58,42 @@ impl Draft {
         let entries = self.index.entries.iter().rev();
         let is_whole = plan.target.is_planned_whole() || edit.shares_a_list();
         let own = entries.filter(|entry| entry.target == plan.target && is_whole);
-        let steps = own.flat_map(|entry| entry.steps.iter().rev());
+        let records = own.flat_map(|entry| entry.records.iter().rev());
         let mut later = Vec::new();
-        for step in
-            steps.filter(|step| (&step.edit.place, &step.edit.path) == (&edit.place, &edit.path))
-        {
-            if let Some(dropped) = step.edit.dropped_by(edit, &later) {
+        for record in records.filter(|record| {
+            (&record.edit.location, &record.edit.path) == (&edit.location, &edit.path)
+        }) {
+            if let Some(dropped) = record.edit.dropped_by(edit, &later) {
                 // With nothing to compare, the revert goes key by key.
-                content = dropped.revert(&self.copies.of(step)?.0, &None, &content)?.content;
+                content = dropped.revert(&self.copies.of(record)?.0, &None, &content)?.content;
             }
-            later.push(&step.edit);
+            later.push(&record.edit);
         }
         Ok(content)
     }
 
-    fn record(&mut self, entry: usize, mut step: Step) -> Result<(), Error> {
-        let missing = self.file(&step.file, &step.edit)?.missing_folders.clone();
-        let Entry { steps, folders, .. } = &mut self.index.entries[entry];
+    fn add_record(&mut self, entry: usize, mut record: EditRecord) -> Result<(), Error> {
+        let missing = self.file(&record.file, &record.edit)?.missing_folders.clone();
+        let JournalEntry { records, folders, .. } = &mut self.index.entries[entry];
         for folder in missing {
             if !folders.contains(&folder) {
                 folders.push(folder);
             }
         }
-        if let Some(earlier) = steps.iter_mut().rfind(|earlier| earlier.spot() == step.spot())
-            && let Some(both) = earlier.edit.then(&step.edit)
+        if let Some(earlier) =
+            records.iter_mut().rfind(|earlier| earlier.address() == record.address())
+            && let Some(both) = earlier.edit.then(&record.edit)
         {
             let (before, after) = self.copies.of(earlier)?;
-            let (found, _) = self.copies.of(&step)?;
+            let (found, _) = self.copies.of(&record)?;
             // What others wrote between the two edits becomes part of what an undo returns to.
             if let Ok(original) = earlier.edit.revert(&before, &after, &found) {
-                step.before = self.copies.add(&original.content);
-                *earlier = Step { edit: both, ..step };
+                record.before = self.copies.add(&original.content);
+                *earlier = EditRecord { edit: both, ..record };
                 return Ok(());
             }
         }
-        steps.push(step);
+        records.push(record);
         Ok(())
     }
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
-use super::index::{DAMAGED, Step};
+use super::index::{DAMAGED, EditRecord};
 use crate::Error;
 use crate::file::{self, Content};
 
@@ -32,8 +32,8 @@ impl Copies {
     }
 
     /// The file before and after a step.
-    pub(super) fn of(&self, step: &Step) -> Result<(Content, Content), Error> {
-        Ok((self.get(&step.before)?, self.get(&step.after)?))
+    pub(super) fn of(&self, record: &EditRecord) -> Result<(Content, Content), Error> {
+        Ok((self.get(&record.before)?, self.get(&record.after)?))
     }
 
     pub(super) fn get(&self, id: &Option<CopyId>) -> Result<Content, Error> {

@@ -6,10 +6,10 @@ use clearway_core::settings::Target;
 
 use super::PlanPreview;
 use super::copies::Copies;
-use super::index::{Folder, Index, Step};
+use super::index::{EditRecord, Folder, Index};
 use crate::diff::diff;
 use crate::file::{self, Content};
-use crate::place::Files;
+use crate::location::Files;
 use crate::{Edit, Error, FileState, Location, Restart};
 
 pub(super) struct Draft {
@@ -21,8 +21,8 @@ pub(super) struct Draft {
     pub(super) target: Option<Target>,
     /// Folders to remove afterwards, where they are empty.
     pub(super) spare_folders: Vec<Folder>,
-    pub(super) places: Files,
-    files: Vec<DraftFile>,
+    pub(super) files: Files,
+    drafts: Vec<DraftFile>,
 }
 
 pub(super) struct DraftFile {
@@ -35,21 +35,21 @@ pub(super) struct DraftFile {
 }
 
 impl Draft {
-    pub(super) fn new(journal: &Path, places: &Files, index: Index) -> Self {
+    pub(super) fn new(journal: &Path, files: &Files, index: Index) -> Self {
         Self {
             index,
             copies: Copies::new(journal),
             notes: Vec::new(),
             restarts: Vec::new(),
             target: None,
-            places: places.clone(),
+            files: files.clone(),
             spare_folders: Vec::new(),
-            files: Vec::new(),
+            drafts: Vec::new(),
         }
     }
 
     pub(super) fn file(&mut self, path: &Path, edit: &Edit) -> Result<&mut DraftFile, Error> {
-        let place = &edit.place;
+        let location = &edit.location;
         if edit.in_use.as_ref().is_some_and(|sign| sign.exists()) {
             return Err(Error::unreachable(
                 path.display(),
@@ -57,67 +57,67 @@ impl Draft {
             ));
         }
         let known = |files: &[DraftFile], path: &Path| {
-            files.iter().position(|file| file.edit.place == *place && file.path == path)
+            files.iter().position(|file| file.edit.location == *location && file.path == path)
         };
-        if let Some(at) = known(&self.files, path) {
-            return Ok(&mut self.files[at]);
+        if let Some(at) = known(&self.drafts, path) {
+            return Ok(&mut self.drafts[at]);
         }
-        let FileState { path, content, missing_folders } = self.places.look(place, path)?;
-        let at = known(&self.files, &path).unwrap_or(self.files.len());
-        if at == self.files.len() {
-            self.files.push(DraftFile {
+        let FileState { path, content, missing_folders } = self.files.read(location, path)?;
+        let at = known(&self.drafts, &path).unwrap_or(self.drafts.len());
+        if at == self.drafts.len() {
+            self.drafts.push(DraftFile {
                 path,
                 edit: edit.clone(),
                 on_disk: content.clone(),
                 content,
                 missing_folders: missing_folders
                     .into_iter()
-                    .map(|path| Folder::new(place, path))
+                    .map(|path| Folder::new(location, path))
                     .collect(),
             });
         }
-        Ok(&mut self.files[at])
+        Ok(&mut self.drafts[at])
     }
 
     pub(super) fn changed(&self) -> impl Iterator<Item = &DraftFile> {
-        self.files.iter().filter(|file| file.content != file.on_disk)
+        self.drafts.iter().filter(|file| file.content != file.on_disk)
     }
 
     pub(super) fn unchanged(&self) -> impl Iterator<Item = &DraftFile> {
-        self.files.iter().filter(|file| file.content == file.on_disk)
+        self.drafts.iter().filter(|file| file.content == file.on_disk)
     }
 
     pub(super) fn check_writable(&self) -> Result<(), Error> {
-        let mut own = self.changed().filter(|file| file.edit.place.is_own());
+        let mut own = self.changed().filter(|file| file.edit.location.is_own());
         own.try_for_each(|file| file::check_writable(&file.path))
     }
 
-    pub(super) fn outlook(self) -> PlanPreview {
+    pub(super) fn preview(self) -> PlanPreview {
         let files =
             self.changed().map(|file| diff(&file.edit, &file.on_disk, &file.content)).collect();
-        let needs_root = self.changed().any(|file| file.edit.place == Location::Root);
+        let needs_root = self.changed().any(|file| file.edit.location == Location::Root);
         PlanPreview { files, needs_root, restarts: self.restarts, notes: self.notes }
     }
 
     /// One step for each file to write.
-    pub(super) fn writes(&mut self) -> Vec<Step> {
-        let changed = self.files.iter().filter(|file| file.content != file.on_disk);
-        let step = |file: &DraftFile| Step {
+    pub(super) fn writes(&mut self) -> Vec<EditRecord> {
+        let changed = self.drafts.iter().filter(|file| file.content != file.on_disk);
+        let record = |file: &DraftFile| EditRecord {
             edit: file.edit.clone(),
             file: file.path.clone(),
             before: self.copies.add(&file.on_disk),
             after: self.copies.add(&file.content),
         };
-        changed.map(step).collect()
+        changed.map(record).collect()
     }
 
     /// Brings an entry's diffs up to date with its steps.
-    pub(super) fn redraw(&mut self, entry: usize) -> Result<(), Error> {
+    pub(super) fn update_diffs(&mut self, entry: usize) -> Result<(), Error> {
         let entry = &mut self.index.entries[entry];
         entry.diffs.clear();
-        for step in entry.steps.iter().filter(|step| step.before != step.after) {
-            let (before, after) = self.copies.of(step)?;
-            entry.diffs.push(diff(&step.edit, &before, &after));
+        for record in entry.records.iter().filter(|record| record.before != record.after) {
+            let (before, after) = self.copies.of(record)?;
+            entry.diffs.push(diff(&record.edit, &before, &after));
         }
         Ok(())
     }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use clearway_core::settings::Target;
 use serde::{Deserialize, Serialize};
 
-use super::Gaps;
+use super::JournalGaps;
 use super::copies::{COPIES, CopyId};
 use crate::change::{Change, FileDiff};
 use crate::file::{self, Writer};
@@ -26,11 +26,11 @@ pub(super) const DAMAGED: &str = "damaged";
 pub(super) struct Index {
     pub(super) last_id: u32,
     /// Oldest first.
-    pub(super) entries: Vec<Entry>,
+    pub(super) entries: Vec<JournalEntry>,
     /// Set only while files are being written, and so after a crash.
     pub(super) pending: Option<Pending>,
-    #[serde(default, skip_serializing_if = "Gaps::is_empty")]
-    pub(super) gaps: Gaps,
+    #[serde(default, skip_serializing_if = "JournalGaps::is_empty")]
+    pub(super) gaps: JournalGaps,
     #[serde(skip)]
     pub(super) damage: Option<Damage>,
 }
@@ -44,7 +44,7 @@ pub(super) struct Damage {
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub(super) struct Entry {
+pub(super) struct JournalEntry {
     pub(super) id: u32,
     pub(super) time: String,
     pub(super) title: String,
@@ -56,7 +56,8 @@ pub(super) struct Entry {
     pub(super) adopted: bool,
     /// Masked, and kept after an undo has dropped the steps and their copies.
     pub(super) diffs: Vec<FileDiff>,
-    pub(super) steps: Vec<Step>,
+    #[serde(rename = "steps")]
+    pub(super) records: Vec<EditRecord>,
     /// Folders that were made for its files.
     pub(super) folders: Vec<Folder>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -67,12 +68,16 @@ pub(super) struct Entry {
 #[serde(untagged)]
 pub(super) enum Folder {
     Own(PathBuf),
-    Elsewhere { place: Location, path: PathBuf },
+    Elsewhere {
+        #[serde(rename = "place")]
+        location: Location,
+        path: PathBuf,
+    },
 }
 
 /// One edit that was made to one file.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub(super) struct Step {
+pub(super) struct EditRecord {
     #[serde(flatten)]
     pub(super) edit: Edit,
     /// Where the edit's path led.
@@ -86,7 +91,8 @@ pub(super) struct Step {
 pub(super) struct Pending {
     pub(super) writer: Writer,
     pub(super) undoing: bool,
-    pub(super) steps: Vec<Step>,
+    #[serde(rename = "steps")]
+    pub(super) records: Vec<EditRecord>,
     pub(super) folders: Vec<Folder>,
     /// Of the change, unless it is an undo.
     #[serde(default)]
@@ -118,7 +124,7 @@ impl Index {
             mirror => mirror?,
         };
         let damage = Some(Damage { cause, is_total: mirror.is_none() });
-        let empty = || Self { gaps: Gaps::everywhere(), ..Self::default() };
+        let empty = || Self { gaps: JournalGaps::everywhere(), ..Self::default() };
         Ok(Self { damage, ..mirror.unwrap_or_else(empty) })
     }
 
@@ -145,7 +151,7 @@ impl Index {
     /// Adds an entry with no steps yet, and gives its position.
     pub(super) fn begin(&mut self, title: &str, target: Target, automatic: bool) -> usize {
         self.last_id = self.last_id.saturating_add(1);
-        self.entries.push(Entry {
+        self.entries.push(JournalEntry {
             id: self.last_id,
             time: now(),
             title: title.to_owned(),
@@ -154,7 +160,7 @@ impl Index {
             undone: false,
             adopted: false,
             diffs: Vec::new(),
-            steps: Vec::new(),
+            records: Vec::new(),
             folders: Vec::new(),
             restarts: Vec::new(),
         });
@@ -163,8 +169,8 @@ impl Index {
 
     /// The copies that the entries need.
     pub(super) fn copies(&self) -> impl Iterator<Item = &CopyId> {
-        let steps = self.entries.iter().flat_map(|entry| &entry.steps);
-        steps.flat_map(|step| step.before.iter().chain(&step.after))
+        let records = self.entries.iter().flat_map(|entry| &entry.records);
+        records.flat_map(|record| record.before.iter().chain(&record.after))
     }
 }
 
@@ -173,36 +179,36 @@ pub(super) fn now() -> String {
 }
 
 impl Folder {
-    pub(super) fn new(place: &Location, path: PathBuf) -> Self {
-        if place.is_own() {
+    pub(super) fn new(location: &Location, path: PathBuf) -> Self {
+        if location.is_own() {
             Self::Own(path)
         } else {
-            Self::Elsewhere { place: place.clone(), path }
+            Self::Elsewhere { location: location.clone(), path }
         }
     }
 
-    pub(super) fn spot(&self) -> (&Location, &Path) {
+    pub(super) fn address(&self) -> (&Location, &Path) {
         match self {
             Self::Own(path) => (&Location::Own, path),
-            Self::Elsewhere { place, path } => (place, path),
+            Self::Elsewhere { location, path } => (location, path),
         }
     }
 
-    pub(super) fn holds(&self, step: &Step) -> bool {
-        let (place, path) = self.spot();
-        step.edit.place == *place && step.file.starts_with(path)
+    pub(super) fn holds(&self, record: &EditRecord) -> bool {
+        let (location, path) = self.address();
+        record.edit.location == *location && record.file.starts_with(path)
     }
 }
 
-impl Step {
-    pub(super) fn spot(&self) -> (&Location, &Path) {
-        (&self.edit.place, &self.file)
+impl EditRecord {
+    pub(super) fn address(&self) -> (&Location, &Path) {
+        (&self.edit.location, &self.file)
     }
 }
 
-impl Entry {
-    pub(super) fn touches(&self, other: &Step) -> bool {
-        self.steps.iter().any(|step| step.spot() == other.spot())
+impl JournalEntry {
+    pub(super) fn touches(&self, other: &EditRecord) -> bool {
+        self.records.iter().any(|record| record.address() == other.address())
     }
 
     pub(super) fn change(&self) -> Change {

@@ -20,12 +20,12 @@ use std::time::Duration;
 
 use clearway_core::settings::Target;
 
-pub use self::adopt::{Gaps, Leftover};
+pub use self::adopt::{JournalGaps, LeftoverChange};
 use self::copies::Copies;
 use self::draft::Draft;
-use self::index::{Entry, Index};
+use self::index::{Index, JournalEntry};
 use crate::change::{Change, FileDiff};
-use crate::place::Files;
+use crate::location::Files;
 use crate::{Backend, Content, Edit, Error, Plan, Restart, file};
 
 /// Longer than a change can take, its wait for another program's lock included.
@@ -35,7 +35,7 @@ const TIMEOUT: Duration = Duration::from_secs(10);
 #[derive(Clone)]
 pub struct Journal {
     folder: PathBuf,
-    places: Files,
+    files: Files,
 }
 
 /// What applying or undoing would do now.
@@ -69,18 +69,18 @@ impl Journal {
     /// Reads and creates nothing.
     pub fn open(state: impl AsRef<Path>) -> Result<Self, Error> {
         let folder = file::resolve(&state.as_ref().join("journal"))?;
-        Ok(Self { folder, places: Files::default() })
+        Ok(Self { folder, files: Files::default() })
     }
 
     /// The same journal, with a way to files that are not the user's own.
     pub fn with(&self, store: Arc<dyn Backend>) -> Self {
-        Self { folder: self.folder.clone(), places: Files(Some(store)) }
+        Self { folder: self.folder.clone(), files: Files(Some(store)) }
     }
 
     /// What [`Self::apply`] would change now.
     pub fn preview(&self, plan: &Plan) -> Result<PlanPreview, Error> {
         let index = Index::load(&self.folder).unwrap_or_default();
-        self.rehearse(index, |draft| draft.apply(plan, Origin::User).map(drop))
+        self.dry_run(index, |draft| draft.apply(plan, Origin::User).map(drop))
     }
 
     /// Makes all of the plan's edits or none. `None` if the files are as planned already.
@@ -93,12 +93,12 @@ impl Journal {
 
     /// Every change, newest first.
     pub fn history(&self) -> Result<Vec<Change>, Error> {
-        Ok(Index::load(&self.folder)?.entries.iter().rev().map(Entry::change).collect())
+        Ok(Index::load(&self.folder)?.entries.iter().rev().map(JournalEntry::change).collect())
     }
 
     /// The standing changes that the engine has made by itself, and that wait for this restart.
     pub fn waiting_for(&self, restart: &Restart) -> Result<Vec<u32>, Error> {
-        let waits = |entry: &Entry| {
+        let waits = |entry: &JournalEntry| {
             entry.automatic
                 && !entry.undone
                 && entry.restarts.iter().any(|own| own.what == restart.what)
@@ -115,14 +115,16 @@ impl Journal {
     /// Guests are not asked, since that would start some that are stopped.
     pub fn is_intact(&self, target: Target) -> Result<Option<bool>, Error> {
         let entries = Index::load(&self.folder)?.entries;
-        let steps = entries.iter().filter(|entry| entry.target == target).flat_map(|e| &e.steps);
-        let latest: HashMap<_, _> = steps.map(|step| (step.spot(), &step.edit)).collect();
+        let records =
+            entries.iter().filter(|entry| entry.target == target).flat_map(|e| &e.records);
+        let latest: HashMap<_, _> =
+            records.map(|record| (record.address(), &record.edit)).collect();
         let holds = |edit: &&Edit| {
             let is_unchanged = |now: Content| edit.apply(&now).is_ok_and(|again| again == now);
-            edit.place.exec().is_some()
+            edit.location.exec().is_some()
                 || self
-                    .places
-                    .look(&edit.place, &edit.path)
+                    .files
+                    .read(&edit.location, &edit.path)
                     .is_ok_and(|now| is_unchanged(now.content))
         };
         Ok((!latest.is_empty()).then(|| latest.values().all(holds)))
@@ -131,17 +133,18 @@ impl Journal {
     /// What a file that holds `now` would hold without this target's changes.
     pub fn without(&self, target: Target, path: &Path, now: Content) -> Result<Content, Error> {
         let (entries, copies) = (Index::load(&self.folder)?.entries, Copies::new(&self.folder));
-        let steps = entries.iter().filter(|entry| entry.target == target).flat_map(|e| &e.steps);
-        steps.filter(|step| step.edit.path == path).rev().try_fold(now, |now, step| {
-            let (before, after) = copies.of(step)?;
-            Ok(step.edit.revert(&before, &after, &now)?.content)
+        let records =
+            entries.iter().filter(|entry| entry.target == target).flat_map(|e| &e.records);
+        records.filter(|record| record.edit.path == path).rev().try_fold(now, |now, record| {
+            let (before, after) = copies.of(record)?;
+            Ok(record.edit.revert(&before, &after, &now)?.content)
         })
     }
 
     /// What [`Self::undo`] would change now.
     pub fn preview_undo(&self, which: &UndoScope) -> Result<PlanPreview, Error> {
         let _lock = self.folder.exists().then(|| self.lock()).transpose()?;
-        self.rehearse(Index::load(&self.folder)?, |draft| draft.undo(which).map(drop))
+        self.dry_run(Index::load(&self.folder)?, |draft| draft.undo(which).map(drop))
     }
 
     /// Undoes all of these changes or none, and returns them newest first.
@@ -165,7 +168,7 @@ impl Journal {
     fn transact<T>(&self, work: impl Fn(&mut Draft) -> Result<T, Error>) -> Result<T, Error> {
         let _lock = self.lock()?;
         file::retrying(|| {
-            let index = transaction::recover(&self.folder, &self.places)?;
+            let index = transaction::recover(&self.folder, &self.files)?;
             let mut draft = self.draft(index.clone());
             let outcome = work(&mut draft)?;
             transaction::commit(&self.folder, index, draft)?;
@@ -174,7 +177,7 @@ impl Journal {
     }
 
     /// Missing copies are looked for only if the work needs one, since that may enter guests.
-    fn rehearse(
+    fn dry_run(
         &self,
         index: Index,
         work: impl Fn(&mut Draft) -> Result<(), Error>,
@@ -183,16 +186,16 @@ impl Journal {
         match work(&mut draft) {
             Err(Error::Damaged { .. }) => {
                 draft = self.draft(index);
-                rebuild::copies(&mut draft.index, &mut draft.copies, &self.places);
+                rebuild::copies(&mut draft.index, &mut draft.copies, &self.files);
                 work(&mut draft)?;
             }
             outcome => outcome?,
         }
-        Ok(draft.outlook())
+        Ok(draft.preview())
     }
 
     fn draft(&self, index: Index) -> Draft {
-        Draft::new(&self.folder, &self.places, index)
+        Draft::new(&self.folder, &self.files, index)
     }
 
     /// The system releases this lock when its holder ends, so it cannot go stale.

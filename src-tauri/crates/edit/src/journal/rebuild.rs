@@ -7,44 +7,49 @@ use std::mem;
 use clearway_core::problem::Problem;
 
 use super::copies::Copies;
-use super::index::{Index, Step};
+use super::index::{EditRecord, Index};
 use crate::change::FileDiff;
-use crate::place::Files;
+use crate::location::Files;
 use crate::text::chomp;
 use crate::{Content, Edit};
 
 /// Drops each step that cannot be undone any more, and notes the gap. Says whether anything was missing.
-pub(super) fn copies(index: &mut Index, copies: &mut Copies, places: &Files) -> bool {
+pub(super) fn copies(index: &mut Index, copies: &mut Copies, files: &Files) -> bool {
     let mut was_damaged = false;
     // Newest first, since what one step found is often what the step before it left.
     for entry in index.entries.iter_mut().rev() {
-        for mut step in mem::take(&mut entry.steps).into_iter().rev() {
-            let is_whole = copies.of(&step).is_ok();
+        for mut record in mem::take(&mut entry.records).into_iter().rev() {
+            let is_whole = copies.of(&record).is_ok();
             was_damaged |= !is_whole;
-            if is_whole || rebuild(&mut step, &entry.diffs, copies, places) {
-                entry.steps.insert(0, step);
+            if is_whole || rebuild(&mut record, &entry.diffs, copies, files) {
+                entry.records.insert(0, record);
             } else {
-                index.gaps.add(entry.target, &step.edit.place);
+                index.gaps.add(entry.target, &record.edit.location);
             }
         }
     }
     was_damaged
 }
 
-fn rebuild(step: &mut Step, diffs: &[FileDiff], copies: &mut Copies, places: &Files) -> bool {
-    if let Some(id) = &step.after
-        && let Ok(now) = places.look(&step.edit.place, &step.file)
+fn rebuild(
+    record: &mut EditRecord,
+    diffs: &[FileDiff],
+    copies: &mut Copies,
+    files: &Files,
+) -> bool {
+    if let Some(id) = &record.after
+        && let Ok(now) = files.read(&record.edit.location, &record.file)
     {
         copies.offer(id, now.content);
     }
-    if let (Some(id), Ok(after @ Some(_))) = (&step.before, copies.get(&step.after)) {
-        for guess in guesses(&step.edit, &after, diffs).unwrap_or_default() {
+    if let (Some(id), Ok(after @ Some(_))) = (&record.before, copies.get(&record.after)) {
+        for guess in guesses(&record.edit, &after, diffs).unwrap_or_default() {
             copies.offer(id, Some(guess));
         }
     }
-    let Ok(before) = copies.get(&step.before) else { return false };
-    if copies.get(&step.after).is_err() {
-        step.after = copies.add(&step.edit.apply(&before).unwrap_or_default());
+    let Ok(before) = copies.get(&record.before) else { return false };
+    if copies.get(&record.after).is_err() {
+        record.after = copies.add(&record.edit.apply(&before).unwrap_or_default());
     }
     true
 }

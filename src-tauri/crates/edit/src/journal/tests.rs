@@ -6,7 +6,7 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use tempfile::TempDir;
 
 use super::*;
-use crate::values::{Format, Lines, Value};
+use crate::values::{Format, KeyEdit, Lines};
 use crate::yaml::{Assignment, Field};
 use crate::{EditKind, LastLine, fault};
 
@@ -277,7 +277,10 @@ fn a_damaged_index_is_replaced_by_its_mirror() {
         }
         assert_eq!(home.journal().history().unwrap().len(), 1);
         home.journal().undo(&UndoScope::All).unwrap();
-        assert_eq!((home.files(), home.journal().gaps().unwrap()), (before, Gaps::default()));
+        assert_eq!(
+            (home.files(), home.journal().gaps().unwrap()),
+            (before, JournalGaps::default())
+        );
         let kept = fs::read_to_string(home.path("journal/damaged/index.json")).ok();
         assert_eq!(kept.as_deref(), damage);
     }
@@ -290,7 +293,7 @@ fn the_copies_outlast_a_lost_index() {
     fs::remove_file(home.path("journal/index.json")).unwrap();
     home.write("journal/index.mirror.json", "");
     home.journal().apply(&plan(vec![home.assign("other", "2")]), Origin::User).unwrap();
-    assert_eq!(home.journal().gaps().unwrap(), Gaps::everywhere());
+    assert_eq!(home.journal().gaps().unwrap(), JournalGaps::everywhere());
     assert_eq!(home.journal().orphaned_copies().len(), 5);
 }
 
@@ -303,7 +306,7 @@ fn lost_copies_are_rebuilt_from_the_files_and_the_diffs() {
     fs::remove_dir_all(home.path("journal/copies")).unwrap();
     assert_eq!(home.journal().preview_undo(&UndoScope::All).unwrap().files.len(), 3);
     home.journal().undo(&UndoScope::All).unwrap();
-    assert_eq!((home.files(), home.journal().gaps().unwrap()), (before, Gaps::default()));
+    assert_eq!((home.files(), home.journal().gaps().unwrap()), (before, JournalGaps::default()));
 }
 
 #[test]
@@ -364,7 +367,7 @@ fn a_key_that_stays_out_is_not_written_again() {
     let unset = Edit::values(
         home.path("apt.conf"),
         Format::Lines(Lines::Apt),
-        vec![Value::unset(&["a::b"])],
+        vec![KeyEdit::unset(&["a::b"])],
     );
     let plan = Plan::new("Change", Target::Apt, vec![unset]);
     assert!(home.journal().apply(&plan, Origin::User).unwrap().is_some());

@@ -11,17 +11,17 @@ use std::time::Duration;
 
 use super::copies::{self, COPIES, Copies};
 use super::draft::{Draft, DraftFile};
-use super::index::{DAMAGED, Damage, Folder, INDEX, Index, MIRROR, Pending, Step};
+use super::index::{DAMAGED, Damage, EditRecord, Folder, INDEX, Index, MIRROR, Pending};
 use super::rebuild;
 use crate::Error;
 use crate::file::{self, Writer};
-use crate::place::Files;
+use crate::location::Files;
 
 /// kubectl holds its lock for milliseconds, so one that lasts this long was left behind.
 const LOCK_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// The index, with no damage and no write pending. The caller holds the journal's lock.
-pub(super) fn recover(journal: &Path, places: &Files) -> Result<Index, Error> {
+pub(super) fn recover(journal: &Path, files: &Files) -> Result<Index, Error> {
     let mut index = Index::load(journal)?;
     if let Some(damage) = index.damage.take() {
         set_aside(journal, &damage)?;
@@ -29,10 +29,10 @@ pub(super) fn recover(journal: &Path, places: &Files) -> Result<Index, Error> {
     }
     if let Some(pending) = index.pending.clone() {
         tracing::warn!("rolling back a change that was interrupted");
-        roll_back(journal, places, &mut index, pending.steps.len())?;
+        roll_back(journal, files, &mut index, pending.records.len())?;
     }
     let mut copies = Copies::new(journal);
-    if rebuild::copies(&mut index, &mut copies, places) {
+    if rebuild::copies(&mut index, &mut copies, files) {
         tracing::warn!("the journal had lost some of its copies");
         copies.save()?;
         index.save(journal)?;
@@ -51,15 +51,16 @@ fn set_aside(journal: &Path, damage: &Damage) -> Result<(), Error> {
 }
 
 pub(super) fn commit(journal: &Path, mut old: Index, mut draft: Draft) -> Result<(), Error> {
-    let steps = draft.writes();
-    if steps.is_empty() && (&old.entries, &old.gaps) == (&draft.index.entries, &draft.index.gaps) {
+    let records = draft.writes();
+    if records.is_empty() && (&old.entries, &old.gaps) == (&draft.index.entries, &draft.index.gaps)
+    {
         return Ok(());
     }
     draft.unchanged().try_for_each(confirm)?;
     let folders = draft.changed().flat_map(|file| file.missing_folders.clone()).collect();
-    let (places, target) = (&draft.places, draft.target);
+    let (files, target) = (&draft.files, draft.target);
     let pending =
-        Pending { writer: Writer::new(), undoing: target.is_none(), steps, folders, target };
+        Pending { writer: Writer::new(), undoing: target.is_none(), records, folders, target };
     // Copies with no index are a damaged journal, so a crash must not leave that.
     if !journal.join(INDEX).exists() {
         old.save(journal)?;
@@ -70,12 +71,13 @@ pub(super) fn commit(journal: &Path, mut old: Index, mut draft: Draft) -> Result
 
     let mut written = 0;
     let mut write = || {
-        for step in &pending.steps {
-            let (before, after) = draft.copies.of(step)?;
-            locked(journal, &pending.writer, step, || {
+        for record in &pending.records {
+            let (before, after) = draft.copies.of(record)?;
+            locked(journal, &pending.writer, record, || {
                 // A guest may have made the write, and only its answer have been lost. A write in
                 // place may have failed half-way.
-                let swapped = places.swap(&pending.writer, step.spot(), &before, &after);
+                let swapped =
+                    files.compare_and_swap(&pending.writer, record.address(), &before, &after);
                 written += usize::from(matches!(
                     swapped,
                     Ok(()) | Err(Error::Unreachable { .. } | Error::Io { .. })
@@ -83,14 +85,14 @@ pub(super) fn commit(journal: &Path, mut old: Index, mut draft: Draft) -> Result
                 swapped
             })?;
         }
-        remove_empty(places, &draft.spare_folders);
+        remove_empty(files, &draft.spare_folders);
         draft.index.save(journal)
     };
     let Err(error) = write() else {
         sweep(journal, &draft.index);
         return Ok(());
     };
-    match roll_back(journal, places, &mut old, written) {
+    match roll_back(journal, files, &mut old, written) {
         Ok(()) => sweep(journal, &old),
         Err(error) => tracing::warn!(%error, "the next change will finish rolling this one back"),
     }
@@ -100,7 +102,7 @@ pub(super) fn commit(journal: &Path, mut old: Index, mut draft: Draft) -> Result
 /// kubectl empties its file before it writes it. An undo that read it just then finds nothing to take
 /// out, and would forget the change.
 fn confirm(file: &DraftFile) -> Result<(), Error> {
-    let Some(lock) = file.edit.lock.as_ref().filter(|_| file.edit.place.is_own()) else {
+    let Some(lock) = file.edit.lock.as_ref().filter(|_| file.edit.location.is_own()) else {
         return Ok(());
     };
     if !file::wait_for(LOCK_TIMEOUT, || Ok(!lock.exists())).map_err(Error::io("read", lock))? {
@@ -116,16 +118,16 @@ fn confirm(file: &DraftFile) -> Result<(), Error> {
 /// them. Those at a place that is out of reach become an entry, which the user can undo later.
 fn roll_back(
     journal: &Path,
-    places: &Files,
+    files: &Files,
     index: &mut Index,
     written: usize,
 ) -> Result<(), Error> {
     let Some(pending) = index.pending.take() else { return Ok(()) };
-    let Pending { writer, steps, folders, .. } = &pending;
-    for step in steps.iter().filter(|step| step.edit.place.is_own()) {
-        let (before, after) = Copies::new(journal).of(step).unwrap_or_default();
-        writer.clear_up(&step.file, &before, &after)?;
-        if let Some(lock) = &step.edit.lock {
+    let Pending { writer, records, folders, .. } = &pending;
+    for record in records.iter().filter(|record| record.edit.location.is_own()) {
+        let (before, after) = Copies::new(journal).of(record).unwrap_or_default();
+        writer.clear_up(&record.file, &before, &after)?;
+        if let Some(lock) = &record.edit.lock {
             file::remove(&writer.temporary(lock))?;
             if file::read(lock).is_ok_and(|held| held == Some(lock_text(journal))) {
                 file::remove(lock)?;
@@ -133,38 +135,44 @@ fn roll_back(
         }
     }
     let mut stranded = Vec::new();
-    for step in steps[..written].iter().rev() {
-        match take_back(journal, places, &pending, step) {
-            Err(Error::Unreachable { .. }) => stranded.insert(0, step.clone()),
+    for record in records[..written].iter().rev() {
+        match take_back(journal, files, &pending, record) {
+            Err(Error::Unreachable { .. }) => stranded.insert(0, record.clone()),
             Err(Error::Damaged { .. }) => {
                 pending
                     .target
                     .into_iter()
-                    .for_each(|target| index.gaps.add(target, &step.edit.place));
+                    .for_each(|target| index.gaps.add(target, &record.edit.location));
             }
             outcome => outcome?,
         }
     }
-    remove_empty(places, folders);
+    remove_empty(files, folders);
     if let Some(target) = pending.target.filter(|_| !stranded.is_empty()) {
         let at = index.begin("What is left of a change that was interrupted", target, false);
-        let own = folders.iter().filter(|folder| stranded.iter().any(|step| folder.holds(step)));
+        let own =
+            folders.iter().filter(|folder| stranded.iter().any(|record| folder.holds(record)));
         index.entries[at].folders = own.cloned().collect();
-        index.entries[at].steps = stranded;
+        index.entries[at].records = stranded;
     }
     index.save(journal)
 }
 
-fn take_back(journal: &Path, places: &Files, pending: &Pending, step: &Step) -> Result<(), Error> {
-    let (before, after) = Copies::new(journal).of(step)?;
-    let now = places.look(&step.edit.place, &step.file)?.content;
+fn take_back(
+    journal: &Path,
+    files: &Files,
+    pending: &Pending,
+    record: &EditRecord,
+) -> Result<(), Error> {
+    let (before, after) = Copies::new(journal).of(record)?;
+    let now = files.read(&record.edit.location, &record.file)?.content;
     let restored = if now == after || file::is_torn(&now, &before, &after) {
         before
     } else if pending.undoing {
         // Its entry is not marked as undone, so the next undo takes out whatever is left.
         return Ok(());
     } else {
-        match step.edit.revert(&before, &after, &now) {
+        match record.edit.revert(&before, &after, &now) {
             Ok(reverted) => reverted.content,
             Err(problem) => {
                 tracing::warn!(%problem, "this file has been edited since, and stays as it is");
@@ -176,18 +184,20 @@ fn take_back(journal: &Path, places: &Files, pending: &Pending, step: &Step) -> 
         return Ok(());
     }
     let writer = &pending.writer;
-    locked(journal, writer, step, || places.swap(writer, step.spot(), &now, &restored))
+    locked(journal, writer, record, || {
+        files.compare_and_swap(writer, record.address(), &now, &restored)
+    })
 }
 
 /// Runs `write` while holding the lock of the file's own program, if it has one.
 fn locked(
     journal: &Path,
     writer: &Writer,
-    step: &Step,
+    record: &EditRecord,
     write: impl FnOnce() -> Result<(), Error>,
 ) -> Result<(), Error> {
     // With its folder gone, the program cannot take the lock either.
-    let lock = step.edit.lock.as_ref().filter(|lock| lock.parent().is_some_and(Path::exists));
+    let lock = record.edit.lock.as_ref().filter(|lock| lock.parent().is_some_and(Path::exists));
     let Some(lock) = lock else { return write() };
     let taken = file::wait_for(LOCK_TIMEOUT, || writer.create_new(lock, &lock_text(journal)));
     if !taken.map_err(Error::io("create", lock))? {
@@ -202,9 +212,12 @@ fn lock_text(journal: &Path) -> Vec<u8> {
     format!("Held by Clearway, for the journal in {}\n", journal.display()).into_bytes()
 }
 
-fn remove_empty(places: &Files, folders: &[Folder]) {
-    let innermost_first: BTreeSet<_> = folders.iter().map(Folder::spot).collect();
-    innermost_first.into_iter().rev().for_each(|(place, path)| places.remove_if_empty(place, path));
+fn remove_empty(files: &Files, folders: &[Folder]) {
+    let innermost_first: BTreeSet<_> = folders.iter().map(Folder::address).collect();
+    innermost_first
+        .into_iter()
+        .rev()
+        .for_each(|(location, path)| files.remove_if_empty(location, path));
 }
 
 /// Deletes copies that no entry needs, and temporary files. What fails goes the next time.

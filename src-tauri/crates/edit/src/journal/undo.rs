@@ -4,7 +4,7 @@ use std::mem;
 
 use super::UndoScope;
 use super::draft::Draft;
-use super::index::{Entry, Step};
+use super::index::{EditRecord, JournalEntry};
 use crate::Error;
 use crate::change::Change;
 use crate::file::{self, Content};
@@ -19,14 +19,16 @@ impl Draft {
             let (id, is_picked) = (self.index.entries[at].id, matches!(which, UndoScope::Id(_)));
             match self.load(at) {
                 // It may only be hidden, as by another Docker context, so the user has to ask for this.
-                Err(Error::Unreachable { place, seems_gone: true, .. }) if is_picked => {
-                    self.index.entries[at].steps.retain(|step| step.edit.place.exec().is_none());
+                Err(Error::Unreachable { location, seems_gone: true, .. }) if is_picked => {
+                    self.index.entries[at]
+                        .records
+                        .retain(|record| record.edit.location.exec().is_none());
                     self.notes.push(format!(
-                        "{place} seems to have been deleted, so its part is only forgotten."
+                        "{location} seems to have been deleted, so its part is only forgotten."
                     ));
                 }
-                Err(Error::Unreachable { place, seems_gone: true, .. }) => {
-                    self.notes.push(format!("Change {id} stays. If {place} has been deleted, `clearway undo {id}` forgets it."));
+                Err(Error::Unreachable { location, seems_gone: true, .. }) => {
+                    self.notes.push(format!("Change {id} stays. If {location} has been deleted, `clearway undo {id}` forgets it."));
                     continue;
                 }
                 // One stopped VM must not keep all the rest in place.
@@ -37,8 +39,8 @@ impl Draft {
                 }
                 outcome => outcome?,
             }
-            for step in mem::take(&mut self.index.entries[at].steps).iter().rev() {
-                self.take_out(step, at)?;
+            for record in mem::take(&mut self.index.entries[at].records).iter().rev() {
+                self.take_out(record, at)?;
             }
             self.release_folders(at);
             self.index.entries[at].undone = true;
@@ -54,8 +56,8 @@ impl Draft {
 
     /// Reads an entry's files, and notes what has to restart.
     fn load(&mut self, entry: usize) -> Result<(), Error> {
-        let Entry { steps, restarts, .. } = self.index.entries[entry].clone();
-        steps.iter().try_for_each(|step| self.file(&step.file, &step.edit).map(drop))?;
+        let JournalEntry { records, restarts, .. } = self.index.entries[entry].clone();
+        records.iter().try_for_each(|record| self.file(&record.file, &record.edit).map(drop))?;
         for restart in restarts {
             if !self.restarts.iter().any(|known| known.what == restart.what) {
                 self.restarts.push(restart);
@@ -66,7 +68,7 @@ impl Draft {
 
     /// Positions in the index, newest first.
     fn select(&self, which: &UndoScope) -> Result<Vec<usize>, Error> {
-        let is_wanted = |entry: &Entry| match which {
+        let is_wanted = |entry: &JournalEntry| match which {
             UndoScope::Id(id) => entry.id == *id,
             UndoScope::Targets(targets) => targets.contains(&entry.target),
             UndoScope::Last | UndoScope::All => true,
@@ -83,15 +85,16 @@ impl Draft {
 
     /// Lifts later entries off the file, reverts the step, and makes their edits again on the result.
     /// They then lead back to the original bytes, as if this step had never been made.
-    fn take_out(&mut self, step: &Step, entry: usize) -> Result<(), Error> {
-        let file = self.file(&step.file, &step.edit)?;
+    fn take_out(&mut self, record: &EditRecord, entry: usize) -> Result<(), Error> {
+        let file = self.file(&record.file, &record.edit)?;
         let (path, mut content) = (file.path.clone(), file.content.clone());
 
         let mut lifted = Vec::new();
         for (at, later) in self.index.entries.iter().enumerate().skip(entry + 1).rev() {
-            for (position, later) in later.steps.iter().enumerate().rev() {
-                let resolved = later.edit.place.is_own().then(|| file::resolve(&later.file).ok());
-                if later.edit.place == step.edit.place
+            for (position, later) in later.records.iter().enumerate().rev() {
+                let resolved =
+                    later.edit.location.is_own().then(|| file::resolve(&later.file).ok());
+                if later.edit.location == record.edit.location
                     && *resolved.flatten().as_ref().unwrap_or(&later.file) == path
                     && let Some(below) = self.lift(later, &content)?
                 {
@@ -101,30 +104,33 @@ impl Draft {
             }
         }
 
-        let (before, after) = self.copies.of(step)?;
-        let reverted = step.edit.revert(&before, &after, &content).map_err(Error::Conflict)?;
+        let (before, after) = self.copies.of(record)?;
+        let reverted = record.edit.revert(&before, &after, &content).map_err(Error::Conflict)?;
         content = reverted.content;
         self.notes.extend(reverted.replaced.iter().map(|field| {
-            format!("{field} in {} has been changed since, and stays.", step.edit.name().display())
+            format!(
+                "{field} in {} has been changed since, and stays.",
+                record.edit.name().display()
+            )
         }));
 
         for (at, position) in lifted.into_iter().rev() {
-            let later = &mut self.index.entries[at].steps[position];
+            let later = &mut self.index.entries[at].records[position];
             later.before = self.copies.add(&content);
             content = later.edit.apply(&content).map_err(Error::Conflict)?;
             later.after = self.copies.add(&content);
-            self.redraw(at)?;
+            self.update_diffs(at)?;
         }
-        self.file(&path, &step.edit)?.content = content;
+        self.file(&path, &record.edit)?.content = content;
         Ok(())
     }
 
     /// The file without this step. `None` if the step is no longer wholly there, since making it
     /// again would then overwrite someone's edit.
-    fn lift(&self, step: &Step, content: &Content) -> Result<Option<Content>, Error> {
-        let (before, after) = self.copies.of(step)?;
-        let is_intact = step.edit.apply(content).is_ok_and(|again| again == *content);
-        let reverted = step.edit.revert(&before, &after, content).ok();
+    fn lift(&self, record: &EditRecord, content: &Content) -> Result<Option<Content>, Error> {
+        let (before, after) = self.copies.of(record)?;
+        let is_intact = record.edit.apply(content).is_ok_and(|again| again == *content);
+        let reverted = record.edit.revert(&before, &after, content).ok();
         Ok(reverted.filter(|_| is_intact).map(|reverted| reverted.content))
     }
 
@@ -132,7 +138,7 @@ impl Draft {
     fn release_folders(&mut self, entry: usize) {
         for folder in mem::take(&mut self.index.entries[entry].folders) {
             let mut entries = self.index.entries.iter_mut();
-            match entries.find(|heir| heir.steps.iter().any(|step| folder.holds(step))) {
+            match entries.find(|heir| heir.records.iter().any(|record| folder.holds(record))) {
                 Some(heir) => heir.folders.push(folder),
                 None => self.spare_folders.push(folder),
             }

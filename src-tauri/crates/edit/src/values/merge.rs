@@ -5,7 +5,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use super::Value;
+use super::KeyEdit;
 
 const MAVEN_LIST: &str = "nonProxyHosts";
 
@@ -127,23 +127,23 @@ impl Merge {
 
 /// Version 1 of the journal has each list as a plain value. This gives `old` with the same effect, but with
 /// the entries of each list that `newer` shares marked as Clearway's, so that they can go one by one.
-pub(crate) fn as_shared(old: &[Value], newer: &[Value]) -> Vec<Value> {
-    let merge_at = |values: &[Value], key: &[String]| {
+pub(crate) fn as_shared(old: &[KeyEdit], newer: &[KeyEdit]) -> Vec<KeyEdit> {
+    let merge_at = |values: &[KeyEdit], key: &[String]| {
         values.iter().filter(|one| one.key == key).find_map(|one| one.merge)
     };
-    let entries = |key: Vec<String>, list: List, text: Option<&Json>| Value {
+    let entries = |key: Vec<String>, list: List, text: Option<&Json>| KeyEdit {
         key,
         value: Some(list.entries(text).into()),
         merge: Some(Merge::List(list)),
     };
-    let shared = |one: &Value| {
+    let shared = |one: &KeyEdit| {
         let merge = merge_at(newer, &one.key).filter(|_| merge_at(old, &one.key).is_none());
         match merge.zip(one.value.as_ref()) {
             Some((Merge::List(list), text)) => {
                 vec![entries(one.key.clone(), list, Some(text)), one.clone()]
             }
             Some((Merge::MavenProxy, proxy)) => vec![
-                Value { value: Some(with_list_of(proxy.clone(), None)), merge, ..one.clone() },
+                KeyEdit { value: Some(with_list_of(proxy.clone(), None)), merge, ..one.clone() },
                 entries(
                     [&one.key[..], &[MAVEN_LIST.into()]].concat(),
                     List::Bars,

@@ -38,7 +38,7 @@ pub enum Format {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Value {
+pub struct KeyEdit {
     /// From the top of the file. In a list, a step that starts with `#` names the item that holds it.
     pub key: Vec<String>,
     /// `None` takes the key out.
@@ -48,7 +48,7 @@ pub struct Value {
     pub merge: Option<Merge>,
 }
 
-impl Value {
+impl KeyEdit {
     pub fn set(key: &[&str], value: impl Into<Json>) -> Self {
         Self::new(key, Some(value))
     }
@@ -114,8 +114,8 @@ impl Format {
         }
     }
 
-    pub fn apply(self, text: &str, values: &[Value]) -> Result<String, Problem> {
-        let put = |text: String, one: &Value| match one.merge.zip(one.value.as_ref()) {
+    pub fn apply(self, text: &str, values: &[KeyEdit]) -> Result<String, Problem> {
+        let put = |text: String, one: &KeyEdit| match one.merge.zip(one.value.as_ref()) {
             Some((merge, ours)) => {
                 let merged = merge.apply(lookup(&self.read(&text)?, &one.key), ours);
                 self.put(&text, &one.key, merged.as_ref())
@@ -131,11 +131,11 @@ impl Format {
         self,
         before: &str,
         now: &str,
-        values: &[Value],
+        values: &[KeyEdit],
     ) -> Result<(String, Vec<String>), Problem> {
         let (original, before) = (before, self.read(before)?);
         let (mut text, mut replaced) = (now.to_owned(), Vec::new());
-        for Value { key, value, merge } in values.iter().rev() {
+        for KeyEdit { key, value, merge } in values.iter().rev() {
             let (old, meaning) = (lookup(&before, key), self.read(&text)?);
             let current = lookup(&meaning, key);
             if merge.is_none() && old == value.as_ref() || old == current {
@@ -147,7 +147,7 @@ impl Format {
                 None => Rest::Replaced,
             };
             let Rest::Put(rest) = rest else {
-                let is_list = |other: &Value| matches!(other.merge, Some(Merge::List(_)));
+                let is_list = |other: &KeyEdit| matches!(other.merge, Some(Merge::List(_)));
                 if !values.iter().any(|other| other.key == *key && is_list(other)) {
                     replaced.push(format!("`{}`", key.join(".")));
                 }

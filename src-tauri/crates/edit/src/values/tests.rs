@@ -40,7 +40,7 @@ const SAMPLES: [(Format, &str, [&[&str]; 2]); 10] = [
     ),
 ];
 
-fn applied(format: Format, text: &str, value: Value) -> String {
+fn applied(format: Format, text: &str, value: KeyEdit) -> String {
     format.apply(text, &[value]).unwrap()
 }
 
@@ -49,7 +49,9 @@ fn a_key_is_set_and_taken_out_with_comments_and_line_ends_kept() {
     for (format, sample, [held, lacking]) in SAMPLES {
         for text in [sample.to_owned(), sample.replace('\n', "\r\n")] {
             assert_eq!(lookup(&format.read(&text).unwrap(), held).unwrap(), "old:1", "{text}");
-            for value in [Value::set(held, PROXY), Value::set(lacking, PROXY), Value::unset(held)] {
+            for value in
+                [KeyEdit::set(held, PROXY), KeyEdit::set(lacking, PROXY), KeyEdit::unset(held)]
+            {
                 let edited = applied(format, &text, value.clone());
                 assert_eq!(
                     lookup(&format.read(&edited).unwrap(), &value.key),
@@ -80,7 +82,7 @@ fn a_section_that_was_made_for_our_key_goes_with_it() {
         (Format::Json, "{\n  \"a\": 1\n}\n"),
     ];
     for (format, text) in cases {
-        let values = [Value::set(&["http", "proxy"], PROXY)];
+        let values = [KeyEdit::set(&["http", "proxy"], PROXY)];
         let edited = format.apply(text, &values).unwrap();
         assert_eq!(format.revert(text, &edited, &values).unwrap().0, text);
     }
@@ -88,7 +90,7 @@ fn a_section_that_was_made_for_our_key_goes_with_it() {
 
 #[test]
 fn a_line_comes_back_as_it_was_written_and_where_it_was() {
-    let (env, values) = (Format::Lines(Lines::Env), [Value::unset(&["a"])]);
+    let (env, values) = (Format::Lines(Lines::Env), [KeyEdit::unset(&["a"])]);
     let before = "#START\nexport a='p&$x' # why\n#END\na=1 b=2\n";
     assert_eq!(env.apply(before, &values).unwrap(), "#START\n#END\na=1 b=2\n");
     let (reverted, _) = env.revert(before, "c=3\n#START\n#END\na=1 b=2\n", &values).unwrap();
@@ -97,7 +99,7 @@ fn a_line_comes_back_as_it_was_written_and_where_it_was() {
 
 #[test]
 fn a_value_that_someone_has_replaced_stays_and_is_named() {
-    let values = [Value::set(&["http", "proxy"], PROXY)];
+    let values = [KeyEdit::set(&["http", "proxy"], PROXY)];
     let theirs = "[http]\n\tproxy = theirs:1\n";
     assert_eq!(
         GIT.revert("", theirs, &values).unwrap(),
@@ -107,12 +109,12 @@ fn a_value_that_someone_has_replaced_stays_and_is_named() {
 
 #[test]
 fn our_list_item_goes_first_and_leaves_the_others_as_they_are() {
-    let item = |script: &str| Value::set(&["provision", "#ours"], json!({ "script": script }));
+    let item = |script: &str| KeyEdit::set(&["provision", "#ours"], json!({ "script": script }));
     let theirs = "provision:\n  - mode: system\n    script: |\n      echo hi\nmounts: []\n";
     let first = applied(Format::Yaml, theirs, item("#ours\n1"));
     let second = applied(Format::Yaml, &first, item("#ours\n2"));
     assert_eq!(second, theirs.replacen('\n', "\n  - {\"script\":\"#ours\\n2\"}\n", 1));
-    assert_eq!(applied(Format::Yaml, &second, Value::unset(&["provision", "#ours"])), theirs);
+    assert_eq!(applied(Format::Yaml, &second, KeyEdit::unset(&["provision", "#ours"])), theirs);
     assert_eq!(
         applied(Format::Yaml, "", item("#ours")),
         "provision:\n  - {\"script\":\"#ours\"}\n"
@@ -121,7 +123,7 @@ fn our_list_item_goes_first_and_leaves_the_others_as_they_are() {
 
 #[test]
 fn a_maven_proxy_goes_into_any_shape_of_settings() {
-    let values = [Value::set(&["proxies", "ours"], json!({ "id": "ours", "host": "a&b" }))];
+    let values = [KeyEdit::set(&["proxies", "ours"], json!({ "id": "ours", "host": "a&b" }))];
     for text in ["", "<settings/>", "<settings xmlns='x'><proxies></proxies></settings>"] {
         let edited = Format::Maven.apply(text, &values).unwrap();
         assert!(edited.contains("<host>a&amp;b</host>"), "{edited}");
@@ -144,7 +146,7 @@ fn a_file_that_does_not_parse_gives_its_line() {
         (Format::Maven, "<settings>\n</proxies>"),
     ];
     for (format, text) in broken {
-        let problem = format.apply(text, &[Value::set(&["a", "b"], "c")]).unwrap_err();
+        let problem = format.apply(text, &[KeyEdit::set(&["a", "b"], "c")]).unwrap_err();
         assert_eq!(problem.line, Some(2), "{format:?}: {problem}");
     }
 }
@@ -153,8 +155,8 @@ proptest! {
     #[test]
     fn any_text_is_stored_as_text_or_refused(value in "[ -~é\n]{0,12}", sample in 0..SAMPLES.len()) {
         let (format, text, [held, _]) = SAMPLES[sample];
-        if let Ok(edited) = format.apply(text, &[Value::set(held, value.clone())]) {
-            let wanted = with(format.read(text).unwrap(), &Value::unset(held).key, Some(&value.into()));
+        if let Ok(edited) = format.apply(text, &[KeyEdit::set(held, value.clone())]) {
+            let wanted = with(format.read(text).unwrap(), &KeyEdit::unset(held).key, Some(&value.into()));
             prop_assert_eq!(format.read(&edited).unwrap(), wanted);
         }
     }
@@ -162,7 +164,7 @@ proptest! {
     #[test]
     fn no_file_makes_an_editor_panic(text in "[\\[\\]a=:\"'#;\\\\ é\r\n<>/{}-]{0,24}", sample in 0..SAMPLES.len()) {
         let (format, _, [held, _]) = SAMPLES[sample];
-        for value in [Value::set(held, "b"), Value::unset(&["a"])] {
+        for value in [KeyEdit::set(held, "b"), KeyEdit::unset(&["a"])] {
             let _ = format.apply(&text, &[value]);
         }
     }
@@ -171,7 +173,7 @@ proptest! {
 #[test]
 #[cfg(unix)]
 fn a_real_shell_still_runs_a_script_without_the_variable() {
-    let (env, values) = (Format::Lines(Lines::Env), [Value::unset(&["a"])]);
+    let (env, values) = (Format::Lines(Lines::Env), [KeyEdit::unset(&["a"])]);
     for code in [
         "export a=1",
         "if true; then # why\n  export a=1\nfi",

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use clearway_core::problem::Problem;
 
 use super::document::{Document, Node};
-use super::{Assignment, Field, Step, splice};
+use super::{Assignment, Field, PathSegment, splice};
 
 /// The text with these values. Fields that share one through an anchor get their own copy of it.
 pub fn apply(text: &str, assignments: &[Assignment]) -> Result<String, Problem> {
@@ -117,13 +117,15 @@ impl<'d> Located<'d> {
 
 /// The same field in each other item of the list that `field` is in.
 fn siblings<'d>(document: &'d Document<'_>, field: &Field) -> Vec<Located<'d>> {
-    let Some(at) = field.within.iter().rposition(|step| matches!(step, Step::Named(_))) else {
+    let Some(at) =
+        field.within.iter().rposition(|segment| matches!(segment, PathSegment::Named(_)))
+    else {
         return Vec::new();
     };
     let items = document.find(&field.within[..at]).and_then(Node::items).into_iter().flatten();
     let locate = |item: Node<'d>| {
         let mut sibling = field.clone();
-        sibling.within[at] = Step::Named(item.name()?.to_owned());
+        sibling.within[at] = PathSegment::Named(item.name()?.to_owned());
         let mapping = item.find(&field.within[at + 1..]);
         (sibling != *field).then_some(Located { field: sibling, mapping })
     };
@@ -177,11 +179,11 @@ impl<'d> Meaning<'d> {
         matches!(entries.get("name"), Some(Self::Text(text)) if *text == name)
     }
 
-    fn forget(&mut self, within: &[Step], key: &str) {
+    fn forget(&mut self, within: &[PathSegment], key: &str) {
         let inner = match (self, within.first()) {
             (Self::Mapping(entries), None) => return drop(entries.remove(key)),
-            (Self::Mapping(entries), Some(Step::Key(key))) => entries.get_mut(key.as_str()),
-            (Self::List(items), Some(Step::Named(name))) => {
+            (Self::Mapping(entries), Some(PathSegment::Key(key))) => entries.get_mut(key.as_str()),
+            (Self::List(items), Some(PathSegment::Named(name))) => {
                 items.iter_mut().find(|item| item.is_named(name))
             }
             _ => None,

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use clearway_core::problem::Problem;
 
-use super::Step;
+use super::PathSegment;
 use super::events::{Data, Event, Events, ScalarStyle};
 use super::go_syntax::Substituted;
 
@@ -100,8 +100,8 @@ impl<'t> Document<'t> {
         self.nodes().next().filter(|root| !root.is_null())
     }
 
-    pub(super) fn find(&self, steps: &[Step]) -> Option<Node<'_>> {
-        self.root()?.find(steps)
+    pub(super) fn find(&self, segments: &[PathSegment]) -> Option<Node<'_>> {
+        self.root()?.find(segments)
     }
 
     /// Every node, in the order of the text.
@@ -210,10 +210,10 @@ impl<'d> Node<'d> {
         matches!(self.plain(), Some("" | "~" | "null" | "Null" | "NULL"))
     }
 
-    pub(super) fn find(self, steps: &[Step]) -> Option<Self> {
-        steps.iter().try_fold(self, |node, step| match step {
-            Step::Key(key) => node.get(key),
-            Step::Named(name) => node.items()?.find(|item| item.name() == Some(name)),
+    pub(super) fn find(self, segments: &[PathSegment]) -> Option<Self> {
+        segments.iter().try_fold(self, |node, segment| match segment {
+            PathSegment::Key(key) => node.get(key),
+            PathSegment::Named(name) => node.items()?.find(|item| item.name() == Some(name)),
         })
     }
 

@@ -30,13 +30,13 @@ pub struct Assignment {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Field {
     /// The way from the top of the document to the mapping that holds the key.
-    pub within: Vec<Step>,
+    pub within: Vec<PathSegment>,
     pub key: String,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Step {
+pub enum PathSegment {
     Key(String),
     /// The list's item with this `name`. Other programs reorder lists, so an index would not last.
     Named(String),
@@ -45,9 +45,9 @@ pub enum Step {
 impl fmt::Display for Field {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "`{}`", self.key)?;
-        self.within.iter().try_for_each(|step| match step {
-            Step::Named(name) => write!(f, " of `{}`", name.escape_debug()),
-            Step::Key(_) => Ok(()),
+        self.within.iter().try_for_each(|segment| match segment {
+            PathSegment::Named(name) => write!(f, " of `{}`", name.escape_debug()),
+            PathSegment::Key(_) => Ok(()),
         })
     }
 }

@@ -27,7 +27,7 @@ pub(crate) fn put(text: &str, whole_key: &[String], value: Option<&Json>) -> Opt
             _ => break entry,
         }
     };
-    let (step, rest) = key.split_first()?;
+    let (segment, rest) = key.split_first()?;
     match (entry, value) {
         (Some((name, old)), None) if rest.is_empty() => {
             let last = if old.is_blank() { name } else { old };
@@ -63,7 +63,7 @@ pub(crate) fn put(text: &str, whole_key: &[String], value: Option<&Json>) -> Opt
             let first = first_leaf(parent?).range().start;
             let start = line_start(text, first);
             let indent = &text[start..text.len() - text[start..].trim_start().len()];
-            if let Some(old) = parent?.children().find(|&item| is_marked(&meaning(item), step)) {
+            if let Some(old) = parent?.children().find(|&item| is_marked(&meaning(item), segment)) {
                 let from = line_start(text, first_leaf(old).range().start);
                 edited.replace_range(whole_lines(text, from..end_of_line(text, end_of(old))), "");
             }
@@ -80,11 +80,11 @@ pub(crate) fn put(text: &str, whole_key: &[String], value: Option<&Json>) -> Opt
 /// The lines for a new key, where `newline` leads to the start of the first.
 fn block(key: &[String], value: &Json, newline: &str) -> String {
     match key {
-        [step, ..] if step.starts_with('#') => format!("- {value}"),
-        [step] => format!("{step}: {value}"),
-        [step, rest @ ..] => {
+        [segment, ..] if segment.starts_with('#') => format!("- {value}"),
+        [segment] => format!("{segment}: {value}"),
+        [segment, rest @ ..] => {
             let newline = format!("{newline}  ");
-            format!("{step}:{newline}{}", block(rest, value, &newline))
+            format!("{segment}:{newline}{}", block(rest, value, &newline))
         }
         [] => String::new(),
     }

@@ -42,13 +42,13 @@ impl ContainerProbe<'_> {
     pub async fn probe(&self, engine_host: &EngineHost, engine: &ContainerEngine) -> Option<Route> {
         let (instance, host) = (&engine_host.instance, self.registry_image.url.host_str()?);
         let inside =
-            |client: &str| Some(Client::Inside(instance.place.as_ref()?, client.to_owned()));
+            |client: &str| Some(Client::Inside(instance.location.as_ref()?, client.to_owned()));
         // The user's own `docker`, where that leads there, since it adds the proxies of its config.json.
         let client = match (engine.kind, instance.docker.as_ref().and_then(Access::host)) {
             _ if !instance.is_running => return None,
             (EngineKind::Docker, Some(address)) => Client::Own("--host", address),
             (EngineKind::Docker, None)
-                if instance.place.is_none() || engine_host.runtime.owns(&instance.name) =>
+                if instance.location.is_none() || engine_host.runtime.owns(&instance.name) =>
             {
                 Client::Own("--context", instance.name.clone())
             }

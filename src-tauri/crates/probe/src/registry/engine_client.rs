@@ -89,7 +89,7 @@ impl EngineClient<'_> {
         body: &str,
     ) -> Result<clearway_os::process::Output, ApiError> {
         let socket = [("socket", self.engine.socket.as_deref().unwrap_or_default())];
-        let place = self.instance.place.as_ref().unwrap_or(&Location::Own);
+        let place = self.instance.location.as_ref().unwrap_or(&Location::Own);
         Ok(shell::run(place, &[&socket, variables].concat(), body, self.vars, self.deadline)
             .await?)
     }

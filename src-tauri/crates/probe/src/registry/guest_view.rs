@@ -5,7 +5,7 @@ use std::time::Duration;
 use clearway_core::proxy::endpoint::Endpoint;
 use clearway_edit::Location;
 use clearway_os::process::RunError;
-use clearway_targets::runtimes::guest::ANSWERS;
+use clearway_targets::runtimes::guest::CAN_CONNECT_SCRIPT;
 use tokio::time::Instant;
 
 use crate::diagnose::GuestView;
@@ -28,7 +28,7 @@ pub(super) async fn look(
     let name = if hop.ip().is_some() { "" } else { hop.host.as_str() };
     let variables =
         [("name", name), ("address", &address.to_string()), ("port", &hop.port.to_string())];
-    let (body, start) = ([ANSWERS, include_str!("look.sh")].concat(), Instant::now());
+    let (body, start) = ([CAN_CONNECT_SCRIPT, include_str!("look.sh")].concat(), Instant::now());
     let (printed, is_stuck) =
         match shell::run(place, &variables, &body, &ctx.vars, ctx.deadline).await {
             Ok(output) => (output.stdout, false),

@@ -20,7 +20,7 @@ use clearway_core::route::attempt::{Attempt, FailureKind, HopKind};
 use clearway_core::route::{Fix, FixKind, Route, RouteKind};
 use clearway_dial::{GetRequest, Trust};
 use clearway_edit::Location;
-use clearway_targets::User;
+use clearway_targets::UserEnv;
 use clearway_targets::guest::{self, ContainerEngine, EngineKind, GuestProxyConfig};
 use clearway_targets::runtimes::EngineHost;
 use futures_util::future::{OptionFuture, maybe_done};
@@ -36,7 +36,7 @@ use crate::{Probe, ProbeContext};
 
 /// What a fix would have to work with.
 pub struct FixContext {
-    pub user: User,
+    pub user: UserEnv,
     pub proxy_config: GuestProxyConfig,
 }
 
@@ -163,7 +163,7 @@ impl Pull {
     fn call(&self, vars: &Vars, ctx: &ProbeContext) -> ClientCall {
         let instance = &self.engine_host.instance;
         let is_in_shell =
-            self.engine.kind == EngineKind::Podman && instance.place == Some(Location::Root);
+            self.engine.kind == EngineKind::Podman && instance.location == Some(Location::Root);
         let call =
             ClientCall::new(self.engine.kind.title(), Dialect::Go, vars, self.image.url.clone());
         let host = self
@@ -232,7 +232,7 @@ impl Pull {
 
     async fn look_inside(&self, call: &ClientCall, ctx: &ProbeContext) -> Option<GuestView> {
         let known = self.known_inside(ctx)?;
-        let Some((place, way)) = self.engine_host.instance.place.as_ref().zip(call.decision.way())
+        let Some((place, way)) = self.engine_host.instance.location.as_ref().zip(call.decision.way())
         else {
             return Some(known);
         };

@@ -35,7 +35,7 @@ impl App {
     pub(super) fn start_at_login(&self, on: bool) -> Result<(), Error> {
         let (AutostartEntry { path, .. }, now, wanted) = self.tray_entry(on)?;
         Ok(match &wanted {
-            _ if !PLACE.is_own() => self.stores.swap(&PLACE, &path, &now, &wanted),
+            _ if !PLACE.is_own() => self.stores.compare_and_swap(&PLACE, &path, &now, &wanted),
             Some(text) => atomic_write(&path, text),
             None => remove_file(&path),
         }?)
@@ -45,7 +45,7 @@ impl App {
     fn tray_entry(&self, on: bool) -> Result<(AutostartEntry, Content, Content), Error> {
         let file = autostart::tray(&self.paths, &sibling("clearway-desktop"));
         let (now, wanted) = (
-            self.stores.look(&PLACE, &file.path)?.content,
+            self.stores.read(&PLACE, &file.path)?.content,
             on.then(|| file.text.clone().into_bytes()),
         );
         Ok((file, now, wanted))

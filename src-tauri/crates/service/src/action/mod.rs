@@ -11,7 +11,7 @@ use clearway_core::problem::Problem;
 use clearway_core::proxy::endpoint::Endpoint;
 use clearway_core::secret::Secret;
 use clearway_core::settings::{Settings, Target};
-use clearway_edit::{Gaps, Origin, Plan, Restart, UndoScope};
+use clearway_edit::{JournalGaps, Origin, Plan, Restart, UndoScope};
 
 use crate::sign_in::ProxyConsent;
 use crate::store::persisted::PersistedState;
@@ -48,7 +48,7 @@ pub(crate) enum Step {
     /// Undoes as much of a target's changes as it can, and restarts nothing.
     Withdraw(Target),
     /// Notes where a damaged journal may still lack changes, now that the rest has been searched.
-    SetGaps(Gaps),
+    SetGaps(JournalGaps),
     /// Makes a missing file in the state folder. It is what an undo leaves for programs that still name it.
     Seed(PathBuf, String),
     Remember(Change<PersistedState>),

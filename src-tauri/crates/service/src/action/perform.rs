@@ -71,7 +71,7 @@ impl App {
     async fn elevated_for(&self, steps: &[Step]) -> Result<Self, Error> {
         let may_need_root = |step: &&Step| match step {
             Step::Apply(plan, _) | Step::ApplyAndRestart(plan) => {
-                plan.edits.iter().any(|edit| edit.place == Location::Root)
+                plan.edits.iter().any(|edit| edit.location == Location::Root)
             }
             step => matches!(step, Step::Undo(_) | Step::Withdraw(_) | Step::Restart(_)),
         };
@@ -143,7 +143,7 @@ impl App {
     }
 
     async fn restart(&self, restart: &Restart, changes: Vec<u32>) -> Result<(), Error> {
-        let run = || self.stores.run(&restart.place, &restart.script, RESTART_TIMEOUT);
+        let run = || self.stores.run(&restart.location, &restart.script, RESTART_TIMEOUT);
         let Err(why) = run().await else { return Ok(()) };
         let what = restart.what.clone();
         if changes.is_empty() {

@@ -79,5 +79,5 @@ impl App {
 }
 
 pub(super) fn needs_root(outlook: &PlanPreview) -> bool {
-    outlook.needs_root || outlook.restarts.iter().any(|restart| restart.place == Location::Root)
+    outlook.needs_root || outlook.restarts.iter().any(|restart| restart.location == Location::Root)
 }

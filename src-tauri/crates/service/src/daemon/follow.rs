@@ -231,7 +231,7 @@ impl Follower {
         let (engine, snapshot) = (&self.engine, &self.snapshot);
         let mut files = engine.terminal.startup_files();
         files.extend(
-            shell.edits.iter().filter(|edit| edit.place.is_own()).map(|edit| edit.path.clone()),
+            shell.edits.iter().filter(|edit| edit.location.is_own()).map(|edit| edit.path.clone()),
         );
         files.extend(
             snapshot.kubeconfig.files.iter().chain(&snapshot.memory().kubeconfigs).cloned(),

@@ -16,7 +16,7 @@ use clearway_core::settings::Target;
 use clearway_edit::{Origin, Plan};
 use clearway_os::process;
 use clearway_probe::{engine_hosts, shell};
-use clearway_targets::leftovers::{Given, Pattern};
+use clearway_targets::leftovers::{Pattern, RecoveryHints};
 use clearway_targets::runtimes::Distro;
 use futures_util::future::join_all;
 use serde::{Deserialize, Serialize};
@@ -60,7 +60,7 @@ pub(crate) enum Wish {
     /// Plans for the failing routes with these ids.
     Fix(Vec<String>),
     /// How Clearway's part of each file there is known, after damage to the journal.
-    Patterns(Given),
+    Patterns(RecoveryHints),
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -149,10 +149,10 @@ impl App {
         &self,
         snapshot: &Snapshot,
         distro: &Distro,
-        given: &Given,
+        given: &RecoveryHints,
     ) -> Result<Vec<Pattern>, String> {
         // A distro may be searched more than once, and copies alone cannot tell a change from its undo.
-        let wish = Wish::Patterns(Given { kept: Vec::new(), ..given.clone() });
+        let wish = Wish::Patterns(RecoveryHints { kept: Vec::new(), ..given.clone() });
         let answer = ask(snapshot, distro, &wish, self.timeout, self.timeout * SLACK).await?;
         let adopted = |mut pattern: Pattern| {
             pattern.edit =

@@ -23,7 +23,7 @@ use clearway_os::system_proxy::detect;
 use clearway_os::system_proxy::{DetectedProxies, Source, SourceConfig};
 use clearway_os::{env, network};
 use clearway_probe::kube::server_url;
-use clearway_targets::User;
+use clearway_targets::UserEnv;
 use clearway_targets::kubeconfig::{self, Kubeconfig};
 use tokio::time::timeout;
 
@@ -57,7 +57,7 @@ pub struct Facts {
     pub(crate) login_shell_problem: Option<Problem>,
     /// The variables that say where the user's tools and their files are.
     pub(crate) vars: Vars,
-    pub(crate) user: User,
+    pub(crate) user: UserEnv,
     pub(crate) rancher_desktop: Option<Process>,
     pub(crate) curl: Dialect,
     /// The profiles' users whose password has no attempt left.
@@ -168,7 +168,7 @@ impl App {
             liveness_check: self.liveness_check(stored.relay_port()),
             servers: self.servers(&kubeconfig, &login_shell, &stored.memory),
             kubeconfig,
-            user: User { places: places(&self.paths, &vars), vars: vars.clone() },
+            user: UserEnv { dirs: places(&self.paths, &vars), vars: vars.clone() },
             rancher_desktop: process::find(&RANCHER_DESKTOP).into_iter().next(),
             detected: stored
                 .relay_ports()

@@ -36,7 +36,7 @@ impl Snapshot {
         let routes = settings.routes.iter().filter_map(|route| Endpoint::of(&route.url));
         let servers = facts.servers.iter().cloned().chain(routes);
         let servers: Vec<_> = servers.chain([settings.probes.web_endpoint()]).collect();
-        let bundle = clearway_targets::trust::bundle_path(&facts.user.places);
+        let bundle = clearway_targets::trust::bundle_path(&facts.user.dirs);
         let circumstances = ProxyInputs {
             ca_bundle: (!memory.roots.is_empty() && memory.mode != Mode::Off).then_some(&bundle),
             profile: &choice.profile,

@@ -88,7 +88,7 @@ impl Snapshot {
         }
         let mendings = self.proxy_mendings(engine_hosts).into_iter();
         let unattended = mendings.filter(|(engine_host, _, mend)| {
-            engine_host.instance.place != Some(Location::Root)
+            engine_host.instance.location != Some(Location::Root)
                 && self.effective.relay.is_some()
                 && self.sign_in_at_stake(engine_host, mend, &[]).is_none()
         });
@@ -167,6 +167,6 @@ fn engines(
         engine_host.engines().iter().map(move |engine| (engine_host, engine))
     });
     all.filter(|(engine_host, engine)| {
-        engine.kind != EngineKind::Podman || engine_host.instance.place != Some(Location::Root)
+        engine.kind != EngineKind::Podman || engine_host.instance.location != Some(Location::Root)
     })
 }

@@ -28,7 +28,7 @@ use crate::{Action, App, Error, Snapshot};
 impl App {
     /// Gives shells what `snapshot` hands out.
     pub(crate) fn shell_plan(&self, snapshot: &Snapshot) -> Plan {
-        let (places, settings) = (&snapshot.user.places, &snapshot.effective.shell);
+        let (places, settings) = (&snapshot.user.dirs, &snapshot.effective.shell);
         let mut plan = shell::plan(places, &snapshot.vars, settings);
         plan.edits.extend(match std::env::consts::OS {
             "windows" => Some(session::in_registry(&snapshot.login_shell, settings)),

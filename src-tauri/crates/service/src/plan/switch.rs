@@ -153,7 +153,7 @@ impl App {
             idle.effective.shell = ShellSettings::default();
             let mut plan = self.shell_plan(&idle);
             plan.edits.retain(|edit| {
-                edit.place == Location::System
+                edit.location == Location::System
                     || matches!(edit.action, clearway_edit::EditKind::Generate { .. })
             });
             action = action.then(Step::Apply(plan, Origin::User));

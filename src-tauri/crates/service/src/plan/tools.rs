@@ -126,7 +126,7 @@ impl App {
 
     fn tool_file(&self, path: &Path) -> Result<Content, Problem> {
         let place = if path.is_absolute() { Location::Own } else { Location::System };
-        Ok(self.stores.look(&place, path)?.content)
+        Ok(self.stores.read(&place, path)?.content)
     }
 }
 

@@ -58,7 +58,7 @@ impl App {
         let (action, own) =
             (new.iter().map(CaCert::caution).fold(action, Action::cautioning), new.to_vec());
         let public = trust::bundle(&public_roots(), &[]);
-        let action = action.then(Step::Seed(trust::bundle_path(&snapshot.user.places), public));
+        let action = action.then(Step::Seed(trust::bundle_path(&snapshot.user.dirs), public));
         let action = action.remember(move |memory| own.iter().for_each(|root| memory.trust(root)));
         let action = snapshot
             .bundle_plan()
@@ -71,7 +71,7 @@ impl App {
 
 impl Snapshot {
     pub(crate) fn bundle_plan(&self) -> Option<Plan> {
-        Some(trust::plan(&self.user.places, self.bundle()?))
+        Some(trust::plan(&self.user.dirs, self.bundle()?))
     }
 
     pub(super) fn bundle(&self) -> Option<String> {

@@ -1,10 +1,10 @@
 //! Searches the container engines' files, and WSL distros. Nothing that is stopped is started.
 
 use clearway_core::settings::Target;
-use clearway_edit::{Leftover, Location, Restart};
+use clearway_edit::{LeftoverChange, Location, Restart};
 use clearway_probe::shell;
 use clearway_targets::guest::EngineFix;
-use clearway_targets::leftovers::{self, GUEST_LISTING, Given, Pattern};
+use clearway_targets::leftovers::{self, GUEST_LISTING_SCRIPT, Pattern, RecoveryHints};
 use clearway_targets::runtimes::{EngineHost, Runtime, Wsl, guest};
 use tokio::time::Instant;
 
@@ -16,14 +16,14 @@ impl App {
     pub(super) async fn search_engines(
         &self,
         snapshot: &Snapshot,
-        given: &Given,
+        given: &RecoveryHints,
         search: &mut Search<'_>,
     ) {
         let engine_hosts = self.find_sites(snapshot).await;
         let is_kept = given.kept.contains(&Target::Engines);
         for engine_host in &engine_hosts {
             search.look_for(&leftovers::of_runtime(engine_host, &snapshot.user, given), &[]);
-            let Some(place @ Location::Guest { .. }) = &engine_host.instance.place else {
+            let Some(place @ Location::Guest { .. }) = &engine_host.instance.location else {
                 continue;
             };
             let listed = match &engine_host.guest_info {
@@ -50,7 +50,7 @@ impl App {
         // This computer is no site while its engine is stopped.
         let here = engine_hosts
             .iter()
-            .find(|engine_host| engine_host.instance.place == Some(Location::Root));
+            .find(|engine_host| engine_host.instance.location == Some(Location::Root));
         let bundle =
             here.and_then(|engine_host| engine_host.guest_info.as_ref().ok()?.bundle.as_deref());
         match self.list(snapshot, &Location::Root, bundle).await {
@@ -75,7 +75,7 @@ impl App {
     pub(super) async fn search_distros(
         &self,
         snapshot: &Snapshot,
-        given: &Given,
+        given: &RecoveryHints,
         search: &mut Search<'_>,
     ) {
         for distro in self.find_distros(snapshot).await {
@@ -92,7 +92,7 @@ impl App {
         place: &Location,
         bundle: Option<&str>,
     ) -> Result<Vec<Pattern>, String> {
-        let script = guest::script(place, &[("bundle", bundle.unwrap_or("-"))], GUEST_LISTING);
+        let script = guest::script(place, &[("bundle", bundle.unwrap_or("-"))], GUEST_LISTING_SCRIPT);
         let output = shell::run_script(
             place,
             &script,
@@ -114,7 +114,7 @@ fn restarts(snapshot: &Snapshot, engine_host: &EngineHost) -> Vec<Restart> {
     engine_host.engines().iter().filter_map(plan).flat_map(|plan| plan.restarts).collect()
 }
 
-fn names_another_relay(found: &[Leftover], given: &Given) -> bool {
+fn names_another_relay(found: &[LeftoverChange], given: &RecoveryHints) -> bool {
     let texts = found.iter().filter_map(|one| one.after.as_deref());
     let text: String = texts.map(String::from_utf8_lossy).collect();
     text.contains("127.0.0.1:")

@@ -9,9 +9,9 @@ use clearway_core::problem::Problem;
 use clearway_core::proxy::vars::Vars;
 use clearway_core::settings::{ProfileProxy, Target};
 use clearway_edit::change::Change;
-use clearway_edit::{Gaps, read_bytes};
-use clearway_targets::User;
-use clearway_targets::leftovers::{self, Given, Pattern};
+use clearway_edit::{JournalGaps, read_bytes};
+use clearway_targets::UserEnv;
+use clearway_targets::leftovers::{self, Pattern, RecoveryHints};
 
 use self::search::Search;
 use crate::action::Step;
@@ -29,7 +29,7 @@ pub(crate) struct Recovery {
     problems: Vec<Problem>,
     notes: Vec<String>,
     /// Where the next Off has to look again, if this one has looked anywhere.
-    gaps: Option<Gaps>,
+    gaps: Option<JournalGaps>,
 }
 
 impl Action {
@@ -69,7 +69,7 @@ impl App {
 
     /// Fails if Off has left the relay's address, or anything that was found after damage to the journal.
     pub fn check_off(&self) -> Result<(), Error> {
-        not_taken_back(self.journal.standing_leftovers()?)?;
+        not_taken_back(self.journal.active_leftovers()?)?;
         let left = self.left_with_relay();
         if left.is_empty() { Ok(()) } else { Err(Error::RelayLeftIn(left)) }
     }
@@ -85,11 +85,11 @@ impl App {
         let mut gaps = self.journal.gaps()?;
         let given = self.given(snapshot);
         if self.has_lost_changes(snapshot, &given) {
-            gaps = Gaps::everywhere();
+            gaps = JournalGaps::everywhere();
         }
         if gaps.is_empty() {
             // A start-up file that is shared between computers has the line before Clearway runs here.
-            let mut search = Search::new(&self.journal, &given, Gaps::default());
+            let mut search = Search::new(&self.journal, &given, JournalGaps::default());
             let own = self.own_patterns(snapshot, &given);
             search.look_for(
                 own.iter().filter(|one| one.is_line() && targets.contains(&one.target)),
@@ -107,8 +107,10 @@ impl App {
         let (wanted, others): (Vec<Target>, Vec<Target>) =
             gaps.targets.iter().partition(|one| targets.contains(one));
         let takes_guests = gaps.guests && targets == Target::ALL;
-        let rest =
-            Gaps { targets: others.into_iter().collect(), guests: gaps.guests && !takes_guests };
+        let rest = JournalGaps {
+            targets: others.into_iter().collect(),
+            guests: gaps.guests && !takes_guests,
+        };
         let mut search = Search::new(&self.journal, &given, rest);
         search.look_for(&self.patterns(snapshot, &given, &wanted), &[]);
         if takes_guests || wanted.contains(&Target::Engines) {
@@ -125,7 +127,7 @@ impl App {
 
     /// While there is a journal, only files that are named after this settings file count. Anything else may
     /// be the user's own, or that of a Clearway with other settings.
-    fn has_lost_changes(&self, snapshot: &Snapshot, given: &Given) -> bool {
+    fn has_lost_changes(&self, snapshot: &Snapshot, given: &RecoveryHints) -> bool {
         let mut signs = self.own_patterns(snapshot, given);
         if self.journal.is_new() {
             signs.extend(leftovers::of_tools(&snapshot.user, given, &given.kept));
@@ -135,12 +137,12 @@ impl App {
         } else {
             signs.retain(Pattern::is_generated);
         }
-        let mut search = Search::new(&self.journal, given, Gaps::default());
+        let mut search = Search::new(&self.journal, given, JournalGaps::default());
         search.look_for(&signs, &[]);
         !search.found.is_empty()
     }
 
-    fn own_patterns(&self, snapshot: &Snapshot, given: &Given) -> Vec<Pattern> {
+    fn own_patterns(&self, snapshot: &Snapshot, given: &RecoveryHints) -> Vec<Pattern> {
         let plans = [self.shell_plan(snapshot), self.relay_plan()];
         plans.into_iter().flat_map(|plan| leftovers::of_plan(plan, given)).collect()
     }
@@ -149,7 +151,7 @@ impl App {
     pub(crate) fn patterns(
         &self,
         snapshot: &Snapshot,
-        given: &Given,
+        given: &RecoveryHints,
         targets: &[Target],
     ) -> Vec<Pattern> {
         let mut patterns = self.own_patterns(snapshot, given);
@@ -159,7 +161,7 @@ impl App {
             [snapshot.user.vars.clone(), snapshot.login_shell.clone(), Vars::default(), in_kde]
         {
             patterns.extend(leftovers::of_tools(
-                &User { vars, ..snapshot.user.clone() },
+                &UserEnv { vars, ..snapshot.user.clone() },
                 given,
                 targets,
             ));
@@ -170,7 +172,7 @@ impl App {
         patterns
     }
 
-    fn given(&self, snapshot: &Snapshot) -> Given {
+    fn given(&self, snapshot: &Snapshot) -> RecoveryHints {
         let relayed = snapshot.supposing(|stored| {
             stored.memory.pick(Mode::Auto);
             stored.settings.relay.enabled = true;
@@ -184,7 +186,8 @@ impl App {
         // The settings and the memory may be lost too, but what Clearway has generated still names the port.
         let plan = self.shell_plan(snapshot);
         let generated = plan.edits.iter().filter(|edit| {
-            edit.place.is_own() && matches!(edit.action, clearway_edit::EditKind::Generate { .. })
+            edit.location.is_own()
+                && matches!(edit.action, clearway_edit::EditKind::Generate { .. })
         });
         let texts = generated.filter_map(|edit| read_bytes(&edit.path).ok()?);
         let named =
@@ -193,7 +196,7 @@ impl App {
             |port: u16| proxies.iter().any(|proxy| clearway_core::relay::is_relay(proxy, port));
         let addresses = snapshot.network.local_links().flat_map(|link| &link.addresses);
         let addresses = addresses.map(|address| address.addr().to_string());
-        Given {
+        RecoveryHints {
             relay_ports: snapshot
                 .stored
                 .relay_ports()

@@ -2,8 +2,8 @@
 
 use clearway_core::problem::Problem;
 use clearway_core::settings::Target;
-use clearway_edit::{Edit, FileState, Gaps, Journal, Leftover, Restart};
-use clearway_targets::leftovers::{Finding, Given, Pattern};
+use clearway_edit::{Edit, FileState, Journal, JournalGaps, LeftoverChange, Restart};
+use clearway_targets::leftovers::{Pattern, Recognition, RecoveryHints};
 
 pub(super) struct Search<'j> {
     journal: &'j Journal,
@@ -11,16 +11,16 @@ pub(super) struct Search<'j> {
     kept: Vec<Target>,
     /// Several sets of variables lead to most files.
     visited: Vec<Edit>,
-    pub(super) found: Vec<Leftover>,
+    pub(super) found: Vec<LeftoverChange>,
     /// Why something of Clearway's may be left.
     pub(super) problems: Vec<Problem>,
     pub(super) notes: Vec<String>,
     /// Where the next Off has to look again.
-    pub(super) gaps: Gaps,
+    pub(super) gaps: JournalGaps,
 }
 
 impl<'j> Search<'j> {
-    pub(super) fn new(journal: &'j Journal, given: &Given, gaps: Gaps) -> Self {
+    pub(super) fn new(journal: &'j Journal, given: &RecoveryHints, gaps: JournalGaps) -> Self {
         Self {
             journal,
             copies: journal.orphaned_copies(),
@@ -70,22 +70,29 @@ impl<'j> Search<'j> {
     fn judge(&mut self, pattern: &Pattern, look: FileState, restarts: &[Restart]) {
         let (target, FileState { path: file, content: after, .. }) = (pattern.target, look);
         match pattern.find(&after, &self.copies) {
-            Finding::Nothing => {}
-            Finding::Ours { edit, before, may_have_replaced } => {
+            Recognition::Nothing => {}
+            Recognition::Ours { edit, before, may_have_replaced } => {
                 self.notes.extend(may_have_replaced.then(|| format!(
                     "The journal has no copy of {}. If you had a proxy of your own there, set it again.",
                     edit.name().display()
                 )));
                 let restarts = restarts.to_vec();
-                self.found.push(Leftover { target, edit: *edit, file, before, after, restarts });
+                self.found.push(LeftoverChange {
+                    target,
+                    edit: *edit,
+                    file,
+                    before,
+                    after,
+                    restarts,
+                });
             }
-            Finding::Unsure(problem) => self.problems.push(problem),
-            Finding::Stuck(problem) => self.try_again(pattern, problem),
+            Recognition::Unsure(problem) => self.problems.push(problem),
+            Recognition::Blocked(problem) => self.try_again(pattern, problem),
         }
     }
 
     fn try_again(&mut self, pattern: &Pattern, problem: Problem) {
-        self.gaps.add(pattern.target, &pattern.edit.place);
+        self.gaps.add(pattern.target, &pattern.edit.location);
         self.problems.push(problem);
     }
 }

@@ -84,7 +84,7 @@ impl GuestInfo {
                 }
                 ["bundle", file] => guest_info.bundle = named(file),
                 ["anchors", folder] => guest_info.anchors = named(folder),
-                ["surveyed"] => return Some(guest_info),
+                ["end-of-guest-info"] => return Some(guest_info),
                 _ => {}
             }
         }
@@ -176,12 +176,12 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_survey_is_read_past_a_banner_and_keeps_no_word_that_could_be_code() {
+    fn the_output_is_read_past_a_banner_and_keeps_no_word_that_could_be_code() {
         let printed = "Welcome!\r\ninit openrc\nengine docker $(reboot) /run/docker.sock\nengine k3s k3s-agent -\n\
             route eth0 00000000 01001CAC 00000000\nroute docker0 000011AC 00000000 0000FFFF\n\
             route cali1 05002A0A 00000000 FFFFFFFF\n";
         assert_eq!(GuestInfo::parse(printed), None);
-        let guest_info = GuestInfo::parse(&format!("{printed}surveyed\n")).unwrap();
+        let guest_info = GuestInfo::parse(&format!("{printed}end-of-guest-info\n")).unwrap();
         let services: Vec<_> =
             guest_info.engines.iter().map(|engine| engine.service.as_deref()).collect();
         assert_eq!(

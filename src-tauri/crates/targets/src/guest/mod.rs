@@ -10,7 +10,7 @@ pub use clearway_core::route::EngineFix;
 use ipnet::{IpNet, Ipv4Net};
 
 pub use self::guest_info::{ContainerEngine, EngineKind, GuestInfo, Init};
-pub use self::proxy_config::{EngineProxy, GuestProxyConfig, HostAddress, HostAt};
+pub use self::proxy_config::{EngineProxy, GuestProxyConfig, HostAccess, HostAddress};
 
 /// Where a free range is looked for. Companies favour 10/8, and homes the low end of 192.168/16.
 const SPARE: [(Ipv4Addr, u8); 3] = [

@@ -30,20 +30,20 @@ pub struct GuestProxyConfig {
     /// The shell's NO_PROXY, which engines need only without the relay.
     pub bypass: Vec<String>,
     /// Whether the profile needs a PAC file or a sign-in, and there is no relay to do that.
-    pub needs_the_relay: bool,
+    pub is_relay_missing: bool,
     pub network: Network,
 }
 
 /// How a runtime's guests reach a listener on this computer.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum HostAt {
+pub enum HostAccess {
     Loopback,
     /// User-mode networking: a process of this computer dials loopback for the guest.
     Alias(String),
     /// The guest's gateway if that is this computer, and else this alias.
     GatewayOr(Option<&'static str>),
     /// WSL's, which has another address after each boot unless it is mirrored.
-    MovingGateway,
+    WslGateway,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -51,7 +51,7 @@ pub struct HostAddress {
     pub host: String,
     /// The link on which the relay has to listen, if loopback will not do.
     pub link: Option<String>,
-    pub moves: bool,
+    pub changes_at_boot: bool,
 }
 
 /// An engine's variables, as its guest sees things.
@@ -63,23 +63,28 @@ pub struct EngineProxy {
     pub host: Option<HostAddress>,
 }
 
-impl HostAt {
+impl HostAccess {
     /// `None` for a guest that has no way to this computer, such as one on a server.
     pub fn address(&self, guest: &GuestInfo, network: &Network) -> Option<HostAddress> {
-        let alias =
-            |host: &str| Some(HostAddress { host: host.to_owned(), link: None, moves: false });
+        let alias = |host: &str| {
+            Some(HostAddress { host: host.to_owned(), link: None, changes_at_boot: false })
+        };
         let gateway = guest.uplink.as_ref().map(|&(_, gateway)| gateway);
         let on_link = || {
             let gateway = IpAddr::from(gateway?);
             let link = network.interface_with(gateway).filter(|_| network.is_local(gateway))?;
-            let moves = *self == Self::MovingGateway;
-            Some(HostAddress { host: gateway.to_string(), link: Some(link.name.clone()), moves })
+            let changes_at_boot = *self == Self::WslGateway;
+            Some(HostAddress {
+                host: gateway.to_string(),
+                link: Some(link.name.clone()),
+                changes_at_boot,
+            })
         };
         match self {
             Self::Loopback => alias("127.0.0.1"),
             Self::Alias(host) => alias(host),
-            Self::MovingGateway if guest.is_mirrored => alias("127.0.0.1"),
-            Self::MovingGateway => on_link(),
+            Self::WslGateway if guest.is_mirrored => alias("127.0.0.1"),
+            Self::WslGateway => on_link(),
             Self::GatewayOr(otherwise) => on_link().or_else(|| {
                 let known = USER_MODE.iter().find(|(known, _)| Some(*known) == gateway);
                 alias(known.map(|&(_, host)| host).or(*otherwise)?)
@@ -109,7 +114,7 @@ impl GuestProxyConfig {
         &self,
         wanted: Option<&ProxyUrl>,
         kind: EngineKind,
-        at: &HostAt,
+        at: &HostAccess,
         guest: &GuestInfo,
     ) -> Result<EngineProxy, &'static str> {
         let address = at.address(guest, &self.network);
@@ -131,8 +136,8 @@ impl GuestProxyConfig {
         }
         // A restart is too dear to follow each network or bridge that comes and goes.
         let is_lasting = |(interface, _): &&(String, Ipv4Net)| {
-            *at != HostAt::Loopback
-                && *at != HostAt::MovingGateway
+            *at != HostAccess::Loopback
+                && *at != HostAccess::WslGateway
                 && guest.uplink.as_ref().is_some_and(|(uplink, _)| uplink == interface)
         };
         let neighbours = guest.ranges.iter().filter(is_lasting).map(|(_, range)| range.to_string());
@@ -151,7 +156,7 @@ mod tests {
 
     use super::*;
 
-    fn given(relay: Option<u16>, wanted: &str, at: HostAt, gateway: [u8; 4]) -> Option<String> {
+    fn given(relay: Option<u16>, wanted: &str, at: HostAccess, gateway: [u8; 4]) -> Option<String> {
         let addresses = vec!["172.28.0.1/20".parse().unwrap()];
         let interfaces =
             vec![Interface { name: "vm0".into(), kind: InterfaceKind::Link, addresses }];
@@ -169,18 +174,18 @@ mod tests {
 
     #[test]
     fn an_engine_gets_the_relay_at_the_address_that_its_guest_has_for_this_computer() {
-        let (ours, any) = ([172, 28, 0, 1], || HostAt::GatewayOr(None));
+        let (ours, any) = ([172, 28, 0, 1], || HostAccess::GatewayOr(None));
         let cases = [
             (given(Some(1), "p:8", any(), ours), Some("172.28.0.1:1")),
-            (given(Some(1), "p:8", HostAt::Loopback, ours), Some("127.0.0.1:1")),
+            (given(Some(1), "p:8", HostAccess::Loopback, ours), Some("127.0.0.1:1")),
             (given(Some(1), "p:8", any(), [192, 168, 127, 1]), Some("192.168.127.254:1")),
             (
-                given(Some(1), "p:8", HostAt::GatewayOr(Some("host")), [172, 18, 0, 1]),
+                given(Some(1), "p:8", HostAccess::GatewayOr(Some("host")), [172, 18, 0, 1]),
                 Some("host:1"),
             ),
             (given(Some(1), "p:8", any(), [10, 1, 1, 1]), Some("p:8")),
             (given(None, "p:8", any(), ours), Some("p:8")),
-            (given(None, "localhost:8", HostAt::Alias("host".into()), ours), Some("host:8")),
+            (given(None, "localhost:8", HostAccess::Alias("host".into()), ours), Some("host:8")),
             (given(None, "localhost:8", any(), ours), None),
         ];
         for (at, (found, expected)) in cases.into_iter().enumerate() {

@@ -10,7 +10,7 @@ use clearway_core::problem::Problem;
 use clearway_core::proxy::vars::Vars;
 use clearway_core::redact::mask_value;
 use clearway_core::settings::Target;
-use clearway_edit::yaml::{self, Assignment, Field, Step};
+use clearway_edit::yaml::{self, Assignment, Field, PathSegment};
 use clearway_edit::{Edit, EditKind, Error, Plan, text};
 
 /// The usual way to tell kubectl to read no file at all.
@@ -80,9 +80,9 @@ pub fn repoint(
 ) -> Result<Plan, Error> {
     let assign = |key: &str, value: &str, replacing| {
         let within = vec![
-            Step::Key("clusters".to_owned()),
-            Step::Named(cluster.name.clone()),
-            Step::Key("cluster".to_owned()),
+            PathSegment::Key("clusters".to_owned()),
+            PathSegment::Named(cluster.name.clone()),
+            PathSegment::Key("cluster".to_owned()),
         ];
         Assignment {
             field: Field { within, key: key.to_owned() },

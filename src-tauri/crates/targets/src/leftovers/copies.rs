@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use clearway_core::problem::Problem;
 use clearway_core::proxy::endpoint::Endpoint;
 use clearway_edit::text::Text;
-use clearway_edit::values::{Format, Value};
+use clearway_edit::values::{Format, KeyEdit};
 use clearway_edit::{Content, Edit};
 use serde_json::Value as Json;
 
@@ -18,7 +18,7 @@ const SKELETONS: [&str; 3] = ["", "{}", "<settings></settings>"];
 pub(super) struct Original {
     pub(super) content: Content,
     /// What Clearway has set and taken out.
-    pub(super) changes: Vec<Value>,
+    pub(super) changes: Vec<KeyEdit>,
 }
 
 type Leaves = BTreeMap<Vec<String>, Json>;
@@ -107,12 +107,12 @@ pub(super) fn of_kubeconfig(now: &[u8], copies: &[Vec<u8>]) -> Option<Vec<u8>> {
 }
 
 /// The values that turn one meaning into the other.
-pub(super) fn changes(format: Format, before: &Json, after: &Json) -> Vec<Value> {
+pub(super) fn changes(format: Format, before: &Json, after: &Json) -> Vec<KeyEdit> {
     let (before, after) = (leaves(format, before), leaves(format, after));
     let removed = before.keys().filter(|key| !after.contains_key(*key));
     let set = after.keys().filter(|key| before.get(*key) != after.get(*key));
     let value = |key: &Vec<String>| {
-        Value::new(&key.iter().map(String::as_str).collect::<Vec<_>>(), after.get(key).cloned())
+        KeyEdit::new(&key.iter().map(String::as_str).collect::<Vec<_>>(), after.get(key).cloned())
     };
     removed.chain(set).map(value).collect()
 }

@@ -3,20 +3,20 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use clearway_core::problem::Problem;
-use clearway_edit::values::{Format, Lines, List, Merge, Value, lookup};
+use clearway_edit::values::{Format, KeyEdit, Lines, List, Merge, lookup};
 use clearway_edit::{Content, Edit, EditKind};
 use clearway_os::system_settings::names::NETWORK_SERVICES;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use super::{Finding, copies, ours};
+use super::{Recognition, copies, ours};
 
 /// Starts the id of each proxy that Clearway adds to Maven's settings.
 const MAVEN_ID: &str = "clearway-";
 const GNOMES_OWN_LIST: &str = "['localhost', '127.0.0.0/8', '::1']";
 
 /// Values that name one proxy between them, such as a host and a port.
-pub(super) type Address = Vec<Value>;
+pub(super) type Address = Vec<KeyEdit>;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Keys {
@@ -25,11 +25,11 @@ pub(super) struct Keys {
     /// The profiles' own proxies. Empty unless the target is kept up to date.
     pub(super) proxies: Vec<Address>,
     /// Values that name a file or carry a mark of Clearway's.
-    pub(super) marked: Vec<Value>,
+    pub(super) marked: Vec<KeyEdit>,
     /// What is written beside an address: bypass lists, and switches.
-    pub(super) beside: Vec<Value>,
+    pub(super) beside: Vec<KeyEdit>,
     /// What the tool is given for no proxy.
-    pub(super) direct: Vec<Value>,
+    pub(super) direct: Vec<KeyEdit>,
     pub(super) is_kept: bool,
 }
 
@@ -40,10 +40,10 @@ impl Keys {
         format: Format,
         bytes: &[u8],
         copies: &[Vec<u8>],
-    ) -> Result<Finding, Problem> {
+    ) -> Result<Recognition, Problem> {
         let meaning = match copies::meaning(format, bytes) {
             Err(problem) if self.mentions_the_relay(bytes) => return Err(problem),
-            Err(_) => return Ok(Finding::Nothing),
+            Err(_) => return Ok(Recognition::Nothing),
             Ok(meaning) => meaning,
         };
         let (certain, given) = (self.certain(format, &meaning), held(&self.proxies, &meaning));
@@ -61,15 +61,15 @@ impl Keys {
             return Ok(ours(with(original.changes), original.content));
         }
         if certain.is_empty() {
-            return Ok(given.first().map_or(Finding::Nothing, |value| unsure(&value.key)));
+            return Ok(given.first().map_or(Recognition::Nothing, |value| unsure(&value.key)));
         }
         let values = [self.beside(&certain, &meaning), certain].concat();
         let before = self.without(&values, edit, format, &Some(bytes.to_vec()))?;
-        Ok(Finding::Ours { edit: with(values).into(), before, may_have_replaced: true })
+        Ok(Recognition::Ours { edit: with(values).into(), before, may_have_replaced: true })
     }
 
     /// The values, as the file spells them, that only Clearway can have written.
-    fn certain(&self, format: Format, meaning: &Json) -> Vec<Value> {
+    fn certain(&self, format: Format, meaning: &Json) -> Vec<KeyEdit> {
         let marked = self.marked.iter().filter(|one| {
             one.key.last().is_some_and(|step| step.starts_with('#')) || holds(one, meaning)
         });
@@ -88,14 +88,14 @@ impl Keys {
 
     /// The lists and switches that serve only these addresses. A list stays whole if it has any entry of
     /// the user's.
-    fn beside(&self, certain: &[Value], meaning: &Json) -> Vec<Value> {
+    fn beside(&self, certain: &[KeyEdit], meaning: &Json) -> Vec<KeyEdit> {
         let is_ours = |key: &Vec<String>| certain.iter().any(|one| one.key == *key);
-        let serves_only_us = |one: &&Value| {
+        let serves_only_us = |one: &&KeyEdit| {
             let mut near =
                 self.addresses(meaning).filter(|key| section(key) == section(&one.key)).peekable();
             near.peek().is_some() && near.all(is_ours)
         };
-        let has_only_ours = |one: &&Value| match one.merge {
+        let has_only_ours = |one: &&KeyEdit| match one.merge {
             Some(Merge::List(list)) => {
                 let given = List::Array.entries(one.value.as_ref());
                 list.entries(lookup(meaning, &one.key)).iter().all(|entry| given.contains(entry))
@@ -111,7 +111,7 @@ impl Keys {
 
     fn without(
         &self,
-        values: &[Value],
+        values: &[KeyEdit],
         edit: &Edit,
         format: Format,
         now: &Content,
@@ -129,7 +129,7 @@ impl Keys {
 
     /// The keys in which the file has any proxy's address.
     fn addresses<'k>(&'k self, meaning: &'k Json) -> impl Iterator<Item = &'k Vec<String>> {
-        let is_set = move |one: &Value| {
+        let is_set = move |one: &KeyEdit| {
             let value = lookup(meaning, &one.key);
             value.is_some_and(|value| {
                 !matches!(value.as_str(), Some("" | "''" | "0")) && *value != 0
@@ -139,7 +139,7 @@ impl Keys {
         set.flatten().map(|one| &one.key)
     }
 
-    fn direct_at(&self, key: &[String]) -> Option<&Value> {
+    fn direct_at(&self, key: &[String]) -> Option<&KeyEdit> {
         self.direct.iter().find(|one| one.key == key && one.value.is_some() && one.merge.is_none())
     }
 
@@ -161,7 +161,7 @@ impl Keys {
 
 /// The values of `planned` that `other` lacks, as one address for each section: macOS has a proxy for
 /// each network service.
-pub(super) fn addresses_in(planned: &[Value], other: &[Value]) -> Vec<Address> {
+pub(super) fn addresses_in(planned: &[KeyEdit], other: &[KeyEdit]) -> Vec<Address> {
     let mut sections: BTreeMap<_, Address> = BTreeMap::new();
     for one in planned.iter().filter(|one| one.value.is_some() && !other.contains(one)) {
         if !matches!(one.merge, Some(Merge::List(_))) {
@@ -171,21 +171,21 @@ pub(super) fn addresses_in(planned: &[Value], other: &[Value]) -> Vec<Address> {
     sections.into_values().collect()
 }
 
-fn held<'a>(addresses: &'a [Address], meaning: &Json) -> Vec<&'a Value> {
+fn held<'a>(addresses: &'a [Address], meaning: &Json) -> Vec<&'a KeyEdit> {
     let is_whole = |address: &&Address| address.iter().all(|one| holds(one, meaning));
     addresses.iter().filter(is_whole).flatten().collect()
 }
 
 /// npm adds a slash to each URL when it saves its file.
-fn holds(value: &Value, meaning: &Json) -> bool {
+fn holds(value: &KeyEdit, meaning: &Json) -> bool {
     let found = lookup(meaning, &value.key);
     let unslashed = found.and_then(|found| Some(Json::from(found.as_str()?.strip_suffix('/')?)));
     value.value.is_some() && (found == value.value.as_ref() || unslashed == value.value)
 }
 
-fn as_found(key: &[String], meaning: &Json) -> Option<Value> {
+fn as_found(key: &[String], meaning: &Json) -> Option<KeyEdit> {
     let steps: Vec<_> = key.iter().map(String::as_str).collect();
-    Some(Value::set(&steps, lookup(meaning, key)?.clone()))
+    Some(KeyEdit::set(&steps, lookup(meaning, key)?.clone()))
 }
 
 fn section(key: &[String]) -> &[String] {
@@ -193,7 +193,7 @@ fn section(key: &[String]) -> &[String] {
 }
 
 /// GNOME's and macOS's settings always have every key.
-fn blank(one: &Value, edit: &Edit, format: Format) -> Option<Value> {
+fn blank(one: &KeyEdit, edit: &Edit, format: Format) -> Option<KeyEdit> {
     let value: Json = match one.value.as_ref()? {
         Json::String(text) if format == Format::Lines(Lines::Gsettings) => match text.get(..1) {
             Some("'") => "''".into(),
@@ -205,11 +205,11 @@ fn blank(one: &Value, edit: &Edit, format: Format) -> Option<Value> {
         Json::Number(_) => 0.into(),
         _ => "".into(),
     };
-    Some(Value { value: Some(value), ..one.clone() })
+    Some(KeyEdit { value: Some(value), ..one.clone() })
 }
 
-fn unsure(key: &[String]) -> Finding {
-    Finding::Unsure(Problem::new(format!(
+fn unsure(key: &[String]) -> Recognition {
+    Recognition::Unsure(Problem::new(format!(
         "`{}` has your profile's proxy, and the damaged journal does not say whether you or Clearway set it. It works without Clearway; delete it if it is not yours",
         key.join(".")
     )))

@@ -20,11 +20,13 @@ use clearway_edit::{Content, Edit, EditKind};
 use serde::{Deserialize, Serialize};
 
 use self::keys::Keys;
-pub use self::patterns::{GUEST_LISTING, in_guest, of_kubeconfig, of_plan, of_runtime, of_tools};
+pub use self::patterns::{
+    GUEST_LISTING_SCRIPT, in_guest, of_kubeconfig, of_plan, of_runtime, of_tools,
+};
 
 /// What Clearway may have handed out. It holds no password.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Given {
+pub struct RecoveryHints {
     pub relay_ports: BTreeSet<u16>,
     /// This computer's addresses, by which a container may have been given the relay.
     pub hosts: Vec<String>,
@@ -59,7 +61,7 @@ enum Rule {
 
 /// What a file holds of Clearway's. It has no `Debug`, since files hold secrets.
 #[derive(Clone, PartialEq)]
-pub enum Finding {
+pub enum Recognition {
     Nothing,
     Ours {
         edit: Box<Edit>,
@@ -71,25 +73,27 @@ pub enum Finding {
     /// A proxy that works without Clearway, and that the user may have had before.
     Unsure(Problem),
     /// Something of ours that cannot be taken out until the user has corrected the file.
-    Stuck(Problem),
+    Blocked(Problem),
 }
 
 impl Pattern {
     /// `copies` are those of a lost journal.
-    pub fn find(&self, now: &Content, copies: &[Vec<u8>]) -> Finding {
-        let Some(bytes) = now else { return Finding::Nothing };
+    pub fn find(&self, now: &Content, copies: &[Vec<u8>]) -> Recognition {
+        let Some(bytes) = now else { return Recognition::Nothing };
         let found = match &self.rule {
             Rule::Generated(marks) => Ok(self.generated(bytes, marks)),
             Rule::Text => self.text(now, copies),
             Rule::Keys(format, keys) => keys.find(&self.edit, *format, bytes, copies),
             Rule::Registry(ports) => registry::find(&self.edit, bytes, ports),
             Rule::Kubeconfig => Ok(copies::of_kubeconfig(bytes, copies)
-                .map_or(Finding::Nothing, |before| ours(self.edit.clone(), Some(before)))),
+                .map_or(Recognition::Nothing, |before| ours(self.edit.clone(), Some(before)))),
         };
-        match found.unwrap_or_else(Finding::Stuck) {
-            Finding::Unsure(problem) => Finding::Unsure(problem.in_file(&self.edit.name())),
-            Finding::Stuck(problem) => Finding::Stuck(problem.in_file(&self.edit.name())),
-            finding => finding,
+        match found.unwrap_or_else(Recognition::Blocked) {
+            Recognition::Unsure(problem) => Recognition::Unsure(problem.in_file(&self.edit.name())),
+            Recognition::Blocked(problem) => {
+                Recognition::Blocked(problem.in_file(&self.edit.name()))
+            }
+            recognition => recognition,
         }
     }
 
@@ -103,22 +107,22 @@ impl Pattern {
         matches!(self.edit.action, EditKind::LastLine(_))
     }
 
-    fn generated(&self, bytes: &[u8], marks: &[String]) -> Finding {
+    fn generated(&self, bytes: &[u8], marks: &[String]) -> Recognition {
         let text = String::from_utf8_lossy(bytes).into_owned();
         if !marks.iter().any(|mark| text.contains(mark)) {
-            return Finding::Nothing;
+            return Recognition::Nothing;
         }
         ours(Edit { action: EditKind::Generate { text }, ..self.edit.clone() }, None)
     }
 
-    fn text(&self, now: &Content, copies: &[Vec<u8>]) -> Result<Finding, Problem> {
+    fn text(&self, now: &Content, copies: &[Vec<u8>]) -> Result<Recognition, Problem> {
         let rest = match self.edit.taken_out_of(now) {
             // A file that cannot be decoded was never written to.
-            Err(_) if self.edit.decode(now).is_err() => return Ok(Finding::Nothing),
+            Err(_) if self.edit.decode(now).is_err() => return Ok(Recognition::Nothing),
             rest => rest?,
         };
         if rest == *now || now.as_ref().is_some_and(Vec::is_empty) {
-            return Ok(Finding::Nothing);
+            return Ok(Recognition::Nothing);
         }
         // A copy also knows whether the last line was ended, and whether there was a file at all.
         let mut copies = copies.iter().cloned().map(Some);
@@ -134,8 +138,8 @@ impl Pattern {
     }
 }
 
-fn ours(edit: Edit, before: Content) -> Finding {
-    Finding::Ours { edit: edit.into(), before, may_have_replaced: false }
+fn ours(edit: Edit, before: Content) -> Recognition {
+    Recognition::Ours { edit: edit.into(), before, may_have_replaced: false }
 }
 
 /// The relay's ports that one of Clearway's own scripts or `environment.d` files hands out.

@@ -7,19 +7,19 @@ use clearway_core::proxy::endpoint::Endpoint;
 use clearway_core::proxy::url::{ProxyScheme, ProxyUrl};
 use clearway_core::relay;
 use clearway_core::settings::Target;
-use clearway_edit::values::Value;
+use clearway_edit::values::KeyEdit;
 use clearway_edit::{Edit, EditKind, Location, Plan};
 use clearway_os::system_settings::names::ENVIRONMENT;
 
 use super::keys::{Keys, addresses_in};
-use super::{Given, Pattern, Rule};
+use super::{Pattern, RecoveryHints, Rule};
 use crate::guest::{ContainerEngine, EngineFix, EngineKind, GuestInfo, GuestProxyConfig, Init};
-use crate::runtimes::{EngineHost, Instance, Job};
+use crate::runtimes::{EngineChange, EngineHost, Instance};
 use crate::tools::{self, Tool, ToolSettings};
-use crate::{User, trust};
+use crate::{UserEnv, trust};
 
 /// Prints what [`in_guest`] reads. It takes the guest's bundle of roots in `$bundle`.
-pub const GUEST_LISTING: &str = include_str!("listing.sh");
+pub const GUEST_LISTING_SCRIPT: &str = include_str!("listing.sh");
 const HEADING: &str = "Written by Clearway";
 /// The packaged unit, which a user may have copied to the same name, has no such line.
 const UNIT_MARK: &str = "ConditionFileIsExecutable=";
@@ -30,7 +30,7 @@ const DECOY_PORT: u16 = 1;
 const SIBLINGS: [(&str, &str); 2] = [(".zlogin", ".zprofile"), (".bash_profile", ".bash_login")];
 
 /// For the plan of the `shell` or the `relay` target, whose edits are the same for any proxy.
-pub fn of_plan(plan: Plan, given: &Given) -> Vec<Pattern> {
+pub fn of_plan(plan: Plan, given: &RecoveryHints) -> Vec<Pattern> {
     let mut edits = plan.edits.clone();
     for (first, second) in SIBLINGS {
         let lines = plan.edits.iter().filter(|edit| edit.path.ends_with(first));
@@ -58,13 +58,13 @@ pub fn of_kubeconfig(file: &Path) -> Pattern {
     Pattern { target: Target::Kubeconfig, edit, rule: Rule::Kubeconfig }
 }
 
-pub fn of_tools(user: &User, given: &Given, targets: &[Target]) -> Vec<Pattern> {
+pub fn of_tools(user: &UserEnv, given: &RecoveryHints, targets: &[Target]) -> Vec<Pattern> {
     let tools =
         tools::ALL.iter().filter(|tool| tool.exists_here() && targets.contains(&tool.target));
     tools.flat_map(|tool| of_tool(tool, user, given)).collect()
 }
 
-fn of_tool(tool: &Tool, user: &User, given: &Given) -> Vec<Pattern> {
+fn of_tool(tool: &Tool, user: &UserEnv, given: &RecoveryHints) -> Vec<Pattern> {
     let plan = |wanted: ToolSettings| {
         tool.plan(user, &wanted, &|_, _| Ok(None)).map(|plan| plan.edits).unwrap_or_default()
     };
@@ -100,11 +100,11 @@ fn of_tool(tool: &Tool, user: &User, given: &Given) -> Vec<Pattern> {
         relay: naming(&Vec::from_iter(given.relay_ports.iter().map(|&port| relay::address(port)))),
         proxies: if is_kept { naming(&given.proxies) } else { Vec::new() },
     };
-    let bundle = Some((trust::bundle_path(&user.places), String::new()));
+    let bundle = Some((trust::bundle_path(&user.dirs), String::new()));
     let fullest = plan(ToolSettings { bundle, is_relay: false, ..usual() });
 
-    let state = user.places.state.to_string_lossy();
-    let names_our_file = |one: &Value| {
+    let state = user.dirs.state.to_string_lossy();
+    let names_our_file = |one: &KeyEdit| {
         one.value
             .as_ref()
             .and_then(|value| value.as_str())
@@ -113,7 +113,7 @@ fn of_tool(tool: &Tool, user: &User, given: &Given) -> Vec<Pattern> {
     let pattern = |edit: Edit| {
         let rule = match &edit.action {
             // Root's files may be those of another user's Clearway.
-            EditKind::Generate { .. } if edit.place == Location::Root && !is_kept => {
+            EditKind::Generate { .. } if edit.location == Location::Root && !is_kept => {
                 Rule::Generated(given.relay_ports.iter().map(|port| format!(":{port}\"")).collect())
             }
             EditKind::Generate { .. } => generated(HEADING),
@@ -129,7 +129,7 @@ fn of_tool(tool: &Tool, user: &User, given: &Given) -> Vec<Pattern> {
 }
 
 /// What a runtime keeps on this computer, whether or not its guest runs.
-pub fn of_runtime(engine_host: &EngineHost, user: &User, given: &Given) -> Vec<Pattern> {
+pub fn of_runtime(engine_host: &EngineHost, user: &UserEnv, given: &RecoveryHints) -> Vec<Pattern> {
     let instance = Instance { is_running: false, ..engine_host.instance.clone() };
     let guest_info = GuestInfo { has_root: true, init: Some(Init::OpenRc), ..GuestInfo::default() };
     let mut patterns = Vec::new();
@@ -141,20 +141,21 @@ pub fn of_runtime(engine_host: &EngineHost, user: &User, given: &Given) -> Vec<P
             socket: None,
         };
         let plan = |relay: Option<u16>| {
-            let (mend, proxy_config) = (
+            let (fix, proxy_config) = (
                 &EngineFix::Proxy(None),
                 &GuestProxyConfig { relay, ..GuestProxyConfig::default() },
             );
-            let job = Job {
+            let change = EngineChange {
                 user,
                 instance: &instance,
                 guest_info: &guest_info,
                 engine: &engine,
-                mend,
+                fix,
                 proxy_config,
             };
-            let edits = engine_host.runtime.plan(&job).map(|plan| plan.edits).unwrap_or_default();
-            edits.into_iter().filter(|edit| edit.place.is_own()).collect::<Vec<_>>()
+            let edits =
+                engine_host.runtime.plan(&change).map(|plan| plan.edits).unwrap_or_default();
+            edits.into_iter().filter(|edit| edit.location.is_own()).collect::<Vec<_>>()
         };
         let plans = Plans {
             decoy: plan(Some(DECOY_PORT)),
@@ -168,13 +169,13 @@ pub fn of_runtime(engine_host: &EngineHost, user: &User, given: &Given) -> Vec<P
                 EditKind::Generate { .. } => generated(RANCHER_MARK),
                 EditKind::Values { format, values } => {
                     let is_marked =
-                        |one: &&Value| one.key.iter().any(|step| step.starts_with(RANCHER_MARK));
+                        |one: &&KeyEdit| one.key.iter().any(|step| step.starts_with(RANCHER_MARK));
                     let marked = values.iter().filter(is_marked).cloned().collect();
                     let keys = plans.keys(&edit, given);
                     let direct = keys
                         .beside
                         .iter()
-                        .map(|one| Value { value: None, ..one.clone() })
+                        .map(|one| KeyEdit { value: None, ..one.clone() })
                         .collect();
                     Rule::Keys(*format, Keys { marked, direct, ..keys }.into())
                 }
@@ -197,11 +198,11 @@ fn merge(patterns: &mut Vec<Pattern>, new: Pattern) {
     }
 }
 
-/// For what [`GUEST_LISTING`] has printed there. `None` if it did not run to its end.
-pub fn in_guest(place: &Location, bundle: Option<&str>, listing: &str) -> Option<Vec<Pattern>> {
+/// For what [`GUEST_LISTING_SCRIPT`] has printed there. `None` if it did not run to its end.
+pub fn in_guest(location: &Location, bundle: Option<&str>, listing: &str) -> Option<Vec<Pattern>> {
     let (mut patterns, mut pem) = (Vec::new(), String::new());
     let mut add =
-        |target, edit: Edit, rule| patterns.push(Pattern { target, edit: edit.at(place), rule });
+        |target, edit: Edit, rule| patterns.push(Pattern { target, edit: edit.at(location), rule });
     for line in listing.lines() {
         match line.split_once(' ') {
             Some(("engine", file)) => {
@@ -242,7 +243,7 @@ struct Plans {
 }
 
 impl Plans {
-    fn keys(&self, file: &Edit, given: &Given) -> Keys {
+    fn keys(&self, file: &Edit, given: &RecoveryHints) -> Keys {
         let values = |edits: &Vec<Edit>| {
             let same = edits.iter().filter(|edit| edit.path == file.path);
             let values = |edit: &Edit| match &edit.action {

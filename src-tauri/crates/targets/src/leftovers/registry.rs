@@ -11,9 +11,13 @@ use clearway_edit::values::Format;
 use clearway_edit::{Edit, EditKind};
 use serde_json::Value as Json;
 
-use super::{Finding, copies};
+use super::{Recognition, copies};
 
-pub(super) fn find(edit: &Edit, bytes: &[u8], ports: &BTreeSet<u16>) -> Result<Finding, Problem> {
+pub(super) fn find(
+    edit: &Edit,
+    bytes: &[u8],
+    ports: &BTreeSet<u16>,
+) -> Result<Recognition, Problem> {
     let after = copies::meaning(Format::Json, bytes)?;
     let texts = after.as_object().into_iter().flatten();
     let vars: Vars =
@@ -30,9 +34,9 @@ pub(super) fn find(edit: &Edit, bytes: &[u8], ports: &BTreeSet<u16>) -> Result<F
         |values| Edit { action: EditKind::Values { format: Format::Json, values }, ..edit.clone() };
     let after: Json = vars.iter().collect();
     if own == after {
-        return Ok(Finding::Nothing);
+        return Ok(Recognition::Nothing);
     }
-    Ok(Finding::Ours {
+    Ok(Recognition::Ours {
         before: with(copies::changes(Format::Json, &after, &own)).apply(&Some(bytes.to_vec()))?,
         edit: with(copies::changes(Format::Json, &own, &after)).into(),
         may_have_replaced,

@@ -9,15 +9,15 @@ use clearway_edit::values::Lines;
 
 use super::*;
 use crate::guest::{ContainerEngine, EngineFix, EngineKind, GuestInfo, GuestProxyConfig, Init};
-use crate::runtimes::{self, Answers, EngineHost};
+use crate::runtimes::{self, EngineHost, ListOutputs};
 use crate::tools::{self, Tool, ToolSettings};
-use crate::{User, UserDirs, session};
+use crate::{UserDirs, UserEnv, session};
 
 const PORT: u16 = 7431;
 const COMPANY: &str = "http://proxy.corp.test:3128";
 
-fn given() -> Given {
-    Given {
+fn given() -> RecoveryHints {
+    RecoveryHints {
         relay_ports: [7429, PORT].into(),
         hosts: vec!["172.17.0.1".into()],
         proxies: vec![COMPANY.parse().unwrap()],
@@ -27,14 +27,14 @@ fn given() -> Given {
     }
 }
 
-fn user_in(home: &tempfile::TempDir) -> User {
-    User {
-        places: UserDirs::under(home.path()),
+fn user_in(home: &tempfile::TempDir) -> UserEnv {
+    UserEnv {
+        dirs: UserDirs::under(home.path()),
         vars: [("XDG_CURRENT_DESKTOP", "KDE")].into_iter().collect(),
     }
 }
 
-fn user() -> User {
+fn user() -> UserEnv {
     user_in(&tempfile::tempdir().unwrap())
 }
 
@@ -61,12 +61,12 @@ fn written(target: Target, own: &Content, proxy: &ProxyUrl) -> (Content, Pattern
 }
 
 #[track_caller]
-fn rest(finding: Finding) -> Content {
-    let Finding::Ours { before, .. } = finding else { panic!("it was not recognised") };
+fn rest(recognition: Recognition) -> Content {
+    let Recognition::Ours { before, .. } = recognition else { panic!("it was not recognised") };
     before
 }
 
-fn find_in(target: Target, now: &str) -> Finding {
+fn find_in(target: Target, now: &str) -> Recognition {
     written(target, &None, &relay::address(PORT)).1.find(&Some(now.into()), &[])
 }
 
@@ -88,7 +88,7 @@ fn the_relays_address_is_found_in_every_tool_and_no_other_proxy_is_taken_for_it(
                 .collect::<Vec<_>>()
                 .join("\n");
             assert!(
-                pattern.find(&Some(theirs.into()), &[]) == Finding::Nothing,
+                pattern.find(&Some(theirs.into()), &[]) == Recognition::Nothing,
                 "{target:?} with {other}"
             );
         }
@@ -111,9 +111,12 @@ fn the_users_own_values_stay_beside_it() {
 
 #[test]
 fn a_profiles_proxy_is_never_taken_out_on_a_guess_and_a_broken_file_is_named() {
-    assert!(matches!(find_in(Target::Npm, &format!("proxy={COMPANY}\n")), Finding::Unsure(_)));
-    assert!(matches!(find_in(Target::Git, "[http\nproxy = 127.0.0.1:7429\n"), Finding::Stuck(_)));
-    assert!(find_in(Target::Git, "[http\n") == Finding::Nothing);
+    assert!(matches!(find_in(Target::Npm, &format!("proxy={COMPANY}\n")), Recognition::Unsure(_)));
+    assert!(matches!(
+        find_in(Target::Git, "[http\nproxy = 127.0.0.1:7429\n"),
+        Recognition::Blocked(_)
+    ));
+    assert!(find_in(Target::Git, "[http\n") == Recognition::Nothing);
 }
 
 #[test]
@@ -153,7 +156,7 @@ fn a_copy_of_another_tools_file_is_not_taken_for_this_ones() {
 
 #[test]
 fn gnome_is_switched_off_and_keeps_every_key() {
-    let user = User { vars: Vars::default(), ..user() };
+    let user = UserEnv { vars: Vars::default(), ..user() };
     let pattern = of_tools(&user, &given(), &[Target::System]).remove(0);
     let listing = |mode: &str, host: &str, port: u16| {
         let each = ["http", "https"].map(|scheme| {
@@ -186,7 +189,7 @@ fn windows_variables_get_their_recorded_values_back() {
         of_plan(clearway_edit::Plan::new("", Target::Shell, vec![edit]), &given()).remove(0);
     let left = Format::Json.read(&text(&rest(pattern.find(&now, &[])))).unwrap();
     assert_eq!(left, serde_json::json!({ "HTTPS_PROXY": "http://old:1" }));
-    assert!(pattern.find(&stored, &[]) == Finding::Nothing);
+    assert!(pattern.find(&stored, &[]) == Recognition::Nothing);
 }
 
 #[test]
@@ -202,7 +205,7 @@ fn what_docker_desktop_and_rancher_desktop_keep_on_this_computer_is_found() {
         fs::write(&file, own).unwrap();
         let runtime = *runtimes::ALL.iter().find(|runtime| runtime.title() == title).unwrap();
         let instance =
-            runtime.instances(&user, &Answers(vec![Err("closed".into())])).unwrap().remove(0);
+            runtime.instances(&user, &ListOutputs(vec![Err("closed".into())])).unwrap().remove(0);
         let engine = ContainerEngine {
             kind: EngineKind::Containerd,
             service: Some("containerd".into()),
@@ -237,11 +240,11 @@ fn only_a_script_for_the_relay_names_its_port() {
     let (user, pid_file) = (user(), Some("relay.pid".into()));
     let ports = |edit: Edit| relay_ports_in(&text(&edit.apply(&None).unwrap()));
     let script =
-        |settings| crate::shell::plan(&user.places, &user.vars, &settings).edits.pop().unwrap();
+        |settings| crate::shell::plan(&user.dirs, &user.vars, &settings).edits.pop().unwrap();
     assert_eq!(ports(script(settings(pid_file.clone()))), [PORT]);
     assert_eq!(ports(script(settings(None))), [0; 0]);
     assert_eq!(
-        ports(session::in_environment_d(&user.places, "a", &settings(pid_file)).unwrap()),
+        ports(session::in_environment_d(&user.dirs, "a", &settings(pid_file)).unwrap()),
         [PORT]
     );
 }

@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 
-use clearway_edit::values::{Format, Value};
+use clearway_edit::values::{Format, KeyEdit};
 use clearway_edit::{Edit, Plan};
 use serde::Deserialize;
 
-use super::{Answers, Instance, Job, Runtime, folders_with, guest, lima};
-use crate::User;
-use crate::guest::{EngineFix, HostAt};
+use super::{EngineChange, Instance, ListOutputs, Runtime, folders_with, guest, lima};
+use crate::UserEnv;
+use crate::guest::{EngineFix, HostAccess};
 
 const SETTINGS: &str = "colima.yaml";
 
@@ -26,11 +26,11 @@ impl Runtime for Colima {
         "Colima"
     }
 
-    fn questions(&self) -> &'static [&'static [&'static str]] {
+    fn list_commands(&self) -> &'static [&'static [&'static str]] {
         &[&["colima", "list", "--json"]]
     }
 
-    fn instances(&self, user: &User, answers: &Answers) -> Result<Vec<Instance>, String> {
+    fn instances(&self, user: &UserEnv, outputs: &ListOutputs) -> Result<Vec<Instance>, String> {
         let instance = |Listed { name: profile, status }| {
             let folder = home(user).join(&profile);
             let settings = crate::read(&folder.join(SETTINGS), Format::Yaml).unwrap_or_default();
@@ -42,37 +42,37 @@ impl Runtime for Colima {
             } else {
                 format!("colima-{profile}")
             };
-            let host = HostAt::Alias(moved.unwrap_or(lima::HOST).to_owned());
+            let host = HostAccess::Alias(moved.unwrap_or(lima::HOST).to_owned());
             Instance { folder, ..Instance::new(&name, status == "Running", host) }
                 .entered_by(&["colima", "ssh", "-p", &profile, "--"])
         };
-        Ok(answers.values(0)?.into_iter().map(instance).collect())
+        Ok(outputs.values(0)?.into_iter().map(instance).collect())
     }
 
     fn owns(&self, context: &str) -> bool {
         context == "colima" || context.starts_with("colima-")
     }
 
-    fn proxy_settings(&self, user: &User) -> Vec<PathBuf> {
+    fn proxy_settings(&self, user: &UserEnv) -> Vec<PathBuf> {
         let folders = folders_with(&home(user), SETTINGS).into_iter();
         folders.map(|folder| folder.join(SETTINGS)).chain([overrides(user)]).collect()
     }
 
     /// Colima copies its caller's proxy into `daemon.json`, unless `env` has a value, even an empty one.
-    fn plan(&self, job: &Job<'_>) -> Result<Plan, String> {
-        let (mut plan, settings) = (guest::plan(job)?, job.instance.folder.join(SETTINGS));
-        let values = match job.mend {
+    fn plan(&self, change: &EngineChange<'_>) -> Result<Plan, String> {
+        let (mut plan, settings) = (guest::plan(change)?, change.instance.folder.join(SETTINGS));
+        let values = match change.fix {
             EngineFix::Trust(_) => return Ok(plan),
             EngineFix::Bridge(range) => {
-                vec![Value::set(&["docker", "bip"], guest::bridge_address(*range))]
+                vec![KeyEdit::set(&["docker", "bip"], guest::bridge_address(*range))]
             }
             EngineFix::Proxy(_) | EngineFix::Bypass(_) | EngineFix::Leak => {
-                plan.edits.extend(guest::in_place_of_environment(job)?);
-                plan.edits.push(lima::seal(&overrides(job.user)));
+                plan.edits.extend(guest::in_place_of_environment(change)?);
+                plan.edits.push(lima::seal(&overrides(change.user)));
                 [
                     lima::emptied(&settings),
                     ["http-proxy", "https-proxy"]
-                        .map(|key| Value::unset(&["docker", "proxies", key]))
+                        .map(|key| KeyEdit::unset(&["docker", "proxies", key]))
                         .into(),
                 ]
                 .concat()
@@ -83,13 +83,13 @@ impl Runtime for Colima {
     }
 }
 
-fn home(user: &User) -> PathBuf {
-    let mut usual = user.named("COLIMA_HOME").into_iter().chain([user.places.home.join(".colima")]);
+fn home(user: &UserEnv) -> PathBuf {
+    let mut usual = user.named("COLIMA_HOME").into_iter().chain([user.dirs.home.join(".colima")]);
     usual
         .find(|folder| folder.exists())
         .unwrap_or_else(|| user.path("XDG_CONFIG_HOME", ".config").join("colima"))
 }
 
-fn overrides(user: &User) -> PathBuf {
+fn overrides(user: &UserEnv) -> PathBuf {
     lima::overrides(&home(user).join("_lima"))
 }

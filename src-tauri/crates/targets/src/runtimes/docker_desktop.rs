@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 
 use clearway_core::proxy::endpoint::Endpoint;
 use clearway_core::proxy::url::ProxyUrl;
-use clearway_edit::values::{Format, List, Value};
+use clearway_edit::values::{Format, KeyEdit, List};
 use clearway_edit::{Edit, Plan};
 
-use super::{Answers, Instance, Job, Runtime};
-use crate::User;
+use super::{EngineChange, Instance, ListOutputs, Runtime};
+use crate::UserEnv;
 use crate::docker::Access;
-use crate::guest::{EngineFix, HostAt};
+use crate::guest::{EngineFix, HostAccess};
 
 const CONTEXT: &str = "desktop-linux";
 
@@ -21,24 +21,24 @@ impl Runtime for DockerDesktop {
         "Docker Desktop"
     }
 
-    fn questions(&self) -> &'static [&'static [&'static str]] {
+    fn list_commands(&self) -> &'static [&'static [&'static str]] {
         &[]
     }
 
-    fn instances(&self, user: &User, _: &Answers) -> Result<Vec<Instance>, String> {
+    fn instances(&self, user: &UserEnv, _: &ListOutputs) -> Result<Vec<Instance>, String> {
         let Some(settings) = settings(user) else { return Ok(Vec::new()) };
         let socket = Some(socket(user)).filter(|socket| socket.exists());
         let policy = crate::read(Path::new(policy()), Format::Jsonc).unwrap_or_default();
         let is_locked =
             ["proxy", "containersProxy"].iter().any(|key| policy[key]["locked"] == true);
         Ok(vec![Instance {
-            hands_off: is_locked.then_some(
+            lock_reason: is_locked.then_some(
                 "Your IT team has locked Docker Desktop's proxy setting. Ask them to change it.",
             ),
             folder: settings.parent().map(Path::to_owned).unwrap_or_default(),
             // Its proxy is dialled by a process on this computer.
             docker: socket.clone().map(Access::Socket),
-            ..Instance::new(CONTEXT, socket.is_some(), HostAt::Loopback)
+            ..Instance::new(CONTEXT, socket.is_some(), HostAccess::Loopback)
         }])
     }
 
@@ -46,7 +46,7 @@ impl Runtime for DockerDesktop {
         context == CONTEXT
     }
 
-    fn signs_in_to(&self, user: &User) -> Vec<Endpoint> {
+    fn signs_in_to(&self, user: &UserEnv) -> Vec<Endpoint> {
         let own = settings(user)
             .and_then(|file| crate::read(&file, Format::Json).ok())
             .unwrap_or_default();
@@ -56,14 +56,14 @@ impl Runtime for DockerDesktop {
         urls.filter(|url| url.credentials.is_some()).map(|url| url.endpoint).collect()
     }
 
-    fn plan(&self, job: &Job<'_>) -> Result<Plan, String> {
-        let given = match job.mend {
-            EngineFix::Proxy(_) | EngineFix::Bypass(_) => job.proxy()?,
+    fn plan(&self, change: &EngineChange<'_>) -> Result<Plan, String> {
+        let given = match change.fix {
+            EngineFix::Proxy(_) | EngineFix::Bypass(_) => change.proxy()?,
             EngineFix::Trust(_) => return Err("Add the root to this computer's own store and restart Docker Desktop, which reads that.".into()),
             _ => return Err("Change this in Docker Desktop's own settings.".into()),
         };
         let address = given.proxy.map(|proxy| proxy.to_string()).unwrap_or_default();
-        let Some(file) = settings(job.user).filter(|_| !job.instance.is_running) else {
+        let Some(file) = settings(change.user).filter(|_| !change.instance.is_running) else {
             let proxy = if address.is_empty() { "no proxy" } else { &address };
             return Err(format!(
                 "In Docker Desktop, set Settings → Resources → Proxies to {proxy}. Or quit it and run `clearway tools on engines`."
@@ -85,9 +85,9 @@ impl Runtime for DockerDesktop {
             let key = spelled(new).unwrap_or_else(|| if is_old { old } else { new }.to_owned());
             let value_at = |key: &str| {
                 if new.ends_with("Exclude") {
-                    Value::entries(&[key], List::Commas, given.no_proxy.clone())
+                    KeyEdit::entries(&[key], List::Commas, given.no_proxy.clone())
                 } else {
-                    Value::set(&[key], value)
+                    KeyEdit::set(&[key], value)
                 }
             };
             values.push(value_at(&key));
@@ -97,20 +97,20 @@ impl Runtime for DockerDesktop {
                 values.push(value_at(&spelled(&key).unwrap_or(key)));
             }
         }
-        Ok(job.titled(vec![Edit {
-            in_use: Some(socket(job.user)),
+        Ok(change.titled(vec![Edit {
+            in_use: Some(socket(change.user)),
             ..Edit::values(file, Format::Json, values)
         }]))
     }
 }
 
-fn settings(user: &User) -> Option<PathBuf> {
+fn settings(user: &UserEnv) -> Option<PathBuf> {
     let folder = match user.named("APPDATA") {
         Some(folder) => folder.join("Docker"),
         None if cfg!(target_os = "macos") => {
-            user.places.home.join("Library/Group Containers/group.com.docker")
+            user.dirs.home.join("Library/Group Containers/group.com.docker")
         }
-        None => user.places.home.join(".docker/desktop"),
+        None => user.dirs.home.join(".docker/desktop"),
     };
     ["settings-store.json", "settings.json"]
         .into_iter()
@@ -118,11 +118,11 @@ fn settings(user: &User) -> Option<PathBuf> {
         .find(|file| file.is_file())
 }
 
-fn socket(user: &User) -> PathBuf {
+fn socket(user: &UserEnv) -> PathBuf {
     match std::env::consts::OS {
         "windows" => r"\\.\pipe\dockerDesktopLinuxEngine".into(),
-        "macos" => user.places.home.join(".docker/run/docker.sock"),
-        _ => user.places.home.join(".docker/desktop/docker.sock"),
+        "macos" => user.dirs.home.join(".docker/run/docker.sock"),
+        _ => user.dirs.home.join(".docker/desktop/docker.sock"),
     }
 }
 

@@ -4,9 +4,9 @@ use clearway_core::shell::quote;
 use clearway_edit::Plan;
 use serde::Deserialize;
 
-use super::{Answers, Instance, Job, Runtime};
-use crate::guest::{EngineFix, HostAt};
-use crate::{User, trust};
+use super::{EngineChange, Instance, ListOutputs, Runtime};
+use crate::guest::{EngineFix, HostAccess};
+use crate::{UserEnv, trust};
 
 pub(super) struct K3d;
 
@@ -23,13 +23,13 @@ impl Runtime for K3d {
         "k3d"
     }
 
-    fn questions(&self) -> &'static [&'static [&'static str]] {
+    fn list_commands(&self) -> &'static [&'static [&'static str]] {
         &[&["k3d", "cluster", "list", "-o", "json"]]
     }
 
-    fn instances(&self, _: &User, answers: &Answers) -> Result<Vec<Instance>, String> {
+    fn instances(&self, _: &UserEnv, outputs: &ListOutputs) -> Result<Vec<Instance>, String> {
         let instance = |Listed { name, servers_running }| {
-            let host = HostAt::GatewayOr(Some("host.k3d.internal"));
+            let host = HostAccess::GatewayOr(Some("host.k3d.internal"));
             Instance::new(&format!("k3d-{name}"), servers_running > 0, host).entered_by(&[
                 "docker",
                 "exec",
@@ -37,7 +37,7 @@ impl Runtime for K3d {
                 &format!("k3d-{name}-server-0"),
             ])
         };
-        Ok(answers
+        Ok(outputs
             .values::<Option<Vec<_>>>(0)?
             .into_iter()
             .flatten()
@@ -46,16 +46,16 @@ impl Runtime for K3d {
             .collect())
     }
 
-    fn plan(&self, job: &Job<'_>) -> Result<Plan, String> {
-        let (first, options) = match job.mend {
+    fn plan(&self, change: &EngineChange<'_>) -> Result<Plan, String> {
+        let (first, options) = match change.fix {
             EngineFix::Trust(_) => {
-                let bundle = trust::bundle_path(&job.user.places);
+                let bundle = trust::bundle_path(&change.user.dirs);
                 let volume =
                     format!("{}:/etc/ssl/certs/clearway.pem@server:*;agent:*", bundle.display());
                 ("clearway trust && ", vec![format!(" --volume {}", quote(&volume))])
             }
             _ => {
-                let pairs = super::guest::variables(job.engine, &job.proxy()?).into_iter();
+                let pairs = super::guest::variables(change.engine, &change.proxy()?).into_iter();
                 let pairs = pairs.filter(|(name, _)| !name.ends_with("_proxy"));
                 (
                     "",
@@ -67,7 +67,7 @@ impl Runtime for K3d {
                 )
             }
         };
-        let name = quote(job.instance.name.strip_prefix("k3d-").unwrap_or_default());
+        let name = quote(change.instance.name.strip_prefix("k3d-").unwrap_or_default());
         Err(format!(
             "k3d cannot change a cluster in place. Make it again, with your own options too; its data is lost: {first}k3d cluster delete {name} && k3d cluster create {name}{}",
             options.concat()

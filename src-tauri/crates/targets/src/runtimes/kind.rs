@@ -1,8 +1,8 @@
 //! kind's nodes.
 
-use super::{Answers, FOREIGN, Instance, Runtime};
-use crate::User;
-use crate::guest::HostAt;
+use super::{FOREIGN, Instance, ListOutputs, Runtime};
+use crate::UserEnv;
+use crate::guest::HostAccess;
 
 pub(super) struct Kind;
 
@@ -12,7 +12,7 @@ impl Runtime for Kind {
     }
 
     /// kind itself names neither a cluster's nodes nor their state.
-    fn questions(&self) -> &'static [&'static [&'static str]] {
+    fn list_commands(&self) -> &'static [&'static [&'static str]] {
         const ROW: &str = r#"{{.Label "io.x-k8s.kind.cluster"}} {{.Label "io.x-k8s.kind.role"}} {{.Names}} {{.State}}"#;
         &[
             &["kind", "get", "clusters"],
@@ -20,11 +20,11 @@ impl Runtime for Kind {
         ]
     }
 
-    fn instances(&self, _: &User, answers: &Answers) -> Result<Vec<Instance>, String> {
-        let rows = answers.text(1).unwrap_or_default().lines();
+    fn instances(&self, _: &UserEnv, outputs: &ListOutputs) -> Result<Vec<Instance>, String> {
+        let rows = outputs.text(1).unwrap_or_default().lines();
         let rows: Vec<Vec<_>> = rows.map(|row| row.split(' ').collect()).collect();
         let mut instances = Vec::new();
-        for cluster in answers.text(0)?.lines().map(str::trim).filter(|line| !line.is_empty()) {
+        for cluster in outputs.text(0)?.lines().map(str::trim).filter(|line| !line.is_empty()) {
             if cluster.contains(' ') {
                 return Err(FOREIGN.to_owned());
             }
@@ -41,8 +41,12 @@ impl Runtime for Kind {
             nodes.sort();
             instances.extend(nodes.into_iter().map(|(node, is_running)| {
                 let name = format!("kind-{}", if node == first { cluster } else { &node });
-                Instance::new(&name, is_running, HostAt::GatewayOr(Some("host.docker.internal")))
-                    .entered_by(&["docker", "exec", "-i", &node])
+                Instance::new(
+                    &name,
+                    is_running,
+                    HostAccess::GatewayOr(Some("host.docker.internal")),
+                )
+                .entered_by(&["docker", "exec", "-i", &node])
             }));
         }
         Ok(instances)

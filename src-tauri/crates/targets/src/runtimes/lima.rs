@@ -2,14 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use clearway_edit::values::{Format, Value};
+use clearway_edit::values::{Format, KeyEdit};
 use clearway_edit::{Edit, Plan};
 use serde::Deserialize;
 use serde_json::Value as Json;
 
-use super::{Answers, Instance, Job, Runtime, folders_with, guest};
-use crate::User;
-use crate::guest::{EngineFix, HostAt};
+use super::{EngineChange, Instance, ListOutputs, Runtime, folders_with, guest};
+use crate::UserEnv;
+use crate::guest::{EngineFix, HostAccess};
 
 pub(super) const HOST: &str = "192.168.5.2";
 const SETTINGS: &str = "lima.yaml";
@@ -31,17 +31,17 @@ impl Runtime for Lima {
         "Lima"
     }
 
-    fn questions(&self) -> &'static [&'static [&'static str]] {
+    fn list_commands(&self) -> &'static [&'static [&'static str]] {
         &[&["limactl", "list", "--json"]]
     }
 
-    fn instances(&self, user: &User, answers: &Answers) -> Result<Vec<Instance>, String> {
+    fn instances(&self, user: &UserEnv, outputs: &ListOutputs) -> Result<Vec<Instance>, String> {
         let instance = |Listed { name, status, dir, network }| {
             // Such a network has a subnet of its own.
             let host =
                 if network.to_string().contains("user-v2") { "host.lima.internal" } else { HOST };
             let instance =
-                Instance::new(&name, status == "Running", HostAt::Alias(host.to_owned()));
+                Instance::new(&name, status == "Running", HostAccess::Alias(host.to_owned()));
             let folder = dir.unwrap_or_else(|| home(user).join(&name));
             Instance { id: format!("lima-{name}"), folder, ..instance }.entered_by(&[
                 "limactl",
@@ -51,23 +51,23 @@ impl Runtime for Lima {
                 &name,
             ])
         };
-        Ok(answers.values(0)?.into_iter().map(instance).collect())
+        Ok(outputs.values(0)?.into_iter().map(instance).collect())
     }
 
     fn owns(&self, context: &str) -> bool {
         context.starts_with("lima-")
     }
 
-    fn proxy_settings(&self, user: &User) -> Vec<PathBuf> {
+    fn proxy_settings(&self, user: &UserEnv) -> Vec<PathBuf> {
         folders_with(&home(user), SETTINGS).iter().map(|folder| folder.join(SETTINGS)).collect()
     }
 
-    fn plan(&self, job: &Job<'_>) -> Result<Plan, String> {
-        let mut plan = guest::plan(job)?;
-        plan.edits.extend(guest::in_place_of_environment(job)?);
+    fn plan(&self, change: &EngineChange<'_>) -> Result<Plan, String> {
+        let mut plan = guest::plan(change)?;
+        plan.edits.extend(guest::in_place_of_environment(change)?);
         // Not in `override.yaml`: a new instance needs the shell's proxy to install its packages.
         plan.edits.extend(
-            (*job.mend == EngineFix::Leak).then(|| seal(&job.instance.folder.join(SETTINGS))),
+            (*change.fix == EngineFix::Leak).then(|| seal(&change.instance.folder.join(SETTINGS))),
         );
         Ok(plan)
     }
@@ -82,21 +82,21 @@ pub(super) fn overrides(lima_home: &Path) -> PathBuf {
 /// `/etc/environment`. This stops all three: an empty value deletes the last two.
 pub(super) fn seal(settings: &Path) -> Edit {
     let mut values = emptied(settings);
-    values.push(Value::set(&["propagateProxyEnv"], false));
+    values.push(KeyEdit::set(&["propagateProxyEnv"], false));
     Edit::values(settings, Format::Yaml, values)
 }
 
 /// Empties the proxies under `env`.
-pub(super) fn emptied(settings: &Path) -> Vec<Value> {
+pub(super) fn emptied(settings: &Path) -> Vec<KeyEdit> {
     let own = crate::read(settings, Format::Yaml).unwrap_or_default();
     let names = ["http_proxy", "https_proxy", "ftp_proxy"].into_iter();
     let cases = names.flat_map(|name| {
         let upper = Some(name.to_uppercase()).filter(|upper| own["env"].get(upper).is_some());
         [name.to_owned()].into_iter().chain(upper)
     });
-    cases.map(|name| Value::set(&["env", &name], "")).collect()
+    cases.map(|name| KeyEdit::set(&["env", &name], "")).collect()
 }
 
-fn home(user: &User) -> PathBuf {
+fn home(user: &UserEnv) -> PathBuf {
     user.path("LIMA_HOME", ".lima")
 }

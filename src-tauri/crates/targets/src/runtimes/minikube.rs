@@ -3,9 +3,9 @@
 use serde::Deserialize;
 use serde_json::Value as Json;
 
-use super::{Answers, Instance, Runtime};
-use crate::User;
-use crate::guest::HostAt;
+use super::{Instance, ListOutputs, Runtime};
+use crate::UserEnv;
+use crate::guest::HostAccess;
 
 pub(super) struct Minikube;
 
@@ -30,16 +30,19 @@ impl Runtime for Minikube {
         "minikube"
     }
 
-    fn questions(&self) -> &'static [&'static [&'static str]] {
+    fn list_commands(&self) -> &'static [&'static [&'static str]] {
         &[&["minikube", "profile", "list", "-o", "json"]]
     }
 
-    fn instances(&self, _: &User, answers: &Answers) -> Result<Vec<Instance>, String> {
+    fn instances(&self, _: &UserEnv, outputs: &ListOutputs) -> Result<Vec<Instance>, String> {
         let instance = |Listed { name, status, config }| {
             let is_running =
                 matches!(status.as_str(), "OK" | "HAppy" | "Running" | "Degraded" | "Paused");
-            let instance =
-                Instance::new(&name, is_running, HostAt::GatewayOr(Some("host.minikube.internal")));
+            let instance = Instance::new(
+                &name,
+                is_running,
+                HostAccess::GatewayOr(Some("host.minikube.internal")),
+            );
             match config["Driver"].as_str() {
                 // Its engine is this computer's own.
                 Some("none") => None,
@@ -56,7 +59,7 @@ impl Runtime for Minikube {
             }
         };
         let profiles =
-            answers.values::<Profiles>(0)?.into_iter().filter_map(|profiles| profiles.valid);
+            outputs.values::<Profiles>(0)?.into_iter().filter_map(|profiles| profiles.valid);
         Ok(profiles.flatten().filter_map(instance).collect())
     }
 }

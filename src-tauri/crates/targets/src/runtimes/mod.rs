@@ -26,9 +26,9 @@ use serde::de::DeserializeOwned;
 
 pub use self::native::{NATIVE, unclaimed};
 pub use self::wsl::{Distro, Wsl};
-use crate::User;
+use crate::UserEnv;
 use crate::docker::Access;
-use crate::guest::{ContainerEngine, EngineFix, GuestInfo, GuestProxyConfig, HostAt};
+use crate::guest::{ContainerEngine, EngineFix, GuestInfo, GuestProxyConfig, HostAccess};
 
 pub const ALL: &[&dyn Runtime] = &[
     &rancher_desktop::RancherDesktop,
@@ -46,10 +46,10 @@ pub trait Runtime: Sync {
     fn title(&self) -> &'static str;
 
     /// Commands whose output shows its instances. It counts as installed if the first one's program is.
-    fn questions(&self) -> &'static [&'static [&'static str]];
+    fn list_commands(&self) -> &'static [&'static [&'static str]];
 
     /// The error says why the answers are of no use.
-    fn instances(&self, user: &User, answers: &Answers) -> Result<Vec<Instance>, String>;
+    fn instances(&self, user: &UserEnv, outputs: &ListOutputs) -> Result<Vec<Instance>, String>;
 
     /// Whether the Docker context of this name is one of its instances.
     fn owns(&self, _context: &str) -> bool {
@@ -57,23 +57,23 @@ pub trait Runtime: Sync {
     }
 
     /// The files on this computer that decide whether a shell's proxy gets into the guests that it starts.
-    fn proxy_settings(&self, _user: &User) -> Vec<PathBuf> {
+    fn proxy_settings(&self, _user: &UserEnv) -> Vec<PathBuf> {
         Vec::new()
     }
 
     /// The proxies for which its settings on this computer have a sign-in.
-    fn signs_in_to(&self, _user: &User) -> Vec<Endpoint> {
+    fn signs_in_to(&self, _user: &UserEnv) -> Vec<Endpoint> {
         Vec::new()
     }
 
     /// The error says what the user has to do instead.
-    fn plan(&self, job: &Job<'_>) -> Result<Plan, String> {
-        guest::plan(job)
+    fn plan(&self, change: &EngineChange<'_>) -> Result<Plan, String> {
+        guest::plan(change)
     }
 }
 
 /// For each question, what it printed, or its complaint.
-pub struct Answers(pub Vec<Result<String, String>>);
+pub struct ListOutputs(pub Vec<Result<String, String>>);
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Instance {
@@ -82,14 +82,14 @@ pub struct Instance {
     pub name: String,
     pub is_running: bool,
     /// Where its files are and its scripts run. `None` if it has no shell.
-    pub place: Option<Location>,
+    pub location: Option<Location>,
     /// Its Docker API, if this computer reaches that by itself.
     pub docker: Option<Access>,
-    pub host: HostAt,
+    pub host: HostAccess,
     /// Where its runtime keeps its settings on this computer.
     pub folder: PathBuf,
     /// Why its proxy is not Clearway's to change.
-    pub hands_off: Option<&'static str>,
+    pub lock_reason: Option<&'static str>,
     /// Whether Podman's pulls there are made by its API service.
     pub serves_podman: bool,
 }
@@ -105,26 +105,26 @@ pub struct EngineHost {
 
 /// One change to one engine.
 #[derive(Clone, Copy)]
-pub struct Job<'j> {
-    pub user: &'j User,
+pub struct EngineChange<'j> {
+    pub user: &'j UserEnv,
     pub instance: &'j Instance,
     pub guest_info: &'j GuestInfo,
     pub engine: &'j ContainerEngine,
-    pub mend: &'j EngineFix,
+    pub fix: &'j EngineFix,
     pub proxy_config: &'j GuestProxyConfig,
 }
 
-impl Answers {
-    fn text(&self, question: usize) -> Result<&str, String> {
-        match self.0.get(question) {
+impl ListOutputs {
+    fn text(&self, command: usize) -> Result<&str, String> {
+        match self.0.get(command) {
             Some(answer) => answer.as_deref().map_err(Clone::clone),
             None => Ok(""),
         }
     }
 
     /// Each JSON value that it printed, past any notice before the first.
-    fn values<T: DeserializeOwned>(&self, question: usize) -> Result<Vec<T>, String> {
-        let text = self.text(question)?;
+    fn values<T: DeserializeOwned>(&self, command: usize) -> Result<Vec<T>, String> {
+        let text = self.text(command)?;
         let lines = text
             .split_inclusive('\n')
             .take_while(|line| !line.trim_start().starts_with(['{', '[']));
@@ -141,16 +141,16 @@ const FOREIGN: &str =
     "its list is in a form that Clearway does not know, maybe from another version";
 
 impl Instance {
-    pub fn new(name: &str, is_running: bool, host: HostAt) -> Self {
+    pub fn new(name: &str, is_running: bool, host: HostAccess) -> Self {
         Self {
             id: name.to_owned(),
             name: name.to_owned(),
             is_running,
-            place: None,
+            location: None,
             docker: None,
             host,
             folder: PathBuf::new(),
-            hands_off: None,
+            lock_reason: None,
             serves_podman: false,
         }
     }
@@ -158,7 +158,7 @@ impl Instance {
     /// `exec` runs its last argument inside, with our standard input.
     fn entered_by(self, exec: &[impl AsRef<str>]) -> Self {
         let exec = exec.iter().map(|word| word.as_ref().to_owned()).collect();
-        Self { place: Some(Location::Guest { name: self.name.clone(), exec }), ..self }
+        Self { location: Some(Location::Guest { name: self.name.clone(), exec }), ..self }
     }
 
     /// Such as `Docker in build`.
@@ -176,7 +176,7 @@ impl EngineHost {
     }
 
     /// The proxies for which its engines' own settings have a sign-in.
-    pub fn signs_in_to(&self, user: &User) -> Vec<Endpoint> {
+    pub fn signs_in_to(&self, user: &UserEnv) -> Vec<Endpoint> {
         let inside = self.guest_info.iter().flat_map(|guest_info| guest_info.signs_in_to.clone());
         inside.chain(self.runtime.signs_in_to(user)).collect()
     }
@@ -192,24 +192,24 @@ impl EngineHost {
     /// The error says what the user has to do instead.
     pub fn plan(
         &self,
-        user: &User,
+        user: &UserEnv,
         engine: &ContainerEngine,
-        mend: &EngineFix,
+        fix: &EngineFix,
         proxy_config: &GuestProxyConfig,
     ) -> Result<Plan, String> {
         let (instance, guest_info) =
             (&self.instance, self.guest_info.as_ref().map_err(Clone::clone)?);
         if let (Some(reason), EngineFix::Proxy(_) | EngineFix::Bypass(_) | EngineFix::Leak) =
-            (instance.hands_off, mend)
+            (instance.lock_reason, fix)
         {
             return Err(reason.to_owned());
         }
-        if matches!(mend, EngineFix::Bypass(_)) && proxy_config.relay.is_none() {
+        if matches!(fix, EngineFix::Bypass(_)) && proxy_config.relay.is_none() {
             return Err("Add this registry to the engine's NO_PROXY, then restart it.".to_owned());
         }
         // The engines may have their proxy by the leak, so they have to be able to get it another way.
-        if *mend == EngineFix::Leak {
-            if proxy_config.needs_the_relay {
+        if *fix == EngineFix::Leak {
+            if proxy_config.is_relay_missing {
                 return Err(
                     "Switch on Clearway's relay first, so that the engine keeps a way out."
                         .to_owned(),
@@ -219,7 +219,7 @@ impl EngineHost {
                 self.plan(user, engine, &EngineFix::Proxy(None), proxy_config).map(drop)
             })?;
         }
-        self.runtime.plan(&Job { user, instance, guest_info, engine, mend, proxy_config })
+        self.runtime.plan(&EngineChange { user, instance, guest_info, engine, fix, proxy_config })
     }
 }
 

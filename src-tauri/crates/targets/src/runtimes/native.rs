@@ -3,10 +3,10 @@
 use clearway_core::settings::Vm;
 use clearway_edit::Location;
 
-use super::{Answers, Instance, Runtime};
-use crate::User;
+use super::{Instance, ListOutputs, Runtime};
+use crate::UserEnv;
 use crate::docker::{self, Access};
-use crate::guest::HostAt;
+use crate::guest::HostAccess;
 
 pub const NATIVE: &dyn Runtime = &Native;
 
@@ -17,28 +17,28 @@ impl Runtime for Native {
         "This computer"
     }
 
-    fn questions(&self) -> &'static [&'static [&'static str]] {
+    fn list_commands(&self) -> &'static [&'static [&'static str]] {
         &[]
     }
 
-    fn instances(&self, _: &User, _: &Answers) -> Result<Vec<Instance>, String> {
+    fn instances(&self, _: &UserEnv, _: &ListOutputs) -> Result<Vec<Instance>, String> {
         Ok(Vec::new())
     }
 }
 
 /// Leaves out the contexts of the runtimes that are `installed`.
-pub fn unclaimed(user: &User, vms: &[Vm], installed: &[&dyn Runtime]) -> Vec<Instance> {
+pub fn unclaimed(user: &UserEnv, vms: &[Vm], installed: &[&dyn Runtime]) -> Vec<Instance> {
     let mut instances: Vec<_> = vms.iter().filter_map(configured).collect();
     let mut here = Instance {
-        place: Some(Location::Root),
-        ..Instance::new("default", true, HostAt::Loopback)
+        location: Some(Location::Root),
+        ..Instance::new("default", true, HostAccess::Loopback)
     };
     let mut known: Vec<Access> = instances.iter().filter_map(|vm| vm.docker.clone()).collect();
-    for docker::Engine { name, access } in docker::engines(&user.vars, &user.places.home) {
+    for docker::DockerContext { name, access } in docker::engines(&user.vars, &user.dirs.home) {
         let is_claimed = installed.iter().any(|runtime| runtime.owns(&name));
         let is_known = known.contains(&access) || instances.iter().any(|other| other.name == name);
         known.push(access.clone());
-        let instance = Instance::new(&name, true, HostAt::GatewayOr(None));
+        let instance = Instance::new(&name, true, HostAccess::GatewayOr(None));
         match access {
             _ if is_claimed || is_known => {}
             _ if access.is_the_systems() => {
@@ -57,7 +57,8 @@ pub fn unclaimed(user: &User, vms: &[Vm], installed: &[&dyn Runtime]) -> Vec<Ins
 
 fn configured(vm: &Vm) -> Option<Instance> {
     let docker = vm.docker_host.as_deref().map(|host| Access::of(host, None));
-    let instance = Instance { docker, ..Instance::new(&vm.name, true, HostAt::GatewayOr(None)) };
+    let instance =
+        Instance { docker, ..Instance::new(&vm.name, true, HostAccess::GatewayOr(None)) };
     match (&vm.exec[..], instance.docker.clone()) {
         ([], None) => None,
         ([], Some(Access::Exec(exec))) => {

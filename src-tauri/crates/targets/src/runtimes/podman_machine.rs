@@ -3,9 +3,9 @@
 use clearway_edit::Plan;
 use serde::Deserialize;
 
-use super::{Answers, Instance, Job, Runtime, guest};
-use crate::User;
-use crate::guest::{EngineFix, HostAt};
+use super::{EngineChange, Instance, ListOutputs, Runtime, guest};
+use crate::UserEnv;
+use crate::guest::{EngineFix, HostAccess};
 
 pub(super) struct PodmanMachine;
 
@@ -25,26 +25,26 @@ impl Runtime for PodmanMachine {
         "Podman machine"
     }
 
-    fn questions(&self) -> &'static [&'static [&'static str]] {
+    fn list_commands(&self) -> &'static [&'static [&'static str]] {
         &[&["podman", "machine", "list", "--format", "json"]]
     }
 
-    fn instances(&self, _: &User, answers: &Answers) -> Result<Vec<Instance>, String> {
+    fn instances(&self, _: &UserEnv, outputs: &ListOutputs) -> Result<Vec<Instance>, String> {
         // Linux needs no machine, and Podman refuses to list any for root or without QEMU.
-        if cfg!(target_os = "linux") && answers.text(0).is_err() {
+        if cfg!(target_os = "linux") && outputs.text(0).is_err() {
             return Ok(Vec::new());
         }
         let instance = |Listed { name, running, vm_type, user_mode_networking }| {
             let name = name.trim_end_matches('*');
             let host = match vm_type == "wsl" && !user_mode_networking {
-                true => HostAt::MovingGateway,
-                false => HostAt::Alias("192.168.127.254".to_owned()),
+                true => HostAccess::WslGateway,
+                false => HostAccess::Alias("192.168.127.254".to_owned()),
             };
             // As the user whose service the machine's connection leads to.
             Instance { serves_podman: true, ..Instance::new(name, running, host) }
                 .entered_by(&["podman", "machine", "ssh", name])
         };
-        Ok(answers
+        Ok(outputs
             .values::<Option<Vec<_>>>(0)?
             .into_iter()
             .flatten()
@@ -53,9 +53,9 @@ impl Runtime for PodmanMachine {
             .collect())
     }
 
-    fn plan(&self, job: &Job<'_>) -> Result<Plan, String> {
-        let mut plan = guest::plan(job)?;
-        plan.notes.extend((*job.mend == EngineFix::Leak).then(|| {
+    fn plan(&self, change: &EngineChange<'_>) -> Result<Plan, String> {
+        let mut plan = guest::plan(change)?;
+        plan.notes.extend((*change.fix == EngineFix::Leak).then(|| {
             "Podman copies its caller's proxy into the machine at each start. Start it with `env -u http_proxy -u https_proxy -u HTTP_PROXY -u HTTPS_PROXY podman machine start`.".to_owned()
         }));
         Ok(plan)

@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 
 use clearway_core::shell::quote;
-use clearway_edit::values::{Format, Value};
+use clearway_edit::values::{Format, KeyEdit};
 use clearway_edit::{Edit, EditKind, Plan};
 use serde_json::{Value as Json, json};
 
-use super::{Answers, FOREIGN, Instance, Job, Runtime, guest, lima};
-use crate::User;
-use crate::guest::{EngineFix, HostAt};
+use super::{EngineChange, FOREIGN, Instance, ListOutputs, Runtime, guest, lima};
+use crate::UserEnv;
+use crate::guest::{EngineFix, HostAccess};
 
 const NAME: &str = "rancher-desktop";
 const HOST_ON_WSL: &str = "192.168.127.254";
@@ -21,7 +21,7 @@ impl Runtime for RancherDesktop {
         "Rancher Desktop"
     }
 
-    fn questions(&self) -> &'static [&'static [&'static str]] {
+    fn list_commands(&self) -> &'static [&'static [&'static str]] {
         &[
             &["rdctl", "api", "/v1/backend_state"],
             &["rdctl", "list-settings"],
@@ -29,24 +29,24 @@ impl Runtime for RancherDesktop {
         ]
     }
 
-    fn instances(&self, user: &User, answers: &Answers) -> Result<Vec<Instance>, String> {
+    fn instances(&self, user: &UserEnv, outputs: &ListOutputs) -> Result<Vec<Instance>, String> {
         let (folder, is_on_wsl) = app_home(user);
-        let host = HostAt::Alias(if is_on_wsl { HOST_ON_WSL } else { lima::HOST }.to_owned());
+        let host = HostAccess::Alias(if is_on_wsl { HOST_ON_WSL } else { lima::HOST }.to_owned());
         // Never `wsl -d`: the engine is in namespaces that only rdctl enters.
         let stopped =
             Instance { folder, ..Instance::new(NAME, false, host) }.entered_by(&["rdctl", "shell"]);
         // Its API answers only while the app runs.
-        if answers.text(0).is_err() {
+        if outputs.text(0).is_err() {
             return Ok(vec![stopped]);
         }
-        let one = |question| answers.values::<Json>(question)?.pop().ok_or(FOREIGN.to_owned());
+        let one = |command| outputs.values::<Json>(command)?.pop().ok_or(FOREIGN.to_owned());
         // DISABLED is about Kubernetes.
         let is_running =
             matches!(one(0)?["vmState"].as_str().ok_or(FOREIGN)?, "STARTED" | "DISABLED");
         let is_locked = one(2).is_ok_and(|locked| {
             locked["experimental"]["virtualMachine"]["proxy"].to_string().contains("true")
         });
-        let hands_off = match one(1)
+        let lock_reason = match one(1)
             .map(|settings| settings["containerEngine"]["allowedImages"]["enabled"] == true)
         {
             Ok(true) => Some(
@@ -60,34 +60,35 @@ impl Runtime for RancherDesktop {
                 "Clearway cannot read Rancher Desktop's settings, so it leaves the engine alone. See what `rdctl list-settings` says.",
             ),
         };
-        Ok(vec![Instance { is_running, hands_off, ..stopped }])
+        Ok(vec![Instance { is_running, lock_reason, ..stopped }])
     }
 
     fn owns(&self, context: &str) -> bool {
         context == NAME
     }
 
-    fn proxy_settings(&self, user: &User) -> Vec<PathBuf> {
+    fn proxy_settings(&self, user: &UserEnv) -> Vec<PathBuf> {
         vec![lima::overrides(&app_home(user).0.join("lima"))]
     }
 
     /// An upgrade resets the guest's `/etc`, so a boot hook writes our files there again.
-    fn plan(&self, job: &Job<'_>) -> Result<Plan, String> {
-        let (mut plan, folder) = (guest::plan(job)?, &job.instance.folder);
-        let (overrides, is_on_wsl) = (lima::overrides(&folder.join("lima")), app_home(job.user).1);
-        let name = format!("clearway-{}", job.engine.kind.id());
+    fn plan(&self, change: &EngineChange<'_>) -> Result<Plan, String> {
+        let (mut plan, folder) = (guest::plan(change)?, &change.instance.folder);
+        let (overrides, is_on_wsl) =
+            (lima::overrides(&folder.join("lima")), app_home(change.user).1);
+        let name = format!("clearway-{}", change.engine.kind.id());
         let marker = format!("# {name}");
         let script = format!(
             "#!/bin/sh\n{marker}\n{}",
             plan.edits.iter().filter_map(written_again).collect::<String>()
         );
-        plan.edits.extend(match job.mend {
+        plan.edits.extend(match change.fix {
             EngineFix::Leak if !is_on_wsl => Some(lima::seal(&overrides)),
             EngineFix::Proxy(_) | EngineFix::Bypass(_) if is_on_wsl => {
                 Some(Edit::generate(folder.join(format!("provisioning/{name}.start")), script))
             }
             EngineFix::Proxy(_) | EngineFix::Bypass(_) => {
-                let step = Value::set(
+                let step = KeyEdit::set(
                     &["provision", &marker],
                     json!({ "mode": "system", "script": script }),
                 );
@@ -107,11 +108,11 @@ fn written_again(edit: &Edit) -> Option<String> {
 }
 
 /// Also says whether its back end is WSL.
-fn app_home(user: &User) -> (PathBuf, bool) {
+fn app_home(user: &UserEnv) -> (PathBuf, bool) {
     match user.named("LOCALAPPDATA") {
         Some(folder) => (folder.join(NAME), true),
         None if cfg!(target_os = "macos") => {
-            (user.places.home.join("Library/Application Support").join(NAME), false)
+            (user.dirs.home.join("Library/Application Support").join(NAME), false)
         }
         None => (user.path("XDG_DATA_HOME", ".local/share").join(NAME), false),
     }

@@ -8,14 +8,14 @@ use super::*;
 use crate::UserDirs;
 use crate::guest::{EngineKind, Init};
 
-struct Desk(tempfile::TempDir, User);
+struct Desk(tempfile::TempDir, UserEnv);
 
 impl Desk {
     fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
         let home = folder.path().to_owned();
-        let places = UserDirs::under(&home);
-        Self(folder, User { places, vars: Default::default() })
+        let dirs = UserDirs::under(&home);
+        Self(folder, UserEnv { dirs, vars: Default::default() })
     }
 
     fn write(&self, path: &str, text: &str) {
@@ -30,7 +30,7 @@ impl Desk {
 
     fn list(&self, title: &str, printed: &[&str]) -> Result<Vec<EngineHost>, String> {
         let runtime = *ALL.iter().find(|runtime| runtime.title() == title).unwrap();
-        let answers = Answers(printed.iter().map(|text| Ok((*text).to_owned())).collect());
+        let outputs = ListOutputs(printed.iter().map(|text| Ok((*text).to_owned())).collect());
         let engine = ContainerEngine {
             kind: EngineKind::Docker,
             service: Some("docker".into()),
@@ -45,22 +45,22 @@ impl Desk {
         };
         let engine_host =
             |instance| EngineHost { runtime, instance, guest_info: Ok(guest_info.clone()) };
-        Ok(runtime.instances(&self.1, &answers)?.into_iter().map(engine_host).collect())
+        Ok(runtime.instances(&self.1, &outputs)?.into_iter().map(engine_host).collect())
     }
 
-    fn plan(&self, engine_host: &EngineHost, mend: EngineFix) -> Result<Plan, String> {
+    fn plan(&self, engine_host: &EngineHost, fix: EngineFix) -> Result<Plan, String> {
         engine_host.plan(
             &self.1,
             &engine_host.engines()[0],
-            &mend,
+            &fix,
             &GuestProxyConfig { relay: Some(7429), ..GuestProxyConfig::default() },
         )
     }
 
     /// Makes the plan's edits on this computer.
     fn apply(&self, mut plan: Plan) -> Journal {
-        plan.edits.retain(|edit| edit.place.is_own());
-        let journal = Journal::open(&self.1.places.state).unwrap();
+        plan.edits.retain(|edit| edit.location.is_own());
+        let journal = Journal::open(&self.1.dirs.state).unwrap();
         journal.apply(&plan, Origin::User).unwrap();
         journal
     }
@@ -125,7 +125,7 @@ fn each_list_gives_names_states_and_the_way_in() {
         ("k3d", &[K3D], &["k3d-dev up: docker exec -i k3d-dev-server-0"]),
     ];
     let row = |EngineHost { instance, .. }| {
-        let Some(Location::Guest { exec, .. }) = instance.place else { panic!("no shell") };
+        let Some(Location::Guest { exec, .. }) = instance.location else { panic!("no shell") };
         format!(
             "{} {}: {}",
             instance.name,

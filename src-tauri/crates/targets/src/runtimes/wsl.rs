@@ -4,9 +4,9 @@ use std::path::Path;
 
 use clearway_edit::{Edit, Location, Plan};
 
-use super::{Answers, EngineHost, FOREIGN, Instance, Runtime};
-use crate::User;
-use crate::guest::HostAt;
+use super::{EngineHost, FOREIGN, Instance, ListOutputs, Runtime};
+use crate::UserEnv;
+use crate::guest::HostAccess;
 
 /// Other runtimes' own, which they list themselves.
 const OTHERS: [&str; 3] = ["rancher-desktop", "docker-desktop", "podman-"];
@@ -29,8 +29,8 @@ pub struct Distro {
 
 impl Distro {
     pub fn of(instance: Instance) -> Option<Self> {
-        let Instance { name, id, place, is_running, .. } = instance;
-        Some(Self { name, id, root: place.filter(|_| is_running)? })
+        let Instance { name, id, location, is_running, .. } = instance;
+        Some(Self { name, id, root: location.filter(|_| is_running)? })
     }
 
     /// The distro of a Podman machine in mirrored mode, which reaches the relay only if a forwarder runs there.
@@ -40,7 +40,8 @@ impl Distro {
             engine_host.guest_info.as_ref().is_ok_and(|guest_info| guest_info.is_mirrored);
         let prefix = if name.starts_with("podman") { "" } else { "podman-" };
         let distro = Instance { name: format!("{prefix}{name}"), ..engine_host.instance.clone() };
-        Self::of(distro).filter(|_| *serves_podman && *host == HostAt::MovingGateway && is_mirrored)
+        Self::of(distro)
+            .filter(|_| *serves_podman && *host == HostAccess::WslGateway && is_mirrored)
     }
 
     /// The command that runs `clearway distro` there, as the user.
@@ -57,13 +58,13 @@ impl Distro {
     pub fn adopt(&self, plan: Plan) -> Plan {
         let own = Location::Distro { name: self.name.clone(), exec: self.as_user() };
         let moved = |edit: Edit| {
-            let place = if edit.place == Location::Root { &self.root } else { &own };
-            Edit { lock: None, in_use: None, ..edit.at(place) }
+            let location = if edit.location == Location::Root { &self.root } else { &own };
+            Edit { lock: None, in_use: None, ..edit.at(location) }
         };
         let edits = plan
             .edits
             .into_iter()
-            .filter(|edit| edit.place != Location::System)
+            .filter(|edit| edit.location != Location::System)
             .map(moved)
             .collect();
         Plan {
@@ -83,14 +84,14 @@ impl Runtime for Wsl {
     }
 
     /// The second is for Windows in other languages, which translates the states of the first.
-    fn questions(&self) -> &'static [&'static [&'static str]] {
+    fn list_commands(&self) -> &'static [&'static [&'static str]] {
         &[&["wsl.exe", "--list", "--verbose"], &["wsl.exe", "--list", "--running", "--quiet"]]
     }
 
-    fn instances(&self, _: &User, answers: &Answers) -> Result<Vec<Instance>, String> {
-        let running: Vec<_> = answers.text(1).unwrap_or_default().lines().map(str::trim).collect();
+    fn instances(&self, _: &UserEnv, outputs: &ListOutputs) -> Result<Vec<Instance>, String> {
+        let running: Vec<_> = outputs.text(1).unwrap_or_default().lines().map(str::trim).collect();
         let mut instances = Vec::new();
-        for row in answers.text(0)?.lines().filter(|row| !row.trim().is_empty()).skip(1) {
+        for row in outputs.text(0)?.lines().filter(|row| !row.trim().is_empty()).skip(1) {
             let words: Vec<_> = row.trim_start_matches(['*', ' ']).split_whitespace().collect();
             let [name, state, .., version @ ("1" | "2")] = words[..] else {
                 return Err(FOREIGN.to_owned());
@@ -99,7 +100,7 @@ impl Runtime for Wsl {
                 let instance = Instance::new(
                     name,
                     state == "Running" || running.contains(&name),
-                    HostAt::MovingGateway,
+                    HostAccess::WslGateway,
                 );
                 let instance = Instance { id: format!("wsl-{name}"), ..instance };
                 instances
@@ -118,7 +119,7 @@ mod tests {
     #[test]
     fn only_a_mirrored_podman_machine_needs_a_forwarder() {
         let distro = |name, is_mirrored| {
-            let machine = Instance::new(name, true, HostAt::MovingGateway).entered_by(&["podman"]);
+            let machine = Instance::new(name, true, HostAccess::WslGateway).entered_by(&["podman"]);
             let instance = Instance { serves_podman: true, ..machine };
             let guest_info = Ok(GuestInfo { is_mirrored, ..GuestInfo::default() });
             Distro::of_mirrored_podman(&EngineHost { runtime: &Wsl, instance, guest_info })

@@ -16,16 +16,16 @@ use self::syntax::Syntax;
 use crate::UserDirs;
 
 /// Plans to give these settings to each shell that the user has. `vars` says where their files are.
-pub fn plan(places: &UserDirs, vars: &Vars, settings: &ShellSettings) -> Plan {
+pub fn plan(dirs: &UserDirs, vars: &Vars, settings: &ShellSettings) -> Plan {
     let (mut edits, mut scripts, mut notes) = (Vec::new(), Vec::new(), Vec::new());
     for syntax in Syntax::ALL {
-        let script = script_path(places, syntax);
-        let files = startup::files(syntax, places, vars);
+        let script = script_path(dirs, syntax);
+        let files = startup::files(syntax, dirs, vars);
         // A script that exists may have terminals following it, whatever has become of its line.
         if files.is_empty() && !script.exists() {
             continue;
         }
-        let line = source_line(syntax, syntax.path(&script, &places.home));
+        let line = source_line(syntax, syntax.path(&script, &dirs.home));
         for file in files {
             match check_writable(&file) {
                 Ok(()) => edits.push(Edit::new(file, EditKind::LastLine(line.clone()))),
@@ -45,8 +45,8 @@ pub fn plan(places: &UserDirs, vars: &Vars, settings: &ShellSettings) -> Plan {
 }
 
 /// The scripts that Clearway generates, whether or not they exist.
-pub fn generated_files(places: &UserDirs) -> Vec<PathBuf> {
-    Syntax::ALL.map(|syntax| script_path(places, syntax)).into()
+pub fn generated_files(dirs: &UserDirs) -> Vec<PathBuf> {
+    Syntax::ALL.map(|syntax| script_path(dirs, syntax)).into()
 }
 
 /// Commands that take a shell from `before` to `after`. A value with a login is copied by name
@@ -81,8 +81,8 @@ fn means_the_same(old: &str, new: &str) -> bool {
     old == new || old.contains('@') && login(old).is_some_and(|old| Some(old) == login(new))
 }
 
-fn script_path(places: &UserDirs, syntax: Syntax) -> PathBuf {
-    places.state.join(match syntax {
+fn script_path(dirs: &UserDirs, syntax: Syntax) -> PathBuf {
+    dirs.state.join(match syntax {
         Syntax::Posix => "env.sh",
         Syntax::Fish => "env.fish",
         Syntax::PowerShell => "env.ps1",

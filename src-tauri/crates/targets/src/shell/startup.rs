@@ -9,11 +9,11 @@ use super::syntax::Syntax;
 use crate::UserDirs;
 
 /// zsh and fish count as used if one is the login shell or has files of its own. Windows has bash only with Git.
-pub(super) fn files(syntax: Syntax, places: &UserDirs, vars: &Vars) -> Vec<PathBuf> {
+pub(super) fn files(syntax: Syntax, dirs: &UserDirs, vars: &Vars) -> Vec<PathBuf> {
     let login_shell = vars.get("SHELL").and_then(|shell| Path::new(shell).file_name()?.to_str());
     let logs_in_with = |name| login_shell.is_some_and(|shell| shell.starts_with(name));
     match syntax {
-        Syntax::PowerShell => places.powershell_profiles.clone(),
+        Syntax::PowerShell => dirs.powershell_profiles.clone(),
         Syntax::Posix
             if cfg!(windows)
                 && !vars.get("PATH").is_some_and(|path| path.to_lowercase().contains(r"\git\"))
@@ -21,10 +21,10 @@ pub(super) fn files(syntax: Syntax, places: &UserDirs, vars: &Vars) -> Vec<PathB
         {
             Vec::new()
         }
-        Syntax::Posix => [bash(&places.home), zsh(places, vars, logs_in_with("zsh"))].concat(),
+        Syntax::Posix => [bash(&dirs.home), zsh(dirs, vars, logs_in_with("zsh"))].concat(),
         Syntax::Fish => {
             // Not conf.d, which fish reads before the user's own config.fish.
-            let folder = places.xdg_config_home.join("fish");
+            let folder = dirs.xdg_config_home.join("fish");
             let is_used = logs_in_with("fish") || folder.exists();
             is_used.then(|| folder.join("config.fish")).into_iter().collect()
         }
@@ -43,9 +43,9 @@ fn bash(home: &Path) -> Vec<PathBuf> {
     [".bashrc", ".profile"].into_iter().chain(own_login).map(|name| home.join(name)).collect()
 }
 
-fn zsh(places: &UserDirs, vars: &Vars, is_login_shell: bool) -> Vec<PathBuf> {
-    let moved = zdotdir(places, vars);
-    let folder = moved.as_ref().unwrap_or(&places.home);
+fn zsh(dirs: &UserDirs, vars: &Vars, is_login_shell: bool) -> Vec<PathBuf> {
+    let moved = zdotdir(dirs, vars);
+    let folder = moved.as_ref().unwrap_or(&dirs.home);
     let has = |name: &str| folder.join(name).exists();
     if !is_login_shell
         && moved.is_none()
@@ -57,10 +57,10 @@ fn zsh(places: &UserDirs, vars: &Vars, is_login_shell: bool) -> Vec<PathBuf> {
 }
 
 /// ZDOTDIR is mostly set in ~/.zshenv, where only zsh sees it.
-fn zdotdir(places: &UserDirs, vars: &Vars) -> Option<PathBuf> {
+fn zdotdir(dirs: &UserDirs, vars: &Vars) -> Option<PathBuf> {
     let exported = vars.get("ZDOTDIR").map(PathBuf::from).filter(|folder| folder.is_absolute());
     exported.or_else(|| {
-        let zshenv = content(&places.home.join(".zshenv"));
+        let zshenv = content(&dirs.home.join(".zshenv"));
         let value = zshenv.lines().rev().find_map(|line| {
             line.trim_start().trim_start_matches("export ").strip_prefix("ZDOTDIR=")
         })?;
@@ -70,8 +70,8 @@ fn zdotdir(places: &UserDirs, vars: &Vars) -> Option<PathBuf> {
             None => value.split_at(value.find('/').unwrap_or(value.len())),
         };
         let start = match start.trim_start_matches(['$', '{']) {
-            "~" | "HOME" => &places.home,
-            "XDG_CONFIG_HOME" => &places.xdg_config_home,
+            "~" | "HOME" => &dirs.home,
+            "XDG_CONFIG_HOME" => &dirs.xdg_config_home,
             "" => Path::new("/"),
             _ => return None,
         };

@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 
 use clearway_core::problem::Problem;
 use clearway_core::settings::Target;
-use clearway_edit::values::{Format, Lines, Value};
+use clearway_edit::values::{Format, KeyEdit, Lines};
 use clearway_edit::{Edit, Location};
 
 use super::config::{Config, Reader, Setting};
@@ -76,7 +76,7 @@ fn edits(config: &Config<'_>, wanted: &ToolSettings) -> Result<Changes, Problem>
     }
 
     let is_later = |file: &Path| file == config.path || file.as_os_str() > OURS;
-    let general = KEYS.into_iter().filter(|key| !signs_in(key)).map(|key| Value::unset(&[key]));
+    let general = KEYS.into_iter().filter(|key| !signs_in(key)).map(|key| KeyEdit::unset(&[key]));
     let mut later = BTreeMap::from([(config.path.as_path(), general.collect::<Vec<_>>())]);
     for own in config.settings.iter().filter(|one| one.origin != Path::new(OURS)) {
         let key = own.key.concat();
@@ -85,7 +85,7 @@ fn edits(config: &Config<'_>, wanted: &ToolSettings) -> Result<Changes, Problem>
             continue;
         }
         if is_later(&own.origin) {
-            let (values, unset) = (later.entry(&own.origin).or_default(), Value::unset(&[&key]));
+            let (values, unset) = (later.entry(&own.origin).or_default(), KeyEdit::unset(&[&key]));
             if !signs_in(&key) && !values.contains(&unset) {
                 values.push(unset);
             }

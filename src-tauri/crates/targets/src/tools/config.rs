@@ -9,10 +9,10 @@ use clearway_core::secret::Secret;
 use clearway_core::settings::Target;
 use clearway_edit::Content;
 use clearway_edit::text::Text;
-use clearway_edit::values::{Format, Value};
+use clearway_edit::values::{Format, KeyEdit};
 use serde_json::Value as Json;
 
-use crate::User;
+use crate::UserEnv;
 
 /// How tools spell "no proxy".
 const NO_PROXY: [&str; 4] = ["", "false", "null", "DIRECT"];
@@ -23,7 +23,7 @@ pub type ReadFile<'r> = &'r (dyn Fn(Target, &Path) -> Result<Content, Problem> +
 /// Reads the files of one tool.
 #[derive(Clone, Copy)]
 pub(super) struct Reader<'r> {
-    pub(super) user: &'r User,
+    pub(super) user: &'r UserEnv,
     pub(super) target: Target,
     /// The file that Clearway writes.
     pub(super) path: &'r Path,
@@ -44,7 +44,7 @@ pub(super) struct Setting {
 
 /// All that a tool has been told.
 pub(super) struct Config<'c> {
-    pub(super) user: &'c User,
+    pub(super) user: &'c UserEnv,
     pub(super) path: PathBuf,
     pub(super) format: Format,
     /// A later one wins.
@@ -161,18 +161,23 @@ impl Config<'_> {
     ///
     /// `None` if the user's own value signs in to that proxy. A key that a plan leaves out keeps the user's
     /// value or gets it back, so the password never passes through a plan.
-    pub(super) fn point(&self, key: &[&str], proxy: Option<&ProxyUrl>, off: &str) -> Option<Value> {
+    pub(super) fn point(
+        &self,
+        key: &[&str],
+        proxy: Option<&ProxyUrl>,
+        off: &str,
+    ) -> Option<KeyEdit> {
         let shows_through = |lower: &Setting| {
             lower.key == key && lower.origin != self.path && lower.names_a_proxy()
         };
         let off = self.settings.iter().any(shows_through).then(|| off.to_owned());
         (!self.signs_in_at(key, proxy))
-            .then(|| Value::new(key, proxy.map(ProxyUrl::to_string).or(off)))
+            .then(|| KeyEdit::new(key, proxy.map(ProxyUrl::to_string).or(off)))
     }
 }
 
 /// Fills in each `${NAME}` with this prefix that names a variable, as npm and Maven do.
-pub(super) fn expand(text: &str, prefix: &str, user: &User) -> String {
+pub(super) fn expand(text: &str, prefix: &str, user: &UserEnv) -> String {
     let opening = format!("${{{prefix}");
     let mut parts = text.split(&opening);
     let head = parts.next().unwrap_or_default().to_owned();

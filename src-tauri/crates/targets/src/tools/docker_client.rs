@@ -61,5 +61,5 @@ pub fn container_host(network: &Network) -> HostAddress {
     let link = network.local_links().min_by_key(|link| link.name != "docker0");
     let address = link.and_then(|link| link.addresses.iter().find(|own| own.addr().is_ipv4()));
     let host = address.map_or("host.docker.internal".to_owned(), |own| own.addr().to_string());
-    HostAddress { host, link: link.map(|link| link.name.clone()), moves: false }
+    HostAddress { host, link: link.map(|link| link.name.clone()), changes_at_boot: false }
 }

@@ -1,6 +1,6 @@
 use clearway_core::problem::Problem;
 use clearway_core::settings::Target;
-use clearway_edit::values::{Format, Lines, List, Value};
+use clearway_edit::values::{Format, KeyEdit, Lines, List};
 
 use super::config::{Config, NamedProxy, Reader, Setting};
 use super::{Changes, Tool, ToolSettings, from_disk, jvm};
@@ -89,14 +89,17 @@ fn edits(config: &Config<'_>, wanted: &ToolSettings) -> Result<Changes, Problem>
     let mut values = Vec::new();
     for (scheme, proxy) in jvm::by_scheme(wanted)? {
         let endpoint = proxy.map(|proxy| &proxy.endpoint);
-        values.push(Value::new(&[&key(scheme, "proxyHost")], endpoint.map(|at| at.host.clone())));
-        values
-            .push(Value::new(&[&key(scheme, "proxyPort")], endpoint.map(|at| at.port.to_string())));
-        let list = || Value::entries(&[&key(scheme, "nonProxyHosts")], List::Bars, bypass.clone());
+        values.push(KeyEdit::new(&[&key(scheme, "proxyHost")], endpoint.map(|at| at.host.clone())));
+        values.push(KeyEdit::new(
+            &[&key(scheme, "proxyPort")],
+            endpoint.map(|at| at.port.to_string()),
+        ));
+        let list =
+            || KeyEdit::entries(&[&key(scheme, "nonProxyHosts")], List::Bars, bypass.clone());
         values.extend(proxy.map(|_| list()));
         if let Some(own) = sign_in(config, scheme).filter(|own| !own.signs_in_to(proxy)) {
-            values.extend(SIGN_IN.map(|name| Value::unset(&[&key(scheme, name)])));
-            values.push(Value::new(
+            values.extend(SIGN_IN.map(|name| KeyEdit::unset(&[&key(scheme, name)])));
+            values.push(KeyEdit::new(
                 &[&sign_in_for(scheme)],
                 own.url.map(|url| url.endpoint.to_string()),
             ));

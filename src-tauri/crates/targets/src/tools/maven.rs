@@ -3,12 +3,12 @@ use std::path::PathBuf;
 use clearway_core::problem::Problem;
 use clearway_core::settings::Target;
 use clearway_core::unique;
-use clearway_edit::values::{Format, List, Merge, Value};
+use clearway_edit::values::{Format, List, Merge, KeyEdit};
 use serde_json::json;
 
 use super::config::{Config, NamedProxy, Reader, Setting, expand};
 use super::{Changes, Tool, ToolSettings, jvm};
-use crate::User;
+use crate::UserEnv;
 
 const OUR_PREFIX: &str = "clearway-";
 const BYPASS: &str = "nonProxyHosts";
@@ -19,7 +19,7 @@ pub(super) const TOOL: Tool = Tool {
     description: "Sets the proxies in settings.xml. Maven ignores a terminal's variables.",
     program: "mvn",
     reads_variables: false,
-    file: |user| (user.places.home.join(".m2/settings.xml"), Format::Maven),
+    file: |user| (user.dirs.home.join(".m2/settings.xml"), Format::Maven),
     settings,
     variables: &[],
     is_about_proxies: |key| matches!(key, ["proxies", _, _]),
@@ -46,7 +46,7 @@ fn settings(reader: Reader<'_>) -> Result<Vec<Setting>, Problem> {
     Ok(settings)
 }
 
-fn global_file(user: &User) -> Option<PathBuf> {
+fn global_file(user: &UserEnv) -> Option<PathBuf> {
     let mut folders = std::env::split_paths(user.vars.get("PATH")?);
     let program = folders.find_map(|folder| folder.join("mvn").canonicalize().ok())?;
     Some(program.parent()?.parent()?.join("conf/settings.xml"))
@@ -87,21 +87,21 @@ fn edits(config: &Config<'_>, wanted: &ToolSettings) -> Result<Changes, Problem>
     // In a distro our own entries are among these, with lists that would then never get shorter.
     let lists = entries.iter().filter(|entry| !(wanted.is_in_distro && is_ours(entry)));
     let bypass = jvm::bypass(lists.filter_map(|entry| entry.bypass), wanted);
-    let list = |id: &str| Value::entries(&["proxies", id, BYPASS], List::Bars, bypass.clone());
+    let list = |id: &str| KeyEdit::entries(&["proxies", id, BYPASS], List::Bars, bypass.clone());
     let mut values = Vec::new();
     for entry in entries.iter().filter(|entry| !is_ours(entry)) {
         let (id, is_kept) = (entry.id.as_str(), kept.contains(&&entry.id));
         if entry.proxy.origin != config.path {
             let host = config.text(&["proxies", id, "host"]);
             let hiding = json!({ "id": id, "active": "false", "host": host });
-            values.extend((!is_kept).then(|| Value::set(&["proxies", id], hiding)));
+            values.extend((!is_kept).then(|| KeyEdit::set(&["proxies", id], hiding)));
         } else if is_kept {
             values.extend(
-                (!entry.proxy.is_active).then(|| Value::set(&["proxies", id, "active"], "true")),
+                (!entry.proxy.is_active).then(|| KeyEdit::set(&["proxies", id, "active"], "true")),
             );
             values.push(list(id));
         } else {
-            values.push(Value::set(&["proxies", id, "active"], "false"));
+            values.push(KeyEdit::set(&["proxies", id, "active"], "false"));
         }
     }
     // Ours would come first, and have no password.
@@ -114,18 +114,18 @@ fn edits(config: &Config<'_>, wanted: &ToolSettings) -> Result<Changes, Problem>
         let (host, port) = (&proxy.endpoint.host, proxy.endpoint.port.to_string());
         let fields =
             json!({ "id": id, "active": "true", "protocol": scheme, "host": host, "port": port });
-        values.push(Value {
+        values.push(KeyEdit {
             merge: Some(Merge::MavenProxy),
-            ..Value::set(&["proxies", &id], fields)
+            ..KeyEdit::set(&["proxies", &id], fields)
         });
         values.push(list(&id));
     }
     // The journal takes ours out, except one that the user has edited.
     let is_set =
-        |values: &[Value], id: &String| values.iter().any(|one| one.key.get(1) == Some(id));
+        |values: &[KeyEdit], id: &String| values.iter().any(|one| one.key.get(1) == Some(id));
     for entry in entries.iter().filter(|entry| is_ours(entry) && entry.proxy.is_active) {
         if !is_set(&values, &entry.id) && !wanted.is_in_distro {
-            values.push(Value::set(&["proxies", &entry.id, "active"], "false"));
+            values.push(KeyEdit::set(&["proxies", &entry.id, "active"], "false"));
         }
     }
     Ok(config.with(values).noting(jvm::own_store(wanted)))

@@ -25,13 +25,13 @@ use clearway_core::proxy::url::ProxyUrl;
 use clearway_core::redact::{MASK, mask_value, names_a_secret};
 use clearway_core::settings::Target;
 use clearway_core::text::LabeledValue;
-use clearway_edit::values::{Format, List, Value};
+use clearway_edit::values::{Format, List, KeyEdit};
 use clearway_edit::{Content, Edit, Location, Plan};
 
 pub use self::config::ReadFile;
 use self::config::{Config, NamedProxy, Reader, Setting};
 pub use self::docker_client::container_host;
-use crate::User;
+use crate::UserEnv;
 
 pub const ALL: &[Tool] = &[
     git::TOOL,
@@ -56,7 +56,7 @@ pub struct Tool {
     /// Whether it works with no setting of its own, by a terminal's variables.
     pub reads_variables: bool,
     /// Where people set its proxy by hand.
-    file: fn(&User) -> (PathBuf, Format),
+    file: fn(&UserEnv) -> (PathBuf, Format),
     /// That file and the others that the tool reads wherever it runs. A later setting wins.
     settings: fn(Reader<'_>) -> Result<Vec<Setting>, Problem>,
     /// The variables that win over its files, each with the key that it stands for.
@@ -107,12 +107,12 @@ impl Tool {
         )
     }
 
-    pub fn path(&self, user: &User) -> PathBuf {
+    pub fn path(&self, user: &UserEnv) -> PathBuf {
         (self.file)(user).0
     }
 
     /// That file, and each other one that has a proxy setting of the tool's.
-    pub fn paths(&self, user: &User) -> Vec<PathBuf> {
+    pub fn paths(&self, user: &UserEnv) -> Vec<PathBuf> {
         let settings =
             self.read(user, &from_disk).map(|config| config.settings).unwrap_or_default();
         let about_proxies =
@@ -126,7 +126,7 @@ impl Tool {
     /// `own` gives each file as it would be without Clearway's changes.
     pub fn plan(
         &self,
-        user: &User,
+        user: &UserEnv,
         wanted: &ToolSettings,
         own: ReadFile<'_>,
     ) -> Result<Plan, Problem> {
@@ -139,7 +139,7 @@ impl Tool {
 
     /// The proxies that its files have a sign-in for, each with that. A password that only the tool
     /// can work out is empty.
-    pub fn sign_ins(&self, user: &User, files: ReadFile<'_>) -> Result<Vec<ProxyUrl>, Problem> {
+    pub fn sign_ins(&self, user: &UserEnv, files: ReadFile<'_>) -> Result<Vec<ProxyUrl>, Problem> {
         let urls = (self.proxies)(&self.read(user, files)?).into_iter().filter_map(|one| one.url);
         let readable = |mut url: ProxyUrl| {
             let own = url.credentials.as_mut()?;
@@ -154,14 +154,14 @@ impl Tool {
     }
 
     /// The proxies that its files have it use, each with its sign-in.
-    pub fn proxies(&self, user: &User, files: ReadFile<'_>) -> Result<Vec<ProxyUrl>, Problem> {
+    pub fn proxies(&self, user: &UserEnv, files: ReadFile<'_>) -> Result<Vec<ProxyUrl>, Problem> {
         let active =
             (self.proxies)(&self.read(user, files)?).into_iter().filter(|one| one.is_active);
         Ok(active.filter_map(|one| one.url).collect())
     }
 
     /// Its proxy settings in effect, with secrets masked.
-    pub fn holds(&self, user: &User) -> Result<Vec<LabeledValue>, Problem> {
+    pub fn holds(&self, user: &UserEnv) -> Result<Vec<LabeledValue>, Problem> {
         let fact = |Setting { key, value, .. }: &Setting| {
             // git's and apt's keys may have a host in them.
             let name = key.last().filter(|name| !name.contains("::"));
@@ -179,14 +179,14 @@ impl Tool {
     }
 
     /// A proxy that it uses and that is none of the `current` ones, with any password masked.
-    pub fn stale(&self, user: &User, current: &[ProxyUrl]) -> Option<String> {
+    pub fn stale(&self, user: &UserEnv, current: &[ProxyUrl]) -> Option<String> {
         // The system's own proxy is what a profile is made from.
         let stale = self.other_proxy(user, current).filter(|_| self.target != Target::System);
         stale.map(|proxy| proxy.shown)
     }
 
     /// Says which setting makes it use another proxy than the wanted ones, if any does.
-    pub fn overridden(&self, user: &User, wanted: &ToolSettings) -> Option<Problem> {
+    pub fn overridden(&self, user: &UserEnv, wanted: &ToolSettings) -> Option<Problem> {
         let given = wanted.http.iter().chain(&wanted.https);
         let in_containers =
             given.clone().filter_map(|one| docker_client::from_inside(one, wanted).ok());
@@ -202,13 +202,13 @@ impl Tool {
         )))
     }
 
-    fn other_proxy(&self, user: &User, known: &[ProxyUrl]) -> Option<NamedProxy> {
+    fn other_proxy(&self, user: &UserEnv, known: &[ProxyUrl]) -> Option<NamedProxy> {
         let is_known = |url: &ProxyUrl| known.iter().any(|known| known.endpoint == url.endpoint);
         let proxies = (self.proxies)(&self.in_effect(user).ok()?);
         proxies.into_iter().find(|one| one.is_active && !one.url.as_ref().is_some_and(is_known))
     }
 
-    fn in_effect<'u>(&self, user: &'u User) -> Result<Config<'u>, Problem> {
+    fn in_effect<'u>(&self, user: &'u UserEnv) -> Result<Config<'u>, Problem> {
         let mut config = self.read(user, &from_disk)?;
         for (name, key) in self.variables {
             let key = key.iter().map(|&step| step.to_owned()).collect();
@@ -220,7 +220,7 @@ impl Tool {
         Ok(config)
     }
 
-    fn read<'u>(&self, user: &'u User, read: ReadFile<'_>) -> Result<Config<'u>, Problem> {
+    fn read<'u>(&self, user: &'u UserEnv, read: ReadFile<'_>) -> Result<Config<'u>, Problem> {
         let (path, format) = (self.file)(user);
         let settings =
             (self.settings)(Reader { user, target: self.target, path: &path, format, read })?;
@@ -234,7 +234,7 @@ fn from_disk(_: Target, path: &Path) -> Result<Content, Problem> {
 }
 
 impl Config<'_> {
-    fn with(&self, values: impl IntoIterator<Item = Value>) -> Changes {
+    fn with(&self, values: impl IntoIterator<Item = KeyEdit>) -> Changes {
         let edit = Edit::values(&self.path, self.format, values.into_iter().collect());
         Changes { edits: vec![edit], notes: Vec::new() }
     }
@@ -261,8 +261,8 @@ impl ToolSettings {
     }
 
     /// Adds entries to a bypass list, while there is a proxy to bypass.
-    fn bypassing(&self, key: &[&str], list: List, entries: Vec<String>) -> Option<Value> {
-        self.single().map(|_| Value::entries(key, list, entries))
+    fn bypassing(&self, key: &[&str], list: List, entries: Vec<String>) -> Option<KeyEdit> {
+        self.single().map(|_| KeyEdit::entries(key, list, entries))
     }
 
     /// Its hosts and domains without the dotted forms and the ranges.
@@ -276,7 +276,7 @@ impl ToolSettings {
         BypassList::parse(&self.bypass.join(",")).wildcards()
     }
 
-    fn bundle_at(&self, key: &[&str]) -> Option<Value> {
-        self.bundle.as_ref().map(|(path, _)| Value::set(key, path.to_string_lossy()))
+    fn bundle_at(&self, key: &[&str]) -> Option<KeyEdit> {
+        self.bundle.as_ref().map(|(path, _)| KeyEdit::set(key, path.to_string_lossy()))
     }
 }

@@ -3,10 +3,10 @@ use std::path::PathBuf;
 
 use clearway_core::settings::Target;
 use clearway_core::unique;
-use clearway_edit::values::{Format, Lines, Value};
+use clearway_edit::values::{Format, Lines, KeyEdit};
 
 use super::Tool;
-use crate::User;
+use crate::UserEnv;
 
 const GLOBAL: &[&str] = &["global", "proxy"];
 const DOWNLOADING: [&str; 3] = ["install", "download", "wheel"];
@@ -37,7 +37,7 @@ pub(super) const TOOL: Tool = Tool {
             values.extend(if DOWNLOADING.contains(&key[0]) {
                 config.point(&key, None, "")
             } else {
-                Some(Value::set(&key, ""))
+                Some(KeyEdit::set(&key, ""))
             });
         }
         values.extend(wanted.bundle_at(&["global", "cert"]));
@@ -49,19 +49,19 @@ fn is_proxy(key: &[&str]) -> bool {
     matches!(key, [_, "proxy"])
 }
 
-pub(super) fn own_file(user: &User, os: &str) -> PathBuf {
+pub(super) fn own_file(user: &UserEnv, os: &str) -> PathBuf {
     let [legacy, usual] = user_files(user, os);
     named_file(user).unwrap_or(if !usual.exists() && legacy.exists() { legacy } else { usual })
 }
 
 /// With this, pip reads none of the user's other files.
-fn named_file(user: &User) -> Option<PathBuf> {
+fn named_file(user: &UserEnv) -> Option<PathBuf> {
     user.named("PIP_CONFIG_FILE").filter(|file| file.is_file())
 }
 
 /// The legacy file, and the one that wins over it.
-fn user_files(user: &User, os: &str) -> [PathBuf; 2] {
-    let (home, folder) = (&user.places.home, user.places.config_home.join("pip"));
+fn user_files(user: &UserEnv, os: &str) -> [PathBuf; 2] {
+    let (home, folder) = (&user.dirs.home, user.dirs.config_home.join("pip"));
     match os {
         "windows" => [home.join("pip/pip.ini"), folder.join("pip.ini")],
         // Once the folder in Library exists, pip no longer reads the one in `.config`.
@@ -72,7 +72,7 @@ fn user_files(user: &User, os: &str) -> [PathBuf; 2] {
     }
 }
 
-fn lower_files(user: &User, os: &str) -> Vec<PathBuf> {
+fn lower_files(user: &UserEnv, os: &str) -> Vec<PathBuf> {
     let mut files: Vec<PathBuf> = match os {
         "windows" => user.named("ProgramData").iter().map(|all| all.join("pip/pip.ini")).collect(),
         "macos" => vec!["/Library/Application Support/pip/pip.conf".into()],

@@ -3,7 +3,7 @@
 use clearway_core::problem::Problem;
 use clearway_core::proxy::url::ProxyScheme;
 use clearway_core::settings::Target;
-use clearway_edit::values::{Format, Lines, List, Value};
+use clearway_edit::values::{Format, KeyEdit, Lines, List};
 use clearway_os::system_proxy::Source;
 use clearway_os::system_proxy::parse::gnome::{self, SCHEMA};
 use clearway_os::system_settings::names::{GNOME, INTERNET_SETTINGS, NETWORK_SERVICES};
@@ -30,7 +30,7 @@ pub(super) const TOOL: Tool = Tool {
         ("windows", _) => (INTERNET_SETTINGS.into(), Format::Json),
         ("macos", _) => (NETWORK_SERVICES.into(), Format::Json),
         (_, Some(Source::Kde)) => {
-            (user.places.config_home.join("kioslaverc"), Format::Lines(Lines::Kde))
+            (user.dirs.config_home.join("kioslaverc"), Format::Lines(Lines::Kde))
         }
         _ => (GNOME.into(), Format::Lines(Lines::Gsettings)),
     },
@@ -84,15 +84,15 @@ fn kdes_proxy(config: &Config<'_>, key: &str) -> Option<NamedProxy> {
 }
 
 /// Values are spelled as `gsettings` prints them, since that is how they are read back.
-fn gnome(config: &Config<'_>, wanted: &ToolSettings) -> Vec<Value> {
-    let set = |key: &str, value: String| Value::set(&[&format!("{SCHEMA}{key}")], value);
+fn gnome(config: &Config<'_>, wanted: &ToolSettings) -> Vec<KeyEdit> {
+    let set = |key: &str, value: String| KeyEdit::set(&[&format!("{SCHEMA}{key}")], value);
     if wanted.single().is_none() {
         return vec![set(" mode", "'none'".into())];
     }
     let ignored = wanted.bypass.iter().filter(|entry| !entry.starts_with('.')).cloned().collect();
     let mut values = vec![
         set(" mode", "'manual'".into()),
-        Value::entries(&[&format!("{SCHEMA} ignore-hosts")], List::Gvariant, ignored),
+        KeyEdit::entries(&[&format!("{SCHEMA} ignore-hosts")], List::Gvariant, ignored),
     ];
     if !gnomes_proxy(config).is_some_and(|own| own.signs_in_to(wanted.http.as_ref())) {
         values.push(set(".http use-authentication", "false".into()));
@@ -108,8 +108,8 @@ fn gnome(config: &Config<'_>, wanted: &ToolSettings) -> Vec<Value> {
     values
 }
 
-fn kde(config: &Config<'_>, wanted: &ToolSettings) -> Vec<Value> {
-    let set = |key: &str, value: String| Value::set(&[KDE_GROUP, key], value);
+fn kde(config: &Config<'_>, wanted: &ToolSettings) -> Vec<KeyEdit> {
+    let set = |key: &str, value: String| KeyEdit::set(&[KDE_GROUP, key], value);
     if wanted.single().is_none() {
         return vec![set("ProxyType", "0".into())];
     }
@@ -128,16 +128,16 @@ fn kde(config: &Config<'_>, wanted: &ToolSettings) -> Vec<Value> {
     values.push(if is_no_bypass {
         set("NoProxyFor", wanted.bypass.join(","))
     } else {
-        Value::entries(&[KDE_GROUP, "NoProxyFor"], List::Commas, wanted.bypass.clone())
+        KeyEdit::entries(&[KDE_GROUP, "NoProxyFor"], List::Commas, wanted.bypass.clone())
     });
     values.push(set("ReversedException", "false".into()));
     values
 }
 
-fn windows(wanted: &ToolSettings) -> Vec<Value> {
+fn windows(wanted: &ToolSettings) -> Vec<KeyEdit> {
     let mut values = vec![
-        Value::set(&["ProxyEnable"], u32::from(wanted.single().is_some())),
-        Value::unset(&["AutoConfigURL"]),
+        KeyEdit::set(&["ProxyEnable"], u32::from(wanted.single().is_some())),
+        KeyEdit::unset(&["AutoConfigURL"]),
     ];
     let server = match (&wanted.http, &wanted.https) {
         (None, None) => return values,
@@ -152,17 +152,17 @@ fn windows(wanted: &ToolSettings) -> Vec<Value> {
         }
     };
     values.extend([
-        Value::set(&["ProxyServer"], server),
-        Value::entries(&["ProxyOverride"], List::Semicolons, wanted.wildcards()),
+        KeyEdit::set(&["ProxyServer"], server),
+        KeyEdit::entries(&["ProxyOverride"], List::Semicolons, wanted.wildcards()),
     ]);
     values
 }
 
-fn macos(wanted: &ToolSettings) -> Vec<Value> {
+fn macos(wanted: &ToolSettings) -> Vec<KeyEdit> {
     let mut values = Vec::new();
     for service in &wanted.network_services {
         let mut set =
-            |key: &str, value: serde_json::Value| values.push(Value::set(&[service, key], value));
+            |key: &str, value: serde_json::Value| values.push(KeyEdit::set(&[service, key], value));
         for (kind, proxy) in [("HTTP", &wanted.http), ("HTTPS", &wanted.https)] {
             set(&format!("{kind}Enable"), u32::from(proxy.is_some()).into());
             if let Some(proxy) = proxy {
@@ -188,7 +188,7 @@ mod tests {
 
     use super::*;
 
-    fn applied(own: &str, values: &[Value]) -> Json {
+    fn applied(own: &str, values: &[KeyEdit]) -> Json {
         Format::Json.read(&Format::Json.apply(own, values).unwrap()).unwrap()
     }
 

@@ -13,7 +13,7 @@ const CODE: &str = ".config/Code/User/settings.json";
 
 struct Desk {
     _folder: tempfile::TempDir,
-    user: User,
+    user: UserEnv,
     journal: Journal,
 }
 
@@ -21,22 +21,22 @@ impl Desk {
     fn with(files: &[(&str, &str)]) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let vars = [("GIT_CONFIG_NOSYSTEM", "1"), ("XDG_CURRENT_DESKTOP", "KDE")];
-        let places = UserDirs::under(&folder.path().canonicalize().unwrap());
-        let user = User { places, vars: vars.into_iter().collect() };
+        let dirs = UserDirs::under(&folder.path().canonicalize().unwrap());
+        let user = UserEnv { dirs, vars: vars.into_iter().collect() };
         let desk =
-            Self { journal: Journal::open(&user.places.state).unwrap(), user, _folder: folder };
+            Self { journal: Journal::open(&user.dirs.state).unwrap(), user, _folder: folder };
         files.iter().for_each(|(file, text)| desk.write(file, text));
         desk
     }
 
     fn write(&self, file: &str, text: &str) {
-        let path = self.user.places.home.join(file);
+        let path = self.user.dirs.home.join(file);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, text).unwrap();
     }
 
     fn read(&self, file: &str) -> String {
-        fs::read_to_string(self.user.places.home.join(file)).unwrap()
+        fs::read_to_string(self.user.dirs.home.join(file)).unwrap()
     }
 
     /// Gives the proxies that the tool has afterwards. An empty `proxy` is none.
@@ -118,7 +118,7 @@ fn a_sign_in_is_there_for_its_own_proxy_and_for_no_other() {
                     "{context}"
                 );
                 assert!(proxy != OTHER || !desk.read(file).contains("proxyPassword"), "{context}");
-                let index = fs::read_to_string(desk.user.places.state.join("journal/index.json"));
+                let index = fs::read_to_string(desk.user.dirs.state.join("journal/index.json"));
                 let index = index.unwrap_or_default();
                 assert!(
                     !index.contains("s3cret") && !index.contains("cGF0OnMzY3JldA"),
@@ -239,8 +239,8 @@ fn includes_that_go_round_in_a_circle_are_refused_by_name() {
 fn pip_on_macos_gets_the_library_folder_only_if_that_exists() {
     let mut desk =
         Desk::with(&[(".config/pip/pip.conf", "[global]\nindex-url = https://own.test/\n")]);
-    let home = desk.user.places.home.clone();
-    desk.user.places.config_home = home.join("Library/Application Support");
+    let home = desk.user.dirs.home.clone();
+    desk.user.dirs.config_home = home.join("Library/Application Support");
     assert_eq!(pip::own_file(&desk.user, "macos"), home.join(".config/pip/pip.conf"));
     fs::create_dir_all(home.join("Library/Application Support/pip")).unwrap();
     assert_eq!(

@@ -1,7 +1,7 @@
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
 use clearway_core::settings::Target;
-use clearway_edit::values::{Format, List, Value};
+use clearway_edit::values::{Format, KeyEdit, List};
 
 use super::Tool;
 use super::config::{Config, NamedProxy};
@@ -18,7 +18,7 @@ pub(super) const TOOL: Tool = Tool {
     description: "Sets http.proxy and http.noProxy in your user settings.",
     program: "code",
     reads_variables: true,
-    file: |user| (user.places.config_home.join("Code/User/settings.json"), Format::Jsonc),
+    file: |user| (user.dirs.config_home.join("Code/User/settings.json"), Format::Jsonc),
     settings: |reader| reader.over(&[]),
     variables: &[],
     is_about_proxies: |key| [PROXY, AUTHORIZATION, BYPASS].contains(&key),
@@ -26,9 +26,9 @@ pub(super) const TOOL: Tool = Tool {
     edits: |config, wanted| {
         let mut values = Vec::new();
         if !proxy(config).is_some_and(|own| own.signs_in_to(wanted.single())) {
-            values.push(Value::new(PROXY, wanted.single().map(ToString::to_string)));
+            values.push(KeyEdit::new(PROXY, wanted.single().map(ToString::to_string)));
             // VS Code sends this header to whichever proxy it has.
-            values.extend(authorization(config).map(|_| Value::unset(AUTHORIZATION)));
+            values.extend(authorization(config).map(|_| KeyEdit::unset(AUTHORIZATION)));
         }
         // It reads no range.
         let hosts = wanted.bypass.iter().filter(|entry| !entry.contains(['/', ':'])).cloned();

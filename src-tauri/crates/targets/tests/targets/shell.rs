@@ -13,7 +13,7 @@ const SHELLS: [&str; 5] = ["sh", "bash", "zsh", "fish", "pwsh"];
 
 struct Home {
     _folder: TempDir,
-    places: UserDirs,
+    dirs: UserDirs,
 }
 
 impl Home {
@@ -22,18 +22,18 @@ impl Home {
         let home = folder.path().join("o'brien $HOME");
         fs::create_dir_all(home.join(".config/fish")).unwrap();
         let powershell_profiles = vec![home.join(".config/powershell/profile.ps1")];
-        let places = UserDirs {
+        let dirs = UserDirs {
             state: home.join("my st\u{2019}te"),
             powershell_profiles,
             ..UserDirs::under(&home)
         };
-        Self { _folder: folder, places }
+        Self { _folder: folder, dirs }
     }
 
     fn apply(&self, settings: &ShellSettings) -> Journal {
         let plan =
-            shell::plan(&self.places, &[("SHELL", "/bin/zsh")].into_iter().collect(), settings);
-        let journal = Journal::open(&self.places.state).unwrap();
+            shell::plan(&self.dirs, &[("SHELL", "/bin/zsh")].into_iter().collect(), settings);
+        let journal = Journal::open(&self.dirs.state).unwrap();
         journal.apply(&plan, Origin::User).unwrap();
         journal
     }
@@ -46,7 +46,7 @@ impl Home {
             if shell == "pwsh" { (pwsh.as_str(), "-NoLogo") } else { (shell, "-l") };
         let mut command = Command::new(program);
         command.args([flags, "-c", "env -0"]).env_clear().envs(vars.iter());
-        let output = command.env("HOME", &self.places.home).env("PATH", "/usr/bin:/bin").output();
+        let output = command.env("HOME", &self.dirs.home).env("PATH", "/usr/bin:/bin").output();
         let output = output.unwrap_or_else(|error| panic!("{shell}: {error}"));
         assert_eq!(String::from_utf8_lossy(&output.stderr), "", "{shell}");
         let printed = String::from_utf8(output.stdout).unwrap();
@@ -113,12 +113,12 @@ fn every_shell_gets_what_is_predicted_from_any_start() {
 #[test]
 fn settings_that_need_a_process_hold_only_while_it_lives() {
     let home = Home::new();
-    let pid_file = home.places.home.join("pid");
+    let pid_file = home.dirs.home.join("pid");
     home.apply(&ShellSettings { while_alive: Some(pid_file.clone()), ..all_settings().remove(0) });
     let mut ended = Command::new("true").spawn().unwrap();
     ended.wait().unwrap();
     // A stand-in with the name of the background service, which ends when its input closes.
-    let program = home.places.home.join("clearway");
+    let program = home.dirs.home.join("clearway");
     std::os::unix::fs::symlink("/bin/cat", &program).unwrap();
     let mut service = Command::new(program).stdin(std::process::Stdio::piped()).spawn().unwrap();
     let reused = std::process::id();
@@ -135,7 +135,7 @@ fn settings_that_need_a_process_hold_only_while_it_lives() {
 #[test]
 fn where_the_pid_file_does_not_tell_the_liveness_check_does() {
     let home = Home::new();
-    let pid_file = home.places.home.join("pid");
+    let pid_file = home.dirs.home.join("pid");
     for (program, alive) in [("/bin/true", true), ("/bin/false", false), ("/deleted", false)] {
         home.apply(&ShellSettings {
             while_alive: Some(pid_file.clone()),
@@ -160,8 +160,7 @@ fn where_the_pid_file_does_not_tell_the_liveness_check_does() {
 fn undo_leaves_only_the_journal() {
     let home = Home::new();
     home.apply(&all_settings()[0]).undo(&UndoScope::All).unwrap();
-    let left =
-        Command::new("find").args([".", "-type", "f"]).current_dir(&home.places.home).output();
+    let left = Command::new("find").args([".", "-type", "f"]).current_dir(&home.dirs.home).output();
     let left = String::from_utf8(left.unwrap().stdout).unwrap();
     assert!(left.lines().all(|file| file.starts_with("./my st\u{2019}te/journal/")), "{left}");
 }

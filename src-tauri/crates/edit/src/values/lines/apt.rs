@@ -84,7 +84,7 @@ fn comment_marks(text: &str) -> Option<(&'static str, &'static str)> {
 mod tests {
     use serde_json::json;
 
-    use crate::values::{Format, Lines, Value};
+    use crate::values::{Format, KeyEdit, Lines};
 
     const APT: Format = Format::Lines(Lines::Apt);
     const PROXY: &str = "acquire::http::proxy";
@@ -97,7 +97,7 @@ mod tests {
             ("Acquire {\n http {\n  Proxy\n   \"old\";\n };\n};", "Acquire {\n http {\n };\n};"),
             ("A { B \"}\"; }; acquire::HTTP::proxy \"old\"; # why\n", "A { B \"}\"; };  # why\n"),
         ] {
-            let (meaning, values) = (APT.read(text).unwrap(), [Value::unset(&[PROXY])]);
+            let (meaning, values) = (APT.read(text).unwrap(), [KeyEdit::unset(&[PROXY])]);
             assert_eq!(meaning[PROXY], "old", "{text}");
             assert_eq!(APT.apply(text, &values).unwrap(), without);
             for users_edit in ["", "Z { Y \"1\"; };\n"] {

@@ -3,8 +3,8 @@
 use clearway_core::shell::quote;
 use clearway_edit::Edit;
 
-use super::{ANSWERS, Job, service, without_proxies};
-use crate::guest::{ContainerEngine, EngineKind, EngineProxy, HostAt, Init};
+use super::{CAN_CONNECT_SCRIPT, EngineChange, service, without_proxies};
+use crate::guest::{ContainerEngine, EngineKind, EngineProxy, HostAccess, Init};
 
 const HEADING: &str = "# Written by Clearway; edits are lost. `clearway undo` removes it.\n";
 
@@ -28,16 +28,19 @@ pub(in super::super) fn variables(
     values.into_iter().flat_map(cases).collect()
 }
 
-pub(super) fn for_service(job: &Job<'_>, given: &EngineProxy) -> Result<Vec<Edit>, String> {
-    let (init, service) = service::of(job)?;
+pub(super) fn for_service(
+    change: &EngineChange<'_>,
+    given: &EngineProxy,
+) -> Result<Vec<Edit>, String> {
+    let (init, service) = service::of(change)?;
     let hook = format!("/etc/clearway/{service}.sh");
-    let mut edits = vec![Edit::generate(&hook, script(job, given))];
+    let mut edits = vec![Edit::generate(&hook, script(change, given))];
     match init {
         Init::Systemd => {
             let text = drop_in(service, &hook);
-            let is_rootless = job.engine.is_rootless;
+            let is_rootless = change.engine.is_rootless;
             let scopes =
-                [("system", !is_rootless), ("user", is_rootless || job.instance.serves_podman)];
+                [("system", !is_rootless), ("user", is_rootless || change.instance.serves_podman)];
             let scopes = scopes.into_iter().filter_map(|(scope, applies)| applies.then_some(scope));
             edits.extend(scopes.map(|scope| {
                 Edit::generate(
@@ -49,7 +52,7 @@ pub(super) fn for_service(job: &Job<'_>, given: &EngineProxy) -> Result<Vec<Edit
         Init::OpenRc => {
             // Every service reads this folder, and no runtime rewrites it, as some do `conf.d`.
             let builder =
-                if job.engine.kind == EngineKind::Containerd { " | buildkitd" } else { "" };
+                if change.engine.kind == EngineKind::Containerd { " | buildkitd" } else { "" };
             let text = format!(
                 "{HEADING}case $RC_SVCNAME in {service}{builder})\n    for pair in $(sh {hook}); do export \"$pair\"; done ;;\nesac\n"
             );
@@ -64,15 +67,15 @@ pub(super) fn for_service(job: &Job<'_>, given: &EngineProxy) -> Result<Vec<Edit
 }
 
 /// For BuildKit under systemd, and for nerdctl and apt, which read the variables of a login shell or of `sudo`.
-pub(super) fn for_tools(job: &Job<'_>, given: &EngineProxy) -> Vec<Edit> {
+pub(super) fn for_tools(change: &EngineChange<'_>, given: &EngineProxy) -> Vec<Edit> {
     const HOOK: &str = "/etc/clearway/tools.sh";
-    let unprefixed = ContainerEngine { kind: EngineKind::Containerd, ..job.engine.clone() };
+    let unprefixed = ContainerEngine { kind: EngineKind::Containerd, ..change.engine.clone() };
     let names: Vec<_> = variables(&unprefixed, given).into_iter().map(|(name, _)| name).collect();
     let in_shells = format!(
         "{HEADING}while IFS= read -r clearway_pair; do\n    if [ -n \"$clearway_pair\" ]; then export \"$clearway_pair\"; fi\ndone <<END\n$(sh {HOOK})\nEND\nunset clearway_pair\n"
     );
     let mut edits = vec![
-        Edit::generate(HOOK, script(&Job { engine: &unprefixed, ..*job }, given)),
+        Edit::generate(HOOK, script(&EngineChange { engine: &unprefixed, ..*change }, given)),
         Edit::generate("/etc/profile.d/clearway.sh", in_shells),
         Edit::generate(
             "/etc/sudoers.d/clearway",
@@ -80,7 +83,7 @@ pub(super) fn for_tools(job: &Job<'_>, given: &EngineProxy) -> Vec<Edit> {
         ),
     ];
     let scopes =
-        ["system", "user"].into_iter().filter(|_| job.guest_info.init == Some(Init::Systemd));
+        ["system", "user"].into_iter().filter(|_| change.guest_info.init == Some(Init::Systemd));
     edits.extend(scopes.map(|scope| {
         Edit::generate(
             format!("/etc/systemd/{scope}/buildkit.service.d/zz-clearway.conf"),
@@ -109,11 +112,11 @@ pub(super) fn for_podman(engine: &ContainerEngine, given: &EngineProxy) -> Edit 
 }
 
 /// Prints the variables, with the service's own NO_PROXY ahead of ours.
-fn script(job: &Job<'_>, given: &EngineProxy) -> String {
+fn script(change: &EngineChange<'_>, given: &EngineProxy) -> String {
     let mut text = format!("{HEADING}# Prints the proxy variables of one service.\n");
     let mut proxy = String::new();
     if let Some(url) = &given.proxy {
-        let host = match given.host.as_ref().is_some_and(|host| host.moves) {
+        let host = match given.host.as_ref().is_some_and(|host| host.changes_at_boot) {
             // The forwarder, if it is up by now, passes a firewall that the gateway may not.
             true => format!(
                 "$(answers 127.0.0.1 {} && echo 127.0.0.1 || ip -4 route show default | cut -d ' ' -f 3 | head -n 1)",
@@ -125,19 +128,19 @@ fn script(job: &Job<'_>, given: &EngineProxy) -> String {
         let bracketed = if url.endpoint.host.contains(':') { "[$host]" } else { "$host" };
         proxy = format!("{}://{bracketed}:{port}", url.scheme.name());
         // This computer's engines start before anyone has logged in, and so before the relay.
-        let starts_at_login = job.user.places.config_home.join("systemd/user/clearway.service");
-        let or_will = match (&job.instance.host, job.proxy_config.relay) {
-            (HostAt::Loopback, Some(_)) => {
+        let starts_at_login = change.user.dirs.config_home.join("systemd/user/clearway.service");
+        let or_will = match (&change.instance.host, change.proxy_config.relay) {
+            (HostAccess::Loopback, Some(_)) => {
                 format!("[ -e {} ] || ", quote(&starts_at_login.to_string_lossy()))
             }
             _ => String::new(),
         };
         text += &format!(
-            "{ANSWERS}host={host} # {url}\n{or_will}answers \"$host\" {port} || [ $? = 2 ] || exit 0\n"
+            "{CAN_CONNECT_SCRIPT}host={host} # {url}\n{or_will}answers \"$host\" {port} || [ $? = 2 ] || exit 0\n"
         );
     }
     text += "own=${CONTAINERD_NO_PROXY:-${NO_PROXY:-$no_proxy}}\n";
-    for (name, value) in variables(job.engine, given) {
+    for (name, value) in variables(change.engine, given) {
         text += &match name.to_lowercase().ends_with("no_proxy") {
             true => format!("echo \"{name}=${{own:+$own,}}{value}\"\n"),
             false => format!("echo \"{name}={proxy}\"\n"),

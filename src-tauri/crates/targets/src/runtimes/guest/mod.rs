@@ -7,24 +7,24 @@ use clearway_core::ca_cert::CaCert;
 use clearway_core::proxy::vars::{ALL_PROXY, HTTP_PROXY, HTTPS_PROXY};
 use clearway_core::settings::Target;
 use clearway_core::shell::quote;
-use clearway_edit::values::{Format, Lines, Value};
+use clearway_edit::values::{Format, KeyEdit, Lines};
 use clearway_edit::{Edit, EditKind, Location, Plan};
 use ipnet::Ipv4Net;
 
 pub(super) use self::hook::variables;
-use super::Job;
+use super::EngineChange;
 use crate::guest::{EngineFix, EngineKind, EngineProxy};
 
-/// Defines `answers ADDRESS PORT`.
-pub const ANSWERS: &str = include_str!("answers.sh");
+/// Defines `outputs ADDRESS PORT`.
+pub const CAN_CONNECT_SCRIPT: &str = include_str!("can_connect.sh");
 /// Prints what [`crate::guest::GuestInfo`] reads.
-pub const SURVEY: &str = include_str!("survey.sh");
+pub const GUEST_INFO_SCRIPT: &str = include_str!("guest_info.sh");
 const PRELUDE: &str = include_str!("prelude.sh");
 const DAEMON_JSON: &str = "/etc/docker/daemon.json";
 
 /// `body` for the standard input of `sh`, after these variables. Its commands cannot swallow the rest of it.
-pub fn script(place: &Location, variables: &[(&str, &str)], body: &str) -> String {
-    let in_guest = if matches!(place, Location::Guest { .. }) { "yes" } else { "" };
+pub fn script(location: &Location, variables: &[(&str, &str)], body: &str) -> String {
+    let in_guest = if matches!(location, Location::Guest { .. }) { "yes" } else { "" };
     let all = [("in_guest", in_guest)].into_iter().chain(variables.iter().copied());
     let assignments: String =
         all.map(|(name, value)| format!("{name}={}\n", quote(value))).collect();
@@ -32,45 +32,46 @@ pub fn script(place: &Location, variables: &[(&str, &str)], body: &str) -> Strin
 }
 
 /// Like [`script`], for whoever may write there.
-pub fn owners_script(place: &Location, body: &str) -> String {
-    if matches!(place, Location::Distro { .. }) {
-        return script(place, &[], body);
+pub fn owners_script(location: &Location, body: &str) -> String {
+    if matches!(location, Location::Distro { .. }) {
+        return script(location, &[], body);
     }
-    script(place, &[], ":")
-        + &format!("as_root sh <<'CLEARWAY_ROOT'\n{}CLEARWAY_ROOT\n", script(place, &[], body))
+    script(location, &[], ":")
+        + &format!("as_root sh <<'CLEARWAY_ROOT'\n{}CLEARWAY_ROOT\n", script(location, &[], body))
 }
 
-pub(super) fn plan(job: &Job<'_>) -> Result<Plan, String> {
-    let place = job.instance.place.as_ref().ok_or_else(|| {
-        job.by_hand("Clearway has no shell there; `exec` in a `[[vm]]` gives it one")
+pub(super) fn plan(change: &EngineChange<'_>) -> Result<Plan, String> {
+    let location = change.instance.location.as_ref().ok_or_else(|| {
+        change.by_hand("Clearway has no shell there; `exec` in a `[[vm]]` gives it one")
     })?;
-    if !job.guest_info.has_root && *place != Location::Root {
-        return Err(job.by_hand("Clearway cannot become root there without a password"));
+    if !change.guest_info.has_root && *location != Location::Root {
+        return Err(change.by_hand("Clearway cannot become root there without a password"));
     }
-    let (edits, restarts) = match job.mend {
+    let (edits, restarts) = match change.fix {
         EngineFix::Proxy(_) | EngineFix::Bypass(_) => {
-            (give_proxy(job)?, service::restart_engine(job, place)?)
+            (give_proxy(change)?, service::restart_engine(change, location)?)
         }
-        EngineFix::Leak => (stop_leak(job), service::restart_leaked_into(job, place)),
-        EngineFix::Trust(root) => (trust(job, root), service::restart_engine(job, place)?),
-        EngineFix::Bridge(_) if job.engine.is_rootless => {
-            return Err(job.by_hand("A rootless Docker has its own in ~/.config/docker"));
+        EngineFix::Leak => (stop_leak(change), service::restart_leaked_into(change, location)),
+        EngineFix::Trust(root) => (trust(change, root), service::restart_engine(change, location)?),
+        EngineFix::Bridge(_) if change.engine.is_rootless => {
+            return Err(change.by_hand("A rootless Docker has its own in ~/.config/docker"));
         }
         EngineFix::Bridge(range) => {
-            let moved = vec![Value::set(&["bip"], bridge_address(*range))];
+            let moved = vec![KeyEdit::set(&["bip"], bridge_address(*range))];
             (
                 vec![Edit::values(DAEMON_JSON, Format::Json, moved)],
-                service::restart_engine(job, place)?,
+                service::restart_engine(change, location)?,
             )
         }
     };
-    let mut plan = job.titled(edits.into_iter().map(|edit| edit.at(place)).collect());
+    let mut plan = change.titled(edits.into_iter().map(|edit| edit.at(location)).collect());
     plan.restarts = restarts;
-    let takes_nerdctl = job.guest_info.has_nerdctl && job.engine.kind == EngineKind::Containerd;
-    if let (true, Ok(EngineProxy { proxy: Some(proxy), .. })) = (takes_nerdctl, job.proxy()) {
+    let takes_nerdctl =
+        change.guest_info.has_nerdctl && change.engine.kind == EngineKind::Containerd;
+    if let (true, Ok(EngineProxy { proxy: Some(proxy), .. })) = (takes_nerdctl, change.proxy()) {
         plan.notes.push(format!("nerdctl pulls by itself, not through containerd. Run it there with HTTPS_PROXY={proxy}."));
     }
-    if matches!(job.mend, EngineFix::Proxy(_)) && job.proxy_config.relay.is_none() {
+    if matches!(change.fix, EngineFix::Proxy(_)) && change.proxy_config.relay.is_none() {
         plan.notes.push("The engine keeps this until its next restart, on any network. With the relay on, it follows the network.".to_owned());
     }
     Ok(plan)
@@ -78,25 +79,29 @@ pub(super) fn plan(job: &Job<'_>) -> Result<Plan, String> {
 
 /// Lima's guests get their proxy from `/etc/environment`, which the `engines` target takes it out of.
 /// These edits give it to the rest that relied on that: BuildKit, and what people run in a shell there.
-pub(super) fn in_place_of_environment(job: &Job<'_>) -> Result<Vec<Edit>, String> {
-    let (Some(place), EngineFix::Proxy(_) | EngineFix::Bypass(_)) = (&job.instance.place, job.mend)
+pub(super) fn in_place_of_environment(change: &EngineChange<'_>) -> Result<Vec<Edit>, String> {
+    let (Some(location), EngineFix::Proxy(_) | EngineFix::Bypass(_)) =
+        (&change.instance.location, change.fix)
     else {
         return Ok(Vec::new());
     };
     // Two engines of one guest would take turns at writing these files.
-    if job.guest_info.engines.first() != Some(job.engine) {
+    if change.guest_info.engines.first() != Some(change.engine) {
         return Ok(Vec::new());
     }
-    Ok(hook::for_tools(job, &job.proxy()?).into_iter().map(|edit| edit.at(place)).collect())
+    Ok(hook::for_tools(change, &change.proxy()?)
+        .into_iter()
+        .map(|edit| edit.at(location))
+        .collect())
 }
 
 pub(super) fn bridge_address(range: Ipv4Net) -> String {
     format!("{}/{}", range.hosts().next().unwrap_or(range.addr()), range.prefix_len())
 }
 
-impl Job<'_> {
+impl EngineChange<'_> {
     pub(super) fn proxy(&self) -> Result<EngineProxy, String> {
-        let wanted = if let EngineFix::Proxy(wanted) = self.mend { wanted.as_ref() } else { None };
+        let wanted = if let EngineFix::Proxy(wanted) = self.fix { wanted.as_ref() } else { None };
         Ok(self.proxy_config.for_engine(
             wanted,
             self.engine.kind,
@@ -107,7 +112,7 @@ impl Job<'_> {
 
     pub(super) fn titled(&self, edits: Vec<Edit>) -> Plan {
         let engine = self.instance.title_of(self.engine.kind.title());
-        let (title, target) = match self.mend {
+        let (title, target) = match self.fix {
             EngineFix::Proxy(_) | EngineFix::Bypass(_) => {
                 (format!("Set the proxy of {engine}"), Target::Engines)
             }
@@ -124,7 +129,7 @@ impl Job<'_> {
     }
 
     fn by_hand(&self, why: &str) -> String {
-        let step = match (self.mend, self.proxy().ok().and_then(|given| given.proxy)) {
+        let step = match (self.fix, self.proxy().ok().and_then(|given| given.proxy)) {
             (EngineFix::Proxy(_) | EngineFix::Bypass(_), Some(proxy)) => {
                 format!("Set the engine's HTTPS_PROXY to {proxy}")
             }
@@ -148,46 +153,50 @@ impl Job<'_> {
 }
 
 /// Also takes out the hand-made settings that would win over ours.
-fn give_proxy(job: &Job<'_>) -> Result<Vec<Edit>, String> {
-    let given = job.proxy()?;
-    if job.engine.kind == EngineKind::Podman && !job.instance.serves_podman {
-        return Ok(vec![hook::for_podman(job.engine, &given)]);
+fn give_proxy(change: &EngineChange<'_>) -> Result<Vec<Edit>, String> {
+    let given = change.proxy()?;
+    if change.engine.kind == EngineKind::Podman && !change.instance.serves_podman {
+        return Ok(vec![hook::for_podman(change.engine, &given)]);
     }
-    let mut edits = hook::for_service(job, &given)?;
-    if job.engine.kind == EngineKind::Docker {
+    let mut edits = hook::for_service(change, &given)?;
+    if change.engine.kind == EngineKind::Docker {
         edits.push(Edit::values(
             DAEMON_JSON,
             Format::Json,
-            ["http-proxy", "https-proxy"].map(|key| Value::unset(&["proxies", key])).into(),
+            ["http-proxy", "https-proxy"].map(|key| KeyEdit::unset(&["proxies", key])).into(),
         ));
     }
     Ok(edits)
 }
 
-fn stop_leak(job: &Job<'_>) -> Vec<Edit> {
+fn stop_leak(change: &EngineChange<'_>) -> Vec<Edit> {
     let emptied = |file: &String| match file.ends_with(".conf") {
         true => Edit::values(
             file,
             Format::Lines(Lines::Kde),
-            vec![Value::unset(&["Manager", "DefaultEnvironment"])],
+            vec![KeyEdit::unset(&["Manager", "DefaultEnvironment"])],
         ),
         false => without_proxies(file),
     };
-    job.guest_info.leaks.iter().map(emptied).collect()
+    change.guest_info.leaks.iter().map(emptied).collect()
 }
 
 fn without_proxies(file: &str) -> Edit {
     let names =
         [HTTP_PROXY, HTTPS_PROXY, ALL_PROXY, ["ftp_proxy", "FTP_PROXY"]].into_iter().flatten();
-    Edit::values(file, Format::Lines(Lines::Env), names.map(|name| Value::unset(&[name])).collect())
+    Edit::values(
+        file,
+        Format::Lines(Lines::Env),
+        names.map(|name| KeyEdit::unset(&[name])).collect(),
+    )
 }
 
 /// Does what the guest's own updater would, so that undo can give back the very bundle that was there.
-fn trust(job: &Job<'_>, root: &CaCert) -> Vec<Edit> {
+fn trust(change: &EngineChange<'_>, root: &CaCert) -> Vec<Edit> {
     // Go reads every file in the second folder.
-    let folder = job.guest_info.anchors.as_deref().unwrap_or("/etc/ssl/certs");
+    let folder = change.guest_info.anchors.as_deref().unwrap_or("/etc/ssl/certs");
     let anchor = Edit::generate(format!("{folder}/{}.crt", root.file_stem()), &root.pem);
-    let in_bundle = job
+    let in_bundle = change
         .guest_info
         .bundle
         .iter()

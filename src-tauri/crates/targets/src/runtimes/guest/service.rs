@@ -2,48 +2,56 @@
 
 use clearway_edit::{Location, Restart};
 
-use super::Job;
+use super::EngineChange;
 use crate::guest::{EngineKind, Init};
 
 /// The engine's service, and what runs it.
-pub(super) fn of<'j>(job: &Job<'j>) -> Result<(Init, &'j str), String> {
-    let found = job.guest_info.init.zip(job.engine.service.as_deref());
+pub(super) fn of<'j>(change: &EngineChange<'j>) -> Result<(Init, &'j str), String> {
+    let found = change.guest_info.init.zip(change.engine.service.as_deref());
     found.ok_or_else(|| {
-        job.by_hand("It is not a service of systemd or OpenRC that Clearway can restart")
+        change.by_hand("It is not a service of systemd or OpenRC that Clearway can restart")
     })
 }
 
-pub(super) fn restart_engine(job: &Job<'_>, place: &Location) -> Result<Vec<Restart>, String> {
-    let kind = job.engine.kind;
+pub(super) fn restart_engine(
+    change: &EngineChange<'_>,
+    location: &Location,
+) -> Result<Vec<Restart>, String> {
+    let kind = change.engine.kind;
     let script = match kind {
-        EngineKind::Podman if job.guest_info.init != Some(Init::Systemd) => return Ok(Vec::new()),
+        EngineKind::Podman if change.guest_info.init != Some(Init::Systemd) => {
+            return Ok(Vec::new());
+        }
         // Its service starts on demand, so it need not come back.
         EngineKind::Podman => {
             let again = "systemctl daemon-reload && systemctl try-restart podman.service";
-            format!("{again}\n{}{again}\n:", as_user(&job.guest_info.user))
+            format!("{again}\n{}{again}\n:", as_user(&change.guest_info.user))
         }
         _ => {
-            let (init, service) = of(job)?;
-            let socket = job.engine.socket.as_deref().unwrap_or_default();
-            let manager =
-                if job.engine.is_rootless { as_user(&job.guest_info.user) } else { String::new() };
+            let (init, service) = of(change)?;
+            let socket = change.engine.socket.as_deref().unwrap_or_default();
+            let manager = if change.engine.is_rootless {
+                as_user(&change.guest_info.user)
+            } else {
+                String::new()
+            };
             format!("{manager}kind={} socket={socket}\n{}", kind.id(), script(init, service))
         }
     };
-    let (what, interrupts) = (job.instance.title_of(kind.title()), kind.interrupts().to_owned());
-    Ok(vec![Restart { place: place.clone(), what, interrupts, script }])
+    let (what, interrupts) = (change.instance.title_of(kind.title()), kind.interrupts().to_owned());
+    Ok(vec![Restart { location: location.clone(), what, interrupts, script }])
 }
 
-pub(super) fn restart_leaked_into(job: &Job<'_>, place: &Location) -> Vec<Restart> {
+pub(super) fn restart_leaked_into(change: &EngineChange<'_>, location: &Location) -> Vec<Restart> {
     let restart = |service: &String| {
         Some(Restart {
-            place: place.clone(),
-            what: job.instance.title_of(service),
+            location: location.clone(),
+            what: change.instance.title_of(service),
             interrupts: EngineKind::K3s.interrupts().to_owned(),
-            script: format!("kind= socket=\n{}", script(job.guest_info.init?, service)),
+            script: format!("kind= socket=\n{}", script(change.guest_info.init?, service)),
         })
     };
-    job.guest_info.leaked_into.iter().filter_map(restart).collect()
+    change.guest_info.leaked_into.iter().filter_map(restart).collect()
 }
 
 /// Has the rest of a root's script speak to this user's own systemd.

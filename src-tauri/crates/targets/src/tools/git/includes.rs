@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use clearway_core::problem::Problem;
 use clearway_edit::values::{GIT_MARK, Lines};
 
-use crate::User;
+use crate::UserEnv;
 use crate::tools::config::{Reader, Setting};
 
 /// git's own limit.
@@ -28,11 +28,11 @@ pub(super) fn settings(reader: Reader<'_>) -> Result<Vec<Setting>, Problem> {
     Ok(walk.settings)
 }
 
-pub(super) fn xdg_file(user: &User) -> PathBuf {
+pub(super) fn xdg_file(user: &UserEnv) -> PathBuf {
     user.path("XDG_CONFIG_HOME", ".config").join("git/config")
 }
 
-fn system_file(user: &User) -> Option<PathBuf> {
+fn system_file(user: &UserEnv) -> Option<PathBuf> {
     let usual = if cfg!(windows) {
         user.named("ProgramFiles").map(|folder| folder.join("Git/etc/gitconfig"))
     } else {
@@ -71,7 +71,7 @@ impl Walk<'_> {
                 }
             };
             let included = match setting.value.strip_prefix("~/") {
-                Some(rest) => self.reader.user.places.home.join(rest),
+                Some(rest) => self.reader.user.dirs.home.join(rest),
                 None => file.parent().unwrap_or(file).join(&setting.value),
             };
             // Our file for other ports names the same proxy as the rest, many times over.

@@ -8,13 +8,13 @@ use clearway_core::problem::Problem;
 use clearway_core::proxy::url::ProxyUrl;
 use clearway_core::redact::mask_value;
 use clearway_core::settings::Target;
-use clearway_edit::values::{Format, GIT_MARK, Lines, Value};
+use clearway_edit::values::{Format, GIT_MARK, KeyEdit, Lines};
 use clearway_edit::{Edit, check_writable};
 
 use self::bypass::MAX_HOSTS;
 use super::config::{Config, Setting};
 use super::{Changes, Tool, ToolSettings};
-use crate::User;
+use crate::UserEnv;
 
 const PROXY: &[&str] = &["http", "proxy"];
 const HEADING: &str = "# Written by Clearway; edits are lost.\n";
@@ -42,8 +42,8 @@ pub(super) const TOOL: Tool = Tool {
 
 /// The file that the user's includes, and the one that this includes in some repositories. git passes
 /// over an include that is missing, so it works without them.
-pub(super) fn generated_files(user: &User) -> [PathBuf; 2] {
-    ["gitconfig", OTHER_PORTS].map(|name| user.places.state.join(name))
+pub(super) fn generated_files(user: &UserEnv) -> [PathBuf; 2] {
+    ["gitconfig", OTHER_PORTS].map(|name| user.dirs.state.join(name))
 }
 
 /// git has no `https.proxy`, although many people set one.
@@ -62,21 +62,21 @@ fn edits(config: &Config<'_>, wanted: &ToolSettings) -> Result<Changes, Problem>
 
     let in_main = own.iter().rfind(|one| one.key == PROXY && one.origin == config.path);
     let main = match (sign_in, in_main) {
-        (None, _) => Some(Value::new(PROXY, proxy.map(ProxyUrl::to_string))),
+        (None, _) => Some(KeyEdit::new(PROXY, proxy.map(ProxyUrl::to_string))),
         (Some(_), Some(own)) if own.signs_in_to(proxy) => None,
         // The other repositories still need the proxy, and one that is set in place hides no more than before.
         (Some(sign_in), Some(_)) if sign_in.is_conditional => {
-            Some(Value::new(PROXY, proxy.map(ProxyUrl::to_string)))
+            Some(KeyEdit::new(PROXY, proxy.map(ProxyUrl::to_string)))
         }
-        (Some(_), _) => Some(Value::unset(PROXY)),
+        (Some(_), _) => Some(KeyEdit::unset(PROXY)),
     };
     let main = main.into_iter().chain(wanted.bundle_at(&["http", "sslcainfo"])).collect();
-    let mut files: BTreeMap<&Path, Vec<Value>> = BTreeMap::from([(config.path.as_path(), main)]);
+    let mut files: BTreeMap<&Path, Vec<KeyEdit>> = BTreeMap::from([(config.path.as_path(), main)]);
 
     let mut included = String::new();
     for setting in own.iter().filter(|one| one.key != PROXY || one.origin != config.path) {
         let (section, is_general) = (setting.key[0].as_str(), setting.key == PROXY);
-        let is_editable = setting.origin.starts_with(&config.user.places.home)
+        let is_editable = setting.origin.starts_with(&config.user.dirs.home)
             && check_writable(&setting.origin).is_ok()
             && !wanted.is_in_distro;
         // A file with nothing to change still needs an edit, to get back what an earlier one took out.
@@ -86,7 +86,7 @@ fn edits(config: &Config<'_>, wanted: &ToolSettings) -> Result<Changes, Problem>
             continue;
         }
         match values {
-            Some(values) => values.push(Value::unset(&setting.steps())),
+            Some(values) => values.push(KeyEdit::unset(&setting.steps())),
             None if is_general && sign_in.is_some() => {}
             None => {
                 included += &format!(
@@ -112,7 +112,7 @@ fn edits(config: &Config<'_>, wanted: &ToolSettings) -> Result<Changes, Problem>
     if !included.is_empty() {
         edits.push(Edit::generate(&generated[0], HEADING.to_owned() + &included));
         let [section, name] = ["include", "path"].map(|name| format!("{name}{GIT_MARK}"));
-        let include = Value::set(&[&section, &name], generated[0].to_string_lossy());
+        let include = KeyEdit::set(&[&section, &name], generated[0].to_string_lossy());
         files.entry(&config.path).or_default().push(include);
     }
     edits.extend(

@@ -27,17 +27,17 @@ pub enum Location {
 
 /// Reaches every place but the user's own. Its calls block.
 pub trait Backend: Send + Sync {
-    fn look(&self, place: &Location, path: &Path) -> Result<FileState, Error>;
+    fn read(&self, location: &Location, path: &Path) -> Result<FileState, Error>;
     /// Writes or deletes a resolved path, unless it has stopped holding `from`.
-    fn swap(
+    fn compare_and_swap(
         &self,
-        place: &Location,
+        location: &Location,
         path: &Path,
         from: &Content,
         to: &Content,
     ) -> Result<(), Error>;
     /// Succeeds whether or not the folder was empty, and so has gone.
-    fn remove_if_empty(&self, place: &Location, folder: &Path) -> Result<(), Error>;
+    fn remove_if_empty(&self, location: &Location, folder: &Path) -> Result<(), Error>;
 }
 
 #[derive(Clone, Default, PartialEq, Eq)]
@@ -87,35 +87,39 @@ impl FileState {
 }
 
 impl Files {
-    pub(crate) fn look(&self, place: &Location, path: &Path) -> Result<FileState, Error> {
-        if place.is_own() { FileState::at(path) } else { self.store(place)?.look(place, path) }
-    }
-
-    pub(crate) fn swap(
-        &self,
-        writer: &Writer,
-        (place, path): (&Location, &Path),
-        from: &Content,
-        to: &Content,
-    ) -> Result<(), Error> {
-        match place {
-            Location::Own => writer.swap_journalled(path, from, to),
-            _ => self.store(place)?.swap(place, path, from, to),
+    pub(crate) fn read(&self, location: &Location, path: &Path) -> Result<FileState, Error> {
+        if location.is_own() {
+            FileState::at(path)
+        } else {
+            self.store(location)?.read(location, path)
         }
     }
 
-    pub(crate) fn remove_if_empty(&self, place: &Location, folder: &Path) {
-        let removed = match place {
+    pub(crate) fn compare_and_swap(
+        &self,
+        writer: &Writer,
+        (location, path): (&Location, &Path),
+        from: &Content,
+        to: &Content,
+    ) -> Result<(), Error> {
+        match location {
+            Location::Own => writer.swap_journalled(path, from, to),
+            _ => self.store(location)?.compare_and_swap(location, path, from, to),
+        }
+    }
+
+    pub(crate) fn remove_if_empty(&self, location: &Location, folder: &Path) {
+        let removed = match location {
             Location::Own => std::fs::remove_dir(folder).map_err(Error::io("remove", folder)),
-            _ => self.store(place).and_then(|store| store.remove_if_empty(place, folder)),
+            _ => self.store(location).and_then(|store| store.remove_if_empty(location, folder)),
         };
         if let Err(error) = removed {
             tracing::debug!(%error, "a folder stays");
         }
     }
 
-    fn store(&self, place: &Location) -> Result<&dyn Backend, Error> {
-        self.0.as_deref().ok_or_else(|| Error::unreachable(place, "this journal has no store"))
+    fn store(&self, location: &Location) -> Result<&dyn Backend, Error> {
+        self.0.as_deref().ok_or_else(|| Error::unreachable(location, "this journal has no store"))
     }
 }
 

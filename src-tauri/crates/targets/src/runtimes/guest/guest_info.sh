@@ -85,4 +85,4 @@ done 2>/dev/null | cat - /etc/docker/daemon.json ${in_guest:+/etc/environment} 2
 
 echo "bundle $(first /etc/ssl/certs/ca-certificates.crt /etc/pki/tls/certs/ca-bundle.crt /etc/ssl/ca-bundle.pem)"
 echo "anchors $(first /usr/local/share/ca-certificates /etc/pki/ca-trust/source/anchors /etc/pki/trust/anchors)"
-echo surveyed
+echo end-of-guest-info
