@@ -3,7 +3,7 @@
 use clearway_core::settings::Vm;
 use clearway_os::process::{self, RunError};
 use clearway_targets::UserEnv;
-use clearway_targets::guest::{ContainerEngine, EngineKind, GuestInfo, HostAccess};
+use clearway_targets::guest::{ContainerEngine, DiscoveryError, EngineKind, GuestInfo, HostAccess};
 use clearway_targets::runtimes::{
     self, Distro, EngineHost, Instance, ListOutputs, NATIVE, Runtime, Wsl, guest,
 };
@@ -51,16 +51,16 @@ async fn instances(
     runtime: &dyn Runtime,
     user: &UserEnv,
     deadline: Instant,
-) -> Result<Vec<Instance>, String> {
+) -> Result<Vec<Instance>, DiscoveryError> {
     let vars = &shell::for_runtimes(&user.vars);
     let ask = |&argv| async move { process::run(argv, vars, b"", deadline).await };
     let outputs = join_all(runtime.list_commands().iter().map(ask)).await;
     // A command that fails may mean that its app is closed, and its runtime knows. One that hangs means nothing.
     if let Some(Err(error)) = outputs.first() {
-        return Err(error.to_string());
+        return Err(failed(error));
     }
     let answer = |output: Result<process::Output, RunError>| {
-        output.map_err(|error| error.to_string())?.into_stdout().map_err(|error| error.0)
+        output.map_err(failed)?.into_stdout().map_err(|error| failed(error.0))
     };
     runtime.instances(user, &ListOutputs(outputs.into_iter().map(answer).collect()))
 }
@@ -89,11 +89,15 @@ async fn visit(
 ) -> EngineHost {
     let mut guest_info = match &instance.location {
         None => Ok(GuestInfo::default()),
-        Some(_) if !instance.is_running => Err("it is stopped".to_owned()),
-        Some(place) => match shell::run(place, &[], guest::GUEST_INFO_SCRIPT, &user.vars, deadline).await {
-            Ok(output) => GuestInfo::parse(&output.stdout).ok_or_else(|| output.error_message()),
-            Err(error) => Err(error.to_string()),
-        },
+        Some(_) if !instance.is_running => Err(DiscoveryError::Stopped),
+        Some(place) => {
+            match shell::run(place, &[], guest::GUEST_INFO_SCRIPT, &user.vars, deadline).await {
+                Ok(output) => {
+                    GuestInfo::parse(&output.stdout).ok_or_else(|| failed(output.error_message()))
+                }
+                Err(error) => Err(failed(error)),
+            }
+        }
     };
     if instance.docker.is_some() && guest_info.is_err() {
         (instance.location, guest_info) = (None, Ok(GuestInfo::default()));
@@ -113,4 +117,8 @@ async fn visit(
             .insert(0, ContainerEngine { kind, service, is_rootless: false, socket: None });
     }
     EngineHost { runtime, instance, guest_info }
+}
+
+fn failed(error: impl ToString) -> DiscoveryError {
+    DiscoveryError::CommandFailed(error.to_string())
 }

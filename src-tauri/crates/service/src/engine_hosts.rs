@@ -107,7 +107,7 @@ impl App {
                 .guest_info
                 .as_ref()
                 .err()
-                .map_or("no container engine runs there", String::as_str);
+                .map_or("no container engine runs there".to_owned(), ToString::to_string);
             facts.extend(
                 engine_host
                     .engines()

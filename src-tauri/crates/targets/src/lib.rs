@@ -67,3 +67,8 @@ fn read(path: &Path, format: Format) -> Result<Json, Problem> {
     let meaning = Text::decode_leniently(&bytes).and_then(|text| format.read(text.as_str()));
     meaning.map_err(|problem| problem.in_file(path))
 }
+
+/// The item, if there is exactly one.
+fn only<T>(mut items: impl Iterator<Item = T>) -> Option<T> {
+    items.next().filter(|_| items.next().is_none())
+}

@@ -56,7 +56,7 @@ fn tour(variables: &[(&str, &str)], size: Option<(u32, u32)>) {
     window.press("Apply changes");
     look(&window, "wizard-6-routes", "1 of 5 routes");
     window.press("Done");
-    look(&window, "set-up", "HTTPS_PROXY to the relay");
+    look(&window, "set-up", "Set HTTPS_PROXY=http://");
     window.click(&labelled("Dismiss"));
 
     let route = |n| {

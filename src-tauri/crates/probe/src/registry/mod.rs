@@ -75,15 +75,17 @@ pub fn probes(
         )
     };
     let hindrance = match &engine_host.guest_info {
-        _ if !instance.is_running => Some("it is stopped"),
-        Err(reason) => Some(reason.as_str()),
-        Ok(guest_info) => guest_info.engines.is_empty().then_some("no container engine runs there"),
+        _ if !instance.is_running => Some("it is stopped".to_owned()),
+        Err(reason) => Some(reason.to_string()),
+        Ok(guest_info) => {
+            guest_info.engines.is_empty().then(|| "no container engine runs there".to_owned())
+        }
     };
     if let Some(reason) = hindrance {
         return images
             .iter()
             .take(1)
-            .map(|name| Probe::with_result(untested(route(None, name), reason)))
+            .map(|name| Probe::with_result(untested(route(None, name), &reason)))
             .collect();
     }
     let probe = |engine: &ContainerEngine, name: &String| {
@@ -232,7 +234,8 @@ impl Pull {
 
     async fn look_inside(&self, call: &ClientCall, ctx: &ProbeContext) -> Option<GuestView> {
         let known = self.known_inside(ctx)?;
-        let Some((place, way)) = self.engine_host.instance.location.as_ref().zip(call.decision.way())
+        let Some((place, way)) =
+            self.engine_host.instance.location.as_ref().zip(call.decision.way())
         else {
             return Some(known);
         };
@@ -272,7 +275,7 @@ impl Pull {
             if let Some(FixKind::Engine(mend)) = &fix.kind
                 && let Err(advice) = self.engine_host.plan(user, &self.engine, mend, proxy_config)
             {
-                *fix = Fix::advice(advice);
+                *fix = Fix::advice(advice.to_string());
             }
         }
         route

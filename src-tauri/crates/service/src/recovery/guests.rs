@@ -28,7 +28,7 @@ impl App {
             };
             let listed = match &engine_host.guest_info {
                 Ok(guest_info) => self.list(snapshot, place, guest_info.bundle.as_deref()).await,
-                Err(why) => Err(why.clone()),
+                Err(why) => Err(why.to_string()),
             };
             match listed {
                 Ok(patterns) => search.look_for(&patterns, &restarts(snapshot, engine_host)),
@@ -92,7 +92,8 @@ impl App {
         place: &Location,
         bundle: Option<&str>,
     ) -> Result<Vec<Pattern>, String> {
-        let script = guest::script(place, &[("bundle", bundle.unwrap_or("-"))], GUEST_LISTING_SCRIPT);
+        let script =
+            guest::script(place, &[("bundle", bundle.unwrap_or("-"))], GUEST_LISTING_SCRIPT);
         let output = shell::run_script(
             place,
             &script,

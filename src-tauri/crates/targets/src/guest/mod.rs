@@ -1,5 +1,6 @@
-//! Places where container engines run: VMs, nodes, and this computer itself.
+//! Where container engines run: VMs, nodes, and this computer itself.
 
+mod error;
 mod guest_info;
 mod proxy_config;
 
@@ -9,6 +10,7 @@ use clearway_core::network::Network;
 pub use clearway_core::route::EngineFix;
 use ipnet::{IpNet, Ipv4Net};
 
+pub use self::error::{DiscoveryError, FixError};
 pub use self::guest_info::{ContainerEngine, EngineKind, GuestInfo, Init};
 pub use self::proxy_config::{EngineProxy, GuestProxyConfig, HostAccess, HostAddress};
 

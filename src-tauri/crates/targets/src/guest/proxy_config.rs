@@ -10,7 +10,7 @@ use clearway_core::relay;
 use clearway_core::unique;
 use ipnet::Ipv4Net;
 
-use super::{EngineKind, GuestInfo};
+use super::{EngineKind, FixError, GuestInfo};
 
 /// The gateways of user-mode networks (QEMU, Lima, gvproxy), and the address that each maps to the
 /// host's loopback.
@@ -109,27 +109,24 @@ impl HostAddress {
 }
 
 impl GuestProxyConfig {
-    /// The error says what the user can do instead.
+    /// The variables for one engine. With the relay on and in reach, that replaces the `wanted` proxy.
     pub fn for_engine(
         &self,
         wanted: Option<&ProxyUrl>,
         kind: EngineKind,
         at: &HostAccess,
         guest: &GuestInfo,
-    ) -> Result<EngineProxy, &'static str> {
+    ) -> Result<EngineProxy, FixError> {
         let address = at.address(guest, &self.network);
         let relay = self.relay.filter(|_| address.is_some()).map(relay::address);
         let is_relayed = relay.is_some();
         let mut proxy = relay.or(wanted.cloned());
         let mut host = None;
         if let Some(proxy) = proxy.as_mut().filter(|proxy| proxy.endpoint.is_loopback()) {
-            let address = address.ok_or(
-                "This VM has no way to this computer. Give its engine the company's proxy itself.",
-            )?;
+            let address =
+                address.ok_or_else(|| FixError::HostUnreachable(proxy.endpoint.clone()))?;
             if address.link.is_some() && !is_relayed {
-                return Err(
-                    "This VM cannot reach a proxy on this computer's localhost. Switch on Clearway's relay, which it can.",
-                );
+                return Err(FixError::LoopbackProxy(proxy.endpoint.clone()));
             }
             proxy.endpoint = Endpoint::new(&address.host, proxy.endpoint.port);
             host = Some(address);

@@ -12,6 +12,8 @@ use clearway_edit::values::{Format, KeyEdit};
 use clearway_edit::{Content, Edit};
 use serde_json::Value as Json;
 
+use crate::only;
+
 /// What is left of a file that Clearway made once its keys are out, white space aside.
 const SKELETONS: [&str; 3] = ["", "{}", "<settings></settings>"];
 
@@ -136,8 +138,4 @@ fn leaves(format: Format, meaning: &Json) -> Leaves {
 
 fn set_of_lines(text: &str) -> BTreeSet<&str> {
     text.lines().filter(|line| !line.trim().is_empty()).collect()
-}
-
-fn only<T>(mut items: impl Iterator<Item = T>) -> Option<T> {
-    items.next().filter(|_| items.next().is_none())
 }

@@ -8,7 +8,9 @@ use clearway_core::shell::{Setting, ShellSettings};
 use clearway_edit::values::Lines;
 
 use super::*;
-use crate::guest::{ContainerEngine, EngineFix, EngineKind, GuestInfo, GuestProxyConfig, Init};
+use crate::guest::{
+    ContainerEngine, DiscoveryError, EngineFix, EngineKind, GuestInfo, GuestProxyConfig, Init,
+};
 use crate::runtimes::{self, EngineHost, ListOutputs};
 use crate::tools::{self, Tool, ToolSettings};
 use crate::{UserDirs, UserEnv, session};
@@ -204,8 +206,10 @@ fn what_docker_desktop_and_rancher_desktop_keep_on_this_computer_is_found() {
         fs::create_dir_all(file.parent().unwrap()).unwrap();
         fs::write(&file, own).unwrap();
         let runtime = *runtimes::ALL.iter().find(|runtime| runtime.title() == title).unwrap();
-        let instance =
-            runtime.instances(&user, &ListOutputs(vec![Err("closed".into())])).unwrap().remove(0);
+        let instance = runtime
+            .instances(&user, &ListOutputs(vec![Err(DiscoveryError::Stopped)]))
+            .unwrap()
+            .remove(0);
         let engine = ContainerEngine {
             kind: EngineKind::Containerd,
             service: Some("containerd".into()),
@@ -223,7 +227,7 @@ fn what_docker_desktop_and_rancher_desktop_keep_on_this_computer_is_found() {
             .into_iter();
         let now = edits.find(|edit| edit.path == file).unwrap().apply(&Some(own.into())).unwrap();
 
-        let stopped = EngineHost { guest_info: Err("it is stopped".into()), ..engine_host };
+        let stopped = EngineHost { guest_info: Err(DiscoveryError::Stopped), ..engine_host };
         let pattern = of_runtime(&stopped, &user, &given()).remove(0);
         let left = text(&rest(pattern.find(&now, &[])));
         assert_eq!(Format::Yaml.read(&left).unwrap(), Format::Yaml.read(own).unwrap(), "{title}");

@@ -6,9 +6,10 @@ use clearway_edit::values::{Format, KeyEdit};
 use clearway_edit::{Edit, Plan};
 use serde::Deserialize;
 
-use super::{EngineChange, Instance, ListOutputs, Runtime, folders_with, guest, lima};
+use super::engine_change::bridge_address;
+use super::{EngineChange, Instance, ListOutputs, Runtime, guest, lima};
 use crate::UserEnv;
-use crate::guest::{EngineFix, HostAccess};
+use crate::guest::{DiscoveryError, EngineFix, FixError, HostAccess};
 
 const SETTINGS: &str = "colima.yaml";
 
@@ -30,7 +31,11 @@ impl Runtime for Colima {
         &[&["colima", "list", "--json"]]
     }
 
-    fn instances(&self, user: &UserEnv, outputs: &ListOutputs) -> Result<Vec<Instance>, String> {
+    fn instances(
+        &self,
+        user: &UserEnv,
+        outputs: &ListOutputs,
+    ) -> Result<Vec<Instance>, DiscoveryError> {
         let instance = |Listed { name: profile, status }| {
             let folder = home(user).join(&profile);
             let settings = crate::read(&folder.join(SETTINGS), Format::Yaml).unwrap_or_default();
@@ -44,9 +49,9 @@ impl Runtime for Colima {
             };
             let host = HostAccess::Alias(moved.unwrap_or(lima::HOST).to_owned());
             Instance { folder, ..Instance::new(&name, status == "Running", host) }
-                .entered_by(&["colima", "ssh", "-p", &profile, "--"])
+                .with_exec(&["colima", "ssh", "-p", &profile, "--"])
         };
-        Ok(outputs.values(0)?.into_iter().map(instance).collect())
+        Ok(outputs.json_values(0)?.into_iter().map(instance).collect())
     }
 
     fn owns(&self, context: &str) -> bool {
@@ -54,17 +59,16 @@ impl Runtime for Colima {
     }
 
     fn proxy_settings(&self, user: &UserEnv) -> Vec<PathBuf> {
-        let folders = folders_with(&home(user), SETTINGS).into_iter();
-        folders.map(|folder| folder.join(SETTINGS)).chain([overrides(user)]).collect()
+        [lima::settings_files(&home(user), SETTINGS), vec![overrides(user)]].concat()
     }
 
     /// Colima copies its caller's proxy into `daemon.json`, unless `env` has a value, even an empty one.
-    fn plan(&self, change: &EngineChange<'_>) -> Result<Plan, String> {
+    fn plan(&self, change: &EngineChange<'_>) -> Result<Plan, FixError> {
         let (mut plan, settings) = (guest::plan(change)?, change.instance.folder.join(SETTINGS));
         let values = match change.fix {
             EngineFix::Trust(_) => return Ok(plan),
             EngineFix::Bridge(range) => {
-                vec![KeyEdit::set(&["docker", "bip"], guest::bridge_address(*range))]
+                vec![KeyEdit::set(&["docker", "bip"], bridge_address(*range))]
             }
             EngineFix::Proxy(_) | EngineFix::Bypass(_) | EngineFix::Leak => {
                 plan.edits.extend(guest::in_place_of_environment(change)?);

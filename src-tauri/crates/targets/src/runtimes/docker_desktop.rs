@@ -10,7 +10,7 @@ use clearway_edit::{Edit, Plan};
 use super::{EngineChange, Instance, ListOutputs, Runtime};
 use crate::UserEnv;
 use crate::docker::Access;
-use crate::guest::{EngineFix, HostAccess};
+use crate::guest::{DiscoveryError, EngineFix, FixError, HostAccess};
 
 const CONTEXT: &str = "desktop-linux";
 
@@ -21,11 +21,7 @@ impl Runtime for DockerDesktop {
         "Docker Desktop"
     }
 
-    fn list_commands(&self) -> &'static [&'static [&'static str]] {
-        &[]
-    }
-
-    fn instances(&self, user: &UserEnv, _: &ListOutputs) -> Result<Vec<Instance>, String> {
+    fn instances(&self, user: &UserEnv, _: &ListOutputs) -> Result<Vec<Instance>, DiscoveryError> {
         let Some(settings) = settings(user) else { return Ok(Vec::new()) };
         let socket = Some(socket(user)).filter(|socket| socket.exists());
         let policy = crate::read(Path::new(policy()), Format::Jsonc).unwrap_or_default();
@@ -56,20 +52,36 @@ impl Runtime for DockerDesktop {
         urls.filter(|url| url.credentials.is_some()).map(|url| url.endpoint).collect()
     }
 
-    fn plan(&self, change: &EngineChange<'_>) -> Result<Plan, String> {
+    fn plan(&self, change: &EngineChange<'_>) -> Result<Plan, FixError> {
         let given = match change.fix {
             EngineFix::Proxy(_) | EngineFix::Bypass(_) => change.proxy()?,
-            EngineFix::Trust(_) => return Err("Add the root to this computer's own store and restart Docker Desktop, which reads that.".into()),
-            _ => return Err("Change this in Docker Desktop's own settings.".into()),
+            EngineFix::Trust(ca) => {
+                return Err(FixError::Manual {
+                    instruction: format!(
+                        "Add {} to this computer's trust store, then restart Docker Desktop.",
+                        ca.name
+                    ),
+                    reason: "It reads its CA certificates from there.",
+                });
+            }
+            _ => {
+                return Err(FixError::Manual {
+                    instruction: "Change this in Docker Desktop's own settings.".to_owned(),
+                    reason: "Clearway sets only its proxy.",
+                });
+            }
         };
         let address = given.proxy.map(|proxy| proxy.to_string()).unwrap_or_default();
         let Some(file) = settings(change.user).filter(|_| !change.instance.is_running) else {
             let proxy = if address.is_empty() { "no proxy" } else { &address };
-            return Err(format!(
-                "In Docker Desktop, set Settings → Resources → Proxies to {proxy}. Or quit it and run `clearway tools on engines`."
-            ));
+            return Err(FixError::Manual {
+                instruction: format!(
+                    "In Docker Desktop, set Settings → Resources → Proxies to {proxy}."
+                ),
+                reason: "Clearway can do this only while it is closed: quit it and run `clearway tools on engines`.",
+            });
         };
-        let own = crate::read(&file, Format::Json).map_err(|problem| problem.to_string())?;
+        let own = crate::read(&file, Format::Json)?;
         let is_old = file.ends_with("settings.json");
         let wanted = [
             ("ProxyHTTPMode", "proxyHttpMode", "manual"),
@@ -97,7 +109,7 @@ impl Runtime for DockerDesktop {
                 values.push(value_at(&spelled(&key).unwrap_or(key)));
             }
         }
-        Ok(change.titled(vec![Edit {
+        Ok(change.plan(vec![Edit {
             in_use: Some(socket(change.user)),
             ..Edit::values(file, Format::Json, values)
         }]))

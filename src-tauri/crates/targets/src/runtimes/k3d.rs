@@ -4,9 +4,11 @@ use clearway_core::shell::quote;
 use clearway_edit::Plan;
 use serde::Deserialize;
 
-use super::{EngineChange, Instance, ListOutputs, Runtime};
-use crate::guest::{EngineFix, HostAccess};
+use super::{EngineChange, Instance, ListOutputs, Runtime, guest};
+use crate::guest::{DiscoveryError, EngineFix, FixError, HostAccess};
 use crate::{UserEnv, trust};
+
+const ALL_NODES: &str = "@server:*;agent:*";
 
 pub(super) struct K3d;
 
@@ -27,50 +29,41 @@ impl Runtime for K3d {
         &[&["k3d", "cluster", "list", "-o", "json"]]
     }
 
-    fn instances(&self, _: &UserEnv, outputs: &ListOutputs) -> Result<Vec<Instance>, String> {
+    fn instances(
+        &self,
+        _: &UserEnv,
+        outputs: &ListOutputs,
+    ) -> Result<Vec<Instance>, DiscoveryError> {
         let instance = |Listed { name, servers_running }| {
             let host = HostAccess::GatewayOr(Some("host.k3d.internal"));
-            Instance::new(&format!("k3d-{name}"), servers_running > 0, host).entered_by(&[
+            Instance::new(&format!("k3d-{name}"), servers_running > 0, host).with_exec(&[
                 "docker",
                 "exec",
                 "-i",
                 &format!("k3d-{name}-server-0"),
             ])
         };
-        Ok(outputs
-            .values::<Option<Vec<_>>>(0)?
-            .into_iter()
-            .flatten()
-            .flatten()
-            .map(instance)
-            .collect())
+        Ok(outputs.json_array(0)?.into_iter().map(instance).collect())
     }
 
-    fn plan(&self, change: &EngineChange<'_>) -> Result<Plan, String> {
-        let (first, options) = match change.fix {
-            EngineFix::Trust(_) => {
-                let bundle = trust::bundle_path(&change.user.dirs);
-                let volume =
-                    format!("{}:/etc/ssl/certs/clearway.pem@server:*;agent:*", bundle.display());
-                ("clearway trust && ", vec![format!(" --volume {}", quote(&volume))])
-            }
-            _ => {
-                let pairs = super::guest::variables(change.engine, &change.proxy()?).into_iter();
-                let pairs = pairs.filter(|(name, _)| !name.ends_with("_proxy"));
-                (
-                    "",
-                    pairs
-                        .map(|(name, value)| {
-                            format!(" -e {}", quote(&format!("{name}={value}@server:*;agent:*")))
-                        })
-                        .collect(),
-                )
-            }
+    fn plan(&self, change: &EngineChange<'_>) -> Result<Plan, FixError> {
+        let (first, options) = if let EngineFix::Trust(_) = change.fix {
+            let bundle = trust::bundle_path(&change.user.dirs);
+            let volume = format!("{}:/etc/ssl/certs/clearway.pem{ALL_NODES}", bundle.display());
+            ("clearway trust && ", format!(" --volume {}", quote(&volume)))
+        } else {
+            let mut variables = guest::variables(change.engine, &change.proxy()?);
+            variables.retain(|(name, _)| !name.ends_with("_proxy"));
+            let option =
+                |(name, value)| format!(" -e {}", quote(&format!("{name}={value}{ALL_NODES}")));
+            ("", variables.into_iter().map(option).collect())
         };
         let name = quote(change.instance.name.strip_prefix("k3d-").unwrap_or_default());
-        Err(format!(
-            "k3d cannot change a cluster in place. Make it again, with your own options too; its data is lost: {first}k3d cluster delete {name} && k3d cluster create {name}{}",
-            options.concat()
-        ))
+        let command =
+            format!("{first}k3d cluster delete {name} && k3d cluster create {name}{options}");
+        Err(FixError::Manual {
+            instruction: format!("Create the cluster again, adding your own options: `{command}`."),
+            reason: "This deletes its data, but k3d cannot change a cluster in place.",
+        })
     }
 }

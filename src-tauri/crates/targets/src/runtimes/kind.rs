@@ -1,8 +1,8 @@
 //! kind's nodes.
 
-use super::{FOREIGN, Instance, ListOutputs, Runtime};
+use super::{Instance, ListOutputs, Runtime};
 use crate::UserEnv;
-use crate::guest::HostAccess;
+use crate::guest::{DiscoveryError, HostAccess};
 
 pub(super) struct Kind;
 
@@ -20,13 +20,17 @@ impl Runtime for Kind {
         ]
     }
 
-    fn instances(&self, _: &UserEnv, outputs: &ListOutputs) -> Result<Vec<Instance>, String> {
+    fn instances(
+        &self,
+        _: &UserEnv,
+        outputs: &ListOutputs,
+    ) -> Result<Vec<Instance>, DiscoveryError> {
         let rows = outputs.text(1).unwrap_or_default().lines();
         let rows: Vec<Vec<_>> = rows.map(|row| row.split(' ').collect()).collect();
         let mut instances = Vec::new();
         for cluster in outputs.text(0)?.lines().map(str::trim).filter(|line| !line.is_empty()) {
             if cluster.contains(' ') {
-                return Err(FOREIGN.to_owned());
+                return Err(DiscoveryError::UnknownFormat);
             }
             let first = format!("{cluster}-control-plane");
             let node = |row: &Vec<&str>| match row[..] {
@@ -46,7 +50,7 @@ impl Runtime for Kind {
                     is_running,
                     HostAccess::GatewayOr(Some("host.docker.internal")),
                 )
-                .entered_by(&["docker", "exec", "-i", &node])
+                .with_exec(&["docker", "exec", "-i", &node])
             }));
         }
         Ok(instances)

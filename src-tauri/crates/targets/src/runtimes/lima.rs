@@ -7,9 +7,9 @@ use clearway_edit::{Edit, Plan};
 use serde::Deserialize;
 use serde_json::Value as Json;
 
-use super::{EngineChange, Instance, ListOutputs, Runtime, folders_with, guest};
+use super::{EngineChange, Instance, ListOutputs, Runtime, guest};
 use crate::UserEnv;
-use crate::guest::{EngineFix, HostAccess};
+use crate::guest::{DiscoveryError, EngineFix, FixError, HostAccess};
 
 pub(super) const HOST: &str = "192.168.5.2";
 const SETTINGS: &str = "lima.yaml";
@@ -35,7 +35,11 @@ impl Runtime for Lima {
         &[&["limactl", "list", "--json"]]
     }
 
-    fn instances(&self, user: &UserEnv, outputs: &ListOutputs) -> Result<Vec<Instance>, String> {
+    fn instances(
+        &self,
+        user: &UserEnv,
+        outputs: &ListOutputs,
+    ) -> Result<Vec<Instance>, DiscoveryError> {
         let instance = |Listed { name, status, dir, network }| {
             // Such a network has a subnet of its own.
             let host =
@@ -43,7 +47,7 @@ impl Runtime for Lima {
             let instance =
                 Instance::new(&name, status == "Running", HostAccess::Alias(host.to_owned()));
             let folder = dir.unwrap_or_else(|| home(user).join(&name));
-            Instance { id: format!("lima-{name}"), folder, ..instance }.entered_by(&[
+            Instance { id: format!("lima-{name}"), folder, ..instance }.with_exec(&[
                 "limactl",
                 "shell",
                 "--workdir",
@@ -51,7 +55,7 @@ impl Runtime for Lima {
                 &name,
             ])
         };
-        Ok(outputs.values(0)?.into_iter().map(instance).collect())
+        Ok(outputs.json_values(0)?.into_iter().map(instance).collect())
     }
 
     fn owns(&self, context: &str) -> bool {
@@ -59,16 +63,16 @@ impl Runtime for Lima {
     }
 
     fn proxy_settings(&self, user: &UserEnv) -> Vec<PathBuf> {
-        folders_with(&home(user), SETTINGS).iter().map(|folder| folder.join(SETTINGS)).collect()
+        settings_files(&home(user), SETTINGS)
     }
 
-    fn plan(&self, change: &EngineChange<'_>) -> Result<Plan, String> {
+    fn plan(&self, change: &EngineChange<'_>) -> Result<Plan, FixError> {
         let mut plan = guest::plan(change)?;
         plan.edits.extend(guest::in_place_of_environment(change)?);
         // Not in `override.yaml`: a new instance needs the shell's proxy to install its packages.
-        plan.edits.extend(
-            (*change.fix == EngineFix::Leak).then(|| seal(&change.instance.folder.join(SETTINGS))),
-        );
+        if *change.fix == EngineFix::Leak {
+            plan.edits.push(seal(&change.instance.folder.join(SETTINGS)));
+        }
         Ok(plan)
     }
 }
@@ -99,4 +103,13 @@ pub(super) fn emptied(settings: &Path) -> Vec<KeyEdit> {
 
 fn home(user: &UserEnv) -> PathBuf {
     user.path("LIMA_HOME", ".lima")
+}
+
+/// The settings file of this name in each folder of `parent` that has one.
+pub(super) fn settings_files(parent: &Path, name: &str) -> Vec<PathBuf> {
+    let folders = std::fs::read_dir(parent).into_iter().flatten().flatten();
+    let files = folders.map(|folder| folder.path().join(name));
+    let mut files: Vec<_> = files.filter(|file| file.is_file()).collect();
+    files.sort();
+    files
 }

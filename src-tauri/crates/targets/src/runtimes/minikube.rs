@@ -5,7 +5,7 @@ use serde_json::Value as Json;
 
 use super::{Instance, ListOutputs, Runtime};
 use crate::UserEnv;
-use crate::guest::HostAccess;
+use crate::guest::{DiscoveryError, HostAccess};
 
 pub(super) struct Minikube;
 
@@ -34,7 +34,11 @@ impl Runtime for Minikube {
         &[&["minikube", "profile", "list", "-o", "json"]]
     }
 
-    fn instances(&self, _: &UserEnv, outputs: &ListOutputs) -> Result<Vec<Instance>, String> {
+    fn instances(
+        &self,
+        _: &UserEnv,
+        outputs: &ListOutputs,
+    ) -> Result<Vec<Instance>, DiscoveryError> {
         let instance = |Listed { name, status, config }| {
             let is_running =
                 matches!(status.as_str(), "OK" | "HAppy" | "Running" | "Degraded" | "Paused");
@@ -46,9 +50,9 @@ impl Runtime for Minikube {
             match config["Driver"].as_str() {
                 // Its engine is this computer's own.
                 Some("none") => None,
-                Some("docker") => Some(instance.entered_by(&["docker", "exec", "-i", &name])),
+                Some("docker") => Some(instance.with_exec(&["docker", "exec", "-i", &name])),
                 // Its built-in client asks for a terminal, which would echo our script.
-                _ => Some(instance.entered_by(&[
+                _ => Some(instance.with_exec(&[
                     "minikube",
                     "-p",
                     &name,
@@ -59,7 +63,7 @@ impl Runtime for Minikube {
             }
         };
         let profiles =
-            outputs.values::<Profiles>(0)?.into_iter().filter_map(|profiles| profiles.valid);
+            outputs.json_values::<Profiles>(0)?.into_iter().filter_map(|profiles| profiles.valid);
         Ok(profiles.flatten().filter_map(instance).collect())
     }
 }

@@ -6,7 +6,7 @@ use clearway_edit::Location;
 use super::{Instance, ListOutputs, Runtime};
 use crate::UserEnv;
 use crate::docker::{self, Access};
-use crate::guest::HostAccess;
+use crate::guest::{DiscoveryError, HostAccess};
 
 pub const NATIVE: &dyn Runtime = &Native;
 
@@ -17,11 +17,7 @@ impl Runtime for Native {
         "This computer"
     }
 
-    fn list_commands(&self) -> &'static [&'static [&'static str]] {
-        &[]
-    }
-
-    fn instances(&self, _: &UserEnv, _: &ListOutputs) -> Result<Vec<Instance>, String> {
+    fn instances(&self, _: &UserEnv, _: &ListOutputs) -> Result<Vec<Instance>, DiscoveryError> {
         Ok(Vec::new())
     }
 }
@@ -44,7 +40,7 @@ pub fn unclaimed(user: &UserEnv, vms: &[Vm], installed: &[&dyn Runtime]) -> Vec<
             _ if access.is_the_systems() => {
                 (here.id, here.name, here.docker) = (name.clone(), name, Some(access))
             }
-            Access::Exec(exec) => instances.push(instance.entered_by(&exec)),
+            Access::Exec(exec) => instances.push(instance.with_exec(&exec)),
             _ => instances.push(Instance { docker: Some(access), ..instance }),
         }
     }
@@ -62,9 +58,9 @@ fn configured(vm: &Vm) -> Option<Instance> {
     match (&vm.exec[..], instance.docker.clone()) {
         ([], None) => None,
         ([], Some(Access::Exec(exec))) => {
-            Some(Instance { docker: None, ..instance.entered_by(&exec) })
+            Some(Instance { docker: None, ..instance.with_exec(&exec) })
         }
         ([], Some(_)) => Some(instance),
-        (exec, _) => Some(instance.entered_by(exec)),
+        (exec, _) => Some(instance.with_exec(exec)),
     }
 }

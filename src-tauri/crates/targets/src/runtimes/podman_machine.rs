@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::{EngineChange, Instance, ListOutputs, Runtime, guest};
 use crate::UserEnv;
-use crate::guest::{EngineFix, HostAccess};
+use crate::guest::{DiscoveryError, EngineFix, FixError, HostAccess};
 
 pub(super) struct PodmanMachine;
 
@@ -29,7 +29,11 @@ impl Runtime for PodmanMachine {
         &[&["podman", "machine", "list", "--format", "json"]]
     }
 
-    fn instances(&self, _: &UserEnv, outputs: &ListOutputs) -> Result<Vec<Instance>, String> {
+    fn instances(
+        &self,
+        _: &UserEnv,
+        outputs: &ListOutputs,
+    ) -> Result<Vec<Instance>, DiscoveryError> {
         // Linux needs no machine, and Podman refuses to list any for root or without QEMU.
         if cfg!(target_os = "linux") && outputs.text(0).is_err() {
             return Ok(Vec::new());
@@ -42,18 +46,12 @@ impl Runtime for PodmanMachine {
             };
             // As the user whose service the machine's connection leads to.
             Instance { serves_podman: true, ..Instance::new(name, running, host) }
-                .entered_by(&["podman", "machine", "ssh", name])
+                .with_exec(&["podman", "machine", "ssh", name])
         };
-        Ok(outputs
-            .values::<Option<Vec<_>>>(0)?
-            .into_iter()
-            .flatten()
-            .flatten()
-            .map(instance)
-            .collect())
+        Ok(outputs.json_array(0)?.into_iter().map(instance).collect())
     }
 
-    fn plan(&self, change: &EngineChange<'_>) -> Result<Plan, String> {
+    fn plan(&self, change: &EngineChange<'_>) -> Result<Plan, FixError> {
         let mut plan = guest::plan(change)?;
         plan.notes.extend((*change.fix == EngineFix::Leak).then(|| {
             "Podman copies its caller's proxy into the machine at each start. Start it with `env -u http_proxy -u https_proxy -u HTTP_PROXY -u HTTPS_PROXY podman machine start`.".to_owned()

@@ -7,11 +7,14 @@ use clearway_edit::values::{Format, KeyEdit};
 use clearway_edit::{Edit, EditKind, Plan};
 use serde_json::{Value as Json, json};
 
-use super::{EngineChange, FOREIGN, Instance, ListOutputs, Runtime, guest, lima};
+use super::{EngineChange, Instance, ListOutputs, Runtime, guest, lima};
 use crate::UserEnv;
-use crate::guest::{EngineFix, HostAccess};
+use crate::guest::{DiscoveryError, EngineFix, FixError, HostAccess};
 
-const NAME: &str = "rancher-desktop";
+/// The name of its Docker context, its kubeconfig context and its folder.
+pub const CONTEXT: &str = "rancher-desktop";
+/// The names under which the app runs.
+pub const PROCESS_NAMES: [&str; 2] = ["rancher-desktop", "Rancher Desktop"];
 const HOST_ON_WSL: &str = "192.168.127.254";
 
 pub(super) struct RancherDesktop;
@@ -29,20 +32,28 @@ impl Runtime for RancherDesktop {
         ]
     }
 
-    fn instances(&self, user: &UserEnv, outputs: &ListOutputs) -> Result<Vec<Instance>, String> {
+    fn instances(
+        &self,
+        user: &UserEnv,
+        outputs: &ListOutputs,
+    ) -> Result<Vec<Instance>, DiscoveryError> {
         let (folder, is_on_wsl) = app_home(user);
         let host = HostAccess::Alias(if is_on_wsl { HOST_ON_WSL } else { lima::HOST }.to_owned());
         // Never `wsl -d`: the engine is in namespaces that only rdctl enters.
-        let stopped =
-            Instance { folder, ..Instance::new(NAME, false, host) }.entered_by(&["rdctl", "shell"]);
+        let stopped = Instance { folder, ..Instance::new(CONTEXT, false, host) }
+            .with_exec(&["rdctl", "shell"]);
         // Its API answers only while the app runs.
         if outputs.text(0).is_err() {
             return Ok(vec![stopped]);
         }
-        let one = |command| outputs.values::<Json>(command)?.pop().ok_or(FOREIGN.to_owned());
+        let one = |command| {
+            outputs.json_values::<Json>(command)?.pop().ok_or(DiscoveryError::UnknownFormat)
+        };
         // DISABLED is about Kubernetes.
-        let is_running =
-            matches!(one(0)?["vmState"].as_str().ok_or(FOREIGN)?, "STARTED" | "DISABLED");
+        let is_running = matches!(
+            one(0)?["vmState"].as_str().ok_or(DiscoveryError::UnknownFormat)?,
+            "STARTED" | "DISABLED"
+        );
         let is_locked = one(2).is_ok_and(|locked| {
             locked["experimental"]["virtualMachine"]["proxy"].to_string().contains("true")
         });
@@ -64,7 +75,7 @@ impl Runtime for RancherDesktop {
     }
 
     fn owns(&self, context: &str) -> bool {
-        context == NAME
+        context == CONTEXT
     }
 
     fn proxy_settings(&self, user: &UserEnv) -> Vec<PathBuf> {
@@ -72,7 +83,7 @@ impl Runtime for RancherDesktop {
     }
 
     /// An upgrade resets the guest's `/etc`, so a boot hook writes our files there again.
-    fn plan(&self, change: &EngineChange<'_>) -> Result<Plan, String> {
+    fn plan(&self, change: &EngineChange<'_>) -> Result<Plan, FixError> {
         let (mut plan, folder) = (guest::plan(change)?, &change.instance.folder);
         let (overrides, is_on_wsl) =
             (lima::overrides(&folder.join("lima")), app_home(change.user).1);
@@ -110,10 +121,10 @@ fn written_again(edit: &Edit) -> Option<String> {
 /// Also says whether its back end is WSL.
 fn app_home(user: &UserEnv) -> (PathBuf, bool) {
     match user.named("LOCALAPPDATA") {
-        Some(folder) => (folder.join(NAME), true),
+        Some(folder) => (folder.join(CONTEXT), true),
         None if cfg!(target_os = "macos") => {
-            (user.dirs.home.join("Library/Application Support").join(NAME), false)
+            (user.dirs.home.join("Library/Application Support").join(CONTEXT), false)
         }
-        None => (user.path("XDG_DATA_HOME", ".local/share").join(NAME), false),
+        None => (user.path("XDG_DATA_HOME", ".local/share").join(CONTEXT), false),
     }
 }

@@ -2,11 +2,16 @@
 
 use std::fs;
 
-use clearway_edit::{EditKind, Journal, Origin, UndoScope};
+use clearway_core::network::{Interface, InterfaceKind, Network};
+use clearway_edit::{EditKind, Journal, Location, Origin, Plan, UndoScope};
 
 use super::*;
-use crate::UserDirs;
-use crate::guest::{EngineKind, Init};
+use crate::docker::Access;
+use crate::guest::{
+    ContainerEngine, DiscoveryError, EngineFix, EngineKind, FixError, GuestInfo, GuestProxyConfig,
+    HostAccess, Init,
+};
+use crate::{UserDirs, UserEnv};
 
 struct Desk(tempfile::TempDir, UserEnv);
 
@@ -28,7 +33,7 @@ impl Desk {
         fs::read_to_string(self.0.path().join(path)).unwrap()
     }
 
-    fn list(&self, title: &str, printed: &[&str]) -> Result<Vec<EngineHost>, String> {
+    fn list(&self, title: &str, printed: &[&str]) -> Result<Vec<EngineHost>, DiscoveryError> {
         let runtime = *ALL.iter().find(|runtime| runtime.title() == title).unwrap();
         let outputs = ListOutputs(printed.iter().map(|text| Ok((*text).to_owned())).collect());
         let engine = ContainerEngine {
@@ -48,7 +53,7 @@ impl Desk {
         Ok(runtime.instances(&self.1, &outputs)?.into_iter().map(engine_host).collect())
     }
 
-    fn plan(&self, engine_host: &EngineHost, fix: EngineFix) -> Result<Plan, String> {
+    fn plan(&self, engine_host: &EngineHost, fix: EngineFix) -> Result<Plan, FixError> {
         engine_host.plan(
             &self.1,
             &engine_host.engines()[0],
@@ -138,8 +143,8 @@ fn each_list_gives_names_states_and_the_way_in() {
         assert_eq!(rows, expected);
         for foreign in ["NAME STATUS\nsecret is running\n", "{\"v2\":\"secret\"} or\nso it is"] {
             assert_eq!(
-                Desk::new().list(title, &[foreign]).err().as_deref(),
-                Some(FOREIGN),
+                Desk::new().list(title, &[foreign]).err(),
+                Some(DiscoveryError::UnknownFormat),
                 "{title}"
             );
         }
@@ -156,7 +161,9 @@ fn ranchers_image_policy_and_locked_proxy_are_never_overridden() {
         ([RANCHER[0], "?", "{}"], "cannot read"),
     ] {
         let engine_host = &desk.list("Rancher Desktop", &printed).unwrap()[0];
-        assert!(desk.plan(engine_host, EngineFix::Proxy(None)).unwrap_err().contains(why));
+        assert!(
+            desk.plan(engine_host, EngineFix::Proxy(None)).unwrap_err().to_string().contains(why)
+        );
     }
 }
 
@@ -223,6 +230,7 @@ fn docker_desktop_is_edited_only_while_it_is_stopped_and_in_its_own_spelling() {
     assert!(
         desk.plan(running, EngineFix::Proxy(None))
             .unwrap_err()
+            .to_string()
             .contains("Proxies to http://127.0.0.1:7429")
     );
 }
@@ -232,6 +240,36 @@ fn k3d_gets_the_command_that_gives_only_its_containerd_the_proxy() {
     let desk = Desk::new();
     let mut engine_host = desk.list("k3d", &[K3D]).unwrap().remove(0);
     engine_host.guest_info.as_mut().unwrap().engines[0].kind = EngineKind::K3s;
-    let advice = desk.plan(&engine_host, EngineFix::Proxy(None)).unwrap_err();
+    let advice = desk.plan(&engine_host, EngineFix::Proxy(None)).unwrap_err().to_string();
     assert!(advice.contains("k3d cluster create 'dev' -e 'CONTAINERD_HTTP_PROXY=http://host.k3d.internal:7429@server:*;agent:*'"), "{advice}");
+}
+
+#[test]
+fn an_engine_without_a_shell_is_told_the_relays_address_where_only_one_can_be_right() {
+    let advice = |docker_host: &str, links: &[&str]| {
+        let link = |address: &&str| Interface {
+            name: "vm0".into(),
+            kind: InterfaceKind::Link,
+            addresses: vec![address.parse().unwrap()],
+        };
+        let network =
+            Network { interfaces: links.iter().map(link).collect(), ..Network::default() };
+        let config = GuestProxyConfig { relay: Some(7429), network, ..GuestProxyConfig::default() };
+        let desk = Desk::new();
+        let mut host = desk.list("kind", &["a\n"]).unwrap().remove(0);
+        host.instance = Instance::new("vm", true, HostAccess::GatewayOr(None));
+        host.instance.docker = Some(Access::of(docker_host, None));
+        let fix = EngineFix::Proxy(Some(clearway_core::relay::address(7429)));
+        host.plan(&desk.1, &host.engines()[0], &fix, &config).unwrap_err().to_string()
+    };
+    let links = ["172.28.0.1/20", "192.168.64.1/24"];
+    for (advice, host) in [
+        (advice("unix:///vm.sock", &links[..1]), "172.28.0.1"),
+        (advice("tcp://192.168.64.2:2375", &links), "192.168.64.1"),
+        (advice("unix:///vm.sock", &links), "HOST_IP"),
+        (advice("tcp://10.1.1.1:2375", &links[..1]), "HOST_IP"),
+    ] {
+        let expected = format!("Set HTTPS_PROXY=http://{host}:7429 for Docker in vm,");
+        assert!(advice.starts_with(&expected), "{advice}");
+    }
 }

@@ -4,9 +4,9 @@ use std::path::Path;
 
 use clearway_edit::{Edit, Location, Plan};
 
-use super::{EngineHost, FOREIGN, Instance, ListOutputs, Runtime};
+use super::{EngineHost, Instance, ListOutputs, Runtime};
 use crate::UserEnv;
-use crate::guest::HostAccess;
+use crate::guest::{DiscoveryError, HostAccess};
 
 /// Other runtimes' own, which they list themselves.
 const OTHERS: [&str; 3] = ["rancher-desktop", "docker-desktop", "podman-"];
@@ -88,13 +88,17 @@ impl Runtime for Wsl {
         &[&["wsl.exe", "--list", "--verbose"], &["wsl.exe", "--list", "--running", "--quiet"]]
     }
 
-    fn instances(&self, _: &UserEnv, outputs: &ListOutputs) -> Result<Vec<Instance>, String> {
+    fn instances(
+        &self,
+        _: &UserEnv,
+        outputs: &ListOutputs,
+    ) -> Result<Vec<Instance>, DiscoveryError> {
         let running: Vec<_> = outputs.text(1).unwrap_or_default().lines().map(str::trim).collect();
         let mut instances = Vec::new();
         for row in outputs.text(0)?.lines().filter(|row| !row.trim().is_empty()).skip(1) {
             let words: Vec<_> = row.trim_start_matches(['*', ' ']).split_whitespace().collect();
             let [name, state, .., version @ ("1" | "2")] = words[..] else {
-                return Err(FOREIGN.to_owned());
+                return Err(DiscoveryError::UnknownFormat);
             };
             if version == "2" && !OTHERS.iter().any(|other| name.starts_with(other)) {
                 let instance = Instance::new(
@@ -104,7 +108,7 @@ impl Runtime for Wsl {
                 );
                 let instance = Instance { id: format!("wsl-{name}"), ..instance };
                 instances
-                    .push(instance.entered_by(&["wsl.exe", "-d", name, "-u", "root", "--exec"]));
+                    .push(instance.with_exec(&["wsl.exe", "-d", name, "-u", "root", "--exec"]));
             }
         }
         Ok(instances)
@@ -119,7 +123,7 @@ mod tests {
     #[test]
     fn only_a_mirrored_podman_machine_needs_a_forwarder() {
         let distro = |name, is_mirrored| {
-            let machine = Instance::new(name, true, HostAccess::WslGateway).entered_by(&["podman"]);
+            let machine = Instance::new(name, true, HostAccess::WslGateway).with_exec(&["podman"]);
             let instance = Instance { serves_podman: true, ..machine };
             let guest_info = Ok(GuestInfo { is_mirrored, ..GuestInfo::default() });
             Distro::of_mirrored_podman(&EngineHost { runtime: &Wsl, instance, guest_info })

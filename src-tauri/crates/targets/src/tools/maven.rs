@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use clearway_core::problem::Problem;
 use clearway_core::settings::Target;
 use clearway_core::unique;
-use clearway_edit::values::{Format, List, Merge, KeyEdit};
+use clearway_edit::values::{Format, KeyEdit, List, Merge};
 use serde_json::json;
 
 use super::config::{Config, NamedProxy, Reader, Setting, expand};

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 
 use clearway_core::settings::Target;
 use clearway_core::unique;
-use clearway_edit::values::{Format, Lines, KeyEdit};
+use clearway_edit::values::{Format, KeyEdit, Lines};
 
 use super::Tool;
 use crate::UserEnv;

@@ -1,11 +1,15 @@
 //! Gives one service its proxy as it starts, and only while that proxy is there.
 
+use clearway_core::proxy::vars::{ALL_PROXY, HTTP_PROXY, HTTPS_PROXY};
 use clearway_core::shell::quote;
 use clearway_edit::Edit;
+use clearway_edit::values::{Format, KeyEdit, Lines};
 
-use super::{CAN_CONNECT_SCRIPT, EngineChange, service, without_proxies};
-use crate::guest::{ContainerEngine, EngineKind, EngineProxy, HostAccess, Init};
+use super::{EngineChange, service};
+use crate::guest::{ContainerEngine, EngineKind, EngineProxy, FixError, HostAccess, Init};
 
+/// Defines the shell function `answers ADDRESS PORT`.
+pub const CAN_CONNECT_SCRIPT: &str = include_str!("can_connect.sh");
 const HEADING: &str = "# Written by Clearway; edits are lost. `clearway undo` removes it.\n";
 
 /// In both letter cases. k3s and RKE2 pass on those with the prefix, to their containerd alone.
@@ -31,7 +35,7 @@ pub(in super::super) fn variables(
 pub(super) fn for_service(
     change: &EngineChange<'_>,
     given: &EngineProxy,
-) -> Result<Vec<Edit>, String> {
+) -> Result<Vec<Edit>, FixError> {
     let (init, service) = service::of(change)?;
     let hook = format!("/etc/clearway/{service}.sh");
     let mut edits = vec![Edit::generate(&hook, script(change, given))];
@@ -59,7 +63,7 @@ pub(super) fn for_service(
             edits.push(Edit::generate(format!("/etc/rc.conf.d/clearway-{service}.conf"), text));
             edits.extend(
                 ["conf.d", "default"]
-                    .map(|folder| without_proxies(&format!("/etc/{folder}/{service}"))),
+                    .map(|folder| unset_proxies(&format!("/etc/{folder}/{service}"))),
             );
         }
     }
@@ -147,4 +151,14 @@ fn script(change: &EngineChange<'_>, given: &EngineProxy) -> String {
         };
     }
     text
+}
+
+pub(super) fn unset_proxies(file: &str) -> Edit {
+    let names =
+        [HTTP_PROXY, HTTPS_PROXY, ALL_PROXY, ["ftp_proxy", "FTP_PROXY"]].into_iter().flatten();
+    Edit::values(
+        file,
+        Format::Lines(Lines::Env),
+        names.map(|name| KeyEdit::unset(&[name])).collect(),
+    )
 }

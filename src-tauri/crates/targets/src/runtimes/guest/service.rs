@@ -3,20 +3,20 @@
 use clearway_edit::{Location, Restart};
 
 use super::EngineChange;
-use crate::guest::{EngineKind, Init};
+use crate::guest::{EngineKind, FixError, Init};
 
 /// The engine's service, and what runs it.
-pub(super) fn of<'j>(change: &EngineChange<'j>) -> Result<(Init, &'j str), String> {
+pub(super) fn of<'j>(change: &EngineChange<'j>) -> Result<(Init, &'j str), FixError> {
     let found = change.guest_info.init.zip(change.engine.service.as_deref());
     found.ok_or_else(|| {
-        change.by_hand("It is not a service of systemd or OpenRC that Clearway can restart")
+        change.manual("Clearway cannot restart it, because it is not a systemd or OpenRC service.")
     })
 }
 
 pub(super) fn restart_engine(
     change: &EngineChange<'_>,
     location: &Location,
-) -> Result<Vec<Restart>, String> {
+) -> Result<Vec<Restart>, FixError> {
     let kind = change.engine.kind;
     let script = match kind {
         EngineKind::Podman if change.guest_info.init != Some(Init::Systemd) => {
@@ -38,11 +38,14 @@ pub(super) fn restart_engine(
             format!("{manager}kind={} socket={socket}\n{}", kind.id(), script(init, service))
         }
     };
-    let (what, interrupts) = (change.instance.title_of(kind.title()), kind.interrupts().to_owned());
+    let (what, interrupts) = (change.engine_title(), kind.interrupts().to_owned());
     Ok(vec![Restart { location: location.clone(), what, interrupts, script }])
 }
 
-pub(super) fn restart_leaked_into(change: &EngineChange<'_>, location: &Location) -> Vec<Restart> {
+pub(super) fn restart_cluster_services(
+    change: &EngineChange<'_>,
+    location: &Location,
+) -> Vec<Restart> {
     let restart = |service: &String| {
         Some(Restart {
             location: location.clone(),
