@@ -2,7 +2,6 @@
 //!
 //! Content travels inside the script, on standard input, so no process list shows it.
 
-use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
 use clearway_core::shell::quote;
@@ -10,8 +9,8 @@ use clearway_core::shell::quote;
 use crate::file::Content;
 use crate::{Error, FileState, Location};
 
-/// As the local files' limit, at the three characters that each byte takes on the way.
-const LARGEST: usize = 2 << 20;
+/// Lower than the limit for local files, because each byte takes up to four characters in a script.
+const MAX_BYTES: usize = 2 << 20;
 /// A login's banner may come first.
 const START: &str = "clearway-answer";
 const HEX: &str = "hex() { od -An -v -tx1 \"$1\" | tr -d ' \\n'; }";
@@ -26,23 +25,24 @@ file={}
 if [ -L "$file" ]; then file=$(readlink -f "$file") || exit; fi
 echo {START}; echo "$file"
 if [ ! -e "$file" ]; then echo absent
-elif [ ! -f "$file" ] || [ "$(wc -c <"$file")" -gt {LARGEST} ]; then echo unfit
+elif [ ! -f "$file" ] || [ "$(wc -c <"$file")" -gt {MAX_BYTES} ]; then echo unfit
 else echo "=$(hex "$file")"; fi
 while file=${{file%/*}} && [ -n "$file" ] && [ ! -d "$file" ]; do echo "$file"; done
 "#,
         quoted(path)
     );
     let printed = run(&script)?;
-    let mut lines = answer(&printed);
-    let unfit = || {
+    let mut lines = output_lines(&printed);
+    let unsupported = || {
         let cause = std::io::Error::other("it is not a regular file of at most 2 MiB");
         Error::io("read", &location.name_of(path))(cause)
     };
-    let (resolved, content) = lines.next().zip(lines.next()).ok_or_else(|| garbled(location))?;
+    let (resolved, content) =
+        lines.next().zip(lines.next()).ok_or_else(|| unexpected_output(location))?;
     let content = match content.strip_prefix('=') {
-        Some(digits) => Some(from_hex(digits).ok_or_else(|| garbled(location))?),
+        Some(digits) => Some(from_hex(digits).ok_or_else(|| unexpected_output(location))?),
         None if content == "absent" => None,
-        None => return Err(unfit()),
+        None => return Err(unsupported()),
     };
     let missing_folders = lines.filter(|line| line.starts_with('/')).map(PathBuf::from).collect();
     Ok(FileState { path: resolved.into(), content, missing_folders })
@@ -93,10 +93,10 @@ if {unchanged}; then {finish}; echo written; else echo changed; fi
 "#,
         quoted(path)
     );
-    match answer(&run(&script)?).next() {
+    match output_lines(&run(&script)?).next() {
         Some("written") => Ok(()),
         Some("changed") => Err(Error::Changed(location.name_of(path))),
-        _ => Err(garbled(location)),
+        _ => Err(unexpected_output(location)),
     }
 }
 
@@ -104,12 +104,12 @@ pub fn remove_if_empty(run: Run<'_>, folder: &Path) -> Result<(), Error> {
     run(&format!("rmdir {} 2>/dev/null || :\n", quoted(folder))).map(drop)
 }
 
-fn answer(printed: &str) -> impl Iterator<Item = &str> {
+fn output_lines(printed: &str) -> impl Iterator<Item = &str> {
     printed.lines().skip_while(|line| !line.ends_with(START)).skip(1)
 }
 
-fn garbled(location: &Location) -> Error {
-    Error::unreachable(location, "its shell gives no usable answer")
+fn unexpected_output(location: &Location) -> Error {
+    Error::unreachable(location, "its shell printed something unexpected")
 }
 
 fn quoted(path: &Path) -> String {
@@ -127,13 +127,10 @@ fn from_hex(digits: &str) -> Option<Vec<u8>> {
 
 /// A format for `printf` that prints these bytes.
 fn octal(bytes: &[u8]) -> String {
-    bytes.iter().fold(String::new(), |mut format, &byte| {
-        match byte.is_ascii_alphanumeric() {
-            true => format.push(byte.into()),
-            false => drop(write!(format, "\\{byte:03o}")),
-        }
-        format
-    })
+    let escape = |&byte: &u8| {
+        if byte.is_ascii_alphanumeric() { char::from(byte).into() } else { format!("\\{byte:03o}") }
+    };
+    bytes.iter().map::<String, _>(escape).collect()
 }
 
 #[cfg(test)]

@@ -4,6 +4,7 @@ use clearway_core::settings::Target;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
+/// The change to one file.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, TS)]
 pub struct FileDiff {
     pub path: String,
@@ -19,7 +20,7 @@ pub struct Change {
     pub time: String,
     pub title: String,
     pub target: Target,
-    /// Whether the engine made it by itself, for a target that is switched on.
+    /// Whether the background service made it, for a target that is turned on.
     pub automatic: bool,
     pub undone: bool,
     pub files: Vec<FileDiff>,
@@ -31,7 +32,7 @@ pub struct Preview {
     pub title: String,
     /// Empty if there is nothing to change.
     pub files: Vec<FileDiff>,
-    /// What is asked for each time: a restart, root's rights, a certificate.
+    /// What needs confirmation each time: a restart, root's rights, or trusting a CA certificate.
     pub cautions: Vec<String>,
     /// What the user should know or do besides.
     pub notes: Vec<String>,

@@ -51,7 +51,7 @@ fn shown(edit: &Edit, content: &Content) -> String {
     printable(masked.as_deref().unwrap_or(MASK))
 }
 
-/// A bundle of all the public roots has thousands of lines, and none that a person can read.
+/// A bundle of all the public CA certificates has thousands of lines, and none that a person can read.
 fn abridged(text: String) -> String {
     match (text.matches(CERTIFICATE).count(), text.split_once(CERTIFICATE)) {
         (count @ 2.., Some((heading, _))) => format!("{heading}({count} certificates)\n"),
@@ -63,9 +63,10 @@ fn printable(text: &str) -> String {
     let line_end = crate::text::line_end(text);
     let mut printable = String::with_capacity(text.len());
     for c in text.replace(line_end, "\n").replace("\r\n", "\n").chars() {
-        match c.is_control() && !matches!(c, '\n' | '\t') {
-            true => printable.extend(c.escape_default()),
-            false => printable.push(c),
+        if c.is_control() && !matches!(c, '\n' | '\t') {
+            printable.extend(c.escape_default())
+        } else {
+            printable.push(c)
         }
     }
     printable

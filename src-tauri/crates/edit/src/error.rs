@@ -1,34 +1,35 @@
-//! Why a file could not be read or changed.
+//! The crate's error type.
 
 use std::io;
 use std::path::{Path, PathBuf};
 
 use clearway_core::problem::Problem;
 
+/// Why a file could not be read or changed.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("cannot {verb} {path}: {cause}")]
+    #[error("Cannot {verb} {path}: {cause}")]
     Io { verb: &'static str, path: PathBuf, cause: io::Error },
     /// The file's content is at fault.
     #[error(transparent)]
     Content(#[from] Problem),
-    #[error("nothing was undone: {0}")]
+    #[error("Nothing was undone: {0}")]
     Conflict(Problem),
-    #[error("{0} is read-only; make it writable and try again")]
+    #[error("{0} is read-only. Make it writable and try again.")]
     ReadOnly(PathBuf),
-    #[error("another program keeps writing {0}; try again when it has finished")]
+    #[error("Another program keeps writing {0}. Try again when it has finished.")]
     Changed(PathBuf),
-    #[error("another program keeps {path} open ({cause}); close it there and try again")]
+    #[error("Another program keeps {path} open ({cause}). Close it there and try again.")]
     InUse { path: PathBuf, cause: io::Error },
-    #[error("another program holds the lock {0}; if none is running, delete that file")]
+    #[error("Another program holds the lock {0}. If none is running, delete that file.")]
     Locked(PathBuf),
-    #[error("another Clearway is changing files and has not finished; try again")]
+    #[error("Another Clearway process is still changing files. Try again.")]
     Busy,
-    #[error("the journal in {0} is from a newer release of Clearway; upgrade Clearway to use it")]
+    #[error("The journal in {0} is from a newer release of Clearway. Upgrade Clearway to use it.")]
     Newer(PathBuf),
-    #[error("the journal in {folder} is damaged ({cause}); run this again, which repairs it")]
+    #[error("The journal in {folder} is damaged ({cause}). Run the command again to repair it.")]
     Damaged { folder: PathBuf, cause: String },
-    #[error("there is no change {0} to undo; `clearway history` lists the changes")]
+    #[error("There is no change {0} to undo. Run `clearway history` to list the changes.")]
     NoSuchChange(u32),
     #[error("{location} cannot be reached: {reason}")]
     Unreachable { location: String, reason: String, seems_gone: bool },
@@ -36,11 +37,8 @@ pub enum Error {
 
 impl Error {
     pub fn unreachable(location: impl ToString, reason: impl ToString) -> Self {
-        Self::Unreachable {
-            location: location.to_string(),
-            reason: reason.to_string(),
-            seems_gone: false,
-        }
+        let (location, reason) = (location.to_string(), reason.to_string());
+        Self::Unreachable { location, reason, seems_gone: false }
     }
 
     pub(crate) fn io(verb: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Self {

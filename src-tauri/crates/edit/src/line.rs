@@ -5,9 +5,10 @@ use std::ops::Range;
 use clearway_core::problem::Problem;
 use serde::{Deserialize, Serialize};
 
-use crate::shell::Shell;
+use crate::shell::ScriptLanguage;
 use crate::text::{chomp, line_end};
 
+/// Clearway's line at the end of a shell's start-up file.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct LastLine {
     pub text: String,
@@ -19,7 +20,7 @@ pub struct LastLine {
 }
 
 impl LastLine {
-    pub(crate) fn apply(&self, script: &str, shell: Shell) -> Result<String, Problem> {
+    pub(crate) fn apply(&self, script: &str, shell: ScriptLanguage) -> Result<String, Problem> {
         if self.text.contains(['\n', '\r']) {
             return Err(Problem::new("the line to add names a path that holds a line break"));
         }
@@ -41,7 +42,7 @@ impl LastLine {
         &self,
         before: &str,
         script: &str,
-        shell: Shell,
+        shell: ScriptLanguage,
     ) -> Result<String, Problem> {
         if self.marked(before).next().is_some() {
             return Ok(script.to_owned());
@@ -122,8 +123,8 @@ mod tests {
             ("x &&\n. ours\nNO_PROXY=a\n", "x &&\n. ours\nNO_PROXY=a\n"),
             ("x && . ours\nNO_PROXY=a\n", "x && . ours\nNO_PROXY=a\n"),
         ] {
-            assert_eq!(line().apply(script, Shell::Posix).unwrap(), expected);
-            assert_eq!(line().apply(expected, Shell::Posix).unwrap(), expected);
+            assert_eq!(line().apply(script, ScriptLanguage::Posix).unwrap(), expected);
+            assert_eq!(line().apply(expected, ScriptLanguage::Posix).unwrap(), expected);
         }
     }
 
@@ -135,7 +136,7 @@ mod tests {
             ("a\n", "a\r\n. ours\r\n. ours\r\n", "a\r\n"),
             ("a\n", "a\n# . ours\n", "a\n# . ours\n"),
         ] {
-            assert_eq!(line().revert(before, now, Shell::Posix).unwrap(), expected);
+            assert_eq!(line().revert(before, now, ScriptLanguage::Posix).unwrap(), expected);
         }
     }
 
@@ -150,12 +151,15 @@ mod tests {
             ("for x in y; do z; done\n. ours\n", "for x in y; do z; done\n"),
             ("x &\n. ours\n", "x &\n"),
         ] {
-            assert_eq!(line().revert("", now, Shell::Posix).unwrap(), expected);
+            assert_eq!(line().revert("", now, ScriptLanguage::Posix).unwrap(), expected);
         }
     }
 
     #[test]
     fn stops_at_a_command_that_has_been_reworded() {
-        assert_eq!(line().revert("", "x\nsource ours\n", Shell::Posix).unwrap_err().line, Some(2));
+        assert_eq!(
+            line().revert("", "x\nsource ours\n", ScriptLanguage::Posix).unwrap_err().line,
+            Some(2)
+        );
     }
 }

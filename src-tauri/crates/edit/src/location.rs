@@ -1,4 +1,4 @@
-//! Where a file is, and the way to the files that this process cannot simply open.
+//! Where a file is, and access to the files that this process cannot simply open.
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::Error;
 use crate::file::{self, Content, Writer};
 
+/// Where a file is, which decides how it is read and written.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub enum Location {
@@ -21,11 +22,11 @@ pub enum Location {
     Guest { name: String, exec: Vec<String> },
     /// In a WSL distro, and its user's to write. `exec` runs a command there as that user.
     Distro { name: String, exec: Vec<String> },
-    /// The OS's own settings, as a text that the store makes up.
+    /// The OS's own settings, as a text that the backend renders.
     System,
 }
 
-/// Reaches every place but the user's own. Its calls block.
+/// Reads and writes files at every location but the user's own. Its calls block.
 pub trait Backend: Send + Sync {
     fn read(&self, location: &Location, path: &Path) -> Result<FileState, Error>;
     /// Writes or deletes a resolved path, unless it has stopped holding `from`.
@@ -40,6 +41,7 @@ pub trait Backend: Send + Sync {
     fn remove_if_empty(&self, location: &Location, folder: &Path) -> Result<(), Error>;
 }
 
+/// A file as it was found.
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct FileState {
     /// The file that a write would land in.
@@ -49,7 +51,7 @@ pub struct FileState {
     pub missing_folders: Vec<PathBuf>,
 }
 
-/// Every place, the user's own included.
+/// Reads and writes files at every location, the user's own included.
 #[derive(Clone, Default)]
 pub(crate) struct Files(pub(crate) Option<Arc<dyn Backend>>);
 
@@ -91,7 +93,7 @@ impl Files {
         if location.is_own() {
             FileState::at(path)
         } else {
-            self.store(location)?.read(location, path)
+            self.backend(location)?.read(location, path)
         }
     }
 
@@ -103,23 +105,25 @@ impl Files {
         to: &Content,
     ) -> Result<(), Error> {
         match location {
-            Location::Own => writer.swap_journalled(path, from, to),
-            _ => self.store(location)?.compare_and_swap(location, path, from, to),
+            Location::Own => writer.compare_and_swap_journalled(path, from, to),
+            _ => self.backend(location)?.compare_and_swap(location, path, from, to),
         }
     }
 
     pub(crate) fn remove_if_empty(&self, location: &Location, folder: &Path) {
         let removed = match location {
             Location::Own => std::fs::remove_dir(folder).map_err(Error::io("remove", folder)),
-            _ => self.store(location).and_then(|store| store.remove_if_empty(location, folder)),
+            _ => {
+                self.backend(location).and_then(|backend| backend.remove_if_empty(location, folder))
+            }
         };
         if let Err(error) = removed {
-            tracing::debug!(%error, "a folder stays");
+            tracing::debug!(%error, "a folder was not removed");
         }
     }
 
-    fn store(&self, location: &Location) -> Result<&dyn Backend, Error> {
-        self.0.as_deref().ok_or_else(|| Error::unreachable(location, "this journal has no store"))
+    fn backend(&self, location: &Location) -> Result<&dyn Backend, Error> {
+        self.0.as_deref().ok_or_else(|| Error::unreachable(location, "this journal has no backend"))
     }
 }
 

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::Location;
 use crate::file::Content;
 use crate::line::LastLine;
-use crate::shell::Shell;
+use crate::shell::ScriptLanguage;
 use crate::text::Text;
 use crate::values::{Format, KeyEdit, as_shared};
 use crate::yaml::{self, Assignment};
@@ -26,7 +26,7 @@ pub struct Plan {
     pub notes: Vec<String>,
 }
 
-/// The journal stores this, but leaves running it to its caller: it may take minutes.
+/// A service that has to restart. The journal stores it but does not run it, since that may take minutes.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Restart {
     #[serde(rename = "place")]
@@ -39,7 +39,7 @@ pub struct Restart {
     pub script: String,
 }
 
-/// The journal stores this, so a change to its shape is a new version of the journal's format.
+/// What one file should hold. The journal stores it, so a change to its shape needs a new format version.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Edit {
     #[serde(rename = "place", default, skip_serializing_if = "Location::is_own")]
@@ -53,7 +53,7 @@ pub struct Edit {
     pub action: EditKind,
 }
 
-/// A state to reach rather than a patch, so that it suits the file as it is by then.
+/// How a file is edited. Each kind is a state to reach, not a patch, so it applies to the file as it is by then.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub enum EditKind {
@@ -107,17 +107,13 @@ impl Edit {
         Self::new(path, EditKind::Values { format, values })
     }
 
-    pub fn at(self, location: &Location) -> Self {
-        Self { location: location.clone(), ..self }
+    /// An edit of the same file that sets these keys.
+    pub fn with_values(&self, format: Format, values: Vec<KeyEdit>) -> Self {
+        Self { action: EditKind::Values { format, values }, ..self.clone() }
     }
 
-    /// Fails if this edit of one of the user's own files could not be made now.
-    pub fn check(&self) -> Result<(), Problem> {
-        let content = crate::file::read(&self.path)?;
-        if self.apply(&content)? != content {
-            crate::check_writable(&self.path)?;
-        }
-        Ok(())
+    pub fn at(self, location: &Location) -> Self {
+        Self { location: location.clone(), ..self }
     }
 
     /// What a file that holds `now` would hold without this edit, if nothing of it was there before.
@@ -140,7 +136,7 @@ impl Edit {
             EditKind::Generate { text } => Ok(text.clone().into_bytes()),
             EditKind::LastLine(line) => {
                 let text = self.decode(content)?;
-                let shell = Shell::of(&self.path);
+                let shell = ScriptLanguage::of(&self.path);
                 text.encode(&line.apply(text.as_str(), shell)?)
             }
             EditKind::Include { text: lines } => {
@@ -181,7 +177,7 @@ impl Edit {
             EditKind::Generate { .. } => Ok(before.clone()),
             EditKind::LastLine(line) => {
                 let (old, text) = (self.decode(before)?, self.decode(now)?);
-                let shell = Shell::of(&self.path);
+                let shell = ScriptLanguage::of(&self.path);
                 let rest = line.revert(old.as_str(), text.as_str(), shell)?;
                 (before.is_some() || !rest.is_empty()).then(|| text.encode(&rest)).transpose()
             }
@@ -230,7 +226,7 @@ impl Edit {
         let ((format, values), (_, newer)) = (self.as_values()?, newer.as_values()?);
         let later: Vec<_> = later.iter().filter_map(|edit| Some(edit.as_values()?.1)).collect();
         let values = values.iter().filter_map(|old| old.dropped_by(newer, &later)).collect();
-        Some(Self { action: EditKind::Values { format, values }, ..self.clone() })
+        Some(self.with_values(format, values))
     }
 
     /// Such an edit names all the keys that its target wants in the file, or stale entries would never go.

@@ -13,18 +13,18 @@ const SHORT_FORMS: [&str; 4] = ["for", "select", "repeat", "function"];
 
 /// The language of a start-up file.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Shell {
+pub(crate) enum ScriptLanguage {
     /// sh, bash and zsh.
     Posix,
     Fish,
-    Power,
+    PowerShell,
 }
 
-impl Shell {
+impl ScriptLanguage {
     pub(crate) fn of(file: &Path) -> Self {
         match file.extension().and_then(|extension| extension.to_str()) {
             Some("fish") => Self::Fish,
-            Some("ps1") => Self::Power,
+            Some("ps1") => Self::PowerShell,
             _ => Self::Posix,
         }
     }
@@ -36,7 +36,7 @@ impl Shell {
             Self::Posix if last_code(above).any(is_function_heading) => "{ :; }",
             Self::Posix => ":",
             Self::Fish => "true",
-            Self::Power => "$null",
+            Self::PowerShell => "$null",
         }
     }
 
@@ -63,7 +63,7 @@ impl Shell {
                     last == "!" || is_function_heading(code) || is_short_form && !opens(code)
                 }
                 Self::Fish => ["and", "or", "not", "!", "if", "while"].contains(&last),
-                Self::Power => code.ends_with('='),
+                Self::PowerShell => code.ends_with('='),
             }
     }
 }

@@ -107,10 +107,10 @@ impl Backend for Stores {
             Location::System => Ok(holding(self.in_system(path)?)),
             Location::Guest { .. } | Location::Distro { .. } => {
                 match self.by_script(place, |run| by_script::read(run, place, path)) {
-                    Err(Error::Unreachable { place, reason, .. }) => {
+                    Err(Error::Unreachable { location: place, reason, .. }) => {
                         let seems_gone =
                             GONE.iter().any(|words| reason.to_lowercase().contains(words));
-                        Err(Error::Unreachable { place, reason, seems_gone })
+                        Err(Error::Unreachable { location: place, reason, seems_gone })
                     }
                     look => look,
                 }

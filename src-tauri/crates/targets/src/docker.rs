@@ -10,9 +10,9 @@ use url::Url;
 
 const DEFAULT_SOCKET: &str = "/var/run/docker.sock";
 
+/// A Docker context: a name for one Docker engine.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct DockerContext {
-    /// The context's or the VM's.
     pub name: String,
     pub access: Access,
 }
@@ -31,9 +31,9 @@ pub enum Access {
 }
 
 /// Docker's contexts, then what it uses by default. One engine may come under several names.
-pub fn engines(vars: &Vars, home: &Path) -> Vec<DockerContext> {
+pub fn contexts_and_default(vars: &Vars, home: &Path) -> Vec<DockerContext> {
     let folder = config_folder(vars, home);
-    contexts(&folder).into_iter().chain(default_engine(vars, &folder)).collect()
+    contexts(&folder).into_iter().chain(default_context(vars, &folder)).collect()
 }
 
 /// The folder whose entries come and go with contexts.
@@ -45,7 +45,7 @@ fn config_folder(vars: &Vars, home: &Path) -> PathBuf {
     vars.get("DOCKER_CONFIG").map_or_else(|| home.join(".docker"), PathBuf::from)
 }
 
-fn default_engine(vars: &Vars, folder: &Path) -> Option<DockerContext> {
+fn default_context(vars: &Vars, folder: &Path) -> Option<DockerContext> {
     let certificates = vars
         .first(&["DOCKER_TLS_VERIFY", "DOCKER_TLS"])
         .map(|_| vars.get("DOCKER_CERT_PATH").map_or_else(|| folder.to_owned(), PathBuf::from));
@@ -54,16 +54,14 @@ fn default_engine(vars: &Vars, folder: &Path) -> Option<DockerContext> {
         None if cfg!(windows) => {
             // Opening a pipe to see whether it is there would use up a connection.
             let mut pipes = fs::read_dir(r"\\.\pipe\").ok()?.flatten();
-            pipes
-                .find(|pipe| pipe.file_name() == "docker_engine")
-                .map(|pipe| Access::Socket(pipe.path()))?
+            Access::Socket(pipes.find(|pipe| pipe.file_name() == "docker_engine")?.path())
         }
         None => Access::Socket(fs::canonicalize(DEFAULT_SOCKET).ok()?),
     };
     Some(DockerContext { name: "default".to_owned(), access })
 }
 
-/// Docker passes over a context that it cannot read, and so do we.
+/// Docker skips a context that it cannot read, and so do we.
 fn contexts(folder: &Path) -> Vec<DockerContext> {
     let entries = fs::read_dir(folder.join("contexts/meta")).into_iter().flatten().flatten();
     let context = |entry: fs::DirEntry| {
@@ -74,14 +72,14 @@ fn contexts(folder: &Path) -> Vec<DockerContext> {
         let access = Access::of(host, certificates.is_dir().then_some(certificates));
         Some(DockerContext { name: meta.get("Name")?.as_str()?.to_owned(), access })
     };
-    let mut engines: Vec<_> = entries.filter_map(context).collect();
-    engines.sort_by(|a, b| a.name.cmp(&b.name));
-    engines
+    let mut contexts: Vec<_> = entries.filter_map(context).collect();
+    contexts.sort_by(|a, b| a.name.cmp(&b.name));
+    contexts
 }
 
 impl Access {
     /// Whether it is this computer's own Docker, and no other that has been linked there.
-    pub(crate) fn is_the_systems(&self) -> bool {
+    pub(crate) fn is_system_socket(&self) -> bool {
         matches!(self, Self::Socket(path) if path == Path::new("/run/docker.sock") || path == Path::new(DEFAULT_SOCKET))
     }
 
@@ -116,7 +114,9 @@ fn ssh(host: &str) -> Option<Vec<String>> {
     if !url.username().is_empty() {
         command.extend(["-l".to_owned(), url.username().to_owned()]);
     }
-    command.extend(url.port().into_iter().flat_map(|port| ["-p".to_owned(), port.to_string()]));
+    if let Some(port) = url.port() {
+        command.extend(["-p".to_owned(), port.to_string()]);
+    }
     command.extend(["--".to_owned(), url.host_str()?.trim_matches(['[', ']']).to_owned()]);
     Some(command)
 }
@@ -152,7 +152,7 @@ mod tests {
         add_context(home.path(), "2", &context("far", "ssh://ci@build.corp.test:2222"));
         add_context(home.path(), "3", "{ broken");
         let vars = [("DOCKER_HOST", "unix:///vm/docker.sock")].into_iter().collect();
-        let found = engines(&vars, home.path());
+        let found = contexts_and_default(&vars, home.path());
         let found: Vec<_> = found.iter().map(|e| format!("{}: {}", e.name, e.access)).collect();
         assert_eq!(
             found,

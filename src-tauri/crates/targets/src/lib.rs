@@ -18,6 +18,7 @@ use clearway_edit::text::Text;
 use clearway_edit::values::Format;
 use serde_json::Value as Json;
 
+/// The folders in which a user's tools keep their files.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct UserDirs {
     pub home: PathBuf,
@@ -43,7 +44,7 @@ impl UserDirs {
     }
 }
 
-/// All that says where a user's tools keep their files.
+/// A user's folders and environment variables, which together say where each tool's files are.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct UserEnv {
     pub dirs: UserDirs,
@@ -53,10 +54,17 @@ pub struct UserEnv {
 impl UserEnv {
     /// What `variable` names, or else this path under the home folder.
     fn path(&self, variable: &str, under_home: &str) -> PathBuf {
-        self.named(variable).unwrap_or_else(|| self.dirs.home.join(under_home))
+        self.path_in(variable).unwrap_or_else(|| self.dirs.home.join(under_home))
     }
 
-    fn named(&self, variable: &str) -> Option<PathBuf> {
+    /// The folder above the `bin` in which `program` really is.
+    fn install_dir(&self, program: &str) -> Option<PathBuf> {
+        let mut folders = std::env::split_paths(self.vars.get("PATH")?);
+        let file = folders.find_map(|folder| folder.join(program).canonicalize().ok())?;
+        Some(file.parent()?.parent()?.to_owned())
+    }
+
+    fn path_in(&self, variable: &str) -> Option<PathBuf> {
         self.vars.get(variable).map(PathBuf::from).filter(|path| path.is_absolute())
     }
 }

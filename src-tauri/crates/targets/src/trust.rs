@@ -12,7 +12,7 @@ pub fn bundle_path(dirs: &UserDirs) -> PathBuf {
     dirs.state.join("ca-bundle.pem")
 }
 
-/// A tool's setting replaces its roots, so the bundle holds the `public` ones, as PEM, too.
+/// A tool's setting replaces its CA certificates, so the bundle holds the `public` ones, as PEM, too.
 pub fn bundle(public: &str, roots: &[CaCert]) -> String {
     let mut text =
         "# Written by Clearway; edits are lost. It holds this computer's roots, and:\n".to_owned();
@@ -23,7 +23,7 @@ pub fn bundle(public: &str, roots: &[CaCert]) -> String {
 
 pub fn plan(dirs: &UserDirs, bundle: String) -> Plan {
     Plan::new(
-        "Keep the company's root beside the public ones",
+        "Write a CA bundle with the company and public certificates",
         Target::Trust,
         vec![Edit::generate(bundle_path(dirs), bundle)],
     )

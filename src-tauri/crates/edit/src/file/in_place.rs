@@ -4,7 +4,6 @@ use std::fs::File;
 use std::io::{self, Seek, SeekFrom, Write};
 use std::path::Path;
 
-use super::Content;
 use crate::fault;
 
 /// The file grows first, so a full disk is met before any old byte is lost.
@@ -25,7 +24,7 @@ pub(super) fn overwrite(path: &Path, old: &[u8], new: &[u8]) -> io::Result<()> {
 
 /// Whether `now` is what a write in place from `old` to `new` can leave when it is cut short. Blocks
 /// reach the disk in any order, and one that a file has grown by may read as zeros.
-pub(crate) fn is_torn(now: &Content, old: &Content, new: &Content) -> bool {
+pub(crate) fn is_torn(now: &Option<Vec<u8>>, old: &Option<Vec<u8>>, new: &Option<Vec<u8>>) -> bool {
     let (Some(now), Some(old), Some(new)) = (now, old, new) else { return false };
     let fits =
         |(at, byte): (usize, &u8)| [old.get(at).or(Some(&0)), new.get(at)].contains(&Some(byte));

@@ -20,9 +20,9 @@ const MAX_MIB: u64 = 32;
 /// As many as Linux follows.
 const MAX_LINKS: usize = 40;
 /// How often a change is worked out again because another program wrote the file meanwhile.
-const ATTEMPTS: usize = 5;
+const MAX_ATTEMPTS: usize = 5;
 /// Locks are held for a few milliseconds.
-const LOCK_POLL: Duration = Duration::from_millis(5);
+const POLL_INTERVAL: Duration = Duration::from_millis(5);
 /// How long to wait for a virus scanner, an indexer or a sync client to close a file on Windows.
 const IN_USE_TIMEOUT: Duration = Duration::from_secs(2);
 
@@ -53,9 +53,8 @@ pub fn read(path: &Path) -> Result<Content, Error> {
             return Ok(None);
         }
         let mut bytes = Vec::new();
-        if File::open(path)?.take((MAX_MIB << 20) + 1).read_to_end(&mut bytes)? as u64
-            > MAX_MIB << 20
-        {
+        File::open(path)?.take((MAX_MIB << 20) + 1).read_to_end(&mut bytes)?;
+        if bytes.len() as u64 > MAX_MIB << 20 {
             return Err(io::Error::other(format!("it is larger than {MAX_MIB} MiB")));
         }
         Ok(Some(bytes))
@@ -101,7 +100,7 @@ fn retry_while_in_use<T>(mut attempt: impl FnMut() -> Result<T, Error>) -> Resul
                 if Instant::now() >= deadline {
                     return Err(Error::InUse { path, cause });
                 }
-                std::thread::sleep(LOCK_POLL);
+                std::thread::sleep(POLL_INTERVAL);
             }
             outcome => return outcome,
         }
@@ -110,7 +109,7 @@ fn retry_while_in_use<T>(mut attempt: impl FnMut() -> Result<T, Error>) -> Resul
 
 /// Repeats a read, change and write that lost a race with another program.
 pub(crate) fn retrying<T>(mut attempt: impl FnMut() -> Result<T, Error>) -> Result<T, Error> {
-    for _ in 1..ATTEMPTS {
+    for _ in 1..MAX_ATTEMPTS {
         match attempt() {
             Err(Error::Changed(_)) => {}
             outcome => return outcome,
@@ -119,17 +118,17 @@ pub(crate) fn retrying<T>(mut attempt: impl FnMut() -> Result<T, Error>) -> Resu
     attempt()
 }
 
-/// Tries to take a lock until that works or `patience` runs out, and says whether it worked.
+/// Tries to take a lock until that works or `timeout` runs out, and says whether it worked.
 pub(crate) fn wait_for(
-    patience: Duration,
+    timeout: Duration,
     mut take: impl FnMut() -> io::Result<bool>,
 ) -> io::Result<bool> {
-    let deadline = Instant::now() + patience;
+    let deadline = Instant::now() + timeout;
     while !take()? {
         if Instant::now() >= deadline {
             return Ok(false);
         }
-        std::thread::sleep(LOCK_POLL);
+        std::thread::sleep(POLL_INTERVAL);
     }
     Ok(true)
 }
@@ -157,22 +156,22 @@ impl Writer {
         from: &Content,
         to: &Content,
     ) -> Result<(), Error> {
-        self.swap_by(os::rename, path, from, to)
+        self.swap_with(os::rename, path, from, to)
     }
 
-    /// Like [`Self::swap`], but keeps all that Windows stores with a file. That takes two renames, so
-    /// the caller has to [`Self::clear_up`] after a crash.
-    pub(crate) fn swap_journalled(
+    /// Like [`Self::compare_and_swap`], but keeps all that Windows stores with a file. That takes two renames, so
+    /// the caller has to [`Self::clean_up`] after a crash.
+    pub(crate) fn compare_and_swap_journalled(
         &self,
         path: &Path,
         from: &Content,
         to: &Content,
     ) -> Result<(), Error> {
-        self.swap_by(os::replace, path, from, to)
+        self.swap_with(os::replace, path, from, to)
     }
 
     /// Finishes a swap that a crash left between its two renames, or else drops its temporary file.
-    pub(crate) fn clear_up(&self, path: &Path, from: &Content, to: &Content) -> Result<(), Error> {
+    pub(crate) fn clean_up(&self, path: &Path, from: &Content, to: &Content) -> Result<(), Error> {
         let temporary = self.temporary(path);
         if from.is_some() && to.is_some() && !path.exists() && read(&temporary)? == *to {
             return fs::rename(&temporary, path).map_err(Error::io("replace", path));
@@ -180,7 +179,7 @@ impl Writer {
         remove(&temporary)
     }
 
-    fn swap_by(
+    fn swap_with(
         &self,
         install: Install,
         path: &Path,

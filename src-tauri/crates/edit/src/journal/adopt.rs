@@ -1,28 +1,17 @@
 //! Takes changes that the journal has lost back into it, so that they are undone like any other.
 
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use clearway_core::settings::Target;
-use serde::{Deserialize, Serialize};
 
-use super::Journal;
 use super::copies::{self, Copies};
 use super::draft::Draft;
 use super::index::{EditRecord, Folder, INDEX, Index};
+use super::{Journal, JournalGaps};
 use crate::change::Change;
 use crate::{Content, Edit, EditKind, Error, FileState, Location, Restart};
 
-/// Where Clearway may have made changes of which the journal knows nothing.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct JournalGaps {
-    /// On this computer.
-    pub targets: BTreeSet<Target>,
-    /// In VMs and WSL distros, for any target.
-    pub guests: bool,
-}
-
-/// A change to one file that has been recognised as Clearway's.
+/// A change that the journal has lost, and that has been recognised in its file as Clearway's.
 #[derive(Clone)]
 pub struct LeftoverChange {
     pub target: Target,
@@ -34,24 +23,6 @@ pub struct LeftoverChange {
     pub before: Content,
     pub after: Content,
     pub restarts: Vec<Restart>,
-}
-
-impl JournalGaps {
-    pub fn everywhere() -> Self {
-        Self { targets: Target::ALL.iter().copied().collect(), guests: true }
-    }
-
-    pub fn is_empty(&self) -> bool {
-        *self == Self::default()
-    }
-
-    pub fn add(&mut self, target: Target, location: &Location) {
-        if location.exec().is_some() {
-            self.guests = true;
-        } else {
-            self.targets.insert(target);
-        }
-    }
 }
 
 impl Journal {
@@ -77,19 +48,18 @@ impl Journal {
     /// leftover, so that the file has been dealt with.
     pub fn unrecorded(&self, edit: &Edit) -> Result<Option<FileState>, Error> {
         let (index, copies) = (Index::load(&self.folder)?, Copies::new(&self.folder));
-        let mut look = self.files.read(&edit.location, &edit.path)?;
+        let mut state = self.files.read(&edit.location, &edit.path)?;
         for entry in index.entries.iter().rev() {
             let records = entry.records.iter().rev();
-            for record in records.filter(|record| record.address() == (&edit.location, &look.path))
+            for record in records.filter(|record| record.address() == (&edit.location, &state.path))
             {
                 if entry.adopted {
                     return Ok(None);
                 }
-                let (before, after) = copies.of(record)?;
-                look.content = record.edit.revert(&before, &after, &look.content)?.content;
+                state.content = copies.revert(record, &state.content)?;
             }
         }
-        Ok(Some(look))
+        Ok(Some(state))
     }
 
     /// Records these as the oldest changes, and writes to none of their files.
@@ -103,8 +73,8 @@ impl Journal {
     /// The leftovers that have not been undone yet.
     pub fn active_leftovers(&self) -> Result<Vec<Change>, Error> {
         let entries = Index::load(&self.folder)?.entries.into_iter();
-        let standing = entries.filter(|entry| entry.adopted && !entry.undone);
-        Ok(standing.map(|entry| entry.change()).collect())
+        let active = entries.filter(|entry| entry.adopted && !entry.undone);
+        Ok(active.map(|entry| entry.change()).collect())
     }
 }
 

@@ -1,11 +1,18 @@
 //! Drafts a plan's edits, and the entry that records them.
 
-use super::Origin;
 use super::draft::Draft;
 use super::index::{self, EditRecord, JournalEntry};
 use crate::change::Change;
 use crate::file::Content;
 use crate::{Edit, Error, Plan};
+
+/// Who asked for a change.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Origin {
+    User,
+    /// The background service, for a target that is turned on. Its rewrites of a file share one entry.
+    Automatic,
+}
 
 impl Draft {
     pub(super) fn apply(&mut self, plan: &Plan, origin: Origin) -> Result<Option<Change>, Error> {

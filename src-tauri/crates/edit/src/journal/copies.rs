@@ -6,13 +6,9 @@ use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
-use super::index::{DAMAGED, EditRecord};
+use super::index::{COPIES, CopyId, DAMAGED, EditRecord};
 use crate::Error;
 use crate::file::{self, Content};
-
-pub(super) const COPIES: &str = "copies";
-
-pub(super) type CopyId = String;
 
 pub(super) struct Copies {
     journal: PathBuf,
@@ -31,9 +27,15 @@ impl Copies {
         Some(id)
     }
 
-    /// The file before and after a step.
+    /// The file before and after an edit.
     pub(super) fn of(&self, record: &EditRecord) -> Result<(Content, Content), Error> {
         Ok((self.get(&record.before)?, self.get(&record.after)?))
+    }
+
+    /// What a file that holds `now` would hold without this edit.
+    pub(super) fn revert(&self, record: &EditRecord, now: &Content) -> Result<Content, Error> {
+        let (before, after) = self.of(record)?;
+        Ok(record.edit.undone(&before, &after, now)?)
     }
 
     pub(super) fn get(&self, id: &Option<CopyId>) -> Result<Content, Error> {
@@ -69,7 +71,7 @@ impl Copies {
     }
 }
 
-/// Moves every copy out of reach of the clearing up that follows each change.
+/// Moves every copy out of reach of the clean-up that follows each change.
 pub(super) fn set_aside(journal: &Path) -> Result<(), Error> {
     let folder = journal.join(DAMAGED).join(COPIES);
     file::make_folder(&folder)?;

@@ -4,13 +4,24 @@ use std::path::{Path, PathBuf};
 
 use clearway_core::settings::Target;
 
-use super::PlanPreview;
 use super::copies::Copies;
 use super::index::{EditRecord, Folder, Index};
+use crate::change::FileDiff;
 use crate::diff::diff;
 use crate::file::{self, Content};
 use crate::location::Files;
 use crate::{Edit, Error, FileState, Location, Restart};
+
+/// What applying or undoing would do now.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct PlanPreview {
+    pub files: Vec<FileDiff>,
+    /// Whether one of those files is root's.
+    pub needs_root: bool,
+    pub restarts: Vec<Restart>,
+    /// For an undo, what it would leave alone.
+    pub notes: Vec<String>,
+}
 
 pub(super) struct Draft {
     pub(super) index: Index,
@@ -20,7 +31,7 @@ pub(super) struct Draft {
     /// Of the plan that is being applied. An undo has none.
     pub(super) target: Option<Target>,
     /// Folders to remove afterwards, where they are empty.
-    pub(super) spare_folders: Vec<Folder>,
+    pub(super) unused_folders: Vec<Folder>,
     pub(super) files: Files,
     drafts: Vec<DraftFile>,
 }
@@ -43,7 +54,7 @@ impl Draft {
             restarts: Vec::new(),
             target: None,
             files: files.clone(),
-            spare_folders: Vec::new(),
+            unused_folders: Vec::new(),
             drafts: Vec::new(),
         }
     }
@@ -51,10 +62,8 @@ impl Draft {
     pub(super) fn file(&mut self, path: &Path, edit: &Edit) -> Result<&mut DraftFile, Error> {
         let location = &edit.location;
         if edit.in_use.as_ref().is_some_and(|sign| sign.exists()) {
-            return Err(Error::unreachable(
-                path.display(),
-                "its program is running; quit that first",
-            ));
+            let reason = "its program is running and has to be closed first";
+            return Err(Error::unreachable(path.display(), reason));
         }
         let known = |files: &[DraftFile], path: &Path| {
             files.iter().position(|file| file.edit.location == *location && file.path == path)
@@ -65,16 +74,10 @@ impl Draft {
         let FileState { path, content, missing_folders } = self.files.read(location, path)?;
         let at = known(&self.drafts, &path).unwrap_or(self.drafts.len());
         if at == self.drafts.len() {
-            self.drafts.push(DraftFile {
-                path,
-                edit: edit.clone(),
-                on_disk: content.clone(),
-                content,
-                missing_folders: missing_folders
-                    .into_iter()
-                    .map(|path| Folder::new(location, path))
-                    .collect(),
-            });
+            let folders = missing_folders.into_iter().map(|path| Folder::new(location, path));
+            let (edit, on_disk, missing_folders) =
+                (edit.clone(), content.clone(), folders.collect());
+            self.drafts.push(DraftFile { path, edit, on_disk, content, missing_folders });
         }
         Ok(&mut self.drafts[at])
     }
@@ -99,7 +102,7 @@ impl Draft {
         PlanPreview { files, needs_root, restarts: self.restarts, notes: self.notes }
     }
 
-    /// One step for each file to write.
+    /// One edit for each file to write.
     pub(super) fn writes(&mut self) -> Vec<EditRecord> {
         let changed = self.drafts.iter().filter(|file| file.content != file.on_disk);
         let record = |file: &DraftFile| EditRecord {
@@ -111,7 +114,7 @@ impl Draft {
         changed.map(record).collect()
     }
 
-    /// Brings an entry's diffs up to date with its steps.
+    /// Brings an entry's diffs up to date with its edits.
     pub(super) fn update_diffs(&mut self, entry: usize) -> Result<(), Error> {
         let entry = &mut self.index.entries[entry];
         entry.diffs.clear();

@@ -7,7 +7,6 @@ use clearway_core::settings::Target;
 use serde::{Deserialize, Serialize};
 
 use super::JournalGaps;
-use super::copies::{COPIES, CopyId};
 use crate::change::{Change, FileDiff};
 use crate::file::{self, Writer};
 use crate::{Edit, Error, Location, Restart};
@@ -16,11 +15,15 @@ use crate::{Edit, Error, Location, Restart};
 ///
 /// Version 2 adds `merge` to values, so version 1 opens as it is.
 const VERSION: u32 = 2;
+pub(super) const COPIES: &str = "copies";
 pub(super) const INDEX: &str = "index.json";
 /// The same bytes as the index, for when that is damaged.
 pub(super) const MIRROR: &str = "index.mirror.json";
 /// Has what was left of the journal when it was found damaged.
 pub(super) const DAMAGED: &str = "damaged";
+
+/// The SHA-256 of a copy's bytes, which is also its file name.
+pub(super) type CopyId = String;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Index {
@@ -35,7 +38,7 @@ pub(super) struct Index {
     pub(super) damage: Option<Damage>,
 }
 
-/// Why an index stands in for the one on disk.
+/// Why the index on disk could not be used.
 #[derive(Clone)]
 pub(super) struct Damage {
     pub(super) cause: String,
@@ -54,7 +57,7 @@ pub(super) struct JournalEntry {
     /// Whether it was recognised in a file, after the journal had lost it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(super) adopted: bool,
-    /// Masked, and kept after an undo has dropped the steps and their copies.
+    /// Masked, and kept after an undo has dropped the edits and their copies.
     pub(super) diffs: Vec<FileDiff>,
     #[serde(rename = "steps")]
     pub(super) records: Vec<EditRecord>,
@@ -148,7 +151,7 @@ impl Index {
         [MIRROR, INDEX].iter().try_for_each(|name| file::atomic_write(&folder.join(name), &bytes))
     }
 
-    /// Adds an entry with no steps yet, and gives its position.
+    /// Adds an entry with no edits yet, and gives its position.
     pub(super) fn begin(&mut self, title: &str, target: Target, automatic: bool) -> usize {
         self.last_id = self.last_id.saturating_add(1);
         self.entries.push(JournalEntry {
@@ -165,6 +168,15 @@ impl Index {
             restarts: Vec::new(),
         });
         self.entries.len() - 1
+    }
+
+    /// The edits that were made for this target, oldest first.
+    pub(super) fn records_of(
+        &self,
+        target: Target,
+    ) -> impl DoubleEndedIterator<Item = &EditRecord> {
+        let entries = self.entries.iter().filter(move |entry| entry.target == target);
+        entries.flat_map(|entry| &entry.records)
     }
 
     /// The copies that the entries need.

@@ -4,6 +4,7 @@ mod adopt;
 mod apply;
 mod copies;
 mod draft;
+mod gaps;
 mod index;
 mod rebuild;
 #[cfg(test)]
@@ -20,49 +21,27 @@ use std::time::Duration;
 
 use clearway_core::settings::Target;
 
-pub use self::adopt::{JournalGaps, LeftoverChange};
+pub use self::adopt::LeftoverChange;
+pub use self::apply::Origin;
 use self::copies::Copies;
 use self::draft::Draft;
+pub use self::draft::PlanPreview;
+pub use self::gaps::JournalGaps;
 use self::index::{Index, JournalEntry};
-use crate::change::{Change, FileDiff};
+pub use self::undo::UndoScope;
+use crate::change::Change;
 use crate::location::Files;
-use crate::{Backend, Content, Edit, Error, Plan, Restart, file};
+use crate::{Backend, Content, Edit, Error, FileState, Plan, Restart, file};
 
 /// Longer than a change can take, its wait for another program's lock included.
-const TIMEOUT: Duration = Duration::from_secs(10);
+const LOCK_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// Keeps nothing in memory, so any number of processes can share one. Every call blocks.
+/// The record of every change to the user's files. It keeps nothing in memory, so any number of
+/// processes can share one. Every call blocks.
 #[derive(Clone)]
 pub struct Journal {
     folder: PathBuf,
     files: Files,
-}
-
-/// What applying or undoing would do now.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct PlanPreview {
-    pub files: Vec<FileDiff>,
-    /// Whether one of those files is root's.
-    pub needs_root: bool,
-    pub restarts: Vec<Restart>,
-    /// For an undo, what it would leave alone.
-    pub notes: Vec<String>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Origin {
-    User,
-    /// The engine, for a target that is switched on. Its rewrites of a file share one entry.
-    Automatic,
-}
-
-/// Which changes to undo, of those that are not undone yet.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum UndoScope {
-    Last,
-    Id(u32),
-    Targets(Vec<Target>),
-    All,
 }
 
 impl Journal {
@@ -72,9 +51,9 @@ impl Journal {
         Ok(Self { folder, files: Files::default() })
     }
 
-    /// The same journal, with a way to files that are not the user's own.
-    pub fn with(&self, store: Arc<dyn Backend>) -> Self {
-        Self { folder: self.folder.clone(), files: Files(Some(store)) }
+    /// The same journal, with access to files that are not the user's own.
+    pub fn with(&self, backend: Arc<dyn Backend>) -> Self {
+        Self { folder: self.folder.clone(), files: Files(Some(backend)) }
     }
 
     /// What [`Self::apply`] would change now.
@@ -96,17 +75,13 @@ impl Journal {
         Ok(Index::load(&self.folder)?.entries.iter().rev().map(JournalEntry::change).collect())
     }
 
-    /// The standing changes that the engine has made by itself, and that wait for this restart.
+    /// The automatic changes that have not been undone, and that wait for this restart.
     pub fn waiting_for(&self, restart: &Restart) -> Result<Vec<u32>, Error> {
-        let waits = |entry: &JournalEntry| {
-            entry.automatic
-                && !entry.undone
-                && entry.restarts.iter().any(|own| own.what == restart.what)
-        };
-        Ok(Index::load(&self.folder)?
-            .entries
-            .into_iter()
-            .filter(waits)
+        let mut entries = Index::load(&self.folder)?.entries;
+        entries.retain(|entry| entry.restarts.iter().any(|own| own.what == restart.what));
+        Ok(entries
+            .iter()
+            .filter(|entry| entry.automatic && !entry.undone)
             .map(|entry| entry.id)
             .collect())
     }
@@ -114,31 +89,22 @@ impl Journal {
     /// Whether a target's files still hold what was last written there. `None` if nothing was.
     /// Guests are not asked, since that would start some that are stopped.
     pub fn is_intact(&self, target: Target) -> Result<Option<bool>, Error> {
-        let entries = Index::load(&self.folder)?.entries;
-        let records =
-            entries.iter().filter(|entry| entry.target == target).flat_map(|e| &e.records);
+        let index = Index::load(&self.folder)?;
         let latest: HashMap<_, _> =
-            records.map(|record| (record.address(), &record.edit)).collect();
+            index.records_of(target).map(|record| (record.address(), &record.edit)).collect();
         let holds = |edit: &&Edit| {
-            let is_unchanged = |now: Content| edit.apply(&now).is_ok_and(|again| again == now);
+            let is_applied = |now: FileState| edit.apply(&now.content) == Ok(now.content);
             edit.location.exec().is_some()
-                || self
-                    .files
-                    .read(&edit.location, &edit.path)
-                    .is_ok_and(|now| is_unchanged(now.content))
+                || self.files.read(&edit.location, &edit.path).is_ok_and(is_applied)
         };
         Ok((!latest.is_empty()).then(|| latest.values().all(holds)))
     }
 
     /// What a file that holds `now` would hold without this target's changes.
     pub fn without(&self, target: Target, path: &Path, now: Content) -> Result<Content, Error> {
-        let (entries, copies) = (Index::load(&self.folder)?.entries, Copies::new(&self.folder));
-        let records =
-            entries.iter().filter(|entry| entry.target == target).flat_map(|e| &e.records);
-        records.filter(|record| record.edit.path == path).rev().try_fold(now, |now, record| {
-            let (before, after) = copies.of(record)?;
-            Ok(record.edit.revert(&before, &after, &now)?.content)
-        })
+        let (index, copies) = (Index::load(&self.folder)?, Copies::new(&self.folder));
+        let records = index.records_of(target).filter(|record| record.edit.path == path);
+        records.rev().try_fold(now, |now, record| copies.revert(record, &now))
     }
 
     /// What [`Self::undo`] would change now.
@@ -202,7 +168,7 @@ impl Journal {
     fn lock(&self) -> Result<File, Error> {
         let path = self.folder.join("lock");
         let lock = file::open_private(&path)?;
-        let taken = file::wait_for(TIMEOUT, || match lock.try_lock() {
+        let taken = file::wait_for(LOCK_TIMEOUT, || match lock.try_lock() {
             Ok(()) => Ok(true),
             Err(TryLockError::WouldBlock) => Ok(false),
             Err(TryLockError::Error(cause)) => Err(cause),

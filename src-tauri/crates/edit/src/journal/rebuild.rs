@@ -13,10 +13,10 @@ use crate::location::Files;
 use crate::text::chomp;
 use crate::{Content, Edit};
 
-/// Drops each step that cannot be undone any more, and notes the gap. Says whether anything was missing.
+/// Drops each edit that cannot be undone any more, and notes the gap. Says whether anything was missing.
 pub(super) fn copies(index: &mut Index, copies: &mut Copies, files: &Files) -> bool {
     let mut was_damaged = false;
-    // Newest first, since what one step found is often what the step before it left.
+    // Newest first, since what one edit found is often what the edit before it left.
     for entry in index.entries.iter_mut().rev() {
         for mut record in mem::take(&mut entry.records).into_iter().rev() {
             let is_whole = copies.of(&record).is_ok();

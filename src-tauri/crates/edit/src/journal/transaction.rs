@@ -9,9 +9,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::copies::{self, COPIES, Copies};
+use super::copies::{self, Copies};
 use super::draft::{Draft, DraftFile};
-use super::index::{DAMAGED, Damage, EditRecord, Folder, INDEX, Index, MIRROR, Pending};
+use super::index::{COPIES, DAMAGED, Damage, EditRecord, Folder, INDEX, Index, MIRROR, Pending};
 use super::rebuild;
 use crate::Error;
 use crate::file::{self, Writer};
@@ -37,7 +37,7 @@ pub(super) fn recover(journal: &Path, files: &Files) -> Result<Index, Error> {
         copies.save()?;
         index.save(journal)?;
     }
-    sweep(journal, &index);
+    delete_unused(journal, &index);
     Ok(index)
 }
 
@@ -56,7 +56,7 @@ pub(super) fn commit(journal: &Path, mut old: Index, mut draft: Draft) -> Result
     {
         return Ok(());
     }
-    draft.unchanged().try_for_each(confirm)?;
+    draft.unchanged().try_for_each(check_not_being_written)?;
     let folders = draft.changed().flat_map(|file| file.missing_folders.clone()).collect();
     let (files, target) = (&draft.files, draft.target);
     let pending =
@@ -85,15 +85,15 @@ pub(super) fn commit(journal: &Path, mut old: Index, mut draft: Draft) -> Result
                 swapped
             })?;
         }
-        remove_empty(files, &draft.spare_folders);
+        remove_empty(files, &draft.unused_folders);
         draft.index.save(journal)
     };
     let Err(error) = write() else {
-        sweep(journal, &draft.index);
+        delete_unused(journal, &draft.index);
         return Ok(());
     };
     match roll_back(journal, files, &mut old, written) {
-        Ok(()) => sweep(journal, &old),
+        Ok(()) => delete_unused(journal, &old),
         Err(error) => tracing::warn!(%error, "the next change will finish rolling this one back"),
     }
     Err(error)
@@ -101,20 +101,21 @@ pub(super) fn commit(journal: &Path, mut old: Index, mut draft: Draft) -> Result
 
 /// kubectl empties its file before it writes it. An undo that read it just then finds nothing to take
 /// out, and would forget the change.
-fn confirm(file: &DraftFile) -> Result<(), Error> {
+fn check_not_being_written(file: &DraftFile) -> Result<(), Error> {
     let Some(lock) = file.edit.lock.as_ref().filter(|_| file.edit.location.is_own()) else {
         return Ok(());
     };
     if !file::wait_for(LOCK_TIMEOUT, || Ok(!lock.exists())).map_err(Error::io("read", lock))? {
         return Err(Error::Locked(lock.clone()));
     }
-    match file::read(&file.path)? == file.on_disk && !lock.exists() {
-        true => Ok(()),
-        false => Err(Error::Changed(file.path.clone())),
+    if file::read(&file.path)? == file.on_disk && !lock.exists() {
+        Ok(())
+    } else {
+        Err(Error::Changed(file.path.clone()))
     }
 }
 
-/// Takes back the first `written` pending steps as far as they were made, and clears up after all of
+/// Takes back the first `written` pending edits as far as they were made, and clears up after all of
 /// them. Those at a place that is out of reach become an entry, which the user can undo later.
 fn roll_back(
     journal: &Path,
@@ -126,7 +127,7 @@ fn roll_back(
     let Pending { writer, records, folders, .. } = &pending;
     for record in records.iter().filter(|record| record.edit.location.is_own()) {
         let (before, after) = Copies::new(journal).of(record).unwrap_or_default();
-        writer.clear_up(&record.file, &before, &after)?;
+        writer.clean_up(&record.file, &before, &after)?;
         if let Some(lock) = &record.edit.lock {
             file::remove(&writer.temporary(lock))?;
             if file::read(lock).is_ok_and(|held| held == Some(lock_text(journal))) {
@@ -134,31 +135,30 @@ fn roll_back(
             }
         }
     }
-    let mut stranded = Vec::new();
+    let mut unreachable = Vec::new();
     for record in records[..written].iter().rev() {
-        match take_back(journal, files, &pending, record) {
-            Err(Error::Unreachable { .. }) => stranded.insert(0, record.clone()),
+        match roll_back_record(journal, files, &pending, record) {
+            Err(Error::Unreachable { .. }) => unreachable.insert(0, record.clone()),
             Err(Error::Damaged { .. }) => {
-                pending
-                    .target
-                    .into_iter()
-                    .for_each(|target| index.gaps.add(target, &record.edit.location));
+                if let Some(target) = pending.target {
+                    index.gaps.add(target, &record.edit.location);
+                }
             }
             outcome => outcome?,
         }
     }
     remove_empty(files, folders);
-    if let Some(target) = pending.target.filter(|_| !stranded.is_empty()) {
+    if let Some(target) = pending.target.filter(|_| !unreachable.is_empty()) {
         let at = index.begin("What is left of a change that was interrupted", target, false);
         let own =
-            folders.iter().filter(|folder| stranded.iter().any(|record| folder.holds(record)));
+            folders.iter().filter(|folder| unreachable.iter().any(|record| folder.holds(record)));
         index.entries[at].folders = own.cloned().collect();
-        index.entries[at].records = stranded;
+        index.entries[at].records = unreachable;
     }
     index.save(journal)
 }
 
-fn take_back(
+fn roll_back_record(
     journal: &Path,
     files: &Files,
     pending: &Pending,
@@ -221,7 +221,7 @@ fn remove_empty(files: &Files, folders: &[Folder]) {
 }
 
 /// Deletes copies that no entry needs, and temporary files. What fails goes the next time.
-fn sweep(journal: &Path, index: &Index) {
+fn delete_unused(journal: &Path, index: &Index) {
     let needed: HashSet<&OsStr> = index.copies().map(OsStr::new).collect();
     let list = |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().flatten();
     let copies = list(journal.join(COPIES)).filter(|copy| !needed.contains(&*copy.file_name()));
@@ -229,9 +229,9 @@ fn sweep(journal: &Path, index: &Index) {
     let indexes = list(journal.to_owned()).filter(|file| {
         temporary.iter().any(|start| file.file_name().to_string_lossy().starts_with(start))
     });
-    for spare in copies.chain(indexes) {
-        if let Err(error) = file::remove(&spare.path()) {
-            tracing::debug!(%error, "a spare file stays");
+    for unused in copies.chain(indexes) {
+        if let Err(error) = file::remove(&unused.path()) {
+            tracing::debug!(%error, "an unused file was not deleted");
         }
     }
 }

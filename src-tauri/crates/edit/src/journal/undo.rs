@@ -2,45 +2,56 @@
 
 use std::mem;
 
-use super::UndoScope;
+use clearway_core::settings::Target;
+
 use super::draft::Draft;
 use super::index::{EditRecord, JournalEntry};
 use crate::Error;
 use crate::change::Change;
 use crate::file::{self, Content};
 
-/// How many undone entries the history keeps. The others are the way back, and are never dropped.
-const UNDONE_KEPT: usize = 50;
+/// How many undone entries the history keeps. The others are needed for undo, and are never dropped.
+const MAX_UNDONE: usize = 50;
+
+/// Which changes to undo, of those that are not undone yet.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum UndoScope {
+    Last,
+    Id(u32),
+    Targets(Vec<Target>),
+    All,
+}
 
 impl Draft {
     pub(super) fn undo(&mut self, which: &UndoScope) -> Result<Vec<Change>, Error> {
         let mut changes = Vec::new();
         for at in self.select(which)? {
-            let (id, is_picked) = (self.index.entries[at].id, matches!(which, UndoScope::Id(_)));
+            let (id, is_by_id) = (self.index.entries[at].id, matches!(which, UndoScope::Id(_)));
             match self.load(at) {
                 // It may only be hidden, as by another Docker context, so the user has to ask for this.
-                Err(Error::Unreachable { location, seems_gone: true, .. }) if is_picked => {
+                Err(Error::Unreachable { location, seems_gone: true, .. }) if is_by_id => {
                     self.index.entries[at]
                         .records
                         .retain(|record| record.edit.location.exec().is_none());
                     self.notes.push(format!(
-                        "{location} seems to have been deleted, so its part is only forgotten."
+                        "{location} no longer exists. Its changes were removed from the history."
                     ));
                 }
                 Err(Error::Unreachable { location, seems_gone: true, .. }) => {
-                    self.notes.push(format!("Change {id} stays. If {location} has been deleted, `clearway undo {id}` forgets it."));
+                    self.notes.push(format!("Change {id} was not undone. If {location} has been deleted, run `clearway undo {id}` to remove it from the history."));
                     continue;
                 }
                 // One stopped VM must not keep all the rest in place.
-                Err(error @ Error::Unreachable { .. }) if !is_picked => {
-                    self.notes
-                        .push(format!("Change {id} stays until you undo it again, since {error}."));
+                Err(error @ Error::Unreachable { .. }) if !is_by_id => {
+                    self.notes.push(format!(
+                        "Change {id} was not undone, because {error}. Undo it again later."
+                    ));
                     continue;
                 }
                 outcome => outcome?,
             }
             for record in mem::take(&mut self.index.entries[at].records).iter().rev() {
-                self.take_out(record, at)?;
+                self.undo_record(record, at)?;
             }
             self.release_folders(at);
             self.index.entries[at].undone = true;
@@ -49,8 +60,8 @@ impl Draft {
         self.check_writable()?;
 
         let undone = self.index.entries.iter().filter(|entry| entry.undone).count();
-        let surplus = self.index.entries.extract_if(.., |entry| entry.undone);
-        surplus.take(undone.saturating_sub(UNDONE_KEPT)).for_each(drop);
+        let oldest = self.index.entries.extract_if(.., |entry| entry.undone);
+        oldest.take(undone.saturating_sub(MAX_UNDONE)).for_each(drop);
         Ok(changes)
     }
 
@@ -75,31 +86,31 @@ impl Draft {
         };
         let entries = self.index.entries.iter().enumerate().rev();
         let wanted = entries.filter(|(_, entry)| !entry.undone && is_wanted(entry));
-        let most = if *which == UndoScope::Last { 1 } else { usize::MAX };
-        let selected: Vec<_> = wanted.map(|(at, _)| at).take(most).collect();
+        let limit = if *which == UndoScope::Last { 1 } else { usize::MAX };
+        let selected: Vec<_> = wanted.map(|(at, _)| at).take(limit).collect();
         match which {
             UndoScope::Id(id) if selected.is_empty() => Err(Error::NoSuchChange(*id)),
             _ => Ok(selected),
         }
     }
 
-    /// Lifts later entries off the file, reverts the step, and makes their edits again on the result.
-    /// They then lead back to the original bytes, as if this step had never been made.
-    fn take_out(&mut self, record: &EditRecord, entry: usize) -> Result<(), Error> {
+    /// Lifts later entries off the file, reverts the edit, and makes tother edits again on the result.
+    /// They then lead back to the original bytes, as if this edit had never been made.
+    fn undo_record(&mut self, record: &EditRecord, entry: usize) -> Result<(), Error> {
         let file = self.file(&record.file, &record.edit)?;
         let (path, mut content) = (file.path.clone(), file.content.clone());
 
-        let mut lifted = Vec::new();
+        let mut to_reapply = Vec::new();
         for (at, later) in self.index.entries.iter().enumerate().skip(entry + 1).rev() {
             for (position, later) in later.records.iter().enumerate().rev() {
                 let resolved =
                     later.edit.location.is_own().then(|| file::resolve(&later.file).ok());
                 if later.edit.location == record.edit.location
                     && *resolved.flatten().as_ref().unwrap_or(&later.file) == path
-                    && let Some(below) = self.lift(later, &content)?
+                    && let Some(below) = self.without_intact(later, &content)?
                 {
                     content = below;
-                    lifted.push((at, position));
+                    to_reapply.push((at, position));
                 }
             }
         }
@@ -109,12 +120,12 @@ impl Draft {
         content = reverted.content;
         self.notes.extend(reverted.replaced.iter().map(|field| {
             format!(
-                "{field} in {} has been changed since, and stays.",
+                "{field} in {} has been changed since, so it was left as it is.",
                 record.edit.name().display()
             )
         }));
 
-        for (at, position) in lifted.into_iter().rev() {
+        for (at, position) in to_reapply.into_iter().rev() {
             let later = &mut self.index.entries[at].records[position];
             later.before = self.copies.add(&content);
             content = later.edit.apply(&content).map_err(Error::Conflict)?;
@@ -125,9 +136,13 @@ impl Draft {
         Ok(())
     }
 
-    /// The file without this step. `None` if the step is no longer wholly there, since making it
+    /// The file without this edit. `None` if the edit is no longer wholly there, since making it
     /// again would then overwrite someone's edit.
-    fn lift(&self, record: &EditRecord, content: &Content) -> Result<Option<Content>, Error> {
+    fn without_intact(
+        &self,
+        record: &EditRecord,
+        content: &Content,
+    ) -> Result<Option<Content>, Error> {
         let (before, after) = self.copies.of(record)?;
         let is_intact = record.edit.apply(content).is_ok_and(|again| again == *content);
         let reverted = record.edit.revert(&before, &after, content).ok();
@@ -138,9 +153,9 @@ impl Draft {
     fn release_folders(&mut self, entry: usize) {
         for folder in mem::take(&mut self.index.entries[entry].folders) {
             let mut entries = self.index.entries.iter_mut();
-            match entries.find(|heir| heir.records.iter().any(|record| folder.holds(record))) {
-                Some(heir) => heir.folders.push(folder),
-                None => self.spare_folders.push(folder),
+            match entries.find(|other| other.records.iter().any(|record| folder.holds(record))) {
+                Some(other) => other.folders.push(folder),
+                None => self.unused_folders.push(folder),
             }
         }
     }

@@ -16,13 +16,13 @@ use crate::{Error, diff};
 
 /// What is in force with this file as the user's own. `None` if there is no such file.
 pub fn read(path: &Path, company: &CompanySettings) -> Result<Option<Settings>, Problem> {
-    let parse = |text: Text| company.merged(text.as_str()).map_err(|flaw| flaw.in_file(path));
+    let parse = |text: Text| company.merged(text.as_str()).map_err(|problem| problem.in_file(path));
     text::read(path)?.map(parse).transpose()
 }
 
 pub fn read_company(path: &Path) -> Result<CompanySettings, Problem> {
     let parse =
-        |text: Text| CompanySettings::parse(text.as_str()).map_err(|flaw| flaw.in_file(path));
+        |text: Text| CompanySettings::parse(text.as_str()).map_err(|problem| problem.in_file(path));
     text::read(path)?.map_or(Ok(CompanySettings::default()), parse)
 }
 

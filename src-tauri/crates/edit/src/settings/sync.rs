@@ -14,10 +14,9 @@ pub(super) fn settings(document: &mut DocumentMut, old: &Settings, new: &Setting
     for ((name, old), (_, new)) in sections(old).into_iter().zip(sections(new)) {
         if !differences(&old, new.clone()).is_empty() {
             let section = document.entry(name).or_insert(Item::Table(Table::new()));
-            section
-                .as_table_like_mut()
-                .into_iter()
-                .for_each(|t| update(t, old.clone(), new.clone()));
+            if let Some(table) = section.as_table_like_mut() {
+                update(table, old, new);
+            }
         }
     }
     entries(document, "profile", &old.profiles, &new.profiles, |one| &one.name, profile);
@@ -127,7 +126,9 @@ fn update(table: &mut dyn TableLike, old: Fields, new: Fields) {
             }
             (_, value) => {
                 table.remove(key);
-                value.map(|value| table.insert(key, value.into()));
+                if let Some(value) = value {
+                    table.insert(key, value.into());
+                }
             }
         }
     }

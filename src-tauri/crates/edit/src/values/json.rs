@@ -20,10 +20,10 @@ pub(super) fn put(text: &str, key: &[String], value: Option<&Json>) -> Option<St
     let (root, (name, within)) = (parse(text).ok()?, key.split_last()?);
     let object =
         within.iter().fold(root.object_value_or_set(), |at, key| at.object_value_or_set(key));
-    let is_it = |property: &jsonc_parser::cst::CstObjectProp| {
+    let has_key = |property: &jsonc_parser::cst::CstObjectProp| {
         property.name().is_some_and(|own| own.decoded_value().is_ok_and(|own| own == *name))
     };
-    let mut mentions: Vec<_> = object.properties().into_iter().filter(is_it).collect();
+    let mut mentions: Vec<_> = object.properties().into_iter().filter(has_key).collect();
     match (value, mentions.pop()) {
         (Some(value), Some(last)) => last.set_value(input(value)),
         (Some(value), None) => drop(object.append(name, input(value))),

@@ -9,7 +9,7 @@ use serde_json::{Map, Value as Json, json};
 use crate::text::{line_end, whole_lines};
 
 const EMPTY: &str = "<settings>\n</settings>\n";
-const DEEPEST: usize = 100;
+const MAX_DEPTH: usize = 100;
 const INDENT: &str = "  ";
 
 pub(super) fn read(text: &str) -> Result<Json, Problem> {
@@ -106,8 +106,8 @@ fn parse(text: &str) -> Result<Document<'_>, Problem> {
         };
         Some(*depth)
     });
-    if depths.any(|depth| depth > DEEPEST) {
-        return Err(Problem::new(format!("this is nested more than {DEEPEST} levels deep")));
+    if depths.any(|depth| depth > MAX_DEPTH) {
+        return Err(Problem::new(format!("this is nested more than {MAX_DEPTH} levels deep")));
     }
     Document::parse(if text.trim().is_empty() { EMPTY } else { text }).map_err(|error| {
         let is_cut_short = matches!(

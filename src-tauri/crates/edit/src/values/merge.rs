@@ -5,9 +5,9 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use super::KeyEdit;
+use super::tree::with;
 
-const MAVEN_LIST: &str = "nonProxyHosts";
+pub(super) const MAVEN_LIST: &str = "nonProxyHosts";
 
 /// How a list is written in its file.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -35,7 +35,7 @@ pub enum Merge {
 }
 
 /// What becomes of a key when Clearway's value is taken out.
-pub(super) enum Rest {
+pub(super) enum MergeUndo {
     /// `None` takes the key out.
     Put(Option<Json>),
     /// Someone else has set it since, so it stays.
@@ -108,54 +108,29 @@ impl Merge {
         }
     }
 
-    pub(super) fn revert(self, before: Option<&Json>, now: Option<&Json>, ours: &Json) -> Rest {
+    pub(super) fn revert(
+        self,
+        before: Option<&Json>,
+        now: Option<&Json>,
+        ours: &Json,
+    ) -> MergeUndo {
         if let Self::List(list) = self {
-            return Rest::Put(list.without(before, now, ours));
+            return MergeUndo::Put(list.without(before, now, ours));
         }
         if now != self.apply(now, ours).as_ref() {
-            return Rest::Replaced;
+            return MergeUndo::Replaced;
         }
-        Rest::Put(match (before, now.and_then(|proxy| proxy.get(MAVEN_LIST))) {
+        MergeUndo::Put(match (before, now.and_then(|proxy| proxy.get(MAVEN_LIST))) {
             (Some(before), _) => Some(with_list_of(before.clone(), now)),
             (None, None) => None,
             // The user's entries have no other place, and Maven refuses a proxy without a host.
-            (None, Some(_)) => now
-                .map(|proxy| super::with(proxy.clone(), &["active".into()], Some(&"false".into()))),
+            (None, Some(_)) => {
+                now.map(|proxy| with(proxy.clone(), &["active".into()], Some(&"false".into())))
+            }
         })
     }
 }
 
-/// Version 1 of the journal has each list as a plain value. This gives `old` with the same effect, but with
-/// the entries of each list that `newer` shares marked as Clearway's, so that they can go one by one.
-pub(crate) fn as_shared(old: &[KeyEdit], newer: &[KeyEdit]) -> Vec<KeyEdit> {
-    let merge_at = |values: &[KeyEdit], key: &[String]| {
-        values.iter().filter(|one| one.key == key).find_map(|one| one.merge)
-    };
-    let entries = |key: Vec<String>, list: List, text: Option<&Json>| KeyEdit {
-        key,
-        value: Some(list.entries(text).into()),
-        merge: Some(Merge::List(list)),
-    };
-    let shared = |one: &KeyEdit| {
-        let merge = merge_at(newer, &one.key).filter(|_| merge_at(old, &one.key).is_none());
-        match merge.zip(one.value.as_ref()) {
-            Some((Merge::List(list), text)) => {
-                vec![entries(one.key.clone(), list, Some(text)), one.clone()]
-            }
-            Some((Merge::MavenProxy, proxy)) => vec![
-                KeyEdit { value: Some(with_list_of(proxy.clone(), None)), merge, ..one.clone() },
-                entries(
-                    [&one.key[..], &[MAVEN_LIST.into()]].concat(),
-                    List::Bars,
-                    proxy.get(MAVEN_LIST),
-                ),
-            ],
-            None => vec![one.clone()],
-        }
-    };
-    old.iter().flat_map(shared).collect()
-}
-
-fn with_list_of(proxy: Json, other: Option<&Json>) -> Json {
-    super::with(proxy, &[MAVEN_LIST.into()], other.and_then(|other| other.get(MAVEN_LIST)))
+pub(super) fn with_list_of(proxy: Json, other: Option<&Json>) -> Json {
+    with(proxy, &[MAVEN_LIST.into()], other.and_then(|other| other.get(MAVEN_LIST)))
 }

@@ -10,19 +10,23 @@ mod merge;
 #[cfg(test)]
 mod tests;
 mod toml;
+mod tree;
 
 use clearway_core::problem::Problem;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
 
 pub use self::lines::{GIT_MARK, Lines};
-use self::merge::Rest;
-pub(crate) use self::merge::as_shared;
 pub use self::merge::{List, Merge};
+use self::merge::{MAVEN_LIST, MergeUndo, with_list_of};
+pub use self::tree::lookup;
+use self::tree::{is_empty, without_empty};
+pub(crate) use self::tree::{is_marked, with};
 use crate::yaml;
 
 const MAX_MIB: usize = 2;
 
+/// The format of a settings file.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Format {
@@ -37,9 +41,10 @@ pub enum Format {
     Lines(Lines),
 }
 
+/// A key to set or remove in a settings file.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct KeyEdit {
-    /// From the top of the file. In a list, a step that starts with `#` names the item that holds it.
+    /// From the top of the file. In a list, a segment that starts with `#` names the item that holds it.
     pub key: Vec<String>,
     /// `None` takes the key out.
     pub value: Option<Json>,
@@ -59,7 +64,7 @@ impl KeyEdit {
 
     pub fn new(key: &[&str], value: Option<impl Into<Json>>) -> Self {
         Self {
-            key: key.iter().map(|&step| step.to_owned()).collect(),
+            key: key.iter().map(|&segment| segment.to_owned()).collect(),
             value: value.map(Into::into),
             merge: None,
         }
@@ -110,7 +115,7 @@ impl Format {
         match meaning? {
             Json::Null => Ok(Map::new().into()),
             object @ Json::Object(_) => Ok(object),
-            _ => Err(Problem::new("this is not a list of settings by name").at_line(1)),
+            _ => Err(Problem::new("expected keys with values at the top level").at_line(1)),
         }
     }
 
@@ -143,10 +148,10 @@ impl Format {
             }
             let rest = match merge.zip(value.as_ref()) {
                 Some((merge, ours)) => merge.revert(old, current, ours),
-                None if current == value.as_ref() => Rest::Put(old.cloned()),
-                None => Rest::Replaced,
+                None if current == value.as_ref() => MergeUndo::Put(old.cloned()),
+                None => MergeUndo::Replaced,
             };
-            let Rest::Put(rest) = rest else {
+            let MergeUndo::Put(rest) = rest else {
                 let is_list = |other: &KeyEdit| matches!(other.merge, Some(Merge::List(_)));
                 if !values.iter().any(|other| other.key == *key && is_list(other)) {
                     replaced.push(format!("`{}`", key.join(".")));
@@ -156,21 +161,19 @@ impl Format {
             if rest.as_ref() == current {
                 continue;
             }
-            let verbatim = if let Self::Lines(lines) = self {
-                lines.restore(original, &text, key)
-            } else {
-                None
-            };
-            let wanted = solid(with(meaning.clone(), key, rest.as_ref()));
-            text = match verbatim
-                .filter(|text| self.read(text).is_ok_and(|got| solid(got) == wanted))
+            let wanted = without_empty(with(meaning.clone(), key, rest.as_ref()));
+            let is_right =
+                |text: &String| self.read(text).is_ok_and(|got| without_empty(got) == wanted);
+            if let Self::Lines(lines) = self
+                && let Some(verbatim) = lines.restore(original, &text, key).filter(is_right)
             {
-                Some(text) => text,
-                None => self.put(&text, key, rest.as_ref())?,
-            };
+                text = verbatim;
+            } else {
+                text = self.put(&text, key, rest.as_ref())?;
+            }
             for parent in (1..key.len()).rev().map(|length| &key[..length]) {
-                let is_spare = lookup(&self.read(&text)?, parent).is_some_and(is_hollow);
-                if is_spare && lookup(&before, parent).is_none() {
+                let is_unused = lookup(&self.read(&text)?, parent).is_some_and(is_empty);
+                if is_unused && lookup(&before, parent).is_none() {
                     text = self.put(&text, parent, None)?;
                 }
             }
@@ -190,56 +193,43 @@ impl Format {
             Self::Yaml => yaml::tree::put(text, key, value),
             Self::Lines(lines) => lines.put(text, key, value),
         };
-        let wanted = solid(with(meaning, key, value));
-        let is_right = |edited: &String| self.read(edited).is_ok_and(|got| solid(got) == wanted);
-        edited.filter(is_right).ok_or_else(|| {
-            let key = key.join(".");
-            Problem::new(format!(
-                "`{key}` cannot be changed without changing more; edit it by hand"
-            ))
-        })
+        let wanted = without_empty(with(meaning, key, value));
+        let is_right =
+            |edited: &String| self.read(edited).is_ok_and(|got| without_empty(got) == wanted);
+        let key = key.join(".");
+        let message =
+            format!("`{key}` cannot be changed without changing other settings; edit it by hand");
+        edited.filter(is_right).ok_or_else(|| Problem::new(message))
     }
 }
 
-/// The value at `key`, if there is one.
-pub fn lookup<'j>(meaning: &'j Json, key: &[impl AsRef<str>]) -> Option<&'j Json> {
-    key.iter().try_fold(meaning, |node, step| match node {
-        Json::Array(items) => items.iter().find(|item| is_marked(item, step.as_ref())),
-        _ => node.get(step.as_ref()),
-    })
-}
-
-/// `node` with the value at `key` set or taken out.
-pub(crate) fn with(node: Json, key: &[String], value: Option<&Json>) -> Json {
-    let Some((step, rest)) = key.split_first() else { return value.cloned().unwrap_or_default() };
-    if step.starts_with('#') {
-        let items = node.as_array().into_iter().flatten().filter(|item| !is_marked(item, step));
-        return value.into_iter().chain(items).cloned().collect();
-    }
-    let mut entries = if let Json::Object(entries) = node { entries } else { Map::new() };
-    match with(entries.remove(step).unwrap_or_default(), rest, value) {
-        Json::Null => None,
-        inner => entries.insert(step.clone(), inner),
+/// Version 1 of the journal has each list as a plain value. This gives `old` with the same effect, but with
+/// the entries of each list that `newer` shares marked as Clearway's, so that they can go one by one.
+pub(crate) fn as_shared(old: &[KeyEdit], newer: &[KeyEdit]) -> Vec<KeyEdit> {
+    let merge_at = |values: &[KeyEdit], key: &[String]| {
+        values.iter().filter(|one| one.key == key).find_map(|one| one.merge)
     };
-    entries.into()
-}
-
-pub(crate) fn is_marked(item: &Json, step: &str) -> bool {
-    step.starts_with('#') && item.to_string().contains(step)
-}
-
-fn is_hollow(node: &Json) -> bool {
-    match node {
-        Json::Null => true,
-        Json::Array(items) => items.is_empty(),
-        Json::Object(entries) => entries.is_empty(),
-        _ => false,
-    }
-}
-
-/// Without empty sections, which mean nothing in any of these formats.
-fn solid(node: Json) -> Json {
-    let Json::Object(entries) = node else { return node };
-    let entries = entries.into_iter().map(|(key, value)| (key, solid(value)));
-    Json::Object(entries.filter(|(_, value)| !is_hollow(value)).collect())
+    let entries = |key: Vec<String>, list: List, text: Option<&Json>| KeyEdit {
+        key,
+        value: Some(list.entries(text).into()),
+        merge: Some(Merge::List(list)),
+    };
+    let shared = |one: &KeyEdit| {
+        let merge = merge_at(newer, &one.key).filter(|_| merge_at(old, &one.key).is_none());
+        match merge.zip(one.value.as_ref()) {
+            Some((Merge::List(list), text)) => {
+                vec![entries(one.key.clone(), list, Some(text)), one.clone()]
+            }
+            Some((Merge::MavenProxy, proxy)) => vec![
+                KeyEdit { value: Some(with_list_of(proxy.clone(), None)), merge, ..one.clone() },
+                entries(
+                    [&one.key[..], &[MAVEN_LIST.into()]].concat(),
+                    List::Bars,
+                    proxy.get(MAVEN_LIST),
+                ),
+            ],
+            None => vec![one.clone()],
+        }
+    };
+    old.iter().flat_map(shared).collect()
 }

@@ -65,8 +65,8 @@ fn a_key_is_set_and_taken_out_with_comments_and_line_ends_kept() {
                 assert_eq!(applied(format, &edited, value.clone()), edited);
                 let (reverted, _) = format.revert(&text, &edited, &[value]).unwrap();
                 assert_eq!(
-                    solid(format.read(&reverted).unwrap()),
-                    solid(format.read(&text).unwrap())
+                    without_empty(format.read(&reverted).unwrap()),
+                    without_empty(format.read(&text).unwrap())
                 );
             }
         }

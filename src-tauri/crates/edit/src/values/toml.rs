@@ -14,8 +14,8 @@ pub(super) fn read(text: &str) -> Result<Json, Problem> {
 pub(super) fn put(text: &str, key: &[String], value: Option<&Json>) -> Option<String> {
     let (mut document, (name, within)) = (parse(text).ok()?, key.split_last()?);
     let mut table: &mut dyn TableLike = document.as_table_mut();
-    for step in within {
-        table = table.entry(step).or_insert(Table::new().into()).as_table_like_mut()?;
+    for segment in within {
+        table = table.entry(segment).or_insert(Table::new().into()).as_table_like_mut()?;
     }
     // The comments above a key belong to it, and would go with it.
     let mut orphans = String::new();

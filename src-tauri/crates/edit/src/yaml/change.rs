@@ -18,7 +18,7 @@ pub fn apply(text: &str, assignments: &[Assignment]) -> Result<String, Problem> 
         if document.find(&field.within).is_none()
             || replacing.as_deref().is_some_and(|old| now != Some(old))
         {
-            return Err(Problem::new(format!("{field} has changed meanwhile; try again")));
+            return Err(Problem::new(format!("{field} was changed by another program; try again")));
         }
         assign(&document, field, Some(value))
     })
@@ -58,7 +58,7 @@ fn assign(document: &Document<'_>, field: &Field, value: Option<&str>) -> Result
     let edit = || {
         let mut text = put(document.text, field, value)?;
         let old = siblings(document, field);
-        // Each round settles one sibling. An anchor comes before its aliases, so none is unsettled again.
+        // Each round restores one sibling. An anchor comes before its aliases, so none changes again.
         for _ in 0..old.len() {
             let edited = Document::parse(&text).ok()?;
             let new = siblings(&edited, field);
@@ -69,7 +69,8 @@ fn assign(document: &Document<'_>, field: &Field, value: Option<&str>) -> Result
         Some(text)
     };
     edit().filter(|text| only_changes(document, text, field, value)).ok_or_else(|| {
-        let message = format!("{field} cannot be changed without changing more; edit it by hand");
+        let message =
+            format!("{field} cannot be changed without changing other settings; edit it by hand");
         Problem::new(message).at_line(document.find(&field.within).map_or(1, Node::line))
     })
 }
@@ -159,19 +160,10 @@ impl<'d> Meaning<'d> {
         if let Some(text) = node.text() {
             return Self::Text(if node.is_null() { "" } else { text });
         }
-        let mut entries = BTreeMap::new();
-        Self::gather(node, &mut entries);
+        let mut entries: BTreeMap<_, _> =
+            node.pairs().into_iter().map(|(key, value)| (key, Self::of(value))).collect();
         entries.retain(|_, value| *value != Self::Text(""));
         Self::Mapping(entries)
-    }
-
-    fn gather(mapping: Node<'d>, entries: &mut BTreeMap<&'d str, Self>) {
-        for (key, value) in mapping.resolved().entries() {
-            match Node::merged((key, value)) {
-                Some(all) => all.into_iter().rev().for_each(|merged| Self::gather(merged, entries)),
-                None => drop(entries.insert(key.text().unwrap_or_default(), Self::of(value))),
-            }
-        }
     }
 
     fn is_named(&self, name: &str) -> bool {

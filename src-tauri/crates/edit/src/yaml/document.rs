@@ -6,30 +6,32 @@ use std::ops::Range;
 use clearway_core::problem::Problem;
 
 use super::PathSegment;
-use super::events::{Data, Event, Events, ScalarStyle};
+use super::events::{EventKind, Events, ParseEvent, ScalarStyle};
 use super::go_syntax::Substituted;
 
 /// Both limits count aliases as expanded. A kubeconfig has about 30 nodes a cluster, 8 levels deep.
 const MAX_NODES: usize = 1_000_000;
-const DEEPEST: usize = 100;
+const MAX_DEPTH: usize = 100;
 /// A text counts as one more node for each such number of bytes, since an alias copies all of it.
 const NODE_BYTES: usize = 64;
 const MERGE_KEY: &str = "<<";
 const LINE_BREAKS: [char; 5] = ['\n', '\r', '\u{85}', '\u{2028}', '\u{2029}'];
 
+/// A parsed YAML or JSON document.
 pub struct Document<'t> {
     pub(super) text: &'t str,
-    nodes: Vec<Stored>,
+    nodes: Vec<NodeData>,
 }
 
+/// A scalar, list, mapping or alias in a [`Document`].
 #[derive(Clone, Copy)]
 pub struct Node<'d> {
     pub(super) document: &'d Document<'d>,
     index: usize,
 }
 
-struct Stored {
-    kind: Kind,
+struct NodeData {
+    kind: NodeKind,
     range: Range<usize>,
     line: usize,
     is_flow: bool,
@@ -39,7 +41,7 @@ struct Stored {
     depth: usize,
 }
 
-pub(super) enum Kind {
+pub(super) enum NodeKind {
     Scalar(String, ScalarStyle),
     List,
     Mapping,
@@ -53,40 +55,40 @@ impl<'t> Document<'t> {
         let (mut anchors, mut open) = (HashMap::new(), Vec::new());
         let input = Substituted::new(text);
         for event in Events::new(&input.text) {
-            let Event { data, anchor, range, line } = event.map_err(|error| {
+            let ParseEvent { data, anchor, range, line } = event.map_err(|error| {
                 Problem::new(error.message).at_offset(text, input.offset(error.offset))
             })?;
             let range = input.offset(range.start)..input.offset(range.end);
             let problem = |message| Problem::new(message).at_offset(text, range.start);
             let (kind, is_flow) = match data {
-                Data::DocumentEnd => break,
-                Data::Other => continue,
-                Data::CollectionEnd => {
+                EventKind::DocumentEnd => break,
+                EventKind::Other => continue,
+                EventKind::CollectionEnd => {
                     if let Some(index) = open.pop() {
                         document.close(index, range.end);
-                        document.adopt(open.last(), index)?;
+                        document.add_child(open.last(), index)?;
                     }
                     continue;
                 }
-                Data::Scalar(value, style) => {
-                    (Kind::Scalar(input.value(value, style), style), false)
+                EventKind::Scalar(value, style) => {
+                    (NodeKind::Scalar(input.value(value, style), style), false)
                 }
-                Data::Alias(name) => match anchors.get(&name) {
+                EventKind::Alias(name) => match anchors.get(&name) {
                     None => return Err(problem("this alias has no anchor before it")),
                     Some(target) if open.contains(target) => {
                         return Err(problem("this alias is inside its own anchor"));
                     }
-                    Some(&target) => (Kind::Alias(target), false),
+                    Some(&target) => (NodeKind::Alias(target), false),
                 },
-                Data::ListStart { is_flow } => (Kind::List, is_flow),
-                Data::MappingStart { is_flow } => (Kind::Mapping, is_flow),
+                EventKind::ListStart { is_flow } => (NodeKind::List, is_flow),
+                EventKind::MappingStart { is_flow } => (NodeKind::Mapping, is_flow),
             };
-            let is_collection = matches!(kind, Kind::List | Kind::Mapping);
+            let is_collection = matches!(kind, NodeKind::List | NodeKind::Mapping);
             let index = document.add(kind, range, line, is_flow);
             anchors.extend(anchor.map(|name| (name, index)));
             if !is_collection {
-                document.adopt(open.last(), index)?;
-            } else if open.len() < DEEPEST {
+                document.add_child(open.last(), index)?;
+            } else if open.len() < MAX_DEPTH {
                 open.push(index);
             } else {
                 return Err(document.too_deep(index));
@@ -109,10 +111,10 @@ impl<'t> Document<'t> {
         (0..self.nodes.len()).map(|index| Node { document: self, index })
     }
 
-    fn add(&mut self, kind: Kind, whole: Range<usize>, line: usize, is_flow: bool) -> usize {
+    fn add(&mut self, kind: NodeKind, whole: Range<usize>, line: usize, is_flow: bool) -> usize {
         let (size, depth) = match &kind {
-            &Kind::Alias(target) => (self.nodes[target].size, self.nodes[target].depth),
-            Kind::Scalar(text, _) => (1 + text.len() / NODE_BYTES, 1),
+            &NodeKind::Alias(target) => (self.nodes[target].size, self.nodes[target].depth),
+            NodeKind::Scalar(text, _) => (1 + text.len() / NODE_BYTES, 1),
             _ => (1, 1),
         };
         let written = self.text.get(whole.clone()).unwrap_or_default();
@@ -121,21 +123,21 @@ impl<'t> Document<'t> {
         let start = whole.start + properties.len();
         let range = start..start + content.trim_end_matches(is_blank).len();
         let line = line + properties.matches('\n').count();
-        self.nodes.push(Stored { kind, range, line, is_flow, children: Vec::new(), size, depth });
+        self.nodes.push(NodeData { kind, range, line, is_flow, children: Vec::new(), size, depth });
         self.nodes.len() - 1
     }
 
     /// For a block, the parser's `end` is where the next token begins.
     fn close(&mut self, index: usize, end: usize) {
-        let Stored { children, is_flow, range, .. } = &self.nodes[index];
+        let NodeData { children, is_flow, range, .. } = &self.nodes[index];
         let last = children.last().filter(|_| !is_flow);
         let end = last.map_or(end, |&last| self.nodes[last].range.end).max(range.start);
         self.nodes[index].range.end = end;
     }
 
-    fn adopt(&mut self, parent: Option<&usize>, child: usize) -> Result<(), Problem> {
+    fn add_child(&mut self, parent: Option<&usize>, child: usize) -> Result<(), Problem> {
         let Some(&parent) = parent else { return Ok(()) };
-        let Stored { size, depth, .. } = self.nodes[child];
+        let NodeData { size, depth, .. } = self.nodes[child];
         let parent = &mut self.nodes[parent];
         parent.children.push(child);
         parent.size += size;
@@ -144,11 +146,11 @@ impl<'t> Document<'t> {
             let message = format!("this holds more than {MAX_NODES} values, aliases included");
             return Err(self.problem(child, message));
         }
-        if parent.depth > DEEPEST { Err(self.too_deep(child)) } else { Ok(()) }
+        if parent.depth > MAX_DEPTH { Err(self.too_deep(child)) } else { Ok(()) }
     }
 
     fn too_deep(&self, index: usize) -> Problem {
-        self.problem(index, format!("this is nested more than {DEEPEST} levels deep"))
+        self.problem(index, format!("this is nested more than {MAX_DEPTH} levels deep"))
     }
 
     fn problem(&self, index: usize, message: String) -> Problem {
@@ -158,7 +160,7 @@ impl<'t> Document<'t> {
 
 impl<'d> Node<'d> {
     pub fn line(self) -> usize {
-        self.stored().line
+        self.data().line
     }
 
     /// The value of a key, unless that is null. As in Go's reader, the last mention wins, even where
@@ -170,7 +172,7 @@ impl<'d> Node<'d> {
     /// A scalar's text.
     pub fn text(self) -> Option<&'d str> {
         match self.resolved().kind() {
-            Kind::Scalar(text, _) => Some(text),
+            NodeKind::Scalar(text, _) => Some(text),
             _ => None,
         }
     }
@@ -182,7 +184,7 @@ impl<'d> Node<'d> {
 
     /// A list's items.
     pub fn items(self) -> Option<impl Iterator<Item = Self>> {
-        matches!(self.resolved().kind(), Kind::List).then(|| self.resolved().children())
+        matches!(self.resolved().kind(), NodeKind::List).then(|| self.resolved().children())
     }
 
     /// A mapping's keys and values, merged ones included, in the order of the text.
@@ -199,11 +201,11 @@ impl<'d> Node<'d> {
 
     /// Whether this is a `|` block, whose text has the same lines as the file after [`Self::line`].
     pub fn is_literal_block(self) -> bool {
-        matches!(self.kind(), Kind::Scalar(_, ScalarStyle::Literal))
+        matches!(self.kind(), NodeKind::Scalar(_, ScalarStyle::Literal))
     }
 
     pub fn is_mapping(self) -> bool {
-        matches!(self.resolved().kind(), Kind::Mapping)
+        matches!(self.resolved().kind(), NodeKind::Mapping)
     }
 
     pub fn is_null(self) -> bool {
@@ -224,7 +226,7 @@ impl<'d> Node<'d> {
     /// The keys and values that are written in this very mapping.
     pub(super) fn entries(self) -> impl DoubleEndedIterator<Item = (Self, Self)> {
         let children =
-            if let Kind::Mapping = self.kind() { &self.stored().children[..] } else { &[] };
+            if let NodeKind::Mapping = self.kind() { &self.data().children[..] } else { &[] };
         children.chunks_exact(2).map(move |pair| (self.at(pair[0]), self.at(pair[1])))
     }
 
@@ -235,35 +237,35 @@ impl<'d> Node<'d> {
     }
 
     pub(super) fn children(self) -> impl Iterator<Item = Self> {
-        self.stored().children.iter().map(move |&index| self.at(index))
+        self.data().children.iter().map(move |&index| self.at(index))
     }
 
     pub(super) fn resolved(self) -> Self {
-        if let Kind::Alias(target) = self.kind() { self.at(*target) } else { self }
+        if let NodeKind::Alias(target) = self.kind() { self.at(*target) } else { self }
     }
 
-    pub(super) fn kind(self) -> &'d Kind {
-        &self.stored().kind
+    pub(super) fn kind(self) -> &'d NodeKind {
+        &self.data().kind
     }
 
     /// Its own text, with its quotes or brackets, and without its anchor and tag.
     pub(super) fn range(self) -> Range<usize> {
-        self.stored().range.clone()
+        self.data().range.clone()
     }
 
     /// Whether this is a `|` or `>` block, whose value may take in the line ends after it.
     pub(super) fn is_block_scalar(self) -> bool {
-        matches!(self.kind(), Kind::Scalar(_, ScalarStyle::Literal | ScalarStyle::Folded))
+        matches!(self.kind(), NodeKind::Scalar(_, ScalarStyle::Literal | ScalarStyle::Folded))
     }
 
     /// Whether this is a collection in brackets.
     pub(super) fn is_flow(self) -> bool {
-        self.stored().is_flow
+        self.data().is_flow
     }
 
     /// Whether this is a value that is left out, and so has no place of its own in the text.
     pub(super) fn is_blank(self) -> bool {
-        matches!(self.kind(), Kind::Scalar(text, ScalarStyle::Plain) if text.is_empty())
+        matches!(self.kind(), NodeKind::Scalar(text, ScalarStyle::Plain) if text.is_empty())
     }
 
     pub(super) fn index(self) -> usize {
@@ -279,12 +281,12 @@ impl<'d> Node<'d> {
 
     fn plain(self) -> Option<&'d str> {
         match self.resolved().kind() {
-            Kind::Scalar(text, ScalarStyle::Plain) => Some(text),
+            NodeKind::Scalar(text, ScalarStyle::Plain) => Some(text),
             _ => None,
         }
     }
 
-    fn stored(self) -> &'d Stored {
+    fn data(self) -> &'d NodeData {
         &self.document.nodes[self.index]
     }
 

@@ -17,8 +17,8 @@ pub(super) struct Events<'t> {
     text: PhantomData<&'t str>,
 }
 
-pub(super) struct Event {
-    pub(super) data: Data,
+pub(super) struct ParseEvent {
+    pub(super) data: EventKind,
     pub(super) anchor: Option<String>,
     /// In bytes, with any anchor and tag.
     pub(super) range: Range<usize>,
@@ -26,7 +26,7 @@ pub(super) struct Event {
     pub(super) line: usize,
 }
 
-pub(super) enum Data {
+pub(super) enum EventKind {
     Scalar(String, ScalarStyle),
     Alias(String),
     ListStart { is_flow: bool },
@@ -81,7 +81,7 @@ impl<'t> Events<'t> {
 }
 
 impl Iterator for Events<'_> {
-    type Item = Result<Event, SyntaxError>;
+    type Item = Result<ParseEvent, SyntaxError>;
 
     fn next(&mut self) -> Option<Self::Item> {
         if self.has_ended {
@@ -115,7 +115,7 @@ impl Drop for Events<'_> {
 /// # Safety
 ///
 /// The parser has filled `raw`, and it has not been freed.
-unsafe fn copy(raw: &yaml_event_t) -> Event {
+unsafe fn copy(raw: &yaml_event_t) -> ParseEvent {
     // SAFETY: the type says which member of the union is set, and a scalar has `length` bytes.
     let (data, anchor) = unsafe {
         match raw.type_ {
@@ -123,30 +123,30 @@ unsafe fn copy(raw: &yaml_event_t) -> Event {
                 let scalar = raw.data.scalar;
                 let bytes = std::slice::from_raw_parts(scalar.value, scalar.length as usize);
                 let value = String::from_utf8_lossy(bytes).into_owned();
-                (Data::Scalar(value, style(scalar.style)), string(scalar.anchor.cast()))
+                (EventKind::Scalar(value, style(scalar.style)), string(scalar.anchor.cast()))
             }
             Type::YAML_ALIAS_EVENT => {
-                (Data::Alias(string(raw.data.alias.anchor.cast()).unwrap_or_default()), None)
+                (EventKind::Alias(string(raw.data.alias.anchor.cast()).unwrap_or_default()), None)
             }
             Type::YAML_SEQUENCE_START_EVENT => {
                 let start = raw.data.sequence_start;
                 let is_flow = start.style == sys::yaml_sequence_style_t::YAML_FLOW_SEQUENCE_STYLE;
-                (Data::ListStart { is_flow }, string(start.anchor.cast()))
+                (EventKind::ListStart { is_flow }, string(start.anchor.cast()))
             }
             Type::YAML_MAPPING_START_EVENT => {
                 let start = raw.data.mapping_start;
                 let is_flow = start.style == sys::yaml_mapping_style_t::YAML_FLOW_MAPPING_STYLE;
-                (Data::MappingStart { is_flow }, string(start.anchor.cast()))
+                (EventKind::MappingStart { is_flow }, string(start.anchor.cast()))
             }
             Type::YAML_SEQUENCE_END_EVENT | Type::YAML_MAPPING_END_EVENT => {
-                (Data::CollectionEnd, None)
+                (EventKind::CollectionEnd, None)
             }
-            Type::YAML_DOCUMENT_END_EVENT => (Data::DocumentEnd, None),
-            _ => (Data::Other, None),
+            Type::YAML_DOCUMENT_END_EVENT => (EventKind::DocumentEnd, None),
+            _ => (EventKind::Other, None),
         }
     };
     let range = raw.start_mark.index as usize..raw.end_mark.index as usize;
-    Event { data, anchor, range, line: raw.start_mark.line as usize + 1 }
+    ParseEvent { data, anchor, range, line: raw.start_mark.line as usize + 1 }
 }
 
 /// # Safety

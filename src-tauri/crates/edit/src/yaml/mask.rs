@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use clearway_core::problem::Problem;
 use clearway_core::redact::{MASK, mask_line, mask_lines, mask_value, names_a_secret};
 
-use super::document::{Document, Kind, Node};
+use super::document::{Document, Node, NodeKind};
 
 /// Keys whose whole value is masked, whatever its own keys are called.
 const SECRET_SECTIONS: [&str; 3] = ["exec", "env", "args"];
@@ -24,7 +24,7 @@ pub(crate) fn masked(text: &str) -> Result<String, Problem> {
         }
     }
     let (mut shown, mut done) = (String::new(), 0);
-    for node in document.nodes().filter(|node| matches!(node.kind(), Kind::Scalar(..))) {
+    for node in document.nodes().filter(|node| matches!(node.kind(), NodeKind::Scalar(..))) {
         if node.is_null() || node.text() == Some("") {
             continue;
         }

@@ -3,7 +3,7 @@
 use std::net::Ipv4Addr;
 use std::ops::Range;
 
-use super::document::{Kind, Node, boolean};
+use super::document::{Node, NodeKind, boolean};
 use super::events::ScalarStyle;
 use crate::text::{chomp, line_end};
 
@@ -47,7 +47,7 @@ fn insert(mapping: Node<'_>, key: &str, value: &str) -> Option<Splice> {
     let text = mapping.document.text;
     let entry =
         |style, flow| format!("{}: {}", scalar(key, style, false), scalar(value, style, flow));
-    if let Kind::Alias(_) = mapping.kind() {
+    if let NodeKind::Alias(_) = mapping.kind() {
         let alias = mapping.range();
         let merged =
             format!("{{<<: {}, {}}}", &text[alias.clone()], entry(ScalarStyle::Plain, true));
@@ -109,13 +109,13 @@ fn scalar(value: &str, style: ScalarStyle, flow: bool) -> String {
 }
 
 fn style(node: Node<'_>) -> ScalarStyle {
-    if let Kind::Scalar(_, style) = node.kind() { *style } else { ScalarStyle::Plain }
+    if let NodeKind::Scalar(_, style) = node.kind() { *style } else { ScalarStyle::Plain }
 }
 
 fn ends_clearly(value: Node<'_>) -> bool {
     match value.kind() {
-        Kind::List | Kind::Mapping => value.is_flow(),
-        Kind::Scalar(..) | Kind::Alias(_) => !value.is_blank(),
+        NodeKind::List | NodeKind::Mapping => value.is_flow(),
+        NodeKind::Scalar(..) | NodeKind::Alias(_) => !value.is_blank(),
     }
 }
 

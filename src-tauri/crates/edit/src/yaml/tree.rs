@@ -3,7 +3,7 @@
 use clearway_core::problem::Problem;
 use serde_json::Value as Json;
 
-use super::document::{Document, Kind, Node};
+use super::document::{Document, Node, NodeKind};
 use super::splice::{end_of_line, line_start, own};
 use crate::text::{line_end, whole_lines};
 use crate::values::{is_marked, lookup, with};
@@ -106,7 +106,7 @@ fn meaning(node: Node<'_>) -> Json {
 }
 
 fn is_block(node: Node<'_>) -> bool {
-    matches!(node.kind(), Kind::List | Kind::Mapping) && !node.is_flow()
+    matches!(node.kind(), NodeKind::List | NodeKind::Mapping) && !node.is_flow()
 }
 
 fn first_leaf(node: Node<'_>) -> Node<'_> {

@@ -5,7 +5,7 @@ use std::net::{IpAddr, Ipv4Addr};
 use clearway_core::proxy::endpoint::Endpoint;
 use ipnet::Ipv4Net;
 
-/// Holds nothing that changes while the guest stays as it is, and no secret.
+/// What a shell in a guest reports about it. It holds no secret, and stays equal while the guest is unchanged.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct GuestInfo {
     pub user: String,
@@ -18,7 +18,7 @@ pub struct GuestInfo {
     /// The interface of the default route, and its gateway.
     pub uplink: Option<(String, Ipv4Addr)>,
     pub mtu: Option<u32>,
-    /// What lies on each interface.
+    /// The subnet of each interface.
     pub ranges: Vec<(String, Ipv4Net)>,
     /// WSL's mode in which the guest has this computer's own addresses.
     pub is_mirrored: bool,
@@ -28,17 +28,19 @@ pub struct GuestInfo {
     pub leaked_into: Vec<String>,
     /// The proxies for which the engines' own settings have a sign-in.
     pub signs_in_to: Vec<Endpoint>,
-    /// The file with all the roots that it trusts, and the folder from which that is rebuilt.
+    /// The file with all the CA certificates that it trusts, and the folder from which that is rebuilt.
     pub bundle: Option<String>,
     pub anchors: Option<String>,
 }
 
+/// The guest's init system.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Init {
     Systemd,
     OpenRc,
 }
 
+/// A container engine that was found in a guest.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct ContainerEngine {
     pub kind: EngineKind,
@@ -49,6 +51,7 @@ pub struct ContainerEngine {
     pub socket: Option<String>,
 }
 
+/// The container engines that Clearway can configure.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum EngineKind {
     Docker,
@@ -61,37 +64,35 @@ pub enum EngineKind {
 }
 
 impl GuestInfo {
-    /// Reads lines of a key and its values. `None` unless the last has come.
+    /// Reads lines of a key and its values. `None` if the output was cut short.
     pub fn parse(printed: &str) -> Option<Self> {
-        let mut guest_info = Self::default();
+        let mut info = Self::default();
         for line in printed.lines() {
             match line.split_whitespace().collect::<Vec<_>>()[..] {
-                ["user", name] if is_plain(name) => guest_info.user = name.to_owned(),
-                ["has-root"] => guest_info.has_root = true,
-                ["has-nerdctl"] => guest_info.has_nerdctl = true,
-                ["init", "systemd"] => guest_info.init = Some(Init::Systemd),
-                ["init", "openrc"] => guest_info.init = Some(Init::OpenRc),
-                ["engine", kind, service, socket] => guest_info.add_engine(kind, service, socket),
+                ["user", name] if is_plain(name) => info.user = name.to_owned(),
+                ["has-root"] => info.has_root = true,
+                ["has-nerdctl"] => info.has_nerdctl = true,
+                ["init", "systemd"] => info.init = Some(Init::Systemd),
+                ["init", "openrc"] => info.init = Some(Init::OpenRc),
+                ["engine", kind, service, socket] => info.add_engine(kind, service, socket),
                 ["route", interface, to, by, mask] => {
-                    guest_info.add_route(interface, [to, by, mask]).unwrap_or_default()
+                    info.add_route(interface, [to, by, mask]).unwrap_or_default()
                 }
-                ["mtu", bytes] => guest_info.mtu = bytes.parse().ok(),
-                ["wsl", mode] => guest_info.is_mirrored = mode == "mirrored",
-                ["leak", file] => guest_info.leaks.push(file.to_owned()),
-                ["leaked-into", service] => guest_info.leaked_into.extend(named(service)),
-                ["signs-in-to", proxy] => {
-                    guest_info.signs_in_to.extend(proxy.parse::<Endpoint>().ok())
-                }
-                ["bundle", file] => guest_info.bundle = named(file),
-                ["anchors", folder] => guest_info.anchors = named(folder),
-                ["end-of-guest-info"] => return Some(guest_info),
+                ["mtu", bytes] => info.mtu = bytes.parse().ok(),
+                ["wsl", mode] => info.is_mirrored = mode == "mirrored",
+                ["leak", file] => info.leaks.push(file.to_owned()),
+                ["leaked-into", service] => info.leaked_into.extend(if_plain(service)),
+                ["signs-in-to", proxy] => info.signs_in_to.extend(proxy.parse::<Endpoint>().ok()),
+                ["bundle", file] => info.bundle = if_plain(file),
+                ["anchors", folder] => info.anchors = if_plain(folder),
+                ["end-of-guest-info"] => return Some(info),
                 _ => {}
             }
         }
         None
     }
 
-    /// The interface and range on which the guest takes `address` for a neighbour's.
+    /// The interface and range on which the guest treats `address` as on-link.
     pub fn range_with(&self, address: IpAddr) -> Option<&(String, Ipv4Net)> {
         let IpAddr::V4(address) = address else { return None };
         self.ranges.iter().find(|(_, range)| range.contains(&address))
@@ -99,15 +100,18 @@ impl GuestInfo {
 
     fn add_engine(&mut self, kind: &str, service: &str, socket: &str) {
         let kind = EngineKind::ALL.into_iter().find(|known| known.id() == kind);
-        let kind = kind.filter(|&kind| self.engines.iter().all(|known| known.kind != kind));
         let is_rootless = service.starts_with("user/");
-        let service = named(service.trim_start_matches("user/")).filter(|name| !name.contains('/'));
-        self.engines.extend(kind.map(|kind| ContainerEngine {
-            kind,
-            service,
-            is_rootless,
-            socket: named(socket),
-        }));
+        let service =
+            if_plain(service.trim_start_matches("user/")).filter(|name| !name.contains('/'));
+        if let Some(kind) = kind.filter(|&kind| self.engines.iter().all(|known| known.kind != kind))
+        {
+            self.engines.push(ContainerEngine {
+                kind,
+                service,
+                is_rootless,
+                socket: if_plain(socket),
+            });
+        }
     }
 
     /// The kernel prints addresses in the guest's byte order, which is this computer's.
@@ -117,10 +121,10 @@ impl GuestInfo {
         let range = Ipv4Net::with_netmask(to?, mask?).ok()?;
         match (range.prefix_len(), by?) {
             (0, gateway) if self.uplink.is_none() => {
-                self.uplink = Some((named(interface)?, gateway))
+                self.uplink = Some((if_plain(interface)?, gateway))
             }
             // Each pod may have a route of its own.
-            (1..32, Ipv4Addr::UNSPECIFIED) => self.ranges.push((named(interface)?, range)),
+            (1..32, Ipv4Addr::UNSPECIFIED) => self.ranges.push((if_plain(interface)?, range)),
             _ => {}
         }
         Some(())
@@ -153,11 +157,13 @@ impl EngineKind {
     pub fn interrupts(self) -> &'static str {
         match self {
             Self::Docker => "its running containers stop, unless live-restore is on",
-            Self::Containerd => "pulls and exec sessions break off, and containers keep running",
-            Self::K3s | Self::Rke2 => {
-                "the cluster's API is away for a moment, and pods keep running"
+            Self::Containerd => {
+                "pulls and exec sessions are interrupted, and containers keep running"
             }
-            Self::Podman => "pulls and builds through its API break off",
+            Self::K3s | Self::Rke2 => {
+                "the cluster's API is unavailable for a moment, and pods keep running"
+            }
+            Self::Podman => "pulls and builds through its API are interrupted",
         }
     }
 }
@@ -167,7 +173,7 @@ fn is_plain(word: &str) -> bool {
     word.chars().all(|c| c.is_ascii_alphanumeric() || "/._-@".contains(c)) && !word.starts_with('-')
 }
 
-fn named(word: &str) -> Option<String> {
+fn if_plain(word: &str) -> Option<String> {
     is_plain(word).then(|| word.to_owned())
 }
 
@@ -181,14 +187,11 @@ mod tests {
             route eth0 00000000 01001CAC 00000000\nroute docker0 000011AC 00000000 0000FFFF\n\
             route cali1 05002A0A 00000000 FFFFFFFF\n";
         assert_eq!(GuestInfo::parse(printed), None);
-        let guest_info = GuestInfo::parse(&format!("{printed}end-of-guest-info\n")).unwrap();
+        let info = GuestInfo::parse(&format!("{printed}end-of-guest-info\n")).unwrap();
         let services: Vec<_> =
-            guest_info.engines.iter().map(|engine| engine.service.as_deref()).collect();
-        assert_eq!(
-            (guest_info.init, services),
-            (Some(Init::OpenRc), vec![None, Some("k3s-agent")])
-        );
-        assert_eq!(guest_info.uplink, Some(("eth0".into(), Ipv4Addr::new(172, 28, 0, 1))));
-        assert_eq!(guest_info.ranges, [("docker0".to_owned(), "172.17.0.0/16".parse().unwrap())]);
+            info.engines.iter().map(|engine| engine.service.as_deref()).collect();
+        assert_eq!((info.init, services), (Some(Init::OpenRc), vec![None, Some("k3s-agent")]));
+        assert_eq!(info.uplink, Some(("eth0".into(), Ipv4Addr::new(172, 28, 0, 1))));
+        assert_eq!(info.ranges, [("docker0".to_owned(), "172.17.0.0/16".parse().unwrap())]);
     }
 }

@@ -15,7 +15,7 @@ pub use self::guest_info::{ContainerEngine, EngineKind, GuestInfo, Init};
 pub use self::proxy_config::{EngineProxy, GuestProxyConfig, HostAccess, HostAddress};
 
 /// Where a free range is looked for. Companies favour 10/8, and homes the low end of 192.168/16.
-const SPARE: [(Ipv4Addr, u8); 3] = [
+const CANDIDATE_RANGES: [(Ipv4Addr, u8); 3] = [
     (Ipv4Addr::new(192, 168, 208, 0), 20),
     (Ipv4Addr::new(172, 16, 0, 0), 12),
     (Ipv4Addr::new(198, 18, 0, 0), 15),
@@ -27,8 +27,9 @@ pub fn free_range(network: &Network, guest: Option<&GuestInfo>) -> Option<Ipv4Ne
     let guests =
         guest.into_iter().flat_map(|guest| &guest.ranges).map(|(_, range)| (*range).into());
     let taken: Vec<IpNet> = own.chain(guests).filter(|range| range.prefix_len() >= 8).collect();
-    let spare = SPARE.iter().filter_map(|&(start, length)| Ipv4Net::new(start, length).ok());
-    spare.filter_map(|spare| spare.subnets(24).ok()).flatten().find(|&range| {
+    let candidates =
+        CANDIDATE_RANGES.iter().filter_map(|&(start, length)| Ipv4Net::new(start, length).ok());
+    candidates.filter_map(|candidates| candidates.subnets(24).ok()).flatten().find(|&range| {
         let range = IpNet::from(range);
         !taken.iter().any(|other| other.contains(&range) || range.contains(other))
     })

@@ -1,4 +1,4 @@
-//! What a container engine is given, and how its guest reaches this computer.
+//! Which proxy a container engine gets, and how its guest reaches this computer.
 
 use std::net::{IpAddr, Ipv4Addr};
 
@@ -22,7 +22,7 @@ const USER_MODE: [(Ipv4Addr, &str); 3] = [
 /// Where a cluster's own registries are: its names, and the stock service ranges, which no route shows.
 const IN_CLUSTER: [&str; 4] = [".svc", ".cluster.local", "10.43.0.0/16", "10.96.0.0/12"];
 
-/// What Clearway has to give to engines at present.
+/// The current proxy settings from which each container engine gets its own.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct GuestProxyConfig {
     /// The relay's port, if it is on.
@@ -46,6 +46,7 @@ pub enum HostAccess {
     WslGateway,
 }
 
+/// This computer's address, as a guest sees it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct HostAddress {
     pub host: String,
@@ -54,7 +55,7 @@ pub struct HostAddress {
     pub changes_at_boot: bool,
 }
 
-/// An engine's variables, as its guest sees things.
+/// An engine's proxy variables, with addresses as its guest sees them.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct EngineProxy {
     pub proxy: Option<ProxyUrl>,
@@ -64,7 +65,7 @@ pub struct EngineProxy {
 }
 
 impl HostAccess {
-    /// `None` for a guest that has no way to this computer, such as one on a server.
+    /// `None` for a guest that cannot reach this computer, such as one on a server.
     pub fn address(&self, guest: &GuestInfo, network: &Network) -> Option<HostAddress> {
         let alias = |host: &str| {
             Some(HostAddress { host: host.to_owned(), link: None, changes_at_boot: false })
@@ -101,9 +102,10 @@ impl HostAddress {
     /// The proxy at which this computer finds what the guest finds at `proxy`.
     pub fn seen_from_here(&self, proxy: &ProxyUrl, relay: u16) -> ProxyUrl {
         let Endpoint { host, port } = &proxy.endpoint;
-        match *host == self.host && (self.link.is_none() || *port == relay) {
-            true => ProxyUrl { endpoint: Endpoint::new("127.0.0.1", *port), ..proxy.clone() },
-            false => proxy.clone(),
+        if *host == self.host && (self.link.is_none() || *port == relay) {
+            ProxyUrl { endpoint: Endpoint::new("127.0.0.1", *port), ..proxy.clone() }
+        } else {
+            proxy.clone()
         }
     }
 }
@@ -131,7 +133,7 @@ impl GuestProxyConfig {
             proxy.endpoint = Endpoint::new(&address.host, proxy.endpoint.port);
             host = Some(address);
         }
-        // A restart is too dear to follow each network or bridge that comes and goes.
+        // Only subnets that stay, because each change to the list needs a restart of the engine.
         let is_lasting = |(interface, _): &&(String, Ipv4Net)| {
             *at != HostAccess::Loopback
                 && *at != HostAccess::WslGateway

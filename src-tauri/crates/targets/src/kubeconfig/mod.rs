@@ -1,53 +1,21 @@
 //! The user's clusters as kubectl sees them, and the edit that points one elsewhere.
 
+mod model;
 mod read;
 
 use std::collections::HashSet;
-use std::fmt;
 use std::path::{Path, PathBuf};
 
-use clearway_core::problem::Problem;
 use clearway_core::proxy::vars::Vars;
 use clearway_core::redact::mask_value;
 use clearway_core::settings::Target;
 use clearway_edit::yaml::{self, Assignment, Field, PathSegment};
 use clearway_edit::{Edit, EditKind, Error, Plan, text};
 
+pub use self::model::{Cluster, Context, Kubeconfig};
+
 /// The usual way to tell kubectl to read no file at all.
 const NO_FILE: &str = "/dev/null";
-
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Kubeconfig {
-    /// The files that kubectl would read, whether or not they exist.
-    pub files: Vec<PathBuf>,
-    pub clusters: Vec<Cluster>,
-    pub contexts: Vec<Context>,
-    pub current: Option<String>,
-    /// One for each file that could not be read. The other files are loaded all the same.
-    pub problems: Vec<Problem>,
-}
-
-#[derive(Clone, PartialEq, Eq)]
-pub struct Cluster {
-    pub name: String,
-    /// As written, and empty if it is missing.
-    pub server: String,
-    /// As written, so it may hold a password.
-    pub proxy_url: Option<String>,
-    pub tls_server_name: Option<String>,
-    /// `None` where the system's roots apply.
-    pub ca_pem: Result<Option<Vec<u8>>, Problem>,
-    pub insecure: bool,
-    pub file: PathBuf,
-    /// The line of its `server`.
-    pub line: usize,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Context {
-    pub name: String,
-    pub cluster: String,
-}
 
 /// What a kubectl with these variables reads.
 pub fn load(vars: &Vars, home: &Path) -> Kubeconfig {
@@ -84,11 +52,8 @@ pub fn repoint(
             PathSegment::Named(cluster.name.clone()),
             PathSegment::Key("cluster".to_owned()),
         ];
-        Assignment {
-            field: Field { within, key: key.to_owned() },
-            value: value.to_owned(),
-            replacing,
-        }
+        let field = Field { within, key: key.to_owned() };
+        Assignment { field, value: value.to_owned(), replacing }
     };
     let old_server = Some(cluster.server.clone()).filter(|old| !old.is_empty());
     let mut assignments = vec![assign("server", server, old_server)];
@@ -99,30 +64,17 @@ pub fn repoint(
     yaml::apply(text::read(file)?.unwrap_or_default().as_str(), &assignments)
         .map_err(|problem| problem.in_file(file))?;
 
-    let lock = Some(file.with_added_extension("lock"));
     let title = format!("Point cluster {} at {}", cluster.name.escape_debug(), mask_value(server));
-    let edit = Edit { lock, ..Edit::new(file, EditKind::Yaml { assignments }) };
-    Ok(Plan::new(title, Target::Kubeconfig, vec![edit]))
+    Ok(Plan::new(title, Target::Kubeconfig, vec![edit(file, assignments)]))
 }
 
-impl Kubeconfig {
-    pub fn cluster(&self, name: &str) -> Option<&Cluster> {
-        self.clusters.iter().find(|cluster| cluster.name == name)
-    }
+/// With the lock file that kubectl uses.
+pub(crate) fn edit(file: &Path, assignments: Vec<Assignment>) -> Edit {
+    let lock = Some(file.with_added_extension("lock"));
+    Edit { lock, ..Edit::new(file, EditKind::Yaml { assignments }) }
 }
 
-impl fmt::Debug for Cluster {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Cluster")
-            .field("name", &self.name)
-            .field("server", &mask_value(&self.server))
-            .field("proxy_url", &self.proxy_url.as_deref().map(mask_value))
-            .field("tls_server_name", &self.tls_server_name)
-            .field("file", &self.file)
-            .finish_non_exhaustive()
-    }
-}
-
+/// The files that a kubectl with these variables reads, whether or not they exist.
 pub fn files(vars: &Vars, home: &Path) -> Vec<PathBuf> {
     let Some(list) = vars.get("KUBECONFIG") else { return vec![home.join(".kube").join("config")] };
     // Making an empty entry absolute fails, which drops it.

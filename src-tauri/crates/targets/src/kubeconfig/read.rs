@@ -27,16 +27,14 @@ fn parse(text: &str, file: &Path) -> Result<Kubeconfig, Problem> {
         if let Some(found) =
             root.get(key).filter(|node| ![Some(expected), Some("")].contains(&node.text()))
         {
-            return Err(at(
-                found,
-                format!("this is not a kubeconfig, whose `{key}` is `{expected}`"),
-            ));
+            let message = format!("this is not a kubeconfig: `{key}` must be `{expected}`");
+            return Err(at(found, message));
         }
     }
-    named(root, "users", "user")?;
+    named_items(root, "users", "user")?;
     let clusters =
-        named(root, "clusters", "cluster")?.into_iter().map(|entry| cluster(entry, file));
-    let contexts = named(root, "contexts", "context")?.into_iter().map(|entry| {
+        named_items(root, "clusters", "cluster")?.into_iter().map(|entry| cluster(entry, file));
+    let contexts = named_items(root, "contexts", "context")?.into_iter().map(|entry| {
         Ok(Context { cluster: entry.string("cluster")?.unwrap_or_default(), name: entry.name })
     });
     Ok(Kubeconfig {
@@ -48,13 +46,13 @@ fn parse(text: &str, file: &Path) -> Result<Kubeconfig, Problem> {
 }
 
 /// One item of `clusters`, `contexts` or `users`.
-struct Entry<'d> {
+struct NamedItem<'d> {
     name: String,
     line: usize,
     body: Option<Node<'d>>,
 }
 
-impl<'d> Entry<'d> {
+impl<'d> NamedItem<'d> {
     fn get(&self, key: &str) -> Option<Node<'d>> {
         self.body?.get(key)
     }
@@ -68,28 +66,26 @@ impl<'d> Entry<'d> {
     }
 }
 
-fn named<'d>(root: Node<'d>, list: &str, body: &str) -> Result<Vec<Entry<'d>>, Problem> {
+fn named_items<'d>(root: Node<'d>, list: &str, body: &str) -> Result<Vec<NamedItem<'d>>, Problem> {
     let Some(node) = root.get(list) else { return Ok(Vec::new()) };
     let items = node.items().ok_or_else(|| at(node, format!("`{list}` must be a list")))?;
     let mut names = HashSet::new();
     let entry = |item: Node<'d>| {
         if !item.is_mapping() || item.get(body).is_some_and(|body| !body.is_mapping()) {
-            return Err(at(
-                item,
-                format!("each of `{list}` must have a `name` and keys under `{body}`"),
-            ));
+            let message = format!("each of `{list}` must have a `name` and keys under `{body}`");
+            return Err(at(item, message));
         }
         let name = string(item, "name")?.unwrap_or_default();
         if !names.insert(name.clone()) {
             let message = format!("an earlier {body} has this name too; rename or remove one");
             return Err(at(item.get("name").unwrap_or(item), message));
         }
-        Ok(Entry { name, line: item.line(), body: item.get(body) })
+        Ok(NamedItem { name, line: item.line(), body: item.get(body) })
     };
     items.filter(|item| !item.is_null()).map(entry).collect()
 }
 
-fn cluster(entry: Entry<'_>, file: &Path) -> Result<Cluster, Problem> {
+fn cluster(entry: NamedItem<'_>, file: &Path) -> Result<Cluster, Problem> {
     let insecure = entry.get("insecure-skip-tls-verify").map(|node| {
         let message = "`insecure-skip-tls-verify` must be true or false, without quotes";
         node.boolean().ok_or_else(|| at(node, message))
@@ -106,8 +102,8 @@ fn cluster(entry: Entry<'_>, file: &Path) -> Result<Cluster, Problem> {
     })
 }
 
-/// Data beats a path, and a path is relative to the file that names it.
-fn authority(entry: &Entry<'_>, file: &Path) -> Result<Option<Vec<u8>>, Problem> {
+/// Inline data wins over a path, and a path is relative to the file that names it.
+fn authority(entry: &NamedItem<'_>, file: &Path) -> Result<Option<Vec<u8>>, Problem> {
     const DATA: &str = "certificate-authority-data";
     const PATH: &str = "certificate-authority";
     if let Some(data) = entry.string(DATA)? {

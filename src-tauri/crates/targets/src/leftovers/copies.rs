@@ -79,7 +79,7 @@ pub(super) fn original(
 }
 
 /// The copy in which clusters that are on localhost now had another server, and nothing else differs.
-pub(super) fn of_kubeconfig(now: &[u8], copies: &[Vec<u8>]) -> Option<Vec<u8>> {
+pub(super) fn original_kubeconfig(now: &[u8], copies: &[Vec<u8>]) -> Option<Vec<u8>> {
     let after =
         meaning(Format::Yaml, now).ok().filter(|_| copies.iter().any(|copy| copy == now))?;
     let is_local = |cluster: &Json| {
@@ -93,9 +93,9 @@ pub(super) fn of_kubeconfig(now: &[u8], copies: &[Vec<u8>]) -> Option<Vec<u8>> {
             if is_local(new) && !is_local(old) {
                 let fields = old.get_mut("cluster")?.as_object_mut()?;
                 for key in ["server", "tls-server-name"] {
-                    fields.extend(
-                        new["cluster"].get(key).map(|value| (key.to_owned(), value.clone())),
-                    );
+                    if let Some(value) = new["cluster"].get(key) {
+                        fields.insert(key.to_owned(), value.clone());
+                    }
                 }
             }
         }
@@ -125,8 +125,9 @@ fn leaves(format: Format, meaning: &Json) -> Leaves {
     while let Some((key, node)) = nodes.pop() {
         match node {
             Json::Object(entries) if format != Format::Maven || key.len() < 2 => {
-                let inner =
-                    |(step, node): (&String, _)| ([key.clone(), vec![step.clone()]].concat(), node);
+                let inner = |(segment, node): (&String, _)| {
+                    ([key.clone(), vec![segment.clone()]].concat(), node)
+                };
                 nodes.extend(entries.iter().map(inner));
             }
             Json::Null => {}

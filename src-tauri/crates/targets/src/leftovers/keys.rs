@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use clearway_core::problem::Problem;
 use clearway_edit::values::{Format, KeyEdit, Lines, List, Merge, lookup};
-use clearway_edit::{Content, Edit, EditKind};
+use clearway_edit::{Content, Edit};
 use clearway_os::system_settings::names::NETWORK_SERVICES;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
@@ -13,17 +13,17 @@ use super::{Recognition, copies, ours};
 
 /// Starts the id of each proxy that Clearway adds to Maven's settings.
 const MAVEN_ID: &str = "clearway-";
-const GNOMES_OWN_LIST: &str = "['localhost', '127.0.0.0/8', '::1']";
+const GNOME_DEFAULT_BYPASS: &str = "['localhost', '127.0.0.0/8', '::1']";
 
 /// Values that name one proxy between them, such as a host and a port.
-pub(super) type Address = Vec<KeyEdit>;
+pub(super) type ProxyKeys = Vec<KeyEdit>;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub(super) struct Keys {
+pub(super) struct KeyPatterns {
     pub(super) relay_ports: BTreeSet<u16>,
-    pub(super) relay: Vec<Address>,
+    pub(super) relay: Vec<ProxyKeys>,
     /// The profiles' own proxies. Empty unless the target is kept up to date.
-    pub(super) proxies: Vec<Address>,
+    pub(super) proxies: Vec<ProxyKeys>,
     /// Values that name a file or carry a mark of Clearway's.
     pub(super) marked: Vec<KeyEdit>,
     /// What is written beside an address: bypass lists, and switches.
@@ -33,7 +33,7 @@ pub(super) struct Keys {
     pub(super) is_kept: bool,
 }
 
-impl Keys {
+impl KeyPatterns {
     pub(super) fn find(
         &self,
         edit: &Edit,
@@ -47,7 +47,6 @@ impl Keys {
             Ok(meaning) => meaning,
         };
         let (certain, given) = (self.certain(format, &meaning), held(&self.proxies, &meaning));
-        let with = |values| Edit { action: EditKind::Values { format, values }, ..edit.clone() };
 
         // Without a sure sign, the file itself has to be one that Clearway wrote.
         let may_be_ours = self.is_kept
@@ -58,20 +57,24 @@ impl Keys {
             && let Some(original) =
                 copies::original(format, bytes, copies, &|key| self.manages(key), &is_clean)
         {
-            return Ok(ours(with(original.changes), original.content));
+            return Ok(ours(edit.with_values(format, original.changes), original.content));
         }
         if certain.is_empty() {
             return Ok(given.first().map_or(Recognition::Nothing, |value| unsure(&value.key)));
         }
         let values = [self.beside(&certain, &meaning), certain].concat();
         let before = self.without(&values, edit, format, &Some(bytes.to_vec()))?;
-        Ok(Recognition::Ours { edit: with(values).into(), before, may_have_replaced: true })
+        Ok(Recognition::Ours {
+            edit: edit.with_values(format, values).into(),
+            before,
+            may_have_replaced: true,
+        })
     }
 
     /// The values, as the file spells them, that only Clearway can have written.
     fn certain(&self, format: Format, meaning: &Json) -> Vec<KeyEdit> {
         let marked = self.marked.iter().filter(|one| {
-            one.key.last().is_some_and(|step| step.starts_with('#')) || holds(one, meaning)
+            one.key.last().is_some_and(|segment| segment.starts_with('#')) || holds(one, meaning)
         });
         let mut keys: Vec<_> = marked.map(|one| one.key.clone()).collect();
         if format == Format::Maven {
@@ -123,8 +126,7 @@ impl Keys {
                 None => removed.push(one.clone()),
             }
         }
-        let with = |values| Edit { action: EditKind::Values { format, values }, ..edit.clone() };
-        with(removed).taken_out_of(&with(reset).apply(now)?)
+        edit.with_values(format, removed).taken_out_of(&edit.with_values(format, reset).apply(now)?)
     }
 
     /// The keys in which the file has any proxy's address.
@@ -147,7 +149,7 @@ impl Keys {
     /// plan names now, such as git's proxy for one URL, but always beside those that one does.
     fn manages(&self, key: &[String]) -> bool {
         let family = |key: &[String]| Some(key.first()?.split([' ', '.']).next()?.to_owned());
-        let is_about_proxies = key.iter().any(|step| step.to_lowercase().contains("prox"));
+        let is_about_proxies = key.iter().any(|segment| segment.to_lowercase().contains("prox"));
         let mut planned = self.relay.iter().flatten().chain(&self.marked).chain(&self.beside);
         planned.any(|one| one.key == key || is_about_proxies && family(&one.key) == family(key))
     }
@@ -161,8 +163,8 @@ impl Keys {
 
 /// The values of `planned` that `other` lacks, as one address for each section: macOS has a proxy for
 /// each network service.
-pub(super) fn addresses_in(planned: &[KeyEdit], other: &[KeyEdit]) -> Vec<Address> {
-    let mut sections: BTreeMap<_, Address> = BTreeMap::new();
+pub(super) fn addresses_in(planned: &[KeyEdit], other: &[KeyEdit]) -> Vec<ProxyKeys> {
+    let mut sections: BTreeMap<_, ProxyKeys> = BTreeMap::new();
     for one in planned.iter().filter(|one| one.value.is_some() && !other.contains(one)) {
         if !matches!(one.merge, Some(Merge::List(_))) {
             sections.entry(section(&one.key)).or_default().push(one.clone());
@@ -171,8 +173,8 @@ pub(super) fn addresses_in(planned: &[KeyEdit], other: &[KeyEdit]) -> Vec<Addres
     sections.into_values().collect()
 }
 
-fn held<'a>(addresses: &'a [Address], meaning: &Json) -> Vec<&'a KeyEdit> {
-    let is_whole = |address: &&Address| address.iter().all(|one| holds(one, meaning));
+fn held<'a>(addresses: &'a [ProxyKeys], meaning: &Json) -> Vec<&'a KeyEdit> {
+    let is_whole = |address: &&ProxyKeys| address.iter().all(|one| holds(one, meaning));
     addresses.iter().filter(is_whole).flatten().collect()
 }
 
@@ -184,8 +186,8 @@ fn holds(value: &KeyEdit, meaning: &Json) -> bool {
 }
 
 fn as_found(key: &[String], meaning: &Json) -> Option<KeyEdit> {
-    let steps: Vec<_> = key.iter().map(String::as_str).collect();
-    Some(KeyEdit::set(&steps, lookup(meaning, key)?.clone()))
+    let segments: Vec<_> = key.iter().map(String::as_str).collect();
+    Some(KeyEdit::set(&segments, lookup(meaning, key)?.clone()))
 }
 
 fn section(key: &[String]) -> &[String] {
@@ -197,7 +199,7 @@ fn blank(one: &KeyEdit, edit: &Edit, format: Format) -> Option<KeyEdit> {
     let value: Json = match one.value.as_ref()? {
         Json::String(text) if format == Format::Lines(Lines::Gsettings) => match text.get(..1) {
             Some("'") => "''".into(),
-            Some("[" | "@") => GNOMES_OWN_LIST.into(),
+            Some("[" | "@") => GNOME_DEFAULT_BYPASS.into(),
             _ => "0".into(),
         },
         _ if edit.path.as_os_str() != NETWORK_SERVICES => return None,
@@ -210,7 +212,7 @@ fn blank(one: &KeyEdit, edit: &Edit, format: Format) -> Option<KeyEdit> {
 
 fn unsure(key: &[String]) -> Recognition {
     Recognition::Unsure(Problem::new(format!(
-        "`{}` has your profile's proxy, and the damaged journal does not say whether you or Clearway set it. It works without Clearway; delete it if it is not yours",
+        "`{}` has your profile's proxy, and the damaged journal does not say whether you or Clearway set it. It works without Clearway. Delete it if you did not set it",
         key.join(".")
     )))
 }

@@ -5,6 +5,7 @@
 mod copies;
 mod keys;
 mod patterns;
+mod recognition;
 mod registry;
 #[cfg(test)]
 #[cfg(unix)]
@@ -19,12 +20,14 @@ use clearway_edit::values::Format;
 use clearway_edit::{Content, Edit, EditKind};
 use serde::{Deserialize, Serialize};
 
-use self::keys::Keys;
+use self::keys::KeyPatterns;
 pub use self::patterns::{
     GUEST_LISTING_SCRIPT, in_guest, of_kubeconfig, of_plan, of_runtime, of_tools,
 };
+pub use self::recognition::Recognition;
+use self::recognition::ours;
 
-/// What Clearway may have handed out. It holds no password.
+/// The addresses and lists that Clearway may have written, by which its changes are recognised. It holds no password.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RecoveryHints {
     pub relay_ports: BTreeSet<u16>,
@@ -38,7 +41,7 @@ pub struct RecoveryHints {
     pub network_services: Vec<String>,
 }
 
-/// How Clearway's part of one file is known.
+/// How to recognise Clearway's part of one file.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Pattern {
     pub target: Target,
@@ -53,27 +56,10 @@ enum Rule {
     Generated(Vec<String>),
     /// The edit's own text.
     Text,
-    Keys(Format, Box<Keys>),
+    Keys(Format, Box<KeyPatterns>),
     /// Windows's variables, with these relay ports.
     Registry(BTreeSet<u16>),
     Kubeconfig,
-}
-
-/// What a file holds of Clearway's. It has no `Debug`, since files hold secrets.
-#[derive(Clone, PartialEq)]
-pub enum Recognition {
-    Nothing,
-    Ours {
-        edit: Box<Edit>,
-        /// The file without it.
-        before: Content,
-        /// Whether it may have replaced a value of the user's, of which no copy is left.
-        may_have_replaced: bool,
-    },
-    /// A proxy that works without Clearway, and that the user may have had before.
-    Unsure(Problem),
-    /// Something of ours that cannot be taken out until the user has corrected the file.
-    Blocked(Problem),
 }
 
 impl Pattern {
@@ -85,7 +71,7 @@ impl Pattern {
             Rule::Text => self.text(now, copies),
             Rule::Keys(format, keys) => keys.find(&self.edit, *format, bytes, copies),
             Rule::Registry(ports) => registry::find(&self.edit, bytes, ports),
-            Rule::Kubeconfig => Ok(copies::of_kubeconfig(bytes, copies)
+            Rule::Kubeconfig => Ok(copies::original_kubeconfig(bytes, copies)
                 .map_or(Recognition::Nothing, |before| ours(self.edit.clone(), Some(before)))),
         };
         match found.unwrap_or_else(Recognition::Blocked) {
@@ -138,13 +124,9 @@ impl Pattern {
     }
 }
 
-fn ours(edit: Edit, before: Content) -> Recognition {
-    Recognition::Ours { edit: edit.into(), before, may_have_replaced: false }
-}
-
-/// The relay's ports that one of Clearway's own scripts or `environment.d` files hands out.
+/// The relay's ports that one of Clearway's own scripts or `environment.d` files sets.
 pub fn relay_ports_in(generated: &str) -> Vec<u16> {
-    // A script also hands out the user's own proxy on localhost, but then depends on no process.
+    // A script also sets the user's own proxy on localhost, but then depends on no process.
     let is_for_the_relay = generated.contains("relay.pid");
     let lines = generated.lines().map(str::trim_start).filter(|line| {
         is_for_the_relay && line.starts_with("_clearway_set https_proxy ")

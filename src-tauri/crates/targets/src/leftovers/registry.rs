@@ -7,8 +7,8 @@ use clearway_core::proxy::url::ProxyUrl;
 use clearway_core::proxy::vars::Vars;
 use clearway_core::relay;
 use clearway_core::shell::unshadowed;
+use clearway_edit::Edit;
 use clearway_edit::values::Format;
-use clearway_edit::{Edit, EditKind};
 use serde_json::Value as Json;
 
 use super::{Recognition, copies};
@@ -30,8 +30,7 @@ pub(super) fn find(
     let own = unshadowed(&vars);
     let may_have_replaced = own.iter().any(|(_, value)| is_relay(value));
     let own: Json = own.iter().filter(|(_, value)| !is_relay(value)).collect();
-    let with =
-        |values| Edit { action: EditKind::Values { format: Format::Json, values }, ..edit.clone() };
+    let with = |values| edit.with_values(Format::Json, values);
     let after: Json = vars.iter().collect();
     if own == after {
         return Ok(Recognition::Nothing);

@@ -18,7 +18,7 @@ use crate::{UserDirs, UserEnv, session};
 const PORT: u16 = 7431;
 const COMPANY: &str = "http://proxy.corp.test:3128";
 
-fn given() -> RecoveryHints {
+fn hints() -> RecoveryHints {
     RecoveryHints {
         relay_ports: [7429, PORT].into(),
         hosts: vec!["172.17.0.1".into()],
@@ -50,7 +50,7 @@ fn written(target: Target, own: &Content, proxy: &ProxyUrl) -> (Content, Pattern
     let wanted = ToolSettings {
         http: Some(proxy.clone()),
         https: Some(proxy.clone()),
-        bypass: given().bypass,
+        bypass: hints().bypass,
         is_relay: proxy.endpoint.is_loopback(),
         container_host: Some("172.17.0.1".into()),
         ..ToolSettings::default()
@@ -58,7 +58,7 @@ fn written(target: Target, own: &Content, proxy: &ProxyUrl) -> (Content, Pattern
     let path = tool.path(&user);
     let plan = tool.plan(&user, &wanted, &|_, file| Ok(own.clone().filter(|_| file == path)));
     let edit = plan.unwrap().edits.into_iter().find(|edit| edit.path == path).unwrap();
-    let mut patterns = of_tools(&user, &given(), &[target]).into_iter();
+    let mut patterns = of_tools(&user, &hints(), &[target]).into_iter();
     (edit.apply(own).unwrap(), patterns.find(|pattern| pattern.edit.path == path).unwrap())
 }
 
@@ -159,7 +159,7 @@ fn a_copy_of_another_tools_file_is_not_taken_for_this_ones() {
 #[test]
 fn gnome_is_switched_off_and_keeps_every_key() {
     let user = UserEnv { vars: Vars::default(), ..user() };
-    let pattern = of_tools(&user, &given(), &[Target::System]).remove(0);
+    let pattern = of_tools(&user, &hints(), &[Target::System]).remove(0);
     let listing = |mode: &str, host: &str, port: u16| {
         let each = ["http", "https"].map(|scheme| {
             format!("org.gnome.system.proxy.{scheme} host '{host}'\norg.gnome.system.proxy.{scheme} port {port}\n")
@@ -182,13 +182,13 @@ fn windows_variables_get_their_recorded_values_back() {
     let settings = ShellSettings {
         http_proxy: relay.clone(),
         https_proxy: relay,
-        bypass: given().bypass,
+        bypass: hints().bypass,
         ..ShellSettings::default()
     };
     let edit = session::in_registry(&own.into_iter().collect(), &settings);
     let now = edit.apply(&stored).unwrap();
     let pattern =
-        of_plan(clearway_edit::Plan::new("", Target::Shell, vec![edit]), &given()).remove(0);
+        of_plan(clearway_edit::Plan::new("", Target::Shell, vec![edit]), &hints()).remove(0);
     let left = Format::Json.read(&text(&rest(pattern.find(&now, &[])))).unwrap();
     assert_eq!(left, serde_json::json!({ "HTTPS_PROXY": "http://old:1" }));
     assert!(pattern.find(&stored, &[]) == Recognition::Nothing);
@@ -228,7 +228,7 @@ fn what_docker_desktop_and_rancher_desktop_keep_on_this_computer_is_found() {
         let now = edits.find(|edit| edit.path == file).unwrap().apply(&Some(own.into())).unwrap();
 
         let stopped = EngineHost { guest_info: Err(DiscoveryError::Stopped), ..engine_host };
-        let pattern = of_runtime(&stopped, &user, &given()).remove(0);
+        let pattern = of_runtime(&stopped, &user, &hints()).remove(0);
         let left = text(&rest(pattern.find(&now, &[])));
         assert_eq!(Format::Yaml.read(&left).unwrap(), Format::Yaml.read(own).unwrap(), "{title}");
     }

@@ -39,15 +39,11 @@ impl Runtime for Colima {
         let instance = |Listed { name: profile, status }| {
             let folder = home(user).join(&profile);
             let settings = crate::read(&folder.join(SETTINGS), Format::Yaml).unwrap_or_default();
-            let moved = settings["network"]["gatewayAddress"]
-                .as_str()
-                .filter(|ip| ip.parse::<std::net::Ipv4Addr>().is_ok());
-            let name = if profile == "default" {
-                "colima".to_owned()
-            } else {
-                format!("colima-{profile}")
-            };
-            let host = HostAccess::Alias(moved.unwrap_or(lima::HOST).to_owned());
+            let gateway = settings["network"]["gatewayAddress"].as_str();
+            let gateway = gateway.filter(|ip| ip.parse::<std::net::Ipv4Addr>().is_ok());
+            let suffix = if profile == "default" { String::new() } else { format!("-{profile}") };
+            let name = format!("colima{suffix}");
+            let host = HostAccess::Alias(gateway.unwrap_or(lima::HOST).to_owned());
             Instance { folder, ..Instance::new(&name, status == "Running", host) }
                 .with_exec(&["colima", "ssh", "-p", &profile, "--"])
         };
@@ -59,7 +55,7 @@ impl Runtime for Colima {
     }
 
     fn proxy_settings(&self, user: &UserEnv) -> Vec<PathBuf> {
-        [lima::settings_files(&home(user), SETTINGS), vec![overrides(user)]].concat()
+        [lima::settings_files(&home(user), SETTINGS), vec![override_file(user)]].concat()
     }
 
     /// Colima copies its caller's proxy into `daemon.json`, unless `env` has a value, even an empty one.
@@ -71,15 +67,11 @@ impl Runtime for Colima {
                 vec![KeyEdit::set(&["docker", "bip"], bridge_address(*range))]
             }
             EngineFix::Proxy(_) | EngineFix::Bypass(_) | EngineFix::Leak => {
-                plan.edits.extend(guest::in_place_of_environment(change)?);
-                plan.edits.push(lima::seal(&overrides(change.user)));
-                [
-                    lima::emptied(&settings),
-                    ["http-proxy", "https-proxy"]
-                        .map(|key| KeyEdit::unset(&["docker", "proxies", key]))
-                        .into(),
-                ]
-                .concat()
+                plan.edits.extend(guest::proxy_for_guest_tools(change)?);
+                plan.edits.push(lima::stop_proxy_propagation(&override_file(change.user)));
+                let unset = |key| KeyEdit::unset(&["docker", "proxies", key]);
+                [lima::empty_proxy_env(&settings), vec![unset("http-proxy"), unset("https-proxy")]]
+                    .concat()
             }
         };
         plan.edits.push(Edit::values(settings, Format::Yaml, values));
@@ -88,12 +80,11 @@ impl Runtime for Colima {
 }
 
 fn home(user: &UserEnv) -> PathBuf {
-    let mut usual = user.named("COLIMA_HOME").into_iter().chain([user.dirs.home.join(".colima")]);
-    usual
-        .find(|folder| folder.exists())
-        .unwrap_or_else(|| user.path("XDG_CONFIG_HOME", ".config").join("colima"))
+    let mut usual = user.path_in("COLIMA_HOME").into_iter().chain([user.dirs.home.join(".colima")]);
+    let in_xdg = || user.path("XDG_CONFIG_HOME", ".config").join("colima");
+    usual.find(|folder| folder.exists()).unwrap_or_else(in_xdg)
 }
 
-fn overrides(user: &UserEnv) -> PathBuf {
-    lima::overrides(&home(user).join("_lima"))
+fn override_file(user: &UserEnv) -> PathBuf {
+    lima::override_file(&home(user).join("_lima"))
 }

@@ -43,17 +43,15 @@ impl Runtime for DockerDesktop {
     }
 
     fn signs_in_to(&self, user: &UserEnv) -> Vec<Endpoint> {
-        let own = settings(user)
-            .and_then(|file| crate::read(&file, Format::Json).ok())
-            .unwrap_or_default();
-        let proxies = own.as_object().into_iter().flatten();
+        let own = settings(user).and_then(|file| crate::read(&file, Format::Json).ok());
+        let proxies = own.iter().filter_map(|own| own.as_object()).flatten();
         let proxies = proxies.filter(|(key, _)| key.to_lowercase().contains("overrideproxyhttp"));
         let urls = proxies.filter_map(|(_, url)| ProxyUrl::repair(url.as_str()?).ok());
         urls.filter(|url| url.credentials.is_some()).map(|url| url.endpoint).collect()
     }
 
     fn plan(&self, change: &EngineChange<'_>) -> Result<Plan, FixError> {
-        let given = match change.fix {
+        let proxy_vars = match change.fix {
             EngineFix::Proxy(_) | EngineFix::Bypass(_) => change.proxy()?,
             EngineFix::Trust(ca) => {
                 return Err(FixError::Manual {
@@ -71,7 +69,7 @@ impl Runtime for DockerDesktop {
                 });
             }
         };
-        let address = given.proxy.map(|proxy| proxy.to_string()).unwrap_or_default();
+        let address = proxy_vars.proxy.map(|proxy| proxy.to_string()).unwrap_or_default();
         let Some(file) = settings(change.user).filter(|_| !change.instance.is_running) else {
             let proxy = if address.is_empty() { "no proxy" } else { &address };
             return Err(FixError::Manual {
@@ -97,7 +95,7 @@ impl Runtime for DockerDesktop {
             let key = spelled(new).unwrap_or_else(|| if is_old { old } else { new }.to_owned());
             let value_at = |key: &str| {
                 if new.ends_with("Exclude") {
-                    KeyEdit::entries(&[key], List::Commas, given.no_proxy.clone())
+                    KeyEdit::entries(&[key], List::Commas, proxy_vars.no_proxy.clone())
                 } else {
                     KeyEdit::set(&[key], value)
                 }
@@ -117,17 +115,15 @@ impl Runtime for DockerDesktop {
 }
 
 fn settings(user: &UserEnv) -> Option<PathBuf> {
-    let folder = match user.named("APPDATA") {
+    let folder = match user.path_in("APPDATA") {
         Some(folder) => folder.join("Docker"),
         None if cfg!(target_os = "macos") => {
             user.dirs.home.join("Library/Group Containers/group.com.docker")
         }
         None => user.dirs.home.join(".docker/desktop"),
     };
-    ["settings-store.json", "settings.json"]
-        .into_iter()
-        .map(|name| folder.join(name))
-        .find(|file| file.is_file())
+    let files = ["settings-store.json", "settings.json"].map(|name| folder.join(name));
+    files.into_iter().find(|file| file.is_file())
 }
 
 fn socket(user: &UserEnv) -> PathBuf {

@@ -36,12 +36,8 @@ impl Runtime for K3d {
     ) -> Result<Vec<Instance>, DiscoveryError> {
         let instance = |Listed { name, servers_running }| {
             let host = HostAccess::GatewayOr(Some("host.k3d.internal"));
-            Instance::new(&format!("k3d-{name}"), servers_running > 0, host).with_exec(&[
-                "docker",
-                "exec",
-                "-i",
-                &format!("k3d-{name}-server-0"),
-            ])
+            let exec = ["docker", "exec", "-i", &format!("k3d-{name}-server-0")];
+            Instance::new(&format!("k3d-{name}"), servers_running > 0, host).with_exec(&exec)
         };
         Ok(outputs.json_array(0)?.into_iter().map(instance).collect())
     }

@@ -41,7 +41,9 @@ impl Runtime for Kind {
             };
             let mut nodes: Vec<_> = rows.iter().filter_map(node).collect();
             // `docker exec` starts nothing, so trying it is safe.
-            nodes.extend(nodes.is_empty().then(|| (first.clone(), true)));
+            if nodes.is_empty() {
+                nodes.push((first.clone(), true));
+            }
             nodes.sort();
             instances.extend(nodes.into_iter().map(|(node, is_running)| {
                 let name = format!("kind-{}", if node == first { cluster } else { &node });

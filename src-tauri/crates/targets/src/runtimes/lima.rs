@@ -47,13 +47,8 @@ impl Runtime for Lima {
             let instance =
                 Instance::new(&name, status == "Running", HostAccess::Alias(host.to_owned()));
             let folder = dir.unwrap_or_else(|| home(user).join(&name));
-            Instance { id: format!("lima-{name}"), folder, ..instance }.with_exec(&[
-                "limactl",
-                "shell",
-                "--workdir",
-                "/",
-                &name,
-            ])
+            let exec = ["limactl", "shell", "--workdir", "/", &name];
+            Instance { id: format!("lima-{name}"), folder, ..instance }.with_exec(&exec)
         };
         Ok(outputs.json_values(0)?.into_iter().map(instance).collect())
     }
@@ -68,30 +63,30 @@ impl Runtime for Lima {
 
     fn plan(&self, change: &EngineChange<'_>) -> Result<Plan, FixError> {
         let mut plan = guest::plan(change)?;
-        plan.edits.extend(guest::in_place_of_environment(change)?);
+        plan.edits.extend(guest::proxy_for_guest_tools(change)?);
         // Not in `override.yaml`: a new instance needs the shell's proxy to install its packages.
         if *change.fix == EngineFix::Leak {
-            plan.edits.push(seal(&change.instance.folder.join(SETTINGS)));
+            plan.edits.push(stop_proxy_propagation(&change.instance.folder.join(SETTINGS)));
         }
         Ok(plan)
     }
 }
 
 /// The settings that apply to every instance of a Lima that another runtime keeps for itself.
-pub(super) fn overrides(lima_home: &Path) -> PathBuf {
+pub(super) fn override_file(lima_home: &Path) -> PathBuf {
     lima_home.join("_config/override.yaml")
 }
 
 /// At each start, Lima copies the proxy of its caller, its settings or macOS into the guest's
 /// `/etc/environment`. This stops all three: an empty value deletes the last two.
-pub(super) fn seal(settings: &Path) -> Edit {
-    let mut values = emptied(settings);
+pub(super) fn stop_proxy_propagation(settings: &Path) -> Edit {
+    let mut values = empty_proxy_env(settings);
     values.push(KeyEdit::set(&["propagateProxyEnv"], false));
     Edit::values(settings, Format::Yaml, values)
 }
 
 /// Empties the proxies under `env`.
-pub(super) fn emptied(settings: &Path) -> Vec<KeyEdit> {
+pub(super) fn empty_proxy_env(settings: &Path) -> Vec<KeyEdit> {
     let own = crate::read(settings, Format::Yaml).unwrap_or_default();
     let names = ["http_proxy", "https_proxy", "ftp_proxy"].into_iter();
     let cases = names.flat_map(|name| {

@@ -47,19 +47,13 @@ impl Runtime for Minikube {
                 is_running,
                 HostAccess::GatewayOr(Some("host.minikube.internal")),
             );
+            let ssh = ["minikube", "-p", &name, "ssh", "--native-ssh=false", "--"];
             match config["Driver"].as_str() {
                 // Its engine is this computer's own.
                 Some("none") => None,
                 Some("docker") => Some(instance.with_exec(&["docker", "exec", "-i", &name])),
                 // Its built-in client asks for a terminal, which would echo our script.
-                _ => Some(instance.with_exec(&[
-                    "minikube",
-                    "-p",
-                    &name,
-                    "ssh",
-                    "--native-ssh=false",
-                    "--",
-                ])),
+                _ => Some(instance.with_exec(&ssh)),
             }
         };
         let profiles =

@@ -8,6 +8,7 @@ use crate::UserEnv;
 use crate::docker::{self, Access};
 use crate::guest::{DiscoveryError, HostAccess};
 
+/// Stands in as the runtime of those engines.
 pub const NATIVE: &dyn Runtime = &Native;
 
 struct Native;
@@ -30,14 +31,16 @@ pub fn unclaimed(user: &UserEnv, vms: &[Vm], installed: &[&dyn Runtime]) -> Vec<
         ..Instance::new("default", true, HostAccess::Loopback)
     };
     let mut known: Vec<Access> = instances.iter().filter_map(|vm| vm.docker.clone()).collect();
-    for docker::DockerContext { name, access } in docker::engines(&user.vars, &user.dirs.home) {
+    for docker::DockerContext { name, access } in
+        docker::contexts_and_default(&user.vars, &user.dirs.home)
+    {
         let is_claimed = installed.iter().any(|runtime| runtime.owns(&name));
         let is_known = known.contains(&access) || instances.iter().any(|other| other.name == name);
         known.push(access.clone());
         let instance = Instance::new(&name, true, HostAccess::GatewayOr(None));
         match access {
             _ if is_claimed || is_known => {}
-            _ if access.is_the_systems() => {
+            _ if access.is_system_socket() => {
                 (here.id, here.name, here.docker) = (name.clone(), name, Some(access))
             }
             Access::Exec(exec) => instances.push(instance.with_exec(&exec)),
@@ -47,7 +50,9 @@ pub fn unclaimed(user: &UserEnv, vms: &[Vm], installed: &[&dyn Runtime]) -> Vec<
     if instances.iter().any(|other| other.id == here.id) {
         (here.id, here.name) = ("this-computer".to_owned(), "this computer".to_owned());
     }
-    instances.extend(cfg!(target_os = "linux").then_some(here));
+    if cfg!(target_os = "linux") {
+        instances.push(here);
+    }
     instances
 }
 

@@ -40,9 +40,10 @@ impl Runtime for PodmanMachine {
         }
         let instance = |Listed { name, running, vm_type, user_mode_networking }| {
             let name = name.trim_end_matches('*');
-            let host = match vm_type == "wsl" && !user_mode_networking {
-                true => HostAccess::WslGateway,
-                false => HostAccess::Alias("192.168.127.254".to_owned()),
+            let host = if vm_type == "wsl" && !user_mode_networking {
+                HostAccess::WslGateway
+            } else {
+                HostAccess::Alias("192.168.127.254".to_owned())
             };
             // As the user whose service the machine's connection leads to.
             Instance { serves_podman: true, ..Instance::new(name, running, host) }
@@ -53,9 +54,9 @@ impl Runtime for PodmanMachine {
 
     fn plan(&self, change: &EngineChange<'_>) -> Result<Plan, FixError> {
         let mut plan = guest::plan(change)?;
-        plan.notes.extend((*change.fix == EngineFix::Leak).then(|| {
-            "Podman copies its caller's proxy into the machine at each start. Start it with `env -u http_proxy -u https_proxy -u HTTP_PROXY -u HTTPS_PROXY podman machine start`.".to_owned()
-        }));
+        if *change.fix == EngineFix::Leak {
+            plan.notes.push("Podman copies its caller's proxy into the machine at each start. Start it with `env -u http_proxy -u https_proxy -u HTTP_PROXY -u HTTPS_PROXY podman machine start`.".to_owned());
+        }
         Ok(plan)
     }
 }

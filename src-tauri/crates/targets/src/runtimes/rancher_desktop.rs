@@ -16,6 +16,10 @@ pub const CONTEXT: &str = "rancher-desktop";
 /// The names under which the app runs.
 pub const PROCESS_NAMES: [&str; 2] = ["rancher-desktop", "Rancher Desktop"];
 const HOST_ON_WSL: &str = "192.168.127.254";
+const IMAGE_POLICY: &str = "Rancher Desktop enforces its allowed images through a proxy of its own, which Clearway never replaces. Ask your IT team.";
+const LOCKED: &str =
+    "Your IT team has locked Rancher Desktop's proxy setting. Ask them to change it.";
+const UNREADABLE: &str = "Clearway cannot read Rancher Desktop's settings, so it does not change the engine. Check what `rdctl list-settings` prints.";
 
 pub(super) struct RancherDesktop;
 
@@ -57,19 +61,13 @@ impl Runtime for RancherDesktop {
         let is_locked = one(2).is_ok_and(|locked| {
             locked["experimental"]["virtualMachine"]["proxy"].to_string().contains("true")
         });
-        let lock_reason = match one(1)
-            .map(|settings| settings["containerEngine"]["allowedImages"]["enabled"] == true)
-        {
-            Ok(true) => Some(
-                "Rancher Desktop enforces its allowed images through a proxy of its own, which Clearway never replaces. Ask your IT team.",
-            ),
-            _ if is_locked => Some(
-                "Your IT team has locked Rancher Desktop's proxy setting. Ask them to change it.",
-            ),
+        let has_policy =
+            |settings: Json| settings["containerEngine"]["allowedImages"]["enabled"] == true;
+        let lock_reason = match one(1).map(has_policy) {
+            Ok(true) => Some(IMAGE_POLICY),
+            _ if is_locked => Some(LOCKED),
             Ok(false) => None,
-            Err(_) => Some(
-                "Clearway cannot read Rancher Desktop's settings, so it leaves the engine alone. See what `rdctl list-settings` says.",
-            ),
+            Err(_) => Some(UNREADABLE),
         };
         Ok(vec![Instance { is_running, lock_reason, ..stopped }])
     }
@@ -79,31 +77,27 @@ impl Runtime for RancherDesktop {
     }
 
     fn proxy_settings(&self, user: &UserEnv) -> Vec<PathBuf> {
-        vec![lima::overrides(&app_home(user).0.join("lima"))]
+        vec![lima::override_file(&app_home(user).0.join("lima"))]
     }
 
     /// An upgrade resets the guest's `/etc`, so a boot hook writes our files there again.
     fn plan(&self, change: &EngineChange<'_>) -> Result<Plan, FixError> {
         let (mut plan, folder) = (guest::plan(change)?, &change.instance.folder);
-        let (overrides, is_on_wsl) =
-            (lima::overrides(&folder.join("lima")), app_home(change.user).1);
+        let (override_file, is_on_wsl) =
+            (lima::override_file(&folder.join("lima")), app_home(change.user).1);
         let name = format!("clearway-{}", change.engine.kind.id());
         let marker = format!("# {name}");
-        let script = format!(
-            "#!/bin/sh\n{marker}\n{}",
-            plan.edits.iter().filter_map(written_again).collect::<String>()
-        );
+        let commands: String = plan.edits.iter().filter_map(write_command).collect();
+        let script = format!("#!/bin/sh\n{marker}\n{commands}");
         plan.edits.extend(match change.fix {
-            EngineFix::Leak if !is_on_wsl => Some(lima::seal(&overrides)),
+            EngineFix::Leak if !is_on_wsl => Some(lima::stop_proxy_propagation(&override_file)),
             EngineFix::Proxy(_) | EngineFix::Bypass(_) if is_on_wsl => {
                 Some(Edit::generate(folder.join(format!("provisioning/{name}.start")), script))
             }
             EngineFix::Proxy(_) | EngineFix::Bypass(_) => {
-                let step = KeyEdit::set(
-                    &["provision", &marker],
-                    json!({ "mode": "system", "script": script }),
-                );
-                Some(Edit::values(overrides, Format::Yaml, vec![step]))
+                let item = json!({ "mode": "system", "script": script });
+                let values = vec![KeyEdit::set(&["provision", &marker], item)];
+                Some(Edit::values(override_file, Format::Yaml, values))
             }
             _ => None,
         });
@@ -111,7 +105,7 @@ impl Runtime for RancherDesktop {
     }
 }
 
-fn written_again(edit: &Edit) -> Option<String> {
+fn write_command(edit: &Edit) -> Option<String> {
     let EditKind::Generate { text } = &edit.action else { return None };
     let [folder, file] =
         [edit.path.parent()?, &edit.path].map(|path| quote(&path.to_string_lossy()));
@@ -120,7 +114,7 @@ fn written_again(edit: &Edit) -> Option<String> {
 
 /// Also says whether its back end is WSL.
 fn app_home(user: &UserEnv) -> (PathBuf, bool) {
-    match user.named("LOCALAPPDATA") {
+    match user.path_in("LOCALAPPDATA") {
         Some(folder) => (folder.join(CONTEXT), true),
         None if cfg!(target_os = "macos") => {
             (user.dirs.home.join("Library/Application Support").join(CONTEXT), false)

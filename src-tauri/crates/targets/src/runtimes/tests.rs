@@ -13,9 +13,9 @@ use crate::guest::{
 };
 use crate::{UserDirs, UserEnv};
 
-struct Desk(tempfile::TempDir, UserEnv);
+struct Home(tempfile::TempDir, UserEnv);
 
-impl Desk {
+impl Home {
     fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
         let home = folder.path().to_owned();
@@ -139,11 +139,11 @@ fn each_list_gives_names_states_and_the_way_in() {
         )
     };
     for (title, printed, expected) in lists {
-        let rows: Vec<_> = Desk::new().list(title, printed).unwrap().into_iter().map(row).collect();
+        let rows: Vec<_> = Home::new().list(title, printed).unwrap().into_iter().map(row).collect();
         assert_eq!(rows, expected);
         for foreign in ["NAME STATUS\nsecret is running\n", "{\"v2\":\"secret\"} or\nso it is"] {
             assert_eq!(
-                Desk::new().list(title, &[foreign]).err(),
+                Home::new().list(title, &[foreign]).err(),
                 Some(DiscoveryError::UnknownFormat),
                 "{title}"
             );
@@ -153,16 +153,16 @@ fn each_list_gives_names_states_and_the_way_in() {
 
 #[test]
 fn ranchers_image_policy_and_locked_proxy_are_never_overridden() {
-    let (desk, policed) = (Desk::new(), RANCHER[1].replace("false", "true"));
+    let (home, policed) = (Home::new(), RANCHER[1].replace("false", "true"));
     let locked = r#"{"experimental":{"virtualMachine":{"proxy":{"enabled":true}}}}"#;
     for (printed, why) in [
         ([RANCHER[0], &policed, "{}"], "allowed images"),
         ([RANCHER[0], RANCHER[1], locked], "locked"),
         ([RANCHER[0], "?", "{}"], "cannot read"),
     ] {
-        let engine_host = &desk.list("Rancher Desktop", &printed).unwrap()[0];
+        let engine_host = &home.list("Rancher Desktop", &printed).unwrap()[0];
         assert!(
-            desk.plan(engine_host, EngineFix::Proxy(None)).unwrap_err().to_string().contains(why)
+            home.plan(engine_host, EngineFix::Proxy(None)).unwrap_err().to_string().contains(why)
         );
     }
 }
@@ -170,65 +170,65 @@ fn ranchers_image_policy_and_locked_proxy_are_never_overridden() {
 #[test]
 fn rancher_gets_a_boot_hook_on_either_back_end() {
     const OVERRIDES: &str = ".local/share/rancher-desktop/lima/_config/override.yaml";
-    let (mut desk, theirs) = (Desk::new(), "provision:\n- mode: system\n  script: echo mine\n");
-    desk.write(OVERRIDES, theirs);
-    let engine_host = desk.list("Rancher Desktop", &RANCHER).unwrap().remove(0);
-    let journal = desk.apply(desk.plan(&engine_host, EngineFix::Proxy(None)).unwrap());
+    let (mut home, theirs) = (Home::new(), "provision:\n- mode: system\n  script: echo mine\n");
+    home.write(OVERRIDES, theirs);
+    let engine_host = home.list("Rancher Desktop", &RANCHER).unwrap().remove(0);
+    let journal = home.apply(home.plan(&engine_host, EngineFix::Proxy(None)).unwrap());
     for part in ["http://192.168.5.2:7429", "/etc/rc.conf.d/clearway-docker.conf", "echo mine"] {
-        assert!(desk.read(OVERRIDES).contains(part), "{part}");
+        assert!(home.read(OVERRIDES).contains(part), "{part}");
     }
     journal.undo(&UndoScope::All).unwrap();
-    assert_eq!(desk.read(OVERRIDES), theirs);
+    assert_eq!(home.read(OVERRIDES), theirs);
 
-    desk.1.vars.set("LOCALAPPDATA", desk.0.path().to_str().unwrap());
-    let engine_host = desk.list("Rancher Desktop", &RANCHER).unwrap().remove(0);
-    desk.apply(desk.plan(&engine_host, EngineFix::Proxy(None)).unwrap());
+    home.1.vars.set("LOCALAPPDATA", home.0.path().to_str().unwrap());
+    let engine_host = home.list("Rancher Desktop", &RANCHER).unwrap().remove(0);
+    home.apply(home.plan(&engine_host, EngineFix::Proxy(None)).unwrap());
     assert!(
-        desk.read("rancher-desktop/provisioning/clearway-docker.start")
+        home.read("rancher-desktop/provisioning/clearway-docker.start")
             .contains("http://192.168.127.254:7429")
     );
 }
 
 #[test]
 fn colima_is_kept_from_writing_its_own_proxy_back() {
-    let desk = Desk::new();
-    desk.write(".colima/default/colima.yaml", "# mine\nnetwork:\n  gatewayAddress: 192.168.9.2\ndocker:\n  proxies:\n    https-proxy: old\n    no-proxy: r.corp\n  debug: true\nenv:\n  HTTPS_PROXY: old\n");
+    let home = Home::new();
+    home.write(".colima/default/colima.yaml", "# mine\nnetwork:\n  gatewayAddress: 192.168.9.2\ndocker:\n  proxies:\n    https-proxy: old\n    no-proxy: r.corp\n  debug: true\nenv:\n  HTTPS_PROXY: old\n");
     let engine_host =
-        &desk.list("Colima", &[r#"{"name":"default","status":"Running"}"#]).unwrap()[0];
-    let plan = desk.plan(engine_host, EngineFix::Proxy(None)).unwrap();
+        &home.list("Colima", &[r#"{"name":"default","status":"Running"}"#]).unwrap()[0];
+    let plan = home.plan(engine_host, EngineFix::Proxy(None)).unwrap();
     assert!(
         matches!(&plan.edits[0].action, EditKind::Generate { text } if text.contains("192.168.9.2:7429"))
     );
-    desk.apply(plan);
-    let settings = desk.read(".colima/default/colima.yaml");
+    home.apply(plan);
+    let settings = home.read(".colima/default/colima.yaml");
     assert!(
         settings.starts_with("# mine")
             && settings.contains("no-proxy: r.corp\n  debug: true")
             && !settings.contains("old"),
         "{settings}"
     );
-    assert!(desk.read(".colima/_lima/_config/override.yaml").contains("propagateProxyEnv: false"));
+    assert!(home.read(".colima/_lima/_config/override.yaml").contains("propagateProxyEnv: false"));
 }
 
 #[test]
 fn docker_desktop_is_edited_only_while_it_is_stopped_and_in_its_own_spelling() {
     const SETTINGS: &str = ".docker/desktop/settings-store.json";
-    let desk = Desk::new();
-    desk.write(SETTINGS, "{\n  \"ProxyHttpMode\": \"system\"\n}\n");
-    let journal = desk.apply(
-        desk.plan(&desk.list("Docker Desktop", &[]).unwrap()[0], EngineFix::Proxy(None)).unwrap(),
+    let home = Home::new();
+    home.write(SETTINGS, "{\n  \"ProxyHttpMode\": \"system\"\n}\n");
+    let journal = home.apply(
+        home.plan(&home.list("Docker Desktop", &[]).unwrap()[0], EngineFix::Proxy(None)).unwrap(),
     );
-    let settings: serde_json::Value = serde_json::from_str(&desk.read(SETTINGS)).unwrap();
+    let settings: serde_json::Value = serde_json::from_str(&home.read(SETTINGS)).unwrap();
     assert_eq!(
         [&settings["ProxyHttpMode"], &settings["OverrideProxyHTTPS"]],
         ["manual", "http://127.0.0.1:7429"]
     );
 
-    desk.write(".docker/desktop/docker.sock", "");
+    home.write(".docker/desktop/docker.sock", "");
     assert_eq!(journal.undo(&UndoScope::All).unwrap(), []);
-    let running = &desk.list("Docker Desktop", &[]).unwrap()[0];
+    let running = &home.list("Docker Desktop", &[]).unwrap()[0];
     assert!(
-        desk.plan(running, EngineFix::Proxy(None))
+        home.plan(running, EngineFix::Proxy(None))
             .unwrap_err()
             .to_string()
             .contains("Proxies to http://127.0.0.1:7429")
@@ -237,10 +237,10 @@ fn docker_desktop_is_edited_only_while_it_is_stopped_and_in_its_own_spelling() {
 
 #[test]
 fn k3d_gets_the_command_that_gives_only_its_containerd_the_proxy() {
-    let desk = Desk::new();
-    let mut engine_host = desk.list("k3d", &[K3D]).unwrap().remove(0);
+    let home = Home::new();
+    let mut engine_host = home.list("k3d", &[K3D]).unwrap().remove(0);
     engine_host.guest_info.as_mut().unwrap().engines[0].kind = EngineKind::K3s;
-    let advice = desk.plan(&engine_host, EngineFix::Proxy(None)).unwrap_err().to_string();
+    let advice = home.plan(&engine_host, EngineFix::Proxy(None)).unwrap_err().to_string();
     assert!(advice.contains("k3d cluster create 'dev' -e 'CONTAINERD_HTTP_PROXY=http://host.k3d.internal:7429@server:*;agent:*'"), "{advice}");
 }
 
@@ -255,12 +255,12 @@ fn an_engine_without_a_shell_is_told_the_relays_address_where_only_one_can_be_ri
         let network =
             Network { interfaces: links.iter().map(link).collect(), ..Network::default() };
         let config = GuestProxyConfig { relay: Some(7429), network, ..GuestProxyConfig::default() };
-        let desk = Desk::new();
-        let mut host = desk.list("kind", &["a\n"]).unwrap().remove(0);
+        let home = Home::new();
+        let mut host = home.list("kind", &["a\n"]).unwrap().remove(0);
         host.instance = Instance::new("vm", true, HostAccess::GatewayOr(None));
         host.instance.docker = Some(Access::of(docker_host, None));
         let fix = EngineFix::Proxy(Some(clearway_core::relay::address(7429)));
-        host.plan(&desk.1, &host.engines()[0], &fix, &config).unwrap_err().to_string()
+        host.plan(&home.1, &host.engines()[0], &fix, &config).unwrap_err().to_string()
     };
     let links = ["172.28.0.1/20", "192.168.64.1/24"];
     for (advice, host) in [

@@ -9,16 +9,17 @@ use crate::UserEnv;
 use crate::guest::{DiscoveryError, HostAccess};
 
 /// Other runtimes' own, which they list themselves.
-const OTHERS: [&str; 3] = ["rancher-desktop", "docker-desktop", "podman-"];
+const MANAGED_DISTROS: [&str; 3] = ["rancher-desktop", "docker-desktop", "podman-"];
 
 /// Runs Clearway's Linux program from where Windows has it, so that nothing is copied into the distro.
 /// Its settings file does not exist, which keeps it apart from a Clearway that is installed there.
 const AGENT: &str = r#"agent=$(wslpath -u "$0" 2>/dev/null); [ -x "$agent" ] || agent=clearway
 CLEARWAY_CONFIG=$HOME/.config/clearway/windows.toml exec "$agent" distro "$@""#;
 
+/// The Windows Subsystem for Linux.
 pub struct Wsl;
 
-/// A running distro, as a place where the user works.
+/// A running WSL distro, in which the user has shells and tools.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Distro {
     pub name: String,
@@ -47,11 +48,8 @@ impl Distro {
     /// The command that runs `clearway distro` there, as the user.
     pub fn agent(&self, linux_program: &Path, arguments: &[&str]) -> Vec<String> {
         let words = ["sh", "-c", AGENT, &linux_program.to_string_lossy()].map(str::to_owned);
-        self.as_user()
-            .into_iter()
-            .chain(words)
-            .chain(arguments.iter().map(|&word| word.to_owned()))
-            .collect()
+        let arguments = arguments.iter().map(|&word| word.to_owned());
+        self.as_user().into_iter().chain(words).chain(arguments).collect()
     }
 
     /// A plan that was made in there, as this computer has to carry it out.
@@ -61,16 +59,9 @@ impl Distro {
             let location = if edit.location == Location::Root { &self.root } else { &own };
             Edit { lock: None, in_use: None, ..edit.at(location) }
         };
-        let edits = plan
-            .edits
-            .into_iter()
-            .filter(|edit| edit.location != Location::System)
-            .map(moved)
-            .collect();
-        Plan {
-            notes: plan.notes,
-            ..Plan::new(format!("{} in {}", plan.title, self.name), plan.target, edits)
-        }
+        let edits = plan.edits.into_iter().filter(|edit| edit.location != Location::System);
+        let title = format!("{} in {}", plan.title, self.name);
+        Plan { notes: plan.notes, ..Plan::new(title, plan.target, edits.map(moved).collect()) }
     }
 
     fn as_user(&self) -> Vec<String> {
@@ -100,12 +91,9 @@ impl Runtime for Wsl {
             let [name, state, .., version @ ("1" | "2")] = words[..] else {
                 return Err(DiscoveryError::UnknownFormat);
             };
-            if version == "2" && !OTHERS.iter().any(|other| name.starts_with(other)) {
-                let instance = Instance::new(
-                    name,
-                    state == "Running" || running.contains(&name),
-                    HostAccess::WslGateway,
-                );
+            if version == "2" && !MANAGED_DISTROS.iter().any(|other| name.starts_with(other)) {
+                let is_running = state == "Running" || running.contains(&name);
+                let instance = Instance::new(name, is_running, HostAccess::WslGateway);
                 let instance = Instance { id: format!("wsl-{name}"), ..instance };
                 instances
                     .push(instance.with_exec(&["wsl.exe", "-d", name, "-u", "root", "--exec"]));

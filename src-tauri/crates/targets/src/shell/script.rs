@@ -43,28 +43,31 @@ pub(super) fn generate(syntax: Syntax, path: &Path, settings: &ShellSettings) ->
     let [path, pid_file] = [path, pid_file].map(|path| quote(&path.to_string_lossy()));
     let command =
         |words: &[String]| words.iter().map(|word| quote(word)).collect::<Vec<_>>().join(" ");
-    let waker = command(&settings.start_command);
-    let ask = succeeds(syntax, &command(&settings.liveness_check));
-    let wake =
-        if waker.is_empty() { waker } else { format!("{waker} >/dev/null 2>&1 </dev/null || :\n") };
+    let start_command = command(&settings.start_command);
+    let check = succeeds(syntax, &command(&settings.liveness_check));
+    let start = if start_command.is_empty() {
+        start_command
+    } else {
+        format!("{start_command} >/dev/null 2>&1 </dev/null || :\n")
+    };
     let body = |heading: &str| match syntax {
         Syntax::Posix => format!(
-            "[ \"${{CLEARWAY_HOOK-}}\" != off ] || return 0\n{wake}\n\
-             _clearway_settings() {{\n{calls}    :\n}}\n_clearway_ask() {{ {ask}; }}\n\n\
+            "[ \"${{CLEARWAY_HOOK-}}\" != off ] || return 0\n{start}\n\
+             _clearway_settings() {{\n{calls}    :\n}}\n_clearway_ask() {{ {check}; }}\n\n\
              _clearway_file={path}\n_clearway_pid_file={pid_file}\n_clearway_heading={heading}\n\
              _clearway_separators={}\n\n{}",
             quote(SEPARATORS),
             include_str!("hook.sh"),
         ),
         Syntax::Fish => format!(
-            "{wake}function _clearway_settings\n{calls}end\nfunction _clearway_ask\n    {ask}\nend\n\n\
+            "{start}function _clearway_settings\n{calls}end\nfunction _clearway_ask\n    {check}\nend\n\n\
              set -g _clearway_file {path}\nset -g _clearway_pid_file {pid_file}\n\
              set -g _clearway_heading {heading}\n\n{}",
             include_str!("hook.fish"),
         ),
         Syntax::PowerShell => format!(
             "if ($env:CLEARWAY_HOOK -eq 'off') {{ return }}\n\nfunction global:_clearway_settings {{\n{calls}}}\n\
-             function global:_clearway_ask {{ {ask} }}\n\n\
+             function global:_clearway_ask {{ {check} }}\n\n\
              $global:_clearway_file = {path}\n$global:_clearway_pid_file = {pid_file}\n$global:_clearway_heading = {heading}\n\n{}",
             include_str!("hook.ps1"),
         ),

@@ -38,9 +38,10 @@ impl Syntax {
         if self == Self::PowerShell {
             return format!("({}{})", start.replace("~/", "$HOME + '/' + "), self.quote(&rest));
         }
-        match rest.chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c)) {
-            true => format!("{start}{rest}"),
-            false => format!("{start}{}", self.quote(&rest)),
+        if rest.chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c)) {
+            format!("{start}{rest}")
+        } else {
+            format!("{start}{}", self.quote(&rest))
         }
     }
 

@@ -6,8 +6,8 @@ use clearway_core::settings::Target;
 use clearway_edit::values::{Format, KeyEdit, Lines};
 use clearway_edit::{Edit, Location};
 
-use super::config::{Config, Reader, Setting};
-use super::{Changes, Tool, ToolSettings};
+use super::config::{ConfigReader, ConfigValue, ToolConfig};
+use super::{Tool, ToolEdits, ToolSettings};
 
 const FOLDER: &str = "/etc/apt/apt.conf.d";
 /// apt reads the folder in order of name, and only `apt.conf` after it.
@@ -41,7 +41,7 @@ fn is_detector(key: &[&str]) -> bool {
     matches!(rest, Some("-auto-detect" | "autodetect"))
 }
 
-fn settings(reader: Reader<'_>) -> Result<Vec<Setting>, Problem> {
+fn settings(reader: ConfigReader<'_>) -> Result<Vec<ConfigValue>, Problem> {
     let is_read = |file: &PathBuf| {
         let name = file.file_name().unwrap_or_default().to_string_lossy();
         name.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c))
@@ -53,7 +53,7 @@ fn settings(reader: Reader<'_>) -> Result<Vec<Setting>, Problem> {
     reader.over(&files)
 }
 
-fn edits(config: &Config<'_>, wanted: &ToolSettings) -> Result<Changes, Problem> {
+fn edits(config: &ToolConfig<'_>, wanted: &ToolSettings) -> Result<ToolEdits, Problem> {
     let proxy_for =
         |key: &str| if key.contains("::https::") { &wanted.https } else { &wanted.http }.as_ref();
     let signs_in = |key: &str| {
@@ -66,10 +66,8 @@ fn edits(config: &Config<'_>, wanted: &ToolSettings) -> Result<Changes, Problem>
         if !signs_in(key) {
             let proxy = proxy_for(key).map_or("DIRECT".to_owned(), ToString::to_string);
             let follows_http = signs_in(KEYS[0]) && wanted.http == wanted.https;
-            text += &format!(
-                "Acquire::{scheme}::Proxy \"{}\";\n",
-                if follows_http { "" } else { &proxy }
-            );
+            let proxy = if follows_http { "" } else { &proxy };
+            text += &format!("Acquire::{scheme}::Proxy \"{proxy}\";\n");
         }
         let hosts = wanted.names().filter(|_| !wanted.is_relay);
         text.extend(hosts.map(|host| format!("Acquire::{scheme}::Proxy::{host} \"DIRECT\";\n")));
@@ -104,8 +102,6 @@ fn edits(config: &Config<'_>, wanted: &ToolSettings) -> Result<Changes, Problem>
         edits.push(Edit::generate(BUNDLE, bundle));
     }
     edits.push(Edit::generate(OURS, text));
-    Ok(Changes {
-        edits: edits.into_iter().map(|edit| edit.at(&Location::Root)).collect(),
-        notes: Vec::new(),
-    })
+    let edits = edits.into_iter().map(|edit| edit.at(&Location::Root)).collect();
+    Ok(ToolEdits { edits, notes: Vec::new() })
 }

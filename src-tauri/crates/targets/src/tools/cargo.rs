@@ -20,18 +20,18 @@ pub(super) const TOOL: Tool = Tool {
     },
     // With no proxy of its own, Cargo takes git's.
     settings: |reader| {
-        let gits = git::TOOL.read(reader.user, reader.read).map(|git| git.settings);
+        let from_git = git::TOOL.read(reader.user, reader.read).map(|git| git.settings);
         let is_in_use = reader.path.parent().is_some_and(Path::exists);
-        let gits = gits.unwrap_or_default().into_iter();
-        let gits = gits.filter(|one| is_in_use && one.key == PROXY && !one.is_conditional);
-        Ok(gits.chain(reader.over(&[])?).collect())
+        let from_git = from_git.unwrap_or_default().into_iter();
+        let from_git = from_git.filter(|one| is_in_use && one.key == PROXY && !one.is_conditional);
+        Ok(from_git.chain(reader.over(&[])?).collect())
     },
     variables: &[("CARGO_HTTP_PROXY", PROXY)],
     is_about_proxies: |key| key == PROXY,
     proxies: |config| config.urls(|key| key == PROXY),
     edits: |config, wanted| {
         let values =
-            [config.point(PROXY, wanted.single(), ""), wanted.bundle_at(&["http", "cainfo"])];
+            [config.proxy_edit(PROXY, wanted.single(), ""), wanted.bundle_at(&["http", "cainfo"])];
         Ok(config.with(values.into_iter().flatten()))
     },
 };

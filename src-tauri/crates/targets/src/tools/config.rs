@@ -22,7 +22,7 @@ pub type ReadFile<'r> = &'r (dyn Fn(Target, &Path) -> Result<Content, Problem> +
 
 /// Reads the files of one tool.
 #[derive(Clone, Copy)]
-pub(super) struct Reader<'r> {
+pub(super) struct ConfigReader<'r> {
     pub(super) user: &'r UserEnv,
     pub(super) target: Target,
     /// The file that Clearway writes.
@@ -33,7 +33,7 @@ pub(super) struct Reader<'r> {
 
 /// One key in one file. It has no `Debug`, since the value may hold a password.
 #[derive(Clone)]
-pub(super) struct Setting {
+pub(super) struct ConfigValue {
     pub(super) key: Vec<String>,
     pub(super) value: String,
     /// A file, or the name of a variable.
@@ -42,13 +42,13 @@ pub(super) struct Setting {
     pub(super) is_conditional: bool,
 }
 
-/// All that a tool has been told.
-pub(super) struct Config<'c> {
+/// A tool's settings from all of its files.
+pub(super) struct ToolConfig<'c> {
     pub(super) user: &'c UserEnv,
     pub(super) path: PathBuf,
     pub(super) format: Format,
     /// A later one wins.
-    pub(super) settings: Vec<Setting>,
+    pub(super) settings: Vec<ConfigValue>,
 }
 
 /// A proxy that a tool's settings name.
@@ -63,33 +63,33 @@ pub(super) struct NamedProxy {
     pub(super) is_active: bool,
 }
 
-impl Reader<'_> {
+impl ConfigReader<'_> {
     pub(super) fn text(self, path: &Path) -> Result<Text, Problem> {
         let bytes = (self.read)(self.target, path)?.unwrap_or_default();
         Text::decode_leniently(&bytes).map_err(|problem| problem.in_file(path))
     }
 
-    pub(super) fn file(self, path: &Path) -> Result<Vec<Setting>, Problem> {
+    pub(super) fn file(self, path: &Path) -> Result<Vec<ConfigValue>, Problem> {
         let meaning = self.format.read(self.text(path)?.as_str());
         let leaves = leaves(&meaning.map_err(|problem| problem.in_file(path))?, &[]);
-        Ok(leaves.into_iter().map(|(key, value)| Setting::new(key, value, path)).collect())
+        Ok(leaves.into_iter().map(|(key, value)| ConfigValue::new(key, value, path)).collect())
     }
 
     /// The file that Clearway writes, on top of these. One of them that cannot be read is not the user's
     /// to repair, and counts as empty.
-    pub(super) fn over(self, lower: &[PathBuf]) -> Result<Vec<Setting>, Problem> {
+    pub(super) fn over(self, lower: &[PathBuf]) -> Result<Vec<ConfigValue>, Problem> {
         let lower = lower.iter().filter(|path| *path != self.path);
         let lower = lower.flat_map(|path| self.file(path).unwrap_or_default());
         Ok(lower.chain(self.file(self.path)?).collect())
     }
 }
 
-impl Setting {
+impl ConfigValue {
     pub(super) fn new(key: Vec<String>, value: String, origin: &Path) -> Self {
         Self { key, value, origin: origin.to_owned(), is_conditional: false }
     }
 
-    pub(super) fn steps(&self) -> Vec<&str> {
+    pub(super) fn segments(&self) -> Vec<&str> {
         self.key.iter().map(String::as_str).collect()
     }
 
@@ -128,9 +128,9 @@ impl NamedProxy {
     }
 }
 
-impl Config<'_> {
+impl ToolConfig<'_> {
     /// The setting that wins for this key.
-    pub(super) fn get(&self, key: &[&str]) -> Option<&Setting> {
+    pub(super) fn get(&self, key: &[&str]) -> Option<&ConfigValue> {
         self.settings.iter().rfind(|setting| setting.key == key)
     }
 
@@ -139,9 +139,9 @@ impl Config<'_> {
     }
 
     /// The settings among these keys that no later one hides.
-    pub(super) fn in_effect(&self, is_wanted: fn(&[&str]) -> bool) -> Vec<&Setting> {
-        let mut winners: Vec<&Setting> = Vec::new();
-        for setting in self.settings.iter().filter(|setting| is_wanted(&setting.steps())) {
+    pub(super) fn in_effect(&self, is_wanted: fn(&[&str]) -> bool) -> Vec<&ConfigValue> {
+        let mut winners: Vec<&ConfigValue> = Vec::new();
+        for setting in self.settings.iter().filter(|setting| is_wanted(&setting.segments())) {
             winners.retain(|earlier| setting.is_conditional || earlier.key != setting.key);
             winners.push(setting);
         }
@@ -150,7 +150,7 @@ impl Config<'_> {
 
     /// The proxies in these keys, each of which holds a URL.
     pub(super) fn urls(&self, is_proxy: fn(&[&str]) -> bool) -> Vec<NamedProxy> {
-        self.in_effect(is_proxy).into_iter().filter_map(Setting::proxy).collect()
+        self.in_effect(is_proxy).into_iter().filter_map(ConfigValue::proxy).collect()
     }
 
     pub(super) fn signs_in_at(&self, key: &[&str], proxy: Option<&ProxyUrl>) -> bool {
@@ -161,13 +161,13 @@ impl Config<'_> {
     ///
     /// `None` if the user's own value signs in to that proxy. A key that a plan leaves out keeps the user's
     /// value or gets it back, so the password never passes through a plan.
-    pub(super) fn point(
+    pub(super) fn proxy_edit(
         &self,
         key: &[&str],
         proxy: Option<&ProxyUrl>,
         off: &str,
     ) -> Option<KeyEdit> {
-        let shows_through = |lower: &Setting| {
+        let shows_through = |lower: &ConfigValue| {
             lower.key == key && lower.origin != self.path && lower.names_a_proxy()
         };
         let off = self.settings.iter().any(shows_through).then(|| off.to_owned());
@@ -180,20 +180,23 @@ impl Config<'_> {
 pub(super) fn expand(text: &str, prefix: &str, user: &UserEnv) -> String {
     let opening = format!("${{{prefix}");
     let mut parts = text.split(&opening);
-    let head = parts.next().unwrap_or_default().to_owned();
-    parts.fold(head, |done, part| {
+    let mut expanded = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
         let known =
             part.split_once('}').and_then(|(name, rest)| Some((user.vars.raw(name)?, rest)));
         let (value, rest) = known.unwrap_or((&opening, part));
-        done + value + rest
-    })
+        expanded.extend([value, rest]);
+    }
+    expanded
 }
 
 fn leaves(node: &Json, key: &[String]) -> Vec<(Vec<String>, String)> {
     match node {
         Json::Object(entries) => entries
             .iter()
-            .flat_map(|(step, inner)| leaves(inner, &[key, std::slice::from_ref(step)].concat()))
+            .flat_map(|(segment, inner)| {
+                leaves(inner, &[key, std::slice::from_ref(segment)].concat())
+            })
             .collect(),
         _ => vec![(key.to_vec(), node.as_str().map_or_else(|| node.to_string(), str::to_owned))],
     }

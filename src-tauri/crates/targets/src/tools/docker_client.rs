@@ -1,12 +1,9 @@
 use clearway_core::network::Network;
-use clearway_core::problem::Problem;
-use clearway_core::proxy::endpoint::Endpoint;
-use clearway_core::proxy::url::ProxyUrl;
 use clearway_core::settings::Target;
 use clearway_core::unique;
 use clearway_edit::values::{Format, List};
 
-use super::{Tool, ToolSettings};
+use super::Tool;
 use crate::guest::HostAddress;
 
 pub(super) const TOOL: Tool = Tool {
@@ -24,7 +21,7 @@ pub(super) const TOOL: Tool = Tool {
         };
         let mut settings = reader.over(&[])?;
         settings
-            .retain(|one| matches!(one.steps()[..], ["proxies", daemon, _] if is_local(daemon)));
+            .retain(|one| matches!(one.segments()[..], ["proxies", daemon, _] if is_local(daemon)));
         Ok(settings)
     },
     variables: &[],
@@ -35,8 +32,8 @@ pub(super) const TOOL: Tool = Tool {
         let mut values = Vec::new();
         for daemon in unique(["default".to_owned()].into_iter().chain(daemons)) {
             for (name, proxy) in [("httpProxy", &wanted.http), ("httpsProxy", &wanted.https)] {
-                let proxy = proxy.as_ref().map(|proxy| from_inside(proxy, wanted)).transpose()?;
-                values.extend(config.point(&["proxies", &daemon, name], proxy.as_ref(), ""));
+                let proxy = proxy.as_ref().map(|proxy| wanted.in_container(proxy)).transpose()?;
+                values.extend(config.proxy_edit(&["proxies", &daemon, name], proxy.as_ref(), ""));
             }
             let key = ["proxies", &daemon, "noProxy"];
             values.extend(wanted.bypassing(&key, List::Commas, wanted.bypass.clone()));
@@ -44,17 +41,6 @@ pub(super) const TOOL: Tool = Tool {
         Ok(config.with(values))
     },
 };
-
-/// A proxy at the address that it has for a container.
-pub(super) fn from_inside(proxy: &ProxyUrl, wanted: &ToolSettings) -> Result<ProxyUrl, Problem> {
-    if !proxy.endpoint.is_loopback() {
-        return Ok(proxy.clone());
-    }
-    let host = wanted.container_host.as_ref().ok_or(Problem::new(
-        "a container cannot reach a proxy on this computer's localhost; it can reach the relay",
-    ))?;
-    Ok(ProxyUrl { endpoint: Endpoint::new(host, proxy.endpoint.port), ..proxy.clone() })
-}
 
 /// On Docker's own bridge if it runs here, else on the link to a VM, else by the name that user-mode VMs give it.
 pub fn container_host(network: &Network) -> HostAddress {

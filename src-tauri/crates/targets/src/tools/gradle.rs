@@ -2,8 +2,8 @@ use clearway_core::problem::Problem;
 use clearway_core::settings::Target;
 use clearway_edit::values::{Format, KeyEdit, Lines, List};
 
-use super::config::{Config, NamedProxy, Reader, Setting};
-use super::{Changes, Tool, ToolSettings, from_disk, jvm};
+use super::config::{ConfigReader, ConfigValue, NamedProxy, ToolConfig};
+use super::{Tool, ToolEdits, ToolSettings, from_disk, jvm};
 
 const SCHEMES: [&str; 2] = ["http", "https"];
 const SIGN_IN: [&str; 2] = ["proxyUser", "proxyPassword"];
@@ -15,15 +15,13 @@ pub(super) const TOOL: Tool = Tool {
     program: "gradle",
     reads_variables: false,
     file: |user| {
-        (
-            user.path("GRADLE_USER_HOME", ".gradle").join("gradle.properties"),
-            Format::Lines(Lines::Properties),
-        )
+        let folder = user.path("GRADLE_USER_HOME", ".gradle");
+        (folder.join("gradle.properties"), Format::Lines(Lines::Properties))
     },
     settings: |reader| {
         let mut settings = reader.over(&[])?;
         // The user may have added a sign-in to a host that Clearway had set.
-        let now = Reader { read: &from_disk, ..reader }.over(&[])?;
+        let now = ConfigReader { read: &from_disk, ..reader }.over(&[])?;
         for scheme in SCHEMES {
             let value = |name: &str| now.iter().find(|one| one.key == [name]).map(|one| &one.value);
             let address = value(&key(scheme, "proxyHost")).zip(value(&key(scheme, "proxyPort")));
@@ -32,15 +30,16 @@ pub(super) const TOOL: Tool = Tool {
             let address = address.filter(|(host, _)| has_user && *host != "127.0.0.1");
             let address = address.map(|(host, port)| format!("{host}:{port}"));
             let address = address.or(value(&sign_in_for(scheme)).cloned());
-            settings
-                .extend(address.map(|to| Setting::new(vec![sign_in_for(scheme)], to, reader.path)));
+            settings.extend(
+                address.map(|to| ConfigValue::new(vec![sign_in_for(scheme)], to, reader.path)),
+            );
         }
         Ok(settings)
     },
     variables: &[],
-    is_about_proxies: |steps| {
+    is_about_proxies: |segments| {
         let names = ["proxyHost", "proxyPort", "nonProxyHosts"].into_iter().chain(SIGN_IN);
-        names.flat_map(|name| SCHEMES.map(|scheme| key(scheme, name))).any(|one| steps == [one])
+        names.flat_map(|name| SCHEMES.map(|scheme| key(scheme, name))).any(|one| segments == [one])
     },
     proxies: |config| {
         let both =
@@ -60,13 +59,13 @@ fn sign_in_for(scheme: &str) -> String {
     format!("clearway.{scheme}.signInFor")
 }
 
-fn address(config: &Config<'_>, scheme: &str) -> Option<NamedProxy> {
+fn address(config: &ToolConfig<'_>, scheme: &str) -> Option<NamedProxy> {
     let usual = if scheme == "https" { "443" } else { "80" };
     let port = config.text(&[&key(scheme, "proxyPort")]).unwrap_or(usual);
     jvm::proxy_at(config.get(&[&key(scheme, "proxyHost")])?, port)
 }
 
-fn proxy(config: &Config<'_>, scheme: &str) -> Option<NamedProxy> {
+fn proxy(config: &ToolConfig<'_>, scheme: &str) -> Option<NamedProxy> {
     let [user, password] = SIGN_IN.map(|name| config.text(&[&key(scheme, name)]));
     let proxy = address(config, scheme)?;
     let is_for_it = sign_in(config, scheme).is_some_and(|own| own.signs_in_to(proxy.url.as_ref()));
@@ -74,14 +73,14 @@ fn proxy(config: &Config<'_>, scheme: &str) -> Option<NamedProxy> {
 }
 
 /// The user and password, with the proxy that they were written for.
-fn sign_in(config: &Config<'_>, scheme: &str) -> Option<NamedProxy> {
+fn sign_in(config: &ToolConfig<'_>, scheme: &str) -> Option<NamedProxy> {
     let [user, password] = SIGN_IN.map(|name| config.text(&[&key(scheme, name)]));
-    let named = config.get(&[&sign_in_for(scheme)]).and_then(Setting::proxy);
+    let named = config.get(&[&sign_in_for(scheme)]).and_then(ConfigValue::proxy);
     let proxy = named.or_else(|| address(config, scheme))?;
     Some(NamedProxy { is_active: false, ..proxy.with_sign_in(Some(user?), password) })
 }
 
-fn edits(config: &Config<'_>, wanted: &ToolSettings) -> Result<Changes, Problem> {
+fn edits(config: &ToolConfig<'_>, wanted: &ToolSettings) -> Result<ToolEdits, Problem> {
     // In a distro those lists hold our earlier entries too, which would then never go.
     let lists = SCHEMES.iter().filter(|_| !wanted.is_in_distro);
     let lists = lists.filter_map(|scheme| config.text(&[&key(scheme, "nonProxyHosts")]));
@@ -99,11 +98,9 @@ fn edits(config: &Config<'_>, wanted: &ToolSettings) -> Result<Changes, Problem>
         values.extend(proxy.map(|_| list()));
         if let Some(own) = sign_in(config, scheme).filter(|own| !own.signs_in_to(proxy)) {
             values.extend(SIGN_IN.map(|name| KeyEdit::unset(&[&key(scheme, name)])));
-            values.push(KeyEdit::new(
-                &[&sign_in_for(scheme)],
-                own.url.map(|url| url.endpoint.to_string()),
-            ));
+            let address = own.url.map(|url| url.endpoint.to_string());
+            values.push(KeyEdit::new(&[&sign_in_for(scheme)], address));
         }
     }
-    Ok(config.with(values).noting(jvm::own_store(wanted)))
+    Ok(config.with(values).noting(jvm::trust_store_note(wanted)))
 }

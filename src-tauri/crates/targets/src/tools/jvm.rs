@@ -1,26 +1,22 @@
 //! What Maven and Gradle share: they ignore the proxy variables and speak only plain HTTP to a proxy.
 
 use clearway_core::problem::Problem;
-use clearway_core::proxy::url::{ProxyScheme, ProxyUrl};
+use clearway_core::proxy::url::ProxyUrl;
 use clearway_core::unique;
 use clearway_edit::values::List;
 
 use super::ToolSettings;
-use super::config::{NamedProxy, Setting};
+use super::config::{ConfigValue, NamedProxy};
 
 pub(super) fn by_scheme(
     wanted: &ToolSettings,
 ) -> Result<[(&'static str, Option<&ProxyUrl>); 2], Problem> {
-    match wanted.http.iter().chain(&wanted.https).find(|proxy| proxy.scheme != ProxyScheme::Http) {
-        Some(proxy) => Err(Problem::new(format!(
-            "Java's builds cannot use {proxy}; the relay can do it for them"
-        ))),
-        None => Ok([("http", wanted.http.as_ref()), ("https", wanted.https.as_ref())]),
-    }
+    wanted.require_http("A Java build")?;
+    Ok([("http", wanted.http.as_ref()), ("https", wanted.https.as_ref())])
 }
 
-pub(super) fn proxy_at(host: &Setting, port: &str) -> Option<NamedProxy> {
-    let address = Setting { value: format!("{}:{port}", host.value), ..host.clone() };
+pub(super) fn proxy_at(host: &ConfigValue, port: &str) -> Option<NamedProxy> {
+    let address = ConfigValue { value: format!("{}:{port}", host.value), ..host.clone() };
     address.proxy().filter(|_| host.names_a_proxy())
 }
 
@@ -31,6 +27,6 @@ pub(super) fn bypass<'l>(own: impl Iterator<Item = &'l str>, wanted: &ToolSettin
     unique(own.chain(wanted.wildcards()))
 }
 
-pub(super) fn own_store(wanted: &ToolSettings) -> Option<&'static str> {
-    wanted.bundle.as_ref().map(|_| "Java has a trust store of its own. If that lacks the company's root, run `keytool -importcert -cacerts -file ROOT`.")
+pub(super) fn trust_store_note(wanted: &ToolSettings) -> Option<&'static str> {
+    wanted.bundle.as_ref().map(|_| "Java has a trust store of its own. If it lacks the company CA certificate, run `keytool -importcert -cacerts -file FILE`.")
 }

@@ -24,8 +24,9 @@ pub(super) const TOOL: Tool = Tool {
             // Programs differ on which letter case wins, so the other must not name the proxy alone.
             let signs_in = names.iter().any(|name| config.signs_in_at(&[name], proxy));
             let proxy_of = |name| proxy.filter(|_| !signs_in || config.signs_in_at(&[name], proxy));
-            values
-                .extend(names.iter().filter_map(|&name| config.point(&[name], proxy_of(name), "")));
+            values.extend(
+                names.iter().filter_map(|&name| config.proxy_edit(&[name], proxy_of(name), "")),
+            );
         }
         let list = |name| wanted.bypassing(&[name], List::Commas, wanted.bypass.clone());
         values.extend(NO_PROXY.into_iter().filter_map(list));

@@ -1,14 +1,11 @@
-use std::path::PathBuf;
-
 use clearway_core::problem::Problem;
 use clearway_core::settings::Target;
 use clearway_core::unique;
 use clearway_edit::values::{Format, KeyEdit, List, Merge};
 use serde_json::json;
 
-use super::config::{Config, NamedProxy, Reader, Setting, expand};
-use super::{Changes, Tool, ToolSettings, jvm};
-use crate::UserEnv;
+use super::config::{ConfigReader, ConfigValue, NamedProxy, ToolConfig, expand};
+use super::{Tool, ToolEdits, ToolSettings, jvm};
 
 const OUR_PREFIX: &str = "clearway-";
 const BYPASS: &str = "nonProxyHosts";
@@ -28,7 +25,7 @@ pub(super) const TOOL: Tool = Tool {
 };
 
 /// One `<proxy>`.
-struct Entry<'c> {
+struct MavenProxy<'c> {
     id: String,
     scheme: &'c str,
     proxy: NamedProxy,
@@ -36,23 +33,17 @@ struct Entry<'c> {
 }
 
 /// The installation's proxies count too, except those whose id the user's file has.
-fn settings(reader: Reader<'_>) -> Result<Vec<Setting>, Problem> {
+fn settings(reader: ConfigReader<'_>) -> Result<Vec<ConfigValue>, Problem> {
     let own = reader.file(reader.path)?;
-    let mut settings =
-        global_file(reader.user).and_then(|file| reader.file(&file).ok()).unwrap_or_default();
+    let global = reader.user.install_dir("mvn").map(|folder| folder.join("conf/settings.xml"));
+    let mut settings = global.and_then(|file| reader.file(&file).ok()).unwrap_or_default();
     settings.retain(|global| own.iter().all(|own| own.key.get(1) != global.key.get(1)));
     settings.extend(own);
     settings.iter_mut().for_each(|one| one.value = expand(&one.value, "env.", reader.user));
     Ok(settings)
 }
 
-fn global_file(user: &UserEnv) -> Option<PathBuf> {
-    let mut folders = std::env::split_paths(user.vars.get("PATH")?);
-    let program = folders.find_map(|folder| folder.join("mvn").canonicalize().ok())?;
-    Some(program.parent()?.parent()?.join("conf/settings.xml"))
-}
-
-fn entries<'c>(config: &'c Config<'_>) -> Vec<Entry<'c>> {
+fn entries<'c>(config: &'c ToolConfig<'_>) -> Vec<MavenProxy<'c>> {
     let entry = |id: String| {
         let field = |name: &str| config.text(&["proxies", &id, name]);
         let proxy =
@@ -62,20 +53,20 @@ fn entries<'c>(config: &'c Config<'_>) -> Vec<Entry<'c>> {
         let is_active = field("active").is_none_or(|active| active.eq_ignore_ascii_case("true"));
         let proxy = NamedProxy { is_active, ..proxy.with_sign_in(field("username"), password) };
         let (scheme, bypass) = (field("protocol").unwrap_or("http"), field(BYPASS));
-        Some(Entry { id, scheme, proxy, bypass })
+        Some(MavenProxy { id, scheme, proxy, bypass })
     };
     let ids = unique(config.settings.iter().filter_map(|one| one.key.get(1).cloned()));
     ids.into_iter().filter_map(entry).collect()
 }
 
-fn edits(config: &Config<'_>, wanted: &ToolSettings) -> Result<Changes, Problem> {
+fn edits(config: &ToolConfig<'_>, wanted: &ToolSettings) -> Result<ToolEdits, Problem> {
     let (entries, by_scheme) = (entries(config), jvm::by_scheme(wanted)?);
     // An entry of ours that has been given a sign-in has become the user's.
-    let is_ours = |entry: &Entry<'_>| {
+    let is_ours = |entry: &MavenProxy<'_>| {
         entry.id.starts_with(OUR_PREFIX)
             && config.get(&["proxies", &entry.id, "username"]).is_none()
     };
-    let signs_in = |entry: &&Entry<'_>| {
+    let signs_in = |entry: &&MavenProxy<'_>| {
         let wanted = by_scheme.iter().find(|(scheme, _)| entry.scheme.eq_ignore_ascii_case(scheme));
         wanted.is_some_and(|&(_, proxy)| entry.proxy.signs_in_to(proxy))
     };
@@ -94,11 +85,13 @@ fn edits(config: &Config<'_>, wanted: &ToolSettings) -> Result<Changes, Problem>
         if entry.proxy.origin != config.path {
             let host = config.text(&["proxies", id, "host"]);
             let hiding = json!({ "id": id, "active": "false", "host": host });
-            values.extend((!is_kept).then(|| KeyEdit::set(&["proxies", id], hiding)));
+            if !is_kept {
+                values.push(KeyEdit::set(&["proxies", id], hiding));
+            }
         } else if is_kept {
-            values.extend(
-                (!entry.proxy.is_active).then(|| KeyEdit::set(&["proxies", id, "active"], "true")),
-            );
+            if !entry.proxy.is_active {
+                values.push(KeyEdit::set(&["proxies", id, "active"], "true"));
+            }
             values.push(list(id));
         } else {
             values.push(KeyEdit::set(&["proxies", id, "active"], "false"));
@@ -128,5 +121,5 @@ fn edits(config: &Config<'_>, wanted: &ToolSettings) -> Result<Changes, Problem>
             values.push(KeyEdit::set(&["proxies", &entry.id, "active"], "false"));
         }
     }
-    Ok(config.with(values).noting(jvm::own_store(wanted)))
+    Ok(config.with(values).noting(jvm::trust_store_note(wanted)))
 }

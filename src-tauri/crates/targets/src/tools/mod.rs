@@ -1,4 +1,6 @@
 //! The developer tools that have a proxy setting of their own, one [`Tool`] a file.
+//!
+//! To add one, write its file, list it in [`ALL`], and add its [`Target`].
 
 mod apt;
 mod cargo;
@@ -15,23 +17,15 @@ mod system;
 #[cfg(test)]
 #[cfg(unix)]
 mod tests;
+mod tool;
 mod vscode;
 
-use std::path::{Path, PathBuf};
-
-use clearway_core::problem::Problem;
-use clearway_core::proxy::bypass::BypassList;
-use clearway_core::proxy::url::ProxyUrl;
-use clearway_core::redact::{MASK, mask_value, names_a_secret};
 use clearway_core::settings::Target;
-use clearway_core::text::LabeledValue;
-use clearway_edit::values::{Format, List, KeyEdit};
-use clearway_edit::{Content, Edit, Location, Plan};
 
 pub use self::config::ReadFile;
-use self::config::{Config, NamedProxy, Reader, Setting};
 pub use self::docker_client::container_host;
-use crate::UserEnv;
+pub use self::tool::{Tool, ToolSettings};
+use self::tool::{ToolEdits, from_disk};
 
 pub const ALL: &[Tool] = &[
     git::TOOL,
@@ -47,236 +41,8 @@ pub const ALL: &[Tool] = &[
     launchd::TOOL,
 ];
 
-pub struct Tool {
-    pub target: Target,
-    pub title: &'static str,
-    pub description: &'static str,
-    /// Its command, by which it is known to be installed.
-    pub program: &'static str,
-    /// Whether it works with no setting of its own, by a terminal's variables.
-    pub reads_variables: bool,
-    /// Where people set its proxy by hand.
-    file: fn(&UserEnv) -> (PathBuf, Format),
-    /// That file and the others that the tool reads wherever it runs. A later setting wins.
-    settings: fn(Reader<'_>) -> Result<Vec<Setting>, Problem>,
-    /// The variables that win over its files, each with the key that it stands for.
-    variables: &'static [(&'static str, &'static [&'static str])],
-    /// Whether a key holds a proxy, its sign-in or its bypass list.
-    is_about_proxies: fn(&[&str]) -> bool,
-    proxies: fn(&Config<'_>) -> Vec<NamedProxy>,
-    /// Gets the user's own settings, without Clearway's changes.
-    edits: fn(&Config<'_>, &ToolSettings) -> Result<Changes, Problem>,
-}
-
-/// What tools are to have. No proxy here holds a password.
-#[derive(Debug, Clone, Default, PartialEq)]
-pub struct ToolSettings {
-    pub http: Option<ProxyUrl>,
-    pub https: Option<ProxyUrl>,
-    /// In NO_PROXY's portable spelling.
-    pub bypass: Vec<String>,
-    pub is_relay: bool,
-    /// Whether the proxy is the system's own.
-    pub is_the_systems: bool,
-    /// This computer's address for a container.
-    pub container_host: Option<String>,
-    /// The file with the public roots and the company's, and what it holds.
-    pub bundle: Option<(PathBuf, String)>,
-    /// macOS's, each of which has a proxy of its own.
-    pub network_services: Vec<String>,
-    /// In a WSL distro the journal is out of reach, so the user's own settings cannot be told from ours.
-    pub is_in_distro: bool,
-}
-
-#[derive(Default)]
-struct Changes {
-    edits: Vec<Edit>,
-    notes: Vec<String>,
-}
-
 impl Tool {
     pub fn of(target: Target) -> Option<&'static Self> {
         ALL.iter().find(|tool| tool.target == target)
-    }
-
-    /// Whether this OS has it at all.
-    pub fn exists_here(&self) -> bool {
-        !matches!(
-            (self.target, std::env::consts::OS),
-            (Target::Apt, "windows" | "macos") | (Target::Launchd, "linux" | "windows")
-        )
-    }
-
-    pub fn path(&self, user: &UserEnv) -> PathBuf {
-        (self.file)(user).0
-    }
-
-    /// That file, and each other one that has a proxy setting of the tool's.
-    pub fn paths(&self, user: &UserEnv) -> Vec<PathBuf> {
-        let settings =
-            self.read(user, &from_disk).map(|config| config.settings).unwrap_or_default();
-        let about_proxies =
-            settings.into_iter().filter(|one| (self.is_about_proxies)(&one.steps()));
-        let mut paths: Vec<_> =
-            about_proxies.map(|one| one.origin).chain([self.path(user)]).collect();
-        paths.dedup();
-        paths
-    }
-
-    /// `own` gives each file as it would be without Clearway's changes.
-    pub fn plan(
-        &self,
-        user: &UserEnv,
-        wanted: &ToolSettings,
-        own: ReadFile<'_>,
-    ) -> Result<Plan, Problem> {
-        let Changes { edits, notes } = (self.edits)(&self.read(user, own)?, wanted)?;
-        Ok(Plan {
-            notes,
-            ..Plan::new(format!("Set the proxy of {}", self.title), self.target, edits)
-        })
-    }
-
-    /// The proxies that its files have a sign-in for, each with that. A password that only the tool
-    /// can work out is empty.
-    pub fn sign_ins(&self, user: &UserEnv, files: ReadFile<'_>) -> Result<Vec<ProxyUrl>, Problem> {
-        let urls = (self.proxies)(&self.read(user, files)?).into_iter().filter_map(|one| one.url);
-        let readable = |mut url: ProxyUrl| {
-            let own = url.credentials.as_mut()?;
-            if own.password.expose().contains("${") {
-                own.password = Default::default();
-            }
-            Some(url)
-        };
-        let mut sign_ins: Vec<_> = urls.filter_map(readable).collect();
-        sign_ins.dedup();
-        Ok(sign_ins)
-    }
-
-    /// The proxies that its files have it use, each with its sign-in.
-    pub fn proxies(&self, user: &UserEnv, files: ReadFile<'_>) -> Result<Vec<ProxyUrl>, Problem> {
-        let active =
-            (self.proxies)(&self.read(user, files)?).into_iter().filter(|one| one.is_active);
-        Ok(active.filter_map(|one| one.url).collect())
-    }
-
-    /// Its proxy settings in effect, with secrets masked.
-    pub fn holds(&self, user: &UserEnv) -> Result<Vec<LabeledValue>, Problem> {
-        let fact = |Setting { key, value, .. }: &Setting| {
-            // git's and apt's keys may have a host in them.
-            let name = key.last().filter(|name| !name.contains("::"));
-            let is_secret = name.is_some_and(|name| names_a_secret(name));
-            LabeledValue::new(
-                mask_value(&key.join(".")),
-                if is_secret { MASK.to_owned() } else { mask_value(value) },
-            )
-        };
-        let config = self.in_effect(user)?;
-        let settings = config.in_effect(self.is_about_proxies).into_iter();
-        // git's bypass list takes hundreds of keys.
-        let generated = git::generated_files(user);
-        Ok(settings.filter(|one| !generated.contains(&one.origin)).map(fact).collect())
-    }
-
-    /// A proxy that it uses and that is none of the `current` ones, with any password masked.
-    pub fn stale(&self, user: &UserEnv, current: &[ProxyUrl]) -> Option<String> {
-        // The system's own proxy is what a profile is made from.
-        let stale = self.other_proxy(user, current).filter(|_| self.target != Target::System);
-        stale.map(|proxy| proxy.shown)
-    }
-
-    /// Says which setting makes it use another proxy than the wanted ones, if any does.
-    pub fn overridden(&self, user: &UserEnv, wanted: &ToolSettings) -> Option<Problem> {
-        let given = wanted.http.iter().chain(&wanted.https);
-        let in_containers =
-            given.clone().filter_map(|one| docker_client::from_inside(one, wanted).ok());
-        let given: Vec<_> = given.cloned().chain(in_containers).collect();
-        let is_left_alone =
-            self.target == Target::System && wanted.is_the_systems && !wanted.is_relay;
-        let NamedProxy { shown, origin, .. } =
-            self.other_proxy(user, &given).filter(|_| !is_left_alone)?;
-        Some(Problem::new(format!(
-            "{} uses the proxy {shown}, which {} sets",
-            self.title,
-            origin.display()
-        )))
-    }
-
-    fn other_proxy(&self, user: &UserEnv, known: &[ProxyUrl]) -> Option<NamedProxy> {
-        let is_known = |url: &ProxyUrl| known.iter().any(|known| known.endpoint == url.endpoint);
-        let proxies = (self.proxies)(&self.in_effect(user).ok()?);
-        proxies.into_iter().find(|one| one.is_active && !one.url.as_ref().is_some_and(is_known))
-    }
-
-    fn in_effect<'u>(&self, user: &'u UserEnv) -> Result<Config<'u>, Problem> {
-        let mut config = self.read(user, &from_disk)?;
-        for (name, key) in self.variables {
-            let key = key.iter().map(|&step| step.to_owned()).collect();
-            let origin = PathBuf::from(format!("the variable {name}"));
-            config
-                .settings
-                .extend(user.vars.get(name).map(|text| Setting::new(key, text.into(), &origin)));
-        }
-        Ok(config)
-    }
-
-    fn read<'u>(&self, user: &'u UserEnv, read: ReadFile<'_>) -> Result<Config<'u>, Problem> {
-        let (path, format) = (self.file)(user);
-        let settings =
-            (self.settings)(Reader { user, target: self.target, path: &path, format, read })?;
-        Ok(Config { user, path, format, settings })
-    }
-}
-
-/// The files as they are. The system's stores count as empty, since reading one starts a program.
-fn from_disk(_: Target, path: &Path) -> Result<Content, Problem> {
-    Ok(if path.is_absolute() { clearway_edit::read_bytes(path)? } else { None })
-}
-
-impl Config<'_> {
-    fn with(&self, values: impl IntoIterator<Item = KeyEdit>) -> Changes {
-        let edit = Edit::values(&self.path, self.format, values.into_iter().collect());
-        Changes { edits: vec![edit], notes: Vec::new() }
-    }
-}
-
-impl Changes {
-    fn in_the_system(self) -> Self {
-        Self {
-            edits: self.edits.into_iter().map(|edit| edit.at(&Location::System)).collect(),
-            ..self
-        }
-    }
-
-    fn noting(mut self, note: Option<impl ToString>) -> Self {
-        self.notes.extend(note.map(|note| note.to_string()));
-        self
-    }
-}
-
-impl ToolSettings {
-    /// For a tool with one setting for both schemes.
-    fn single(&self) -> Option<&ProxyUrl> {
-        self.https.as_ref().or(self.http.as_ref())
-    }
-
-    /// Adds entries to a bypass list, while there is a proxy to bypass.
-    fn bypassing(&self, key: &[&str], list: List, entries: Vec<String>) -> Option<KeyEdit> {
-        self.single().map(|_| KeyEdit::entries(key, list, entries))
-    }
-
-    /// Its hosts and domains without the dotted forms and the ranges.
-    fn names(&self) -> impl Iterator<Item = &str> {
-        let is_name = |entry: &&String| !entry.starts_with('.') && !entry.contains(['/', ':', '*']);
-        self.bypass.iter().filter(is_name).map(String::as_str).filter(|_| self.single().is_some())
-    }
-
-    /// As patterns with `*`, for the tools that read neither domains nor ranges.
-    fn wildcards(&self) -> Vec<String> {
-        BypassList::parse(&self.bypass.join(",")).wildcards()
-    }
-
-    fn bundle_at(&self, key: &[&str]) -> Option<KeyEdit> {
-        self.bundle.as_ref().map(|(path, _)| KeyEdit::set(key, path.to_string_lossy()))
     }
 }

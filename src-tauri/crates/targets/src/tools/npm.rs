@@ -4,7 +4,7 @@ use clearway_core::settings::Target;
 use clearway_edit::values::{Format, Lines, List};
 
 use super::Tool;
-use super::config::{Reader, expand};
+use super::config::{ConfigReader, expand};
 
 const HTTP: &[&str] = &["proxy"];
 const HTTPS: &[&str] = &["https-proxy"];
@@ -17,11 +17,8 @@ pub(super) const TOOL: Tool = Tool {
     program: "npm",
     reads_variables: true,
     file: |user| {
-        let named = user.named("npm_config_userconfig");
-        (
-            named.unwrap_or_else(|| user.path("NPM_CONFIG_USERCONFIG", ".npmrc")),
-            Format::Lines(Lines::Npmrc),
-        )
+        let upper = || user.path("NPM_CONFIG_USERCONFIG", ".npmrc");
+        (user.path_in("npm_config_userconfig").unwrap_or_else(upper), Format::Lines(Lines::Npmrc))
     },
     settings: |reader| {
         let mut settings = reader.over(&lower_files(reader))?;
@@ -40,26 +37,25 @@ pub(super) const TOOL: Tool = Tool {
         let keys = [(HTTP, wanted.http.as_ref()), (HTTPS, wanted.https.as_ref())];
         // npm takes either key for both schemes, so beside a sign-in the other key has to stay out.
         let signs_in = keys.iter().any(|&(key, proxy)| config.signs_in_at(key, proxy));
-        let point = |(key, proxy): (&[&str], Option<_>)| {
-            config.point(key, proxy.filter(|_| !signs_in || config.signs_in_at(key, proxy)), "null")
+        let proxy_edit = |(key, proxy): (&[&str], Option<_>)| {
+            config.proxy_edit(
+                key,
+                proxy.filter(|_| !signs_in || config.signs_in_at(key, proxy)),
+                "null",
+            )
         };
         // A list in the user's file hides the one in a lower file.
         let lower = config.get(BYPASS).filter(|list| list.origin != config.path);
         let lower = List::Commas.entries(lower.map(|list| list.value.as_str().into()).as_ref());
         let names = lower.into_iter().chain(wanted.names().map(str::to_owned)).collect();
         let others = [wanted.bypassing(BYPASS, List::Commas, names), wanted.bundle_at(&["cafile"])];
-        Ok(config.with(keys.map(point).into_iter().chain(others).flatten()))
+        Ok(config.with(keys.map(proxy_edit).into_iter().chain(others).flatten()))
     },
 };
 
 /// The file that comes with npm, and the global one. Either may move the next.
-fn lower_files(reader: Reader<'_>) -> Vec<PathBuf> {
-    let vars = &reader.user.vars;
-    let installed = |program: &str| {
-        let mut folders = std::env::split_paths(vars.get("PATH")?);
-        let file = folders.find_map(|folder| folder.join(program).canonicalize().ok())?;
-        Some(file.parent()?.parent()?.to_owned())
-    };
+fn lower_files(reader: ConfigReader<'_>) -> Vec<PathBuf> {
+    let installed = |program| reader.user.install_dir(program);
     let built_in = Vec::from_iter(installed("npm").map(|package| package.join("npmrc")));
     let settings = reader.over(&built_in).unwrap_or_default();
     let named = |key: &str| {
@@ -67,11 +63,11 @@ fn lower_files(reader: Reader<'_>) -> Vec<PathBuf> {
         let in_file = settings.iter().rfind(|one| one.key == [key]);
         let in_file = in_file.map(|one| PathBuf::from(expand(&one.value, "", reader.user)));
         let by_variable =
-            reader.user.named(&variable).or(reader.user.named(&variable.to_uppercase()));
+            reader.user.path_in(&variable).or(reader.user.path_in(&variable.to_uppercase()));
         by_variable.or(in_file).filter(|path| path.is_absolute())
     };
     let usual =
-        || reader.user.named("APPDATA").map(|folder| folder.join("npm")).or(installed("node"));
+        || reader.user.path_in("APPDATA").map(|folder| folder.join("npm")).or(installed("node"));
     let global =
         named("globalconfig").or_else(|| Some(named("prefix").or_else(usual)?.join("etc/npmrc")));
     built_in.into_iter().chain(global).collect()

@@ -25,7 +25,7 @@ pub(super) const TOOL: Tool = Tool {
     proxies: |config| config.urls(is_proxy),
     edits: |config, wanted| {
         let proxy = wanted.single();
-        let mut values = Vec::from_iter(config.point(GLOBAL, proxy, ""));
+        let mut values = Vec::from_iter(config.proxy_edit(GLOBAL, proxy, ""));
         // A command's own section wins over `global`, unless its value is empty.
         let sections =
             config.in_effect(is_proxy).into_iter().filter_map(|one| one.key.first().cloned());
@@ -35,7 +35,7 @@ pub(super) const TOOL: Tool = Tool {
                 continue;
             }
             values.extend(if DOWNLOADING.contains(&key[0]) {
-                config.point(&key, None, "")
+                config.proxy_edit(&key, None, "")
             } else {
                 Some(KeyEdit::set(&key, ""))
             });
@@ -56,7 +56,7 @@ pub(super) fn own_file(user: &UserEnv, os: &str) -> PathBuf {
 
 /// With this, pip reads none of the user's other files.
 fn named_file(user: &UserEnv) -> Option<PathBuf> {
-    user.named("PIP_CONFIG_FILE").filter(|file| file.is_file())
+    user.path_in("PIP_CONFIG_FILE").filter(|file| file.is_file())
 }
 
 /// The legacy file, and the one that wins over it.
@@ -74,7 +74,9 @@ fn user_files(user: &UserEnv, os: &str) -> [PathBuf; 2] {
 
 fn lower_files(user: &UserEnv, os: &str) -> Vec<PathBuf> {
     let mut files: Vec<PathBuf> = match os {
-        "windows" => user.named("ProgramData").iter().map(|all| all.join("pip/pip.ini")).collect(),
+        "windows" => {
+            user.path_in("ProgramData").iter().map(|all| all.join("pip/pip.ini")).collect()
+        }
         "macos" => vec!["/Library/Application Support/pip/pip.conf".into()],
         _ => {
             let folders =

@@ -1,14 +1,12 @@
 //! The desktop's own proxy, which browsers follow.
 
-use clearway_core::problem::Problem;
-use clearway_core::proxy::url::ProxyScheme;
 use clearway_core::settings::Target;
 use clearway_edit::values::{Format, KeyEdit, Lines, List};
 use clearway_os::system_proxy::Source;
 use clearway_os::system_proxy::parse::gnome::{self, SCHEMA};
 use clearway_os::system_settings::names::{GNOME, INTERNET_SETTINGS, NETWORK_SERVICES};
 
-use super::config::{Config, NamedProxy, Setting};
+use super::config::{ConfigValue, NamedProxy, ToolConfig};
 use super::{Tool, ToolSettings};
 
 const KDE_GROUP: &str = "Proxy Settings";
@@ -38,17 +36,11 @@ pub(super) const TOOL: Tool = Tool {
     variables: &[],
     is_about_proxies: |key| matches!(key, [KDE_GROUP, _]),
     proxies: |config| {
-        let in_kde = ["httpProxy", "httpsProxy"].map(|key| kdes_proxy(config, key));
-        in_kde.into_iter().chain([gnomes_proxy(config)]).flatten().collect()
+        let in_kde = ["httpProxy", "httpsProxy"].map(|key| kde_proxy(config, key));
+        in_kde.into_iter().chain([gnome_proxy(config)]).flatten().collect()
     },
     edits: |file, wanted| {
-        if let Some(proxy) =
-            wanted.http.iter().chain(&wanted.https).find(|proxy| proxy.scheme != ProxyScheme::Http)
-        {
-            return Err(Problem::new(format!(
-                "the desktop cannot be given {proxy}; the relay can do it"
-            )));
-        }
+        wanted.require_http("The desktop")?;
         let changes = file.with(match file.path.to_str() {
             _ if wanted.is_the_systems && !wanted.is_relay => Vec::new(),
             Some(INTERNET_SETTINGS) => windows(wanted),
@@ -63,7 +55,7 @@ pub(super) const TOOL: Tool = Tool {
 };
 
 /// The one for http, which alone has a sign-in, whether or not the mode uses it.
-fn gnomes_proxy(config: &Config<'_>) -> Option<NamedProxy> {
+fn gnome_proxy(config: &ToolConfig<'_>) -> Option<NamedProxy> {
     let is_active = config.text(&[&format!("{SCHEMA} mode")])? == "'manual'";
     let lines = config.settings.iter().map(|one| format!("{} {}\n", one.key.concat(), one.value));
     let listing = lines.collect::<String>() + SCHEMA + " mode 'manual'";
@@ -77,14 +69,14 @@ fn gnomes_proxy(config: &Config<'_>) -> Option<NamedProxy> {
 }
 
 /// KDE writes a space before the port.
-fn kdes_proxy(config: &Config<'_>, key: &str) -> Option<NamedProxy> {
+fn kde_proxy(config: &ToolConfig<'_>, key: &str) -> Option<NamedProxy> {
     let own = config.get(&[KDE_GROUP, key])?;
-    let proxy = Setting { value: own.value.replace(' ', ":"), ..own.clone() }.proxy()?;
+    let proxy = ConfigValue { value: own.value.replace(' ', ":"), ..own.clone() }.proxy()?;
     Some(NamedProxy { is_active: config.text(&[KDE_GROUP, "ProxyType"]) == Some("1"), ..proxy })
 }
 
 /// Values are spelled as `gsettings` prints them, since that is how they are read back.
-fn gnome(config: &Config<'_>, wanted: &ToolSettings) -> Vec<KeyEdit> {
+fn gnome(config: &ToolConfig<'_>, wanted: &ToolSettings) -> Vec<KeyEdit> {
     let set = |key: &str, value: String| KeyEdit::set(&[&format!("{SCHEMA}{key}")], value);
     if wanted.single().is_none() {
         return vec![set(" mode", "'none'".into())];
@@ -94,7 +86,7 @@ fn gnome(config: &Config<'_>, wanted: &ToolSettings) -> Vec<KeyEdit> {
         set(" mode", "'manual'".into()),
         KeyEdit::entries(&[&format!("{SCHEMA} ignore-hosts")], List::Gvariant, ignored),
     ];
-    if !gnomes_proxy(config).is_some_and(|own| own.signs_in_to(wanted.http.as_ref())) {
+    if !gnome_proxy(config).is_some_and(|own| own.signs_in_to(wanted.http.as_ref())) {
         values.push(set(".http use-authentication", "false".into()));
     }
     for (scheme, proxy) in [("http", &wanted.http), ("https", &wanted.https)] {
@@ -108,7 +100,7 @@ fn gnome(config: &Config<'_>, wanted: &ToolSettings) -> Vec<KeyEdit> {
     values
 }
 
-fn kde(config: &Config<'_>, wanted: &ToolSettings) -> Vec<KeyEdit> {
+fn kde(config: &ToolConfig<'_>, wanted: &ToolSettings) -> Vec<KeyEdit> {
     let set = |key: &str, value: String| KeyEdit::set(&[KDE_GROUP, key], value);
     if wanted.single().is_none() {
         return vec![set("ProxyType", "0".into())];
@@ -116,7 +108,7 @@ fn kde(config: &Config<'_>, wanted: &ToolSettings) -> Vec<KeyEdit> {
     let mut values = vec![set("ProxyType", "1".into())];
     for (key, proxy) in [("httpProxy", wanted.http.as_ref()), ("httpsProxy", wanted.https.as_ref())]
     {
-        if !kdes_proxy(config, key).is_some_and(|own| own.signs_in_to(proxy)) {
+        if !kde_proxy(config, key).is_some_and(|own| own.signs_in_to(proxy)) {
             let spelled = proxy
                 .map(|proxy| format!("http://{} {}", proxy.endpoint.host, proxy.endpoint.port));
             values.push(set(key, spelled.unwrap_or_default()));
@@ -144,11 +136,8 @@ fn windows(wanted: &ToolSettings) -> Vec<KeyEdit> {
         (Some(http), Some(https)) if http == https => http.endpoint.to_string(),
         (http, https) => {
             let each = [("http", http), ("https", https)].into_iter();
-            each.filter_map(|(scheme, proxy)| {
-                Some(format!("{scheme}={}", proxy.as_ref()?.endpoint))
-            })
-            .collect::<Vec<_>>()
-            .join(";")
+            let each = each.filter_map(|(scheme, proxy)| Some((scheme, &proxy.as_ref()?.endpoint)));
+            each.map(|(scheme, proxy)| format!("{scheme}={proxy}")).collect::<Vec<_>>().join(";")
         }
     };
     values.extend([
@@ -172,11 +161,8 @@ fn macos(wanted: &ToolSettings) -> Vec<KeyEdit> {
         }
         set("ProxyAutoConfigEnable", 0.into());
         set("ProxyAutoDiscoveryEnable", 0.into());
-        values.extend(wanted.bypassing(
-            &[service, "ExceptionsList"],
-            List::Array,
-            wanted.wildcards(),
-        ));
+        let key = [service.as_str(), "ExceptionsList"];
+        values.extend(wanted.bypassing(&key, List::Array, wanted.wildcards()));
     }
     values
 }

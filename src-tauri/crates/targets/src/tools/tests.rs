@@ -1,23 +1,26 @@
 //! Each tool's plan through a real journal, across networks. The lab asks the tools themselves.
 
 use std::fs;
+use std::path::Path;
 
+use clearway_core::proxy::url::ProxyUrl;
+use clearway_core::text::LabeledValue;
 use clearway_edit::{Journal, Origin, UndoScope};
 
 use super::*;
-use crate::UserDirs;
+use crate::{UserDirs, UserEnv};
 
 const OFFICE: &str = "http://proxy.corp.test:3128";
 const OTHER: &str = "http://other.test:8080";
 const CODE: &str = ".config/Code/User/settings.json";
 
-struct Desk {
+struct Home {
     _folder: tempfile::TempDir,
     user: UserEnv,
     journal: Journal,
 }
 
-impl Desk {
+impl Home {
     fn with(files: &[(&str, &str)]) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let vars = [("GIT_CONFIG_NOSYSTEM", "1"), ("XDG_CURRENT_DESKTOP", "KDE")];
@@ -98,20 +101,20 @@ fn a_sign_in_is_there_for_its_own_proxy_and_for_no_other() {
         |(target, ..): &&(Target, _, _)| cfg!(target_os = "linux") || *target != Target::System;
     for (target, file, text) in cases.iter().filter(is_here) {
         for first in [OFFICE, "", OTHER] {
-            let desk = Desk::with(&[
+            let desk = Home::with(&[
                 (".gitconfig", "[include]\n\tpath = ~/.gitconfig.local\n"),
                 (".config/pip/pip.conf", ""),
                 (".cargo/config.toml", ""),
                 (file, text),
             ]);
-            for (step, proxy) in
+            for (segment, proxy) in
                 [first, OFFICE, "", OFFICE, OTHER, "", OFFICE].into_iter().enumerate()
             {
-                let origin = if step == 0 { Origin::User } else { Origin::Automatic };
+                let origin = if segment == 0 { Origin::User } else { Origin::Automatic };
                 let proxies = desk.join(*target, proxy, "corp.test", origin);
                 let signed: Vec<_> =
                     proxies.iter().filter(|url| url.credentials.is_some()).collect();
-                let context = format!("{file}, step {step} from {first}: {}", desk.read(file));
+                let context = format!("{file}, step {segment} from {first}: {}", desk.read(file));
                 assert_eq!(
                     signed.first().map(|url| url.expose()).as_deref(),
                     (proxy == OFFICE).then_some(url),
@@ -149,7 +152,7 @@ fn a_sign_in_that_is_added_later_belongs_to_the_proxy_of_that_time() {
         ),
     ];
     for (target, file, from, to) in cases {
-        let desk = Desk::with(&[]);
+        let desk = Home::with(&[]);
         desk.join(target, OTHER, "corp.test", Origin::User);
         desk.join(target, OFFICE, "corp.test", Origin::Automatic);
         desk.write(file, &desk.read(file).replacen(from, to, 1));
@@ -190,7 +193,7 @@ fn the_users_bypass_entries_stay_and_stale_ones_go() {
         ),
     ];
     for (target, file, own, separator) in cases {
-        let desk = Desk::with(&[(file, own)]);
+        let desk = Home::with(&[(file, own)]);
         desk.join(target, OFFICE, "first.test", Origin::User);
         desk.write(
             file,
@@ -214,7 +217,7 @@ fn the_users_bypass_entries_stay_and_stale_ones_go() {
 
 #[test]
 fn only_real_proxy_keys_are_listed() {
-    let desk = Desk::with(&[
+    let desk = Home::with(&[
         (".cargo/config.toml", "[source.fastproxy]\nregistry = \"https://mirror.example/index\"\n"),
         (".npmrc", "@proxy:registry=https://mirror.example/\n"),
         (".gitconfig", "[alias]\n\tproxy = config http.proxy\n"),
@@ -230,15 +233,15 @@ fn only_real_proxy_keys_are_listed() {
 #[test]
 fn includes_that_go_round_in_a_circle_are_refused_by_name() {
     let desk =
-        Desk::with(&[(".gitconfig", "[include]\n\tpath = .gitconfig\n\tpath = .gitconfig\n")]);
+        Home::with(&[(".gitconfig", "[include]\n\tpath = .gitconfig\n\tpath = .gitconfig\n")]);
     let problem = git::TOOL.holds(&desk.user).unwrap_err().to_string();
-    assert!(problem.contains(".gitconfig") && problem.contains("circle"), "{problem}");
+    assert!(problem.contains(".gitconfig") && problem.contains("loop"), "{problem}");
 }
 
 #[test]
 fn pip_on_macos_gets_the_library_folder_only_if_that_exists() {
     let mut desk =
-        Desk::with(&[(".config/pip/pip.conf", "[global]\nindex-url = https://own.test/\n")]);
+        Home::with(&[(".config/pip/pip.conf", "[global]\nindex-url = https://own.test/\n")]);
     let home = desk.user.dirs.home.clone();
     desk.user.dirs.config_home = home.join("Library/Application Support");
     assert_eq!(pip::own_file(&desk.user, "macos"), home.join(".config/pip/pip.conf"));

@@ -4,7 +4,7 @@ use clearway_core::settings::Target;
 use clearway_edit::values::{Format, KeyEdit, List};
 
 use super::Tool;
-use super::config::{Config, NamedProxy};
+use super::config::{NamedProxy, ToolConfig};
 
 const PROXY: &[&str] = &["http.proxy"];
 const AUTHORIZATION: &[&str] = &["http.proxyAuthorization"];
@@ -37,7 +37,7 @@ pub(super) const TOOL: Tool = Tool {
     },
 };
 
-fn proxy(config: &Config<'_>) -> Option<NamedProxy> {
+fn proxy(config: &ToolConfig<'_>) -> Option<NamedProxy> {
     let proxy = config.get(PROXY)?.proxy()?;
     let Some(header) = authorization(config) else { return Some(proxy) };
     let decoded = header.strip_prefix("Basic ").and_then(|text| STANDARD.decode(text.trim()).ok());
@@ -46,6 +46,6 @@ fn proxy(config: &Config<'_>) -> Option<NamedProxy> {
     Some(proxy.with_sign_in(Some(user), Some(password)))
 }
 
-fn authorization<'c>(config: &'c Config<'_>) -> Option<&'c str> {
+fn authorization<'c>(config: &'c ToolConfig<'_>) -> Option<&'c str> {
     config.text(AUTHORIZATION).filter(|header| !["", "null"].contains(header))
 }

@@ -4,15 +4,15 @@ use std::ops::Range;
 
 use clearway_core::problem::Problem;
 
-use super::Item;
+use super::Statement;
 
 /// Each key repeats the names of the braces around it, so without a limit the cost would be quadratic.
 const MAX_SCOPE: usize = 256;
 const ENDS: [char; 3] = [';', '{', '}'];
 
 /// Every `name "value";`, under its full name. The items of a list have none, and are passed over.
-pub(super) fn items(text: &str) -> Result<Vec<Item>, Problem> {
-    let (mut items, mut words) = (Vec::new(), Vec::<Range<usize>>::new());
+pub(super) fn statements(text: &str) -> Result<Vec<Statement>, Problem> {
+    let (mut statements, mut words) = (Vec::new(), Vec::<Range<usize>>::new());
     let (mut scope, mut outer_lengths) = (String::new(), Vec::new());
     let mut at = 0;
     while let Some(token) = next_token(text, at)? {
@@ -33,7 +33,7 @@ pub(super) fn items(text: &str) -> Result<Vec<Item>, Problem> {
                     return Err(Problem::new(why).at_offset(text, token.start));
                 }
             }
-            (_, [first, value]) => items.push(Item {
+            (_, [first, value]) => statements.push(Statement {
                 section: None,
                 key: Some(format!("{scope}{name}")),
                 value: unquoted(value),
@@ -47,7 +47,7 @@ pub(super) fn items(text: &str) -> Result<Vec<Item>, Problem> {
         }
         words.clear();
     }
-    Ok(items)
+    Ok(statements)
 }
 
 /// A word, or one of [`ENDS`]. `#include` and `#clear` count as comments.
@@ -69,9 +69,10 @@ fn next_token(text: &str, from: usize) -> Result<Option<Range<usize>>, Problem> 
         c == '\n' || is_break && !is_quoted
     };
     let length = rest.char_indices().find(ends_the_word).map_or(rest.len(), |(at, _)| at);
-    match is_quoted {
-        true => Err(Problem::new("this quote is not closed").at_offset(text, start)),
-        false => Ok((length > 0).then_some(start..start + length)),
+    if is_quoted {
+        Err(Problem::new("this quote is not closed").at_offset(text, start))
+    } else {
+        Ok((length > 0).then_some(start..start + length))
     }
 }
 

@@ -10,7 +10,7 @@ use crate::text::chomp;
 
 type Flaw = &'static str;
 
-pub(super) struct Entry {
+pub(super) struct KeyValue {
     pub(super) key: String,
     pub(super) value: String,
     /// Of the value as it is written, without any comment behind it.
@@ -75,7 +75,7 @@ impl Lines {
     }
 
     /// `None` for a line that its program passes over.
-    pub(super) fn entry(self, line: &str, in_section: bool) -> Result<Option<Entry>, Flaw> {
+    pub(super) fn entry(self, line: &str, in_section: bool) -> Result<Option<KeyValue>, Flaw> {
         let line = line.trim_end();
         let sign = match self {
             Self::Git => line.find(['=', '#', ';']).filter(|&at| line[at..].starts_with('=')),
@@ -122,7 +122,7 @@ impl Lines {
             }
         };
         let start = line.len() - rest.len();
-        Ok(Some(Entry { key, value, range: start..start + length }))
+        Ok(Some(KeyValue { key, value, range: start..start + length }))
     }
 
     pub(super) fn spell(self, value: &str) -> String {

@@ -2,13 +2,13 @@
 
 mod apt;
 mod grammar;
-
-use std::ops::Range;
+mod statement;
 
 use clearway_core::problem::Problem;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
 
+use self::statement::Statement;
 use super::with;
 use crate::text::{chomp, line_end, whole_lines};
 
@@ -16,6 +16,7 @@ use crate::text::{chomp, line_end, whole_lines};
 /// tells ours from the user's, of which git allows several.
 pub const GIT_MARK: &str = " # Clearway";
 
+/// A line-based settings format.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Lines {
@@ -34,30 +35,24 @@ pub enum Lines {
     Properties,
 }
 
-/// A section's heading, or a key and its value.
-struct Item {
-    section: Option<String>,
-    key: Option<String>,
-    value: String,
-    whole: Range<usize>,
-    value_range: Range<usize>,
-}
-
 impl Lines {
     /// Every key with its value, in the order of the file and as often as it is there.
     pub fn assignments(self, text: &str) -> Result<Vec<(Vec<String>, String)>, Problem> {
-        let items = self.items(text)?.into_iter().filter(|item| item.key.is_some());
-        Ok(items
-            .map(|item| (item.section.into_iter().chain(item.key).collect(), item.value))
+        let statements =
+            self.statements(text)?.into_iter().filter(|statement| statement.key.is_some());
+        Ok(statements
+            .map(|statement| {
+                (statement.section.into_iter().chain(statement.key).collect(), statement.value)
+            })
             .collect())
     }
 
     pub(super) fn read(self, text: &str) -> Result<Json, Problem> {
         let mut meaning = Json::Object(Map::new());
-        for item in self.items(text)? {
-            let key: Vec<_> = item.section.iter().chain(&item.key).cloned().collect();
-            match (&item.key, &key[..]) {
-                (Some(_), _) => meaning = with(meaning, &key, Some(&item.value.into())),
+        for statement in self.statements(text)? {
+            let key: Vec<_> = statement.section.iter().chain(&statement.key).cloned().collect();
+            match (&statement.key, &key[..]) {
+                (Some(_), _) => meaning = with(meaning, &key, Some(&statement.value.into())),
                 (None, [name]) if meaning.get(name).is_none() => meaning[name] = Map::new().into(),
                 (None, _) => {}
             }
@@ -66,33 +61,33 @@ impl Lines {
     }
 
     pub(super) fn put(self, text: &str, key: &[String], value: Option<&Json>) -> Option<String> {
-        let items = self.items(text).ok()?;
-        let is_it = |item: &&Item| item.section.iter().chain(&item.key).eq(key);
+        let statements = self.statements(text).ok()?;
+        let has_key =
+            |statement: &&Statement| statement.section.iter().chain(&statement.key).eq(key);
         let mut edited = text.to_owned();
         let Some(value) = value else {
-            for item in items.iter().rev().filter(is_it) {
-                match self == Self::Env && awaits_a_command(&text[..item.whole.start]) {
-                    true => edited.replace_range(item.whole.clone(), ":"),
-                    false => edited.replace_range(whole_lines(&edited, item.whole.clone()), ""),
+            for statement in statements.iter().rev().filter(has_key) {
+                if self == Self::Env && awaits_a_command(&text[..statement.whole.start]) {
+                    edited.replace_range(statement.whole.clone(), ":")
+                } else {
+                    edited.replace_range(whole_lines(&edited, statement.whole.clone()), "")
                 }
             }
             return Some(edited);
         };
         let value = self.spell(value.as_str().filter(|value| !value.contains(char::is_control))?);
-        if let Some(old) = items.iter().rfind(is_it) {
+        if let Some(old) = statements.iter().rfind(has_key) {
             // Git takes a key with no `=` for a truth value.
-            let sign = if self == Self::Git && !text[old.whole.clone()].contains('=') {
-                " = "
-            } else {
-                ""
-            };
+            let lacks_sign = self == Self::Git && !text[old.whole.clone()].contains('=');
+            let sign = if lacks_sign { " = " } else { "" };
             edited.replace_range(old.value_range.clone(), &format!("{sign}{value}"));
             return Some(edited);
         }
         let (name, section) = key.split_last()?;
         let (line, end) = (self.assignment(name, &value), line_end(text));
-        let last = items.iter().rfind(|item| item.section.as_ref() == section.first());
-        let first_heading = items.iter().find(|item| item.key.is_none());
+        let last =
+            statements.iter().rfind(|statement| statement.section.as_ref() == section.first());
+        let first_heading = statements.iter().find(|statement| statement.key.is_none());
         match (last, section.first(), first_heading) {
             (Some(last), Some(_), _) => {
                 let rest = text[last.whole.end..].split_inclusive('\n').next().unwrap_or_default();
@@ -111,10 +106,11 @@ impl Lines {
 
     /// Puts a key's line back as it was `before`, below the nearest line that it followed then.
     pub(super) fn restore(self, before: &str, now: &str, key: &[String]) -> Option<String> {
-        let is_it = |item: &Item| item.section.iter().chain(&item.key).eq(key);
-        let old = self.items(before).ok()?.into_iter().rfind(is_it)?;
+        let has_key =
+            |statement: &Statement| statement.section.iter().chain(&statement.key).eq(key);
+        let old = self.statements(before).ok()?.into_iter().rfind(has_key)?;
         let (range, mut text) = (whole_lines(before, old.whole.clone()), now.to_owned());
-        if let Some(ours) = self.items(now).ok()?.into_iter().rfind(is_it) {
+        if let Some(ours) = self.statements(now).ok()?.into_iter().rfind(has_key) {
             text.replace_range(ours.whole, &before[old.whole]);
             return Some(text);
         }
@@ -125,40 +121,44 @@ impl Lines {
             .filter(|line| !line.trim().is_empty());
         let count =
             above.find_map(|line| lines.iter().position(|own| *own == line)).map_or(0, |at| at + 1);
-        text.insert_str(
-            lines[..count].concat().len(),
-            &[chomp(&before[range]), line_end(before)].concat(),
-        );
+        let line = [chomp(&before[range]), line_end(before)].concat();
+        text.insert_str(lines[..count].concat().len(), &line);
         Some(text)
     }
 
-    fn items(self, text: &str) -> Result<Vec<Item>, Problem> {
+    fn statements(self, text: &str) -> Result<Vec<Statement>, Problem> {
         if self == Self::Apt {
-            return apt::items(text);
+            return apt::statements(text);
         }
-        let (mut items, mut section, mut at) = (Vec::new(), None, 0);
+        let (mut statements, mut section, mut at) = (Vec::new(), None, 0);
         while let Some(rest) = text.get(at..).map(str::trim_start).filter(|rest| !rest.is_empty()) {
             let start = text.len() - rest.len();
             let line = chomp(rest.split_inclusive('\n').next().unwrap_or(rest));
-            let flawed = |message: &str| Problem::new(message).at_offset(text, start);
+            let syntax_error = |message: &str| Problem::new(message).at_offset(text, start);
             at = start + line.len();
             if self.is_comment(line) {
                 continue;
             }
-            if let Some((name, length)) = self.heading(line).map_err(flawed)? {
+            if let Some((name, length)) = self.heading(line).map_err(syntax_error)? {
                 (section, at) = (Some(name), start + length);
                 let (key, value) = (None, String::new());
                 let (whole, value_range) = (start..at, at..at);
-                items.push(Item { section: section.clone(), key, value, whole, value_range });
+                statements.push(Statement {
+                    section: section.clone(),
+                    key,
+                    value,
+                    whole,
+                    value_range,
+                });
                 continue;
             }
             let indent = text[..start].rsplit('\n').next().map_or(0, str::len);
             let logical = &rest[..self.logical_length(rest, indent)];
             at = start + logical.len();
-            let Some(entry) = self.entry(logical, section.is_some()).map_err(flawed)? else {
+            let Some(entry) = self.entry(logical, section.is_some()).map_err(syntax_error)? else {
                 continue;
             };
-            items.push(Item {
+            statements.push(Statement {
                 section: section.clone(),
                 key: Some(entry.key),
                 value: entry.value,
@@ -166,7 +166,7 @@ impl Lines {
                 value_range: start + entry.range.start..start + entry.range.end,
             });
         }
-        Ok(items)
+        Ok(statements)
     }
 }
 

@@ -13,17 +13,21 @@ pub const CAN_CONNECT_SCRIPT: &str = include_str!("can_connect.sh");
 const HEADING: &str = "# Written by Clearway; edits are lost. `clearway undo` removes it.\n";
 
 /// In both letter cases. k3s and RKE2 pass on those with the prefix, to their containerd alone.
-pub(in super::super) fn variables(
+pub(crate) fn variables(
     engine: &ContainerEngine,
-    given: &EngineProxy,
+    proxy_vars: &EngineProxy,
 ) -> Vec<(String, String)> {
     let prefix =
         if matches!(engine.kind, EngineKind::K3s | EngineKind::Rke2) { "CONTAINERD_" } else { "" };
-    let proxy =
-        given.proxy.as_ref().map(|proxy| proxy.without_credentials().expose()).unwrap_or_default();
+    let proxy = proxy_vars
+        .proxy
+        .as_ref()
+        .map(|proxy| proxy.without_credentials().expose())
+        .unwrap_or_default();
     let is_plain =
         |entry: &&String| entry.chars().all(|c| c.is_ascii_alphanumeric() || "./:*_-".contains(c));
-    let no_proxy = given.no_proxy.iter().filter(is_plain).cloned().collect::<Vec<_>>().join(",");
+    let no_proxy =
+        proxy_vars.no_proxy.iter().filter(is_plain).cloned().collect::<Vec<_>>().join(",");
     let values = [("http_proxy", &proxy), ("https_proxy", &proxy), ("no_proxy", &no_proxy)];
     let cases = |(name, value): (&str, &String)| {
         [name.to_uppercase(), name.to_owned()]
@@ -34,24 +38,19 @@ pub(in super::super) fn variables(
 
 pub(super) fn for_service(
     change: &EngineChange<'_>,
-    given: &EngineProxy,
+    proxy_vars: &EngineProxy,
 ) -> Result<Vec<Edit>, FixError> {
     let (init, service) = service::of(change)?;
     let hook = format!("/etc/clearway/{service}.sh");
-    let mut edits = vec![Edit::generate(&hook, script(change, given))];
+    let mut edits = vec![Edit::generate(&hook, script(change, proxy_vars))];
     match init {
         Init::Systemd => {
-            let text = drop_in(service, &hook);
-            let is_rootless = change.engine.is_rootless;
-            let scopes =
-                [("system", !is_rootless), ("user", is_rootless || change.instance.serves_podman)];
-            let scopes = scopes.into_iter().filter_map(|(scope, applies)| applies.then_some(scope));
-            edits.extend(scopes.map(|scope| {
-                Edit::generate(
-                    format!("/etc/systemd/{scope}/{service}.service.d/zz-clearway.conf"),
-                    &text,
-                )
-            }));
+            if !change.engine.is_rootless {
+                edits.push(drop_in("system", service, &hook));
+            }
+            if change.engine.is_rootless || change.instance.serves_podman {
+                edits.push(drop_in("user", service, &hook));
+            }
         }
         Init::OpenRc => {
             // Every service reads this folder, and no runtime rewrites it, as some do `conf.d`.
@@ -71,83 +70,82 @@ pub(super) fn for_service(
 }
 
 /// For BuildKit under systemd, and for nerdctl and apt, which read the variables of a login shell or of `sudo`.
-pub(super) fn for_tools(change: &EngineChange<'_>, given: &EngineProxy) -> Vec<Edit> {
+pub(super) fn for_tools(change: &EngineChange<'_>, proxy_vars: &EngineProxy) -> Vec<Edit> {
     const HOOK: &str = "/etc/clearway/tools.sh";
     let unprefixed = ContainerEngine { kind: EngineKind::Containerd, ..change.engine.clone() };
-    let names: Vec<_> = variables(&unprefixed, given).into_iter().map(|(name, _)| name).collect();
+    let names: Vec<_> =
+        variables(&unprefixed, proxy_vars).into_iter().map(|(name, _)| name).collect();
     let in_shells = format!(
         "{HEADING}while IFS= read -r clearway_pair; do\n    if [ -n \"$clearway_pair\" ]; then export \"$clearway_pair\"; fi\ndone <<END\n$(sh {HOOK})\nEND\nunset clearway_pair\n"
     );
     let mut edits = vec![
-        Edit::generate(HOOK, script(&EngineChange { engine: &unprefixed, ..*change }, given)),
+        Edit::generate(HOOK, script(&EngineChange { engine: &unprefixed, ..*change }, proxy_vars)),
         Edit::generate("/etc/profile.d/clearway.sh", in_shells),
         Edit::generate(
             "/etc/sudoers.d/clearway",
             format!("{HEADING}Defaults env_keep += \"{}\"\n", names.join(" ")),
         ),
     ];
-    let scopes =
-        ["system", "user"].into_iter().filter(|_| change.guest_info.init == Some(Init::Systemd));
-    edits.extend(scopes.map(|scope| {
-        Edit::generate(
-            format!("/etc/systemd/{scope}/buildkit.service.d/zz-clearway.conf"),
-            drop_in("buildkit", HOOK),
-        )
-    }));
+    if change.guest_info.init == Some(Init::Systemd) {
+        edits.extend(["system", "user"].map(|scope| drop_in(scope, "buildkit", HOOK)));
+    }
     edits
 }
 
 /// systemd reads the file again before each command, and it wins over every `Environment=`.
-fn drop_in(service: &str, hook: &str) -> String {
+fn drop_in(scope: &str, service: &str, hook: &str) -> Edit {
     let file = format!("%t/clearway-{service}.env");
-    format!(
+    let text = format!(
         "{HEADING}[Service]\nExecStartPre=-/bin/rm -f {file}\nExecStartPre=-/bin/sh -c 'sh {hook} >{file}'\nEnvironmentFile=-{file}\n"
-    )
+    );
+    Edit::generate(format!("/etc/systemd/{scope}/{service}.service.d/zz-clearway.conf"), text)
 }
 
 /// With no daemon there is no start to hook, so this holds until it is undone.
-pub(super) fn for_podman(engine: &ContainerEngine, given: &EngineProxy) -> Edit {
+pub(super) fn for_podman(engine: &ContainerEngine, proxy_vars: &EngineProxy) -> Edit {
     let pair =
         |(name, value)| format!("  {},\n", serde_json::Value::from(format!("{name}={value}")));
-    let pairs: String = variables(engine, given).into_iter().map(pair).collect();
+    let pairs: String = variables(engine, proxy_vars).into_iter().map(pair).collect();
     let text =
         format!("{HEADING}[engine]\nenv = [\n{pairs}]\n\n[containers]\nhttp_proxy = false\n");
     Edit::generate("/etc/containers/containers.conf.d/zz-clearway.conf", text)
 }
 
 /// Prints the variables, with the service's own NO_PROXY ahead of ours.
-fn script(change: &EngineChange<'_>, given: &EngineProxy) -> String {
+fn script(change: &EngineChange<'_>, proxy_vars: &EngineProxy) -> String {
     let mut text = format!("{HEADING}# Prints the proxy variables of one service.\n");
     let mut proxy = String::new();
-    if let Some(url) = &given.proxy {
-        let host = match given.host.as_ref().is_some_and(|host| host.changes_at_boot) {
+    if let Some(url) = &proxy_vars.proxy {
+        let host = if proxy_vars.host.as_ref().is_some_and(|host| host.changes_at_boot) {
             // The forwarder, if it is up by now, passes a firewall that the gateway may not.
-            true => format!(
+            format!(
                 "$(answers 127.0.0.1 {} && echo 127.0.0.1 || ip -4 route show default | cut -d ' ' -f 3 | head -n 1)",
                 url.endpoint.port
-            ),
-            false => quote(&url.endpoint.host),
+            )
+        } else {
+            quote(&url.endpoint.host)
         };
         let port = url.endpoint.port;
         let bracketed = if url.endpoint.host.contains(':') { "[$host]" } else { "$host" };
         proxy = format!("{}://{bracketed}:{port}", url.scheme.name());
         // This computer's engines start before anyone has logged in, and so before the relay.
         let starts_at_login = change.user.dirs.config_home.join("systemd/user/clearway.service");
-        let or_will = match (&change.instance.host, change.proxy_config.relay) {
+        let unless_installed = match (&change.instance.host, change.proxy_config.relay) {
             (HostAccess::Loopback, Some(_)) => {
                 format!("[ -e {} ] || ", quote(&starts_at_login.to_string_lossy()))
             }
             _ => String::new(),
         };
         text += &format!(
-            "{CAN_CONNECT_SCRIPT}host={host} # {url}\n{or_will}answers \"$host\" {port} || [ $? = 2 ] || exit 0\n"
+            "{CAN_CONNECT_SCRIPT}host={host} # {url}\n{unless_installed}answers \"$host\" {port} || [ $? = 2 ] || exit 0\n"
         );
     }
     text += "own=${CONTAINERD_NO_PROXY:-${NO_PROXY:-$no_proxy}}\n";
-    for (name, value) in variables(change.engine, given) {
-        text += &match name.to_lowercase().ends_with("no_proxy") {
-            true => format!("echo \"{name}=${{own:+$own,}}{value}\"\n"),
-            false => format!("echo \"{name}={proxy}\"\n"),
+    for (name, value) in variables(change.engine, proxy_vars) {
+        text += &if name.to_lowercase().ends_with("no_proxy") {
+            format!("echo \"{name}=${{own:+$own,}}{value}\"\n")
+        } else {
+            format!("echo \"{name}={proxy}\"\n")
         };
     }
     text
@@ -156,9 +154,6 @@ fn script(change: &EngineChange<'_>, given: &EngineProxy) -> String {
 pub(super) fn unset_proxies(file: &str) -> Edit {
     let names =
         [HTTP_PROXY, HTTPS_PROXY, ALL_PROXY, ["ftp_proxy", "FTP_PROXY"]].into_iter().flatten();
-    Edit::values(
-        file,
-        Format::Lines(Lines::Env),
-        names.map(|name| KeyEdit::unset(&[name])).collect(),
-    )
+    let values = names.map(|name| KeyEdit::unset(&[name])).collect();
+    Edit::values(file, Format::Lines(Lines::Env), values)
 }

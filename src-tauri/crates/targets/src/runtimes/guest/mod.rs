@@ -80,7 +80,7 @@ pub(super) fn plan(change: &EngineChange<'_>) -> Result<Plan, FixError> {
 
 /// Lima's guests get their proxy from `/etc/environment`, which the `engines` target takes it out of.
 /// These edits give it to the rest that relied on that: BuildKit, and what people run in a shell there.
-pub(super) fn in_place_of_environment(change: &EngineChange<'_>) -> Result<Vec<Edit>, FixError> {
+pub(super) fn proxy_for_guest_tools(change: &EngineChange<'_>) -> Result<Vec<Edit>, FixError> {
     let (Some(location), EngineFix::Proxy(_) | EngineFix::Bypass(_)) =
         (&change.instance.location, change.fix)
     else {
@@ -98,17 +98,14 @@ pub(super) fn in_place_of_environment(change: &EngineChange<'_>) -> Result<Vec<E
 
 /// Also takes out the hand-made settings that would win over ours.
 fn set_proxy(change: &EngineChange<'_>) -> Result<Vec<Edit>, FixError> {
-    let given = change.proxy()?;
+    let proxy_vars = change.proxy()?;
     if change.engine.kind == EngineKind::Podman && !change.instance.serves_podman {
-        return Ok(vec![hook::for_podman(change.engine, &given)]);
+        return Ok(vec![hook::for_podman(change.engine, &proxy_vars)]);
     }
-    let mut edits = hook::for_service(change, &given)?;
+    let mut edits = hook::for_service(change, &proxy_vars)?;
     if change.engine.kind == EngineKind::Docker {
-        edits.push(Edit::values(
-            DAEMON_JSON,
-            Format::Json,
-            ["http-proxy", "https-proxy"].map(|key| KeyEdit::unset(&["proxies", key])).into(),
-        ));
+        let unset = ["http-proxy", "https-proxy"].map(|key| KeyEdit::unset(&["proxies", key]));
+        edits.push(Edit::values(DAEMON_JSON, Format::Json, unset.into()));
     }
     Ok(edits)
 }
@@ -123,14 +120,10 @@ fn unset_global_proxy(file: &str) -> Edit {
 }
 
 /// Does what the guest's own updater would, so that undo can give back the very bundle that was there.
-fn trust(change: &EngineChange<'_>, root: &CaCert) -> Vec<Edit> {
+fn trust(change: &EngineChange<'_>, ca: &CaCert) -> Vec<Edit> {
     // Go reads every file in the second folder.
     let folder = change.guest_info.anchors.as_deref().unwrap_or("/etc/ssl/certs");
-    let anchor = Edit::generate(format!("{folder}/{}.crt", root.file_stem()), &root.pem);
-    let in_bundle = change
-        .guest_info
-        .bundle
-        .iter()
-        .map(|file| Edit::new(file, EditKind::Include { text: root.pem.clone() }));
-    [anchor].into_iter().chain(in_bundle).collect()
+    let anchor = Edit::generate(format!("{folder}/{}.crt", ca.file_stem()), &ca.pem);
+    let include = |file| Edit::new(file, EditKind::Include { text: ca.pem.clone() });
+    [anchor].into_iter().chain(change.guest_info.bundle.iter().map(include)).collect()
 }

@@ -8,8 +8,8 @@ is_ready() {
 }
 rm -f "/run/clearway-$service.env"
 # What stays running must not hold our output open.
-complaint=$(mktemp) && trap 'rm -f "$complaint"' EXIT
-restart >"$complaint" 2>&1 || { tail -n 3 "$complaint" >&2; exit 1; }
+log=$(mktemp) && trap 'rm -f "$log"' EXIT
+restart >"$log" 2>&1 || { tail -n 3 "$log" >&2; exit 1; }
 tries=0
 until is_ready >/dev/null 2>&1; do
     tries=$((tries + 1))

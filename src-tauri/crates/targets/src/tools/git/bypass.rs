@@ -33,8 +33,8 @@ pub(super) fn sections(hosts: &[String]) -> String {
         let patterns: Vec<_> = if is_range {
             vec![host.clone() + &".*".repeat(4_usize.saturating_sub(host.split('.').count()))]
         } else {
-            let most = if is_domain(host) { MAX_SUBDOMAINS } else { 0 };
-            (0..=most).map(|labels| "*.".repeat(labels) + host).collect()
+            let max_labels = if is_domain(host) { MAX_SUBDOMAINS } else { 0 };
+            (0..=max_labels).map(|labels| "*.".repeat(labels) + host).collect()
         };
         for pattern in patterns {
             for (scheme, ports) in PORTS {

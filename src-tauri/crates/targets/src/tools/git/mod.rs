@@ -2,7 +2,7 @@ mod bypass;
 mod includes;
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use clearway_core::problem::Problem;
 use clearway_core::proxy::url::ProxyUrl;
@@ -12,13 +12,13 @@ use clearway_edit::values::{Format, GIT_MARK, KeyEdit, Lines};
 use clearway_edit::{Edit, check_writable};
 
 use self::bypass::MAX_HOSTS;
-use super::config::{Config, Setting};
-use super::{Changes, Tool, ToolSettings};
-use crate::UserEnv;
+use self::includes::OTHER_PORTS;
+pub(super) use self::includes::generated_files;
+use super::config::{ConfigValue, ToolConfig};
+use super::{Tool, ToolEdits, ToolSettings};
 
 const PROXY: &[&str] = &["http", "proxy"];
 const HEADING: &str = "# Written by Clearway; edits are lost.\n";
-const OTHER_PORTS: &str = "gitconfig-other-ports";
 
 pub(super) const TOOL: Tool = Tool {
     target: Target::Git,
@@ -30,7 +30,7 @@ pub(super) const TOOL: Tool = Tool {
         let (usual, newer) =
             (user.path("GIT_CONFIG_GLOBAL", ".gitconfig"), includes::xdg_file(user));
         let takes_newer =
-            user.named("GIT_CONFIG_GLOBAL").is_none() && !usual.exists() && newer.exists();
+            user.path_in("GIT_CONFIG_GLOBAL").is_none() && !usual.exists() && newer.exists();
         (if takes_newer { newer } else { usual }, Format::Lines(Lines::Git))
     },
     settings: includes::settings,
@@ -40,12 +40,6 @@ pub(super) const TOOL: Tool = Tool {
     edits,
 };
 
-/// The file that the user's includes, and the one that this includes in some repositories. git passes
-/// over an include that is missing, so it works without them.
-pub(super) fn generated_files(user: &UserEnv) -> [PathBuf; 2] {
-    ["gitconfig", OTHER_PORTS].map(|name| user.dirs.state.join(name))
-}
-
 /// git has no `https.proxy`, although many people set one.
 fn is_proxy(key: &[&str]) -> bool {
     let has_one = |section: &str| {
@@ -54,10 +48,10 @@ fn is_proxy(key: &[&str]) -> bool {
     matches!(key, [section, "proxy"] if has_one(section))
 }
 
-fn edits(config: &Config<'_>, wanted: &ToolSettings) -> Result<Changes, Problem> {
+fn edits(config: &ToolConfig<'_>, wanted: &ToolSettings) -> Result<ToolEdits, Problem> {
     let (proxy, generated) = (wanted.single(), generated_files(config.user));
     let own = config.settings.iter().filter(|one| !generated.contains(&one.origin));
-    let own: Vec<_> = own.filter(|one| is_proxy(&one.steps())).collect();
+    let own: Vec<_> = own.filter(|one| is_proxy(&one.segments())).collect();
     let sign_in = own.iter().rfind(|one| one.key == PROXY && one.signs_in_to(proxy));
 
     let in_main = own.iter().rfind(|one| one.key == PROXY && one.origin == config.path);
@@ -73,7 +67,7 @@ fn edits(config: &Config<'_>, wanted: &ToolSettings) -> Result<Changes, Problem>
     let main = main.into_iter().chain(wanted.bundle_at(&["http", "sslcainfo"])).collect();
     let mut files: BTreeMap<&Path, Vec<KeyEdit>> = BTreeMap::from([(config.path.as_path(), main)]);
 
-    let mut included = String::new();
+    let (mut included, url) = (String::new(), proxy.map(ProxyUrl::to_string).unwrap_or_default());
     for setting in own.iter().filter(|one| one.key != PROXY || one.origin != config.path) {
         let (section, is_general) = (setting.key[0].as_str(), setting.key == PROXY);
         let is_editable = setting.origin.starts_with(&config.user.dirs.home)
@@ -82,18 +76,13 @@ fn edits(config: &Config<'_>, wanted: &ToolSettings) -> Result<Changes, Problem>
         // A file with nothing to change still needs an edit, to get back what an earlier one took out.
         let values = is_editable.then(|| files.entry(&setting.origin).or_default());
         // A URL with a password in it must not get into the journal.
-        if !is_in_the_way(setting, proxy) || mask_value(section) != section {
+        if !conflicts_with(setting, proxy) || mask_value(section) != section {
             continue;
         }
         match values {
-            Some(values) => values.push(KeyEdit::unset(&setting.steps())),
+            Some(values) => values.push(KeyEdit::unset(&setting.segments())),
             None if is_general && sign_in.is_some() => {}
-            None => {
-                included += &format!(
-                    "[{section}] proxy = {}\n",
-                    proxy.map(ProxyUrl::to_string).unwrap_or_default()
-                );
-            }
+            None => included += &format!("[{section}] proxy = {url}\n"),
         }
     }
 
@@ -118,11 +107,11 @@ fn edits(config: &Config<'_>, wanted: &ToolSettings) -> Result<Changes, Problem>
     edits.extend(
         files.into_iter().map(|(file, values)| locked(Edit::values(file, config.format, values))),
     );
-    Ok(Changes { edits, notes: Vec::new() }.noting(left_out))
+    Ok(ToolEdits { edits, notes: Vec::new() }.noting(left_out))
 }
 
 /// An empty proxy for a URL, a remote or some repositories is a bypass entry of the user's, and stays.
-fn is_in_the_way(setting: &Setting, proxy: Option<&ProxyUrl>) -> bool {
+fn conflicts_with(setting: &ConfigValue, proxy: Option<&ProxyUrl>) -> bool {
     match setting.proxy() {
         Some(own) => own.url.is_none_or(|url| Some(&url.without_credentials()) != proxy),
         None => setting.key == PROXY && !setting.is_conditional && proxy.is_some(),
@@ -130,8 +119,8 @@ fn is_in_the_way(setting: &Setting, proxy: Option<&ProxyUrl>) -> bool {
 }
 
 /// Once any `includeIf` looks at remotes, git refuses to run if a file that one includes has a remote's URL.
-fn takes_conditions(config: &Config<'_>) -> bool {
-    let is_remote = |one: &Setting| matches!(one.steps()[..], [section, "url"] if section.starts_with("remote"));
+fn takes_conditions(config: &ToolConfig<'_>) -> bool {
+    let is_remote = |one: &ConfigValue| matches!(one.segments()[..], [section, "url"] if section.starts_with("remote"));
     !config.settings.iter().any(|one| one.is_conditional && is_remote(one))
 }
 
