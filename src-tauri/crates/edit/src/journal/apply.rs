@@ -61,22 +61,25 @@ impl Draft {
     }
 
     /// The file with its own values back in the keys that the target has set before, and sets no more.
-    fn release(&self, plan: &Plan, edit: &Edit, mut content: Content) -> Result<Content, Error> {
-        let entries = self.index.entries.iter().rev();
+    fn release(&self, plan: &Plan, edit: &Edit, found: Content) -> Result<Content, Error> {
         let is_whole = plan.target.is_planned_whole() || edit.shares_a_list();
-        let own = entries.filter(|entry| entry.target == plan.target && is_whole);
-        let records = own.flat_map(|entry| entry.records.iter().rev());
-        let mut later = Vec::new();
-        for record in records.filter(|record| {
-            (&record.edit.location, &record.edit.path) == (&edit.location, &edit.path)
-        }) {
+        let is_same_file = |old: &Edit| (&old.location, &old.path) == (&edit.location, &edit.path);
+        let records = self.index.records_of(plan.target).rev();
+        let records: Vec<_> = records.filter(|old| is_whole && is_same_file(&old.edit)).collect();
+        let (mut content, mut later) = (found.clone(), Vec::new());
+        for record in &records {
             if let Some(dropped) = record.edit.dropped_by(edit, &later) {
                 // With nothing to compare, the revert goes key by key.
-                content = dropped.revert(&self.copies.of(record)?.0, &None, &content)?.content;
+                content = dropped.undone(&self.copies.of(record)?.0, &None, &content)?;
             }
             later.push(&record.edit);
         }
-        Ok(content)
+        if content.is_some() {
+            return Ok(content);
+        }
+        // An undo puts nothing back into a missing file, so one with values of the user's to come back stays.
+        let undone = records.iter().try_fold(found, |now, record| self.copies.revert(record, &now));
+        Ok(undone?.map(|_| Vec::new()))
     }
 
     fn add_record(&mut self, entry: usize, mut record: EditRecord) -> Result<(), Error> {

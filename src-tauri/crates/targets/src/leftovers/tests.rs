@@ -197,9 +197,15 @@ fn windows_variables_get_their_recorded_values_back() {
 #[test]
 #[cfg(target_os = "linux")]
 fn what_docker_desktop_and_rancher_desktop_keep_on_this_computer_is_found() {
-    for (title, file, own) in [
-        ("Docker Desktop", ".docker/desktop/settings-store.json", r#"{"AutoStart": true}"#),
-        ("Rancher Desktop", ".local/share/rancher-desktop/lima/_config/override.yaml", "cpus: 2\n"),
+    use EngineKind::{Containerd, Docker};
+    for (title, kind, file, own) in [
+        ("Docker Desktop", Docker, ".docker/desktop/settings-store.json", r#"{"AutoStart": true}"#),
+        (
+            "Rancher Desktop",
+            Containerd,
+            ".local/share/rancher-desktop/lima/_config/override.yaml",
+            "cpus: 2\n",
+        ),
     ] {
         let home = tempfile::tempdir().unwrap();
         let (user, file) = (user_in(&home), home.path().join(file));
@@ -211,8 +217,8 @@ fn what_docker_desktop_and_rancher_desktop_keep_on_this_computer_is_found() {
             .unwrap()
             .remove(0);
         let engine = ContainerEngine {
-            kind: EngineKind::Containerd,
-            service: Some("containerd".into()),
+            kind,
+            service: Some(kind.id().into()),
             is_rootless: false,
             socket: None,
         };
