@@ -188,3 +188,14 @@ fn a_real_shell_still_runs_a_script_without_the_variable() {
         assert_eq!(String::from_utf8_lossy(&output.stdout), "a= b=2\n", "{script}");
     }
 }
+
+#[test]
+fn a_yaml_mapping_in_brackets_keeps_its_numbers_and_merged_keys() {
+    let text = "base: &base {debug: true}\ndocker: {<<: *base, mtu: 1400, v: 1.10, id: '7'}\n";
+    let edited = applied(Format::Yaml, text, KeyEdit::set(&["docker", "bip"], "a"));
+    let written = edited.split_once("docker: ").unwrap().1;
+    assert_eq!(
+        serde_json::from_str::<Json>(written).unwrap(),
+        json!({ "debug": true, "mtu": 1400, "v": "1.10", "id": "7", "bip": "a" })
+    );
+}

@@ -279,7 +279,7 @@ impl<'d> Node<'d> {
         })
     }
 
-    fn plain(self) -> Option<&'d str> {
+    pub(super) fn plain(self) -> Option<&'d str> {
         match self.resolved().kind() {
             NodeKind::Scalar(text, ScalarStyle::Plain) => Some(text),
             _ => None,

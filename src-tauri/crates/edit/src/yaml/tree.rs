@@ -1,7 +1,7 @@
 //! Reads a document as plain values, and sets a key whose mappings need not exist yet.
 
 use clearway_core::problem::Problem;
-use serde_json::Value as Json;
+use serde_json::{Number, Value as Json};
 
 use super::document::{Document, Node, NodeKind};
 use super::splice::{end_of_line, line_start, own};
@@ -97,11 +97,12 @@ fn meaning(node: Node<'_>) -> Json {
     match (node.boolean(), node.text()) {
         _ if node.is_null() => Json::Null,
         (Some(truth), _) => truth.into(),
-        (_, Some(text)) => text.into(),
-        _ => {
-            let entries = node.resolved().entries();
-            entries.map(|(key, value)| (key.text().unwrap_or_default(), meaning(value))).collect()
+        (_, Some(text)) => {
+            // A mapping in brackets is written anew from this, so `3` must not become `"3"`.
+            let number = node.plain().and_then(|plain| plain.parse::<Number>().ok());
+            number.filter(|number| number.to_string() == text).map_or(text.into(), Json::Number)
         }
+        _ => node.pairs().into_iter().map(|(key, value)| (key, meaning(value))).collect(),
     }
 }
 
