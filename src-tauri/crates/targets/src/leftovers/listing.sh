@@ -1,5 +1,5 @@
 for file in /etc/clearway/*.sh /etc/systemd/*/*.service.d/zz-clearway.conf /etc/rc.conf.d/clearway-*.conf \
-    /etc/containers/containers.conf.d/zz-clearway.conf; do
+    /etc/containers/containers.conf.d/zz-clearway.conf /etc/profile.d/clearway.sh /etc/sudoers.d/clearway; do
     if [ -f "$file" ]; then echo "engine $file"; fi
 done
 for file in /usr/local/share/ca-certificates/clearway-*.crt /etc/pki/ca-trust/source/anchors/clearway-*.crt \

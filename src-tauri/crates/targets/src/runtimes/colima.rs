@@ -86,5 +86,5 @@ fn home(user: &UserEnv) -> PathBuf {
 }
 
 fn override_file(user: &UserEnv) -> PathBuf {
-    lima::override_file(&home(user).join("_lima"))
+    lima::override_file(&user.path_in("LIMA_HOME").unwrap_or_else(|| home(user).join("_lima")))
 }

@@ -3,7 +3,7 @@
 use std::fs;
 
 use clearway_core::network::{Interface, InterfaceKind, Network};
-use clearway_edit::{EditKind, Journal, Location, Origin, Plan, UndoScope};
+use clearway_edit::{Edit, EditKind, Journal, Location, Origin, Plan, UndoScope};
 
 use super::*;
 use crate::docker::Access;
@@ -271,5 +271,39 @@ fn an_engine_without_a_shell_is_told_the_relays_address_where_only_one_can_be_ri
     ] {
         let expected = format!("Set HTTPS_PROXY=http://{host}:7429 for Docker in vm,");
         assert!(advice.starts_with(&expected), "{advice}");
+    }
+}
+
+const COLIMA: &str = r#"{"name":"default","status":"Running"}"#;
+
+#[test]
+fn colimas_override_follows_lima_home() {
+    let mut home = Home::new();
+    home.1.vars.set("LIMA_HOME", home.0.path().join("vms").to_str().unwrap());
+    let host = &home.list("Colima", &[COLIMA]).unwrap()[0];
+    home.apply(home.plan(host, EngineFix::Leak).unwrap());
+    assert!(home.read("vms/_config/override.yaml").contains("propagateProxyEnv: false"));
+}
+
+#[test]
+fn recovery_lists_every_file_that_is_generated_in_a_lima_guest() {
+    let home = Home::new();
+    let mut host = home.list("Colima", &[COLIMA]).unwrap().remove(0);
+    for init in [Init::OpenRc, Init::Systemd] {
+        host.guest_info.as_mut().unwrap().init = Some(init);
+        let mut edits = home.plan(&host, EngineFix::Proxy(None)).unwrap().edits;
+        edits.retain(|edit| matches!(edit.action, EditKind::Generate { .. }));
+        for edit in &edits {
+            home.write(edit.path.strip_prefix("/").unwrap().to_str().unwrap(), "");
+        }
+        let root = home.0.path().display();
+        let script = crate::leftovers::GUEST_LISTING_SCRIPT
+            .replace(" /etc", &format!(" {root}/etc"))
+            .replace(" /usr", &format!(" {root}/usr"));
+        let output = std::process::Command::new("sh").args(["-c", &script]).output().unwrap();
+        let listed = String::from_utf8(output.stdout).unwrap();
+        for Edit { path, .. } in &edits {
+            assert!(listed.contains(&format!("engine {root}{}\n", path.display())), "{path:?}");
+        }
     }
 }
