@@ -239,17 +239,23 @@ impl Writer {
         make_folder(folder)?;
         let temporary = self.temporary(path);
         remove(&temporary)?;
-        let written = fill(&temporary, path, bytes)
-            .and_then(|()| fault::point())
-            .map_err(Error::io("write", path))
-            .and_then(|()| {
-                retry_while_in_use(|| {
+        // Windows can fail after it has removed the old file. The temporary one is then all that is left.
+        let (existed, mut is_only_copy) = (path.exists(), false);
+        let filled = fill(&temporary, path, bytes).and_then(|()| fault::point());
+        let written = filled.map_err(Error::io("write", path)).and_then(|()| {
+            retry_while_in_use(|| {
+                if !is_only_copy {
                     last_check()?;
-                    install(&temporary, path).map_err(Error::io("replace", path))
-                })
-            });
+                }
+                let installed = install(&temporary, path);
+                is_only_copy = existed && !path.exists();
+                installed.map_err(Error::io("replace", path))
+            })
+        });
         if written.is_err() {
-            remove(&temporary)?;
+            if !is_only_copy {
+                remove(&temporary)?;
+            }
         } else if let Err(error) = os::sync_folder(folder) {
             tracing::debug!(%error, folder = %folder.display(), "this folder cannot be synced");
         }
@@ -293,5 +299,22 @@ fn follow(path: &Path, links_left: usize) -> io::Result<PathBuf> {
     match fs::read_link(folder.join(name)) {
         Ok(target) => follow(&folder.join(target), links_left - 1),
         Err(_) => Ok(folder.join(name)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_replacement_that_fails_after_removing_the_old_file_loses_nothing() {
+        let folder = tempfile::tempdir().unwrap();
+        let (path, writer) = (folder.path().join("rc"), Writer::new());
+        let (old, new) = (Some(b"old".to_vec()), Some(b"new".to_vec()));
+        fs::write(&path, "old").unwrap();
+        let half_done: Install = |_, to| fs::remove_file(to).and(Err(ErrorKind::Other.into()));
+        assert!(writer.swap_with(half_done, &path, &old, &new).is_err());
+        writer.clean_up(&path, &old, &new).unwrap();
+        assert_eq!(read(&path).unwrap(), new);
     }
 }
