@@ -250,7 +250,7 @@ fn a_stopped_guest_keeps_its_change_and_holds_up_no_other_undo() {
     laptop.clearway("fix --yes").succeeds();
     laptop.administer("mv /run/lab/sockets/ssh.sock /run/lab/sockets/away.sock");
     assert_eq!(route(laptop).state, State::Skipped);
-    laptop.clearway("undo --all --yes").succeeds().says("stays until you undo it again");
+    laptop.clearway("undo --all --yes").succeeds().says("Undo it again later");
     assert_eq!(laptop.files(), before.0);
 
     laptop.administer("mv /run/lab/sockets/away.sock /run/lab/sockets/ssh.sock");

@@ -16,7 +16,7 @@ const LACKS: [&str; 8] = [
     "there is no context `prod`",
     "waiting to be confirmed",
     "has no `user`",
-    "there is no change 1 to undo",
+    "no change 1 to undo",
 ];
 
 const PLACEHOLDERS: [(&str, &str); 6] = [

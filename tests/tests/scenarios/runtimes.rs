@@ -108,8 +108,8 @@ fn kind_whose_cluster_is_then_deleted() {
         "docker",
         "exec*) echo 'Error response from daemon: No such container: dev-control-plane' >&2; exit 1 ;;",
     );
-    laptop.clearway("undo --all --yes").succeeds().says("`clearway undo 2` forgets it");
-    laptop.clearway("undo 2 --yes").succeeds().says("only forgotten");
+    laptop.clearway("undo --all --yes").succeeds().says("run `clearway undo 2` to remove it");
+    laptop.clearway("undo 2 --yes").succeeds().says("removed from the history");
     laptop.clearway("undo --all").says("nothing to undo");
 }
 

@@ -105,7 +105,7 @@ impl Files {
         to: &Content,
     ) -> Result<(), Error> {
         match location {
-            Location::Own => writer.compare_and_swap_journalled(path, from, to),
+            Location::Own => writer.swap_journalled(path, from, to),
             _ => self.backend(location)?.compare_and_swap(location, path, from, to),
         }
     }

@@ -143,11 +143,8 @@ impl Edit {
                 let text = self.decode(content)?;
                 let old = text.as_str();
                 let gap = if old.is_empty() || old.ends_with('\n') { "" } else { "\n" };
-                text.encode(&if old.contains(lines) {
-                    old.into()
-                } else {
-                    [old, gap, lines].concat()
-                })
+                let new = if old.contains(lines) { old } else { &[old, gap, lines].concat() };
+                text.encode(new)
             }
             EditKind::Values { format, values } => {
                 let text = self.decode(content)?;

@@ -150,18 +150,13 @@ impl Writer {
     }
 
     /// Writes or deletes a resolved path, unless it has stopped holding `from`.
-    pub(crate) fn compare_and_swap(
-        &self,
-        path: &Path,
-        from: &Content,
-        to: &Content,
-    ) -> Result<(), Error> {
+    pub(crate) fn swap(&self, path: &Path, from: &Content, to: &Content) -> Result<(), Error> {
         self.swap_with(os::rename, path, from, to)
     }
 
-    /// Like [`Self::compare_and_swap`], but keeps all that Windows stores with a file. That takes two renames, so
+    /// Like [`Self::swap`], but keeps all that Windows stores with a file. That takes two renames, so
     /// the caller has to [`Self::clean_up`] after a crash.
-    pub(crate) fn compare_and_swap_journalled(
+    pub(crate) fn swap_journalled(
         &self,
         path: &Path,
         from: &Content,

@@ -79,11 +79,8 @@ impl Journal {
     pub fn waiting_for(&self, restart: &Restart) -> Result<Vec<u32>, Error> {
         let mut entries = Index::load(&self.folder)?.entries;
         entries.retain(|entry| entry.restarts.iter().any(|own| own.what == restart.what));
-        Ok(entries
-            .iter()
-            .filter(|entry| entry.automatic && !entry.undone)
-            .map(|entry| entry.id)
-            .collect())
+        entries.retain(|entry| entry.automatic && !entry.undone);
+        Ok(entries.iter().map(|entry| entry.id).collect())
     }
 
     /// Whether a target's files still hold what was last written there. `None` if nothing was.

@@ -78,10 +78,9 @@ pub(super) fn commit(journal: &Path, mut old: Index, mut draft: Draft) -> Result
                 // place may have failed half-way.
                 let swapped =
                     files.compare_and_swap(&pending.writer, record.address(), &before, &after);
-                written += usize::from(matches!(
-                    swapped,
-                    Ok(()) | Err(Error::Unreachable { .. } | Error::Io { .. })
-                ));
+                if matches!(swapped, Ok(()) | Err(Error::Unreachable { .. } | Error::Io { .. })) {
+                    written += 1;
+                }
                 swapped
             })?;
         }
@@ -213,11 +212,10 @@ fn lock_text(journal: &Path) -> Vec<u8> {
 }
 
 fn remove_empty(files: &Files, folders: &[Folder]) {
-    let innermost_first: BTreeSet<_> = folders.iter().map(Folder::address).collect();
-    innermost_first
-        .into_iter()
-        .rev()
-        .for_each(|(location, path)| files.remove_if_empty(location, path));
+    let sorted: BTreeSet<_> = folders.iter().map(Folder::address).collect();
+    for (location, path) in sorted.into_iter().rev() {
+        files.remove_if_empty(location, path);
+    }
 }
 
 /// Deletes copies that no entry needs, and temporary files. What fails goes the next time.

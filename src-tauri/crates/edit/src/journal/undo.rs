@@ -118,12 +118,10 @@ impl Draft {
         let (before, after) = self.copies.of(record)?;
         let reverted = record.edit.revert(&before, &after, &content).map_err(Error::Conflict)?;
         content = reverted.content;
-        self.notes.extend(reverted.replaced.iter().map(|field| {
-            format!(
-                "{field} in {} has been changed since, so it was left as it is.",
-                record.edit.name().display()
-            )
-        }));
+        for field in reverted.replaced {
+            let file = record.edit.name().display().to_string();
+            self.notes.push(format!("{field} in {file} has been changed since, so it is kept."));
+        }
 
         for (at, position) in to_reapply.into_iter().rev() {
             let later = &mut self.index.entries[at].records[position];

@@ -37,11 +37,7 @@ pub fn update(
     file::retrying(|| {
         let before = file::read(&real)?;
         let after = changed(&before, company, &change).map_err(|problem| problem.in_file(path))?;
-        if after == before {
-            Ok(())
-        } else {
-            Writer::new().compare_and_swap(&real, &before, &after)
-        }
+        if after == before { Ok(()) } else { Writer::new().swap(&real, &before, &after) }
     })
 }
 

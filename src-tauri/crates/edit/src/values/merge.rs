@@ -35,7 +35,7 @@ pub enum Merge {
 }
 
 /// What becomes of a key when Clearway's value is taken out.
-pub(super) enum MergeUndo {
+pub(super) enum Undo {
     /// `None` takes the key out.
     Put(Option<Json>),
     /// Someone else has set it since, so it stays.
@@ -108,19 +108,14 @@ impl Merge {
         }
     }
 
-    pub(super) fn revert(
-        self,
-        before: Option<&Json>,
-        now: Option<&Json>,
-        ours: &Json,
-    ) -> MergeUndo {
+    pub(super) fn revert(self, before: Option<&Json>, now: Option<&Json>, ours: &Json) -> Undo {
         if let Self::List(list) = self {
-            return MergeUndo::Put(list.without(before, now, ours));
+            return Undo::Put(list.without(before, now, ours));
         }
         if now != self.apply(now, ours).as_ref() {
-            return MergeUndo::Replaced;
+            return Undo::Replaced;
         }
-        MergeUndo::Put(match (before, now.and_then(|proxy| proxy.get(MAVEN_LIST))) {
+        Undo::Put(match (before, now.and_then(|proxy| proxy.get(MAVEN_LIST))) {
             (Some(before), _) => Some(with_list_of(before.clone(), now)),
             (None, None) => None,
             // The user's entries have no other place, and Maven refuses a proxy without a host.

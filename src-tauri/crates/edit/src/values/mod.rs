@@ -18,7 +18,7 @@ use serde_json::{Map, Value as Json};
 
 pub use self::lines::{GIT_MARK, Lines};
 pub use self::merge::{List, Merge};
-use self::merge::{MAVEN_LIST, MergeUndo, with_list_of};
+use self::merge::{MAVEN_LIST, Undo, with_list_of};
 pub use self::tree::lookup;
 use self::tree::{is_empty, without_empty};
 pub(crate) use self::tree::{is_marked, with};
@@ -63,11 +63,8 @@ impl KeyEdit {
     }
 
     pub fn new(key: &[&str], value: Option<impl Into<Json>>) -> Self {
-        Self {
-            key: key.iter().map(|&segment| segment.to_owned()).collect(),
-            value: value.map(Into::into),
-            merge: None,
-        }
+        let key = key.iter().map(|&segment| segment.to_owned()).collect();
+        Self { key, value: value.map(Into::into), merge: None }
     }
 
     /// Adds these entries to a list, beside those that the user has there.
@@ -148,10 +145,10 @@ impl Format {
             }
             let rest = match merge.zip(value.as_ref()) {
                 Some((merge, ours)) => merge.revert(old, current, ours),
-                None if current == value.as_ref() => MergeUndo::Put(old.cloned()),
-                None => MergeUndo::Replaced,
+                None if current == value.as_ref() => Undo::Put(old.cloned()),
+                None => Undo::Replaced,
             };
-            let MergeUndo::Put(rest) = rest else {
+            let Undo::Put(rest) = rest else {
                 let is_list = |other: &KeyEdit| matches!(other.merge, Some(Merge::List(_)));
                 if !values.iter().any(|other| other.key == *key && is_list(other)) {
                     replaced.push(format!("`{}`", key.join(".")));

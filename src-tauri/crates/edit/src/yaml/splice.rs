@@ -34,10 +34,8 @@ fn replace(mapping: Node<'_>, (key, old): (Node<'_>, Node<'_>), value: &str) -> 
     if old.is_blank() {
         let key_end = key.range().end;
         let at = key_end + mapping.document.text[key_end..].find(':')? + 1;
-        return Some((
-            at..at,
-            format!(" {}", scalar(value, ScalarStyle::Plain, mapping.is_flow())),
-        ));
+        let value = scalar(value, ScalarStyle::Plain, mapping.is_flow());
+        return Some((at..at, format!(" {value}")));
     }
     let style = if old.is_null() { style(key) } else { style(old) };
     Some((old.range(), scalar(value, style, mapping.is_flow())))

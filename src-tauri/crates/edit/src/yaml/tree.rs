@@ -31,10 +31,8 @@ pub(crate) fn put(text: &str, whole_key: &[String], value: Option<&Json>) -> Opt
     match (entry, value) {
         (Some((name, old)), None) if rest.is_empty() => {
             let last = if old.is_blank() { name } else { old };
-            edited.replace_range(
-                whole_lines(text, name.range().start..end_of_line(text, end_of(last))),
-                "",
-            );
+            let entry = name.range().start..end_of_line(text, end_of(last));
+            edited.replace_range(whole_lines(text, entry), "");
             // A key that is there twice is for its owner to sort out.
             if lookup(&read(&edited).ok()?, whole_key).is_some() {
                 return None;
@@ -67,11 +65,10 @@ pub(crate) fn put(text: &str, whole_key: &[String], value: Option<&Json>) -> Opt
                 let from = line_start(text, first_leaf(old).range().start);
                 edited.replace_range(whole_lines(text, from..end_of_line(text, end_of(old))), "");
             }
-            let new = value.map(|value| block(key, value, &format!("{end}{indent}")));
-            edited.insert_str(
-                start,
-                &new.map(|new| format!("{indent}{new}{end}")).unwrap_or_default(),
-            );
+            if let Some(value) = value {
+                let new = block(key, value, &format!("{end}{indent}"));
+                edited.insert_str(start, &format!("{indent}{new}{end}"));
+            }
         }
     }
     Some(edited)

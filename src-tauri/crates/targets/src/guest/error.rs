@@ -40,3 +40,9 @@ pub enum FixError {
     #[error("{instruction} {reason}")]
     Manual { instruction: String, reason: &'static str },
 }
+
+impl FixError {
+    pub(crate) fn manual(instruction: impl Into<String>, reason: &'static str) -> Self {
+        Self::Manual { instruction: instruction.into(), reason }
+    }
+}

@@ -105,12 +105,8 @@ impl GuestInfo {
             if_plain(service.trim_start_matches("user/")).filter(|name| !name.contains('/'));
         if let Some(kind) = kind.filter(|&kind| self.engines.iter().all(|known| known.kind != kind))
         {
-            self.engines.push(ContainerEngine {
-                kind,
-                service,
-                is_rootless,
-                socket: if_plain(socket),
-            });
+            let socket = if_plain(socket);
+            self.engines.push(ContainerEngine { kind, service, is_rootless, socket });
         }
     }
 

@@ -75,11 +75,8 @@ impl HostAccess {
             let gateway = IpAddr::from(gateway?);
             let link = network.interface_with(gateway).filter(|_| network.is_local(gateway))?;
             let changes_at_boot = *self == Self::WslGateway;
-            Some(HostAddress {
-                host: gateway.to_string(),
-                link: Some(link.name.clone()),
-                changes_at_boot,
-            })
+            let (host, link) = (gateway.to_string(), Some(link.name.clone()));
+            Some(HostAddress { host, link, changes_at_boot })
         };
         match self {
             Self::Loopback => alias("127.0.0.1"),
@@ -135,8 +132,7 @@ impl GuestProxyConfig {
         }
         // Only subnets that stay, because each change to the list needs a restart of the engine.
         let is_lasting = |(interface, _): &&(String, Ipv4Net)| {
-            *at != HostAccess::Loopback
-                && *at != HostAccess::WslGateway
+            !matches!(at, HostAccess::Loopback | HostAccess::WslGateway)
                 && guest.uplink.as_ref().is_some_and(|(uplink, _)| uplink == interface)
         };
         let neighbours = guest.ranges.iter().filter(is_lasting).map(|(_, range)| range.to_string());

@@ -64,11 +64,8 @@ impl KeyPatterns {
         }
         let values = [self.beside(&certain, &meaning), certain].concat();
         let before = self.without(&values, edit, format, &Some(bytes.to_vec()))?;
-        Ok(Recognition::Ours {
-            edit: edit.with_values(format, values).into(),
-            before,
-            may_have_replaced: true,
-        })
+        let edit = edit.with_values(format, values).into();
+        Ok(Recognition::Ours { edit, before, may_have_replaced: true })
     }
 
     /// The values, as the file spells them, that only Clearway can have written.

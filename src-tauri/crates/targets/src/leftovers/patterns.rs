@@ -117,10 +117,8 @@ fn of_tool(tool: &Tool, user: &UserEnv, hints: &RecoveryHints) -> Vec<Pattern> {
             EditKind::Generate { .. } => generated(HEADING),
             EditKind::Values { format, values } => {
                 let marked = values.iter().filter(|one| names_our_file(one)).cloned().collect();
-                Rule::Keys(
-                    *format,
-                    KeyPatterns { marked, is_kept, ..plans.keys(&edit, hints) }.into(),
-                )
+                let keys = KeyPatterns { marked, is_kept, ..plans.keys(&edit, hints) };
+                Rule::Keys(*format, keys.into())
             }
             _ => return None,
         };
@@ -143,10 +141,8 @@ pub fn of_runtime(engine_host: &EngineHost, user: &UserEnv, hints: &RecoveryHint
             let proxy_config = &GuestProxyConfig { relay, ..GuestProxyConfig::default() };
             let change = EngineChange { user, instance, guest_info, engine, fix, proxy_config };
             let plan = engine_host.runtime.plan(&change);
-            plan.into_iter()
-                .flat_map(|plan| plan.edits)
-                .filter(|edit| edit.location.is_own())
-                .collect::<Vec<_>>()
+            let edits = plan.into_iter().flat_map(|plan| plan.edits);
+            edits.filter(|edit| edit.location.is_own()).collect::<Vec<_>>()
         };
         let plans = TrialPlans {
             dummy: plan(Some(DUMMY_PORT)),

@@ -13,6 +13,10 @@ use crate::docker::Access;
 use crate::guest::{DiscoveryError, EngineFix, FixError, HostAccess};
 
 const CONTEXT: &str = "desktop-linux";
+const LOCKED: &str =
+    "Your IT team has locked Docker Desktop's proxy setting. Ask them to change it.";
+const IN_OWN_SETTINGS: &str = "Change this in Docker Desktop's own settings.";
+const WHILE_CLOSED: &str = "Or quit it and run `clearway tools on engines`.";
 
 pub(super) struct DockerDesktop;
 
@@ -28,9 +32,7 @@ impl Runtime for DockerDesktop {
         let is_locked =
             ["proxy", "containersProxy"].iter().any(|key| policy[key]["locked"] == true);
         Ok(vec![Instance {
-            lock_reason: is_locked.then_some(
-                "Your IT team has locked Docker Desktop's proxy setting. Ask them to change it.",
-            ),
+            lock_reason: is_locked.then_some(LOCKED),
             folder: settings.parent().map(Path::to_owned).unwrap_or_default(),
             // Its proxy is dialled by a process on this computer.
             docker: socket.clone().map(Access::Socket),
@@ -54,30 +56,20 @@ impl Runtime for DockerDesktop {
         let proxy_vars = match change.fix {
             EngineFix::Proxy(_) | EngineFix::Bypass(_) => change.proxy()?,
             EngineFix::Trust(ca) => {
-                return Err(FixError::Manual {
-                    instruction: format!(
-                        "Add {} to this computer's trust store, then restart Docker Desktop.",
-                        ca.name
-                    ),
-                    reason: "It reads its CA certificates from there.",
-                });
+                let instruction = format!("Add {} to this computer's trust store.", ca.name);
+                return Err(FixError::manual(
+                    instruction,
+                    "Docker Desktop reads it when it restarts.",
+                ));
             }
-            _ => {
-                return Err(FixError::Manual {
-                    instruction: "Change this in Docker Desktop's own settings.".to_owned(),
-                    reason: "Clearway sets only its proxy.",
-                });
-            }
+            _ => return Err(FixError::manual(IN_OWN_SETTINGS, "Clearway sets only its proxy.")),
         };
         let address = proxy_vars.proxy.map(|proxy| proxy.to_string()).unwrap_or_default();
         let Some(file) = settings(change.user).filter(|_| !change.instance.is_running) else {
             let proxy = if address.is_empty() { "no proxy" } else { &address };
-            return Err(FixError::Manual {
-                instruction: format!(
-                    "In Docker Desktop, set Settings → Resources → Proxies to {proxy}."
-                ),
-                reason: "Clearway can do this only while it is closed: quit it and run `clearway tools on engines`.",
-            });
+            let instruction =
+                format!("In Docker Desktop, set Settings → Resources → Proxies to {proxy}.");
+            return Err(FixError::manual(instruction, WHILE_CLOSED));
         };
         let own = crate::read(&file, Format::Json)?;
         let is_old = file.ends_with("settings.json");
@@ -107,10 +99,8 @@ impl Runtime for DockerDesktop {
                 values.push(value_at(&spelled(&key).unwrap_or(key)));
             }
         }
-        Ok(change.plan(vec![Edit {
-            in_use: Some(socket(change.user)),
-            ..Edit::values(file, Format::Json, values)
-        }]))
+        let in_use = Some(socket(change.user));
+        Ok(change.plan(vec![Edit { in_use, ..Edit::values(file, Format::Json, values) }]))
     }
 }
 

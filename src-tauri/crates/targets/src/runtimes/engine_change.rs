@@ -71,7 +71,7 @@ impl EngineChange<'_> {
             (_, Err(error), _) => return error,
             (_, Ok(None), _) => format!("Remove the proxy from the settings of {engine}"),
         };
-        FixError::Manual { instruction: format!("{instruction}, then restart it."), reason }
+        FixError::manual(format!("{instruction}, then restart it."), reason)
     }
 
     /// This computer's address for a guest whose routes cannot be read, if only one VM network fits.

@@ -51,14 +51,13 @@ impl EngineHost {
             (EngineFix::Trust(_) | EngineFix::Bridge(_), _) => {}
             (_, Some(reason)) => return Err(FixError::Locked(reason)),
             (EngineFix::Bypass(host), _) if proxy_config.relay.is_none() => {
-                let instruction = format!(
-                    "Add {host} to the NO_PROXY of {}, then restart it.",
-                    change.engine_title()
-                );
-                return Err(FixError::Manual {
+                let engine = change.engine_title();
+                let instruction =
+                    format!("Add {host} to the NO_PROXY of {engine}, then restart it.");
+                return Err(FixError::manual(
                     instruction,
-                    reason: "With the relay on, Clearway can do this.",
-                });
+                    "With the relay on, Clearway can do this.",
+                ));
             }
             (EngineFix::Leak, _) if proxy_config.is_relay_missing => {
                 return Err(FixError::RelayRequired);

@@ -57,9 +57,11 @@ impl Runtime for K3d {
         let name = quote(change.instance.name.strip_prefix("k3d-").unwrap_or_default());
         let command =
             format!("{first}k3d cluster delete {name} && k3d cluster create {name}{options}");
-        Err(FixError::Manual {
-            instruction: format!("Create the cluster again, adding your own options: `{command}`."),
-            reason: "This deletes its data, but k3d cannot change a cluster in place.",
-        })
+        let instruction =
+            format!("Create the cluster again, adding your own options: `{command}`.");
+        Err(FixError::manual(
+            instruction,
+            "This deletes its data, but k3d cannot change a cluster in place.",
+        ))
     }
 }

@@ -4,6 +4,8 @@ use super::{Instance, ListOutputs, Runtime};
 use crate::UserEnv;
 use crate::guest::{DiscoveryError, HostAccess};
 
+const HOST: HostAccess = HostAccess::GatewayOr(Some("host.docker.internal"));
+
 pub(super) struct Kind;
 
 impl Runtime for Kind {
@@ -47,12 +49,7 @@ impl Runtime for Kind {
             nodes.sort();
             instances.extend(nodes.into_iter().map(|(node, is_running)| {
                 let name = format!("kind-{}", if node == first { cluster } else { &node });
-                Instance::new(
-                    &name,
-                    is_running,
-                    HostAccess::GatewayOr(Some("host.docker.internal")),
-                )
-                .with_exec(&["docker", "exec", "-i", &node])
+                Instance::new(&name, is_running, HOST).with_exec(&["docker", "exec", "-i", &node])
             }));
         }
         Ok(instances)

@@ -7,6 +7,8 @@ use super::{Instance, ListOutputs, Runtime};
 use crate::UserEnv;
 use crate::guest::{DiscoveryError, HostAccess};
 
+const HOST: HostAccess = HostAccess::GatewayOr(Some("host.minikube.internal"));
+
 pub(super) struct Minikube;
 
 #[derive(Deserialize)]
@@ -42,11 +44,7 @@ impl Runtime for Minikube {
         let instance = |Listed { name, status, config }| {
             let is_running =
                 matches!(status.as_str(), "OK" | "HAppy" | "Running" | "Degraded" | "Paused");
-            let instance = Instance::new(
-                &name,
-                is_running,
-                HostAccess::GatewayOr(Some("host.minikube.internal")),
-            );
+            let instance = Instance::new(&name, is_running, HOST);
             let ssh = ["minikube", "-p", &name, "ssh", "--native-ssh=false", "--"];
             match config["Driver"].as_str() {
                 // Its engine is this computer's own.

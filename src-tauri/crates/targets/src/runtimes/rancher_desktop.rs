@@ -54,10 +54,9 @@ impl Runtime for RancherDesktop {
             outputs.json_values::<Json>(command)?.pop().ok_or(DiscoveryError::UnknownFormat)
         };
         // DISABLED is about Kubernetes.
-        let is_running = matches!(
-            one(0)?["vmState"].as_str().ok_or(DiscoveryError::UnknownFormat)?,
-            "STARTED" | "DISABLED"
-        );
+        let state = one(0)?["vmState"].take();
+        let state = state.as_str().ok_or(DiscoveryError::UnknownFormat)?;
+        let is_running = matches!(state, "STARTED" | "DISABLED");
         let is_locked = one(2).is_ok_and(|locked| {
             locked["experimental"]["virtualMachine"]["proxy"].to_string().contains("true")
         });

@@ -15,11 +15,9 @@ pub(super) fn generate(syntax: Syntax, path: &Path, settings: &ShellSettings) ->
             Setting::Unset => calls.push(format!("_clearway_unset {lower} {upper}")),
             Setting::Set(url) => {
                 let endpoint = url.endpoint.to_string();
-                let mut call = format!(
-                    "_clearway_set {lower} {upper} {} {}",
-                    url.scheme.name(),
-                    quote(&endpoint)
-                );
+                let scheme = url.scheme.name();
+                let mut call =
+                    format!("_clearway_set {lower} {upper} {scheme} {}", quote(&endpoint));
                 if syntax == Syntax::Posix {
                     call = format!("{call} {}", quote(&in_any_case(&endpoint)));
                 }

@@ -38,21 +38,17 @@ pub enum Lines {
 impl Lines {
     /// Every key with its value, in the order of the file and as often as it is there.
     pub fn assignments(self, text: &str) -> Result<Vec<(Vec<String>, String)>, Problem> {
-        let statements =
-            self.statements(text)?.into_iter().filter(|statement| statement.key.is_some());
-        Ok(statements
-            .map(|statement| {
-                (statement.section.into_iter().chain(statement.key).collect(), statement.value)
-            })
-            .collect())
+        let statements = self.statements(text)?.into_iter().filter(|one| one.key.is_some());
+        let path = |section: Option<String>, key| section.into_iter().chain(key).collect();
+        Ok(statements.map(|one| (path(one.section, one.key), one.value)).collect())
     }
 
     pub(super) fn read(self, text: &str) -> Result<Json, Problem> {
         let mut meaning = Json::Object(Map::new());
-        for statement in self.statements(text)? {
-            let key: Vec<_> = statement.section.iter().chain(&statement.key).cloned().collect();
-            match (&statement.key, &key[..]) {
-                (Some(_), _) => meaning = with(meaning, &key, Some(&statement.value.into())),
+        for one in self.statements(text)? {
+            let key: Vec<_> = one.section.iter().chain(&one.key).cloned().collect();
+            match (&one.key, &key[..]) {
+                (Some(_), _) => meaning = with(meaning, &key, Some(&one.value.into())),
                 (None, [name]) if meaning.get(name).is_none() => meaning[name] = Map::new().into(),
                 (None, _) => {}
             }
@@ -62,15 +58,14 @@ impl Lines {
 
     pub(super) fn put(self, text: &str, key: &[String], value: Option<&Json>) -> Option<String> {
         let statements = self.statements(text).ok()?;
-        let has_key =
-            |statement: &&Statement| statement.section.iter().chain(&statement.key).eq(key);
+        let has_key = |one: &&Statement| one.section.iter().chain(&one.key).eq(key);
         let mut edited = text.to_owned();
         let Some(value) = value else {
-            for statement in statements.iter().rev().filter(has_key) {
-                if self == Self::Env && awaits_a_command(&text[..statement.whole.start]) {
-                    edited.replace_range(statement.whole.clone(), ":")
+            for one in statements.iter().rev().filter(has_key) {
+                if self == Self::Env && awaits_a_command(&text[..one.whole.start]) {
+                    edited.replace_range(one.whole.clone(), ":")
                 } else {
-                    edited.replace_range(whole_lines(&edited, statement.whole.clone()), "")
+                    edited.replace_range(whole_lines(&edited, one.whole.clone()), "")
                 }
             }
             return Some(edited);
@@ -85,9 +80,8 @@ impl Lines {
         }
         let (name, section) = key.split_last()?;
         let (line, end) = (self.assignment(name, &value), line_end(text));
-        let last =
-            statements.iter().rfind(|statement| statement.section.as_ref() == section.first());
-        let first_heading = statements.iter().find(|statement| statement.key.is_none());
+        let last = statements.iter().rfind(|one| one.section.as_ref() == section.first());
+        let first_heading = statements.iter().find(|one| one.key.is_none());
         match (last, section.first(), first_heading) {
             (Some(last), Some(_), _) => {
                 let rest = text[last.whole.end..].split_inclusive('\n').next().unwrap_or_default();
@@ -106,8 +100,7 @@ impl Lines {
 
     /// Puts a key's line back as it was `before`, below the nearest line that it followed then.
     pub(super) fn restore(self, before: &str, now: &str, key: &[String]) -> Option<String> {
-        let has_key =
-            |statement: &Statement| statement.section.iter().chain(&statement.key).eq(key);
+        let has_key = |one: &Statement| one.section.iter().chain(&one.key).eq(key);
         let old = self.statements(before).ok()?.into_iter().rfind(has_key)?;
         let (range, mut text) = (whole_lines(before, old.whole.clone()), now.to_owned());
         if let Some(ours) = self.statements(now).ok()?.into_iter().rfind(has_key) {
@@ -141,15 +134,9 @@ impl Lines {
             }
             if let Some((name, length)) = self.heading(line).map_err(syntax_error)? {
                 (section, at) = (Some(name), start + length);
-                let (key, value) = (None, String::new());
+                let (section, key, value) = (section.clone(), None, String::new());
                 let (whole, value_range) = (start..at, at..at);
-                statements.push(Statement {
-                    section: section.clone(),
-                    key,
-                    value,
-                    whole,
-                    value_range,
-                });
+                statements.push(Statement { section, key, value, whole, value_range });
                 continue;
             }
             let indent = text[..start].rsplit('\n').next().map_or(0, str::len);

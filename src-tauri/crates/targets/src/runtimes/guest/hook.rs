@@ -19,11 +19,8 @@ pub(crate) fn variables(
 ) -> Vec<(String, String)> {
     let prefix =
         if matches!(engine.kind, EngineKind::K3s | EngineKind::Rke2) { "CONTAINERD_" } else { "" };
-    let proxy = proxy_vars
-        .proxy
-        .as_ref()
-        .map(|proxy| proxy.without_credentials().expose())
-        .unwrap_or_default();
+    let proxy = proxy_vars.proxy.as_ref().map(|proxy| proxy.without_credentials().expose());
+    let proxy = proxy.unwrap_or_default();
     let is_plain =
         |entry: &&String| entry.chars().all(|c| c.is_ascii_alphanumeric() || "./:*_-".contains(c));
     let no_proxy =
@@ -60,10 +57,9 @@ pub(super) fn for_service(
                 "{HEADING}case $RC_SVCNAME in {service}{builder})\n    for pair in $(sh {hook}); do export \"$pair\"; done ;;\nesac\n"
             );
             edits.push(Edit::generate(format!("/etc/rc.conf.d/clearway-{service}.conf"), text));
-            edits.extend(
-                ["conf.d", "default"]
-                    .map(|folder| unset_proxies(&format!("/etc/{folder}/{service}"))),
-            );
+            for folder in ["conf.d", "default"] {
+                edits.push(unset_proxies(&format!("/etc/{folder}/{service}")));
+            }
         }
     }
     Ok(edits)
@@ -116,16 +112,15 @@ fn script(change: &EngineChange<'_>, proxy_vars: &EngineProxy) -> String {
     let mut text = format!("{HEADING}# Prints the proxy variables of one service.\n");
     let mut proxy = String::new();
     if let Some(url) = &proxy_vars.proxy {
+        let port = url.endpoint.port;
         let host = if proxy_vars.host.as_ref().is_some_and(|host| host.changes_at_boot) {
             // The forwarder, if it is up by now, passes a firewall that the gateway may not.
             format!(
-                "$(answers 127.0.0.1 {} && echo 127.0.0.1 || ip -4 route show default | cut -d ' ' -f 3 | head -n 1)",
-                url.endpoint.port
+                "$(answers 127.0.0.1 {port} && echo 127.0.0.1 || ip -4 route show default | cut -d ' ' -f 3 | head -n 1)"
             )
         } else {
             quote(&url.endpoint.host)
         };
-        let port = url.endpoint.port;
         let bracketed = if url.endpoint.host.contains(':') { "[$host]" } else { "$host" };
         proxy = format!("{}://{bracketed}:{port}", url.scheme.name());
         // This computer's engines start before anyone has logged in, and so before the relay.

@@ -90,10 +90,8 @@ pub(super) fn proxy_for_guest_tools(change: &EngineChange<'_>) -> Result<Vec<Edi
     if change.guest_info.engines.first() != Some(change.engine) {
         return Ok(Vec::new());
     }
-    Ok(hook::for_tools(change, &change.proxy()?)
-        .into_iter()
-        .map(|edit| edit.at(location))
-        .collect())
+    let edits = hook::for_tools(change, &change.proxy()?);
+    Ok(edits.into_iter().map(|edit| edit.at(location)).collect())
 }
 
 /// Also takes out the hand-made settings that would win over ours.
