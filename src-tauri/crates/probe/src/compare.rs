@@ -1,4 +1,4 @@
-//! Makes a client's request and, if it does not go well, tries the other ways beside it.
+//! Makes a client's request and, if that fails or is slow, tries the alternatives for comparison.
 
 use std::net::IpAddr;
 use std::pin::pin;
@@ -15,9 +15,9 @@ use tokio::time::{Instant, timeout};
 use crate::ProbeContext;
 use crate::diagnose::{ClientCall, Evidence, Repointed, SetBy, portal};
 
-/// A request that is still going after this long gets its comparisons, so that a black hole leaves them time.
+/// Comparisons start after this long, so that they still have time if the request hangs.
 pub(crate) const HEAD_START: Duration = Duration::from_millis(300);
-/// The route table has already shown the capture, and a VM on this computer answers far sooner.
+/// For a local address that is routed into a VPN. A reachable local VM answers much sooner.
 const CAPTURED_TIMEOUT: Duration = Duration::from_millis(1200);
 
 /// What a local cluster's kubeconfig entry could say instead.
@@ -27,8 +27,8 @@ pub(crate) struct Alternatives {
     pub(crate) renamed: Option<Repointed>,
 }
 
-/// `request` is the client's own but for its way. `alternatives` is awaited for a failing local server only.
-pub(crate) async fn travel(
+/// Sends `request` with the client's proxy choice. `alternatives` runs only if a local server fails.
+pub(crate) async fn request_and_compare(
     call: &ClientCall,
     request: &GetRequest,
     ctx: &ProbeContext,
@@ -36,11 +36,11 @@ pub(crate) async fn travel(
 ) -> Evidence {
     let comparison = Comparison::new(call, request, ctx);
     let own_way = call.decision.way().map(|way| comparison.attempt(way));
-    explain(call, request, ctx, OptionFuture::from(own_way), alternatives).await
+    compare_on_failure(call, request, ctx, OptionFuture::from(own_way), alternatives).await
 }
 
-/// Like [`travel`], where `actual` makes the client's own request.
-pub(crate) async fn explain(
+/// Runs `actual`, the client's own request, and gathers evidence unless it reaches the server.
+pub(crate) async fn compare_on_failure(
     call: &ClientCall,
     request: &GetRequest,
     ctx: &ProbeContext,
@@ -50,27 +50,24 @@ pub(crate) async fn explain(
     let comparison = Comparison::new(call, request, ctx);
     let mut actual = pin!(maybe_done(actual));
     let _ = timeout(HEAD_START, actual.as_mut()).await;
-    let mut evidence = match actual.as_mut().output_mut() {
-        Some(Some(actual)) if actual.reached_origin() => Evidence::default(),
-        _ => {
-            let mut comparisons = pin!(maybe_done(comparison.compare(alternatives)));
-            tokio::select! {
-                () = actual.as_mut() => {}
-                () = comparisons.as_mut() => actual.as_mut().await,
-            }
-            match actual.as_mut().output_mut() {
-                Some(Some(actual)) if actual.reached_origin() => Evidence::default(),
-                _ => {
-                    comparisons.as_mut().await;
-                    comparisons.take_output().unwrap_or_default()
-                }
-            }
+    let succeeded = |actual: Option<&mut Option<Attempt>>| matches!(actual, Some(Some(actual)) if actual.reached_origin());
+    let mut evidence = Evidence::default();
+    if !succeeded(actual.as_mut().output_mut()) {
+        let mut comparisons = pin!(maybe_done(comparison.compare(alternatives)));
+        tokio::select! {
+            () = actual.as_mut() => {}
+            () = comparisons.as_mut() => actual.as_mut().await,
         }
-    };
+        if !succeeded(actual.as_mut().output_mut()) {
+            comparisons.as_mut().await;
+            evidence = comparisons.take_output().unwrap_or_default();
+        }
+    }
     evidence.actual = actual.take_output().flatten();
     comparison.follow_up(evidence).await
 }
 
+/// The attempts that are compared with one client's request.
 struct Comparison<'a> {
     call: &'a ClientCall,
     request: &'a GetRequest,
@@ -85,9 +82,10 @@ impl<'a> Comparison<'a> {
         let endpoint = call.endpoint();
         let local = ctx.network.is_local_host(&endpoint);
         let captured = local && endpoint.ip().and_then(|ip| ctx.vpn_towards(ip)).is_some();
-        let deadline = match captured {
-            true => ctx.deadline.min(Instant::now() + CAPTURED_TIMEOUT),
-            false => ctx.deadline,
+        let deadline = if captured {
+            ctx.deadline.min(Instant::now() + CAPTURED_TIMEOUT)
+        } else {
+            ctx.deadline
         };
         Self { call, request, ctx, local, deadline }
     }
@@ -133,7 +131,7 @@ impl<'a> Comparison<'a> {
         addresses.unwrap_or_default().first().is_some_and(|&ip| self.ctx.network.is_local(ip))
     }
 
-    /// Without credentials, which must not travel in the clear on a guess.
+    /// Drops the credentials: a guessed scheme could send them unencrypted.
     async fn other_scheme(&self, way: Option<ProxyChoice>) -> Option<Attempt> {
         let other = way.filter(|way| !self.ctx.is_relay(way))?.proxy()?.with_other_scheme()?;
         Some(self.attempt(ProxyChoice::Proxy(other.without_credentials())).await)
@@ -141,27 +139,28 @@ impl<'a> Comparison<'a> {
 
     async fn other_proxies(&self) -> Vec<Attempt> {
         let others = self.call.other_proxies(&self.ctx.known_proxies);
-        // Where one of them is the relay, it is the relay that works or not, whatever lies behind it.
+        // An attempt through the relay reports the upstream proxy, but a fix must name the relay.
         let attempt =
             async |way: ProxyChoice| Attempt { way: way.clone(), ..self.attempt(way).await };
         join_all(others.into_iter().map(ProxyChoice::Proxy).map(attempt)).await
     }
 
-    /// The route's own host is a witness only where the route uses its web ports anyway.
+    /// Checks the route's own host too, but only if the route uses the standard web ports.
     async fn portal(&self) -> bool {
-        let is_witness = self.call.url.port().is_none() && self.call.host() != self.ctx.web;
-        let own = OptionFuture::from(is_witness.then(|| self.ctx.portal_check(&self.call.url)));
+        let checks_own_host = self.call.url.port().is_none() && self.call.host() != self.ctx.web;
+        let own =
+            OptionFuture::from(checks_own_host.then(|| self.ctx.portal_check(&self.call.url)));
         let (web, own) = tokio::join!(self.ctx.web_portal_check(), own);
         web.is_some_and(|web| portal::is_present(web, own.flatten().as_ref()))
     }
 
-    /// Adds what only the outcome calls for.
+    /// Adds the evidence that depends on how the request ended.
     async fn follow_up(&self, mut evidence: Evidence) -> Evidence {
         let origin = self.call.endpoint().ip().or_else(|| evidence.direct_attempt()?.address);
         evidence.local = self.local || origin.is_some_and(|ip| self.ctx.network.is_local(ip));
         evidence.is_the_web =
             self.ctx.web_url("https").is_some_and(|web| web.host() == self.call.url.host());
-        evidence.bypassed_by_a_fix =
+        evidence.bypassed_by_fix =
             self.call.set_by != SetBy::Engine && self.ctx.bypassed.contains(&self.call.host());
         let vpn_towards = |address| self.ctx.vpn_towards(address);
         evidence.captured_by = origin.filter(|_| evidence.local).and_then(vpn_towards);
@@ -189,7 +188,7 @@ impl<'a> Comparison<'a> {
                 (failure.step == HopKind::Tls).then(|| self.control_issuer(way)),
             );
             let (issuer, root) =
-                tokio::join!(control, self.ctx.root_for(&self.call.url, way, failure));
+                tokio::join!(control, self.ctx.signing_ca(&self.call.url, way, failure));
             (evidence.control_issuer, evidence.root) = (issuer.flatten(), root);
         }
         evidence.hidden_by = self.hidden_by(&evidence);
@@ -198,7 +197,7 @@ impl<'a> Comparison<'a> {
         evidence
     }
 
-    /// By this computer's own try at the client's first hop.
+    /// The local network that hides the client's first hop, judged by this computer's own attempt.
     fn hidden_by(&self, evidence: &Evidence) -> Option<(IpAddr, String, IpNet)> {
         let own = match &self.call.from_here {
             Some(ProxyChoice::Direct) => evidence.direct.as_ref(),
@@ -207,14 +206,9 @@ impl<'a> Comparison<'a> {
         }?;
         own.failure()
             .filter(|own| own.step == HopKind::Tcp && own.fault != FailureKind::Refused)?;
-        let hop =
-            own.way.proxy().map_or_else(|| self.call.endpoint(), |proxy| proxy.endpoint.clone());
-        let (link, range) = self.ctx.network.overlapping_link(&hop, own.address?)?;
-        self.ctx.vpn_towards(own.address?).is_none().then_some((
-            own.address?,
-            link.to_owned(),
-            range,
-        ))
+        let (hop, address) = (self.call.first_hop(&own.way), own.address?);
+        let (link, range) = self.ctx.network.overlapping_link(&hop, address)?;
+        self.ctx.vpn_towards(address).is_none().then(|| (address, link.to_owned(), range))
     }
 
     fn may_be_a_portal(&self, actual: &Attempt) -> bool {
@@ -225,7 +219,7 @@ impl<'a> Comparison<'a> {
             && actual.outcome.as_ref().is_ok_and(doubtful)
     }
 
-    /// With no root trusted, every handshake fails and names its issuer.
+    /// The issuer of an unrelated host's certificate. With no CA trusted, the handshake fails and names it.
     async fn control_issuer(&self, way: &ProxyChoice) -> Option<String> {
         let url = self.ctx.web_url("https").filter(|url| url.host() != self.call.url.host())?;
         let request = GetRequest {

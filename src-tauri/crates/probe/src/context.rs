@@ -10,8 +10,9 @@ use clearway_core::network::{InterfaceKind, Network};
 use clearway_core::proxy::upstream::ProxyChoice;
 use clearway_core::proxy::url::ProxyUrl;
 use clearway_core::proxy::vars::Vars;
+use clearway_core::redact::mask_text;
 use clearway_core::relay;
-use clearway_core::route::attempt::{Attempt, Failure, FailureKind, HopKind};
+use clearway_core::route::attempt::{Attempt, Failure, FailureKind, Hop, HopKind};
 use clearway_dial::{Dialer, GetRequest, Trust, roots};
 use clearway_os::trust::{self, TlsClient};
 use rustls_pki_types::CertificateDer;
@@ -21,6 +22,7 @@ use url::Url;
 
 use crate::diagnose::portal::PortalCheck;
 
+/// What all probes of one round know about this computer.
 #[derive(Clone)]
 pub struct ProbeConfig {
     pub dialer: Dialer,
@@ -33,32 +35,30 @@ pub struct ProbeConfig {
     pub web: String,
     /// The hosts that fixes have put in NO_PROXY.
     pub bypassed: BTreeSet<String>,
-    /// Those that the user has trusted.
+    /// The CA certificates that the user has trusted.
     pub roots: Vec<CaCert>,
     /// The port of Clearway's relay.
     pub relay: u16,
     pub deadline: Instant,
 }
 
-/// Cheap to clone. It loads and asks each shared thing once.
+/// A [`ProbeConfig`] plus results that probes share, each computed once. Cheap to clone.
 #[derive(Clone)]
-pub struct ProbeContext(Arc<Shared>);
+pub struct ProbeContext {
+    config: Arc<ProbeConfig>,
+    cache: Arc<Cache>,
+}
 
-struct Shared {
-    config: ProbeConfig,
+#[derive(Default)]
+struct Cache {
     curl_trust: OnceLock<Trust>,
-    own_roots: OnceLock<Vec<CertificateDer<'static>>>,
+    trusted_cas: OnceLock<Vec<CertificateDer<'static>>>,
     web_portal_check: OnceCell<Option<PortalCheck>>,
 }
 
 impl ProbeContext {
     pub fn new(config: ProbeConfig) -> Self {
-        Self(Arc::new(Shared {
-            config,
-            curl_trust: OnceLock::new(),
-            own_roots: OnceLock::new(),
-            web_portal_check: OnceCell::new(),
-        }))
+        Self { config: Arc::new(config), cache: Arc::default() }
     }
 
     pub async fn attempt(&self, request: &GetRequest) -> Attempt {
@@ -66,7 +66,10 @@ impl ProbeContext {
     }
 
     pub(crate) async fn attempt_until(&self, request: GetRequest, deadline: Instant) -> Attempt {
-        self.dialer.attempt(&GetRequest { relay: Some(self.relay), ..request }, deadline).await
+        let request = &GetRequest { relay: Some(self.relay), ..request };
+        let attempt = self.dialer.attempt(request, deadline).await;
+        log_attempt(&request.url, &attempt);
+        attempt
     }
 
     pub(crate) fn is_relay(&self, way: &ProxyChoice) -> bool {
@@ -74,30 +77,31 @@ impl ProbeContext {
     }
 
     pub fn curl_trust(&self) -> Trust {
-        self.0
+        self.cache
             .curl_trust
             .get_or_init(|| Trust::of(trust::roots(TlsClient::Curl, &self.vars)))
             .clone()
     }
 
-    /// The roots of the OS, and those that the user has trusted.
-    pub(crate) fn own_roots(&self) -> &[CertificateDer<'static>] {
-        self.0.own_roots.get_or_init(|| {
+    /// The OS's CA certificates and those that the user has trusted.
+    pub(crate) fn trusted_cas(&self) -> &[CertificateDer<'static>] {
+        self.cache.trusted_cas.get_or_init(|| {
             let trusted =
                 self.roots.iter().flat_map(|root| roots::certificates_in(root.pem.as_bytes()));
             trusted.chain(trust::roots(TlsClient::Go, &Vars::default())).collect()
         })
     }
 
-    /// The one of our own roots that signs what `failure` refused on this way. A name alone proves nothing.
-    pub(crate) async fn root_for(
+    /// The trusted CA certificate that signs the chain that `failure` rejected. A matching issuer name
+    /// can be forged, so each candidate is verified with a handshake.
+    pub(crate) async fn signing_ca(
         &self,
         url: &Url,
         way: &ProxyChoice,
         failure: &Failure,
     ) -> Option<CaCert> {
         let FailureKind::UnknownIssuer(refused) = &failure.fault else { return None };
-        for der in self.own_roots() {
+        for der in self.trusted_cas() {
             let Some(root) = roots::describe(der).filter(|root| root.name == refused.issuer) else {
                 continue;
             };
@@ -115,18 +119,17 @@ impl ProbeContext {
         None
     }
 
-    /// The one of our own roots that signs the web on this network, unless that is a public one.
+    /// The private CA certificate with which this network inspects TLS, if this computer trusts it.
     pub async fn inspection_ca(&self) -> Option<CaCert> {
         let (url, public) = (self.web_url("https")?, trust::public_roots());
-        for way in
-            self.known_proxies.iter().cloned().map(ProxyChoice::Proxy).chain([ProxyChoice::Direct])
-        {
+        let proxies = self.known_proxies.iter().cloned().map(ProxyChoice::Proxy);
+        for way in proxies.chain([ProxyChoice::Direct]) {
             let request = GetRequest {
                 proxy_trust: Trust::unverified(),
                 ..GetRequest::new(url.clone(), way.clone(), Trust::of(public.clone()))
             };
             if let Some(failure) = self.attempt(&request).await.failure()
-                && let Some(root) = self.root_for(&url, &way, failure).await
+                && let Some(root) = self.signing_ca(&url, &way, failure).await
             {
                 return Some(root);
             }
@@ -154,10 +157,10 @@ impl ProbeContext {
 
     pub async fn web_portal_check(&self) -> Option<&PortalCheck> {
         let portal_check = || async { self.portal_check(&self.web_url("http")?).await };
-        self.0.web_portal_check.get_or_init(portal_check).await.as_ref()
+        self.cache.web_portal_check.get_or_init(portal_check).await.as_ref()
     }
 
-    /// Whether the likeliest proxy asks for a sign-in on the way to the web.
+    /// Whether the first known proxy asks for authentication.
     pub async fn proxy_requires_auth(&self) -> bool {
         let Some((url, proxy)) = self.web_url("https").zip(self.known_proxies.first()) else {
             return false;
@@ -166,19 +169,16 @@ impl ProbeContext {
         self.attempt(&GetRequest::new(url, way, self.curl_trust())).await.needs_auth()
     }
 
-    /// Asks the URL's host directly for its front page, on the usual ports.
+    /// Requests the host's front page directly, over both http and https.
     pub async fn portal_check(&self, url: &Url) -> Option<PortalCheck> {
         let host = url.host_str()?;
-        let ask = |scheme| async move {
+        let get = |scheme| async move {
             let url = format!("{scheme}://{host}/").parse().ok()?;
             Some(self.attempt(&GetRequest::new(url, ProxyChoice::Direct, self.curl_trust())).await)
         };
-        let (plain, secure) = tokio::join!(ask("http"), ask("https"));
-        Some(PortalCheck {
-            host: host.trim_matches(['[', ']']).into(),
-            plain: plain?,
-            secure: secure?,
-        })
+        let (plain, secure) = tokio::join!(get("http"), get("https"));
+        let host = host.trim_matches(['[', ']']).into();
+        Some(PortalCheck { host, plain: plain?, secure: secure? })
     }
 }
 
@@ -186,6 +186,15 @@ impl Deref for ProbeContext {
     type Target = ProbeConfig;
 
     fn deref(&self) -> &ProbeConfig {
-        &self.0.config
+        &self.config
+    }
+}
+
+/// Logs only the URL's origin, since its user info, path and query may hold secrets.
+pub(crate) fn log_attempt(url: &Url, attempt: &Attempt) {
+    let (to, via) = (url.origin().ascii_serialization(), &attempt.way);
+    for hop in &attempt.hops {
+        let Hop { target, ok, millis, detail, .. } = hop;
+        tracing::debug!(to, %via, hop = ?hop.step, %target, ok, millis, "{}", mask_text(detail));
     }
 }

@@ -12,8 +12,8 @@ use tokio::time::Instant;
 
 use crate::shell;
 
-/// One search for each runtime and each instance that is known without asking, so that none waits
-/// for another's command. Each ends by the deadline.
+/// One search for each runtime and each directly configured instance, so that a slow command
+/// delays no other. Each finishes by the deadline.
 pub fn searches<'s>(
     user: &'s UserEnv,
     vms: &[Vm],
@@ -27,7 +27,7 @@ pub fn searches<'s>(
     let mut searches: Vec<BoxFuture<'s, Vec<EngineHost>>> = Vec::new();
     for instance in runtimes::unclaimed(user, vms, &installed) {
         searches.push(Box::pin(async move {
-            let engine_host = visit(NATIVE, instance, user, deadline).await;
+            let engine_host = inspect_host(NATIVE, instance, user, deadline).await;
             let is_bare_host = engine_host.instance.host == HostAccess::Loopback
                 && engine_host.engines().is_empty();
             if is_bare_host { Vec::new() } else { vec![engine_host] }
@@ -39,7 +39,7 @@ pub fn searches<'s>(
     searches
 }
 
-/// Those of WSL's that are running. From inside one of them, none: they are not ours to look after.
+/// The running WSL distros. Empty when Clearway itself runs in one, since the host manages them.
 pub async fn distros(user: &UserEnv, deadline: Instant) -> Vec<Distro> {
     let is_the_host = user.vars.get("WSL_DISTRO_NAME").is_none();
     let instances =
@@ -53,9 +53,9 @@ async fn instances(
     deadline: Instant,
 ) -> Result<Vec<Instance>, DiscoveryError> {
     let vars = &shell::for_runtimes(&user.vars);
-    let ask = |&argv| async move { process::run(argv, vars, b"", deadline).await };
-    let outputs = join_all(runtime.list_commands().iter().map(ask)).await;
-    // A command that fails may mean that its app is closed, and its runtime knows. One that hangs means nothing.
+    let run = |&argv| async move { process::run(argv, vars, b"", deadline).await };
+    let outputs = join_all(runtime.list_commands().iter().map(run)).await;
+    // A failed command may only mean that the app is closed, which the runtime decides. A timeout is an error.
     if let Some(Err(error)) = outputs.first() {
         return Err(failed(error));
     }
@@ -68,7 +68,8 @@ async fn instances(
 async fn list(runtime: &'static dyn Runtime, user: &UserEnv, deadline: Instant) -> Vec<EngineHost> {
     match instances(runtime, user, deadline).await {
         Ok(instances) => {
-            join_all(instances.into_iter().map(|one| visit(runtime, one, user, deadline))).await
+            join_all(instances.into_iter().map(|one| inspect_host(runtime, one, user, deadline)))
+                .await
         }
         Err(reason) => {
             let id = runtime.title().to_lowercase().replace(' ', "-");
@@ -81,7 +82,7 @@ async fn list(runtime: &'static dyn Runtime, user: &UserEnv, deadline: Instant) 
     }
 }
 
-async fn visit(
+async fn inspect_host(
     runtime: &'static dyn Runtime,
     mut instance: Instance,
     user: &UserEnv,
@@ -102,12 +103,10 @@ async fn visit(
     if instance.docker.is_some() && guest_info.is_err() {
         (instance.location, guest_info) = (None, Ok(GuestInfo::default()));
     }
-    let known = match () {
-        () if instance.docker.is_some() || instance.location.is_none() => {
-            Some((EngineKind::Docker, None))
-        }
-        () if instance.serves_podman => Some((EngineKind::Podman, Some("podman".to_owned()))),
-        () => None,
+    let known = if instance.docker.is_some() || instance.location.is_none() {
+        Some((EngineKind::Docker, None))
+    } else {
+        instance.serves_podman.then(|| (EngineKind::Podman, Some("podman".to_owned())))
     };
     if let (Ok(guest_info), Some((kind, service))) = (&mut guest_info, known)
         && guest_info.engines.iter().all(|engine| engine.kind != kind)

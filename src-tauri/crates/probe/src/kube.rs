@@ -11,25 +11,20 @@ use clearway_core::proxy::upstream::ProxyChoice;
 use clearway_core::proxy::vars::Vars;
 use clearway_core::route::attempt::{Attempt, FailureKind};
 use clearway_core::route::cause::Cause;
-use clearway_core::route::{Fix, Route, RouteKind};
+use clearway_core::route::{Route, RouteKind};
 use clearway_dial::{GetRequest, Trust};
 use clearway_os::trust::{self, TlsClient};
 use clearway_targets::kubeconfig::Cluster;
 use url::Url;
 
-use crate::compare::{Alternatives, travel};
+use crate::compare::{Alternatives, request_and_compare};
 use crate::diagnose::{ClientCall, Diagnosis, KUBECONFIG_PROXY, Repointed, SetBy, diagnose};
 use crate::{Probe, ProbeContext};
 
+/// The probe for one kubeconfig context, as kubectl would connect to it.
 pub fn kubectl(context: &str, cluster: Result<&Cluster, Problem>, vars: &Vars) -> Probe {
-    let title = format!("kubectl → {context}");
-    let route = Route::untested(
-        format!("kube:{context}"),
-        RouteKind::KubeApi,
-        context,
-        title,
-        Route::PENDING,
-    );
+    let (id, title) = (format!("kube:{context}"), format!("kubectl → {context}"));
+    let route = Route::untested(id, RouteKind::KubeApi, context, title, Route::PENDING);
     let call = |cluster: &Cluster, url| {
         let mut call = ClientCall::new("kubectl", Dialect::Go, vars, url);
         if let Some(proxy) = &cluster.proxy_url {
@@ -81,7 +76,7 @@ pub async fn verified_on_localhost(
     Ok(verified(&on_localhost(&server), &server, &request, ctx).await)
 }
 
-/// With no handshake to go by, only the host changes.
+/// The entry for 127.0.0.1 when it cannot be verified: only the host changes.
 pub fn unverified_on_localhost(cluster: &Cluster) -> Result<Repointed, Problem> {
     let server = on_localhost(&server_url(cluster)?);
     Ok(Repointed { server: as_written(&server), tls_server_name: None })
@@ -114,23 +109,25 @@ fn probe(
             ..GetRequest::new(call.url.clone(), ProxyChoice::Direct, trust)
         };
         let alternatives = async {
-            match verifies && server.scheme() == "https" {
-                true => alternatives(&server, &request, &ctx).await,
-                false => Alternatives::default(),
+            if verifies && server.scheme() == "https" {
+                alternatives(&server, &request, &ctx).await
+            } else {
+                Alternatives::default()
             }
         };
-        let evidence = travel(&call, &request, &ctx, alternatives).await;
+        let evidence = request_and_compare(&call, &request, &ctx, alternatives).await;
         diagnose(route, &call, &evidence)
     })
 }
 
 fn misconfigured(route: Route, problem: &Problem) -> Probe {
     let diagnosis = Diagnosis::fail(Cause::NotProxy, problem.to_string());
-    let advice = Fix::advice("Correct the kubeconfig, or fetch it again.");
-    Probe::with_result(diagnosis.fixed_by([advice]).on(route))
+    Probe::with_result(
+        diagnosis.with_advice("Correct the kubeconfig, or download it again.").apply_to(route),
+    )
 }
 
-/// `None` where the cluster leaves it to the system's roots.
+/// `None` if the cluster uses the system's CA certificates.
 fn own_trust(cluster: &Cluster) -> Result<Option<Trust>, Problem> {
     match cluster.ca_pem.clone()? {
         _ if cluster.insecure => Ok(Some(Trust::unverified())),
@@ -140,7 +137,7 @@ fn own_trust(cluster: &Cluster) -> Result<Option<Trust>, Problem> {
 }
 
 fn located(cluster: &Cluster, error: impl std::fmt::Display) -> Problem {
-    let message = format!("cluster `{}`: {error}", cluster.name);
+    let message = format!("Cluster `{}`: {error}", cluster.name);
     Problem::new(message).in_file(&cluster.file).at_line(cluster.line)
 }
 
@@ -155,7 +152,7 @@ async fn alternatives(server: &Url, request: &GetRequest, ctx: &ProbeContext) ->
     let moved = on_localhost != *server;
     let localhost =
         async { if moved { verified(&on_localhost, server, request, ctx).await } else { None } };
-    // A captured address would only hold the answer up.
+    // An address that is routed into a VPN would only time out.
     let captured = is_captured(server, ctx);
     let renamed =
         async { if captured { None } else { verified(server, server, request, ctx).await } };

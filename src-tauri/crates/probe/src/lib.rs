@@ -1,4 +1,4 @@
-//! Tests each kind of route as its real client would travel it.
+//! Tests each kind of route the way its real client would use it.
 
 mod compare;
 mod context;
@@ -10,11 +10,13 @@ pub mod shell;
 pub mod web;
 
 use clearway_core::route::Route;
+use clearway_core::route::cause::Cause;
 use futures_util::future::BoxFuture;
+use tracing::Instrument;
 
 pub use self::context::{ProbeConfig, ProbeContext};
 
-/// A route, and the way to find out how it is doing.
+/// A route and the test that finds its state. Building one does no I/O; only [`Probe::run`] does.
 pub struct Probe {
     /// What to show until, or unless, it has run.
     pub route: Route,
@@ -39,16 +41,18 @@ impl Probe {
         Self { route, test: None }
     }
 
-    /// The same route, left untested for this reason.
+    /// The same route, left untested, with `reason` as its summary.
     pub fn skipped(self, reason: &str) -> Self {
         Self::with_result(Route { summary: reason.to_owned(), ..self.route })
     }
 
-    /// Ends by the scene's deadline.
+    /// Tests the route. It finishes by the context's deadline.
     pub async fn run(self, ctx: ProbeContext) -> Route {
-        match self.test {
-            Some(test) => test(self.route, ctx).await,
-            None => self.route,
-        }
+        let Some(test) = self.test else { return self.route };
+        let span = tracing::debug_span!("probe", route = %self.route.id);
+        let route = test(self.route, ctx).instrument(span.clone()).await;
+        let cause = route.cause.map(Cause::id);
+        tracing::debug!(parent: &span, state = ?route.state, cause, "{}", route.summary);
+        route
     }
 }

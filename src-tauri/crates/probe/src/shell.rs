@@ -17,7 +17,7 @@ pub(crate) async fn run(
     run_script(place, &guest::script(place, variables, body), vars, deadline).await
 }
 
-/// Hands a whole script to `sh` there.
+/// Pipes a complete script to `sh` at that location.
 pub async fn run_script(
     place: &Location,
     script: &str,
@@ -29,7 +29,8 @@ pub async fn run_script(
     process::run(&argv, &for_runtimes(vars), script.as_bytes(), deadline).await
 }
 
-/// rdctl takes what `wsl.exe` prints for UTF-16, whatever this variable has made of it.
+/// The environment for runtime CLIs. rdctl always decodes the output of `wsl.exe` as UTF-16, so
+/// `WSL_UTF8` must be unset.
 pub fn for_runtimes(vars: &Vars) -> Vars {
     let mut vars = vars.clone();
     vars.unset("WSL_UTF8");

@@ -14,7 +14,7 @@ use clearway_dial::GetRequest;
 use url::Url;
 
 use crate::Probe;
-use crate::compare::{Alternatives, travel};
+use crate::compare::{Alternatives, request_and_compare};
 use crate::diagnose::{ClientCall, SetBy, diagnose};
 
 const DIRECT: &str = "direct";
@@ -39,11 +39,11 @@ impl Curl<'_> {
         probe(untested(format!("url:{name}"), &name, format!("curl → {name}")), self.call(url))
     }
 
-    /// A route for each pair of proxy and origin scheme. Curl's own way to each origin fills its cell, or
-    /// stands beside the grid if it is not through such a proxy. `handed_out` are the profile's proxies.
-    pub fn grid(self, host: &str, handed_out: &[ProxyUrl]) -> Vec<Probe> {
+    /// One route for each pair of proxy scheme and origin scheme. curl's own choice fills its cell,
+    /// or gets an extra row if it uses neither kind of proxy.
+    pub fn grid(self, host: &str, profile_proxies: &[ProxyUrl]) -> Vec<Probe> {
         let own = self.vars.proxies().filter_map(|(_, value)| value.parse().ok());
-        let configured: Vec<ProxyUrl> = own.chain(handed_out.iter().cloned()).collect();
+        let configured: Vec<ProxyUrl> = own.chain(profile_proxies.iter().cloned()).collect();
         let urls = ["https", "http"].map(|scheme| format!("{scheme}://{host}/").parse::<Url>());
         urls.iter().flatten().flat_map(|url| self.column(url, &configured)).collect()
     }
@@ -84,11 +84,7 @@ impl Curl<'_> {
 
     fn cell(self, row: &str, proxy: Option<&ProxyUrl>, url: &Url) -> Route {
         let origin = url.scheme();
-        let id = if row == DIRECT {
-            format!("web:{origin}-direct")
-        } else {
-            format!("web:{origin}-via-{row}")
-        };
+        let id = format!("web:{origin}-{}{row}", if row == DIRECT { "" } else { "via-" });
         let way = match row {
             DIRECT => DIRECT.to_owned(),
             _ if proxy.is_some_and(|proxy| relay::is_relay(proxy, self.relay)) => {
@@ -109,7 +105,8 @@ fn untested(id: String, name: &str, title: String) -> Route {
 fn probe(route: Route, call: ClientCall) -> Probe {
     Probe::new(route, |route, ctx| async move {
         let request = GetRequest::new(call.url.clone(), ProxyChoice::Direct, ctx.curl_trust());
-        let evidence = travel(&call, &request, &ctx, ready(Alternatives::default())).await;
+        let evidence =
+            request_and_compare(&call, &request, &ctx, ready(Alternatives::default())).await;
         diagnose(route, &call, &evidence)
     })
 }
@@ -118,11 +115,12 @@ fn probe(route: Route, call: ClientCall) -> Probe {
 mod tests {
     use super::*;
 
-    fn tested(vars: &[(&str, &str)], handed_out: &[&str]) -> Vec<String> {
+    fn tested(vars: &[(&str, &str)], profile_proxies: &[&str]) -> Vec<String> {
         let curl =
             Curl { dialect: Dialect::Curl8, relay: 7429, vars: &vars.iter().copied().collect() };
-        let handed_out: Vec<_> = handed_out.iter().map(|proxy| proxy.parse().unwrap()).collect();
-        let grid = curl.grid("www.example.test", &handed_out);
+        let profile_proxies: Vec<_> =
+            profile_proxies.iter().map(|proxy| proxy.parse().unwrap()).collect();
+        let grid = curl.grid("www.example.test", &profile_proxies);
         assert_eq!(grid.iter().filter(|probe| probe.route.id.contains("-via-http")).count(), 4);
         grid.into_iter().filter(|probe| probe.test.is_some()).map(|probe| probe.route.id).collect()
     }

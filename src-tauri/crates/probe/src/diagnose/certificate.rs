@@ -14,51 +14,47 @@ pub(super) fn refused(
     failure: &Failure,
 ) -> Option<Diagnosis> {
     let certificate = failure.fault.certificate()?;
-    let (host, issuer) = (call.host(), &certificate.issuer);
+    let (client, host, issuer) = (&call.client, call.host(), &certificate.issuer);
     let went_direct = call.decision.way() == Some(ProxyChoice::Direct);
+    let untrusted = |cause, summary: String| {
+        Diagnosis::fail(cause, summary)
+            .with_fixes(exemption(call, evidence))
+            .with_fixes(trust(call, evidence))
+    };
     Some(match failure.fault {
         _ if evidence.portal && (went_direct || failure.step == HopKind::ProxyTls) => {
             direct::portal()
         }
-        _ if failure.step == HopKind::ProxyTls => Diagnosis::fail(
+        _ if failure.step == HopKind::ProxyTls => untrusted(
             Cause::ProxyCertUntrusted,
-            format!("{} does not accept the proxy's certificate, from {issuer}.", call.client),
-        )
-        .fixed_by(exemption(call, evidence))
-        .fixed_by(trust(call, evidence)),
+            format!("{client} does not trust the proxy's certificate, issued by {issuer}."),
+        ),
         FailureKind::WrongName(_) => Diagnosis::fail(
             Cause::CertNameMismatch,
             format!("The certificate is for {}, not for {host}.", first_names(certificate)),
         )
-        .fixed_by(call.repoint(evidence.renamed.as_ref())),
+        .with_fixes(call.repoint(evidence.renamed.as_ref())),
         FailureKind::OutOfDate(_) => Diagnosis::fail(
             Cause::NotProxy,
             format!("The certificate of {host} has expired, or this computer's clock is wrong."),
         ),
-        _ if is_inspected(call, evidence, certificate) => Diagnosis::fail(
-            Cause::TlsIntercepted,
-            format!(
-                "The network inspects TLS and signs {host} as {issuer}. {}",
-                stores(call, evidence)
-            ),
-        )
-        .fixed_by(exemption(call, evidence))
-        .fixed_by(trust(call, evidence)),
+        _ if is_inspected(call, evidence, certificate) => {
+            let summary =
+                format!("The network inspects TLS: the certificate for {host} is from {issuer}.");
+            untrusted(Cause::TlsIntercepted, format!("{summary} {}", who_trusts(call, evidence)))
+        }
         _ => Diagnosis::fail(
             Cause::NotProxy,
-            format!(
-                "{host} has a certificate from {issuer}, which {} does not trust.",
-                call.client
-            ),
+            format!("{host} has a certificate from {issuer}, which {client} does not trust."),
         )
-        .fixed_by([Fix::advice(match call.cluster {
-            Some(_) => "Fetch the cluster's kubeconfig again; its CA has changed.",
-            None => "Ask whoever runs this server for its CA's certificate.",
-        })]),
+        .with_advice(match call.cluster {
+            Some(_) => "The cluster's CA has changed. Download its kubeconfig again.",
+            None => "Ask the server's administrator for its CA certificate.",
+        }),
     })
 }
 
-/// An inspecting device signs every host, and only on the ways that pass through it.
+/// An inspecting device signs every host, but only on connections that pass through it.
 fn is_inspected(call: &ClientCall, evidence: &Evidence, certificate: &Certificate) -> bool {
     // For an engine, the comparisons verify nothing and so name no issuer.
     let direct = evidence.direct.as_ref().filter(|_| !call.is_from_engine());
@@ -76,21 +72,21 @@ fn is_inspected(call: &ClientCall, evidence: &Evidence, certificate: &Certificat
     }
 }
 
-fn stores(call: &ClientCall, evidence: &Evidence) -> String {
+fn who_trusts(call: &ClientCall, evidence: &Evidence) -> String {
     let client = &call.client;
     match (&evidence.root, &call.cluster) {
         (_, Some(_)) => format!("{client} trusts only the cluster's own CA."),
-        (Some(_), _) => format!("This computer's store has that root, and {client}'s lacks it."),
-        (None, _) => format!("Neither this computer's store nor {client}'s has that root."),
+        (Some(_), _) => format!("This computer trusts that CA certificate, but {client} does not."),
+        (None, _) => format!("Neither this computer nor {client} trusts that CA certificate."),
     }
 }
 
-/// Only a root that the OS or the user vouches for is ever offered, and never the one presented.
+/// Offers only a CA certificate that the OS or the user already trusts, never the one presented.
 fn trust(call: &ClientCall, evidence: &Evidence) -> Option<FixKind> {
     evidence.root.clone().filter(|_| call.cluster.is_none()).map(FixKind::Trust)
 }
 
-/// Going around the inspection is right for an internal server only.
+/// Bypassing the inspection is offered only for an internal server.
 fn exemption(call: &ClientCall, evidence: &Evidence) -> Option<Fix> {
     (evidence.direct_works() && call.is_internal(evidence)).then(|| call.bypass().into())
 }

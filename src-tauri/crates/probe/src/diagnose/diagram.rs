@@ -1,4 +1,4 @@
-//! A route as a row of stops, with the broken link marked.
+//! A route as a row of nodes, with the broken link marked.
 
 use clearway_core::proxy::upstream::ProxyChoice;
 use clearway_core::proxy::url::ProxyUrl;
@@ -8,7 +8,7 @@ use clearway_core::route::{LinkState, PathNode, RouteKind};
 
 use super::{ClientCall, Evidence};
 
-pub(super) fn stops(
+pub(super) fn nodes(
     kind: RouteKind,
     call: &ClientCall,
     evidence: &Evidence,
@@ -23,18 +23,18 @@ pub(super) fn stops(
     let is_relay =
         |proxy: &ProxyUrl| evidence.relay.is_some_and(|port| relay::is_relay(proxy, port));
     let is_relay = call.from_here.as_ref().and_then(ProxyChoice::proxy).is_some_and(is_relay);
-    let labels = [
-        Some(
-            if kind == RouteKind::Registry { call.client.as_str() } else { "This computer" }
-                .to_owned(),
-        ),
-        relayed.then(|| "Clearway".to_owned()),
-        evidence.through_vpn.as_ref().map(|vpn| format!("VPN {vpn}")),
-        proxy
-            .map(|proxy| if is_relay { "Clearway".to_owned() } else { proxy.endpoint.to_string() }),
-        Some(server),
-    ];
-    let labels: Vec<_> = labels.into_iter().flatten().collect();
+    let client = if kind == RouteKind::Registry { &call.client } else { "This computer" };
+    let mut labels = vec![client.to_owned()];
+    if relayed {
+        labels.push("Clearway".to_owned());
+    }
+    if let Some(vpn) = &evidence.through_vpn {
+        labels.push(format!("VPN {vpn}"));
+    }
+    if let Some(proxy) = proxy {
+        labels.push(if is_relay { "Clearway".to_owned() } else { proxy.endpoint.to_string() });
+    }
+    labels.push(server);
     let last = labels.len() - 1;
     let broken = match &evidence.actual {
         None => Some(1),
@@ -52,9 +52,5 @@ pub(super) fn stops(
         Some(broken) if index > broken => LinkState::Untried,
         _ => LinkState::Ok,
     };
-    labels
-        .into_iter()
-        .enumerate()
-        .map(|(index, label)| PathNode { label, link: link(index) })
-        .collect()
+    (0..).zip(labels).map(|(index, label)| PathNode { label, link: link(index) }).collect()
 }

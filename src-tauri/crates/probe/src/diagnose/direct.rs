@@ -1,92 +1,106 @@
 //! Why a connection with no proxy failed.
 
 use clearway_core::clients::dialect::Decision;
-use clearway_core::proxy::url::ProxyUrl;
-use clearway_core::route::attempt::{Attempt, Failure, FailureKind};
+use clearway_core::proxy::url::{ProxyUrl, ProxyUrlError};
+use clearway_core::route::FixKind;
+use clearway_core::route::attempt::{Attempt, Failure, FailureKind, symptom};
 use clearway_core::route::cause::Cause;
-use clearway_core::route::{Fix, FixKind};
 
-use super::{ClientCall, Diagnosis, Evidence, malformed, symptom, use_proxy};
+use super::diagnosis::use_proxy;
+use super::{ClientCall, Diagnosis, Evidence};
 
 pub(super) fn failed(call: &ClientCall, evidence: &Evidence, failure: &Failure) -> Diagnosis {
     if evidence.local {
         return stopped(call, failure);
     }
-    if evidence.portal || way_out(evidence).is_some() {
+    if evidence.portal || usable_proxy(evidence).is_some() {
         return blocked(call, evidence);
     }
     let summary = format!("{} {}.", call.endpoint(), symptom(failure));
-    let proxy_agrees = evidence.proxies.iter().any(|attempt| {
-        matches!(
-            attempt.failure().map(|failure| &failure.fault),
-            Some(FailureKind::ProxyStatus(500..))
-        )
-    });
+    let mut by_proxies = evidence.proxies.iter().filter_map(Attempt::failure);
+    let proxy_agrees =
+        by_proxies.any(|other| matches!(other.fault, FailureKind::ProxyStatus(500..)));
     if proxy_agrees || matches!(failure.fault, FailureKind::Refused | FailureKind::WrongProtocol) {
         return Diagnosis::fail(Cause::NotProxy, summary);
     }
     if matches!(call.decision, Decision::Ignored { .. }) {
         return malformed(call, evidence);
     }
-    Diagnosis::fail(None, summary).fixed_by([Fix::advice(
+    Diagnosis::fail(None, summary).with_advice(
         "Check the address and the VPN. If this network needs a proxy, add a profile for it.",
-    )])
+    )
 }
 
-/// The network stands in the way, with a portal or in favour of a proxy.
+/// Direct connections are blocked, by a captive portal or because the network requires a proxy.
 pub(super) fn blocked(call: &ClientCall, evidence: &Evidence) -> Diagnosis {
-    let Some(proxy) = way_out(evidence) else { return portal() };
+    let Some(proxy) = usable_proxy(evidence) else { return portal() };
     let works = evidence.working_proxy().is_some();
     let (client, host) = (&call.client, call.host());
     let holder = call.vars.proxies().find(|(_, value)| value.parse().as_ref() == Ok(proxy));
     match (&call.decision, holder) {
         (Decision::Ignored { .. }, _) => malformed(call, evidence),
-        (Decision::Bypassed { variable }, _) => Diagnosis::fail(
-            Cause::BypassTooBroad,
-            format!(
-                "{} keeps {host} away from the proxy, but only the proxy reaches it.",
-                variable.unwrap_or("NO_PROXY")
-            ),
-        )
-        .fixed_by(evidence.bypassed_by_a_fix.then(|| FixKind::Unbypass { host: host.clone() })),
-        (_, Some((variable, _))) => Diagnosis::fail(
-            Cause::ProxyVarMismatch,
-            format!(
-                "The proxy is in {variable}, but for {} addresses {client} reads {}.",
-                call.url.scheme(),
-                call.dialect.proxy_variables(call.url.scheme()).first().unwrap_or(&"another")
-            ),
-        )
-        .fixed_by(works.then(|| FixKind::CopyProxy { variable: variable.to_owned() })),
+        (Decision::Bypassed { variable }, _) => {
+            let list = variable.unwrap_or("NO_PROXY");
+            let summary =
+                format!("{list} bypasses the proxy for {host}, but only the proxy can reach it.");
+            let undo = evidence.bypassed_by_fix.then_some(FixKind::Unbypass { host });
+            Diagnosis::fail(Cause::BypassTooBroad, summary).with_fixes(undo)
+        }
+        (_, Some((variable, _))) => {
+            let scheme = call.url.scheme();
+            let read =
+                call.dialect.proxy_variables(scheme).first().copied().unwrap_or("another variable");
+            let summary =
+                format!("The proxy is in {variable}, but {client} reads {read} for {scheme} URLs.");
+            let copy = works.then(|| FixKind::CopyProxy { variable: variable.to_owned() });
+            Diagnosis::fail(Cause::ProxyVarMismatch, summary).with_fixes(copy)
+        }
         (_, None) => Diagnosis::fail(
             Cause::ProxyNotSet,
             format!("This network needs the proxy {}, and {client} has none.", proxy.endpoint),
         )
-        .fixed_by(use_proxy(proxy).filter(|_| works || passes_inspection(evidence, proxy))),
+        .with_fixes(use_proxy(proxy).filter(|_| works || passes_inspection(evidence, proxy))),
     }
 }
 
-/// The proxy is still the way out, and its certificate is the next thing to mend.
+/// Whether the proxy reaches the server, and only its TLS inspection is left to fix.
 fn passes_inspection(evidence: &Evidence, proxy: &ProxyUrl) -> bool {
-    evidence
-        .proxies
-        .iter()
-        .any(|attempt| attempt.way.proxy() == Some(proxy) && attempt.found_a_server())
+    let mut attempts = evidence.proxies.iter();
+    attempts.any(|attempt| attempt.way.proxy() == Some(proxy) && attempt.found_a_server())
 }
 
 pub(super) fn portal() -> Diagnosis {
-    Diagnosis::fail(Cause::CaptivePortal, "This network shows a sign-in page in place of the web.")
+    Diagnosis::fail(
+        Cause::CaptivePortal,
+        "This network shows a sign-in page (a captive portal) instead of the site.",
+    )
 }
 
 pub(super) fn stopped(call: &ClientCall, failure: &Failure) -> Diagnosis {
     let (endpoint, symptom) = (call.endpoint(), symptom(failure));
     let subject = if call.cluster.is_some() { "cluster" } else { "server" };
-    Diagnosis::fail(Cause::NotProxy, format!("{endpoint} {symptom}. The {subject} seems stopped."))
-        .fixed_by([Fix::advice(format!("Start the {subject}; no proxy setting is at fault."))])
+    Diagnosis::fail(
+        Cause::NotProxy,
+        format!("{endpoint} {symptom}. The {subject} seems to be stopped."),
+    )
+    .with_advice(format!("Start the {subject}. The proxy settings are not the cause."))
 }
 
 /// A proxy that gets through, or would after a sign-in or with the company's certificate.
-fn way_out(evidence: &Evidence) -> Option<&ProxyUrl> {
+fn usable_proxy(evidence: &Evidence) -> Option<&ProxyUrl> {
     let nearly = |attempt: &&Attempt| attempt.found_a_server() || attempt.needs_auth();
     evidence.working_proxy().or_else(|| evidence.proxies.iter().find(nearly)?.way.proxy())
+}
+
+pub(super) fn malformed(call: &ClientCall, evidence: &Evidence) -> Diagnosis {
+    let (variable, flaw, effect) = match &call.decision {
+        Decision::Ignored { variable, flaw } => (*variable, *flaw, "ignores"),
+        Decision::Error { variable, flaw } => (*variable, *flaw, "cannot use"),
+        _ => ("the proxy", ProxyUrlError::BadHost, "cannot use"),
+    };
+    let summary = format!("{} {effect} {variable}: {flaw}.", call.client);
+    let bypass = evidence.direct_works() && call.is_internal(evidence);
+    Diagnosis::fail(Cause::ProxyUrlMalformed, summary)
+        .with_fixes(evidence.working_proxy().and_then(use_proxy))
+        .with_fixes(bypass.then(|| call.bypass()))
 }

@@ -2,15 +2,15 @@
 
 use clearway_core::proxy::upstream::ProxyChoice;
 use clearway_core::relay;
-use clearway_core::route::attempt::{Attempt, Failure, FailureKind, HopKind};
+use clearway_core::route::attempt::{Attempt, Failure, FailureKind, HopKind, symptom};
 use clearway_core::route::cause::Cause;
 use clearway_core::route::{Fix, FixKind};
 use clearway_targets::guest::EngineFix;
 
-use super::{ClientCall, Diagnosis, Evidence, guest, symptom};
+use super::{ClientCall, Diagnosis, Evidence, guest};
 use crate::registry::protocol;
 
-/// `None` where the failure reads as it would for any client.
+/// `None` if the failure is not specific to container engines.
 pub(super) fn failed(
     call: &ClientCall,
     evidence: &Evidence,
@@ -22,14 +22,12 @@ pub(super) fn failed(
     let is_denied = matches!(failure.fault, FailureKind::ProxyStatus(..500))
         || matches!(relay::find_explanation(&failure.detail), Some((Some(Cause::ProxyDenied), _)));
     if let Some(url) = elsewhere.filter(|_| is_denied) {
-        return Some(denied_on_the_way(call, url.host_str()?));
+        return Some(redirect_denied(call, url.host_str()?));
     }
     if let Some((cause, explanation)) = relay::find_explanation(&failure.detail) {
         let cause = cause.or(evidence.portal.then_some(Cause::CaptivePortal));
-        return Some(Diagnosis::fail(
-            cause,
-            format!("{client} reaches Clearway's relay, but {explanation}."),
-        ));
+        let summary = format!("{client} reaches Clearway's relay, but {explanation}.");
+        return Some(Diagnosis::fail(cause, summary));
     }
     let way = call.decision.way()?;
     if let Some(diagnosis) = guest::loopback(call, evidence, failure) {
@@ -44,24 +42,22 @@ pub(super) fn failed(
         ProxyChoice::Proxy(_) => evidence.from_here.as_ref(),
     };
     let from_here = from_here.filter(|_| !evidence.portal)?;
-    if !has_a_way_out(from_here) {
-        // The engine is slower to give up than the deadline, and this computer shows where it is stuck.
+    if !gets_through(from_here) {
+        // The engine is still waiting at the deadline, but this computer's attempt shows where it hangs.
         let stuck = from_here
             .failure()
             .filter(|own| is_silent && matches!(own.step, HopKind::Dns | HopKind::Tcp))?;
         let summary = format!("The proxy {} {}.", way.proxy()?.endpoint, symptom(stuck));
         let instead = evidence.working_proxy().cloned().map(FixKind::UseProxy);
         let instead = instead.or(evidence.direct_works().then_some(FixKind::NoProxy));
-        return Some(Diagnosis::fail(Cause::ProxyUnreachable, summary).fixed_by(instead));
+        return Some(Diagnosis::fail(Cause::ProxyUnreachable, summary).with_fixes(instead));
     }
     if let Some(vpn) = evidence.captured_by.as_ref().filter(|_| is_silent) {
         let summary = format!(
-            "The VPN ({vpn}) has taken over the VM's addresses, so no answer reaches {client}."
+            "The VPN ({vpn}) has taken over the VM's addresses, so replies never reach {client}."
         );
-        let advice = Fix::advice(
-            "Move the VM to a range that the VPN does not claim, or give it user-mode networking.",
-        );
-        return Some(Diagnosis::fail(Cause::VpnRouteConflict, summary).fixed_by([advice]));
+        let advice = "Move the VM to an address range outside the VPN's routes, or switch it to user-mode networking.";
+        return Some(Diagnosis::fail(Cause::VpnRouteConflict, summary).with_advice(advice));
     }
     if let Some(diagnosis) = guest::cut_off(call, evidence, failure) {
         return Some(diagnosis);
@@ -71,43 +67,38 @@ pub(super) fn failed(
     }
     let summary =
         format!("This computer reaches {}, but for {client} it {}.", call.host(), symptom(failure));
-    Some(
-        Diagnosis::fail(None, summary)
-            .fixed_by([Fix::advice("Check the DNS and the routes inside the VM, or restart it.")]),
-    )
+    let advice = "Check the DNS and the routes inside the VM, or restart it.";
+    Some(Diagnosis::fail(None, summary).with_advice(advice))
 }
 
 /// What is wrong although the engine gets the manifest.
-pub(super) fn despite_an_answer(call: &ClientCall, evidence: &Evidence) -> Option<Diagnosis> {
+pub(super) fn warning(call: &ClientCall, evidence: &Evidence) -> Option<Diagnosis> {
     if let Some(host) = &evidence.denied_layers_host {
-        return Some(denied_on_the_way(call, host));
+        return Some(redirect_denied(call, host));
     }
     let file = evidence.guest_view.as_ref()?.guest_info.leaks.first()?;
     let summary = format!(
-        "Pulls work, but {file} in the VM gives the proxy to every service, so a cluster sends its own traffic there too."
+        "Pulls work, but {file} in the VM sets the proxy for every service, so a cluster there sends its internal traffic to the proxy too."
     );
-    Some(
-        Diagnosis::fail(Cause::ProxyLeaked, summary)
-            .fixed_by([FixKind::Engine(EngineFix::Leak)])
-            .as_warning(),
-    )
+    let fix = FixKind::Engine(EngineFix::Leak);
+    Some(Diagnosis::fail(Cause::ProxyLeaked, summary).with_fixes([fix]).as_warning())
 }
 
-fn denied_on_the_way(call: &ClientCall, host: &str) -> Diagnosis {
+fn redirect_denied(call: &ClientCall, host: &str) -> Diagnosis {
     let summary =
-        format!("{} sends {} on to {host}, which the proxy refuses.", call.host(), call.client);
-    let advice = Fix::advice(format!("Ask your IT team to allow {host}, or use a mirror."));
-    Diagnosis::fail(Cause::ProxyDenied, summary).fixed_by([advice])
+        format!("{} redirects {} to {host}, which the proxy refuses.", call.host(), call.client);
+    let advice = format!("Ask your IT team to allow {host}, or use a mirror.");
+    Diagnosis::fail(Cause::ProxyDenied, summary).with_advice(advice)
 }
 
-fn has_a_way_out(attempt: &Attempt) -> bool {
+fn gets_through(attempt: &Attempt) -> bool {
     attempt.found_a_server() || attempt.needs_auth()
 }
 
-/// Shell variables never reach an engine, so each remedy becomes a change to the engine's own settings.
+/// Engines do not read the shell's variables, so each fix becomes a change to the engine's own settings.
 pub(super) fn fixes(diagnosis: &Diagnosis, evidence: &Evidence) -> Vec<Fix> {
     let for_engine = |fix: &Fix| {
-        let mend = match &fix.kind {
+        let engine_fix = match &fix.kind {
             Some(FixKind::Bypass { host }) => EngineFix::Bypass(host.clone()),
             Some(FixKind::UseProxy(proxy)) => EngineFix::Proxy(Some(proxy.clone())),
             Some(FixKind::CopyProxy { .. }) => {
@@ -118,11 +109,11 @@ pub(super) fn fixes(diagnosis: &Diagnosis, evidence: &Evidence) -> Vec<Fix> {
             Some(FixKind::Repoint { .. } | FixKind::Unbypass { .. }) => return None,
             Some(FixKind::Engine(_)) | None => return Some(fix.clone()),
         };
-        Some(FixKind::Engine(mend).into())
+        Some(FixKind::Engine(engine_fix).into())
     };
     if diagnosis.fixes.is_empty() && diagnosis.cause == Some(Cause::ProxyNotSet) {
         return vec![Fix::advice(
-            "The proxy wants a sign-in. Switch on Clearway's relay, which signs in for the engine.",
+            "The proxy requires a sign-in. Turn the relay on in Settings, so that it signs in for the container engine.",
         )];
     }
     diagnosis.fixes.iter().filter_map(for_engine).collect()

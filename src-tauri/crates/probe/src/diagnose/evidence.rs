@@ -11,12 +11,11 @@ use clearway_core::proxy::url::ProxyUrl;
 use clearway_core::proxy::vars::Vars;
 use clearway_core::route::FixKind;
 use clearway_core::route::attempt::Attempt;
+use clearway_targets::guest::GuestInfo;
 use ipnet::{IpNet, Ipv4Net};
 use url::Url;
 
-use super::GuestView;
-
-/// Stands for a variable's name in a decision that a kubeconfig made.
+/// Takes the place of a variable's name when the proxy comes from a kubeconfig.
 pub const KUBECONFIG_PROXY: &str = "proxy-url";
 
 /// One client's request for one URL.
@@ -31,11 +30,11 @@ pub struct ClientCall {
     pub set_by: SetBy,
     /// The kubeconfig's name for the server, if it is a cluster.
     pub cluster: Option<String>,
-    /// For an engine, its proxy as this computer reaches that. `None` where it cannot.
+    /// An engine's proxy, at the address that this computer uses for it. `None` if there is none.
     pub from_here: Option<ProxyChoice>,
 }
 
-/// Where the client's proxy comes from, which decides what can mend it.
+/// Where the client's proxy comes from, which decides the fixes that apply.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum SetBy {
     Shell,
@@ -50,10 +49,10 @@ pub enum SetBy {
     Probe,
 }
 
-/// A comparison that was not needed is left empty.
+/// The client's own attempt and everything it is compared with. Unneeded comparisons stay empty.
 #[derive(Debug, Clone, Default)]
 pub struct Evidence {
-    /// The client's own way; none if it fails before it dials.
+    /// The client's own attempt. `None` if it fails before it dials.
     pub actual: Option<Attempt>,
     pub direct: Option<Attempt>,
     /// The same proxy with `http` and `https` exchanged.
@@ -62,15 +61,15 @@ pub struct Evidence {
     pub proxies: Vec<Attempt>,
     /// A container engine's proxy, tried from this computer.
     pub from_here: Option<Attempt>,
-    /// Who signs an unrelated public host's certificate on the client's way.
+    /// The issuer of an unrelated public host's certificate, through the same proxy.
     pub control_issuer: Option<String>,
-    /// Whether the client's proxy is Clearway's relay. `actual` is then the leg behind it, if it reported one.
+    /// Whether the client uses the relay. `actual` is then the relay's upstream attempt, if reported.
     pub through_relay: bool,
     /// The relay's port.
     pub relay: Option<u16>,
     /// Whether the host is in NO_PROXY because an earlier fix put it there.
-    pub bypassed_by_a_fix: bool,
-    /// Whether the host is the one that stands for the web as a whole.
+    pub bypassed_by_fix: bool,
+    /// Whether the host is the one that the web probes use.
     pub is_the_web: bool,
     /// Whether a captive portal answers in place of the web.
     pub portal: bool,
@@ -84,9 +83,9 @@ pub struct Evidence {
     pub localhost: Option<Repointed>,
     /// Likewise, the same server under a name that its certificate lists.
     pub renamed: Option<Repointed>,
-    /// The root in this computer's own store that signs what the client refuses.
+    /// The CA certificate, trusted on this computer, that signs the chain that the client rejects.
     pub root: Option<CaCert>,
-    /// Where the first hop's name leads, and the local link that hides that address.
+    /// The first hop's address, and the local interface and range that hide it.
     pub hidden_by: Option<(IpAddr, String, IpNet)>,
     pub free_range: Option<Ipv4Net>,
     /// For an engine in a guest with a shell.
@@ -97,10 +96,30 @@ pub struct Evidence {
     pub denied_layers_host: Option<String>,
 }
 
+/// New values for a cluster's kubeconfig entry.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Repointed {
     pub server: String,
     pub tls_server_name: Option<String>,
+}
+
+/// How the engine's first hop, its proxy or else the registry, looks from a shell in its guest.
+#[derive(Debug, Clone, Default)]
+pub struct GuestView {
+    pub guest_info: GuestInfo,
+    /// Whether the guest's loopback is another than this computer's.
+    pub has_own_loopback: bool,
+    /// The hop's address, as this computer resolves it.
+    pub address: Option<IpAddr>,
+    /// Whether the guest resolves its name. `None` if unknown.
+    pub resolves: Option<bool>,
+    /// Whether the guest gets a TCP connection to `address`.
+    pub connects: Option<bool>,
+    /// The VPN by which this computer reaches `address`, and its MTU.
+    pub tunnel: Option<(String, Option<u32>)>,
+    pub is_on_a_vpn: bool,
+    /// The relay, if it is on and gets through. A guest that uses it needs no DNS or route of its own.
+    pub relay: Option<ProxyUrl>,
 }
 
 impl ClientCall {
@@ -120,6 +139,11 @@ impl ClientCall {
 
     pub fn endpoint(&self) -> Endpoint {
         Endpoint::of(&self.url).unwrap_or_else(|| Endpoint::new("", 0))
+    }
+
+    /// What the client dials first: the proxy, or else the server.
+    pub fn first_hop(&self, choice: &ProxyChoice) -> Endpoint {
+        choice.proxy().map_or_else(|| self.endpoint(), |proxy| proxy.endpoint.clone())
     }
 
     pub fn is_from_engine(&self) -> bool {
@@ -161,7 +185,7 @@ impl ClientCall {
 }
 
 impl Evidence {
-    /// The try without a proxy, be it the client's own or the comparison.
+    /// The attempt without a proxy, whether it is the client's own or a comparison.
     pub fn direct_attempt(&self) -> Option<&Attempt> {
         self.direct
             .as_ref()

@@ -5,7 +5,7 @@ use clearway_core::proxy::bypass::within_domain;
 use clearway_core::route::attempt::{Attempt, FailureKind, Response};
 use url::Url;
 
-/// One host, asked directly over both http and https.
+/// The results of requesting one host directly over http and https.
 #[derive(Debug, Clone)]
 pub struct PortalCheck {
     pub host: String,
@@ -18,8 +18,8 @@ pub fn is_present(web: &PortalCheck, own: Option<&PortalCheck>) -> bool {
     if web.secure.reached_origin() {
         return false;
     }
-    let page_for_a_stranger = web.plain.outcome.is_ok() && web.shows_a_strangers_certificate();
-    page_for_a_stranger || web.is_diverted() || own.is_some_and(PortalCheck::is_hijacked)
+    let serves_foreign_page = web.plain.outcome.is_ok() && web.has_foreign_certificate();
+    serves_foreign_page || web.is_diverted() || own.is_some_and(PortalCheck::is_hijacked)
 }
 
 /// Whether an answer from `host` sends its client to sign in somewhere else.
@@ -41,10 +41,10 @@ impl PortalCheck {
     /// An intranet site may well redirect to a sign-in and have no https, so it needs more to count.
     fn is_hijacked(&self) -> bool {
         let is_public = self.plain.address.is_some_and(|at| !is_private(at) && !at.is_loopback());
-        self.is_diverted() && (is_public || self.shows_a_strangers_certificate())
+        self.is_diverted() && (is_public || self.has_foreign_certificate())
     }
 
-    fn shows_a_strangers_certificate(&self) -> bool {
+    fn has_foreign_certificate(&self) -> bool {
         match self.secure.failure().map(|failure| &failure.fault) {
             Some(FailureKind::WrongName(_)) => true,
             Some(FailureKind::UnknownIssuer(certificate)) => !certificate.lists(&self.host),

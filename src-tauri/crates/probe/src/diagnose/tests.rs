@@ -1,5 +1,6 @@
 use clearway_core::clients::dialect::Dialect;
 use clearway_core::route::LinkState;
+use clearway_core::route::RouteState;
 use clearway_core::route::attempt::Certificate;
 use clearway_core::route::attempt::{FailureKind, HopKind};
 

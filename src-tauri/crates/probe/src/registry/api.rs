@@ -1,4 +1,4 @@
-//! Asks a Docker engine's API, where this computer reaches that by itself.
+//! Calls a Docker API that this computer can connect to without a shell in the VM.
 
 use std::io;
 use std::path::Path;
@@ -16,9 +16,9 @@ pub(crate) struct Reply {
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum ApiError {
-    #[error("the engine does not answer in time")]
+    #[error("the container engine did not respond in time")]
     TimedOut,
-    #[error("the engine is not running, or you may not use it ({})", root_cause(.0))]
+    #[error("the container engine is not running, or you lack permission to use it ({})", root_cause(.0))]
     Unreachable(#[from] reqwest::Error),
     #[error("its TLS files cannot be read ({0})")]
     Certificates(#[from] io::Error),
@@ -26,14 +26,14 @@ pub(crate) enum ApiError {
     Run(RunError),
     #[error("{0}")]
     Refused(String),
-    #[error("no engine answers there ({0})")]
+    #[error("no container engine responds there ({0})")]
     NoEngine(String),
-    #[error("Clearway cannot reach an engine at {0}")]
+    #[error("Clearway cannot connect to a container engine at {0}")]
     Unsupported(String),
 }
 
 pub(crate) async fn get(access: &Access, path: &str, deadline: Instant) -> Result<Reply, ApiError> {
-    // With no roots named, reqwest would read the system's for every request.
+    // Without this, reqwest would load the system's CA certificates for every request.
     let client = Client::builder().no_proxy().tls_certs_only([]);
     let (client, base) = match access {
         Access::Exec(_) | Access::Unsupported(_) => {
@@ -75,7 +75,7 @@ impl Reply {
         Self { status, body: serde_json::from_str(body).unwrap_or_default() }
     }
 
-    /// A login's banner may come first.
+    /// Parses a raw HTTP response, which may follow a login banner.
     pub(crate) fn parse(printed: &str) -> Option<Self> {
         let (head, body) = printed[printed.find("HTTP/1.")?..].split_once("\r\n\r\n")?;
         Some(Self::new(head.split(' ').nth(1)?.parse().ok()?, body))

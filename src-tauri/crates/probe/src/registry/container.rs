@@ -1,9 +1,12 @@
-//! The registry from a short-lived container, which has neither the engine's proxy nor its roots.
+//! Tests a registry from a short-lived container, which has neither the engine's proxy nor its CA certificates.
 
 use std::path::Path;
 use std::time::Duration;
 
+use clearway_core::proxy::url::ProxyUrl;
 use clearway_core::proxy::vars::Vars;
+use clearway_core::redact::mask_text;
+use clearway_core::route::cause::Cause;
 use clearway_core::route::{Route, RouteKind};
 use clearway_core::shell::quote;
 use clearway_edit::Location;
@@ -14,15 +17,18 @@ use clearway_targets::runtimes::EngineHost;
 use tokio::time::Instant;
 
 use super::untested;
-use crate::registry::container_result::{SCRIPT, diagnosis};
+use crate::diagnose::Diagnosis;
 use crate::registry::protocol::Image;
 use crate::shell;
 
+/// For the container's `sh -c`, with the URL as its first argument.
+const SCRIPT: &str = r#"echo "proxy=${https_proxy:-$HTTPS_PROXY}"; curl -sS -o /dev/null -m 8 "$1" 2>&1; echo "exit=$?""#;
 /// It may have to pull the image first.
 const TIMEOUT: Duration = Duration::from_secs(90);
 
+/// A probe that runs curl in a new container.
 pub struct ContainerProbe<'c> {
-    /// Has `sh` and curl.
+    /// The image to run. It needs `sh` and curl.
     pub image: &'c str,
     /// The image whose registry is tried.
     pub registry_image: &'c Image,
@@ -63,49 +69,96 @@ impl ContainerProbe<'_> {
         let id = engine_host.route_id(Some(engine)).replacen("registry", "container", 1);
         let title = format!("A container of {} → {host}", instance.title_of(engine.kind.title()));
         let route = Route::untested(id, RouteKind::Registry, &instance.name, title, "");
-        let run = [
-            "run",
-            "--rm",
-            "--entrypoint",
-            "sh",
-            "--",
-            self.image,
-            "-c",
-            SCRIPT,
-            "sh",
-            self.registry_image.url.as_str(),
-        ];
+        let command = [self.image, "-c", SCRIPT, "sh", self.registry_image.url.as_str()];
+        let run = [&["run", "--rm", "--entrypoint", "sh", "--"][..], &command].concat();
         let deadline = Instant::now() + TIMEOUT;
         let output = match client {
             Client::Own(flag, value) => {
-                process::run(
-                    &[&["docker", flag, &value], &run[..]].concat(),
-                    self.vars,
-                    b"",
-                    deadline,
-                )
-                .await
+                let argv = [&["docker", flag, &value], &run[..]].concat();
+                process::run(&argv, self.vars, b"", deadline).await
             }
             Client::Inside(place, client) => {
-                shell::run(
-                    place,
-                    &[],
-                    &format!("{client} {}", run.map(quote).join(" ")),
-                    self.vars,
-                    deadline,
-                )
-                .await
+                let words: Vec<_> = run.into_iter().map(quote).collect();
+                let script = format!("{client} {}", words.join(" "));
+                shell::run(place, &[], &script, self.vars, deadline).await
             }
         };
-        Some(match output {
-            Ok(output) => match diagnosis(&output.stdout, host, self.bundle) {
-                Some(diagnosis) => diagnosis.on(route),
-                None => untested(
-                    route,
-                    format!("{} did not run sh and curl ({})", self.image, output.error_message()),
-                ),
-            },
-            Err(error) => untested(route, error),
-        })
+        let output = match output {
+            Ok(output) => output,
+            Err(error) => return Some(untested(route, error)),
+        };
+        let Some(diagnosis) = diagnosis(&output.stdout, host, self.bundle) else {
+            let reason =
+                format!("{} did not run sh and curl ({})", self.image, output.error_message());
+            return Some(untested(route, reason));
+        };
+        Some(diagnosis.apply_to(route))
+    }
+}
+
+/// `None` if the script did not run. `bundle` is Clearway's CA bundle, if there is one.
+fn diagnosis(printed: &str, host: &str, bundle: Option<&Path>) -> Option<Diagnosis> {
+    let field = |name| printed.lines().find_map(|line| line.strip_prefix(name)).map(str::trim);
+    let proxy = field("proxy=")?.parse::<ProxyUrl>().ok();
+    let error = mask_text(field("curl: ").unwrap_or_default());
+    let needs_proxy = |cause, summary: String| {
+        let advice = "Turn on the `docker-client` target, which sets the proxy for new containers and builds.";
+        Diagnosis::fail(cause, summary).with_advice(advice)
+    };
+    Some(match (field("exit=")?, proxy.map(|proxy| proxy.endpoint)) {
+        ("0", _) => Diagnosis::ok("Works from a container too."),
+        ("126" | "127", _) => return None,
+        ("60", _) => untrusted(host, bundle),
+        ("7", Some(proxy)) if proxy.is_loopback() => needs_proxy(
+            Cause::ProxyLoopback,
+            format!("Containers use the proxy {proxy}, but that address is the container itself."),
+        ),
+        ("5" | "7" | "28", Some(proxy)) => needs_proxy(
+            Cause::ProxyUnreachable,
+            format!("A container cannot reach its proxy, {proxy}."),
+        ),
+        ("6" | "7" | "28", None) => needs_proxy(
+            Cause::ProxyNotSet,
+            format!("Containers have no proxy set, and cannot reach {host} without one."),
+        ),
+        _ if error.contains("407") => needs_proxy(
+            Cause::ProxyAuthRequired,
+            "The proxy that containers use requires a sign-in.".to_owned(),
+        ),
+        _ => Diagnosis::fail(None, format!("A container cannot reach {host}: {error}.")),
+    })
+}
+
+fn untrusted(host: &str, bundle: Option<&Path>) -> Diagnosis {
+    const FILE: &str = "/usr/local/share/ca-bundle.pem";
+    let names =
+        "SSL_CERT_FILE CURL_CA_BUNDLE GIT_SSL_CAINFO REQUESTS_CA_BUNDLE NODE_EXTRA_CA_CERTS";
+    let variables: Vec<_> = names.split(' ').map(|name| format!("{name}={FILE}")).collect();
+    let copy = match bundle {
+        Some(bundle) => format!("Copy {}", bundle.display()),
+        None => "Run `clearway trust` to make a bundle of the public and company CA certificates. Copy it".to_owned(),
+    };
+    let summary = format!(
+        "A container trusts only its image's CA certificates, and none of them signs {host} on this network. Pulls work, but a build's RUN step fails."
+    );
+    Diagnosis::fail(Cause::TlsIntercepted, summary)
+        .with_advice(copy + " next to the Dockerfile, and add these lines before its first RUN:")
+        .with_advice(format!("COPY ca-bundle.pem {FILE}"))
+        .with_advice(format!("ENV {}", variables.join(" ")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn curls_exit_status_and_the_containers_proxy_name_the_cause() {
+        let cause = |printed| diagnosis(printed, "r.test", None).map(|diagnosis| diagnosis.cause);
+        assert_eq!(cause("proxy=\nexit=0\n"), Some(None));
+        assert_eq!(cause("proxy=\ncurl: (6) no\nexit=6\n"), Some(Some(Cause::ProxyNotSet)));
+        assert_eq!(cause("proxy=http://localhost:1\nexit=7\n"), Some(Some(Cause::ProxyLoopback)));
+        assert_eq!(cause("proxy=http://p:1\nexit=5\n"), Some(Some(Cause::ProxyUnreachable)));
+        assert_eq!(cause("proxy=http://p:1\nexit=60\n"), Some(Some(Cause::TlsIntercepted)));
+        assert_eq!(cause("proxy=\nexit=127\n"), None);
     }
 }

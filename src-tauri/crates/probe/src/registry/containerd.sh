@@ -1,6 +1,6 @@
-# With no $image, prints containerd's proxy variables. With one, has containerd itself pull it, by the
-# call that a kubelet makes: `ctr` would pull in its own process.
-as_root true 2>/dev/null || { echo 'only root may ask it' >&2; exit 1; }
+# With no $image, prints containerd's proxy variables. With one, makes containerd pull it through CRI,
+# as a kubelet does: `ctr` would pull in its own process.
+as_root true 2>/dev/null || { echo 'testing containerd requires root' >&2; exit 1; }
 if [ -z "$image" ]; then
     pid=$(pids containerd | tail -n 1)
     [ "$pid" ] || { echo 'it is not running' >&2; exit 1; }
@@ -14,6 +14,6 @@ elif has curl; then
             -H 'content-type: application/grpc' -H 'te: trailers' --data-binary @- \
             http://localhost/runtime.v1.ImageService/PullImage | sed -n 's/^grpc-message: */said /p'
 else
-    echo 'it takes crictl or curl there to ask it' >&2
+    echo 'testing containerd requires crictl or curl on its host' >&2
     exit 1
 fi

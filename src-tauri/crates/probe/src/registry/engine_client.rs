@@ -1,4 +1,4 @@
-//! Has an engine say what its proxy is, and try the registry by itself.
+//! Reads a container engine's proxy settings, and makes it contact a registry.
 
 use clearway_core::proxy::vars::Vars;
 use clearway_core::redact::mask_text;
@@ -12,6 +12,7 @@ use super::api::{self, ApiError, Reply};
 use crate::registry::protocol::{self, Image};
 use crate::shell;
 
+/// Talks to one container engine, through its API or a shell in its VM.
 #[derive(Clone, Copy)]
 pub(crate) struct EngineClient<'a> {
     pub(crate) instance: &'a Instance,
@@ -24,42 +25,42 @@ impl EngineClient<'_> {
     /// Its proxy variables, without credentials.
     pub(crate) async fn variables(self) -> Result<Vars, ApiError> {
         if self.engine.kind != EngineKind::Docker {
-            let printed = self.script(None).await?;
+            let stdout = self.script(None).await?;
             let pairs =
-                printed.lines().filter_map(|line| line.strip_prefix("variable ")?.split_once('='));
+                stdout.lines().filter_map(|line| line.strip_prefix("variable ")?.split_once('='));
             return Ok(protocol::engine_vars(pairs));
         }
         let info = self.docker("/info").await?;
         if info.body.get("BuildahVersion").is_some() {
             return Err(ApiError::NoEngine(
-                "it is Podman's, which is asked through a shell".to_owned(),
+                "the socket belongs to Podman, which is tested through a shell".to_owned(),
             ));
         }
         if info.status != 200 {
-            return Err(ApiError::NoEngine(format!("it answers with status {}", info.status)));
+            return Err(ApiError::NoEngine(format!("it returned status {}", info.status)));
         }
         let names =
             [("HTTP_PROXY", "HttpProxy"), ("HTTPS_PROXY", "HttpsProxy"), ("NO_PROXY", "NoProxy")];
         Ok(protocol::engine_vars(names.map(|(name, key)| (name, info.text(key)))))
     }
 
-    /// The engine's error, unless the registry has answered it as it should.
+    /// The engine's error message, or `None` if the registry responded as expected.
     pub(crate) async fn fetch(self, name: &str, image: &Image) -> Result<Option<String>, ApiError> {
         if self.engine.kind == EngineKind::Docker {
             let reply = self.docker(&format!("/distribution/{name}/json")).await?;
             return Ok((reply.status != 200).then(|| reply.text("message").to_owned()));
         }
-        let printed = self.script(Some(&image.absent())).await?;
-        let said = printed.lines().find_map(|line| line.strip_prefix("said "));
-        let said =
-            said.ok_or_else(|| ApiError::NoEngine("it takes no request to pull".to_owned()))?;
+        let stdout = self.script(Some(&image.absent())).await?;
+        let message = stdout.lines().find_map(|line| line.strip_prefix("said "));
+        let message =
+            message.ok_or_else(|| ApiError::NoEngine("it did not start the pull".to_owned()))?;
         // gRPC and the tools' logs each have their own way to quote it.
-        let said = percent_decode_str(said.trim().trim_end_matches('"'))
+        let message = percent_decode_str(message.trim().trim_end_matches('"'))
             .decode_utf8_lossy()
             .replace("\\\"", "\"");
-        match protocol::says_absent(&said) {
-            Some(is_absent) => Ok((!is_absent).then_some(said)),
-            None => Err(ApiError::Refused(mask_text(&said))),
+        match protocol::says_absent(&message) {
+            Some(is_absent) => Ok((!is_absent).then_some(message)),
+            None => Err(ApiError::Refused(mask_text(&message))),
         }
     }
 
@@ -98,14 +99,9 @@ impl EngineClient<'_> {
 /// CRI's `PullImageRequest` in a gRPC frame, as a format for `printf`. It is field 1 within field 1.
 fn pull_request(image: &str) -> String {
     let first_field = |content: &[u8]| {
-        let length = content.len();
-        let varint =
-            if length < 0x80 { vec![length] } else { vec![length & 0x7f | 0x80, length >> 7] };
-        [0x0a]
-            .into_iter()
-            .chain(varint.into_iter().map(|byte| byte as u8))
-            .chain(content.iter().copied())
-            .collect::<Vec<u8>>()
+        let (low, high) = (content.len() as u8 & 0x7f, (content.len() >> 7) as u8);
+        let varint: &[u8] = if high == 0 { &[low] } else { &[low | 0x80, high] };
+        [&[0x0a], varint, content].concat()
     };
     let message = first_field(&first_field(image.as_bytes()));
     let head = [0].into_iter().chain((message.len() as u32).to_be_bytes());

@@ -11,11 +11,11 @@ use tokio::time::Instant;
 use crate::diagnose::GuestView;
 use crate::{ProbeContext, shell};
 
-/// A look-up or a connection that has had this long, where this computer's own has worked, is stuck.
-const LONG_ENOUGH: Duration = Duration::from_secs(1);
+/// A lookup or connection that works on this computer counts as failed in the guest after this long.
+const STUCK_AFTER: Duration = Duration::from_secs(1);
 
-/// Fills in what only trying shows.
-pub(super) async fn look(
+/// Completes `known` by resolving and connecting to `hop` from the guest.
+pub(super) async fn test_from_guest(
     known: GuestView,
     place: &Location,
     hop: &Endpoint,
@@ -28,23 +28,23 @@ pub(super) async fn look(
     let name = if hop.ip().is_some() { "" } else { hop.host.as_str() };
     let variables =
         [("name", name), ("address", &address.to_string()), ("port", &hop.port.to_string())];
-    let (body, start) = ([CAN_CONNECT_SCRIPT, include_str!("look.sh")].concat(), Instant::now());
-    let (printed, is_stuck) =
+    let (body, start) =
+        ([CAN_CONNECT_SCRIPT, include_str!("guest_view.sh")].concat(), Instant::now());
+    let (stdout, is_stuck) =
         match shell::run(place, &variables, &body, &ctx.vars, ctx.deadline).await {
             Ok(output) => (output.stdout, false),
             Err(RunError::TimedOut { stdout, .. }) => {
-                (stdout.expose().to_owned(), start.elapsed() > LONG_ENOUGH)
+                (stdout.expose().to_owned(), start.elapsed() > STUCK_AFTER)
             }
             Err(_) => Default::default(),
         };
-    let answer = |question: &str| match printed.lines().find_map(|line| line.strip_prefix(question))
-    {
+    let result = |key: &str| match stdout.lines().find_map(|line| line.strip_prefix(key)) {
         Some("yes") => Some(true),
         Some("no") => Some(false),
         Some(_) => None,
-        None => (is_stuck && printed.contains("looking")).then_some(false),
+        None => (is_stuck && stdout.contains("looking")).then_some(false),
     };
     let tunnel = ctx.vpn_towards(address).map(|vpn| (vpn.clone(), clearway_os::network::mtu(&vpn)));
-    let resolves = answer("resolves=").filter(|_| !name.is_empty());
-    GuestView { address: Some(address), resolves, connects: answer("connects="), tunnel, ..known }
+    let resolves = result("resolves=").filter(|_| !name.is_empty());
+    GuestView { address: Some(address), resolves, connects: result("connects="), tunnel, ..known }
 }

@@ -1,7 +1,7 @@
-//! Follows a pull past the manifest, since a registry keeps its layers on other hosts.
+//! Follows a pull past the manifest, because registries often serve layers from other hosts.
 //!
-//! An engine cannot be asked for that without storing the image, so this computer asks, anonymously
-//! and through the engine's own proxy.
+//! The engine would store the image, so this computer makes the requests, anonymously and through
+//! the engine's proxy.
 
 use clearway_core::proxy::upstream::ProxyChoice;
 use clearway_core::proxy::url::ProxyUrl;
@@ -20,8 +20,8 @@ const MANIFESTS: &str = "application/vnd.oci.image.index.v1+json, application/vn
     application/vnd.docker.distribution.manifest.list.v2+json, application/vnd.docker.distribution.manifest.v2+json";
 /// A sign-in and a few redirects.
 const MAX_REQUESTS: usize = 6;
-/// As much as registries accept of a manifest.
-const LARGEST: usize = 4 << 20;
+/// The limit that registries put on a manifest.
+const MAX_MANIFEST_BYTES: usize = 4 << 20;
 
 /// The first host on the way to a layer that the proxy refuses. `None` also where that stays unknown.
 pub(super) async fn denied_host(
@@ -29,13 +29,13 @@ pub(super) async fn denied_host(
     proxy: &ProxyUrl,
     ctx: &ProbeContext,
 ) -> Option<String> {
-    let roots = ctx.own_roots().iter().filter_map(|der| Certificate::from_der(der).ok());
+    let roots = ctx.trusted_cas().iter().filter_map(|der| Certificate::from_der(der).ok());
     let client = Client::builder().proxy(Proxy::all(proxy.to_string()).ok()?).tls_certs_only(roots);
     let client = client.redirect(reqwest::redirect::Policy::none()).build().ok()?;
-    let mut pull = Pull { client, image, token: None, stuck_at: None };
+    let mut pull = LayerFetch { client, image, token: None, failed_url: None };
     timeout_at(ctx.deadline, pull.reach_a_layer()).await.ok()?;
     // reqwest does not say what the proxy answered.
-    let url = pull.stuck_at?.join("/").ok()?;
+    let url = pull.failed_url?.join("/").ok()?;
     let attempt = ctx
         .attempt(&GetRequest::new(
             url.clone(),
@@ -47,15 +47,15 @@ pub(super) async fn denied_host(
         .then_some(url.host_str()?.to_owned())
 }
 
-struct Pull<'p> {
+struct LayerFetch<'p> {
     client: Client,
     image: &'p Image,
     token: Option<String>,
     /// The request that got no answer, or a refusal from another host than the registry.
-    stuck_at: Option<Url>,
+    failed_url: Option<Url>,
 }
 
-impl Pull<'_> {
+impl LayerFetch<'_> {
     async fn reach_a_layer(&mut self) -> Option<Response> {
         let mut manifest =
             json(self.get(&format!("manifests/{}", self.image.version)).await?).await?;
@@ -76,16 +76,16 @@ impl Pull<'_> {
             if let Some(token) = self.token.as_ref().filter(|_| is_the_registry) {
                 request = request.bearer_auth(token);
             }
-            self.stuck_at = (!is_the_registry).then(|| url.clone());
+            self.failed_url = (!is_the_registry).then(|| url.clone());
             let response = request.send().await.ok()?;
             let header = |name| response.headers().get(name)?.to_str().ok();
             match response.status() {
                 status if status.is_redirection() => url = url.join(header(LOCATION)?).ok()?,
                 StatusCode::UNAUTHORIZED if self.token.is_none() => {
-                    self.sign_in(header(WWW_AUTHENTICATE)?).await?
+                    self.fetch_token(header(WWW_AUTHENTICATE)?).await?
                 }
                 status => {
-                    self.stuck_at.take_if(|_| status.is_success());
+                    self.failed_url.take_if(|_| status.is_success());
                     return status.is_success().then_some(response);
                 }
             }
@@ -93,7 +93,7 @@ impl Pull<'_> {
         None
     }
 
-    async fn sign_in(&mut self, challenge: &str) -> Option<()> {
+    async fn fetch_token(&mut self, challenge: &str) -> Option<()> {
         let parameter =
             |name: &str| challenge.split_once(&format!("{name}=\""))?.1.split('"').next();
         let mut url: Url = parameter("realm")?.parse().ok()?;
@@ -101,7 +101,7 @@ impl Pull<'_> {
             .append_pair("scope", &format!("repository:{}:pull", self.image.repository));
         url.query_pairs_mut()
             .extend_pairs(parameter("service").map(|service| ("service", service)));
-        self.stuck_at = Some(url.clone());
+        self.failed_url = Some(url.clone());
         let answer = json(self.client.get(url).send().await.ok()?).await?;
         self.token = Some(answer["token"].as_str().or(answer["access_token"].as_str())?.to_owned());
         Some(())
@@ -110,7 +110,8 @@ impl Pull<'_> {
 
 async fn json(mut response: Response) -> Option<Value> {
     let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await.ok()?.filter(|_| body.len() < LARGEST) {
+    while let Some(chunk) = response.chunk().await.ok()?.filter(|_| body.len() < MAX_MANIFEST_BYTES)
+    {
         body.extend(chunk);
     }
     serde_json::from_slice(&body).ok()

@@ -1,9 +1,8 @@
-//! A registry, as a container engine reaches it. The engine itself makes the request: our own path, or a
-//! shell's in the same VM, proves nothing about its variables and its trust store.
+//! Tests a registry from a container engine. The engine makes the request itself, because only that
+//! uses its proxy settings and CA certificates.
 
 mod api;
 mod container;
-pub mod container_result;
 mod engine_client;
 mod guest_view;
 mod layers;
@@ -29,18 +28,19 @@ use tokio::time::{Instant, sleep};
 use self::api::ApiError;
 pub use self::container::ContainerProbe;
 use self::engine_client::EngineClient;
-use crate::compare::{Alternatives, HEAD_START, explain};
+use crate::compare::{Alternatives, HEAD_START, compare_on_failure};
+use crate::context::log_attempt;
 use crate::diagnose::{ClientCall, Evidence, GuestView, SetBy, diagnose};
 use crate::registry::protocol::Image;
 use crate::{Probe, ProbeContext};
 
-/// What a fix would have to work with.
+/// What is needed to check whether a fix for an engine can be applied.
 pub struct FixContext {
     pub user: UserEnv,
     pub proxy_config: GuestProxyConfig,
 }
 
-/// One engine's way to one image.
+/// One engine's pull of one image.
 struct Pull {
     engine_host: EngineHost,
     engine: ContainerEngine,
@@ -57,7 +57,7 @@ pub fn probes(
 ) -> Vec<Probe> {
     let instance = &engine_host.instance;
     let route = |engine: Option<&ContainerEngine>, name: &String| {
-        let more = if images.first() == Some(name) { String::new() } else { format!(":{name}") };
+        let suffix = if images.first() == Some(name) { String::new() } else { format!(":{name}") };
         let host = Image::parse(name).and_then(|image| Some(image.url.host_str()?.to_owned()));
         let has_nerdctl =
             engine_host.guest_info.as_ref().is_ok_and(|guest_info| guest_info.has_nerdctl);
@@ -66,51 +66,37 @@ pub fn probes(
             kind => instance.title_of(kind.title()),
         });
         let title = format!("{client} → {}", host.as_ref().unwrap_or(name));
-        Route::untested(
-            engine_host.route_id(engine) + &more,
-            RouteKind::Registry,
-            &instance.name,
-            title,
-            Route::PENDING,
-        )
+        let id = engine_host.route_id(engine) + &suffix;
+        Route::untested(id, RouteKind::Registry, &instance.name, title, Route::PENDING)
     };
-    let hindrance = match &engine_host.guest_info {
+    let skip_reason = match &engine_host.guest_info {
         _ if !instance.is_running => Some("it is stopped".to_owned()),
         Err(reason) => Some(reason.to_string()),
         Ok(guest_info) => {
             guest_info.engines.is_empty().then(|| "no container engine runs there".to_owned())
         }
     };
-    if let Some(reason) = hindrance {
-        return images
-            .iter()
-            .take(1)
-            .map(|name| Probe::with_result(untested(route(None, name), &reason)))
-            .collect();
+    if let Some(reason) = skip_reason {
+        let skipped = |name| Probe::with_result(untested(route(None, name), &reason));
+        return images.iter().take(1).map(skipped).collect();
     }
     let probe = |engine: &ContainerEngine, name: &String| {
         let route = route(Some(engine), name);
         let Some(image) = Image::parse(name) else {
-            return Probe::with_result(untested(route, format!("`{name}` is not an image")));
+            let reason = format!("`{name}` is not a valid image name");
+            return Probe::with_result(untested(route, reason));
         };
-        let pull = Pull {
-            engine_host: engine_host.clone(),
-            engine: engine.clone(),
-            name: name.clone(),
-            image,
-            fix_context: fix_context.clone(),
-        };
+        let (engine_host, engine) = (engine_host.clone(), engine.clone());
+        let (name, fix_context) = (name.clone(), fix_context.clone());
+        let pull = Pull { engine_host, engine, name, image, fix_context };
         Probe::new(route, |route, ctx| async move {
             Box::pin(pull.probe(route.clone(), &ctx))
                 .await
                 .unwrap_or_else(|error| untested(route, error))
         })
     };
-    engine_host
-        .engines()
-        .iter()
-        .flat_map(|engine| images.iter().map(|name| probe(engine, name)))
-        .collect()
+    let engines = engine_host.engines().iter();
+    engines.flat_map(|engine| images.iter().map(|name| probe(engine, name))).collect()
 }
 
 /// An engine's proxy variables, without credentials. `None` if it does not say.
@@ -133,31 +119,32 @@ impl Pull {
         let (instance, engine) = (&self.engine_host.instance, &self.engine);
         let client = EngineClient { instance, engine, vars: &ctx.vars, deadline: ctx.deadline };
         let call = self.call(&client.variables().await?, ctx);
-        // The comparisons ask whether a way leads to the registry at all. Trust is the engine's affair.
+        // Comparisons only check that the registry is reachable. The engine verifies the certificate.
         let request = GetRequest::new(call.url.clone(), ProxyChoice::Direct, Trust::unverified());
-        let mut unanswered = None;
+        let mut api_error = None;
         let actual = async {
-            self.fetch(client, &call, ctx).await.map_err(|error| unanswered = Some(error)).ok()
+            self.fetch(client, &call, ctx).await.map_err(|error| api_error = Some(error)).ok()
         };
-        let explained = explain(&call, &request, ctx, actual, ready(Alternatives::default()));
+        let compared =
+            compare_on_failure(&call, &request, ctx, actual, ready(Alternatives::default()));
 
         // Only one of these two will be needed, but by then it would be too late to start it.
-        let mut guest_view = pin!(maybe_done(self.look_inside(&call, ctx)));
+        let mut guest_view = pin!(maybe_done(self.test_guest_view(&call, ctx)));
         let proxy = call.from_here.as_ref().and_then(ProxyChoice::proxy);
         let layers = proxy.map(|proxy| layers::denied_host(&self.image, proxy, ctx));
         let mut layers = pin!(maybe_done(OptionFuture::from(layers)));
         let mut evidence: Evidence = tokio::select! {
-            evidence = explained => evidence,
+            evidence = compared => evidence,
             never = async { tokio::join!(guest_view.as_mut(), layers.as_mut()); pending().await } => never,
         };
-        unanswered.map_or(Ok(()), Err)?;
+        api_error.map_or(Ok(()), Err)?;
         if evidence.actual.as_ref().is_some_and(Attempt::reached_origin) {
             layers.as_mut().await;
             (evidence.guest_view, evidence.denied_layers_host) =
-                (self.known_inside(ctx), layers.take_output().flatten().flatten());
+                (self.known_guest_view(ctx), layers.take_output().flatten().flatten());
         } else {
             guest_view.as_mut().await;
-            self.add_inside(&mut evidence, guest_view.take_output().flatten(), ctx);
+            self.add_guest_view(&mut evidence, guest_view.take_output().flatten(), ctx);
         }
         Ok(self.with_possible_fixes(diagnose(route, &call, &evidence)))
     }
@@ -168,12 +155,9 @@ impl Pull {
             self.engine.kind == EngineKind::Podman && instance.location == Some(Location::Root);
         let call =
             ClientCall::new(self.engine.kind.title(), Dialect::Go, vars, self.image.url.clone());
-        let host = self
-            .engine_host
-            .guest_info
-            .as_ref()
-            .ok()
-            .and_then(|guest_info| instance.host.address(guest_info, &ctx.network));
+        let guest_info = self.engine_host.guest_info.as_ref().ok();
+        let host =
+            guest_info.and_then(|guest_info| instance.host.address(guest_info, &ctx.network));
         let from_here = call.decision.way().and_then(|way| match (way, &host) {
             // Docker Desktop shows its inner proxy, whatever lies behind that.
             (ProxyChoice::Proxy(proxy), _) if proxy.endpoint.host == "http.docker.internal" => None,
@@ -182,11 +166,8 @@ impl Pull {
             }
             (way, _) => Some(way),
         });
-        ClientCall {
-            set_by: if is_in_shell { SetBy::EngineInShell } else { SetBy::Engine },
-            from_here,
-            ..call
-        }
+        let set_by = if is_in_shell { SetBy::EngineInShell } else { SetBy::Engine };
+        ClientCall { set_by, from_here, ..call }
     }
 
     async fn fetch(
@@ -206,45 +187,43 @@ impl Pull {
             && let (FailureKind::UnknownIssuer(certificate), Some(way)) =
                 (&mut failure.fault, &call.from_here)
         {
-            // Go does not name the issuer. With no root trusted, a handshake from here does.
-            let mut look = GetRequest::new(call.url.clone(), way.clone(), Trust::of(Vec::new()));
+            // Go's error does not name the issuer. A handshake from here that trusts no CA does.
+            let mut handshake =
+                GetRequest::new(call.url.clone(), way.clone(), Trust::of(Vec::new()));
             if failure.step == HopKind::Tls {
-                look.proxy_trust = Trust::unverified();
+                handshake.proxy_trust = Trust::unverified();
             }
-            let seen = ctx.attempt(&look).await;
+            let seen = ctx.attempt(&handshake).await;
             if let Some(seen) = seen.failure().and_then(|failure| failure.fault.certificate()) {
                 *certificate = seen.clone();
             }
         }
+        log_attempt(&call.url, &attempt);
         Ok(attempt)
     }
 
-    fn known_inside(&self, ctx: &ProbeContext) -> Option<GuestView> {
+    fn known_guest_view(&self, ctx: &ProbeContext) -> Option<GuestView> {
         let (guest_info, instance) =
             (self.engine_host.guest_info.clone().ok()?, &self.engine_host.instance);
         let host = instance.host.address(&guest_info, &ctx.network);
         let has_own_loopback = !host.is_some_and(|host| host.is_loopback());
-        Some(GuestView {
-            guest_info,
-            has_own_loopback,
-            is_on_a_vpn: ctx.network.vpns().next().is_some(),
-            ..GuestView::default()
-        })
+        let is_on_a_vpn = ctx.network.vpns().next().is_some();
+        Some(GuestView { guest_info, has_own_loopback, is_on_a_vpn, ..GuestView::default() })
     }
 
-    async fn look_inside(&self, call: &ClientCall, ctx: &ProbeContext) -> Option<GuestView> {
-        let known = self.known_inside(ctx)?;
+    async fn test_guest_view(&self, call: &ClientCall, ctx: &ProbeContext) -> Option<GuestView> {
+        let known = self.known_guest_view(ctx)?;
         let Some((place, way)) =
             self.engine_host.instance.location.as_ref().zip(call.decision.way())
         else {
             return Some(known);
         };
         sleep(HEAD_START).await;
-        let hop = way.proxy().map_or_else(|| call.endpoint(), |proxy| proxy.endpoint.clone());
-        Some(guest_view::look(known, place, &hop, ctx).await)
+        let hop = call.first_hop(&way);
+        Some(guest_view::test_from_guest(known, place, &hop, ctx).await)
     }
 
-    fn add_inside(
+    fn add_guest_view(
         &self,
         evidence: &mut Evidence,
         guest_view: Option<GuestView>,
@@ -253,10 +232,8 @@ impl Pull {
         // Of the proxies that work, an engine is best given the relay.
         evidence.proxies.sort_by_key(|attempt| !ctx.is_relay(&attempt.way));
         let Some(guest_view) = guest_view else { return };
-        let relayed = evidence
-            .proxies
-            .first()
-            .filter(|attempt| ctx.is_relay(&attempt.way) && attempt.found_a_server());
+        let best = evidence.proxies.first();
+        let relayed = best.filter(|attempt| ctx.is_relay(&attempt.way) && attempt.found_a_server());
         let relay = relayed.and_then(|attempt| attempt.way.proxy()).cloned();
         let host = self.engine_host.instance.host.address(&guest_view.guest_info, &ctx.network);
         if host.is_some_and(|host| host.link.is_none()) {
@@ -268,12 +245,13 @@ impl Pull {
         evidence.guest_view = Some(GuestView { relay, ..guest_view });
     }
 
-    /// A fix that this runtime does not allow becomes the step to take by hand.
+    /// Replaces each fix that this runtime does not support with manual instructions.
     fn with_possible_fixes(&self, mut route: Route) -> Route {
         let FixContext { user, proxy_config } = &*self.fix_context;
         for fix in &mut route.fixes {
-            if let Some(FixKind::Engine(mend)) = &fix.kind
-                && let Err(advice) = self.engine_host.plan(user, &self.engine, mend, proxy_config)
+            if let Some(FixKind::Engine(engine_fix)) = &fix.kind
+                && let Err(advice) =
+                    self.engine_host.plan(user, &self.engine, engine_fix, proxy_config)
             {
                 *fix = Fix::advice(advice.to_string());
             }

@@ -1,7 +1,7 @@
-# With no $image, prints the proxy variables that Podman pulls with, the strongest last. With one,
+# With no $image, prints the proxy variables that Podman pulls with, highest precedence last. With one,
 # pulls it. $remote is set where its API service does that.
 if [ "$image" ]; then
-    # It tries three more times after a fault of the network, and has told the first at once.
+    # Podman retries three times after a network error, so stop at the first error that it prints.
     { podman $remote pull "$image" 2>&1 & } | sed -n '/[Ee]rror/{s/^/said /p;q;}'
     exit
 fi

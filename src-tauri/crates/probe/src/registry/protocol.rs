@@ -13,7 +13,7 @@ use url::Url;
 
 const DOCKER_HUB: &str = "registry-1.docker.io";
 
-/// How Go words a proxy's answer to CONNECT: the reason phrase, and nothing else.
+/// Go reports a proxy's response to CONNECT by its reason phrase alone.
 const PROXY_ANSWERS: [(&str, u16); 9] = [
     ("bad request", 400),
     ("forbidden", 403),
@@ -24,6 +24,12 @@ const PROXY_ANSWERS: [(&str, u16); 9] = [
     ("bad gateway", 502),
     ("service unavailable", 503),
     ("gateway timeout", 504),
+];
+
+const REGISTRY_ERRORS: [(&[&str], u16); 3] = [
+    (&["toomanyrequests", "rate limit"], 429),
+    (&["unauthorized", "denied", "authentication", "no basic auth"], 401),
+    (&["manifest unknown", "name unknown", "no such manifest", "not found"], 404),
 ];
 
 /// A tag that no registry has. An engine that can only pull is asked for it, and stores nothing.
@@ -55,11 +61,8 @@ impl Image {
         let url = format!("https://{}/v2/", if is_hub { DOCKER_HUB } else { host }).parse().ok()?;
         let (repository, version) =
             (format!("{library}{repository}"), digest.unwrap_or(tag).to_owned());
-        (is_plain && name.starts_with(|c: char| c.is_ascii_alphanumeric())).then_some(Self {
-            url,
-            repository,
-            version,
-        })
+        let is_valid = is_plain && name.starts_with(|c: char| c.is_ascii_alphanumeric());
+        is_valid.then_some(Self { url, repository, version })
     }
 
     /// The same repository with a tag that it lacks.
@@ -85,13 +88,13 @@ pub fn url_quoted_in(error: &str) -> Option<Url> {
     error[error.rfind("\"http")? + 1..].split('"').next()?.parse().ok()
 }
 
-/// Whether an error is about the pull of [`Image::absent`] at all, and if so whether it is the
-/// registry's own word that it lacks that tag.
+/// Whether the error says that the registry lacks the tag of [`Image::absent`]. `None` if it is not
+/// about that pull at all.
 pub fn says_absent(error: &str) -> Option<bool> {
     error.contains(ABSENT_TAG).then(|| read_error(&error.to_lowercase(), false) == Ok(404))
 }
 
-/// The engine's answer as a try at the registry. `error` is its message, if it did not get the manifest.
+/// The engine's result as an [`Attempt`]. `error` is its message, if it did not get the manifest.
 pub fn attempt(way: ProxyChoice, image: &str, error: Option<&str>, millis: u32) -> Attempt {
     let error = error.map(mask_text);
     let outcome = match &error {
@@ -107,19 +110,17 @@ pub fn attempt(way: ProxyChoice, image: &str, error: Option<&str>, millis: u32) 
     Attempt { way, hops, address: None, outcome }
 }
 
-/// The registry's own status, or where and how the way to it failed.
+/// The registry's own status, or the hop that failed and how.
 fn read_error(error: &str, proxied: bool) -> Result<u16, (HopKind, FailureKind)> {
     let has = |words: &[&str]| words.iter().any(|word| error.contains(word));
     // Go quotes the URL of a request that got no answer, and never that of one that did.
     let request = error.rsplit_once("\"http").and_then(|(_, request)| request.split_once("\": "));
     let Some((_, cause)) = request else {
-        return match () {
-            () if has(&["toomanyrequests", "rate limit"]) => Ok(429),
-            () if has(&["unauthorized", "denied", "authentication", "no basic auth"]) => Ok(401),
-            () if has(&["manifest unknown", "name unknown", "no such manifest", "not found"]) => {
-                Ok(404)
-            }
-            () => network_fault(error).map_or(Ok(500), |fault| Err(locate(error, fault, proxied))),
+        let status = REGISTRY_ERRORS.iter().find(|(words, _)| has(words));
+        return match (status, network_fault(error)) {
+            (Some(&(_, status)), _) => Ok(status),
+            (None, Some(fault)) => Err(locate(error, fault, proxied)),
+            (None, None) => Ok(500),
         };
     };
     if proxied && cause.contains("proxy authentication required") {
@@ -134,27 +135,22 @@ fn read_error(error: &str, proxied: bool) -> Result<u16, (HopKind, FailureKind)>
 }
 
 fn network_fault(error: &str) -> Option<FailureKind> {
-    let has = |words: &[&str]| words.iter().any(|word| error.contains(word));
-    Some(match () {
-        () if has(&["unknown authority"]) => FailureKind::UnknownIssuer(unseen_certificate(error)),
-        () if has(&["certificate is valid for", "certificate is not valid for", "any ip sans"]) => {
-            FailureKind::WrongName(unseen_certificate(error))
-        }
-        () if has(&["certificate has expired"]) => {
-            FailureKind::OutOfDate(unseen_certificate(error))
-        }
-        () if has(&["not look like a tls", "malformed http", "gave http response"]) => {
-            FailureKind::WrongProtocol
-        }
-        () if has(&["lookup "]) => FailureKind::NameNotFound,
-        () if has(&["connection refused"]) => FailureKind::Refused,
-        () if has(&["no route to host", "is unreachable"]) => FailureKind::NoRoute,
-        () if has(&["timeout", "timed out", "deadline exceeded", "request canceled"]) => {
-            FailureKind::TimedOut
-        }
-        () if has(&["eof", "connection reset"]) => FailureKind::Closed,
-        () => return None,
-    })
+    use FailureKind::*;
+    let certificate = || unseen_certificate(error);
+    let wrong_name = ["certificate is valid for", "certificate is not valid for", "any ip sans"];
+    let table: [(&[&str], FailureKind); 9] = [
+        (&["unknown authority"], UnknownIssuer(certificate())),
+        (&wrong_name, WrongName(certificate())),
+        (&["certificate has expired"], OutOfDate(certificate())),
+        (&["not look like a tls", "malformed http", "gave http response"], WrongProtocol),
+        (&["lookup "], NameNotFound),
+        (&["connection refused"], Refused),
+        (&["no route to host", "is unreachable"], NoRoute),
+        (&["timeout", "timed out", "deadline exceeded", "request canceled"], TimedOut),
+        (&["eof", "connection reset"], Closed),
+    ];
+    let row = table.into_iter().find(|(words, _)| words.iter().any(|word| error.contains(word)));
+    row.map(|(_, kind)| kind)
 }
 
 fn locate(error: &str, fault: FailureKind, proxied: bool) -> (HopKind, FailureKind) {
