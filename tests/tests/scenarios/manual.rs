@@ -10,8 +10,8 @@ use crate::story::cluster_behind_proxy;
 /// Errors that a correct command may give because the lab lacks what it refers to. Case is ignored.
 const LACKS: [&str; 8] = [
     "agree with --yes",
-    "cannot listen on /csi/",
-    "cannot run `./sync.sh`",
+    "Cannot listen on /csi/",
+    "Cannot run `./sync.sh`",
     "Unable to connect to the server: Forbidden",
     "there is no context `prod`",
     "waiting to be confirmed",

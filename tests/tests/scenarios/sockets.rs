@@ -99,7 +99,7 @@ fn the_bridge_passes_streams_and_trailers_and_changes_only_the_authority() {
 
     let bad_hpack = r"printf 'PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\2\1\4\0\0\0\1\377\377'";
     laptop.run(&format!("{bad_hpack} | socat -t 60 - UNIX:/tmp/csi.sock >/dev/null"));
-    wait_for("its complaint", || laptop.log("bridge").contains("broke"));
+    wait_for("its complaint", || laptop.log("bridge").contains("A connection to"));
     client("/tmp/csi.sock").succeeds().says("every stream came back whole");
     laptop.check("unix:///tmp/csi.sock").works();
     let curl = "curl -fsS --http2-prior-knowledge --unix-socket /tmp/csi.sock -o /dev/null";

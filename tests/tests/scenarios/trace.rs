@@ -83,7 +83,7 @@ fn a_traced_program_behaves_as_it_would_alone() {
     let lab = at(Home);
     let laptop = lab.laptop();
     laptop.command("clearway trace -- cat").input("typed\n").run().succeeds().says("typed");
-    laptop.clearway("trace -- no-such-program").exits_with(2).says("cannot run `no-such-program`");
+    laptop.clearway("trace -- no-such-program").exits_with(2).says("Cannot run `no-such-program`");
     trace(laptop, "trap 'echo caught' USR1; kill -USR1 $$; exit 7")
         .says("caught")
         .says("\"exit\": 7");

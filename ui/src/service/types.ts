@@ -37,6 +37,9 @@ variable: string | null,
  */
 entry: string | null, proxy: string | null, reason: string, };
 
+/**
+ * A cluster's addresses and names, which its pods must reach without the proxy.
+ */
 export type ClusterFacts = { context: string | null,
 /**
  * Where pods reach the API.
@@ -55,16 +58,22 @@ cloud_hosts: Array<string>,
  */
 notes: Array<string>,
 /**
- * The same of the pod and node ranges, which only a patch needs.
+ * Notes on the pod and node ranges, which only a patch needs.
  */
 range_notes: Array<string>, };
 
+/**
+ * A node of the cluster.
+ */
 export type ClusterNode = { name: string, addresses: Array<string>, kubelet: string,
 /**
  * Whether its kubelet sends a plugin's socket path as `:authority`.
  */
 sends_path_as_authority: boolean, };
 
+/**
+ * A generated patch, for the user to commit.
+ */
 export type ClusterPatch = {
 /**
  * The file's content, which repeats the notes as comments.
@@ -76,15 +85,15 @@ text: string,
 notes: Array<string>, };
 
 /**
- * Which cluster is meant, and what the user knows of it.
+ * Which cluster to read, and the address ranges that the user gave for it.
  */
 export type ClusterQuery = {
 /**
- * The current one, if null.
+ * Null for the current context.
  */
 context: string | null, namespace: string | null,
 /**
- * One range, or two with a comma between. Each of these three outranks what the cluster says.
+ * One range, or two separated by a comma. Each of these three overrides what the cluster reports.
  */
 service_cidr: string | null, pod_cidr: string | null, node_cidr: string | null, };
 
@@ -105,6 +114,9 @@ via: string,
  */
 failure: string | null, };
 
+/**
+ * A command whose result confirms or rules out the first cause.
+ */
 export type DecidingCheck = { command: string,
 /**
  * Where to run it, and how to read the outcome.
@@ -144,6 +156,9 @@ sign_in: boolean, tools: Array<Tool>, proposal: Setup, };
 
 export type Event = { "event": "status", "data": Status } | { "event": "notice", "data": Notice } | { "event": "quit" };
 
+/**
+ * The likely causes of the failure in a log.
+ */
 export type Explanation = { summary: string,
 /**
  * The likeliest first. Empty when Clearway does not know.
@@ -187,10 +202,16 @@ export type UnfixedClient = { client: Dialect, reason: string, };
 
 export type Hop = { step: Step, target: string, ok: boolean, millis: number, detail: string, };
 
+/**
+ * How sure Clearway is of a cause.
+ */
 export type Likelihood = "confirmed" | "likely" | "possible";
 
 export type Link = "ok" | "broken" | "untried";
 
+/**
+ * One mistake, with its location and fix.
+ */
 export type LintFinding = { cause: Cause,
 /**
  * For a live workload, `CONTEXT/NAMESPACE/KIND/NAME`.
@@ -205,6 +226,9 @@ line: number | null,
  */
 owner: string, message: string, fix: string, };
 
+/**
+ * The result of linting a set of files or workloads.
+ */
 export type LintReport = { findings: Array<LintFinding>,
 /**
  * What could not be read, and so was not linted.
@@ -219,6 +243,9 @@ notes: Array<string>,
  */
 checked: number, };
 
+/**
+ * Something to lint.
+ */
 export type LintSource = { "path": string } | { "text": { name: string, text: string, } };
 
 export type Login = { profile: string, password: string, };
@@ -256,8 +283,14 @@ export type Notice = { title: string, body: string, };
  */
 export type Offer = { id: number, preview: Preview, };
 
+/**
+ * The kind of file that a patch is written for.
+ */
 export type PatchFormat = "flux" | "kustomize" | "helm" | "env";
 
+/**
+ * The options of `clearway cluster patch`.
+ */
 export type PatchRequest = { cluster: ClusterQuery, format: PatchFormat,
 /**
  * If null, the one that the workload has.
@@ -280,6 +313,9 @@ tunnels: Array<string>,
  */
 image: string | null, };
 
+/**
+ * A request to test the routes of a workload from a temporary pod.
+ */
 export type PodProbe = {
 /**
  * The context that the user has confirmed. A pod is never started in "the current one".
@@ -357,6 +393,9 @@ supplied: boolean, };
 
 export type ProxyKind = "direct" | "system" | "proxy" | "pac";
 
+/**
+ * One possible cause, with its evidence and fix.
+ */
 export type RankedCause = { cause: Cause, title: string, likelihood: Likelihood,
 /**
  * How the evidence points to it.
@@ -570,6 +609,9 @@ problem: Problem | null, };
 
 export type ToolState = "untouched" | "stale" | "current" | "changed" | "paused";
 
+/**
+ * The connections and DNS lookups that a program made.
+ */
 export type TraceReport = {
 /**
  * In order of first use. A look-up is listed if no connection followed from it.
@@ -584,6 +626,9 @@ exit: number | null,
  */
 coverage: string, };
 
+/**
+ * The connections of one program to one target.
+ */
 export type TracedCall = {
 /**
  * `host:port`, by name where that is known; for a look-up, the name.
@@ -602,14 +647,23 @@ address: string | null, program: string,
  */
 reason: string, count: number, };
 
+/**
+ * The protocol of a call.
+ */
 export type TracedKind = "tcp" | "udp" | "lookup";
 
+/**
+ * A host name that the program looked up.
+ */
 export type TracedLookup = { name: string,
 /**
  * Empty if the name was not found, or the answer was not seen.
  */
 addresses: Array<string>, };
 
+/**
+ * Whether a call used the proxy.
+ */
 export type TracedRoute = "direct" | "proxy";
 
 /**

@@ -4,6 +4,7 @@ use std::fmt::Display;
 
 use clearway_core::redact::mask_report;
 
+/// A Markdown report for a help desk, built section by section.
 #[derive(Default)]
 pub struct SupportReport(String);
 

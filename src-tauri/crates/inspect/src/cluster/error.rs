@@ -4,49 +4,58 @@ use clearway_core::proxy::endpoint::Endpoint;
 use clearway_core::proxy::url::ProxyUrlError;
 use clearway_os::process::RunError;
 
+/// Why a cluster could not be read, patched or probed.
 #[derive(Debug, thiserror::Error)]
 pub enum ClusterError {
     #[error(transparent)]
     Kubectl(#[from] RunError),
-    #[error("kubectl cannot use context `{context}`: {why}; `clearway status` finds the cause")]
+    #[error(
+        "kubectl cannot use context `{context}`: {why}. Run `clearway status` to find the cause."
+    )]
     Unreachable { context: String, why: String },
-    #[error("the cluster's rules do not let you {0}")]
+    #[error("You do not have permission to {0}.")]
     Denied(String),
-    #[error("the cluster has no {0}")]
+    #[error("The cluster has no {0}.")]
     NotFound(String),
-    #[error("the cluster refused: {0}")]
+    #[error("The cluster rejected the request: {0}")]
     Refused(String),
-    #[error("kubectl's answer for {path} is not JSON: {source}")]
-    Garbled { path: String, source: serde_json::Error },
-    #[error("the kubeconfig has no current context; name one with --context")]
+    #[error("kubectl's output for {path} is not JSON: {source}")]
+    InvalidJson { path: String, source: serde_json::Error },
+    #[error("The patch cannot be written as YAML: {0}")]
+    Yaml(#[from] serde_saphyr::ser::Error),
+    #[error("The kubeconfig has no current context. Pass one with --context.")]
     NoContext,
-    #[error("`{value}` is not {wanted}", value = .value.escape_debug())]
+    #[error("`{value}` is not {wanted}.", value = .value.escape_debug())]
     Invalid { value: String, wanted: &'static str },
-    #[error("the cluster has no workload `{0}`; check its kind and namespace")]
+    #[error("The cluster has no workload `{0}`. Check its kind and namespace.")]
     NoWorkload(String),
-    #[error("{what}: {}; pick one with {flag}", .choices.join(", "))]
+    #[error("{what}: {}. Pick one with {flag}.", .choices.join(", "))]
     Ambiguous { what: &'static str, choices: Vec<String>, flag: &'static str },
-    #[error("no proxy could be read from {0}; name your company's with --proxy")]
+    #[error("No proxy setting was found in {0}. Pass your company's proxy with --proxy.")]
     NoProxy(String),
-    #[error("the proxy's address cannot be used: {0}")]
+    #[error("The proxy's address is not valid: {0}.")]
     BadProxy(#[from] ProxyUrlError),
-    #[error("that is the address of a PAC file; give --proxy what `clearway pac` answers for it")]
+    #[error(
+        "That is the address of a PAC file. Run `clearway pac` to see which proxy it selects, and pass that with --proxy."
+    )]
     PacFile,
     #[error(
-        "{0} is this computer's own proxy, which pods cannot count on; give your company's with --proxy"
+        "{0} is this computer's own proxy, which pods may not be able to reach. Pass your company's proxy with --proxy."
     )]
     LocalProxy(Endpoint),
-    #[error("the API's service IP could not be read; pass --service-cidr")]
+    #[error("The API's service IP could not be read. Pass --service-cidr.")]
     NoServiceIp,
-    #[error("socat tunnels only through an http:// proxy; give one with --proxy")]
+    #[error("A tunnel needs an http:// proxy. Pass one with --proxy.")]
     TunnelScheme,
-    #[error("an env file cannot hold a sidecar; use --format kustomize, flux or helm")]
+    #[error("An env file cannot define a sidecar. Use --format kustomize, flux or helm.")]
     TunnelInEnvFile,
-    #[error("the probe's pod did not finish: {0}")]
+    #[error("The probe pod did not finish: {0}")]
     PodStuck(String),
-    #[error("stopped before the probe's pod had finished")]
+    #[error("Interrupted before the probe pod finished.")]
     Interrupted,
-    #[error("the probe's pod may still be there ({source}); remove it with `{command}`")]
+    #[error(
+        "The probe pod may still exist. Remove it with `{command}`. Deleting it failed: {source}"
+    )]
     PodLeft { command: String, source: Box<Self> },
 }
 
@@ -55,10 +64,11 @@ impl ClusterError {
         Self::Invalid { value: clearway_core::redact::mask_value(value), wanted }
     }
 
+    /// The error as a note, for a result that is still usable without that part.
     pub fn as_note(&self) -> String {
         match self {
             Self::Denied(what) => format!("Denied: {what}."),
-            other => format!("Not read: {other}."),
+            other => format!("Not read: {other}"),
         }
     }
 }

@@ -7,26 +7,27 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use ts_rs::TS;
 
-use super::{ClusterError, USUAL_DOMAIN, cloud, items, text};
+use super::{ClusterError, DEFAULT_DOMAIN, cloud, items, text};
 
 /// From this minor version on, a kubelet calls CSI and device plugins with `localhost` as `:authority`.
-const FIRST_SOUND_KUBELET: u32 = 26;
+const FIRST_FIXED_KUBELET: u32 = 26;
 /// A cloud replaces nodes, with any address of their network. Its size is not in the API; this is the usual one.
 const NODE_NETWORK_BITS: u8 = 16;
 
-/// Which cluster is meant, and what the user knows of it.
+/// Which cluster to read, and the address ranges that the user gave for it.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(default)]
 pub struct ClusterQuery {
-    /// The current one, if null.
+    /// Null for the current context.
     pub context: Option<String>,
     pub namespace: Option<String>,
-    /// One range, or two with a comma between. Each of these three outranks what the cluster says.
+    /// One range, or two separated by a comma. Each of these three overrides what the cluster reports.
     pub service_cidr: Option<String>,
     pub pod_cidr: Option<String>,
     pub node_cidr: Option<String>,
 }
 
+/// A cluster's addresses and names, which its pods must reach without the proxy.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, TS)]
 pub struct ClusterFacts {
     pub context: Option<String>,
@@ -46,10 +47,11 @@ pub struct ClusterFacts {
     pub cloud_hosts: Vec<String>,
     /// What was denied or assumed.
     pub notes: Vec<String>,
-    /// The same of the pod and node ranges, which only a patch needs.
+    /// Notes on the pod and node ranges, which only a patch needs.
     pub range_notes: Vec<String>,
 }
 
+/// A node of the cluster.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, TS)]
 pub struct ClusterNode {
     pub name: String,
@@ -61,7 +63,7 @@ pub struct ClusterNode {
 
 /// What the API has answered; null or empty where it has not.
 #[derive(Default)]
-pub(super) struct Answers {
+pub(super) struct ApiObjects {
     pub(super) version: Value,
     pub(super) api_service: Value,
     pub(super) service_cidrs: Value,
@@ -72,7 +74,7 @@ pub(super) struct Answers {
 }
 
 impl ClusterFacts {
-    /// What follows from the user's word alone.
+    /// The facts that follow from the query alone.
     pub fn from_query(query: &ClusterQuery) -> Result<Self, ClusterError> {
         let service_ranges = given_ranges(&query.service_cidr)?;
         Ok(Self {
@@ -90,30 +92,32 @@ impl ClusterFacts {
         let old: Vec<_> = old.map(|node| format!("{} ({})", node.name, node.kubelet)).collect();
         (!old.is_empty()).then(|| {
             format!(
-                "Kubelets before 1.{FIRST_SOUND_KUBELET} send a plugin's socket path as :authority, which Node and Rust servers reject: {}.",
+                "Kubelets before 1.{FIRST_FIXED_KUBELET} send a plugin's socket path as :authority, which Node and Rust servers reject: {}.",
                 old.join(", ")
             )
         })
     }
 
-    /// The same, or why no node is named.
+    /// The [`Self::old_kubelets`] warning, or a sentence that says why there is none.
     pub fn affected_nodes(&self) -> String {
         let context = self.context.as_deref().unwrap_or_default();
-        self.old_kubelets().unwrap_or_else(|| match self.nodes.is_empty() {
-            true => format!("No node of {context} could be read."),
-            false => format!("No node of {context} has a kubelet before 1.{FIRST_SOUND_KUBELET}."),
+        self.old_kubelets().unwrap_or_else(|| {
+            if self.nodes.is_empty() {
+                format!("No node of {context} could be read.")
+            } else {
+                format!("No node of {context} has a kubelet before 1.{FIRST_FIXED_KUBELET}.")
+            }
         })
     }
 
-    pub(super) fn completed_by(mut self, answers: &Answers) -> Self {
-        self.nodes = answers.nodes.iter().map(node).collect();
-        let kubeadm =
-            text(&answers.kubeadm_config, "/data/ClusterConfiguration").unwrap_or_default();
-        self.take_services(answers, kubeadm);
-        self.take_pods(answers, kubeadm);
-        self.take_cloud(answers);
-        let corefile = text(&answers.coredns_config, "/data/Corefile").unwrap_or_default();
-        let domain = text(&answers.kubelet_config, "/kubeletconfig/clusterDomain")
+    pub(super) fn completed_by(mut self, api: &ApiObjects) -> Self {
+        self.nodes = api.nodes.iter().map(node).collect();
+        let kubeadm = text(&api.kubeadm_config, "/data/ClusterConfiguration").unwrap_or_default();
+        self.take_services(api, kubeadm);
+        self.take_pods(api, kubeadm);
+        self.take_cloud(api);
+        let corefile = text(&api.coredns_config, "/data/Corefile").unwrap_or_default();
+        let domain = text(&api.kubelet_config, "/kubeletconfig/clusterDomain")
             .filter(|domain| !domain.is_empty())
             .or_else(|| setting(corefile, "kubernetes "))
             .or_else(|| setting(kubeadm, "dnsDomain:"));
@@ -121,14 +125,14 @@ impl ClusterFacts {
             .map(|name| name.trim_matches('.').to_lowercase())
             .filter(|name| is_dns_name(name));
         if self.domain.is_none() {
-            self.notes.push(format!("Assumed: the cluster's domain is {USUAL_DOMAIN}."));
+            self.notes.push(format!("Assumed: the cluster's domain is {DEFAULT_DOMAIN}."));
         }
         self
     }
 
-    fn take_services(&mut self, answers: &Answers, kubeadm: &str) {
+    fn take_services(&mut self, api: &ApiObjects, kubeadm: &str) {
         if self.service_ranges.is_empty() {
-            let mut objects = items(&answers.service_cidrs, "/items").to_vec();
+            let mut objects = items(&api.service_cidrs, "/items").to_vec();
             objects.sort_by_key(|object| text(object, "/metadata/name") != Some("kubernetes"));
             self.service_ranges =
                 objects.iter().flat_map(|one| parsed(one, "/spec/cidrs")).collect();
@@ -136,15 +140,13 @@ impl ClusterFacts {
         if self.service_ranges.is_empty() {
             self.service_ranges = ranges(setting(kubeadm, "serviceSubnet:"));
         }
-        let mut real: Vec<IpAddr> = parsed(&answers.api_service, "/spec/clusterIPs");
+        let mut real: Vec<IpAddr> = parsed(&api.api_service, "/spec/clusterIPs");
         if real.is_empty() {
-            real.extend(
-                text(&answers.api_service, "/spec/clusterIP")
-                    .and_then(|ip| ip.parse::<IpAddr>().ok()),
-            );
+            let ip = text(&api.api_service, "/spec/clusterIP");
+            real.extend(ip.and_then(|ip| ip.parse::<IpAddr>().ok()));
         }
         let note = match (real.first(), self.service_ranges.first().and_then(first_address)) {
-            (Some(_), None) => Some("Not known: the service range. The API's own IP is enough unless programs dial other services by address; --service-cidr gives it.".to_owned()),
+            (Some(_), None) => Some("Not known: the service range. The API's own IP is enough unless programs connect to other services by IP. Pass --service-cidr to set it.".to_owned()),
             (Some(ip), _) if !self.service_ranges.iter().any(|range| range.contains(ip)) => {
                 Some(format!("The API's service IP, {ip}, is outside the service range that was given."))
             }
@@ -153,13 +155,13 @@ impl ClusterFacts {
                 real.push(first);
                 Some(format!("Assumed: the API's service IP is {first}, the first of the service range."))
             }
-            (None, None) => Some("Not known: the API's service IP; --service-cidr gives it.".to_owned()),
+            (None, None) => Some("Not known: the API's service IP. Pass --service-cidr to set it.".to_owned()),
         };
         self.service_ips = real;
         self.notes.extend(note);
     }
 
-    fn take_pods(&mut self, answers: &Answers, kubeadm: &str) {
+    fn take_pods(&mut self, api: &ApiObjects, kubeadm: &str) {
         if self.pod_ranges.is_empty() {
             self.pod_ranges = ranges(setting(kubeadm, "podSubnet:"));
         }
@@ -167,18 +169,15 @@ impl ClusterFacts {
             return;
         }
         let own: Vec<IpNet> =
-            answers.nodes.iter().flat_map(|node| parsed(node, "/spec/podCIDRs")).collect();
+            api.nodes.iter().flat_map(|node| parsed(node, "/spec/podCIDRs")).collect();
         self.pod_ranges = IpNet::aggregate(&own);
-        self.range_notes.push(match own.is_empty() {
-            true => "Not known: the pod range; --pod-cidr gives it.".to_owned(),
-            false => "Assumed: the pod range is what today's nodes have. A new node gets another part; --pod-cidr gives the whole.".to_owned(),
-        });
+        self.range_notes.push(if own.is_empty() { "Not known: the pod range. Pass --pod-cidr to set it.".to_owned() } else { "Assumed: the pod range is that of the current nodes, which will not cover new ones. Pass --pod-cidr to set the whole range.".to_owned() });
     }
 
-    fn take_cloud(&mut self, answers: &Answers) {
-        let provider = answers.nodes.iter().find_map(|node| text(node, "/spec/providerID"));
-        let version = text(&answers.version, "/gitVersion").unwrap_or_default();
-        let Some(cloud) = cloud::recognise(provider.unwrap_or_default(), version) else { return };
+    fn take_cloud(&mut self, api: &ApiObjects) {
+        let provider = api.nodes.iter().find_map(|node| text(node, "/spec/providerID"));
+        let version = text(&api.version, "/gitVersion").unwrap_or_default();
+        let Some(cloud) = cloud::detect(provider.unwrap_or_default(), version) else { return };
         self.cloud = Some(cloud.name.to_owned());
         self.cloud_hosts = cloud.direct.iter().map(|&host| host.to_owned()).collect();
         if !self.node_ranges.is_empty() {
@@ -189,10 +188,7 @@ impl ClusterFacts {
         let around =
             private.filter_map(|&ip| Some(IpNet::new(ip, NODE_NETWORK_BITS).ok()?.trunc()));
         self.node_ranges = IpNet::aggregate(&around.collect());
-        self.range_notes.push(match self.node_ranges.is_empty() {
-            true => "Not known: the nodes' network; --node-cidr gives it.".to_owned(),
-            false => format!("Assumed: the nodes' network is the /{NODE_NETWORK_BITS} around their addresses; --node-cidr gives the real one."),
-        });
+        self.range_notes.push(if self.node_ranges.is_empty() { "Not known: the nodes' network. Pass --node-cidr to set it.".to_owned() } else { format!("Assumed: the nodes' network is the /{NODE_NETWORK_BITS} around their addresses. Pass --node-cidr to set the real one.") });
     }
 }
 
@@ -204,7 +200,7 @@ fn node(object: &Value) -> ClusterNode {
     ClusterNode {
         name: text(object, "/metadata/name").unwrap_or_default().to_owned(),
         addresses: internal.filter_map(|one| text(one, "/address")?.parse().ok()).collect(),
-        sends_path_as_authority: minor.is_some_and(|minor: u32| minor < FIRST_SOUND_KUBELET),
+        sends_path_as_authority: minor.is_some_and(|minor: u32| minor < FIRST_FIXED_KUBELET),
         kubelet,
     }
 }
@@ -234,7 +230,7 @@ fn ranges(list: Option<&str>) -> Vec<IpNet> {
 fn given_ranges(list: &Option<String>) -> Result<Vec<IpNet>, ClusterError> {
     let entries = clearway_core::proxy::bypass::split(list.as_deref().unwrap_or_default());
     let invalid =
-        |entry| ClusterError::invalid(entry, "an address range; write it like 10.96.0.0/12");
+        |entry| ClusterError::invalid(entry, "an address range. Write it like 10.96.0.0/12");
     entries
         .map(|entry| entry.parse().map(|range: IpNet| range.trunc()).map_err(|_| invalid(entry)))
         .collect()
@@ -268,7 +264,8 @@ mod tests {
             node_at("10.8.41.2", "aws:///eu-west-1a/i-1", "v1.25.16-eks-5e0fdde"),
             node_at("10.8.90.7", "aws:///eu-west-1b/i-2", "v1.26.0"),
         ];
-        let facts = ClusterFacts::default().completed_by(&Answers { nodes, ..Answers::default() });
+        let facts =
+            ClusterFacts::default().completed_by(&ApiObjects { nodes, ..ApiObjects::default() });
         assert_eq!(facts.cloud.as_deref(), Some("AWS"));
         assert_eq!(facts.node_ranges, ranges(Some("10.8.0.0/16")));
         assert!(
@@ -283,8 +280,8 @@ mod tests {
         let config = "networking:\n  dnsDomain: corp.k8s\n  podSubnet: 10.244.0.0/16\n  serviceSubnet: 10.96.0.0/12,fd00::/108\n";
         let kubeadm_config = json!({ "data": { "ClusterConfiguration": config } });
         let nodes = vec![node_at("192.168.1.5", "k3s://one", "v1.34.1+k3s1")];
-        let answers = Answers { kubeadm_config, nodes, ..Answers::default() };
-        let facts = ClusterFacts::default().completed_by(&answers);
+        let api = ApiObjects { kubeadm_config, nodes, ..ApiObjects::default() };
+        let facts = ClusterFacts::default().completed_by(&api);
         assert_eq!(facts.service_ips, ["10.96.0.1".parse::<IpAddr>().unwrap()]);
         assert_eq!(facts.pod_ranges, ranges(Some("10.244.0.0/16")));
         assert_eq!(facts.domain.as_deref(), Some("corp.k8s"));

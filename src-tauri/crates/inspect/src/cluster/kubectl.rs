@@ -1,5 +1,5 @@
-//! The API, through the user's own kubectl: it knows every sign-in plugin, and takes the route that
-//! the user's other commands take.
+//! Calls the API through the user's kubectl, which supports every credential plugin and uses the
+//! same route as the user's other commands.
 
 use std::time::Duration;
 
@@ -10,12 +10,13 @@ use tokio::time::Instant;
 
 use super::{ClusterError, text};
 
-/// Room for a sign-in plugin, and above kubectl's own limit, whose message says more than ours.
+/// Leaves time for a credential plugin, and exceeds kubectl's own timeout, whose message is more useful.
 const CALL_TIMEOUT: Duration = Duration::from_secs(40);
 const REQUEST_TIMEOUT: &str = "--request-timeout=20s";
 /// Small enough that a page of large objects stays within what is read of a program's output.
 const PAGE: usize = 100;
 
+/// kubectl, bound to one context and environment.
 pub struct Kubectl {
     pub context: String,
     vars: Vars,
@@ -67,7 +68,7 @@ impl Kubectl {
     pub(super) async fn own_namespace(&self) -> Result<String, ClusterError> {
         let view =
             ["config", "view", "--minify", "--output=jsonpath={.contexts[0].context.namespace}"];
-        let named = self.run(&view, &[]).await?.unwrap_or_default();
+        let named = self.run(&view, &[]).await?.into_stdout().unwrap_or_default();
         Ok(if named.trim().is_empty() { "default" } else { named.trim() }.to_owned())
     }
 
@@ -81,24 +82,18 @@ impl Kubectl {
         let arguments: Vec<_> =
             [verb, &raw, REQUEST_TIMEOUT].into_iter().chain(body.map(|_| "--filename=-")).collect();
         let input = body.map(Value::to_string).unwrap_or_default();
-        let answer = self.run(&arguments, input.as_bytes()).await?;
-        let answer = answer.map_err(|why| failure(&self.context, verb, path, why))?;
+        let answer = self.run(&arguments, input.as_bytes()).await?.into_stdout();
+        let answer =
+            answer.map_err(|error| failure(&self.context, verb, path, error.to_string()))?;
         serde_json::from_str(&answer)
-            .map_err(|source| ClusterError::Garbled { path: path.to_owned(), source })
+            .map_err(|source| ClusterError::InvalidJson { path: path.to_owned(), source })
     }
 
-    async fn run(
-        &self,
-        arguments: &[&str],
-        input: &[u8],
-    ) -> Result<Result<String, String>, ClusterError> {
+    async fn run(&self, arguments: &[&str], input: &[u8]) -> Result<process::Output, ClusterError> {
         let context = format!("--context={}", self.context);
         let argv = [&["kubectl", &context], arguments].concat();
         let deadline = Instant::now() + CALL_TIMEOUT;
-        Ok(process::run(&argv, &self.vars, input, deadline)
-            .await?
-            .into_stdout()
-            .map_err(|error| error.0))
+        Ok(process::run(&argv, &self.vars, input, deadline).await?)
     }
 }
 
@@ -113,7 +108,10 @@ fn failure(context: &str, verb: &str, path: &str, why: String) -> ClusterError {
         }
         Some(rest) => ClusterError::Refused(rest.trim_start_matches([':', ' ']).to_owned()),
         None if why.contains(" is invalid") => ClusterError::Refused(why),
-        None => ClusterError::Unreachable { context: context.to_owned(), why },
+        None => ClusterError::Unreachable {
+            context: context.to_owned(),
+            why: why.trim_end_matches('.').to_owned(),
+        },
     }
 }
 
@@ -137,11 +135,11 @@ mod tests {
     #[test]
     fn a_proxys_refusal_is_not_taken_for_the_clusters() {
         let path = "/api/v1/namespaces/default/services/kubernetes";
-        let told = |why: &str| failure("prod", "get", path, why.to_owned()).to_string();
-        assert!(told("Unable to connect to the server: Forbidden").contains("clearway status"));
+        let message = |why: &str| failure("prod", "get", path, why.to_owned()).to_string();
+        assert!(message("Unable to connect to the server: Forbidden").contains("clearway status"));
         assert_eq!(
-            told("Error from server (Forbidden): services is forbidden"),
-            "the cluster's rules do not let you read services/kubernetes in default"
+            message("Error from server (Forbidden): services is forbidden"),
+            "You do not have permission to read services/kubernetes in default."
         );
     }
 }

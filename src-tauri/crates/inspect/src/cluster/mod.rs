@@ -14,7 +14,7 @@ pub use self::facts::{ClusterFacts, ClusterNode, ClusterQuery};
 pub use self::kubectl::Kubectl;
 pub use self::read_facts::read_facts;
 
-pub(crate) const USUAL_DOMAIN: &str = "cluster.local";
+pub(crate) const DEFAULT_DOMAIN: &str = "cluster.local";
 /// In a container's variable, the kubelet replaces this with the API's service IP.
 pub(crate) const API_VARIABLE: &str = "$(KUBERNETES_SERVICE_HOST)";
 

@@ -1,8 +1,8 @@
-//! Asks a cluster for its facts, with nothing but GETs.
+//! Reads a cluster's facts, using only GET requests.
 
 use serde_json::{Value, json};
 
-use super::facts::Answers;
+use super::facts::ApiObjects;
 use super::{ClusterError, ClusterFacts, ClusterQuery, Kubectl, text};
 
 const SYSTEM_CONFIG: &str = "/api/v1/namespaces/kube-system/configmaps";
@@ -14,7 +14,7 @@ pub async fn read_facts(
     let mut facts = ClusterFacts::from_query(query)?;
     facts.context = Some(kubectl.context.clone());
     let notes = &mut facts.notes;
-    // Alone, so that a sign-in plugin runs once, and a cluster that is out of reach is tried once.
+    // First and alone, so that a credential plugin runs once and an unreachable cluster fails once.
     let version = optional(kubectl.get("/version").await, notes)?;
     let [kubeadm, coredns] =
         ["kubeadm-config", "coredns"].map(|name| format!("{SYSTEM_CONFIG}/{name}"));
@@ -25,7 +25,7 @@ pub async fn read_facts(
         kubectl.get(&kubeadm),
         kubectl.get(&coredns),
     );
-    let mut answers = Answers {
+    let mut api = ApiObjects {
         version,
         api_service: optional(api_service, notes)?,
         service_cidrs: optional(service_cidrs, notes)?,
@@ -34,16 +34,16 @@ pub async fn read_facts(
         coredns_config: optional(coredns_config, notes)?,
         kubelet_config: Value::Null,
     };
-    let ready = answers.nodes.iter().find(|node| node["ready"] == true);
+    let ready = api.nodes.iter().find(|node| node["ready"] == true);
     if let Some(name) = ready.and_then(|node| text(node, "/metadata/name")) {
         // Many API servers cannot reach their kubelets, which is no reason to stop.
         match kubectl.get(&format!("/api/v1/nodes/{name}/proxy/configz")).await {
-            Ok(config) => answers.kubelet_config = config,
+            Ok(config) => api.kubelet_config = config,
             Err(denied @ ClusterError::Denied(_)) => notes.push(denied.as_note()),
             Err(_) => notes.push(format!("Not read: the settings of the kubelet on {name}.")),
         }
     }
-    Ok(facts.completed_by(&answers))
+    Ok(facts.completed_by(&api))
 }
 
 fn optional<T: Default>(

@@ -1,53 +1,60 @@
-//! The things in a cluster that have containers.
+//! A cluster's workloads: the objects that have containers.
 
 use futures_util::future::join_all;
 use serde_json::{Value, json};
 
 use super::facts::is_dns_name;
 use super::{ClusterError, Kubectl, items, text};
-use crate::lint::{Role, expand};
+use crate::lint::{ProxyVar, expand};
 
+/// A kind of workload, and where it keeps its pod template.
 #[derive(Debug, PartialEq, Eq)]
-pub(crate) struct Kind {
+pub(crate) struct WorkloadKind {
     pub(super) name: &'static str,
     pub(super) api_version: &'static str,
     short: &'static str,
     /// The keys that lead to the pod's `metadata` and `spec`.
     pub(super) template: &'static [&'static str],
     /// Whether its pods are meant to finish.
-    pub(super) ends: bool,
+    pub(super) is_batch: bool,
 }
 
-const fn lasting(name: &'static str, short: &'static str) -> Kind {
-    Kind { name, api_version: "apps/v1", short, template: &["spec", "template"], ends: false }
+const fn long_running(name: &'static str, short: &'static str) -> WorkloadKind {
+    WorkloadKind {
+        name,
+        api_version: "apps/v1",
+        short,
+        template: &["spec", "template"],
+        is_batch: false,
+    }
 }
 
-static KINDS: [Kind; 6] = [
-    lasting("Deployment", "deploy"),
-    lasting("StatefulSet", "sts"),
-    lasting("DaemonSet", "ds"),
-    Kind {
+static KINDS: [WorkloadKind; 6] = [
+    long_running("Deployment", "deploy"),
+    long_running("StatefulSet", "sts"),
+    long_running("DaemonSet", "ds"),
+    WorkloadKind {
         api_version: "batch/v1",
         template: &["spec", "jobTemplate", "spec", "template"],
-        ends: true,
-        ..lasting("CronJob", "cj")
+        is_batch: true,
+        ..long_running("CronJob", "cj")
     },
-    Kind { api_version: "batch/v1", ends: true, ..lasting("Job", "job") },
-    Kind { api_version: "v1", template: &[], ..lasting("Pod", "po") },
+    WorkloadKind { api_version: "batch/v1", is_batch: true, ..long_running("Job", "job") },
+    WorkloadKind { api_version: "v1", template: &[], ..long_running("Pod", "po") },
 ];
-pub(super) static DEPLOYMENT: &Kind = &KINDS[0];
+pub(super) static DEPLOYMENT: &WorkloadKind = &KINDS[0];
 
 /// Has no `Debug`, since variables hold secrets.
 #[derive(Clone)]
 pub(crate) struct Workload {
-    pub(super) kind: &'static Kind,
+    pub(super) kind: &'static WorkloadKind,
     pub(super) name: String,
     pub(super) namespace: String,
     pub(super) is_flux: bool,
     pub(super) pod: Value,
 }
 
-impl Kind {
+impl WorkloadKind {
     fn path(&self, namespace: Option<&str>) -> String {
         let root = if self.api_version.contains('/') { "apis" } else { "api" };
         let within = namespace.map(|name| format!("/namespaces/{name}")).unwrap_or_default();
@@ -56,7 +63,7 @@ impl Kind {
 }
 
 impl Workload {
-    fn of(kind: &'static Kind, object: &Value) -> Option<Self> {
+    fn of(kind: &'static WorkloadKind, object: &Value) -> Option<Self> {
         let template = kind.template.iter().try_fold(object, |value, key| value.get(key))?;
         Some(Self {
             kind,
@@ -97,7 +104,7 @@ impl Workload {
 
     /// Writes the proxy variables that come from ConfigMaps into `env`, as the kubelet would.
     /// Returns a note for each that could not be read.
-    pub(super) async fn fill_in(&mut self, kubectl: &Kubectl) -> Vec<String> {
+    pub(super) async fn resolve_config_maps(&mut self, kubectl: &Kubectl) -> Vec<String> {
         let mut notes = Vec::new();
         let containers = self.pod.get_mut("containers").and_then(Value::as_array_mut);
         for container in containers.into_iter().flatten().filter(|one| one.is_object()) {
@@ -107,7 +114,7 @@ impl Workload {
                 let Some(name) = text(source, "/configMapRef/name") else { continue };
                 let data = config_map(kubectl, &self.namespace, name, &mut notes).await;
                 let proxies = data.as_object().into_iter().flatten();
-                let proxies = proxies.filter(|(name, _)| Role::of(name).is_some());
+                let proxies = proxies.filter(|(name, _)| ProxyVar::of(name).is_some());
                 env.extend(proxies.map(|(name, value)| json!({ "name": name, "value": value })));
             }
             for mut entry in items(container, "/env").to_vec() {
@@ -137,15 +144,15 @@ async fn config_map(
         .unwrap_or_default()
 }
 
-pub(super) fn role_of(entry: &Value) -> Option<Role> {
-    Role::of(text(entry, "/name")?)
+pub(super) fn role_of(entry: &Value) -> Option<ProxyVar> {
+    ProxyVar::of(text(entry, "/name")?)
 }
 
 pub(super) fn has_a_proxy(container: &Value) -> bool {
     items(container, "/env").iter().any(|entry| {
         let is_set = entry.get("valueFrom").is_some()
             || text(entry, "/value").is_some_and(|v| !v.is_empty());
-        is_set && matches!(role_of(entry), Some(Role::Http | Role::Https))
+        is_set && matches!(role_of(entry), Some(ProxyVar::Http | ProxyVar::Https))
     })
 }
 
@@ -160,13 +167,15 @@ pub(super) fn value_of(entry: &Value, container: &Value) -> Option<String> {
 }
 
 /// Reads `KIND/NAME`, or a name alone.
-pub(super) fn parse_name(given: &str) -> Result<(Option<&'static Kind>, &str), ClusterError> {
-    let invalid = || ClusterError::invalid(given, "a workload; write it like deployment/web");
+pub(super) fn parse_name(
+    given: &str,
+) -> Result<(Option<&'static WorkloadKind>, &str), ClusterError> {
+    let invalid = || ClusterError::invalid(given, "a workload. Write it like deployment/web");
     let (word, name) =
         given.split_once('/').map_or((None, given), |(word, name)| (Some(word), name));
     let kind = word.map(|word| {
         let word = word.split('.').next().unwrap_or(word).to_lowercase();
-        let is_it = |kind: &&Kind| {
+        let is_it = |kind: &&WorkloadKind| {
             word == kind.short || kind.name.eq_ignore_ascii_case(word.trim_end_matches('s'))
         };
         KINDS.iter().find(is_it).ok_or_else(invalid)
@@ -187,14 +196,8 @@ pub(crate) async fn list(
             ["ReplicaSet", "Node"].contains(&kind) || KINDS.iter().any(|known| known.name == kind)
         })
     };
-    search(
-        kubectl,
-        KINDS.iter().collect(),
-        namespace,
-        &|object| !is_made_by_a_workload(object),
-        notes,
-    )
-    .await
+    let is_top_level = |object: &Value| !is_made_by_a_workload(object);
+    search(kubectl, KINDS.iter().collect(), namespace, &is_top_level, notes).await
 }
 
 pub(super) async fn find(
@@ -210,7 +213,7 @@ pub(super) async fn find(
     if found.len() > 1 {
         let choices =
             found.iter().map(|one| format!("{} in {}", one.title(), one.namespace)).collect();
-        let (what, flag) = ("several workloads have that name", "KIND/NAME and --namespace");
+        let (what, flag) = ("Several workloads have that name", "KIND/NAME and --namespace");
         return Err(ClusterError::Ambiguous { what, choices, flag });
     }
     found.pop().ok_or_else(|| ClusterError::NoWorkload(given.to_owned()))
@@ -218,13 +221,13 @@ pub(super) async fn find(
 
 async fn search(
     kubectl: &Kubectl,
-    kinds: Vec<&'static Kind>,
+    kinds: Vec<&'static WorkloadKind>,
     namespace: Option<&str>,
     wanted: &(dyn Fn(&Value) -> bool + Sync),
     notes: &mut Vec<String>,
 ) -> Result<Vec<Workload>, ClusterError> {
     if let Some(name) = namespace.filter(|name| !is_dns_name(name)) {
-        return Err(ClusterError::invalid(name, "the name of a namespace"));
+        return Err(ClusterError::invalid(name, "a valid namespace name"));
     }
     let mut listings = list_each(kubectl, &kinds, namespace, wanted).await;
     let is_denied = |listing: &Result<_, _>| matches!(listing, Err(ClusterError::Denied(_)));
@@ -248,7 +251,7 @@ async fn search(
 
 async fn list_each(
     kubectl: &Kubectl,
-    kinds: &[&'static Kind],
+    kinds: &[&'static WorkloadKind],
     namespace: Option<&str>,
     wanted: &(dyn Fn(&Value) -> bool + Sync),
 ) -> Vec<Result<Vec<Workload>, ClusterError>> {

@@ -1,4 +1,4 @@
-//! What to do about a suspect, and how to make sure first.
+//! The fix for a candidate cause, and the command that confirms it.
 
 use clearway_core::clients::dialect::{Destination, Dialect};
 use clearway_core::route::cause::Cause::*;
@@ -15,19 +15,19 @@ pub(super) fn fix(candidate: &Candidate) -> String {
         (BypassMissing | BypassSyntax, Some(host), _) => {
             format!("Add {host} to both NO_PROXY and no_proxy for the program that connects, and restart it.")
         }
-        (BypassMissing, None, _) if candidate.is_a_pods => {
-            "Add the API's service IP and the service range to the pod's NO_PROXY. `clearway cluster patch` writes that.".to_owned()
+        (BypassMissing, None, _) if candidate.is_unready_pod => {
+            "Add the API's service IP and the service range to the pod's NO_PROXY. `clearway cluster patch` prints a patch for that.".to_owned()
         }
         (ProxyDenied, Some(host), _) => format!("Ask your IT team to allow {host} and the hosts that it redirects to, or use a mirror."),
         (ProxyIgnored, _, Some(Dialect::NodeFetchDefault)) => "Set NODE_USE_ENV_PROXY=1, or give fetch an EnvHttpProxyAgent.".to_owned(),
-        (ProxyIgnored, _, Some(Dialect::Java)) => "Pass -Dhttps.proxyHost and -Dhttps.proxyPort, for one in JAVA_TOOL_OPTIONS.".to_owned(),
+        (ProxyIgnored, _, Some(Dialect::Java)) => "Pass -Dhttps.proxyHost and -Dhttps.proxyPort, for example in JAVA_TOOL_OPTIONS.".to_owned(),
         (ProxyIgnored, Some(host), _) => general.replace("HOST", host),
         (ProxyAuthRequired, _, Some(Dialect::Java)) => {
             format!("{general} Java also needs -Djdk.http.auth.tunneling.disabledSchemes= to send it.")
         }
-        (ProxyAuthRequired, ..) => format!("{general} For NTLM or Kerberos, switch on Clearway's relay."),
-        (TlsIntercepted, _, Some(Dialect::Java)) => format!("{general} Java has a store of its own: `keytool -importcert -cacerts`."),
-        (TlsIntercepted, _, Some(Dialect::Go)) => format!("{general} A daemon or VM needs it in its own store, and a restart."),
+        (ProxyAuthRequired, ..) => format!("{general} For NTLM or Kerberos, turn Clearway's relay on in Settings."),
+        (TlsIntercepted, _, Some(Dialect::Java)) => format!("{general} Java has its own trust store: add the certificate with `keytool -importcert -cacerts`."),
+        (TlsIntercepted, _, Some(Dialect::Go)) => format!("{general} For a daemon or VM, add it to that trust store too, then restart it."),
         _ => general.to_owned(),
     }
 }
@@ -37,63 +37,58 @@ pub(super) fn check(candidate: &Candidate) -> Option<DecidingCheck> {
     let url = target.map_or("URL".to_owned(), |(to, _)| origin(to));
     let host = target.map_or("HOST", |(to, _)| &to.endpoint.host);
     let in_cluster = target.is_some_and(|(_, zone)| *zone == Zone::Cluster);
-    let by_hand = |command: String, meaning: &str| {
+    let manual = |command: String, meaning: &str| {
         Some(DecidingCheck { command, meaning: meaning.to_owned(), url: None, result: None })
     };
     match candidate.cause {
         NotProxy if candidate.weight >= 80 => None,
-        GrpcBadAuthority => by_hand(
+        GrpcBadAuthority => manual(
             "clearway check unix://SOCKET".into(),
-            "On the node. It calls the socket with localhost and with its path as :authority; \
-             only the second should fail.",
+            "Run it on the node. It calls the socket with localhost and with the socket's path as :authority. Only the path should fail.",
         ),
-        ProxyIgnored => by_hand(
+        ProxyIgnored => manual(
             "clearway trace -- COMMAND".into(),
-            "It lists the program's connections. One that goes around the proxy confirms it; \
-             none through the proxy at all means that the variables do not reach it.",
+            "It lists the program's connections. One that bypasses the proxy confirms the cause. If none uses the proxy, the program does not get the environment variables.",
         ),
-        BypassSyntax | ProxyVarMismatch | ProxyUrlMalformed | SocksUnsupported => by_hand(
+        BypassSyntax | ProxyVarMismatch | ProxyUrlMalformed | SocksUnsupported => manual(
             format!("clearway why {url}"),
-            "With the program's variables. It shows what each client makes of them, and the \
-             change that mends it.",
+            "Run it with the program's environment variables. It shows how each client reads them, and what to change.",
         ),
-        BypassMissing | VpnRouteConflict if target.is_none() && !candidate.is_a_pods => by_hand(
+        BypassMissing | VpnRouteConflict if target.is_none() && !candidate.is_unready_pod => manual(
             "clearway status".into(),
-            "It tries each cluster directly and through the proxy, and names the difference.",
+            "It tests each cluster directly and through the proxy, and compares the results.",
         ),
-        BypassMissing if in_cluster || candidate.is_a_pods => by_hand(
+        BypassMissing if in_cluster || candidate.is_unready_pod => manual(
             "clearway lint --context CONTEXT".into(),
             "It names each workload whose NO_PROXY does not cover the cluster's own addresses.",
         ),
-        UpgradeStripped => by_hand(
+        UpgradeStripped => manual(
             "kubectl exec -v=8 POD -- true".into(),
-            "If other requests work and this one gets no 101, a hop on the way drops the \
-             header.",
+            "If other requests work but this one gets no 101 response, a proxy or gateway drops the Upgrade header.",
         ),
-        IdleTimeout => by_hand(
+        IdleTimeout => manual(
             "time kubectl logs -f QUIET-POD".into(),
-            "Twice. The same time on each try, while a busy stream lives, is a hop's timeout.",
+            "Run it twice. If it is cut off after the same time while a busy stream stays open, a proxy has an idle timeout.",
         ),
-        MtuBlackHole => by_hand(
+        MtuBlackHole => manual(
             format!("ping -c 3 -M do -s 1472 {host}"),
-            "In the VM or container. If this gets no answer and -s 1200 does, large packets are \
-             lost.",
+            "Run it in the VM or container. If it gets no reply but -s 1200 does, large packets are being lost.",
         ),
-        SubnetOverlap => by_hand(
+        SubnetOverlap => manual(
             "clearway detect".into(),
-            "It lists the local ranges and the VPN's routes. Two that overlap confirm it.",
+            "It lists the local address ranges and the VPN's routes. An overlap confirms the cause.",
         ),
-        VpnDnsMissing => by_hand(
+        VpnDnsMissing => manual(
             format!("nslookup {host}"),
-            "On this computer and in the guest. An answer here and none there confirms it.",
+            "Run it on this computer and in the VM. If only this computer resolves the name, that confirms the cause.",
         ),
-        _ if in_cluster => by_hand(
+        _ if in_cluster => manual(
             format!("kubectl exec POD -- curl -sv --noproxy '*' {url}"),
-            "If this fails too, no proxy is at fault.",
+            "If this fails too, the proxy is not the cause.",
         ),
         _ => Some(DecidingCheck {
             command: format!("clearway check {url}"),
-            meaning: "Where it fails. It tries the address directly and through each proxy, and names the difference.".to_owned(),
+            meaning: "Run it on the machine that fails. It tests the address directly and through each proxy, and compares the results.".to_owned(),
             url: target.map(|_| url),
             result: None,
         }),

@@ -5,6 +5,7 @@ use clearway_core::route::{Route, RouteState};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
+/// The likely causes of the failure in a log.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct Explanation {
     pub summary: String,
@@ -16,6 +17,7 @@ pub struct Explanation {
     pub variables: Vec<String>,
 }
 
+/// One possible cause, with its evidence and fix.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, TS)]
 pub struct RankedCause {
     pub cause: Cause,
@@ -30,6 +32,7 @@ pub struct RankedCause {
     pub fix: String,
 }
 
+/// How sure Clearway is of a cause.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "kebab-case")]
 pub enum Likelihood {
@@ -39,6 +42,7 @@ pub enum Likelihood {
     Possible,
 }
 
+/// A command whose result confirms or rules out the first cause.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct DecidingCheck {
     pub command: String,
@@ -50,9 +54,10 @@ pub struct DecidingCheck {
 }
 
 impl Explanation {
-    /// Takes in how the check went from this computer, which need not be where the log was written.
+    /// Adds the result of the check. It ran on this computer, which may not be where the log is from.
     pub fn checked(mut self, route: Route) -> Self {
         let found = self.causes.iter().position(|one| Some(one.cause) == route.cause);
+        let summary = &self.summary;
         self.summary = match (found, route.cause, route.state) {
             (Some(index), ..) => {
                 self.causes[..=index].rotate_right(1);
@@ -60,17 +65,12 @@ impl Explanation {
                 format!("{}. The check from this computer confirms it.", self.causes[0].title)
             }
             (None, _, RouteState::Ok) => format!(
-                "{} The address works from this computer, so look where the log was written.",
-                self.summary
+                "{summary} The address works from this computer, so check the machine that wrote the log."
             ),
             (None, Some(other), _) => {
-                format!(
-                    "{} The check from this computer finds {} instead.",
-                    self.summary,
-                    other.id()
-                )
+                format!("{summary} The check from this computer finds {} instead.", other.id())
             }
-            (None, None, _) => format!("{} The check did not settle it.", self.summary),
+            (None, None, _) => format!("{summary} The check from this computer found no cause."),
         };
         if let Some(check) = &mut self.check {
             check.result = Some(route);

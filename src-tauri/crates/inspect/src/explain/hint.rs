@@ -6,9 +6,10 @@ use std::sync::LazyLock;
 use clearway_core::clients::dialect::Dialect;
 use regex::bytes::Regex;
 
+use super::patterns::{any_of, valid};
 use super::read::Passage;
-use super::symptom::{any_of, valid};
 
+/// Something in the text near a symptom that tells which client failed, or where it ran.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Hint {
     /// The error is about the connection to the proxy.
@@ -48,7 +49,7 @@ pub(super) enum Hint {
 
 use Hint::*;
 
-/// How far before and after a symptom a clue counts, in bytes of the dense form.
+/// How far before and after a symptom a hint counts, in bytes of the dense form.
 type Reach = (usize, usize);
 
 const JUST_BEFORE: Reach = (12, 0);

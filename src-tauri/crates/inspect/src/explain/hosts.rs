@@ -1,4 +1,4 @@
-//! The hosts that an error names, and what kind of place each is.
+//! The hosts that an error names, and the network zone of each.
 
 use std::net::IpAddr;
 use std::ops::Range;
@@ -51,10 +51,25 @@ static ASIDE: LazyLock<Regex> = LazyLock::new(|| {
 const SOURCE_FILES: [&str; 13] =
     ["go", "js", "mjs", "cjs", "ts", "py", "java", "kt", "scala", "rs", "c", "cc", "rb"];
 
+/// Words that follow "resolve" or "lookup" in a sentence.
+#[rustfmt::skip]
+const NOT_HOSTS: &[&str] = &[
+    "host", "reference", "source", "proxy", "address", "the", "timed", "image", "sendto", "connect",
+    "unknown",
+];
+const CLUSTER_DOMAINS: &[&str] =
+    &["svc", "cluster.local", "kubernetes.default", "metadata.google.internal"];
+const VM_DOMAINS: &[&str] =
+    &["minikube.internal", "docker.internal", "lima.internal", "crc.testing", "nip.io", "sslip.io"];
+const COMPANY_DOMAINS: &[&str] = &["local", "lan", "home", "test", "localdomain", "private"];
+const COMPANY_LABELS: &[&str] =
+    &["corp", "internal", "intra", "intranet", "int", "company", "mycompany", "privatelink"];
+
 fn with_host(source: &str) -> Regex {
     pattern(&format!("(?i){}", source.replace("HOST", HOST)))
 }
 
+/// The hosts that are named near an error.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub(super) struct Hosts {
     pub(super) requested: Option<Destination>,
@@ -62,6 +77,7 @@ pub(super) struct Hosts {
     pub(super) dialed: Option<Endpoint>,
 }
 
+/// The kind of network that a host is on, guessed from its name or address.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Zone {
     Loopback,
@@ -138,22 +154,7 @@ fn is_host(endpoint: &Endpoint, is_bare: bool) -> bool {
             ending.starts_with(char::is_alphabetic) && !(is_bare && SOURCE_FILES.contains(&ending))
         }
         None => {
-            endpoint.host == "localhost"
-                || !is_bare
-                    && !matches!(
-                        endpoint.host.as_str(),
-                        "host"
-                            | "reference"
-                            | "source"
-                            | "proxy"
-                            | "address"
-                            | "the"
-                            | "timed"
-                            | "image"
-                            | "sendto"
-                            | "connect"
-                            | "unknown"
-                    )
+            endpoint.host == "localhost" || !is_bare && !NOT_HOSTS.contains(&endpoint.host.as_str())
         }
     };
     endpoint.port != 53 && (endpoint.ip().is_some() || is_name)
@@ -164,9 +165,9 @@ impl Zone {
     pub(super) fn of(endpoint: &Endpoint, proxy: Option<&str>) -> Self {
         let name = endpoint.host.trim_end_matches('.');
         let under = |domains: &[&str]| domains.iter().any(|domain| within_domain(name, domain));
-        let has_label =
-            |labels: &[&str]| name.split(['.', '-']).any(|label| labels.contains(&label));
+        let has_company_label = name.split(['.', '-']).any(|label| COMPANY_LABELS.contains(&label));
         let company = proxy.and_then(|proxy| proxy.split_once('.')).map(|(_, domain)| domain);
+        let company = company.filter(|domain| domain.contains('.'));
         match endpoint.ip() {
             Some(ip) if ip.is_loopback() || ip.is_unspecified() => Self::Loopback,
             Some(IpAddr::V4(ip)) if ip.is_link_local() => Self::Cluster,
@@ -185,51 +186,12 @@ impl Zone {
             Some(ip) if clearway_core::network::is_private(ip) => Self::Private,
             Some(_) => Self::Public,
             None if under(&["localhost", "kubernetes.docker.internal"]) => Self::Loopback,
-            None if under(&[
-                "svc",
-                "cluster.local",
-                "kubernetes.default",
-                "metadata.google.internal",
-            ]) || name.contains(".svc.") =>
-            {
-                Self::Cluster
-            }
-            None if under(&[
-                "minikube.internal",
-                "docker.internal",
-                "lima.internal",
-                "crc.testing",
-                "nip.io",
-                "sslip.io",
-            ]) || name.ends_with("-control-plane") =>
-            {
-                Self::Private
-            }
+            None if under(CLUSTER_DOMAINS) || name.contains(".svc.") => Self::Cluster,
+            None if under(VM_DOMAINS) || name.ends_with("-control-plane") => Self::Private,
             // It stands for any public name.
             None if under(&["example.test"]) => Self::Public,
-            None if !name.contains('.')
-                || under(&["local", "lan", "home", "test", "localdomain", "private"]) =>
-            {
-                Self::Company
-            }
-            None if has_label(&[
-                "corp",
-                "internal",
-                "intra",
-                "intranet",
-                "int",
-                "company",
-                "mycompany",
-                "privatelink",
-            ]) =>
-            {
-                Self::Company
-            }
-            None if company
-                .is_some_and(|domain| domain.contains('.') && within_domain(name, domain)) =>
-            {
-                Self::Company
-            }
+            None if !name.contains('.') || under(COMPANY_DOMAINS) => Self::Company,
+            None if has_company_label || under(company.as_slice()) => Self::Company,
             None => Self::Public,
         }
     }

@@ -1,13 +1,14 @@
 //! Ranks the causes of a failure from its log.
 //!
-//! [`read`] turns any stream into clean passages. In those, [`symptom`] knows how each runtime words
-//! what went wrong, and [`scan`] adds who dialled what. [`score`] weighs causes from that and the
-//! log's own variables, and knows no wording.
+//! [`read`] turns a stream into clean passages. [`scan`] finds the errors in them, using the
+//! wordings in [`symptom`], the hosts that they name and the [`hint`]s around them. [`score`] ranks
+//! causes from those matches and the log's own variables.
 
 mod advice;
 pub mod explanation;
 mod hint;
 mod hosts;
+mod patterns;
 mod read;
 mod scan;
 mod score;
@@ -17,11 +18,12 @@ mod variables;
 use std::io::{self, Read};
 
 use clearway_core::route::cause::Cause;
-use regex::Regex;
 
+use self::explanation::Likelihood::{Likely, Possible};
+use self::explanation::{Explanation, RankedCause};
+pub(crate) use self::patterns::pattern;
 use self::scan::LogScan;
 use self::score::Candidate;
-use crate::explain::explanation::{Explanation, Likelihood, RankedCause};
 
 /// From this weight up, a cause is more than a guess.
 const LIKELY: u8 = 75;
@@ -38,11 +40,7 @@ pub fn explain(log: impl Read) -> io::Result<Explanation> {
     let ranked = |candidate: &Candidate| RankedCause {
         cause: candidate.cause,
         title: candidate.cause.title().to_owned(),
-        likelihood: if candidate.weight >= LIKELY {
-            Likelihood::Likely
-        } else {
-            Likelihood::Possible
-        },
+        likelihood: if candidate.weight >= LIKELY { Likely } else { Possible },
         reason: scan.secrets.mask_known(&candidate.reason),
         evidence: scan.secrets.mask_known(&candidate.quote.text),
         line: candidate.quote.line,
@@ -62,19 +60,17 @@ pub fn explain(log: impl Read) -> io::Result<Explanation> {
 
 fn summary(candidates: &[Candidate], scan: &LogScan) -> String {
     match candidates {
-        [] => "Clearway does not know: it finds no sign of a proxy or network failure here."
+        [] => "Clearway does not know the cause. The text shows no proxy or network failure."
             .to_owned(),
         [first, ..] if first.weight >= LIKELY => format!("{}.", first.cause.title()),
         [first, ..] => {
             let lacks_variables = first.cause != Cause::NotProxy && scan.variables.is_empty();
             let hint =
                 " Add the program's proxy variables, as NAME=value lines, to narrow it down.";
-            format!("The log alone does not settle it.{}", if lacks_variables { hint } else { "" })
+            format!(
+                "The log alone is not enough to be sure of the cause.{}",
+                if lacks_variables { hint } else { "" }
+            )
         }
     }
-}
-
-#[expect(clippy::expect_used, reason = "every pattern is a constant, which the tests compile")]
-pub(crate) fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("a valid pattern")
 }

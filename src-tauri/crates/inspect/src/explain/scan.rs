@@ -1,4 +1,4 @@
-//! All that is kept of a log while it streams by.
+//! Scans a log as it streams by, and keeps only the errors and variables in it.
 
 use std::ops::Range;
 
@@ -12,9 +12,9 @@ use super::symptom::{self, Symptom};
 use super::variables::Variables;
 
 /// Of each symptom, the first few that differ are kept, and the latest.
-const MAX_A_KIND: usize = 8;
+const MAX_PER_SYMPTOM: usize = 8;
 /// A log that repeats one error without end costs no more than this for each passage.
-const LOOKS_PER_PASSAGE: usize = 6;
+const MAX_PER_PASSAGE: usize = 6;
 
 /// One symptom, at one place in the log.
 pub(super) struct SymptomMatch {
@@ -24,6 +24,7 @@ pub(super) struct SymptomMatch {
     hints: Vec<Hint>,
 }
 
+/// Everything that is kept from a log.
 #[derive(Default)]
 pub(super) struct LogScan {
     pub(super) matches: Vec<SymptomMatch>,
@@ -36,8 +37,7 @@ impl LogScan {
         self.variables.take(passage, &mut self.secrets);
         for (symptom, mut found) in symptom::find(&passage.dense) {
             let is_whole = |dense: &Range<usize>| passage.starts_a_word(dense.start);
-            let first: Vec<_> =
-                found.by_ref().filter(is_whole).take(LOOKS_PER_PASSAGE - 1).collect();
+            let first: Vec<_> = found.by_ref().filter(is_whole).take(MAX_PER_PASSAGE - 1).collect();
             for dense in first.into_iter().chain(found.last().filter(is_whole)) {
                 // A wording may take in one letter past its end, which can be on the next line.
                 let range = passage.locate(&(dense.start..dense.end - 1));
@@ -46,7 +46,7 @@ impl LogScan {
                 if alike().any(|seen| seen.hosts == hosts && seen.hints == hints) {
                     continue;
                 }
-                if alike().count() == MAX_A_KIND
+                if alike().count() == MAX_PER_SYMPTOM
                     && let Some(latest) =
                         self.matches.iter().rposition(|seen| seen.symptom == symptom)
                 {

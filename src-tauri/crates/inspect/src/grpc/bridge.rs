@@ -1,5 +1,5 @@
-//! Stands in front of a gRPC server, and repairs each request's `:authority`. Every other frame, and
-//! all that the server sends, passes as it is, so flow control stays between the two ends.
+//! A proxy in front of a gRPC server that repairs each request's `:authority`. Everything else
+//! passes unchanged, so flow control stays between the client and the server.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -8,34 +8,35 @@ use std::{fs, io};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader, BufWriter, copy};
 use tokio::time::{sleep, timeout};
 
-use super::frame::{Block, HEADERS, Head, PREFACE};
-use super::headers::{Reader, Writer};
+use super::frame::{FrameHeader, HEADERS, HeaderBlock, PREFACE};
+use super::headers::{HpackReader, HpackWriter};
 use super::socket::{self, Listener, Stream};
-use crate::grpc::diagnosis::{SOUND_AUTHORITY, is_sound_authority};
+use crate::grpc::diagnosis::{VALID_AUTHORITY, is_valid_authority};
 
 /// The server may be starting beside the bridge. A kubelet waits as long for its connection.
 const SERVER_TIMEOUT: Duration = Duration::from_secs(10);
 /// Also keeps the loop from spinning when accepting fails for want of descriptors.
-const PAUSE: Duration = Duration::from_millis(100);
+const RETRY_DELAY: Duration = Duration::from_millis(100);
 
-/// Dropping it removes the socket.
+/// A listening bridge. Dropping it removes the socket.
 pub struct Bridge {
     listener: Listener,
     path: PathBuf,
     server: PathBuf,
 }
 
+/// Why the bridge could not start.
 #[derive(Debug, thiserror::Error)]
 pub enum BridgeError {
-    #[error("--listen and --to are the same socket; move the server to another path")]
+    #[error("--listen and --to are the same socket. Move the server to another path.")]
     Loop,
     #[error(
-        "something is listening on {0} already; move the server to another path, and name that with --to"
+        "Another program is listening on {0}. Move the server to another path, and pass that path with --to."
     )]
     InUse(PathBuf),
-    #[error("{0} is not a socket, so it is left alone; listen on another path")]
+    #[error("{0} exists and is not a socket. Listen on another path.")]
     NotASocket(PathBuf),
-    #[error("cannot listen on {path}: {source}")]
+    #[error("Cannot listen on {path}: {source}")]
     Listen { path: PathBuf, source: io::Error },
 }
 
@@ -64,21 +65,21 @@ impl Bridge {
         Ok(Self { listener, path: path.to_owned(), server: server.to_owned() })
     }
 
-    /// Never ends. `tell` hears of each connection that had a repair or a fault.
-    pub async fn serve(&self, tell: fn(String)) {
+    /// Runs forever. `log` gets a message for each connection that was repaired or failed.
+    pub async fn serve(&self, log: fn(String)) {
         loop {
             match self.listener.accept().await {
                 Ok(client) => {
                     let server = self.server.clone();
                     tokio::spawn(async move {
-                        if let Err(error) = carry(client, &server, tell).await {
-                            tell(format!("A connection to {} broke: {error}", server.display()));
+                        if let Err(error) = forward(client, &server, log).await {
+                            log(format!("A connection to {} failed: {error}", server.display()));
                         }
                     });
                 }
                 Err(error) => {
-                    tell(format!("A connection was refused: {error}"));
-                    sleep(PAUSE).await;
+                    log(format!("A connection could not be accepted: {error}"));
+                    sleep(RETRY_DELAY).await;
                 }
             }
         }
@@ -98,12 +99,12 @@ fn real_path(path: &Path) -> PathBuf {
     whole.canonicalize().ok().or_else(in_real_folder).unwrap_or(whole)
 }
 
-async fn carry(mut client: Stream, server: &Path, tell: fn(String)) -> io::Result<()> {
-    let mut server = reach(server).await?;
+async fn forward(mut client: Stream, server: &Path, log: fn(String)) -> io::Result<()> {
+    let mut server = connect_with_retry(server).await?;
     let ((from_client, mut to_client), (mut from_server, mut to_server)) =
         (client.split(), server.split());
     let requests = async {
-        match repair(from_client, &mut to_server, tell).await {
+        match repair(from_client, &mut to_server, log).await {
             Err(error) if error.kind() == io::ErrorKind::InvalidData => return Err(error),
             // The server's last frames, such as its GOAWAY, are still due to the client.
             _ => drop(to_server.shutdown().await),
@@ -112,12 +113,12 @@ async fn carry(mut client: Stream, server: &Path, tell: fn(String)) -> io::Resul
     };
     tokio::select! {
         outcome = requests => outcome,
-        // Clients hang up without ceremony, which is no fault.
+        // Clients often disconnect abruptly, which is not an error.
         _ = copy(&mut from_server, &mut to_client) => Ok(()),
     }
 }
 
-async fn reach(server: &Path) -> io::Result<Stream> {
+async fn connect_with_retry(server: &Path) -> io::Result<Stream> {
     let mut last = io::ErrorKind::TimedOut.into();
     let trying = async {
         loop {
@@ -125,17 +126,17 @@ async fn reach(server: &Path) -> io::Result<Stream> {
                 Ok(stream) => return stream,
                 Err(error) => last = error,
             }
-            sleep(PAUSE).await;
+            sleep(RETRY_DELAY).await;
         }
     };
     timeout(SERVER_TIMEOUT, trying).await.map_err(|_| last)
 }
 
-/// Passes a client's frames on, with a sound `:authority`.
+/// Forwards a client's frames, replacing an invalid `:authority`.
 pub async fn repair(
     from: impl AsyncRead + Unpin,
     to: impl AsyncWrite + Unpin,
-    tell: fn(String),
+    log: fn(String),
 ) -> io::Result<()> {
     let (mut from, mut to) = (BufReader::new(from), BufWriter::new(to));
     for &expected in PREFACE {
@@ -147,26 +148,27 @@ pub async fn repair(
             return copy(&mut from, &mut to).await.map(drop);
         }
     }
-    let (mut reader, mut writer, mut has_told) = (Reader::new(), Writer::default(), false);
+    let (mut reader, mut writer, mut has_logged) =
+        (HpackReader::new(), HpackWriter::default(), false);
     loop {
         to.flush().await?;
-        let Some(head) = Head::read(&mut from).await? else { return Ok(()) };
+        let Some(head) = FrameHeader::read(&mut from).await? else { return Ok(()) };
         if head.kind != HEADERS {
             to.write_all(&head.bytes()).await?;
             copy(&mut (&mut from).take(head.length as u64), &mut to).await?;
             continue;
         }
-        let block = Block::read(head, &mut from).await?;
+        let block = HeaderBlock::read(head, &mut from).await?;
         let mut fields = reader.read(&block.fields)?;
         for (name, value) in &mut fields {
-            if matches!(&name[..], b":authority" | b"host") && !is_sound_authority(value) {
-                let sent = std::mem::replace(value, SOUND_AUTHORITY.into());
-                if !std::mem::replace(&mut has_told, true) {
+            if matches!(&name[..], b":authority" | b"host") && !is_valid_authority(value) {
+                let sent = std::mem::replace(value, VALID_AUTHORITY.into());
+                if !std::mem::replace(&mut has_logged, true) {
                     let sent = clearway_core::redact::mask_value(&String::from_utf8_lossy(&sent));
-                    tell(format!("Repaired :authority {sent:?} on a connection."));
+                    log(format!("Repaired :authority {sent:?} on a connection."));
                 }
             }
         }
-        to.write_all(&Block { fields: writer.write(&fields), ..block }.frames()).await?;
+        to.write_all(&HeaderBlock { fields: writer.write(&fields), ..block }.frames()).await?;
     }
 }

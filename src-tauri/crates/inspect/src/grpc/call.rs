@@ -1,4 +1,4 @@
-//! One gRPC call with a given `:authority`, to see whether the server takes it.
+//! Makes one gRPC call with a given `:authority`, to see whether the server accepts it.
 
 use std::io;
 use std::path::Path;
@@ -7,11 +7,14 @@ use tokio::io::{AsyncWriteExt, BufReader};
 use tokio::time::{Instant, timeout_at};
 
 use super::frame::{
-    ACK, Block, DATA, END_STREAM, GOAWAY, HEADERS, Head, PREFACE, RST_STREAM, SETTINGS, frame,
+    ACK, DATA, END_STREAM, FrameHeader, GOAWAY, HEADERS, HeaderBlock, PREFACE, RST_STREAM,
+    SETTINGS, frame,
 };
-use super::headers::{Reader, Writer};
+use super::headers::{HpackReader, HpackWriter};
 use super::socket::{self, Stream};
-use crate::grpc::diagnosis::CallOutcome;
+use crate::grpc::diagnosis::CallOutcome::{
+    self, Answered, NotHttp2, Rejected, Silent, Unreachable,
+};
 
 /// It changes nothing, and a server that lacks it says so in an answer, which is all that is needed.
 const METHOD: &str = "/grpc.health.v1.Health/Check";
@@ -33,16 +36,16 @@ const ERRORS: [&str; 10] = [
 pub async fn call(path: &Path, authority: &str, deadline: Instant) -> CallOutcome {
     let calling = async {
         match socket::connect(path).await {
-            Ok(stream) => converse(stream, authority)
+            Ok(stream) => exchange(stream, authority)
                 .await
-                .unwrap_or_else(|error| CallOutcome::Rejected(error.to_string())),
-            Err(error) => CallOutcome::Unreachable(error.to_string()),
+                .unwrap_or_else(|error| Rejected(error.to_string())),
+            Err(error) => Unreachable(error.to_string()),
         }
     };
-    timeout_at(deadline, calling).await.unwrap_or(CallOutcome::Silent)
+    timeout_at(deadline, calling).await.unwrap_or(Silent)
 }
 
-async fn converse(stream: Stream, authority: &str) -> io::Result<CallOutcome> {
+async fn exchange(stream: Stream, authority: &str) -> io::Result<CallOutcome> {
     let fields = [
         (":method", "POST"),
         (":scheme", "http"),
@@ -51,41 +54,36 @@ async fn converse(stream: Stream, authority: &str) -> io::Result<CallOutcome> {
         ("content-type", "application/grpc"),
         ("te", "trailers"),
     ];
-    let fields = Writer::default().write(&fields.map(|(name, value)| (name.into(), value.into())));
-    let request = Block { stream: STREAM, ends_stream: false, priority: None, fields };
+    let fields =
+        HpackWriter::default().write(&fields.map(|(name, value)| (name.into(), value.into())));
+    let request = HeaderBlock { stream: STREAM, ends_stream: false, priority: None, fields };
     let body = frame(DATA, END_STREAM, STREAM, &EMPTY_MESSAGE);
     let mut stream = BufReader::new(stream);
     stream
         .write_all(&[PREFACE, &frame(SETTINGS, 0, 0, &[]), &request.frames(), &body].concat())
         .await?;
 
-    let mut next = Head::read(&mut stream).await.ok().flatten();
+    let mut next = FrameHeader::read(&mut stream).await.ok().flatten();
     if next.is_none_or(|first| first.kind != SETTINGS || first.stream != 0) {
-        return Ok(CallOutcome::NotHttp2);
+        return Ok(NotHttp2);
     }
     while let Some(head) = next {
         if head.kind == HEADERS {
-            let fields = Reader::new().read(&Block::read(head, &mut stream).await?.fields)?;
+            let fields =
+                HpackReader::new().read(&HeaderBlock::read(head, &mut stream).await?.fields)?;
             let status = fields.iter().find(|(name, _)| name == b":status");
             let status =
                 status.map(|(_, value)| String::from_utf8_lossy(value)).unwrap_or_default();
             let answer = format!("HTTP status {status}");
-            return Ok(if status == "400" {
-                CallOutcome::Rejected(answer)
-            } else {
-                CallOutcome::Answered(answer)
-            });
+            return Ok(if status == "400" { Rejected(answer) } else { Answered(answer) });
         }
         let payload = head.payload(&mut stream).await?;
         match head.kind {
             RST_STREAM => {
-                return Ok(CallOutcome::Rejected(format!(
-                    "RST_STREAM with {}",
-                    error(&payload, 0)
-                )));
+                return Ok(Rejected(format!("RST_STREAM with {}", error(&payload, 0))));
             }
             GOAWAY => {
-                return Ok(CallOutcome::Rejected(format!("GOAWAY with {}", error(&payload, 4))));
+                return Ok(Rejected(format!("GOAWAY with {}", error(&payload, 4))));
             }
             // A server that has answered and closed fails this write, and its answer is still to be read.
             SETTINGS if head.flags & ACK == 0 => {
@@ -93,9 +91,9 @@ async fn converse(stream: Stream, authority: &str) -> io::Result<CallOutcome> {
             }
             _ => {}
         }
-        next = Head::read(&mut stream).await?;
+        next = FrameHeader::read(&mut stream).await?;
     }
-    Ok(CallOutcome::Rejected("the connection was closed".to_owned()))
+    Ok(Rejected("the connection was closed".to_owned()))
 }
 
 fn error(payload: &[u8], at: usize) -> String {

@@ -1,4 +1,4 @@
-//! A gRPC server on a Unix socket, and which `:authority` it puts up with.
+//! Tests which `:authority` values a gRPC server on a Unix socket accepts.
 
 use std::path::{Path, PathBuf};
 
@@ -7,14 +7,13 @@ use clearway_core::route::cause::Cause;
 use clearway_core::route::{Fix, LinkState, PathNode, Route, RouteKind, RouteState};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-pub const SOUND_AUTHORITY: &str = "localhost";
+pub const VALID_AUTHORITY: &str = "localhost";
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
-const OLD_KUBELETS: &str =
-    "Kubelets before 1.26 send the path to CSI and device plugins, and cannot register this one.";
+const OLD_KUBELETS: &str = "Kubelets before 1.26 send the path to CSI and device plugins, so they cannot register this plugin.";
 const NEW_KUBELETS: &str = "Current kubelets, such as 1.34, send the encoded path to a plugin's registration socket, and `localhost` to the plugin itself.";
 
-/// How a server took one call.
+/// How the server responded to one call.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum CallOutcome {
     Answered(String),
@@ -34,11 +33,11 @@ pub fn path_in(address: &str) -> Option<PathBuf> {
 /// What callers send for this socket: `localhost`, its path, and its path percent-encoded.
 pub fn authorities(path: &Path) -> [String; 3] {
     let path = path.to_string_lossy();
-    [SOUND_AUTHORITY.to_owned(), path.to_string(), utf8_percent_encode(&path, RESERVED).to_string()]
+    [VALID_AUTHORITY.to_owned(), path.to_string(), utf8_percent_encode(&path, RESERVED).to_string()]
 }
 
 /// Whether it is a host, with or without a port, as every server accepts.
-pub fn is_sound_authority(value: &[u8]) -> bool {
+pub fn is_valid_authority(value: &[u8]) -> bool {
     let Ok(text) = str::from_utf8(value) else { return false };
     let (host, port) = clearway_core::proxy::endpoint::split_port(text);
     let is_name =
@@ -52,53 +51,34 @@ pub fn diagnose(path: &Path, calls: &[(CallOutcome, u32); 3]) -> Route {
     use CallOutcome::{Answered, NotHttp2, Rejected, Silent, Unreachable};
 
     let name = path.display().to_string();
-    let bad = Some(Cause::GrpcBadAuthority);
+    let fail = |cause, summary: &str| (RouteState::Fail, cause, summary.to_owned());
+    let rejects = |what: &str, how: &str, who: &str| {
+        let summary = format!("The server rejects {what} as :authority ({how}). {who}");
+        (RouteState::Warn, Some(Cause::GrpcBadAuthority), summary)
+    };
+    let not_proxy = Some(Cause::NotProxy);
     let (state, cause, summary) = match calls.each_ref().map(|(outcome, _)| outcome) {
-        [Unreachable(why), ..] => (
-            RouteState::Fail,
-            Some(Cause::NotProxy),
-            format!("The socket cannot be opened: {why}."),
+        [Unreachable(why), ..] => fail(not_proxy, &format!("The socket cannot be opened: {why}.")),
+        [NotHttp2, ..] => fail(not_proxy, "The server does not speak gRPC without TLS."),
+        [Silent, ..] => fail(None, "The server did not answer in time."),
+        [Rejected(how), ..] => {
+            fail(None, &format!("The server rejects even a call to `localhost`: {how}."))
+        }
+        [_, Rejected(how), Rejected(_)] => rejects(
+            "its own path, plain or encoded,",
+            how,
+            &format!("{OLD_KUBELETS} {NEW_KUBELETS}"),
         ),
-        [NotHttp2, ..] => (
-            RouteState::Fail,
-            Some(Cause::NotProxy),
-            "The server does not speak gRPC without TLS.".to_owned(),
-        ),
-        [Silent, ..] => (RouteState::Fail, None, "The server did not answer in time.".to_owned()),
-        [Rejected(how), ..] => (
-            RouteState::Fail,
-            None,
-            format!("The server rejects even a call to `localhost`: {how}."),
-        ),
-        [_, Rejected(how), Rejected(_)] => (
-            RouteState::Warn,
-            bad,
-            format!(
-                "The server rejects its own path as :authority, plain or encoded ({how}). {OLD_KUBELETS} {NEW_KUBELETS}"
-            ),
-        ),
-        [_, Rejected(how), _] => (
-            RouteState::Warn,
-            bad,
-            format!("The server rejects its own path as :authority ({how}). {OLD_KUBELETS}"),
-        ),
-        [_, _, Rejected(how)] => (
-            RouteState::Warn,
-            bad,
-            format!(
-                "The server rejects its percent-encoded path as :authority ({how}). {NEW_KUBELETS}"
-            ),
-        ),
-        [_, Answered(_), Answered(_)] => (
-            RouteState::Ok,
-            None,
-            "The server takes every :authority that kubelets send.".to_owned(),
-        ),
-        _ => (
-            RouteState::Warn,
-            None,
-            "The server answers `localhost`, but not in time when given its path.".to_owned(),
-        ),
+        [_, Rejected(how), _] => rejects("its own path", how, OLD_KUBELETS),
+        [_, _, Rejected(how)] => rejects("its percent-encoded path", how, NEW_KUBELETS),
+        [_, Answered(_), Answered(_)] => {
+            (RouteState::Ok, None, "The server accepts every :authority that kubelets send.".into())
+        }
+        _ => {
+            let summary =
+                "The server answers `localhost`, but times out when :authority is its path.";
+            (RouteState::Warn, None, summary.into())
+        }
     };
     let hops = authorities(path).into_iter().zip(calls).map(|(target, (outcome, millis))| Hop {
         step: HopKind::Http,
@@ -112,26 +92,25 @@ pub fn diagnose(path: &Path, calls: &[(CallOutcome, u32); 3]) -> Route {
         },
     });
     let bridge = format!(
-        "No proxy setting helps. Upgrade the caller, or move the server to another socket and run `clearway bridge --listen {name} --to THAT`."
+        "Proxy settings cannot fix this. Upgrade the caller, or move the server to another socket and run `clearway bridge --listen {name} --to NEW_SOCKET`."
     );
     let link = if state == RouteState::Fail { LinkState::Broken } else { LinkState::Ok };
+    let fixes = match cause {
+        Some(Cause::GrpcBadAuthority) => vec![Fix::advice(bridge)],
+        _ => Vec::new(),
+    };
+    let (id, title) = (format!("socket:{name}"), format!("gRPC → {name}"));
     Route {
         state,
         cause,
         hops: hops.collect(),
-        fixes: (cause == bad).then(|| Fix::advice(bridge)).into_iter().collect(),
+        fixes,
         path: vec![
             PathNode { label: "gRPC client".to_owned(), link: LinkState::Ok },
             PathNode { label: name.clone(), link },
         ],
         millis: Some(calls[0].1),
-        ..Route::untested(
-            format!("socket:{name}"),
-            RouteKind::Socket,
-            &name,
-            format!("gRPC → {name}"),
-            summary,
-        )
+        ..Route::untested(id, RouteKind::Socket, &name, title, summary)
     }
 }
 
@@ -141,11 +120,11 @@ mod tests {
 
     #[test]
     fn only_a_host_and_port_is_left_alone() {
-        for sound in ["localhost", "csi.example.com:443", "[::1]:50051", "10.0.0.1"] {
-            assert!(is_sound_authority(sound.as_bytes()), "{sound}");
+        for valid in ["localhost", "csi.example.com:443", "[::1]:50051", "10.0.0.1"] {
+            assert!(is_valid_authority(valid.as_bytes()), "{valid}");
         }
         for odd in ["", "/csi/csi.sock", "%2Fcsi.sock", r"C:\csi.sock", "unix:csi.sock", "a b"] {
-            assert!(!is_sound_authority(odd.as_bytes()), "{odd}");
+            assert!(!is_valid_authority(odd.as_bytes()), "{odd}");
         }
     }
 }

@@ -26,7 +26,7 @@ const SAFE_LENGTH: usize = 16_384;
 pub(super) const MAX_BLOCK: usize = 1 << 20;
 
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Head {
+pub(super) struct FrameHeader {
     pub(super) length: usize,
     pub(super) kind: u8,
     pub(super) flags: u8,
@@ -34,14 +34,14 @@ pub(super) struct Head {
 }
 
 /// A HEADERS frame together with its CONTINUATIONs, less the padding.
-pub(super) struct Block {
+pub(super) struct HeaderBlock {
     pub(super) stream: u32,
     pub(super) ends_stream: bool,
     pub(super) priority: Option<[u8; PRIORITY_LENGTH]>,
     pub(super) fields: Vec<u8>,
 }
 
-impl Head {
+impl FrameHeader {
     /// `None` if the peer has closed between two frames.
     pub(super) async fn read(from: &mut (impl AsyncRead + Unpin)) -> io::Result<Option<Self>> {
         let mut bytes = [0; 9];
@@ -62,7 +62,7 @@ impl Head {
 
     pub(super) async fn payload(self, from: &mut (impl AsyncRead + Unpin)) -> io::Result<Vec<u8>> {
         if self.length > MAX_BLOCK {
-            return Err(broken("a frame is over 1 MB"));
+            return Err(invalid_data("a frame is over 1 MB"));
         }
         let mut payload = vec![0; self.length];
         from.read_exact(&mut payload).await?;
@@ -71,29 +71,32 @@ impl Head {
 }
 
 pub(super) fn frame(kind: u8, flags: u8, stream: u32, payload: &[u8]) -> Vec<u8> {
-    [&Head { length: payload.len(), kind, flags, stream }.bytes(), payload].concat()
+    [&FrameHeader { length: payload.len(), kind, flags, stream }.bytes(), payload].concat()
 }
 
-impl Block {
-    pub(super) async fn read(first: Head, from: &mut (impl AsyncRead + Unpin)) -> io::Result<Self> {
+impl HeaderBlock {
+    pub(super) async fn read(
+        first: FrameHeader,
+        from: &mut (impl AsyncRead + Unpin),
+    ) -> io::Result<Self> {
         let payload = first.payload(from).await?;
-        let mut block =
-            Self::start(first, &payload).ok_or_else(|| broken("a HEADERS frame is too short"))?;
+        let mut block = Self::start(first, &payload)
+            .ok_or_else(|| invalid_data("a HEADERS frame is too short"))?;
         let mut last = first;
         while last.flags & END_HEADERS == 0 {
-            let next = Head::read(from)
+            let next = FrameHeader::read(from)
                 .await?
                 .filter(|next| (next.kind, next.stream) == (CONTINUATION, first.stream));
-            last = next.ok_or_else(|| broken("a header block is cut short"))?;
+            last = next.ok_or_else(|| invalid_data("a header block is cut short"))?;
             block.fields.extend(last.payload(from).await?);
             if block.fields.len() > MAX_BLOCK {
-                return Err(broken("a header block is over 1 MB"));
+                return Err(invalid_data("a header block is over 1 MB"));
             }
         }
         Ok(block)
     }
 
-    fn start(head: Head, mut payload: &[u8]) -> Option<Self> {
+    fn start(head: FrameHeader, mut payload: &[u8]) -> Option<Self> {
         if head.flags & PADDED != 0 {
             let (&padding, rest) = payload.split_first()?;
             payload = &rest[..rest.len().checked_sub(padding.into())?];
@@ -124,6 +127,6 @@ impl Block {
     }
 }
 
-pub(super) fn broken(why: impl ToString) -> io::Error {
+pub(super) fn invalid_data(why: impl ToString) -> io::Error {
     io::Error::new(io::ErrorKind::InvalidData, why.to_string())
 }

@@ -5,7 +5,7 @@ use std::io;
 use loona_hpack::Decoder;
 use loona_hpack::encoder::encode_integer;
 
-use super::frame::{MAX_BLOCK, broken};
+use super::frame::{MAX_BLOCK, invalid_data};
 
 /// Tells the peer that no table is used, which holds whatever size it goes on to allow.
 const NO_TABLE: u8 = 0x20;
@@ -17,15 +17,15 @@ const FIELD_OVERHEAD: usize = 32;
 pub(super) type Field = (Vec<u8>, Vec<u8>);
 
 /// One connection's table, which follows the sender's.
-pub(super) struct Reader(Decoder<'static>);
+pub(super) struct HpackReader(Decoder<'static>);
 
 /// Writes every field in full, so that it need not follow the receiver's settings.
 #[derive(Default)]
-pub(super) struct Writer {
+pub(super) struct HpackWriter {
     has_begun: bool,
 }
 
-impl Reader {
+impl HpackReader {
     pub(super) fn new() -> Self {
         let mut decoder = Decoder::new();
         decoder.set_max_allowed_table_size(MAX_BLOCK);
@@ -41,12 +41,16 @@ impl Reader {
                 fields.push((name.into_owned(), value.into_owned()));
             }
         });
-        keep.map_err(broken)?;
-        if size > MAX_BLOCK { Err(broken("the headers unpack to over 1 MB")) } else { Ok(fields) }
+        keep.map_err(invalid_data)?;
+        if size > MAX_BLOCK {
+            Err(invalid_data("the headers unpack to over 1 MB"))
+        } else {
+            Ok(fields)
+        }
     }
 }
 
-impl Writer {
+impl HpackWriter {
     pub(super) fn write(&mut self, fields: &[Field]) -> Vec<u8> {
         // Some decoders refuse a block that holds nothing but the table's size.
         if fields.is_empty() {

@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 use walkdir::WalkDir;
 
-use super::lines::{self, Numbering, Place};
-use super::scope::Home;
+use super::lines::{self, Numbering, SourceLocation};
+use super::scope::RunsOn;
 use super::{Linter, manifest};
 
 const YAML_ENDINGS: [&str; 3] = ["yaml", "yml", "json"];
@@ -22,6 +22,7 @@ const SYSTEM_FOLDERS: [&str; 4] = ["/etc", "/lib/systemd", "/usr/lib/systemd", "
 /// Far above a rendered chart with all its custom resource definitions.
 const MAX_FILE: u64 = 256 << 20;
 
+/// Something to lint.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "kebab-case")]
 pub enum LintSource {
@@ -48,10 +49,10 @@ impl Linter {
                 LintSource::Path(path) if path.is_dir() => linter.add_folder(path, &mut seen),
                 LintSource::Path(path) => linter.add_file(path, &mut seen),
                 LintSource::Text { name, text } => {
-                    linter.add(Path::new(name), text.as_bytes(), Home::Unknown);
+                    linter.add(Path::new(name), text.as_bytes(), RunsOn::Unknown);
                 }
                 LintSource::Bytes { name, bytes } => {
-                    drop(linter.add(Path::new(name), bytes, Home::Unknown))
+                    drop(linter.add(Path::new(name), bytes, RunsOn::Unknown))
                 }
             }
         }
@@ -84,21 +85,22 @@ impl Linter {
         if !seen.insert(real) {
             return;
         }
-        let home = if is_installed { Home::ThisComputer } else { Home::Unknown };
+        let runs_on = if is_installed { RunsOn::ThisComputer } else { RunsOn::Unknown };
         match read_file(path) {
             Ok(bytes) => {
-                for named in self.add(path, &bytes, home) {
+                for named in self.add(path, &bytes, runs_on) {
                     self.add_file(&path.with_file_name(named), seen);
                 }
             }
             Err(error) => {
-                self.problems.push(Problem::new(format!("cannot read it: {error}")).in_file(path));
+                self.problems
+                    .push(Problem::new(format!("Cannot read the file: {error}")).in_file(path));
             }
         }
     }
 
     /// Returns the files that this one names.
-    fn add(&mut self, name: &Path, bytes: &[u8], home: Home) -> Vec<String> {
+    fn add(&mut self, name: &Path, bytes: &[u8], runs_on: RunsOn) -> Vec<String> {
         let text = match Text::decode_leniently(bytes) {
             Ok(text) => text.as_str().replace("\r\n", "\n").replace('\r', "\n"),
             Err(problem) => {
@@ -106,11 +108,12 @@ impl Linter {
                 return Vec::new();
             }
         };
-        let place = Place { file: name.to_string_lossy().into(), lines: Numbering::From(1) };
+        let location =
+            SourceLocation { file: name.to_string_lossy().into(), lines: Numbering::From(1) };
         if is_yaml(name, &text) {
-            return manifest::read(&text, &place, self);
+            return manifest::read(&text, &location, self);
         }
-        self.scopes.push(lines::read(&text, &place, home));
+        self.scopes.push(lines::read(&text, &location, runs_on));
         Vec::new()
     }
 }
@@ -118,9 +121,10 @@ impl Linter {
 fn read_file(path: &Path) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     fs::File::open(path)?.take(MAX_FILE + 1).read_to_end(&mut bytes)?;
-    match bytes.len() as u64 > MAX_FILE {
-        true => Err(io::Error::other(format!("it is over {} MB", MAX_FILE >> 20))),
-        false => Ok(bytes),
+    if bytes.len() as u64 > MAX_FILE {
+        Err(io::Error::other(format!("it is over {} MB", MAX_FILE >> 20)))
+    } else {
+        Ok(bytes)
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use clearway_core::text::assignment;
 
-use super::scope::{Home, Scope, Value, Variable};
+use super::scope::{RunsOn, Scope, Variable, VariableValue};
 
 /// What may stand before `NAME=value`.
 const KEYWORDS: [&str; 7] = ["export ", "declare -x ", "set ", "SET ", "ENV ", "ARG ", "$env:"];
@@ -14,7 +14,7 @@ const SPECIFIERS: &str = "aAbBCdDEfgGhHiIjJlLmMnNopPqsStTuUvVwWyY";
 
 /// Where a text's lines are.
 #[derive(Clone)]
-pub(super) struct Place {
+pub(super) struct SourceLocation {
     pub(super) file: Arc<str>,
     pub(super) lines: Numbering,
 }
@@ -28,7 +28,7 @@ pub(super) enum Numbering {
     None,
 }
 
-impl Place {
+impl SourceLocation {
     pub(super) fn line(&self, within: usize) -> Option<usize> {
         match self.lines {
             Numbering::From(first) => Some(first + within.saturating_sub(1)),
@@ -46,7 +46,7 @@ impl Place {
         Self { lines, file: self.file.clone() }
     }
 
-    pub(super) fn variable(&self, within: usize, name: &str, value: Value) -> Variable {
+    pub(super) fn variable(&self, within: usize, name: &str, value: VariableValue) -> Variable {
         Variable { name: name.to_owned(), value, file: self.file.clone(), line: self.line(within) }
     }
 }
@@ -58,9 +58,9 @@ pub(super) fn is_unit(text: &str) -> bool {
     })
 }
 
-pub(super) fn read(text: &str, place: &Place, home: Home) -> Scope {
-    let scope = Scope::new("", home);
-    if is_unit(text) { unit(text, place, scope) } else { env_file(text, place, scope) }
+pub(super) fn read(text: &str, location: &SourceLocation, runs_on: RunsOn) -> Scope {
+    let scope = Scope::new("", runs_on);
+    if is_unit(text) { unit(text, location, scope) } else { env_file(text, location, scope) }
 }
 
 /// Whether the line is an assignment, which no YAML document starts with.
@@ -68,13 +68,17 @@ pub(super) fn assigns(line: &str) -> bool {
     assignment(without_keyword(line.trim()).1).is_some()
 }
 
-fn env_file(text: &str, place: &Place, mut scope: Scope) -> Scope {
+fn env_file(text: &str, location: &SourceLocation, mut scope: Scope) -> Scope {
     for (number, line) in joined(text, "") {
         let (has_keyword, rest) = without_keyword(&line);
         let words = shlex::split(rest).unwrap_or_default();
         let all_assign = words.iter().all(|word| word.contains('='));
         let mut set = |(name, value): (&str, &str)| {
-            scope.variables.push(place.variable(number, name, Value::Plain(value.to_owned())));
+            scope.variables.push(location.variable(
+                number,
+                name,
+                VariableValue::Plain(value.to_owned()),
+            ));
         };
         match (assignment(rest), words.as_slice()) {
             (Some(_), [_, _, ..]) if all_assign => {
@@ -89,7 +93,7 @@ fn env_file(text: &str, place: &Place, mut scope: Scope) -> Scope {
     scope
 }
 
-fn unit(text: &str, place: &Place, mut scope: Scope) -> Scope {
+fn unit(text: &str, location: &SourceLocation, mut scope: Scope) -> Scope {
     let physical: Vec<_> = text.lines().collect();
     for (number, line) in joined(text, " ") {
         let Some((key, rest)) = line.split_once('=') else { continue };
@@ -105,21 +109,21 @@ fn unit(text: &str, place: &Place, mut scope: Scope) -> Scope {
             let start = format!("{name}=");
             let below = physical.iter().skip(number - 1).position(|line| line.contains(&start));
             let line = number + below.unwrap_or(0);
-            scope.variables.push(place.variable(line, name, with_specifiers(value)));
+            scope.variables.push(location.variable(line, name, with_specifiers(value)));
         }
     }
     scope
 }
 
-fn with_specifiers(value: &str) -> Value {
+fn with_specifiers(value: &str) -> VariableValue {
     let tails = || value.split("%%").flat_map(|piece| piece.split('%').skip(1));
     let is_unknown = |c: char| c.is_ascii_alphanumeric() && !SPECIFIERS.contains(c);
     if tails().any(|tail| tail.starts_with(is_unknown)) {
-        Value::Dropped(value.to_owned())
+        VariableValue::Dropped(value.to_owned())
     } else if tails().any(|tail| tail.starts_with(|c| SPECIFIERS.contains(c))) {
-        Value::Unknown
+        VariableValue::Unknown
     } else {
-        Value::Plain(value.replace("%%", "%"))
+        VariableValue::Plain(value.replace("%%", "%"))
     }
 }
 

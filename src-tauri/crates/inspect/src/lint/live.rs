@@ -6,12 +6,12 @@ use futures_util::StreamExt;
 use futures_util::stream;
 use serde_json::Value;
 
-use super::lines::{Numbering, Place};
+use super::lines::{Numbering, SourceLocation};
 use super::{Linter, manifest, scope};
 use crate::cluster::{ClusterError, Kubectl, workloads};
 
 /// How many kubectls run at a time.
-const AT_ONCE: usize = 4;
+const MAX_CONCURRENT: usize = 4;
 
 pub async fn read(
     kubectl: &Kubectl,
@@ -24,15 +24,16 @@ pub async fn read(
     }
     let mut wanted = BTreeSet::new();
     for scope in &live.scopes {
-        let plain = scope.wanted_stores().filter(|store| !store.is_secret);
-        wanted
-            .extend(plain.filter_map(|store| Some((scope.namespace.clone()?, store.name.clone()))));
+        let plain = scope.referenced_objects().filter(|object| !object.is_secret);
+        wanted.extend(
+            plain.filter_map(|object| Some((scope.namespace.clone()?, object.name.clone()))),
+        );
     }
     let fetch = async |(namespace, name): (String, String)| {
         kubectl.get(&format!("/api/v1/namespaces/{namespace}/configmaps/{name}")).await
     };
     let fetches: Vec<_> = wanted.into_iter().map(fetch).collect();
-    for fetched in stream::iter(fetches).buffered(AT_ONCE).collect::<Vec<_>>().await {
+    for fetched in stream::iter(fetches).buffered(MAX_CONCURRENT).collect::<Vec<_>>().await {
         match fetched {
             Ok(config_map) => add(kubectl, &config_map, &mut live),
             Err(ClusterError::NotFound(_)) => {}
@@ -40,7 +41,7 @@ pub async fn read(
             Err(other) => return Err(other),
         }
     }
-    linter.resolved.extend(scope::resolve(live.scopes, &live.stores));
+    linter.resolved.extend(scope::resolve(live.scopes, &live.objects));
     linter.notes.extend(live.notes);
     linter.problems.extend(live.problems);
     Ok(())
@@ -50,6 +51,6 @@ fn add(kubectl: &Kubectl, object: &Value, linter: &mut Linter) {
     let text = |pointer| object.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
     let kind = text("/kind").to_lowercase();
     let parts = [&kubectl.context, text("/metadata/namespace"), &kind, text("/metadata/name")];
-    let place = Place { file: parts.join("/").into(), lines: Numbering::None };
-    manifest::read(&object.to_string(), &place, linter);
+    let location = SourceLocation { file: parts.join("/").into(), lines: Numbering::None };
+    manifest::read(&object.to_string(), &location, linter);
 }

@@ -4,71 +4,76 @@ use std::sync::Arc;
 
 use clearway_core::proxy::vars::{ALL_PROXY, HTTP_PROXY, HTTPS_PROXY, NO_PROXY};
 
-#[derive(Clone)]
+/// The environment of one container, unit or file.
+#[derive(Clone, Default)]
 pub(super) struct Scope {
     pub(super) owner: String,
-    pub(super) home: Home,
+    pub(super) runs_on: RunsOn,
     pub(super) namespace: Option<String>,
     /// In order, so that the last of a name wins.
     pub(super) variables: Vec<Variable>,
-    /// The stores that `envFrom` names, each with its prefix.
-    pub(super) imports: Vec<(StoreName, String)>,
+    /// The ConfigMaps and Secrets that `envFrom` names, each with its prefix.
+    pub(super) imports: Vec<(ObjectRef, String)>,
     /// Whether more variables may come from somewhere that was not read.
     pub(super) is_partial: bool,
 }
 
 /// Where the program runs, which decides what `localhost` means and whether it talks to a cluster.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub(super) enum Home {
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub(super) enum RunsOn {
     /// `ports` are those on which something else in the pod listens.
     Pod {
         ports: Vec<u16>,
         on_host_network: bool,
     },
     ThisComputer,
+    #[default]
     Unknown,
 }
 
+/// One assignment, and where it is written.
 #[derive(Clone)]
 pub(super) struct Variable {
     pub(super) name: String,
-    pub(super) value: Value,
+    pub(super) value: VariableValue,
     pub(super) file: Arc<str>,
     pub(super) line: Option<usize>,
 }
 
+/// A variable's value, or where it comes from.
 #[derive(Clone, PartialEq, Eq)]
-pub(super) enum Value {
+pub(super) enum VariableValue {
     Plain(String),
     /// From a Secret, where a password belongs.
     Secret(String),
     /// Text in which systemd finds a `%` specifier that it does not know.
     Dropped(String),
-    Key(StoreName, String),
+    Key(ObjectRef, String),
     Unknown,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(super) struct StoreName {
+pub(super) struct ObjectRef {
     pub(super) is_secret: bool,
     pub(super) name: String,
 }
 
 /// A ConfigMap or a Secret.
-pub(super) struct Store {
-    pub(super) name: StoreName,
+pub(super) struct ConfigObject {
+    pub(super) name: ObjectRef,
     pub(super) scope: Scope,
 }
 
+/// Which of the four proxy variables a name means.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Role {
+pub(crate) enum ProxyVar {
     Https,
     Http,
     All,
     Bypass,
 }
 
-impl Role {
+impl ProxyVar {
     pub(crate) const ALL: [Self; 4] = [Self::Https, Self::Http, Self::All, Self::Bypass];
 
     /// What a name was meant as, however it is capitalised or joined.
@@ -90,15 +95,8 @@ impl Role {
 }
 
 impl Scope {
-    pub(super) fn new(owner: impl Into<String>, home: Home) -> Self {
-        Self {
-            owner: owner.into(),
-            home,
-            namespace: None,
-            variables: Vec::new(),
-            imports: Vec::new(),
-            is_partial: false,
-        }
+    pub(super) fn new(owner: impl Into<String>, runs_on: RunsOn) -> Self {
+        Self { owner: owner.into(), runs_on, ..Self::default() }
     }
 
     pub(super) fn get(&self, name: &str) -> Option<&Variable> {
@@ -106,22 +104,22 @@ impl Scope {
     }
 
     pub(super) fn mentions_a_proxy(&self) -> bool {
-        self.variables.iter().any(|variable| Role::of(&variable.name).is_some())
+        self.variables.iter().any(|variable| ProxyVar::of(&variable.name).is_some())
     }
 
-    /// The stores whose content could change the proxy variables.
-    pub(super) fn wanted_stores(&self) -> impl Iterator<Item = &StoreName> {
+    /// The ConfigMaps and Secrets that could change the proxy variables.
+    pub(super) fn referenced_objects(&self) -> impl Iterator<Item = &ObjectRef> {
         let keys = self.variables.iter().filter_map(|variable| match &variable.value {
-            Value::Key(store, _) if Role::of(&variable.name).is_some() => Some(store),
+            VariableValue::Key(object, _) if ProxyVar::of(&variable.name).is_some() => Some(object),
             _ => None,
         });
-        self.imports.iter().map(|(store, _)| store).chain(keys)
+        self.imports.iter().map(|(object, _)| object).chain(keys)
     }
 
     /// As keys, `httpsProxy` and `https-proxy` are no misspellings but a chart's or a tool's own.
     pub(super) fn with_keys_as_variables(mut self) -> Self {
         for variable in self.variables.iter_mut().filter(|one| !one.name.contains('_')) {
-            if let Some(role) = Role::of(&variable.name) {
+            if let Some(role) = ProxyVar::of(&variable.name) {
                 variable.name = role.names()[1].to_owned();
                 // Whatever reads such keys often adds the cluster's own addresses.
                 self.is_partial = true;
@@ -130,70 +128,74 @@ impl Scope {
         self
     }
 
-    fn filled_from(mut self, stores: &[Store]) -> Self {
+    fn filled_from(mut self, objects: &[ConfigObject]) -> Self {
         let own = std::mem::take(&mut self.variables);
-        let find = |name: &StoreName| {
-            stores.iter().rfind(|store| store.is_called(name, self.namespace.as_deref()))
+        let find = |name: &ObjectRef| {
+            objects.iter().rfind(|object| object.is_called(name, self.namespace.as_deref()))
         };
         let mut variables = Vec::new();
         for (name, prefix) in &self.imports {
-            self.is_partial |= find(name).is_none_or(|store| store.scope.is_partial);
-            let imported = find(name).into_iter().flat_map(|store| &store.scope.variables);
-            variables.extend(
-                imported
-                    .map(|one| Variable { name: format!("{prefix}{}", one.name), ..one.clone() }),
-            );
+            self.is_partial |= find(name).is_none_or(|object| object.scope.is_partial);
+            let imported = find(name).into_iter().flat_map(|object| &object.scope.variables);
+            for one in imported {
+                variables.push(Variable { name: format!("{prefix}{}", one.name), ..one.clone() });
+            }
         }
         for variable in own {
-            let Value::Key(store, key) = &variable.value else {
+            let VariableValue::Key(object, key) = &variable.value else {
                 variables.push(variable);
                 continue;
             };
-            variables.push(match find(store).and_then(|store| store.scope.get(key)) {
+            variables.push(match find(object).and_then(|object| object.scope.get(key)) {
                 Some(stored) => Variable { name: variable.name, ..stored.clone() },
-                None => Variable { value: Value::Unknown, ..variable },
+                None => Variable { value: VariableValue::Unknown, ..variable },
             });
         }
         Self { variables, ..self }
     }
 }
 
-impl Home {
+impl RunsOn {
     pub(super) const POD: Self = Self::Pod { ports: Vec::new(), on_host_network: false };
 }
 
 impl Variable {
     pub(super) fn text(&self) -> Option<&str> {
         match &self.value {
-            Value::Plain(text) | Value::Secret(text) | Value::Dropped(text) => Some(text),
-            Value::Key(..) | Value::Unknown => None,
+            VariableValue::Plain(text)
+            | VariableValue::Secret(text)
+            | VariableValue::Dropped(text) => Some(text),
+            VariableValue::Key(..) | VariableValue::Unknown => None,
         }
     }
 }
 
-impl Store {
-    fn is_called(&self, name: &StoreName, namespace: Option<&str>) -> bool {
+impl ConfigObject {
+    fn is_called(&self, name: &ObjectRef, namespace: Option<&str>) -> bool {
         let namespaces = self.scope.namespace.as_deref().zip(namespace);
         self.name == *name && namespaces.is_none_or(|(own, wanted)| own == wanted)
     }
 }
 
-/// The scopes that have proxy variables, with their ConfigMaps and Secrets filled in. A store that
-/// nothing here uses is judged by itself.
-pub(super) fn resolve(scopes: Vec<Scope>, stores: &[Store]) -> Vec<Scope> {
-    let is_used = |store: &Store| {
+/// The scopes that have proxy variables, with their ConfigMaps and Secrets filled in. A ConfigMap or
+/// Secret that no scope uses is checked by itself.
+pub(super) fn resolve(scopes: Vec<Scope>, objects: &[ConfigObject]) -> Vec<Scope> {
+    let is_used = |object: &ConfigObject| {
         scopes.iter().any(|scope| {
-            scope.wanted_stores().any(|name| store.is_called(name, scope.namespace.as_deref()))
+            scope
+                .referenced_objects()
+                .any(|name| object.is_called(name, scope.namespace.as_deref()))
         })
     };
-    let unused = stores.iter().filter(|store| store.scope.mentions_a_proxy() && !is_used(store));
+    let unused =
+        objects.iter().filter(|object| object.scope.mentions_a_proxy() && !is_used(object));
     // A Secret usually holds only the proxy, for its password.
-    let alone = |Store { name, scope }: &Store| {
+    let alone = |ConfigObject { name, scope }: &ConfigObject| {
         Scope { is_partial: scope.is_partial || name.is_secret, ..scope.clone() }
             .with_keys_as_variables()
     };
     let unused: Vec<_> = unused.map(alone).collect();
-    let filled = scopes.into_iter().map(|scope| scope.filled_from(stores));
+    let filled = scopes.into_iter().map(|scope| scope.filled_from(objects));
     filled.chain(unused).filter(Scope::mentions_a_proxy).collect()
 }
 

@@ -74,16 +74,16 @@ fn the_uncovered_service_ip_is_named() {
 
 #[test]
 fn without_a_range_only_a_list_with_no_address_is_certain_to_lack_the_api() {
-    let judged = |list| {
+    let checked = |list| {
         let text = deployment(&[("HTTPS_PROXY", PROXY), ("NO_PROXY", list)]);
         Linter::read(&[LintSource::Text { name: "pasted".into(), text }]).check(&cluster(None))
     };
     assert_eq!(
-        found(&judged("127.0.0.1,.cluster.local,.cluster.local.")),
+        found(&checked("127.0.0.1,.cluster.local,.cluster.local.")),
         [("bypass-missing", 10)]
     );
-    assert_eq!(found(&judged(REPORTED)), []);
-    assert!(judged(REPORTED).notes[0].contains("--service-cidr"));
+    assert_eq!(found(&checked(REPORTED)), []);
+    assert!(checked(REPORTED).notes[0].contains("--service-cidr"));
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Sorts what a program did into proxied, rightly direct, and gone around.
+//! Classifies a program's connections: proxied, direct as configured, or bypassing the proxy.
 
 use std::collections::HashMap;
 use std::net::{IpAddr, SocketAddr};
@@ -11,14 +11,14 @@ use clearway_core::proxy::vars::Vars;
 use super::wire::Opening;
 use super::{Event, TracedCall, TracedKind, TracedLookup, TracedRoute};
 
-/// What the variables ask for, read generously: the question is what the user meant.
-pub(super) struct Setting {
+/// The proxy settings as the user meant them, even where a strict client would reject them.
+pub(super) struct IntendedProxy {
     pub(super) proxies: Vec<Endpoint>,
     pub(super) proxy_addresses: Vec<SocketAddr>,
     bypass: BypassList,
 }
 
-impl Setting {
+impl IntendedProxy {
     pub(super) fn of(vars: &Vars) -> Self {
         let proxies = vars.proxies().filter_map(|(_, value)| ProxyUrl::repair(value).ok());
         let mut proxies: Vec<_> = proxies.map(|proxy| proxy.endpoint).collect();
@@ -29,7 +29,7 @@ impl Setting {
     }
 
     /// Whether a direct call, known under these names, went around the proxy, and the reason.
-    fn excuse(&self, names: &[Endpoint]) -> (bool, String) {
+    fn why_direct(&self, names: &[Endpoint]) -> (bool, String) {
         let listed = names.iter().find_map(|name| self.bypass.matching(name));
         match listed {
             _ if names.iter().any(Endpoint::is_loopback) => (false, "on this computer".to_owned()),
@@ -42,7 +42,7 @@ impl Setting {
 
 pub(super) fn classify(
     events: &[Event],
-    setting: &Setting,
+    intended: &IntendedProxy,
 ) -> (Vec<TracedCall>, Vec<TracedLookup>) {
     let lookups = lookups(events);
     let openings: HashMap<_, _> = events
@@ -55,20 +55,22 @@ pub(super) fn classify(
     let (mut names, mut calls, mut used) = (HashMap::new(), Vec::new(), Vec::new());
     for event in events {
         match event {
-            Event::Answered { name, addresses } => {
+            Event::Resolved { name, addresses } => {
                 names.extend(addresses.iter().map(|&ip| (ip, name)))
             }
-            Event::Dialled { socket, program, to, kind } => {
+            Event::Dialed { socket, program, to, kind } => {
                 let to = SocketAddr::new(to.ip().to_canonical(), to.port());
                 let name = names.get(&to.ip()).map(|name| name.as_str());
-                let (call, host) = connection(to, name, openings.get(socket).copied(), setting);
+                let (call, host) = connection(to, name, openings.get(socket).copied(), intended);
                 used.extend(name.map(str::to_owned).into_iter().chain(host));
                 calls.push(TracedCall { program: program.clone(), kind: *kind, ..call });
             }
-            Event::Asked { program, name } if lookups.iter().any(|lookup| lookup.name == *name) => {
-                calls.push(TracedCall { program: program.clone(), ..lookup(name, setting) });
+            Event::Queried { program, name }
+                if lookups.iter().any(|lookup| lookup.name == *name) =>
+            {
+                calls.push(TracedCall { program: program.clone(), ..lookup(name, intended) });
             }
-            Event::Asked { .. } | Event::Opened { .. } => {}
+            Event::Queried { .. } | Event::Opened { .. } => {}
         }
     }
     let reached_proxy =
@@ -86,7 +88,7 @@ fn connection(
     to: SocketAddr,
     resolved: Option<&str>,
     opening: Option<&Opening>,
-    setting: &Setting,
+    intended: &IntendedProxy,
 ) -> (TracedCall, Option<String>) {
     let by_address = Endpoint::new(&to.ip().to_string(), to.port());
     let name = match opening {
@@ -94,8 +96,8 @@ fn connection(
         _ => resolved,
     };
     let server = name.map_or(by_address.clone(), |name| Endpoint::new(name, to.port()));
-    let is_proxy = setting.proxy_addresses.contains(&to)
-        || [&server, &by_address].iter().any(|at| setting.proxies.contains(at));
+    let is_proxy = intended.proxy_addresses.contains(&to)
+        || [&server, &by_address].iter().any(|at| intended.proxies.contains(at));
     let (target, route, (around, reason)) = match opening {
         Some(Opening::Through(target)) => {
             (target, TracedRoute::Proxy, (false, format!("through {server}")))
@@ -103,9 +105,9 @@ fn connection(
         _ if is_proxy => (
             &server,
             TracedRoute::Proxy,
-            (false, "the proxy; what it was asked for is not seen".to_owned()),
+            (false, "the proxy; the requested host is not visible".to_owned()),
         ),
-        _ => (&server, TracedRoute::Direct, setting.excuse(&[server.clone(), by_address])),
+        _ => (&server, TracedRoute::Direct, intended.why_direct(&[server.clone(), by_address])),
     };
     let call = TracedCall {
         target: target.to_string(),
@@ -120,35 +122,26 @@ fn connection(
     (call, name.map(str::to_owned))
 }
 
-/// A program that uses a proxy leaves the look-up to it, so a look-up is the start of a direct call.
-fn lookup(name: &str, setting: &Setting) -> TracedCall {
-    let (route, (around, reason)) = match setting.proxies.iter().any(|proxy| proxy.host == name) {
-        true => (TracedRoute::Proxy, (false, "the proxy's own name".to_owned())),
-        false if !name.contains('.') => (TracedRoute::Direct, (false, "a local name".to_owned())),
-        false => {
-            (TracedRoute::Direct, setting.excuse(&[443, 80].map(|port| Endpoint::new(name, port))))
-        }
+/// A program that uses a proxy lets the proxy resolve names, so a lookup starts a direct call.
+fn lookup(name: &str, intended: &IntendedProxy) -> TracedCall {
+    let (route, (around, reason)) = if intended.proxies.iter().any(|proxy| proxy.host == name) {
+        (TracedRoute::Proxy, (false, "the proxy's own name".to_owned()))
+    } else if name.contains('.') {
+        (TracedRoute::Direct, intended.why_direct(&[443, 80].map(|port| Endpoint::new(name, port))))
+    } else {
+        (TracedRoute::Direct, (false, "a local name".to_owned()))
     };
-    let (target, kind) = (name.to_owned(), TracedKind::Lookup);
-    TracedCall {
-        target,
-        route,
-        around,
-        kind,
-        address: None,
-        program: String::new(),
-        reason,
-        count: 1,
-    }
+    let (target, kind, program) = (name.to_owned(), TracedKind::Lookup, String::new());
+    TracedCall { target, route, around, kind, address: None, program, reason, count: 1 }
 }
 
-/// Each name once. The resolver's vain tries with a search domain appended are left out.
+/// Each name once, without the resolver's failed attempts with a search domain appended.
 fn lookups(events: &[Event]) -> Vec<TracedLookup> {
     let (mut order, mut found) = (Vec::new(), HashMap::<&str, Vec<IpAddr>>::new());
     for event in events {
         let (name, addresses) = match event {
-            Event::Asked { name, .. } => (name, &[][..]),
-            Event::Answered { name, addresses } => (name, &addresses[..]),
+            Event::Queried { name, .. } => (name, &[][..]),
+            Event::Resolved { name, addresses } => (name, &addresses[..]),
             _ => continue,
         };
         let known = found.entry(name).or_insert_with(|| {
@@ -185,12 +178,12 @@ fn counted(calls: Vec<TracedCall>) -> Vec<TracedCall> {
 mod tests {
     use super::*;
 
-    fn asked(name: &str) -> Event {
-        Event::Asked { program: "app".into(), name: name.into() }
+    fn queried(name: &str) -> Event {
+        Event::Queried { program: "app".into(), name: name.into() }
     }
 
-    fn dialled(socket: u64, to: &str) -> Event {
-        Event::Dialled {
+    fn dialed(socket: u64, to: &str) -> Event {
+        Event::Dialed {
             socket,
             program: "app".into(),
             to: to.parse().unwrap(),
@@ -200,16 +193,16 @@ mod tests {
 
     fn verdicts(events: &[Event]) -> Vec<(String, TracedRoute, bool)> {
         let vars = [("https_proxy", "http://u:pw@10.0.0.8:3128"), ("NO_PROXY", ".corp.test")];
-        let (calls, _) = classify(events, &Setting::of(&vars.into_iter().collect()));
+        let (calls, _) = classify(events, &IntendedProxy::of(&vars.into_iter().collect()));
         calls.into_iter().map(|call| (call.target, call.route, call.around)).collect()
     }
 
     #[test]
     fn a_look_up_that_fails_is_a_call_that_went_around() {
         let events = [
-            asked("api.cloud.test.ns.svc.cluster.local"),
-            asked("api.cloud.test"),
-            asked("api.cloud.test"),
+            queried("api.cloud.test.ns.svc.cluster.local"),
+            queried("api.cloud.test"),
+            queried("api.cloud.test"),
         ];
         assert_eq!(verdicts(&events), [("api.cloud.test".into(), TracedRoute::Direct, true)]);
     }
@@ -217,14 +210,14 @@ mod tests {
     #[test]
     fn only_what_the_variables_would_have_proxied_went_around() {
         let answer =
-            Event::Answered { name: "git.corp.test".into(), addresses: vec![[10, 0, 0, 9].into()] };
+            Event::Resolved { name: "git.corp.test".into(), addresses: vec![[10, 0, 0, 9].into()] };
         let events = [
-            asked("git.corp.test"),
+            queried("git.corp.test"),
             answer,
-            dialled(1, "[::ffff:10.0.0.9]:22"),
-            dialled(2, "127.0.0.1:80"),
-            dialled(3, "10.0.0.8:3128"),
-            dialled(4, "10.0.0.8:443"),
+            dialed(1, "[::ffff:10.0.0.9]:22"),
+            dialed(2, "127.0.0.1:80"),
+            dialed(3, "10.0.0.8:3128"),
+            dialed(4, "10.0.0.8:443"),
         ];
         let expected = [
             ("git.corp.test:22".into(), TracedRoute::Direct, false),

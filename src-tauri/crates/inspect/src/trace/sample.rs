@@ -9,7 +9,7 @@ use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 use tokio::process::Command;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::{Event, GRACE, Launch, TraceError, TracedKind, Watched};
+use super::{EXIT_TIMEOUT, Event, Launch, Recording, TraceError, TracedKind};
 
 /// The listing itself takes some tens of milliseconds.
 const PAUSE: Duration = Duration::from_millis(20);
@@ -34,10 +34,10 @@ struct Sampler {
 pub(super) async fn watch(
     launch: Launch,
     stop: impl Future<Output = ()>,
-) -> Result<Watched, TraceError> {
+) -> Result<Recording, TraceError> {
     // Found out first, so that the program does not run for nothing.
     list(&launch, &[std::process::id()]).await?;
-    let system = System::new().map_err(|error| TraceError::Blind(error.to_string()))?;
+    let system = System::new().map_err(|error| TraceError::Unsupported(error.to_string()))?;
     let mut child =
         Command::from(launch.command()).spawn().map_err(|error| launch.failed(error))?;
     let mut sampler = Sampler::default();
@@ -49,14 +49,18 @@ pub(super) async fn watch(
         status = child.wait() => status.ok(),
         () = sampler.run(&launch, system) => None,
     };
-    if status.is_none() && timeout(GRACE, child.wait()).await.is_err() {
+    if status.is_none() && timeout(EXIT_TIMEOUT, child.wait()).await.is_err() {
         let _ = child.start_kill();
     }
     let period = (start.elapsed() / sampler.rounds.max(1)).as_millis();
     let coverage = format!(
-        "The TCP connections of the program and its children were listed every {period} ms. A shorter one may be missing. Look-ups, host names, and what was asked of the proxy are not seen."
+        "The TCP connections of the program and its children were sampled every {period} ms, so shorter ones may be missing. DNS lookups, host names and requests to the proxy are not visible."
     );
-    Ok(Watched { events: sampler.events, exit: status.and_then(|status| status.code()), coverage })
+    Ok(Recording {
+        events: sampler.events,
+        exit: status.and_then(|status| status.code()),
+        coverage,
+    })
 }
 
 impl Sampler {
@@ -74,7 +78,7 @@ impl Sampler {
                 if let Some(program) = self.family.get(&connection.process).cloned()
                     && self.seen.insert(connection)
                 {
-                    self.events.push(Event::Dialled { socket, program, to, kind: TracedKind::Tcp });
+                    self.events.push(Event::Dialed { socket, program, to, kind: TracedKind::Tcp });
                 }
             }
             self.rounds += 1;
@@ -105,14 +109,15 @@ async fn list(launch: &Launch, processes: &[u32]) -> Result<Vec<Connection>, Tra
     let ids = processes.iter().map(u32::to_string).collect::<Vec<_>>().join(",");
     let lsof = if cfg!(target_os = "macos") { "/usr/sbin/lsof" } else { "lsof" };
     let parse = if cfg!(windows) { netstat_rows } else { lsof_rows };
-    let argv: &[&str] = match cfg!(windows) {
-        true => &["netstat.exe", "-n", "-o"],
-        false => &[lsof, "-nPw", "-Fn", "-a", "-iTCP", "-p", &ids],
+    let argv: &[&str] = if cfg!(windows) {
+        &["netstat.exe", "-n", "-o"]
+    } else {
+        &[lsof, "-nPw", "-Fn", "-a", "-iTCP", "-p", &ids]
     };
     // lsof fails when it finds nothing, so only its output counts.
     match process::run(argv, &launch.vars, &[], Instant::now() + LISTING_TIMEOUT).await {
         Ok(output) => Ok(parse(&output.stdout)),
-        Err(error) => Err(TraceError::Blind(error.to_string())),
+        Err(error) => Err(TraceError::Unsupported(error.to_string())),
     }
 }
 

@@ -5,77 +5,80 @@ use clearway_core::redact::MASK;
 use clearway_core::unique;
 use serde_json::{Value, json};
 
-use super::subject::{Subject, subjects};
-use super::variables::{Inherited, SECRET, Variables, has_password, no_proxy_in, proxy_for};
-use super::{ClusterPatch, Order, PatchFormat, SOCAT_IMAGE, tunnel, yaml};
+use super::subject::{PatchSubject, subjects};
+use super::variables::{Inherited, ProxyEnv, SECRET, has_password, no_proxy_in, proxy_for};
+use super::{ClusterPatch, PatchFormat, PatchOptions, SOCAT_IMAGE, tunnel, yaml};
 use crate::cluster::workloads::{Workload, has_a_proxy};
 use crate::cluster::{ClusterError, ClusterFacts};
-use crate::lint::Role;
+use crate::lint::ProxyVar;
 
 /// The sidecar comes first, and would otherwise be what `kubectl logs` shows.
 const DEFAULT_CONTAINER: &str = "kubectl.kubernetes.io/default-container";
 const PASSWORD_VARIABLE: &str = "PROXY_PASSWORD";
 
-struct Writer<'w> {
-    order: &'w Order<'w>,
+struct Renderer<'w> {
+    options: &'w PatchOptions<'w>,
     facts: &'w ClusterFacts,
     notes: Vec<String>,
 }
 
 pub(super) fn patch(
-    order: &Order,
+    options: &PatchOptions,
     facts: &ClusterFacts,
     workloads: &[Workload],
 ) -> Result<ClusterPatch, ClusterError> {
-    let subjects = subjects(order, workloads)?;
-    let mut writer =
-        Writer { order, facts, notes: [&facts.notes[..], &facts.range_notes].concat() };
-    let (usage, body) = match order.request.format {
+    let subjects = subjects(options, workloads)?;
+    let mut renderer =
+        Renderer { options, facts, notes: [&facts.notes[..], &facts.range_notes].concat() };
+    let (usage, body) = match options.request.format {
         PatchFormat::Flux => (
             "Add this to flux-system/kustomization.yaml, after any patch that sets a proxy, and commit it.",
-            writer.kustomize(&subjects)?,
+            renderer.kustomize(&subjects)?,
         ),
         PatchFormat::Kustomize => (
             "Add this to kustomization.yaml, after any patch that sets a proxy.",
-            writer.kustomize(&subjects)?,
+            renderer.kustomize(&subjects)?,
         ),
         PatchFormat::Helm => (
-            "Values for a chart. Charts differ in what they call these keys, so check its values.yaml.",
-            writer.helm(&subjects)?,
+            "Values for a Helm chart. Key names vary between charts, so check its values.yaml.",
+            renderer.helm(&subjects)?,
         ),
-        PatchFormat::Env => ("Variables for programs in the cluster.", writer.env(&subjects)?),
+        PatchFormat::Env => {
+            ("Environment variables for programs in the cluster.", renderer.env(&subjects)?)
+        }
     };
-    let notes = unique(writer.notes);
+    let notes = unique(renderer.notes);
     let comments = [usage].into_iter().chain(notes.iter().map(String::as_str));
     Ok(ClusterPatch { text: comments.map(yaml::comment).chain([body]).collect(), notes })
 }
 
-impl Writer<'_> {
-    fn kustomize(&mut self, subjects: &[Subject]) -> Result<String, ClusterError> {
+impl Renderer<'_> {
+    fn kustomize(&mut self, subjects: &[PatchSubject]) -> Result<String, ClusterError> {
         let mut patches = Vec::new();
         for subject in subjects {
             if subject.target.as_object().is_some_and(|target| target.len() == 1) {
                 self.note(
-                    "This patches every Deployment of the kustomization; --workload narrows it, and suits it to that pod.",
+                    "This patches every Deployment in the kustomization. Pass --workload to patch only one, based on its current settings.",
                 );
             }
-            let patch = match self.order.tunnels.is_empty() {
-                true => self.variables_patch(subject)?,
-                false => self.tunnel_patch(subject)?,
+            let patch = if self.options.tunnels.is_empty() {
+                self.variables_patch(subject)?
+            } else {
+                self.tunnel_patch(subject)?
             };
             patches.push(json!({ "patch": patch, "target": subject.target }));
         }
-        Ok(yaml::document(&json!({ "patches": patches })))
+        yaml::document(&json!({ "patches": patches }))
     }
 
-    fn variables_patch(&mut self, subject: &Subject) -> Result<Value, ClusterError> {
+    fn variables_patch(&mut self, subject: &PatchSubject) -> Result<Value, ClusterError> {
         let (mut spec, whole) = (json!({}), subject.live_containers());
         for container in &subject.containers {
             // One that has no proxy yet gets that of the containers beside it.
             let has_own = container.live.iter().any(|one| has_a_proxy(one));
             let variables = self.variables(if has_own { &container.live } else { &whole })?;
             let Some(name) = &container.name else {
-                self.note("It appends to the first container's `env`, which must exist; with --container it replaces instead.");
+                self.note("This appends to the first container's `env` list, which must exist. Pass --container to replace existing values instead.");
                 return Ok(subject.appending(variables.entries()));
             };
             let mut list = spec[container.list].as_array().cloned().unwrap_or_default();
@@ -85,21 +88,22 @@ impl Writer<'_> {
         Ok(subject.merging(json!({ "spec": spec })))
     }
 
-    fn tunnel_patch(&mut self, subject: &Subject) -> Result<Value, ClusterError> {
+    fn tunnel_patch(&mut self, subject: &PatchSubject) -> Result<Value, ClusterError> {
         let mut template =
             json!({ "spec": self.tunnel_spec(subject, &subject.live_containers())? });
         let main = subject.containers.iter().find(|one| one.list == "containers");
-        if let Some(name) = main.and_then(|main| main.name.as_ref()).filter(|_| !subject.kind.ends)
+        if let Some(name) =
+            main.and_then(|main| main.name.as_ref()).filter(|_| !subject.kind.is_batch)
         {
             template["metadata"] = json!({ "annotations": { DEFAULT_CONTAINER: name } });
         }
         Ok(subject.merging(template))
     }
 
-    fn helm(&mut self, subjects: &[Subject]) -> Result<String, ClusterError> {
+    fn helm(&mut self, subjects: &[PatchSubject]) -> Result<String, ClusterError> {
         let live = all_containers(subjects);
-        let Some(subject) = subjects.first().filter(|_| !self.order.tunnels.is_empty()) else {
-            return Ok(yaml::document(&json!({ "extraEnv": self.variables(&live)?.entries() })));
+        let Some(subject) = subjects.first().filter(|_| !self.options.tunnels.is_empty()) else {
+            return yaml::document(&json!({ "extraEnv": self.variables(&live)?.entries() }));
         };
         let spec = self.tunnel_spec(subject, &live)?;
         let keys = [
@@ -111,70 +115,74 @@ impl Writer<'_> {
         ];
         let values =
             keys.into_iter().filter_map(|(key, name)| Some((name, spec.get(key)?.clone())));
-        Ok(yaml::document(&values.collect()))
+        yaml::document(&values.collect())
     }
 
-    fn env(&mut self, subjects: &[Subject]) -> Result<String, ClusterError> {
+    fn env(&mut self, subjects: &[PatchSubject]) -> Result<String, ClusterError> {
         if self.facts.service_ips.is_empty() {
             return Err(ClusterError::NoServiceIp);
         }
-        let mut variables = Variables::new(self.order, self.facts, &all_containers(subjects))?;
+        let mut variables = ProxyEnv::new(self.options, self.facts, &all_containers(subjects))?;
         self.notes.append(&mut variables.notes);
-        if variables.signs_in().is_some() {
+        if variables.proxy_with_password().is_some() {
             self.note(format!(
-                "The password is left out; supply it, percent-encoded, as {PASSWORD_VARIABLE}."
+                "The password is left out. Set {PASSWORD_VARIABLE} to it, percent-encoded."
             ));
         }
         // Only the kubelet fills in `$(NAME)`. A shell would run it.
         variables.no_proxy.retain(|entry| !entry.starts_with('$'));
         let reference = format!("${{{PASSWORD_VARIABLE}}}");
-        let proxies = variables
-            .proxies
-            .iter()
-            .map(|(role, proxy)| (*role, proxy.to_string().replace(MASK, &reference)));
-        let values = proxies.chain([(Role::Bypass, variables.no_proxy.join(","))]);
-        let lines = values.map(|(role, value)| {
+        let mut lines = String::new();
+        let mut set = |role: ProxyVar, value: String| {
             let [lower, upper] = role.names();
-            format!("{upper}={value}\n{lower}={value}\n")
-        });
-        Ok(lines.collect())
+            lines += &format!("{upper}={value}\n{lower}={value}\n");
+        };
+        for (role, proxy) in &variables.proxies {
+            set(*role, proxy.to_string().replace(MASK, &reference));
+        }
+        set(ProxyVar::Bypass, variables.no_proxy.join(","));
+        Ok(lines)
     }
 
-    fn variables(&mut self, live: &[&Value]) -> Result<Variables, ClusterError> {
-        let mut variables = Variables::new(self.order, self.facts, live)?;
+    fn variables(&mut self, live: &[&Value]) -> Result<ProxyEnv, ClusterError> {
+        let mut variables = ProxyEnv::new(self.options, self.facts, live)?;
         self.notes.append(&mut variables.notes);
-        if let Some(proxy) = variables.signs_in() {
+        if let Some(proxy) = variables.proxy_with_password() {
             self.ask_for_secret("url", &proxy.to_string());
         }
         Ok(variables)
     }
 
-    fn tunnel_spec(&mut self, subject: &Subject, live: &[&Value]) -> Result<Value, ClusterError> {
+    fn tunnel_spec(
+        &mut self,
+        subject: &PatchSubject,
+        live: &[&Value],
+    ) -> Result<Value, ClusterError> {
         let proxy = self.tunnel_proxy(live)?;
         if has_password(&proxy) {
             self.ask_for_secret("login", "USER:PASSWORD");
         }
-        if subject.kind.ends {
+        if subject.kind.is_batch {
             self.note(
                 "A job's sidecar is an init container that restarts, which needs Kubernetes 1.29.",
             );
         }
-        let image = self.order.request.image.as_deref().unwrap_or(SOCAT_IMAGE);
-        tunnel::pod_spec(&self.order.tunnels, &proxy, image, subject)
+        let image = self.options.request.image.as_deref().unwrap_or(SOCAT_IMAGE);
+        tunnel::pod_spec(&self.options.tunnels, &proxy, image, subject)
     }
 
     fn tunnel_proxy(&self, live: &[&Value]) -> Result<ProxyUrl, ClusterError> {
-        for role in [Role::Https, Role::Http] {
-            if let Inherited::Proxy(proxy) = proxy_for(self.order, live, role)? {
+        for role in [ProxyVar::Https, ProxyVar::Http] {
+            if let Inherited::Proxy(proxy) = proxy_for(self.options, live, role)? {
                 return Ok(proxy);
             }
         }
-        Err(no_proxy_in(self.order))
+        Err(no_proxy_in(self.options))
     }
 
     fn ask_for_secret(&mut self, key: &str, content: &str) {
         self.note(format!(
-            "The password is left out. First put {content} in a file, with no line end, and in the workload's namespace run: kubectl create secret generic {SECRET} --from-file={key}=FILE"
+            "The password is left out. Put {content} in a file with no trailing newline, then run this in the workload's namespace: kubectl create secret generic {SECRET} --from-file={key}=FILE"
         ));
     }
 
@@ -183,6 +191,6 @@ impl Writer<'_> {
     }
 }
 
-fn all_containers<'s>(subjects: &'s [Subject]) -> Vec<&'s Value> {
-    subjects.iter().flat_map(Subject::live_containers).collect()
+fn all_containers<'s>(subjects: &'s [PatchSubject]) -> Vec<&'s Value> {
+    subjects.iter().flat_map(PatchSubject::live_containers).collect()
 }

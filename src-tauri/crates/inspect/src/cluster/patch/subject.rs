@@ -1,9 +1,9 @@
-//! What a patch is aimed at.
+//! The workloads and containers that a patch applies to.
 
 use serde_json::{Value, json};
 
-use super::{Order, PatchFormat};
-use crate::cluster::workloads::{DEPLOYMENT, Kind, Workload, has_a_proxy, parse_name};
+use super::{PatchFormat, PatchOptions};
+use crate::cluster::workloads::{DEPLOYMENT, Workload, WorkloadKind, has_a_proxy, parse_name};
 use crate::cluster::{ClusterError, items, text};
 
 const FLUX_LABEL: &str = "app.kubernetes.io/part-of=flux";
@@ -12,8 +12,8 @@ const CONTAINER_LISTS: [&str; 2] = ["containers", "initContainers"];
 /// A patch must have a name, which kustomize ignores where there is a target.
 const ANY_NAME: &str = "all";
 
-pub(super) struct Subject<'w> {
-    pub(super) kind: &'static Kind,
+pub(super) struct PatchSubject<'w> {
+    pub(super) kind: &'static WorkloadKind,
     pub(super) name: String,
     /// kustomize's selector.
     pub(super) target: Value,
@@ -31,10 +31,10 @@ pub(super) struct Container<'w> {
 }
 
 pub(super) fn subjects<'w>(
-    order: &Order,
+    options: &PatchOptions,
     workloads: &'w [Workload],
-) -> Result<Vec<Subject<'w>>, ClusterError> {
-    let request = order.request;
+) -> Result<Vec<PatchSubject<'w>>, ClusterError> {
+    let request = options.request;
     let is_flux = request.format == PatchFormat::Flux;
     let unseen = |kind, name: &str, target, live| {
         let name_of_flux = is_flux.then(|| FLUX_CONTAINER.to_owned());
@@ -44,7 +44,7 @@ pub(super) fn subjects<'w>(
             live,
         };
         let pod = workloads.first().map_or(&Value::Null, |one| &one.pod);
-        vec![Subject { kind, name: name.to_owned(), target, pod, containers: vec![container] }]
+        vec![PatchSubject { kind, name: name.to_owned(), target, pod, containers: vec![container] }]
     };
     match (&request.workload, workloads) {
         (None, _) if is_flux => {
@@ -71,7 +71,7 @@ fn live<'w>(
     workload: &'w Workload,
     all: &[Workload],
     wanted: Option<&str>,
-) -> Result<Subject<'w>, ClusterError> {
+) -> Result<PatchSubject<'w>, ClusterError> {
     let Workload { kind, name, namespace, pod, .. } = workload;
     let mut target = json!({ "kind": kind.name, "name": name });
     // Manifests often leave their namespace out, and a target that names one would then miss them.
@@ -89,10 +89,10 @@ fn live<'w>(
             live: vec![one],
         }));
     }
-    Ok(Subject { kind, name: name.clone(), target, pod, containers })
+    Ok(PatchSubject { kind, name: name.clone(), target, pod, containers })
 }
 
-impl Subject<'_> {
+impl PatchSubject<'_> {
     /// A strategic-merge patch with this as its pod's `metadata` and `spec`.
     pub(super) fn merging(&self, template: Value) -> Value {
         let mut patch =

@@ -2,6 +2,7 @@ use clearway_edit::yaml::Document;
 use serde_json::{Value, json};
 
 use super::*;
+use crate::cluster::ClusterQuery;
 use crate::cluster::workloads::DEPLOYMENT;
 use crate::lint::{LintSource, Linter};
 
@@ -20,8 +21,8 @@ fn workload(env: Value) -> Workload {
 }
 
 fn patch(request: &PatchRequest, workloads: &[Workload]) -> Result<String, ClusterError> {
-    let order = Order::new(request, &|proxy| proxy.endpoint.port == 7429)?;
-    Ok(render::patch(&order, &facts(), workloads)?.text)
+    let options = PatchOptions::new(request, &|proxy| proxy.endpoint.port == 7429)?;
+    Ok(render::patch(&options, &facts(), workloads)?.text)
 }
 
 fn with_proxy(format: PatchFormat, proxy: &str) -> PatchRequest {
@@ -46,13 +47,13 @@ fn every_format_passes_lint_and_leaves_the_password_out() {
 }
 
 #[test]
-fn a_workloads_own_settings_are_kept_and_mended() {
+fn a_workloads_own_settings_are_kept_and_fixed() {
     let env = json!([
         { "name": "https_proxY", "value": PROXY },
         { "name": "no_proxy", "value": "git.corp.test:8443;10.*" },
     ]);
     let text = patch(&PatchRequest::default(), &[workload(env)]).unwrap();
-    for part in ["name: HTTPS_PROXY", "$patch: delete", ",git.corp.test:8443,10.0.0.0/8\""] {
+    for part in ["name: HTTPS_PROXY", "$patch: delete", ",git.corp.test:8443,10.0.0.0/8\n"] {
         assert!(text.contains(part), "{part} is not in {text}");
     }
     assert!(!text.contains("HTTP_PROXY"), "{text}");
@@ -78,6 +79,34 @@ fn this_computers_proxy_is_never_handed_to_pods() {
             assert!(matches!(refused, Err(ClusterError::LocalProxy(_))), "{local}");
         }
     }
+}
+
+#[test]
+fn strings_that_yaml_1_1_would_retype_are_quoted() {
+    for text in ["no", "On", "y", "null", "~", "", "0", "60", "010", "1_000", "1:30", "2001-01-01"]
+    {
+        let written = yaml::document(&json!({ "value": text })).unwrap();
+        assert_eq!(written.replace('\'', "\""), format!("value: \"{text}\"\n"));
+    }
+}
+
+#[test]
+fn a_patch_is_embedded_as_a_block_with_names_first() {
+    let containers = json!([{ "args": ["-t", "60"], "name": "app", "value": null }]);
+    let patches = json!([{ "patch": { "containers": containers }, "target": { "kind": "Job" } }]);
+    let expected = "\
+patches:
+  - target:
+      kind: Job
+    patch: |
+      containers:
+        - name: app
+          args:
+            - -t
+            - \"60\"
+          value: null
+";
+    assert_eq!(yaml::document(&json!({ "patches": patches })).unwrap(), expected);
 }
 
 #[test]

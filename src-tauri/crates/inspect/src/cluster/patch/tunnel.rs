@@ -2,15 +2,15 @@
 //! bytes on through the proxy's CONNECT. The program still does TLS with the real server.
 
 use std::net::Ipv4Addr;
-use std::str::FromStr;
 
 use clearway_core::proxy::endpoint::{Endpoint, split_port};
 use clearway_core::proxy::url::{ProxyScheme, ProxyUrl};
+use clearway_core::unique;
 use serde_json::{Value, json};
 
-use super::subject::Subject;
+use super::request::Tunnel;
+use super::subject::PatchSubject;
 use super::variables::{SECRET, has_password};
-use crate::cluster::facts::is_dns_name;
 use crate::cluster::{ClusterError, items};
 
 pub const SOCAT_IMAGE: &str = "docker.io/alpine/socat:1.8.0.3";
@@ -21,36 +21,11 @@ const FIRST_HIGH_PORT: u16 = 1024;
 const LOGIN_VOLUME: &str = "proxy-login";
 const MAX_NAME: usize = 63;
 
-pub(super) struct Tunnel(Endpoint);
-
-impl FromStr for Tunnel {
-    type Err = ClusterError;
-
-    fn from_str(given: &str) -> Result<Self, Self::Err> {
-        let endpoint = match given.contains("://") {
-            true => given.parse().ok().as_ref().and_then(Endpoint::of),
-            false => {
-                let (host, port) = split_port(given.trim());
-                port.map_or(Ok(443), str::parse).ok().map(|port| Endpoint::new(host, port))
-            }
-        };
-        let endpoint = endpoint.map(|at| Endpoint::new(at.host.trim_end_matches('.'), at.port));
-        let named =
-            endpoint.filter(|at| is_dns_name(&at.host) && at.ip().is_none() && at.port != 0);
-        let wanted =
-            "a host's name; hostAliases can redirect only names, written like api.example.com:443";
-        named.map(Self).ok_or_else(|| ClusterError::invalid(given, wanted))
-    }
-}
-
 impl Tunnel {
     /// It follows from the name, so that patches made at different times do not claim the same one.
     fn address(&self) -> Ipv4Addr {
-        let hash = self
-            .0
-            .host
-            .bytes()
-            .fold(0_u32, |hash, byte| hash.wrapping_mul(31).wrapping_add(byte.into()));
+        let step = |hash: u32, byte: u8| hash.wrapping_mul(31).wrapping_add(byte.into());
+        let hash = self.0.host.bytes().fold(0, step);
         let [a, b, c, _] = hash.to_le_bytes().map(|byte| byte % 254 + 1);
         Ipv4Addr::new(127, c, b, a)
     }
@@ -98,19 +73,13 @@ pub(super) fn pod_spec(
     tunnels: &[Tunnel],
     proxy: &ProxyUrl,
     image: &str,
-    subject: &Subject,
+    subject: &PatchSubject,
 ) -> Result<Value, ClusterError> {
     if proxy.scheme != ProxyScheme::Http {
         return Err(ClusterError::TunnelScheme);
     }
-    let mut aliases: Vec<Value> = Vec::new();
-    for tunnel in tunnels {
-        let alias = json!({ "ip": tunnel.address(), "hostnames": [tunnel.0.host] });
-        if !aliases.contains(&alias) {
-            aliases.push(alias);
-        }
-    }
-    let mut spec = json!({ "hostAliases": aliases });
+    let alias = |tunnel: &Tunnel| json!({ "ip": tunnel.address(), "hostnames": [tunnel.0.host] });
+    let mut spec = json!({ "hostAliases": unique(tunnels.iter().map(alias)) });
 
     let has_low_port = tunnels.iter().any(|tunnel| tunnel.0.port < FIRST_HIGH_PORT);
     // A pod on the node's network may not set the node's sysctls.
@@ -127,10 +96,10 @@ pub(super) fn pod_spec(
     let mut sidecars: Vec<_> =
         tunnels.iter().map(|one| one.sidecar(proxy, image, needs_root)).collect();
     // An ordinary container would keep a job's pod from ever finishing.
-    if subject.kind.ends {
+    if subject.kind.is_batch {
         sidecars.iter_mut().for_each(|sidecar| sidecar["restartPolicy"] = "Always".into());
     }
-    spec[if subject.kind.ends { "initContainers" } else { "containers" }] = sidecars.into();
+    spec[if subject.kind.is_batch { "initContainers" } else { "containers" }] = sidecars.into();
     if has_password(proxy) {
         spec["volumes"] = json!([{ "name": LOGIN_VOLUME, "secret": { "secretName": SECRET } }]);
     }

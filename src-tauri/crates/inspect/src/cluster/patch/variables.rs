@@ -2,23 +2,23 @@
 
 use std::net::IpAddr;
 
-use clearway_core::proxy::bypass::{BypassEntry, BypassList, LOOPBACK};
+use clearway_core::proxy::bypass::LOOPBACK;
 use clearway_core::proxy::url::ProxyUrl;
 use clearway_core::unique;
 use ipnet::IpNet;
 use serde_json::{Value, json};
 
-use super::Order;
+use super::PatchOptions;
 use crate::cluster::workloads::{role_of, value_of};
-use crate::cluster::{API_VARIABLE, ClusterError, ClusterFacts, USUAL_DOMAIN, items};
-use crate::lint::{Role, go_reads};
+use crate::cluster::{API_VARIABLE, ClusterError, ClusterFacts, DEFAULT_DOMAIN, items};
+use crate::lint::{ProxyVar, go_reads, respelled_for_go};
 
 /// The Secret that the user is asked to make for a proxy with a password.
 pub(super) const SECRET: &str = "proxy";
 
-pub(super) struct Variables {
+pub(super) struct ProxyEnv {
     /// A role is absent where the workload has no such proxy, or one that is kept in a Secret.
-    pub(super) proxies: Vec<(Role, ProxyUrl)>,
+    pub(super) proxies: Vec<(ProxyVar, ProxyUrl)>,
     pub(super) no_proxy: Vec<String>,
     pub(super) notes: Vec<String>,
     /// The live containers' own entries.
@@ -32,17 +32,17 @@ pub(super) enum Inherited {
     Proxy(ProxyUrl),
 }
 
-impl Variables {
+impl ProxyEnv {
     pub(super) fn new(
-        order: &Order,
+        options: &PatchOptions,
         facts: &ClusterFacts,
         live: &[&Value],
     ) -> Result<Self, ClusterError> {
         let (mut proxies, mut notes) = (Vec::new(), Vec::new());
-        let roles = [Role::Https, Role::Http];
-        let [https, http] = roles.map(|role| proxy_for(order, live, role));
+        let roles = [ProxyVar::Https, ProxyVar::Http];
+        let [https, http] = roles.map(|role| proxy_for(options, live, role));
         let found = match (https?, http?) {
-            (Inherited::Nothing, Inherited::Nothing) => return Err(no_proxy_in(order)),
+            (Inherited::Nothing, Inherited::Nothing) => return Err(no_proxy_in(options)),
             (Inherited::Nothing, Inherited::Proxy(only)) => {
                 [only.clone(), only].map(Inherited::Proxy)
             }
@@ -52,26 +52,26 @@ impl Variables {
             match found {
                 Inherited::Proxy(proxy) => proxies.push((role, proxy)),
                 Inherited::Hidden => {
+                    let name = role.names()[1];
                     notes.push(format!(
-                        "{} is made from a Secret, so it is left as it is.",
-                        role.names()[1]
+                        "{name} comes from a Secret, so the patch leaves it unchanged."
                     ));
                 }
                 Inherited::Nothing => {}
             }
         }
-        let lists: Vec<_> = values(live, Role::Bypass).collect();
+        let lists: Vec<_> = values(live, ProxyVar::Bypass).collect();
         if lists.contains(&None) {
-            notes.push("The entries that NO_PROXY has in a Secret were not read; add them with --no-proxy.".to_owned());
+            notes.push("NO_PROXY comes from a Secret, which was not read. Add its entries with --no-proxy.".to_owned());
         }
         let own = lists.iter().flatten().flat_map(|list| list.split(',')).flat_map(as_go_reads);
-        let added = order.no_proxy.iter().flat_map(|entry| as_go_reads(&entry.to_string()));
+        let added = options.no_proxy.iter().flat_map(|entry| as_go_reads(&entry.to_string()));
         let no_proxy = unique(needed(facts).into_iter().chain(own).chain(added));
         let present = live.iter().flat_map(|container| items(container, "/env")).cloned().collect();
         Ok(Self { proxies, no_proxy, notes, present })
     }
 
-    pub(super) fn signs_in(&self) -> Option<&ProxyUrl> {
+    pub(super) fn proxy_with_password(&self) -> Option<&ProxyUrl> {
         self.proxies.iter().map(|(_, proxy)| proxy).find(|proxy| has_password(proxy))
     }
 
@@ -79,12 +79,16 @@ impl Variables {
     pub(super) fn entries(&self) -> Vec<Value> {
         let mut entries = Vec::new();
         for (role, proxy) in &self.proxies {
-            entries.extend(role.names().into_iter().rev().map(|name| match has_password(proxy) {
-                true => json!({ "name": name, "valueFrom": { "secretKeyRef": { "name": SECRET, "key": "url" } } }),
-                false => json!({ "name": name, "value": proxy.to_string() }),
-            }));
+            for name in role.names().into_iter().rev() {
+                entries.push(if has_password(proxy) {
+                    let secret = json!({ "name": SECRET, "key": "url" });
+                    json!({ "name": name, "valueFrom": { "secretKeyRef": secret } })
+                } else {
+                    json!({ "name": name, "value": proxy.to_string() })
+                });
+            }
         }
-        let names = Role::Bypass.names().into_iter().rev();
+        let names = ProxyVar::Bypass.names().into_iter().rev();
         entries.extend(names.map(|name| json!({ "name": name, "value": self.no_proxy.join(",") })));
         entries
     }
@@ -93,10 +97,8 @@ impl Variables {
     pub(super) fn merged_entries(&self) -> Vec<Value> {
         let mut entries = self.entries();
         for entry in &mut entries {
-            let had_a_source = self
-                .present
-                .iter()
-                .any(|old| old["name"] == entry["name"] && old.get("valueFrom").is_some());
+            let mut old = self.present.iter().filter(|old| old["name"] == entry["name"]);
+            let had_a_source = old.any(|old| old.get("valueFrom").is_some());
             if entry.get("valueFrom").is_some() {
                 entry["value"] = Value::Null;
                 if had_a_source {
@@ -107,7 +109,7 @@ impl Variables {
             }
         }
         let is_set =
-            |role| role == Role::Bypass || self.proxies.iter().any(|(set, _)| *set == role);
+            |role| role == ProxyVar::Bypass || self.proxies.iter().any(|(set, _)| *set == role);
         let misspelled = self.present.iter().filter_map(|old| {
             let (role, name) = role_of(old).zip(old["name"].as_str())?;
             (is_set(role) && !role.names().contains(&name)).then(|| name.to_owned())
@@ -123,18 +125,18 @@ pub(super) fn has_password(proxy: &ProxyUrl) -> bool {
     proxy.credentials.as_ref().is_some_and(|login| !login.password.expose().is_empty())
 }
 
-pub(super) fn no_proxy_in(order: &Order) -> ClusterError {
+pub(super) fn no_proxy_in(options: &PatchOptions) -> ClusterError {
     ClusterError::NoProxy(
-        order.request.workload.clone().unwrap_or_else(|| "the cluster's workloads".to_owned()),
+        options.request.workload.clone().unwrap_or_else(|| "the cluster's workloads".to_owned()),
     )
 }
 
 pub(super) fn proxy_for(
-    order: &Order,
+    options: &PatchOptions,
     live: &[&Value],
-    role: Role,
+    role: ProxyVar,
 ) -> Result<Inherited, ClusterError> {
-    if let Some(given) = &order.proxy {
+    if let Some(given) = &options.proxy {
         return Ok(Inherited::Proxy(given.clone()));
     }
     let mut found: Vec<ProxyUrl> = Vec::new();
@@ -142,24 +144,21 @@ pub(super) fn proxy_for(
         let Some(text) = value.filter(|text| !text.contains("$(")) else {
             return Ok(Inherited::Hidden);
         };
-        let proxy = order.usable(&text)?;
+        let proxy = options.usable(&text)?;
         if !found.contains(&proxy) {
             found.push(proxy);
         }
     }
     if found.len() > 1 {
         let choices = found.iter().map(ToString::to_string).collect();
-        return Err(ClusterError::Ambiguous {
-            what: "several proxies are in use",
-            choices,
-            flag: "--proxy",
-        });
+        let what = "Several proxies are in use";
+        return Err(ClusterError::Ambiguous { what, choices, flag: "--proxy" });
     }
     Ok(found.pop().map_or(Inherited::Nothing, Inherited::Proxy))
 }
 
 /// The values of a role that are in force and not empty; `None` for one that cannot be seen.
-fn values(live: &[&Value], role: Role) -> impl Iterator<Item = Option<String>> {
+fn values(live: &[&Value], role: ProxyVar) -> impl Iterator<Item = Option<String>> {
     live.iter().flat_map(move |container| {
         let env = items(container, "/env");
         let is_last = |&(index, entry): &(usize, &Value)| {
@@ -176,10 +175,12 @@ fn values(live: &[&Value], role: Role) -> impl Iterator<Item = Option<String>> {
 
 /// What the cluster itself needs. An IPv6 range would make Python's httpx fail every request.
 fn needed(facts: &ClusterFacts) -> Vec<String> {
-    let domain = facts.domain.as_deref().unwrap_or(USUAL_DOMAIN);
+    let domain = facts.domain.as_deref().unwrap_or(DEFAULT_DOMAIN);
     let mut entries = Vec::from(LOOPBACK.map(str::to_owned));
     entries.extend(facts.service_ips.iter().map(IpAddr::to_string));
-    entries.extend(facts.service_ips.is_empty().then(|| API_VARIABLE.to_owned()));
+    if facts.service_ips.is_empty() {
+        entries.push(API_VARIABLE.to_owned());
+    }
     let ranges =
         [&facts.service_ranges, &facts.pod_ranges, &facts.node_ranges].into_iter().flatten();
     entries.extend(ranges.filter(|range| matches!(range, IpNet::V4(_))).map(IpNet::to_string));
@@ -199,9 +200,5 @@ fn as_go_reads(entry: &str) -> Vec<String> {
     if is_reference || go_reads(entry) && !entry.starts_with('$') {
         return vec![entry.to_owned()];
     }
-    let spelled = |part: &BypassEntry| match go_reads(&part.to_string()) {
-        true => vec![part.to_string()],
-        false => part.portable(),
-    };
-    BypassList::parse(entry).0.iter().flat_map(spelled).collect()
+    respelled_for_go(entry)
 }

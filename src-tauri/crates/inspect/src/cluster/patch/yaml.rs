@@ -1,72 +1,47 @@
-//! Block-style YAML in which any text stays text, and a kustomize `patch` is embedded as a block.
+//! Writes a patch as YAML. Go reads YAML 1.1, so strings such as `no` and `1:30` must be quoted,
+//! which serde-saphyr does by default.
 
+use serde::ser::{Error, Serialize, SerializeMap, Serializer};
 use serde_json::Value;
+use serde_saphyr::LitStr;
 
-/// People look for these first.
+use crate::cluster::ClusterError;
+
+/// People look for these keys first.
 const LEADING_KEYS: [&str; 4] = ["name", "op", "image", "target"];
-const NOT_TEXT: [&str; 9] = ["true", "false", "yes", "no", "y", "n", "on", "off", "null"];
 
-pub(super) fn document(value: &Value) -> String {
-    lines(value).into_iter().map(|line| line + "\n").collect()
+/// A value with [`LEADING_KEYS`] first, and each kustomize `patch` embedded as a block of text.
+struct Ordered<'v>(&'v Value);
+
+pub(super) fn document(value: &Value) -> Result<String, ClusterError> {
+    let options =
+        serde_saphyr::ser_options! { prefer_block_scalars: false, compact_list_indent: false };
+    Ok(serde_saphyr::to_string_with_options(&Ordered(value), options)?)
 }
 
+/// YAML 1.1 also ends a line at U+2028 and U+2029, and forbids the other characters here.
 pub(super) fn comment(text: &str) -> String {
-    format!("# {}\n", text.replace(is_unprintable, " "))
+    let is_unsafe =
+        |c: char| c.is_control() || "\u{2028}\u{2029}\u{feff}\u{fffe}\u{ffff}".contains(c);
+    format!("# {}\n", text.replace(is_unsafe, " "))
 }
 
-fn lines(value: &Value) -> Vec<String> {
-    let indented = |value| lines(value).into_iter().map(|line| format!("  {line}"));
-    match value {
-        Value::Array(items) if !items.is_empty() => {
-            let item = |item| {
-                let marks = ["- "].into_iter().chain(std::iter::repeat("  "));
-                lines(item).into_iter().zip(marks).map(|(line, mark)| format!("{mark}{line}"))
-            };
-            items.iter().flat_map(item).collect()
-        }
-        Value::Object(map) if !map.is_empty() => {
-            let mut entries: Vec<_> = map.iter().collect();
-            entries.sort_by_key(|&(key, _)| (!LEADING_KEYS.contains(&key.as_str()), key));
-            let mut all = Vec::new();
-            for (key, value) in entries {
-                match value {
-                    _ if !is_block(value) => {
-                        all.push(format!("{}: {}", text(key), lines(value).concat()))
-                    }
-                    _ if key == "patch" => {
-                        all.extend([format!("{key}: |")].into_iter().chain(indented(value)))
-                    }
-                    _ => all.extend([format!("{}:", text(key))].into_iter().chain(indented(value))),
-                }
+impl Serialize for Ordered<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut entries: Vec<_> = match self.0 {
+            Value::Object(map) => map.iter().collect(),
+            Value::Array(items) => return serializer.collect_seq(items.iter().map(Ordered)),
+            scalar => return scalar.serialize(serializer),
+        };
+        entries.sort_by_key(|&(key, _)| (!LEADING_KEYS.contains(&key.as_str()), key));
+        let mut map = serializer.serialize_map(Some(entries.len()))?;
+        for (key, value) in entries {
+            if key == "patch" {
+                map.serialize_entry(key, &LitStr(&document(value).map_err(S::Error::custom)?))?;
+            } else {
+                map.serialize_entry(key, &Ordered(value))?;
             }
-            all
         }
-        Value::String(content) => vec![text(content)],
-        other => vec![other.to_string()],
+        map.end()
     }
-}
-
-fn is_block(value: &Value) -> bool {
-    value.as_array().is_some_and(|items| !items.is_empty())
-        || value.as_object().is_some_and(|map| !map.is_empty())
-}
-
-fn text(content: &str) -> String {
-    let is_plain = content.starts_with(|c: char| c.is_ascii_alphabetic() || "$/".contains(c))
-        && content.chars().all(|c| c.is_ascii_alphanumeric() || "$-_./".contains(c))
-        && !NOT_TEXT.contains(&content.to_lowercase().as_str());
-    if is_plain {
-        return content.to_owned();
-    }
-    let escaped = content.chars().map(|c| match c {
-        '"' | '\\' => format!("\\{c}"),
-        _ if is_unprintable(c) => format!("\\u{:04x}", u32::from(c)),
-        _ => c.to_string(),
-    });
-    format!("\"{}\"", escaped.collect::<String>())
-}
-
-/// YAML 1.1, which Go reads, also ends a line at Unicode's own separators.
-fn is_unprintable(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
 }

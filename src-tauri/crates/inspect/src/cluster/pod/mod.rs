@@ -1,7 +1,7 @@
 //! A workload's routes, probed from a short-lived pod that has its variables.
 
+mod diagnosis;
 mod objects;
-mod verdict;
 
 use std::time::Duration;
 
@@ -12,17 +12,18 @@ use tokio::time::{Instant, sleep};
 use ts_rs::TS;
 use url::Url;
 
+use self::objects::POD_TIMEOUT;
 use super::workloads::{self, Workload};
 use super::{ClusterError, Kubectl, items, text};
 
 pub const PROBE_IMAGE: &str = "docker.io/curlimages/curl:8.11.1";
-/// Room to pull the image through a slow proxy, and then for the tries.
-pub const POD_TIMEOUT: Duration = Duration::from_secs(120);
-const POLL: Duration = Duration::from_secs(1);
-/// A kubelet would go on trying, but these do not mend themselves within the deadline.
-const HOPELESS: [&str; 4] =
+
+const POLL_INTERVAL: Duration = Duration::from_secs(1);
+/// The kubelet keeps retrying these, but they will not clear before the deadline.
+const FATAL_REASONS: [&str; 4] =
     ["ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "CreateContainerConfigError"];
 
+/// A request to test the routes of a workload from a temporary pod.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(default)]
 pub struct PodProbe {
@@ -38,7 +39,7 @@ pub struct PodProbe {
     pub url: Option<String>,
 }
 
-/// A probe that has only read so far.
+/// A pod probe that is ready to run. Nothing has been created in the cluster yet.
 pub struct PodPlan {
     kubectl: Kubectl,
     workload: Workload,
@@ -65,7 +66,7 @@ impl PodPlan {
     /// What the user is asked to agree to.
     pub fn describe(&self) -> String {
         format!(
-            "In context {}, namespace {}: start a pod of {} with the variables of {}, and remove it again.",
+            "In context {}, namespace {}: start a pod from {} with the environment variables of {}, then remove it.",
             self.kubectl.context,
             self.workload.namespace,
             text(&self.pod, "/spec/containers/0/image").unwrap_or_default(),
@@ -101,7 +102,7 @@ impl PodPlan {
             let command = format!("kubectl --context {context} -n {namespace} delete pod {name}");
             return Err(ClusterError::PodLeft { command, source: Box::new(error) });
         }
-        Ok(verdict::routes(&self.kubectl.context, &self.workload.title(), &report?))
+        Ok(diagnosis::routes(&self.kubectl.context, &self.workload.title(), &report?))
     }
 
     async fn await_report(&self, path: &str) -> Result<String, ClusterError> {
@@ -109,7 +110,7 @@ impl PodPlan {
         loop {
             match progress(&self.kubectl.get(path).await?) {
                 Progress::Reported(report) => return Ok(report),
-                Progress::Waiting(_) if Instant::now() < deadline => sleep(POLL).await,
+                Progress::Waiting(_) if Instant::now() < deadline => sleep(POLL_INTERVAL).await,
                 Progress::Waiting(why) | Progress::Stuck(why) => {
                     return Err(ClusterError::PodStuck(why));
                 }
@@ -126,31 +127,29 @@ enum Progress {
 
 fn progress(pod: &Value) -> Progress {
     let state = pod.pointer("/status/containerStatuses/0/state").unwrap_or(&Value::Null);
-    let said = |value: &Value| {
+    let describe = |value: &Value| {
         let parts = ["/reason", "/message"].into_iter().filter_map(|key| text(value, key));
         clearway_core::redact::mask_text(&parts.collect::<Vec<_>>().join(": "))
     };
     if let Some(ended) = state.get("terminated") {
         return match text(ended, "/message").filter(|_| ended["exitCode"] == 0) {
             Some(report) => Progress::Reported(report.to_owned()),
-            None => Progress::Stuck(format!("{}; --image must have `sh`", said(ended))),
+            None => Progress::Stuck(format!("{}. Pass an --image that has `sh`.", describe(ended))),
         };
     }
     if let Some(waiting) = state.get("waiting") {
-        return match text(waiting, "/reason") {
-            Some(reason) if reason.contains("Image") && HOPELESS.contains(&reason) => {
-                Progress::Stuck(format!(
-                    "{}; name one that the nodes can pull with --image",
-                    said(waiting)
-                ))
-            }
-            Some(reason) if HOPELESS.contains(&reason) => Progress::Stuck(said(waiting)),
-            _ => Progress::Waiting(said(waiting)),
+        let (reason, why) = (text(waiting, "/reason").unwrap_or_default(), describe(waiting));
+        return if !FATAL_REASONS.contains(&reason) {
+            Progress::Waiting(why)
+        } else if reason.contains("Image") {
+            Progress::Stuck(format!("{why}. Pass an --image that the nodes can pull."))
+        } else {
+            Progress::Stuck(why)
         };
     }
     if pod["status"]["phase"] == "Failed" {
-        return Progress::Stuck(said(&pod["status"]));
+        return Progress::Stuck(describe(&pod["status"]));
     }
     let unmet = items(pod, "/status/conditions").iter().find(|one| one["status"] == "False");
-    Progress::Waiting(unmet.map_or_else(|| "it ran out of time".to_owned(), said))
+    Progress::Waiting(unmet.map_or_else(|| "it timed out".to_owned(), describe))
 }

@@ -1,15 +1,17 @@
 //! What a probe makes in the cluster.
 
 use std::hash::{BuildHasher, RandomState};
+use std::time::Duration;
 
 use clearway_core::proxy::endpoint::Endpoint;
 use serde_json::{Value, json};
 use url::Url;
 
-use super::POD_TIMEOUT;
 use crate::cluster::items;
 use crate::cluster::workloads::Workload;
 
+/// Leaves time to pull the image through a slow proxy and then run the tests.
+pub(super) const POD_TIMEOUT: Duration = Duration::from_secs(120);
 const SCRIPT: &str = include_str!("probe.sh");
 const NOBODY: u32 = 65534;
 /// What decides where a pod runs, what it may pull, and how it resolves names. Labels are left out,

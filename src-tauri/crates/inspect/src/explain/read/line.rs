@@ -1,4 +1,4 @@
-//! Takes off a line what terminals and log collectors have put around it.
+//! Strips what terminals and log collectors add to a line.
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
@@ -83,9 +83,9 @@ fn json_text(line: &str) -> Option<String> {
 fn gather(key: &str, value: Value, parts: &mut Vec<(String, String)>) {
     let name = key.to_ascii_lowercase();
     let needs_name = ["proxy", "pass", "secret", "token", "auth", "status", "code"];
-    let mut push = |text: String| match needs_name.iter().any(|word| name.contains(word)) {
-        true => parts.push((name.clone(), format!("{key}={text:?}"))),
-        false => parts.push((name.clone(), text)),
+    let mut push = |text: String| {
+        let is_named = needs_name.iter().any(|word| name.contains(word));
+        parts.push((name.clone(), if is_named { format!("{key}={text:?}") } else { text }));
     };
     match value {
         _ if BOOKKEEPING.contains(&name.as_str()) => {}

@@ -10,12 +10,12 @@ use super::wrap::{Joint, joints};
 /// How much of a long line is quoted on either side of what it shows.
 const QUOTED_AROUND: usize = 500;
 
-pub(in crate::explain) struct Passage {
+pub(crate) struct Passage {
     /// With wrapped lines joined again, as far as that can be told. Hosts and variables are read here.
-    pub(in crate::explain) text: String,
+    pub(crate) text: String,
     /// In lower case, and without spaces, line breaks, quotes, backslashes and underscores. Wording is
     /// looked for here, where no wrapping or quoting can hide it, nor its spelling as a constant.
-    pub(in crate::explain) dense: String,
+    pub(crate) dense: String,
     spans: Vec<Span>,
     /// A few joints are as likely to follow the longest lines of a clean log.
     is_wrapped: bool,
@@ -32,9 +32,9 @@ struct Span {
 
 /// Passwords are masked.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(in crate::explain) struct Quote {
-    pub(in crate::explain) line: u64,
-    pub(in crate::explain) text: String,
+pub(crate) struct Quote {
+    pub(crate) line: u64,
+    pub(crate) text: String,
 }
 
 fn is_dense(byte: u8) -> bool {
@@ -69,7 +69,7 @@ impl Passage {
     }
 
     /// Where a non-empty range of the dense form is in the text.
-    pub(in crate::explain) fn locate(&self, dense: &Range<usize>) -> Range<usize> {
+    pub(crate) fn locate(&self, dense: &Range<usize>) -> Range<usize> {
         let in_text = |offset: usize| {
             let span = self.spans[..self.spans.partition_point(|span| span.dense_start <= offset)]
                 .last()?;
@@ -81,7 +81,7 @@ impl Passage {
     }
 
     /// Without this, "file not found" would show ENOTFOUND.
-    pub(in crate::explain) fn starts_a_word(&self, dense: usize) -> bool {
+    pub(crate) fn starts_a_word(&self, dense: usize) -> bool {
         let (bytes, at) = (self.text.as_bytes(), self.locate(&(dense..dense + 1)).start);
         let is_line_start = self.spans[self.span_at(at)].text.start == at;
         let [before, own, after] =
@@ -92,17 +92,17 @@ impl Passage {
     }
 
     /// A range of the text, widened by up to `reach` bytes each way.
-    pub(in crate::explain) fn around(&self, range: &Range<usize>, reach: usize) -> Range<usize> {
+    pub(crate) fn around(&self, range: &Range<usize>, reach: usize) -> Range<usize> {
         self.text.floor_char_boundary(range.start.saturating_sub(reach))
             ..self.text.ceil_char_boundary(range.end + reach)
     }
 
-    pub(in crate::explain) fn line_at(&self, offset: usize) -> u64 {
+    pub(crate) fn line_at(&self, offset: usize) -> u64 {
         self.spans.get(self.span_at(offset)).map_or(1, |span| span.number)
     }
 
     /// The whole lines of a range of the text.
-    pub(in crate::explain) fn quote(&self, range: &Range<usize>, secrets: &mut Redactor) -> Quote {
+    pub(crate) fn quote(&self, range: &Range<usize>, secrets: &mut Redactor) -> Quote {
         let belongs = |span: &&Span| span.continues || span.is_joined && self.is_wrapped;
         let (first, last) = (self.span_at(range.start), self.span_at(range.end.saturating_sub(1)));
         let first =

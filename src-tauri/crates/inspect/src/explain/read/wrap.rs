@@ -36,12 +36,13 @@ pub(super) fn joints(lines: &[Line]) -> Vec<Joint> {
             && (cuts_words
                 || is_inside_an_address(line, next)
                 || is_usual(width) && last_word.len() + first_word(next).len() > width);
-        match may_be_wrapped(&pair) {
-            _ if next.continues => Joint::Nothing,
-            false => Joint::Break,
-            true if is_split || last_word.is_empty() => Joint::Nothing,
-            true if last_word.len() > 2 && last_word.ends_with('-') => Joint::Nothing,
-            true => Joint::Space,
+        let ends_in_a_hyphen = last_word.len() > 2 && last_word.ends_with('-');
+        if !next.continues && !may_be_wrapped(&pair) {
+            Joint::Break
+        } else if next.continues || is_split || last_word.is_empty() || ends_in_a_hyphen {
+            Joint::Nothing
+        } else {
+            Joint::Space
         }
     };
     lines.first().map(|_| Joint::Break).into_iter().chain(lines.windows(2).map(joint)).collect()

@@ -9,16 +9,16 @@ use crate::explain::hosts::Zone;
 
 /// Why a target that should have gone direct did not.
 pub(super) fn not_bypassed<'a>(ctx: &MatchContext<'a>, weight: u8) -> Candidate<'a> {
-    listed_in_vain(ctx, weight).or_else(|| hidden_list(ctx, weight)).unwrap_or_else(|| {
+    ineffective_entry(ctx, weight).or_else(|| hidden_list(ctx, weight)).unwrap_or_else(|| {
         let host = ctx.host();
         let reason = match ctx.zone() {
             _ if ctx.should_use_the_proxy() && ctx.target.is_some() => {
                 format!(
-                    "By these variables {host} goes to the proxy, and no entry is meant for it."
+                    "With these variables, {host} goes to the proxy, because no NO_PROXY entry covers it."
                 )
             }
             Some(Zone::Public) => {
-                format!("If {host} is inside the company, the proxy should not be asked for it.")
+                format!("If {host} is an internal host, it should not be sent to the proxy.")
             }
             _ => format!("The request for {host} seems to go to the proxy, which cannot reach it."),
         };
@@ -27,18 +27,18 @@ pub(super) fn not_bypassed<'a>(ctx: &MatchContext<'a>, weight: u8) -> Candidate<
 }
 
 /// The target is in a bypass list, and went to the proxy all the same.
-pub(super) fn listed_in_vain<'a>(ctx: &MatchContext<'a>, weight: u8) -> Option<Candidate<'a>> {
+pub(super) fn ineffective_entry<'a>(ctx: &MatchContext<'a>, weight: u8) -> Option<Candidate<'a>> {
     let ((to, _), client, host) = (ctx.target.as_ref()?, ctx.client(), ctx.host());
     let meant = |list: &str| Some(BypassList::parse(list).matching(&to.endpoint)?.to_string());
     let (name, list, entry) =
         ctx.vars.bypass_lists().find_map(|(name, list)| Some((name, list, meant(list)?)))?;
-    let who = ctx.seen.client().map_or("the client", Dialect::title);
+    let who = ctx.matched.client().map_or("the client", Dialect::title);
     let is_bypassed = match ctx.ruling() {
         Some(ruling) => matches!(ruling, Evaluation::Bypassed(..) | Evaluation::Loopback),
         None => client.entry_for(list, to).is_some(),
     };
     // Go reads more forms than most, so of an unknown client only an exact entry says that it reads none.
-    let is_plain = ctx.seen.client().is_some() || entry.eq_ignore_ascii_case(host);
+    let is_plain = ctx.matched.client().is_some() || entry.eq_ignore_ascii_case(host);
     let readable = ctx.vars.bypass_lists().find(|(_, list)| client.entry_for(list, to).is_some());
     let (cause, reason) = match readable {
         _ if is_bypassed && is_plain || client.bypass_variables().is_empty() => {
@@ -46,11 +46,11 @@ pub(super) fn listed_in_vain<'a>(ctx: &MatchContext<'a>, weight: u8) -> Option<C
         }
         Some((holder, _)) if !is_bypassed => (
             ProxyVarMismatch,
-            format!("{host} is in {holder}, but {who} reads the list in another letter case."),
+            format!("{host} is in {holder}, but {who} reads that name in the other letter case."),
         ),
         _ => (
             BypassSyntax,
-            format!("`{entry}` in {name} is meant for {host}, but {who} does not read it so."),
+            format!("`{entry}` in {name} is meant for {host}, but {who} ignores that form."),
         ),
     };
     Some(ctx.candidate(cause, weight, reason))
@@ -60,10 +60,10 @@ pub(super) fn listed_in_vain<'a>(ctx: &MatchContext<'a>, weight: u8) -> Option<C
 fn hidden_list<'a>(ctx: &MatchContext<'a>, weight: u8) -> Option<Candidate<'a>> {
     let own = ctx.client().list_in(ctx.vars).filter(|_| ctx.target.is_none())?;
     let is_unread = |entry: &&str| split(own.value).all(|read| read != *entry);
-    let (name, entry) = ctx
-        .vars
-        .bypass_lists()
-        .find_map(|(name, list)| Some((name, split(list).find(is_unread)?)))?;
-    let reason = format!("The client reads {}, which lacks the `{entry}` of {name}.", own.name);
+    let mut lists = ctx.vars.bypass_lists();
+    let (name, entry) =
+        lists.find_map(|(name, list)| Some((name, split(list).find(is_unread)?)))?;
+    let reason =
+        format!("The client reads {}, which lacks the entry `{entry}` from {name}.", own.name);
     Some(ctx.candidate(ProxyVarMismatch, weight, reason))
 }

@@ -1,4 +1,4 @@
-//! One sighting, seen together with the log's variables.
+//! What the scoring rules get to see, and what they produce.
 
 use clearway_core::clients::dialect::{Destination, Dialect, Evaluation};
 use clearway_core::proxy::endpoint::Endpoint;
@@ -6,9 +6,9 @@ use clearway_core::proxy::url::ProxyUrl;
 use clearway_core::proxy::vars::Vars;
 use clearway_core::route::cause::Cause;
 
-use super::Candidate;
 use crate::explain::hint::Hint;
 use crate::explain::hosts::Zone;
+use crate::explain::read::Quote;
 use crate::explain::scan::{LogScan, SymptomMatch};
 
 /// Squid, Privoxy, SOCKS, Clash, v2ray, Fiddler, Zscaler's agent and the like.
@@ -20,55 +20,74 @@ const CLUSTER_PORTS: [u16; 5] = [6443, 8443, 16443, 10250, 2376];
 /// How far one error runs on, in a stack trace or when it is wrapped.
 const SAME_ERROR_LINES: u64 = 12;
 
+/// A cause that could explain a symptom.
+pub(crate) struct Candidate<'a> {
+    pub(crate) cause: Cause,
+    pub(crate) weight: u8,
+    pub(crate) reason: String,
+    pub(crate) quote: &'a Quote,
+    pub(crate) target: Option<(Destination, Zone)>,
+    pub(crate) client: Option<Dialect>,
+    /// Whether the only symptom is a pod that does not become ready.
+    pub(crate) is_unready_pod: bool,
+}
+
+/// A symptom, with what the rest of the log says about it.
 pub(super) struct MatchContext<'a> {
-    pub(super) seen: &'a SymptomMatch,
+    pub(super) matched: &'a SymptomMatch,
     pub(super) vars: &'a Vars,
     /// Where the program wanted to go, as far as the log says.
     pub(super) target: Option<(Destination, Zone)>,
     /// Whether the same error has a more telling symptom.
-    pub(super) has_more_to_say: bool,
+    pub(super) has_specific_symptom: bool,
 }
 
 impl<'a> MatchContext<'a> {
-    pub(super) fn new(seen: &'a SymptomMatch, scan: &'a LogScan) -> Self {
+    pub(super) fn new(matched: &'a SymptomMatch, scan: &'a LogScan) -> Self {
         let explains = |other: &SymptomMatch| {
-            other.quote.line.abs_diff(seen.quote.line) <= SAME_ERROR_LINES
+            other.quote.line.abs_diff(matched.quote.line) <= SAME_ERROR_LINES
                 && !other.symptom.is_vague()
         };
-        let has_more_to_say = scan.matches.iter().any(explains);
-        let mut ctx = Self { seen, vars: &scan.variables.vars, target: None, has_more_to_say };
-        let dialed = seen.hosts.dialed.as_ref().filter(|_| !ctx.dials_the_proxy());
+        let has_specific_symptom = scan.matches.iter().any(explains);
+        let mut ctx =
+            Self { matched, vars: &scan.variables.vars, target: None, has_specific_symptom };
+        let dialed = matched.hosts.dialed.as_ref().filter(|_| !ctx.dials_the_proxy());
         let dialed = dialed.map(|at| match at.port {
             0 => Destination::at(&Endpoint::new(&at.host, 443)),
             _ => Destination::at(at),
         });
         let proxy = ctx.proxies().next().map(|proxy| proxy.endpoint.host);
-        ctx.target = seen.hosts.requested.clone().or(dialed).map(|to| {
+        ctx.target = matched.hosts.requested.clone().or(dialed).map(|to| {
             let zone = Zone::of(&to.endpoint, proxy.as_deref());
             (to, zone)
         });
         ctx
     }
 
-    pub(super) fn candidate(
+    pub(super) fn candidate(&self, cause: Cause, weight: u8, why: impl ToString) -> Candidate<'a> {
+        let (quote, client) = (&self.matched.quote, self.matched.client());
+        let (reason, target) = (why.to_string(), self.target.clone());
+        Candidate { cause, weight, reason, quote, target, client, is_unready_pod: false }
+    }
+
+    /// A candidate whose weight is decided later.
+    pub(super) fn with_weight(
         &self,
         cause: Cause,
-        weight: u8,
-        reason: impl Into<String>,
-    ) -> Candidate<'a> {
-        let (quote, target, client) = (&self.seen.quote, self.target.clone(), self.seen.client());
-        Candidate { cause, weight, reason: reason.into(), quote, target, client, is_a_pods: false }
+        why: impl ToString,
+    ) -> impl Fn(u8) -> Candidate<'a> {
+        move |weight| self.candidate(cause, weight, why.to_string())
     }
 
     pub(super) fn has(&self, hint: Hint) -> bool {
-        self.seen.has(hint)
+        self.matched.has(hint)
     }
 
     pub(super) fn zone(&self) -> Option<Zone> {
         self.target.as_ref().map(|(_, zone)| *zone)
     }
 
-    /// For a sentence.
+    /// The target's host, for use in a message.
     pub(super) fn host(&self) -> &str {
         self.target.as_ref().map_or("the server", |(to, _)| &to.endpoint.host)
     }
@@ -77,12 +96,12 @@ impl<'a> MatchContext<'a> {
         let port = self.target.as_ref().map(|(to, _)| to.endpoint.port);
         self.has(Hint::Kubernetes)
             || port.is_some_and(|port| {
-                CLUSTER_PORTS.contains(&port) && (port != 8443 || self.is_inside())
+                CLUSTER_PORTS.contains(&port) && (port != 8443 || self.is_internal())
             })
     }
 
     /// Whether the target is one that no company proxy should be asked for.
-    pub(super) fn is_inside(&self) -> bool {
+    pub(super) fn is_internal(&self) -> bool {
         self.zone().map_or(self.has(Hint::Kubernetes), |zone| zone != Zone::Public)
     }
 
@@ -105,7 +124,7 @@ impl<'a> MatchContext<'a> {
 
     /// Where the wording does not give the client away, Go is the likeliest around containers.
     pub(super) fn client(&self) -> Dialect {
-        self.seen.client().unwrap_or(Dialect::Go)
+        self.matched.client().unwrap_or(Dialect::Go)
     }
 
     /// What the client should have done by the log's variables, if it has a proxy among them.
@@ -121,8 +140,8 @@ impl<'a> MatchContext<'a> {
 
     /// Go and Python say so. curl, Node, Java and .NET only name the address that they dialled.
     pub(super) fn dials_the_proxy(&self) -> bool {
-        let Some(at) = &self.seen.hosts.dialed else { return self.has(Hint::AtProxy) };
-        let requested = self.seen.hosts.requested.as_ref().map(|to| &to.endpoint);
+        let Some(at) = &self.matched.hosts.dialed else { return self.has(Hint::AtProxy) };
+        let requested = self.matched.hosts.requested.as_ref().map(|to| &to.endpoint);
         let is_set = |proxy: ProxyUrl| {
             let is_same =
                 proxy.endpoint.host == at.host || proxy.endpoint.is_loopback() && at.is_loopback();
@@ -134,11 +153,10 @@ impl<'a> MatchContext<'a> {
             && !at.host.contains("golang")
             && !at.host.contains("goproxy")
             || PROXY_PORTS.contains(&at.port);
+        let is_not_requested = requested.is_none_or(|to| to.host != at.host);
+        let is_implied = is_another_port || looks_like_one && is_not_requested;
         self.has(Hint::AtProxy)
             || self.proxies().any(is_set)
-            || is_another_port && self.seen.client() != Some(Dialect::Go)
-            || looks_like_one
-                && requested.is_none_or(|to| to.host != at.host)
-                && self.seen.client() != Some(Dialect::Go)
+            || is_implied && self.matched.client() != Some(Dialect::Go)
     }
 }

@@ -11,39 +11,33 @@ use crate::explain::hint::Hint;
 use crate::explain::hosts::Zone;
 use crate::explain::symptom::Symptom;
 
+const NODE_FETCH: &str = "Node's fetch ignores the proxy variables by default.";
+
 /// The error names the target's own address or look-up, so the client went direct.
 pub(super) fn failed<'a>(ctx: &MatchContext<'a>) -> Vec<Candidate<'a>> {
-    let (symptom, host) = (ctx.seen.symptom, ctx.host());
+    let (symptom, host) = (ctx.matched.symptom, ctx.host());
     let is_lookup = matches!(symptom, Symptom::NameNotFound | Symptom::ResolverSilent);
-    let stopped = |weight| {
-        ctx.candidate(
-            NotProxy,
-            weight,
-            format!("Nothing may be running at {host}, or the address is wrong."),
-        )
-    };
-    let no_dns = |weight| {
-        ctx.candidate(
-            VpnDnsMissing,
-            weight,
-            format!("The look-up of {host} fails, as in a guest that does not use the VPN's DNS."),
-        )
-    };
+    let stopped = ctx.with_weight(
+        NotProxy,
+        format!("Nothing may be running at {host}, or the address is wrong."),
+    );
+    let no_dns = ctx.with_weight(
+        VpnDnsMissing,
+        format!("{host} cannot be resolved, as in a VM that does not use the VPN's DNS."),
+    );
     let vpn = if ctx.has(Hint::Vpn) { 15 } else { 0 };
-    let address = ctx.seen.hosts.dialed.as_ref().and_then(|at| at.ip());
+    let address = ctx.matched.hosts.dialed.as_ref().and_then(|at| at.ip());
     match ctx.zone() {
-        _ if symptom == Symptom::NoRoute && address.is_some_and(|ip| is_hidden(ctx, ip)) => vec![
-            ctx.candidate(
-                SubnetOverlap,
-                76,
-                format!("The address of {host} is in a range that Docker or a VM also uses."),
-            ),
-            ctx.candidate(VpnRouteConflict, 50, "A VPN may have changed the routes."),
-            stopped(45),
-        ],
-        None if symptom == Symptom::NoConnection && ctx.seen.client().is_none() => Vec::new(),
+        _ if symptom == Symptom::NoRoute && address.is_some_and(|ip| is_hidden(ctx, ip)) => {
+            let reason =
+                format!("The address of {host} is in a range that Docker or a VM also uses.");
+            let rerouted =
+                ctx.candidate(VpnRouteConflict, 50, "A VPN may have changed the routes.");
+            vec![ctx.candidate(SubnetOverlap, 76, reason), rerouted, stopped(45)]
+        }
+        None if symptom == Symptom::NoConnection && ctx.matched.client().is_none() => Vec::new(),
         Some(Zone::Loopback) => {
-            vec![ctx.candidate(NotProxy, 76, "Nothing answers on that local port.")]
+            vec![ctx.candidate(NotProxy, 76, "Nothing is listening on that local port.")]
         }
         Some(Zone::Cluster) => {
             let reason = format!(
@@ -54,7 +48,11 @@ pub(super) fn failed<'a>(ctx: &MatchContext<'a>) -> Vec<Candidate<'a>> {
         Some(Zone::Private | Zone::Company) if is_lookup => {
             vec![
                 no_dns(68 + vpn),
-                ctx.candidate(NotProxy, 45, "The name may be wrong, or the VPN not connected."),
+                ctx.candidate(
+                    NotProxy,
+                    45,
+                    "The name may be wrong, or the VPN may be disconnected.",
+                ),
             ]
         }
         Some(Zone::Private | Zone::Company) if symptom == Symptom::Refused => vec![stopped(70)],
@@ -68,7 +66,7 @@ pub(super) fn failed<'a>(ctx: &MatchContext<'a>) -> Vec<Candidate<'a>> {
         _ if symptom == Symptom::Refused && ctx.target.is_none() => vec![stopped(55)],
         _ => {
             let mut candidates = went_direct(ctx);
-            // A network that needs a proxy says that it has no such name. It does not fall silent.
+            // A network that requires a proxy answers "no such name". Its DNS does not time out.
             match symptom {
                 Symptom::ResolverSilent => {
                     candidates.push(no_dns(if ctx.has_proxy() { 56 } else { 70 + vpn }))
@@ -100,73 +98,59 @@ fn hidden<'a>(ctx: &MatchContext<'a>, weight: u8) -> Candidate<'a> {
 }
 
 fn captured<'a>(ctx: &MatchContext<'a>, weight: u8) -> Candidate<'a> {
-    let reason =
-        format!("Packets for {} vanish, as when a VPN claims a local VM's range.", ctx.host());
+    let reason = format!(
+        "Packets to {} get no reply, as when a VPN takes over a local VM's range.",
+        ctx.host()
+    );
     ctx.candidate(VpnRouteConflict, weight, reason)
 }
 
 fn unrouted<'a>(ctx: &MatchContext<'a>, vpn: u8) -> Vec<Candidate<'a>> {
     let is_a_vm = ctx.zone() == Some(Zone::Private)
         && (ctx.is_cluster_api() || ctx.has(Hint::Ssh) || ctx.has(Hint::Guest));
-    let may_be_hidden = ctx.is_in_a_guest() || ctx.seen.symptom == Symptom::NoRoute;
+    let may_be_hidden = ctx.is_in_a_guest() || ctx.matched.symptom == Symptom::NoRoute;
+    // A stopped VM gives "no route to host" at once, while a VPN drops the packets.
+    let weight = if is_a_vm && ctx.matched.symptom != Symptom::NoRoute { 64 } else { 48 };
+    let stopped = format!("{} may be stopped, or behind a VPN that is disconnected.", ctx.host());
     vec![
-        // A stopped VM gives "no route to host" at once, while a VPN swallows the packets.
-        captured(ctx, if is_a_vm && ctx.seen.symptom != Symptom::NoRoute { 64 } else { 48 } + vpn),
-        ctx.candidate(
-            NotProxy,
-            54,
-            format!(
-                "It may be that {} is stopped, or behind a VPN that is not connected.",
-                ctx.host()
-            ),
-        ),
+        captured(ctx, weight + vpn),
+        ctx.candidate(NotProxy, 54, stopped),
         hidden(ctx, if may_be_hidden && !is_a_vm { 56 + vpn } else { 40 }),
     ]
 }
 
 fn unproxied<'a>(ctx: &MatchContext<'a>, weight: u8) -> Candidate<'a> {
-    let reason = match ctx.has_proxy() {
-        true => "The variables are set, but not for the process that dials: a daemon or sudo does not get the shell's.".to_owned(),
-        false => format!("Nothing shows a proxy, and a direct connection to {} gets nowhere.", ctx.host()),
+    let reason = if ctx.has_proxy() {
+        "The environment variables are set, but not for the process that connects: daemons and sudo do not inherit the shell's.".to_owned()
+    } else {
+        format!("The log shows no proxy, and a direct connection to {} fails.", ctx.host())
     };
     ctx.candidate(ProxyNotSet, weight, reason)
 }
 
 /// Why a client went direct to a host that needs the proxy.
 fn went_direct<'a>(ctx: &MatchContext<'a>) -> Vec<Candidate<'a>> {
-    let (host, who) = (ctx.host(), ctx.seen.client().map_or("the client", Dialect::title));
+    let (host, who) = (ctx.host(), ctx.matched.client().map_or("the client", Dialect::title));
     let ignored = |weight, reason: &str| ctx.candidate(ProxyIgnored, weight, reason);
     let around = format!(
-        "The error names {host} and not the proxy, so this call goes around the variables."
+        "The error names {host} instead of the proxy, so this call ignores the proxy variables."
     );
     match ctx.ruling() {
         ruling if ctx.has(Hint::Ssh) => {
-            vec![
-                ignored(
-                    if ruling.is_some() { 84 } else { 66 },
-                    "SSH does not read the proxy variables.",
-                ),
-                unproxied(ctx, 45),
-            ]
+            let weight = if ruling.is_some() { 84 } else { 66 };
+            vec![ignored(weight, "SSH does not read the proxy variables."), unproxied(ctx, 45)]
         }
         None if ctx.client() == Dialect::NodeFetchDefault => {
-            vec![
-                ignored(66, "Node's fetch reads no proxy variable unless it is told to."),
-                unproxied(ctx, 62),
-            ]
+            vec![ignored(66, NODE_FETCH), unproxied(ctx, 62)]
         }
         None => vec![
             unproxied(ctx, if ctx.has(Hint::Daemon) { 68 } else { 62 }),
-            ignored(46, "If the variables are set, this call goes around them."),
+            ignored(46, "If the proxy variables are set, this call ignores them."),
         ],
-        Some(Evaluation::NotSwitchedOn) => {
-            vec![ignored(86, "Node's fetch reads no proxy variable unless it is told to.")]
-        }
+        Some(Evaluation::NotSwitchedOn) => vec![ignored(86, NODE_FETCH)],
         Some(Evaluation::Unset) if ctx.client() == Dialect::Java => {
-            vec![
-                ignored(84, "Java reads no proxy variable, only its own properties."),
-                unproxied(ctx, 60),
-            ]
+            let reason = "Java ignores the proxy variables and reads only its system properties.";
+            vec![ignored(84, reason), unproxied(ctx, 60)]
         }
         Some(Evaluation::Unset | Evaluation::Emptied(_)) => {
             let scheme = ctx.target.as_ref().map_or("https", |(to, _)| to.scheme());
@@ -180,13 +164,13 @@ fn went_direct<'a>(ctx: &MatchContext<'a>) -> Vec<Candidate<'a>> {
                 && ctx.vars.get(&variable.name.to_ascii_lowercase()).is_none() =>
         {
             let reason = format!(
-                "The proxy is only in {}, and apt and yum read lower case alone.",
+                "The proxy is only in {}, but apt and yum read only the lower-case name.",
                 variable.name
             );
             vec![ctx.candidate(ProxyVarMismatch, 83, reason), unproxied(ctx, 58)]
         }
         Some(Evaluation::Bypassed(list, entry)) => {
-            let reason = format!("`{entry}` in {} keeps {host} away from the proxy.", list.name);
+            let reason = format!("`{entry}` in {} makes {host} bypass the proxy.", list.name);
             vec![ctx.candidate(BypassTooBroad, 72, reason)]
         }
         Some(_) if ctx.lacks_the_variables() => {
@@ -197,12 +181,10 @@ fn went_direct<'a>(ctx: &MatchContext<'a>) -> Vec<Candidate<'a>> {
     }
 }
 
-/// The request stalled or was cut, and the error does not say which way it went.
+/// The request stalled or was cut off, and the error does not say whether it used a proxy.
 pub(super) fn unanswered<'a>(ctx: &MatchContext<'a>) -> Vec<Candidate<'a>> {
-    let (symptom, host) = (ctx.seen.symptom, ctx.host());
-    let origin = |weight| {
-        ctx.candidate(NotProxy, weight, format!("It may be that {host} is overloaded or starting."))
-    };
+    let (symptom, host) = (ctx.matched.symptom, ctx.host());
+    let origin = ctx.with_weight(NotProxy, format!("{host} may be overloaded or still starting."));
     let mtu = if ctx.has(Hint::Mtu) {
         25
     } else if ctx.has(Hint::Vpn) {
@@ -210,30 +192,31 @@ pub(super) fn unanswered<'a>(ctx: &MatchContext<'a>) -> Vec<Candidate<'a>> {
     } else {
         0
     };
-    if ctx.is_inside() && ctx.should_use_the_proxy() {
+    if ctx.is_internal() && ctx.should_use_the_proxy() {
         return vec![not_bypassed(ctx, 79), origin(42)];
     }
     match symptom {
-        Symptom::HandshakeStalled => vec![
-            ctx.candidate(
-                MtuBlackHole,
-                if ctx.is_cluster_api() { 48 } else { 59 } + mtu,
-                "TCP connects, and the handshake's large packets never arrive.",
-            ),
-            if ctx.is_inside() { not_bypassed(ctx, 56) } else { unproxied(ctx, 45) },
-            origin(52),
-        ],
+        Symptom::HandshakeStalled => {
+            let weight = if ctx.is_cluster_api() { 48 } else { 59 };
+            let reason = "TCP connects, but the handshake's large packets never arrive.";
+            let other = if ctx.is_internal() { not_bypassed(ctx, 56) } else { unproxied(ctx, 45) };
+            vec![ctx.candidate(MtuBlackHole, weight + mtu, reason), other, origin(52)]
+        }
         Symptom::Closed if ctx.has(Hint::LongStream) => vec![
             ctx.candidate(IdleTimeout, 66, "A stream that had been open is cut off."),
             origin(42),
         ],
-        Symptom::Closed if ctx.is_inside() && !ctx.has_proxy() => {
+        Symptom::Closed if ctx.is_internal() && !ctx.has_proxy() => {
             vec![origin(50), not_bypassed(ctx, 49)]
         }
-        Symptom::Closed if ctx.is_inside() => vec![origin(50)],
+        Symptom::Closed if ctx.is_internal() => vec![origin(50)],
         Symptom::Closed if ctx.should_use_the_proxy() => {
             vec![
-                ctx.candidate(ProxyDenied, 52, "Some proxies refuse a host by hanging up."),
+                ctx.candidate(
+                    ProxyDenied,
+                    52,
+                    "Some proxies refuse a host by closing the connection.",
+                ),
                 origin(42),
             ]
         }
@@ -242,10 +225,10 @@ pub(super) fn unanswered<'a>(ctx: &MatchContext<'a>) -> Vec<Candidate<'a>> {
         _ if ctx.zone() == Some(Zone::Private) && !ctx.has_proxy() => {
             vec![captured(ctx, 52 + mtu), not_bypassed(ctx, 50), origin(48)]
         }
-        _ if ctx.is_inside() => vec![origin(50)],
+        _ if ctx.is_internal() => vec![origin(50)],
         _ if ctx.should_use_the_proxy() && !ctx.lacks_the_variables() => vec![
             ctx.candidate(ProxyUnreachable, 52, "The proxy may not be answering."),
-            ctx.candidate(ProxyIgnored, 50, "The call may go around the variables."),
+            ctx.candidate(ProxyIgnored, 50, "The call may ignore the proxy variables."),
         ],
         _ if ctx.target.is_none() => vec![unproxied(ctx, 45), origin(44)],
         _ => went_direct(ctx)

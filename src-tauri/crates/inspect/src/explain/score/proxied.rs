@@ -5,14 +5,16 @@ use clearway_core::proxy::endpoint::Endpoint;
 use clearway_core::proxy::url::{ProxyScheme, ProxyUrl};
 use clearway_core::route::cause::Cause::*;
 
-use super::bypass::{listed_in_vain, not_bypassed};
+use super::bypass::{ineffective_entry, not_bypassed};
 use super::{Candidate, MatchContext};
 use crate::explain::hint::Hint;
 use crate::explain::symptom::Symptom;
 
+const PAC_AS_PROXY: &str = "The client uses the PAC file's web server as its proxy.";
+
 /// The connection to the proxy itself failed.
 pub(super) fn unreachable<'a>(ctx: &MatchContext<'a>) -> Vec<Candidate<'a>> {
-    let symptom = ctx.seen.symptom;
+    let symptom = ctx.matched.symptom;
     // Python says "cannot connect to proxy" of any answer that it does not like.
     if ctx.has(Hint::ProxyAccepted) && symptom == Symptom::ProxyDown {
         return Vec::new();
@@ -20,133 +22,97 @@ pub(super) fn unreachable<'a>(ctx: &MatchContext<'a>) -> Vec<Candidate<'a>> {
     if matches!(symptom, Symptom::ProxyHangsUp | Symptom::Closed | Symptom::HandshakeStalled) {
         let is_plain =
             ctx.has_proxy() && ctx.proxies().all(|proxy| proxy.scheme != ProxyScheme::Https);
+        let reason = "The proxy closes the connection at once, as an http:// proxy does when it is sent TLS.";
         return vec![
-            ctx.candidate(
-                ProxySchemeMismatch,
-                if is_plain { 40 } else { 74 },
-                "The proxy hangs up at once, as a plain one does on a TLS handshake.",
-            ),
-            ctx.candidate(ProxyUnreachable, 55, "What listens there may not be a working proxy."),
-            ctx.candidate(ProxyDenied, 50, "Some proxies refuse a host by hanging up."),
+            ctx.candidate(ProxySchemeMismatch, if is_plain { 40 } else { 74 }, reason),
+            ctx.candidate(ProxyUnreachable, 55, "The program on that port may not be a proxy."),
+            ctx.candidate(ProxyDenied, 50, "Some proxies refuse a host by closing the connection."),
         ];
     }
-    let at = ctx.seen.hosts.dialed.clone().or_else(|| Some(ctx.proxies().next()?.endpoint));
+    let at = ctx.matched.hosts.dialed.clone().or_else(|| Some(ctx.proxies().next()?.endpoint));
     let name = at.as_ref().map_or(String::new(), |at| format!(" {}", at.host));
-    let down = |weight| {
-        ctx.candidate(
-            ProxyUnreachable,
-            weight,
-            format!("The connection to the proxy{name} itself fails."),
-        )
-    };
-    let copied = |weight| {
-        ctx.candidate(
-            ProxyLoopback,
-            weight,
-            "The proxy is on localhost, which in a VM or container is not this computer.",
-        )
-    };
-    let mut candidates = match at.as_ref().is_some_and(Endpoint::is_loopback) {
-        true if ctx.is_in_a_guest() => vec![copied(86), down(65)],
-        true => vec![down(80), copied(60)],
-        false => vec![down(82)],
+    let down = ctx
+        .with_weight(ProxyUnreachable, format!("The connection to the proxy{name} itself fails."));
+    let copied = ctx.with_weight(
+        ProxyLoopback,
+        "The proxy is on localhost, but in a VM or container localhost is not this computer.",
+    );
+    let mut candidates = match at.as_ref().filter(|at| at.is_loopback()) {
+        Some(_) if ctx.is_in_a_guest() => vec![copied(86), down(65)],
+        Some(_) => vec![down(80), copied(60)],
+        None => vec![down(82)],
     };
     if at.is_some_and(|at| at.port == 0 && !at.host.contains('.')) {
-        let reason = "The proxy's name may be a piece of a password with a raw `@` in it.";
+        let reason = "The proxy's host name may be part of a password that has an unescaped `@`.";
         candidates.push(ctx.candidate(ProxyUrlMalformed, 55, reason));
     }
-    if ctx.target.is_some() && ctx.is_inside() {
+    if ctx.target.is_some() && ctx.is_internal() {
         candidates.push(not_bypassed(ctx, 62));
     }
-    candidates.extend(listed_in_vain(ctx, 83));
+    candidates.extend(ineffective_entry(ctx, 83));
     if ctx.is_in_a_guest() && matches!(symptom, Symptom::NameNotFound | Symptom::ResolverSilent) {
-        candidates.push(ctx.candidate(
-            VpnDnsMissing,
-            60,
-            "The guest cannot look up the proxy, which only the company's DNS knows.",
-        ));
+        let reason = "The VM cannot resolve the proxy's name, which only the company's DNS knows.";
+        candidates.push(ctx.candidate(VpnDnsMissing, 60, reason));
     }
     candidates
 }
 
 /// The proxy answered, and opened no tunnel.
 pub(super) fn refused<'a>(ctx: &MatchContext<'a>) -> Vec<Candidate<'a>> {
-    let (symptom, host) = (ctx.seen.symptom, ctx.host());
-    let denied = |weight| {
-        ctx.candidate(
-            ProxyDenied,
-            weight,
-            format!("The proxy itself refuses to connect to {host}."),
-        )
-    };
+    let (symptom, host) = (ctx.matched.symptom, ctx.host());
+    let denied =
+        ctx.with_weight(ProxyDenied, format!("The proxy itself refuses to connect to {host}."));
     let mut candidates = match symptom {
         _ if ctx.has(Hint::PacFile) && symptom != Symptom::BlockPage => {
-            vec![ctx.candidate(
-                PacUnsupported,
-                88,
-                "The server of the PAC file is asked for a tunnel.",
-            )]
+            vec![ctx.candidate(PacUnsupported, 88, PAC_AS_PROXY)]
         }
-        _ if ctx.is_inside() => vec![not_bypassed(ctx, 85), denied(45)],
+        _ if ctx.is_internal() => vec![not_bypassed(ctx, 85), denied(45)],
         Symptom::TunnelNotUnderstood | Symptom::BareConfusion => vec![
-            ctx.candidate(
-                PacUnsupported,
-                66,
-                "What is set as the proxy does not know CONNECT, so it is a web server.",
-            ),
+            ctx.candidate(PacUnsupported, 66, "The proxy rejects CONNECT, as a web server does."),
             ctx.candidate(ProxyUrlMalformed, 50, "The proxy's port may be wrong."),
             denied(45),
         ],
         Symptom::TunnelFailed | Symptom::BareFailure => vec![
             denied(62),
             not_bypassed(ctx, if ctx.is_cluster_api() { 72 } else { 58 }),
-            ctx.candidate(
-                NotProxy,
-                48,
-                format!("The proxy cannot reach {host}, which may be down."),
-            ),
+            ctx.candidate(NotProxy, 48, format!("The proxy cannot reach {host}. It may be down.")),
         ],
         _ => vec![denied(84), not_bypassed(ctx, if ctx.is_cluster_api() { 70 } else { 45 })],
     };
-    if let Some(listed) = listed_in_vain(ctx, 87) {
+    if let Some(listed) = ineffective_entry(ctx, 87) {
         candidates.push(listed);
     }
     candidates
 }
 
-/// Signs that say nothing by themselves, unless the target is one that should not be proxied.
+/// Symptoms that matter only if the target should not be proxied.
 pub(super) fn misrouted<'a>(ctx: &MatchContext<'a>) -> Vec<Candidate<'a>> {
-    match ctx.seen.symptom {
+    match ctx.matched.symptom {
         Symptom::SentToProxy => vec![not_bypassed(ctx, 76)],
-        Symptom::Dialing if ctx.dials_the_proxy() && ctx.target.is_some() && ctx.is_inside() => {
+        Symptom::Dialing if ctx.dials_the_proxy() && ctx.target.is_some() && ctx.is_internal() => {
             vec![not_bypassed(ctx, 70)]
         }
         Symptom::InvalidUrl if ctx.vars.proxies().any(|(_, value)| is_odd(value)) => {
-            let reason = "A URL does not parse, and the proxy's is not a plain http://host:port.";
+            let reason =
+                "A URL cannot be parsed, and the proxy's URL is not a plain http://host:port.";
             vec![ctx.candidate(ProxyUrlMalformed, 78, reason)]
         }
-        Symptom::AgentMismatch => vec![
-            not_bypassed(
-                ctx,
-                if ctx.has_proxy() || ctx.client() == Dialect::NpmRequest { 78 } else { 55 },
-            ),
-            ctx.candidate(
-                ProxySchemeMismatch,
-                50,
-                "Node's agent and the proxy's address disagree on the scheme.",
-            ),
-            ctx.candidate(NotProxy, 40, "An http:// server in a kubeconfig gives the same error."),
-        ],
+        Symptom::AgentMismatch => {
+            let is_likely = ctx.has_proxy() || ctx.client() == Dialect::NpmRequest;
+            let reason = "Node's HTTP agent and the proxy's URL have different schemes.";
+            vec![
+                not_bypassed(ctx, if is_likely { 78 } else { 55 }),
+                ctx.candidate(ProxySchemeMismatch, 50, reason),
+                ctx.candidate(NotProxy, 40, "An http:// kubeconfig server also causes this."),
+            ]
+        }
         Symptom::ProbeFailed if ctx.has_proxy() && !covers_any_service_ip(ctx) => {
-            let reason = "The pod has a proxy and never gets ready, as when its calls to the API's service IP go there.";
-            vec![Candidate {
-                target: None,
-                is_a_pods: true,
-                ..ctx.candidate(BypassMissing, 74, reason)
-            }]
+            let reason = "The pod has a proxy and never becomes ready, as when its calls to the API's service IP go to the proxy.";
+            let candidate = ctx.candidate(BypassMissing, 74, reason);
+            vec![Candidate { target: None, is_unready_pod: true, ..candidate }]
         }
         Symptom::GaveUp
-            if ctx.target.is_some() && ctx.is_inside() && ctx.should_use_the_proxy() =>
+            if ctx.target.is_some() && ctx.is_internal() && ctx.should_use_the_proxy() =>
         {
             vec![not_bypassed(ctx, 76)]
         }
@@ -165,33 +131,22 @@ fn covers_any_service_ip(ctx: &MatchContext) -> bool {
     usual.iter().all(|ip| Dialect::Go.bypasses(list, &Endpoint::new(ip, 443)))
 }
 
-/// A status with no word of who sent it. Inside a tunnel, only the server or an inspecting proxy can.
+/// An HTTP status whose sender is unknown. Inside a tunnel, only the server or an inspecting proxy can send one.
 pub(super) fn status<'a>(ctx: &MatchContext<'a>) -> Vec<Candidate<'a>> {
-    let (symptom, host) = (ctx.seen.symptom, ctx.host());
+    let (symptom, host) = (ctx.matched.symptom, ctx.host());
     let is_plain = ctx.target.as_ref().is_some_and(|(to, _)| !to.is_https);
     let from_proxy = ctx.has(Hint::ProxyProduct) || ctx.has(Hint::AtProxy);
-    let origin = |weight| {
-        ctx.candidate(NotProxy, weight, format!("The status seems to come from {host} itself."))
-    };
-    let denied = |weight| {
-        ctx.candidate(
-            ProxyDenied,
-            weight,
-            "A proxy that reads the request can send this status too.",
-        )
-    };
+    let origin = ctx.with_weight(NotProxy, format!("The status seems to come from {host} itself."));
+    let denied =
+        ctx.with_weight(ProxyDenied, "A proxy that inspects the request can send this status too.");
     let may_be_proxied = from_proxy || ctx.should_use_the_proxy();
     match symptom {
         _ if ctx.has(Hint::Exec) && symptom != Symptom::BadGateway && !may_be_proxied => {
-            let reason = "A gateway answers a request for a stream as if it were an ordinary one.";
+            let reason = "A gateway treats the upgrade request as an ordinary request.";
             vec![ctx.candidate(UpgradeStripped, 76, reason), origin(50)]
         }
         Symptom::BadRequest if ctx.has(Hint::PacFile) => {
-            vec![ctx.candidate(
-                PacUnsupported,
-                80,
-                "The server of the PAC file is asked to be a proxy.",
-            )]
+            vec![ctx.candidate(PacUnsupported, 80, PAC_AS_PROXY)]
         }
         Symptom::BadRequest => vec![origin(50)],
         _ if ctx.target.is_none()
@@ -199,21 +154,18 @@ pub(super) fn status<'a>(ctx: &MatchContext<'a>) -> Vec<Candidate<'a>> {
             && may_be_proxied
             && ctx.vars.bypass_lists().next().is_some() =>
         {
-            vec![
-                ctx.candidate(BypassIgnored, 72, "BusyBox's wget reads no bypass list."),
-                origin(45),
-            ]
+            vec![ctx.candidate(BypassIgnored, 72, "BusyBox's wget ignores NO_PROXY."), origin(45)]
         }
-        _ if ctx.is_inside() && may_be_proxied => vec![not_bypassed(ctx, 82), origin(45)],
+        _ if ctx.is_internal() && may_be_proxied => vec![not_bypassed(ctx, 82), origin(45)],
         _ if let Some(listed) =
-            listed_in_vain(ctx, 72).filter(|_| is_plain && symptom != Symptom::NotFound) =>
+            ineffective_entry(ctx, 72).filter(|_| is_plain && symptom != Symptom::NotFound) =>
         {
             vec![listed, origin(55)]
         }
         Symptom::Forbidden if from_proxy => vec![denied(82), origin(40)],
         Symptom::Forbidden if may_be_proxied && is_plain => vec![denied(70), origin(60)],
         Symptom::Forbidden => vec![origin(68), denied(45)],
-        Symptom::BadGateway if ctx.is_inside() && is_plain => {
+        Symptom::BadGateway if ctx.is_internal() && is_plain => {
             vec![not_bypassed(ctx, 60), origin(55)]
         }
         Symptom::BadGateway => vec![origin(56)],

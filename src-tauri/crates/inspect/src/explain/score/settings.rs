@@ -1,4 +1,4 @@
-//! Faults that the log's variables show by themselves.
+//! Mistakes that show in the log's variables alone.
 
 use clearway_core::clients::dialect::{Destination, Dialect, Evaluation, UrlQuirk};
 use clearway_core::proxy::endpoint::Endpoint;
@@ -11,26 +11,26 @@ use crate::explain::variables::Variables;
 /// With no failure beside it, a bad value is a guess.
 const UNPROVEN: u8 = 25;
 
-pub(super) fn faults<'a>(
+pub(super) fn mistakes<'a>(
     variables: &'a Variables,
     cases: &[MatchContext<'a>],
 ) -> Vec<Candidate<'a>> {
-    let known = cases.iter().find(|ctx| ctx.seen.client().is_some()).or(cases.first());
-    let client = known.and_then(|ctx| ctx.seen.client());
+    let known = cases.iter().find(|ctx| ctx.matched.client().is_some()).or(cases.first());
+    let client = known.and_then(|ctx| ctx.matched.client());
     let target = known.and_then(|ctx| ctx.target.clone());
     let anywhere = Destination::at(&Endpoint::new("unnamed.invalid", 443));
     let to = target.as_ref().map_or(&anywhere, |(to, _)| to);
-    let Some((name, cause, weight, reason)) = fault(client.unwrap_or(Dialect::Go), variables, to)
+    let Some((name, cause, weight, reason)) = mistake(client.unwrap_or(Dialect::Go), variables, to)
     else {
         return Vec::new();
     };
     let weight = if cases.is_empty() { weight - UNPROVEN } else { weight };
     let candidate =
-        |quote| Candidate { cause, weight, reason, quote, target, client, is_a_pods: false };
+        |quote| Candidate { cause, weight, reason, quote, target, client, is_unready_pod: false };
     variables.quote(name).map(candidate).into_iter().collect()
 }
 
-fn fault<'a>(
+fn mistake<'a>(
     client: Dialect,
     variables: &'a Variables,
     to: &Destination,
@@ -39,7 +39,7 @@ fn fault<'a>(
         Evaluation::Proxy(variable, _) | Evaluation::Unusable(variable, _)
             if names_a_pac_file(variable.value) =>
         {
-            (variable, PacUnsupported, 88, "is the address of a PAC file, and no proxy".to_owned())
+            (variable, PacUnsupported, 88, "points at a PAC file, not a proxy".to_owned())
         }
         Evaluation::Unusable(variable, oddity) | Evaluation::Dropped(variable, oddity) => {
             let cause = match oddity {
@@ -51,16 +51,15 @@ fn fault<'a>(
             };
             // Python has SOCKS once a package is added, which the log does not show.
             let weight = if cause == SocksUnsupported { 64 } else { 87 };
-            (variable, cause, weight, format!("is of no use to {}: {oddity}", client.title()))
+            (variable, cause, weight, format!("cannot be used by {}: {oddity}", client.title()))
         }
-        Evaluation::FatalEntry(list, entry) => (
-            list,
-            BypassSyntax,
-            93,
-            format!("has `{entry}`, which makes {} fail every request", client.title()),
-        ),
+        Evaluation::FatalEntry(list, entry) => {
+            let reason =
+                format!("has `{entry}`, which makes {} fail every request", client.title());
+            (list, BypassSyntax, 93, reason)
+        }
         Evaluation::Proxy(variable, Ok(proxy)) if proxy.scheme == ProxyScheme::Https => {
-            (variable, ProxySchemeMismatch, 60, "says https://, which few proxies speak".to_owned())
+            (variable, ProxySchemeMismatch, 60, "says https://, which few proxies support".into())
         }
         _ => return None,
     };

@@ -6,47 +6,47 @@ use super::{Candidate, MatchContext};
 use crate::explain::hint::Hint;
 use crate::explain::symptom::Symptom::{self, *};
 
-/// A symptom, the clue that it needs, and what it then shows. The first row that fits a cause counts.
+/// A symptom, the hint that it needs, and the cause, weight and reason that it then gives.
 type Row = (Symptom, Option<Hint>, Cause, u8, &'static str);
 
-const NO_SOCKS: &str = "The client gives up on the proxy's SOCKS scheme before it connects.";
+const NO_SOCKS: &str = "The client rejects the proxy's SOCKS scheme before it connects.";
 const CUT: &str = "A stream that had been open is cut off.";
 const RESET: &str =
-    "A gRPC call is reset at its headers, as by a server that finds a path in :authority.";
+    "A gRPC call is reset right after its headers, which happens when :authority is a socket path.";
 
 #[rustfmt::skip]
 const ROWS: &[Row] = &[
     (SocksRefused, None, SocksUnsupported, 93, NO_SOCKS),
     (BadProxyValue, Some(Hint::Socks), SocksUnsupported, 93, NO_SOCKS),
-    (BadProxyValue, None, ProxyUrlMalformed, 92, "The client cannot make out the proxy's host and port."),
-    (PacAsProxy, None, PacUnsupported, 90, "What is set as the proxy is a web server, such as a PAC file's."),
+    (BadProxyValue, None, ProxyUrlMalformed, 92, "The client cannot parse the proxy's host and port."),
+    (PacAsProxy, None, PacUnsupported, 90, "The proxy setting points at a web server, such as the one that serves a PAC file."),
     (PacBroken, None, PacFailed, 90, "The PAC file could not be fetched or run."),
-    (SignInWanted, None, ProxyAuthRequired, 95, "The proxy answers 407, or says so in its own words."),
+    (SignInWanted, None, ProxyAuthRequired, 95, "The proxy responds with 407, or with a message that asks for authentication."),
     (ProxySpeaksNoTls, None, ProxySchemeMismatch, 95, "The client starts TLS with a proxy that speaks plain HTTP."),
-    (NotHttp, None, ProxyUnreachable, 56, "What answers is no HTTP proxy or server; the port may be wrong."),
-    (NotHttp, None, ProxySchemeMismatch, 52, "A SOCKS or TLS proxy answers like this to plain HTTP."),
+    (NotHttp, None, ProxyUnreachable, 56, "The response is not HTTP. The port may be wrong."),
+    (NotHttp, None, ProxySchemeMismatch, 52, "A SOCKS or TLS proxy responds like this to plain HTTP."),
     (StrictTls, None, TlsInspectionIncompatible, 92, "The handshake fails a check that public servers pass."),
-    (Revocation, None, TlsRevocationUnchecked, 93, "The certificate's revocation list is missing or out of reach."),
+    (Revocation, None, TlsRevocationUnchecked, 93, "The certificate's revocation list is missing or unreachable."),
     (KeyExchangeStalled, None, MtuBlackHole, 85, "SSH connects, then stalls at the first large packet."),
     (PacketTooBig, None, MtuBlackHole, 85, "Packets of the usual size do not fit the path."),
     (RangesCollide, None, SubnetOverlap, 90, "A local range collides with a route, often a VPN's."),
-    (Portal, None, CaptivePortal, 88, "The network answers in the server's place."),
-    (UpgradeRefused, None, UpgradeStripped, 82, "The request arrives, but is not switched to a stream."),
+    (Portal, None, CaptivePortal, 88, "The network responds instead of the server."),
+    (UpgradeRefused, None, UpgradeStripped, 82, "The request arrives, but the connection is not upgraded to a stream."),
     (StreamCut, Some(Hint::LongStream), IdleTimeout, 78, CUT),
     (StreamCut, None, IdleTimeout, 58, CUT),
     (StreamCut, None, NotProxy, 42, "The server may have restarted."),
     (StreamReset, Some(Hint::UnixSocket), GrpcBadAuthority, 94, RESET),
     (StreamReset, None, GrpcBadAuthority, 72, RESET),
-    (OriginRefuses, None, NotProxy, 89, "The connection worked, and the fault is in the server's own answer."),
-    (LocalFault, None, NotProxy, 80, "The fault is on the machine itself, and no connection is involved."),
+    (OriginRefuses, None, NotProxy, 89, "The connection worked, and the error comes from the server itself."),
+    (LocalFault, None, NotProxy, 80, "The error is local to the machine and involves no connection."),
 ];
 
 pub(super) fn named<'a>(ctx: &MatchContext<'a>) -> Vec<Candidate<'a>> {
-    if ctx.seen.symptom == KeyExchangeStalled && ctx.has(Hint::KeysExchanged) {
+    if ctx.matched.symptom == KeyExchangeStalled && ctx.has(Hint::KeysExchanged) {
         return Vec::new();
     }
     let fits = |(symptom, hint, ..): &&Row| {
-        *symptom == ctx.seen.symptom && hint.is_none_or(|hint| ctx.has(hint))
+        *symptom == ctx.matched.symptom && hint.is_none_or(|hint| ctx.has(hint))
     };
     ROWS.iter()
         .filter(fits)

@@ -11,7 +11,7 @@ use crate::explain::hosts::Zone;
 use crate::explain::symptom::Symptom;
 
 pub(super) fn rejected<'a>(ctx: &MatchContext<'a>) -> Vec<Candidate<'a>> {
-    match ctx.seen.symptom {
+    match ctx.matched.symptom {
         Symptom::NotTls => not_tls(ctx),
         Symptom::UnknownIssuer => unknown_issuer(ctx),
         _ => wrong_name(ctx),
@@ -20,38 +20,28 @@ pub(super) fn rejected<'a>(ctx: &MatchContext<'a>) -> Vec<Candidate<'a>> {
 
 fn not_tls<'a>(ctx: &MatchContext<'a>) -> Vec<Candidate<'a>> {
     let has_tls_proxy = ctx.proxies().any(|proxy| proxy.scheme == ProxyScheme::Https);
-    let weight = match (has_tls_proxy || ctx.has(Hint::AtProxy), ctx.has_proxy() || ctx.is_inside())
-    {
-        (true, _) => 91,
-        (false, true) => 50,
-        (false, false) => 68,
+    let weight = if has_tls_proxy || ctx.has(Hint::AtProxy) {
+        91
+    } else if ctx.has_proxy() || ctx.is_internal() {
+        50
+    } else {
+        68
     };
-    vec![
-        ctx.candidate(
-            ProxySchemeMismatch,
-            weight,
-            "TLS is answered in plain text, as by a plain proxy whose address says https://.",
-        ),
-        ctx.candidate(
-            NotProxy,
-            55,
-            format!("It may be that {} speaks plain HTTP on that port.", ctx.host()),
-        ),
-    ]
+    let mismatch = "The TLS handshake gets a plain-text response, as when an http:// proxy is written as https://.";
+    let plain = format!("That port on {} may use plain HTTP.", ctx.host());
+    vec![ctx.candidate(ProxySchemeMismatch, weight, mismatch), ctx.candidate(NotProxy, 55, plain)]
 }
 
 fn unknown_issuer<'a>(ctx: &MatchContext<'a>) -> Vec<Candidate<'a>> {
     let host = ctx.host();
-    let inspected = |weight| {
-        ctx.candidate(TlsIntercepted, weight, format!("The certificate that is shown for {host} has an issuer that this client does not know."))
-    };
-    let own_ca = |weight| {
-        ctx.candidate(
-            NotProxy,
-            weight,
-            format!("The certificate of {host} may be from a private CA, or a new one."),
-        )
-    };
+    let inspected = ctx.with_weight(
+        TlsIntercepted,
+        format!("The client does not trust the issuer of the certificate for {host}."),
+    );
+    let own_ca = ctx.with_weight(
+        NotProxy,
+        format!("The certificate of {host} may be from a private CA, or a new one."),
+    );
     if ctx.has(Hint::AtProxy) && ctx.client() == Dialect::Go {
         return vec![
             ctx.candidate(ProxyCertUntrusted, 86, "The handshake with the proxy itself fails."),
@@ -73,28 +63,24 @@ fn unknown_issuer<'a>(ctx: &MatchContext<'a>) -> Vec<Candidate<'a>> {
 
 fn wrong_name<'a>(ctx: &MatchContext<'a>) -> Vec<Candidate<'a>> {
     let host = ctx.host();
-    let misnamed = |weight| {
-        ctx.candidate(
-            CertNameMismatch,
-            weight,
-            format!("The certificate is for other names than {host}."),
-        )
-    };
-    let portal = |weight| {
-        ctx.candidate(
-            CaptivePortal,
-            weight,
-            "A sign-in page shows its own certificate for every host.",
-        )
-    };
-    let inspected = |weight| {
-        ctx.candidate(TlsIntercepted, weight, "A device on the way may show its own certificate.")
-    };
+    let misnamed =
+        ctx.with_weight(CertNameMismatch, format!("The certificate is not valid for {host}."));
+    let portal = ctx.with_weight(
+        CaptivePortal,
+        "A captive portal presents its own certificate for every host.",
+    );
+    let inspected = ctx.with_weight(
+        TlsIntercepted,
+        "A device that inspects TLS may be presenting its own certificate.",
+    );
     let is_address = ctx.target.as_ref().is_some_and(|(to, _)| to.endpoint.ip().is_some());
-    match ctx.has(Hint::PortalName) {
-        _ if is_address || ctx.is_inside() || ctx.is_cluster_api() => vec![misnamed(90)],
-        true => vec![portal(87), misnamed(55), inspected(45)],
-        false if ctx.has(Hint::ProxyProduct) => vec![inspected(87), misnamed(55)],
-        false => vec![misnamed(73), portal(55), inspected(50)],
+    if is_address || ctx.is_internal() || ctx.is_cluster_api() {
+        vec![misnamed(90)]
+    } else if ctx.has(Hint::PortalName) {
+        vec![portal(87), misnamed(55), inspected(45)]
+    } else if ctx.has(Hint::ProxyProduct) {
+        vec![inspected(87), misnamed(55)]
+    } else {
+        vec![misnamed(73), portal(55), inspected(50)]
     }
 }

@@ -4,6 +4,7 @@
 //! and their spaces and underscores are only for the reader.
 
 mod connection;
+mod kind;
 mod proxy;
 mod response;
 
@@ -12,78 +13,9 @@ use std::sync::LazyLock;
 
 use regex::bytes::{Regex, RegexSet};
 
-/// What was seen, which is not yet why.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Symptom {
-    // The proxy's address
-    BadProxyValue,
-    /// Which may be any URL.
-    InvalidUrl,
-    SocksRefused,
-    PacAsProxy,
-    PacBroken,
-    // The way to the proxy
-    ProxyDown,
-    ProxySpeaksNoTls,
-    ProxyHangsUp,
-    NotHttp,
-    // The proxy's answer
-    SignInWanted,
-    TunnelDenied,
-    TunnelFailed,
-    TunnelNotUnderstood,
-    BareDenial,
-    BareFailure,
-    BareConfusion,
-    BlockPage,
-    SentToProxy,
-    /// No error, but it says whom the client dials.
-    Dialing,
-    AgentMismatch,
-    // A connection
-    NameNotFound,
-    ResolverSilent,
-    TimedOut,
-    Stalled,
-    Refused,
-    /// With no word of why.
-    NoConnection,
-    NoRoute,
-    NoNetwork,
-    Closed,
-    HandshakeStalled,
-    KeyExchangeStalled,
-    PacketTooBig,
-    RangesCollide,
-    // TLS
-    NotTls,
-    UnknownIssuer,
-    WrongName,
-    StrictTls,
-    Revocation,
-    // Above it
-    Portal,
-    UpgradeRefused,
-    StreamCut,
-    StreamReset,
-    ProbeFailed,
-    BadRequest,
-    Forbidden,
-    BadGateway,
-    NotFound,
-    OriginRefuses,
-    LocalFault,
-    GaveUp,
-}
-
-impl Symptom {
-    /// Such words lead up to errors of every kind, and count only where nothing more telling follows.
-    pub(super) fn is_vague(self) -> bool {
-        matches!(self, Self::NoConnection | Self::GaveUp | Self::Dialing)
-    }
-}
-
-type Wordings = (Symptom, &'static [&'static str]);
+pub(super) use self::kind::Symptom;
+use self::kind::Wordings;
+use super::patterns::{any_of, valid};
 
 struct Patterns {
     /// Tells in one pass which of `each` are worth running.
@@ -107,13 +39,4 @@ pub(super) fn find(
         let (symptom, pattern) = &PATTERNS.each[index];
         (*symptom, pattern.find_iter(dense.as_bytes()).map(|found| found.range()))
     })
-}
-
-pub(super) fn any_of(wordings: &[&str]) -> String {
-    format!("(?-u){}", wordings.join("|").replace([' ', '_'], ""))
-}
-
-#[expect(clippy::expect_used, reason = "every pattern is a constant, which the tests compile")]
-pub(super) fn valid<T>(compiled: Result<T, regex::Error>) -> T {
-    compiled.expect("a valid pattern")
 }

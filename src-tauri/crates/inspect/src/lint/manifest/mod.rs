@@ -12,59 +12,48 @@ use clearway_edit::yaml::{Document, Node};
 use regex::Regex;
 
 use self::shapes::{
-    container, items, json_patch, keyed, listed, names_variables, patches_variables, store, text_at,
+    NodeContext, container, items, json_patch, keyed, listed, names_variables, object,
+    patches_variables, text_at,
 };
 use super::Linter;
-use super::lines::{self, Place};
-use super::scope::{Home, Scope};
+use super::lines::{self, SourceLocation};
+use super::scope::{RunsOn, Scope};
+use crate::explain::pattern;
 
 /// The keys whose text is itself YAML, besides those named like a YAML file.
 const EMBEDDING_KEYS: [&str; 5] =
     ["patch", "patchesStrategicMerge", "values", "valuesContent", "valuesYaml"];
 /// Real files embed twice at most: a patch of a HelmRelease that has a patch.
-const DEEPEST_EMBEDDING: usize = 4;
-
-/// What is known of a node from the way to it.
-#[derive(Clone)]
-struct Context<'p> {
-    place: &'p Place,
-    owner: String,
-    namespace: Option<String>,
-    home: Home,
-    embedding: usize,
-}
+const MAX_EMBEDDING_DEPTH: usize = 4;
 
 /// Reads every document of `text`. Returns the files that a kustomization among them names.
-pub(super) fn read(text: &str, place: &Place, linter: &mut Linter) -> Vec<String> {
-    let (owner, home) = (String::new(), Home::Unknown);
-    documents(
-        &as_yaml(text),
-        &Context { place, owner, namespace: None, home, embedding: 0 },
-        linter,
-    )
+pub(super) fn read(text: &str, location: &SourceLocation, linter: &mut Linter) -> Vec<String> {
+    let (owner, runs_on) = (String::new(), RunsOn::Unknown);
+    let context = NodeContext { location, owner, namespace: None, runs_on, embedding: 0 };
+    documents(&as_yaml(text), &context, linter)
 }
 
 /// Drops what YAML cannot read and no variable needs: the fence that pasted text brings along, and the
 /// surrogates in which JSON spells an emoji.
 fn as_yaml(text: &str) -> Cow<'_, str> {
-    static FOREIGN: LazyLock<Option<Regex>> = LazyLock::new(|| {
-        Regex::new(r"(?m)^```[a-z]*$|\\u[dD][89abAB][[:xdigit:]]{2}\\u[[:xdigit:]]{4}").ok()
+    static FOREIGN: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r"(?m)^```[a-z]*$|\\u[dD][89abAB][[:xdigit:]]{2}\\u[[:xdigit:]]{4}")
     });
-    FOREIGN.as_ref().map_or(text.into(), |foreign| foreign.replace_all(text, ""))
+    FOREIGN.replace_all(text, "")
 }
 
-fn documents(text: &str, outer: &Context, linter: &mut Linter) -> Vec<String> {
+fn documents(text: &str, outer: &NodeContext, linter: &mut Linter) -> Vec<String> {
     let mut named_files = Vec::new();
     for (first_line, text) in split(text) {
-        let place = outer.place.inner(first_line, true);
+        let location = outer.location.inner(first_line, true);
         match Document::parse(text) {
             Ok(document) => {
                 let Some(root) = document.root() else { continue };
                 named_files.extend(files_named_by(root));
-                walk("", root, &Context { place: &place, ..outer.clone() }, linter);
+                walk("", root, &NodeContext { location: &location, ..outer.clone() }, linter);
             }
             Err(problem) if outer.embedding == 0 || text.to_lowercase().contains("_proxy") => {
-                linter.problems.push(unparsed(problem, text, &place));
+                linter.problems.push(unparsed(problem, text, &location));
             }
             Err(_) => {}
         }
@@ -91,17 +80,18 @@ fn split(text: &str) -> Vec<(usize, &str)> {
     parts
 }
 
-fn unparsed(problem: Problem, text: &str, place: &Place) -> Problem {
-    let advice = match text.contains("{{") {
-        true => "if it is a template, lint what it renders: helm template . | clearway lint -",
-        false => "this document was not linted",
+fn unparsed(problem: Problem, text: &str, location: &SourceLocation) -> Problem {
+    let advice = if text.contains("{{") {
+        "If it is a template, lint its output: helm template . | clearway lint -"
+    } else {
+        "This document was not linted."
     };
     let last_line = text.lines().count();
     Problem {
-        file: Some(place.file.to_string()),
-        line: place.line(problem.line.unwrap_or(1).min(last_line)),
+        file: Some(location.file.to_string()),
+        line: location.line(problem.line.unwrap_or(1).min(last_line)),
         column: None,
-        message: format!("{}; {advice}", mask_text(&problem.message)),
+        message: format!("{}. {advice}", mask_text(problem.message.trim_end_matches('.'))),
     }
 }
 
@@ -116,7 +106,7 @@ fn files_named_by(root: Node) -> Vec<String> {
     all.filter(|path| is_kustomization && !path.contains(['\n', '{'])).map(str::to_owned).collect()
 }
 
-fn walk(key: &str, node: Node, outer: &Context, linter: &mut Linter) {
+fn walk(key: &str, node: Node, outer: &NodeContext, linter: &mut Linter) {
     if let Some(text) = node.text() {
         return embedded(key, node, text, outer, linter);
     }
@@ -132,8 +122,8 @@ fn walk(key: &str, node: Node, outer: &Context, linter: &mut Linter) {
 
     let context = outer.within(key, node);
     let mut taken: &[&str] = &[];
-    if let Some(store) = store(key, node, &context) {
-        linter.stores.push(store);
+    if let Some(object) = object(key, node, &context) {
+        linter.objects.push(object);
         taken = &["literals"];
     } else if node.get("envFrom").is_some() || items(node, "env").any(Node::is_mapping) {
         linter.scopes.push(container(node, &context));
@@ -149,55 +139,21 @@ fn walk(key: &str, node: Node, outer: &Context, linter: &mut Linter) {
     }
 }
 
-fn embedded(key: &str, node: Node, text: &str, outer: &Context, linter: &mut Linter) {
+fn embedded(key: &str, node: Node, text: &str, outer: &NodeContext, linter: &mut Linter) {
     let is_block = node.is_literal_block();
-    let place = outer.place.inner(node.line() + usize::from(is_block), is_block);
+    let location = outer.location.inner(node.line() + usize::from(is_block), is_block);
     let is_yaml = names_variables(key) && text.starts_with("- ")
         || EMBEDDING_KEYS.contains(&key)
         || key.ends_with(".yaml")
         || key.ends_with(".yml");
-    if is_yaml && outer.embedding < DEEPEST_EMBEDDING {
-        let home = if key.starts_with("patch") { Home::POD } else { Home::Unknown };
+    if is_yaml && outer.embedding < MAX_EMBEDDING_DEPTH {
+        let runs_on = if key.starts_with("patch") { RunsOn::POD } else { RunsOn::Unknown };
         let embedding = outer.embedding + 1;
-        documents(text, &Context { place: &place, home, embedding, ..outer.clone() }, linter);
+        let context = NodeContext { location: &location, runs_on, embedding, ..outer.clone() };
+        documents(text, &context, linter);
     } else if text.contains('\n') {
         // A script inherits variables that it does not show.
-        let scope = lines::read(text, &place, Home::Unknown);
+        let scope = lines::read(text, &location, RunsOn::Unknown);
         linter.scopes.push(Scope { owner: outer.owner.clone(), is_partial: true, ..scope });
-    }
-}
-
-impl Context<'_> {
-    fn scope(&self) -> Scope {
-        Scope { namespace: self.namespace.clone(), ..Scope::new(&self.owner, self.home.clone()) }
-    }
-
-    fn pod_scope(&self) -> Scope {
-        let home = if self.home == Home::Unknown { Home::POD } else { self.home.clone() };
-        Scope { home, ..self.scope() }
-    }
-
-    fn within(&self, key: &str, node: Node) -> Self {
-        let mut inner = self.clone();
-        if let Some((kind, metadata)) = text_at(node, "kind").zip(node.get("metadata")) {
-            inner.owner =
-                format!("{kind} {}", text_at(metadata, "name").unwrap_or("without a name"));
-            inner.namespace = text_at(metadata, "namespace").map(str::to_owned);
-        }
-        if node.get("containers").is_some() {
-            let all = items(node, "containers").chain(items(node, "initContainers"));
-            let ports = all.flat_map(|container| items(container, "ports"));
-            inner.home = Home::Pod {
-                ports: ports
-                    .filter_map(|port| text_at(port, "containerPort")?.parse().ok())
-                    .collect(),
-                on_host_network: node.get("hostNetwork").and_then(Node::boolean) == Some(true),
-            };
-        }
-        if let Some(name) = text_at(node, "name").filter(|_| key.ends_with("ontainers")) {
-            let comma = if inner.owner.is_empty() { "" } else { ", " };
-            inner.owner += &format!("{comma}container {name}");
-        }
-        inner
     }
 }

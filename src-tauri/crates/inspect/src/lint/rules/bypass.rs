@@ -8,21 +8,21 @@ use clearway_core::proxy::endpoint::{Endpoint, split_port};
 use clearway_core::route::cause::Cause;
 use ipnet::IpNet;
 
-use super::{Check, has_placeholder, is_generated};
-use crate::cluster::{API_VARIABLE, USUAL_DOMAIN};
-use crate::lint::scope::{Home, Role, Variable};
+use super::{ScopeCheck, has_placeholder, is_generated};
+use crate::cluster::{API_VARIABLE, DEFAULT_DOMAIN};
+use crate::lint::scope::{ProxyVar, RunsOn, Variable};
 
-const UNKNOWN_SERVICE_IP: &str = "The API's service IP is not known, so NO_PROXY was not checked against it; pass --service-cidr or --context.";
+const UNKNOWN_SERVICE_IP: &str = "The API's service IP is not known, so NO_PROXY was not checked against it. Pass --service-cidr or --context.";
 
-impl Check<'_> {
+impl ScopeCheck<'_> {
     pub(super) fn bypass_lists(&mut self) {
-        let lists = self.given(Role::Bypass);
-        let proxies = [Role::Https, Role::Http].map(|role| self.given(role)).concat();
+        let lists = self.given(ProxyVar::Bypass);
+        let proxies = [ProxyVar::Https, ProxyVar::Http].map(|role| self.given(role)).concat();
         for &list in &lists {
             self.syntax(list);
         }
-        // Go's own name comes first. A misspelled list has its finding, and is judged as it was meant.
-        let read_by_go = Role::Bypass.names().into_iter().rev();
+        // Go prefers the upper-case name. A misspelled name has its own finding, and its list is still checked.
+        let read_by_go = ProxyVar::Bypass.names().into_iter().rev();
         let list = read_by_go.filter_map(|name| lists.iter().find(|one| one.name == name)).next();
         let list = list.or(lists.first()).copied();
         let Some(at) = list.or(proxies.first().copied()) else { return };
@@ -31,19 +31,23 @@ impl Check<'_> {
             return;
         }
         let Some(text) = list.map_or(Some(""), |list| self.value(list)).map(str::to_owned) else {
-            let note = format!("{}: {} comes from something that was not read.", at.file, at.name);
+            let note = format!(
+                "{}: {} was not checked, because its source was not read.",
+                at.file, at.name
+            );
             return self.report.notes.push(note);
         };
         if has_placeholder(&text.replace(API_VARIABLE, "")) {
             let note = format!(
-                "{}: part of {} is filled in later, so it may lack something.",
+                "{}: {} was not fully checked, because part of it is filled in later.",
                 at.file, at.name
             );
             return self.report.notes.push(note);
         }
-        let domain = self.cluster.domain.as_deref().unwrap_or(USUAL_DOMAIN);
-        let names_a_cluster = [".svc", USUAL_DOMAIN, domain].iter().any(|name| text.contains(name));
-        let in_cluster = names_a_cluster || matches!(self.scope.home, Home::Pod { .. });
+        let domain = self.cluster.domain.as_deref().unwrap_or(DEFAULT_DOMAIN);
+        let names_a_cluster =
+            [".svc", DEFAULT_DOMAIN, domain].iter().any(|name| text.contains(name));
+        let in_cluster = names_a_cluster || matches!(self.scope.runs_on, RunsOn::Pod { .. });
         let subject = list.map_or("There is no NO_PROXY, so nothing".to_owned(), |list| {
             format!("Nothing in {}", list.name)
         });
@@ -57,15 +61,11 @@ impl Check<'_> {
         let text = self.value(list).filter(|text| !is_generated(text)).unwrap_or_default();
         let mut entries = text.split(',').map(str::trim).filter(|entry| !entry.is_empty());
         let Some(unread) = entries.find(|entry| !go_reads(entry)) else { return };
-        let meant = BypassList::parse(unread).0;
-        let spelled = meant.iter().flat_map(|entry| match go_reads(&entry.to_string()) {
-            true => vec![entry.to_string()],
-            false => entry.portable(),
-        });
-        let spelled = spelled.collect::<Vec<_>>().join(",");
-        let fix = match spelled.is_empty() || text.contains('@') {
-            true => "List hosts, `.domains` and CIDR ranges, with commas between them.".to_owned(),
-            false => format!("Write {spelled}"),
+        let spelled = respelled_for_go(unread).join(",");
+        let fix = if spelled.is_empty() || text.contains('@') {
+            "List hosts, `.domains` and CIDR ranges, with commas between them.".to_owned()
+        } else {
+            format!("Change it to {spelled}")
         };
         // People paste a whole proxy URL here too, password and all.
         let entry = if text.contains('@') {
@@ -74,7 +74,7 @@ impl Check<'_> {
             format!("`{}`", unread.escape_debug())
         };
         let message = format!("In {}, {entry} matches nothing for a Go program.", list.name);
-        self.find(list, Cause::BypassSyntax, message, fix);
+        self.flag(list, Cause::BypassSyntax, message, fix);
     }
 
     fn service_ips(&mut self, at: &Variable, list: &str, subject: &str, in_cluster: bool) {
@@ -92,7 +92,7 @@ impl Check<'_> {
                     let message =
                         format!("{subject} covers the API's service IP, {ip}, {consequence}.");
                     let fix = format!("Add {ip}{} to NO_PROXY.", range.unwrap_or_default());
-                    self.find(at, cause, message, fix);
+                    self.flag(at, cause, message, fix);
                 }
             }
             None if !in_cluster => {}
@@ -101,8 +101,8 @@ impl Check<'_> {
             }
             None => {
                 let message = format!("{subject} can cover the API's service IP, {consequence}.");
-                let fix = "Add the address that `kubectl get service kubernetes` shows; pods dial it by address, which no name covers.";
-                self.find(at, Cause::BypassMissing, message, fix);
+                let fix = "Add the IP that `kubectl get service kubernetes` shows. Pods connect to it by IP, so host names do not cover it.";
+                self.flag(at, Cause::BypassMissing, message, fix);
             }
         }
     }
@@ -111,32 +111,21 @@ impl Check<'_> {
         // With no cluster to ask, the list's own `.svc.DOMAIN` tells what the domain is.
         let named = split(list).find_map(|entry| entry.split_once("svc.").map(|(_, rest)| rest));
         let named = named.map(|name| name.trim_end_matches('.')).filter(|name| name.contains('.'));
-        let domain = self.cluster.domain.as_deref().or(named).unwrap_or(USUAL_DOMAIN);
+        let domain = self.cluster.domain.as_deref().or(named).unwrap_or(DEFAULT_DOMAIN);
         let service = |end: &str| Endpoint::new(&format!("name.namespace.svc.{domain}{end}"), 80);
-        let (cause, message, entries) = match [".", ""].map(|end| why_proxied(list, &service(end)))
-        {
-            [None, None] => return,
-            [Some(cause), None] => (
-                cause,
-                format!(
-                    "{subject} covers names with a final dot, as in `.{domain}.`, which is how Flux's controllers call each other."
-                ),
-                format!(".{domain}."),
-            ),
-            [None, Some(cause)] => (
-                cause,
-                format!("{subject} covers `.{domain}` without the final dot."),
-                format!(".{domain}"),
-            ),
-            [Some(_), Some(cause)] => (
-                cause,
-                format!(
-                    "{subject} covers the cluster's names, `.{domain}` and `.{domain}.`, so calls between services go to the proxy."
-                ),
-                format!(".svc,.{domain},.{domain}."),
-            ),
+        let [dotted, plain] = [".", ""].map(|end| why_proxied(list, &service(end)));
+        let Some(cause) = plain.or(dotted) else { return };
+        let (names, entries) = if plain.is_none() {
+            let why = "which Flux's controllers use to call each other";
+            (format!("names with a trailing dot, `.{domain}.`, {why}"), format!(".{domain}."))
+        } else if dotted.is_none() {
+            (format!("`.{domain}` without the trailing dot"), format!(".{domain}"))
+        } else {
+            let why = "so calls between services go to the proxy";
+            (format!("`.{domain}` or `.{domain}.`, {why}"), format!(".svc,.{domain},.{domain}."))
         };
-        self.find(at, cause, message, format!("Add `{entries}` to NO_PROXY."));
+        let fix = format!("Add `{entries}` to NO_PROXY.");
+        self.flag(at, cause, format!("{subject} covers {names}."), fix);
     }
 }
 
@@ -161,6 +150,15 @@ pub(crate) fn go_reads(entry: &str) -> bool {
         || entry.starts_with('$')
         || entry.parse::<IpNet>().is_ok()
         || (is_name || is_address) && has_good_port
+}
+
+/// What an entry was meant to say, in the forms that Go reads.
+pub(crate) fn respelled_for_go(entry: &str) -> Vec<String> {
+    let respell = |part: &BypassEntry| {
+        let text = part.to_string();
+        if go_reads(&text) { vec![text] } else { part.portable() }
+    };
+    BypassList::parse(entry).0.iter().flat_map(respell).collect()
 }
 
 fn could_be_the_api(entry: &str) -> bool {

@@ -1,4 +1,4 @@
-//! What is wrong with one program's variables. Cluster software is Go, so Go's reading counts.
+//! Checks one program's variables by Go's rules, since most cluster software is written in Go.
 
 mod bypass;
 
@@ -8,12 +8,12 @@ use clearway_core::proxy::bypass::split;
 use clearway_core::proxy::url::{ProxyUrl, names_a_pac_file};
 use clearway_core::route::cause::Cause;
 
-pub(crate) use self::bypass::go_reads;
-use super::scope::{Home, Role, Scope, Value, Variable, expand};
+pub(crate) use self::bypass::{go_reads, respelled_for_go};
+use super::scope::{ProxyVar, RunsOn, Scope, Variable, VariableValue, expand};
 use super::{LintFinding, LintReport};
 use crate::cluster::ClusterFacts;
 
-struct Check<'c> {
+struct ScopeCheck<'c> {
     scope: &'c Scope,
     cluster: &'c ClusterFacts,
     /// The last value of each name, with references to earlier ones filled in.
@@ -29,22 +29,24 @@ pub(super) fn check(scope: &Scope, cluster: &ClusterFacts, report: &mut LintRepo
             None => values.remove(variable.name.as_str()),
         };
     }
-    let mut check = Check { scope, cluster, values, report };
+    let mut check = ScopeCheck { scope, cluster, values, report };
     for variable in &scope.variables {
-        let Some(role) = Role::of(&variable.name) else { continue };
+        let Some(role) = ProxyVar::of(&variable.name) else { continue };
         check.name(variable, role);
-        if role != Role::Bypass {
+        if role != ProxyVar::Bypass {
             check.password(variable);
             check.address(variable);
         }
     }
-    Role::ALL.into_iter().for_each(|role| check.cases(role));
+    for role in ProxyVar::ALL {
+        check.cases(role);
+    }
     check.https_has_a_proxy();
     check.bypass_lists();
 }
 
-impl<'c> Check<'c> {
-    fn find(&mut self, at: &Variable, cause: Cause, message: String, fix: impl Into<String>) {
+impl<'c> ScopeCheck<'c> {
+    fn flag(&mut self, at: &Variable, cause: Cause, message: String, fix: impl Into<String>) {
         let (file, owner) = (at.file.to_string(), self.scope.owner.clone());
         let finding = LintFinding { cause, file, line: at.line, owner, message, fix: fix.into() };
         self.report.findings.push(finding);
@@ -55,8 +57,8 @@ impl<'c> Check<'c> {
     }
 
     /// The variables of this role that are not empty, however they are spelled.
-    fn given(&self, role: Role) -> Vec<&'c Variable> {
-        let all = self.scope.variables.iter().filter(|one| Role::of(&one.name) == Some(role));
+    fn given(&self, role: ProxyVar) -> Vec<&'c Variable> {
+        let all = self.scope.variables.iter().filter(|one| ProxyVar::of(&one.name) == Some(role));
         all.filter(|one| self.is_in_force(one) && self.value(one) != Some("")).collect()
     }
 
@@ -64,21 +66,23 @@ impl<'c> Check<'c> {
         self.scope.get(&variable.name).is_some_and(|last| std::ptr::eq(last, variable))
     }
 
-    fn name(&mut self, variable: &Variable, role: Role) {
+    fn name(&mut self, variable: &Variable, role: ProxyVar) {
         let [lower, upper] = role.names();
         if variable.name != lower && variable.name != upper {
             let message = format!(
                 "Go and curl ignore `{}`: they read only {upper} and {lower}.",
                 variable.name
             );
-            self.find(variable, Cause::ProxyVarMismatch, message, format!("Rename it {upper}."));
+            self.flag(variable, Cause::ProxyVarMismatch, message, format!("Rename it to {upper}."));
         }
     }
 
     fn password(&mut self, variable: &Variable) {
-        let (Value::Plain(text) | Value::Dropped(text)) = &variable.value else { return };
+        let (VariableValue::Plain(text) | VariableValue::Dropped(text)) = &variable.value else {
+            return;
+        };
         let is_written_here = |name: &str| {
-            self.scope.get(name).is_some_and(|one| matches!(one.value, Value::Plain(_)))
+            self.scope.get(name).is_some_and(|one| matches!(one.value, VariableValue::Plain(_)))
         };
         let text =
             expand(text, |name| self.values.get(name).filter(|_| is_written_here(name)).cloned());
@@ -86,25 +90,25 @@ impl<'c> Check<'c> {
         let login = login.split_once("://").map_or(login, |(_, login)| login);
         let password = login.split_once(':').map(|(_, password)| password).unwrap_or_default();
         if !password.is_empty() && !is_a_reference(password) {
-            let fix = match self.scope.home {
-                Home::Pod { .. } => {
-                    "Keep the address in a Secret, take it from there with secretKeyRef, and change the password."
+            let fix = match self.scope.runs_on {
+                RunsOn::Pod { .. } => {
+                    "Move the URL to a Secret, read it with secretKeyRef, and change the password."
                 }
                 _ => {
-                    "Keep it in a secret store, or in a file that only the service can read, and change the password."
+                    "Move it to a secret store or a file that only the service can read, and change the password."
                 }
             };
-            let message = format!("{} has a password in clear.", variable.name);
-            self.find(variable, Cause::PasswordInClear, message, fix);
+            let message = format!("{} contains a password in plain text.", variable.name);
+            self.flag(variable, Cause::PasswordInClear, message, fix);
         }
     }
 
     fn address(&mut self, variable: &Variable) {
         let name = &variable.name;
-        if matches!(variable.value, Value::Dropped(_)) {
+        if matches!(variable.value, VariableValue::Dropped(_)) {
             let message =
-                format!("systemd takes the `%` in {name} for a specifier, and drops the variable.");
-            return self.find(variable, Cause::ProxyUrlMalformed, message, "Write each % as %%.");
+                format!("systemd treats the `%` in {name} as a specifier and drops the variable.");
+            return self.flag(variable, Cause::ProxyUrlMalformed, message, "Write each % as %%.");
         }
         let value = self.value(variable).filter(|value| !value.is_empty());
         let Some(value) = value.filter(|_| self.is_in_force(variable)) else { return };
@@ -114,22 +118,18 @@ impl<'c> Check<'c> {
         }
         if names_a_pac_file(value) {
             let message =
-                format!("{name} is the address of a PAC file, which no such program can read.");
-            let fix = "Give the proxy that the file names; `clearway pac FILE URL` shows it.";
-            return self.find(variable, Cause::PacUnsupported, message, fix);
+                format!("{name} is the address of a PAC file, which most programs cannot use.");
+            let fix = "Set it to the proxy that the PAC file selects. `clearway pac FILE URL` shows which.";
+            return self.flag(variable, Cause::PacUnsupported, message, fix);
         }
         let (strict, meant) = (value.parse::<ProxyUrl>(), ProxyUrl::repair(value));
         if let Some(flaw) = strict.err().filter(|_| !has_placeholder(login)) {
-            let fix =
-                meant.as_ref().map_or(Cause::ProxyUrlMalformed.advice().to_owned(), |meant| {
-                    format!("Write {meant}")
-                });
-            self.find(
-                variable,
-                Cause::ProxyUrlMalformed,
-                format!("{name} is mistyped: {flaw}."),
-                fix,
-            );
+            let fix = match &meant {
+                Ok(meant) => format!("Change it to {meant}"),
+                Err(_) => Cause::ProxyUrlMalformed.advice().to_owned(),
+            };
+            let message = format!("{name} is not a valid proxy URL: {flaw}.");
+            self.flag(variable, Cause::ProxyUrlMalformed, message, fix);
         }
         if let Ok(proxy) = meant {
             self.loopback(variable, &proxy);
@@ -139,19 +139,19 @@ impl<'c> Check<'c> {
     fn loopback(&mut self, variable: &Variable, proxy: &ProxyUrl) {
         let at = &proxy.endpoint;
         let is_local = at.is_loopback() || at.ip().is_some_and(|ip| ip.is_unspecified());
-        let itself = match &self.scope.home {
+        let itself = match &self.scope.runs_on {
             _ if !is_local => return,
-            Home::ThisComputer | Home::Pod { on_host_network: true, .. } => return,
-            Home::Pod { ports, .. } if ports.contains(&at.port) => return,
-            Home::Pod { .. } => "in a pod is the pod itself",
-            Home::Unknown => "in a container or VM is that container or VM itself",
+            RunsOn::ThisComputer | RunsOn::Pod { on_host_network: true, .. } => return,
+            RunsOn::Pod { ports, .. } if ports.contains(&at.port) => return,
+            RunsOn::Pod { .. } => "in a pod is the pod itself",
+            RunsOn::Unknown => "in a container or VM is that container or VM itself",
         };
         let message = format!("{} points at {at}, which {itself}.", variable.name);
-        let fix = "Give the company proxy's own address, or one of this computer that is reachable from there.";
-        self.find(variable, Cause::ProxyLoopback, message, fix);
+        let fix = "Use the company proxy's address, or an address of this computer that is reachable from there.";
+        self.flag(variable, Cause::ProxyLoopback, message, fix);
     }
 
-    fn cases(&mut self, role: Role) {
+    fn cases(&mut self, role: ProxyVar) {
         let [Some(lower), Some(upper)] = role.names().map(|name| self.scope.get(name)) else {
             return;
         };
@@ -160,7 +160,7 @@ impl<'c> Check<'c> {
             return;
         }
         let meaning = |value: &str| match (role, ProxyUrl::repair(value)) {
-            (Role::Bypass, _) => {
+            (ProxyVar::Bypass, _) => {
                 let entries = split(value).map(str::to_lowercase);
                 Vec::from_iter(entries.collect::<BTreeSet<_>>())
             }
@@ -172,15 +172,18 @@ impl<'c> Check<'c> {
                 "{} and {} differ. Go reads the first, and curl and Python the second.",
                 upper.name, lower.name
             );
-            self.find(later, Cause::ProxyVarMismatch, message, "Give both the same value.");
+            self.flag(later, Cause::ProxyVarMismatch, message, "Set both to the same value.");
         }
     }
 
     fn https_has_a_proxy(&mut self) {
-        let is_covered = self.scope.is_partial || !self.given(Role::Https).is_empty();
-        if let Some(http) = self.given(Role::Http).first().filter(|_| !is_covered) {
-            let message = format!("{} is only for http:// URLs, so https goes direct.", http.name);
-            self.find(http, Cause::ProxyVarMismatch, message, "Set HTTPS_PROXY to the same value.");
+        let is_covered = self.scope.is_partial || !self.given(ProxyVar::Https).is_empty();
+        if let Some(http) = self.given(ProxyVar::Http).first().filter(|_| !is_covered) {
+            let message = format!(
+                "{} applies only to http:// URLs, so https:// requests bypass the proxy.",
+                http.name
+            );
+            self.flag(http, Cause::ProxyVarMismatch, message, "Set HTTPS_PROXY to the same value.");
         }
     }
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fs;
 use std::net::{IpAddr, SocketAddr};
 
-use super::ptrace::{Call, Task};
+use super::ptrace::{Syscall, Task};
 use crate::trace::wire::{self, Opening};
 use crate::trace::{Event, TracedKind};
 
@@ -18,10 +18,10 @@ const RESOLVER_SERVICES: [&[u8]; 2] = [b"io.systemd.Resolve", b"nscd/socket"];
 
 /// The sockets whose next bytes are of interest.
 #[derive(Default)]
-pub(super) struct Sockets(HashMap<u64, Use>);
+pub(super) struct Sockets(HashMap<u64, SocketState>);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Use {
+enum SocketState {
     Fresh,
     Socks,
     /// Resolvers connect UDP sockets only to sort addresses, so one counts once something is sent.
@@ -33,13 +33,13 @@ enum Use {
     ResolverService,
 }
 
-struct Message {
+struct Packet {
     to: Option<SocketAddr>,
     bytes: Vec<u8>,
 }
 
 impl Sockets {
-    pub(super) fn entering(&mut self, task: Task, call: Call) -> Vec<Event> {
+    pub(super) fn entering(&mut self, task: Task, call: Syscall) -> Vec<Event> {
         let [descriptor, pointer, length, ..] = call.arguments;
         match call.number as libc::c_long {
             libc::SYS_connect => {
@@ -61,10 +61,12 @@ impl Sockets {
                     .filter(|socket| may_name_a_peer || self.0.contains_key(socket));
                 let Some(socket) = socket else { return Vec::new() };
                 let mut events = Vec::new();
-                for Message { to, bytes } in messages(task, call) {
-                    let is_new = |&to: &SocketAddr| self.0.get(&socket) != Some(&Use::Sending(to));
+                for Packet { to, bytes } in messages(task, call) {
+                    let is_new =
+                        |&to: &SocketAddr| self.0.get(&socket) != Some(&SocketState::Sending(to));
                     events.extend(
-                        to.filter(is_new).and_then(|to| self.aim(task, descriptor, socket, to)),
+                        to.filter(is_new)
+                            .and_then(|to| self.set_peer(task, descriptor, socket, to)),
                     );
                     events.extend(self.send(task, socket, &bytes));
                 }
@@ -74,7 +76,7 @@ impl Sockets {
         }
     }
 
-    pub(super) fn leaving(&mut self, task: Task, call: Call, result: i64) -> Vec<Event> {
+    pub(super) fn leaving(&mut self, task: Task, call: Syscall, result: i64) -> Vec<Event> {
         let reads = matches!(
             call.number as libc::c_long,
             libc::SYS_read | libc::SYS_recvfrom | libc::SYS_recvmsg
@@ -82,14 +84,15 @@ impl Sockets {
         let received =
             usize::try_from(result).ok().filter(|&count| reads && count > 0 && !self.0.is_empty());
         let answer = received.and_then(|count| {
-            let Use::Dns { over_tcp } = *self.0.get(&inode(task, call.arguments[0])?)? else {
+            let SocketState::Dns { over_tcp } = *self.0.get(&inode(task, call.arguments[0])?)?
+            else {
                 return None;
             };
             let mut bytes = messages(task, call).pop()?.bytes;
             bytes.truncate(count);
             dns(&bytes, over_tcp)
         });
-        answer.map(|(name, addresses)| Event::Answered { name, addresses }).into_iter().collect()
+        answer.map(|(name, addresses)| Event::Resolved { name, addresses }).into_iter().collect()
     }
 
     fn connect(
@@ -103,52 +106,54 @@ impl Sockets {
             .iter()
             .any(|name| address.windows(name.len()).any(|part| part == *name))
         {
-            self.0.insert(socket, Use::ResolverService);
+            self.0.insert(socket, SocketState::ResolverService);
         }
-        self.aim(task, descriptor, socket, socket_address(address)?)
+        self.set_peer(task, descriptor, socket, socket_address(address)?)
     }
 
-    fn aim(&mut self, task: Task, descriptor: u64, socket: u64, to: SocketAddr) -> Option<Event> {
+    fn set_peer(
+        &mut self,
+        task: Task,
+        descriptor: u64,
+        socket: u64,
+        to: SocketAddr,
+    ) -> Option<Event> {
         let mut protocol = [0; 32];
         let length =
             rustix::fs::getxattr(path(task, descriptor), "system.sockprotoname", &mut protocol[..])
                 .ok()?;
         let over_tcp = protocol[..length].windows(3).any(|part| part == b"TCP");
         let usage = match to.port() {
-            DNS_PORT => Use::Dns { over_tcp },
-            _ if over_tcp => Use::Fresh,
-            _ if protocol.starts_with(b"UDP") => Use::Silent(to),
+            DNS_PORT => SocketState::Dns { over_tcp },
+            _ if over_tcp => SocketState::Fresh,
+            _ if protocol.starts_with(b"UDP") => SocketState::Silent(to),
             _ => return None,
         };
         // A program may call connect again to learn how the first call went.
         let is_new = self.0.insert(socket, usage) != Some(usage);
-        (usage == Use::Fresh && is_new).then(|| Event::Dialled {
-            socket,
-            program: program(task),
-            to,
-            kind: TracedKind::Tcp,
-        })
+        let dialed = || Event::Dialed { socket, program: program(task), to, kind: TracedKind::Tcp };
+        (usage == SocketState::Fresh && is_new).then(dialed)
     }
 
     fn send(&mut self, task: Task, socket: u64, bytes: &[u8]) -> Option<Event> {
-        let asked = |name| Event::Asked { program: program(task), name };
+        let queried = |name| Event::Queried { program: program(task), name };
         match *self.0.get(&socket).filter(|_| !bytes.is_empty())? {
-            Use::Dns { over_tcp } => dns(bytes, over_tcp).map(|(name, _)| asked(name)),
-            Use::ResolverService => wire::delegated_lookup(bytes).map(asked),
-            Use::Sending(_) => None,
-            Use::Silent(to) => {
-                self.0.insert(socket, Use::Sending(to));
-                Some(Event::Dialled { socket, program: program(task), to, kind: TracedKind::Udp })
+            SocketState::Dns { over_tcp } => dns(bytes, over_tcp).map(|(name, _)| queried(name)),
+            SocketState::ResolverService => wire::delegated_lookup(bytes).map(queried),
+            SocketState::Sending(_) => None,
+            SocketState::Silent(to) => {
+                self.0.insert(socket, SocketState::Sending(to));
+                Some(Event::Dialed { socket, program: program(task), to, kind: TracedKind::Udp })
             }
-            Use::Socks => {
+            SocketState::Socks => {
                 let opening = Opening::Through(wire::socks_request(bytes)?);
                 self.0.remove(&socket);
                 Some(Event::Opened { socket, opening })
             }
-            Use::Fresh => {
+            SocketState::Fresh => {
                 let opening = wire::opening(bytes);
                 match opening {
-                    Opening::SocksGreeting => self.0.insert(socket, Use::Socks),
+                    Opening::SocksGreeting => self.0.insert(socket, SocketState::Socks),
                     _ => self.0.remove(&socket),
                 };
                 Some(Event::Opened { socket, opening })
@@ -166,22 +171,21 @@ fn dns(bytes: &[u8], over_tcp: bool) -> Option<(String, Vec<IpAddr>)> {
 }
 
 /// The buffers of a call that sends or receives.
-fn messages(task: Task, call: Call) -> Vec<Message> {
+fn messages(task: Task, call: Syscall) -> Vec<Packet> {
     let [_, pointer, count, _, address, address_length] = call.arguments;
     let peer =
         |at: u64, length: u64| socket_address(&task.read(at, (length as u32 as usize).min(128)));
-    let flat =
-        |to| vec![Message { to, bytes: task.read(pointer, (count as usize).min(MAX_BYTES)) }];
+    let flat = |to| vec![Packet { to, bytes: task.read(pointer, (count as usize).min(MAX_BYTES)) }];
     // `msghdr` starts with the peer's address and its length, then the vector and its length.
     let with_header = |at: u64| match words(task, at, 4)[..] {
         [name, length, vector, parts] => {
-            Some(Message { to: peer(name, length), bytes: gathered(task, vector, parts) })
+            Some(Packet { to: peer(name, length), bytes: gathered(task, vector, parts) })
         }
         _ => None,
     };
     match call.number as libc::c_long {
         libc::SYS_sendto => flat(peer(address, address_length)),
-        libc::SYS_writev => vec![Message { to: None, bytes: gathered(task, pointer, count) }],
+        libc::SYS_writev => vec![Packet { to: None, bytes: gathered(task, pointer, count) }],
         libc::SYS_sendmsg | libc::SYS_recvmsg => with_header(pointer).into_iter().collect(),
         libc::SYS_sendmmsg => {
             let headers =
@@ -201,12 +205,8 @@ fn gathered(task: Task, vector: u64, parts: u64) -> Vec<u8> {
 }
 
 fn words(task: Task, at: u64, count: usize) -> Vec<u64> {
-    task.read(at, count * WORD)
-        .as_chunks()
-        .0
-        .iter()
-        .map(|&word| usize::from_ne_bytes(word) as u64)
-        .collect()
+    let bytes = task.read(at, count * WORD);
+    bytes.as_chunks().0.iter().map(|&word| usize::from_ne_bytes(word) as u64).collect()
 }
 
 fn socket_address(bytes: &[u8]) -> Option<SocketAddr> {
@@ -234,8 +234,6 @@ fn inode(task: Task, descriptor: u64) -> Option<u64> {
 fn program(task: Task) -> String {
     let status = fs::read_to_string(format!("/proc/{}/status", task.0)).unwrap_or_default();
     let process = status.lines().find_map(|line| line.strip_prefix("Tgid:")).unwrap_or_default();
-    fs::read_to_string(format!("/proc/{}/comm", process.trim()))
-        .unwrap_or_default()
-        .trim()
-        .to_owned()
+    let name = fs::read_to_string(format!("/proc/{}/comm", process.trim()));
+    name.unwrap_or_default().trim().to_owned()
 }

@@ -6,31 +6,21 @@ mod calls;
 mod ptrace;
 mod tracer;
 
-use std::io;
 use std::time::Duration;
 
-use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+use rustix::process::{Signal, kill_process, kill_process_group};
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 use tokio::time::timeout;
 
-use super::{Event, GRACE, Launch, Streams, TraceError, Watched, sample};
+use self::tracer::TracerMessage;
+use super::{EXIT_TIMEOUT, Event, Launch, Recording, Streams, TraceError, sample};
 
 /// How long children may go on after the program, as those of a script's last line do.
 const LINGER: Duration = Duration::from_secs(2);
-const COVERAGE: &str = "Every connection and look-up of the program and its children was seen, except through io_uring or from 32-bit code. What a daemon such as dockerd does for it is not.";
+const COVERAGE: &str = "Every connection and DNS lookup of the program and its children was traced, except those made through io_uring or by 32-bit code. Connections that a daemon such as dockerd makes for it are not included.";
 
-/// What the tracing thread tells.
-enum News {
-    Started(Pid),
-    NotStarted(io::Error),
-    /// This system does not allow ptrace.
-    Refused(io::Error),
-    Saw(Event),
-    Ended(Option<i32>),
-}
-
-struct Follower {
-    news: UnboundedReceiver<News>,
+struct Collector {
+    channel: UnboundedReceiver<TracerMessage>,
     events: Vec<Event>,
     exit: Option<i32>,
 }
@@ -38,58 +28,58 @@ struct Follower {
 pub(super) async fn watch(
     launch: Launch,
     stop: impl Future<Output = ()>,
-) -> Result<Watched, TraceError> {
-    let (sender, mut news) = unbounded_channel();
+) -> Result<Recording, TraceError> {
+    let (sender, mut channel) = unbounded_channel();
     let command = launch.command();
     // Only the thread that has attached may drive a tracee, and its end lets all of them go.
     let thread = std::thread::Builder::new().spawn(move || tracer::run(command, &sender));
     thread.map_err(|error| launch.failed(error))?;
-    let pid = match news.recv().await {
-        Some(News::Started(pid)) => pid,
-        Some(News::NotStarted(error)) => return Err(launch.failed(error)),
-        Some(News::Refused(error)) => {
-            let watched = sample::watch(launch, stop).await?;
-            let coverage = format!("ptrace is refused here: {error}. {}", watched.coverage);
-            return Ok(Watched { coverage, ..watched });
+    let pid = match channel.recv().await {
+        Some(TracerMessage::Started(pid)) => pid,
+        Some(TracerMessage::NotStarted(error)) => return Err(launch.failed(error)),
+        Some(TracerMessage::Refused(error)) => {
+            let recording = sample::watch(launch, stop).await?;
+            let coverage = format!("ptrace is refused here: {error}. {}", recording.coverage);
+            return Ok(Recording { coverage, ..recording });
         }
-        _ => return Err(TraceError::Blind("the tracer ended early".to_owned())),
+        _ => return Err(TraceError::Unsupported("the tracer ended early".to_owned())),
     };
 
-    let mut follower = Follower { news, events: Vec::new(), exit: None };
+    let mut collector = Collector { channel, events: Vec::new(), exit: None };
     let mut has_ended = tokio::select! {
         biased;
         () = stop => false,
-        () = follower.until_exit() => true,
+        () = collector.until_exit() => true,
     };
     let kill = if launch.streams == Streams::Detached { kill_process_group } else { kill_process };
     for signal in [Signal::TERM, Signal::KILL] {
-        has_ended = has_ended || timeout(GRACE, follower.until_exit()).await.is_ok();
+        has_ended = has_ended || timeout(EXIT_TIMEOUT, collector.until_exit()).await.is_ok();
         if !has_ended {
             let _ = kill(pid, signal);
         }
     }
-    let coverage = match timeout(LINGER, follower.until_all_gone()).await {
+    let coverage = match timeout(LINGER, collector.until_all_gone()).await {
         Ok(()) => COVERAGE.to_owned(),
         Err(_) => {
-            format!("{COVERAGE} Some children are still running, and are no longer followed.")
+            format!("{COVERAGE} Some child processes are still running and are no longer traced.")
         }
     };
-    Ok(Watched { events: follower.events, exit: follower.exit, coverage })
+    Ok(Recording { events: collector.events, exit: collector.exit, coverage })
 }
 
-impl Follower {
+impl Collector {
     async fn until_exit(&mut self) {
-        while let Some(news) = self.news.recv().await {
-            match news {
-                News::Saw(event) => self.events.push(event),
-                News::Ended(exit) => return self.exit = exit,
+        while let Some(message) = self.channel.recv().await {
+            match message {
+                TracerMessage::Event(event) => self.events.push(event),
+                TracerMessage::Ended(exit) => return self.exit = exit,
                 _ => {}
             }
         }
     }
 
     async fn until_all_gone(&mut self) {
-        while !self.news.is_closed() || !self.news.is_empty() {
+        while !self.channel.is_closed() || !self.channel.is_empty() {
             self.until_exit().await;
         }
     }

@@ -22,13 +22,13 @@ const OPTIONS: c_int = libc::PTRACE_O_TRACESYSGOOD
 pub(super) struct Task(pub(super) pid_t);
 
 #[derive(Clone, Copy)]
-pub(super) struct Call {
+pub(super) struct Syscall {
     pub(super) number: i64,
     pub(super) arguments: [u64; 6],
 }
 
 pub(super) enum Stage {
-    Entry(Call),
+    Entry(Syscall),
     /// With the call's result.
     Exit(i64),
     Other,
@@ -96,7 +96,7 @@ impl Task {
         let is_native = (info.architecture & WIDE != 0) == cfg!(target_pointer_width = "64");
         Ok(match info.stage {
             AT_ENTRY if is_native => {
-                Stage::Entry(Call { number: info.number_or_result, arguments: info.arguments })
+                Stage::Entry(Syscall { number: info.number_or_result, arguments: info.arguments })
             }
             AT_EXIT => Stage::Exit(info.number_or_result),
             _ => Stage::Other,

@@ -7,40 +7,53 @@ use std::process::Command;
 use rustix::process::{Pid, Signal, kill_process};
 use tokio::sync::mpsc::UnboundedSender;
 
-use super::News;
 use super::calls::Sockets;
 use super::ptrace::{self, Stage, Task};
+use crate::trace::Event;
 
 const SYSCALL_STOP: i32 = libc::SIGTRAP | 0x80;
 
-pub(super) fn run(mut command: Command, news: &UnboundedSender<News>) {
+/// A message from the tracing thread.
+pub(super) enum TracerMessage {
+    Started(Pid),
+    NotStarted(io::Error),
+    /// This system does not allow ptrace.
+    Refused(io::Error),
+    Event(Event),
+    Ended(Option<i32>),
+}
+
+pub(super) fn run(mut command: Command, channel: &UnboundedSender<TracerMessage>) {
     ptrace::stop_at_start(&mut command);
     let mut child = match command.spawn() {
         Ok(child) => child,
         Err(error) => {
             let is_refusal = matches!(error.raw_os_error(), Some(libc::EPERM | libc::ENOSYS));
-            let _ =
-                news.send(if is_refusal { News::Refused(error) } else { News::NotStarted(error) });
+            let _ = channel.send(if is_refusal {
+                TracerMessage::Refused(error)
+            } else {
+                TracerMessage::NotStarted(error)
+            });
             return;
         }
     };
     let pid = Pid::from_child(&child);
     let root = Task(pid.as_raw_nonzero().get());
-    match take_over(root, pid) {
+    match attach(root, pid) {
         Ok(()) => {
-            let _ = news.send(News::Started(pid));
-            follow(root, news);
+            let _ = channel.send(TracerMessage::Started(pid));
+            follow(root, channel);
         }
         // It has not run one instruction yet, so it can be started anew.
         Err(error) => {
             let _ = child.kill().and_then(|()| child.wait());
-            let _ = news.send(News::Refused(error));
+            let _ = channel.send(TracerMessage::Refused(error));
         }
     }
 }
 
 /// Attaches anew by SEIZE, under which job control works and children start without a stray SIGSTOP.
-fn take_over(root: Task, pid: Pid) -> io::Result<()> {
+fn attach(root: Task, pid: Pid) -> io::Result<()> {
     ptrace::wait(Some(root))?;
     root.stage()?;
     root.detach_stopped()?;
@@ -50,14 +63,15 @@ fn take_over(root: Task, pid: Pid) -> io::Result<()> {
 }
 
 /// Ends when no tracee is left, or nobody listens any more.
-fn follow(root: Task, news: &UnboundedSender<News>) {
+fn follow(root: Task, channel: &UnboundedSender<TracerMessage>) {
     let (mut sockets, mut in_call) = (Sockets::default(), HashMap::new());
     while let Ok((task, status)) = ptrace::wait(None) {
         if !libc::WIFSTOPPED(status) {
             in_call.remove(&task);
             if task == root {
-                let _ = news
-                    .send(News::Ended(libc::WIFEXITED(status).then(|| libc::WEXITSTATUS(status))));
+                let _ = channel.send(TracerMessage::Ended(
+                    libc::WIFEXITED(status).then(|| libc::WEXITSTATUS(status)),
+                ));
             }
             continue;
         }
@@ -79,8 +93,8 @@ fn follow(root: Task, news: &UnboundedSender<News>) {
             0 if signal != SYSCALL_STOP => task.resume(signal),
             _ => task.resume(0),
         };
-        seen.into_iter().for_each(|event| drop(news.send(News::Saw(event))));
-        if news.is_closed() {
+        seen.into_iter().for_each(|event| drop(channel.send(TracerMessage::Event(event))));
+        if channel.is_closed() {
             return;
         }
     }

@@ -1,4 +1,5 @@
-//! The pod has tried each route both ways. Go's rules say which of the two the workload takes.
+//! Diagnoses the pod's results. It tried each route directly and through the proxy, and Go's
+//! NO_PROXY rules decide which of the two the workload uses.
 
 use clearway_core::clients::dialect::Dialect;
 use clearway_core::proxy::bypass::BypassList;
@@ -8,79 +9,77 @@ use clearway_core::route::attempt::{Hop, HopKind};
 use clearway_core::route::cause::Cause;
 use clearway_core::route::{Fix, LinkState, PathNode, Route, RouteKind, RouteState};
 
-const PLACES: [(&str, &str); 3] =
+const DESTINATIONS: [(&str, &str); 3] =
     [("api", "the API"), ("service", "a service name"), ("internet", "the internet")];
 
 /// The lines that `probe.sh` writes.
-struct Report<'r>(&'r str);
+struct ScriptOutput<'r>(&'r str);
 
-/// One try, in curl's numbers.
+/// One request: curl's exit code, the proxy's CONNECT status and the server's status.
 #[derive(Clone, Copy)]
-struct Try {
+struct CurlResult {
     exit: u16,
     connect: u16,
     status: u16,
 }
 
-struct Trial<'t> {
+/// The results for one destination.
+struct RouteResults<'t> {
     target: Endpoint,
-    is_inside: bool,
+    is_in_cluster: bool,
     list: &'t str,
     proxy: Option<&'t str>,
-    direct: Try,
-    proxied: Option<Try>,
+    direct: CurlResult,
+    proxied: Option<CurlResult>,
 }
 
 pub(super) fn routes(context: &str, workload: &str, report: &str) -> Vec<Route> {
-    let report = Report(report);
-    let route = |(place, label): (&str, &str)| {
+    let report = ScriptOutput(report);
+    let route = |(destination, label): (&str, &str)| {
         let (id, title) =
-            (format!("pod:{context}/{workload}:{place}"), format!("{workload} → {label}"));
+            (format!("pod:{context}/{workload}:{destination}"), format!("{workload} → {label}"));
         let why = "Not tested: the image has neither curl nor nc.";
-        let untested = Route::untested(id, RouteKind::Pod, place, title, why);
-        match report.trial(place) {
-            Some(trial) => trial.judge(untested, report.unverified(place)),
+        let untested = Route::untested(id, RouteKind::Pod, destination, title, why);
+        match report.results(destination) {
+            Some(results) => results.diagnose(untested, report.unverified(destination)),
             None => untested,
         }
     };
-    PLACES.map(route).into()
+    DESTINATIONS.map(route).into()
 }
 
-impl<'r> Report<'r> {
+impl<'r> ScriptOutput<'r> {
     fn field(&self, key: &str) -> Option<&'r str> {
         self.0.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix(' '))
     }
 
-    fn trial(&self, place: &str) -> Option<Trial<'r>> {
-        let tried = |way: &str| {
+    fn results(&self, destination: &str) -> Option<RouteResults<'r>> {
+        let tried = |via: &str| {
             let mut numbers =
-                self.field(&format!("{way} {place}"))?.split(' ').map(|n| n.parse().ok());
-            Some(Try {
-                exit: numbers.next()??,
-                connect: numbers.next()??,
-                status: numbers.next()??,
-            })
+                self.field(&format!("{via} {destination}"))?.split(' ').map(|n| n.parse().ok());
+            let [exit, connect, status] = [numbers.next()??, numbers.next()??, numbers.next()??];
+            Some(CurlResult { exit, connect, status })
         };
-        Some(Trial {
-            target: Endpoint::of(&self.field(&format!("url {place}"))?.parse().ok()?)?,
-            is_inside: place != "internet",
+        Some(RouteResults {
+            target: Endpoint::of(&self.field(&format!("url {destination}"))?.parse().ok()?)?,
+            is_in_cluster: destination != "internet",
             list: self.field("list").unwrap_or_default(),
-            proxy: self.field(&format!("proxy {place}")),
+            proxy: self.field(&format!("proxy {destination}")),
             direct: tried("direct")?,
-            proxied: tried("proxied").map(Try::through_proxy),
+            proxied: tried("proxied").map(CurlResult::through_proxy),
         })
     }
 
-    fn unverified(&self, place: &str) -> Option<&'static str> {
+    fn unverified(&self, destination: &str) -> Option<&'static str> {
         if self.field("client") != Some("curl") {
             return Some("the image has no curl");
         }
-        (place != "internet" && self.field("ca").is_none())
+        (destination != "internet" && self.field("ca").is_none())
             .then_some("the namespace has no kube-root-ca.crt")
     }
 }
 
-impl Try {
+impl CurlResult {
     /// With no tunnel, these statuses are the proxy's own refusal.
     fn through_proxy(self) -> Self {
         match (self.connect, self.status) {
@@ -96,11 +95,11 @@ impl Try {
     fn outcome(self) -> String {
         match (self.exit, self.connect, self.status) {
             (0, _, 0) => "it connects".to_owned(),
-            (0, _, status) => format!("the answer is {status}"),
-            (_, connect @ 300.., _) => format!("the proxy answers {connect}"),
+            (0, _, status) => format!("the status is {status}"),
+            (_, connect @ 300.., _) => format!("the proxy returns {connect}"),
             (5, ..) => "the proxy's name does not resolve".to_owned(),
             (6, ..) => "the name does not resolve".to_owned(),
-            (7, ..) => "no connection comes about".to_owned(),
+            (7, ..) => "the connection fails".to_owned(),
             (28, ..) => "it times out".to_owned(),
             (35, ..) => "the TLS handshake fails".to_owned(),
             (60, ..) => "the certificate is not trusted".to_owned(),
@@ -109,36 +108,35 @@ impl Try {
     }
 }
 
-impl Trial<'_> {
-    fn judge(&self, route: Route, unverified: Option<&str>) -> Route {
+impl RouteResults<'_> {
+    fn diagnose(&self, route: Route, unverified: Option<&str>) -> Route {
         let by_proxy = self.proxied.filter(|_| !Dialect::Go.bypasses(self.list, &self.target));
         let taken = by_proxy.unwrap_or(self.direct);
         let proxy = self.proxy.filter(|_| by_proxy.is_some());
-        let way = proxy.map_or("direct".to_owned(), |proxy| format!("to the proxy, {proxy}"));
-        let told =
-            format!("A Go program's call to {} goes {way}, and {}.", self.target, taken.outcome());
+        let via = proxy.map_or("direct".to_owned(), |proxy| format!("to the proxy, {proxy}"));
+        let message =
+            format!("A Go program's call to {} goes {via}, and {}.", self.target, taken.outcome());
         let cause = if taken.works() { None } else { self.cause(by_proxy) };
-        let (state, summary) = match (taken.works(), unverified, by_proxy) {
-            (true, None, _) => (RouteState::Ok, told),
-            (true, Some(why), _) => {
-                (RouteState::Warn, format!("{told} TLS was not checked, as {why}."))
+        let (state, note) = match (taken.works(), unverified) {
+            (true, None) => (RouteState::Ok, String::new()),
+            (true, Some(why)) => {
+                (RouteState::Warn, format!(" TLS was not checked, because {why}."))
             }
-            (false, _, Some(_)) if self.direct.works() => {
-                (RouteState::Fail, format!("{told} Direct, it works."))
+            _ if by_proxy.is_some() && self.direct.works() => {
+                (RouteState::Fail, " A direct connection works.".to_owned())
             }
-            (false, ..) if self.proxy.is_none() && !self.is_inside => (
-                RouteState::Fail,
-                format!("{told} No variable that Go reads names a proxy for it."),
-            ),
-            (false, ..) => (RouteState::Fail, told),
+            _ if self.proxy.is_none() && !self.is_in_cluster => {
+                (RouteState::Fail, " No proxy is set in a variable that Go reads.".to_owned())
+            }
+            _ => (RouteState::Fail, String::new()),
         };
+        let node = |label: &str, link| PathNode { label: label.to_owned(), link };
+        let mut path = vec![node("Pod", LinkState::Ok)];
+        path.extend(proxy.map(|proxy| node(proxy, LinkState::Ok)));
         let last = if taken.works() { LinkState::Ok } else { LinkState::Broken };
-        let stops = [
-            Some(("Pod".to_owned(), LinkState::Ok)),
-            proxy.map(|at| (at.to_owned(), LinkState::Ok)),
-        ];
-        let stops = stops.into_iter().flatten().chain([(self.target.to_string(), last)]);
-        let tries = [("Direct", Some(self.direct)), ("By the proxy", self.proxied)].into_iter();
+        path.push(node(&self.target.to_string(), last));
+        let tries =
+            [("Direct", Some(self.direct)), ("Through the proxy", self.proxied)].into_iter();
         let hop = Hop {
             step: HopKind::Http,
             target: self.target.to_string(),
@@ -149,29 +147,29 @@ impl Trial<'_> {
         Route {
             state,
             cause,
-            summary,
+            summary: message + &note,
             hops: vec![hop],
             fixes: cause.map(|cause| Fix::advice(self.advice(cause))).into_iter().collect(),
-            path: stops.map(|(label, link)| PathNode { label, link }).collect(),
+            path,
             details: tries
-                .filter_map(|(way, tried)| Some(format!("{way}, {}.", tried?.outcome())))
+                .filter_map(|(via, tried)| Some(format!("{via}, {}.", tried?.outcome())))
                 .collect(),
             ..route
         }
     }
 
-    fn cause(&self, by_proxy: Option<Try>) -> Option<Cause> {
+    fn cause(&self, by_proxy: Option<CurlResult>) -> Option<Cause> {
         let Some(tried) = by_proxy else {
             return match self.proxied {
-                Some(other) if other.works() && !self.is_inside => Some(Cause::BypassTooBroad),
-                _ if self.is_inside => Some(Cause::NotProxy),
+                Some(other) if other.works() && !self.is_in_cluster => Some(Cause::BypassTooBroad),
+                _ if self.is_in_cluster => Some(Cause::NotProxy),
                 _ if self.direct.exit == 60 => Some(Cause::TlsIntercepted),
                 _ => None,
             };
         };
         let proxy = ProxyUrl::repair(self.proxy.unwrap_or_default());
         match (tried.exit, tried.connect) {
-            _ if self.is_inside && self.direct.works() => {
+            _ if self.is_in_cluster && self.direct.works() => {
                 let was_meant = BypassList::parse(self.list).matching(&self.target).is_some();
                 Some(if was_meant { Cause::BypassSyntax } else { Cause::BypassMissing })
             }
@@ -195,9 +193,9 @@ impl Trial<'_> {
                 "Commit the patch that `clearway cluster patch` prints for this workload.".to_owned()
             }
             Cause::TlsIntercepted | Cause::ProxyCertUntrusted => {
-                "The probe's image does not trust the certificate. The workload needs your company's root too.".to_owned()
+                "The probe's image does not trust the certificate. Make sure that the workload has your company's CA certificate.".to_owned()
             }
-            Cause::NotProxy => "The proxy plays no part; look at the cluster's DNS and network policies.".to_owned(),
+            Cause::NotProxy => "The proxy is not involved. Check the cluster's DNS and network policies.".to_owned(),
             other => other.advice().to_owned(),
         }
     }
