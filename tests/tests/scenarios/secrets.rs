@@ -75,7 +75,7 @@ fn none_reaches_an_output_a_command_line_or_another_file() {
         .run("cat clearway-report.txt")
         .says("alice:****@")
         .says("kubectl → rancher-desktop")
-        .says("the relay listens");
+        .says("sign-in proxy=");
     laptop
         .run("cat /tmp/commands.out /tmp/commands.started")
         .says("+    server: https://127.0.0.1")
