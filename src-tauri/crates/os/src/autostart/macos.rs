@@ -4,7 +4,6 @@ use std::path::Path;
 
 use super::AutostartEntry;
 use crate::paths::Paths;
-use crate::system_proxy::parse::macos::launch_agent;
 
 /// Starts the tray with no window, and the tray starts the engine.
 pub fn tray(paths: &Paths, program: &Path) -> AutostartEntry {
@@ -17,6 +16,17 @@ pub fn service(paths: &Paths, program: &Path, arguments: &[&str]) -> Vec<Autosta
 
 fn agent(paths: &Paths, part: &str, program: &Path, arguments: &[&str]) -> AutostartEntry {
     let label = format!("app.{}.{part}", paths.instance());
-    let text = launch_agent(&label, &super::command(paths, program, arguments));
+    let command = super::command(paths, program, arguments);
+    let keys = plist::Dictionary::from_iter([
+        ("Label", plist::Value::from(label.as_str())),
+        ("ProgramArguments", plist::Value::Array(command.into_iter().map(Into::into).collect())),
+        ("RunAtLoad", true.into()),
+        ("AbandonProcessGroup", true.into()),
+        ("ProcessType", "Interactive".into()),
+    ]);
+    let mut xml = Vec::new();
+    // Strings and booleans always have an XML form, and writing to memory cannot fail.
+    let _ = plist::Value::from(keys).to_writer_xml(&mut xml);
+    let text = format!("{}\n", String::from_utf8_lossy(&xml));
     AutostartEntry { path: paths.home.join(format!("Library/LaunchAgents/{label}.plist")), text }
 }

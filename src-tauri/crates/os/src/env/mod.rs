@@ -33,10 +33,7 @@ pub enum LoginShellError {
 
 pub fn current() -> Vars {
     let text = |raw: std::ffi::OsString| raw.to_string_lossy().into_owned();
-    as_read_here(std::env::vars_os().map(|(name, value)| (text(name), text(value))).collect())
-}
-
-pub(crate) fn as_read_here(vars: Vars) -> Vars {
+    let vars: Vars = std::env::vars_os().map(|(name, value)| (text(name), text(value))).collect();
     if cfg!(windows) { vars.ignoring_case() } else { vars }
 }
 

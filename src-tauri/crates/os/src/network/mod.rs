@@ -1,11 +1,12 @@
 //! The networks that this computer is on.
 
-pub mod netstat;
 #[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
 #[cfg_attr(target_os = "macos", path = "macos.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 pub(crate) mod platform;
 pub mod resolv_conf;
+#[cfg(any(not(target_os = "linux"), test))]
+mod ssid;
 pub mod vpn;
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, UdpSocket};
@@ -38,23 +39,6 @@ pub async fn snapshot() -> Network {
         dns_suffixes: resolver.suffixes,
         wifi,
     }
-}
-
-/// If the OS's own program is slow, as just after a wake, what it printed last: nothing would look like another network.
-#[cfg(not(target_os = "linux"))]
-async fn printed_by(argv: &[&str]) -> String {
-    use std::collections::BTreeMap;
-
-    static LAST: tokio::sync::Mutex<BTreeMap<String, String>> =
-        tokio::sync::Mutex::const_new(BTreeMap::new());
-    let deadline = tokio::time::Instant::now() + std::time::Duration::from_secs(1);
-    let output = crate::process::run(argv, &crate::env::current(), b"", deadline).await;
-    let mut all = LAST.lock().await;
-    let last = all.entry(argv.join(" ")).or_default();
-    if let Ok(output) = output {
-        *last = output.stdout;
-    }
-    last.clone()
 }
 
 /// The local address that a connection to `to` would have, by the kernel's own choice. Sends nothing.

@@ -1,21 +1,26 @@
 //! Windows: adapters and routes from IP Helper.
+//!
+//! `netdev` cannot list the adapters here: it has no DNS suffixes, and gives DNS servers only with a
+//! feature that also sends ARP requests and waits for them.
 
 use std::io;
 use std::net::IpAddr;
-use std::ptr::{null, null_mut};
+use std::ptr::null;
 
 use clearway_core::network::IpRoute;
 use ipnet::IpNet;
+use route_manager::{Route, RouteManager};
 use tokio::sync::Mutex;
 use windows_sys::Win32::Foundation::{ERROR_BUFFER_OVERFLOW, ERROR_NO_DATA};
 use windows_sys::Win32::NetworkManagement::IpHelper::{
-    FreeMibTable, GAA_FLAG_SKIP_ANYCAST, GAA_FLAG_SKIP_MULTICAST, GetAdaptersAddresses,
-    GetIpForwardTable2, IF_TYPE_IEEE80211, IP_ADAPTER_ADDRESSES_LH,
+    GAA_FLAG_SKIP_ANYCAST, GAA_FLAG_SKIP_MULTICAST, GetAdaptersAddresses, IF_TYPE_IEEE80211,
+    IP_ADAPTER_ADDRESSES_LH,
 };
 use windows_sys::Win32::NetworkManagement::Ndis::IfOperStatusUp;
 use windows_sys::Win32::Networking::WinSock::{AF_INET, AF_INET6, AF_UNSPEC, SOCKADDR_INET};
 
 use crate::network::resolv_conf::Resolver;
+use crate::network::ssid;
 use crate::network::vpn::{Adapter, Device};
 use crate::windows::{read_wide, registry};
 
@@ -24,7 +29,7 @@ const TCP_IP: &str = r"HKLM\System\CurrentControlSet\Services\Tcpip\Parameters";
 /// One that is up.
 struct Listed {
     adapter: Adapter,
-    id: u64,
+    luid: u64,
     is_wifi: bool,
     mtu: u32,
     resolver: Resolver,
@@ -51,12 +56,12 @@ pub(super) async fn wifi() -> Option<String> {
         .map(|one| one.adapter.addresses)
         .unwrap_or_default();
     if addresses != last.0 {
-        let printed = if addresses.is_empty() {
-            String::new()
+        let name = if addresses.is_empty() {
+            None
         } else {
-            super::printed_by(&["netsh", "wlan", "show", "interfaces"]).await
+            ssid::from_command(&["netsh", "wlan", "show", "interfaces"]).await
         };
-        *last = (addresses, crate::network::netstat::ssid(&printed));
+        *last = (addresses, name);
     }
     last.1.clone()
 }
@@ -66,36 +71,19 @@ pub fn mtu(interface: &str) -> Option<u32> {
 }
 
 pub(super) async fn adapters_and_routes() -> io::Result<(Vec<Adapter>, Vec<IpRoute>)> {
-    let (listed, mut table) = (list()?, null_mut());
-    // SAFETY: on success the table has that many rows, which are read before it is freed.
-    let routes = unsafe {
-        succeeded(GetIpForwardTable2(AF_UNSPEC, &mut table))?;
-        let rows = std::slice::from_raw_parts(
-            (&raw const (*table).Table).cast(),
-            (*table).NumEntries as usize,
-        );
-        let route = |row: &windows_sys::Win32::NetworkManagement::IpHelper::MIB_IPFORWARD_ROW2| {
-            let prefix = &row.DestinationPrefix;
-            Some(IpRoute {
-                destination: IpNet::new(address(&prefix.Prefix)?, prefix.PrefixLength).ok()?,
-                interface: listed
-                    .iter()
-                    .find(|one| one.id == row.InterfaceLuid.Value)?
-                    .adapter
-                    .name
-                    .clone(),
-                gateway: address(&row.NextHop).filter(|gateway| !gateway.is_unspecified()),
-                metric: row.Metric,
-            })
-        };
-        let routes = rows
-            .iter()
-            .filter_map(route)
-            .filter(|route| !route.destination.addr().is_multicast())
-            .collect();
-        FreeMibTable(table.cast());
-        routes
+    let listed = list()?;
+    let convert = |route: &Route| {
+        let details = listed.iter().find(|one| Some(one.luid) == route.luid())?;
+        Some(IpRoute {
+            destination: IpNet::new(route.destination(), route.prefix()).ok()?,
+            interface: details.adapter.name.clone(),
+            gateway: route.gateway().filter(|gateway| !gateway.is_unspecified()),
+            metric: route.metric()?,
+        })
     };
+    let mut table = RouteManager::new()?.list()?;
+    table.retain(|route| !route.destination().is_multicast());
+    let routes = table.iter().filter_map(convert).collect();
     Ok((listed.into_iter().map(|one| one.adapter).collect(), routes))
 }
 
@@ -117,10 +105,11 @@ fn list() -> io::Result<Vec<Listed>> {
             )
         };
     }
-    if outcome == ERROR_NO_DATA {
-        return Ok(Vec::new());
+    match outcome {
+        0 => {}
+        ERROR_NO_DATA => return Ok(Vec::new()),
+        code => return Err(io::Error::from_raw_os_error(code.cast_signed())),
     }
-    succeeded(outcome)?;
     // SAFETY: the call has filled the buffer with lists whose pointers are null or lead into it.
     unsafe {
         let read = |one: &IP_ADAPTER_ADDRESSES_LH| {
@@ -138,7 +127,7 @@ fn list() -> io::Result<Vec<Listed>> {
                     device,
                     addresses: own.collect(),
                 },
-                id: one.Luid.Value,
+                luid: one.Luid.Value,
                 is_wifi: one.IfType == IF_TYPE_IEEE80211,
                 mtu: one.Mtu,
                 resolver: Resolver { servers, suffixes: vec![read_wide(one.DnsSuffix)] },
@@ -169,8 +158,4 @@ unsafe fn address(socket: *const SOCKADDR_INET) -> Option<IpAddr> {
             _ => None,
         }
     }
-}
-
-fn succeeded(code: u32) -> io::Result<()> {
-    if code == 0 { Ok(()) } else { Err(io::Error::from_raw_os_error(code as i32)) }
 }

@@ -4,16 +4,18 @@ use std::io;
 use std::net::{IpAddr, SocketAddr};
 use std::ops::RangeInclusive;
 
-use rustix::net::netlink::SOCK_DIAG;
+use netlink_packet_core::Parseable;
+use netlink_packet_sock_diag::inet::{
+    ExtensionFlags, InetRequest, InetResponseHeader, SocketId, StateFlags,
+};
+use netlink_packet_sock_diag::{AF_INET, AF_INET6, IPPROTO_TCP, SOCK_DIAG_BY_FAMILY};
+use netlink_sys::protocols::NETLINK_SOCK_DIAG;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use super::SocketOwner;
 use crate::linux::netlink;
 
-const SOCK_DIAG_BY_FAMILY: u16 = 20;
-/// Where `inet_diag_msg` has the owner and the inode.
-const UID_AT: usize = 64;
-const INODE_AT: usize = 68;
+const NO_COOKIE: [u8; 8] = [0xff; 8];
 /// Root and the services' accounts, then those that systemd makes up for services.
 pub(super) const SYSTEM_ACCOUNTS: [RangeInclusive<u32>; 2] = [0..=999, 61184..=65519];
 
@@ -33,28 +35,33 @@ pub fn raise_open_file_limit() {
 
 /// A socket that its program has closed has no inode, and reads as root's.
 fn uid_by_netlink(source: SocketAddr, destination: SocketAddr) -> io::Result<Option<u32>> {
-    let family = if source.is_ipv4() { libc::AF_INET } else { libc::AF_INET6 };
-    let request = [
-        &[family as u8, libc::IPPROTO_TCP as u8, 0, 0][..],
-        &u32::MAX.to_ne_bytes(),
-        &source.port().to_be_bytes(),
-        &destination.port().to_be_bytes(),
-        &padded(source.ip()),
-        &padded(destination.ip()),
-        // Any interface, and no cookie.
-        &[0; 4],
-        &[0xff; 8],
-    ];
-    let socket = netlink::ask(Some(SOCK_DIAG), SOCK_DIAG_BY_FAMILY, &request.concat())?;
-    let is_open = netlink::u32_at(&socket, INODE_AT).is_some_and(|inode| inode != 0);
+    let request = netlink::encode(&InetRequest {
+        family: if source.is_ipv4() { AF_INET } else { AF_INET6 },
+        protocol: IPPROTO_TCP,
+        extensions: ExtensionFlags::empty(),
+        states: StateFlags::all(),
+        socket_id: SocketId {
+            source_address: source.ip(),
+            source_port: source.port(),
+            destination_address: destination.ip(),
+            destination_port: destination.port(),
+            interface_id: 0,
+            cookie: NO_COOKIE,
+        },
+    });
+    let replies = netlink::request(NETLINK_SOCK_DIAG, SOCK_DIAG_BY_FAMILY, 0, &request)?;
+    let socket = InetResponseHeader::parse(&replies.concat()[..]).map_err(io::Error::other)?;
     // With no such connection, the kernel describes whoever listens on that port.
-    let is_connected = socket.get(6..8) == Some(&destination.port().to_be_bytes());
-    Ok(netlink::u32_at(&socket, UID_AT).filter(|_| is_open && is_connected))
+    let is_connected = socket.socket_id.destination_port == destination.port();
+    Ok((is_connected && socket.inode != 0).then_some(socket.uid))
 }
 
 fn uid_in_proc(source: SocketAddr, destination: SocketAddr) -> io::Result<Option<u32>> {
     let [source, destination] = [source, destination].map(|end| {
-        let word = u32::from_ne_bytes(*padded(end.ip()).first_chunk().unwrap_or(&[0; 4]));
+        let word = u32::from_ne_bytes(match end.ip() {
+            IpAddr::V4(ip) => ip.octets(),
+            IpAddr::V6(ip) => ip.octets().as_chunks().0[0],
+        });
         format!("{word:08X}:{:04X}", end.port())
     });
     let ipv4 = std::fs::read_to_string("/proc/net/tcp")?;
@@ -71,13 +78,6 @@ fn uid_in_proc(source: SocketAddr, destination: SocketAddr) -> io::Result<Option
         (from.ends_with(&source) && to.ends_with(&destination) && inode != "0")
             .then(|| uid.parse().ok())?
     }))
-}
-
-fn padded(address: IpAddr) -> [u8; 16] {
-    match address {
-        IpAddr::V4(address) => (u128::from(address.to_bits()) << 96).to_be_bytes(),
-        IpAddr::V6(address) => address.octets(),
-    }
 }
 
 #[cfg(test)]

@@ -1,8 +1,6 @@
 //! Other programs: finding those that run, and running one to a deadline.
 
-#[cfg_attr(target_os = "linux", path = "in_proc.rs")]
-#[cfg_attr(not(target_os = "linux"), path = "by_sysinfo.rs")]
-mod listing;
+mod find;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod platform;
@@ -21,7 +19,7 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, Command};
 use tokio::time::{Instant, timeout_at};
 
-pub use self::listing::find;
+pub use self::find::{Process, find};
 pub use self::platform::{detach, exec, shutdown_signal, terminate};
 use crate::channel::Stream;
 
@@ -31,15 +29,6 @@ const MAX_OUTPUT: u64 = 8 << 20;
 const MAX_WORDS: usize = 300;
 /// How long to go on reading after the exit. A background child may hold the pipes open for ever.
 const LINGER: Duration = Duration::from_millis(100);
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Process {
-    pub pid: u32,
-    /// Which of the names asked for it has.
-    pub name: String,
-    /// The variables that it was started with.
-    pub vars: Vars,
-}
 
 #[derive(Debug)]
 pub struct Output {
@@ -91,15 +80,15 @@ pub(crate) fn last_words(printed: &str) -> String {
     if words.is_empty() { "it printed nothing".to_owned() } else { words }
 }
 
-/// Where a program is, by the PATH in `vars`.
+/// Where a program is, by the PATH in `vars`. Relative folders in it are ignored.
 pub fn which(name: &str, vars: &Vars) -> Option<PathBuf> {
     if name.contains(std::path::is_separator) {
-        return platform::program_at(Path::new(name), vars);
+        return which::which(name).ok();
     }
     let folders = std::env::split_paths(vars.get("PATH").unwrap_or(platform::DEFAULT_PATH));
     folders
         .filter(|folder| folder.is_absolute())
-        .find_map(|folder| platform::program_at(&folder.join(name), vars))
+        .find_map(|folder| which::which(folder.join(name)).ok())
 }
 
 /// Runs a program with exactly `vars` and no terminal. At the deadline, or if the future is dropped, the

@@ -2,19 +2,12 @@
 
 use std::io;
 use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
 
-use clearway_core::proxy::vars::Vars;
 use rustix::process::{Pid, Signal};
 use tokio::process::{Child, Command};
 use tokio::signal::unix::{SignalKind, signal};
 
 pub(super) const DEFAULT_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
-
-pub(super) fn program_at(path: &Path, _: &Vars) -> Option<PathBuf> {
-    (path.is_file() && rustix::fs::access(path, rustix::fs::Access::EXEC_OK).is_ok())
-        .then(|| path.to_owned())
-}
 
 /// In a session of its own, an interactive shell cannot take over our terminal, nor can ssh prompt on it.
 pub fn detach(command: &mut Command) {

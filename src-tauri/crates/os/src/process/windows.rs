@@ -1,11 +1,9 @@
-//! Windows: endings in place of a mode, no console window, and no signals.
+//! Windows: no console window, and no signals.
 
 use std::io;
 use std::os::windows::process::CommandExt;
-use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
-use clearway_core::proxy::vars::Vars;
 use tokio::process::{Child, Command};
 use windows_sys::Win32::Foundation::{HANDLE_FLAG_INHERIT, SetHandleInformation};
 use windows_sys::Win32::System::Console::{
@@ -14,14 +12,6 @@ use windows_sys::Win32::System::Console::{
 use windows_sys::Win32::System::Threading::{CREATE_NEW_PROCESS_GROUP, CREATE_NO_WINDOW};
 
 pub(super) const DEFAULT_PATH: &str = r"C:\Windows\System32";
-
-pub(super) fn program_at(path: &Path, vars: &Vars) -> Option<PathBuf> {
-    let endings = vars.get("PATHEXT").unwrap_or(".EXE;.CMD;.BAT").split(';');
-    let endings = endings
-        .map(|ending| path.with_added_extension(ending.trim_start_matches('.').to_lowercase()));
-    // Beside `npm.cmd` lies `npm`, a script for sh.
-    path.extension().map(|_| path.to_owned()).into_iter().chain(endings).find(|file| file.is_file())
-}
 
 /// With a hidden console of its own, which its children share. It would also inherit our own streams,
 /// and whoever reads those would wait for as long as it lives.

@@ -67,3 +67,16 @@ fn reads_multipath_and_ipv6_gateways() {
         assert_eq!(gateways, ["192.168.77.2", "192.168.77.3", "fe80::4", "fe80::1"].map(ip));
     });
 }
+
+#[test]
+fn unusual_attributes_hide_no_link_or_route() {
+    sandboxed(async |_| {
+        sh(HOME_NETWORK);
+        sh(r#"ip link set eth0 alias "$(printf 'caf\351')"
+            ip route replace default via 192.168.77.1 metric 0 congctl reno mtu lock 1400
+            ip route add 10.0.0.0/8 dev eth0 metric 70 table 70000"#);
+        let network = snapshot().await;
+        assert_eq!(network.gateways().collect::<Vec<_>>(), [ip("192.168.77.1")]);
+        assert!(network.routes.iter().any(|route| route.metric == 70));
+    });
+}

@@ -27,3 +27,14 @@ fn passes_more_than_a_pipe_holds_both_ways() {
         assert_eq!(output.status.code(), Some(3));
     });
 }
+
+#[test]
+fn which_skips_relative_folders_and_files_that_cannot_run() {
+    sandboxed(async |paths| {
+        sh("mkdir a b c c/dir; touch tool a/tool b/tool c/tool; chmod +x tool a/tool c/tool");
+        let mut vars = env::current();
+        vars.set("PATH", format!(":.:a:{0}/b:{0}/c", paths.home.display()));
+        assert_eq!(process::which("tool", &vars), Some(paths.home.join("c/tool")));
+        assert_eq!(process::which("dir", &vars), None);
+    });
+}

@@ -2,13 +2,13 @@
 
 mod tables;
 
-use std::net::IpAddr;
 use std::path::Path;
 
-use rustix::net::netlink::GENERIC;
+use netlink_packet_core::{NLM_F_DUMP, parse_ip, parse_u16, parse_u32};
+use netlink_sys::protocols::NETLINK_GENERIC;
 
 pub(super) use self::tables::adapters_and_routes;
-use crate::linux::netlink::{self, attribute, u16_at, u32_at};
+use crate::linux::netlink::{self, attribute};
 use crate::linux::{bus, network_manager};
 use crate::network::resolv_conf::Resolver;
 
@@ -37,7 +37,7 @@ async fn resolved() -> Option<Resolver> {
     let servers: Vec<(i32, i32, Vec<u8>)> = manager.get("DNS")?;
     let domains: Vec<(i32, String, bool)> = manager.get("Domains")?;
     Some(Resolver {
-        servers: servers.iter().filter_map(|(_, _, bytes)| address(bytes)).collect(),
+        servers: servers.iter().filter_map(|(_, _, bytes)| parse_ip(bytes).ok()).collect(),
         suffixes: domains.into_iter().map(|(_, domain, _)| domain).collect(),
     })
 }
@@ -54,21 +54,19 @@ fn nl80211_ssid() -> Option<String> {
     const ATTR_IFTYPE: u16 = 5;
     const ATTR_SSID: u16 = 52;
     const IFTYPE_STATION: u32 = 2;
-    let dump = |family, command| netlink::dump(Some(GENERIC), family, &[command, 1, 0, 0]).ok();
+    // Each message starts with four bytes: the command, its version and padding.
+    let dump = |family, command| {
+        netlink::request(NETLINK_GENERIC, family, NLM_F_DUMP, &[command, 1, 0, 0]).ok()
+    };
     let families = dump(libc::GENL_ID_CTRL as u16, libc::CTRL_CMD_GETFAMILY as u8)?;
-    let family = families.iter().find(|family| {
-        attribute(family, 4, libc::CTRL_ATTR_FAMILY_NAME as u16) == Some(b"nl80211\0")
+    let family = families.iter().filter_map(|message| message.get(4..)).find(|family| {
+        attribute(family, libc::CTRL_ATTR_FAMILY_NAME as u16) == Some(b"nl80211\0")
     })?;
-    let id = u16_at(attribute(family, 4, libc::CTRL_ATTR_FAMILY_ID as u16)?, 0)?;
-    dump(id, GET_INTERFACE)?.iter().find_map(|interface| {
-        let is_station = u32_at(attribute(interface, 4, ATTR_IFTYPE)?, 0)? == IFTYPE_STATION;
-        attribute(interface, 4, ATTR_SSID).filter(|_| is_station).map(netlink::text)
+    let id = parse_u16(attribute(family, libc::CTRL_ATTR_FAMILY_ID as u16)?).ok()?;
+    dump(id, GET_INTERFACE)?.iter().filter_map(|message| message.get(4..)).find_map(|interface| {
+        let is_station = parse_u32(attribute(interface, ATTR_IFTYPE)?).ok()? == IFTYPE_STATION;
+        attribute(interface, ATTR_SSID).filter(|_| is_station).map(netlink::text)
     })
-}
-
-fn address(bytes: &[u8]) -> Option<IpAddr> {
-    let v4 = <[u8; 4]>::try_from(bytes).map(IpAddr::from);
-    v4.or_else(|_| <[u8; 16]>::try_from(bytes).map(IpAddr::from)).ok()
 }
 
 /// The largest packet that an interface sends.

@@ -6,40 +6,55 @@ use std::net::IpAddr;
 
 use clearway_core::network::IpRoute;
 use ipnet::IpNet;
+use netlink_packet_core::{Emitable, NLM_F_DUMP, Parseable};
+use netlink_packet_route::AddressFamily;
+use netlink_packet_route::address::{AddressAttribute, AddressMessage};
+use netlink_packet_route::link::{LinkFlags, LinkHeader, LinkLayerType};
+use netlink_packet_route::route::{
+    RouteAddress, RouteAttribute, RouteFlags, RouteMessage, RouteType, RouteVia,
+};
+use netlink_sys::protocols::NETLINK_ROUTE;
 
-use super::address;
-use crate::linux::netlink::{self, attribute, short_records, u16_at, u32_at};
+use crate::linux::netlink::{self, attribute};
 use crate::network::vpn::{Adapter, Device};
-
-/// The sizes of `ifinfomsg`, `ifaddrmsg`, `rtmsg` and `rtnexthop`, after which attributes start.
-const LINK: usize = 16;
-const ADDRESS: usize = 8;
-const ROUTE: usize = 12;
-const NEXT_HOP: usize = 8;
 
 /// Routes come from every table, since wg-quick, Tailscale and others keep theirs out of `main`.
 pub(crate) async fn adapters_and_routes() -> io::Result<(Vec<Adapter>, Vec<IpRoute>)> {
-    let links = netlink::dump(None, libc::RTM_GETLINK, &[0; LINK])?;
+    let links = dump(libc::RTM_GETLINK, &LinkHeader::default())?;
     let mut adapters: BTreeMap<_, _> = links.iter().filter_map(|link| adapter(link)).collect();
-    for message in netlink::dump(None, libc::RTM_GETADDR, &[0; ADDRESS])? {
-        if let Some(adapter) = u32_at(&message, 4).and_then(|index| adapters.get_mut(&index)) {
+    for message in dump_parsed::<AddressMessage>(libc::RTM_GETADDR)? {
+        if let Some(adapter) = adapters.get_mut(&message.header.index) {
             adapter.addresses.extend(local_address(&message));
         }
     }
-    let messages = netlink::dump(None, libc::RTM_GETROUTE, &[0; ROUTE])?;
+    let messages = dump_parsed::<RouteMessage>(libc::RTM_GETROUTE)?;
     let routes = messages.iter().filter_map(|route| routes(route, &adapters)).flatten().collect();
     Ok((adapters.into_values().collect(), routes))
 }
 
+fn dump(message_type: u16, filter: &impl Emitable) -> io::Result<Vec<Vec<u8>>> {
+    netlink::request(NETLINK_ROUTE, message_type, NLM_F_DUMP, &netlink::encode(filter))
+}
+
+fn dump_parsed<M: Default + Emitable + Parseable<[u8]>>(message_type: u16) -> io::Result<Vec<M>> {
+    let parse = |payload: &Vec<u8>| {
+        M::parse(payload).inspect_err(|error| tracing::warn!(%error, "skipped a netlink message"))
+    };
+    Ok(dump(message_type, &M::default())?.iter().flat_map(parse).collect())
+}
+
+/// Not by `LinkMessage`, which rejects a whole link for any one attribute that it cannot parse, such
+/// as an alias that is not UTF-8.
 fn adapter(link: &[u8]) -> Option<(u32, Adapter)> {
-    let (hardware, index, flags) = (u16_at(link, 2)?, u32_at(link, 4)?, u32_at(link, 8)?);
-    let driver = attribute(link, LINK, libc::IFLA_LINKINFO)
-        .and_then(|info| attribute(info, 0, libc::IFLA_INFO_KIND))
+    let header = LinkHeader::parse(link).ok()?;
+    let attributes = link.get(header.buffer_len()..)?;
+    let driver = attribute(attributes, libc::IFLA_LINKINFO)
+        .and_then(|info| attribute(info, libc::IFLA_INFO_KIND))
         .map(netlink::text);
-    let device = match (driver.as_deref(), hardware) {
-        (_, libc::ARPHRD_LOOPBACK) => Device::Loopback,
-        (_, libc::ARPHRD_PPP) => Device::Ppp,
-        (Some("tun"), libc::ARPHRD_ETHER) => Device::Tap,
+    let device = match (driver.as_deref(), header.link_layer_type) {
+        (_, LinkLayerType::Loopback) => Device::Loopback,
+        (_, LinkLayerType::Ppp) => Device::Ppp,
+        (Some("tun"), LinkLayerType::Ether) => Device::Tap,
         (
             Some("tun" | "wireguard" | "amneziawg" | "ovpn" | "ovpn-dco" | "xfrm" | "vti" | "vti6"),
             _,
@@ -47,61 +62,76 @@ fn adapter(link: &[u8]) -> Option<(u32, Adapter)> {
         (Some(_), _) => Device::Virtual,
         (None, _) => Device::Other,
     };
-    let has = |flag: i32| flags.cast_signed() & flag != 0;
     // An unplugged cable leads nowhere, but an idle bridge or tunnel still claims its addresses.
-    let is_connected =
-        has(libc::IFF_LOWER_UP) || matches!(driver.as_deref(), Some("bridge" | "tun"));
-    let name = netlink::text(attribute(link, LINK, libc::IFLA_IFNAME)?);
-    (has(libc::IFF_UP) && is_connected)
-        .then_some((index, Adapter { name, device, addresses: Vec::new() }))
+    let is_connected = header.flags.contains(LinkFlags::LowerUp)
+        || matches!(driver.as_deref(), Some("bridge" | "tun"));
+    let name = netlink::text(attribute(attributes, libc::IFLA_IFNAME)?);
+    (header.flags.contains(LinkFlags::Up) && is_connected)
+        .then_some((header.index, Adapter { name, device, addresses: Vec::new() }))
 }
 
-fn local_address(message: &[u8]) -> Option<IpNet> {
-    // On a point-to-point link, IFA_ADDRESS is the peer's.
-    let bytes = attribute(message, ADDRESS, libc::IFA_LOCAL)
-        .or_else(|| attribute(message, ADDRESS, libc::IFA_ADDRESS))?;
-    IpNet::new(address(bytes)?, *message.get(1)?).ok().filter(is_telling)
+fn local_address(message: &AddressMessage) -> Option<IpNet> {
+    let mut address = None;
+    for attribute in &message.attributes {
+        match *attribute {
+            AddressAttribute::Local(local) => address = Some(local),
+            // On a point-to-point link this is the peer's, and `Local` is there too.
+            AddressAttribute::Address(any) => address = address.or(Some(any)),
+            _ => {}
+        }
+    }
+    IpNet::new(address?, message.header.prefix_len).ok().filter(is_significant)
 }
 
 /// One for each next hop.
-fn routes(message: &[u8], adapters: &BTreeMap<u32, Adapter>) -> Option<Vec<IpRoute>> {
-    let &[family, prefix, _, _, _, _, _, kind] = message.first_chunk()?;
-    let anywhere = match i32::from(family) {
-        libc::AF_INET => IpAddr::from([0; 4]),
-        libc::AF_INET6 => IpAddr::from([0_u8; 16]),
-        _ => return None,
-    };
-    if kind != libc::RTN_UNICAST || u32_at(message, 8)? & libc::RTM_F_CLONED != 0 {
+fn routes(message: &RouteMessage, adapters: &BTreeMap<u32, Adapter>) -> Option<Vec<IpRoute>> {
+    let header = &message.header;
+    if header.kind != RouteType::Unicast || header.flags.contains(RouteFlags::Cloned) {
         return None;
     }
-    let network = attribute(message, ROUTE, libc::RTA_DST).and_then(address).unwrap_or(anywhere);
-    let destination = IpNet::new(network, prefix).ok().filter(is_telling)?;
-    let number = |kind| u32_at(attribute(message, ROUTE, kind)?, 0);
-    let route = |index: Option<u32>, gateway| {
-        let interface = adapters.get(&index?)?.name.clone();
+    let mut network = match header.address_family {
+        AddressFamily::Inet => IpAddr::from([0; 4]),
+        AddressFamily::Inet6 => IpAddr::from([0_u8; 16]),
+        _ => return None,
+    };
+    let (mut metric, mut next_hops) = (0, Vec::new());
+    for attribute in &message.attributes {
+        match attribute {
+            RouteAttribute::Destination(RouteAddress::Inet(ip)) => network = (*ip).into(),
+            RouteAttribute::Destination(RouteAddress::Inet6(ip)) => network = (*ip).into(),
+            RouteAttribute::Priority(priority) => metric = *priority,
+            RouteAttribute::Oif(index) => next_hops.push((*index, &message.attributes)),
+            RouteAttribute::MultiPath(hops) => {
+                next_hops.extend(hops.iter().map(|hop| (hop.interface_index, &hop.attributes)));
+            }
+            _ => {}
+        }
+    }
+    let destination = IpNet::new(network, header.destination_prefix_length).ok();
+    let destination = destination.filter(is_significant)?;
+    let routes = next_hops.into_iter().filter_map(|(index, attributes)| {
+        let interface = adapters.get(&index)?.name.clone();
         Some(IpRoute {
             destination,
             interface,
-            gateway,
-            metric: number(libc::RTA_PRIORITY).unwrap_or(0),
+            gateway: attributes.iter().find_map(gateway),
+            metric,
         })
-    };
-    Some(match attribute(message, ROUTE, libc::RTA_MULTIPATH) {
-        Some(hops) => short_records(hops)
-            .filter_map(|hop| route(u32_at(hop, 4), gateway(hop, NEXT_HOP)))
-            .collect(),
-        None => vec![route(number(libc::RTA_OIF), gateway(message, ROUTE))?],
-    })
+    });
+    Some(routes.collect())
 }
 
-fn gateway(message: &[u8], offset: usize) -> Option<IpAddr> {
-    /// A gateway of the other address family, after two bytes that name it.
-    const RTA_VIA: u16 = 18;
-    let via = || attribute(message, offset, RTA_VIA)?.get(2..);
-    address(attribute(message, offset, libc::RTA_GATEWAY).or_else(via)?)
+/// `Via` holds a gateway of the other address family.
+fn gateway(attribute: &RouteAttribute) -> Option<IpAddr> {
+    use RouteAttribute::{Gateway, Via};
+    match *attribute {
+        Gateway(RouteAddress::Inet(ip)) | Via(RouteVia::Inet(ip)) => Some(ip.into()),
+        Gateway(RouteAddress::Inet6(ip)) | Via(RouteVia::Inet6(ip)) => Some(ip.into()),
+        _ => None,
+    }
 }
 
 /// Every interface has IPv6 link-local and multicast entries, in use or not.
-fn is_telling(net: &IpNet) -> bool {
+fn is_significant(net: &IpNet) -> bool {
     !matches!(net.addr(), IpAddr::V6(ip) if ip.is_unicast_link_local() || ip.is_multicast())
 }

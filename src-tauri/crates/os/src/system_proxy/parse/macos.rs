@@ -125,23 +125,6 @@ pub fn changeable(proxies: &Json) -> Json {
         .collect()
 }
 
-/// A property list that has launchd run `command` at login.
-pub fn launch_agent(label: &str, command: &[String]) -> String {
-    let text = |text: &str| {
-        format!(
-            "<string>{}</string>",
-            text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
-        )
-    };
-    let words: String = command.iter().map(|word| format!("    {}\n", text(word))).collect();
-    format!(
-        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<plist version=\"1.0\">\n<dict>\n  <key>Label</key>{}\n  \
-         <key>ProgramArguments</key>\n  <array>\n{words}  </array>\n  <key>RunAtLoad</key><true/>\n  \
-         <key>AbandonProcessGroup</key><true/>\n  <key>ProcessType</key><string>Interactive</string>\n</dict>\n</plist>\n",
-        text(label)
-    )
-}
-
 fn is_on(proxies: &Json, key: &str) -> bool {
     proxies[key] == 1 || proxies[key] == true
 }
@@ -253,12 +236,6 @@ mod tests {
             panic!("no script")
         };
         assert!(text.contains(r#"dnsDomainIs(host, ".corp.test")) return url.startsWith('https:') ? "PROXY p:1" : "DIRECT";"#), "{text}");
-    }
-
-    #[test]
-    fn a_launch_agent_holds_a_path_as_text() {
-        let agent = launch_agent("app.clearway.tray", &["/R&D/<x>/clearway".to_owned()]);
-        assert!(agent.contains("<string>/R&amp;D/&lt;x&gt;/clearway</string>"), "{agent}");
     }
 
     #[test]

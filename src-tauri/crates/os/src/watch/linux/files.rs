@@ -1,7 +1,8 @@
 //! Watches files by inotify, through renames, links and folders that do not exist yet.
 //!
 //! A file's content is watched on the file itself, and its folder only for names that come and go. So a
-//! busy log beside `~/.bashrc` never wakes us.
+//! busy log beside `~/.bashrc` never wakes us. `notify` cannot do that: it always asks for every open
+//! and write in a watched folder.
 
 use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
@@ -46,7 +47,7 @@ impl FileWatch {
     pub(crate) fn start(bell: &Bell, tasks: &mut JoinSet<()>) -> Self {
         let inotify = inotify::init(CreateFlags::NONBLOCK | CreateFlags::CLOEXEC)
             .map_err(io::Error::from)
-            .and_then(super::readable)
+            .and_then(crate::linux::readable)
             .inspect_err(|error| crate::watch::poll("files", error, bell, tasks));
         let shared =
             inotify.ok().map(|inotify| Arc::new(Shared { inotify, state: Mutex::default() }));

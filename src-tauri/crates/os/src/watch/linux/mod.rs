@@ -3,13 +3,13 @@
 mod files;
 
 use std::io;
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::path::PathBuf;
 use std::time::{Duration, Instant, SystemTime};
 
 use futures_util::StreamExt;
-use rustix::net::SocketFlags;
-use rustix::net::netlink::SocketAddrNetlink;
+use netlink_sys::protocols::NETLINK_ROUTE;
+use netlink_sys::{Socket, SocketAddr};
 use rustix::time::{Itimerspec, TimerfdClockId, TimerfdFlags, TimerfdTimerFlags, Timespec};
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
@@ -18,7 +18,7 @@ use zbus::{Connection, MatchRule, MessageStream};
 
 pub(super) use self::files::FileWatch;
 use super::{Bell, Bells, poll};
-use crate::linux::{bus, netlink, network_manager};
+use crate::linux::{bus, network_manager, readable};
 use crate::network::platform::{BEHIND_STUB, RESOLV_CONF, RESOLVED};
 
 /// A smaller step is the clock being corrected.
@@ -42,7 +42,7 @@ pub(super) async fn listen(bells: &Bells, tasks: &mut JoinSet<()>) {
     }
 }
 
-fn routing_socket() -> io::Result<AsyncFd<OwnedFd>> {
+fn routing_socket() -> io::Result<AsyncFd<Socket>> {
     const RTMGRP_IPV6_RULE: i32 = 1 << 18;
     let groups = libc::RTMGRP_LINK
         | libc::RTMGRP_IPV4_IFADDR
@@ -51,12 +51,13 @@ fn routing_socket() -> io::Result<AsyncFd<OwnedFd>> {
         | libc::RTMGRP_IPV6_IFADDR
         | libc::RTMGRP_IPV6_ROUTE
         | RTMGRP_IPV6_RULE;
-    let socket = netlink::socket(None, SocketFlags::NONBLOCK)?;
-    rustix::net::bind(&socket, &SocketAddrNetlink::new(0, groups.cast_unsigned()))?;
+    let mut socket = Socket::new(NETLINK_ROUTE)?;
+    socket.set_non_blocking(true)?;
+    socket.bind(&SocketAddr::new(0, groups.cast_unsigned()))?;
     readable(socket)
 }
 
-async fn follow_routing(socket: AsyncFd<OwnedFd>, bell: Bell) {
+async fn follow_routing(socket: AsyncFd<Socket>, bell: Bell) {
     // ENOBUFS says that events were lost, which is as good as an event.
     while next_event(&socket).await.is_none_or(|error| error == libc::ENOBUFS) {
         bell.notify_one();
@@ -89,13 +90,8 @@ async fn follow_clock(alarm: AsyncFd<OwnedFd>, bell: Bell) {
     }
 }
 
-fn readable(source: OwnedFd) -> io::Result<AsyncFd<OwnedFd>> {
-    // SAFETY: an `OwnedFd` stays open until it is dropped, and nothing here replaces it.
-    Ok(unsafe { AsyncFd::register_with_interest(source, Interest::READABLE) }?)
-}
-
 /// Reads one event and discards it. Gives the error number if the read fails.
-async fn next_event(source: &AsyncFd<OwnedFd>) -> Option<i32> {
+async fn next_event(source: &AsyncFd<impl AsFd + AsRawFd>) -> Option<i32> {
     let read = source.async_io(Interest::READABLE, |fd| Ok(rustix::io::read(fd, &mut [0; 8])?));
     read.await.err().map(|error| error.raw_os_error().unwrap_or_default())
 }
