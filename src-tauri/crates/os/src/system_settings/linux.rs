@@ -5,10 +5,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clearway_core::proxy::vars::Vars;
-use sysproxy::Sysproxy;
 use tokio::time::Instant;
 
-use super::{SystemSettingsError, TIMEOUT, by_sysproxy};
+use super::{SystemSettingsError, TIMEOUT, run_sysproxy};
 use crate::paths::Paths;
 use crate::process::{self, RunError};
 use crate::system_proxy::parse::gnome;
@@ -50,21 +49,23 @@ pub(super) async fn write(
     vars: &Vars,
 ) -> Result<(), SystemSettingsError> {
     let wanted = wanted.unwrap_or_default();
-    if let Some((endpoint, ignored)) = gnome::single_proxy(wanted) {
-        let proxy = Sysproxy {
-            enable: true,
-            host: endpoint.host,
-            port: endpoint.port,
-            bypass: ignored.join(","),
-        };
+    let simple_case = gnome::simple_case(wanted).filter(|_| sysproxy_reaches_dconf(vars));
+    let is_simple = simple_case.is_some();
+    if let Some(proxy) = simple_case {
         // Not `set_system_proxy`, which also points SOCKS there.
-        let set = move || {
-            proxy.set_http().and(proxy.set_https()).and(proxy.set_bypass()).and(proxy.set_enable())
-        };
-        by_sysproxy(set).await;
+        run_sysproxy(move || {
+            proxy.set_http()?;
+            proxy.set_https()?;
+            proxy.set_bypass()?;
+            proxy.set_enable()
+        })
+        .await?;
     }
     let now = read(name, paths, vars).await?.unwrap_or_default();
-    for line in wanted.lines().filter(|line| !now.lines().any(|own| own == *line)) {
+    for line in wanted.lines() {
+        if is_simple && gnome::is_in_simple_case(line) || now.lines().any(|own| own == line) {
+            continue;
+        }
         let argv: Vec<_> = [program(vars), "set".into()]
             .into_iter()
             .chain(line.splitn(3, ' ').map(Into::into))
@@ -74,7 +75,17 @@ pub(super) async fn write(
     Ok(())
 }
 
+/// It runs the `gsettings` on this process's PATH, with this process's variables and not with `vars`.
+fn sysproxy_reaches_dconf(vars: &Vars) -> bool {
+    let session =
+        ["DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR", "GSETTINGS_BACKEND", "GIO_EXTRA_MODULES"];
+    which::which("gsettings").is_ok_and(|own| own == program(vars))
+        && session.iter().all(|name| std::env::var(name).ok().as_deref() == vars.get(name))
+}
+
 /// The one from conda or Homebrew has no dconf module, and would report the defaults.
 fn program(vars: &Vars) -> PathBuf {
-    process::which("/usr/bin/gsettings", vars).unwrap_or_else(|| "gsettings".into())
+    let found =
+        ["/usr/bin/gsettings", "gsettings"].iter().find_map(|name| process::which(name, vars));
+    found.unwrap_or_else(|| "gsettings".into())
 }

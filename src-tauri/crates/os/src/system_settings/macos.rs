@@ -7,13 +7,16 @@ use serde_json::Value as Json;
 use sysproxy::Sysproxy;
 use tokio::time::Instant;
 
-use super::{SystemSettingsError, TIMEOUT, by_sysproxy};
+use super::{SystemSettingsError, TIMEOUT, run_sysproxy};
 use crate::paths::Paths;
 use crate::system_proxy::parse::macos::{changeable, networksetup_calls};
 use crate::system_settings::names::LAUNCHD;
 use crate::{macos, process};
 
 const LAUNCHCTL: &str = "/bin/launchctl";
+/// The keys that `sysproxy` writes, in pairs to which it gives one value.
+const SIMPLE_KEYS: [[&str; 2]; 3] =
+    [["HTTPEnable", "HTTPSEnable"], ["HTTPProxy", "HTTPSProxy"], ["HTTPPort", "HTTPSPort"]];
 
 /// Such as `Wi-Fi`.
 pub fn network_services() -> Vec<String> {
@@ -46,13 +49,20 @@ pub(super) async fn write(
         }
         return Ok(());
     }
-    let now = services();
-    for (service, keys) in wanted.iter().filter(|&(service, keys)| now.get(service) != Some(keys)) {
-        if let (Some(proxy), service) = (single_proxy(keys), service.clone()) {
-            by_sysproxy(move || proxy.set_http(&service).and(proxy.set_https(&service))).await;
+    let mut now = services();
+    for (service, keys) in &wanted {
+        if let Some(current) = now.get_mut(service).filter(|current| **current != *keys)
+            && let Some(proxy) = simple_case(keys)
+        {
+            let service = service.clone();
+            run_sysproxy(move || proxy.set_http(&service).and_then(|()| proxy.set_https(&service)))
+                .await?;
+            for key in SIMPLE_KEYS.into_iter().flatten() {
+                current[key] = keys[key].clone();
+            }
         }
     }
-    for call in networksetup_calls(&services(), &wanted) {
+    for call in networksetup_calls(&now, &wanted) {
         let argv: Vec<_> =
             ["/usr/sbin/networksetup"].into_iter().chain(call.iter().map(String::as_str)).collect();
         run(&argv, vars).await?;
@@ -89,18 +99,14 @@ fn services() -> BTreeMap<String, Json> {
     macos::keys("^Setup:/Network/Service/[^/]+$").into_iter().filter_map(service).collect()
 }
 
-fn single_proxy(keys: &Json) -> Option<Sysproxy> {
-    let is_shared = ["Enable", "Proxy", "Port"]
-        .iter()
-        .all(|end| keys[format!("HTTP{end}")] == keys[format!("HTTPS{end}")]);
-    let (host, port) =
-        (keys["HTTPProxy"].as_str()?.to_owned(), keys["HTTPPort"].as_u64()?.try_into().ok()?);
-    (is_shared && keys["HTTPEnable"] == 1).then_some(Sysproxy {
-        enable: true,
-        host,
-        port,
-        bypass: String::new(),
-    })
+/// One proxy for http and https. `sysproxy` needs `networksetup` on this process's PATH.
+fn simple_case(keys: &Json) -> Option<Sysproxy> {
+    let is_simple = keys["HTTPEnable"] == 1
+        && SIMPLE_KEYS.iter().all(|&[http, https]| keys[http] == keys[https])
+        && which::which("networksetup").is_ok();
+    let host = keys["HTTPProxy"].as_str()?.to_owned();
+    let port = keys["HTTPPort"].as_u64()?.try_into().ok()?;
+    is_simple.then(|| Sysproxy { enable: true, host, port, bypass: String::new() })
 }
 
 async fn run(argv: &[&str], vars: &Vars) -> Result<String, SystemSettingsError> {

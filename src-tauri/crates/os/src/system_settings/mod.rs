@@ -60,8 +60,13 @@ pub async fn write(
     }
 }
 
-/// sysproxy blocks, and has no deadline of its own.
-async fn by_sysproxy(set: impl FnOnce() -> sysproxy::Result<()> + Send + 'static) {
-    let outcome = tokio::time::timeout(TIMEOUT, tokio::task::spawn_blocking(set)).await;
-    tracing::debug!(?outcome, "sysproxy has set the proxy");
+/// `sysproxy` blocks, and has no deadline of its own.
+async fn run_sysproxy(
+    write: impl FnOnce() -> sysproxy::Result<()> + Send + 'static,
+) -> std::io::Result<()> {
+    let written = tokio::time::timeout(TIMEOUT, tokio::task::spawn_blocking(write)).await??;
+    written.map_err(|error| match error {
+        sysproxy::Error::Io(cause) => cause,
+        other => std::io::Error::other(other),
+    })
 }

@@ -13,9 +13,8 @@ use windows_sys::Win32::UI::WindowsAndMessaging::{
     HWND_BROADCAST, SMTO_ABORTIFHUNG, SendMessageTimeoutW, WM_SETTINGCHANGE,
 };
 
-use super::{SystemSettingsError, by_sysproxy};
+use super::{SystemSettingsError, run_sysproxy};
 use crate::paths::Paths;
-use crate::system_proxy::parse::windows::InternetSettings;
 use crate::system_settings::names::{ENVIRONMENT, INTERNET_SETTINGS, RUN};
 use crate::windows::{registry, wide};
 
@@ -47,18 +46,21 @@ pub(super) async fn write(
     if let Some(entry) = login_entry(name) {
         return Ok(registry::set(RUN, entry, wanted.map(Json::from).as_ref())?);
     }
-    let text = wanted.unwrap_or("{}");
-    if let Some(proxy) =
-        serde_json::from_str(text).ok().filter(|_| name == INTERNET_SETTINGS).and_then(single_proxy)
+    let wanted: Map<_, _> =
+        serde_json::from_str(wanted.unwrap_or("{}")).map_err(std::io::Error::from)?;
+    let now = shown(name);
+    let mut changed: Vec<_> =
+        now.keys().chain(wanted.keys()).filter(|&key| now.get(key) != wanted.get(key)).collect();
+    // `sysproxy` does not create the key.
+    if name == INTERNET_SETTINGS
+        && registry::open(name).is_ok()
+        && let Some(proxy) = simple_case(&wanted)
     {
-        by_sysproxy(move || proxy.set_system_proxy()).await;
+        run_sysproxy(move || proxy.set_system_proxy()).await?;
+        changed.retain(|key| *key == "AutoConfigURL");
     }
-    let (now, wanted): (_, Map<_, _>) =
-        (shown(name), serde_json::from_str(text).map_err(std::io::Error::from)?);
-    for value in
-        now.keys().chain(wanted.keys()).filter(|&value| now.get(value) != wanted.get(value))
-    {
-        registry::set(name, value, wanted.get(value))?;
+    for key in changed {
+        registry::set(name, key, wanted.get(key))?;
     }
     let topic = wide("Environment");
     // SAFETY: `topic` outlives the call, which waits for its receivers, and the other pointers may be null.
@@ -100,14 +102,14 @@ fn shown(key: &str) -> Map<String, Json> {
         .collect()
 }
 
-fn single_proxy(settings: InternetSettings) -> Option<Sysproxy> {
-    let (host, port) =
-        settings.proxy_server.rsplit_once(':').filter(|(host, _)| !host.contains('='))?;
-    let proxy = Sysproxy {
-        enable: true,
-        host: host.to_owned(),
-        port: port.parse().ok()?,
-        bypass: settings.proxy_override,
-    };
-    (settings.proxy_enable == 1).then_some(proxy)
+/// One proxy for every scheme. `sysproxy` always writes these three values, so all must be wanted.
+fn simple_case(wanted: &Map<String, Json>) -> Option<Sysproxy> {
+    let server = wanted.get("ProxyServer")?.as_str()?;
+    let bypass = wanted.get("ProxyOverride")?.as_str()?.to_owned();
+    let (host, port) = server.rsplit_once(':')?;
+    let port: u16 = port.parse().ok()?;
+    let is_simple = *wanted.get("ProxyEnable")? == 1
+        && !host.contains('=')
+        && server == format!("{host}:{port}");
+    is_simple.then(|| Sysproxy { enable: true, host: host.to_owned(), port, bypass })
 }

@@ -2,6 +2,8 @@ use clearway_core::proxy::upstream::Upstream;
 use clearway_os::paths::Paths;
 use clearway_os::system_proxy::detect;
 use clearway_os::system_proxy::{DetectedProxies, Source};
+use clearway_os::system_settings::names::GNOME;
+use clearway_os::system_settings::{self, SystemSettingsError};
 use clearway_os::watch::{WatchEvent, Watcher};
 use clearway_os::{env, process};
 
@@ -88,5 +90,31 @@ fn signals_a_changed_proxy_and_no_other_setting() {
         }
         sh("gsettings set org.gnome.desktop.interface clock-show-seconds true");
         hears_nothing(&mut watcher).await;
+    });
+}
+
+#[test]
+fn writes_gnomes_proxy_and_restores_it_exactly() {
+    sandboxed(async |paths| {
+        let vars = env::current();
+        let original = system_settings::read(GNOME, &paths, &vars).await.unwrap().unwrap();
+        let simple = original
+            .replace("mode 'none'", "mode 'manual'")
+            .replace(".http host ''", ".http host 'p'")
+            .replace(".https host ''", ".https host 'p'")
+            .replace(".https port 0", ".https port 8080")
+            .replace("use-authentication false", "use-authentication true");
+        assert!(clearway_os::system_proxy::parse::gnome::simple_case(&simple).is_some());
+        let write =
+            async |wanted: &str| system_settings::write(GNOME, Some(wanted), &paths, &vars).await;
+        // With no session bus, gsettings succeeds and changes nothing.
+        assert!(matches!(write(&simple).await, Err(SystemSettingsError::NotTaken)));
+
+        start_session_bus();
+        write(&simple).await.unwrap();
+        assert_eq!(sh("gsettings get org.gnome.system.proxy.https host"), "'p'\n");
+        write(&simple.replace("'localhost'", "\"it's, odd\"")).await.unwrap();
+        write(&original).await.unwrap();
+        assert_eq!(sh("gsettings get org.gnome.system.proxy mode"), "'none'\n");
     });
 }

@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
-use clearway_core::proxy::endpoint::Endpoint;
 use clearway_core::proxy::url::{Credentials, ProxyUrl};
 use clearway_core::secret::Secret;
+use sysproxy::Sysproxy;
 
 use crate::system_proxy::{ProxySetting, SettingKind, Source, SourceConfig};
 
@@ -28,14 +28,27 @@ pub fn parse(listing: &str) -> SourceConfig {
     SourceConfig::new(Source::Gnome, values)
 }
 
-/// The one proxy of both http and https, and the hosts that go around it, if the keys say just that.
-pub fn single_proxy(listing: &str) -> Option<(Endpoint, Vec<String>)> {
+/// The settings as `sysproxy` takes them, if it would write them exactly: one proxy for http and https,
+/// and a bypass list. It trims, splits at commas and escapes nothing.
+pub fn simple_case(listing: &str) -> Option<Sysproxy> {
     let keys = Keys(listing.lines().filter_map(key_and_value).collect());
-    let address =
-        keys.address("http").filter(|http| keys.address("https").as_ref() == Some(http))?;
-    let ignored = strings(keys.raw("ignore-hosts"));
-    (keys.text("mode") == "manual" && !ignored.is_empty())
-        .then_some((address.parse().ok()?, ignored))
+    let (host, ignored) = (keys.text("http.host"), strings(keys.raw("ignore-hosts")));
+    let is_plain = |text: &String| {
+        !text.is_empty() && text.chars().all(|c| c.is_ascii_graphic() && !r#"'"\,"#.contains(c))
+    };
+    let is_simple = keys.text("mode") == "manual"
+        && keys.raw("http.host") == keys.raw("https.host")
+        && keys.raw("http.port") == keys.raw("https.port")
+        && !ignored.is_empty()
+        && ignored.iter().chain([&host]).all(is_plain);
+    let port = keys.raw("http.port").parse().ok()?;
+    is_simple.then(|| Sysproxy { enable: true, host, port, bypass: ignored.join(",") })
+}
+
+/// Whether this line of a listing holds one of the keys of [`simple_case`].
+pub fn is_in_simple_case(line: &str) -> bool {
+    let keys = ["mode", "ignore-hosts", "http.host", "http.port", "https.host", "https.port"];
+    key_and_value(line).is_some_and(|(key, _)| keys.contains(&key.as_str()))
 }
 
 fn key_and_value(line: &str) -> Option<(String, &str)> {
@@ -151,6 +164,32 @@ mod tests {
         let found = read(&[" mode 'manual'", ".http host 'http://p/'", ".http port 8080"]);
         assert_eq!(found.upstream().to_string(), "http://p:8080");
         assert!(found.problems()[0].message.contains("doubled"));
+    }
+
+    #[test]
+    fn only_what_sysproxy_would_write_exactly_is_the_simple_case() {
+        let simple = [
+            " mode 'manual'",
+            " ignore-hosts ['a', 'b']",
+            ".http host 'P'",
+            ".https host 'P'",
+            ".http port 1",
+            ".https port 1",
+        ];
+        let listing = simple.map(|line| format!("{SCHEMA}{line}\n")).concat();
+        let proxy = simple_case(&listing).unwrap();
+        assert_eq!((&*proxy.host, proxy.port, &*proxy.bypass), ("P", 1, "a,b"));
+        assert!(listing.lines().all(is_in_simple_case));
+        for (from, to) in [
+            ("'manual'", "'none'"),
+            ("https port 1", "https port 2"),
+            ("['a', 'b']", "@as []"),
+            ("'a'", "'a,c'"),
+            ("'a'", "' a'"),
+            ("'P'", "\"it's\""),
+        ] {
+            assert!(simple_case(&listing.replace(from, to)).is_none(), "{to}");
+        }
     }
 
     #[test]
