@@ -3,6 +3,8 @@
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod platform;
+#[cfg(any(windows, test))]
+mod windows_values;
 
 use std::path::PathBuf;
 

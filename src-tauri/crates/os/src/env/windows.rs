@@ -6,10 +6,10 @@ use clearway_core::proxy::vars::Vars;
 use clearway_core::shell::{Shell, is_managed_variable};
 use serde_json::{Map, Value as Json};
 
+use super::windows_values::{path_with, runs_profiles};
 use super::{HOOK, LoginShellError};
 use crate::paths::Paths;
 use crate::process::which;
-use crate::system_proxy::parse::windows::{path_with, runs_profiles};
 use crate::system_settings::names::ENVIRONMENT;
 use crate::system_settings::{self, OriginalText};
 use crate::windows::registry;

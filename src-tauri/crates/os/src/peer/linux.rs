@@ -2,7 +2,6 @@
 
 use std::io;
 use std::net::{IpAddr, SocketAddr};
-use std::ops::RangeInclusive;
 
 use netlink_packet_core::Parseable;
 use netlink_packet_sock_diag::inet::{
@@ -10,27 +9,16 @@ use netlink_packet_sock_diag::inet::{
 };
 use netlink_packet_sock_diag::{AF_INET, AF_INET6, IPPROTO_TCP, SOCK_DIAG_BY_FAMILY};
 use netlink_sys::protocols::NETLINK_SOCK_DIAG;
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use super::SocketOwner;
 use crate::linux::netlink;
 
 const NO_COOKIE: [u8; 8] = [0xff; 8];
-/// Root and the services' accounts, then those that systemd makes up for services.
-pub(super) const SYSTEM_ACCOUNTS: [RangeInclusive<u32>; 2] = [0..=999, 61184..=65519];
 
-pub(super) async fn owner(source: SocketAddr, destination: SocketAddr) -> io::Result<SocketOwner> {
+pub async fn owner(source: SocketAddr, destination: SocketAddr) -> io::Result<SocketOwner> {
     // A kernel may lack `sock_diag`. Reading the whole table is slower, but always works.
     let uid = uid_by_netlink(source, destination).or_else(|_| uid_in_proc(source, destination))?;
     Ok(uid.map_or(SocketOwner::Unlisted, SocketOwner::of_uid))
-}
-
-/// Each tunnel takes two descriptors, and a process starts with room for 1,024.
-pub fn raise_open_file_limit() {
-    let maximum = getrlimit(Resource::Nofile).maximum;
-    if let Err(error) = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum }) {
-        tracing::warn!(%error, "cannot raise the limit on open files");
-    }
 }
 
 /// A socket that its program has closed has no inode, and reads as root's.

@@ -5,13 +5,12 @@
 use std::io;
 use std::mem::MaybeUninit;
 use std::net::SocketAddr;
-use std::ops::RangeInclusive;
 use std::ptr::null_mut;
 use std::time::Duration;
 
 use clearway_core::proxy::vars::Vars;
 use libc::{c_int, c_void, pid_t};
-use rustix::process::{Resource, Rlimit, geteuid, getrlimit, setrlimit};
+use rustix::process::geteuid;
 use tokio::sync::Mutex;
 use tokio::time::{Instant, timeout_at};
 
@@ -19,30 +18,17 @@ use super::SocketOwner;
 use super::macos_sockets::{NETTOP, SOCKET_INFO_SIZE, pid_in_nettop, tcp_ends};
 use crate::process;
 
-/// The most that macOS grants, whatever the hard limit says.
-const OPEN_MAX: u64 = 10240;
-/// People's accounts start at 501.
-pub(super) const SYSTEM_ACCOUNTS: [RangeInclusive<u32>; 1] = [0..=499];
 const NETTOP_TIMEOUT: Duration = Duration::from_secs(5);
 /// From `sys/proc_info.h`; the libc crate lacks them.
 const PROC_UID_ONLY: u32 = 4;
 const PROC_PIDFDSOCKETINFO: c_int = 3;
 
-pub(super) async fn owner(source: SocketAddr, destination: SocketAddr) -> io::Result<SocketOwner> {
+pub async fn owner(source: SocketAddr, destination: SocketAddr) -> io::Result<SocketOwner> {
     if tokio::task::spawn_blocking(move || is_own(source, destination)).await?? {
         return Ok(SocketOwner::Trusted);
     }
     let uid = pid_by_nettop(source, destination).await?.and_then(uid_of);
     Ok(uid.map_or(SocketOwner::Unlisted, SocketOwner::of_uid))
-}
-
-/// Each tunnel takes two descriptors, and a process starts with room for 256.
-pub fn raise_open_file_limit() {
-    let maximum = getrlimit(Resource::Nofile).maximum;
-    let current = Some(maximum.map_or(OPEN_MAX, |maximum| maximum.min(OPEN_MAX)));
-    if let Err(error) = setrlimit(Resource::Nofile, Rlimit { current, maximum }) {
-        tracing::warn!(%error, "cannot raise the limit on open files");
-    }
 }
 
 fn is_own(source: SocketAddr, destination: SocketAddr) -> io::Result<bool> {

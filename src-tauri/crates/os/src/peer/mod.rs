@@ -1,4 +1,6 @@
 //! Who is at the other end of a TCP connection within this computer.
+//!
+//! [`owner`] looks up the socket at `source` that is connected to `destination`. An error says nothing of the owner.
 
 #[cfg(any(target_os = "macos", test))]
 mod macos_sockets;
@@ -9,12 +11,9 @@ mod platform;
 #[cfg(any(windows, test))]
 mod windows_tables;
 
-use std::io;
-use std::net::SocketAddr;
+pub use self::platform::owner;
 
-pub use self::platform::raise_open_file_limit;
-
-/// Whose a socket is.
+/// The kind of account that owns a socket.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum SocketOwner {
     /// This user, root or a service.
@@ -24,15 +23,15 @@ pub enum SocketOwner {
     Unlisted,
 }
 
-/// The owner of the socket at `source` that is connected to `destination`. An error says nothing of the owner.
-pub async fn owner(source: SocketAddr, destination: SocketAddr) -> io::Result<SocketOwner> {
-    platform::owner(source, destination).await
-}
-
 #[cfg(unix)]
 impl SocketOwner {
     fn of_uid(uid: u32) -> Self {
-        let is_system = platform::SYSTEM_ACCOUNTS.iter().any(|ids| ids.contains(&uid));
+        let is_system = if cfg!(target_os = "macos") {
+            uid < 500
+        } else {
+            // Root and the services' accounts, then systemd's dynamic users.
+            matches!(uid, 0..=999 | 61184..=65519)
+        };
         if is_system || uid == rustix::process::geteuid().as_raw() {
             Self::Trusted
         } else {
@@ -41,10 +40,28 @@ impl SocketOwner {
     }
 }
 
+/// Each tunnel takes two descriptors, and a process starts with room for 1,024, or 256 on macOS.
+pub fn raise_open_file_limit() {
+    #[cfg(unix)]
+    {
+        use rustix::process::{Resource, getrlimit, setrlimit};
+        /// The most that macOS grants, whatever the hard limit says.
+        const OPEN_MAX: u64 = 10240;
+        let mut limit = getrlimit(Resource::Nofile);
+        limit.current = limit.maximum;
+        if cfg!(target_os = "macos") {
+            limit.current = Some(limit.maximum.unwrap_or(OPEN_MAX).min(OPEN_MAX));
+        }
+        if let Err(error) = setrlimit(Resource::Nofile, limit) {
+            tracing::warn!(%error, "cannot raise the limit on open files");
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use std::io::Write;
-    use std::net::{TcpListener, TcpStream};
+    use std::net::{SocketAddr, TcpListener, TcpStream};
 
     use super::*;
 

@@ -24,7 +24,7 @@ const SERVICES_SESSION: u32 = 0;
 /// A table may grow between the call that gives its size and the next.
 const MAX_TRIES: usize = 8;
 
-pub(super) async fn owner(source: SocketAddr, destination: SocketAddr) -> io::Result<SocketOwner> {
+pub async fn owner(source: SocketAddr, destination: SocketAddr) -> io::Result<SocketOwner> {
     let ends = (source, destination);
     let pid = match pid_in_ipv4(&connections(AF_INET)?, ends) {
         None => pid_in_ipv6(&connections(AF_INET6)?, ends),
@@ -48,9 +48,6 @@ pub(super) async fn owner(source: SocketAddr, destination: SocketAddr) -> io::Re
         None => SocketOwner::Unlisted,
     })
 }
-
-/// Windows has no such limit.
-pub fn raise_open_file_limit() {}
 
 fn connections(family: ADDRESS_FAMILY) -> io::Result<Vec<u32>> {
     let mut size: u32 = 16 << 10;

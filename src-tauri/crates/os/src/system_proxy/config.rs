@@ -10,8 +10,10 @@ use clearway_core::proxy::url::ProxyUrl;
 use clearway_core::proxy::vars::{ALL_PROXY, HTTP_PROXY, HTTPS_PROXY, NO_PROXY, Vars};
 use clearway_core::redact::mask_value;
 use clearway_core::secret::Secret;
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
 
-use super::{ProxyRow, Source};
+use super::Source;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct SourceConfig {
@@ -48,6 +50,18 @@ pub enum SettingKind {
     DiscoveredPacUrl,
     PacScript,
     Bypass,
+}
+
+/// One proxy or PAC setting, with any password masked.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, TS)]
+pub struct ProxyRow {
+    pub source: Source,
+    /// The variable or key that holds it.
+    pub key: String,
+    pub url: String,
+    pub pac: bool,
+    pub file: Option<String>,
+    pub line: Option<usize>,
 }
 
 impl SourceConfig {

@@ -16,8 +16,8 @@ use system_configuration::dynamic_store::{
 use tokio::sync::oneshot;
 use tokio::task::JoinSet;
 
-pub(super) use super::by_notify::FileWatch;
-use super::{Bell, Bells, poll};
+pub(super) use super::files::FileWatch;
+use super::trigger::{Trigger, Triggers, poll};
 use crate::macos::CLIENT;
 
 const WATCHED: &str =
@@ -42,11 +42,11 @@ unsafe extern "C" {
 
 struct Power {
     connection: AtomicU32,
-    wake: Bell,
+    wake: Trigger,
 }
 
-pub(super) async fn listen(bells: &Bells, tasks: &mut JoinSet<()>) {
-    let ((started, outcome), own) = (oneshot::channel(), bells.clone());
+pub(super) async fn listen(triggers: &Triggers, tasks: &mut JoinSet<()>) {
+    let ((started, outcome), own) = (oneshot::channel(), triggers.clone());
     std::thread::spawn(move || {
         let (power, store) = (power_source(&own.wake), store_source(own));
         let sources = [power, store.as_ref().map(|(_, source)| source.clone())];
@@ -60,16 +60,16 @@ pub(super) async fn listen(bells: &Bells, tasks: &mut JoinSet<()>) {
         CFRunLoop::run_current();
     });
     if outcome.await != Ok(true) {
-        poll("the network", &"configd or IOKit has refused", &bells.network, tasks);
+        poll("the network", &"configd or IOKit has refused", &triggers.network, tasks);
     }
 }
 
-fn store_source(bells: Bells) -> Option<(SCDynamicStore, CFRunLoopSource)> {
-    let callout = |_, _, bells: &mut Bells| {
-        [&bells.network, &bells.stores].iter().for_each(|bell| bell.notify_one())
+fn store_source(triggers: Triggers) -> Option<(SCDynamicStore, CFRunLoopSource)> {
+    let callout = |_, _, triggers: &mut Triggers| {
+        [&triggers.network, &triggers.proxy].iter().for_each(|trigger| trigger.notify_one())
     };
     let store = SCDynamicStoreBuilder::new(CLIENT)
-        .callback_context(SCDynamicStoreCallBackContext { callout, info: bells })
+        .callback_context(SCDynamicStoreCallBackContext { callout, info: triggers })
         .build()?;
     let (keys, patterns) =
         (CFArray::<CFString>::from_CFTypes(&[]), CFArray::from_CFTypes(&[CFString::new(WATCHED)]));
@@ -78,7 +78,7 @@ fn store_source(bells: Bells) -> Option<(SCDynamicStore, CFRunLoopSource)> {
     Some((store, source))
 }
 
-fn power_source(wake: &Bell) -> Option<CFRunLoopSource> {
+fn power_source(wake: &Trigger) -> Option<CFRunLoopSource> {
     let power: &Power =
         Box::leak(Box::new(Power { connection: AtomicU32::new(0), wake: wake.clone() }));
     let (mut port, mut notifier) = (null_mut(), 0);

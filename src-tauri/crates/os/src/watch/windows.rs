@@ -19,8 +19,8 @@ use windows_sys::Win32::System::Registry::{
 };
 use windows_sys::Win32::UI::WindowsAndMessaging::{DEVICE_NOTIFY_CALLBACK, PBT_APMRESUMEAUTOMATIC};
 
-pub(super) use super::by_notify::FileWatch;
-use super::{Bell, Bells, poll};
+pub(super) use super::files::FileWatch;
+use super::trigger::{Trigger, Triggers, poll};
 use crate::system_settings::names::{ENVIRONMENT, INTERNET_SETTINGS};
 use crate::windows::registry;
 
@@ -28,63 +28,63 @@ const MACHINE: &str = r"HKLM\Software\Microsoft\Windows\CurrentVersion\Internet 
 const POLICIES: &str = r"HKLM\Software\Policies";
 
 /// The callbacks stay for the life of the process, and so do the bells that they are given.
-pub(super) async fn listen(bells: &Bells, tasks: &mut JoinSet<()>) {
-    let lasting = |bell: &Bell| Arc::into_raw(bell.clone()).cast::<c_void>();
-    let waking = Box::into_raw(Box::new(DEVICE_NOTIFY_SUBSCRIBE_PARAMETERS {
+pub(super) async fn listen(triggers: &Triggers, tasks: &mut JoinSet<()>) {
+    let leak = |trigger: &Trigger| Arc::into_raw(trigger.clone()).cast::<c_void>();
+    let power_callback = Box::into_raw(Box::new(DEVICE_NOTIFY_SUBSCRIBE_PARAMETERS {
         Callback: Some(on_power),
-        Context: lasting(&bells.wake).cast_mut(),
+        Context: leak(&triggers.wake).cast_mut(),
     }));
-    let (network, mut handle) = (lasting(&bells.network), null_mut());
+    let (network, mut handle) = (leak(&triggers.network), null_mut());
     // SAFETY: each callback gets the bell that it expects, and none of those is ever freed.
-    let (of_network, of_power) = unsafe {
-        let of_network = [
+    let (network_codes, power_code) = unsafe {
+        let network_codes = [
             NotifyIpInterfaceChange(AF_UNSPEC, Some(on_change), network, false, &mut handle),
             NotifyUnicastIpAddressChange(AF_UNSPEC, Some(on_change), network, false, &mut handle),
             NotifyRouteChange2(AF_UNSPEC, Some(on_change), network, false, &mut handle),
         ];
         (
-            of_network,
+            network_codes,
             PowerRegisterSuspendResumeNotification(
                 DEVICE_NOTIFY_CALLBACK,
-                waking.cast(),
+                power_callback.cast(),
                 &mut handle,
             ),
         )
     };
-    if let Some(code) = of_network.into_iter().chain([of_power]).find(|&code| code != 0) {
-        poll("the network", &io::Error::from_raw_os_error(code as i32), &bells.network, tasks);
+    if let Some(code) = network_codes.into_iter().chain([power_code]).find(|&code| code != 0) {
+        poll("the network", &io::Error::from_raw_os_error(code as i32), &triggers.network, tasks);
     }
-    for (key, bell) in [
-        (INTERNET_SETTINGS, &bells.stores),
-        (MACHINE, &bells.stores),
-        (POLICIES, &bells.stores),
-        (ENVIRONMENT, &bells.files),
+    for (key, trigger) in [
+        (INTERNET_SETTINGS, &triggers.proxy),
+        (MACHINE, &triggers.proxy),
+        (POLICIES, &triggers.proxy),
+        (ENVIRONMENT, &triggers.files),
     ] {
-        follow_key(key, bell.clone()).unwrap_or_else(|error| poll(key, &error, bell, tasks));
+        follow_key(key, trigger.clone()).unwrap_or_else(|error| poll(key, &error, trigger, tasks));
     }
 }
 
-fn follow_key(name: &str, bell: Bell) -> io::Result<()> {
+fn follow_key(name: &str, trigger: Trigger) -> io::Result<()> {
     let key = registry::open(name)?;
     let follow = move || {
         let changes = REG_NOTIFY_CHANGE_NAME | REG_NOTIFY_CHANGE_LAST_SET;
         // SAFETY: the key stays open, and with no event the call just blocks.
         while unsafe { RegNotifyChangeKeyValue(key.raw_handle(), 1, changes, null_mut(), 0) } == 0 {
-            bell.notify_one();
+            trigger.notify_one();
         }
     };
     std::thread::Builder::new().spawn(follow).map(drop)
 }
 
-unsafe extern "system" fn on_change<Row>(bell: *const c_void, _: *const Row, _: i32) {
+unsafe extern "system" fn on_change<Row>(trigger: *const c_void, _: *const Row, _: i32) {
     // SAFETY: `listen` has passed a bell that lives for ever.
-    unsafe { &*bell.cast::<Notify>() }.notify_one();
+    unsafe { &*trigger.cast::<Notify>() }.notify_one();
 }
 
-unsafe extern "system" fn on_power(bell: *const c_void, event: u32, _: *const c_void) -> u32 {
+unsafe extern "system" fn on_power(trigger: *const c_void, event: u32, _: *const c_void) -> u32 {
     if event == PBT_APMRESUMEAUTOMATIC {
         // SAFETY: `listen` has passed a bell that lives for ever.
-        unsafe { &*bell.cast::<Notify>() }.notify_one();
+        unsafe { &*trigger.cast::<Notify>() }.notify_one();
     }
     0
 }

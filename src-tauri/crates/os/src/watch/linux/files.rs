@@ -17,7 +17,7 @@ use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
 use tokio::io::unix::AsyncFd;
 use tokio::task::JoinSet;
 
-use crate::watch::Bell;
+use crate::watch::trigger::{Trigger, poll};
 
 const NAMES: WatchFlags = WatchFlags::CREATE
     .union(WatchFlags::DELETE)
@@ -44,15 +44,15 @@ struct State {
 }
 
 impl FileWatch {
-    pub(crate) fn start(bell: &Bell, tasks: &mut JoinSet<()>) -> Self {
+    pub(crate) fn start(trigger: &Trigger, tasks: &mut JoinSet<()>) -> Self {
         let inotify = inotify::init(CreateFlags::NONBLOCK | CreateFlags::CLOEXEC)
             .map_err(io::Error::from)
             .and_then(crate::linux::readable)
-            .inspect_err(|error| crate::watch::poll("files", error, bell, tasks));
+            .inspect_err(|error| poll("files", error, trigger, tasks));
         let shared =
             inotify.ok().map(|inotify| Arc::new(Shared { inotify, state: Mutex::default() }));
         if let Some(shared) = &shared {
-            tasks.spawn(shared.clone().follow(bell.clone()));
+            tasks.spawn(shared.clone().follow(trigger.clone()));
         }
         Self(shared)
     }
@@ -61,18 +61,18 @@ impl FileWatch {
         if let Some(shared) = &self.0 {
             let mut state = shared.state();
             state.files = files.iter().filter_map(|file| std::path::absolute(file).ok()).collect();
-            state.arm(shared.inotify.get_ref());
+            state.update_watches(shared.inotify.get_ref());
         }
     }
 }
 
 impl Shared {
-    async fn follow(self: Arc<Self>, bell: Bell) {
+    async fn follow(self: Arc<Self>, trigger: Trigger) {
         while let Ok(mut ready) = self.inotify.readable().await {
             let mut state = self.state();
             if state.drain(self.inotify.get_ref()) {
-                state.arm(self.inotify.get_ref());
-                bell.notify_one();
+                state.update_watches(self.inotify.get_ref());
+                trigger.notify_one();
             }
             ready.clear_ready();
         }
@@ -88,22 +88,22 @@ impl State {
     fn drain(&self, inotify: &OwnedFd) -> bool {
         let mut buffer = [MaybeUninit::uninit(); 4096];
         let mut events = inotify::Reader::new(inotify, &mut buffer);
-        let mut matters = false;
+        let mut is_relevant = false;
         while let Ok(event) = events.next() {
             let name = event.file_name().map(|name| OsStr::from_bytes(name.to_bytes()));
-            matters |= event.events().contains(ReadFlags::QUEUE_OVERFLOW)
+            is_relevant |= event.events().contains(ReadFlags::QUEUE_OVERFLOW)
                 || self.watches.iter().any(|(watch, wanted)| {
                     *watch == event.wd() && wanted.as_deref().zip(name).is_none_or(|(a, b)| a == b)
                 });
         }
-        matters
+        is_relevant
     }
 
     /// Puts the watches where the files are now.
-    fn arm(&mut self, inotify: &OwnedFd) {
+    fn update_watches(&mut self, inotify: &OwnedFd) {
         let old = std::mem::take(&mut self.watches);
         for file in self.files.clone() {
-            self.trace(inotify, &file, MAX_LINKS);
+            self.watch_path(inotify, &file, MAX_LINKS);
         }
         for (stale, _) in old {
             if !self.watches.iter().any(|(watch, _)| *watch == stale) {
@@ -113,7 +113,7 @@ impl State {
     }
 
     /// Walks down `path`, and watches each link on the way, and the last name or the first that is missing.
-    fn trace(&mut self, inotify: &OwnedFd, path: &Path, links_left: u8) {
+    fn watch_path(&mut self, inotify: &OwnedFd, path: &Path, links_left: u8) {
         let mut here = PathBuf::new();
         let mut rest = path.components();
         while let Some(name) = rest.next() {
@@ -124,7 +124,7 @@ impl State {
                 self.add(inotify, &here, NAMES, Some(name.as_os_str()));
                 if let Ok(target) = next.read_link() {
                     if let Some(links_left) = links_left.checked_sub(1) {
-                        self.trace(inotify, &here.join(target).join(rest), links_left);
+                        self.watch_path(inotify, &here.join(target).join(rest), links_left);
                     }
                     return;
                 }

@@ -17,28 +17,28 @@ use tokio::task::JoinSet;
 use zbus::{Connection, MatchRule, MessageStream};
 
 pub(super) use self::files::FileWatch;
-use super::{Bell, Bells, poll};
+use super::trigger::{Trigger, Triggers, poll};
 use crate::linux::{bus, network_manager, readable};
 use crate::network::platform::{BEHIND_STUB, RESOLV_CONF, RESOLVED};
 
 /// A smaller step is the clock being corrected.
-const SHORTEST_SLEEP: Duration = Duration::from_secs(2);
+const MIN_SLEEP: Duration = Duration::from_secs(2);
 /// systemd-resolved rewrites a file here when a link's domains change, and sends no signal.
 const RESOLVED_LINKS: &str = "/run/systemd/resolve/netif";
 
-pub(super) async fn listen(bells: &Bells, tasks: &mut JoinSet<()>) {
+pub(super) async fn listen(triggers: &Triggers, tasks: &mut JoinSet<()>) {
     match routing_socket() {
-        Ok(socket) => drop(tasks.spawn(follow_routing(socket, bells.network.clone()))),
-        Err(error) => poll("the network", &error, &bells.network, tasks),
+        Ok(socket) => drop(tasks.spawn(follow_routing(socket, triggers.network.clone()))),
+        Err(error) => poll("the network", &error, &triggers.network, tasks),
     }
-    match clock_alarm() {
-        Ok(alarm) => drop(tasks.spawn(follow_clock(alarm, bells.wake.clone()))),
+    match clock_timer() {
+        Ok(timer) => drop(tasks.spawn(follow_clock(timer, triggers.wake.clone()))),
         Err(error) => tracing::warn!(%error, "cannot watch the clock"),
     }
     let dns = [RESOLV_CONF, RESOLVED_LINKS].into_iter().chain(BEHIND_STUB);
-    FileWatch::start(&bells.network, tasks).set(dns.map(PathBuf::from).collect());
+    FileWatch::start(&triggers.network, tasks).set(dns.map(PathBuf::from).collect());
     if let Some(signals) = bus::ask(subscribe).await {
-        tasks.spawn(follow_bus(signals, bells.clone()));
+        tasks.spawn(follow_bus(signals, triggers.clone()));
     }
 }
 
@@ -57,15 +57,15 @@ fn routing_socket() -> io::Result<AsyncFd<Socket>> {
     readable(socket)
 }
 
-async fn follow_routing(socket: AsyncFd<Socket>, bell: Bell) {
+async fn follow_routing(socket: AsyncFd<Socket>, trigger: Trigger) {
     // ENOBUFS says that events were lost, which is as good as an event.
     while next_event(&socket).await.is_none_or(|error| error == libc::ENOBUFS) {
-        bell.notify_one();
+        trigger.notify_one();
     }
 }
 
 /// A timer that never expires. The kernel cancels it on resume, and whenever the clock is set.
-fn clock_alarm() -> io::Result<AsyncFd<OwnedFd>> {
+fn clock_timer() -> io::Result<AsyncFd<OwnedFd>> {
     let flags = TimerfdFlags::NONBLOCK | TimerfdFlags::CLOEXEC;
     let timer = rustix::time::timerfd_create(TimerfdClockId::Realtime, flags)?;
     let never = Itimerspec {
@@ -77,15 +77,15 @@ fn clock_alarm() -> io::Result<AsyncFd<OwnedFd>> {
     readable(timer)
 }
 
-async fn follow_clock(alarm: AsyncFd<OwnedFd>, bell: Bell) {
+async fn follow_clock(timer: AsyncFd<OwnedFd>, trigger: Trigger) {
     let mut last = (SystemTime::now(), Instant::now());
-    while next_event(&alarm).await == Some(libc::ECANCELED) {
+    while next_event(&timer).await == Some(libc::ECANCELED) {
         // The monotonic clock stands still during sleep.
         let expected = last.0 + last.1.elapsed();
         last = (SystemTime::now(), Instant::now());
         let jump = last.0.duration_since(expected).unwrap_or_else(|back| back.duration());
-        if jump >= SHORTEST_SLEEP {
-            bell.notify_one();
+        if jump >= MIN_SLEEP {
+            trigger.notify_one();
         }
     }
 }
@@ -114,14 +114,14 @@ async fn subscribe(bus: Connection) -> zbus::Result<Vec<MessageStream>> {
     Ok(streams)
 }
 
-async fn follow_bus(streams: Vec<MessageStream>, bells: Bells) {
+async fn follow_bus(streams: Vec<MessageStream>, triggers: Triggers) {
     let mut signals = futures_util::stream::select_all(streams);
     while let Some(Ok(signal)) = signals.next().await {
         if signal.header().member().is_none_or(|member| member != "PrepareForSleep") {
-            bells.network.notify_one();
-            bells.stores.notify_one();
+            triggers.network.notify_one();
+            triggers.proxy.notify_one();
         } else if signal.body().deserialize::<bool>().is_ok_and(|falling_asleep| !falling_asleep) {
-            bells.wake.notify_one();
+            triggers.wake.notify_one();
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Watches files through `notify`, by the nearest folder above each that exists.
+//! Windows and macOS: watches files through `notify`, by the nearest folder above each that exists.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use notify::{Event, RecommendedWatcher, RecursiveMode, Watcher};
 use tokio::task::JoinSet;
 
-use super::{Bell, poll};
+use super::trigger::{Trigger, poll};
 
 pub(crate) struct FileWatch {
     files: Arc<Mutex<Vec<PathBuf>>>,
@@ -16,21 +16,22 @@ pub(crate) struct FileWatch {
 }
 
 impl FileWatch {
-    pub(crate) fn start(bell: &Bell, tasks: &mut JoinSet<()>) -> Self {
+    pub(crate) fn start(trigger: &Trigger, tasks: &mut JoinSet<()>) -> Self {
         let files = Arc::<Mutex<Vec<PathBuf>>>::default();
-        let (wanted, rung) = (files.clone(), bell.clone());
-        let hear = move |event: notify::Result<Event>| {
+        let (wanted, changed) = (files.clone(), trigger.clone());
+        let on_event = move |event: notify::Result<Event>| {
             let wanted = wanted.lock().unwrap_or_else(PoisonError::into_inner);
-            let matters = |path: &PathBuf| {
+            let is_relevant = |path: &PathBuf| {
                 wanted.iter().any(|file| file.starts_with(path) || path.parent() == Some(file))
             };
-            if !event.is_ok_and(|event| event.kind.is_access() || !event.paths.iter().any(matters))
+            if !event
+                .is_ok_and(|event| event.kind.is_access() || !event.paths.iter().any(is_relevant))
             {
-                rung.notify_one();
+                changed.notify_one();
             }
         };
-        let watcher =
-            notify::recommended_watcher(hear).map_err(|error| poll("files", &error, bell, tasks));
+        let watcher = notify::recommended_watcher(on_event)
+            .map_err(|error| poll("files", &error, trigger, tasks));
         Self { files, watcher: watcher.ok().map(|watcher| Mutex::new((watcher, BTreeSet::new()))) }
     }
 

@@ -1,9 +1,5 @@
 //! Root's rights for one change, by the OS's own prompt.
 
-#[cfg_attr(unix, path = "unix.rs")]
-#[cfg_attr(windows, path = "windows.rs")]
-mod platform;
-
 use std::io;
 use std::process::Stdio;
 use std::time::Duration;
@@ -50,7 +46,7 @@ pub enum RootError {
 
 impl RootShell {
     pub async fn open(prompt: Prompt, vars: &Vars) -> Result<Self, RootError> {
-        let argv = platform::command(prompt, vars).ok_or(RootError::NoPrompt("sudo"))?;
+        let argv = shell_command(prompt, vars).ok_or(RootError::NoPrompt("sudo"))?;
         let mut command = Command::new(which(argv[0], vars).ok_or(RootError::NoPrompt(argv[0]))?);
         command.args(&argv[1..]).env_clear().envs(vars.without_proxies().iter());
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
@@ -98,4 +94,21 @@ impl RootShell {
             .await
             .unwrap_or(Err(io::Error::from(io::ErrorKind::TimedOut).into()))
     }
+}
+
+/// The command that starts `sh` as root.
+#[cfg(unix)]
+fn shell_command(prompt: Prompt, vars: &Vars) -> Option<&'static [&'static str]> {
+    Some(match prompt {
+        _ if rustix::process::geteuid().is_root() => &["/bin/sh"],
+        Prompt::Terminal if which("sudo", vars).is_some() => &["sudo", "--", "/bin/sh"],
+        Prompt::Terminal => &["pkexec", "/bin/sh"],
+        Prompt::Desktop => &["pkexec", "--disable-internal-agent", "/bin/sh"],
+    })
+}
+
+/// Every file and key that Clearway changes on Windows is the user's own, and a distro's root needs no prompt.
+#[cfg(windows)]
+fn shell_command(_: Prompt, _: &Vars) -> Option<&'static [&'static str]> {
+    None
 }

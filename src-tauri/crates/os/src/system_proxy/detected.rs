@@ -1,0 +1,163 @@
+//! Which of the detected proxy settings count.
+
+use clearway_core::problem::Problem;
+use clearway_core::proxy::bypass::BypassList;
+use clearway_core::proxy::upstream::Upstream;
+use clearway_core::proxy::url::ProxyUrl;
+use clearway_core::relay;
+
+use super::{ProxyRow, ProxySetting, Source, SourceConfig};
+
+/// What the profile `system` stands for.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct SystemProxy {
+    pub source: Option<Source>,
+    pub upstream: Upstream,
+    pub bypass: BypassList,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct DetectedProxies(Vec<SourceConfig>);
+
+impl DetectedProxies {
+    pub fn new(mut found: Vec<SourceConfig>) -> Self {
+        found.sort_by_key(|found| (found.dormant, found.source));
+        Self(found)
+    }
+
+    /// Without the values that name Clearway's own relay, which must never become its upstream.
+    pub fn without_relay(mut self, port: u16) -> Self {
+        let is_relay = |value: &ProxySetting| {
+            value.proxy().is_some_and(|proxy| relay::is_relay(&proxy, port))
+        };
+        self.0.iter_mut().for_each(|found| found.values.retain(|value| !is_relay(value)));
+        self
+    }
+
+    pub fn system(&self) -> SystemProxy {
+        self.stating().find(|found| !found.dormant).map_or_else(SystemProxy::default, |found| {
+            SystemProxy {
+                source: Some(found.source),
+                upstream: found.upstream(),
+                bypass: found.bypass(),
+            }
+        })
+    }
+
+    pub fn proxies(&self) -> Vec<ProxyRow> {
+        self.0.iter().flat_map(SourceConfig::rows).collect()
+    }
+
+    /// Every proxy that any source names or plainly means, each once, best source first.
+    pub fn known_proxies(&self) -> Vec<ProxyUrl> {
+        let mut seen = std::collections::HashSet::new();
+        let proxies = self.0.iter().flat_map(|found| &found.values).filter_map(ProxySetting::proxy);
+        proxies.filter(|proxy| seen.insert(proxy.clone())).collect()
+    }
+
+    /// The proxies that are mistyped, each with its place.
+    pub fn malformed(&self) -> Vec<Problem> {
+        let saved = self.0.iter().filter(|found| !found.dormant && found.source != Source::Caller);
+        saved.flat_map(SourceConfig::malformed).collect()
+    }
+
+    /// What is malformed, then each source that disagrees with the one that counts.
+    pub fn warnings(&self) -> Vec<Problem> {
+        let mut warnings: Vec<_> = self.0.iter().flat_map(SourceConfig::problems).collect();
+        let system = self.system();
+        for found in self.stating() {
+            let (source, upstream) = (found.source, found.upstream());
+            let message = match system.source {
+                Some(_) if agree(&system.upstream, &upstream) => continue,
+                _ if source == Source::WindowsAutoDetect => continue,
+                _ if found.dormant => {
+                    format!("{source} has {upstream}, which is ignored while another desktop runs")
+                }
+                Some(winner) => format!(
+                    "sources disagree: {winner} has {}, but {source} has {upstream}",
+                    system.upstream
+                ),
+                None => continue,
+            };
+            warnings.push(Problem::new(message));
+        }
+        warnings
+    }
+
+    /// A store that is switched off says nothing, since that is how every store starts out.
+    fn stating(&self) -> impl Iterator<Item = &SourceConfig> {
+        self.0.iter().filter(|found| found.upstream() != Upstream::Direct)
+    }
+}
+
+/// Credentials, and a scheme that only one side covers, are no disagreement.
+fn agree(one: &Upstream, other: &Upstream) -> bool {
+    let same = |a: &Option<ProxyUrl>, b: &Option<ProxyUrl>| match (a, b) {
+        (Some(a), Some(b)) => Some(a.without_credentials() == b.without_credentials()),
+        _ => None,
+    };
+    match (one, other) {
+        (Upstream::Fixed { http: a, https: b }, Upstream::Fixed { http: c, https: d }) => {
+            match (same(a, c), same(b, d)) {
+                (None, None) => same(a, d).or(same(b, c)).unwrap_or(true),
+                (http, https) => http.unwrap_or(true) && https.unwrap_or(true),
+            }
+        }
+        _ => one == other,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clearway_core::proxy::vars::Vars;
+
+    use super::Source::*;
+    use super::*;
+
+    fn found(source: Source, proxy: &str) -> SourceConfig {
+        SourceConfig::from_vars(source, &Vars::from_iter([("https_proxy", proxy)]))
+    }
+
+    fn warnings(found: Vec<SourceConfig>) -> Vec<String> {
+        DetectedProxies::new(found).warnings().iter().map(Problem::to_string).collect()
+    }
+
+    #[test]
+    fn the_best_source_that_names_a_proxy_counts() {
+        let detected = DetectedProxies::new(vec![
+            found(Caller, "http://c:1"),
+            found(EtcEnvironment, "http://e:1"),
+            found(LoginShell, "http://l:1"),
+            found(Gnome, ""),
+        ]);
+        assert_eq!(detected.system().source, Some(LoginShell));
+        assert_eq!(detected.known_proxies().len(), 3);
+    }
+
+    #[test]
+    fn another_desktops_store_is_shown_but_does_not_count() {
+        let left_over = SourceConfig { dormant: true, ..found(Gnome, "http://g:1") };
+        let detected = DetectedProxies::new(vec![left_over.clone(), found(Kde, "")]);
+        assert_eq!((detected.system(), detected.proxies().len()), (SystemProxy::default(), 1));
+        assert_eq!(
+            warnings(vec![left_over, found(Kde, "http://k:1")]),
+            ["GNOME has http://g:1, which is ignored while another desktop runs"]
+        );
+    }
+
+    #[test]
+    fn only_a_different_proxy_is_a_disagreement() {
+        let sources = vec![
+            found(Gnome, "http://p:1"),
+            found(LoginShell, "al:hunter2@P:1/"),
+            SourceConfig::from_vars(
+                Caller,
+                &Vars::from_iter([("http_proxy", "http://al:hunter2@q:1")]),
+            ),
+        ];
+        assert_eq!(
+            warnings(sources),
+            ["sources disagree: GNOME has http://p:1, but this environment has http://al:****@q:1"]
+        );
+    }
+}
