@@ -273,7 +273,7 @@ fn this_computers_own_dockerd_is_changed_through_one_sudo() {
         ))
     };
     let before = machine.files();
-    as_bob("fix default --yes").exits_with(2).says("root's rights, which were not given");
+    as_bob("fix default --yes").exits_with(2).says("needs root, but permission was not given");
     assert_eq!(machine.files(), before);
 
     lab.vm().write("/etc/sudoers.d/bob", "Defaults logfile=/run/sudo.log\nbob ALL=NOPASSWD: ALL\n");

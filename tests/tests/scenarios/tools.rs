@@ -161,7 +161,7 @@ fn apt_is_changed_through_sudo_and_never_by_the_engine() {
             .run("grep -rq \"apt. is not up to date: it needs root\" .local/state/clearway/logs")
             .result()
     });
-    laptop.clearway("apply --yes").exits_with(2).says("root's rights, which were not given");
+    laptop.clearway("apply --yes").exits_with(2).says("needs root, but permission was not given");
 
     laptop.administer("echo 'alice ALL=NOPASSWD: ALL' >/etc/sudoers.d/alice");
     laptop.clearway("apply --yes").succeeds();
@@ -213,7 +213,7 @@ fn gnome_is_given_the_relay_and_the_system_profile_still_means_what_it_had() {
     laptop
         .run("DBUS_SESSION_BUS_ADDRESS=disabled: clearway undo --all --yes")
         .exits_with(2)
-        .says("has not taken");
+        .says("settings did not change");
     laptop.clearway("undo --all --yes").succeeds();
     assert_eq!(listing(), before);
 }

@@ -157,7 +157,7 @@ fn a_profile_is_edited_from_pasted_text_tested_and_switched_off_and_on() {
     // With no keychain, a pasted password stops the whole save.
     window.fill(&field("Proxy address"), &Proxy::Basic.with_password());
     window.press("Save");
-    window.await_text("dialog footer", "no keychain is running");
+    window.await_text("dialog footer", "No keychain is running");
     assert!(!laptop.read(SETTINGS).contains("3129"));
 
     window.fill(&field("Proxy address"), "  proxy.corp.test:3134 ");

@@ -1,4 +1,4 @@
-//! Root's rights for one change, by the OS's own prompt.
+//! Root access for one change, through sudo or pkexec.
 
 use std::io;
 use std::process::Stdio;
@@ -13,9 +13,10 @@ use crate::process::which;
 
 /// For the user to find the prompt and type a password.
 const PROMPT_TIMEOUT: Duration = Duration::from_secs(180);
-const COMPLAINT_TIMEOUT: Duration = Duration::from_millis(500);
-const END: &str = "clearway-script-ended ";
+const STDERR_TIMEOUT: Duration = Duration::from_millis(500);
+const END_MARKER: &str = "clearway-script-ended ";
 
+/// Where the user is asked for a password.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Prompt {
     Terminal,
@@ -29,15 +30,16 @@ pub struct RootShell {
     output: BufReader<ChildStdout>,
 }
 
+/// Why a script did not run as root, or failed there.
 #[derive(Debug, thiserror::Error)]
 pub enum RootError {
     #[error(
-        "this needs root's rights, and `{0}` is not installed; run the same change with `clearway` in a terminal that has sudo"
+        "This change needs root, but `{0}` is not installed. Make it with `clearway` in a terminal that has sudo."
     )]
     NoPrompt(&'static str),
-    #[error("this needs root's rights, which were not given ({0})")]
+    #[error("This change needs root, but permission was not given ({0}).")]
     Refused(String),
-    #[error("root's shell has stopped answering: {0}")]
+    #[error("The root shell stopped responding: {0}")]
     Io(#[from] io::Error),
     /// With what it printed last.
     #[error("{0}")]
@@ -60,37 +62,38 @@ impl RootShell {
         if shell.run(":", Instant::now() + PROMPT_TIMEOUT).await.is_ok() {
             return Ok(shell);
         }
-        let mut complaint = String::new();
+        let mut message = String::new();
         if let Some(mut errors) = shell.child.stderr.take() {
-            let _ = timeout(COMPLAINT_TIMEOUT, errors.read_to_string(&mut complaint)).await;
+            let _ = timeout(STDERR_TIMEOUT, errors.read_to_string(&mut message)).await;
         }
         let _ = shell.child.start_kill();
         Err(RootError::Refused(
-            complaint.trim().lines().last().unwrap_or("the prompt got no answer").to_owned(),
+            message.trim().lines().last().unwrap_or("the prompt got no answer").to_owned(),
         ))
     }
 
     /// What the script printed, on either stream.
     pub async fn run(&mut self, script: &str, deadline: Instant) -> Result<String, RootError> {
-        let converse = async {
-            let framed = format!("(\n{script}\n) 2>&1 </dev/null; printf '\\n{END}%s\\n' $?\n");
+        let exchange = async {
+            let framed =
+                format!("(\n{script}\n) 2>&1 </dev/null; printf '\\n{END_MARKER}%s\\n' $?\n");
             self.input.write_all(framed.as_bytes()).await?;
-            let mut printed = String::new();
+            let mut output = String::new();
             loop {
                 let mut line = Vec::new();
                 if self.output.read_until(b'\n', &mut line).await? == 0 {
                     return Err(io::Error::from(io::ErrorKind::UnexpectedEof).into());
                 }
                 match String::from_utf8_lossy(&line).as_ref() {
-                    line if line == format!("{END}0\n") => return Ok(printed),
-                    line if line.starts_with(END) => {
-                        return Err(RootError::Failed(crate::process::last_words(&printed)));
+                    line if line == format!("{END_MARKER}0\n") => return Ok(output),
+                    line if line.starts_with(END_MARKER) => {
+                        return Err(RootError::Failed(crate::process::last_lines(&output)));
                     }
-                    line => printed += line,
+                    line => output += line,
                 }
             }
         };
-        timeout_at(deadline, converse)
+        timeout_at(deadline, exchange)
             .await
             .unwrap_or(Err(io::Error::from(io::ErrorKind::TimedOut).into()))
     }

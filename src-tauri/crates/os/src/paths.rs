@@ -9,7 +9,7 @@ use etcetera::BaseStrategy;
 /// A Unix socket's path must fit in 104 bytes on macOS and 108 on Linux.
 const MAX_SOCKET_PATH: usize = 100;
 
-/// One settings file has one state folder, and so one journal, lock and socket.
+/// The files and folders of one instance. One settings file has one state folder, and so one journal, lock and socket.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Paths {
     pub home: PathBuf,
@@ -19,11 +19,12 @@ pub struct Paths {
     pub state: PathBuf,
 }
 
+/// Why Clearway's folders cannot be found.
 #[derive(Debug, thiserror::Error)]
 pub enum PathsError {
-    #[error("cannot find your home folder; set HOME")]
+    #[error("Cannot find your home folder. Set HOME.")]
     NoHome(#[from] etcetera::HomeDirError),
-    #[error("cannot resolve CLEARWAY_CONFIG; give it an absolute path")]
+    #[error("Cannot resolve CLEARWAY_CONFIG. Set it to an absolute path.")]
     Relative(#[source] io::Error),
 }
 
@@ -38,12 +39,13 @@ impl Paths {
         } else {
             base.state_dir().unwrap_or_else(|| base.data_dir())
         };
-        let usual = config_home.join("clearway").join("config.toml");
+        let default = config_home.join("clearway").join("config.toml");
         let settings = match env::var_os("CLEARWAY_CONFIG").filter(|path| !path.is_empty()) {
             Some(path) => std::path::absolute(path).map_err(PathsError::Relative)?,
-            None => usual.clone(),
+            None => default.clone(),
         };
-        let folder = if settings == usual { "clearway".to_owned() } else { named_after(&settings) };
+        let folder =
+            if settings == default { "clearway".to_owned() } else { hashed_name(&settings) };
         Ok(Self {
             home: base.home_dir().to_owned(),
             config_home,
@@ -54,12 +56,10 @@ impl Paths {
 
     /// Where the programs that follow XDG on every OS keep their settings.
     pub fn xdg_config_home(&self, vars: &Vars) -> PathBuf {
-        match cfg!(target_os = "linux") {
-            true => self.config_home.clone(),
-            false => {
-                vars.get("XDG_CONFIG_HOME").map_or_else(|| self.home.join(".config"), PathBuf::from)
-            }
+        if cfg!(target_os = "linux") {
+            return self.config_home.clone();
         }
+        vars.get("XDG_CONFIG_HOME").map_or_else(|| self.home.join(".config"), PathBuf::from)
     }
 
     /// Whether the settings are where they are without CLEARWAY_CONFIG.
@@ -67,7 +67,7 @@ impl Paths {
         self.instance() == "clearway"
     }
 
-    /// Every settings file shares it, since they share the keychain and the accounts that can lock.
+    /// The record of failed sign-ins. All instances share it, since they can lock the same accounts.
     pub fn sign_in_dir(&self) -> PathBuf {
         self.state.with_file_name("clearway").join("sign-in")
     }
@@ -78,12 +78,12 @@ impl Paths {
     }
 }
 
-/// Where the background service of this state folder listens: at the first that it can make.
+/// Where the background service of this state folder may listen, in order of preference.
 pub fn sockets(state: &Path) -> Vec<PathBuf> {
     if cfg!(windows) {
-        return vec![format!(r"\\.\pipe\{}", named_after(state)).into()];
+        return vec![format!(r"\\.\pipe\{}", hashed_name(state)).into()];
     }
-    let folders = [state.to_owned(), Path::new("/tmp").join(named_after(state))];
+    let folders = [state.to_owned(), Path::new("/tmp").join(hashed_name(state))];
     let sockets = folders.into_iter().map(|folder| folder.join("engine.sock"));
     sockets.filter(|socket| socket.as_os_str().len() <= MAX_SOCKET_PATH).collect()
 }
@@ -100,12 +100,12 @@ pub fn company_settings() -> PathBuf {
 }
 
 /// FNV-1a, since the standard hasher may change between releases and this names a stored folder.
-fn named_after(path: &Path) -> String {
-    let step = |hash: u64, &byte: &u8| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3);
-    format!(
-        "clearway-{:016x}",
-        path.as_os_str().as_encoded_bytes().iter().fold(0xcbf2_9ce4_8422_2325, step)
-    )
+fn hashed_name(path: &Path) -> String {
+    let mut hash: u64 = 0xcbf2_9ce4_8422_2325;
+    for &byte in path.as_os_str().as_encoded_bytes() {
+        hash = (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3);
+    }
+    format!("clearway-{hash:016x}")
 }
 
 #[cfg(test)]
@@ -114,6 +114,6 @@ mod tests {
 
     #[test]
     fn a_folder_name_never_changes() {
-        assert_eq!(named_after(Path::new("a")), "clearway-af63dc4c8601ec8c");
+        assert_eq!(hashed_name(Path::new("a")), "clearway-af63dc4c8601ec8c");
     }
 }

@@ -5,13 +5,13 @@ use std::path::Path;
 use super::{AutostartEntry, command};
 use crate::paths::Paths;
 
-/// Starts the tray with no window, and the tray starts the engine.
+/// Starts the tray with no window, and the tray starts the background service.
 pub fn tray(paths: &Paths, program: &Path) -> AutostartEntry {
     desktop_entry(paths, "", program, &["--hidden"])
 }
 
 /// Both kinds, since a desktop may run without systemd, and a login without a desktop. Whichever
-/// starts second finds the engine running, and ends.
+/// starts second finds the service running, and ends.
 pub fn service(paths: &Paths, program: &Path, arguments: &[&str]) -> Vec<AutostartEntry> {
     let (name, units) = (paths.instance(), paths.config_home.join("systemd/user"));
     let word = |word: &String| format!("{word:?}").replace('%', "%%").replace('$', "$$");

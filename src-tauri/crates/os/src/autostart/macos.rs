@@ -5,7 +5,7 @@ use std::path::Path;
 use super::AutostartEntry;
 use crate::paths::Paths;
 
-/// Starts the tray with no window, and the tray starts the engine.
+/// Starts the tray with no window, and the tray starts the background service.
 pub fn tray(paths: &Paths, program: &Path) -> AutostartEntry {
     agent(paths, "tray", program, &["--hidden"])
 }

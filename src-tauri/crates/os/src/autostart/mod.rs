@@ -9,9 +9,10 @@ use std::path::PathBuf;
 
 pub use self::platform::{service, tray};
 
+/// A file or registry value that starts a program at login.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct AutostartEntry {
-    /// On Windows, the name of a [`crate::system_settings`].
+    /// On Windows, a name for [`crate::system_settings`].
     pub path: PathBuf,
     pub text: String,
 }
@@ -22,8 +23,11 @@ fn command(
     program: &std::path::Path,
     arguments: &[&str],
 ) -> Vec<String> {
-    let settings = format!("CLEARWAY_CONFIG={}", paths.settings.display());
-    let prefix = (!paths.is_default()).then(|| ["env".to_owned(), settings]).into_iter().flatten();
-    let arguments = arguments.iter().map(|&argument| argument.to_owned());
-    prefix.chain([program.display().to_string()]).chain(arguments).collect()
+    let mut command = Vec::new();
+    if !paths.is_default() {
+        command = vec!["env".to_owned(), format!("CLEARWAY_CONFIG={}", paths.settings.display())];
+    }
+    command.push(program.display().to_string());
+    command.extend(arguments.iter().map(|&argument| argument.to_owned()));
+    command
 }

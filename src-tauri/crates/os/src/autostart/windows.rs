@@ -6,7 +6,7 @@ use super::AutostartEntry;
 use crate::paths::Paths;
 use crate::system_settings::names::RUN;
 
-/// Starts the tray with no window, and the tray starts the engine.
+/// Starts the tray with no window, and the tray starts the background service.
 pub fn tray(paths: &Paths, program: &Path) -> AutostartEntry {
     entry(paths, "", program, "--hidden")
 }

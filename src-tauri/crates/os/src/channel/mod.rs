@@ -10,12 +10,14 @@ use tokio::io::{AsyncRead, AsyncWrite};
 
 pub use self::platform::{Listener, connect};
 
+/// Anything that can be both read and written.
 pub trait Duplex: AsyncRead + AsyncWrite + Send + Sync + Unpin {}
 
 impl<T: AsyncRead + AsyncWrite + Send + Sync + Unpin> Duplex for T {}
 
+/// One end of a connection.
 pub type Stream = Box<dyn Duplex>;
 
-fn strangers() -> io::Error {
+fn other_user_error() -> io::Error {
     io::Error::new(io::ErrorKind::PermissionDenied, "the other end belongs to another user")
 }

@@ -7,17 +7,17 @@ use std::path::{Path, PathBuf};
 
 use tokio::net::{UnixListener, UnixStream};
 
-use super::{Stream, strangers};
+use super::{Stream, other_user_error};
 
 pub async fn connect(socket: &Path) -> io::Result<Stream> {
     same_user(UnixStream::connect(socket).await?)
 }
 
-/// Removes its socket when dropped.
+/// Accepts connections from this user, and removes its socket when dropped.
 pub struct Listener(UnixListener, PathBuf);
 
 impl Listener {
-    /// The caller holds the engine's lock, so a socket that is there was left by a crash.
+    /// The caller holds the background service's lock, so a socket that is there was left by a crash.
     pub fn bind(socket: &Path) -> io::Result<Self> {
         let folder = socket.parent().unwrap_or(socket);
         DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
@@ -42,5 +42,5 @@ impl Drop for Listener {
 /// Both ends check, since a socket with a long path lives under `/tmp`.
 fn same_user(stream: UnixStream) -> io::Result<Stream> {
     let is_own = stream.peer_cred()?.uid() == rustix::process::geteuid().as_raw();
-    if is_own { Ok(Box::new(stream)) } else { Err(strangers()) }
+    if is_own { Ok(Box::new(stream)) } else { Err(other_user_error()) }
 }

@@ -16,7 +16,7 @@ use windows_sys::Win32::Security::Authorization::{
 };
 use windows_sys::Win32::Security::{OWNER_SECURITY_INFORMATION, SECURITY_ATTRIBUTES};
 
-use super::{Stream, strangers};
+use super::{Stream, other_user_error};
 use crate::windows::{user, wide};
 
 /// Between one client and the next, the pipe has no free instance for a moment.
@@ -37,9 +37,10 @@ pub async fn connect(name: &Path) -> io::Result<Stream> {
         tokio::time::sleep(BUSY_PAUSE).await;
     };
     // Anyone can make a pipe of this name first.
-    if owner(&pipe)? == user::own()? { Ok(Box::new(pipe)) } else { Err(strangers()) }
+    if owner(&pipe)? == user::own()? { Ok(Box::new(pipe)) } else { Err(other_user_error()) }
 }
 
+/// Accepts connections from this user.
 pub struct Listener {
     name: PathBuf,
     next: NamedPipeServer,

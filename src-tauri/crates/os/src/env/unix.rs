@@ -15,7 +15,7 @@ use crate::system_settings::OriginalText;
 /// Start-up files with nvm or conda in them take a second or two.
 const TIMEOUT: Duration = Duration::from_secs(4);
 /// One command that every shell reads alike, with marks that set it off from what start-up files print.
-const REPORT: &str =
+const PRINT_ENV: &str =
     r#"exec /bin/sh -c 'printf "\0clearway-begin\0"; /usr/bin/env -0; printf "clearway-end\0"'"#;
 
 /// The variables that a new terminal has, when its session starts from `base`.
@@ -25,30 +25,30 @@ pub async fn login_shell(
     _: OriginalText<'_>,
 ) -> Result<Vars, LoginShellError> {
     let shell = shell_path(base);
-    let arguments: &[&str] = match named(&shell) {
+    let arguments: &[&str] = match shell_of(&shell) {
         // A login bash skips .bashrc, so do as a desktop does: log in, then open a terminal.
-        Some(Shell::Bash) => &["-l", "-c", r#"exec "$0" -i -c "$1""#, &shell, REPORT],
-        _ => &["-l", "-i", "-c", REPORT],
+        Some(Shell::Bash) => &["-l", "-c", r#"exec "$0" -i -c "$1""#, &shell, PRINT_ENV],
+        _ => &["-l", "-i", "-c", PRINT_ENV],
     };
     let argv = [&[shell.as_str()], arguments].concat();
     // A start-up file that ends in `exec zsh` drops our command, and that shell reads this instead. The
     // first line is for a start-up file that asks a question.
-    let input = format!("#\n{REPORT}\n");
+    let input = format!("#\n{PRINT_ENV}\n");
     let home = base.get("HOME").map(Path::new).filter(|home| home.is_dir());
     let output =
         process::run_in(home, &argv, base, input.as_bytes(), Instant::now() + TIMEOUT).await?;
-    reported(&output.stdout).ok_or(LoginShellError::Ended(shell))
+    parse_env(&output.stdout).ok_or(LoginShellError::Ended(shell))
 }
 
 /// Bash stands in for a shell that Clearway does not know.
 pub fn default_shell(vars: &Vars) -> Shell {
-    named(&shell_path(vars)).unwrap_or(Shell::Bash)
+    shell_of(&shell_path(vars)).unwrap_or(Shell::Bash)
 }
 
 /// PowerShell counts as used if it has a folder of its own.
 pub fn powershell_profiles(paths: &Paths, vars: &Vars) -> Vec<PathBuf> {
     let folder = paths.xdg_config_home(vars).join("powershell");
-    folder.is_dir().then(|| folder.join("profile.ps1")).into_iter().collect()
+    if folder.is_dir() { vec![folder.join("profile.ps1")] } else { Vec::new() }
 }
 
 pub(super) fn startup_files(paths: &Paths, vars: &Vars) -> Vec<PathBuf> {
@@ -69,7 +69,7 @@ pub(super) fn startup_files(paths: &Paths, vars: &Vars) -> Vec<PathBuf> {
     names.split(' ').map(|name| folder.join(name)).collect()
 }
 
-fn reported(output: &str) -> Option<Vars> {
+fn parse_env(output: &str) -> Option<Vars> {
     let (_, rest) = output.rsplit_once("\0clearway-begin\0")?;
     let (pairs, _) = rest.split_once("\0clearway-end\0")?;
     Some(pairs.split('\0').filter_map(|pair| pair.split_once('=')).collect())
@@ -89,7 +89,7 @@ fn account_shell() -> Option<String> {
     account.split(':').nth(6).filter(|shell| !shell.is_empty()).map(str::to_owned)
 }
 
-fn named(shell: &str) -> Option<Shell> {
+fn shell_of(shell: &str) -> Option<Shell> {
     let name = shell.rsplit('/').next()?;
     let shells = [("bash", Shell::Bash), ("zsh", Shell::Zsh), ("fish", Shell::Fish)];
     shells.into_iter().find(|(start, _)| name.starts_with(start)).map(|(_, shell)| shell)

@@ -4,7 +4,7 @@ use keyring::Entry;
 use keyring_core::api::CredentialStoreApi;
 use zbus_secret_service_keyring_store::Store;
 
-/// In a session of its own. `keyring` keeps one for the life of the process, and that ends with the service.
+/// Opens a new session each time. `keyring` would keep one for ever, and it breaks when the keychain restarts.
 pub(super) fn open(service: &str, account: &str) -> keyring::Result<Entry> {
     Ok(Entry { inner: Store::new()?.build(service, account, None)? })
 }

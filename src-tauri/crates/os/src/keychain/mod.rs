@@ -13,16 +13,17 @@ const SERVICE: &str = "clearway";
 /// An open keychain answers in milliseconds. A locked one waits for its unlock prompt without end.
 const TIMEOUT: Duration = Duration::from_secs(5);
 
-/// Held by the thread that is in the keychain, so that a locked one strands a single thread.
-static TURN: Semaphore = Semaphore::const_new(1);
+/// Held by the thread that is in the keychain, so that a locked one blocks only one thread.
+static ACCESS: Semaphore = Semaphore::const_new(1);
 
+/// Why the keychain could not be used.
 #[derive(Debug, thiserror::Error)]
 pub enum KeychainError {
-    #[error("no keychain is running; start GNOME Keyring, KWallet or another Secret Service")]
+    #[error("No keychain is running. Start GNOME Keyring, KWallet or another Secret Service.")]
     Missing,
-    #[error("the keychain is locked or does not answer; unlock it and try again")]
+    #[error("The keychain is locked or does not answer. Unlock it and try again.")]
     Locked,
-    #[error("the keychain failed: {0}")]
+    #[error("The keychain failed: {0}")]
     Failed(String),
 }
 
@@ -58,12 +59,12 @@ async fn with_entry<T: Send + 'static>(
         if !linux::is_running().await {
             return Err(KeychainError::Missing);
         }
-        let turn = TURN.acquire().await;
+        let permit = ACCESS.acquire().await;
         let (reply, answer) = oneshot::channel();
         // Not one of tokio's blocking threads, for which the runtime would wait at exit.
         std::thread::spawn(move || {
             let _ = reply.send(open(&account).and_then(action));
-            drop(turn);
+            drop(permit);
         });
         Ok(answer.await.map_err(|error| KeychainError::Failed(error.to_string()))??)
     };

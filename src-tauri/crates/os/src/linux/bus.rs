@@ -10,6 +10,7 @@ use zbus::{Connection, Proxy};
 /// A local service answers in a millisecond or two, and a stuck one must not hold up a network change.
 const TIMEOUT: Duration = Duration::from_millis(400);
 
+/// The properties of one D-Bus object.
 pub(crate) struct Properties(pub(crate) HashMap<String, OwnedValue>);
 
 impl Properties {
@@ -18,16 +19,14 @@ impl Properties {
     }
 }
 
-/// Runs `question` on the system bus, and gives up quietly.
-pub(crate) async fn ask<T, F>(question: impl FnOnce(Connection) -> F) -> Option<T>
+/// Runs `call` on the system bus, and gives up quietly.
+pub(crate) async fn query<T, F>(call: impl FnOnce(Connection) -> F) -> Option<T>
 where
     F: Future<Output = zbus::Result<T>>,
 {
-    let answer = async { question(Connection::system().await?).await };
-    match tokio::time::timeout(TIMEOUT, answer).await {
-        Ok(answer) => {
-            answer.inspect_err(|error| tracing::trace!(%error, "no answer on D-Bus")).ok()
-        }
+    let reply = async { call(Connection::system().await?).await };
+    match tokio::time::timeout(TIMEOUT, reply).await {
+        Ok(reply) => reply.inspect_err(|error| tracing::trace!(%error, "no answer on D-Bus")).ok(),
         Err(_) => {
             tracing::warn!("a service on the system bus did not answer in time");
             None
@@ -35,7 +34,7 @@ where
     }
 }
 
-/// Never starts the service: one that is not running has no say.
+/// Never starts the service: one that is not running affects nothing.
 pub(crate) async fn properties(
     bus: &Connection,
     service: &str,

@@ -13,23 +13,23 @@ const PROXY_METHOD_AUTO: i32 = 1;
 
 /// It knows only PAC files. A VPN's comes first, then that of the connection with the default route.
 pub(crate) async fn proxy() -> Option<SourceConfig> {
-    bus::ask(async |bus| {
+    bus::query(async |bus| {
         let mut connections = active(&bus).await?;
         connections.sort_by_key(|connection| {
             let kind = connection.get::<String>("Type").unwrap_or_default();
             (!matches!(kind.as_str(), "vpn" | "wireguard"), connection.get("Default") != Some(true))
         });
-        let mut values = Vec::new();
+        let mut settings = Vec::new();
         for connection in connections {
-            values.extend(pac(&bus, &connection).await);
+            settings.extend(pac(&bus, &connection).await);
         }
-        Ok(SourceConfig::new(Source::NetworkManager, values))
+        Ok(SourceConfig::new(Source::NetworkManager, settings))
     })
     .await
 }
 
 pub(crate) async fn wifi() -> Option<String> {
-    bus::ask(async |bus| {
+    bus::query(async |bus| {
         let is_wifi =
             |c: &&Properties| c.get::<String>("Type").as_deref() == Some("802-11-wireless");
         let connections = active(&bus).await?;

@@ -9,12 +9,12 @@ use ipnet::IpNet;
 use route_manager::{Route, RouteKind, RouteManager};
 
 use crate::macos;
-use crate::network::resolv_conf::Resolver;
+use crate::network::resolv_conf::DnsConfig;
 use crate::network::ssid;
 use crate::network::vpn::{Adapter, Device};
 
 /// A split VPN's domains are only in its own service's entry.
-pub(super) async fn resolver() -> Resolver {
+pub(super) async fn dns_config() -> DnsConfig {
     let read = |key: String| {
         let entry = macos::value(&key);
         let texts =
@@ -23,12 +23,12 @@ pub(super) async fn resolver() -> Resolver {
             .chain(texts("SupplementalMatchDomains"))
             .chain(entry["DomainName"].as_str());
         let servers = texts("ServerAddresses").filter_map(|server| server.parse().ok()).collect();
-        Resolver { servers, suffixes: suffixes.map(str::to_owned).collect() }
+        DnsConfig { servers, suffixes: suffixes.map(str::to_owned).collect() }
     };
     macos::keys("^State:/Network/(Global|Service/[^/]+)/DNS$")
         .into_iter()
         .map(read)
-        .fold(Resolver::default(), Resolver::merged)
+        .fold(DnsConfig::default(), DnsConfig::merged)
 }
 
 pub(super) async fn wifi() -> Option<String> {

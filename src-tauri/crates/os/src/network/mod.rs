@@ -15,9 +15,9 @@ use clearway_core::network::Network;
 
 pub use self::platform::mtu;
 
-/// What cannot be read is left out.
+/// The interfaces, routes, DNS settings and Wi-Fi name. What cannot be read is left out.
 pub async fn snapshot() -> Network {
-    let (resolver, wifi) = tokio::join!(platform::resolver(), platform::wifi());
+    let (dns_config, wifi) = tokio::join!(platform::dns_config(), platform::wifi());
     let (adapters, mut routes) = platform::adapters_and_routes().await.unwrap_or_else(|error| {
         tracing::warn!(%error, "cannot list the network interfaces");
         Default::default()
@@ -30,13 +30,15 @@ pub async fn snapshot() -> Network {
     interfaces.retain(|interface| {
         !interface.addresses.is_empty() || routes.iter().any(|r| r.interface == interface.name)
     });
-    interfaces.iter_mut().for_each(|interface| interface.addresses.sort());
+    for interface in &mut interfaces {
+        interface.addresses.sort();
+    }
     interfaces.sort_by(|a, b| a.name.cmp(&b.name));
     Network {
         interfaces,
         routes,
-        dns_servers: resolver.servers,
-        dns_suffixes: resolver.suffixes,
+        dns_servers: dns_config.servers,
+        dns_suffixes: dns_config.suffixes,
         wifi,
     }
 }

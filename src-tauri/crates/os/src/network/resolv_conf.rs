@@ -2,27 +2,28 @@
 
 use std::net::IpAddr;
 
+/// DNS servers and search suffixes.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Resolver {
+pub struct DnsConfig {
     pub servers: Vec<IpAddr>,
     pub suffixes: Vec<String>,
 }
 
-impl Resolver {
+impl DnsConfig {
     /// Reads a `resolv.conf`, in which the last `search` or `domain` line replaces those before it.
     pub fn parse(text: &str) -> Self {
-        let mut resolver = Self::default();
+        let mut dns_config = Self::default();
         for line in text.lines() {
             let mut words = line.split(['#', ';']).next().unwrap_or_default().split_whitespace();
             match words.next() {
-                Some("nameserver") => resolver.servers.extend(
+                Some("nameserver") => dns_config.servers.extend(
                     words.next().and_then(|word| word.split('%').next()?.parse::<IpAddr>().ok()),
                 ),
-                Some("search" | "domain") => resolver.suffixes = words.map(Into::into).collect(),
+                Some("search" | "domain") => dns_config.suffixes = words.map(Into::into).collect(),
                 _ => {}
             }
         }
-        Self::default().merged(resolver)
+        Self::default().merged(dns_config)
     }
 
     /// Whether every query goes to a cache on this computer, which hides the real servers.
@@ -53,18 +54,18 @@ mod tests {
 
     #[test]
     fn the_last_search_line_wins() {
-        let resolver = Resolver::parse(
+        let dns_config = DnsConfig::parse(
             "domain old.test\nsearch Corp.test. lab.test # why\n;nameserver 10.0.0.9\n\
              nameserver fe80::1%eth0\nnameserver nonsense\n",
         );
-        assert_eq!(resolver.suffixes, ["corp.test", "lab.test"]);
-        assert_eq!(resolver.servers, ["fe80::1".parse::<IpAddr>().unwrap()]);
+        assert_eq!(dns_config.suffixes, ["corp.test", "lab.test"]);
+        assert_eq!(dns_config.servers, ["fe80::1".parse::<IpAddr>().unwrap()]);
     }
 
     #[test]
     fn looks_behind_a_stub() {
         let real = "nameserver 10.20.0.53\nsearch corp.test";
-        let stub = Resolver::parse("nameserver 127.0.0.53\nsearch .");
-        assert_eq!(stub.merged(Resolver::parse(real)), Resolver::parse(real));
+        let stub = DnsConfig::parse("nameserver 127.0.0.53\nsearch .");
+        assert_eq!(stub.merged(DnsConfig::parse(real)), DnsConfig::parse(real));
     }
 }

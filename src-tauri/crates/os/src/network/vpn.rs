@@ -1,4 +1,4 @@
-//! Tells a VPN's interface from its look-alikes.
+//! Tells a VPN's interface from other virtual ones.
 
 use std::net::IpAddr;
 
@@ -6,7 +6,7 @@ use clearway_core::network::{Interface, InterfaceKind, IpRoute};
 use ipnet::IpNet;
 
 /// Tunnels that containers, VMs and IPv6 transition schemes make for themselves.
-const LOOK_ALIKES: &[&str] = &[
+const NON_VPN_PREFIXES: &[&str] = &[
     "cilium",
     "clat",
     "flannel",
@@ -22,10 +22,10 @@ const LOOK_ALIKES: &[&str] = &[
 ];
 
 /// Products whose adapter does not always look like a tunnel.
-const PRODUCTS: &[&str] = &["cscotun", "fctvpn", "gpd", "tunsnx", "vpn", "zcctun", "zt"];
+const VPN_PREFIXES: &[&str] = &["cscotun", "fctvpn", "gpd", "tunsnx", "vpn", "zcctun", "zt"];
 
 /// Words in the descriptions of Windows's adapters, in lower case.
-const WINDOWS_LOOK_ALIKES: &[&str] = &[
+const WINDOWS_NON_VPNS: &[&str] = &[
     "hyper-v",
     "virtualbox",
     "vmware",
@@ -36,7 +36,7 @@ const WINDOWS_LOOK_ALIKES: &[&str] = &[
     "bluetooth",
     "loopback",
 ];
-const WINDOWS_PRODUCTS: &[&str] = &[
+const WINDOWS_VPNS: &[&str] = &[
     "anyconnect",
     "array networks",
     "check point",
@@ -68,6 +68,7 @@ pub struct Adapter {
     pub addresses: Vec<IpNet>,
 }
 
+/// The kind of device behind an [`Adapter`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Device {
     Loopback,
@@ -92,8 +93,8 @@ impl Device {
         let mentions = |words: &[&str]| words.iter().any(|word| description.contains(word));
         match kind {
             LOOPBACK => Self::Loopback,
-            _ if mentions(WINDOWS_LOOK_ALIKES) => Self::Virtual,
-            _ if mentions(WINDOWS_PRODUCTS) => Self::Tunnel,
+            _ if mentions(WINDOWS_NON_VPNS) => Self::Virtual,
+            _ if mentions(WINDOWS_VPNS) => Self::Tunnel,
             PPP => Self::Ppp,
             _ => Self::Other,
         }
@@ -129,18 +130,18 @@ impl Adapter {
     fn is_vpn(&self, routes: &[IpRoute]) -> bool {
         let name = self.name.to_ascii_lowercase();
         let named = |prefixes: &[&str]| prefixes.iter().any(|prefix| name.starts_with(prefix));
-        // A tunnel rides on some other connection; the only way out is the connection itself.
-        let has_carrier =
+        // A VPN runs over another connection, so the only uplink is not a VPN.
+        let has_other_uplink =
             routes.iter().any(|route| route.interface != self.name && route.gateway.is_some());
         let is_in_use =
             !self.addresses.is_empty() || routes.iter().any(|route| route.interface == self.name);
         match self.device {
             Device::Loopback | Device::Virtual => false,
-            _ if !is_in_use || named(LOOK_ALIKES) => false,
-            _ if named(PRODUCTS) => true,
+            _ if !is_in_use || named(NON_VPN_PREFIXES) => false,
+            _ if named(VPN_PREFIXES) => true,
             Device::Tunnel => true,
-            Device::Ppp => has_carrier,
-            Device::Tap => has_carrier && !self.is_router(),
+            Device::Ppp => has_other_uplink,
+            Device::Tap => has_other_uplink && !self.is_router(),
             Device::Other => false,
         }
     }

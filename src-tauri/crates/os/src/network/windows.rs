@@ -19,41 +19,40 @@ use windows_sys::Win32::NetworkManagement::IpHelper::{
 use windows_sys::Win32::NetworkManagement::Ndis::IfOperStatusUp;
 use windows_sys::Win32::Networking::WinSock::{AF_INET, AF_INET6, AF_UNSPEC, SOCKADDR_INET};
 
-use crate::network::resolv_conf::Resolver;
+use crate::network::resolv_conf::DnsConfig;
 use crate::network::ssid;
 use crate::network::vpn::{Adapter, Device};
 use crate::windows::{read_wide, registry};
 
 const TCP_IP: &str = r"HKLM\System\CurrentControlSet\Services\Tcpip\Parameters";
 
-/// One that is up.
-struct Listed {
+struct AdapterDetails {
     adapter: Adapter,
     luid: u64,
     is_wifi: bool,
     mtu: u32,
-    resolver: Resolver,
+    dns_config: DnsConfig,
 }
 
-pub(super) async fn resolver() -> Resolver {
+pub(super) async fn dns_config() -> DnsConfig {
     let searched = registry::text(TCP_IP, "SearchList").unwrap_or_default();
-    let shared = Resolver {
+    let shared = DnsConfig {
         servers: Vec::new(),
         suffixes: searched.split(',').map(str::to_owned).collect(),
     };
-    let own = list().unwrap_or_default().into_iter().map(|one| one.resolver);
-    own.chain([shared]).fold(Resolver::default(), Resolver::merged)
+    let own = adapters_up().unwrap_or_default().into_iter().map(|adapter| adapter.dns_config);
+    own.chain([shared]).fold(DnsConfig::default(), DnsConfig::merged)
 }
 
-/// Windows counts each question as a use of the location, so it is asked once for each address.
+/// Windows counts each query as a use of the location, so it is asked only once for each address.
 pub(super) async fn wifi() -> Option<String> {
     static LAST: Mutex<(Vec<IpNet>, Option<String>)> = Mutex::const_new((Vec::new(), None));
     let mut last = LAST.lock().await;
-    let addresses = list()
+    let addresses = adapters_up()
         .ok()?
         .into_iter()
-        .find(|one| one.is_wifi)
-        .map(|one| one.adapter.addresses)
+        .find(|adapter| adapter.is_wifi)
+        .map(|details| details.adapter.addresses)
         .unwrap_or_default();
     if addresses != last.0 {
         let name = if addresses.is_empty() {
@@ -67,13 +66,13 @@ pub(super) async fn wifi() -> Option<String> {
 }
 
 pub fn mtu(interface: &str) -> Option<u32> {
-    Some(list().ok()?.iter().find(|one| one.adapter.name == interface)?.mtu)
+    Some(adapters_up().ok()?.iter().find(|details| details.adapter.name == interface)?.mtu)
 }
 
 pub(super) async fn adapters_and_routes() -> io::Result<(Vec<Adapter>, Vec<IpRoute>)> {
-    let listed = list()?;
+    let adapters = adapters_up()?;
     let convert = |route: &Route| {
-        let details = listed.iter().find(|one| Some(one.luid) == route.luid())?;
+        let details = adapters.iter().find(|adapter| Some(adapter.luid) == route.luid())?;
         Some(IpRoute {
             destination: IpNet::new(route.destination(), route.prefix()).ok()?,
             interface: details.adapter.name.clone(),
@@ -84,10 +83,10 @@ pub(super) async fn adapters_and_routes() -> io::Result<(Vec<Adapter>, Vec<IpRou
     let mut table = RouteManager::new()?.list()?;
     table.retain(|route| !route.destination().is_multicast());
     let routes = table.iter().filter_map(convert).collect();
-    Ok((listed.into_iter().map(|one| one.adapter).collect(), routes))
+    Ok((adapters.into_iter().map(|details| details.adapter).collect(), routes))
 }
 
-fn list() -> io::Result<Vec<Listed>> {
+fn adapters_up() -> io::Result<Vec<AdapterDetails>> {
     // In words, so that it is aligned for the structures.
     let (mut size, mut buffer) = (16 << 10, Vec::<u64>::new());
     let mut outcome = ERROR_BUFFER_OVERFLOW;
@@ -112,36 +111,41 @@ fn list() -> io::Result<Vec<Listed>> {
     }
     // SAFETY: the call has filled the buffer with lists whose pointers are null or lead into it.
     unsafe {
-        let read = |one: &IP_ADAPTER_ADDRESSES_LH| {
-            let own = chain(one.FirstUnicastAddress, |own| own.Next);
+        let read = |adapter: &IP_ADAPTER_ADDRESSES_LH| {
+            let own = linked_list(adapter.FirstUnicastAddress, |own| own.Next);
             let own = own.filter_map(|own| {
                 IpNet::new(address(own.Address.lpSockaddr.cast())?, own.OnLinkPrefixLength).ok()
             });
-            let servers = chain(one.FirstDnsServerAddress, |server| server.Next);
+            let servers = linked_list(adapter.FirstDnsServerAddress, |server| server.Next);
             let servers =
                 servers.filter_map(|server| address(server.Address.lpSockaddr.cast())).collect();
-            let device = Device::on_windows(one.IfType, &read_wide(one.Description));
-            Listed {
+            let device = Device::on_windows(adapter.IfType, &read_wide(adapter.Description));
+            AdapterDetails {
                 adapter: Adapter {
-                    name: read_wide(one.FriendlyName),
+                    name: read_wide(adapter.FriendlyName),
                     device,
                     addresses: own.collect(),
                 },
-                luid: one.Luid.Value,
-                is_wifi: one.IfType == IF_TYPE_IEEE80211,
-                mtu: one.Mtu,
-                resolver: Resolver { servers, suffixes: vec![read_wide(one.DnsSuffix)] },
+                luid: adapter.Luid.Value,
+                is_wifi: adapter.IfType == IF_TYPE_IEEE80211,
+                mtu: adapter.Mtu,
+                dns_config: DnsConfig { servers, suffixes: vec![read_wide(adapter.DnsSuffix)] },
             }
         };
-        let all = chain(buffer.as_mut_ptr().cast(), |one: &IP_ADAPTER_ADDRESSES_LH| one.Next);
-        Ok(all.filter(|one| one.OperStatus == IfOperStatusUp).map(read).collect())
+        let all = linked_list(buffer.as_mut_ptr().cast(), |adapter: &IP_ADAPTER_ADDRESSES_LH| {
+            adapter.Next
+        });
+        Ok(all.filter(|adapter| adapter.OperStatus == IfOperStatusUp).map(read).collect())
     }
 }
 
 /// # Safety
 ///
 /// `first` and every `next` is null, or valid for as long as the items are used.
-unsafe fn chain<'l, T: 'l>(first: *mut T, next: fn(&T) -> *mut T) -> impl Iterator<Item = &'l T> {
+unsafe fn linked_list<'l, T: 'l>(
+    first: *mut T,
+    next: fn(&T) -> *mut T,
+) -> impl Iterator<Item = &'l T> {
     // SAFETY: as the caller promises.
     unsafe { std::iter::successors(first.as_ref(), move |item| next(item).as_ref()) }
 }

@@ -25,11 +25,11 @@ use crate::channel::Stream;
 
 /// A program that prints without end must not fill the memory.
 const MAX_OUTPUT: u64 = 8 << 20;
-/// In characters.
-const MAX_WORDS: usize = 300;
+const MAX_MESSAGE_CHARS: usize = 300;
 /// How long to go on reading after the exit. A background child may hold the pipes open for ever.
-const LINGER: Duration = Duration::from_millis(100);
+const DRAIN_TIMEOUT: Duration = Duration::from_millis(100);
 
+/// What a finished program printed, and how it exited.
 #[derive(Debug)]
 pub struct Output {
     pub status: ExitStatus,
@@ -37,6 +37,7 @@ pub struct Output {
     pub stderr: String,
 }
 
+/// Why a program did not run to its end.
 #[derive(Debug, thiserror::Error)]
 pub enum RunError {
     #[error("cannot find `{0}`; install it, or add its folder to PATH")]
@@ -58,9 +59,9 @@ impl Output {
         if self.status.success() { Ok(self.stdout) } else { Err(ExitError(self.error_message())) }
     }
 
-    /// Why it has failed, in its own words.
+    /// The end of what it printed about its failure.
     pub fn error_message(&self) -> String {
-        last_words(if self.stderr.trim().is_empty() && !self.status.success() {
+        last_lines(if self.stderr.trim().is_empty() && !self.status.success() {
             &self.stdout
         } else {
             &self.stderr
@@ -69,15 +70,15 @@ impl Output {
 }
 
 /// The last two lines, which is where programs give a cause and their advice.
-pub(crate) fn last_words(printed: &str) -> String {
+pub(crate) fn last_lines(output: &str) -> String {
     // An old `wsl.exe` prints its errors as UTF-16, and other programs pass them on.
-    let printed = printed.replace('\0', "");
-    let lines: Vec<_> = printed.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
-    let words: String = mask_text(&lines[lines.len().saturating_sub(2)..].join(" "))
+    let output = output.replace('\0', "");
+    let lines: Vec<_> = output.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
+    let message: String = mask_text(&lines[lines.len().saturating_sub(2)..].join(" "))
         .chars()
-        .take(MAX_WORDS)
+        .take(MAX_MESSAGE_CHARS)
         .collect();
-    if words.is_empty() { "it printed nothing".to_owned() } else { words }
+    if message.is_empty() { "it printed nothing".to_owned() } else { message }
 }
 
 /// Where a program is, by the PATH in `vars`. Relative folders in it are ignored.
@@ -109,11 +110,11 @@ pub(crate) async fn run_in(
     input: &[u8],
     deadline: Instant,
 ) -> Result<Output, RunError> {
-    let mut family = ProcessGroup::start_in(folder, argv, vars)?;
-    let program = name_in(argv);
+    let mut group = ProcessGroup::start_in(folder, argv, vars)?;
+    let program = program_name(argv);
     let failed = |source| RunError::Io { program: program.clone(), source };
     let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
-    let status = timeout_at(deadline, family.converse(input, &mut stdout, &mut stderr)).await;
+    let status = timeout_at(deadline, group.communicate(input, &mut stdout, &mut stderr)).await;
     let [stdout, stderr] = [stdout, stderr].map(|bytes| wsl::decode_output(argv, &bytes));
     match status {
         Ok(status) => Ok(Output { status: status.map_err(failed)?, stdout, stderr }),
@@ -121,7 +122,7 @@ pub(crate) async fn run_in(
     }
 }
 
-fn name_in(argv: &[impl AsRef<OsStr>]) -> String {
+fn program_name(argv: &[impl AsRef<OsStr>]) -> String {
     argv.first().map(|name| name.as_ref().display().to_string()).unwrap_or_default()
 }
 
@@ -133,16 +134,17 @@ impl ProcessGroup {
         Self::start_in(None, argv, vars)
     }
 
-    /// What it prints and what it reads, as one stream. There is only one.
+    /// Its standard output and input as one stream. `None` after the first call.
     pub fn take_stream(&mut self) -> Option<Stream> {
         Some(Box::new(tokio::io::join(self.0.stdout.take()?, self.0.stdin.take()?)))
     }
 
-    /// Its last words, once it has ended.
+    /// The end of its standard error, once it has exited.
     pub async fn error_message(&mut self) -> String {
-        let mut printed = Vec::new();
-        let _ = tokio::time::timeout(LINGER, collect(self.0.stderr.take(), &mut printed)).await;
-        last_words(&clearway_core::text::decode(&printed))
+        let mut output = Vec::new();
+        let _ =
+            tokio::time::timeout(DRAIN_TIMEOUT, collect(self.0.stderr.take(), &mut output)).await;
+        last_lines(&clearway_core::text::decode(&output))
     }
 
     fn start_in(
@@ -150,7 +152,7 @@ impl ProcessGroup {
         argv: &[impl AsRef<OsStr>],
         vars: &Vars,
     ) -> Result<Self, RunError> {
-        let program = name_in(argv);
+        let program = program_name(argv);
         let mut command =
             Command::new(which(&program, vars).ok_or_else(|| RunError::NotFound(program.clone()))?);
         command.args(argv.iter().skip(1)).env_clear().envs(vars.iter());
@@ -163,26 +165,26 @@ impl ProcessGroup {
         command.spawn().map(Self).map_err(|source| RunError::Io { program, source })
     }
 
-    async fn converse(
+    async fn communicate(
         &mut self,
         input: &[u8],
         stdout: &mut Vec<u8>,
         stderr: &mut Vec<u8>,
     ) -> io::Result<ExitStatus> {
         let (to, out, err) = (self.0.stdin.take(), self.0.stdout.take(), self.0.stderr.take());
-        let feed = async {
+        let write_input = async {
             if let Some(mut to) = to {
                 // A program is free not to read its input.
                 let _ = to.write_all(input).await;
             }
         };
-        let mut talk = std::pin::pin!(async {
-            tokio::join!(feed, collect(out, stdout), collect(err, stderr))
+        let mut transfer = std::pin::pin!(async {
+            tokio::join!(write_input, collect(out, stdout), collect(err, stderr))
         });
         tokio::select! {
-            _ = &mut talk => self.0.wait().await,
+            _ = &mut transfer => self.0.wait().await,
             status = self.0.wait() => {
-                let _ = tokio::time::timeout(LINGER, talk).await;
+                let _ = tokio::time::timeout(DRAIN_TIMEOUT, transfer).await;
                 status
             }
         }
@@ -191,7 +193,7 @@ impl ProcessGroup {
 
 impl Drop for ProcessGroup {
     fn drop(&mut self) {
-        platform::kill_family(&mut self.0);
+        platform::kill_group(&mut self.0);
     }
 }
 

@@ -15,30 +15,32 @@ pub fn detach(command: &mut Command) {
     unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
 }
 
-pub(super) fn kill_family(leader: &mut Child) {
+pub(super) fn kill_group(leader: &mut Child) {
     if let Some(group) = pid_of(leader) {
         let _ = rustix::process::kill_process_group(group, Signal::KILL);
     }
 }
 
+/// Sends SIGTERM.
 pub fn terminate(child: &mut Child) -> io::Result<()> {
     pid_of(child).map_or(Ok(()), |pid| Ok(rustix::process::kill_process(pid, Signal::TERM)?))
 }
 
+/// Resolves on SIGTERM or SIGINT.
 pub async fn shutdown_signal() {
-    let heard = |kind| async move {
+    let received = |kind| async move {
         match signal(kind) {
             Ok(mut signals) => drop(signals.recv().await),
             Err(_) => std::future::pending().await,
         }
     };
     tokio::select! {
-        () = heard(SignalKind::terminate()) => {}
-        () = heard(SignalKind::interrupt()) => {}
+        () = received(SignalKind::terminate()) => {}
+        () = received(SignalKind::interrupt()) => {}
     }
 }
 
-/// Becomes that program, and so returns only if it cannot be started.
+/// Replaces this process with the program, and so returns only if it cannot be started.
 pub fn exec(command: &mut std::process::Command) -> io::Error {
     command.exec()
 }

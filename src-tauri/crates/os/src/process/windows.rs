@@ -23,7 +23,7 @@ pub fn detach(command: &mut Command) {
     command.creation_flags(CREATE_NO_WINDOW | CREATE_NEW_PROCESS_GROUP);
 }
 
-pub(super) fn kill_family(leader: &mut Child) {
+pub(super) fn kill_group(leader: &mut Child) {
     // The id of one that has ended may be another's by the time that taskkill looks.
     let (Ok(None), Some(id)) = (leader.try_wait(), leader.id()) else { return };
     let mut command = std::process::Command::new("taskkill");

@@ -15,25 +15,28 @@ use ts_rs::TS;
 
 use super::Source;
 
+/// The proxy settings of one [`Source`].
 #[derive(Debug, Clone, PartialEq)]
 pub struct SourceConfig {
     pub source: Source,
-    /// Where two values serve the same purpose, the earlier one wins.
-    pub values: Vec<ProxySetting>,
-    /// What was wrong with the store itself.
-    pub flaws: Vec<Problem>,
-    /// The store belongs to another desktop than the one that is running.
-    pub dormant: bool,
+    /// Where two serve the same purpose, the earlier one wins.
+    pub settings: Vec<ProxySetting>,
+    /// What is wrong with the source as a whole.
+    pub errors: Vec<Problem>,
+    /// It belongs to another desktop than the one that is running.
+    pub inactive: bool,
 }
 
+/// One key or variable of a source.
 #[derive(Debug, Clone, PartialEq)]
 pub struct ProxySetting {
     key: String,
-    role: SettingKind,
+    kind: SettingKind,
     text: Secret,
-    place: Option<(PathBuf, usize)>,
+    location: Option<(PathBuf, usize)>,
 }
 
+/// What a [`ProxySetting`] is for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum SettingKind {
     /// A proxy for http origins.
@@ -65,93 +68,97 @@ pub struct ProxyRow {
 }
 
 impl SourceConfig {
-    pub fn new(source: Source, values: Vec<ProxySetting>) -> Self {
-        Self { source, values, flaws: Vec::new(), dormant: false }
+    pub fn new(source: Source, settings: Vec<ProxySetting>) -> Self {
+        Self { source, settings, errors: Vec::new(), inactive: false }
     }
 
     pub fn from_vars(source: Source, vars: &Vars) -> Self {
-        let roles = [
+        let kinds = [
             (HTTPS_PROXY, SettingKind::Https),
             (HTTP_PROXY, SettingKind::Http),
             (ALL_PROXY, SettingKind::Both),
             (NO_PROXY, SettingKind::Bypass),
         ];
-        let mut values = Vec::new();
-        for (names, role) in roles {
+        let mut settings = Vec::new();
+        for (names, kind) in kinds {
             let set = names.into_iter().filter(|name| vars.iter().any(|(own, _)| own == *name));
-            values.extend(
-                set.filter_map(|name| Some(ProxySetting::new(name, role, vars.get(name)?))),
+            settings.extend(
+                set.filter_map(|name| Some(ProxySetting::new(name, kind, vars.get(name)?))),
             );
         }
         let misspelt =
-            vars.proxies().filter(|(name, _)| !roles.iter().any(|(names, _)| names.contains(name)));
-        values.extend(
+            vars.proxies().filter(|(name, _)| !kinds.iter().any(|(names, _)| names.contains(name)));
+        settings.extend(
             misspelt.map(|(name, text)| ProxySetting::new(name, SettingKind::Misspelt, text)),
         );
-        Self::new(source, values)
+        Self::new(source, settings)
     }
 
     /// Notes the file and line that set each key, where `locate` knows them.
     pub fn located(mut self, locate: impl Fn(&str) -> Option<(PathBuf, usize)>) -> Self {
-        for value in &mut self.values {
-            value.place = locate(&value.key);
+        for setting in &mut self.settings {
+            setting.location = locate(&setting.key);
         }
         self
     }
 
     pub fn upstream(&self) -> Upstream {
-        if let Some(pac) = self.values.iter().find_map(ProxySetting::pac) {
+        if let Some(pac) = self.settings.iter().find_map(ProxySetting::pac) {
             return Upstream::Pac(pac);
         }
-        let serving = |role| {
-            let values =
-                self.values.iter().filter(|value| [role, SettingKind::Both].contains(&value.role));
-            values.filter_map(ProxySetting::proxy).next()
+        let proxy_for = |kind| {
+            let settings = self
+                .settings
+                .iter()
+                .filter(|setting| [kind, SettingKind::Both].contains(&setting.kind));
+            settings.filter_map(ProxySetting::proxy).next()
         };
-        match (serving(SettingKind::Http), serving(SettingKind::Https)) {
+        match (proxy_for(SettingKind::Http), proxy_for(SettingKind::Https)) {
             (None, None) => Upstream::Direct,
             (http, https) => Upstream::Fixed { http, https },
         }
     }
 
     pub fn bypass(&self) -> BypassList {
-        let lists = self.values.iter().filter(|value| value.role == SettingKind::Bypass);
+        let lists = self.settings.iter().filter(|setting| setting.kind == SettingKind::Bypass);
         let entries = lists.flat_map(|list| bypass::split(list.text.expose())).map(str::to_owned);
         BypassList::parse(&clearway_core::unique(entries).join(","))
     }
 
     pub(super) fn rows(&self) -> impl Iterator<Item = ProxyRow> {
-        self.values.iter().filter(|value| value.role != SettingKind::Bypass).map(|value| ProxyRow {
-            source: self.source,
-            key: value.key.clone(),
-            url: value.shown(),
-            pac: value.pac().is_some(),
-            file: value.place.as_ref().map(|(file, _)| file.display().to_string()),
-            line: value.place.as_ref().map(|&(_, line)| line),
+        self.settings.iter().filter(|setting| setting.kind != SettingKind::Bypass).map(|setting| {
+            ProxyRow {
+                source: self.source,
+                key: setting.key.clone(),
+                url: setting.masked(),
+                pac: setting.pac().is_some(),
+                file: setting.location.as_ref().map(|(file, _)| file.display().to_string()),
+                line: setting.location.as_ref().map(|&(_, line)| line),
+            }
         })
     }
 
     pub(super) fn problems(&self) -> Vec<Problem> {
-        let mut problems = self.flaws.clone();
-        for (index, value) in self.values.iter().enumerate() {
-            let clash = self.values[..index].iter().find(|earlier| earlier.clashes_with(value));
+        let mut problems = self.errors.clone();
+        for (index, setting) in self.settings.iter().enumerate() {
+            let clash = self.settings[..index].iter().find(|earlier| earlier.clashes_with(setting));
             let clash = clash.map(|earlier| {
-                format!("differs from {}, and programs differ on which they read", earlier.key)
+                format!("differs from {}. Some programs read one and some the other, so give both the same value.", earlier.key)
             });
-            let flaws = value.flaw().into_iter().chain(clash);
-            problems.extend(flaws.map(|flaw| self.problem(value, &flaw)));
+            let errors = setting.error().into_iter().chain(clash);
+            problems.extend(errors.map(|error| self.problem(setting, &error)));
         }
         problems
     }
 
     pub(super) fn malformed(&self) -> impl Iterator<Item = Problem> {
-        let proxies = self.values.iter().filter(|value| value.is_proxy());
-        proxies.filter_map(|value| Some(self.problem(value, &value.flaw()?)))
+        let proxies = self.settings.iter().filter(|setting| setting.is_proxy());
+        proxies.filter_map(|setting| Some(self.problem(setting, &setting.error()?)))
     }
 
-    fn problem(&self, value: &ProxySetting, flaw: &str) -> Problem {
-        let problem = Problem::new(format!("{} in {} {flaw}", value.key, self.source));
-        match &value.place {
+    fn problem(&self, setting: &ProxySetting, error: &str) -> Problem {
+        let problem = Problem::new(format!("{} in {} {error}", setting.key, self.source));
+        match &setting.location {
             Some((file, line)) => problem.in_file(file).at_line(*line),
             None => problem,
         }
@@ -159,18 +166,18 @@ impl SourceConfig {
 }
 
 impl ProxySetting {
-    pub fn new(key: &str, role: SettingKind, text: &str) -> Self {
-        Self { key: key.to_owned(), role, text: Secret::new(text), place: None }
+    pub fn new(key: &str, kind: SettingKind, text: &str) -> Self {
+        Self { key: key.to_owned(), kind, text: Secret::new(text), location: None }
     }
 
-    /// The proxy that the value names, or plainly means.
+    /// The proxy that it names, with an obvious typing mistake corrected.
     pub(super) fn proxy(&self) -> Option<ProxyUrl> {
         self.is_proxy().then(|| ProxyUrl::repair(self.text.expose()).ok())?
     }
 
     fn is_proxy(&self) -> bool {
         matches!(
-            self.role,
+            self.kind,
             SettingKind::Http
                 | SettingKind::Https
                 | SettingKind::Both
@@ -180,7 +187,7 @@ impl ProxySetting {
     }
 
     fn pac(&self) -> Option<PacSource> {
-        match (self.role, self.text.expose().trim()) {
+        match (self.kind, self.text.expose().trim()) {
             (SettingKind::PacUrl, "") => Some(PacSource::Discover),
             (SettingKind::PacUrl, address) => Some(PacSource::At(address.to_owned())),
             (SettingKind::DiscoveredPacUrl, address) => {
@@ -191,7 +198,7 @@ impl ProxySetting {
         }
     }
 
-    fn shown(&self) -> String {
+    fn masked(&self) -> String {
         let text = self.text.expose();
         match (self.pac(), text.parse::<ProxyUrl>()) {
             (Some(PacSource::Discover), _) => "wpad".to_owned(),
@@ -201,12 +208,13 @@ impl ProxySetting {
         }
     }
 
-    fn flaw(&self) -> Option<String> {
+    fn error(&self) -> Option<String> {
         let text = self.text.expose();
-        match self.role {
-            SettingKind::Misspelt => {
-                Some(format!("is ignored by most programs; name it {}", self.key.to_lowercase()))
-            }
+        match self.kind {
+            SettingKind::Misspelt => Some(format!(
+                "is ignored by most programs. Rename it to {}.",
+                self.key.to_lowercase()
+            )),
             SettingKind::Bypass => bypass::split(text)
                 .find_map(|entry| mask_value(entry).parse::<BypassEntry>().err())
                 .map(|error| format!("has a malformed entry: {error}")),
@@ -217,13 +225,13 @@ impl ProxySetting {
 
     /// The two letter cases of one variable, with different meanings.
     fn clashes_with(&self, other: &Self) -> bool {
-        let entries = |value: &Self| -> BTreeSet<_> {
-            bypass::split(value.text.expose()).map(str::to_ascii_lowercase).collect()
+        let entries = |setting: &Self| -> BTreeSet<_> {
+            bypass::split(setting.text.expose()).map(str::to_ascii_lowercase).collect()
         };
         self.key != other.key
             && self.key.eq_ignore_ascii_case(&other.key)
-            && self.role == other.role
-            && match self.role {
+            && self.kind == other.kind
+            && match self.kind {
                 SettingKind::Bypass => entries(self) != entries(other),
                 _ => self.proxy() != other.proxy(),
             }
@@ -234,29 +242,29 @@ impl ProxySetting {
 mod tests {
     use super::*;
 
-    fn found(vars: &[(&str, &str)]) -> SourceConfig {
+    fn config(vars: &[(&str, &str)]) -> SourceConfig {
         SourceConfig::from_vars(Source::LoginShell, &vars.iter().copied().collect())
     }
 
     #[test]
     fn all_proxy_fills_in_for_a_missing_scheme() {
-        let found = found(&[("HTTPS_PROXY", "p:1"), ("all_proxy", "socks5://s:2")]);
-        assert_eq!(found.upstream().to_string(), "socks5://s:2 for http, http://p:1 for https");
-        assert_eq!(found.problems(), []);
+        let config = config(&[("HTTPS_PROXY", "p:1"), ("all_proxy", "socks5://s:2")]);
+        assert_eq!(config.upstream().to_string(), "socks5://s:2 for http, http://p:1 for https");
+        assert_eq!(config.problems(), []);
     }
 
     #[test]
     fn a_malformed_value_is_placed_masked_and_understood() {
-        let found = found(&[("https_proxy", "http://al:hun#ter2@p:1")])
+        let config = config(&[("https_proxy", "http://al:hun#ter2@p:1")])
             .located(|_| Some((PathBuf::from("/h/.bashrc"), 7)));
         assert_eq!(
-            found.problems()[0].to_string(),
+            config.problems()[0].to_string(),
             "/h/.bashrc, line 7: https_proxy in the login shell is malformed: \
              the user or password has a raw `#`; write it as %23"
         );
-        assert_eq!(found.rows().next().unwrap().url, "http://al:****@p:1");
-        assert_eq!(found.upstream().to_string(), "http://al:****@p:1");
-        assert!(!format!("{found:?}").contains("ter2"));
+        assert_eq!(config.rows().next().unwrap().url, "http://al:****@p:1");
+        assert_eq!(config.upstream().to_string(), "http://al:****@p:1");
+        assert!(!format!("{config:?}").contains("ter2"));
     }
 
     #[test]
@@ -267,9 +275,9 @@ mod tests {
             ([("no_proxy", "a,b"), ("NO_PROXY", "a")], Some("differs from no_proxy")),
             ([("no_proxy", "a,b"), ("NO_PROXY", "b, a")], None),
             ([("no_proxy", "10.0.0.0/33"), ("", "")], Some("malformed entry")),
-            ([("https_proxY", "p:1"), ("", "")], Some("name it https_proxy")),
+            ([("https_proxY", "p:1"), ("", "")], Some("Rename it to https_proxy")),
         ] {
-            let problems = found(&vars).problems();
+            let problems = config(&vars).problems();
             assert_eq!(problems.len(), usize::from(expected.is_some()), "{vars:?}");
             assert!(problems.iter().zip(expected).all(|(p, text)| p.message.contains(text)));
         }

@@ -16,48 +16,54 @@ pub struct SystemProxy {
     pub bypass: BypassList,
 }
 
+/// The settings of every source, in order of rank.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct DetectedProxies(Vec<SourceConfig>);
 
 impl DetectedProxies {
-    pub fn new(mut found: Vec<SourceConfig>) -> Self {
-        found.sort_by_key(|found| (found.dormant, found.source));
-        Self(found)
+    pub fn new(mut configs: Vec<SourceConfig>) -> Self {
+        configs.sort_by_key(|config| (config.inactive, config.source));
+        Self(configs)
     }
 
-    /// Without the values that name Clearway's own relay, which must never become its upstream.
+    /// Without the settings that name Clearway's own relay, which must never become its upstream.
     pub fn without_relay(mut self, port: u16) -> Self {
-        let is_relay = |value: &ProxySetting| {
-            value.proxy().is_some_and(|proxy| relay::is_relay(&proxy, port))
+        let is_relay = |setting: &ProxySetting| {
+            setting.proxy().is_some_and(|proxy| relay::is_relay(&proxy, port))
         };
-        self.0.iter_mut().for_each(|found| found.values.retain(|value| !is_relay(value)));
+        for config in &mut self.0 {
+            config.settings.retain(|setting| !is_relay(setting));
+        }
         self
     }
 
     pub fn system(&self) -> SystemProxy {
-        self.stating().find(|found| !found.dormant).map_or_else(SystemProxy::default, |found| {
-            SystemProxy {
-                source: Some(found.source),
-                upstream: found.upstream(),
-                bypass: found.bypass(),
-            }
-        })
+        self.with_proxy().find(|config| !config.inactive).map_or_else(
+            SystemProxy::default,
+            |config| SystemProxy {
+                source: Some(config.source),
+                upstream: config.upstream(),
+                bypass: config.bypass(),
+            },
+        )
     }
 
     pub fn proxies(&self) -> Vec<ProxyRow> {
         self.0.iter().flat_map(SourceConfig::rows).collect()
     }
 
-    /// Every proxy that any source names or plainly means, each once, best source first.
+    /// Every proxy that any source names, each once, best source first.
     pub fn known_proxies(&self) -> Vec<ProxyUrl> {
         let mut seen = std::collections::HashSet::new();
-        let proxies = self.0.iter().flat_map(|found| &found.values).filter_map(ProxySetting::proxy);
+        let proxies =
+            self.0.iter().flat_map(|config| &config.settings).filter_map(ProxySetting::proxy);
         proxies.filter(|proxy| seen.insert(proxy.clone())).collect()
     }
 
-    /// The proxies that are mistyped, each with its place.
+    /// The proxies that are mistyped, each with its file and line.
     pub fn malformed(&self) -> Vec<Problem> {
-        let saved = self.0.iter().filter(|found| !found.dormant && found.source != Source::Caller);
+        let saved =
+            self.0.iter().filter(|config| !config.inactive && config.source != Source::Caller);
         saved.flat_map(SourceConfig::malformed).collect()
     }
 
@@ -65,16 +71,16 @@ impl DetectedProxies {
     pub fn warnings(&self) -> Vec<Problem> {
         let mut warnings: Vec<_> = self.0.iter().flat_map(SourceConfig::problems).collect();
         let system = self.system();
-        for found in self.stating() {
-            let (source, upstream) = (found.source, found.upstream());
+        for config in self.with_proxy() {
+            let (source, upstream) = (config.source, config.upstream());
             let message = match system.source {
                 Some(_) if agree(&system.upstream, &upstream) => continue,
                 _ if source == Source::WindowsAutoDetect => continue,
-                _ if found.dormant => {
+                _ if config.inactive => {
                     format!("{source} has {upstream}, which is ignored while another desktop runs")
                 }
                 Some(winner) => format!(
-                    "sources disagree: {winner} has {}, but {source} has {upstream}",
+                    "Proxy settings disagree: {winner} has {}, but {source} has {upstream}",
                     system.upstream
                 ),
                 None => continue,
@@ -84,9 +90,9 @@ impl DetectedProxies {
         warnings
     }
 
-    /// A store that is switched off says nothing, since that is how every store starts out.
-    fn stating(&self) -> impl Iterator<Item = &SourceConfig> {
-        self.0.iter().filter(|found| found.upstream() != Upstream::Direct)
+    /// A source that is switched off does not count as "direct", since every source starts out that way.
+    fn with_proxy(&self) -> impl Iterator<Item = &SourceConfig> {
+        self.0.iter().filter(|config| config.upstream() != Upstream::Direct)
     }
 }
 
@@ -114,21 +120,21 @@ mod tests {
     use super::Source::*;
     use super::*;
 
-    fn found(source: Source, proxy: &str) -> SourceConfig {
+    fn config(source: Source, proxy: &str) -> SourceConfig {
         SourceConfig::from_vars(source, &Vars::from_iter([("https_proxy", proxy)]))
     }
 
-    fn warnings(found: Vec<SourceConfig>) -> Vec<String> {
-        DetectedProxies::new(found).warnings().iter().map(Problem::to_string).collect()
+    fn warnings(config: Vec<SourceConfig>) -> Vec<String> {
+        DetectedProxies::new(config).warnings().iter().map(Problem::to_string).collect()
     }
 
     #[test]
     fn the_best_source_that_names_a_proxy_counts() {
         let detected = DetectedProxies::new(vec![
-            found(Caller, "http://c:1"),
-            found(EtcEnvironment, "http://e:1"),
-            found(LoginShell, "http://l:1"),
-            found(Gnome, ""),
+            config(Caller, "http://c:1"),
+            config(EtcEnvironment, "http://e:1"),
+            config(LoginShell, "http://l:1"),
+            config(Gnome, ""),
         ]);
         assert_eq!(detected.system().source, Some(LoginShell));
         assert_eq!(detected.known_proxies().len(), 3);
@@ -136,11 +142,11 @@ mod tests {
 
     #[test]
     fn another_desktops_store_is_shown_but_does_not_count() {
-        let left_over = SourceConfig { dormant: true, ..found(Gnome, "http://g:1") };
-        let detected = DetectedProxies::new(vec![left_over.clone(), found(Kde, "")]);
+        let left_over = SourceConfig { inactive: true, ..config(Gnome, "http://g:1") };
+        let detected = DetectedProxies::new(vec![left_over.clone(), config(Kde, "")]);
         assert_eq!((detected.system(), detected.proxies().len()), (SystemProxy::default(), 1));
         assert_eq!(
-            warnings(vec![left_over, found(Kde, "http://k:1")]),
+            warnings(vec![left_over, config(Kde, "http://k:1")]),
             ["GNOME has http://g:1, which is ignored while another desktop runs"]
         );
     }
@@ -148,8 +154,8 @@ mod tests {
     #[test]
     fn only_a_different_proxy_is_a_disagreement() {
         let sources = vec![
-            found(Gnome, "http://p:1"),
-            found(LoginShell, "al:hunter2@P:1/"),
+            config(Gnome, "http://p:1"),
+            config(LoginShell, "al:hunter2@P:1/"),
             SourceConfig::from_vars(
                 Caller,
                 &Vars::from_iter([("http_proxy", "http://al:hunter2@q:1")]),
@@ -157,7 +163,9 @@ mod tests {
         ];
         assert_eq!(
             warnings(sources),
-            ["sources disagree: GNOME has http://p:1, but this environment has http://al:****@q:1"]
+            [
+                "Proxy settings disagree: GNOME has http://p:1, but this environment has http://al:****@q:1"
+            ]
         );
     }
 }

@@ -6,11 +6,11 @@ use clearway_core::proxy::vars::Vars;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-/// Desktops whose settings window writes GNOME's store.
+/// Desktops whose settings window writes GNOME's keys.
 const GNOME_FAMILY: [&str; 8] =
     ["gnome", "unity", "cinnamon", "mate", "budgie", "pantheon", "deepin", "ukui"];
 
-/// In order of rank: the first that names a proxy is what `system` means.
+/// A place that holds proxy settings. In order of rank: the first that names a proxy is what `system` means.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, TS)]
 #[serde(rename_all = "kebab-case")]
 pub enum Source {
@@ -29,7 +29,7 @@ pub enum Source {
 }
 
 impl Source {
-    /// The store of the desktop that is running, if that desktop has one.
+    /// The source of the desktop that is running, if that desktop has one.
     pub fn of_desktop(vars: &Vars) -> Option<Self> {
         let (_, desktop) = vars.first(&["XDG_CURRENT_DESKTOP", "DESKTOP_SESSION"])?;
         let desktop = desktop.to_ascii_lowercase();
@@ -64,7 +64,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn knows_which_store_a_desktop_uses() {
+    fn knows_which_source_a_desktop_uses() {
         for (desktop, store) in [
             ("ubuntu:GNOME", Some(Gnome)),
             ("X-Cinnamon", Some(Gnome)),

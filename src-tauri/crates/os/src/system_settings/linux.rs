@@ -20,7 +20,7 @@ pub fn network_services() -> Vec<String> {
 }
 
 /// Every key, in order. `None` where there is no GNOME.
-pub(super) async fn read(
+pub async fn read(
     _: &str,
     paths: &Paths,
     vars: &Vars,

@@ -23,7 +23,7 @@ pub fn network_services() -> Vec<String> {
     services().into_keys().collect()
 }
 
-pub(super) async fn read(
+pub async fn read(
     name: &str,
     _: &Paths,
     vars: &Vars,
@@ -83,7 +83,9 @@ async fn variables(vars: &Vars) -> Result<BTreeMap<String, Json>, SystemSettings
     let mut set = BTreeMap::new();
     for name in names() {
         let value = run(&[LAUNCHCTL, "getenv", name], vars).await?;
-        set.extend((!value.trim().is_empty()).then(|| (name.to_owned(), value.trim().into())));
+        if !value.trim().is_empty() {
+            set.insert(name.to_owned(), value.trim().into());
+        }
     }
     Ok(set)
 }

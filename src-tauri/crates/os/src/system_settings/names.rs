@@ -5,7 +5,7 @@ pub const GNOME: &str = crate::system_proxy::parse::gnome::SCHEMA;
 pub const ENVIRONMENT: &str = r"HKCU\Environment";
 pub const INTERNET_SETTINGS: &str =
     r"HKCU\Software\Microsoft\Windows\CurrentVersion\Internet Settings";
-/// Each value under it is a store of its own.
+/// Each value under it has a name of its own.
 pub const RUN: &str = r"HKCU\Software\Microsoft\Windows\CurrentVersion\Run";
 
 pub const LAUNCHD: &str = "launchd's variables";

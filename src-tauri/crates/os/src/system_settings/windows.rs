@@ -26,14 +26,10 @@ pub fn network_services() -> Vec<String> {
     Vec::new()
 }
 
-pub(super) async fn read(
-    name: &str,
-    _: &Paths,
-    _: &Vars,
-) -> Result<Option<String>, SystemSettingsError> {
-    Ok(match login_entry(name) {
+pub async fn read(name: &str, _: &Paths, _: &Vars) -> Result<Option<String>, SystemSettingsError> {
+    Ok(match run_value_name(name) {
         Some(entry) => registry::text(RUN, entry),
-        None => Some(format!("{:#}\n", Json::from(shown(name)))),
+        None => Some(format!("{:#}\n", Json::from(managed_values(name)))),
     })
 }
 
@@ -43,12 +39,12 @@ pub(super) async fn write(
     _: &Paths,
     _: &Vars,
 ) -> Result<(), SystemSettingsError> {
-    if let Some(entry) = login_entry(name) {
+    if let Some(entry) = run_value_name(name) {
         return Ok(registry::set(RUN, entry, wanted.map(Json::from).as_ref())?);
     }
     let wanted: Map<_, _> =
         serde_json::from_str(wanted.unwrap_or("{}")).map_err(std::io::Error::from)?;
-    let now = shown(name);
+    let now = managed_values(name);
     let mut changed: Vec<_> =
         now.keys().chain(wanted.keys()).filter(|&key| now.get(key) != wanted.get(key)).collect();
     // `sysproxy` does not create the key.
@@ -83,12 +79,12 @@ pub(super) async fn write(
     Ok(())
 }
 
-fn login_entry(name: &str) -> Option<&str> {
+fn run_value_name(name: &str) -> Option<&str> {
     name.strip_prefix(RUN)?.strip_prefix('\\')
 }
 
 /// The registry ignores the case of names, so each has one spelling here.
-fn shown(key: &str) -> Map<String, Json> {
+fn managed_values(key: &str) -> Map<String, Json> {
     let spelled = |name: String| match key {
         ENVIRONMENT => Some(name.to_uppercase()).filter(|name| is_managed_variable(name)),
         _ => PROXY_VALUES

@@ -22,9 +22,11 @@ const MOZILLA: &str = "/usr/share/ca-certificates/mozilla";
 
 pub(super) fn roots(client: TlsClient, vars: &Vars) -> Vec<CertificateDer<'static>> {
     let files = match client {
-        TlsClient::Go => store(vars.get("SSL_CERT_FILE"), vars.get("SSL_CERT_DIR"), |_| true),
+        TlsClient::Go => {
+            bundle_and_folders(vars.get("SSL_CERT_FILE"), vars.get("SSL_CERT_DIR"), |_| true)
+        }
         TlsClient::Curl => match vars.get("CURL_CA_BUNDLE") {
-            Some(bundle) => store(Some(bundle), None, is_hashed),
+            Some(bundle) => bundle_and_folders(Some(bundle), None, is_hashed),
             None => openssl(vars),
         },
         TlsClient::Node => node(vars),
@@ -32,7 +34,8 @@ pub(super) fn roots(client: TlsClient, vars: &Vars) -> Vec<CertificateDer<'stati
     load(&files)
 }
 
-pub(super) fn public_roots() -> Vec<CertificateDer<'static>> {
+/// The CA certificates that came with the OS, without those that were added.
+pub fn public_roots() -> Vec<CertificateDer<'static>> {
     load(&list_folder(Path::new(MOZILLA)))
 }
 
@@ -42,7 +45,11 @@ fn load(files: &[PathBuf]) -> Vec<CertificateDer<'static>> {
 }
 
 /// Naming a bundle does not turn off the folders, nor the reverse.
-fn store(bundle: Option<&str>, folders: Option<&str>, reads: fn(&Path) -> bool) -> Vec<PathBuf> {
+fn bundle_and_folders(
+    bundle: Option<&str>,
+    folders: Option<&str>,
+    reads: fn(&Path) -> bool,
+) -> Vec<PathBuf> {
     let bundle = bundle.or_else(|| BUNDLES.into_iter().find(|bundle| Path::new(bundle).exists()));
     let inside =
         folders.unwrap_or(FOLDERS).split(':').flat_map(|name| list_folder(Path::new(name)));
@@ -55,7 +62,7 @@ fn store(bundle: Option<&str>, folders: Option<&str>, reads: fn(&Path) -> bool) 
 }
 
 fn openssl(vars: &Vars) -> Vec<PathBuf> {
-    store(vars.get("SSL_CERT_FILE"), vars.get("SSL_CERT_DIR"), is_hashed)
+    bundle_and_folders(vars.get("SSL_CERT_FILE"), vars.get("SSL_CERT_DIR"), is_hashed)
 }
 
 fn node(vars: &Vars) -> Vec<PathBuf> {

@@ -24,6 +24,7 @@ pub(super) fn roots(client: TlsClient, vars: &Vars) -> Vec<CertificateDer<'stati
     }
 }
 
-pub(super) fn public_roots() -> Vec<CertificateDer<'static>> {
+/// Mozilla's list of public CA certificates.
+pub fn public_roots() -> Vec<CertificateDer<'static>> {
     webpki_root_certs::TLS_SERVER_ROOT_CERTS.to_vec()
 }

@@ -52,10 +52,9 @@ pub(super) async fn listen(triggers: &Triggers, tasks: &mut JoinSet<()>) {
         let sources = [power, store.as_ref().map(|(_, source)| source.clone())];
         // SAFETY: reads a constant of Core Foundation's.
         let mode = unsafe { kCFRunLoopCommonModes };
-        sources
-            .iter()
-            .flatten()
-            .for_each(|source| CFRunLoop::get_current().add_source(source, mode));
+        for source in sources.iter().flatten() {
+            CFRunLoop::get_current().add_source(source, mode);
+        }
         let _ = started.send(sources.iter().all(Option::is_some));
         CFRunLoop::run_current();
     });
@@ -66,7 +65,8 @@ pub(super) async fn listen(triggers: &Triggers, tasks: &mut JoinSet<()>) {
 
 fn store_source(triggers: Triggers) -> Option<(SCDynamicStore, CFRunLoopSource)> {
     let callout = |_, _, triggers: &mut Triggers| {
-        [&triggers.network, &triggers.proxy].iter().for_each(|trigger| trigger.notify_one())
+        triggers.network.notify_one();
+        triggers.proxy.notify_one();
     };
     let store = SCDynamicStoreBuilder::new(CLIENT)
         .callback_context(SCDynamicStoreCallBackContext { callout, info: triggers })

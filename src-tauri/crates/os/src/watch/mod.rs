@@ -18,6 +18,7 @@ use crate::env;
 use crate::paths::Paths;
 use crate::system_proxy::detect;
 
+/// What may have changed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum WatchEvent {
     /// Links, addresses, routes or DNS. A new snapshot may well equal the last.
@@ -29,7 +30,7 @@ pub enum WatchEvent {
     Wake,
 }
 
-/// A source that cannot be started is logged, and polled instead. Dropping the watcher stops them all.
+/// Reports OS events. A source that cannot be started is logged, and polled instead. Dropping the watcher stops them all.
 pub struct Watcher {
     triggers: Triggers,
     proxy: Trigger,
@@ -47,7 +48,7 @@ impl Watcher {
         FileWatch::start(&triggers.proxy, &mut tasks).set(detect::files(&paths, &vars));
         let files = FileWatch::start(&triggers.files, &mut tasks);
 
-        // A store also holds unrelated settings: dconf is rewritten whenever a window is resized.
+        // A source also holds unrelated settings: dconf is rewritten whenever a window is resized.
         let mut known = detect::sources(&paths, &vars, &|_, held| held).await;
         let (touched, changed) = (triggers.proxy.clone(), proxy.clone());
         tasks.spawn(async move {

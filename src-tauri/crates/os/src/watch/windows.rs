@@ -27,7 +27,7 @@ use crate::windows::registry;
 const MACHINE: &str = r"HKLM\Software\Microsoft\Windows\CurrentVersion\Internet Settings";
 const POLICIES: &str = r"HKLM\Software\Policies";
 
-/// The callbacks stay for the life of the process, and so do the bells that they are given.
+/// The callbacks stay for the life of the process, and so do the triggers that they are given.
 pub(super) async fn listen(triggers: &Triggers, tasks: &mut JoinSet<()>) {
     let leak = |trigger: &Trigger| Arc::into_raw(trigger.clone()).cast::<c_void>();
     let power_callback = Box::into_raw(Box::new(DEVICE_NOTIFY_SUBSCRIBE_PARAMETERS {
@@ -35,7 +35,7 @@ pub(super) async fn listen(triggers: &Triggers, tasks: &mut JoinSet<()>) {
         Context: leak(&triggers.wake).cast_mut(),
     }));
     let (network, mut handle) = (leak(&triggers.network), null_mut());
-    // SAFETY: each callback gets the bell that it expects, and none of those is ever freed.
+    // SAFETY: each callback gets the trigger that it expects, and none of those is ever freed.
     let (network_codes, power_code) = unsafe {
         let network_codes = [
             NotifyIpInterfaceChange(AF_UNSPEC, Some(on_change), network, false, &mut handle),
@@ -77,13 +77,13 @@ fn follow_key(name: &str, trigger: Trigger) -> io::Result<()> {
 }
 
 unsafe extern "system" fn on_change<Row>(trigger: *const c_void, _: *const Row, _: i32) {
-    // SAFETY: `listen` has passed a bell that lives for ever.
+    // SAFETY: `listen` has passed a trigger that lives for ever.
     unsafe { &*trigger.cast::<Notify>() }.notify_one();
 }
 
 unsafe extern "system" fn on_power(trigger: *const c_void, event: u32, _: *const c_void) -> u32 {
     if event == PBT_APMRESUMEAUTOMATIC {
-        // SAFETY: `listen` has passed a bell that lives for ever.
+        // SAFETY: `listen` has passed a trigger that lives for ever.
         unsafe { &*trigger.cast::<Notify>() }.notify_one();
     }
     0

@@ -90,12 +90,12 @@ pub(crate) async fn eventually(what: &str, holds: impl Fn() -> bool) {
 }
 
 /// Waits for `wanted`, then for the burst to end.
-pub(crate) async fn hears(watcher: &mut Watcher, wanted: WatchEvent, after: &str) {
+pub(crate) async fn expect_event(watcher: &mut Watcher, wanted: WatchEvent, after: &str) {
     let wait = async { while watcher.next().await != wanted {} };
     assert!(tokio::time::timeout(TIMEOUT, wait).await.is_ok(), "no {wanted:?} after {after}");
     while tokio::time::timeout(QUIET / 5, watcher.next()).await.is_ok() {}
 }
 
-pub(crate) async fn hears_nothing(watcher: &mut Watcher) {
+pub(crate) async fn expect_no_event(watcher: &mut Watcher) {
     assert_eq!(tokio::time::timeout(QUIET, watcher.next()).await.ok(), None);
 }

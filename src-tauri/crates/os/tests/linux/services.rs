@@ -9,7 +9,7 @@ use clearway_os::{env, network};
 use zbus::zvariant::{ObjectPath, Value};
 use zbus::{Connection, interface};
 
-use crate::sandbox::{hears, hears_nothing, sandboxed, sh, write};
+use crate::sandbox::{expect_event, expect_no_event, sandboxed, sh, write};
 
 const NM: &str = "org.freedesktop.NetworkManager";
 
@@ -80,7 +80,7 @@ fn reads_network_managers_pac_files_and_wifi() {
         }
         let settings = format!("{NM}.Settings.Connection");
         bus.emit_signal(None::<&str>, "/s2", settings, "Updated", &()).await.unwrap();
-        hears(&mut watcher, WatchEvent::Proxy, "a connection's update").await;
+        expect_event(&mut watcher, WatchEvent::Proxy, "a connection's update").await;
 
         let detected =
             DetectedProxies::new(detect::sources(&paths, &env::current(), &|_, held| held).await);
@@ -112,7 +112,7 @@ fn a_bus_that_never_answers_holds_nothing_up() {
         let _mute = std::os::unix::net::UnixListener::bind("/run/dbus/system_bus_socket").unwrap();
         let mut watcher = Watcher::start(&paths).await;
         write("/etc/resolv.conf", "search home.test\n");
-        hears(&mut watcher, WatchEvent::Network, "a new resolv.conf").await;
+        expect_event(&mut watcher, WatchEvent::Network, "a new resolv.conf").await;
         assert_eq!(network::snapshot().await.dns_suffixes, ["home.test"]);
     });
 }
@@ -127,8 +127,8 @@ fn wakes_when_logind_says_that_sleep_is_over() {
             bus.emit_signal(None::<&str>, path, manager, "PrepareForSleep", &asleep).await.unwrap();
         };
         announce(true).await;
-        hears_nothing(&mut watcher).await;
+        expect_no_event(&mut watcher).await;
         announce(false).await;
-        hears(&mut watcher, WatchEvent::Wake, "the end of sleep").await;
+        expect_event(&mut watcher, WatchEvent::Wake, "the end of sleep").await;
     });
 }

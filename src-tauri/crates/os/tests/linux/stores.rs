@@ -7,7 +7,9 @@ use clearway_os::system_settings::{self, SystemSettingsError};
 use clearway_os::watch::{WatchEvent, Watcher};
 use clearway_os::{env, process};
 
-use crate::sandbox::{eventually, hears, hears_nothing, sandboxed, sh, start_session_bus, write};
+use crate::sandbox::{
+    eventually, expect_event, expect_no_event, sandboxed, sh, start_session_bus, write,
+};
 
 const GNOME_MANUAL: &str = "
     gsettings set org.gnome.system.proxy.http host gnome.test
@@ -86,10 +88,10 @@ fn signals_a_changed_proxy_and_no_other_setting() {
             "echo https_proxy=p:1 >/etc/environment",
         ] {
             sh(change);
-            hears(&mut watcher, WatchEvent::Proxy, change).await;
+            expect_event(&mut watcher, WatchEvent::Proxy, change).await;
         }
         sh("gsettings set org.gnome.desktop.interface clock-show-seconds true");
-        hears_nothing(&mut watcher).await;
+        expect_no_event(&mut watcher).await;
     });
 }
 
@@ -108,7 +110,7 @@ fn writes_gnomes_proxy_and_restores_it_exactly() {
         let write =
             async |wanted: &str| system_settings::write(GNOME, Some(wanted), &paths, &vars).await;
         // With no session bus, gsettings succeeds and changes nothing.
-        assert!(matches!(write(&simple).await, Err(SystemSettingsError::NotTaken)));
+        assert!(matches!(write(&simple).await, Err(SystemSettingsError::NotApplied)));
 
         start_session_bus();
         write(&simple).await.unwrap();

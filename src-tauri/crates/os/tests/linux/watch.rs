@@ -1,7 +1,7 @@
 use clearway_os::watch::{WatchEvent, Watcher};
 
 use crate::network::HOME_NETWORK;
-use crate::sandbox::{hears, hears_nothing, sandboxed, sh};
+use crate::sandbox::{expect_event, expect_no_event, sandboxed, sh};
 
 #[test]
 fn signals_each_kind_of_network_change() {
@@ -20,7 +20,7 @@ fn signals_each_kind_of_network_change() {
             "ip link set router down",
         ] {
             sh(change);
-            hears(&mut watcher, WatchEvent::Network, change).await;
+            expect_event(&mut watcher, WatchEvent::Network, change).await;
         }
     });
 }
@@ -43,11 +43,11 @@ fn follows_a_file_wherever_it_goes() {
             "echo 7 >conf.d/any",
         ] {
             sh(change);
-            hears(&mut watcher, WatchEvent::Files, change).await;
+            expect_event(&mut watcher, WatchEvent::Files, change).await;
         }
         watcher.watch_files(Vec::new());
         sh("echo 8 >conf.d/any");
-        hears_nothing(&mut watcher).await;
+        expect_no_event(&mut watcher).await;
     });
 }
 
@@ -58,6 +58,6 @@ fn ignores_reads_and_neighbours() {
         let mut watcher = Watcher::start(&paths).await;
         watcher.watch_files(vec![paths.home.join(".bashrc"), "/dev/null".into()]);
         sh("cat .bashrc >/dev/null; echo ls >>.bash_history; mkdir Music; mv Music Films");
-        hears_nothing(&mut watcher).await;
+        expect_no_event(&mut watcher).await;
     });
 }

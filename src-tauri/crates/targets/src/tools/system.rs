@@ -192,7 +192,8 @@ mod tests {
             let registry: InternetSettings = serde_json::from_value(registry).unwrap();
             let services =
                 applied(r#"{"Wi-Fi": {"ExceptionsList": ["*.own.test"]}}"#, &macos(&wanted));
-            for found in [registry.found(Source::WindowsRegistry), macos::parse(&services["Wi-Fi"])]
+            for found in
+                [registry.to_config(Source::WindowsRegistry), macos::parse(&services["Wi-Fi"])]
             {
                 assert_eq!(
                     found.upstream(),

@@ -10,33 +10,34 @@ use netlink_sys::protocols::NETLINK_GENERIC;
 pub(super) use self::tables::adapters_and_routes;
 use crate::linux::netlink::{self, attribute};
 use crate::linux::{bus, network_manager};
-use crate::network::resolv_conf::Resolver;
+use crate::network::resolv_conf::DnsConfig;
 
 pub(crate) const RESOLV_CONF: &str = "/etc/resolv.conf";
 /// Where a local cache lists the servers behind it.
-pub(crate) const BEHIND_STUB: [&str; 2] =
+pub(crate) const UPSTREAM_RESOLV_CONFS: [&str; 2] =
     ["/run/systemd/resolve/resolv.conf", "/run/NetworkManager/no-stub-resolv.conf"];
 pub(crate) const RESOLVED: &str = "org.freedesktop.resolve1";
 
-pub(super) async fn resolver() -> Resolver {
-    let read = |path| Resolver::parse(&crate::read_text(Path::new(path)).unwrap_or_default());
-    let mut resolver = read(RESOLV_CONF);
-    if resolver.is_stub() {
-        resolver = BEHIND_STUB.map(read).into_iter().fold(resolver, Resolver::merged);
+pub(super) async fn dns_config() -> DnsConfig {
+    let read = |path| DnsConfig::parse(&crate::read_text(Path::new(path)).unwrap_or_default());
+    let mut dns_config = read(RESOLV_CONF);
+    if dns_config.is_stub() {
+        dns_config =
+            UPSTREAM_RESOLV_CONFS.map(read).into_iter().fold(dns_config, DnsConfig::merged);
     }
-    resolver.merged(resolved().await.unwrap_or_default())
+    dns_config.merged(resolved().await.unwrap_or_default())
 }
 
 /// A split-DNS VPN's servers and routing domains are in no file.
-async fn resolved() -> Option<Resolver> {
-    let manager = bus::ask(async |bus| {
+async fn resolved() -> Option<DnsConfig> {
+    let manager = bus::query(async |bus| {
         bus::properties(&bus, RESOLVED, "/org/freedesktop/resolve1", &format!("{RESOLVED}.Manager"))
             .await
     })
     .await?;
     let servers: Vec<(i32, i32, Vec<u8>)> = manager.get("DNS")?;
     let domains: Vec<(i32, String, bool)> = manager.get("Domains")?;
-    Some(Resolver {
+    Some(DnsConfig {
         servers: servers.iter().filter_map(|(_, _, bytes)| parse_ip(bytes).ok()).collect(),
         suffixes: domains.into_iter().map(|(_, domain, _)| domain).collect(),
     })

@@ -15,29 +15,36 @@ use crate::system_settings::{self, OriginalText};
 
 const ETC_ENVIRONMENT: &str = "/etc/environment";
 
-/// What each store that exists here holds.
-pub async fn sources(paths: &Paths, vars: &Vars, unwritten: OriginalText<'_>) -> Vec<SourceConfig> {
+pub async fn sources(
+    paths: &Paths,
+    vars: &Vars,
+    original_text: OriginalText<'_>,
+) -> Vec<SourceConfig> {
     let (gnome, network_manager) =
-        tokio::join!(read_gnome(paths, vars, unwritten), network_manager::proxy());
+        tokio::join!(read_gnome(paths, vars, original_text), network_manager::proxy());
     let running = running_desktop(vars);
-    let desktops = [gnome, read_kde(paths, vars, unwritten)].into_iter().flatten().map(|found| {
-        SourceConfig { dormant: running.is_some_and(|running| running != found.source), ..found }
-    });
+    let desktops =
+        [gnome, read_kde(paths, vars, original_text)].into_iter().flatten().map(|config| {
+            SourceConfig {
+                inactive: running.is_some_and(|running| running != config.source),
+                ..config
+            }
+        });
     let file = Path::new(ETC_ENVIRONMENT);
     let etc = crate::read_text(file).map(|text| {
-        refusal(Source::EtcEnvironment, file, &text)
+        line_end_error(Source::EtcEnvironment, file, &text)
             .unwrap_or_else(|| env_files::etc_environment(file, &text))
     });
     desktops.chain(network_manager).chain(etc).collect()
 }
 
-/// The files and folders behind the stores, existing or not.
+/// The files and folders that hold the sources, existing or not.
 pub(crate) fn files(paths: &Paths, vars: &Vars) -> Vec<PathBuf> {
     let others = ["dconf/user", "glib-2.0/settings/keyfile", "/etc/dconf/db", ETC_ENVIRONMENT];
     [kde_files(paths, vars), others.map(|name| paths.config_home.join(name)).into()].concat()
 }
 
-/// A service or an ssh session is not told which desktop runs, but that desktop's own shell is.
+/// A service or an ssh session has no variable that names the desktop, but the desktop's own shell does.
 fn running_desktop(vars: &Vars) -> Option<Source> {
     Source::of_desktop(vars).or_else(|| {
         let shells = process::find(&["gnome-shell", "plasmashell"]);
@@ -48,29 +55,30 @@ fn running_desktop(vars: &Vars) -> Option<Source> {
 async fn read_gnome(
     paths: &Paths,
     vars: &Vars,
-    unwritten: OriginalText<'_>,
+    original_text: OriginalText<'_>,
 ) -> Option<SourceConfig> {
     match system_settings::read(gnome::SCHEMA, paths, vars).await {
-        Ok(listing) => Some(gnome::parse(&unwritten(gnome::SCHEMA.as_ref(), listing?))),
+        Ok(listing) => Some(gnome::parse(&original_text(gnome::SCHEMA.as_ref(), listing?))),
         Err(error) => {
-            let flaws = vec![Problem::new(format!("cannot read GNOME's proxy settings: {error}"))];
-            Some(SourceConfig { flaws, ..SourceConfig::new(Source::Gnome, Vec::new()) })
+            let errors = vec![Problem::new(format!("Cannot read GNOME's proxy settings: {error}"))];
+            Some(SourceConfig { errors, ..SourceConfig::new(Source::Gnome, Vec::new()) })
         }
     }
 }
 
-fn read_kde(paths: &Paths, vars: &Vars, unwritten: OriginalText<'_>) -> Option<SourceConfig> {
-    let read =
-        |file: PathBuf| crate::read_text(&file).map(|text| (file.clone(), unwritten(&file, text)));
+fn read_kde(paths: &Paths, vars: &Vars, original_text: OriginalText<'_>) -> Option<SourceConfig> {
+    let read = |file: PathBuf| {
+        crate::read_text(&file).map(|text| (file.clone(), original_text(&file, text)))
+    };
     let layers: Vec<_> = kde_files(paths, vars).into_iter().filter_map(read).collect();
-    let refused = layers.iter().find_map(|(file, text)| refusal(Source::Kde, file, text));
-    refused.or_else(|| (!layers.is_empty()).then(|| kde::parse(&layers, vars)))
+    let unreadable = layers.iter().find_map(|(file, text)| line_end_error(Source::Kde, file, text));
+    unreadable.or_else(|| (!layers.is_empty()).then(|| kde::parse(&layers, vars)))
 }
 
-/// A store that holds nothing but the reason why this file cannot be read, if it cannot.
-fn refusal(source: Source, file: &Path, text: &str) -> Option<SourceConfig> {
-    let flaws = vec![check_line_ends(text).err()?.in_file(file)];
-    Some(SourceConfig { flaws, ..SourceConfig::new(source, Vec::new()) })
+/// An empty source with the error, if the line ends of this file make it unreadable.
+fn line_end_error(source: Source, file: &Path, text: &str) -> Option<SourceConfig> {
+    let errors = vec![check_line_ends(text).err()?.in_file(file)];
+    Some(SourceConfig { errors, ..SourceConfig::new(source, Vec::new()) })
 }
 
 /// From the least to the most important.

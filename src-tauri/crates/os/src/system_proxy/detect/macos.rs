@@ -11,42 +11,37 @@ use crate::system_proxy::{SourceConfig, parse::macos::parse};
 use crate::system_settings::names::NETWORK_SERVICES;
 use crate::system_settings::{self, OriginalText};
 
-/// What each store that exists here holds.
-pub async fn sources(paths: &Paths, vars: &Vars, unwritten: OriginalText<'_>) -> Vec<SourceConfig> {
+pub async fn sources(
+    paths: &Paths,
+    vars: &Vars,
+    original_text: OriginalText<'_>,
+) -> Vec<SourceConfig> {
     let now = system_settings::read(NETWORK_SERVICES, paths, vars)
         .await
         .ok()
         .flatten()
         .unwrap_or_default();
-    let own = unwritten(NETWORK_SERVICES.as_ref(), now.clone());
+    let own = original_text(NETWORK_SERVICES.as_ref(), now.clone());
     let mut proxies = macos::proxies();
     if own != now
         && let Some(id) = macos::value("State:/Network/Global/IPv4")["PrimaryService"].as_str()
     {
         let service = format!("Setup:/Network/Service/{id}");
-        let (name, own) = (
-            &macos::value(&service)["UserDefinedName"],
-            serde_json::from_str::<Json>(&own).unwrap_or_default(),
-        );
+        let name = &macos::value(&service)["UserDefinedName"];
+        let own: Json = serde_json::from_str(&own).unwrap_or_default();
         // A script's address stays stored while it is switched off.
         let stored = macos::value(&format!("{service}/Proxies"));
-        if let (Some(proxies), Some(displaced)) =
-            (proxies.as_object_mut(), own[name.as_str().unwrap_or_default()].as_object())
+        if let Some(proxies) = proxies.as_object_mut()
+            && let Some(displaced) = own[name.as_str().unwrap_or_default()].as_object()
         {
-            proxies.extend(
-                stored
-                    .as_object()
-                    .into_iter()
-                    .flatten()
-                    .chain(displaced)
-                    .map(|(key, value)| (key.clone(), value.clone())),
-            );
+            proxies.extend(stored.as_object().cloned().unwrap_or_default());
+            proxies.extend(displaced.clone());
         }
     }
     vec![parse(&proxies)]
 }
 
-/// None is in a file.
+/// No source is a file here.
 pub(crate) fn files(_: &Paths, _: &Vars) -> Vec<PathBuf> {
     Vec::new()
 }

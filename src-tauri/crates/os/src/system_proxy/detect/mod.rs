@@ -1,4 +1,4 @@
-//! The places where the OS and the desktop keep proxy settings.
+//! Reads the proxy settings of the OS and the desktop: [`sources`] returns each source that exists here.
 
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
 #[cfg_attr(target_os = "macos", path = "macos.rs")]

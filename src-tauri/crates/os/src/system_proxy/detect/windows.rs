@@ -19,34 +19,35 @@ use crate::windows::{read_wide, registry};
 const POLICY: &str = r"HKLM\Software\Policies\Microsoft\Windows\CurrentVersion\Internet Settings";
 const MACHINE: &str = r"HKLM\Software\Microsoft\Windows\CurrentVersion\Internet Settings";
 
-/// What each store that exists here holds.
-pub async fn sources(paths: &Paths, vars: &Vars, unwritten: OriginalText<'_>) -> Vec<SourceConfig> {
+pub async fn sources(
+    paths: &Paths,
+    vars: &Vars,
+    original_text: OriginalText<'_>,
+) -> Vec<SourceConfig> {
     let now = system_settings::read(INTERNET_SETTINGS, paths, vars)
         .await
         .ok()
         .flatten()
         .unwrap_or_default();
-    let own = unwritten(INTERNET_SETTINGS.as_ref(), now.clone());
-    let (active, detects) = active_connection();
-    let stored = match registry::values(POLICY)
-        .get("ProxySettingsPerUser")
-        .is_some_and(|per_user| per_user == 0)
-    {
-        true => serde_json::from_value(Json::from(registry::values(MACHINE)))
-            .map(|one: InternetSettings| one.found(Source::WindowsPolicy)),
-        false => serde_json::from_str(&own)
-            .map(|one: InternetSettings| one.found(Source::WindowsRegistry)),
-    };
+    let own = original_text(INTERNET_SETTINGS.as_ref(), now.clone());
+    let (active, uses_wpad) = active_connection();
+    let (source, stored): (_, Result<InternetSettings, _>) =
+        if registry::values(POLICY).get("ProxySettingsPerUser") == Some(&Json::from(0)) {
+            (Source::WindowsPolicy, serde_json::from_value(registry::values(MACHINE).into()))
+        } else {
+            (Source::WindowsRegistry, serde_json::from_str(&own))
+        };
     // WinHTTP repeats what we have written, unless a VPN's connection has settings of its own.
     let is_ours = own != now
         && serde_json::from_str(&now).is_ok_and(|now: InternetSettings| {
             now.proxy_server == active.proxy_server || active == InternetSettings::default()
         });
-    let active = (!is_ours).then(|| active.found(Source::Winhttp));
-    active.into_iter().chain(stored.ok()).chain(detects.then(auto_detect)).collect()
+    let active = (!is_ours).then(|| active.to_config(Source::Winhttp));
+    let stored = stored.ok().map(|stored| stored.to_config(source));
+    [active, stored, uses_wpad.then(auto_detect)].into_iter().flatten().collect()
 }
 
-/// None is in a file.
+/// No source is a file here.
 pub(crate) fn files(_: &Paths, _: &Vars) -> Vec<PathBuf> {
     Vec::new()
 }

@@ -16,7 +16,7 @@ struct Keys<'a>(HashMap<String, &'a str>);
 /// Reads what `gsettings list-recursively` prints for [`SCHEMA`].
 pub fn parse(listing: &str) -> SourceConfig {
     let keys = Keys(listing.lines().filter_map(key_and_value).collect());
-    let values = match keys.text("mode").as_str() {
+    let settings = match keys.text("mode").as_str() {
         "auto" => vec![ProxySetting::new(
             "autoconfig-url",
             SettingKind::PacUrl,
@@ -25,7 +25,7 @@ pub fn parse(listing: &str) -> SourceConfig {
         "manual" => keys.manual(),
         _ => Vec::new(),
     };
-    SourceConfig::new(Source::Gnome, values)
+    SourceConfig::new(Source::Gnome, settings)
 }
 
 /// The settings as `sysproxy` takes them, if it would write them exactly: one proxy for http and https,
@@ -65,8 +65,8 @@ impl Keys<'_> {
             ("http", "http", SettingKind::Both),
             ("socks", "socks5", SettingKind::Both),
         ];
-        let proxies = children.into_iter().filter_map(|(child, scheme, role)| {
-            Some(ProxySetting::new(child, role, &self.proxy(child, scheme)?))
+        let proxies = children.into_iter().filter_map(|(child, scheme, kind)| {
+            Some(ProxySetting::new(child, kind, &self.proxy(child, scheme)?))
         });
         let ignored = strings(self.raw("ignore-hosts")).join(",");
         proxies.chain([ProxySetting::new("ignore-hosts", SettingKind::Bypass, &ignored)]).collect()
@@ -75,11 +75,11 @@ impl Keys<'_> {
     fn proxy(&self, child: &str, scheme: &str) -> Option<String> {
         let address = self.address(child)?;
         let url = format!("{scheme}://{address}");
-        let signs_in =
+        let uses_auth =
             self.raw("http.use-authentication") == "true" && self.address("http") == Some(address);
         let user = self.text("http.authentication-user");
         match url.parse() {
-            Ok(proxy) if signs_in && !user.is_empty() => {
+            Ok(proxy) if uses_auth && !user.is_empty() => {
                 let password = Secret::new(self.text("http.authentication-password"));
                 Some(
                     ProxyUrl { credentials: Some(Credentials { user, password }), ..proxy }
@@ -154,16 +154,19 @@ mod tests {
             (vec![manual, ".socks host '::1'", ".socks port 9"], "socks5://[::1]:9"),
             (vec![manual, " ignore-hosts @as []"], "direct"),
         ] {
-            let found = read(&lines);
-            assert_eq!((found.upstream().to_string(), found.problems()), (upstream.into(), vec![]));
+            let config = read(&lines);
+            assert_eq!(
+                (config.upstream().to_string(), config.problems()),
+                (upstream.into(), vec![])
+            );
         }
     }
 
     #[test]
     fn a_url_typed_into_the_host_field_is_reported_and_understood() {
-        let found = read(&[" mode 'manual'", ".http host 'http://p/'", ".http port 8080"]);
-        assert_eq!(found.upstream().to_string(), "http://p:8080");
-        assert!(found.problems()[0].message.contains("doubled"));
+        let config = read(&[" mode 'manual'", ".http host 'http://p/'", ".http port 8080"]);
+        assert_eq!(config.upstream().to_string(), "http://p:8080");
+        assert!(config.problems()[0].message.contains("doubled"));
     }
 
     #[test]

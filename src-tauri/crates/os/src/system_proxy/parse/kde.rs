@@ -16,7 +16,7 @@ const PROXIES: [(&str, SettingKind); 3] = [
 const PAC: &str = "Proxy Config Script";
 const EXCEPTIONS: &str = "NoProxyFor";
 
-struct Entry<'a> {
+struct KeyValue<'a> {
     text: &'a str,
     file: &'a Path,
     line: usize,
@@ -28,43 +28,45 @@ struct Entry<'a> {
 pub fn parse(files: &[(PathBuf, String)], vars: &Vars) -> SourceConfig {
     let entries = entries(files);
     let text = |key: &str| entries.get(key).map_or("", |entry| entry.text);
-    let flaw = |key: &str, message: &str| {
+    let error = |key: &str, message: &str| {
         let entry = entries.get(key)?;
         Some(
             Problem::new(format!("{key} in KDE {message}")).in_file(entry.file).at_line(entry.line),
         )
     };
-    let mut found = SourceConfig::new(Source::Kde, Vec::new());
+    let mut config = SourceConfig::new(Source::Kde, Vec::new());
     match text("ProxyType") {
         "" | "0" => {}
-        "2" if text(PAC).is_empty() => {
-            found.flaws.extend(flaw("ProxyType", "asks for a PAC file, but none is named"))
-        }
-        "2" => found.values.push(ProxySetting::new(PAC, SettingKind::PacUrl, text(PAC))),
-        "3" => found.values.push(ProxySetting::new("ProxyType", SettingKind::PacUrl, "")),
-        kind @ ("1" | "4") => {
-            let value = |key| if kind == "4" { named_variable(text(key), vars) } else { text(key) };
-            found.values.extend(PROXIES.into_iter().filter_map(|(key, role)| {
-                Some(ProxySetting::new(key, role, &url(value(key), key == "socksProxy")?))
+        "2" if text(PAC).is_empty() => config.errors.extend(error(
+            "ProxyType",
+            "selects a PAC file, but its URL is empty. Set it in System Settings.",
+        )),
+        "2" => config.settings.push(ProxySetting::new(PAC, SettingKind::PacUrl, text(PAC))),
+        "3" => config.settings.push(ProxySetting::new("ProxyType", SettingKind::PacUrl, "")),
+        proxy_type @ ("1" | "4") => {
+            let value =
+                |key| if proxy_type == "4" { named_variable(text(key), vars) } else { text(key) };
+            config.settings.extend(PROXIES.into_iter().filter_map(|(key, kind)| {
+                Some(ProxySetting::new(key, kind, &url(value(key), key == "socksProxy")?))
             }));
             if matches!(text("ReversedException"), "true" | "1") {
-                let message = "sends only the listed hosts to the proxy, which NO_PROXY cannot express; the list is ignored";
-                found.flaws.extend(flaw("ReversedException", message));
+                let message = "sends only the listed hosts to the proxy. NO_PROXY cannot do that, so Clearway ignores the list.";
+                config.errors.extend(error("ReversedException", message));
             } else {
-                found.values.push(ProxySetting::new(
+                config.settings.push(ProxySetting::new(
                     EXCEPTIONS,
                     SettingKind::Bypass,
                     value(EXCEPTIONS),
                 ));
             }
         }
-        _ => found.flaws.extend(flaw("ProxyType", "is not a number from 0 to 4")),
+        _ => config.errors.extend(error("ProxyType", "is not a number from 0 to 4")),
     }
-    found.located(|key| entries.get(key).map(|entry| (entry.file.to_owned(), entry.line)))
+    config.located(|key| entries.get(key).map(|entry| (entry.file.to_owned(), entry.line)))
 }
 
-fn entries(files: &[(PathBuf, String)]) -> HashMap<&str, Entry<'_>> {
-    let mut entries = HashMap::<_, Entry>::new();
+fn entries(files: &[(PathBuf, String)]) -> HashMap<&str, KeyValue<'_>> {
+    let mut entries = HashMap::<_, KeyValue>::new();
     for (file, text) in files {
         let mut group = "";
         for (line, text) in (1..).zip(text.lines().map(str::trim)) {
@@ -76,7 +78,7 @@ fn entries(files: &[(PathBuf, String)]) -> HashMap<&str, Entry<'_>> {
                 let (key, flags) = key.split_once("[$").unwrap_or((key, ""));
                 let locked = flags.contains('i') || group.ends_with("[$i]");
                 if !entries.get(key.trim()).is_some_and(|entry| entry.locked) {
-                    entries.insert(key.trim(), Entry { text: text.trim(), file, line, locked });
+                    entries.insert(key.trim(), KeyValue { text: text.trim(), file, line, locked });
                 }
             }
         }
@@ -130,15 +132,18 @@ mod tests {
             ("ProxyType=4\nhttpProxy=UNSET,MY_PROXY", "http://env:1"),
             ("[Other]\nProxyType=3", "direct"),
         ] {
-            let found = read(&[text]);
-            assert_eq!((found.upstream().to_string(), found.problems()), (upstream.into(), vec![]));
+            let config = read(&[text]);
+            assert_eq!(
+                (config.upstream().to_string(), config.problems()),
+                (upstream.into(), vec![])
+            );
         }
     }
 
     #[test]
     fn the_user_overrides_the_system_unless_locked() {
-        let found = read(&["ProxyType[$i]=1\nhttpProxy=a 1", "ProxyType=0\nhttpProxy=b 2"]);
-        assert_eq!(found.upstream().to_string(), "http://b:2");
+        let config = read(&["ProxyType[$i]=1\nhttpProxy=a 1", "ProxyType=0\nhttpProxy=b 2"]);
+        assert_eq!(config.upstream().to_string(), "http://b:2");
     }
 
     #[test]

@@ -7,8 +7,8 @@ use serde_json::Value as Json;
 
 use crate::system_proxy::{ProxySetting, SettingKind, Source, SourceConfig};
 
-/// Each kind's prefix in the keys, its scheme, its word in a PAC answer and what it serves.
-const KINDS: [(&str, &str, &str, SettingKind); 3] = [
+/// Each protocol's prefix in the keys, its URL scheme, its keyword in a PAC result and what it serves.
+const PROTOCOLS: [(&str, &str, &str, SettingKind); 3] = [
     ("HTTPS", "http", "PROXY", SettingKind::Https),
     ("HTTP", "http", "PROXY", SettingKind::Http),
     ("SOCKS", "socks5", "SOCKS5", SettingKind::Both),
@@ -16,22 +16,22 @@ const KINDS: [(&str, &str, &str, SettingKind); 3] = [
 
 /// Reads the dictionary of `SCDynamicStoreCopyProxies`.
 pub fn parse(proxies: &Json) -> SourceConfig {
-    let mut values: Vec<_> = script(proxies).into_iter().collect();
+    let mut settings: Vec<_> = script(proxies).into_iter().collect();
     let supplements = proxies["__SUPPLEMENTAL__"].as_array().map_or(&[][..], Vec::as_slice);
-    if values.is_empty() {
-        values.extend(
+    if settings.is_empty() {
+        settings.extend(
             by_domain(proxies, supplements)
                 .map(|text| ProxySetting::new("__SUPPLEMENTAL__", SettingKind::PacScript, &text)),
         );
     }
-    values.extend(servers(proxies).map(|(kind, scheme, role, at)| {
-        ProxySetting::new(&format!("{kind}Proxy"), role, &format!("{scheme}://{at}"))
+    settings.extend(servers(proxies).map(|(protocol, scheme, kind, endpoint)| {
+        ProxySetting::new(&format!("{protocol}Proxy"), kind, &format!("{scheme}://{endpoint}"))
     }));
     let listed =
         proxies["ExceptionsList"].as_array().into_iter().flatten().filter_map(Json::as_str);
     let list: Vec<_> =
         listed.chain(is_on(proxies, "ExcludeSimpleHostnames").then_some("<local>")).collect();
-    values.push(ProxySetting::new("ExceptionsList", SettingKind::Bypass, &list.join(",")));
+    settings.push(ProxySetting::new("ExceptionsList", SettingKind::Bypass, &list.join(",")));
 
     let scoped = proxies["__SCOPED__"]
         .as_object()
@@ -39,16 +39,16 @@ pub fn parse(proxies: &Json) -> SourceConfig {
         .flatten()
         .map(|(name, own)| (name.as_str(), own));
     for (scope, own) in scoped.chain(supplements.iter().map(|own| (domain(own), own))) {
-        let value = |(kind, scheme, _, at)| {
+        let value = |(protocol, scheme, _, endpoint)| {
             ProxySetting::new(
-                &format!("{kind}Proxy for {scope}"),
+                &format!("{protocol}Proxy for {scope}"),
                 SettingKind::Scoped,
-                &format!("{scheme}://{at}"),
+                &format!("{scheme}://{endpoint}"),
             )
         };
-        values.extend(servers(own).map(value));
+        settings.extend(servers(own).map(value));
     }
-    SourceConfig::new(Source::Macos, values)
+    SourceConfig::new(Source::Macos, settings)
 }
 
 /// The arguments for `networksetup` that take each service from `now` to `wanted`, in order.
@@ -59,15 +59,15 @@ pub fn networksetup_calls(
     let mut calls = Vec::new();
     for (service, keys) in wanted {
         let differs = |key: &str| now.get(service).map(|own| &own[key]) != Some(&keys[key]);
-        let mut call = |verb: &str, words: Vec<String>| {
-            calls.push([vec![format!("-set{verb}"), service.clone()], words].concat())
+        let mut call = |verb: &str, arguments: Vec<String>| {
+            calls.push([vec![format!("-set{verb}"), service.clone()], arguments].concat())
         };
         let state = |key: &str| vec![if is_on(keys, key) { "on" } else { "off" }.to_owned()];
-        for (kind, verb) in [("HTTP", "webproxy"), ("HTTPS", "securewebproxy")] {
+        for (protocol, verb) in [("HTTP", "webproxy"), ("HTTPS", "securewebproxy")] {
             let [host, port, enable] =
-                ["Proxy", "Port", "Enable"].map(|end| format!("{kind}{end}"));
-            let moves = differs(&host) || differs(&port);
-            if moves {
+                ["Proxy", "Port", "Enable"].map(|end| format!("{protocol}{end}"));
+            let server_changes = differs(&host) || differs(&port);
+            if server_changes {
                 call(
                     verb,
                     vec![
@@ -77,7 +77,7 @@ pub fn networksetup_calls(
                 );
             }
             // Setting a server switches it on.
-            if moves || differs(&enable) {
+            if server_changes || differs(&enable) {
                 call(&format!("{verb}state"), state(&enable));
             }
         }
@@ -139,7 +139,7 @@ fn script(proxies: &Json) -> Option<ProxySetting> {
             .as_str()
             .filter(|text| !text.is_empty() && is_on(proxies, "ProxyAutoConfigEnable"))
     };
-    let value = |key, role| text(key).map(|text| ProxySetting::new(key, role, text));
+    let value = |key, kind| text(key).map(|text| ProxySetting::new(key, kind, text));
     // With discovery on, configd puts the network's own answer in place of the URL.
     if is_on(proxies, "ProxyAutoDiscoveryEnable") {
         let not_found_yet =
@@ -154,39 +154,39 @@ fn script(proxies: &Json) -> Option<ProxySetting> {
 fn servers(
     proxies: &Json,
 ) -> impl Iterator<Item = (&'static str, &'static str, SettingKind, Endpoint)> {
-    KINDS.into_iter().filter_map(|(kind, scheme, _, role)| {
-        let host = proxies[format!("{kind}Proxy")].as_str().filter(|host| !host.is_empty())?;
+    PROTOCOLS.into_iter().filter_map(|(protocol, scheme, _, kind)| {
+        let host = proxies[format!("{protocol}Proxy")].as_str().filter(|host| !host.is_empty())?;
         let port =
-            proxies[format!("{kind}Port")].as_u64().and_then(|port| u16::try_from(port).ok());
-        let at =
-            Endpoint::new(host, port.unwrap_or(if role == SettingKind::Both { 1080 } else { 80 }));
-        is_on(proxies, &format!("{kind}Enable")).then_some((kind, scheme, role, at))
+            proxies[format!("{protocol}Port")].as_u64().and_then(|port| u16::try_from(port).ok());
+        let endpoint =
+            Endpoint::new(host, port.unwrap_or(if kind == SettingKind::Both { 1080 } else { 80 }));
+        is_on(proxies, &format!("{protocol}Enable")).then_some((protocol, scheme, kind, endpoint))
     })
 }
 
 /// A split VPN's proxy is for some domains only, which only a script can say.
 fn by_domain(proxies: &Json, supplements: &[Json]) -> Option<String> {
-    let answer = |own: &Json| {
+    let pac_result = |own: &Json| {
         let best = |wanted: SettingKind| {
-            let (kind, .., at) =
-                servers(own).find(|(_, _, role, _)| [wanted, SettingKind::Both].contains(role))?;
-            Some(format!("{} {at}", KINDS.iter().find(|known| known.0 == kind)?.2))
+            let (protocol, .., endpoint) =
+                servers(own).find(|(_, _, kind, _)| [wanted, SettingKind::Both].contains(kind))?;
+            Some(format!("{} {endpoint}", PROTOCOLS.iter().find(|known| known.0 == protocol)?.2))
         };
         let [secure, plain] = [SettingKind::Https, SettingKind::Http]
-            .map(|role| Json::from(best(role).unwrap_or("DIRECT".into())));
+            .map(|kind| Json::from(best(kind).unwrap_or("DIRECT".into())));
         format!("return url.startsWith('https:') ? {secure} : {plain};")
     };
     let rule = |own: &Json| {
         let [name, below] = [domain(own).to_owned(), format!(".{}", domain(own))].map(Json::from);
         format!(
             "  if ({name} == '' || host == {name} || dnsDomainIs(host, {below})) {}\n",
-            answer(own)
+            pac_result(own)
         )
     };
     let rules: String =
         supplements.iter().filter(|own| servers(own).next().is_some()).map(rule).collect();
     (!rules.is_empty()).then(|| {
-        format!("function FindProxyForURL(url, host) {{\n{rules}  {}\n}}\n", answer(proxies))
+        format!("function FindProxyForURL(url, host) {{\n{rules}  {}\n}}\n", pac_result(proxies))
     })
 }
 
@@ -199,17 +199,17 @@ mod tests {
 
     #[test]
     fn a_scoped_setting_is_shown_and_does_not_overwrite_the_main_one() {
-        let found = parse(&json!({
+        let config = parse(&json!({
             "ExceptionsList": ["*.local", "169.254/16"], "ExcludeSimpleHostnames": 1,
             "HTTPEnable": 0, "HTTPProxy": "old", "HTTPSEnable": 1, "HTTPSProxy": "proxy.corp.test", "HTTPSPort": 8080,
             "__SCOPED__": { "utun4": { "HTTPSEnable": 1, "HTTPSProxy": "vpn.corp.test", "HTTPSPort": 1 }, "en0": { "HTTPSEnable": 0 } },
         }));
         assert_eq!(
-            found.upstream(),
+            config.upstream(),
             Upstream::Fixed { http: None, https: "proxy.corp.test:8080".parse().ok() }
         );
-        assert_eq!(found.bypass().portable(), ["local", ".local", "169.254.0.0/16"]);
-        assert_eq!(found.rows().last().unwrap().key, "HTTPSProxy for utun4");
+        assert_eq!(config.bypass().portable(), ["local", ".local", "169.254.0.0/16"]);
+        assert_eq!(config.rows().last().unwrap().key, "HTTPSProxy for utun4");
     }
 
     #[test]

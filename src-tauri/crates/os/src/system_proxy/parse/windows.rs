@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use crate::system_proxy::{ProxySetting, SettingKind, Source, SourceConfig};
 
-/// Named as the values under `Internet Settings` are.
+/// The proxy values under the registry key `Internet Settings`.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
 pub struct InternetSettings {
@@ -16,7 +16,7 @@ pub struct InternetSettings {
 }
 
 impl InternetSettings {
-    pub fn found(&self, source: Source) -> SourceConfig {
+    pub fn to_config(&self, source: Source) -> SourceConfig {
         let mut values = Vec::new();
         if !self.auto_config_url.trim().is_empty() {
             values.push(ProxySetting::new(
@@ -28,11 +28,11 @@ impl InternetSettings {
         // A server stays in the registry when the proxy is switched off.
         if self.proxy_enable != 0 {
             let mut servers: Vec<_> = entries(&self.proxy_server).filter_map(server).collect();
-            servers.sort_by_key(|(role, _)| *role == SettingKind::Both);
+            servers.sort_by_key(|(kind, _)| *kind == SettingKind::Both);
             values.extend(
-                servers.iter().map(|(role, url)| ProxySetting::new("ProxyServer", *role, url)),
+                servers.iter().map(|(kind, url)| ProxySetting::new("ProxyServer", *kind, url)),
             );
-            // That one only takes back Windows's own exemption of loopback.
+            // `<-loopback>` only takes back Windows's own exemption of loopback.
             let ignored: Vec<_> =
                 entries(&self.proxy_override).filter(|entry| *entry != "<-loopback>").collect();
             values.push(ProxySetting::new(
@@ -60,7 +60,7 @@ fn entries(list: &str) -> impl Iterator<Item = &str> {
 /// `https=` names the origin's scheme. The proxy itself still speaks plain HTTP.
 fn server(entry: &str) -> Option<(SettingKind, String)> {
     let (origin, address) = entry.split_once('=').unwrap_or(("", entry));
-    let (role, scheme) = match origin.to_lowercase().as_str() {
+    let (kind, scheme) = match origin.to_lowercase().as_str() {
         "" => (SettingKind::Both, "http"),
         "http" => (SettingKind::Http, "http"),
         "https" => (SettingKind::Https, "http"),
@@ -69,7 +69,7 @@ fn server(entry: &str) -> Option<(SettingKind, String)> {
     };
     let url =
         if address.contains("://") { address.to_owned() } else { format!("{scheme}://{address}") };
-    (!address.is_empty()).then_some((role, url))
+    (!address.is_empty()).then_some((kind, url))
 }
 
 #[cfg(test)]
@@ -78,8 +78,10 @@ mod tests {
 
     use super::*;
 
-    fn found(values: serde_json::Value) -> SourceConfig {
-        serde_json::from_value::<InternetSettings>(values).unwrap().found(Source::WindowsRegistry)
+    fn config(values: serde_json::Value) -> SourceConfig {
+        serde_json::from_value::<InternetSettings>(values)
+            .unwrap()
+            .to_config(Source::WindowsRegistry)
     }
 
     #[test]
@@ -95,7 +97,7 @@ mod tests {
         ];
         for (server, expected) in cases {
             assert_eq!(
-                found(json!({ "ProxyEnable": 1, "ProxyServer": server })).upstream().to_string(),
+                config(json!({ "ProxyEnable": 1, "ProxyServer": server })).upstream().to_string(),
                 expected
             );
         }
@@ -105,9 +107,9 @@ mod tests {
     fn a_script_comes_first_and_a_server_that_is_switched_off_does_not_count() {
         let both =
             json!({ "ProxyEnable": 1, "ProxyServer": "p:1", "AutoConfigURL": "http://w/p.pac" });
-        assert_eq!(found(both).upstream().to_string(), "PAC http://w/p.pac");
+        assert_eq!(config(both).upstream().to_string(), "PAC http://w/p.pac");
         assert_eq!(
-            found(json!({ "ProxyEnable": 0, "ProxyServer": "p:1" })).upstream().to_string(),
+            config(json!({ "ProxyEnable": 0, "ProxyServer": "p:1" })).upstream().to_string(),
             "direct"
         );
     }
@@ -115,9 +117,10 @@ mod tests {
     #[test]
     fn the_bypass_list_is_translated() {
         let list = "10.*;*.corp.test <local>;<-loopback>";
-        let found = found(json!({ "ProxyEnable": 1, "ProxyServer": "p:1", "ProxyOverride": list }));
-        assert_eq!(found.bypass().portable(), ["10.0.0.0/8", "corp.test", ".corp.test"]);
-        assert!(found.bypass().matching(&"intranet:80".parse().unwrap()).is_some());
-        assert_eq!(found.problems(), []);
+        let config =
+            config(json!({ "ProxyEnable": 1, "ProxyServer": "p:1", "ProxyOverride": list }));
+        assert_eq!(config.bypass().portable(), ["10.0.0.0/8", "corp.test", ".corp.test"]);
+        assert!(config.bypass().matching(&"intranet:80".parse().unwrap()).is_some());
+        assert_eq!(config.problems(), []);
     }
 }

@@ -120,7 +120,7 @@ impl State {
             let next = here.join(name);
             let is_plain_folder = next.symlink_metadata().is_ok_and(|found| found.is_dir());
             if !is_plain_folder || rest.clone().next().is_none() {
-                // The watch comes before the look, so that nothing can appear unseen in between.
+                // The watch comes before the check, so that nothing can appear unseen in between.
                 self.add(inotify, &here, NAMES, Some(name.as_os_str()));
                 if let Ok(target) = next.read_link() {
                     if let Some(links_left) = links_left.checked_sub(1) {

@@ -19,7 +19,7 @@ use zbus::{Connection, MatchRule, MessageStream};
 pub(super) use self::files::FileWatch;
 use super::trigger::{Trigger, Triggers, poll};
 use crate::linux::{bus, network_manager, readable};
-use crate::network::platform::{BEHIND_STUB, RESOLV_CONF, RESOLVED};
+use crate::network::platform::{RESOLV_CONF, RESOLVED, UPSTREAM_RESOLV_CONFS};
 
 /// A smaller step is the clock being corrected.
 const MIN_SLEEP: Duration = Duration::from_secs(2);
@@ -35,9 +35,9 @@ pub(super) async fn listen(triggers: &Triggers, tasks: &mut JoinSet<()>) {
         Ok(timer) => drop(tasks.spawn(follow_clock(timer, triggers.wake.clone()))),
         Err(error) => tracing::warn!(%error, "cannot watch the clock"),
     }
-    let dns = [RESOLV_CONF, RESOLVED_LINKS].into_iter().chain(BEHIND_STUB);
+    let dns = [RESOLV_CONF, RESOLVED_LINKS].into_iter().chain(UPSTREAM_RESOLV_CONFS);
     FileWatch::start(&triggers.network, tasks).set(dns.map(PathBuf::from).collect());
-    if let Some(signals) = bus::ask(subscribe).await {
+    if let Some(signals) = bus::query(subscribe).await {
         tasks.spawn(follow_bus(signals, triggers.clone()));
     }
 }

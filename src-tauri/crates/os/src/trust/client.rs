@@ -1,0 +1,7 @@
+/// A kind of program, by where it looks for CA certificates.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum TlsClient {
+    Go,
+    Curl,
+    Node,
+}
