@@ -53,11 +53,8 @@ impl RootShell {
         command.args(&argv[1..]).env_clear().envs(vars.without_proxies().iter());
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = command.spawn()?;
-        let (input, output) = child
-            .stdin
-            .take()
-            .zip(child.stdout.take())
-            .ok_or(io::Error::other("it has no pipes"))?;
+        let pipes = child.stdin.take().zip(child.stdout.take());
+        let (input, output) = pipes.ok_or(io::Error::other("it has no pipes"))?;
         let mut shell = Self { child, input, output: BufReader::new(output) };
         if shell.run(":", Instant::now() + PROMPT_TIMEOUT).await.is_ok() {
             return Ok(shell);
@@ -67,9 +64,8 @@ impl RootShell {
             let _ = timeout(STDERR_TIMEOUT, errors.read_to_string(&mut message)).await;
         }
         let _ = shell.child.start_kill();
-        Err(RootError::Refused(
-            message.trim().lines().last().unwrap_or("the prompt got no answer").to_owned(),
-        ))
+        let reason = message.trim().lines().last().unwrap_or("the prompt got no answer");
+        Err(RootError::Refused(reason.to_owned()))
     }
 
     /// What the script printed, on either stream.
@@ -93,9 +89,7 @@ impl RootShell {
                 }
             }
         };
-        timeout_at(deadline, exchange)
-            .await
-            .unwrap_or(Err(io::Error::from(io::ErrorKind::TimedOut).into()))
+        timeout_at(deadline, exchange).await.map_err(io::Error::from)?
     }
 }
 

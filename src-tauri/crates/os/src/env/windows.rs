@@ -21,12 +21,12 @@ const FOLDERS: &str = r"HKCU\Software\Microsoft\Windows\CurrentVersion\Explorer\
 pub async fn login_shell(
     base: &Vars,
     paths: &Paths,
-    original_text: OriginalText<'_>,
+    original: OriginalText<'_>,
 ) -> Result<Vars, LoginShellError> {
     let mut own =
         system_settings::read(ENVIRONMENT, paths, base).await.ok().flatten().unwrap_or_default();
     if base.get(HOOK) == Some("off") {
-        own = original_text(ENVIRONMENT.as_ref(), own);
+        own = original(ENVIRONMENT.as_ref(), own);
     }
     let mut stored = registry::values(MACHINE);
     let mut user = registry::values(ENVIRONMENT);

@@ -25,13 +25,11 @@ where
     F: Future<Output = zbus::Result<T>>,
 {
     let reply = async { call(Connection::system().await?).await };
-    match tokio::time::timeout(TIMEOUT, reply).await {
-        Ok(reply) => reply.inspect_err(|error| tracing::trace!(%error, "no answer on D-Bus")).ok(),
-        Err(_) => {
-            tracing::warn!("a service on the system bus did not answer in time");
-            None
-        }
-    }
+    let Ok(reply) = tokio::time::timeout(TIMEOUT, reply).await else {
+        tracing::warn!("a service on the system bus did not answer in time");
+        return None;
+    };
+    reply.inspect_err(|error| tracing::trace!(%error, "no answer on D-Bus")).ok()
 }
 
 /// Never starts the service: one that is not running affects nothing.

@@ -6,7 +6,8 @@ use zbus::Connection;
 use zbus::zvariant::{OwnedObjectPath, OwnedValue};
 
 use super::bus::{self, Properties};
-use crate::system_proxy::{ProxySetting, SettingKind, Source, SourceConfig};
+use crate::system_proxy::SettingKind::{PacScript, PacUrl};
+use crate::system_proxy::{ProxySetting, Source, SourceConfig};
 
 pub(crate) const SERVICE: &str = "org.freedesktop.NetworkManager";
 const PROXY_METHOD_AUTO: i32 = 1;
@@ -63,8 +64,8 @@ async fn pac(bus: &Connection, active: &Properties) -> Option<ProxySetting> {
     let name: String = active.get("Id")?;
     let text = |key| proxy.get::<String>(key).filter(|text| !text.is_empty());
     (proxy.get("method") == Some(PROXY_METHOD_AUTO)).then(|| match text("pac-script") {
-        Some(script) => ProxySetting::new(&name, SettingKind::PacScript, &script),
-        None => ProxySetting::new(&name, SettingKind::PacUrl, &text("pac-url").unwrap_or_default()),
+        Some(script) => ProxySetting::new(&name, PacScript, &script),
+        None => ProxySetting::new(&name, PacUrl, &text("pac-url").unwrap_or_default()),
     })
 }
 

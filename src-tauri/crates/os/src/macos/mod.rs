@@ -13,17 +13,13 @@ pub(crate) const CLIENT: &str = "Clearway";
 
 /// What `scutil --proxy` prints.
 pub(crate) fn proxies() -> Json {
-    open()
-        .and_then(|store| store.get_proxies())
-        .map(|proxies| plain(&proxies.as_CFType()))
-        .unwrap_or_default()
+    let proxies = open().and_then(|store| store.get_proxies());
+    proxies.map(|proxies| plain(&proxies.as_CFType())).unwrap_or_default()
 }
 
 pub(crate) fn value(key: &str) -> Json {
-    open()
-        .and_then(|store| store.get(key))
-        .map(|value| plain(&value.as_CFType()))
-        .unwrap_or_default()
+    let value = open().and_then(|store| store.get(key));
+    value.map(|value| plain(&value.as_CFType())).unwrap_or_default()
 }
 
 /// The keys that match a regular expression, in order.

@@ -48,12 +48,8 @@ pub(super) async fn dns_config() -> DnsConfig {
 pub(super) async fn wifi() -> Option<String> {
     static LAST: Mutex<(Vec<IpNet>, Option<String>)> = Mutex::const_new((Vec::new(), None));
     let mut last = LAST.lock().await;
-    let addresses = adapters_up()
-        .ok()?
-        .into_iter()
-        .find(|adapter| adapter.is_wifi)
-        .map(|details| details.adapter.addresses)
-        .unwrap_or_default();
+    let wifi = adapters_up().ok()?.into_iter().find(|details| details.is_wifi);
+    let addresses = wifi.map(|details| details.adapter.addresses).unwrap_or_default();
     if addresses != last.0 {
         let name = if addresses.is_empty() {
             None
@@ -93,16 +89,9 @@ fn adapters_up() -> io::Result<Vec<AdapterDetails>> {
     while outcome == ERROR_BUFFER_OVERFLOW {
         buffer.resize(size as usize / size_of::<u64>() + 1, 0);
         let flags = GAA_FLAG_SKIP_ANYCAST | GAA_FLAG_SKIP_MULTICAST;
+        let into = buffer.as_mut_ptr().cast();
         // SAFETY: the buffer has at least `size` bytes.
-        outcome = unsafe {
-            GetAdaptersAddresses(
-                AF_UNSPEC.into(),
-                flags,
-                null(),
-                buffer.as_mut_ptr().cast(),
-                &mut size,
-            )
-        };
+        outcome = unsafe { GetAdaptersAddresses(AF_UNSPEC.into(), flags, null(), into, &mut size) };
     }
     match outcome {
         0 => {}
@@ -119,22 +108,17 @@ fn adapters_up() -> io::Result<Vec<AdapterDetails>> {
             let servers = linked_list(adapter.FirstDnsServerAddress, |server| server.Next);
             let servers =
                 servers.filter_map(|server| address(server.Address.lpSockaddr.cast())).collect();
+            let name = read_wide(adapter.FriendlyName);
             let device = Device::on_windows(adapter.IfType, &read_wide(adapter.Description));
             AdapterDetails {
-                adapter: Adapter {
-                    name: read_wide(adapter.FriendlyName),
-                    device,
-                    addresses: own.collect(),
-                },
+                adapter: Adapter { name, device, addresses: own.collect() },
                 luid: adapter.Luid.Value,
                 is_wifi: adapter.IfType == IF_TYPE_IEEE80211,
                 mtu: adapter.Mtu,
                 dns_config: DnsConfig { servers, suffixes: vec![read_wide(adapter.DnsSuffix)] },
             }
         };
-        let all = linked_list(buffer.as_mut_ptr().cast(), |adapter: &IP_ADAPTER_ADDRESSES_LH| {
-            adapter.Next
-        });
+        let all = linked_list::<IP_ADAPTER_ADDRESSES_LH>(buffer.as_mut_ptr().cast(), |it| it.Next);
         Ok(all.filter(|adapter| adapter.OperStatus == IfOperStatusUp).map(read).collect())
     }
 }

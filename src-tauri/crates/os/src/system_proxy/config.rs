@@ -13,6 +13,7 @@ use clearway_core::secret::Secret;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
+use self::SettingKind::*;
 use super::Source;
 
 /// The proxy settings of one [`Source`].
@@ -73,24 +74,19 @@ impl SourceConfig {
     }
 
     pub fn from_vars(source: Source, vars: &Vars) -> Self {
-        let kinds = [
-            (HTTPS_PROXY, SettingKind::Https),
-            (HTTP_PROXY, SettingKind::Http),
-            (ALL_PROXY, SettingKind::Both),
-            (NO_PROXY, SettingKind::Bypass),
-        ];
+        let kinds =
+            [(HTTPS_PROXY, Https), (HTTP_PROXY, Http), (ALL_PROXY, Both), (NO_PROXY, Bypass)];
         let mut settings = Vec::new();
         for (names, kind) in kinds {
-            let set = names.into_iter().filter(|name| vars.iter().any(|(own, _)| own == *name));
-            settings.extend(
-                set.filter_map(|name| Some(ProxySetting::new(name, kind, vars.get(name)?))),
-            );
+            for name in names.into_iter().filter(|name| vars.iter().any(|(own, _)| own == *name)) {
+                settings.extend(vars.get(name).map(|text| ProxySetting::new(name, kind, text)));
+            }
         }
-        let misspelt =
-            vars.proxies().filter(|(name, _)| !kinds.iter().any(|(names, _)| names.contains(name)));
-        settings.extend(
-            misspelt.map(|(name, text)| ProxySetting::new(name, SettingKind::Misspelt, text)),
-        );
+        for (name, text) in vars.proxies() {
+            if !kinds.iter().any(|(names, _)| names.contains(&name)) {
+                settings.push(ProxySetting::new(name, Misspelt, text));
+            }
+        }
         Self::new(source, settings)
     }
 
@@ -107,34 +103,29 @@ impl SourceConfig {
             return Upstream::Pac(pac);
         }
         let proxy_for = |kind| {
-            let settings = self
-                .settings
-                .iter()
-                .filter(|setting| [kind, SettingKind::Both].contains(&setting.kind));
-            settings.filter_map(ProxySetting::proxy).next()
+            let serves = |setting: &&ProxySetting| [kind, Both].contains(&setting.kind);
+            self.settings.iter().filter(serves).find_map(ProxySetting::proxy)
         };
-        match (proxy_for(SettingKind::Http), proxy_for(SettingKind::Https)) {
+        match (proxy_for(Http), proxy_for(Https)) {
             (None, None) => Upstream::Direct,
             (http, https) => Upstream::Fixed { http, https },
         }
     }
 
     pub fn bypass(&self) -> BypassList {
-        let lists = self.settings.iter().filter(|setting| setting.kind == SettingKind::Bypass);
+        let lists = self.settings.iter().filter(|setting| setting.kind == Bypass);
         let entries = lists.flat_map(|list| bypass::split(list.text.expose())).map(str::to_owned);
         BypassList::parse(&clearway_core::unique(entries).join(","))
     }
 
     pub(super) fn rows(&self) -> impl Iterator<Item = ProxyRow> {
-        self.settings.iter().filter(|setting| setting.kind != SettingKind::Bypass).map(|setting| {
-            ProxyRow {
-                source: self.source,
-                key: setting.key.clone(),
-                url: setting.masked(),
-                pac: setting.pac().is_some(),
-                file: setting.location.as_ref().map(|(file, _)| file.display().to_string()),
-                line: setting.location.as_ref().map(|&(_, line)| line),
-            }
+        self.settings.iter().filter(|setting| setting.kind != Bypass).map(|setting| ProxyRow {
+            source: self.source,
+            key: setting.key.clone(),
+            url: setting.masked(),
+            pac: setting.pac().is_some(),
+            file: setting.location.as_ref().map(|(file, _)| file.display().to_string()),
+            line: setting.location.as_ref().map(|&(_, line)| line),
         })
     }
 
@@ -176,24 +167,15 @@ impl ProxySetting {
     }
 
     fn is_proxy(&self) -> bool {
-        matches!(
-            self.kind,
-            SettingKind::Http
-                | SettingKind::Https
-                | SettingKind::Both
-                | SettingKind::Misspelt
-                | SettingKind::Scoped
-        )
+        matches!(self.kind, Http | Https | Both | Misspelt | Scoped)
     }
 
     fn pac(&self) -> Option<PacSource> {
         match (self.kind, self.text.expose().trim()) {
-            (SettingKind::PacUrl, "") => Some(PacSource::Discover),
-            (SettingKind::PacUrl, address) => Some(PacSource::At(address.to_owned())),
-            (SettingKind::DiscoveredPacUrl, address) => {
-                Some(PacSource::Discovered(address.to_owned()))
-            }
-            (SettingKind::PacScript, script) => Some(PacSource::Script(script.to_owned())),
+            (PacUrl, "") => Some(PacSource::Discover),
+            (PacUrl, address) => Some(PacSource::At(address.to_owned())),
+            (DiscoveredPacUrl, address) => Some(PacSource::Discovered(address.to_owned())),
+            (PacScript, script) => Some(PacSource::Script(script.to_owned())),
             _ => None,
         }
     }
@@ -209,13 +191,10 @@ impl ProxySetting {
     }
 
     fn error(&self) -> Option<String> {
-        let text = self.text.expose();
+        let (text, lower) = (self.text.expose(), self.key.to_lowercase());
         match self.kind {
-            SettingKind::Misspelt => Some(format!(
-                "is ignored by most programs. Rename it to {}.",
-                self.key.to_lowercase()
-            )),
-            SettingKind::Bypass => bypass::split(text)
+            Misspelt => Some(format!("is ignored by most programs. Rename it to {lower}.")),
+            Bypass => bypass::split(text)
                 .find_map(|entry| mask_value(entry).parse::<BypassEntry>().err())
                 .map(|error| format!("has a malformed entry: {error}")),
             _ if !self.is_proxy() => None,
@@ -232,7 +211,7 @@ impl ProxySetting {
             && self.key.eq_ignore_ascii_case(&other.key)
             && self.kind == other.kind
             && match self.kind {
-                SettingKind::Bypass => entries(self) != entries(other),
+                Bypass => entries(self) != entries(other),
                 _ => self.proxy() != other.proxy(),
             }
     }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use clearway_core::proxy::vars::Vars;
 use tokio::time::Instant;
 
-use super::{SystemSettingsError, TIMEOUT, run_sysproxy};
+use super::{Result, TIMEOUT, run_sysproxy};
 use crate::paths::Paths;
 use crate::process::{self, RunError};
 use crate::system_proxy::parse::gnome;
@@ -20,11 +20,7 @@ pub fn network_services() -> Vec<String> {
 }
 
 /// Every key, in order. `None` where there is no GNOME.
-pub async fn read(
-    _: &str,
-    paths: &Paths,
-    vars: &Vars,
-) -> Result<Option<String>, SystemSettingsError> {
+pub async fn read(_: &str, paths: &Paths, vars: &Vars) -> Result<Option<String>> {
     let mut vars = vars.clone();
     vars.set("XDG_CONFIG_HOME", paths.config_home.to_string_lossy());
     // Otherwise it prints `?` for all but ASCII, may start a bus, and leaves a folder in ~/.cache.
@@ -42,12 +38,12 @@ pub async fn read(
     }
 }
 
-pub(super) async fn write(
+pub(super) async fn set(
     name: &str,
     wanted: Option<&str>,
     paths: &Paths,
     vars: &Vars,
-) -> Result<(), SystemSettingsError> {
+) -> Result<()> {
     let wanted = wanted.unwrap_or_default();
     let simple_case = gnome::simple_case(wanted).filter(|_| sysproxy_reaches_dconf(vars));
     let is_simple = simple_case.is_some();
@@ -66,10 +62,8 @@ pub(super) async fn write(
         if is_simple && gnome::is_in_simple_case(line) || now.lines().any(|own| own == line) {
             continue;
         }
-        let argv: Vec<_> = [program(vars), "set".into()]
-            .into_iter()
-            .chain(line.splitn(3, ' ').map(Into::into))
-            .collect();
+        let mut argv = vec![program(vars), "set".into()];
+        argv.extend(line.splitn(3, ' ').map(PathBuf::from));
         process::run(&argv, vars, b"", Instant::now() + TIMEOUT).await?;
     }
     Ok(())
@@ -85,7 +79,6 @@ fn sysproxy_reaches_dconf(vars: &Vars) -> bool {
 
 /// The one from conda or Homebrew has no dconf module, and would report the defaults.
 fn program(vars: &Vars) -> PathBuf {
-    let found =
-        ["/usr/bin/gsettings", "gsettings"].iter().find_map(|name| process::which(name, vars));
-    found.unwrap_or_else(|| "gsettings".into())
+    let found = process::which("/usr/bin/gsettings", vars);
+    found.or_else(|| process::which("gsettings", vars)).unwrap_or_else(|| "gsettings".into())
 }

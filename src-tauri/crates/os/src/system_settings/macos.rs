@@ -7,7 +7,7 @@ use serde_json::Value as Json;
 use sysproxy::Sysproxy;
 use tokio::time::Instant;
 
-use super::{SystemSettingsError, TIMEOUT, run_sysproxy};
+use super::{Result, TIMEOUT, run_sysproxy};
 use crate::paths::Paths;
 use crate::system_proxy::parse::macos::{changeable, networksetup_calls};
 use crate::system_settings::names::LAUNCHD;
@@ -23,21 +23,12 @@ pub fn network_services() -> Vec<String> {
     services().into_keys().collect()
 }
 
-pub async fn read(
-    name: &str,
-    _: &Paths,
-    vars: &Vars,
-) -> Result<Option<String>, SystemSettingsError> {
+pub async fn read(name: &str, _: &Paths, vars: &Vars) -> Result<Option<String>> {
     let entries = if name == LAUNCHD { variables(vars).await? } else { services() };
     Ok(Some(format!("{:#}\n", Json::from_iter(entries))))
 }
 
-pub(super) async fn write(
-    name: &str,
-    wanted: Option<&str>,
-    _: &Paths,
-    vars: &Vars,
-) -> Result<(), SystemSettingsError> {
+pub(super) async fn set(name: &str, wanted: Option<&str>, _: &Paths, vars: &Vars) -> Result<()> {
     let wanted: BTreeMap<String, Json> =
         serde_json::from_str(wanted.unwrap_or("{}")).map_err(std::io::Error::from)?;
     if name == LAUNCHD {
@@ -79,7 +70,7 @@ fn names() -> impl Iterator<Item = &'static str> {
     [HTTP_PROXY, HTTPS_PROXY, NO_PROXY].into_iter().flatten()
 }
 
-async fn variables(vars: &Vars) -> Result<BTreeMap<String, Json>, SystemSettingsError> {
+async fn variables(vars: &Vars) -> Result<BTreeMap<String, Json>> {
     let mut set = BTreeMap::new();
     for name in names() {
         let value = run(&[LAUNCHCTL, "getenv", name], vars).await?;
@@ -111,7 +102,7 @@ fn simple_case(keys: &Json) -> Option<Sysproxy> {
     is_simple.then(|| Sysproxy { enable: true, host, port, bypass: String::new() })
 }
 
-async fn run(argv: &[&str], vars: &Vars) -> Result<String, SystemSettingsError> {
+async fn run(argv: &[&str], vars: &Vars) -> Result<String> {
     let output = process::run(argv, vars, b"", Instant::now() + TIMEOUT).await?;
     // Some versions of launchctl fail for a variable that is not set.
     if argv.contains(&"getenv") {

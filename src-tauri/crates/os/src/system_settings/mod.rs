@@ -8,7 +8,10 @@ pub mod names;
 mod platform;
 mod write;
 
+use std::io;
 use std::time::Duration;
+
+use tokio::task::spawn_blocking;
 
 pub use self::platform::{network_services, read};
 pub use self::write::write;
@@ -19,13 +22,15 @@ const TIMEOUT: Duration = Duration::from_secs(10);
 /// Takes a name or path and its current text, and returns the text without Clearway's own changes.
 pub type OriginalText<'u> = &'u (dyn Fn(&std::path::Path, String) -> String + Sync);
 
+type Result<T> = std::result::Result<T, SystemSettingsError>;
+
 /// Why system settings could not be read or changed.
 #[derive(Debug, thiserror::Error)]
 pub enum SystemSettingsError {
     #[error(transparent)]
     Run(#[from] RunError),
     #[error("Cannot change the system settings: {0}")]
-    Io(#[from] std::io::Error),
+    Io(#[from] io::Error),
     #[error(
         "The system settings did not change. Run this inside your desktop session, and check that they are not locked."
     )]
@@ -33,12 +38,7 @@ pub enum SystemSettingsError {
 }
 
 /// `sysproxy` blocks, and has no deadline of its own.
-async fn run_sysproxy(
-    set: impl FnOnce() -> sysproxy::Result<()> + Send + 'static,
-) -> std::io::Result<()> {
-    let written = tokio::time::timeout(TIMEOUT, tokio::task::spawn_blocking(set)).await??;
-    written.map_err(|error| match error {
-        sysproxy::Error::Io(cause) => cause,
-        other => std::io::Error::other(other),
-    })
+async fn run_sysproxy(set: impl FnOnce() -> sysproxy::Result<()> + Send + 'static) -> Result<()> {
+    let task = tokio::time::timeout(TIMEOUT, spawn_blocking(set)).await.map_err(io::Error::from)?;
+    Ok(task.map_err(io::Error::from)?.map_err(io::Error::other)?)
 }

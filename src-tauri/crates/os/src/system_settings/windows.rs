@@ -13,7 +13,7 @@ use windows_sys::Win32::UI::WindowsAndMessaging::{
     HWND_BROADCAST, SMTO_ABORTIFHUNG, SendMessageTimeoutW, WM_SETTINGCHANGE,
 };
 
-use super::{SystemSettingsError, run_sysproxy};
+use super::{Result, run_sysproxy};
 use crate::paths::Paths;
 use crate::system_settings::names::{ENVIRONMENT, INTERNET_SETTINGS, RUN};
 use crate::windows::{registry, wide};
@@ -26,19 +26,14 @@ pub fn network_services() -> Vec<String> {
     Vec::new()
 }
 
-pub async fn read(name: &str, _: &Paths, _: &Vars) -> Result<Option<String>, SystemSettingsError> {
+pub async fn read(name: &str, _: &Paths, _: &Vars) -> Result<Option<String>> {
     Ok(match run_value_name(name) {
         Some(entry) => registry::text(RUN, entry),
         None => Some(format!("{:#}\n", Json::from(managed_values(name)))),
     })
 }
 
-pub(super) async fn write(
-    name: &str,
-    wanted: Option<&str>,
-    _: &Paths,
-    _: &Vars,
-) -> Result<(), SystemSettingsError> {
+pub(super) async fn set(name: &str, wanted: Option<&str>, _: &Paths, _: &Vars) -> Result<()> {
     if let Some(entry) = run_value_name(name) {
         return Ok(registry::set(RUN, entry, wanted.map(Json::from).as_ref())?);
     }

@@ -1,22 +1,14 @@
 use clearway_core::proxy::vars::Vars;
 
-use super::{SystemSettingsError, platform};
+use super::{Result, SystemSettingsError, platform};
 use crate::paths::Paths;
 
 /// Makes the settings read as `wanted`. Few writers report a failure, so only reading back shows one.
-pub async fn write(
-    name: &str,
-    wanted: Option<&str>,
-    paths: &Paths,
-    vars: &Vars,
-) -> Result<(), SystemSettingsError> {
-    platform::write(name, wanted, paths, vars).await?;
+pub async fn write(name: &str, wanted: Option<&str>, paths: &Paths, vars: &Vars) -> Result<()> {
+    platform::set(name, wanted, paths, vars).await?;
     // The order of a dictionary's keys means nothing.
     let meaning = |text: &str| serde_json::from_str(text).unwrap_or(serde_json::Value::from(text));
     let now = platform::read(name, paths, vars).await?;
-    if now.as_deref().map(meaning) == wanted.map(meaning) {
-        Ok(())
-    } else {
-        Err(SystemSettingsError::NotApplied)
-    }
+    let is_applied = now.as_deref().map(meaning) == wanted.map(meaning);
+    if is_applied { Ok(()) } else { Err(SystemSettingsError::NotApplied) }
 }

@@ -22,11 +22,9 @@ const MOZILLA: &str = "/usr/share/ca-certificates/mozilla";
 
 pub(super) fn roots(client: TlsClient, vars: &Vars) -> Vec<CertificateDer<'static>> {
     let files = match client {
-        TlsClient::Go => {
-            bundle_and_folders(vars.get("SSL_CERT_FILE"), vars.get("SSL_CERT_DIR"), |_| true)
-        }
+        TlsClient::Go => cert_files(vars.get("SSL_CERT_FILE"), vars.get("SSL_CERT_DIR"), |_| true),
         TlsClient::Curl => match vars.get("CURL_CA_BUNDLE") {
-            Some(bundle) => bundle_and_folders(Some(bundle), None, is_hashed),
+            Some(bundle) => cert_files(Some(bundle), None, is_hashed),
             None => openssl(vars),
         },
         TlsClient::Node => node(vars),
@@ -45,7 +43,7 @@ fn load(files: &[PathBuf]) -> Vec<CertificateDer<'static>> {
 }
 
 /// Naming a bundle does not turn off the folders, nor the reverse.
-fn bundle_and_folders(
+fn cert_files(
     bundle: Option<&str>,
     folders: Option<&str>,
     reads: fn(&Path) -> bool,
@@ -62,7 +60,7 @@ fn bundle_and_folders(
 }
 
 fn openssl(vars: &Vars) -> Vec<PathBuf> {
-    bundle_and_folders(vars.get("SSL_CERT_FILE"), vars.get("SSL_CERT_DIR"), is_hashed)
+    cert_files(vars.get("SSL_CERT_FILE"), vars.get("SSL_CERT_DIR"), is_hashed)
 }
 
 fn node(vars: &Vars) -> Vec<PathBuf> {

@@ -84,12 +84,8 @@ fn power_source(wake: &Trigger) -> Option<CFRunLoopSource> {
     let (mut port, mut notifier) = (null_mut(), 0);
     // SAFETY: `power` lives for ever, and the port is used only once the call has succeeded.
     unsafe {
-        let connection = IORegisterForSystemPower(
-            std::ptr::from_ref(power).cast_mut().cast(),
-            &mut port,
-            on_power,
-            &mut notifier,
-        );
+        let context = std::ptr::from_ref(power).cast_mut().cast();
+        let connection = IORegisterForSystemPower(context, &mut port, on_power, &mut notifier);
         power.connection.store(connection, Ordering::Relaxed);
         (connection != 0)
             .then(|| CFRunLoopSource::wrap_under_get_rule(IONotificationPortGetRunLoopSource(port)))

@@ -45,6 +45,7 @@ impl Watcher {
             (Triggers::default(), Trigger::default(), JoinSet::new());
         let (paths, vars) = (paths.clone(), env::current());
         platform::listen(&triggers, &mut tasks).await;
+        #[cfg(target_os = "linux")]
         FileWatch::start(&triggers.proxy, &mut tasks).set(detect::files(&paths, &vars));
         let files = FileWatch::start(&triggers.files, &mut tasks);
 

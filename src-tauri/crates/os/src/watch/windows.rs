@@ -30,28 +30,22 @@ const POLICIES: &str = r"HKLM\Software\Policies";
 /// The callbacks stay for the life of the process, and so do the triggers that they are given.
 pub(super) async fn listen(triggers: &Triggers, tasks: &mut JoinSet<()>) {
     let leak = |trigger: &Trigger| Arc::into_raw(trigger.clone()).cast::<c_void>();
-    let power_callback = Box::into_raw(Box::new(DEVICE_NOTIFY_SUBSCRIBE_PARAMETERS {
+    let power = Box::into_raw(Box::new(DEVICE_NOTIFY_SUBSCRIBE_PARAMETERS {
         Callback: Some(on_power),
         Context: leak(&triggers.wake).cast_mut(),
-    }));
+    }))
+    .cast();
     let (network, mut handle) = (leak(&triggers.network), null_mut());
     // SAFETY: each callback gets the trigger that it expects, and none of those is ever freed.
-    let (network_codes, power_code) = unsafe {
-        let network_codes = [
+    let codes = unsafe {
+        [
             NotifyIpInterfaceChange(AF_UNSPEC, Some(on_change), network, false, &mut handle),
             NotifyUnicastIpAddressChange(AF_UNSPEC, Some(on_change), network, false, &mut handle),
             NotifyRouteChange2(AF_UNSPEC, Some(on_change), network, false, &mut handle),
-        ];
-        (
-            network_codes,
-            PowerRegisterSuspendResumeNotification(
-                DEVICE_NOTIFY_CALLBACK,
-                power_callback.cast(),
-                &mut handle,
-            ),
-        )
+            PowerRegisterSuspendResumeNotification(DEVICE_NOTIFY_CALLBACK, power, &mut handle),
+        ]
     };
-    if let Some(code) = network_codes.into_iter().chain([power_code]).find(|&code| code != 0) {
+    if let Some(code) = codes.into_iter().find(|&code| code != 0) {
         poll("the network", &io::Error::from_raw_os_error(code as i32), &triggers.network, tasks);
     }
     for (key, trigger) in [

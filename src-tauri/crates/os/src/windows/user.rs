@@ -29,13 +29,8 @@ pub(crate) fn of_process(id: u32) -> io::Result<String> {
         check(OpenProcessToken(process.as_raw_handle(), TOKEN_QUERY, &mut token))?;
         let token = OwnedHandle::from_raw_handle(token);
         let size = size_of_val(&buffer) as u32;
-        check(GetTokenInformation(
-            token.as_raw_handle(),
-            TokenUser,
-            buffer.as_mut_ptr().cast(),
-            size,
-            &mut length,
-        ))?;
+        let into = buffer.as_mut_ptr().cast();
+        check(GetTokenInformation(token.as_raw_handle(), TokenUser, into, size, &mut length))?;
         name_of((*buffer.as_ptr().cast::<TOKEN_USER>()).User.Sid)
     }
 }

@@ -15,21 +15,13 @@ use crate::system_settings::{self, OriginalText};
 
 const ETC_ENVIRONMENT: &str = "/etc/environment";
 
-pub async fn sources(
-    paths: &Paths,
-    vars: &Vars,
-    original_text: OriginalText<'_>,
-) -> Vec<SourceConfig> {
+pub async fn sources(paths: &Paths, vars: &Vars, original: OriginalText<'_>) -> Vec<SourceConfig> {
     let (gnome, network_manager) =
-        tokio::join!(read_gnome(paths, vars, original_text), network_manager::proxy());
+        tokio::join!(read_gnome(paths, vars, original), network_manager::proxy());
     let running = running_desktop(vars);
-    let desktops =
-        [gnome, read_kde(paths, vars, original_text)].into_iter().flatten().map(|config| {
-            SourceConfig {
-                inactive: running.is_some_and(|running| running != config.source),
-                ..config
-            }
-        });
+    let desktops = [gnome, read_kde(paths, vars, original)].into_iter().flatten().map(|config| {
+        SourceConfig { inactive: running.is_some_and(|running| running != config.source), ..config }
+    });
     let file = Path::new(ETC_ENVIRONMENT);
     let etc = crate::read_text(file).map(|text| {
         line_end_error(Source::EtcEnvironment, file, &text)
@@ -55,10 +47,10 @@ fn running_desktop(vars: &Vars) -> Option<Source> {
 async fn read_gnome(
     paths: &Paths,
     vars: &Vars,
-    original_text: OriginalText<'_>,
+    original: OriginalText<'_>,
 ) -> Option<SourceConfig> {
     match system_settings::read(gnome::SCHEMA, paths, vars).await {
-        Ok(listing) => Some(gnome::parse(&original_text(gnome::SCHEMA.as_ref(), listing?))),
+        Ok(listing) => Some(gnome::parse(&original(gnome::SCHEMA.as_ref(), listing?))),
         Err(error) => {
             let errors = vec![Problem::new(format!("Cannot read GNOME's proxy settings: {error}"))];
             Some(SourceConfig { errors, ..SourceConfig::new(Source::Gnome, Vec::new()) })
@@ -66,10 +58,9 @@ async fn read_gnome(
     }
 }
 
-fn read_kde(paths: &Paths, vars: &Vars, original_text: OriginalText<'_>) -> Option<SourceConfig> {
-    let read = |file: PathBuf| {
-        crate::read_text(&file).map(|text| (file.clone(), original_text(&file, text)))
-    };
+fn read_kde(paths: &Paths, vars: &Vars, original: OriginalText<'_>) -> Option<SourceConfig> {
+    let read =
+        |file: PathBuf| crate::read_text(&file).map(|text| (file.clone(), original(&file, text)));
     let layers: Vec<_> = kde_files(paths, vars).into_iter().filter_map(read).collect();
     let unreadable = layers.iter().find_map(|(file, text)| line_end_error(Source::Kde, file, text));
     unreadable.or_else(|| (!layers.is_empty()).then(|| kde::parse(&layers, vars)))

@@ -1,7 +1,5 @@
 //! macOS: the settings in force, from the dynamic store.
 
-use std::path::PathBuf;
-
 use clearway_core::proxy::vars::Vars;
 use serde_json::Value as Json;
 
@@ -11,17 +9,13 @@ use crate::system_proxy::{SourceConfig, parse::macos::parse};
 use crate::system_settings::names::NETWORK_SERVICES;
 use crate::system_settings::{self, OriginalText};
 
-pub async fn sources(
-    paths: &Paths,
-    vars: &Vars,
-    original_text: OriginalText<'_>,
-) -> Vec<SourceConfig> {
+pub async fn sources(paths: &Paths, vars: &Vars, original: OriginalText<'_>) -> Vec<SourceConfig> {
     let now = system_settings::read(NETWORK_SERVICES, paths, vars)
         .await
         .ok()
         .flatten()
         .unwrap_or_default();
-    let own = original_text(NETWORK_SERVICES.as_ref(), now.clone());
+    let own = original(NETWORK_SERVICES.as_ref(), now.clone());
     let mut proxies = macos::proxies();
     if own != now
         && let Some(id) = macos::value("State:/Network/Global/IPv4")["PrimaryService"].as_str()
@@ -39,9 +33,4 @@ pub async fn sources(
         }
     }
     vec![parse(&proxies)]
-}
-
-/// No source is a file here.
-pub(crate) fn files(_: &Paths, _: &Vars) -> Vec<PathBuf> {
-    Vec::new()
 }

@@ -5,5 +5,6 @@
 #[cfg_attr(windows, path = "windows.rs")]
 mod platform;
 
+#[cfg(target_os = "linux")]
 pub(crate) use self::platform::files;
 pub use self::platform::sources;

@@ -1,7 +1,5 @@
 //! Windows: the active connection's settings by WinHTTP, the machine's by policy, and the user's in the registry.
 
-use std::path::PathBuf;
-
 use clearway_core::proxy::vars::Vars;
 use serde_json::Value as Json;
 use windows_sys::Win32::Foundation::GlobalFree;
@@ -19,17 +17,13 @@ use crate::windows::{read_wide, registry};
 const POLICY: &str = r"HKLM\Software\Policies\Microsoft\Windows\CurrentVersion\Internet Settings";
 const MACHINE: &str = r"HKLM\Software\Microsoft\Windows\CurrentVersion\Internet Settings";
 
-pub async fn sources(
-    paths: &Paths,
-    vars: &Vars,
-    original_text: OriginalText<'_>,
-) -> Vec<SourceConfig> {
+pub async fn sources(paths: &Paths, vars: &Vars, original: OriginalText<'_>) -> Vec<SourceConfig> {
     let now = system_settings::read(INTERNET_SETTINGS, paths, vars)
         .await
         .ok()
         .flatten()
         .unwrap_or_default();
-    let own = original_text(INTERNET_SETTINGS.as_ref(), now.clone());
+    let own = original(INTERNET_SETTINGS.as_ref(), now.clone());
     let (active, uses_wpad) = active_connection();
     let (source, stored): (_, Result<InternetSettings, _>) =
         if registry::values(POLICY).get("ProxySettingsPerUser") == Some(&Json::from(0)) {
@@ -45,11 +39,6 @@ pub async fn sources(
     let active = (!is_ours).then(|| active.to_config(Source::Winhttp));
     let stored = stored.ok().map(|stored| stored.to_config(source));
     [active, stored, uses_wpad.then(auto_detect)].into_iter().flatten().collect()
-}
-
-/// No source is a file here.
-pub(crate) fn files(_: &Paths, _: &Vars) -> Vec<PathBuf> {
-    Vec::new()
 }
 
 /// Also says whether WPAD is on.

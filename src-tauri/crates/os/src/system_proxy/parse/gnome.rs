@@ -6,7 +6,8 @@ use clearway_core::proxy::url::{Credentials, ProxyUrl};
 use clearway_core::secret::Secret;
 use sysproxy::Sysproxy;
 
-use crate::system_proxy::{ProxySetting, SettingKind, Source, SourceConfig};
+use crate::system_proxy::SettingKind::{Both, Bypass, Https, PacUrl};
+use crate::system_proxy::{ProxySetting, Source, SourceConfig};
 
 pub const SCHEMA: &str = "org.gnome.system.proxy";
 
@@ -17,11 +18,7 @@ struct Keys<'a>(HashMap<String, &'a str>);
 pub fn parse(listing: &str) -> SourceConfig {
     let keys = Keys(listing.lines().filter_map(key_and_value).collect());
     let settings = match keys.text("mode").as_str() {
-        "auto" => vec![ProxySetting::new(
-            "autoconfig-url",
-            SettingKind::PacUrl,
-            &keys.text("autoconfig-url"),
-        )],
+        "auto" => vec![ProxySetting::new("autoconfig-url", PacUrl, &keys.text("autoconfig-url"))],
         "manual" => keys.manual(),
         _ => Vec::new(),
     };
@@ -60,16 +57,13 @@ fn key_and_value(line: &str) -> Option<(String, &str)> {
 impl Keys<'_> {
     /// The schema's rule: http stands in for https, and SOCKS for both.
     fn manual(&self) -> Vec<ProxySetting> {
-        let children = [
-            ("https", "http", SettingKind::Https),
-            ("http", "http", SettingKind::Both),
-            ("socks", "socks5", SettingKind::Both),
-        ];
+        let children =
+            [("https", "http", Https), ("http", "http", Both), ("socks", "socks5", Both)];
         let proxies = children.into_iter().filter_map(|(child, scheme, kind)| {
             Some(ProxySetting::new(child, kind, &self.proxy(child, scheme)?))
         });
         let ignored = strings(self.raw("ignore-hosts")).join(",");
-        proxies.chain([ProxySetting::new("ignore-hosts", SettingKind::Bypass, &ignored)]).collect()
+        proxies.chain([ProxySetting::new("ignore-hosts", Bypass, &ignored)]).collect()
     }
 
     fn proxy(&self, child: &str, scheme: &str) -> Option<String> {
@@ -81,10 +75,8 @@ impl Keys<'_> {
         match url.parse() {
             Ok(proxy) if uses_auth && !user.is_empty() => {
                 let password = Secret::new(self.text("http.authentication-password"));
-                Some(
-                    ProxyUrl { credentials: Some(Credentials { user, password }), ..proxy }
-                        .expose(),
-                )
+                let credentials = Some(Credentials { user, password });
+                Some(ProxyUrl { credentials, ..proxy }.expose())
             }
             _ => Some(url),
         }

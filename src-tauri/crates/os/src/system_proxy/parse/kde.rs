@@ -6,13 +6,11 @@ use std::path::{Path, PathBuf};
 use clearway_core::problem::Problem;
 use clearway_core::proxy::vars::Vars;
 
+use crate::system_proxy::SettingKind::{Both, Bypass, Http, Https, PacUrl};
 use crate::system_proxy::{ProxySetting, SettingKind, Source, SourceConfig};
 
-const PROXIES: [(&str, SettingKind); 3] = [
-    ("httpsProxy", SettingKind::Https),
-    ("httpProxy", SettingKind::Http),
-    ("socksProxy", SettingKind::Both),
-];
+const PROXIES: [(&str, SettingKind); 3] =
+    [("httpsProxy", Https), ("httpProxy", Http), ("socksProxy", Both)];
 const PAC: &str = "Proxy Config Script";
 const EXCEPTIONS: &str = "NoProxyFor";
 
@@ -41,8 +39,8 @@ pub fn parse(files: &[(PathBuf, String)], vars: &Vars) -> SourceConfig {
             "ProxyType",
             "selects a PAC file, but its URL is empty. Set it in System Settings.",
         )),
-        "2" => config.settings.push(ProxySetting::new(PAC, SettingKind::PacUrl, text(PAC))),
-        "3" => config.settings.push(ProxySetting::new("ProxyType", SettingKind::PacUrl, "")),
+        "2" => config.settings.push(ProxySetting::new(PAC, PacUrl, text(PAC))),
+        "3" => config.settings.push(ProxySetting::new("ProxyType", PacUrl, "")),
         proxy_type @ ("1" | "4") => {
             let value =
                 |key| if proxy_type == "4" { named_variable(text(key), vars) } else { text(key) };
@@ -53,11 +51,7 @@ pub fn parse(files: &[(PathBuf, String)], vars: &Vars) -> SourceConfig {
                 let message = "sends only the listed hosts to the proxy. NO_PROXY cannot do that, so Clearway ignores the list.";
                 config.errors.extend(error("ReversedException", message));
             } else {
-                config.settings.push(ProxySetting::new(
-                    EXCEPTIONS,
-                    SettingKind::Bypass,
-                    value(EXCEPTIONS),
-                ));
+                config.settings.push(ProxySetting::new(EXCEPTIONS, Bypass, value(EXCEPTIONS)));
             }
         }
         _ => config.errors.extend(error("ProxyType", "is not a number from 0 to 4")),

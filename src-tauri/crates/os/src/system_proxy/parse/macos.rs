@@ -3,50 +3,52 @@
 use std::collections::BTreeMap;
 
 use clearway_core::proxy::endpoint::Endpoint;
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 
+use crate::system_proxy::SettingKind::{
+    Both, Bypass, DiscoveredPacUrl, Http, Https, PacScript, PacUrl, Scoped,
+};
 use crate::system_proxy::{ProxySetting, SettingKind, Source, SourceConfig};
 
-/// Each protocol's prefix in the keys, its URL scheme, its keyword in a PAC result and what it serves.
-const PROTOCOLS: [(&str, &str, &str, SettingKind); 3] = [
-    ("HTTPS", "http", "PROXY", SettingKind::Https),
-    ("HTTP", "http", "PROXY", SettingKind::Http),
-    ("SOCKS", "socks5", "SOCKS5", SettingKind::Both),
-];
+/// A proxy server that is switched on.
+struct Server {
+    /// What its keys start with.
+    prefix: &'static str,
+    kind: SettingKind,
+    endpoint: Endpoint,
+}
+
+impl Server {
+    fn url(&self) -> String {
+        format!("{}://{}", if self.kind == Both { "socks5" } else { "http" }, self.endpoint)
+    }
+
+    fn pac_result(&self) -> String {
+        format!("{} {}", if self.kind == Both { "SOCKS5" } else { "PROXY" }, self.endpoint)
+    }
+}
 
 /// Reads the dictionary of `SCDynamicStoreCopyProxies`.
 pub fn parse(proxies: &Json) -> SourceConfig {
-    let mut settings: Vec<_> = script(proxies).into_iter().collect();
     let supplements = proxies["__SUPPLEMENTAL__"].as_array().map_or(&[][..], Vec::as_slice);
-    if settings.is_empty() {
-        settings.extend(
-            by_domain(proxies, supplements)
-                .map(|text| ProxySetting::new("__SUPPLEMENTAL__", SettingKind::PacScript, &text)),
-        );
+    let mut settings = Vec::from_iter(script(proxies).or_else(|| by_domain(proxies, supplements)));
+    for server in servers(proxies) {
+        let key = format!("{}Proxy", server.prefix);
+        settings.push(ProxySetting::new(&key, server.kind, &server.url()));
     }
-    settings.extend(servers(proxies).map(|(protocol, scheme, kind, endpoint)| {
-        ProxySetting::new(&format!("{protocol}Proxy"), kind, &format!("{scheme}://{endpoint}"))
-    }));
-    let listed =
-        proxies["ExceptionsList"].as_array().into_iter().flatten().filter_map(Json::as_str);
-    let list: Vec<_> =
-        listed.chain(is_on(proxies, "ExcludeSimpleHostnames").then_some("<local>")).collect();
-    settings.push(ProxySetting::new("ExceptionsList", SettingKind::Bypass, &list.join(",")));
+    let mut list = exceptions(proxies);
+    if is_on(proxies, "ExcludeSimpleHostnames") {
+        list.push("<local>");
+    }
+    settings.push(ProxySetting::new("ExceptionsList", Bypass, &list.join(",")));
 
-    let scoped = proxies["__SCOPED__"]
-        .as_object()
-        .into_iter()
-        .flatten()
-        .map(|(name, own)| (name.as_str(), own));
+    let scoped = proxies["__SCOPED__"].as_object().into_iter().flatten();
+    let scoped = scoped.map(|(interface, own)| (interface.as_str(), own));
     for (scope, own) in scoped.chain(supplements.iter().map(|own| (domain(own), own))) {
-        let value = |(protocol, scheme, _, endpoint)| {
-            ProxySetting::new(
-                &format!("{protocol}Proxy for {scope}"),
-                SettingKind::Scoped,
-                &format!("{scheme}://{endpoint}"),
-            )
-        };
-        settings.extend(servers(own).map(value));
+        for server in servers(own) {
+            let key = format!("{}Proxy for {scope}", server.prefix);
+            settings.push(ProxySetting::new(&key, Scoped, &server.url()));
+        }
     }
     SourceConfig::new(Source::Macos, settings)
 }
@@ -59,44 +61,34 @@ pub fn networksetup_calls(
     let mut calls = Vec::new();
     for (service, keys) in wanted {
         let differs = |key: &str| now.get(service).map(|own| &own[key]) != Some(&keys[key]);
-        let mut call = |verb: &str, arguments: Vec<String>| {
-            calls.push([vec![format!("-set{verb}"), service.clone()], arguments].concat())
+        let mut call = |verb: &str, arguments: &[&str]| {
+            let mut argv = vec![format!("-set{verb}"), service.clone()];
+            argv.extend(arguments.iter().map(|&argument| argument.to_owned()));
+            calls.push(argv);
         };
-        let state = |key: &str| vec![if is_on(keys, key) { "on" } else { "off" }.to_owned()];
-        for (protocol, verb) in [("HTTP", "webproxy"), ("HTTPS", "securewebproxy")] {
+        let state = |key: &str| if is_on(keys, key) { "on" } else { "off" };
+        for (prefix, verb) in [("HTTP", "webproxy"), ("HTTPS", "securewebproxy")] {
             let [host, port, enable] =
-                ["Proxy", "Port", "Enable"].map(|end| format!("{protocol}{end}"));
+                ["Proxy", "Port", "Enable"].map(|end| [prefix, end].concat());
             let server_changes = differs(&host) || differs(&port);
             if server_changes {
-                call(
-                    verb,
-                    vec![
-                        keys[&host].as_str().unwrap_or_default().to_owned(),
-                        keys[&port].as_u64().unwrap_or(0).to_string(),
-                    ],
-                );
+                let port = keys[&port].as_u64().unwrap_or(0).to_string();
+                call(verb, &[keys[&host].as_str().unwrap_or_default(), &port]);
             }
             // Setting a server switches it on.
             if server_changes || differs(&enable) {
-                call(&format!("{verb}state"), state(&enable));
+                call(&format!("{verb}state"), &[state(&enable)]);
             }
         }
-        for (key, verb) in [
-            ("ProxyAutoConfigEnable", "autoproxystate"),
-            ("ProxyAutoDiscoveryEnable", "proxyautodiscovery"),
-        ] {
-            if differs(key) {
-                call(verb, state(key));
-            }
+        if differs("ProxyAutoConfigEnable") {
+            call("autoproxystate", &[state("ProxyAutoConfigEnable")]);
+        }
+        if differs("ProxyAutoDiscoveryEnable") {
+            call("proxyautodiscovery", &[state("ProxyAutoDiscoveryEnable")]);
         }
         if differs("ExceptionsList") {
-            let list =
-                keys["ExceptionsList"].as_array().into_iter().flatten().filter_map(Json::as_str);
-            let list: Vec<_> = list.map(str::to_owned).collect();
-            call(
-                "proxybypassdomains",
-                if list.is_empty() { vec!["Empty".to_owned()] } else { list },
-            );
+            let list = exceptions(keys);
+            call("proxybypassdomains", if list.is_empty() { &["Empty"] } else { &list });
         }
     }
     calls
@@ -104,25 +96,21 @@ pub fn networksetup_calls(
 
 /// The keys of a service that Clearway may change, with a missing one at what that means.
 pub fn changeable(proxies: &Json) -> Json {
-    let numbers = [
-        "HTTPEnable",
-        "HTTPPort",
-        "HTTPSEnable",
-        "HTTPSPort",
-        "ProxyAutoConfigEnable",
-        "ProxyAutoDiscoveryEnable",
-    ];
-    let numbers = numbers.map(|key| (key, Json::from(0)));
-    let others = [
-        ("HTTPProxy", Json::from("")),
-        ("HTTPSProxy", "".into()),
-        ("ExceptionsList", Json::Array(Vec::new())),
-    ];
-    numbers
-        .into_iter()
-        .chain(others)
-        .map(|(key, missing)| (key, proxies.get(key).cloned().unwrap_or(missing)))
-        .collect()
+    let mut keys = json!({
+        "HTTPEnable": 0, "HTTPPort": 0, "HTTPSEnable": 0, "HTTPSPort": 0,
+        "ProxyAutoConfigEnable": 0, "ProxyAutoDiscoveryEnable": 0,
+        "HTTPProxy": "", "HTTPSProxy": "", "ExceptionsList": [],
+    });
+    for (key, value) in keys.as_object_mut().into_iter().flatten() {
+        if let Some(stored) = proxies.get(key) {
+            value.clone_from(stored);
+        }
+    }
+    keys
+}
+
+fn exceptions(proxies: &Json) -> Vec<&str> {
+    proxies["ExceptionsList"].as_array().into_iter().flatten().filter_map(Json::as_str).collect()
 }
 
 fn is_on(proxies: &Json, key: &str) -> bool {
@@ -142,58 +130,45 @@ fn script(proxies: &Json) -> Option<ProxySetting> {
     let value = |key, kind| text(key).map(|text| ProxySetting::new(key, kind, text));
     // With discovery on, configd puts the network's own answer in place of the URL.
     if is_on(proxies, "ProxyAutoDiscoveryEnable") {
-        let not_found_yet =
-            || ProxySetting::new("ProxyAutoDiscoveryEnable", SettingKind::PacUrl, "");
-        return value("ProxyAutoConfigURLString", SettingKind::DiscoveredPacUrl)
-            .or(Some(not_found_yet()));
+        let not_found_yet = || ProxySetting::new("ProxyAutoDiscoveryEnable", PacUrl, "");
+        return value("ProxyAutoConfigURLString", DiscoveredPacUrl).or(Some(not_found_yet()));
     }
-    value("ProxyAutoConfigJavaScript", SettingKind::PacScript)
-        .or(value("ProxyAutoConfigURLString", SettingKind::PacUrl))
+    value("ProxyAutoConfigJavaScript", PacScript).or(value("ProxyAutoConfigURLString", PacUrl))
 }
 
-fn servers(
-    proxies: &Json,
-) -> impl Iterator<Item = (&'static str, &'static str, SettingKind, Endpoint)> {
-    PROTOCOLS.into_iter().filter_map(|(protocol, scheme, _, kind)| {
-        let host = proxies[format!("{protocol}Proxy")].as_str().filter(|host| !host.is_empty())?;
-        let port =
-            proxies[format!("{protocol}Port")].as_u64().and_then(|port| u16::try_from(port).ok());
-        let endpoint =
-            Endpoint::new(host, port.unwrap_or(if kind == SettingKind::Both { 1080 } else { 80 }));
-        is_on(proxies, &format!("{protocol}Enable")).then_some((protocol, scheme, kind, endpoint))
+fn servers(proxies: &Json) -> impl Iterator<Item = Server> {
+    let protocols = [("HTTPS", Https, 80), ("HTTP", Http, 80), ("SOCKS", Both, 1080)];
+    protocols.into_iter().filter_map(|(prefix, kind, default_port)| {
+        let host = proxies[format!("{prefix}Proxy")].as_str().filter(|host| !host.is_empty())?;
+        let port = proxies[format!("{prefix}Port")].as_u64().and_then(|port| port.try_into().ok());
+        let endpoint = Endpoint::new(host, port.unwrap_or(default_port));
+        is_on(proxies, &format!("{prefix}Enable")).then_some(Server { prefix, kind, endpoint })
     })
 }
 
 /// A split VPN's proxy is for some domains only, which only a script can say.
-fn by_domain(proxies: &Json, supplements: &[Json]) -> Option<String> {
+fn by_domain(proxies: &Json, supplements: &[Json]) -> Option<ProxySetting> {
     let pac_result = |own: &Json| {
-        let best = |wanted: SettingKind| {
-            let (protocol, .., endpoint) =
-                servers(own).find(|(_, _, kind, _)| [wanted, SettingKind::Both].contains(kind))?;
-            Some(format!("{} {endpoint}", PROTOCOLS.iter().find(|known| known.0 == protocol)?.2))
-        };
-        let [secure, plain] = [SettingKind::Https, SettingKind::Http]
-            .map(|kind| Json::from(best(kind).unwrap_or("DIRECT".into())));
+        let [secure, plain] = [Https, Http].map(|kind| {
+            let server = servers(own).find(|server| [kind, Both].contains(&server.kind));
+            Json::from(server.map_or("DIRECT".into(), |server| server.pac_result()))
+        });
         format!("return url.startsWith('https:') ? {secure} : {plain};")
     };
-    let rule = |own: &Json| {
+    let mut rules = String::new();
+    for own in supplements.iter().filter(|own| servers(own).next().is_some()) {
         let [name, below] = [domain(own).to_owned(), format!(".{}", domain(own))].map(Json::from);
-        format!(
-            "  if ({name} == '' || host == {name} || dnsDomainIs(host, {below})) {}\n",
-            pac_result(own)
-        )
-    };
-    let rules: String =
-        supplements.iter().filter(|own| servers(own).next().is_some()).map(rule).collect();
-    (!rules.is_empty()).then(|| {
-        format!("function FindProxyForURL(url, host) {{\n{rules}  {}\n}}\n", pac_result(proxies))
-    })
+        let matches = format!("{name} == '' || host == {name} || dnsDomainIs(host, {below})");
+        rules += &format!("  if ({matches}) {}\n", pac_result(own));
+    }
+    let otherwise = pac_result(proxies);
+    let text = format!("function FindProxyForURL(url, host) {{\n{rules}  {otherwise}\n}}\n");
+    (!rules.is_empty()).then(|| ProxySetting::new("__SUPPLEMENTAL__", PacScript, &text))
 }
 
 #[cfg(test)]
 mod tests {
     use clearway_core::proxy::upstream::{PacSource, Upstream};
-    use serde_json::json;
 
     use super::*;
 

@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 
+use crate::system_proxy::SettingKind::{Both, Bypass, Http, Https, PacUrl};
 use crate::system_proxy::{ProxySetting, SettingKind, Source, SourceConfig};
 
 /// The proxy values under the registry key `Internet Settings`.
@@ -19,27 +20,19 @@ impl InternetSettings {
     pub fn to_config(&self, source: Source) -> SourceConfig {
         let mut values = Vec::new();
         if !self.auto_config_url.trim().is_empty() {
-            values.push(ProxySetting::new(
-                "AutoConfigURL",
-                SettingKind::PacUrl,
-                &self.auto_config_url,
-            ));
+            values.push(ProxySetting::new("AutoConfigURL", PacUrl, &self.auto_config_url));
         }
         // A server stays in the registry when the proxy is switched off.
         if self.proxy_enable != 0 {
             let mut servers: Vec<_> = entries(&self.proxy_server).filter_map(server).collect();
-            servers.sort_by_key(|(kind, _)| *kind == SettingKind::Both);
+            servers.sort_by_key(|(kind, _)| *kind == Both);
             values.extend(
                 servers.iter().map(|(kind, url)| ProxySetting::new("ProxyServer", *kind, url)),
             );
             // `<-loopback>` only takes back Windows's own exemption of loopback.
             let ignored: Vec<_> =
                 entries(&self.proxy_override).filter(|entry| *entry != "<-loopback>").collect();
-            values.push(ProxySetting::new(
-                "ProxyOverride",
-                SettingKind::Bypass,
-                &ignored.join(","),
-            ));
+            values.push(ProxySetting::new("ProxyOverride", Bypass, &ignored.join(",")));
         }
         SourceConfig::new(source, values)
     }
@@ -47,10 +40,7 @@ impl InternetSettings {
 
 /// "Automatically detect settings" is on in every new Windows, so it ranks below any setting that someone made.
 pub fn auto_detect() -> SourceConfig {
-    SourceConfig::new(
-        Source::WindowsAutoDetect,
-        vec![ProxySetting::new("AutoDetect", SettingKind::PacUrl, "")],
-    )
+    SourceConfig::new(Source::WindowsAutoDetect, vec![ProxySetting::new("AutoDetect", PacUrl, "")])
 }
 
 fn entries(list: &str) -> impl Iterator<Item = &str> {
@@ -61,10 +51,10 @@ fn entries(list: &str) -> impl Iterator<Item = &str> {
 fn server(entry: &str) -> Option<(SettingKind, String)> {
     let (origin, address) = entry.split_once('=').unwrap_or(("", entry));
     let (kind, scheme) = match origin.to_lowercase().as_str() {
-        "" => (SettingKind::Both, "http"),
-        "http" => (SettingKind::Http, "http"),
-        "https" => (SettingKind::Https, "http"),
-        "socks" => (SettingKind::Both, "socks5"),
+        "" => (Both, "http"),
+        "http" => (Http, "http"),
+        "https" => (Https, "http"),
+        "socks" => (Both, "socks5"),
         _ => return None,
     };
     let url =
