@@ -1,17 +1,11 @@
 //! Each target's real plan is applied, and then has to be recognised with no journal.
 
-use std::fs;
-
 use clearway_core::proxy::vars::Vars;
 use clearway_core::relay;
 use clearway_core::shell::{Setting, ShellSettings};
 use clearway_edit::values::Lines;
 
 use super::*;
-use crate::guest::{
-    ContainerEngine, DiscoveryError, EngineFix, EngineKind, GuestInfo, GuestProxyConfig, Init,
-};
-use crate::runtimes::{self, EngineHost, ListOutputs};
 use crate::tools::{self, Tool, ToolSettings};
 use crate::{UserDirs, UserEnv, session};
 
@@ -197,7 +191,14 @@ fn windows_variables_get_their_recorded_values_back() {
 #[test]
 #[cfg(target_os = "linux")]
 fn what_docker_desktop_and_rancher_desktop_keep_on_this_computer_is_found() {
+    use std::fs;
+
     use EngineKind::{Containerd, Docker};
+
+    use crate::guest::{
+        ContainerEngine, DiscoveryError, EngineFix, EngineKind, GuestInfo, GuestProxyConfig, Init,
+    };
+    use crate::runtimes::{self, EngineHost, ListOutputs};
     for (title, kind, file, own) in [
         ("Docker Desktop", Docker, ".docker/desktop/settings-store.json", r#"{"AutoStart": true}"#),
         (
