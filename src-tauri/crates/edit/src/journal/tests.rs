@@ -42,7 +42,9 @@ impl Home {
         while let Some(folder) = folders.pop() {
             let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
             for path in paths.filter(|path| !path.ends_with("journal")) {
-                folders.extend(path.is_dir().then(|| path.clone()));
+                if path.is_dir() {
+                    folders.push(path.clone());
+                }
                 files.insert(path.strip_prefix(&self.0).unwrap().into(), fs::read(&path).ok());
             }
         }

@@ -2,13 +2,12 @@
 
 use std::ops::Range;
 
+use clearway_core::problem::Problem;
 use clearway_core::shell::is_variable_name;
 use clearway_core::text::{env_assignment, unquote};
 
 use super::{GIT_MARK, Lines};
 use crate::text::chomp;
-
-type Flaw = &'static str;
 
 pub(super) struct KeyValue {
     pub(super) key: String,
@@ -27,7 +26,7 @@ impl Lines {
     }
 
     /// A section's name, and the length of its heading.
-    pub(super) fn heading(self, line: &str) -> Result<Option<(String, usize)>, Flaw> {
+    pub(super) fn heading(self, line: &str) -> Result<Option<(String, usize)>, Problem> {
         let has_sections = matches!(self, Self::Git | Self::Kde | Self::Npmrc | Self::Pip);
         if !has_sections || !line.starts_with('[') {
             return Ok(None);
@@ -38,7 +37,7 @@ impl Lines {
             c == ']' && !quoted
         };
         let end = if self == Self::Git { line.find(closes) } else { line.rfind(']') };
-        let name = &line[1..end.ok_or("this heading has no `]`")?];
+        let name = &line[1..end.ok_or_else(|| Problem::new("this heading has no `]`"))?];
         Ok(Some(match (self, name.split_once(char::is_whitespace)) {
             (Self::Git, Some((main, sub))) => {
                 (format!("{} {}", main.to_lowercase(), sub.trim()), name.len() + 2)
@@ -75,12 +74,14 @@ impl Lines {
     }
 
     /// `None` for a line that its program passes over.
-    pub(super) fn entry(self, line: &str, in_section: bool) -> Result<Option<KeyValue>, Flaw> {
+    pub(super) fn entry(self, line: &str, in_section: bool) -> Result<Option<KeyValue>, Problem> {
         let line = line.trim_end();
         let sign = match self {
             Self::Git => line.find(['=', '#', ';']).filter(|&at| line[at..].starts_with('=')),
             Self::Gsettings => line.match_indices(' ').nth(1).map(|(at, _)| at),
-            Self::Pip => Some(line.find(['=', ':']).ok_or("this line has no `=`")?),
+            Self::Pip => {
+                Some(line.find(['=', ':']).ok_or_else(|| Problem::new("this line has no `=`"))?)
+            }
             Self::Properties => line.find(|c: char| c.is_whitespace() || "=:".contains(c)),
             Self::Apt | Self::Env | Self::Kde | Self::Npmrc => line.find('='),
         };
@@ -90,13 +91,16 @@ impl Lines {
             rest = rest.strip_prefix(['=', ':']).unwrap_or(rest).trim_start();
         }
         let (key, (value, length)) = match self {
-            Self::Git | Self::Pip if !in_section => return Err("this key is in no `[section]`"),
+            Self::Git | Self::Pip if !in_section => {
+                return Err(Problem::new("this key is in no `[section]`"));
+            }
             Self::Git => {
                 let key = key.split(['#', ';']).next().unwrap_or_default().trim_end();
                 if !key.chars().all(|c| c.is_ascii_alphanumeric() || c == '-') {
-                    return Err("this is neither a `[section]` nor a `key = value`");
+                    return Err(Problem::new("this is neither a `[section]` nor a `key = value`"));
                 }
-                let value = unquote(rest, "\"", "#;").ok_or("this quote is not closed")?;
+                let value = unquote(rest, "\"", "#;")
+                    .ok_or_else(|| Problem::new("this quote is not closed"))?;
                 let is_ours = key == "path" && rest[value.1..] == *GIT_MARK;
                 (key.to_lowercase() + if is_ours { GIT_MARK } else { "" }, value)
             }

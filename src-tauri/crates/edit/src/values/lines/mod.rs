@@ -127,7 +127,7 @@ impl Lines {
         while let Some(rest) = text.get(at..).map(str::trim_start).filter(|rest| !rest.is_empty()) {
             let start = text.len() - rest.len();
             let line = chomp(rest.split_inclusive('\n').next().unwrap_or(rest));
-            let syntax_error = |message: &str| Problem::new(message).at_offset(text, start);
+            let syntax_error = |problem: Problem| problem.at_offset(text, start);
             at = start + line.len();
             if self.is_comment(line) {
                 continue;
