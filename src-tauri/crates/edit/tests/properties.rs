@@ -116,7 +116,7 @@ fn cases() -> impl Strategy<Value = (EditKind, Vec<u8>)> {
         subsequence(parts, 0..=parts.len())
             .prop_map(move |parts| (action.clone(), [start, &parts.concat(), end].concat()))
     };
-    (select(samples()).prop_flat_map(text), any::<[bool; 2]>(), 0..4).prop_map(
+    (select(samples()).prop_flat_map(text), any::<[bool; 2]>(), 0..5).prop_map(
         |((action, text), [is_crlf, is_cut], encoding)| {
             let text = if is_cut { text.trim_end_matches('\n') } else { &text }
                 .replace('\n', if is_crlf { "\r\n" } else { "\n" });
@@ -125,7 +125,9 @@ fn cases() -> impl Strategy<Value = (EditKind, Vec<u8>)> {
                 0 => text.into_bytes(),
                 1 => marked.into_bytes(),
                 2 => marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
-                _ => marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+                3 => marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+                // A Windows-1252 letter in a comment.
+                _ => text.split('ü').map(str::as_bytes).collect::<Vec<_>>().join(&0xfc),
             };
             (action, bytes)
         },
