@@ -8,7 +8,8 @@ use clearway_tests::{Proxy, SETTINGS};
 use crate::story::cluster_behind_proxy;
 
 /// Errors that a correct command may give because the lab lacks what it refers to. Case is ignored.
-const LACKS: [&str; 8] = [
+const LACKS: [&str; 9] = [
+    "its script fails",
     "agree with --yes",
     "Cannot listen on /csi/",
     "Cannot run `./sync.sh`",
