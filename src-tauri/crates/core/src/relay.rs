@@ -39,7 +39,7 @@ pub fn is_relay(proxy: &ProxyUrl, port: u16) -> bool {
 }
 
 impl RelayReport {
-    pub fn way(&self) -> ProxyChoice {
+    pub fn via(&self) -> ProxyChoice {
         self.proxy.clone().map_or(ProxyChoice::Direct, ProxyChoice::Proxy)
     }
 

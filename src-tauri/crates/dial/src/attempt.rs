@@ -55,12 +55,12 @@ impl Dialer {
     pub async fn attempt(&self, request: &GetRequest, deadline: Instant) -> Attempt {
         let mut recorder = HopRecorder::until(deadline);
         let outcome = Box::pin(self.get(request, &mut recorder)).await;
-        let (way, hops) = (request.via.clone(), recorder.hops);
+        let (via, hops) = (request.via.clone(), recorder.hops);
         match recorder.report.filter(|_| request.is_relayed()) {
-            None => Attempt { way, hops, address: recorder.address, outcome },
+            None => Attempt { via, hops, address: recorder.address, outcome },
             Some(report) => {
                 let outcome = report.failure.clone().map_or(outcome, Err);
-                Attempt { way: report.way(), hops, address: report.address, outcome }
+                Attempt { via: report.via(), hops, address: report.address, outcome }
             }
         }
     }

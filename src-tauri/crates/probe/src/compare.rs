@@ -35,8 +35,8 @@ pub(crate) async fn request_and_compare(
     alternatives: impl Future<Output = Alternatives>,
 ) -> Evidence {
     let comparison = Comparison::new(call, request, ctx);
-    let own_way = call.decision.way().map(|way| comparison.attempt(way));
-    compare_on_failure(call, request, ctx, OptionFuture::from(own_way), alternatives).await
+    let own_via = call.decision.via().map(|via| comparison.attempt(via));
+    compare_on_failure(call, request, ctx, OptionFuture::from(own_via), alternatives).await
 }
 
 /// Runs `actual`, the client's own request, and gathers evidence unless it reaches the server.
@@ -90,14 +90,14 @@ impl<'a> Comparison<'a> {
         Self { call, request, ctx, local, deadline }
     }
 
-    async fn attempt(&self, way: ProxyChoice) -> Attempt {
-        self.ctx.attempt_until(GetRequest { via: way, ..self.request.clone() }, self.deadline).await
+    async fn attempt(&self, via: ProxyChoice) -> Attempt {
+        self.ctx.attempt_until(GetRequest { via, ..self.request.clone() }, self.deadline).await
     }
 
     async fn compare(&self, alternatives: impl Future<Output = Alternatives>) -> Evidence {
-        let way = self.call.decision.way();
+        let via = self.call.decision.via();
         let from_elsewhere = self.call.is_from_engine();
-        let direct = way != Some(ProxyChoice::Direct) || from_elsewhere;
+        let direct = via != Some(ProxyChoice::Direct) || from_elsewhere;
         let direct = direct.then(|| self.attempt(ProxyChoice::Direct));
         let (direct, beyond, alternatives) = tokio::join!(
             OptionFuture::from(direct),
@@ -113,7 +113,7 @@ impl<'a> Comparison<'a> {
 
     async fn compare_beyond_this_computer(&self) -> Evidence {
         let (other_scheme, proxies, portal, from_here) = tokio::join!(
-            self.other_scheme(self.call.from_here.clone().or(self.call.decision.way())),
+            self.other_scheme(self.call.from_here.clone().or(self.call.decision.via())),
             self.other_proxies(),
             self.portal(),
             self.engines_proxy()
@@ -122,8 +122,8 @@ impl<'a> Comparison<'a> {
     }
 
     async fn engines_proxy(&self) -> Option<Attempt> {
-        let way = self.call.from_here.clone().filter(|way| *way != ProxyChoice::Direct)?;
-        Some(self.attempt(way).await)
+        let via = self.call.from_here.clone().filter(|via| *via != ProxyChoice::Direct)?;
+        Some(self.attempt(via).await)
     }
 
     async fn resolves_locally(&self) -> bool {
@@ -132,8 +132,8 @@ impl<'a> Comparison<'a> {
     }
 
     /// Drops the credentials: a guessed scheme could send them unencrypted.
-    async fn other_scheme(&self, way: Option<ProxyChoice>) -> Option<Attempt> {
-        let other = way.filter(|way| !self.ctx.is_relay(way))?.proxy()?.with_other_scheme()?;
+    async fn other_scheme(&self, via: Option<ProxyChoice>) -> Option<Attempt> {
+        let other = via.filter(|via| !self.ctx.is_relay(via))?.proxy()?.with_other_scheme()?;
         Some(self.attempt(ProxyChoice::Proxy(other.without_credentials())).await)
     }
 
@@ -141,7 +141,7 @@ impl<'a> Comparison<'a> {
         let others = self.call.other_proxies(&self.ctx.known_proxies);
         // An attempt through the relay reports the upstream proxy, but a fix must name the relay.
         let attempt =
-            async |way: ProxyChoice| Attempt { way: way.clone(), ..self.attempt(way).await };
+            async |via: ProxyChoice| Attempt { via: via.clone(), ..self.attempt(via).await };
         join_all(others.into_iter().map(ProxyChoice::Proxy).map(attempt)).await
     }
 
@@ -168,13 +168,13 @@ impl<'a> Comparison<'a> {
             evidence.captured_by = self.ctx.vpn_over_a_vm();
         }
         let Some(actual) = &evidence.actual else { return evidence };
-        let own_way = self.call.decision.way().unwrap_or(ProxyChoice::Direct);
+        let own_via = self.call.decision.via().unwrap_or(ProxyChoice::Direct);
         evidence.relay = Some(self.ctx.relay);
-        evidence.through_relay = !self.call.is_from_engine() && self.ctx.is_relay(&own_way);
+        evidence.through_relay = !self.call.is_from_engine() && self.ctx.is_relay(&own_via);
         if evidence.through_relay
             && actual.failure().is_some_and(|f| f.fault == FailureKind::Closed)
         {
-            evidence.other_scheme = self.other_scheme(Some(actual.way.clone())).await;
+            evidence.other_scheme = self.other_scheme(Some(actual.via.clone())).await;
         }
         evidence.through_vpn = actual.address.and_then(vpn_towards);
         if !evidence.local && self.may_be_a_portal(actual) && self.portal().await {
@@ -182,13 +182,13 @@ impl<'a> Comparison<'a> {
             evidence.proxies = self.other_proxies().await;
         }
         let Some(failure) = actual.failure() else { return evidence };
-        let way = self.call.from_here.as_ref().unwrap_or(&own_way);
+        let via = self.call.from_here.as_ref().unwrap_or(&own_via);
         if matches!(failure.fault, FailureKind::UnknownIssuer(_)) {
             let control = OptionFuture::from(
-                (failure.step == HopKind::Tls).then(|| self.control_issuer(way)),
+                (failure.step == HopKind::Tls).then(|| self.control_issuer(via)),
             );
             let (issuer, root) =
-                tokio::join!(control, self.ctx.signing_ca(&self.call.url, way, failure));
+                tokio::join!(control, self.ctx.signing_ca(&self.call.url, via, failure));
             (evidence.control_issuer, evidence.root) = (issuer.flatten(), root);
         }
         evidence.hidden_by = self.hidden_by(&evidence);
@@ -206,7 +206,7 @@ impl<'a> Comparison<'a> {
         }?;
         own.failure()
             .filter(|own| own.step == HopKind::Tcp && own.fault != FailureKind::Refused)?;
-        let (hop, address) = (self.call.first_hop(&own.way), own.address?);
+        let (hop, address) = (self.call.first_hop(&own.via), own.address?);
         let (link, range) = self.ctx.network.overlapping_link(&hop, address)?;
         self.ctx.vpn_towards(address).is_none().then(|| (address, link.to_owned(), range))
     }
@@ -214,17 +214,17 @@ impl<'a> Comparison<'a> {
     fn may_be_a_portal(&self, actual: &Attempt) -> bool {
         let host = self.call.host();
         let doubtful = |answer| host == self.ctx.web || portal::diverts(answer, &host);
-        actual.way == ProxyChoice::Direct
+        actual.via == ProxyChoice::Direct
             && self.call.url.scheme() == "http"
             && actual.outcome.as_ref().is_ok_and(doubtful)
     }
 
     /// The issuer of an unrelated host's certificate. With no CA trusted, the handshake fails and names it.
-    async fn control_issuer(&self, way: &ProxyChoice) -> Option<String> {
+    async fn control_issuer(&self, via: &ProxyChoice) -> Option<String> {
         let url = self.ctx.web_url("https").filter(|url| url.host() != self.call.url.host())?;
         let request = GetRequest {
             proxy_trust: self.request.proxy_trust.clone(),
-            ..GetRequest::new(url, way.clone(), Trust::of(Vec::new()))
+            ..GetRequest::new(url, via.clone(), Trust::of(Vec::new()))
         };
         let attempt = self.ctx.attempt(&request).await;
         Some(attempt.failure()?.fault.certificate()?.issuer.clone())

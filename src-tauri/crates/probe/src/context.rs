@@ -72,8 +72,8 @@ impl ProbeContext {
         attempt
     }
 
-    pub(crate) fn is_relay(&self, way: &ProxyChoice) -> bool {
-        way.proxy().is_some_and(|proxy| relay::is_relay(proxy, self.relay))
+    pub(crate) fn is_relay(&self, via: &ProxyChoice) -> bool {
+        via.proxy().is_some_and(|proxy| relay::is_relay(proxy, self.relay))
     }
 
     pub fn curl_trust(&self) -> Trust {
@@ -97,7 +97,7 @@ impl ProbeContext {
     pub(crate) async fn signing_ca(
         &self,
         url: &Url,
-        way: &ProxyChoice,
+        via: &ProxyChoice,
         failure: &Failure,
     ) -> Option<CaCert> {
         let FailureKind::UnknownIssuer(refused) = &failure.fault else { return None };
@@ -105,7 +105,7 @@ impl ProbeContext {
             let Some(root) = roots::describe(der).filter(|root| root.name == refused.issuer) else {
                 continue;
             };
-            let mut request = GetRequest::new(url.clone(), way.clone(), Trust::unverified());
+            let mut request = GetRequest::new(url.clone(), via.clone(), Trust::unverified());
             let checked = if failure.step == HopKind::Tls {
                 &mut request.trust
             } else {
@@ -123,13 +123,13 @@ impl ProbeContext {
     pub async fn inspection_ca(&self) -> Option<CaCert> {
         let (url, public) = (self.web_url("https")?, trust::public_roots());
         let proxies = self.known_proxies.iter().cloned().map(ProxyChoice::Proxy);
-        for way in proxies.chain([ProxyChoice::Direct]) {
+        for via in proxies.chain([ProxyChoice::Direct]) {
             let request = GetRequest {
                 proxy_trust: Trust::unverified(),
-                ..GetRequest::new(url.clone(), way.clone(), Trust::of(public.clone()))
+                ..GetRequest::new(url.clone(), via.clone(), Trust::of(public.clone()))
             };
             if let Some(failure) = self.attempt(&request).await.failure()
-                && let Some(root) = self.signing_ca(&url, &way, failure).await
+                && let Some(root) = self.signing_ca(&url, &via, failure).await
             {
                 return Some(root);
             }
@@ -165,8 +165,8 @@ impl ProbeContext {
         let Some((url, proxy)) = self.web_url("https").zip(self.known_proxies.first()) else {
             return false;
         };
-        let way = ProxyChoice::Proxy(proxy.without_credentials());
-        self.attempt(&GetRequest::new(url, way, self.curl_trust())).await.needs_auth()
+        let via = ProxyChoice::Proxy(proxy.without_credentials());
+        self.attempt(&GetRequest::new(url, via, self.curl_trust())).await.needs_auth()
     }
 
     /// Requests the host's front page directly, over both http and https.
@@ -192,7 +192,7 @@ impl Deref for ProbeContext {
 
 /// Logs only the URL's origin, since its user info, path and query may hold secrets.
 pub(crate) fn log_attempt(url: &Url, attempt: &Attempt) {
-    let (to, via) = (url.origin().ascii_serialization(), &attempt.way);
+    let (to, via) = (url.origin().ascii_serialization(), &attempt.via);
     for hop in &attempt.hops {
         let Hop { target, ok, millis, detail, .. } = hop;
         tracing::debug!(to, %via, hop = ?hop.step, %target, ok, millis, "{}", mask_text(detail));

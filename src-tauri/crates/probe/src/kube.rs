@@ -30,7 +30,7 @@ pub fn kubectl(context: &str, cluster: Result<&Cluster, Problem>, vars: &Vars) -
         if let Some(proxy) = &cluster.proxy_url {
             // Unlike a variable, a malformed proxy-url is never passed over.
             call.decision = match Dialect::Go.read_proxy(KUBECONFIG_PROXY, proxy) {
-                Decision::Ignored { variable, flaw } => Decision::Error { variable, flaw },
+                Decision::Ignored { variable, error } => Decision::Error { variable, error },
                 decision => decision,
             };
             call.set_by = SetBy::Kubeconfig;

@@ -63,7 +63,7 @@ impl Curl<'_> {
             probe(route, ClientCall { decision, set_by: SetBy::Probe, ..own.clone() })
         });
         let own_cell =
-            self.cell(own_row, own.decision.way().as_ref().and_then(ProxyChoice::proxy), url);
+            self.cell(own_row, own.decision.via().as_ref().and_then(ProxyChoice::proxy), url);
         [probe(own_cell, own.clone())].into_iter().chain(others).collect()
     }
 
@@ -85,16 +85,16 @@ impl Curl<'_> {
     fn cell(self, row: &str, proxy: Option<&ProxyUrl>, url: &Url) -> Route {
         let origin = url.scheme();
         let id = format!("web:{origin}-{}{row}", if row == DIRECT { "" } else { "via-" });
-        let way = match row {
+        let via = match row {
             DIRECT => DIRECT.to_owned(),
             _ if proxy.is_some_and(|proxy| relay::is_relay(proxy, self.relay)) => {
                 "by the relay".to_owned()
             }
             _ => format!("by {row} proxy"),
         };
-        let title = format!("curl → {}, {way}", url.as_str().trim_end_matches('/'));
+        let title = format!("curl → {}, {via}", url.as_str().trim_end_matches('/'));
         let schemes = Some(Schemes { proxy: row.to_owned(), origin: origin.to_owned() });
-        Route { schemes, ..untested(id, &format!("{origin} {way}"), title) }
+        Route { schemes, ..untested(id, &format!("{origin} {via}"), title) }
     }
 }
 

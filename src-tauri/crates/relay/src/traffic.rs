@@ -44,7 +44,7 @@ impl TrafficLog {
         let connection = |(time, target, report): &(Timestamp, Endpoint, RelayReport)| Connection {
             time: format!("{time:.0}"),
             target: target.to_string(),
-            via: report.way().to_string(),
+            via: report.via().to_string(),
             failure: report.explanation(target),
         };
         Traffic {

@@ -10,7 +10,7 @@ use crate::proxy::upstream::ProxyChoice;
 /// One request for a URL, direct or through a proxy, and how it ended.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Attempt {
-    pub way: ProxyChoice,
+    pub via: ProxyChoice,
     /// Every step that was begun; on failure the last is the one that failed.
     pub hops: Vec<Hop>,
     /// What was dialled, if its name resolved: the proxy's address, or the origin's when direct.

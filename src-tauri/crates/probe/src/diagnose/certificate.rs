@@ -15,7 +15,7 @@ pub(super) fn refused(
 ) -> Option<Diagnosis> {
     let certificate = failure.fault.certificate()?;
     let (client, host, issuer) = (&call.client, call.host(), &certificate.issuer);
-    let went_direct = call.decision.way() == Some(ProxyChoice::Direct);
+    let went_direct = call.decision.via() == Some(ProxyChoice::Direct);
     let untrusted = |cause, summary: String| {
         Diagnosis::fail(cause, summary)
             .with_fixes(exemption(call, evidence))
@@ -67,7 +67,7 @@ fn is_inspected(call: &ClientCall, evidence: &Evidence, certificate: &Certificat
     match &evidence.control_issuer {
         _ if evidence.local => false,
         Some(issuer) => *issuer == certificate.issuer,
-        None if call.decision.way() == Some(ProxyChoice::Direct) => !call.is_internal(evidence),
+        None if call.decision.via() == Some(ProxyChoice::Direct) => !call.is_internal(evidence),
         None => !evidence.direct.as_ref().is_some_and(Attempt::found_a_server),
     }
 }

@@ -14,8 +14,8 @@ pub(super) fn nodes(
     evidence: &Evidence,
     relayed: bool,
 ) -> Vec<PathNode> {
-    let way = call.decision.way();
-    let proxy = way.as_ref().and_then(ProxyChoice::proxy);
+    let via = call.decision.via();
+    let proxy = via.as_ref().and_then(ProxyChoice::proxy);
     let server = match kind {
         RouteKind::KubeApi => format!("API {}", call.endpoint()),
         _ => call.host(),

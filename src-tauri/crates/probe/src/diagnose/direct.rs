@@ -66,7 +66,7 @@ pub(super) fn blocked(call: &ClientCall, evidence: &Evidence) -> Diagnosis {
 /// Whether the proxy reaches the server, and only its TLS inspection is left to fix.
 fn passes_inspection(evidence: &Evidence, proxy: &ProxyUrl) -> bool {
     let mut attempts = evidence.proxies.iter();
-    attempts.any(|attempt| attempt.way.proxy() == Some(proxy) && attempt.found_a_server())
+    attempts.any(|attempt| attempt.via.proxy() == Some(proxy) && attempt.found_a_server())
 }
 
 pub(super) fn portal() -> Diagnosis {
@@ -89,16 +89,16 @@ pub(super) fn stopped(call: &ClientCall, failure: &Failure) -> Diagnosis {
 /// A proxy that gets through, or would after a sign-in or with the company's certificate.
 fn usable_proxy(evidence: &Evidence) -> Option<&ProxyUrl> {
     let nearly = |attempt: &&Attempt| attempt.found_a_server() || attempt.needs_auth();
-    evidence.working_proxy().or_else(|| evidence.proxies.iter().find(nearly)?.way.proxy())
+    evidence.working_proxy().or_else(|| evidence.proxies.iter().find(nearly)?.via.proxy())
 }
 
 pub(super) fn malformed(call: &ClientCall, evidence: &Evidence) -> Diagnosis {
-    let (variable, flaw, effect) = match &call.decision {
-        Decision::Ignored { variable, flaw } => (*variable, *flaw, "ignores"),
-        Decision::Error { variable, flaw } => (*variable, *flaw, "cannot use"),
+    let (variable, error, effect) = match &call.decision {
+        Decision::Ignored { variable, error } => (*variable, *error, "ignores"),
+        Decision::Error { variable, error } => (*variable, *error, "cannot use"),
         _ => ("the proxy", ProxyUrlError::BadHost, "cannot use"),
     };
-    let summary = format!("{} {effect} {variable}: {flaw}.", call.client);
+    let summary = format!("{} {effect} {variable}: {error}.", call.client);
     let bypass = evidence.direct_works() && call.is_internal(evidence);
     Diagnosis::fail(Cause::ProxyUrlMalformed, summary)
         .with_fixes(evidence.working_proxy().and_then(use_proxy))

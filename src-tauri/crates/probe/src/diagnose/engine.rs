@@ -29,7 +29,7 @@ pub(super) fn failed(
         let summary = format!("{client} reaches Clearway's relay, but {explanation}.");
         return Some(Diagnosis::fail(cause, summary));
     }
-    let way = call.decision.way()?;
+    let via = call.decision.via()?;
     if let Some(diagnosis) = guest::loopback(call, evidence, failure) {
         return Some(diagnosis);
     }
@@ -37,7 +37,7 @@ pub(super) fn failed(
         failure.fault,
         FailureKind::TimedOut | FailureKind::NoRoute | FailureKind::NameNotFound
     );
-    let from_here = match way {
+    let from_here = match via {
         ProxyChoice::Direct => evidence.direct.as_ref(),
         ProxyChoice::Proxy(_) => evidence.from_here.as_ref(),
     };
@@ -47,7 +47,7 @@ pub(super) fn failed(
         let stuck = from_here
             .failure()
             .filter(|own| is_silent && matches!(own.step, HopKind::Dns | HopKind::Tcp))?;
-        let summary = format!("The proxy {} {}.", way.proxy()?.endpoint, symptom(stuck));
+        let summary = format!("The proxy {} {}.", via.proxy()?.endpoint, symptom(stuck));
         let instead = evidence.working_proxy().cloned().map(FixKind::UseProxy);
         let instead = instead.or(evidence.direct_works().then_some(FixKind::NoProxy));
         return Some(Diagnosis::fail(Cause::ProxyUnreachable, summary).with_fixes(instead));
@@ -62,7 +62,7 @@ pub(super) fn failed(
     if let Some(diagnosis) = guest::cut_off(call, evidence, failure) {
         return Some(diagnosis);
     }
-    if !is_silent || way == ProxyChoice::Direct && evidence.working_proxy().is_some() {
+    if !is_silent || via == ProxyChoice::Direct && evidence.working_proxy().is_some() {
         return None;
     }
     let summary =

@@ -157,7 +157,7 @@ impl ClientCall {
     /// The proxies to compare with: what the client's own variables were meant to say, then the `known` ones.
     pub fn other_proxies(&self, known: &[ProxyUrl]) -> Vec<ProxyUrl> {
         let own = self.vars.proxies().filter_map(|(_, value)| ProxyUrl::repair(value).ok());
-        let in_use = self.decision.way();
+        let in_use = self.decision.via();
         let mut others: Vec<ProxyUrl> = Vec::new();
         for proxy in own.chain(known.iter().cloned()) {
             if in_use.as_ref().and_then(ProxyChoice::proxy) != Some(&proxy)
@@ -189,7 +189,7 @@ impl Evidence {
     pub fn direct_attempt(&self) -> Option<&Attempt> {
         self.direct
             .as_ref()
-            .or(self.actual.as_ref().filter(|actual| actual.way == ProxyChoice::Direct))
+            .or(self.actual.as_ref().filter(|actual| actual.via == ProxyChoice::Direct))
     }
 
     pub(super) fn direct_works(&self) -> bool {
@@ -197,6 +197,6 @@ impl Evidence {
     }
 
     pub(super) fn working_proxy(&self) -> Option<&ProxyUrl> {
-        self.proxies.iter().find(|attempt| attempt.reached_origin())?.way.proxy()
+        self.proxies.iter().find(|attempt| attempt.reached_origin())?.via.proxy()
     }
 }

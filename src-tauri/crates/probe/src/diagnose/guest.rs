@@ -17,8 +17,8 @@ pub(super) fn loopback(
 ) -> Option<Diagnosis> {
     let guest_view =
         evidence.guest_view.as_ref().filter(|guest_view| guest_view.has_own_loopback)?;
-    let way = call.decision.way()?;
-    let proxy = way.proxy().filter(|proxy| proxy.endpoint.is_loopback())?;
+    let via = call.decision.via()?;
+    let proxy = via.proxy().filter(|proxy| proxy.endpoint.is_loopback())?;
     let answers_here = evidence.from_here.as_ref()?.proxy_responded();
     (failure.fault == FailureKind::Refused && answers_here).then(|| {
         let summary = format!(
@@ -37,7 +37,7 @@ pub(super) fn cut_off(
     failure: &Failure,
 ) -> Option<Diagnosis> {
     let guest_view = evidence.guest_view.as_ref()?;
-    let hop = call.first_hop(&call.decision.way()?).host;
+    let hop = call.first_hop(&call.decision.via()?).host;
     let by_relay = |cause, summary: String, advice: String| {
         let diagnosis = Diagnosis::fail(cause, summary);
         match guest_view.relay.clone() {

@@ -48,9 +48,9 @@ fn find(kind: RouteKind, call: &ClientCall, evidence: &Evidence) -> Diagnosis {
         Err(_) if actual.reached_origin() => answered(kind, call, evidence, None),
         Err(_) if let Some(diagnosis) = hidden(call, evidence) => diagnosis,
         Err(failure) if call.is_from_engine() => engine::failed(call, evidence, failure)
-            .unwrap_or_else(|| failed(call, evidence, &actual.way, failure)),
+            .unwrap_or_else(|| failed(call, evidence, &actual.via, failure)),
         Err(failure) => {
-            captured(call, evidence).unwrap_or_else(|| failed(call, evidence, &actual.way, failure))
+            captured(call, evidence).unwrap_or_else(|| failed(call, evidence, &actual.via, failure))
         }
     }
 }
@@ -58,10 +58,10 @@ fn find(kind: RouteKind, call: &ClientCall, evidence: &Evidence) -> Diagnosis {
 fn failed(
     call: &ClientCall,
     evidence: &Evidence,
-    way: &ProxyChoice,
+    via: &ProxyChoice,
     failure: &Failure,
 ) -> Diagnosis {
-    certificate::refused(call, evidence, failure).unwrap_or_else(|| match way {
+    certificate::refused(call, evidence, failure).unwrap_or_else(|| match via {
         ProxyChoice::Proxy(proxy) => proxied::failed(call, evidence, proxy, failure),
         ProxyChoice::Direct => direct::failed(call, evidence, failure),
     })
@@ -109,7 +109,7 @@ fn captured(call: &ClientCall, evidence: &Evidence) -> Option<Diagnosis> {
 /// The host resolves into the range of a local bridge, where nothing has that address.
 fn hidden(call: &ClientCall, evidence: &Evidence) -> Option<Diagnosis> {
     let (address, interface, range) = evidence.hidden_by.as_ref()?;
-    let host = call.first_hop(&call.decision.way()?).host;
+    let host = call.first_hop(&call.decision.via()?).host;
     Some(guest::overlap(&host, *address, (interface, *range), evidence.free_range))
 }
 
@@ -156,8 +156,8 @@ fn details(call: &ClientCall, evidence: &Evidence) -> Vec<String> {
             format!("{client} never uses a proxy for localhost")
         }
         Decision::Proxy { variable, proxy } => format!("{variable} makes {client} use {proxy}"),
-        Decision::Ignored { variable, flaw } | Decision::Error { variable, flaw } => {
-            format!("{variable}: {flaw}")
+        Decision::Ignored { variable, error } | Decision::Error { variable, error } => {
+            format!("{variable}: {error}")
         }
     };
     let singles = [&evidence.direct, &evidence.from_here, &evidence.other_scheme];
@@ -168,7 +168,7 @@ fn details(call: &ClientCall, evidence: &Evidence) -> Vec<String> {
 
 fn outcome(attempt: &Attempt) -> String {
     match &attempt.outcome {
-        Ok(answer) => format!("{}: HTTP {}", attempt.way, answer.status),
-        Err(failure) => format!("{}: {}", attempt.way, failure.detail),
+        Ok(answer) => format!("{}: HTTP {}", attempt.via, answer.status),
+        Err(failure) => format!("{}: {}", attempt.via, failure.detail),
     }
 }

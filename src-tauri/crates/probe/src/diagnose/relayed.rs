@@ -9,9 +9,9 @@ use super::{ClientCall, Diagnosis, Evidence};
 
 /// The call as if the client had used the relay's upstream proxy itself.
 pub(super) fn behind(call: &ClientCall, evidence: &Evidence) -> Option<ClientCall> {
-    let way = &evidence.actual.as_ref().filter(|_| evidence.through_relay)?.way;
-    let decision = match way {
-        _ if call.decision.way().as_ref() == Some(way) => return None,
+    let via = &evidence.actual.as_ref().filter(|_| evidence.through_relay)?.via;
+    let decision = match via {
+        _ if call.decision.via().as_ref() == Some(via) => return None,
         ProxyChoice::Direct => Decision::Unset,
         ProxyChoice::Proxy(proxy) => {
             Decision::Proxy { variable: "the profile", proxy: proxy.clone() }
@@ -23,7 +23,7 @@ pub(super) fn behind(call: &ClientCall, evidence: &Evidence) -> Option<ClientCal
 /// Failures of the relay itself.
 pub(super) fn failed(call: &ClientCall, evidence: &Evidence) -> Option<Diagnosis> {
     let actual = evidence.actual.as_ref().filter(|_| evidence.through_relay)?;
-    let is_own_leg = call.decision.way().as_ref() == Some(&actual.way);
+    let is_own_leg = call.decision.via().as_ref() == Some(&actual.via);
     match actual.failure()? {
         Failure { step: HopKind::Pac, detail, .. } => Some(Diagnosis::fail(
             Cause::PacFailed,

@@ -11,13 +11,13 @@ const PROXY: &str = "http://proxy.corp.test:3128";
 const API: &str = "https://172.28.0.2:6443";
 const SITE: &str = "https://www.example.test/";
 
-fn way(proxy: &str) -> ProxyChoice {
+fn via(proxy: &str) -> ProxyChoice {
     if proxy.is_empty() { ProxyChoice::Direct } else { ProxyChoice::Proxy(proxy.parse().unwrap()) }
 }
 
 fn answers(proxy: &str, status: u16) -> Attempt {
     let outcome = Ok(Response { status, location: None });
-    Attempt { way: way(proxy), hops: Vec::new(), address: None, outcome }
+    Attempt { via: via(proxy), hops: Vec::new(), address: None, outcome }
 }
 
 fn fails(proxy: &str, step: HopKind, fault: FailureKind) -> Attempt {

@@ -158,13 +158,13 @@ impl Pull {
         let guest_info = self.engine_host.guest_info.as_ref().ok();
         let host =
             guest_info.and_then(|guest_info| instance.host.address(guest_info, &ctx.network));
-        let from_here = call.decision.way().and_then(|way| match (way, &host) {
+        let from_here = call.decision.via().and_then(|via| match (via, &host) {
             // Docker Desktop shows its inner proxy, whatever lies behind that.
             (ProxyChoice::Proxy(proxy), _) if proxy.endpoint.host == "http.docker.internal" => None,
             (ProxyChoice::Proxy(proxy), Some(host)) => {
                 Some(ProxyChoice::Proxy(host.seen_from_here(&proxy, ctx.relay)))
             }
-            (way, _) => Some(way),
+            (via, _) => Some(via),
         });
         let set_by = if is_in_shell { SetBy::EngineInShell } else { SetBy::Engine };
         ClientCall { set_by, from_here, ..call }
@@ -176,20 +176,20 @@ impl Pull {
         call: &ClientCall,
         ctx: &ProbeContext,
     ) -> Result<Attempt, ApiError> {
-        let (way, start) = (call.decision.way().unwrap_or(ProxyChoice::Direct), Instant::now());
+        let (via, start) = (call.decision.via().unwrap_or(ProxyChoice::Direct), Instant::now());
         let error = match client.fetch(&self.name, &self.image).await {
             Err(ApiError::TimedOut) => Some("timed out waiting for the manifest".to_owned()),
             answer => answer?,
         };
         let millis = u32::try_from(start.elapsed().as_millis()).unwrap_or(u32::MAX);
-        let mut attempt = protocol::attempt(way, &self.name, error.as_deref(), millis);
+        let mut attempt = protocol::attempt(via, &self.name, error.as_deref(), millis);
         if let Err(failure) = &mut attempt.outcome
-            && let (FailureKind::UnknownIssuer(certificate), Some(way)) =
+            && let (FailureKind::UnknownIssuer(certificate), Some(via)) =
                 (&mut failure.fault, &call.from_here)
         {
             // Go's error does not name the issuer. A handshake from here that trusts no CA does.
             let mut handshake =
-                GetRequest::new(call.url.clone(), way.clone(), Trust::of(Vec::new()));
+                GetRequest::new(call.url.clone(), via.clone(), Trust::of(Vec::new()));
             if failure.step == HopKind::Tls {
                 handshake.proxy_trust = Trust::unverified();
             }
@@ -213,13 +213,13 @@ impl Pull {
 
     async fn test_guest_view(&self, call: &ClientCall, ctx: &ProbeContext) -> Option<GuestView> {
         let known = self.known_guest_view(ctx)?;
-        let Some((place, way)) =
-            self.engine_host.instance.location.as_ref().zip(call.decision.way())
+        let Some((place, via)) =
+            self.engine_host.instance.location.as_ref().zip(call.decision.via())
         else {
             return Some(known);
         };
         sleep(HEAD_START).await;
-        let hop = call.first_hop(&way);
+        let hop = call.first_hop(&via);
         Some(guest_view::test_from_guest(known, place, &hop, ctx).await)
     }
 
@@ -230,11 +230,11 @@ impl Pull {
         ctx: &ProbeContext,
     ) {
         // Of the proxies that work, an engine is best given the relay.
-        evidence.proxies.sort_by_key(|attempt| !ctx.is_relay(&attempt.way));
+        evidence.proxies.sort_by_key(|attempt| !ctx.is_relay(&attempt.via));
         let Some(guest_view) = guest_view else { return };
         let best = evidence.proxies.first();
-        let relayed = best.filter(|attempt| ctx.is_relay(&attempt.way) && attempt.found_a_server());
-        let relay = relayed.and_then(|attempt| attempt.way.proxy()).cloned();
+        let relayed = best.filter(|attempt| ctx.is_relay(&attempt.via) && attempt.found_a_server());
+        let relay = relayed.and_then(|attempt| attempt.via.proxy()).cloned();
         let host = self.engine_host.instance.host.address(&guest_view.guest_info, &ctx.network);
         if host.is_some_and(|host| host.link.is_none()) {
             evidence.captured_by = None;

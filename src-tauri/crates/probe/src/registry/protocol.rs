@@ -95,11 +95,11 @@ pub fn says_absent(error: &str) -> Option<bool> {
 }
 
 /// The engine's result as an [`Attempt`]. `error` is its message, if it did not get the manifest.
-pub fn attempt(way: ProxyChoice, image: &str, error: Option<&str>, millis: u32) -> Attempt {
+pub fn attempt(via: ProxyChoice, image: &str, error: Option<&str>, millis: u32) -> Attempt {
     let error = error.map(mask_text);
     let outcome = match &error {
         None => Ok(200),
-        Some(error) => read_error(&error.to_lowercase(), way != ProxyChoice::Direct),
+        Some(error) => read_error(&error.to_lowercase(), via != ProxyChoice::Direct),
     };
     let detail = error.unwrap_or_else(|| "fetched the manifest".to_owned());
     let (target, ok) = (image.to_owned(), outcome == Ok(200));
@@ -107,7 +107,7 @@ pub fn attempt(way: ProxyChoice, image: &str, error: Option<&str>, millis: u32) 
     let outcome = outcome
         .map(|status| Response { status, location: None })
         .map_err(|(step, fault)| Failure { step, fault, detail });
-    Attempt { way, hops, address: None, outcome }
+    Attempt { via, hops, address: None, outcome }
 }
 
 /// The registry's own status, or the hop that failed and how.

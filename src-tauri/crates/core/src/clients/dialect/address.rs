@@ -153,7 +153,7 @@ fn quirks(value: &str) -> Vec<UrlQuirk> {
 }
 
 impl UrlQuirk {
-    pub(super) fn flaw(self) -> ProxyUrlError {
+    pub(super) fn error(self) -> ProxyUrlError {
         match self {
             Self::Invalid(error) => error,
             Self::LineEnd => ProxyUrlError::TrailingSpace,

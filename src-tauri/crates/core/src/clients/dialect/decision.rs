@@ -44,7 +44,7 @@ pub enum Decision {
     /// Direct, because it silently drops a value that it cannot read.
     Ignored {
         variable: &'static str,
-        flaw: ProxyUrlError,
+        error: ProxyUrlError,
     },
     Proxy {
         variable: &'static str,
@@ -53,13 +53,13 @@ pub enum Decision {
     /// It fails before it reaches anything.
     Error {
         variable: &'static str,
-        flaw: ProxyUrlError,
+        error: ProxyUrlError,
     },
 }
 
 impl From<Evaluation<'_>> for Decision {
     fn from(ruling: Evaluation<'_>) -> Self {
-        let error = |variable: Variable, flaw| Self::Error { variable: variable.read_as, flaw };
+        let fails = |variable: Variable, error| Self::Error { variable: variable.read_as, error };
         match ruling {
             Evaluation::Unset
             | Evaluation::NotSwitchedOn
@@ -68,22 +68,22 @@ impl From<Evaluation<'_>> for Decision {
             Evaluation::Loopback => Self::Bypassed { variable: None },
             Evaluation::Bypassed(list, _) => Self::Bypassed { variable: Some(list.read_as) },
             Evaluation::Dropped(variable, quirk) => {
-                Self::Ignored { variable: variable.read_as, flaw: quirk.flaw() }
+                Self::Ignored { variable: variable.read_as, error: quirk.error() }
             }
             Evaluation::Proxy(variable, Ok(proxy)) => {
                 Self::Proxy { variable: variable.read_as, proxy }
             }
-            Evaluation::Proxy(variable, Err(flaw)) => error(variable, flaw),
-            Evaluation::Unusable(variable, quirk) => error(variable, quirk.flaw()),
-            Evaluation::RefusedUnderCgi(variable) => error(variable, ProxyUrlError::UnderCgi),
-            Evaluation::FatalEntry(list, _) => error(list, ProxyUrlError::BadHost),
+            Evaluation::Proxy(variable, Err(error)) => fails(variable, error),
+            Evaluation::Unusable(variable, quirk) => fails(variable, quirk.error()),
+            Evaluation::RefusedUnderCgi(variable) => fails(variable, ProxyUrlError::UnderCgi),
+            Evaluation::FatalEntry(list, _) => fails(list, ProxyUrlError::BadHost),
         }
     }
 }
 
 impl Decision {
     /// `None` if the client gives up before it dials.
-    pub fn way(&self) -> Option<ProxyChoice> {
+    pub fn via(&self) -> Option<ProxyChoice> {
         match self {
             Self::Unset | Self::Bypassed { .. } | Self::Ignored { .. } => Some(ProxyChoice::Direct),
             Self::Proxy { proxy, .. } => Some(ProxyChoice::Proxy(proxy.clone())),

@@ -62,9 +62,9 @@ impl Dialect {
     pub fn read_proxy(self, variable: &'static str, value: &str) -> Decision {
         match address::read(self, value, true) {
             Handling::Uses(Ok(proxy)) => Decision::Proxy { variable, proxy },
-            Handling::Uses(Err(flaw)) => Decision::Error { variable, flaw },
-            Handling::Drops(quirk) => Decision::Ignored { variable, flaw: quirk.flaw() },
-            Handling::Fails(quirk) => Decision::Error { variable, flaw: quirk.flaw() },
+            Handling::Uses(Err(error)) => Decision::Error { variable, error },
+            Handling::Drops(quirk) => Decision::Ignored { variable, error: quirk.error() },
+            Handling::Fails(quirk) => Decision::Error { variable, error: quirk.error() },
         }
     }
 }
