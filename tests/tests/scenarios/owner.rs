@@ -52,10 +52,16 @@ fn a_mirrored_distro_is_served_on_its_forwarders_word() {
 
 #[test]
 fn out_of_descriptors_the_owner_is_told_so_and_served_again_afterwards() {
+    // A tunnel takes two descriptors, so the last one goes to a client under one limit and to a server under the other.
+    [200, 201].into_iter().for_each(run_out_of_descriptors);
+}
+
+fn run_out_of_descriptors(limit: u32) {
     let lab = at(Home);
     let laptop = lab.laptop();
     laptop.configure(&relayed("proxy = 'direct'"));
-    let _service = laptop.fresh_command("prlimit --nofile=200 clearway daemon").spawn("daemon");
+    let limited = format!("prlimit --nofile={limit} clearway daemon");
+    let _service = laptop.fresh_command(&limited).spawn("daemon");
     await_way(laptop, FROM_HOME);
     laptop.await_engine_at_rest();
 

@@ -1,8 +1,10 @@
 //! Where the relay listens. It carries the user's identity, so never the LAN or a VPN.
 
+use std::future::poll_fn;
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
+use std::task::Poll;
 use std::time::Duration;
 
 use clearway_core::network::Interface;
@@ -11,6 +13,7 @@ use tokio::net::{TcpListener, TcpSocket};
 use tokio::task::AbortHandle;
 
 use crate::access;
+use crate::client::reject;
 use crate::context::RelayContext;
 
 /// Enough for a package manager that opens all of its connections at once.
@@ -78,14 +81,17 @@ impl Listener {
     ) -> Self {
         let accepting = tokio::spawn(async move {
             // Given up when descriptors run out, so that a client is told so and not left waiting.
-            let mut spare = TcpSocket::new_v4().ok();
+            let mut spare = None;
             loop {
+                spare = spare.or_else(|| TcpSocket::new_v4().ok());
                 match socket.accept().await {
                     Ok((stream, from)) => {
-                        spare = spare.or_else(|| TcpSocket::new_v4().ok());
                         tokio::spawn(access::admit(stream, from, guests, context.clone()));
                     }
-                    Err(_) if spare.is_some() => spare = None,
+                    Err(error) if spare.is_some() && TcpSocket::new_v4().is_err() => {
+                        spare = None;
+                        reject_waiting_client(&socket, &error).await;
+                    }
                     Err(error) => {
                         tracing::debug!(%error, "the relay cannot accept a connection");
                         tokio::time::sleep(RETRY_DELAY).await;
@@ -94,6 +100,15 @@ impl Listener {
             }
         });
         Self(accepting.abort_handle())
+    }
+}
+
+/// Linux reports a lack of descriptors even when no client waits. Waiting for one here would let a tunnel take
+/// the spare descriptor for good.
+async fn reject_waiting_client(socket: &TcpListener, error: &io::Error) {
+    let accepted = poll_fn(|task| Poll::Ready(socket.poll_accept(task))).await;
+    if let Poll::Ready(Ok((stream, _))) = accepted {
+        reject(stream, access::unavailable(error)).await;
     }
 }
 
