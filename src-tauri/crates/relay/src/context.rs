@@ -18,6 +18,12 @@ pub(crate) struct RelayContext {
 }
 
 impl RelayContext {
+    /// Ends when `router` is no longer the current one.
+    pub(crate) async fn router_replaced(&self, router: &Arc<Router>) {
+        // It fails only without a sender, and `self` holds that.
+        let _ = self.router.subscribe().wait_for(|current| !Arc::ptr_eq(current, router)).await;
+    }
+
     /// Ends when this computer no longer has a connection's source address. The connection would otherwise
     /// hang for minutes.
     pub(crate) async fn address_lost(&self, source: IpAddr) {

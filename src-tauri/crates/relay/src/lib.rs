@@ -67,8 +67,8 @@ impl Relay {
         wsl_forwarder::ForwarderHost(self.context.clone())
     }
 
-    /// Applies from the next request. Idle connections, DNS answers, PAC answers and failures are forgotten,
-    /// and a connection whose source address has gone is closed.
+    /// Applies from the next request, and to those still connecting. Idle connections, DNS answers, PAC answers
+    /// and failures are forgotten, and a connection whose source address has gone is closed.
     pub fn set_policy(&self, policy: Policy) {
         let RelayContext { port, router, changed, .. } = &*self.context;
         router.send_replace(Router::new(policy, *port, &self.dialer, &self.last_good, changed));

@@ -1,5 +1,6 @@
 //! One client request: where it may go, and the record of how it went.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -27,7 +28,7 @@ pub(crate) enum Peer {
     Guest,
 }
 
-/// One request, with the router that was current when it came.
+/// One request, with the router that was current when it came, or when it last started over.
 pub(crate) struct ClientRequest<'a> {
     pub(crate) head: &'a RequestHead,
     pub(crate) target: RequestTarget<'a>,
@@ -69,13 +70,24 @@ impl<'a> ClientRequest<'a> {
         Ok(choices)
     }
 
-    /// Connects to the first hop of the first choice that can be reached.
+    /// Connects to the first hop of the first choice that can be reached. Starts over if the policy changes
+    /// meanwhile, because the last network's proxy may be silent until the deadline.
     pub(crate) async fn connect(
         &mut self,
         choices: &[ProxyChoice],
     ) -> Result<(ProxyChoice, HopConnection), ErrorResponse> {
-        let Self { router, target, recorder, is_guest, .. } = self;
-        let (via, conn) = router.open(choices, &target.endpoint, *is_guest, recorder).await;
+        let (deadline, mut choices) = (self.recorder.deadline, Cow::Borrowed(choices));
+        let (via, conn) = loop {
+            let Self { router, target, recorder, context, is_guest, .. } = self;
+            tokio::select! {
+                biased;
+                opened = router.open(&choices, &target.endpoint, *is_guest, recorder) => break opened,
+                () = context.router_replaced(router) => {}
+            }
+            self.router = self.context.router.borrow().clone();
+            self.recorder = HopRecorder::until(deadline);
+            choices = Cow::Owned(self.choices().await?);
+        };
         let conn = conn.map_err(|failure| self.record_failure(&via, failure))?;
         Ok((via, conn))
     }

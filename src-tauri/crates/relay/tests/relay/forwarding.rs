@@ -1,4 +1,5 @@
 use std::io::Read;
+use std::net::TcpListener;
 use std::thread;
 
 use clearway_core::proxy::bypass::BypassList;
@@ -135,6 +136,21 @@ fn a_switch_holds_from_the_next_request_and_spares_open_tunnels() {
     assert_eq!(socket.get("http://www.test/").text(), "new");
     tunnel.send("still here\n");
     assert!(tunnel.until("here\n").is_some());
+}
+
+#[test]
+fn a_request_that_is_still_connecting_follows_a_switch() {
+    for request in ["CONNECT www.test:443", "GET http://www.test/"] {
+        // It never answers the TLS handshake.
+        let silent = TcpListener::bind("127.0.0.1:0").unwrap();
+        let old = format!("https://{}", silent.local_addr().unwrap()).parse().unwrap();
+        let rig = Rig::new(policy(Upstream::single(old)));
+        let mut socket = rig.connect();
+        socket.send(format!("{request} HTTP/1.1\r\nHost: www.test\r\n\r\n"));
+        let _held = silent.accept().unwrap();
+        rig.set_policy(through(answer(|_| with_body(""))));
+        socket.read().unwrap().says("HTTP/1.1 200");
+    }
 }
 
 #[test]
