@@ -38,6 +38,7 @@ fn the_windows_types_are_current() {
     let mut declarations = Declarations { config, by_name: BTreeMap::new() };
     declarations.visit::<Request>();
     declarations.visit::<Replies>();
+    declarations.visit::<clearway_service::ipc::ApiError>();
     declarations.visit::<ServiceState>();
     let text: String = declarations.by_name.into_values().collect();
     let lines = HEADER.lines().chain(text.lines());

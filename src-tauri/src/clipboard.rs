@@ -7,7 +7,7 @@ use std::sync::{Mutex, PoisonError};
 pub(crate) struct Clipboard(Mutex<Option<arboard::Clipboard>>);
 
 #[derive(Debug, thiserror::Error)]
-#[error("cannot use the clipboard: {0}")]
+#[error("Cannot use the clipboard: {0}")]
 pub(crate) struct ClipboardError(#[from] arboard::Error);
 
 impl Clipboard {

@@ -1,11 +1,10 @@
-//! Keeps the engine running, and passes on what it says.
+//! Keeps the background service running, and passes on what it says.
 
 use std::time::Duration;
 
 use clearway_core::backoff::restart_delay;
-use clearway_service::api::Event;
-use clearway_service::api::status::Status;
-use clearway_service::{Client, ClientError};
+use clearway_service::ipc::{Client, ClientError, Push};
+use clearway_service::status::Status;
 use serde::Serialize;
 use tauri::{AppHandle, Manager};
 use tokio::sync::watch;
@@ -13,7 +12,7 @@ use tokio::time::{Instant, sleep};
 
 use crate::notice;
 
-/// What is known of the engine.
+/// What is known of the background service.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(tag = "state", rename_all = "kebab-case")]
@@ -31,21 +30,21 @@ pub(crate) enum ServiceState {
 /// The latest [`ServiceState`], which the tray and the window each follow.
 pub(crate) type Current = watch::Sender<ServiceState>;
 
-pub(crate) async fn keep(app: AppHandle) {
-    let mut pause = Duration::ZERO;
+pub(crate) async fn keep_connected(app: AppHandle) {
+    let mut delay = Duration::ZERO;
     loop {
-        let (reason, lived) = match follow(&app).await {
-            Ok(lived) => ("It stopped unexpectedly.".to_owned(), lived),
+        let (reason, uptime) = match follow(&app).await {
+            Ok(uptime) => ("It stopped unexpectedly.".to_owned(), uptime),
             Err(error) => (error.to_string(), Duration::ZERO),
         };
-        tracing::warn!("the engine is down: {reason}");
+        tracing::warn!("the background service is down: {reason}");
         app.state::<Current>().send_replace(ServiceState::Down { reason });
-        pause = restart_delay(pause, lived);
-        sleep(pause).await;
+        delay = restart_delay(delay, uptime);
+        sleep(delay).await;
     }
 }
 
-/// Returns, once the engine has gone, for how long it was followed.
+/// Returns, once the background service has gone, for how long it was followed.
 async fn follow(app: &AppHandle) -> Result<Duration, ClientError> {
     let client = app.state::<Client>();
     client.ensure_running().await?;
@@ -53,11 +52,11 @@ async fn follow(app: &AppHandle) -> Result<Duration, ClientError> {
     let began = Instant::now();
     while let Some(event) = events.next().await {
         match event {
-            Event::Status(status) => {
+            Push::Status(status) => {
                 drop(app.state::<Current>().send_replace(ServiceState::Up { status }))
             }
-            Event::Notice(notice) => notice::show(app, &notice),
-            Event::Quit => {
+            Push::Notice(notice) => notice::show(app, &notice),
+            Push::Quit => {
                 app.exit(0);
                 std::future::pending::<()>().await;
             }

@@ -1,4 +1,5 @@
-//! Clearway's tray, window and notifications. Every decision is the engine's: this program draws and forwards.
+//! Clearway's tray, window and notifications. The background service decides everything: this program only
+//! draws and forwards.
 
 #![windows_subsystem = "windows"]
 
@@ -16,7 +17,7 @@ mod window;
 use std::error::Error;
 use std::process::ExitCode;
 
-use clearway_service::Client;
+use clearway_service::ipc::Client;
 use tauri::{App, RunEvent, async_runtime};
 use tokio::runtime::Builder;
 use tracing::Level;
@@ -26,7 +27,7 @@ const HIDDEN: &str = "--hidden";
 const USAGE: &str = "Usage: clearway-desktop [--hidden|--engine [SETTINGS]]
 
 Opens Clearway's window and tray icon; with --hidden, only the icon.
-With --engine it starts the engine with no console window, and ends.
+With --engine it starts the background service with no console window, and ends.
 For the command line, run `clearway --help`.";
 
 fn main() -> ExitCode {
@@ -38,7 +39,7 @@ fn main() -> ExitCode {
     let outcome = match arguments.first().map(|flag| flag.to_str()) {
         None => run(false),
         Some(Some(HIDDEN)) => run(true),
-        Some(Some("--engine")) => start_engine(),
+        Some(Some("--engine")) => start_service(),
         Some(Some("--help" | "-h")) => {
             println!("{USAGE}");
             Ok(())
@@ -56,7 +57,7 @@ fn fail(message: &str) -> ExitCode {
     ExitCode::from(2)
 }
 
-fn start_engine() -> Result<(), Box<dyn Error>> {
+fn start_service() -> Result<(), Box<dyn Error>> {
     let (runtime, client) =
         (Builder::new_current_thread().enable_all().build()?, Client::for_this_user()?);
     Ok(runtime.block_on(client.ensure_running())?)
@@ -108,7 +109,7 @@ fn start(app: &mut App, hidden: bool) -> tauri::Result<()> {
     app.set_activation_policy(tauri::ActivationPolicy::Accessory);
     let app = app.handle().clone();
     tray::start(&app)?;
-    async_runtime::spawn(link::keep(app.clone()));
+    async_runtime::spawn(link::keep_connected(app.clone()));
     async_runtime::spawn(async move {
         if !hidden || !tray::is_shown().await {
             window::open(&app);

@@ -1,6 +1,6 @@
 //! Desktop notifications.
 
-use clearway_service::api::status::Notification;
+use clearway_service::status::Notification;
 use tauri::AppHandle;
 use tauri_plugin_notification::NotificationExt;
 

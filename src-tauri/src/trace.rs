@@ -1,21 +1,18 @@
-//! The one request that runs a program. The user agrees outside the page, so a page cannot by itself.
+//! The one request that runs a program. The user agrees outside the page, so that a page cannot do it by itself.
 
-use clearway_service::Client;
-use clearway_service::api::Request;
-use serde_json::Value;
+use clearway_inspect::trace::TraceReport;
+use clearway_service::ipc::{ApiError, Client};
 use tauri::{State, WebviewWindow};
 use tauri_plugin_dialog::{DialogExt, MessageDialogButtons};
 use tokio::sync::oneshot;
-
-use crate::commands::ask;
 
 /// Returns the report, or `None` if the user declines.
 #[tauri::command]
 pub(crate) async fn trace(
     window: WebviewWindow,
-    engine: State<'_, Client>,
+    client: State<'_, Client>,
     command: String,
-) -> Result<Option<Value>, String> {
+) -> Result<Option<TraceReport>, ApiError> {
     let (answer, agreed) = oneshot::channel();
     // Line breaks could push the rest of the command out of sight.
     let shown = command.split_whitespace().collect::<Vec<_>>().join(" ");
@@ -25,5 +22,5 @@ pub(crate) async fn trace(
     if agreed.await != Ok(true) {
         return Ok(None);
     }
-    ask(&engine, &Request::Trace { command }).await.map(Some)
+    Ok(Some(client.trace_command_line(command).await?))
 }

@@ -1,9 +1,10 @@
-//! What the tray shows, as a pure function of the engine's state.
+//! What the tray shows, as a pure function of the service's state.
 
 use clearway_core::route::{Route, RouteState};
 use clearway_core::shell::Shell;
+use clearway_service::Mode;
 use clearway_service::api::Request;
-use clearway_service::api::status::{Health, Mode, Status};
+use clearway_service::status::{Health, Status};
 use serde::{Deserialize, Serialize};
 
 use crate::link::ServiceState;
@@ -20,84 +21,90 @@ const SHELLS: [(&str, Shell); 4] = [
 ];
 
 #[derive(Debug, PartialEq)]
-pub(super) struct Look {
+pub(super) struct TrayView {
     pub health: Health,
     pub tooltip: String,
-    pub entries: Vec<Entry>,
+    pub entries: Vec<MenuEntry>,
 }
 
 #[derive(Debug, PartialEq)]
-pub(super) enum Entry {
+pub(super) enum MenuEntry {
     Text(String),
-    Item(String, Action),
-    Check(String, bool, Action),
-    Submenu(String, Vec<Entry>),
+    Item(String, MenuCommand),
+    Check(String, bool, MenuCommand),
+    Submenu(String, Vec<MenuEntry>),
     Separator,
 }
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
-pub(super) enum Action {
+pub(super) enum MenuCommand {
     Open,
     /// A request that has no reply.
-    Ask(Request),
+    Call(Request),
     CopyVariables(Shell),
     Quit,
     TurnOffAndQuit,
 }
 
-pub(super) fn look(link: &ServiceState) -> Look {
+pub(super) fn view(link: &ServiceState) -> TrayView {
     let (health, headline, status) = match link {
         ServiceState::Starting => (Health::Off, "Starting…", None),
-        ServiceState::Down { .. } => (Health::Failing, "The engine has stopped; restarting…", None),
+        ServiceState::Down { .. } => {
+            (Health::Failing, "The background service has stopped; restarting…", None)
+        }
         ServiceState::Up { status } if status.mode == Mode::Off => {
             (status.health, "Off: your own settings apply", Some(status))
         }
         ServiceState::Up { status } => (status.health, status.headline.as_str(), Some(status)),
     };
-    let mut entries = vec![Entry::Text(shortened(headline))];
+    let mut entries = vec![MenuEntry::Text(shortened(headline))];
     entries.extend(status.into_iter().flat_map(|status| controls(status)));
-    entries.extend([Entry::Separator, item("Open Clearway", Action::Open)]);
+    entries.extend([MenuEntry::Separator, item("Open Clearway", MenuCommand::Open)]);
     if status.is_some_and(|status| status.mode != Mode::Off) {
-        entries.push(item("Turn off and quit", Action::TurnOffAndQuit));
+        entries.push(item("Turn off and quit", MenuCommand::TurnOffAndQuit));
     }
-    entries.push(item("Quit", Action::Quit));
-    Look { health, tooltip: format!("Clearway: {headline}"), entries }
+    entries.push(item("Quit", MenuCommand::Quit));
+    TrayView { health, tooltip: format!("Clearway: {headline}"), entries }
 }
 
-fn controls(status: &Status) -> Vec<Entry> {
+fn controls(status: &Status) -> Vec<MenuEntry> {
     let on = status.mode != Mode::Off;
-    let switch = Action::Ask(Request::Switch { on: !on });
-    let mut entries = vec![Entry::Check("Clearway is on".into(), on, switch), profiles(status)];
-    entries.push(Entry::Separator);
+    let switch = MenuCommand::Call(Request::Switch { on: !on });
+    let mut entries = vec![MenuEntry::Check("Clearway is on".into(), on, switch), profiles(status)];
+    entries.push(MenuEntry::Separator);
     let (top, rest) = status.routes.split_at(status.routes.len().min(ROUTES_AT_TOP));
     entries.extend(top.iter().map(route));
     if !rest.is_empty() {
         let label = format!("{} more", rest.len());
-        entries.push(Entry::Submenu(label, rest.iter().map(route).collect()));
+        entries.push(MenuEntry::Submenu(label, rest.iter().map(route).collect()));
     }
-    entries.push(item("Check again", Action::Ask(Request::Recheck { route: None })));
+    entries.push(item("Check again", MenuCommand::Call(Request::Recheck { route: None })));
     if on {
-        let shells = SHELLS.map(|(name, shell)| item(name, Action::CopyVariables(shell)));
-        entries.push(Entry::Submenu("Copy proxy variables".into(), shells.into()));
+        let shells = SHELLS.map(|(name, shell)| item(name, MenuCommand::CopyVariables(shell)));
+        entries.push(MenuEntry::Submenu("Copy proxy variables".into(), shells.into()));
     }
     entries
 }
 
-fn profiles(status: &Status) -> Entry {
+fn profiles(status: &Status) -> MenuEntry {
     let choice = |label: &str, mode: Mode| {
-        Entry::Check(shortened(label), status.mode == mode, Action::Ask(Request::Use { mode }))
+        MenuEntry::Check(
+            shortened(label),
+            status.mode == mode,
+            MenuCommand::Call(Request::Use { mode }),
+        )
     };
-    let mut entries = vec![choice("Choose automatically", Mode::Auto), Entry::Separator];
+    let mut entries = vec![choice("Choose automatically", Mode::Auto), MenuEntry::Separator];
     entries.extend(status.profiles.iter().map(|name| choice(name, Mode::Pinned(name.clone()))));
     let label = match status.mode {
         Mode::Off => "Profile".to_owned(),
         Mode::Auto => format!("Profile: {} (automatic)", status.profile),
         Mode::Pinned(_) => format!("Profile: {}", status.profile),
     };
-    Entry::Submenu(shortened(&label), entries)
+    MenuEntry::Submenu(shortened(&label), entries)
 }
 
-fn route(route: &Route) -> Entry {
+fn route(route: &Route) -> MenuEntry {
     let (mark, word) = match route.state {
         _ if route.muted => ('–', "muted"),
         RouteState::Fail => ('✕', "fails"),
@@ -105,11 +112,11 @@ fn route(route: &Route) -> Entry {
         RouteState::Ok => ('✓', "works"),
         RouteState::Skipped => ('–', "not tested"),
     };
-    Entry::Item(format!("{mark}  {}: {word}", shortened(&route.title)), Action::Open)
+    MenuEntry::Item(format!("{mark}  {}: {word}", shortened(&route.title)), MenuCommand::Open)
 }
 
-fn item(label: &str, action: Action) -> Entry {
-    Entry::Item(label.to_owned(), action)
+fn item(label: &str, action: MenuCommand) -> MenuEntry {
+    MenuEntry::Item(label.to_owned(), action)
 }
 
 /// Cuts out the middle, since generated context names differ at their end.
@@ -128,7 +135,7 @@ mod tests {
 
     use super::*;
 
-    fn up(mode: Mode, routes: &[(&str, RouteState)]) -> Look {
+    fn up(mode: Mode, routes: &[(&str, RouteState)]) -> TrayView {
         let route = |&(title, state): &(&str, RouteState)| Route {
             state,
             ..Route::untested(title.into(), RouteKind::Web, title, title.into(), "")
@@ -136,26 +143,28 @@ mod tests {
         let profiles = vec!["office".into(), "home".into()];
         let status = Status { mode, profile: "office".into(), profiles, ..Status::default() };
         let status = status.with_routes(routes.iter().map(route).collect());
-        look(&ServiceState::Up { status: Box::new(status) })
+        view(&ServiceState::Up { status: Box::new(status) })
     }
 
-    fn lines(entries: &[Entry]) -> Vec<String> {
-        let line = |entry: &Entry| match entry {
-            Entry::Text(label) | Entry::Item(label, _) => label.clone(),
-            Entry::Check(label, on, _) => format!("[{}] {label}", if *on { 'x' } else { ' ' }),
-            Entry::Submenu(label, entries) => format!("{label} > {}", lines(entries).join(" | ")),
-            Entry::Separator => "-".to_owned(),
+    fn lines(entries: &[MenuEntry]) -> Vec<String> {
+        let line = |entry: &MenuEntry| match entry {
+            MenuEntry::Text(label) | MenuEntry::Item(label, _) => label.clone(),
+            MenuEntry::Check(label, on, _) => format!("[{}] {label}", if *on { 'x' } else { ' ' }),
+            MenuEntry::Submenu(label, entries) => {
+                format!("{label} > {}", lines(entries).join(" | "))
+            }
+            MenuEntry::Separator => "-".to_owned(),
         };
         entries.iter().map(line).collect()
     }
 
     #[test]
     fn shows_the_switch_the_profiles_and_each_route() {
-        let look =
+        let view =
             up(Mode::Auto, &[("curl → web", RouteState::Ok), ("kubectl → dev", RouteState::Fail)]);
-        assert_eq!(look.health, Health::Failing);
+        assert_eq!(view.health, Health::Failing);
         assert_eq!(
-            lines(&look.entries),
+            lines(&view.entries),
             [
                 "1 of 2 routes needs attention",
                 "[x] Clearway is on",
@@ -183,20 +192,20 @@ mod tests {
 
     #[test]
     fn when_off_offers_to_switch_on_and_nothing_to_turn_off() {
-        let look = up(Mode::Off, &[]);
-        let switch_on = Action::Ask(Request::Switch { on: true });
-        assert_eq!(look.health, Health::Off);
-        assert_eq!(look.entries[1], Entry::Check("Clearway is on".into(), false, switch_on));
-        assert_eq!(lines(&look.entries)[4..], ["Check again", "-", "Open Clearway", "Quit"]);
+        let view = up(Mode::Off, &[]);
+        let switch_on = MenuCommand::Call(Request::Switch { on: true });
+        assert_eq!(view.health, Health::Off);
+        assert_eq!(view.entries[1], MenuEntry::Check("Clearway is on".into(), false, switch_on));
+        assert_eq!(lines(&view.entries)[4..], ["Check again", "-", "Open Clearway", "Quit"]);
     }
 
     #[test]
-    fn without_an_engine_shows_no_stale_state() {
-        let look = look(&ServiceState::Down { reason: String::new() });
-        assert_eq!(look.health, Health::Failing);
+    fn without_a_service_shows_no_stale_state() {
+        let view = view(&ServiceState::Down { reason: String::new() });
+        assert_eq!(view.health, Health::Failing);
         assert_eq!(
-            lines(&look.entries),
-            ["The engine has stopped; restarting…", "-", "Open Clearway", "Quit"]
+            lines(&view.entries),
+            ["The background service has stopped; restarting…", "-", "Open Clearway", "Quit"]
         );
     }
 

@@ -6,9 +6,8 @@ mod menu;
 
 use std::error::Error;
 
-use clearway_service::Client;
-use clearway_service::api::Request;
-use clearway_service::api::status::{Health, Notification};
+use clearway_service::ipc::Client;
+use clearway_service::status::{Health, Notification};
 use tauri::image::Image;
 use tauri::menu::{CheckMenuItem, IsMenuItem, Menu, MenuItem, PredefinedMenuItem, Submenu};
 use tauri::tray::{TrayIcon, TrayIconBuilder};
@@ -17,7 +16,7 @@ use tokio::sync::mpsc;
 
 #[cfg(target_os = "linux")]
 pub(crate) use self::host::is_shown;
-use self::menu::{Action, Entry, Look};
+use self::menu::{MenuCommand, MenuEntry, TrayView};
 use crate::clipboard::Clipboard;
 use crate::link::Current;
 use crate::{notice, window};
@@ -29,12 +28,12 @@ pub(crate) async fn is_shown() -> bool {
 }
 
 pub(crate) fn start(app: &AppHandle) -> tauri::Result<()> {
-    let look = menu::look(&app.state::<Current>().borrow());
+    let view = menu::view(&app.state::<Current>().borrow());
     let (clicked, clicks) = mpsc::channel(1);
     let tray = TrayIconBuilder::with_id("clearway")
-        .icon_templated(icon(look.health)?)
-        .tooltip(&look.tooltip)
-        .menu(&native_menu(app, &look.entries)?)
+        .icon_templated(icon(view.health)?)
+        .tooltip(&view.tooltip)
+        .menu(&native_menu(app, &view.entries)?)
         .on_menu_event(move |app, event| {
             let Ok(action) = serde_json::from_str(event.id().as_ref()) else { return };
             let (app, clicked) = (app.clone(), clicked.clone());
@@ -47,12 +46,12 @@ pub(crate) fn start(app: &AppHandle) -> tauri::Result<()> {
             });
         })
         .build(app)?;
-    async_runtime::spawn(follow(tray, look, clicks));
+    async_runtime::spawn(follow(tray, view, clicks));
     Ok(())
 }
 
 /// Redraws only what has changed, since a new menu closes one that is open.
-async fn follow(tray: TrayIcon, mut drawn: Look, mut clicks: mpsc::Receiver<()>) {
+async fn follow(tray: TrayIcon, mut drawn: TrayView, mut clicks: mpsc::Receiver<()>) {
     let mut link = tray.app_handle().state::<Current>().subscribe();
     link.mark_changed();
     loop {
@@ -62,43 +61,43 @@ async fn follow(tray: TrayIcon, mut drawn: Look, mut clicks: mpsc::Receiver<()>)
             Some(()) = clicks.recv() => drawn.entries.clear(),
             else => return,
         }
-        let look = menu::look(&link.borrow_and_update());
-        match redraw(&tray, &drawn, &look) {
-            Ok(()) => drawn = look,
+        let view = menu::view(&link.borrow_and_update());
+        match redraw(&tray, &drawn, &view) {
+            Ok(()) => drawn = view,
             Err(error) => tracing::warn!("cannot update the tray: {error}"),
         }
     }
 }
 
-fn redraw(tray: &TrayIcon, drawn: &Look, look: &Look) -> tauri::Result<()> {
-    if look.health != drawn.health {
-        tray.set_icon_templated(Some(icon(look.health)?))?;
+fn redraw(tray: &TrayIcon, drawn: &TrayView, view: &TrayView) -> tauri::Result<()> {
+    if view.health != drawn.health {
+        tray.set_icon_templated(Some(icon(view.health)?))?;
     }
-    if look.entries != drawn.entries {
-        tray.set_menu(Some(native_menu(tray.app_handle(), &look.entries)?))?;
+    if view.entries != drawn.entries {
+        tray.set_menu(Some(native_menu(tray.app_handle(), &view.entries)?))?;
     }
-    tray.set_tooltip(Some(&look.tooltip))
+    tray.set_tooltip(Some(&view.tooltip))
 }
 
-async fn perform(app: &AppHandle, action: Action) -> Result<(), Box<dyn Error + Send + Sync>> {
-    let engine = app.state::<Client>();
+async fn perform(app: &AppHandle, action: MenuCommand) -> Result<(), Box<dyn Error + Send + Sync>> {
+    let client = app.state::<Client>();
     match action {
-        Action::Open => window::open(app),
-        Action::Ask(request) => engine.call(&request).await?,
-        Action::CopyVariables(shell) => {
-            let commands: String = engine.call(&Request::Env { shell }).await?;
+        MenuCommand::Open => window::open(app),
+        MenuCommand::Call(request) => drop(client.forward(&request).await?),
+        MenuCommand::CopyVariables(shell) => {
+            let commands = client.exports(shell).await?;
             app.state::<Clipboard>().copy(&commands)?;
         }
-        Action::Quit => app.exit(0),
-        Action::TurnOffAndQuit => {
-            engine.call::<()>(&Request::Switch { on: false }).await?;
+        MenuCommand::Quit => app.exit(0),
+        MenuCommand::TurnOffAndQuit => {
+            client.switch(false).await?;
             app.exit(0);
         }
     }
     Ok(())
 }
 
-fn native_menu(app: &AppHandle, entries: &[Entry]) -> tauri::Result<Menu<Wry>> {
+fn native_menu(app: &AppHandle, entries: &[MenuEntry]) -> tauri::Result<Menu<Wry>> {
     let menu = Menu::new(app)?;
     for entry in entries {
         menu.append(&*native_item(app, entry)?)?;
@@ -107,22 +106,22 @@ fn native_menu(app: &AppHandle, entries: &[Entry]) -> tauri::Result<Menu<Wry>> {
 }
 
 /// An item's id is its action, so a click on a menu that has just been replaced still does what it said.
-fn native_item(app: &AppHandle, entry: &Entry) -> tauri::Result<Box<dyn IsMenuItem<Wry>>> {
+fn native_item(app: &AppHandle, entry: &MenuEntry) -> tauri::Result<Box<dyn IsMenuItem<Wry>>> {
     const NO_SHORTCUT: Option<&str> = None;
-    let id = serde_json::to_string::<Action>;
+    let id = serde_json::to_string::<MenuCommand>;
     // A single ampersand would underline the next letter.
     let text = |label: &str| label.replace('&', "&&");
     Ok(match entry {
-        Entry::Separator => Box::new(PredefinedMenuItem::separator(app)?),
-        Entry::Text(label) => Box::new(MenuItem::new(app, text(label), false, NO_SHORTCUT)?),
-        Entry::Item(label, action) => {
+        MenuEntry::Separator => Box::new(PredefinedMenuItem::separator(app)?),
+        MenuEntry::Text(label) => Box::new(MenuItem::new(app, text(label), false, NO_SHORTCUT)?),
+        MenuEntry::Item(label, action) => {
             Box::new(MenuItem::with_id(app, id(action)?, text(label), true, NO_SHORTCUT)?)
         }
-        Entry::Check(label, checked, action) => {
+        MenuEntry::Check(label, checked, action) => {
             let (id, label) = (id(action)?, text(label));
             Box::new(CheckMenuItem::with_id(app, id, label, true, *checked, NO_SHORTCUT)?)
         }
-        Entry::Submenu(label, entries) => {
+        MenuEntry::Submenu(label, entries) => {
             let submenu = Submenu::new(app, text(label), true)?;
             for entry in entries {
                 submenu.append(&*native_item(app, entry)?)?;

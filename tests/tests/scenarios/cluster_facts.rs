@@ -123,7 +123,7 @@ fn a_clusters_facts_make_a_patch_that_the_api_accepts() {
         .clearway("cluster patch --proxy http://172.28.0.1:7429")
         .exits_with(2)
         .says("this computer's");
-    laptop.clearway("cluster facts --context gone").exits_with(2).says("pick one of");
+    laptop.clearway("cluster facts --context gone").exits_with(2).says("Use one of");
     lab.vm().stop_kubernetes();
     laptop.clearway("cluster patch --format flux").exits_with(2).says("clearway status");
     let offline = format!("cluster patch --proxy {} --service-cidr 10.96.0.0/12", Proxy::Plain);

@@ -36,7 +36,7 @@ fn a_pushed_file_takes_effect_at_once_and_its_locks_hold() {
     laptop
         .clearway("tools off shell --yes")
         .exits_with(2)
-        .says("locked this in /etc/clearway/company.toml");
+        .says("locked this setting in /etc/clearway/company.toml");
     laptop.clearway("use mine").exits_with(2);
     assert_eq!(laptop.read(SETTINGS), own);
 

@@ -62,7 +62,7 @@ fn a_stopped_distro_is_left_alone_until_its_first_terminal_asks_for_the_relay() 
     wait_for("only the forwarder", || laptop.run("pgrep -xc ssh").stdout.trim() == "1");
     distro.shut_down();
     wait_for("the engine to notice", || {
-        laptop.read(".local/state/clearway/logs/engine.log").contains("lost its way")
+        laptop.read(".local/state/clearway/logs/engine.log").contains("lost its connection")
     });
     wait_for("the forwarder to end", is_idle);
     laptop.await_engine_at_rest();

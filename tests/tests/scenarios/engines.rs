@@ -144,16 +144,13 @@ fn a_root_that_only_the_network_presents_is_never_trusted() {
     let (laptop, machine) = (lab.laptop(), lab.boot(Systemd, &["docker"]));
     laptop.clearway("fix vm --yes").exits_with(1);
     route(laptop).fails_with("tls-intercepted").mentions(COMPANY_CA).mentions("Neither");
-    laptop.clearway("trust --yes").exits_with(2).says("give its file");
+    laptop.clearway("trust --yes").exits_with(2).says("clearway trust FILE");
     // It has the right name, and another key.
     laptop.administer(&format!(
         "openssl req -x509 -newkey ed25519 -nodes -keyout /dev/null -subj '/CN={COMPANY_CA}' >>/etc/ssl/certs/ca-certificates.crt"
     ));
     laptop.clearway("fix vm --yes").exits_with(1).says("nothing that Clearway can fix");
-    laptop
-        .clearway("trust /run/lab/pki/web.crt --yes")
-        .exits_with(2)
-        .says("no certificate of a CA");
+    laptop.clearway("trust /run/lab/pki/web.crt --yes").exits_with(2).says("no CA certificate");
 
     let fingerprint = laptop
         .run(
@@ -174,7 +171,7 @@ fn an_engine_that_does_not_come_back_is_rolled_back() {
     let picky = "[Service]\nExecStartPre=/bin/sh -c '! test -e /etc/clearway'\n";
     lab.vm().write("/etc/systemd/system/docker.service.d/picky.conf", picky);
     let before = machine.files();
-    laptop.clearway("fix vm --yes").exits_with(2).says("has been undone; it runs again as before");
+    laptop.clearway("fix vm --yes").exits_with(2).says("was undone. It is running as before");
     assert_eq!(machine.files(), before);
     machine.run("docker version").succeeds();
 }

@@ -96,6 +96,6 @@ fn each_panel_of_inspect_answers_and_keeps_its_answer() {
         let refused = format!(
             "return __TAURI_INTERNALS__.invoke('call', {{ request: {request} }}).catch((why) => why)"
         );
-        assert!(window.evaluate(&refused).as_str().unwrap().starts_with("only the user"));
+        assert_eq!(window.evaluate(&refused)["code"], "forbidden");
     }
 }

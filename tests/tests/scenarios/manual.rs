@@ -14,7 +14,7 @@ const LACKS: [&str; 9] = [
     "Cannot listen on /csi/",
     "Cannot run `./sync.sh`",
     "Unable to connect to the server: Forbidden",
-    "there is no context `prod`",
+    "There is no context `prod`",
     "waiting to be confirmed",
     "has no `user`",
     "no change 1 to undo",

@@ -43,7 +43,7 @@ fn a_mirrored_distro_is_served_on_its_forwarders_word() {
     laptop.await_engine_at_rest();
     distro.shut_down();
     wait_for("the forwarder to end", || {
-        laptop.read(".local/state/clearway/logs/engine.log").contains("lost its way")
+        laptop.read(".local/state/clearway/logs/engine.log").contains("lost its connection")
     });
     laptop.await_engine_at_rest();
     distro.list_as("Running");

@@ -61,7 +61,9 @@ fn git_npm_pip_and_cargo_are_taken_over_and_get_through_inspection() {
     let offers = laptop.clearway("status").never_says("s3cret");
     for (tool, file, own, command) in TOOLS {
         assert!(
-            offers.stderr.contains(&format!("`clearway tools on {tool}` takes it over")),
+            offers
+                .stderr
+                .contains(&format!("`clearway tools on {tool}` to have Clearway manage it")),
             "{offers}"
         );
         laptop.run(command).fails_with("");
@@ -158,7 +160,7 @@ fn apt_is_changed_through_sudo_and_never_by_the_engine() {
     let _daemon = laptop.start_daemon();
     eventually("the engine's word", || {
         laptop
-            .run("grep -rq \"apt. is not up to date: it needs root\" .local/state/clearway/logs")
+            .run("grep -rq \"apt. is not up to date: The change needs root\" .local/state/clearway/logs")
             .result()
     });
     laptop.clearway("apply --yes").exits_with(2).says("needs root, but permission was not given");

@@ -1,15 +1,13 @@
 // Generated from the Rust types by `UPDATE_BINDINGS=1 cargo xtask test types`.
 
-export type Suggestion = { route: WantedRoute,
 /**
- * None of them can be left out.
+ * A failed request, as it crosses the socket and reaches the window.
  */
-edits: Array<VariableEdit>,
-/**
- * The clients that no edit brings round without harm to others.
- */
-holdouts: Array<UnfixedClient>, };
+export type ApiError = { code: ErrorCode, message: string, };
 
+/**
+ * Why a route fails. Each has a stable id, a title and advice.
+ */
 export type Cause = "bypass-missing" | "bypass-syntax" | "bypass-ignored" | "bypass-too-broad" | "proxy-not-set" | "proxy-var-mismatch" | "proxy-ignored" | "proxy-scheme-mismatch" | "proxy-url-malformed" | "password-in-clear" | "proxy-auth-required" | "proxy-unreachable" | "proxy-loopback" | "proxy-leaked" | "proxy-denied" | "pac-unsupported" | "pac-failed" | "socks-unsupported" | "tls-intercepted" | "tls-inspection-incompatible" | "tls-revocation-unchecked" | "proxy-cert-untrusted" | "cert-name-mismatch" | "upgrade-stripped" | "idle-timeout" | "grpc-bad-authority" | "vpn-route-conflict" | "vpn-dns-missing" | "subnet-overlap" | "mtu-black-hole" | "captive-portal" | "not-proxy";
 
 /**
@@ -21,12 +19,18 @@ export type Change = { id: number,
  */
 time: string, title: string, target: Target,
 /**
- * Whether the engine made it by itself, for a target that is switched on.
+ * Whether the background service made it, for a target that is turned on.
  */
 automatic: boolean, undone: boolean, files: Array<FileDiff>, };
 
+/**
+ * What a client does with a request.
+ */
 export type ClientRoute = "direct" | "proxy" | "error";
 
+/**
+ * The route that one client takes, and what decided it.
+ */
 export type ClientVerdict = { client: Dialect, title: string, route: ClientRoute,
 /**
  * The variable that decided, if one did.
@@ -127,10 +131,13 @@ meaning: string,
  */
 url: string | null, result: Route | null, };
 
+/**
+ * An HTTP client, or a family of them, with its own way of reading the proxy variables.
+ */
 export type Dialect = "go" | "curl-7" | "curl-8" | "git" | "wget" | "busybox-wget" | "python-urllib" | "python-requests" | "python-httpx" | "node-fetch-default" | "node-fetch-optin" | "undici" | "npm-request" | "axios" | "dotnet" | "reqwest" | "java";
 
 /**
- * What the wizard found, and what it proposes.
+ * What the wizard has found, and what it proposes.
  */
 export type Discovery = { network: string, vpns: Array<string>,
 /**
@@ -142,7 +149,7 @@ proxies: Array<LabeledValue>,
  */
 clusters: Array<LabeledValue>,
 /**
- * Each is a container engine and where it is reached.
+ * Each is a container engine and its proxy.
  */
 engines: Array<LabeledValue>,
 /**
@@ -152,9 +159,12 @@ warnings: Array<string>,
 /**
  * Whether the proxy asks for a user and password that this computer does not have yet.
  */
-sign_in: boolean, tools: Array<Tool>, proposal: Setup, };
+sign_in: boolean, tools: Array<ToolView>, proposal: Setup, };
 
-export type Event = { "event": "status", "data": Status } | { "event": "notice", "data": Notice } | { "event": "quit" };
+/**
+ * The kind of an [`ApiError`], for callers that act on it.
+ */
+export type ErrorCode = "invalid-input" | "not-found" | "forbidden" | "outdated" | "unavailable" | "failed";
 
 /**
  * The likely causes of the failure in a log.
@@ -173,20 +183,27 @@ check: DecidingCheck | null,
  */
 variables: Array<string>, };
 
-export type LabeledValue = { label: string, value: string, };
-
+/**
+ * What is wrong with one field.
+ */
 export type FieldError = {
 /**
  * The field's name in its form, or `rule-0` for a profile's first rule.
  */
 field: string, message: string, };
 
+/**
+ * The change to one file.
+ */
 export type FileDiff = { path: string,
 /**
  * A unified diff with every secret masked.
  */
 diff: string, };
 
+/**
+ * Something that would make a route work.
+ */
 export type Fix = {
 /**
  * A button's label if `automatic`, else a sentence of advice.
@@ -198,16 +215,30 @@ title: string, automatic: boolean, };
  */
 export type Health = "ok" | "attention" | "failing" | "off";
 
-export type UnfixedClient = { client: Dialect, reason: string, };
+/**
+ * The result of one stage of a connection.
+ */
+export type Hop = { step: HopKind, target: string, ok: boolean, millis: number, detail: string, };
 
-export type Hop = { step: Step, target: string, ok: boolean, millis: number, detail: string, };
+/**
+ * A stage of a connection.
+ */
+export type HopKind = "pac" | "dns" | "tcp" | "proxy-tls" | "connect" | "tls" | "http" | "engine";
+
+/**
+ * A value with its label.
+ */
+export type LabeledValue = { label: string, value: string, };
 
 /**
  * How sure Clearway is of a cause.
  */
 export type Likelihood = "confirmed" | "likely" | "possible";
 
-export type Link = "ok" | "broken" | "untried";
+/**
+ * The state of a line in a route's diagram.
+ */
+export type LinkState = "ok" | "broken" | "untried";
 
 /**
  * One mistake, with its location and fix.
@@ -248,38 +279,13 @@ checked: number, };
  */
 export type LintSource = { "path": string } | { "text": { name: string, text: string, } };
 
-export type Login = { profile: string, password: string, };
-
 /**
- * What the user asked for, which lasts until they change it.
+ * How the profile is chosen. It lasts until the user changes it.
  */
 export type Mode = { "kind": "auto" } | { "kind": "pinned", "profile": string } | { "kind": "off" };
 
 /**
- * What is known of the engine.
- */
-export type ServiceState = { "state": "starting" } | { "state": "up", status: Status, } | { "state": "down", reason: string, };
-
-/**
- * An entry of the timeline.
- */
-export type TimelineEntry = {
-/**
- * RFC 3339, in UTC.
- */
-time: string,
-/**
- * A route's new state; none for a change of network or profile.
- */
-state: State | null, text: string, };
-
-/**
- * A desktop notification.
- */
-export type Notice = { title: string, body: string, };
-
-/**
- * A plan that waits for the user's consent.
+ * A planned change that waits for the user's consent.
  */
 export type Offer = { id: number, preview: Preview, };
 
@@ -314,6 +320,15 @@ tunnels: Array<string>,
 image: string | null, };
 
 /**
+ * A client, proxy or server in a route's diagram.
+ */
+export type PathNode = { label: string,
+/**
+ * The state of the link to this node. It is always `ok` for the first node.
+ */
+link: LinkState, };
+
+/**
  * A request to test the routes of a workload from a temporary pod.
  */
 export type PodProbe = {
@@ -334,6 +349,9 @@ image: string | null,
  */
 url: string | null, };
 
+/**
+ * The fields of the Settings view.
+ */
 export type Preferences = { start_at_login: boolean, notifications: boolean, relay: boolean, relay_port: string,
 /**
  * The host for the http and https checks.
@@ -353,7 +371,7 @@ export type Preview = { title: string,
  */
 files: Array<FileDiff>,
 /**
- * What is asked for each time: a restart, root's rights, a certificate.
+ * What needs confirmation each time: a restart, root's rights, or trusting a CA certificate.
  */
 cautions: Array<string>,
 /**
@@ -361,15 +379,21 @@ cautions: Array<string>,
  */
 notes: Array<string>, };
 
+/**
+ * An error message, with the file and position that it refers to if they are known.
+ */
 export type Problem = { file: string | null, line: number | null, column: number | null, message: string, };
 
+/**
+ * The fields of the profile editor.
+ */
 export type ProfileForm = { name: string, kind: ProxyKind,
 /**
  * The proxy's address, or the PAC file's.
  */
 address: string, user: string,
 /**
- * Empty keeps the one in the keychain. The engine never sends one back.
+ * Empty keeps the one in the keychain. The service never sends one back.
  */
 password: string,
 /**
@@ -377,9 +401,12 @@ password: string,
  */
 bypass: string, rules: Array<RuleForm>, };
 
+/**
+ * A saved profile, and how its rules fare on this network.
+ */
 export type ProfileView = { form: ProfileForm,
 /**
- * Whether it is the one in force.
+ * Whether it is the one in use.
  */
 active: boolean,
 /**
@@ -391,6 +418,9 @@ matches: boolean, checks: Array<RuleCheck>,
  */
 supplied: boolean, };
 
+/**
+ * Where a profile gets its proxy from.
+ */
 export type ProxyKind = "direct" | "system" | "proxy" | "pac";
 
 /**
@@ -411,29 +441,18 @@ evidence: string,
 line: number, fix: string, };
 
 /**
- * What the relay has to tell the user.
+ * The reply to each request, for the window's type checker.
  */
-export type RelayState = {
-/**
- * Its address, while it runs.
- */
-address: string | null,
-/**
- * What has become of a PAC file that is not in use, such as `out of reach, so going direct`.
- */
-detour: string | null,
-/**
- * A proxy found by WPAD that wants a sign-in, which waits for the user's consent.
- */
-unconfirmed: string | null, problems: Array<Problem>, };
+export type Replies = { Status: Status, Recheck: null, AddRoute: Array<FieldError>, RemoveRoute: null, Mute: null, TestContainer: Array<Route>, Timeline: Array<TimelineEntry>, Connections: Traffic, Use: null, Switch: null, PlanFix: Offer, PlanTarget: Offer, PlanTrust: Offer, PlanUndo: Offer, PlanRemoval: Offer, Accept: Array<string>, History: Array<Change>, Profiles: Array<ProfileView>, CheckProfile: Array<FieldError>, SaveProfile: Array<FieldError>, TestProfile: Array<Route>, DeleteProfile: null, OrderProfiles: null, CurrentRules: Array<RuleForm>, DismissSuggestion: null, ExportProfiles: null, ImportProfiles: Array<string>, ConfirmProxy: null, Tools: Array<ToolView>, Roots: Array<LabeledValue>, Env: string, Preferences: Preferences, SavePreferences: Array<FieldError>, Discover: Discovery, PlanSetup: Offer, Report: string, Why: Why, Explain: Explanation, Contexts: Array<string>, Lint: LintReport, ClusterFacts: ClusterFacts, ClusterPatch: ClusterPatch, PlanPodProbe: string, ProbeFromPod: Array<Route>, Trace: TraceReport, CheckSocket: Route, };
 
 /**
- * The reply to each method, for the window's type checker.
+ * A call of the API, as it crosses the socket.
  */
-export type Replies = { Status: Status, Subscribe: Event, Recheck: null, Reload: null, Stop: null, Use: null, Switch: null, PlanFix: Offer, PlanUndo: Offer, Accept: Array<string>, History: Array<Change>, Env: string, Timeline: Array<TimelineEntry>, AddRoute: Array<FieldError>, RemoveRoute: null, TestContainer: Array<Route>, Mute: null, Profiles: Array<ProfileView>, CheckProfile: Array<FieldError>, SaveProfile: Array<FieldError>, TestProfile: Array<Route>, DeleteProfile: null, OrderProfiles: null, CurrentRules: Array<RuleForm>, DismissSuggestion: null, ExportProfiles: null, ImportProfiles: Array<string>, Tools: Array<Tool>, PlanTarget: Offer, Roots: Array<LabeledValue>, PlanTrust: Offer, Preferences: Preferences, SavePreferences: Array<FieldError>, PlanRemoval: Offer, Report: string, Discover: Discovery, PlanSetup: Offer, Login: null, Relay: RelayState, ConfirmProxy: null, Connections: Traffic, Why: Why, Explain: Explanation, Contexts: Array<string>, Lint: LintReport, ClusterFacts: ClusterFacts, ClusterPatch: ClusterPatch, PlanPodProbe: string, ProbeFromPod: Array<Route>, Trace: TraceReport, CheckSocket: Route, };
+export type Request = { "method": "Status", } | { "method": "Recheck", route: string | null, } | { "method": "AddRoute", name: string, url: string, } | { "method": "RemoveRoute", name: string, } | { "method": "Mute", route: string, muted: boolean, } | { "method": "TestContainer", route: string | null, } | { "method": "Timeline", } | { "method": "Connections", } | { "method": "Use", mode: Mode, } | { "method": "Switch", on: boolean, } | { "method": "PlanFix", route: string | null, } | { "method": "PlanTarget", target: Target, on: boolean, } | { "method": "PlanTrust", path: string | null, } | { "method": "PlanUndo", change: number | null, } | { "method": "PlanRemoval", } | { "method": "Accept", offer: number, } | { "method": "History", } | { "method": "Profiles", } | { "method": "CheckProfile", form: ProfileForm, replaces: string | null, } | { "method": "SaveProfile", form: ProfileForm, replaces: string | null, } | { "method": "TestProfile", form: ProfileForm, } | { "method": "DeleteProfile", name: string, } | { "method": "OrderProfiles", names: Array<string>, } | { "method": "CurrentRules", } | { "method": "DismissSuggestion", } | { "method": "ExportProfiles", path: string, } | { "method": "ImportProfiles", path: string, } | { "method": "ConfirmProxy", proxy: string, } | { "method": "Tools", } | { "method": "Roots", } | { "method": "Env", shell: Shell, } | { "method": "Preferences", } | { "method": "SavePreferences", preferences: Preferences, } | { "method": "Discover", } | { "method": "PlanSetup", setup: Setup, } | { "method": "Report", } | { "method": "Why", url: string, wanted: WantedRoute | null, } | { "method": "Explain", log: string, check: boolean, } | { "method": "Contexts", } | { "method": "Lint", sources: Array<LintSource>, cluster: ClusterQuery, } | { "method": "ClusterFacts", cluster: ClusterQuery, } | { "method": "ClusterPatch", request: PatchRequest, } | { "method": "PlanPodProbe", probe: PodProbe, } | { "method": "ProbeFromPod", probe: PodProbe, } | { "method": "Trace", command: string, } | { "method": "CheckSocket", path: string, context: string | null, };
 
-export type Request = { "method": "Status" } | { "method": "Subscribe" } | { "method": "Recheck", route: string | null, } | { "method": "Reload" } | { "method": "Stop" } | { "method": "Use", mode: Mode, } | { "method": "Switch", on: boolean, } | { "method": "PlanFix", route: string | null, } | { "method": "PlanUndo", change: number | null, } | { "method": "Accept", offer: number, } | { "method": "History" } | { "method": "Env", shell: Shell, } | { "method": "Timeline" } | { "method": "AddRoute", name: string, url: string, } | { "method": "RemoveRoute", name: string, } | { "method": "TestContainer", route: string, } | { "method": "Mute", route: string, muted: boolean, } | { "method": "Profiles" } | { "method": "CheckProfile", form: ProfileForm, replaces: string | null, } | { "method": "SaveProfile", form: ProfileForm, replaces: string | null, } | { "method": "TestProfile", form: ProfileForm, } | { "method": "DeleteProfile", name: string, } | { "method": "OrderProfiles", names: Array<string>, } | { "method": "CurrentRules" } | { "method": "DismissSuggestion" } | { "method": "ExportProfiles", path: string, } | { "method": "ImportProfiles", path: string, } | { "method": "Tools" } | { "method": "PlanTarget", target: Target, on: boolean, } | { "method": "Roots" } | { "method": "PlanTrust", path: string | null, } | { "method": "Preferences" } | { "method": "SavePreferences", preferences: Preferences, } | { "method": "PlanRemoval" } | { "method": "Report" } | { "method": "Discover" } | { "method": "PlanSetup", setup: Setup, } | { "method": "Login", login: Login, } | { "method": "Relay" } | { "method": "ConfirmProxy", proxy: string, } | { "method": "Connections" } | { "method": "Why", url: string, wanted: WantedRoute | null, } | { "method": "Explain", log: string, check: boolean, } | { "method": "Contexts" } | { "method": "Lint", sources: Array<LintSource>, cluster: ClusterQuery, } | { "method": "ClusterFacts", cluster: ClusterQuery, } | { "method": "ClusterPatch", request: PatchRequest, } | { "method": "PlanPodProbe", probe: PodProbe, } | { "method": "ProbeFromPod", probe: PodProbe, } | { "method": "Trace", command: string, } | { "method": "CheckSocket", path: string, context: string | null, };
-
+/**
+ * A connection that Clearway tests, with its latest result.
+ */
 export type Route = {
 /**
  * Stable across runs, such as `kube:staging`.
@@ -446,7 +465,7 @@ name: string,
 /**
  * Client and destination, such as `kubectl → staging`.
  */
-title: string, state: State, cause: Cause | null,
+title: string, state: RouteState, cause: Cause | null,
 /**
  * One or two sentences in the user's words.
  */
@@ -458,7 +477,7 @@ fixes: Array<Fix>,
 /**
  * The diagram, from the client to the server.
  */
-path: Array<Stop>,
+path: Array<PathNode>,
 /**
  * Raw errors, and what the comparisons showed.
  */
@@ -472,17 +491,28 @@ schemes: Schemes | null,
  */
 muted: boolean, };
 
+/**
+ * What a route leads to.
+ */
 export type RouteKind = "kube-api" | "registry" | "web" | "pod" | "socket";
 
 /**
- * How one rule fares on the present network.
+ * A route's result, ordered from worst to best, with untested last.
+ */
+export type RouteState = "fail" | "warn" | "ok" | "skipped";
+
+/**
+ * The result of one rule on the current network.
  */
 export type RuleCheck = { holds: boolean,
 /**
- * What is so, such as `wg0 is up` or `no VPN is up`.
+ * What was found, such as `wg0 is up` or `no VPN is up`.
  */
 fact: string, };
 
+/**
+ * One rule in the profile editor.
+ */
 export type RuleForm = { kind: RuleKind,
 /**
  * Empty for `vpn-on` and `vpn-off`.
@@ -494,11 +524,19 @@ value: string, };
  */
 export type RuleKind = "vpn-on" | "vpn-off" | "vpn-named" | "dns-suffix" | "subnet" | "gateway" | "wifi" | "reachable";
 
+/**
+ * The schemes of the proxy and the server of a web route.
+ */
 export type Schemes = {
 /**
  * `http`, `https`, `socks5`, or `direct` for no proxy.
  */
 proxy: string, origin: string, };
+
+/**
+ * What is known of the background service.
+ */
+export type ServiceState = { "state": "starting" } | { "state": "up", status: Status, } | { "state": "down", reason: string, };
 
 /**
  * The wizard's answers.
@@ -514,7 +552,7 @@ profiles: Array<ProfileForm>, targets: Array<Target>, start_at_login: boolean,
 relay: boolean, };
 
 /**
- * One fault that takes out several routes.
+ * One cause that makes several routes fail.
  */
 export type SharedCause = { cause: Cause, title: string, advice: string,
 /**
@@ -522,16 +560,17 @@ export type SharedCause = { cause: Cause, title: string, advice: string,
  */
 routes: Array<string>, };
 
+/**
+ * A shell that Clearway writes scripts for.
+ */
 export type Shell = "bash" | "zsh" | "fish" | "powershell";
 
 /**
- * Ordered from worst to best, with what was not tested last.
+ * The profile in use, and the state of every route.
  */
-export type State = "fail" | "warn" | "ok" | "skipped";
-
 export type Status = { mode: Mode,
 /**
- * The name of the profile in force, or `off`.
+ * The name of the profile in use, or `off`.
  */
 profile: string,
 /**
@@ -571,7 +610,7 @@ first_run: boolean,
  */
 suggestion: ProfileForm | null,
 /**
- * A proxy found by WPAD that wants a sign-in, which waits for the user's consent.
+ * A proxy that wants a sign-in, and gets none until the user confirms it.
  */
 unconfirmed_proxy: string | null,
 /**
@@ -579,17 +618,46 @@ unconfirmed_proxy: string | null,
  */
 locked: Array<string>, };
 
-export type Step = "pac" | "dns" | "tcp" | "proxy-tls" | "connect" | "tls" | "http" | "engine";
-
-export type Stop = { label: string,
 /**
- * How the link that leads to this stop is doing. The first stop is always `ok`.
+ * The edits that put the most clients on one route.
  */
-link: Link, };
+export type Suggestion = { route: WantedRoute,
+/**
+ * None of them can be left out.
+ */
+edits: Array<VariableEdit>,
+/**
+ * The clients that no edit can fix without breaking others.
+ */
+holdouts: Array<UnfixedClient>, };
 
+/**
+ * Something that Clearway can keep configured.
+ */
 export type Target = "shell" | "kubeconfig" | "engines" | "git" | "npm" | "pip" | "cargo" | "maven" | "gradle" | "vscode" | "apt" | "docker-client" | "system" | "launchd" | "relay" | "trust";
 
-export type Tool = { target: Target, title: string, description: string,
+/**
+ * A change of network, profile or route state.
+ */
+export type TimelineEntry = {
+/**
+ * RFC 3339, in UTC.
+ */
+time: string,
+/**
+ * A route's new state. `None` for a change of network or profile.
+ */
+state: RouteState | null, text: string, };
+
+/**
+ * How a target's settings compare with what Clearway has written.
+ */
+export type ToolState = "untouched" | "stale" | "current" | "changed" | "paused";
+
+/**
+ * One target, as the Tools view and `clearway tools` show it.
+ */
+export type ToolView = { target: Target, title: string, description: string,
 /**
  * Whether Clearway keeps it up to date by itself.
  */
@@ -603,11 +671,9 @@ holds: Array<LabeledValue>,
  */
 installed: boolean,
 /**
- * Why its settings cannot be read.
+ * Why its settings cannot be read, or are not what they should be.
  */
 problem: Problem | null, };
-
-export type ToolState = "untouched" | "stale" | "current" | "changed" | "paused";
 
 /**
  * The connections and DNS lookups that a program made.
@@ -683,6 +749,14 @@ recent: Array<Connection>,
  */
 denied: Array<string>, };
 
+/**
+ * A client that stays on another route after the suggested edits.
+ */
+export type UnfixedClient = { client: Dialect, reason: string, };
+
+/**
+ * A suggested change to one environment variable.
+ */
 export type VariableEdit = { variable: string,
 /**
  * What to do to it, such as `add 10.96.0.1`.
@@ -702,6 +776,9 @@ clients: Array<Dialect>, };
  */
 export type WantedRoute = "direct" | "proxy";
 
+/**
+ * The result of `clearway why`.
+ */
 export type Why = { url: string,
 /**
  * How the clients split, in a sentence.

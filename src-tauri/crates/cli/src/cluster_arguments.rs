@@ -5,8 +5,10 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use clap::{Args, Subcommand};
+use clearway_inspect::cluster::ClusterQuery;
+use clearway_inspect::cluster::patch::{PatchFormat, SOCAT_IMAGE};
+use clearway_inspect::cluster::pod::PROBE_IMAGE;
 use clearway_inspect::grpc::diagnosis::path_in;
-use clearway_service::clusters::{ClusterQuery, PROBE_IMAGE, PatchFormat, SOCAT_IMAGE};
 
 use crate::arguments::shared::{Consent, Format, Report};
 

@@ -1,9 +1,10 @@
-//! `clearway`: the engine's API from a terminal.
+//! `clearway`: Clearway's API from a terminal.
 
 mod arguments;
 mod cluster_arguments;
 mod commands;
 mod consent;
+mod outcome;
 mod show;
 
 use std::process::ExitCode;
@@ -14,25 +15,17 @@ use clearway_service::Error;
 use tokio::runtime::Builder;
 
 use crate::arguments::Arguments;
+use crate::outcome::Outcome;
 
-/// Beyond this many, threads only cost the engine memory.
+/// More threads would only cost the background service memory.
 const MAX_THREADS: usize = 4;
-
-/// A look-up that hangs must not hold the exit up. A write that is cut short is rolled back at the next start.
-const TO_FINISH: Duration = Duration::from_millis(100);
-
-/// The exit statuses that scripts rely on.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Outcome {
-    Fine = 0,
-    RouteFails = 1,
-    CouldNot = 2,
-}
+/// A DNS lookup that hangs must not delay the exit. An interrupted write is rolled back at the next start.
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_millis(100);
 
 fn main() -> ExitCode {
     let outcome = run(Arguments::parse()).unwrap_or_else(|error| {
         show::error(error);
-        Outcome::CouldNot
+        Outcome::Error
     });
     ExitCode::from(outcome as u8)
 }
@@ -48,6 +41,6 @@ fn run(arguments: Arguments) -> anyhow::Result<Outcome> {
         show::aside(format!("Port {taken} is taken, so the relay listens on {port}."));
         outcome = runtime.block_on(commands::run(Arguments::parse()));
     }
-    runtime.shutdown_timeout(TO_FINISH);
+    runtime.shutdown_timeout(SHUTDOWN_TIMEOUT);
     outcome
 }

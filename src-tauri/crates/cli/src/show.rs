@@ -6,7 +6,7 @@ use anstream::{eprintln, println};
 use anstyle::{AnsiColor, Style};
 use clearway_core::route::{LinkState, Route, RouteState};
 use clearway_edit::change::Preview;
-use clearway_service::api::status::Status;
+use clearway_service::status::Status;
 
 /// Enough for the settings at the top of a generated script.
 const NEW_FILE_LINES: usize = 13;

@@ -38,3 +38,9 @@ pub struct Connection {
     /// The hop and cause, if it failed.
     pub failure: Option<String>,
 }
+
+impl RelayState {
+    pub fn listens_on(&self, port: u16) -> bool {
+        self.address == Some(clearway_core::relay::address(port).to_string())
+    }
+}

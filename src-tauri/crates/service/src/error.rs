@@ -1,4 +1,4 @@
-//! Why the engine could not do what was asked.
+//! Why a request could not be carried out.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -7,85 +7,91 @@ use clearway_core::problem::Problem;
 use clearway_os::keychain::KeychainError;
 use clearway_os::paths::PathsError;
 
-use crate::api::form::FieldError;
+use crate::form::FieldError;
+use crate::ipc::{ApiError, ClientError, ErrorCode};
 
+/// Every error of the API. Its text is written for the user.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(transparent)]
     Paths(#[from] PathsError),
     #[error(transparent)]
     Edit(#[from] clearway_edit::Error),
-    #[error("{0}")]
-    Input(#[from] Problem),
-    #[error("the password was not stored: {0}")]
-    Keychain(#[from] KeychainError),
     #[error(transparent)]
-    Client(#[from] crate::ClientError),
-    #[error("cannot {verb} {path}: {cause}")]
-    Io { verb: &'static str, path: PathBuf, cause: io::Error },
-    #[error("cannot read the log: {0}")]
-    Log(#[source] io::Error),
+    Input(#[from] Problem),
+    #[error(transparent)]
+    Client(#[from] ClientError),
     #[error(transparent)]
     Url(#[from] clearway_core::settings::WebUrlError),
-    #[error("there is no {kind} `{name}`; {}", choices(.known))]
-    Unknown { kind: &'static str, name: String, known: Vec<String> },
-    #[error("{}", .0.iter().map(|error| error.message.as_str()).collect::<Vec<_>>().join("; "))]
-    Form(Vec<FieldError>),
-    #[error("profile `{0}` has no `user`; add one to it in the settings, then sign in")]
-    NoUser(String),
-    #[error(
-        "nothing on 127.0.0.1 verifies as cluster `{0}`; start it and forward its port, or pass --no-verify"
-    )]
-    NotOnLocalhost(String),
-    #[error("cluster `{0}` is not on this computer, and a remote cluster is never rewritten")]
-    Remote(String),
-    #[error("{address}: {cause}")]
-    Pac { address: String, cause: clearway_pac::PacError },
-    #[error("no proxy is waiting to be confirmed; `clearway status` shows which one is in use")]
-    NothingToConfirm,
     #[error(transparent)]
     Root(#[from] clearway_os::elevate::RootError),
-    #[error("it needs root's rights; `clearway apply` or its switch under Tools asks for them")]
-    NeedsRoot,
-    #[error("{what} has not come back ({why}); see its own log")]
-    NotBack { what: String, why: String },
-    #[error("{what} did not come back ({why}), so the change has been undone; {}", if *.is_back { "it runs again as before" } else { "it does not start without it either, so see its own log" })]
-    RolledBack { what: String, why: String, is_back: bool },
-    #[error(
-        "no root that was added to this computer's store signs the web here; get your company's from your IT team, and give its file"
-    )]
-    NoRoot,
     #[error(transparent)]
     Cluster(#[from] clearway_inspect::cluster::ClusterError),
     #[error(transparent)]
     Trace(#[from] clearway_inspect::trace::TraceError),
     #[error(transparent)]
     Bridge(#[from] clearway_inspect::grpc::BridgeError),
-    #[error("your company has locked this in {}; ask your IT team", .0.display())]
+    #[error("The password was not stored: {0}")]
+    Keychain(#[from] KeychainError),
+    #[error("Cannot {verb} {path}: {source}")]
+    Io { verb: &'static str, path: PathBuf, source: io::Error },
+    #[error("Cannot read the log: {0}")]
+    Log(#[source] io::Error),
+    #[error("Cannot encode the reply: {0}")]
+    Encode(#[source] serde_json::Error),
+    #[error("{address}: {source}")]
+    Pac { address: String, source: clearway_pac::PacError },
+    #[error("There is no {kind} `{name}`. {}", choices(.known))]
+    Unknown { kind: &'static str, name: String, known: Vec<String> },
+    #[error("{}", .0.iter().map(|error| error.message.as_str()).collect::<Vec<_>>().join(" "))]
+    Form(Vec<FieldError>),
+    #[error("Profile `{0}` has no `user`. Add one to the profile, then run `clearway login {0}`.")]
+    NoUser(String),
+    #[error(
+        "No server on 127.0.0.1 has the certificate of cluster `{0}`. Start the cluster and forward its port, or pass --no-verify."
+    )]
+    NotOnLocalhost(String),
+    #[error("Cluster `{0}` is not on this computer, so its address was not changed.")]
+    RemoteCluster(String),
+    #[error(
+        "No proxy is waiting to be confirmed. Run `clearway status` to see which proxy is in use."
+    )]
+    NothingToConfirm,
+    #[error("The change needs root's rights. Run `clearway apply`, or use its switch under Tools.")]
+    NeedsRoot,
+    #[error("{what} did not start again ({source}). See its own log.")]
+    RestartFailed { what: String, source: Problem },
+    #[error("{what} did not start again ({source}), so the change was undone. {}", if *.is_running { "It is running as before." } else { "It does not start without the change either, so see its own log." })]
+    RolledBack { what: String, source: Problem, is_running: bool },
+    #[error("No company CA certificate was found. Get it from IT, then run `clearway trust FILE`.")]
+    NoCaCert,
+    #[error("Your company has locked this setting in {}. Ask your IT team to change it.", .0.display())]
     Locked(PathBuf),
     #[error(
-        "the relay could not start at login from here; move Clearway to Applications, and open it there"
+        "The relay cannot start at login from this folder. Move Clearway to Applications, and open it there."
     )]
     NotInstalled,
-    #[error("these changes could not be taken back: {}; `clearway undo ID` tries one again", .0.join(", "))]
-    NotTakenBack(Vec<String>),
-    #[error("the relay's address is still in {}; correct that, and run this again", .0.join(", "))]
+    #[error("These changes could not be undone: {}. Run `clearway undo ID` to try one again.", .0.join(", "))]
+    NotUndone(Vec<String>),
+    #[error("The relay's address is still in {}. Fix that, then run this command again.", .0.join(", "))]
     RelayLeftIn(Vec<String>),
-    #[error("this change is no longer on offer; look at it again")]
+    #[error("This change is out of date. Review it again.")]
     Expired,
-    #[error("port {taken} is taken, so the relay listens on {port}; run this again")]
+    #[error("Port {taken} is taken, so the relay listens on {port}. Run this command again.")]
     RelayMoved { taken: u16, port: u16 },
-    #[error("the background service has not ended in time; see its log")]
+    #[error("The background service did not end in time. See its log.")]
     StillRunning,
-    #[error("Clearway's engine is already running")]
+    #[error("The background service is already running.")]
     AlreadyRunning,
-    #[error("Clearway's engine is stopping; try again")]
+    #[error("The background service is stopping. Try again.")]
     Stopping,
+    #[error("The background service is from another release. Run `clearway restart`.")]
+    OtherRelease,
 }
 
 impl Error {
     pub(crate) fn io(verb: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Self {
-        move |cause| Self::Io { verb, path: path.to_owned(), cause }
+        move |source| Self::Io { verb, path: path.to_owned(), source }
     }
 
     pub(crate) fn unknown(
@@ -98,9 +104,25 @@ impl Error {
     }
 }
 
+impl From<Error> for ApiError {
+    fn from(error: Error) -> Self {
+        use Error::*;
+        let code = match &error {
+            Input(_) | Url(_) | Form(_) | NoUser(_) | RemoteCluster(_) => ErrorCode::InvalidInput,
+            Unknown { .. } | NoCaCert | NotOnLocalhost(_) => ErrorCode::NotFound,
+            Locked(_) | NeedsRoot | Root(_) => ErrorCode::Forbidden,
+            Expired | NothingToConfirm | RelayMoved { .. } => ErrorCode::Outdated,
+            Client(_) | Stopping | OtherRelease => ErrorCode::Unavailable,
+            _ => ErrorCode::Failed,
+        };
+        Self { code, message: error.to_string() }
+    }
+}
+
 fn choices(known: &[String]) -> String {
-    match known {
-        [] => "there is none yet".to_owned(),
-        _ => format!("pick one of {}", known.join(", ")),
+    if known.is_empty() {
+        "None has been set up.".to_owned()
+    } else {
+        format!("Use one of {}.", known.join(", "))
     }
 }

@@ -1,40 +1,33 @@
-//! The loop, the API that the CLI and the tray call, and its local socket.
+//! Clearway's behaviour: the API that the CLI and the window call, and the background service.
 //!
-//! Data goes one way: [`App::observe`] gives an [`Snapshot`], a `plan_` method turns that into an
-//! [`Action`], [`App::perform`] carries it out, and [`App::status`] probes the result.
+//! A `snapshot` records the computer's state. `reconcile` and `plan` turn that into an `action`, which
+//! is previewed and performed. `routes` probes the result. `daemon` does all of this in a loop.
 
 mod action;
 pub mod api;
-pub mod clusters;
+mod backend;
+mod confirm;
+mod context;
 pub mod daemon;
 pub mod distro;
-mod engine;
-mod engine_hosts;
+mod engines;
 mod error;
-mod explain;
-mod ipc;
-mod observe;
+pub mod form;
+mod handle;
+pub mod ipc;
+mod lifecycle;
+mod log;
 mod plan;
 mod program;
+mod proposal;
+mod reconcile;
 mod recovery;
-mod relay;
-mod relay_users;
+mod relay_policy;
 mod routes;
-mod service;
-mod sign_in;
-mod store;
-mod stores;
-mod views;
+pub mod snapshot;
+mod state;
+pub mod status;
 
-pub use clearway_edit::UndoScope;
-#[cfg(windows)]
-pub use clearway_os::env::put_own_folder_on_path;
-pub use clearway_os::process::exec;
-pub use clearway_targets::kubeconfig::{Cluster, Kubeconfig};
-
-pub use self::action::Action;
-pub use self::engine::{App, USUAL_TIMEOUT};
+pub use self::context::DEFAULT_TIMEOUT;
 pub use self::error::Error;
-pub use self::ipc::{Client, ClientError, Events};
-pub use self::observe::{Facts, Snapshot};
-pub use self::relay_users::RelayUser;
+pub use self::state::Mode;

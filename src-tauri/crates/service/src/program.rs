@@ -4,22 +4,29 @@ use std::env;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
+use clearway_os::paths::Paths;
 use clearway_os::process::which;
 
-/// Taken once, since Linux follows a running program that is moved, as into the Trash.
-static OWN: LazyLock<PathBuf> = LazyLock::new(|| {
-    let own = env::current_exe().unwrap_or_default();
-    // macOS gives the link by which we were started.
-    own.canonicalize().ok().filter(|_| cfg!(unix)).unwrap_or(own)
+/// Read once, since on Linux the path follows a running program that is moved, as into the Trash.
+static CURRENT: LazyLock<PathBuf> = LazyLock::new(|| {
+    let path = env::current_exe().unwrap_or_default();
+    // macOS gives the symbolic link by which the program was started.
+    path.canonicalize().ok().filter(|_| cfg!(unix)).unwrap_or(path)
 });
 
 /// The program of this name beside this one, else the one on PATH, else where it should be.
 pub(crate) fn sibling(name: &str) -> PathBuf {
-    let beside = OWN.with_file_name(format!("{name}{}", env::consts::EXE_SUFFIX));
+    let beside = CURRENT.with_file_name(format!("{name}{}", env::consts::EXE_SUFFIX));
     if beside.is_file() {
         return beside;
     }
     which(name, &clearway_os::env::current()).unwrap_or(beside)
+}
+
+/// The build of `clearway` that runs inside WSL distros.
+pub(crate) fn linux_program() -> PathBuf {
+    let program = sibling("clearway");
+    if cfg!(target_os = "linux") { program } else { program.with_file_name("clearway-linux") }
 }
 
 /// Whether there is still a `clearway` for the next login to start.
@@ -27,11 +34,23 @@ pub(crate) fn is_installed() -> bool {
     sibling("clearway").is_file()
 }
 
-/// Where its removal shows. A Mac app that is moved to the Bin changes only the folder that held it.
+/// Whether macOS runs the app from its dmg, or from the temporary copy of an app that was only downloaded.
+pub(crate) fn is_temporary() -> bool {
+    let program = sibling("clearway");
+    program.starts_with("/Volumes/Clearway")
+        || program.iter().any(|part| part == "AppTranslocation")
+}
+
+/// The files that change when Clearway is deleted. Moving a Mac app to the Bin changes only its parent folder.
 pub(crate) fn files_to_watch() -> Vec<PathBuf> {
     let program = sibling("clearway");
     let bundle =
         program.ancestors().find(|folder| folder.extension().is_some_and(|end| end == "app"));
-    let holder = bundle.and_then(|bundle| bundle.parent()).map(PathBuf::from);
-    holder.into_iter().chain([program]).collect()
+    let parent = bundle.and_then(|bundle| bundle.parent()).map(PathBuf::from);
+    parent.into_iter().chain([program]).collect()
+}
+
+/// Holds the id of the process that has the relay. Shells use the relay only while that process lives.
+pub(crate) fn relay_pid_file(paths: &Paths) -> PathBuf {
+    paths.state.join("relay.pid")
 }

@@ -1,42 +1,47 @@
-//! `lint` and `cluster`.
+//! `lint`, `cluster` and `bridge`.
 
 use std::io::{Read, stdin};
+use std::path::Path;
 
 use anyhow::Result;
-use clearway_core::route::RouteState;
-use clearway_service::App;
-use clearway_service::clusters::{
-    ClusterFacts, ClusterQuery, LintReport, LintSource, PatchRequest, PodProbe,
-};
+use clearway_inspect::cluster::patch::PatchRequest;
+use clearway_inspect::cluster::pod::PodProbe;
+use clearway_inspect::cluster::{ClusterFacts, ClusterQuery};
+use clearway_inspect::grpc::Bridge;
+use clearway_inspect::lint::{LintReport, LintSource};
+use clearway_os::process::shutdown_signal;
+use clearway_service::api::{Session, inspect};
+use clearway_service::snapshot::ShellWait;
 use serde_json::json;
 
 use crate::cluster_arguments::{Cluster, Lint, Patch, Probe};
-use crate::{Outcome, show};
+use crate::outcome::Outcome;
+use crate::show;
 
-pub(super) async fn lint(engine: &App, options: Lint) -> Result<Outcome> {
+pub(super) async fn lint(session: &Session, options: Lint) -> Result<Outcome> {
     let Lint { files, context, namespace, service_cidr, format } = options;
     let mut sources = Vec::new();
     for file in files {
-        sources.push(match file.as_os_str() == "-" {
-            true => {
-                let mut bytes = Vec::new();
-                stdin().read_to_end(&mut bytes)?;
-                LintSource::Bytes { name: "-".to_owned(), bytes }
-            }
-            false => LintSource::Path(file),
-        });
+        if file.as_os_str() == "-" {
+            let mut bytes = Vec::new();
+            stdin().read_to_end(&mut bytes)?;
+            sources.push(LintSource::Bytes { name: "-".to_owned(), bytes });
+        } else {
+            sources.push(LintSource::Path(file));
+        }
     }
     let query = ClusterQuery { context, namespace, service_cidr, ..ClusterQuery::default() };
-    let report = engine.lint(&engine.peek().await, sources, &query).await?;
-    match format.json {
-        true => show::json(&report)?,
-        false => show_findings(&report),
+    let report = inspect::lint(session, sources, query).await?;
+    if format.json {
+        show::json(&report)?;
+    } else {
+        show_findings(&report);
     }
     report.problems.iter().for_each(show::error);
     Ok(match (report.findings.is_empty(), report.problems.is_empty()) {
         (false, _) => Outcome::RouteFails,
-        (true, false) => Outcome::CouldNot,
-        (true, true) => Outcome::Fine,
+        (true, false) => Outcome::Error,
+        (true, true) => Outcome::Success,
     })
 }
 
@@ -63,19 +68,20 @@ fn show_findings(report: &LintReport) {
     });
 }
 
-pub(super) async fn cluster(engine: &App, command: Cluster) -> Result<Outcome> {
+pub(super) async fn cluster(session: &Session, command: Cluster) -> Result<Outcome> {
     match command {
         Cluster::Facts { place, format } => {
-            let facts = engine.cluster_facts(&engine.peek().await, &place.query(None)).await?;
-            match format.json {
-                true => show::json(&facts)?,
-                false => show_facts(&facts),
+            let facts = inspect::cluster_facts(session, place.query(None)).await?;
+            if format.json {
+                show::json(&facts)?;
+            } else {
+                show_facts(&facts);
             }
         }
-        Cluster::Patch(options) => patch(engine, *options).await?,
-        Cluster::Probe(options) => return probe(engine, options).await,
+        Cluster::Patch(options) => patch(session, *options).await?,
+        Cluster::Probe(options) => return probe(session, options).await,
     }
-    Ok(Outcome::Fine)
+    Ok(Outcome::Success)
 }
 
 fn show_facts(facts: &ClusterFacts) {
@@ -110,7 +116,7 @@ fn show_facts(facts: &ClusterFacts) {
         .for_each(show::line);
 }
 
-async fn patch(engine: &App, options: Patch) -> Result<()> {
+async fn patch(session: &Session, options: Patch) -> Result<()> {
     let Patch {
         kind,
         proxy,
@@ -133,7 +139,7 @@ async fn patch(engine: &App, options: Patch) -> Result<()> {
         tunnels: tunnel,
         image: Some(image),
     };
-    let patch = engine.cluster_patch(&engine.peek().await, &request).await?;
+    let patch = inspect::cluster_patch(session, request.into()).await?;
     if output.json {
         return show::json(&patch);
     }
@@ -141,22 +147,37 @@ async fn patch(engine: &App, options: Patch) -> Result<()> {
     Ok(())
 }
 
-async fn probe(engine: &App, options: Probe) -> Result<Outcome> {
+async fn probe(session: &Session, options: Probe) -> Result<Outcome> {
     let Probe { workload, context, namespace, container, image, url, consent, report } = options;
-    let snapshot = engine.peek().await;
-    let context = engine.context(&snapshot, context.as_deref())?;
+    let snapshot = session.snapshot(ShellWait::Skip).await;
+    let context = inspect::resolve_context(&snapshot, context.as_deref())?;
     let request = PodProbe { context, namespace, workload, container, image: Some(image), url };
-    let plan = engine.plan_pod(&snapshot, &request).await?;
+    let plan = inspect::plan_pod_probe(session, &request).await?;
     show::aside(plan.describe());
     if !consent.is_given()? {
         show::aside("No pod was started.");
-        return Ok(Outcome::Fine);
+        return Ok(Outcome::Success);
     }
-    let routes = engine.probe_from_pod(plan).await?;
-    match report.format.json {
-        true => show::json(&json!({ "routes": routes }))?,
-        false => routes.iter().for_each(|route| show::route(route, report.details)),
+    let routes = plan.run(shutdown_signal()).await?;
+    if report.format.json {
+        show::json(&json!({ "routes": routes }))?;
+    } else {
+        routes.iter().for_each(|route| show::route(route, report.details));
     }
-    let fails = routes.iter().any(|route| route.state == RouteState::Fail);
-    Ok(if fails { Outcome::RouteFails } else { Outcome::Fine })
+    Ok(Outcome::of(&routes))
+}
+
+/// Serves until it is told to stop.
+pub(super) async fn bridge(listen: &Path, to: &Path) -> Result<()> {
+    let serve = async {
+        let bridge = Bridge::listen(listen, to).await?;
+        show::aside(format!("Bridging {} to {}.", listen.display(), to.display()));
+        bridge.serve(show::aside).await;
+        Ok(())
+    };
+    tokio::select! {
+        biased;
+        () = shutdown_signal() => Ok(()),
+        result = serve => result,
+    }
 }

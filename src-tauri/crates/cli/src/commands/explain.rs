@@ -5,49 +5,43 @@ use std::io::{IsTerminal, stdin};
 use std::path::Path;
 
 use anyhow::{Result, anyhow};
-use clearway_core::route::RouteState;
 use clearway_inspect::explain::explanation::{DecidingCheck, Explanation, Likelihood};
-use clearway_service::App;
+use clearway_service::api::{Session, inspect};
 
 use crate::arguments::Format;
-use crate::{Outcome, show};
+use crate::outcome::Outcome;
+use crate::show;
 
 const END_OF_INPUT: &str = if cfg!(windows) { "Ctrl+Z and Enter" } else { "Ctrl+D" };
 
 pub(super) async fn run(
-    engine: &App,
+    session: &Session,
     file: Option<&Path>,
     check: bool,
     format: Format,
 ) -> Result<Outcome> {
-    let mut explanation = match file.filter(|&file| file != "-") {
+    let explanation = match file.filter(|&file| file != "-") {
         Some(file) => {
             let log = File::open(file)
-                .map_err(|cause| anyhow!("cannot read {}: {cause}", file.display()))?;
-            engine.explain(log).await?
+                .map_err(|cause| anyhow!("Cannot read {}: {cause}", file.display()))?;
+            inspect::explain(session, log, check).await?
         }
         None => {
             if stdin().is_terminal() {
                 eprintln!("Paste the error, then press {END_OF_INPUT} on a new line.");
             }
-            engine.explain(stdin()).await?
+            inspect::explain(session, stdin(), check).await?
         }
     };
-    if check && explanation.check.as_ref().is_some_and(|check| check.url.is_some()) {
-        explanation = engine.decide(&engine.glance().await, engine.vars(), explanation).await;
-    } else if check {
-        show::warning("this log leaves no check that Clearway can run from here");
+    if check && explanation.check.as_ref().is_none_or(|check| check.url.is_none()) {
+        show::warning("This log has no check that Clearway can run from here.");
     }
-    match format.json {
-        true => show::json(&explanation)?,
-        false => causes(&explanation),
-    }
-    let result = explanation.check.and_then(|check| check.result);
-    Ok(if result.is_some_and(|route| route.state == RouteState::Fail) {
-        Outcome::RouteFails
+    if format.json {
+        show::json(&explanation)?;
     } else {
-        Outcome::Fine
-    })
+        causes(&explanation);
+    }
+    Ok(Outcome::of(&explanation.check.and_then(|check| check.result)))
 }
 
 fn causes(explanation: &Explanation) {
@@ -61,9 +55,10 @@ fn causes(explanation: &Explanation) {
         show::line("");
         show::heading(format!("{rank}. {} ({likelihood})", one.cause.id()));
         show::line(format!("   {}", one.reason));
-        match explanation.causes[..rank - 1].iter().any(|above| above.evidence == one.evidence) {
-            true => show::line(format!("   Line {}, as above.", one.line)),
-            false => show::line(format!("   Line {}: {}", one.line, one.evidence)),
+        if explanation.causes[..rank - 1].iter().any(|above| above.evidence == one.evidence) {
+            show::line(format!("   Line {}, as above.", one.line));
+        } else {
+            show::line(format!("   Line {}: {}", one.line, one.evidence));
         }
         show::line(format!("   Fix: {}", one.fix));
     }

@@ -4,27 +4,10 @@ use std::io::{read_to_string, stdin, stdout};
 
 use anyhow::{Result, anyhow};
 use clap::CommandFactory;
-use clearway_service::api::Request;
-use clearway_service::{App, Client, distro};
+use clearway_service::distro;
+use clearway_service::ipc::Client;
 
-use super::service::{end, offer_restarts};
-use crate::arguments::{Arguments, Distro, Ending};
-use crate::consent::Done;
-
-pub(super) async fn uninstall(engine: &App, ending: Ending) -> Result<()> {
-    let was_running = Client::for_this_user()?.is_running().await;
-    let action = engine.plan_uninstall(&engine.peek().await);
-    let shortfall = action.shortfall();
-    match ending.consent.carry_out(engine, action).await? {
-        Done::Withheld if ending.consent.dry_run => offer_restarts(engine, ending).await.map(drop),
-        Done::Withheld => Ok(()),
-        Done::Written | Done::NothingToWrite => {
-            end(engine, ending, was_running).await?;
-            engine.check_all_undone()?;
-            shortfall.map_or(Ok(()), |problem| Err(problem.into()))
-        }
-    }
-}
+use crate::arguments::{Arguments, Distro};
 
 pub(super) fn generate(what: &str) -> Result<()> {
     let mut command = Arguments::command();
@@ -43,7 +26,7 @@ pub(super) async fn distro(command: Distro) -> Result<()> {
         Distro::Await { pid_file, host_program } => {
             distro::await_relay(&pid_file, &host_program).await
         }
-        Distro::Wake => Client::for_this_user()?.call(&Request::Recheck { route: None }).await?,
+        Distro::Wake => Client::for_this_user()?.recheck(None).await?,
     }
     Ok(())
 }

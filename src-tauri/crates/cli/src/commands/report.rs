@@ -1,99 +1,100 @@
-//! The commands that only look.
+//! The commands that only read: `status`, `check`, `detect`, `pac`, `history`, `kube list` and `report`.
 
 use std::net::IpAddr;
 
 use anyhow::Result;
 use clearway_core::network::InterfaceKind;
 use clearway_core::redact::mask_value;
-use clearway_core::route::RouteState;
 use clearway_core::settings::web_url;
 use clearway_inspect::grpc::diagnosis;
-use clearway_service::api::status::Status;
-use clearway_service::{App, Cluster, Snapshot};
+use clearway_service::api::{Session, changes, inspect, report, routes, tools};
+use clearway_service::snapshot::{ShellWait, Snapshot};
+use clearway_targets::kubeconfig::Cluster;
 use serde_json::json;
 use tokio::time::Instant;
 
 use crate::arguments::{Consent, Format, Report};
-use crate::{Outcome, show};
+use crate::outcome::Outcome;
+use crate::show;
 
-/// Broken settings leave the routes on show, but they are not the routes that were asked for.
-pub(super) async fn status(engine: &App, containers: bool, report: Report) -> Result<Outcome> {
+/// With broken settings it still shows the routes, but fails, since they may not be the ones asked for.
+pub(super) async fn status(session: &Session, containers: bool, report: Report) -> Result<Outcome> {
     let start = Instant::now();
-    let snapshot = engine.glance().await;
-    let mut status = engine.status(&snapshot, engine.vars(), start).await;
+    let snapshot = session.snapshot(ShellWait::Brief).await;
+    let mut status = routes::probe(session, &snapshot, session.vars(), start).await;
     if containers {
-        let routes =
-            [std::mem::take(&mut status.routes), engine.container_routes(&snapshot, None).await];
-        status = status.with_routes(routes.concat());
+        let all =
+            [std::mem::take(&mut status.routes), routes::test_containers(session, None).await?];
+        status = status.with_routes(all.concat());
     }
-    match report.format.json {
-        true => show::json(&status)?,
-        false => show::status(&status, report.details),
+    if report.format.json {
+        show::json(&status)?;
+    } else {
+        show::status(&status, report.details);
+        if status.failing().any(|route| route.fixes.iter().any(|fix| fix.automatic)) {
+            show::line("Run `clearway fix` to review and apply the fixes.");
+        }
     }
-    if !report.format.json && status.failing().any(|route| route.fix_kinds().next().is_some()) {
-        show::line("`clearway fix` shows the change that each fix makes, and asks.");
-    }
-    for (tool, proxy) in engine.stale_tools(&snapshot) {
+    for (tool, proxy) in tools::stale_tools(&snapshot) {
         let (title, id) = (tool.title, tool.target.id());
         show::warning(format!(
-            "{title} has its own proxy, {proxy}, which is not this network's; `clearway tools on {id}` takes it over"
+            "{title} has its own proxy, {proxy}, which is not this network's. Run `clearway tools on {id}` to have Clearway manage it."
         ));
     }
     if let Some(proxy) = &status.unconfirmed_proxy {
         show::warning(format!(
-            "the proxy {proxy} wants your sign-in, and you have not confirmed it; if it is your company's, run `clearway confirm-proxy`"
+            "The proxy {proxy} wants your sign-in, and you have not confirmed it. If it is your company's, run `clearway confirm-proxy`."
         ));
     }
-    status.problems.iter().filter(|&one| Some(one) != snapshot.broken()).for_each(show::warning);
-    snapshot.check_settings()?;
-    Ok(outcome(&status))
+    let settings = snapshot.check_settings();
+    status
+        .problems
+        .iter()
+        .filter(|&problem| Some(problem) != settings.as_ref().err())
+        .for_each(show::warning);
+    settings?;
+    Ok(Outcome::of(&status.routes))
 }
 
 pub(super) async fn for_help_desk(
-    engine: &App,
+    session: &Session,
     file: &std::path::Path,
     consent: Consent,
 ) -> Result<()> {
-    let snapshot = engine.observe().await;
-    let report = engine
-        .report(&snapshot, &engine.status(&snapshot, engine.vars(), Instant::now()).await)
-        .await;
+    let report = report::report(session).await?;
     report.lines().for_each(show::line);
     show::heading(format!("Save this as {}", file.display()));
     if consent.is_given()? {
-        engine.save_report(&report, file)?;
+        clearway_edit::atomic_write(file, report.as_bytes())?;
         show::line("Saved.");
     }
     Ok(())
 }
 
-pub(super) fn outcome(status: &Status) -> Outcome {
-    if status.failing().next().is_some() { Outcome::RouteFails } else { Outcome::Fine }
-}
-
 pub(super) async fn check(
-    engine: &App,
-    url: &str,
-    context: Option<&str>,
+    session: &Session,
+    url: String,
+    context: Option<String>,
     report: Report,
 ) -> Result<Outcome> {
-    let start = Instant::now();
-    let web = if diagnosis::path_in(url).is_some() { None } else { Some(web_url(url)?) };
-    let snapshot = if web.is_some() { engine.glance().await } else { engine.peek().await };
-    let route = match web {
-        Some(url) => engine.check(&snapshot, &url, start).await,
-        None => engine.check_socket(&snapshot, url, context).await?,
+    let route = if diagnosis::path_in(&url).is_some() {
+        inspect::check_socket(session, url, context).await?
+    } else {
+        let (start, url) = (Instant::now(), web_url(&url)?);
+        let snapshot = session.snapshot(ShellWait::Brief).await;
+        snapshot.check_settings().unwrap_or_else(show::warning);
+        routes::probe_url(session, &snapshot, &url, start).await
     };
-    match report.format.json {
-        true => show::json(&route)?,
-        false => show::route(&route, report.details),
+    if report.format.json {
+        show::json(&route)?;
+    } else {
+        show::route(&route, report.details);
     }
-    snapshot.broken().into_iter().for_each(show::warning);
-    Ok(if route.state == RouteState::Fail { Outcome::RouteFails } else { Outcome::Fine })
+    Ok(Outcome::of([&route]))
 }
 
-pub(super) async fn detect(engine: &App, format: Format) -> Result<()> {
-    let snapshot = engine.observe().await;
+pub(super) async fn detect(session: &Session, format: Format) -> Result<()> {
+    let snapshot = session.snapshot(ShellWait::Full).await;
     let (network, system, warnings) =
         (&snapshot.network, snapshot.detected.system(), snapshot.warnings());
     if format.json {
@@ -116,7 +117,7 @@ pub(super) async fn detect(engine: &App, format: Format) -> Result<()> {
     show::table(&rows.collect::<Vec<_>>());
     match system.source {
         Some(source) => show::line(format!("  `system` means {}, from {source}.", system.upstream)),
-        None => show::line("  None is in force, so `system` means direct."),
+        None => show::line("  No proxy is set, so `system` means direct."),
     }
     if !warnings.is_empty() {
         show::heading("Warnings");
@@ -158,7 +159,6 @@ fn show_network(snapshot: &Snapshot) {
 }
 
 pub(super) async fn pac(
-    engine: &App,
     file: &str,
     url: &str,
     my_ip: Option<IpAddr>,
@@ -167,7 +167,7 @@ pub(super) async fn pac(
     // A script may tell schemes apart that Clearway itself does not carry.
     let other_scheme = url.contains("://").then(|| url.parse().ok()).flatten();
     let proxies =
-        engine.ask_pac(file, &other_scheme.map_or_else(|| web_url(url), Ok)?, my_ip).await?;
+        inspect::evaluate_pac(file, &other_scheme.map_or_else(|| web_url(url), Ok)?, my_ip).await?;
     if format.json {
         return show::json(&json!({ "proxies": proxies }));
     }
@@ -175,8 +175,8 @@ pub(super) async fn pac(
     Ok(())
 }
 
-pub(super) fn history(engine: &App, diffs: bool, format: Format) -> Result<()> {
-    let changes = engine.history()?;
+pub(super) async fn history(session: &Session, diffs: bool, format: Format) -> Result<()> {
+    let changes = changes::history(session).await?;
     if format.json {
         return show::json(&json!({ "changes": changes }));
     }
@@ -199,8 +199,8 @@ pub(super) fn history(engine: &App, diffs: bool, format: Format) -> Result<()> {
 }
 
 /// Lists what can be read before it fails over what cannot.
-pub(super) async fn clusters(engine: &App, format: Format) -> Result<()> {
-    let snapshot = engine.peek().await;
+pub(super) async fn clusters(session: &Session, format: Format) -> Result<()> {
+    let snapshot = session.snapshot(ShellWait::Skip).await;
     let clusters = snapshot.kubeconfig.clusters.iter();
     if format.json {
         let cluster = |cluster: &Cluster| {

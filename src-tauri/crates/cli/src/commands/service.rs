@@ -1,101 +1,117 @@
-//! Starting and ending the background service, so that no tool is left with a dead address.
+//! `start`, `stop`, `restart` and `uninstall`.
 
 use std::io::{IsTerminal, stdin};
 use std::path::Path;
 
-use anyhow::{Result, ensure};
-use clearway_service::{App, Client, RelayUser};
+use anyhow::Result;
+use clearway_service::api::service::{self, RelayUser};
+use clearway_service::api::{Session, changes};
+use clearway_service::ipc::Client;
 
 use crate::arguments::{Consent, Ending};
-use crate::consent::Done;
-use crate::{Outcome, show};
+use crate::consent::Review;
+use crate::outcome::Outcome;
+use crate::show;
 
-/// A target that is switched on is consent enough, so this asks only for a restart or root's rights.
-pub(super) async fn start(engine: &App, consent: Consent) -> Result<()> {
+/// Switching a target on is consent enough, so this asks only for a restart or root's rights.
+pub(super) async fn start(session: &Session, consent: Consent) -> Result<()> {
     if !consent.dry_run {
-        engine.start_service().await?;
-        let plain = engine.plan_start(&engine.observe().await, false).await?;
-        engine.perform(plain).await?;
+        service::start(session).await?;
     }
-    let rest = engine.plan_start(&engine.observe().await, true).await?;
-    let needs_answer = engine.preview(&rest).await?.changes_anything();
-    let answer = if needs_answer { or_only_shown(consent) } else { consent };
-    match answer.carry_out(engine, rest).await? {
+    let offer = service::plan_start(session).await?;
+    let answer =
+        if offer.preview.changes_anything() { dry_run_in_scripts(consent) } else { consent };
+    match answer.review(session, &offer).await? {
         _ if consent.dry_run => {}
-        Done::Withheld => {
+        Review::Declined => {
             show::line("Started. `clearway start --yes` also makes the change above.")
         }
-        Done::Written | Done::NothingToWrite => show::line("Started."),
+        Review::Written | Review::NothingToWrite => show::line("Started."),
     }
     Ok(())
 }
 
-pub(super) async fn restart(engine: &App) -> Result<()> {
-    engine.end_service().await?;
-    engine.start_service().await?;
+pub(super) async fn restart(session: &Session) -> Result<()> {
+    service::restart(session).await?;
     show::line("Restarted.");
     Ok(())
 }
 
-/// Like Off, it takes the address out without asking.
-pub(super) async fn stop(engine: &App, ending: Ending) -> Result<()> {
+/// Like `use off`, it removes the relay's address without asking.
+pub(super) async fn stop(session: &Session, ending: Ending) -> Result<()> {
     let was_running = Client::for_this_user()?.is_running().await;
-    let action = engine.plan_stop(&engine.peek().await);
+    let offer = service::plan_stop(session).await?;
     if ending.consent.dry_run {
-        ending.consent.carry_out(engine, action).await?;
-        return offer_restarts(engine, ending).await.map(drop);
+        ending.consent.review(session, &offer).await?;
+        return offer_restarts(session, ending).await.map(drop);
     }
-    engine.perform(action).await?.iter().for_each(show::line);
-    end(engine, ending, was_running).await
+    changes::accept(session, offer.id).await?.iter().for_each(show::line);
+    end(session, ending, was_running).await
 }
 
-/// Ends the service once the address is out of every file and every running engine.
-pub(super) async fn end(engine: &App, ending: Ending, was_running: bool) -> Result<()> {
-    let left = engine.left_with_relay();
-    ensure!(
-        left.is_empty(),
-        "the relay's address is still in {}, so the background service has not been stopped; mend that, and run this again",
-        left.join(", ")
-    );
-    let users = offer_restarts(engine, ending).await?;
+pub(super) async fn uninstall(session: &Session, ending: Ending) -> Result<()> {
+    let was_running = Client::for_this_user()?.is_running().await;
+    let offer = service::plan_uninstall(session).await?;
+    match ending.consent.review(session, &offer).await? {
+        Review::Declined if ending.consent.dry_run => {
+            offer_restarts(session, ending).await.map(drop)
+        }
+        Review::Declined => Ok(()),
+        Review::Written | Review::NothingToWrite => {
+            end(session, ending, was_running).await?;
+            changes::check_undone(changes::history(session).await?)?;
+            Ok(offer.error.map_or(Ok(()), Err)?)
+        }
+    }
+}
+
+/// For a shell that cannot tell from the pid file whether the relay is up.
+pub(super) async fn listens(state: &Path, port: u16) -> Outcome {
+    if Client::for_state(state).relay_listens_on(port).await {
+        Outcome::Success
+    } else {
+        Outcome::Error
+    }
+}
+
+/// Ends the service once the relay's address is gone from every file and every running engine.
+async fn end(session: &Session, ending: Ending, was_running: bool) -> Result<()> {
+    service::check_safe_to_end(session)
+        .inspect_err(|_| show::aside("The background service has not been stopped."))?;
+    let users = offer_restarts(session, ending).await?;
     let titles = users.iter().map(|user| user.title.as_str()).collect::<Vec<_>>().join(", ");
     if users.is_empty() {
-        engine.end_service().await?;
+        service::end(session).await?;
         show::line(if was_running { "Stopped." } else { "Clearway is not running." });
     } else if was_running {
         show::line(format!(
-            "Still using the relay: {titles}. The background service forwards until you have restarted each, and then ends."
+            "Still using the relay: {titles}. The background service keeps running until you have restarted each, and then ends."
         ));
     } else {
-        show::warning(format!("restart {titles}, which cannot pull with the relay's address"));
+        show::warning(format!(
+            "Restart {titles}, which cannot pull while it has the relay's address."
+        ));
     }
     Ok(())
 }
 
-/// For a shell that cannot tell from the pid file.
-pub(super) async fn listens(state: &Path, port: u16) -> Outcome {
-    let listens = Client::for_state(state).relay_listens_on(port).await;
-    if listens { Outcome::Fine } else { Outcome::CouldNot }
-}
-
-/// Gives the engines that still use the relay afterwards.
-pub(super) async fn offer_restarts(engine: &App, ending: Ending) -> Result<Vec<RelayUser>> {
-    let users = engine.relay_users(&engine.observe().await).await;
-    let action = engine.plan_restarts(&users);
-    let preview = engine.preview(&action).await?;
-    if ending.no_restart || !preview.changes_anything() {
+/// Returns the engines that still use the relay afterwards.
+async fn offer_restarts(session: &Session, ending: Ending) -> Result<Vec<RelayUser>> {
+    let users = service::relay_users(session).await;
+    let offer = service::plan_restarts(session, &users).await?;
+    if ending.no_restart || !offer.preview.changes_anything() {
         return Ok(users);
     }
-    show::preview(&preview, false);
-    if !or_only_shown(ending.consent).is_given()? {
+    show::preview(&offer.preview, false);
+    if !dry_run_in_scripts(ending.consent).is_given()? {
         return Ok(users);
     }
-    engine.perform(action).await?;
-    engine.note_restarted(&users).await;
-    Ok(engine.relay_users(&engine.observe().await).await)
+    changes::accept(session, offer.id).await?;
+    service::record_restarts(session, &users).await;
+    Ok(service::relay_users(session).await)
 }
 
-/// A script that cannot be asked goes on without the part that needs an answer.
-fn or_only_shown(consent: Consent) -> Consent {
+/// A script cannot be asked, so it goes on without the part that needs an answer.
+fn dry_run_in_scripts(consent: Consent) -> Consent {
     Consent { dry_run: consent.dry_run || !consent.yes && !stdin().is_terminal(), ..consent }
 }

@@ -1,17 +1,16 @@
-//! The targets, and their switches.
+//! `tools`.
 
 use anyhow::Result;
-use clearway_service::App;
-use clearway_service::api::view::{ToolState, ToolView};
+use clearway_service::api::Session;
+use clearway_service::api::tools::{ToolState, ToolView, tools};
+use clearway_service::snapshot::ShellWait;
 use serde_json::json;
 
-use super::change::conclude;
-use crate::arguments::{Format, Switched};
+use crate::arguments::Format;
 use crate::show;
 
-pub(super) async fn list(engine: &App, format: Format) -> Result<()> {
-    let snapshot = engine.observe().await;
-    let tools = engine.tools(&snapshot).await?;
+pub(super) async fn list(session: &Session, format: Format) -> Result<()> {
+    let tools = tools(session).await?;
     if format.json {
         return show::json(&json!({ "tools": tools }));
     }
@@ -21,21 +20,12 @@ pub(super) async fn list(engine: &App, format: Format) -> Result<()> {
             &tool
                 .holds
                 .iter()
-                .map(|fact| [fact.label.clone(), fact.value.clone()])
+                .map(|row| [row.label.clone(), row.value.clone()])
                 .collect::<Vec<_>>(),
         );
         tool.problem.iter().for_each(|problem| show::line(format!("  {problem}")));
     }
-    Ok(snapshot.check_settings()?)
-}
-
-pub(super) async fn switch(
-    engine: &App,
-    Switched { target, consent }: Switched,
-    on: bool,
-) -> Result<()> {
-    let action = engine.plan_target(&engine.observe().await, target, on).await?;
-    conclude(consent, engine, action, ["Done.", "There is nothing to change."]).await
+    Ok(session.snapshot(ShellWait::Skip).await.check_settings()?)
 }
 
 fn state(tool: &ToolView) -> &'static str {

@@ -2,17 +2,20 @@
 
 use anyhow::Result;
 use clearway_core::unique;
-use clearway_service::App;
-use clearway_service::clusters::{Streams, TraceReport, TracedKind, TracedRoute};
+use clearway_inspect::trace::{self, Streams, TraceReport, TracedKind, TracedRoute};
+use clearway_os::process::shutdown_signal;
+use clearway_service::api::Session;
 
 use crate::cluster_arguments::Trace;
 use crate::show;
 
-pub(super) async fn trace(engine: &App, Trace { format, command }: Trace) -> Result<()> {
+pub(super) async fn trace(session: &Session, Trace { format, command }: Trace) -> Result<()> {
+    let streams = if format.json { Streams::OutputAsErrors } else { Streams::Inherited };
+    let report = trace::run(&command, session.vars(), streams, shutdown_signal()).await?;
     if format.json {
-        return show::json(&engine.trace(&command, Streams::OutputAsErrors).await?);
+        return show::json(&report);
     }
-    show_report(&engine.trace(&command, Streams::Inherited).await?);
+    show_report(&report);
     Ok(())
 }
 

@@ -1,19 +1,19 @@
 //! What each client does with a URL.
 
 use anyhow::Result;
-use clearway_core::clients::why::{Suggestion, WantedRoute, why};
-use clearway_service::App;
+use clearway_core::clients::why::{Suggestion, WantedRoute};
+use clearway_service::api::{Session, inspect};
 
 use crate::arguments::Format;
 use crate::show;
 
-pub(super) fn run(
-    engine: &App,
-    url: &str,
+pub(super) async fn run(
+    session: &Session,
+    url: String,
     wanted: Option<WantedRoute>,
     format: Format,
 ) -> Result<()> {
-    let answer = why(engine.vars(), url, wanted)?;
+    let answer = inspect::why(session, url, wanted).await?;
     if format.json {
         return show::json(&answer);
     }
@@ -26,13 +26,13 @@ pub(super) fn run(
 }
 
 fn change(change: &Suggestion) {
-    let way = match change.route {
+    let route = match change.route {
         WantedRoute::Direct => "direct",
         WantedRoute::Proxy => "through the proxy",
     };
     if !change.edits.is_empty() {
         show::line("");
-        show::heading(format!("The smallest change that sends them {way}"));
+        show::heading(format!("The smallest change that sends them {route}"));
     }
     for edit in &change.edits {
         let clients: Vec<_> = edit.clients.iter().map(|client| client.id()).collect();
@@ -41,7 +41,7 @@ fn change(change: &Suggestion) {
     }
     if !change.holdouts.is_empty() {
         show::line("");
-        show::heading(format!("No variable sends these {way}"));
+        show::heading(format!("No variable sends these {route}"));
         let rows = change.holdouts.iter().map(|one| [one.client.id().into(), one.reason.clone()]);
         show::table(&rows.collect::<Vec<_>>());
     }

@@ -1,4 +1,4 @@
-//! Carries an action out: passwords, then files, then restarts.
+//! Performs an action: passwords first, then files, then restarts.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -6,165 +6,175 @@ use std::time::Duration;
 use clearway_core::settings::Target;
 use clearway_edit::{Location, Origin, Restart, UndoScope, atomic_write, settings};
 use clearway_os::elevate::{Prompt, RootShell};
+use clearway_os::keychain;
 
-use super::login::is_short_lived;
-use super::preview::needs_root;
-use super::{Action, Step, changes_to, left_as_it_is};
-use crate::api::Request;
-use crate::engine::RunMode;
-use crate::program::sibling;
-use crate::store::company;
-use crate::{App, Client, ClientError, Error};
+use super::autostart;
+use super::preview::{needs_root, preview_step};
+use super::steps::{Action, ProxyConsent, Step, not_undone, undo_scope};
+use crate::context::{AppContext, RunMode};
+use crate::ipc::{Client, ClientError};
+use crate::state::company;
+use crate::{Error, lifecycle, program};
 
-/// Docker gives its containers some time to stop, and the script waits a minute for the start.
+/// Docker gives its containers time to stop, and the script waits a minute for the start.
 const RESTART_TIMEOUT: Duration = Duration::from_secs(180);
 
-/// What the steps have left to do and to say.
-#[derive(Default)]
-struct Sequel {
-    /// Each with the changes that are taken back if it fails.
+/// What is left to do and to say once the steps have been taken.
+struct FollowUp {
+    /// Each with the ids of the changes to undo if it fails.
     restarts: Vec<(Restart, Vec<u32>)>,
     notes: Vec<String>,
 }
 
-impl App {
-    /// Returns what the user should know or do next. A command then tells the running engine, if any.
-    pub async fn perform(&self, action: Action) -> Result<Vec<String>, Error> {
-        if action.relay_port.is_some() && is_short_lived(&sibling("clearway")) {
-            return Err(Error::NotInstalled);
-        }
-        self.store_sign_ins(&action).await?;
-        if let Some(port) = action.relay_port {
-            self.ensure_relay(port).await?;
-        }
-        // Asked for before the turn is taken, since the user may take minutes.
-        let engine = self.elevated_for(&action.steps).await?;
-        let (written, sequel) = engine
-            .blocking(move |engine| {
-                let mut sequel = Sequel { notes: action.notes, ..Sequel::default() };
-                sequel.notes.extend(
-                    action.left_alone.iter().map(|problem| format!("Left alone: {problem}")),
-                );
-                let _turn =
-                    (!action.steps.is_empty()).then(|| engine.store.take_turn()).transpose()?;
-                Ok((
-                    action.steps.iter().try_for_each(|step| engine.take(step, &mut sequel)),
-                    sequel,
-                ))
-            })
-            .await?;
-        // An engine that restarts looks for the relay at once.
-        if self.face == RunMode::Command || !sequel.restarts.is_empty() {
-            match Client::new(&self.paths).call::<()>(&Request::Reload).await {
-                Ok(()) | Err(ClientError::NotRunning(_)) => {}
-                Err(error) => tracing::warn!(%error, "the engine has not taken in the change"),
-            }
-        }
-        let mut outcome = written;
-        for (restart, changes) in sequel.restarts {
-            outcome = outcome.and(engine.restart(&restart, changes).await);
-        }
-        outcome.map(|()| clearway_core::unique(sequel.notes))
+/// Returns what the user should know or do next.
+#[tracing::instrument(level = "debug", skip_all, fields(title = action.title))]
+pub(crate) async fn perform(app: &AppContext, action: Action) -> Result<Vec<String>, Error> {
+    if action.relay_port.is_some() && program::is_temporary() {
+        return Err(Error::NotInstalled);
     }
-
-    /// This engine with root's shell, if a step needs that. Off goes on without.
-    async fn elevated_for(&self, steps: &[Step]) -> Result<Self, Error> {
-        let may_need_root = |step: &&Step| match step {
-            Step::Apply(plan, _) | Step::ApplyAndRestart(plan) => {
-                plan.edits.iter().any(|edit| edit.location == Location::Root)
-            }
-            step => matches!(step, Step::Undo(_) | Step::Withdraw(_) | Step::Restart(_)),
-        };
-        let mut steps: Vec<_> = steps.iter().filter(may_need_root).cloned().collect();
-        let needy = self.blocking(move |engine| {
-            steps.retain(|step| engine.outlook(step).is_ok_and(|outlook| needs_root(&outlook)));
-            Ok(steps)
-        });
-        let needy = needy.await?;
-        if needy.is_empty() {
-            return Ok(self.clone());
+    let mut follow_up = FollowUp { restarts: Vec::new(), notes: action.all_notes() };
+    store_sign_ins(app, &action).await?;
+    if lifecycle::replace_other_release(app).await? {
+        follow_up.notes.push(
+            "The background service was from another release, and has been restarted. Open Clearway again for its tray icon.".to_owned(),
+        );
+    }
+    if let Some(port) = action.relay_port {
+        lifecycle::ensure_relay(app, port).await?;
+    }
+    // Before the lock is taken, since the user may take minutes to answer.
+    let app = elevate_if_needed(app, &action.steps).await?;
+    let written = app.blocking(move |app| {
+        let _lock = (!action.steps.is_empty()).then(|| app.store.lock()).transpose()?;
+        if !action.relay_links.is_empty() {
+            app.store.update(|saved| saved.relay_links.extend(action.relay_links))?;
         }
-        let prompt = if self.face == RunMode::Command { Prompt::Terminal } else { Prompt::Desktop };
-        match RootShell::open(prompt, &self.stores.vars()).await {
-            Ok(root) => {
-                let stores = self.stores.with_root(root);
-                Ok(Self {
-                    journal: self.journal.with(Arc::new(stores.clone())),
-                    stores,
-                    ..self.clone()
-                })
-            }
-            Err(_) if needy.iter().all(|step| matches!(step, Step::Withdraw(_))) => {
-                Ok(self.clone())
-            }
-            Err(error) => Err(error.into()),
+        Ok((
+            action.steps.iter().try_for_each(|step| take_step(app, step, &mut follow_up)),
+            follow_up,
+        ))
+    });
+    let (mut result, follow_up) = written.await?;
+    // A container engine looks for the relay as soon as it restarts, so the service has to know first.
+    if app.mode == RunMode::Command || !follow_up.restarts.is_empty() {
+        match Client::new(&app.paths).reload().await {
+            Ok(()) | Err(ClientError::NotRunning(_)) => {}
+            Err(error) => tracing::warn!(%error, "the background service has not reloaded"),
         }
     }
-
-    fn take(&self, step: &Step, sequel: &mut Sequel) -> Result<(), Error> {
-        match step {
-            Step::Apply(plan, origin) => {
-                if let Some(change) = self.journal.apply(plan, *origin)? {
-                    plan.restarts.iter().for_each(|restart| sequel.add(restart, [change.id]));
-                }
-            }
-            Step::ApplyAndRestart(plan) => {
-                let change = self.journal.apply(plan, Origin::User)?;
-                for restart in &plan.restarts {
-                    let waiting = if change.is_none() {
-                        self.journal.waiting_for(restart)?
-                    } else {
-                        Vec::new()
-                    };
-                    sequel.add(restart, change.iter().map(|change| change.id).chain(waiting));
-                }
-            }
-            Step::Restart(restart) => sequel.add(restart, []),
-            Step::Undo(which) => {
-                let outlook = self.journal.preview_undo(which)?;
-                self.journal.undo(which)?;
-                outlook.restarts.iter().for_each(|restart| sequel.add(restart, []));
-                sequel.notes.extend(outlook.notes);
-            }
-            Step::Withdraw(target) => {
-                let error = self.journal.undo(&changes_to(*target)).err();
-                sequel.notes.extend(error.map(|error| left_as_it_is(*target, &error)));
-            }
-            Step::SetGaps(gaps) => self.journal.set_gaps(gaps)?,
-            Step::Seed(path, _) if path.exists() => {}
-            Step::Seed(path, text) => atomic_write(path, text.as_bytes())?,
-            Step::Remember(change) => self.store.remember(&**change)?,
-            Step::Configure(change) => {
-                settings::update(&self.paths.settings, &company()?, &**change)?
-            }
-            Step::StartAtLogin(on) => self.start_at_login(*on)?,
-        }
-        Ok(())
+    for (engine, changes) in follow_up.restarts {
+        result = result.and(restart(&app, &engine, changes).await);
     }
-
-    async fn restart(&self, restart: &Restart, changes: Vec<u32>) -> Result<(), Error> {
-        let run = || self.stores.run(&restart.location, &restart.script, RESTART_TIMEOUT);
-        let Err(why) = run().await else { return Ok(()) };
-        let what = restart.what.clone();
-        if changes.is_empty() {
-            return Err(Error::NotBack { what, why });
-        }
-        self.blocking(move |engine| {
-            let _turn = engine.store.take_turn()?;
-            changes
-                .iter()
-                .rev()
-                .try_for_each(|&id| engine.journal.undo(&UndoScope::Id(id)).map(drop))?;
-            // Or the engine would write the same files again.
-            let is_on = engine.store.read().settings.is_on(Target::Engines);
-            engine.store.remember(|memory| memory.paused.extend(is_on.then_some(Target::Engines)))
-        })
-        .await?;
-        Err(Error::RolledBack { what, why, is_back: run().await.is_ok() })
-    }
+    result.map(|()| clearway_core::unique(follow_up.notes))
 }
 
-impl Sequel {
+async fn store_sign_ins(app: &AppContext, action: &Action) -> Result<(), Error> {
+    let (accounts, folder) = (app.dialer.accounts(), app.paths.sign_in_dir());
+    let not_saved = || Error::io("write to", &folder);
+    for (user, password) in &action.passwords {
+        keychain::set(user, password).await?;
+        accounts.renew(user, password).map_err(not_saved())?;
+    }
+    if action.renews_budgets {
+        accounts.renew_all().map_err(not_saved())?;
+    }
+    for ProxyConsent { user, confirmation } in &action.consents {
+        accounts.confirm(user.as_deref(), confirmation).map_err(not_saved())?;
+    }
+    Ok(())
+}
+
+/// The context with a root shell, if a step needs one. Off goes on even if the user refuses.
+async fn elevate_if_needed(app: &AppContext, steps: &[Step]) -> Result<AppContext, Error> {
+    let mut steps = steps.to_vec();
+    steps.retain(|step| match step {
+        Step::Apply(plan, _) | Step::ApplyAndRestart(plan) => {
+            plan.edits.iter().any(|edit| edit.location == Location::Root)
+        }
+        other => matches!(other, Step::Undo(_) | Step::TryUndo(_) | Step::Restart(_)),
+    });
+    let needing_root = app.blocking(move |app| {
+        steps.retain(|step| preview_step(app, step).is_ok_and(|preview| needs_root(&preview)));
+        Ok(steps)
+    });
+    let (steps, mut app) = (needing_root.await?, app.clone());
+    if steps.is_empty() {
+        return Ok(app);
+    }
+    let prompt = if app.mode == RunMode::Command { Prompt::Terminal } else { Prompt::Desktop };
+    match RootShell::open(prompt, &app.backend.vars()).await {
+        Ok(root) => {
+            app.backend = app.backend.with_root(root);
+            app.journal = app.journal.with(Arc::new(app.backend.clone()));
+        }
+        Err(_) if steps.iter().all(|step| matches!(step, Step::TryUndo(_))) => {}
+        Err(error) => return Err(error.into()),
+    }
+    Ok(app)
+}
+
+fn take_step(app: &AppContext, step: &Step, follow_up: &mut FollowUp) -> Result<(), Error> {
+    match step {
+        Step::Apply(plan, origin) => {
+            if let Some(change) = app.journal.apply(plan, *origin)? {
+                plan.restarts.iter().for_each(|restart| follow_up.add(restart, [change.id]));
+            }
+        }
+        Step::ApplyAndRestart(plan) => {
+            let change = app.journal.apply(plan, Origin::User)?;
+            for restart in &plan.restarts {
+                match &change {
+                    Some(change) => follow_up.add(restart, [change.id]),
+                    None => follow_up.add(restart, app.journal.waiting_for(restart)?),
+                }
+            }
+        }
+        Step::Restart(restart) => follow_up.add(restart, []),
+        Step::Undo(scope) => {
+            let preview = app.journal.preview_undo(scope)?;
+            app.journal.undo(scope)?;
+            preview.restarts.iter().for_each(|restart| follow_up.add(restart, []));
+            follow_up.notes.extend(preview.notes);
+        }
+        Step::TryUndo(target) => {
+            if let Err(error) = app.journal.undo(&undo_scope(*target)) {
+                follow_up.notes.push(not_undone(*target, &error));
+            }
+        }
+        Step::SetGaps(gaps) => app.journal.set_gaps(gaps)?,
+        Step::CreateIfMissing(path, _) if path.exists() => {}
+        Step::CreateIfMissing(path, text) => atomic_write(path, text.as_bytes())?,
+        Step::Persist(update) => app.store.update(&**update)?,
+        Step::Configure(update) => settings::update(&app.paths.settings, &company()?, &**update)?,
+        Step::StartAtLogin(on) => autostart::set_tray(app, *on)?,
+    }
+    Ok(())
+}
+
+/// If the engine does not start again, undoes `changes` and tries once more.
+async fn restart(app: &AppContext, engine: &Restart, changes: Vec<u32>) -> Result<(), Error> {
+    let run = || app.backend.run(&engine.location, &engine.script, RESTART_TIMEOUT);
+    let Err(source) = run().await else { return Ok(()) };
+    let what = engine.what.clone();
+    if changes.is_empty() {
+        return Err(Error::RestartFailed { what, source });
+    }
+    let undone = app.blocking(move |app| {
+        let _lock = app.store.lock()?;
+        for &id in changes.iter().rev() {
+            app.journal.undo(&UndoScope::Id(id))?;
+        }
+        // Otherwise the background service would write the same files again.
+        if app.store.read().settings.is_on(Target::Engines) {
+            app.store.update(|saved| saved.paused.extend([Target::Engines]))?;
+        }
+        Ok(())
+    });
+    undone.await?;
+    Err(Error::RolledBack { what, source, is_running: run().await.is_ok() })
+}
+
+impl FollowUp {
     fn add(&mut self, restart: &Restart, changes: impl IntoIterator<Item = u32>) {
         match self.restarts.iter_mut().find(|(known, _)| known.what == restart.what) {
             Some((_, known)) => known.extend(changes),

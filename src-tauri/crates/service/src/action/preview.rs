@@ -3,81 +3,74 @@
 use clearway_edit::change::Preview;
 use clearway_edit::{Location, PlanPreview, settings};
 
-use super::{Action, Step};
-use crate::store::company;
-use crate::{App, Error};
+use super::autostart;
+use super::steps::{Action, Step, not_undone, undo_scope};
+use crate::Error;
+use crate::context::AppContext;
+use crate::state::company;
 
-const ROOT: &str = "Your system asks for root's rights, which are used for this change alone.";
+const ROOT_CAUTION: &str =
+    "Your system will ask for root's rights. They are used for this change only.";
 
-impl App {
-    pub async fn preview(&self, action: &Action) -> Result<Preview, Error> {
-        let Action { title, steps, passwords, cautions, mut notes, left_alone, .. } =
-            action.clone();
-        notes.extend(
-            passwords.iter().map(|(user, _)| format!("{user}'s password goes to your keychain.")),
-        );
-        notes.extend(left_alone.iter().map(|problem| format!("Left alone: {problem}")));
-        let mut preview = Preview { title, files: Vec::new(), cautions, notes };
-        self.blocking(move |engine| {
-            for step in &steps {
-                let outlook = engine.outlook(step)?;
-                let restarts = outlook
-                    .restarts
-                    .iter()
-                    .map(|one| format!("{} restarts: {}.", one.what, one.interrupts));
+pub(crate) async fn preview(app: &AppContext, action: &Action) -> Result<Preview, Error> {
+    let Action { title, steps, passwords, cautions, .. } = action.clone();
+    let mut preview = Preview { title, files: Vec::new(), cautions, notes: action.all_notes() };
+    preview.notes.extend(
+        passwords.iter().map(|(user, _)| format!("{user}'s password goes to your keychain.")),
+    );
+    app.blocking(move |app| {
+        for step in &steps {
+            let part = preview_step(app, step)?;
+            for restart in &part.restarts {
                 preview
                     .cautions
-                    .extend(restarts.chain(needs_root(&outlook).then(|| ROOT.to_owned())));
-                // Two engines of one guest share some of their files.
-                let new: Vec<_> = outlook
-                    .files
-                    .into_iter()
-                    .filter(|file| !preview.files.contains(file))
-                    .collect();
-                preview.files.extend(new);
-                preview.notes.extend(outlook.notes);
+                    .push(format!("{} restarts: {}.", restart.what, restart.interrupts));
             }
-            preview.cautions = clearway_core::unique(preview.cautions);
-            preview.notes = clearway_core::unique(preview.notes);
-            Ok(preview)
-        })
-        .await
-    }
-
-    /// Names only the restarts that would be made.
-    pub(super) fn outlook(&self, step: &Step) -> Result<PlanPreview, Error> {
-        let of_file = |file| PlanPreview {
-            files: Vec::from_iter::<Option<_>>(file),
-            ..PlanPreview::default()
-        };
-        Ok(match step {
-            Step::Apply(plan, _) => {
-                let outlook = self.journal.preview(plan)?;
-                if outlook.files.is_empty() { PlanPreview::default() } else { outlook }
+            if needs_root(&part) {
+                preview.cautions.push(ROOT_CAUTION.to_owned());
             }
-            Step::ApplyAndRestart(plan) => self.journal.preview(plan)?,
-            Step::Restart(restart) => {
-                PlanPreview { restarts: vec![restart.clone()], ..PlanPreview::default() }
-            }
-            Step::Undo(which) => self.journal.preview_undo(which)?,
-            Step::Withdraw(target) => {
-                match self.journal.preview_undo(&super::changes_to(*target)) {
-                    Ok(outlook) => PlanPreview { restarts: Vec::new(), ..outlook },
-                    Err(error) => PlanPreview {
-                        notes: vec![super::left_as_it_is(*target, &error)],
-                        ..PlanPreview::default()
-                    },
+            for file in part.files {
+                // Two container engines in one guest share some of their files.
+                if !preview.files.contains(&file) {
+                    preview.files.push(file);
                 }
             }
-            Step::SetGaps(_) | Step::Seed(..) | Step::Remember(_) => PlanPreview::default(),
-            Step::Configure(change) => {
-                of_file(settings::preview(&self.paths.settings, &company()?, &**change)?)
-            }
-            Step::StartAtLogin(on) => of_file(self.preview_start_at_login(*on)?),
+            preview.notes.extend(part.notes);
+        }
+        Ok(Preview {
+            cautions: clearway_core::unique(preview.cautions),
+            notes: clearway_core::unique(preview.notes),
+            ..preview
         })
-    }
+    })
+    .await
 }
 
-pub(super) fn needs_root(outlook: &PlanPreview) -> bool {
-    outlook.needs_root || outlook.restarts.iter().any(|restart| restart.location == Location::Root)
+/// Lists only the restarts that would really happen.
+pub(super) fn preview_step(app: &AppContext, step: &Step) -> Result<PlanPreview, Error> {
+    let mut preview = PlanPreview::default();
+    match step {
+        Step::Apply(plan, _) => {
+            preview = Some(app.journal.preview(plan)?)
+                .filter(|preview| !preview.files.is_empty())
+                .unwrap_or_default();
+        }
+        Step::ApplyAndRestart(plan) => preview = app.journal.preview(plan)?,
+        Step::Restart(restart) => preview.restarts.push(restart.clone()),
+        Step::Undo(scope) => preview = app.journal.preview_undo(scope)?,
+        Step::TryUndo(target) => match app.journal.preview_undo(&undo_scope(*target)) {
+            Ok(undo) => preview = PlanPreview { restarts: Vec::new(), ..undo },
+            Err(error) => preview.notes.push(not_undone(*target, &error)),
+        },
+        Step::Configure(update) => {
+            preview.files.extend(settings::preview(&app.paths.settings, &company()?, &**update)?)
+        }
+        Step::StartAtLogin(on) => preview.files.extend(autostart::preview_tray(app, *on)?),
+        Step::SetGaps(_) | Step::CreateIfMissing(..) | Step::Persist(_) => {}
+    }
+    Ok(preview)
+}
+
+pub(super) fn needs_root(preview: &PlanPreview) -> bool {
+    preview.needs_root || preview.restarts.iter().any(|restart| restart.location == Location::Root)
 }

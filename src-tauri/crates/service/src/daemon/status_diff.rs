@@ -3,10 +3,11 @@
 use clearway_core::route::cause::Cause;
 use clearway_core::route::{Route, RouteState};
 
-use crate::api::status::{Mode, Notification, Status};
+use crate::Mode;
+use crate::status::{Notification, Status};
 
-/// At most one, for the weightiest difference between two settled states.
-pub fn notice(before: &Status, after: &Status) -> Option<Notification> {
+/// At most one, for the most important difference between two settled states.
+pub(super) fn notification(before: &Status, after: &Status) -> Option<Notification> {
     if after.mode == Mode::Off {
         return None;
     }
@@ -15,12 +16,12 @@ pub fn notice(before: &Status, after: &Status) -> Option<Notification> {
         return (!before.is_offline())
             .then(|| Notification { title: after.headline.clone(), body });
     }
-    let title = vpn_news(before, after)
+    let title = vpn_change(before, after)
         .or_else(|| new_cause(before, after, Cause::CaptivePortal))
         .or_else(|| new_cause(before, after, Cause::ProxyAuthRequired))
         .or_else(|| (before.profile != after.profile).then(|| format!("Now on {}", after.profile)))
         .or_else(|| is_new_suggestion(before, after).then(|| "This network has a proxy".into()))
-        .or_else(|| route_news(before, after))?;
+        .or_else(|| route_change(before, after))?;
     let mut body = format!("Profile {}. {}.", after.profile, after.headline);
     if let Some(route) = after.failing().next() {
         body.push_str(&format!(" {}: {}", route.title, route.summary));
@@ -32,9 +33,10 @@ pub fn notice(before: &Status, after: &Status) -> Option<Notification> {
 }
 
 /// What to enter in the timeline for a change of network or profile.
-pub fn moves(before: &Status, after: &Status) -> Vec<String> {
-    let network = (before.network != after.network)
-        .then(|| vpn_news(before, after).unwrap_or_else(|| format!("Network: {}", after.network)));
+pub(super) fn network_entries(before: &Status, after: &Status) -> Vec<String> {
+    let network = (before.network != after.network).then(|| {
+        vpn_change(before, after).unwrap_or_else(|| format!("Network: {}", after.network))
+    });
     let profile = (before.profile != after.profile).then(|| match after.mode {
         Mode::Off => "Switched off".to_owned(),
         _ => format!("Profile {}, {}", after.profile, after.reason),
@@ -42,8 +44,8 @@ pub fn moves(before: &Status, after: &Status) -> Vec<String> {
     network.into_iter().chain(profile).collect()
 }
 
-/// What to enter in the timeline for a route's result. That one works is news only after trouble.
-pub fn route_moment(before: Option<RouteState>, route: &Route) -> Option<String> {
+/// What to enter in the timeline for a route's result. A working route is entered only after a failure.
+pub(super) fn route_entry(before: Option<RouteState>, route: &Route) -> Option<String> {
     let is_troubled = |state| matches!(state, RouteState::Fail | RouteState::Warn);
     match route.state {
         state if before == Some(state) => None,
@@ -55,7 +57,7 @@ pub fn route_moment(before: Option<RouteState>, route: &Route) -> Option<String>
     }
 }
 
-fn vpn_news(before: &Status, after: &Status) -> Option<String> {
+fn vpn_change(before: &Status, after: &Status) -> Option<String> {
     let only_in = |one: &Status, other: &Status| {
         one.vpns.iter().find(|vpn| !other.vpns.contains(vpn)).cloned()
     };
@@ -72,13 +74,13 @@ fn is_new_suggestion(before: &Status, after: &Status) -> bool {
     after.suggestion.is_some() && before.suggestion != after.suggestion
 }
 
-fn route_news(before: &Status, after: &Status) -> Option<String> {
+fn route_change(before: &Status, after: &Status) -> Option<String> {
     let works =
         |route: &Route| matches!(route.state, RouteState::Ok | RouteState::Warn) && !route.muted;
     let works_in = |status: &Status, id: &str| status.routes.iter().any(|r| r.id == id && works(r));
     let broken: Vec<_> = after.failing().filter(|route| works_in(before, &route.id)).collect();
-    let mended: Vec<_> = before.failing().filter(|route| works_in(after, &route.id)).collect();
-    match (broken.as_slice(), mended.as_slice()) {
+    let recovered: Vec<_> = before.failing().filter(|route| works_in(after, &route.id)).collect();
+    match (broken.as_slice(), recovered.as_slice()) {
         ([], []) => None,
         ([route], _) => Some(format!("Stopped working: {}", route.title)),
         ([], [route]) => Some(format!("Works again: {}", route.title)),
@@ -92,7 +94,7 @@ mod tests {
     use clearway_core::network::NO_NETWORK;
 
     use super::*;
-    use crate::api::status::samples::route;
+    use crate::status::samples::route;
 
     fn status(profile: &str, vpns: &[&str], routes: Vec<Route>) -> Status {
         let vpns = vpns.iter().map(ToString::to_string).collect();
@@ -100,7 +102,7 @@ mod tests {
     }
 
     fn title(before: &Status, after: &Status) -> Option<String> {
-        notice(before, after).map(|notice| notice.title)
+        notification(before, after).map(|notification| notification.title)
     }
 
     #[test]
@@ -108,12 +110,12 @@ mod tests {
         let home = status("home", &[], vec![route("a", RouteState::Ok, None)]);
         let routes = vec![route("a", RouteState::Fail, None), route("b", RouteState::Ok, None)];
         let vpn = status("work", &["wg0"], routes);
-        let Notification { title: said, body } = notice(&home, &vpn).unwrap();
+        let Notification { title: said, body } = notification(&home, &vpn).unwrap();
         assert_eq!(said, "VPN connected (wg0)");
         assert_eq!(body, "Profile work. 1 of 2 routes needs attention. a: Why.");
         assert_eq!(title(&vpn, &home).unwrap(), "VPN disconnected (wg0)");
-        assert_eq!(notice(&vpn, &vpn), None);
-        assert_eq!(notice(&home, &Status { mode: Mode::Off, ..vpn }), None);
+        assert_eq!(notification(&vpn, &vpn), None);
+        assert_eq!(notification(&home, &Status { mode: Mode::Off, ..vpn }), None);
     }
 
     #[test]

@@ -1,6 +1,5 @@
-//! What runs inside a distro, for the Clearway outside.
+//! What runs inside a distro.
 
-use std::io;
 use std::path::Path;
 use std::time::Duration;
 
@@ -13,148 +12,131 @@ use clearway_os::{env, process};
 use clearway_relay::wsl_forwarder;
 use tokio::time::{Instant, sleep};
 
-use super::{Answer, Brief, NOT_INSIDE, Wish};
-use crate::action::Step;
-use crate::engine::RunMode;
-use crate::relay::pid_file;
-use crate::store::persisted::PersistedState;
-use crate::{Action, App, Error, Snapshot, routes};
+use super::protocol::{AgentOp, AgentReply, AgentRequest, targets_in_distros};
+use crate::action::{Action, Step};
+use crate::context::{AppContext, RunMode};
+use crate::program::relay_pid_file;
+use crate::reconcile::{self, Approval};
+use crate::snapshot::{self, NESTED_SHELL, ShellWait, Snapshot};
+use crate::state::PersistedState;
+use crate::{Error, plan, recovery, routes};
 
-/// The most by which a new terminal is held up.
-const WAKING: Duration = Duration::from_secs(3);
-const WAKING_POLL: Duration = Duration::from_millis(25);
+/// The longest that a new terminal waits for the forwarder.
+const FORWARDER_TIMEOUT: Duration = Duration::from_secs(3);
+const FORWARDER_POLL_INTERVAL: Duration = Duration::from_millis(25);
 
-/// Takes a brief, and gives the answer, both as JSON.
-pub async fn answer(brief: &str) -> Result<String, Error> {
-    let brief: Brief = serde_json::from_str(brief)
-        .map_err(|_| Problem::new("this Clearway is from another release"))?;
-    let deadline = Instant::now() + brief.patience;
-    let engine = App::new(RunMode::Distro, brief.patience)?;
-    let mut snapshot = engine
-        .observe()
-        .await
-        .supposing(|stored| (stored.settings, stored.memory) = brief.as_stored());
-    if brief.relay.is_some() {
-        snapshot.effective.shell.start_command = [
-            &std::env::current_exe().unwrap_or_default().to_string_lossy(),
-            "distro",
-            "await",
-            &pid_file(&engine.paths).to_string_lossy(),
-            &brief.host_program.to_string_lossy(),
-        ]
-        .map(str::to_owned)
-        .into();
-    }
-    let probed = async |deadline| {
-        let vars = engine.terminal.hooked().await.unwrap_or_else(|_| snapshot.vars.clone());
-        routes::run(
-            engine.kube_probes(&snapshot, &vars),
-            &engine.probe_context(&snapshot, &vars, deadline),
-        )
-        .await
+/// Takes a request and returns the reply, both as JSON.
+pub async fn answer(request: &str) -> Result<String, Error> {
+    let request: AgentRequest = serde_json::from_str(request).map_err(|_| Error::OtherRelease)?;
+    let app = &AppContext::new(RunMode::Distro, request.timeout)?;
+    let deadline = app.deadline();
+    let snapshot = &with_host_settings(app, &snapshot::take(app, ShellWait::Full).await, &request);
+    let probe = async |deadline| {
+        let vars = snapshot::client_vars(app, snapshot).await;
+        let context = routes::probe_context(app, snapshot, &vars, deadline);
+        routes::run(routes::cluster_probes(snapshot, &vars, app.mode), &context).await
     };
-    let kept =
-        async || engine.with_targets(Action::default(), &snapshot, Origin::Automatic, true).await;
-    let answer = match &brief.wish {
-        Wish::Routes => Answer { routes: probed(deadline).await, ..Answer::default() },
-        Wish::Keep => planned(&snapshot, kept().await?),
-        Wish::Trust => planned(
-            &snapshot,
-            kept().await?.then(Step::Apply(engine.shell_plan(&snapshot), Origin::User)),
-        ),
-        Wish::Patterns(given) => {
-            let inside = Target::tools().filter(|target| !NOT_INSIDE.contains(target));
-            let patterns = engine.patterns(&snapshot, given, &inside.collect::<Vec<_>>());
-            Answer { patterns, ..Answer::default() }
+    let (mut reply, mut action) = (AgentReply::default(), Action::default());
+    match &request.op {
+        AgentOp::Probe => reply.routes = probe(deadline).await,
+        AgentOp::Reconcile | AgentOp::Trust => {
+            reconcile::add_all_targets(
+                &mut action,
+                app,
+                snapshot,
+                Origin::Automatic,
+                Approval::Prompted,
+            )
+            .await?;
+            if request.op == AgentOp::Trust {
+                action.push(Step::Apply(reconcile::shell::plan(app, snapshot), Origin::User));
+            }
         }
-        Wish::Fix(ids) => {
-            let mut routes = probed(Instant::now() + brief.patience).await;
+        AgentOp::Fix(ids) => {
+            let mut routes = probe(app.deadline()).await;
             routes.retain(|route| ids.contains(&route.id));
-            planned(&snapshot, engine.plan_fix(&snapshot, &routes, None).await?)
+            action = plan::fix::routes(app, snapshot, &routes, None).await?;
         }
-    };
-    Ok(serde_json::to_string(&answer).map_err(Problem::new)?)
+        AgentOp::Patterns(hints) => {
+            reply.patterns =
+                recovery::patterns(app, snapshot, hints, &Vec::from_iter(targets_in_distros()));
+        }
+    }
+    let mut persisted = snapshot.persisted().clone();
+    for step in action.steps {
+        match step {
+            // The relay runs on Windows, so the distro needs no autostart entry.
+            Step::Apply(plan, _) if plan.target != Target::Relay => reply.plans.push(plan),
+            Step::Persist(update) => update(&mut persisted),
+            _ => {}
+        }
+    }
+    reply.bypassed = persisted.bypassed;
+    reply.problems = action.skipped.into_iter().map(|skipped| skipped.problem).collect();
+    serde_json::to_string(&reply).map_err(Error::Encode)
 }
 
-/// Listens on this port for the relay outside, until standard input closes.
+/// Listens on this port for the relay on Windows, until standard input closes.
 pub async fn forward(port: u16) -> Result<(), Error> {
-    let pid_file = pid_file(&Paths::for_this_user()?);
-    let ready = || {
-        atomic_write(&pid_file, format!("{}\n", std::process::id()).as_bytes())
-            .unwrap_or_else(|error| tracing::warn!("{error}"))
+    let pid_file = relay_pid_file(&Paths::for_this_user()?);
+    let on_listening = || {
+        let pid = format!("{}\n", std::process::id());
+        atomic_write(&pid_file, pid.as_bytes()).unwrap_or_else(|error| tracing::warn!("{error}"))
     };
     clearway_os::peer::raise_open_file_limit();
-    let outcome = wsl_forwarder::serve_guest(
-        tokio::io::join(tokio::io::stdin(), tokio::io::stdout()),
-        port,
-        ready,
-    )
-    .await;
+    let stdio = tokio::io::join(tokio::io::stdin(), tokio::io::stdout());
+    let result = wsl_forwarder::serve_guest(stdio, port, on_listening).await;
     remove_file(&pid_file)?;
-    Ok(outcome.map_err(|error: io::Error| {
-        Problem::new(format!("cannot listen on port {port}: {error}"))
-    })?)
+    Ok(result.map_err(|error| Problem::new(format!("cannot listen on port {port}: {error}")))?)
 }
 
-/// For a new terminal: nothing tells Windows that a distro has started, so this does, and waits for the forwarder.
+/// For a new terminal. Nothing tells Windows that a distro has started, so this does, and waits for the forwarder.
 pub async fn await_relay(pid_file: &Path, host_program: &str) {
     let is_up = || {
         let pid = std::fs::read_to_string(pid_file).unwrap_or_default();
-        // The distro's processes are numbered afresh at each start.
+        // Process ids start again with each boot of the distro, so this one may be another program's.
         std::fs::read(format!("/proc/{}/cmdline", pid.trim()))
             .is_ok_and(|words| String::from_utf8_lossy(&words).contains("\0distro\0forward\0"))
     };
-    let (vars, deadline) = (env::current(), Instant::now() + WAKING);
-    if is_up() || vars.get(crate::observe::ASKING).is_some() {
+    let (vars, deadline) = (env::current(), Instant::now() + FORWARDER_TIMEOUT);
+    if is_up() || vars.get(NESTED_SHELL).is_some() {
         return;
     }
     let _ = remove_file(pid_file);
     let wake = ["sh", "-c", r#"exec "$(wslpath -u "$0")" distro wake"#, host_program];
     if process::run(&wake, &vars, b"", deadline).await.is_ok_and(|output| output.status.success()) {
         while !is_up() && Instant::now() < deadline {
-            sleep(WAKING_POLL).await;
+            sleep(FORWARDER_POLL_INTERVAL).await;
         }
     }
 }
 
-impl Brief {
-    fn as_stored(&self) -> (Settings, PersistedState) {
-        let proxy = match self.proxy.as_deref() {
-            Some("direct") => ProfileProxy::Direct,
-            given => given
-                .and_then(|url| url.parse().ok())
-                .map_or(ProfileProxy::System, ProfileProxy::Url),
-        };
-        let mut settings = Settings::default();
-        settings.profiles = vec![Profile {
-            proxy,
-            user: self.user.clone(),
-            bypass: BypassList::parse(&self.bypass.join(",")),
-            ..Profile::system()
-        }];
-        settings.targets.clone_from(&self.targets);
-        settings.relay.enabled = self.relay.is_some();
-        settings.relay.port = self.relay.unwrap_or(settings.relay.port);
-        (
-            settings,
-            PersistedState {
-                bypassed: self.bypassed.clone(),
-                roots: self.roots.clone(),
-                ..PersistedState::default()
-            },
-        )
+/// Replaces the distro's own Clearway settings, if it has any, with those from the request.
+fn with_host_settings(app: &AppContext, snapshot: &Snapshot, request: &AgentRequest) -> Snapshot {
+    let proxy = match request.proxy.as_deref() {
+        Some("direct") => ProfileProxy::Direct,
+        url => url.and_then(|url| url.parse().ok()).map_or(ProfileProxy::System, ProfileProxy::Url),
+    };
+    let bypass = BypassList::parse(&request.bypass.join(","));
+    let mut settings = Settings::default();
+    settings.profiles =
+        vec![Profile { proxy, user: request.user.clone(), bypass, ..Profile::system() }];
+    settings.targets.clone_from(&request.targets);
+    settings.relay.enabled = request.relay_port.is_some();
+    settings.relay.port = request.relay_port.unwrap_or(settings.relay.port);
+    let (bypassed, ca_certs) = (request.bypassed.clone(), request.ca_certs.clone());
+    let persisted = PersistedState { bypassed, ca_certs, ..PersistedState::default() };
+    let mut snapshot =
+        snapshot.with(|copy| (copy.stored.settings, copy.stored.persisted) = (settings, persisted));
+    if request.relay_port.is_some() {
+        let [program, pid_file, host_program] = [
+            std::env::current_exe().unwrap_or_default(),
+            relay_pid_file(&app.paths),
+            request.host_program.clone(),
+        ]
+        .map(|path| path.display().to_string());
+        snapshot.effective.shell.start_command =
+            vec![program, "distro".into(), "await".into(), pid_file, host_program];
     }
-}
-
-/// The relay starts at login outside.
-fn planned(snapshot: &Snapshot, action: Action) -> Answer {
-    let (mut plans, mut memory) = (Vec::new(), snapshot.memory().clone());
-    for step in action.steps {
-        match step {
-            Step::Apply(plan, _) if plan.target != Target::Relay => plans.push(plan),
-            Step::Remember(change) => change(&mut memory),
-            _ => {}
-        }
-    }
-    Answer { plans, bypassed: memory.bypassed, left_alone: action.left_alone, ..Answer::default() }
+    snapshot
 }

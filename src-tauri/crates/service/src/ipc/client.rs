@@ -1,4 +1,4 @@
-//! How a face reaches the engine.
+//! Connects to the background service, and starts and stops it.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -8,49 +8,48 @@ use std::time::Duration;
 use clearway_os::channel::Stream;
 use clearway_os::paths::{Paths, PathsError, sockets};
 use clearway_os::{channel, process};
+use clearway_relay::RelayState;
+use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::time::{sleep, timeout};
 
-use super::{Connection, Reply};
-use crate::api::view::RelayState;
-use crate::api::{Event, Request};
+use super::connection::Connection;
+use super::protocol::{ApiError, Control, ErrorCode, Push, VERSION};
 use crate::program::sibling;
 
-/// The slowest request probes every route and then writes files.
-const REPLY_TIMEOUT: Duration = Duration::from_secs(45);
-/// Above the time that a probe's pod gets, with the calls around it.
-const SLOW_REPLY_TIMEOUT: Duration = Duration::from_secs(300);
-/// The engine listens within milliseconds, but at login it competes with everything else.
+/// The slowest ordinary request probes every route and then writes files.
+pub(crate) const REPLY_TIMEOUT: Duration = Duration::from_secs(45);
+/// The service listens within milliseconds, but at login it competes with everything else.
 const START_TIMEOUT: Duration = Duration::from_secs(10);
-/// A prompt waits for this answer.
+/// A shell prompt waits for this reply.
 const LIVENESS_TIMEOUT: Duration = Duration::from_secs(2);
-const START_POLL: Duration = Duration::from_millis(20);
+const POLL_INTERVAL: Duration = Duration::from_millis(20);
 
-/// The arguments that run the engine and start it again if it dies.
-pub(crate) const SUPERVISED: [&str; 2] = ["daemon", "--restart"];
+/// The arguments that run the service, and restart it if it crashes.
+pub(crate) const SUPERVISOR_ARGUMENTS: [&str; 2] = ["daemon", "--restart"];
 
+/// A client of the background service. It has a function for each method of the API.
 #[derive(Debug, Clone)]
 pub struct Client {
     sockets: Vec<PathBuf>,
 }
 
-/// The engine's events, until it stops.
-pub struct Events(Connection);
+/// What the background service pushes, until it stops.
+pub struct Subscription(Connection);
 
+/// Why a request to the background service failed.
 #[derive(Debug, thiserror::Error)]
 pub enum ClientError {
-    #[error("Clearway's engine is not running; start it with `clearway start`")]
+    #[error("The background service is not running. Run `clearway start`.")]
     NotRunning(#[source] io::Error),
-    #[error("cannot start `{} daemon`; install the `clearway` program beside this one", .program.display())]
+    #[error("Cannot start `{} daemon`. Install the `clearway` program there.", .program.display())]
     CannotStart { program: PathBuf, source: io::Error },
-    #[error("the connection to Clearway's engine broke; try again")]
+    #[error("The connection to the background service broke. Try again.")]
     Broken(#[from] io::Error),
-    #[error(
-        "Clearway's engine did not answer in time; run `clearway daemon` in a terminal to see why"
-    )]
-    Silent(#[from] tokio::time::error::Elapsed),
-    #[error("{0}")]
-    Refused(String),
+    #[error("The background service did not answer in time. Run `clearway restart`.")]
+    TimedOut(#[from] tokio::time::error::Elapsed),
+    #[error(transparent)]
+    Api(#[from] ApiError),
 }
 
 impl Client {
@@ -58,11 +57,11 @@ impl Client {
         Ok(Self::new(&Paths::for_this_user()?))
     }
 
-    pub fn new(paths: &Paths) -> Self {
+    pub(crate) fn new(paths: &Paths) -> Self {
         Self::for_state(&paths.state)
     }
 
-    /// For the background service that has this state folder.
+    /// For the service that has this state folder.
     pub fn for_state(state: &Path) -> Self {
         Self { sockets: sockets(state) }
     }
@@ -72,66 +71,78 @@ impl Client {
     }
 
     pub async fn relay_listens_on(&self, port: u16) -> bool {
-        let state = timeout(LIVENESS_TIMEOUT, self.call::<RelayState>(&Request::Relay)).await;
-        let address = state.ok().and_then(Result::ok).and_then(|state| state.address);
-        address == Some(clearway_core::relay::address(port).to_string())
+        self.relay_state(LIVENESS_TIMEOUT).await.is_ok_and(|state| state.listens_on(port))
     }
 
-    /// `T` is the method's reply in [`crate::api::Replies`], or `serde_json::Value` to forward it unread.
-    pub async fn call<T: DeserializeOwned>(&self, request: &Request) -> Result<T, ClientError> {
-        let exchange = async {
-            self.send(request).await?.receive::<Reply<T>>().await?.map_err(ClientError::Refused)
-        };
-        timeout(if request.is_slow() { SLOW_REPLY_TIMEOUT } else { REPLY_TIMEOUT }, exchange)
-            .await?
+    pub async fn subscribe(&self) -> Result<Subscription, ClientError> {
+        Ok(Subscription(timeout(REPLY_TIMEOUT, self.send(&Control::Subscribe)).await??))
     }
 
-    pub async fn subscribe(&self) -> Result<Events, ClientError> {
-        Ok(Events(timeout(REPLY_TIMEOUT, self.send(&Request::Subscribe)).await??))
-    }
-
-    /// Starts the engine unless it runs already, as a process that outlives this one.
+    /// Starts the service unless it is running, as a process that outlives this one.
     pub async fn ensure_running(&self) -> Result<(), ClientError> {
         if self.is_running().await {
             return Ok(());
         }
         let program = sibling("clearway");
         let mut command = tokio::process::Command::new(&program);
-        command
-            .args(SUPERVISED)
-            .current_dir("/")
-            .stdin(Stdio::null())
-            .stdout(Stdio::null())
-            .stderr(Stdio::null());
+        command.args(SUPERVISOR_ARGUMENTS).current_dir("/");
+        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
         process::detach(&mut command);
-        let mut engine =
+        let mut service =
             command.spawn().map_err(|source| ClientError::CannotStart { program, source })?;
-        tokio::spawn(async move { engine.wait().await });
-        let listening = async {
-            while !self.is_running().await {
-                sleep(START_POLL).await;
-            }
-        };
-        Ok(timeout(START_TIMEOUT, listening).await?)
+        tokio::spawn(async move { service.wait().await });
+        self.wait_until_running_is(true).await
     }
 
-    /// Ends the engine and its tray, and waits until it no longer answers. Says whether it was running.
-    pub(crate) async fn stop(&self) -> Result<bool, ClientError> {
-        match self.call::<()>(&Request::Stop).await {
-            Err(ClientError::NotRunning(_)) => return Ok(false),
-            // It was ending by itself.
-            Err(ClientError::Broken(_)) => {}
-            stopping => stopping?,
+    pub(crate) async fn relay_state(&self, limit: Duration) -> Result<RelayState, ClientError> {
+        self.call(&Control::Relay, limit).await
+    }
+
+    pub(crate) async fn reload(&self) -> Result<(), ClientError> {
+        self.call(&Control::Reload, REPLY_TIMEOUT).await
+    }
+
+    /// Whether a service is running that was started before an upgrade.
+    pub(crate) async fn is_other_release(&self) -> bool {
+        match self.call::<String>(&Control::Version, LIVENESS_TIMEOUT).await {
+            Ok(version) => version != VERSION,
+            // The first release does not know the request, and its refusal has another format.
+            Err(ClientError::Broken(error)) => error.kind() == io::ErrorKind::InvalidData,
+            Err(_) => false,
         }
-        let gone = async {
-            while self.is_running().await {
-                sleep(START_POLL).await;
-            }
-        };
-        Ok(timeout(START_TIMEOUT, gone).await.map(|()| true)?)
     }
 
-    async fn send(&self, request: &Request) -> Result<Connection, ClientError> {
+    /// Ends the service and its tray, and waits until it is gone. Returns whether it was running.
+    pub(crate) async fn stop(&self) -> Result<bool, ClientError> {
+        match self.call(&Control::Stop, REPLY_TIMEOUT).await {
+            Err(ClientError::NotRunning(_)) => return Ok(false),
+            // It may have been ending by itself.
+            Ok(()) | Err(ClientError::Broken(_)) => {}
+            Err(error) => return Err(error),
+        }
+        self.wait_until_running_is(false).await.map(|()| true)
+    }
+
+    pub(crate) async fn call<T: DeserializeOwned>(
+        &self,
+        request: &impl Serialize,
+        limit: Duration,
+    ) -> Result<T, ClientError> {
+        let exchange =
+            async { Ok(self.send(request).await?.receive::<Result<T, ApiError>>().await??) };
+        timeout(limit, exchange).await?
+    }
+
+    async fn wait_until_running_is(&self, wanted: bool) -> Result<(), ClientError> {
+        let wait = async {
+            while self.is_running().await != wanted {
+                sleep(POLL_INTERVAL).await;
+            }
+        };
+        Ok(timeout(START_TIMEOUT, wait).await?)
+    }
+
+    async fn send(&self, request: &impl Serialize) -> Result<Connection, ClientError> {
         let mut connection =
             Connection::new(self.connect().await.map_err(ClientError::NotRunning)?);
         connection.send(request).await?;
@@ -150,9 +161,18 @@ impl Client {
     }
 }
 
-impl Events {
-    /// `None` once the engine has gone.
-    pub async fn next(&mut self) -> Option<Event> {
+impl Subscription {
+    /// `None` once the service has gone.
+    pub async fn next(&mut self) -> Option<Push> {
         self.0.receive().await.ok()
+    }
+}
+
+impl From<ClientError> for ApiError {
+    fn from(error: ClientError) -> Self {
+        match error {
+            ClientError::Api(error) => error,
+            other => Self { code: ErrorCode::Unavailable, message: other.to_string() },
+        }
     }
 }

@@ -1,41 +1,11 @@
-//! The engine's local channel. A connection carries one request and its replies, each a line of JSON.
+//! The background service's socket. A connection carries one request and its replies, each a line of JSON.
 
 mod client;
+mod connection;
+mod protocol;
 
-use std::io;
-
-use clearway_os::channel::Stream;
-use serde::Serialize;
-use serde::de::DeserializeOwned;
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
-
-pub(crate) use self::client::SUPERVISED;
-pub use self::client::{Client, ClientError, Events};
-
-/// Far above a status with 500 routes, or a long journal.
-const MAX_MESSAGE: u64 = 64 << 20;
-
-/// What the engine answers: a value, or the reason for refusing.
-pub(crate) type Reply<T> = Result<T, String>;
-
-pub(crate) struct Connection(BufReader<Stream>);
-
-impl Connection {
-    pub(crate) fn new(stream: Stream) -> Self {
-        Self(BufReader::new(stream))
-    }
-
-    pub(crate) async fn send(&mut self, message: &impl Serialize) -> io::Result<()> {
-        let mut line = serde_json::to_vec(message)?;
-        line.push(b'\n');
-        self.0.write_all(&line).await
-    }
-
-    pub(crate) async fn receive<T: DeserializeOwned>(&mut self) -> io::Result<T> {
-        let mut line = Vec::new();
-        match (&mut self.0).take(MAX_MESSAGE).read_until(b'\n', &mut line).await? {
-            0 => Err(io::ErrorKind::UnexpectedEof.into()),
-            _ => Ok(serde_json::from_slice(&line)?),
-        }
-    }
-}
+pub use self::client::{Client, ClientError, Subscription};
+pub(crate) use self::client::{REPLY_TIMEOUT, SUPERVISOR_ARGUMENTS};
+pub(crate) use self::connection::Connection;
+pub use self::protocol::{ApiError, ErrorCode, Push};
+pub(crate) use self::protocol::{Control, VERSION};

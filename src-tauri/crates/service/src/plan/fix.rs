@@ -1,135 +1,149 @@
-//! One-off edits, which switch no target on.
+//! One-off fixes, which switch no target on.
 
 use clearway_core::proxy::url::ProxyUrl;
-use clearway_core::route::{FixKind, Route, RouteState};
+use clearway_core::route::{EngineFix, FixKind, Route, RouteState};
 use clearway_core::settings::Target;
-use clearway_core::unique;
 use clearway_edit::Origin;
 use clearway_probe::kube;
-use clearway_targets::guest::EngineFix;
-use tokio::time::Instant;
 
-use super::kubeconfig_plan;
-use crate::action::Step;
-use crate::distro::Wish;
-use crate::plan::fix_set::FixSet;
-use crate::{Action, App, Error, Snapshot};
+use super::fix_set::FixSet;
+use super::trust::add_ca_certs;
+use crate::action::{Action, Step};
+use crate::context::AppContext;
+use crate::distro::{self, AgentOp};
+use crate::reconcile::engines::{add_reviewed, proxy_changes};
+use crate::reconcile::{add_relay, kubeconfig, shell};
+use crate::snapshot::Snapshot;
+use crate::{Error, engines};
 
-impl App {
-    /// Plans the best fix of the routes that `wanted` names by id or name, or of all that are not muted.
-    pub async fn plan_fix(
-        &self,
-        snapshot: &Snapshot,
-        routes: &[Route],
-        wanted: Option<&str>,
-    ) -> Result<Action, Error> {
-        snapshot.check_input()?;
-        let is_wanted = |route: &&Route| wanted.map_or(!route.muted, |name| route.is_called(name));
-        let chosen: Vec<_> = routes.iter().filter(is_wanted).collect();
-        if let (Some(name), []) = (wanted, &chosen[..]) {
-            return Err(Error::unknown("route", name, routes.iter().map(|route| &route.id)));
-        }
-        let is_a_distros = |route: &&&Route| {
-            route.id.starts_with("wsl-") && route.fixes.iter().any(|fix| fix.automatic)
-        };
-        let in_distros: Vec<_> = chosen.iter().filter(is_a_distros).copied().collect();
-        let fixing =
-            FixSet::of(chosen, &snapshot.effective, |name| snapshot.only_in_this_terminal(name));
-        let theirs = in_distros
-            .iter()
-            .filter_map(|route| Some(route.fixes.iter().find(|fix| fix.automatic)?.title.clone()));
-        let mut action =
-            Action::new(unique(fixing.titles.iter().cloned().chain(theirs)).join("; "));
-        if !in_distros.is_empty() {
-            let ids = in_distros.iter().map(|route| route.id.clone()).collect();
-            action = self.with_distros(action, snapshot, Wish::Fix(ids), Origin::User).await;
-        }
-        if let Some(plan) = kubeconfig_plan(snapshot, &fixing.repoints)? {
-            action = action.then(Step::Apply(plan, Origin::User));
-        }
-        let fixed = snapshot.supposing(|stored| fixing.remember(&mut stored.memory));
-        if !fixing.roots.is_empty() {
-            action = self.with_roots(action, &fixed, &fixing.roots).await;
-        }
-        if fixing.shell {
-            let mut plan = self.shell_plan(&fixed);
-            plan.title.clone_from(&action.title);
-            let lasts = (!snapshot.keeps(Target::Shell)).then_some(
-                "This stays as it is on every network, until you undo it or switch the `shell` target on.",
-            );
-            action = self.with_relay(action, &fixed, Origin::User);
-            action = self
-                .with_shell(action, &fixed, plan, Origin::User)
-                .noting(lasts)
-                .noting(routes.iter().filter_map(restart));
-        }
-        if !fixing.mends.is_empty() {
-            let engine_hosts = self.find_sites(snapshot).await;
-            for (route, mend) in &fixing.mends {
-                let (engine_host, engine) =
-                    snapshot.engine_of(&engine_hosts, route).ok_or(Error::Expired)?;
-                let is_leak = *mend == EngineFix::Leak;
-                let own = snapshot
-                    .proxy_mendings(std::slice::from_ref(engine_host))
-                    .into_iter()
-                    .filter(|_| is_leak);
-                let mendings = own.chain([(engine_host, engine, mend.clone())]).collect();
-                action = self.with_mendings(action, &fixed, mendings, !is_leak);
-            }
-        }
-        match action.shortfall() {
-            Some(problem) if action.steps.is_empty() => Err(problem.into()),
-            _ => Ok(action.remember(move |memory| fixing.remember(memory))),
+/// Plans the best fix for the route with this id or name, or else for all that are not muted.
+pub(crate) async fn routes(
+    app: &AppContext,
+    snapshot: &Snapshot,
+    routes: &[Route],
+    name: Option<&str>,
+) -> Result<Action, Error> {
+    snapshot.check_inputs()?;
+    let chosen: Vec<_> = routes
+        .iter()
+        .filter(|route| name.map_or(!route.muted, |name| route.is_called(name)))
+        .collect();
+    if let (Some(name), []) = (name, &chosen[..]) {
+        return Err(Error::unknown("route", name, routes.iter().map(|route| &route.id)));
+    }
+    let fixes = FixSet::of(chosen.iter().copied(), &snapshot.effective, |variable| {
+        only_in_this_terminal(snapshot, variable)
+    });
+    let (mut titles, mut distro_routes) = (fixes.titles.clone(), Vec::new());
+    for route in chosen.iter().filter(|route| route.id.starts_with("wsl-")) {
+        if let Some(fix) = route.fixes.iter().find(|fix| fix.automatic) {
+            titles.push(fix.title.clone());
+            distro_routes.push(route.id.clone());
         }
     }
 
-    /// Plans to point a local cluster at 127.0.0.1. Without `verify`, any cluster, and on the user's word.
-    pub async fn plan_localhost(
-        &self,
-        snapshot: &Snapshot,
-        name: &str,
-        verify: bool,
-    ) -> Result<Action, Error> {
-        snapshot.check_input()?;
-        let names = snapshot.kubeconfig.clusters.iter().map(|cluster| &cluster.name);
-        let cluster = snapshot.kubeconfig.cluster(name);
-        let cluster = cluster.ok_or_else(|| Error::unknown("cluster", name, names))?;
-        let entry = match verify {
-            false => kube::unverified_on_localhost(cluster)?,
-            true if !snapshot.is_local(cluster) => return Err(Error::Remote(name.to_owned())),
-            true => {
-                let ctx =
-                    self.probe_context(snapshot, &snapshot.vars, Instant::now() + self.timeout);
-                let entry = kube::verified_on_localhost(cluster, &ctx).await?;
-                entry.ok_or_else(|| Error::NotOnLocalhost(name.to_owned()))?
-            }
-        };
-        let (server, tls_server_name) = (entry.server, entry.tls_server_name);
-        let kind = FixKind::Repoint { cluster: name.to_owned(), server, tls_server_name };
-        let steps = kubeconfig_plan(snapshot, [&kind])?.map(|plan| Step::Apply(plan, Origin::User));
-        Ok(steps.into_iter().fold(Action::new(format!("Point {name} at localhost")), Action::then))
-    }
-}
-
-impl Snapshot {
-    /// The proxy in a variable that a new terminal would not have to copy from.
-    fn only_in_this_terminal(&self, variable: &str) -> Option<ProxyUrl> {
-        let value = self.vars.get(variable).filter(|_| self.login_shell.get(variable).is_none())?;
-        value.parse().ok().filter(|proxy: &ProxyUrl| proxy.credentials.is_none())
-    }
-
-    /// With a kubeconfig broken, a plan would drop its clusters from NO_PROXY.
-    pub(super) fn check_input(&self) -> Result<(), Error> {
-        self.check_settings()?;
-        self.kubeconfig.problems.first().map_or(Ok(()), |problem| Err(problem.clone().into()))
-    }
-}
-
-fn restart(route: &Route) -> Option<String> {
-    (route.is_desktop_app() && route.state == RouteState::Fail).then(|| {
-        format!(
-            "Restart {} from a new terminal, or log in again: it keeps the variables that it started with.",
-            route.name
+    let mut action = Action::new(clearway_core::unique(titles).join("; "));
+    if !distro_routes.is_empty() {
+        let distros = distro::find(app, snapshot).await;
+        distro::add_plans(
+            &mut action,
+            app,
+            snapshot,
+            &distros,
+            AgentOp::Fix(distro_routes),
+            Origin::User,
         )
-    })
+        .await;
+    }
+    if let Some(plan) = kubeconfig::plan(snapshot, &fixes.repoints)? {
+        action.push(Step::Apply(plan, Origin::User));
+    }
+    let fixed = &snapshot.with(|copy| fixes.save_to(&mut copy.stored.persisted));
+    if !fixes.ca_certs.is_empty() {
+        add_ca_certs(&mut action, app, fixed, &fixes.ca_certs).await;
+    }
+    if fixes.changes_shell {
+        add_shell(&mut action, app, fixed, routes);
+    }
+    if !fixes.engine_fixes.is_empty() {
+        let hosts = engines::find_hosts(app, snapshot).await;
+        for (route, fix) in &fixes.engine_fixes {
+            let (host, engine) =
+                engines::by_route(snapshot, &hosts, route).ok_or(Error::Expired)?;
+            // The engines need a proxy of their own before the guest's leaked one is removed.
+            let is_leak = *fix == EngineFix::Leak;
+            let mut changes = if is_leak {
+                proxy_changes(snapshot, std::slice::from_ref(host))
+            } else {
+                Vec::new()
+            };
+            changes.push((host, engine, fix.clone()));
+            add_reviewed(&mut action, app, fixed, changes, !is_leak);
+        }
+    }
+    if let Some(problem) = action.error().filter(|_| action.steps.is_empty()) {
+        return Err(problem.into());
+    }
+    action.push(Step::persist(move |saved| fixes.save_to(saved)));
+    Ok(action)
+}
+
+/// Plans to point a local cluster at 127.0.0.1. Without `verify`, any cluster, and without testing it.
+pub(crate) async fn localhost(
+    app: &AppContext,
+    snapshot: &Snapshot,
+    name: &str,
+    verify: bool,
+) -> Result<Action, Error> {
+    snapshot.check_inputs()?;
+    let names = snapshot.kubeconfig.clusters.iter().map(|cluster| &cluster.name);
+    let cluster =
+        snapshot.kubeconfig.cluster(name).ok_or_else(|| Error::unknown("cluster", name, names))?;
+    let entry = if !verify {
+        kube::unverified_on_localhost(cluster)?
+    } else if snapshot.is_local(cluster) {
+        let context = crate::routes::probe_context(app, snapshot, &snapshot.vars, app.deadline());
+        kube::verified_on_localhost(cluster, &context)
+            .await?
+            .ok_or_else(|| Error::NotOnLocalhost(name.to_owned()))?
+    } else {
+        return Err(Error::RemoteCluster(name.to_owned()));
+    };
+    let fix = FixKind::Repoint {
+        cluster: name.to_owned(),
+        server: entry.server,
+        tls_server_name: entry.tls_server_name,
+    };
+    let mut action = Action::new(format!("Point {name} at localhost"));
+    if let Some(plan) = kubeconfig::plan(snapshot, [&fix])? {
+        action.push(Step::Apply(plan, Origin::User));
+    }
+    Ok(action)
+}
+
+fn add_shell(action: &mut Action, app: &AppContext, fixed: &Snapshot, routes: &[Route]) {
+    let mut plan = shell::plan(app, fixed);
+    plan.title.clone_from(&action.title);
+    add_relay(action, app, fixed, Origin::User);
+    shell::add(action, app, fixed, plan, Origin::User);
+    if !fixed.manages(Target::Shell) {
+        action.note(
+            "This fix stays on every network, until you undo it or run `clearway tools on shell`.",
+        );
+    }
+    for route in
+        routes.iter().filter(|route| route.is_desktop_app() && route.state == RouteState::Fail)
+    {
+        action.note(format!(
+            "Restart {} from a new terminal, or log in again. It keeps the environment variables that it started with.",
+            route.name
+        ));
+    }
+}
+
+/// The proxy in a variable that this terminal has, but a new one would not.
+fn only_in_this_terminal(snapshot: &Snapshot, variable: &str) -> Option<ProxyUrl> {
+    let value =
+        snapshot.vars.get(variable).filter(|_| snapshot.login_shell.get(variable).is_none())?;
+    value.parse().ok().filter(|proxy: &ProxyUrl| proxy.credentials.is_none())
 }

@@ -1,102 +1,112 @@
-//! What a fix does about the routes that need one.
+//! Collects the fixes for several routes into one change.
 
 use clearway_core::ca_cert::CaCert;
 use clearway_core::proxy::url::ProxyUrl;
 use clearway_core::route::{FixKind, Route, RouteState};
 use clearway_targets::guest::EngineFix;
 
-use crate::observe::effective_proxy::EffectiveProxy;
-use crate::store::persisted::{OverrideProxy, PersistedState, ProxyOverride};
+use crate::snapshot::EffectiveProxy;
+use crate::state::{OverrideProxy, PersistedState, ProxyOverride};
 
-/// The best remedy of each troubled route, each once.
+/// The best fix for each route that needs one, without duplicates.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct FixSet {
     pub titles: Vec<String>,
     /// Whether shells are to get their variables.
-    pub shell: bool,
+    pub changes_shell: bool,
     /// Each is a [`FixKind::Repoint`].
     pub repoints: Vec<FixKind>,
     /// By route id.
-    pub mends: Vec<(String, EngineFix)>,
+    pub engine_fixes: Vec<(String, EngineFix)>,
     /// What shells and tools are to trust.
-    pub roots: Vec<CaCert>,
+    pub ca_certs: Vec<CaCert>,
     bypassed: Vec<String>,
     unbypassed: Vec<String>,
-    stopgap: Option<ProxyOverride>,
+    proxy_override: Option<ProxyOverride>,
 }
 
 impl FixSet {
-    /// Shells have one proxy, so where routes differ on it the first decides. `fleeting` gives the proxy
+    /// Shells have one proxy, so where routes differ on it the first decides. `terminal_only` gives the proxy
     /// in a variable that other terminals lack, which has to be written out rather than copied.
     pub(crate) fn of<'a>(
         routes: impl IntoIterator<Item = &'a Route>,
         effective: &EffectiveProxy,
-        fleeting: impl Fn(&str) -> Option<ProxyUrl>,
+        terminal_only: impl Fn(&str) -> Option<ProxyUrl>,
     ) -> Self {
         let troubled =
             routes.into_iter().filter(|r| matches!(r.state, RouteState::Fail | RouteState::Warn));
         let best = troubled
             .filter_map(|route| Some((route, route.fixes.iter().find(|fix| fix.automatic)?)));
-        let (mut fixing, mut has_proxy) = (Self::default(), false);
+        let (mut set, mut has_proxy) = (Self::default(), false);
         for (route, fix) in best {
             match &fix.kind {
-                Some(FixKind::Engine(mend)) => fixing.mend(route, mend, effective),
-                Some(FixKind::Trust(root)) => {
-                    fixing.shell = true;
-                    fixing.roots.extend((!fixing.roots.contains(root)).then(|| root.clone()));
+                Some(FixKind::Engine(engine_fix)) => {
+                    set.add_engine_fix(route, engine_fix, effective)
+                }
+                Some(FixKind::Trust(cert)) => {
+                    set.changes_shell = true;
+                    set.ca_certs.extend((!set.ca_certs.contains(cert)).then(|| cert.clone()));
                 }
                 Some(FixKind::Bypass { host }) => {
-                    fixing.shell = true;
-                    fixing.bypassed.push(host.clone());
+                    set.changes_shell = true;
+                    set.bypassed.push(host.clone());
                 }
                 Some(FixKind::Unbypass { host }) => {
-                    fixing.shell = true;
-                    fixing.unbypassed.push(host.clone());
+                    set.changes_shell = true;
+                    set.unbypassed.push(host.clone());
                 }
-                Some(repoint @ FixKind::Repoint { cluster, .. }) if !fixing.repoints(cluster) => {
-                    fixing.repoints.push(repoint.clone());
+                Some(repoint @ FixKind::Repoint { cluster, .. }) if !set.repoints(cluster) => {
+                    set.repoints.push(repoint.clone());
                 }
                 Some(FixKind::Repoint { .. }) | None => continue,
                 Some(_) if has_proxy => continue,
                 Some(kind) => {
-                    (fixing.shell, has_proxy) = (true, true);
-                    let occasion = effective.occasion.clone();
+                    (set.changes_shell, has_proxy) = (true, true);
+                    let scope = effective.scope.clone();
                     let written_out = match kind {
                         FixKind::CopyProxy { variable } => {
-                            effective.lacks(kind).and(fleeting(variable))
+                            effective.override_for(kind).and(terminal_only(variable))
                         }
                         _ => None,
                     };
-                    let lacking =
-                        written_out.map(OverrideProxy::Url).or_else(|| effective.lacks(kind));
-                    fixing.stopgap = lacking.map(|proxy| ProxyOverride { occasion, proxy });
+                    let needed = written_out
+                        .map(OverrideProxy::Url)
+                        .or_else(|| effective.override_for(kind));
+                    set.proxy_override = needed.map(|proxy| ProxyOverride { scope, proxy });
                 }
             }
-            if !fixing.titles.contains(&fix.title) {
-                fixing.titles.push(fix.title.clone());
+            if !set.titles.contains(&fix.title) {
+                set.titles.push(fix.title.clone());
             }
         }
-        fixing
+        set
     }
 
     /// Records what later rewrites of the shell's variables have to keep.
-    pub(crate) fn remember(&self, memory: &mut PersistedState) {
-        memory.bypassed.extend(self.bypassed.iter().cloned());
-        memory.bypassed.retain(|host| !self.unbypassed.contains(host));
-        memory.stopgap = self.stopgap.clone().or(memory.stopgap.take());
-        self.roots.iter().for_each(|root| memory.trust(root));
+    pub(crate) fn save_to(&self, persisted: &mut PersistedState) {
+        persisted.bypassed.extend(self.bypassed.iter().cloned());
+        persisted.bypassed.retain(|host| !self.unbypassed.contains(host));
+        persisted.proxy_override = self.proxy_override.clone().or(persisted.proxy_override.take());
+        self.ca_certs.iter().for_each(|cert| persisted.trust(cert));
     }
 
-    /// An engine that is given the relay goes where that goes, so the relay has to take the way that works.
-    fn mend(&mut self, route: &Route, mend: &EngineFix, effective: &EffectiveProxy) {
-        self.mends.push((route.id.clone(), mend.clone()));
-        match mend {
+    /// An engine that uses the relay follows its choice of proxy, so the relay has to make the one that works.
+    fn add_engine_fix(
+        &mut self,
+        route: &Route,
+        engine_fix: &EngineFix,
+        effective: &EffectiveProxy,
+    ) {
+        self.engine_fixes.push((route.id.clone(), engine_fix.clone()));
+        match engine_fix {
             EngineFix::Bypass(host) => self.bypassed.push(host.clone()),
-            EngineFix::Proxy(proxy) if effective.relay.is_some() && self.stopgap.is_none() => {
-                let lacking =
-                    effective.lacks(&proxy.clone().map_or(FixKind::NoProxy, FixKind::UseProxy));
-                self.stopgap = lacking
-                    .map(|proxy| ProxyOverride { occasion: effective.occasion.clone(), proxy });
+            EngineFix::Proxy(proxy)
+                if effective.relay.is_some() && self.proxy_override.is_none() =>
+            {
+                let needed = effective
+                    .override_for(&proxy.clone().map_or(FixKind::NoProxy, FixKind::UseProxy));
+                self.proxy_override =
+                    needed.map(|proxy| ProxyOverride { scope: effective.scope.clone(), proxy });
             }
             _ => {}
         }
@@ -129,12 +139,12 @@ mod tests {
             route(RouteState::Fail, vec![FixKind::UseProxy("p:1".parse().unwrap())]),
             route(RouteState::Ok, vec![bypass("works")]),
         ];
-        let fixing = FixSet::of(&routes, &EffectiveProxy::default(), |_| None);
-        assert_eq!(fixing.titles, ["Add a to NO_PROXY", "Connect directly"]);
+        let set = FixSet::of(&routes, &EffectiveProxy::default(), |_| None);
+        assert_eq!(set.titles, ["Add a to NO_PROXY", "Connect directly"]);
 
-        let mut memory = PersistedState::default();
-        fixing.remember(&mut memory);
-        assert_eq!(memory.bypassed, ["a".to_owned()].into());
-        assert_eq!(memory.stopgap.unwrap().proxy, OverrideProxy::Direct);
+        let mut persisted = PersistedState::default();
+        set.save_to(&mut persisted);
+        assert_eq!(persisted.bypassed, ["a".to_owned()].into());
+        assert_eq!(persisted.proxy_override.unwrap().proxy, OverrideProxy::Direct);
     }
 }

@@ -1,163 +1,147 @@
-//! Picking a profile, and writing it to the targets that are switched on.
+//! Choosing a profile, and switching targets on and off.
 
 use std::collections::BTreeSet;
 
-use clearway_core::route::{Route, RouteState};
 use clearway_core::settings::Target;
 use clearway_core::shell::ShellSettings;
-use clearway_edit::{Location, Origin, UndoScope};
+use clearway_edit::{EditKind, Location, Origin};
 use clearway_os::paths::company_settings;
-use tokio::time::Instant;
 
-use super::engines::leak_mendings;
-use super::kubeconfig_plan;
-use crate::action::{Step, changes_to};
-use crate::api::status::Mode;
-use crate::distro::Wish;
-use crate::observe::choice::pickable;
-use crate::{Action, App, Error, Snapshot, routes};
+use crate::action::{Action, Step, undo_scope};
+use crate::context::AppContext;
+use crate::reconcile::{Approval, add_all_targets, shell};
+use crate::snapshot::{Snapshot, selectable};
+use crate::{Error, Mode, recovery};
 
-impl App {
-    /// Off takes every change back, and leaves the targets switched on for later.
-    pub async fn plan_use(&self, snapshot: &Snapshot, mode: Mode) -> Result<Action, Error> {
-        if mode != Mode::Off {
-            snapshot.check_input()?;
-        }
-        let action = self.plan_pick(snapshot, mode.clone())?;
-        let picked = snapshot.supposing(|stored| stored.memory.pick(mode));
-        self.with_targets(action, &picked, Origin::Automatic, false).await
+pub(super) const IS_OFF: &str = "Clearway is off. Run `clearway use auto` to switch it on.";
+
+/// Only the choice of profile. The background service then writes the targets.
+pub(crate) fn mode(app: &AppContext, snapshot: &Snapshot, mode: Mode) -> Result<Action, Error> {
+    let title = match &mode {
+        Mode::Off => return Ok(off(app, snapshot)),
+        Mode::Auto => "Choose the profile automatically".to_owned(),
+        Mode::Pinned(name) => format!("Use {name}"),
+    };
+    snapshot.check_settings()?;
+    let names = || selectable(&snapshot.settings().profiles).map(|profile| profile.name);
+    if let Mode::Pinned(name) = &mode
+        && names().all(|known| known != *name)
+    {
+        return Err(Error::unknown("profile", name, names().chain(["auto".into(), "off".into()])));
     }
+    Ok(Action { title, ..Step::persist(move |saved| saved.set_mode(mode.clone())).into() })
+}
 
-    /// Plans to bring the targets up to date, a paused one too.
-    pub async fn plan_apply(&self, snapshot: &Snapshot) -> Result<Action, Error> {
-        snapshot.check_input()?;
-        let resumed = snapshot.supposing(|stored| stored.memory.paused.clear());
-        let mut action = Action::new(format!("Apply profile {}", snapshot.choice.profile.name));
-        if resumed != *snapshot {
-            action = action.remember(|memory| memory.paused.clear());
-        }
-        let action = action.noting(
-            snapshot.is_off().then_some("Clearway is off; `clearway use auto` switches it on."),
-        );
-        self.with_targets(action, &resumed, Origin::User, true).await
+/// The choice of profile, and the writes that follow from it.
+pub(crate) async fn mode_and_targets(
+    app: &AppContext,
+    snapshot: &Snapshot,
+    new: Mode,
+) -> Result<Action, Error> {
+    if new == Mode::Off {
+        return Ok(off(app, snapshot));
     }
+    snapshot.check_inputs()?;
+    let mut action = mode(app, snapshot, new.clone())?;
+    let switched = snapshot.with(|copy| copy.stored.persisted.set_mode(new));
+    add_all_targets(&mut action, app, &switched, Origin::Automatic, Approval::Implicit).await?;
+    Ok(action)
+}
 
-    /// Plans to switch a target on and write to it, or to switch it off and undo its changes.
-    pub async fn plan_target(
-        &self,
-        snapshot: &Snapshot,
-        target: Target,
-        on: bool,
-    ) -> Result<Action, Error> {
-        snapshot.check_settings()?;
-        if !snapshot.settings().may_switch(target) {
-            return Err(Error::Locked(company_settings()));
-        }
-        let title = format!("Switch {} {}", target.id(), if on { "on" } else { "off" });
-        if !on {
-            let undo = Action::new(title).then(Step::Undo(UndoScope::Targets(vec![target])));
-            let undo = undo.with_recovery(self.recover(snapshot, &[target]));
-            return Ok(undo.switching_off(snapshot, vec![target]));
-        }
-        let only = snapshot.supposing(|stored| {
-            stored.settings.targets = vec![target];
-            stored.memory.paused.clear();
+/// Brings all targets up to date, and resumes the paused ones.
+pub(crate) async fn apply(app: &AppContext, snapshot: &Snapshot) -> Result<Action, Error> {
+    snapshot.check_inputs()?;
+    let mut action = Action::new(format!("Apply profile {}", snapshot.choice.profile.name));
+    if !snapshot.persisted().paused.is_empty() {
+        action.push(Step::persist(|saved| saved.paused.clear()));
+    }
+    if snapshot.is_off() {
+        action.note(IS_OFF);
+    }
+    let resumed = snapshot.with(|copy| copy.stored.persisted.paused.clear());
+    add_all_targets(&mut action, app, &resumed, Origin::User, Approval::Prompted).await?;
+    Ok(action)
+}
+
+/// Switches a target on and writes it, or switches it off and undoes its changes.
+pub(crate) async fn target(
+    app: &AppContext,
+    snapshot: &Snapshot,
+    target: Target,
+    on: bool,
+) -> Result<Action, Error> {
+    snapshot.check_settings()?;
+    if !snapshot.settings().may_switch(target) {
+        return Err(Error::Locked(company_settings()));
+    }
+    let mut action =
+        Action::new(format!("Switch {} {}", target.id(), if on { "on" } else { "off" }));
+    if !on {
+        action.push(Step::Undo(undo_scope(target)));
+        recovery::recover(app, snapshot, &[target]).add_to(&mut action);
+        add_switching_off(&mut action, snapshot, vec![target]);
+        return Ok(action);
+    }
+    let only = snapshot.with(|copy| {
+        copy.stored.settings.targets = vec![target];
+        copy.stored.persisted.paused.clear();
+    });
+    add_all_targets(&mut action, app, &only, Origin::User, Approval::Prompted).await?;
+    if let Some(problem) = action.error().filter(|problem| problem.file.is_some()) {
+        return Err(problem.into());
+    }
+    action.push(Step::configure(move |settings| settings.switch(target, true)));
+    action.push(Step::persist(move |saved| saved.paused.retain(|&paused| paused != target)));
+    Ok(action)
+}
+
+/// Undoes every change, and leaves the targets switched on for later. It has to work whatever is broken.
+pub(super) fn off(app: &AppContext, snapshot: &Snapshot) -> Action {
+    let recovery = recovery::recover(app, snapshot, Target::ALL);
+    let mut action = Action::new("Switch Clearway off");
+    action.push(Step::persist(|saved| {
+        saved.set_mode(Mode::Off);
+        saved.forget_fixes_to(Target::Shell);
+    }));
+    let mut targets = changed_targets(app);
+    targets.insert(Target::Shell);
+    action.steps.extend(targets.into_iter().map(Step::TryUndo));
+    // If the start-up files cannot be restored, the scripts that they source at least set nothing.
+    if app.journal.preview_undo(&undo_scope(Target::Shell)).is_err() {
+        let mut empty = snapshot.clone();
+        empty.effective.shell = ShellSettings::default();
+        let mut plan = shell::plan(app, &empty);
+        plan.edits.retain(|edit| {
+            edit.location == Location::System || matches!(edit.action, EditKind::Generate { .. })
         });
-        let action = self.with_targets(Action::new(title), &only, Origin::User, true).await?;
-        if let Some(problem) = action.shortfall().filter(|problem| problem.file.is_some()) {
-            return Err(problem.into());
-        }
-        Ok(action
-            .configure(move |settings| settings.switch(target, true))
-            .remember(move |memory| memory.paused.retain(|&paused| paused != target)))
+        action.push(Step::Apply(plan, Origin::User));
     }
+    recovery.add_to(&mut action);
+    action
+}
 
-    /// Adds the edits that bring each target that `snapshot` keeps up to date. Without `may_ask`, none that
-    /// needs a restart or root's rights.
-    pub(crate) async fn with_targets(
-        &self,
-        mut action: Action,
-        snapshot: &Snapshot,
-        origin: Origin,
-        may_ask: bool,
-    ) -> Result<Action, Error> {
-        action = self.with_relay(action, snapshot, origin);
-        if let Some(plan) = snapshot.bundle_plan() {
-            action = action.then(Step::Apply(plan, origin));
-        }
-        let mut vars = snapshot.vars.clone();
-        if snapshot.keeps(Target::Shell) {
-            action = self.with_shell(action, snapshot, self.shell_plan(snapshot), origin);
-            action = action.noting(&snapshot.effective.problem);
-            vars = snapshot.applied_to(&vars);
-        }
-        if snapshot.keeps(Target::Kubeconfig) {
-            let probes =
-                snapshot.local_contexts().map(|context| snapshot.kubectl(context, &vars)).collect();
-            let ctx = self.probe_context(snapshot, &vars, Instant::now() + self.timeout);
-            let routes = routes::run(probes, &ctx).await;
-            let failing = routes.iter().filter(|route| route.state == RouteState::Fail);
-            if let Some(plan) = kubeconfig_plan(snapshot, failing.flat_map(Route::fix_kinds))? {
-                action = action.then(Step::Apply(plan, origin));
-            }
-        }
-        action = self.with_tools(action, snapshot, origin, may_ask).await;
-        if snapshot.keeps(Target::Engines) && may_ask {
-            let engine_hosts = self.find_sites(snapshot).await;
-            let mendings =
-                [snapshot.proxy_mendings(&engine_hosts), leak_mendings(&engine_hosts)].concat();
-            action = self
-                .with_mendings(action, snapshot, mendings, false)
-                .noting(snapshot.expressible().err());
-        }
-        action = self.with_distros(action, snapshot, Wish::Keep, origin).await;
-        let idle = !snapshot.is_off() && snapshot.settings().targets.is_empty();
-        Ok(action.noting(idle.then_some(
-            "No target is switched on, so your tools keep the settings that they have.",
-        )))
-    }
+/// The targets with a change that has not been undone.
+pub(super) fn changed_targets(app: &AppContext) -> BTreeSet<Target> {
+    let changes = app.journal.history().unwrap_or_default().into_iter();
+    changes.filter(|change| !change.undone).map(|change| change.target).collect()
+}
 
-    /// Only the choice: a running engine writes the targets by itself.
-    pub(crate) fn plan_pick(&self, snapshot: &Snapshot, mode: Mode) -> Result<Action, Error> {
-        let names = || pickable(&snapshot.settings().profiles).map(|profile| profile.name);
-        if mode != Mode::Off {
-            snapshot.check_settings()?;
-        }
-        let title = match &mode {
-            Mode::Off => return Ok(self.plan_off(snapshot)),
-            Mode::Auto => "Choose the profile automatically".to_owned(),
-            Mode::Pinned(name) if names().any(|known| known == *name) => format!("Use {name}"),
-            Mode::Pinned(name) => {
-                let modes = ["auto", "off"].map(str::to_owned);
-                return Err(Error::unknown("profile", name, names().chain(modes)));
-            }
-        };
-        Ok(Action::new(title).remember(move |memory| memory.pick(mode.clone())))
-    }
-
-    /// Off has to work whatever is broken. What cannot be undone is said, and shells are then at least
-    /// given a script that sets nothing.
-    pub(super) fn plan_off(&self, snapshot: &Snapshot) -> Action {
-        let recovery = self.recover(snapshot, Target::ALL);
-        let mut action = Action::new("Switch Clearway off").remember(|memory| {
-            memory.pick(Mode::Off);
-            memory.forget_fixes_to(Target::Shell);
-        });
-        let standing =
-            self.history().unwrap_or_default().into_iter().filter(|change| !change.undone);
-        let changed: BTreeSet<_> =
-            standing.map(|change| change.target).chain([Target::Shell]).collect();
-        action = changed.into_iter().map(Step::Withdraw).fold(action, Action::then);
-        if self.journal.preview_undo(&changes_to(Target::Shell)).is_err() {
-            let mut idle = snapshot.clone();
-            idle.effective.shell = ShellSettings::default();
-            let mut plan = self.shell_plan(&idle);
-            plan.edits.retain(|edit| {
-                edit.location == Location::System
-                    || matches!(edit.action, clearway_edit::EditKind::Generate { .. })
-            });
-            action = action.then(Step::Apply(plan, Origin::User));
-        }
-        action.with_recovery(recovery)
+/// After an undo, or the background service would make the changes again.
+pub(super) fn add_switching_off(action: &mut Action, snapshot: &Snapshot, targets: Vec<Target>) {
+    let settings = snapshot.settings();
+    let on: BTreeSet<_> = targets
+        .iter()
+        .copied()
+        .filter(|&target| settings.is_on(target) && settings.may_switch(target))
+        .collect();
+    action.push(Step::persist(move |saved| {
+        targets.iter().for_each(|&target| saved.forget_fixes_to(target))
+    }));
+    if !on.is_empty() {
+        on.iter()
+            .for_each(|target| action.note(format!("`{}` is switched off as well.", target.id())));
+        action.push(Step::configure(move |settings| {
+            on.iter().for_each(|&target| settings.switch(target, false))
+        }));
     }
 }

@@ -1,123 +1,109 @@
-//! Searches the container engines' files, and WSL distros. Nothing that is stopped is started.
+//! Searches the container engines' files and the WSL distros. Nothing that is stopped is started.
 
+use clearway_core::problem::Problem;
 use clearway_core::settings::Target;
 use clearway_edit::{LeftoverChange, Location, Restart};
 use clearway_probe::shell;
-use clearway_targets::guest::EngineFix;
 use clearway_targets::leftovers::{self, GUEST_LISTING_SCRIPT, Pattern, RecoveryHints};
 use clearway_targets::runtimes::{EngineHost, Runtime, Wsl, guest};
-use tokio::time::Instant;
 
-use super::Search;
-use crate::engine_hosts::SLACK;
-use crate::{App, Snapshot};
+use super::search::Search;
+use crate::context::AppContext;
+use crate::snapshot::Snapshot;
+use crate::{distro, engines};
 
-impl App {
-    pub(super) async fn search_engines(
-        &self,
-        snapshot: &Snapshot,
-        given: &RecoveryHints,
-        search: &mut Search<'_>,
-    ) {
-        let engine_hosts = self.find_sites(snapshot).await;
-        let is_kept = given.kept.contains(&Target::Engines);
-        for engine_host in &engine_hosts {
-            search.look_for(&leftovers::of_runtime(engine_host, &snapshot.user, given), &[]);
-            let Some(place @ Location::Guest { .. }) = &engine_host.instance.location else {
-                continue;
-            };
-            let listed = match &engine_host.guest_info {
-                Ok(guest_info) => self.list(snapshot, place, guest_info.bundle.as_deref()).await,
-                Err(why) => Err(why.to_string()),
-            };
-            match listed {
-                Ok(patterns) => search.look_for(&patterns, &restarts(snapshot, engine_host)),
-                Err(why) => {
-                    let is_a_home =
-                        engine_host.runtime.title() == Wsl.title() && !given.kept.is_empty();
-                    let was_mended = !snapshot.memory().relay_links.is_empty();
-                    search.miss_guest(
-                        &engine_host.instance.name,
-                        &why,
-                        is_kept || is_a_home || was_mended,
-                    );
-                }
-            }
-        }
-        if !cfg!(target_os = "linux") {
-            return;
-        }
-        // This computer is no site while its engine is stopped.
-        let here = engine_hosts
-            .iter()
-            .find(|engine_host| engine_host.instance.location == Some(Location::Root));
-        let bundle =
-            here.and_then(|engine_host| engine_host.guest_info.as_ref().ok()?.bundle.as_deref());
-        match self.list(snapshot, &Location::Root, bundle).await {
-            Ok(mut patterns) => {
-                // Root's files may be those of another user's Clearway.
-                patterns.retain(|one| {
-                    one.target != Target::Trust || !snapshot.memory().roots.is_empty()
-                });
-                let known = search.found.len();
-                search.look_for(
-                    &patterns,
-                    &here.map(|engine_host| restarts(snapshot, engine_host)).unwrap_or_default(),
+pub(super) async fn search_engines(
+    app: &AppContext,
+    snapshot: &Snapshot,
+    hints: &RecoveryHints,
+    search: &mut Search<'_>,
+) {
+    let hosts = engines::find_hosts(app, snapshot).await;
+    let is_managed = hints.kept.contains(&Target::Engines);
+    for host in &hosts {
+        search.look_for(&leftovers::of_runtime(host, &snapshot.user, hints), &[]);
+        let Some(location @ Location::Guest { .. }) = &host.instance.location else { continue };
+        let patterns = match &host.guest_info {
+            Ok(info) => list(app, snapshot, location, info.bundle.as_deref()).await,
+            Err(error) => Err(Problem::new(error)),
+        };
+        match patterns {
+            Ok(patterns) => search.look_for(&patterns, &restarts(snapshot, host)),
+            Err(problem) => {
+                let is_used_distro = host.runtime.title() == Wsl.title() && !hints.kept.is_empty();
+                let had_fix = !snapshot.persisted().relay_links.is_empty();
+                search.skip_guest(
+                    &host.instance.name,
+                    &problem,
+                    is_managed || is_used_distro || had_fix,
                 );
-                if !is_kept && names_another_relay(&search.found[known..], given) {
-                    search.found.truncate(known);
-                }
-            }
-            Err(why) => search.miss_guest("this computer's /etc", &why, is_kept),
-        }
-    }
-
-    pub(super) async fn search_distros(
-        &self,
-        snapshot: &Snapshot,
-        given: &RecoveryHints,
-        search: &mut Search<'_>,
-    ) {
-        for distro in self.find_distros(snapshot).await {
-            match self.distro_patterns(snapshot, &distro, given).await {
-                Ok(patterns) => search.look_for(&patterns, &[]),
-                Err(why) => search.miss_guest(&distro.name, &why, !given.kept.is_empty()),
             }
         }
     }
-
-    async fn list(
-        &self,
-        snapshot: &Snapshot,
-        place: &Location,
-        bundle: Option<&str>,
-    ) -> Result<Vec<Pattern>, String> {
-        let script =
-            guest::script(place, &[("bundle", bundle.unwrap_or("-"))], GUEST_LISTING_SCRIPT);
-        let output = shell::run_script(
-            place,
-            &script,
-            &snapshot.vars,
-            Instant::now() + self.timeout * SLACK,
-        )
-        .await;
-        let output = output.map_err(|error| error.to_string())?;
-        leftovers::in_guest(place, bundle, &output.stdout).ok_or_else(|| output.error_message())
+    if !cfg!(target_os = "linux") {
+        return;
+    }
+    // This computer is not among the hosts while its engine is stopped.
+    let native = hosts.iter().find(|host| host.instance.location == Some(Location::Root));
+    let bundle = native.and_then(|host| host.guest_info.as_ref().ok()?.bundle.as_deref());
+    match list(app, snapshot, &Location::Root, bundle).await {
+        Ok(mut patterns) => {
+            // Root's files may have been changed by another user's Clearway.
+            patterns.retain(|pattern| {
+                pattern.target != Target::Trust || !snapshot.persisted().ca_certs.is_empty()
+            });
+            let known = search.found.len();
+            search.look_for(
+                &patterns,
+                &native.map(|host| restarts(snapshot, host)).unwrap_or_default(),
+            );
+            if !is_managed && names_another_relay(&search.found[known..], hints) {
+                search.found.truncate(known);
+            }
+        }
+        Err(problem) => search.skip_guest("this computer's /etc", &problem, is_managed),
     }
 }
 
-fn restarts(snapshot: &Snapshot, engine_host: &EngineHost) -> Vec<Restart> {
-    let plan = |engine| {
-        engine_host
-            .plan(&snapshot.user, engine, &EngineFix::Proxy(None), &snapshot.proxy_config())
-            .ok()
-    };
-    engine_host.engines().iter().filter_map(plan).flat_map(|plan| plan.restarts).collect()
+pub(super) async fn search_distros(
+    app: &AppContext,
+    snapshot: &Snapshot,
+    hints: &RecoveryHints,
+    search: &mut Search<'_>,
+) {
+    for one in distro::find(app, snapshot).await {
+        match distro::patterns(app, snapshot, &one, hints).await {
+            Ok(patterns) => search.look_for(&patterns, &[]),
+            Err(problem) => search.skip_guest(&one.name, &problem, !hints.kept.is_empty()),
+        }
+    }
 }
 
-fn names_another_relay(found: &[LeftoverChange], given: &RecoveryHints) -> bool {
-    let texts = found.iter().filter_map(|one| one.after.as_deref());
-    let text: String = texts.map(String::from_utf8_lossy).collect();
+async fn list(
+    app: &AppContext,
+    snapshot: &Snapshot,
+    location: &Location,
+    bundle: Option<&str>,
+) -> Result<Vec<Pattern>, Problem> {
+    let script =
+        guest::script(location, &[("bundle", bundle.unwrap_or("-"))], GUEST_LISTING_SCRIPT);
+    let output = shell::run_script(location, &script, &snapshot.vars, app.slow_deadline())
+        .await
+        .map_err(Problem::new)?;
+    leftovers::in_guest(location, bundle, &output.stdout)
+        .ok_or_else(|| Problem::new(output.error_message()))
+}
+
+fn restarts(snapshot: &Snapshot, host: &EngineHost) -> Vec<Restart> {
+    host.engines().iter().flat_map(|engine| engines::restarts(snapshot, host, engine)).collect()
+}
+
+fn names_another_relay(found: &[LeftoverChange], hints: &RecoveryHints) -> bool {
+    let text: String = found
+        .iter()
+        .filter_map(|leftover| leftover.after.as_deref())
+        .map(String::from_utf8_lossy)
+        .collect();
     text.contains("127.0.0.1:")
-        && !given.relay_ports.iter().any(|port| text.contains(&format!("127.0.0.1:{port}")))
+        && !hints.relay_ports.iter().any(|port| text.contains(&format!("127.0.0.1:{port}")))
 }

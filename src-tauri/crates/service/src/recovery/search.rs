@@ -20,11 +20,11 @@ pub(super) struct Search<'j> {
 }
 
 impl<'j> Search<'j> {
-    pub(super) fn new(journal: &'j Journal, given: &RecoveryHints, gaps: JournalGaps) -> Self {
+    pub(super) fn new(journal: &'j Journal, hints: &RecoveryHints, gaps: JournalGaps) -> Self {
         Self {
             journal,
             copies: journal.orphaned_copies(),
-            kept: given.kept.clone(),
+            kept: hints.kept.clone(),
             visited: Vec::new(),
             found: Vec::new(),
             problems: Vec::new(),
@@ -46,28 +46,28 @@ impl<'j> Search<'j> {
             }
             self.visited.push(edit.clone());
             match self.journal.unrecorded(edit) {
-                Ok(Some(look)) => self.judge(pattern, look, restarts),
+                Ok(Some(look)) => self.recognise(pattern, look, restarts),
                 Ok(None) => {}
-                Err(error) if self.kept.contains(target) => self.try_again(pattern, error.into()),
+                Err(error) if self.kept.contains(target) => self.retry_later(pattern, error.into()),
                 Err(error) => tracing::debug!(%error, "a target that is off cannot be searched"),
             }
         }
     }
 
     /// `is_likely` is whether Clearway has had anything to write there.
-    pub(super) fn miss_guest(&mut self, name: &str, why: &str, is_likely: bool) {
+    pub(super) fn skip_guest(&mut self, name: &str, problem: &Problem, is_likely: bool) {
         let text = format!(
-            "the journal was damaged, and {name} could not be searched for Clearway's changes ({why}); run this again while it runs"
+            "The journal was damaged, and {name} could not be searched for Clearway's changes ({problem}). Start it, and run this command again."
         );
         self.gaps.guests = true;
         if is_likely {
             self.problems.push(Problem::new(text));
         } else {
-            self.notes.push(format!("Note: {text}."));
+            self.notes.push(text);
         }
     }
 
-    fn judge(&mut self, pattern: &Pattern, look: FileState, restarts: &[Restart]) {
+    fn recognise(&mut self, pattern: &Pattern, look: FileState, restarts: &[Restart]) {
         let (target, FileState { path: file, content: after, .. }) = (pattern.target, look);
         match pattern.find(&after, &self.copies) {
             Recognition::Nothing => {}
@@ -87,11 +87,11 @@ impl<'j> Search<'j> {
                 });
             }
             Recognition::Unsure(problem) => self.problems.push(problem),
-            Recognition::Blocked(problem) => self.try_again(pattern, problem),
+            Recognition::Blocked(problem) => self.retry_later(pattern, problem),
         }
     }
 
-    fn try_again(&mut self, pattern: &Pattern, problem: Problem) {
+    fn retry_later(&mut self, pattern: &Pattern, problem: Problem) {
         self.gaps.add(pattern.target, &pattern.edit.location);
         self.problems.push(problem);
     }

@@ -1,0 +1,156 @@
+//! Listing, editing, testing and sharing profiles.
+
+use std::path::PathBuf;
+
+use clearway_core::problem::Problem;
+use clearway_core::route::{Route, RouteState};
+use clearway_core::settings::{CompanySettings, Profile, Settings};
+use clearway_dial::{Account, Password};
+use clearway_edit::{atomic_write, settings};
+use clearway_relay::Relay;
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+use super::session::Session;
+use crate::action::Step;
+use crate::form::{FieldError, ProfileForm, RuleForm};
+use crate::snapshot::RuleCheck;
+use crate::snapshot::ShellWait::Full;
+use crate::{Error, confirm, plan, relay_policy, routes};
+
+/// A saved profile, and how its rules fare on this network.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, TS)]
+pub struct ProfileView {
+    pub form: ProfileForm,
+    /// Whether it is the one in use.
+    pub active: bool,
+    /// Whether all of its rules hold now. An earlier profile may still come first.
+    pub matches: bool,
+    pub checks: Vec<RuleCheck>,
+    /// Whether it comes from the company's file.
+    pub supplied: bool,
+}
+
+pub(super) async fn profiles(session: &Session) -> Result<Vec<ProfileView>, Error> {
+    let snapshot = session.snapshot(Full).await;
+    let view = |profile: &Profile| ProfileView {
+        form: ProfileForm::of(profile),
+        active: !snapshot.is_off() && snapshot.choice.profile.name == profile.name,
+        matches: snapshot.network_context().matches(&profile.when),
+        checks: snapshot.network_context().check(&profile.when),
+        supplied: snapshot.settings().supplied.contains(&profile.name),
+    };
+    Ok(snapshot.settings().profiles.iter().map(view).collect())
+}
+
+/// What is wrong with a new profile, or with one that `replaces` the profile of that name.
+pub(super) async fn check_profile(
+    session: &Session,
+    form: ProfileForm,
+    replaces: Option<String>,
+) -> Result<Vec<FieldError>, Error> {
+    let snapshot = session.snapshot(Full).await;
+    Ok(plan::profile::validate(&snapshot, &form, replaces.as_deref()).err().unwrap_or_default())
+}
+
+/// Saves it, or returns what is wrong.
+pub(super) async fn save_profile(
+    session: &Session,
+    form: ProfileForm,
+    replaces: Option<String>,
+) -> Result<Vec<FieldError>, Error> {
+    let snapshot = session.snapshot(Full).await;
+    match plan::profile::validate(&snapshot, &form, replaces.as_deref()) {
+        Ok(parsed) => session
+            .perform(plan::profile::save(&snapshot, parsed, replaces).await)
+            .await
+            .map(|_| Vec::new()),
+        Err(errors) => Ok(errors),
+    }
+}
+
+/// Probes the web as a terminal would under a profile, which need not be saved.
+pub(super) async fn test_profile(
+    session: &Session,
+    form: ProfileForm,
+) -> Result<Vec<Route>, Error> {
+    let (app, snapshot) = (&session.app, session.snapshot(Full).await);
+    let parsed = form.parse(&[]).map_err(Error::Form)?;
+    let mut trial = snapshot.with_profile(&parsed.profile);
+    // The running relay follows the profile in use, so the test gets a relay of its own.
+    let mut _relay = None;
+    if trial.effective.relay.is_some() {
+        let mut policy = relay_policy::of(&trial);
+        if let Some((user, password)) = plan::profile::password_to_store(&snapshot, &parsed) {
+            policy.auth.account = Some(Account { user, password: Password::Given(password) });
+        }
+        // Only typing a password confirms what a PAC file names. The keychain's stays with its own proxies.
+        if parsed.password.is_some() {
+            policy.confirmed.extend(
+                confirm::by_name(&trial, &trial.effective.upstream, None).await.proxies.into_keys(),
+            );
+        }
+        let relay = Relay::start(0, app.dialer.for_command(), policy).map_err(Problem::new)?;
+        trial = trial.with(|copy| copy.stored.settings.relay.port = relay.port());
+        _relay = Some(relay);
+    }
+    trial.effective.problem.clone().map_or(Ok(()), Err)?;
+    let vars = trial.applied_to(&trial.vars);
+    let probes = routes::curl(&trial, &vars).grid(&trial.settings().probes.web, &[]);
+    let mut results =
+        routes::run(probes, &routes::probe_context(app, &trial, &vars, app.deadline())).await;
+    results.retain(|route| route.state != RouteState::Skipped);
+    Ok(results)
+}
+
+pub(super) async fn delete_profile(session: &Session, name: String) -> Result<(), Error> {
+    session
+        .perform(Step::configure(move |settings| {
+            settings.profiles.retain(|profile| profile.name != name)
+        }))
+        .await
+        .map(drop)
+}
+
+pub(super) async fn order_profiles(session: &Session, names: Vec<String>) -> Result<(), Error> {
+    let rank = move |profile: &Profile| names.iter().position(|name| *name == profile.name);
+    session
+        .perform(Step::configure(move |settings| settings.profiles.sort_by_key(&rank)))
+        .await
+        .map(drop)
+}
+
+/// Rules that match the network that the computer is on now.
+pub(super) async fn current_rules(session: &Session) -> Result<Vec<RuleForm>, Error> {
+    Ok(RuleForm::for_network(&session.snapshot(Full).await.network))
+}
+
+pub(super) async fn dismiss_suggestion(session: &Session) -> Result<(), Error> {
+    let network = session.snapshot(Full).await.network.label();
+    session.perform(Step::persist(move |saved| saved.record_network(&network))).await.map(drop)
+}
+
+/// Writes the profiles to a file, without users and passwords.
+pub(super) async fn export_profiles(session: &Session, path: PathBuf) -> Result<(), Error> {
+    Ok(atomic_write(&path, &settings::export(&session.snapshot(Full).await.settings().profiles)?)?)
+}
+
+/// Adds a file's profiles, and returns their names. One that replaces a profile keeps that one's user.
+pub(super) async fn import_profiles(
+    session: &Session,
+    path: PathBuf,
+) -> Result<Vec<String>, Error> {
+    let profiles = settings::read(&path, &CompanySettings::default())?.unwrap_or_default().profiles;
+    if profiles.is_empty() {
+        return Err(Problem::new("This file holds no profile.").in_file(&path).into());
+    }
+    let names = profiles.iter().map(|profile| profile.name.clone()).collect();
+    let import = move |settings: &mut Settings| {
+        for profile in &profiles {
+            let user = settings.profile(&profile.name).and_then(|old| old.user.clone());
+            settings
+                .save_profile(Profile { user, ..profile.without_account() }, Some(&profile.name));
+        }
+    };
+    session.perform(Step::configure(import)).await.map(|_| names)
+}

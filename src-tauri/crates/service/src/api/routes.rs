@@ -1,0 +1,149 @@
+//! Probing routes, and the user's own list of them.
+
+use std::sync::Arc;
+
+use clearway_core::proxy::vars::Vars;
+use clearway_core::route::Route;
+use clearway_probe::engine_hosts;
+use clearway_probe::registry::ContainerProbe;
+use clearway_probe::registry::protocol::Image;
+use clearway_relay::Traffic;
+use futures_util::future::join_all;
+use tokio::time::Instant;
+use url::Url;
+
+use super::session::Session;
+use crate::action::Step;
+use crate::form::{FieldError, user_route};
+use crate::snapshot::{self, ShellWait, Snapshot};
+use crate::status::{Status, TimelineEntry};
+use crate::{Error, distro, engines, routes};
+
+/// Probes every route as tools with the environment `vars` would use it. The timeout counts from `start`.
+pub async fn probe(
+    session: &Session,
+    snapshot: &Arc<Snapshot>,
+    vars: &Vars,
+    start: Instant,
+) -> Status {
+    let app = &session.app;
+    let context = &routes::probe_context(app, snapshot, vars, start + app.timeout);
+    let in_distros = async {
+        let distros = engine_hosts::distros(&snapshot.user, context.deadline).await;
+        let time_left = context.deadline.saturating_duration_since(Instant::now());
+        join_all(distros.iter().map(|one| distro::probe_routes(snapshot, one, time_left)))
+            .await
+            .concat()
+    };
+    // Each runtime's engines are probed as soon as they are found, so that a slow runtime delays no other.
+    let searches =
+        engine_hosts::searches(&snapshot.user, &snapshot.settings().vms, context.deadline)
+            .into_iter();
+    let registries = searches.map(|search| async {
+        routes::run(engines::registry_probes(snapshot, &search.await), context).await
+    });
+    let (computer, in_distros, registries) = tokio::join!(
+        routes::run(routes::computer_probes(snapshot, vars, app.mode), context),
+        in_distros,
+        join_all(registries)
+    );
+    let results =
+        routes::in_display_order(snapshot, [computer, in_distros, registries.concat()].concat());
+    let status = snapshot::summary(snapshot)
+        .with_relay(session.relay_state(snapshot).await)
+        .with_routes(results);
+    session.set_probed(snapshot.clone(), status.clone());
+    status
+}
+
+/// Probes one URL as the caller's curl would. The timeout counts from `start`.
+pub async fn probe_url(session: &Session, snapshot: &Snapshot, url: &Url, start: Instant) -> Route {
+    let (app, vars) = (&session.app, snapshot::client_vars(&session.app, snapshot).await);
+    let context = routes::probe_context(app, snapshot, &vars, start + app.timeout);
+    routes::curl(snapshot, &vars).single(url).run(context).await
+}
+
+/// The latest probe results. A command that has none yet probes now.
+pub(super) async fn latest(session: &Session) -> (Arc<Snapshot>, Arc<Status>) {
+    if let Some(probed) = session.probed().await {
+        return probed;
+    }
+    let snapshot = session.snapshot(ShellWait::Full).await;
+    let status = probe(session, &snapshot, session.vars(), Instant::now()).await;
+    (snapshot, Arc::new(status))
+}
+
+pub async fn status(session: &Session) -> Result<Status, Error> {
+    Ok(Status::clone(&latest(session).await.1))
+}
+
+/// Has the background service probe one route again, or all. The results arrive as pushes.
+pub(super) async fn recheck(session: &Session, route: Option<String>) -> Result<(), Error> {
+    session.daemon().map_or(Ok(()), |daemon| daemon.recheck(route))
+}
+
+/// Tries the registry from a new container on this route's engine, or on every engine. Takes up to 90 s.
+pub async fn test_containers(
+    session: &Session,
+    route: Option<String>,
+) -> Result<Vec<Route>, Error> {
+    let snapshot = session.snapshot(ShellWait::Brief).await;
+    let probes = &snapshot.settings().probes;
+    let Some(registry_image) = &probes.registries.first().and_then(|name| Image::parse(name))
+    else {
+        return Ok(Vec::new());
+    };
+    let bundle = snapshot.effective.shell.ca_bundle.as_deref();
+    let container =
+        ContainerProbe { image: &probes.container, registry_image, bundle, vars: &snapshot.vars };
+    let hosts = engines::find_hosts(&session.app, &snapshot).await;
+    let chosen: Vec<_> = match route {
+        Some(route) => Vec::from_iter(engines::by_route(&snapshot, &hosts, &route)),
+        None => engines::all_engines(&hosts).collect(),
+    };
+    let results =
+        join_all(chosen.into_iter().map(|(host, engine)| container.probe(host, engine))).await;
+    Ok(results.into_iter().flatten().collect())
+}
+
+/// Adds a route with the id `route:NAME`, or returns what is wrong with the fields.
+pub(super) async fn add_route(
+    session: &Session,
+    name: String,
+    url: String,
+) -> Result<Vec<FieldError>, Error> {
+    let route = match user_route(&name, &url, session.snapshot(ShellWait::Skip).await.settings()) {
+        Ok(route) => route,
+        Err(errors) => return Ok(errors),
+    };
+    session.perform(Step::configure(move |settings| settings.routes.push(route.clone()))).await?;
+    Ok(Vec::new())
+}
+
+pub(super) async fn remove_route(session: &Session, name: String) -> Result<(), Error> {
+    session
+        .perform(Step::configure(move |settings| {
+            settings.routes.retain(|route| route.name != name)
+        }))
+        .await
+        .map(drop)
+}
+
+pub(super) async fn mute(session: &Session, route: String, muted: bool) -> Result<(), Error> {
+    session
+        .perform(Step::configure(move |settings| settings.probes.mute(&route, muted)))
+        .await
+        .map(drop)
+}
+
+/// The last day's network changes and route states, newest first.
+pub(super) async fn timeline(session: &Session) -> Result<Vec<TimelineEntry>, Error> {
+    Ok(session.daemon().map(|daemon| daemon.timeline()).unwrap_or_default())
+}
+
+/// The relay's recent connections.
+pub(super) async fn connections(session: &Session) -> Result<Traffic, Error> {
+    let traffic =
+        session.daemon().and_then(|daemon| daemon.traffic.borrow().as_ref().map(|read| read()));
+    Ok(traffic.unwrap_or_default())
+}

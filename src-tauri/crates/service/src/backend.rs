@@ -1,0 +1,155 @@
+//! Gives the journal access to what is not the user's own file: guests, root's files and the OS's settings.
+
+use std::path::Path;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use clearway_core::problem::Problem;
+use clearway_core::proxy::vars::Vars;
+use clearway_edit::{Backend, Content, Error, FileState, Location, by_script};
+use clearway_os::elevate::RootShell;
+use clearway_os::paths::Paths;
+use clearway_os::system_settings;
+use clearway_os::system_settings::names::GNOME;
+use clearway_probe::shell;
+use clearway_targets::runtimes::guest::owners_script;
+use tokio::runtime::Handle;
+use tokio::time::Instant;
+
+const FILE_TIMEOUT: Duration = Duration::from_secs(20);
+/// How docker, Lima, Podman and WSL say that they have no such instance.
+const NO_SUCH_INSTANCE: [&str; 4] = [
+    "no such container",
+    "does not exist",
+    "no distribution with the supplied name",
+    "wsl_e_distro_not_found",
+];
+
+#[derive(Clone)]
+pub(crate) struct JournalBackend {
+    paths: Paths,
+    /// The environment of the latest snapshot, in which the runtimes' commands are found.
+    vars: Arc<Mutex<Vars>>,
+    root: Option<Arc<tokio::sync::Mutex<RootShell>>>,
+}
+
+impl JournalBackend {
+    pub(crate) fn new(paths: &Paths, vars: &Vars) -> Self {
+        Self { paths: paths.clone(), vars: Arc::new(Mutex::new(vars.clone())), root: None }
+    }
+
+    pub(crate) fn with_root(&self, root: RootShell) -> Self {
+        Self { root: Some(Arc::new(root.into())), ..self.clone() }
+    }
+
+    pub(crate) fn set_vars(&self, vars: &Vars) {
+        self.vars.lock().unwrap_or_else(PoisonError::into_inner).clone_from(vars);
+    }
+
+    pub(crate) fn vars(&self) -> Vars {
+        self.vars.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    /// Runs a script as the user who may write at `location`, and returns its output.
+    pub(crate) async fn run(
+        &self,
+        location: &Location,
+        body: &str,
+        timeout: Duration,
+    ) -> Result<String, Problem> {
+        let (script, deadline) = (owners_script(location, body), Instant::now() + timeout);
+        match (location, &self.root) {
+            (Location::Guest { .. } | Location::Distro { .. }, _) => {
+                let output = shell::run_script(location, &script, &self.vars(), deadline).await;
+                output.map_err(Problem::new)?.into_stdout().map_err(Problem::new)
+            }
+            (_, Some(root)) => root.lock().await.run(&script, deadline).await.map_err(Problem::new),
+            (_, None) => Err(Problem::new("root's rights have not been given")),
+        }
+    }
+
+    fn by_script<T>(
+        &self,
+        location: &Location,
+        work: impl FnOnce(by_script::Run<'_>) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        work(&|body| {
+            block_on(self.run(location, body, FILE_TIMEOUT))
+                .map_err(|problem| Error::unreachable(location, problem.message))
+        })
+    }
+
+    fn read_system(&self, name: &Path) -> Result<Content, Error> {
+        let name = name.to_string_lossy();
+        let unreachable = |reason: String| Error::unreachable(&Location::System, reason);
+        match block_on(system_settings::read(&name, &self.paths, &self.vars())) {
+            Ok(None) if name == GNOME => {
+                Err(unreachable("this desktop is neither GNOME nor KDE".to_owned()))
+            }
+            Ok(text) => Ok(text.map(String::into_bytes)),
+            Err(error) => Err(unreachable(error.to_string())),
+        }
+    }
+}
+
+impl Backend for JournalBackend {
+    fn read(&self, location: &Location, path: &Path) -> Result<FileState, Error> {
+        match location {
+            Location::Own | Location::Root => FileState::at(path),
+            Location::System => Ok(FileState {
+                path: path.to_owned(),
+                content: self.read_system(path)?,
+                ..FileState::default()
+            }),
+            Location::Guest { .. } | Location::Distro { .. } => {
+                let mut state =
+                    self.by_script(location, |run| by_script::read(run, location, path));
+                if let Err(Error::Unreachable { reason, seems_gone, .. }) = &mut state {
+                    *seems_gone =
+                        NO_SUCH_INSTANCE.iter().any(|words| reason.to_lowercase().contains(words));
+                }
+                state
+            }
+        }
+    }
+
+    fn compare_and_swap(
+        &self,
+        location: &Location,
+        path: &Path,
+        from: &Content,
+        to: &Content,
+    ) -> Result<(), Error> {
+        if *location != Location::System {
+            return self.by_script(location, |run| {
+                by_script::compare_and_swap(run, location, path, from, to)
+            });
+        }
+        if self.read_system(path)? != *from {
+            return Err(Error::Changed(path.to_owned()));
+        }
+        let write = |content: &Content| {
+            let text = content.as_deref().map(String::from_utf8_lossy);
+            block_on(system_settings::write(
+                &path.to_string_lossy(),
+                text.as_deref(),
+                &self.paths,
+                &self.vars(),
+            ))
+        };
+        write(to).map_err(|error| {
+            // Some of the keys may have been written.
+            write(from).unwrap_or_else(|error| tracing::warn!("{error}"));
+            Problem::new(error).into()
+        })
+    }
+
+    fn remove_if_empty(&self, location: &Location, folder: &Path) -> Result<(), Error> {
+        self.by_script(location, |run| by_script::remove_if_empty(run, folder))
+    }
+}
+
+/// For the journal, which is synchronous and may be called from any thread of the runtime.
+pub(crate) fn block_on<T>(work: impl Future<Output = T>) -> T {
+    tokio::task::block_in_place(|| Handle::current().block_on(work))
+}

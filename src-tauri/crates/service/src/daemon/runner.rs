@@ -1,0 +1,299 @@
+//! Does the loop's I/O: waits for the next event, and carries out the effects that it leads to.
+
+use std::collections::VecDeque;
+use std::future::pending;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use clearway_core::proxy::vars::Vars;
+use clearway_os::paths::company_settings;
+use clearway_os::watch::{WatchEvent, Watcher};
+use clearway_targets::{docker, tools};
+use futures_util::future::join_all;
+use tokio::sync::mpsc::UnboundedReceiver;
+use tokio::sync::oneshot;
+use tokio::task::{AbortHandle, JoinSet};
+use tokio::time::{Instant, sleep_until};
+
+use super::event::{Effect, Event, Generation, GuestCheck, ProbeBatch, ProbeGroup};
+use super::forwarders::Forwarders;
+use super::relays::Relays;
+use super::state::LoopState;
+use crate::context::{AppContext, SLOW_FACTOR};
+use crate::handle::{Command, DaemonHandle, Published};
+use crate::ipc::Push;
+use crate::reconcile::{self, Guests, Scope, WriteHistory};
+use crate::snapshot::{self, ShellWait, Snapshot};
+use crate::{distro, engines, program, routes};
+
+pub(super) struct Runner {
+    app: AppContext,
+    handle: Arc<DaemonHandle>,
+    started: Instant,
+    snapshot: Arc<Snapshot>,
+    watcher: Watcher,
+    relays: Relays,
+    forwarders: Forwarders,
+    tasks: JoinSet<Option<Event>>,
+    running: Vec<(TaskKind, Generation, AbortHandle)>,
+    /// The results of effects, which are handled before any new event.
+    queue: VecDeque<Event>,
+    /// The command that waits for its reload to be published.
+    reload_done: Option<oneshot::Sender<()>>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum TaskKind {
+    Terminal,
+    LoginShell,
+    Guests,
+    Probe(ProbeGroup),
+}
+
+impl Runner {
+    pub(super) async fn run(
+        app: AppContext,
+        handle: Arc<DaemonHandle>,
+        mut commands: UnboundedReceiver<Command>,
+    ) {
+        let (watcher, snapshot) =
+            tokio::join!(Watcher::start(&app.paths), snapshot::take(&app, ShellWait::Full));
+        let mut runner = Self {
+            relays: Relays::new(app.clone(), handle.clone()),
+            app,
+            handle,
+            started: Instant::now(),
+            snapshot: Arc::new(snapshot),
+            watcher,
+            forwarders: Forwarders::default(),
+            tasks: JoinSet::new(),
+            running: Vec::new(),
+            queue: VecDeque::from([Event::Reload]),
+            reload_done: None,
+        };
+        let mut state = LoopState::new(runner.snapshot.clone());
+        loop {
+            runner.handle_queue(&mut state).await;
+            let timer = state.next_timer().map(|due| runner.started + due);
+            let event = runner.next_event(timer, &mut commands).await;
+            runner.queue.extend(event);
+        }
+    }
+
+    async fn next_event(
+        &mut self,
+        timer: Option<Instant>,
+        commands: &mut UnboundedReceiver<Command>,
+    ) -> Option<Event> {
+        let timer = async {
+            match timer {
+                Some(timer) => sleep_until(timer).await,
+                None => pending().await,
+            }
+        };
+        tokio::select! {
+            signal = self.watcher.next() => Some(if signal == WatchEvent::Wake { Event::Woke } else { Event::SystemChanged }),
+            () = timer => Some(Event::Timer),
+            () = self.app.reachability.changed() => Some(Event::ReachabilityChanged),
+            () = self.relays.changed() => Some(Event::RelayChanged),
+            () = self.relays.forwarder_needed() => Some(Event::ForwarderNeeded),
+            is_first = self.forwarders.ended() => is_first.then_some(Event::ForwarderNeeded),
+            Some(result) = self.tasks.join_next() => result.unwrap_or_else(|error| {
+                if error.is_panic() {
+                    tracing::error!(%error, "a task has panicked");
+                }
+                None
+            }),
+            Some(command) = commands.recv() => Some(match command {
+                Command::Recheck(route) => Event::Recheck(route),
+                Command::Reload(done) => {
+                    self.reload_done = Some(done);
+                    Event::Reload
+                }
+            }),
+        }
+    }
+
+    async fn handle_queue(&mut self, state: &mut LoopState) {
+        let before = self.snapshot.clone();
+        while let Some(event) = self.queue.pop_front() {
+            self.step(state, event).await;
+        }
+        let mut relay = self.relays.state();
+        relay.problems.extend(self.forwarders.problems());
+        self.step(state, Event::Idle(relay)).await;
+        if let Some(done) = self.reload_done.take() {
+            let _ = done.send(());
+        }
+        if !Arc::ptr_eq(&before, &self.snapshot) {
+            self.handle.refreshed.notify_one();
+            if let Err(error) = self.app.blocking(|app| app.store.save_last_good()).await {
+                tracing::debug!(%error, "the settings were not backed up");
+            }
+        }
+    }
+
+    async fn step(&mut self, state: &mut LoopState, event: Event) {
+        for effect in state.step(event, self.started.elapsed()) {
+            self.execute(effect).await;
+        }
+    }
+
+    /// Effects that write are awaited, so that they keep their order. Slow reads run as tasks.
+    async fn execute(&mut self, effect: Effect) {
+        let (app, snapshot) = (self.app.clone(), self.snapshot.clone());
+        match effect {
+            Effect::TakeSnapshot { after_sleep } => self.take_snapshot(after_sleep).await,
+            Effect::Reconcile { scope, history } => {
+                let route = scope.routes.first().map(|route| route.id.clone());
+                let now = self.started.elapsed();
+                let outcome = reconcile::unattended(&app, &snapshot, &scope, history, now).await;
+                self.queue.push_back(Event::Reconciled { route, outcome });
+            }
+            Effect::RemoveRelay => reconcile::remove_relay(&app).await,
+            Effect::ReadTerminal { generation } => {
+                self.spawn(TaskKind::Terminal, generation, async move {
+                    let vars = snapshot::client_vars(&app, &snapshot).await;
+                    Some(Event::TerminalRead { generation, vars })
+                });
+            }
+            Effect::RecheckLoginShell => self.spawn(TaskKind::LoginShell, 0, async move {
+                app.shell_env.recheck().await.then_some(Event::LoginShellChanged)
+            }),
+            Effect::RecheckReachability => app.reachability.recheck(),
+            Effect::ResetAuth => app.dialer.reset_auth(),
+            Effect::Probe { batch, vars } => self.probe(batch, &vars),
+            Effect::FindGuests { generation } => {
+                self.spawn(TaskKind::Guests, generation, async move {
+                    let (engine_hosts, distros) = tokio::join!(
+                        engines::find_hosts(&app, &snapshot),
+                        distro::find(&app, &snapshot)
+                    );
+                    Some(Event::GuestsFound {
+                        generation,
+                        guests: Guests { engine_hosts, distros },
+                    })
+                })
+            }
+            Effect::StartForwarders(guests) => {
+                if let Some(host) = self.relays.forwarder_host() {
+                    self.forwarders.start_missing(&guests, &host, &snapshot.vars);
+                }
+            }
+            Effect::CheckGuests { generation, guests, history } => {
+                let (port, now) = (self.relays.port(), self.started.elapsed());
+                self.spawn(TaskKind::Guests, generation, async move {
+                    let check = check_guests(&app, &snapshot, guests, history, port, now).await;
+                    Some(Event::GuestsChecked { generation, check })
+                });
+            }
+            Effect::ListenOn(addresses) => {
+                if self.relays.listen_on(&addresses, &snapshot) {
+                    self.queue.push_back(Event::RelayLinkAdded);
+                }
+            }
+            Effect::RememberNetwork(name) => {
+                app.try_persist(move |saved| saved.record_network(&name)).await
+            }
+            Effect::RememberResult { route, is_at_work } => {
+                app.try_persist(move |saved| saved.record_result(&route, is_at_work)).await;
+            }
+            Effect::AddToTimeline { state, text } => self.handle.add_to_timeline(state, text),
+            Effect::Notify(notification) => self.handle.push(Push::Notice(notification)),
+            Effect::Publish(status) => {
+                self.handle.publish(Published { snapshot, status, relay: self.relays.state() });
+            }
+        }
+    }
+
+    async fn take_snapshot(&mut self, after_sleep: bool) {
+        let app = &self.app;
+        let mut snapshot = Arc::new(snapshot::take(app, ShellWait::Full).await);
+        self.relays.update(&snapshot, after_sleep);
+        // The relay may have had to take another port, which changes what tools are given.
+        if let Some(ports) =
+            self.relays.ports().filter(|ports| *ports != snapshot.persisted().ports)
+        {
+            app.try_persist(|saved| saved.ports = ports).await;
+            snapshot = Arc::new(snapshot::take(app, ShellWait::Full).await);
+            self.relays.update(&snapshot, false);
+        }
+        self.watcher.watch_files(files_to_watch(app, &snapshot));
+        self.snapshot = snapshot.clone();
+        let has_missed_change = app.store.read() != snapshot.stored;
+        self.queue.push_back(Event::SnapshotTaken { snapshot, relay_port: self.relays.port() });
+        // The settings may have changed after they were read and before they were watched.
+        if has_missed_change {
+            self.queue.push_back(Event::SystemChanged);
+        }
+    }
+
+    fn probe(&mut self, batch: ProbeBatch, vars: &Vars) {
+        let ProbeBatch { group, generation, probes, is_retry } = batch;
+        let deadline = Instant::now() + self.app.timeout * if is_retry { SLOW_FACTOR } else { 1 };
+        let context = routes::probe_context(&self.app, &self.snapshot, vars, deadline);
+        for probe in probes {
+            let run = probe.run(context.clone());
+            self.spawn(TaskKind::Probe(group), generation, async move {
+                Some(Event::Probed { group, generation, route: run.await.into() })
+            });
+        }
+    }
+
+    /// Also cancels the tasks of this kind whose results would be stale.
+    fn spawn(
+        &mut self,
+        kind: TaskKind,
+        generation: Generation,
+        task: impl Future<Output = Option<Event>> + Send + 'static,
+    ) {
+        self.running.retain(|(other_kind, other_generation, task)| {
+            if *other_kind == kind && *other_generation != generation {
+                task.abort();
+            }
+            !task.is_finished()
+        });
+        self.running.push((kind, generation, self.tasks.spawn(task)));
+    }
+}
+
+fn files_to_watch(app: &AppContext, snapshot: &Snapshot) -> Vec<PathBuf> {
+    let mut files = app.shell_env.startup_files();
+    let edits = reconcile::shell::plan(app, snapshot).edits.into_iter();
+    files.extend(edits.filter(|edit| edit.location.is_own()).map(|edit| edit.path));
+    files
+        .extend(snapshot.kubeconfig.files.iter().chain(&snapshot.persisted().kubeconfigs).cloned());
+    for tool in tools::ALL.iter().filter(|tool| snapshot.manages(tool.target)) {
+        files.extend(tool.paths(&snapshot.user).into_iter().filter(|path| path.is_absolute()));
+    }
+    files.push(docker::contexts_folder(&snapshot.vars, &app.paths.home));
+    files.extend([app.paths.settings.clone(), company_settings()]);
+    files.extend(program::files_to_watch());
+    files
+}
+
+async fn check_guests(
+    app: &AppContext,
+    snapshot: &Snapshot,
+    guests: Guests,
+    history: Option<WriteHistory>,
+    relay_port: Option<u16>,
+    now: Duration,
+) -> GuestCheck {
+    let scope = Scope { guests, ..Scope::default() };
+    let outcome = match history {
+        Some(history) => Some(reconcile::unattended(app, snapshot, &scope, history, now).await),
+        None => None,
+    };
+    let Guests { engine_hosts, distros } = &scope.guests;
+    let addresses = async {
+        match relay_port.filter(|_| snapshot.network.local_links().next().is_some()) {
+            Some(port) => engines::relay_addresses(app, snapshot, engine_hosts, port).await,
+            None => Vec::new(),
+        }
+    };
+    let routes = distros.iter().map(|one| distro::probe_routes(snapshot, one, app.timeout));
+    let (relay_addresses, routes) = tokio::join!(addresses, join_all(routes));
+    GuestCheck { outcome, relay_addresses, distro_routes: routes.concat() }
+}

@@ -1,0 +1,123 @@
+//! What the background service's loop publishes, and how requests reach the loop.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use clearway_core::route::RouteState;
+use clearway_relay::{RelayState, Traffic};
+use jiff::{SignedDuration, Timestamp};
+use tokio::sync::{Notify, broadcast, mpsc, oneshot, watch};
+
+use crate::Error;
+use crate::ipc::Push;
+use crate::snapshot::Snapshot;
+use crate::status::{Status, TimelineEntry};
+
+const TIMELINE_SPAN: SignedDuration = SignedDuration::from_hours(24);
+const MAX_TIMELINE_ENTRIES: usize = 500;
+/// Long enough for [`Push::Quit`] to reach the tray.
+const EXIT_DELAY: Duration = Duration::from_millis(200);
+
+pub(crate) struct DaemonHandle {
+    /// Reads the relay's recent connections, while it runs.
+    pub(crate) traffic: watch::Sender<Option<Box<dyn Fn() -> Traffic + Send + Sync>>>,
+    /// Notified after each snapshot.
+    pub(crate) refreshed: Notify,
+    /// `None` until the targets have first been reconciled.
+    published: watch::Sender<Option<Published>>,
+    /// Every push but the status.
+    pushes: broadcast::Sender<Push>,
+    commands: mpsc::UnboundedSender<Command>,
+    timeline: Mutex<VecDeque<(Timestamp, TimelineEntry)>>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Published {
+    pub(crate) snapshot: Arc<Snapshot>,
+    pub(crate) status: Arc<Status>,
+    pub(crate) relay: RelayState,
+}
+
+pub(crate) enum Command {
+    /// Answered once the targets are written.
+    Reload(oneshot::Sender<()>),
+    /// Probes one route again, or all.
+    Recheck(Option<String>),
+}
+
+impl DaemonHandle {
+    pub(crate) fn new() -> (Arc<Self>, mpsc::UnboundedReceiver<Command>) {
+        let (commands, receiver) = mpsc::unbounded_channel();
+        let (traffic, refreshed, published, timeline) = Default::default();
+        let pushes = broadcast::Sender::new(8);
+        (Arc::new(Self { traffic, refreshed, published, pushes, commands, timeline }), receiver)
+    }
+
+    pub(crate) async fn published(&self) -> Published {
+        let mut receiver = self.published.subscribe();
+        loop {
+            if let Some(published) = receiver.borrow_and_update().clone() {
+                return published;
+            }
+            let _ = receiver.changed().await;
+        }
+    }
+
+    /// Subscribers are woken only if the status has changed.
+    pub(crate) fn publish(&self, new: Published) {
+        self.published.send_if_modified(|published| {
+            let status = new.status.clone();
+            let before = published.replace(new).map(|before| before.status).unwrap_or_default();
+            for problem in
+                status.problems.iter().filter(|problem| !before.problems.contains(problem))
+            {
+                tracing::warn!("{problem}");
+            }
+            before != status
+        });
+    }
+
+    pub(crate) fn subscribe(
+        &self,
+    ) -> (watch::Receiver<Option<Published>>, broadcast::Receiver<Push>) {
+        (self.published.subscribe(), self.pushes.subscribe())
+    }
+
+    pub(crate) fn push(&self, push: Push) {
+        // It fails only if there is no subscriber.
+        let _ = self.pushes.send(push);
+    }
+
+    pub(crate) async fn stopped(&self) {
+        let mut pushes = self.pushes.subscribe();
+        while pushes.recv().await != Ok(Push::Quit) {}
+        tokio::time::sleep(EXIT_DELAY).await;
+    }
+
+    pub(crate) fn recheck(&self, route: Option<String>) -> Result<(), Error> {
+        self.commands.send(Command::Recheck(route)).map_err(|_| Error::Stopping)
+    }
+
+    pub(crate) async fn reload(&self) -> Result<(), Error> {
+        let (done, wait) = oneshot::channel();
+        self.commands.send(Command::Reload(done)).map_err(|_| Error::Stopping)?;
+        wait.await.map_err(|_| Error::Stopping)
+    }
+
+    pub(crate) fn add_to_timeline(&self, state: Option<RouteState>, text: String) {
+        tracing::info!("{text}");
+        let now = Timestamp::now();
+        let mut timeline = self.timeline.lock().unwrap_or_else(PoisonError::into_inner);
+        timeline.push_front((now, TimelineEntry { time: format!("{now:.0}"), state, text }));
+        timeline.truncate(MAX_TIMELINE_ENTRIES);
+    }
+
+    pub(crate) fn timeline(&self) -> Vec<TimelineEntry> {
+        let timeline = self.timeline.lock().unwrap_or_else(PoisonError::into_inner);
+        let recent = timeline
+            .iter()
+            .take_while(|(time, _)| Timestamp::now().duration_since(*time) < TIMELINE_SPAN);
+        recent.map(|(_, entry)| entry.clone()).collect()
+    }
+}

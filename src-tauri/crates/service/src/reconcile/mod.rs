@@ -1,0 +1,21 @@
+//! Brings the targets up to date.
+//!
+//! [`add_desired`] is the one function that says what each target should hold. A command shows that and
+//! performs it. The background service passes it to [`unattended`], for this computer and for guests alike.
+
+mod desired;
+pub(crate) mod engines;
+pub(crate) mod kubeconfig;
+mod relay;
+mod scope;
+pub(crate) mod shell;
+mod tool_sign_ins;
+pub(crate) mod tools;
+mod unattended;
+mod write_history;
+
+pub(crate) use self::desired::add_all_targets;
+pub(crate) use self::relay::{add_relay, remove_relay};
+pub(crate) use self::scope::{Approval, Guests, Scope};
+pub(crate) use self::unattended::{Outcome, unattended};
+pub(crate) use self::write_history::WriteHistory;

@@ -1,0 +1,61 @@
+//! The `shell` target: the environment variables of terminals and the desktop session.
+
+use std::path::Path;
+
+use clearway_core::proxy::vars::Vars;
+use clearway_core::settings::Target;
+use clearway_edit::values::Format;
+use clearway_edit::{Edit, Origin, Plan};
+use clearway_targets::{kubeconfig, runtimes, session, shell};
+
+use crate::action::{Action, Step};
+use crate::context::{AppContext, RunMode};
+use crate::snapshot::Snapshot;
+
+pub(crate) fn plan(app: &AppContext, snapshot: &Snapshot) -> Plan {
+    let (dirs, settings) = (&snapshot.user.dirs, &snapshot.effective.shell);
+    let mut plan = shell::plan(dirs, &snapshot.vars, settings);
+    if cfg!(windows) {
+        plan.edits.push(session::in_registry(&snapshot.login_shell, settings));
+    } else if cfg!(target_os = "linux") && app.mode != RunMode::Distro {
+        plan.edits.extend(session::in_environment_d(dirs, &app.paths.instance(), settings));
+    }
+    // The first release switched off Lima's and Colima's own proxy here. An edit with no values restores it.
+    for file in runtimes::ALL.iter().flat_map(|runtime| runtime.proxy_settings(&snapshot.user)) {
+        if has_changed(app, Target::Shell, &file) && !has_changed(app, Target::Engines, &file) {
+            plan.edits.push(Edit::values(file, Format::Yaml, Vec::new()));
+        }
+    }
+    plan
+}
+
+/// Also saves the caller's kubeconfigs, or the background service would drop their servers from NO_PROXY.
+pub(crate) fn add(
+    action: &mut Action,
+    app: &AppContext,
+    snapshot: &Snapshot,
+    plan: Plan,
+    origin: Origin,
+) {
+    let default = kubeconfig::files(&Vars::default(), &app.paths.home);
+    let mut files = snapshot.kubeconfig.files.clone();
+    files.retain(|file| !default.contains(file) && file.to_str().is_some());
+    action.push(Step::Apply(plan, origin));
+    action.push(Step::persist(move |saved| {
+        saved.kubeconfigs.extend(files.iter().cloned());
+        saved.kubeconfigs.retain(|file| file.exists());
+    }));
+}
+
+/// Whether a one-off fix has given shells the relay at a port that may now be another program's.
+pub(super) fn has_outdated_port(app: &AppContext, snapshot: &Snapshot) -> bool {
+    snapshot.effective.relay.is_some()
+        && !snapshot.persisted().ports.is_empty()
+        && !snapshot.settings().is_on(Target::Shell)
+        && app.journal.is_intact(Target::Shell).is_ok_and(|is_intact| is_intact == Some(true))
+}
+
+fn has_changed(app: &AppContext, target: Target, file: &Path) -> bool {
+    let Ok(now @ Some(_)) = clearway_edit::read_bytes(file) else { return false };
+    app.journal.without(target, file, now.clone()).is_ok_and(|original| original != now)
+}

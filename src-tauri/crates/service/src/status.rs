@@ -1,0 +1,235 @@
+//! Everything that the tray, the window and `status` show.
+
+use clearway_core::network::NO_NETWORK;
+use clearway_core::problem::Problem;
+use clearway_core::route::cause::Cause;
+use clearway_core::route::{Fix, Route, RouteKind, RouteState};
+use clearway_relay::RelayState;
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+use crate::form::ProfileForm;
+use crate::state::Mode;
+
+/// The profile in use, and the state of every route.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, TS)]
+pub struct Status {
+    pub mode: Mode,
+    /// The name of the profile in use, or `off`.
+    pub profile: String,
+    /// Why that one, such as `chosen automatically: wg0 is up`.
+    pub reason: String,
+    /// Where it sends traffic.
+    pub proxy: String,
+    /// Every profile that can be picked, in order.
+    pub profiles: Vec<String>,
+    pub network: String,
+    pub vpns: Vec<String>,
+    pub health: Health,
+    /// Such as `1 of 5 routes needs attention`.
+    pub headline: String,
+    /// Whether probes are still running.
+    pub checking: bool,
+    /// The worst come first.
+    pub routes: Vec<Route>,
+    pub shared_causes: Vec<SharedCause>,
+    /// Broken files, paused targets and settings that cannot be expressed.
+    pub problems: Vec<Problem>,
+    /// Whether there is no settings file yet.
+    pub first_run: bool,
+    /// A profile on offer for a new network that has brought a proxy.
+    pub suggestion: Option<ProfileForm>,
+    /// A proxy that wants a sign-in, and gets none until the user confirms it.
+    pub unconfirmed_proxy: Option<String>,
+    /// The keys of the settings that the company has locked.
+    pub locked: Vec<String>,
+}
+
+/// The overall state, which the tray's icon shows.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "kebab-case")]
+pub enum Health {
+    Ok,
+    /// A warning, a problem, or nothing tested yet.
+    #[default]
+    Attention,
+    Failing,
+    Off,
+}
+
+/// One cause that makes several routes fail.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, TS)]
+pub struct SharedCause {
+    pub cause: Cause,
+    pub title: String,
+    pub advice: String,
+    /// Their ids.
+    pub routes: Vec<String>,
+}
+
+/// A change of network, profile or route state.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, TS)]
+pub struct TimelineEntry {
+    /// RFC 3339, in UTC.
+    pub time: String,
+    /// A route's new state. `None` for a change of network or profile.
+    pub state: Option<RouteState>,
+    pub text: String,
+}
+
+/// A desktop notification.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, TS)]
+pub struct Notification {
+    pub title: String,
+    pub body: String,
+}
+
+impl Status {
+    pub fn with_relay(mut self, relay: RelayState) -> Self {
+        self.proxy.extend(relay.detour.map(|detour| format!(": {detour}")));
+        self.problems.extend(relay.problems);
+        Self { unconfirmed_proxy: relay.unconfirmed, ..self }
+    }
+
+    /// Takes in the routes, and works out all that follows from them.
+    pub fn with_routes(mut self, mut routes: Vec<Route>) -> Self {
+        routes.sort_by_key(|route| (route.muted, route.state));
+        let count =
+            |state| routes.iter().filter(|route| !route.muted && route.state == state).count();
+        let (failing, warning, working) =
+            (count(RouteState::Fail), count(RouteState::Warn), count(RouteState::Ok));
+        let tested = failing + warning + working;
+        self.health = match self.mode {
+            Mode::Off => Health::Off,
+            _ if failing > 0 => Health::Failing,
+            _ if warning > 0 || tested == 0 || !self.problems.is_empty() => Health::Attention,
+            _ => Health::Ok,
+        };
+        self.routes = routes;
+        self.headline = match (failing + warning, tested) {
+            _ if self.is_offline() => "This computer seems to be offline".to_owned(),
+            (0, _) if self.checking => "Checking routes…".to_owned(),
+            (_, 0) => "No route was tested".to_owned(),
+            (0, 1) => "The only route works".to_owned(),
+            (_, 1) => "The only route needs attention".to_owned(),
+            (0, 2) => "Both routes work".to_owned(),
+            (0, _) => format!("All {tested} routes work"),
+            (1, _) => format!("1 of {tested} routes needs attention"),
+            (troubled, _) => format!("{troubled} of {tested} routes need attention"),
+        };
+        if self.is_offline() {
+            self.routes.iter_mut().for_each(advise_connecting);
+            return Self { shared_causes: Vec::new(), ..self };
+        }
+        self.shared_causes =
+            Cause::ALL.iter().filter_map(|&cause| shared_cause(cause, &self.routes)).collect();
+        self
+    }
+
+    /// A network with no gateway may still have a proxy, so the web has to fail as well.
+    pub(crate) fn is_offline(&self) -> bool {
+        self.network == NO_NETWORK
+            && self.failing().any(|route| route.kind == RouteKind::Web)
+            && !self
+                .routes
+                .iter()
+                .any(|route| route.kind == RouteKind::Web && route.state == RouteState::Ok)
+    }
+
+    /// The routes that fail and are not muted.
+    pub fn failing(&self) -> impl Iterator<Item = &Route> {
+        self.routes.iter().filter(|route| route.state == RouteState::Fail && !route.muted)
+    }
+}
+
+/// With no network at all, advice about VPNs and profiles would mislead.
+fn advise_connecting(route: &mut Route) {
+    let is_cut_off = matches!(route.cause, None | Some(Cause::ProxyUnreachable));
+    if route.state == RouteState::Fail && is_cut_off && !route.fixes.iter().any(|fix| fix.automatic)
+    {
+        route.fixes = vec![Fix::advice("Connect to a network.")];
+    }
+}
+
+fn shared_cause(cause: Cause, routes: &[Route]) -> Option<SharedCause> {
+    let affected = routes.iter().filter(|route| route.cause == Some(cause) && !route.muted);
+    // Whether to sign in, to confirm the proxy or to wait is known only to the routes.
+    let own_advice =
+        affected.clone().filter(|_| cause == Cause::ProxyAuthRequired).find_map(|route| {
+            route.fixes.iter().find(|fix| !fix.automatic).map(|fix| fix.title.clone())
+        });
+    let routes: Vec<_> = affected.map(|route| route.id.clone()).collect();
+    (cause.is_shared() && routes.len() > 1).then(|| SharedCause {
+        cause,
+        title: cause.title().to_owned(),
+        advice: own_advice.unwrap_or_else(|| cause.advice().to_owned()),
+        routes,
+    })
+}
+
+#[cfg(test)]
+pub(crate) mod samples {
+    use clearway_core::route::RouteKind;
+
+    use super::*;
+
+    pub(crate) fn route(name: &str, state: RouteState, cause: Option<Cause>) -> Route {
+        Route {
+            state,
+            cause,
+            ..Route::untested(name.into(), RouteKind::Web, name, name.into(), "Why.")
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clearway_core::route::FixKind;
+
+    use super::samples::route;
+    use super::*;
+
+    #[test]
+    fn counts_only_tested_routes_that_are_not_muted() {
+        let muted = Route { muted: true, ..route("m", RouteState::Fail, None) };
+        let routes = vec![
+            muted,
+            route("a", RouteState::Ok, None),
+            route("s", RouteState::Skipped, None),
+            route("w", RouteState::Warn, None),
+        ];
+        let status = Status::default().with_routes(routes);
+        assert_eq!(
+            (status.health, status.headline.as_str()),
+            (Health::Attention, "1 of 2 routes needs attention")
+        );
+        assert_eq!(status.routes.iter().map(|route| route.id.as_str()).collect::<String>(), "wasm");
+    }
+
+    #[test]
+    fn a_dead_proxy_is_shown_once() {
+        let down = |name| route(name, RouteState::Fail, Some(Cause::ProxyUnreachable));
+        let status = Status::default().with_routes(vec![
+            down("a"),
+            route("b", RouteState::Ok, None),
+            down("c"),
+        ]);
+        assert_eq!(status.health, Health::Failing);
+        assert_eq!(
+            status.shared_causes.iter().map(|shared| shared.routes.join(",")).collect::<Vec<_>>(),
+            ["a,c"]
+        );
+    }
+
+    #[test]
+    fn offline_the_advice_is_to_connect_and_a_fix_that_works_stays() {
+        let down = |name| route(name, RouteState::Fail, Some(Cause::ProxyUnreachable));
+        let local =
+            Route { fixes: vec![FixKind::Bypass { host: "vm".into() }.into()], ..down("b") };
+        let status = Status { network: NO_NETWORK.into(), ..Status::default() }
+            .with_routes(vec![down("a"), local]);
+        let fixes: Vec<_> = status.routes.iter().map(|route| &route.fixes[0].title).collect();
+        assert_eq!(fixes, ["Connect to a network.", "Add vm to NO_PROXY"]);
+        assert_eq!(status.shared_causes, []);
+    }
+}
