@@ -2,6 +2,7 @@
 
 use clearway_tests::Network::{Home, Office};
 use clearway_tests::{Lab, PAC_URL, PASSWORD, Proxy, eventually, quote, wait_for};
+use serde_json::json;
 
 use crate::sign_in::{as_alice, login, with_keychain};
 use crate::story::{CURL, FROM_PROXY, apply, at, relayed};
@@ -78,6 +79,44 @@ fn basic_asks_first_when_a_known_name_has_a_new_address_on_a_new_network() {
 
     laptop.clearway("confirm-proxy --yes").succeeds();
     wait_for("the password to follow the user's word", || !lab.stolen_sign_ins().is_empty());
+}
+
+#[test]
+fn testing_a_profile_sends_the_stored_password_to_no_new_proxy() {
+    let lab = at(Office);
+    let (laptop, _desktop) = (lab.laptop(), with_keychain(&lab));
+    publish_pac(&lab, &format!("PROXY {}", Proxy::Basic.address()));
+    apply(laptop, &by_pac("alice"));
+    login(laptop, PASSWORD);
+    await_curl(&lab);
+
+    lab.start_impostor();
+    lab.join(Home);
+    await_question_about(&lab, STRANGER);
+    let form = json!({
+        "name": "work", "kind": "pac", "address": PAC_URL, "user": "alice", "password": "", "bypass": "", "rules": [],
+    });
+    let request = quote(&json!({ "method": "TestProfile", "form": form }).to_string());
+    laptop
+        .run(&format!("echo {request} | socat -t 100 - UNIX:.local/state/clearway/engine.sock"))
+        .says("proxy-auth-required");
+    assert_eq!(lab.stolen_sign_ins(), [""; 0]);
+}
+
+#[test]
+fn switching_off_and_on_confirms_no_address_for_a_sign_in_from_a_tool() {
+    let lab = at(Office);
+    let (laptop, _desktop) = (lab.laptop(), with_keychain(&lab));
+    laptop.write(".npmrc", &format!("proxy={}\n", Proxy::Basic.with_password()));
+    apply(laptop, &as_alice(Proxy::Basic));
+    laptop.clearway("tools on npm --yes").succeeds().says("keychain");
+    await_curl(&lab);
+
+    lab.start_impostor();
+    lab.join(Home);
+    laptop.clearway("use off").succeeds();
+    laptop.clearway("use auto").succeeds();
+    await_question_about(&lab, &Proxy::Basic.address());
 }
 
 #[test]

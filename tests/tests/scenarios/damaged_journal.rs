@@ -139,6 +139,19 @@ fn neither_exits_0_while_a_file_still_has_the_address() {
 }
 
 #[test]
+fn the_relay_keeps_running_for_a_file_that_cannot_be_searched() {
+    let lab = office();
+    let laptop = lab.laptop();
+    apply(laptop, &settings("'pip'"));
+    damage(laptop, "rm -r ../journal");
+    laptop.run("echo '[broken' >>.config/pip/pip.conf").succeeds();
+    for command in ["stop", "uninstall --yes"] {
+        laptop.clearway(command).exits_with(2).says("pip.conf").says("has not been stopped");
+        laptop.run(&format!("curl -fsS -x {RELAY} {PLAIN_PAGE}")).succeeds();
+    }
+}
+
+#[test]
 fn with_a_sound_journal_an_address_that_the_user_wrote_is_the_users() {
     let lab = office();
     let laptop = lab.laptop();

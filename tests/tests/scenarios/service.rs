@@ -274,7 +274,7 @@ fn a_command_never_hands_out_a_taken_port_and_the_old_one_stays_open() {
 
     squat(laptop, 8001);
     apply(laptop, &settings("port = 8001"));
-    laptop.new_shell("clearway status").says("port 8001 was taken");
+    laptop.new_shell("clearway status").says("Port 8001 was taken");
     laptop.run(GIT).succeeds();
     laptop.stop("squatter");
     laptop.clearway("restart").succeeds();
@@ -314,4 +314,30 @@ fn a_stale_pid_file_fools_no_shell() {
     log_out(laptop);
     laptop.run(&format!("sleep 1d >/dev/null 2>&1 & echo $! >{PID_FILE}")).succeeds();
     each_has("");
+}
+
+#[test]
+fn a_command_replaces_the_service_of_the_first_release_before_it_writes() {
+    let lab = at(Home);
+    let laptop = lab.laptop();
+    laptop.configure(&settings(""));
+    // A stand-in for that release's socket, which refuses an unknown request with plain text.
+    laptop.write(
+        "old.sh",
+        r#"read -r request; case $request in
+          *Stop*) echo '{"Ok":null}'; touch stopped; kill "$(cat old.pid)";;
+          *Reload*) echo '{"Ok":null}';;
+          *) echo '{"Err":"the engine is from another release"}';;
+        esac"#,
+    );
+    let listen = format!("socat UNIX-LISTEN:{STATE}/engine.sock,fork 'EXEC:sh old.sh'");
+    laptop
+        .run(&format!("mkdir -p {STATE}; {listen} >/dev/null 2>&1 & echo $! >old.pid"))
+        .succeeds();
+    eventually("its socket", || laptop.run(&format!("test -S {STATE}/engine.sock")).result());
+
+    laptop.clearway("apply --yes").succeeds().says("has been restarted");
+    laptop.run("test -e stopped").succeeds();
+    laptop.run(GIT).succeeds();
+    laptop.clearway("apply --yes").succeeds().never_says("has been restarted");
 }

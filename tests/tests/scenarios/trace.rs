@@ -118,6 +118,22 @@ fn the_engine_traces_a_command_line_for_the_window() {
     assert_eq!(reply.json::<Value>()["Ok"]["connections"][0]["target"], "www.example.test:80");
 }
 
+#[test]
+fn the_window_runs_a_program_with_the_next_terminals_environment() {
+    let lab = at(Office);
+    let laptop = lab.laptop();
+    laptop.configure(&crate::tools::work(Proxy::Plain, "targets = ['shell']\n"));
+    let _service = laptop.start_daemon();
+    laptop.await_engine_at_rest();
+    let curl = format!("curl -fsS http://{WEBSITE}/");
+    laptop.new_shell(&curl).succeeds();
+
+    let request = json!({ "method": "Trace", "command": curl });
+    let ask = laptop.command("socat -t 100 - UNIX:.local/state/clearway/engine.sock");
+    let report = &ask.input(&format!("{request}\n")).run().json::<Value>()["Ok"];
+    assert_eq!((&report["exit"], &report["connections"][0]["route"]), (&json!(0), &json!("proxy")));
+}
+
 /// The way that macOS takes. Under another tracer, ptrace is refused on Linux too.
 #[test]
 fn without_ptrace_connections_are_sampled_and_that_is_said() {
