@@ -1,12 +1,12 @@
 <!-- @component A state, shown by shape as well as colour. -->
 <script lang="ts">
-  import type { State } from '../service/types';
+  import type { RouteState } from '../service/types';
   import { stateWords } from '../lib/words';
 
-  const { state, label = stateWords[state] }: { state: State; label?: string } = $props();
+  const { state, label = stateWords[state] }: { state: RouteState; label?: string } = $props();
 
   const circle = 'M1 10a9 9 0 1 0 18 0 9 9 0 0 0-18 0';
-  const drawings: Record<State, [shape: string, glyph: string]> = {
+  const drawings: Record<RouteState, [shape: string, glyph: string]> = {
     ok: [circle, 'm6 10.3 2.8 2.8L14 7.3'],
     warn: [
       'M8.3 2.2a2 2 0 0 1 3.4 0l7.5 13.3a2 2 0 0 1-1.7 3h-15a2 2 0 0 1-1.7-3z',

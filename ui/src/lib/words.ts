@@ -1,6 +1,6 @@
-import type { Problem, State } from '../service/types';
+import type { Problem, RouteState } from '../service/types';
 
-export const stateWords: Record<State, string> = {
+export const stateWords: Record<RouteState, string> = {
   ok: 'Works',
   warn: 'Needs attention',
   fail: 'Fails',

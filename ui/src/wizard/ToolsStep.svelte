@@ -2,7 +2,7 @@
   import Section from '../components/Section.svelte';
   import SwitchRow from '../components/SwitchRow.svelte';
   import { service } from '../service/state.svelte';
-  import type { Setup, Target, Tool } from '../service/types';
+  import type { Setup, Target, ToolView } from '../service/types';
   import Startup from '../views/settings/Startup.svelte';
   import Sheet, { type Progress } from './Sheet.svelte';
 
@@ -10,7 +10,7 @@
     progress,
     tools,
     choices = $bindable(),
-  }: { progress: Progress; tools: Tool[]; choices: Setup } = $props();
+  }: { progress: Progress; tools: ToolView[]; choices: Setup } = $props();
 
   // What is proposed comes first, and keeps its place when it is switched off.
   const proposed = [...choices.targets];

@@ -1,10 +1,10 @@
 <!-- @component The path from client to server, and where it breaks. -->
 <script lang="ts">
   import Icon from '../../components/Icon.svelte';
-  import type { Link, Stop } from '../../service/types';
+  import type { LinkState, PathNode } from '../../service/types';
 
-  const { path }: { path: Stop[] } = $props();
-  const spoken: Record<Link, string> = {
+  const { path }: { path: PathNode[] } = $props();
+  const spoken: Record<LinkState, string> = {
     ok: 'reaches',
     broken: 'cannot reach',
     untried: 'did not try',

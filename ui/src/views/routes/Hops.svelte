@@ -1,10 +1,10 @@
 <script lang="ts">
   import StateIcon from '../../components/StateIcon.svelte';
-  import type { Hop, Step } from '../../service/types';
+  import type { Hop, HopKind } from '../../service/types';
   import { duration } from '../../lib/words';
 
   const { hops }: { hops: Hop[] } = $props();
-  const steps: Record<Step, string> = {
+  const steps: Record<HopKind, string> = {
     pac: 'PAC',
     dns: 'DNS',
     tcp: 'TCP',

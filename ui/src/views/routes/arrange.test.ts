@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
-import type { Route, SharedCause, State } from '../../service/types';
+import type { Route, SharedCause, RouteState } from '../../service/types';
 import { grid, grouped } from './arrange';
 
-function route(id: string, state: State): Route {
+function route(id: string, state: RouteState): Route {
   const [proxy, origin] = id.split('>');
   const schemes = proxy && origin ? { proxy, origin } : null;
   return { id, state, schemes } as Route;

@@ -6,11 +6,11 @@
   import SwitchRow from '../../components/SwitchRow.svelte';
   import { call } from '../../service/commands';
   import { service } from '../../service/state.svelte';
-  import type { State, Tool, ToolState } from '../../service/types';
+  import type { RouteState, ToolView, ToolState } from '../../service/types';
   import { review } from '../../shell/review.svelte';
 
-  const { tool }: { tool: Tool } = $props();
-  const states: Record<ToolState, [State, string]> = {
+  const { tool }: { tool: ToolView } = $props();
+  const states: Record<ToolState, [RouteState, string]> = {
     untouched: ['skipped', 'Not configured by Clearway'],
     stale: ['warn', 'Has its own proxy setting, which is wrong for this network'],
     current: ['ok', 'Configured by Clearway'],
