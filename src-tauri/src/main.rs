@@ -27,7 +27,7 @@ const HIDDEN: &str = "--hidden";
 const USAGE: &str = "Usage: clearway-desktop [--hidden|--engine [SETTINGS]]
 
 Opens Clearway's window and tray icon; with --hidden, only the icon.
-With --engine it starts the background service with no console window, and ends.
+With --engine it starts the background service with no console window, then exits.
 For the command line, run `clearway --help`.";
 
 fn main() -> ExitCode {

@@ -58,7 +58,7 @@ pub(crate) enum Command {
     Check {
         /// An http://, https:// or unix:// URL
         url: String,
-        /// For a socket, also list the nodes in this kubeconfig context whose kubelet the socket would reject
+        /// For a socket, also list the nodes in this kubeconfig context that have a kubelet before 1.26
         #[arg(long, value_name = "NAME")]
         context: Option<String>,
         #[command(flatten)]
@@ -93,7 +93,7 @@ pub(crate) enum Command {
         format: Format,
     },
     /// Make shells, tools, container engines and their VMs trust your company's CA certificate
-    #[command(after_help = "Example:\n  clearway trust company-root.pem")]
+    #[command(after_help = "Example:\n  clearway trust company-ca.pem")]
     Trust {
         /// The CA certificate, in PEM or DER format [default: the one in this computer's trust store that your network uses to inspect TLS]
         file: Option<PathBuf>,

@@ -34,7 +34,7 @@ pub struct RootShell {
 #[derive(Debug, thiserror::Error)]
 pub enum RootError {
     #[error(
-        "This change needs root, but `{0}` is not installed. Make it with `clearway` in a terminal that has sudo."
+        "This change needs root, but `{0}` is not installed. Run the `clearway` command in a terminal where sudo works."
     )]
     NoPrompt(&'static str),
     #[error("This change needs root, but permission was not given ({0}).")]

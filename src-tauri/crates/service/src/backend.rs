@@ -64,7 +64,7 @@ impl JournalBackend {
                 output.map_err(Problem::new)?.into_stdout().map_err(Problem::new)
             }
             (_, Some(root)) => root.lock().await.run(&script, deadline).await.map_err(Problem::new),
-            (_, None) => Err(Problem::new("root's rights have not been given")),
+            (_, None) => Err(Problem::new("permission to run as root was not given")),
         }
     }
 

@@ -57,11 +57,13 @@ pub enum Error {
         "No proxy is waiting to be confirmed. Run `clearway status` to see which proxy is in use."
     )]
     NothingToConfirm,
-    #[error("The change needs root's rights. Run `clearway apply`, or use its switch under Tools.")]
+    #[error(
+        "The change needs root. Run `clearway apply`, or use the tool's switch in the Tools view."
+    )]
     NeedsRoot,
-    #[error("{what} did not start again ({source}). See its own log.")]
+    #[error("{what} did not start again. See its own log. The error was: {source}")]
     RestartFailed { what: String, source: Problem },
-    #[error("{what} did not start again ({source}), so the change was undone. {}", if *.is_running { "It is running as before." } else { "It does not start without the change either, so see its own log." })]
+    #[error("{what} did not start again, so the change was undone. {} The error was: {source}", if *.is_running { "It is running as before." } else { "It does not start without the change either, so see its own log." })]
     RolledBack { what: String, source: Problem, is_running: bool },
     #[error("No company CA certificate was found. Get it from IT, then run `clearway trust FILE`.")]
     NoCaCert,
@@ -73,13 +75,13 @@ pub enum Error {
     NotInstalled,
     #[error("These changes could not be undone: {}. Run `clearway undo ID` to try one again.", .0.join(", "))]
     NotUndone(Vec<String>),
-    #[error("The relay's address is still in {}. Fix that, then run this command again.", .0.join(", "))]
+    #[error("Some settings still have the relay's address. Fix these, then run this command again: {}", .0.join(", "))]
     RelayLeftIn(Vec<String>),
     #[error("This change is out of date. Review it again.")]
     Expired,
     #[error("Port {taken} is taken, so the relay listens on {port}. Run this command again.")]
     RelayMoved { taken: u16, port: u16 },
-    #[error("The background service did not end in time. See its log.")]
+    #[error("The background service did not stop in time. See its log.")]
     StillRunning,
     #[error("The background service is already running.")]
     AlreadyRunning,

@@ -74,7 +74,9 @@ pub(crate) fn cluster_probes(snapshot: &Snapshot, vars: &Vars, mode: RunMode) ->
         probes.push(if is_tested {
             probe
         } else {
-            probe.skipped("Not tested in the background: it is neither local, current nor pinned.")
+            probe.skipped(
+                "Not tested in the background: the context is not local, current or pinned.",
+            )
         });
     }
     probes

@@ -36,7 +36,9 @@ pub(super) async fn fix(
             show::line("");
             break;
         } else if !offer.preview.changes_anything() && offer.changes_shell {
-            show::line("The fix is in place already, but this terminal has not read it yet.");
+            show::line(
+                "The fix is already applied, but this terminal still has the old environment variables.",
+            );
         } else if !offer.preview.changes_anything() {
             show::line("There is nothing that Clearway can fix.");
             break;
@@ -48,7 +50,7 @@ pub(super) async fn fix(
         if offer.changes_shell {
             vars = snapshot.effective.shell.applied_to(session.vars());
             show::line(
-                "Testing with the environment variables that the next prompt will have. A terminal from before Clearway's first change has to be opened again.",
+                "Testing with the environment variables that the next prompt will have. Reopen any terminal that is older than Clearway's first change.",
             );
         }
         status = routes::probe(session, &snapshot, &vars, Instant::now()).await;

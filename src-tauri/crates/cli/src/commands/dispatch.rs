@@ -38,7 +38,9 @@ pub(crate) async fn run(arguments: Arguments) -> Result<Outcome> {
         Command::Kube(Kube::List(format)) => report::clusters(session, format).await?,
         Command::Kube(Kube::Localhost { cluster, no_verify, consent }) => {
             let offer = changes::plan_localhost(session, &cluster, !no_verify).await?;
-            consent.finish(session, offer, ["Done.", "It points there already."]).await?;
+            consent
+                .finish(session, offer, ["Done.", "The cluster already points at 127.0.0.1."])
+                .await?;
         }
         Command::Use { profile, consent } => change::use_profile(session, profile, consent).await?,
         Command::Tools { switch: None, format } => tools::list(session, format).await?,
@@ -51,7 +53,9 @@ pub(crate) async fn run(arguments: Arguments) -> Result<Outcome> {
         }
         Command::Trust { file, consent } => {
             let offer = changes::plan_trust(session, file).await?;
-            consent.finish(session, offer, ["Trusted.", "It is trusted already."]).await?;
+            consent
+                .finish(session, offer, ["Trusted.", "That CA certificate is already trusted."])
+                .await?;
         }
         Command::Apply(consent) => {
             consent

@@ -34,7 +34,9 @@ pub(super) async fn run(
         }
     };
     if check && explanation.check.as_ref().is_none_or(|check| check.url.is_none()) {
-        show::warning("This log has no check that Clearway can run from here.");
+        show::warning(
+            "Nothing was checked, because the log names no address that Clearway can test from this computer.",
+        );
     }
     if format.json {
         show::json(&explanation)?;
@@ -73,6 +75,8 @@ fn deciding(check: &DecidingCheck) {
     show::heading(format!("To make sure: {}", check.command));
     show::line(format!("   {}", check.meaning));
     if let Some(url) = &check.url {
-        show::line(format!("   With --check, Clearway contacts {url} and does so from here."));
+        show::line(format!(
+            "   With --check, Clearway contacts {url} to test it from this computer."
+        ));
     }
 }

@@ -43,7 +43,7 @@ pub(super) async fn status(session: &Session, containers: bool, report: Report) 
     }
     if let Some(proxy) = &status.unconfirmed_proxy {
         show::warning(format!(
-            "The proxy {proxy} wants your sign-in, and you have not confirmed it. If it is your company's, run `clearway confirm-proxy`."
+            "The proxy {proxy} requires a sign-in, but you have not confirmed that proxy. If it is your company's, run `clearway confirm-proxy`."
         ));
     }
     let settings = snapshot.check_settings();

@@ -13,7 +13,7 @@ use crate::consent::Review;
 use crate::outcome::Outcome;
 use crate::show;
 
-/// Switching a target on is consent enough, so this asks only for a restart or root's rights.
+/// Turning a target on is consent enough, so this asks only before a restart or using root.
 pub(super) async fn start(session: &Session, consent: Consent) -> Result<()> {
     if !consent.dry_run {
         service::start(session).await?;
@@ -23,9 +23,9 @@ pub(super) async fn start(session: &Session, consent: Consent) -> Result<()> {
         if offer.preview.changes_anything() { dry_run_in_scripts(consent) } else { consent };
     match answer.review(session, &offer).await? {
         _ if consent.dry_run => {}
-        Review::Declined => {
-            show::line("Started. `clearway start --yes` also makes the change above.")
-        }
+        Review::Declined => show::line(
+            "Started. The change above was skipped. Run `clearway start --yes` to make it.",
+        ),
         Review::Written | Review::NothingToWrite => show::line("Started."),
     }
     Ok(())
@@ -85,11 +85,11 @@ async fn end(session: &Session, ending: Ending, was_running: bool) -> Result<()>
         show::line(if was_running { "Stopped." } else { "Clearway is not running." });
     } else if was_running {
         show::line(format!(
-            "Still using the relay: {titles}. The background service keeps running until you have restarted each, and then ends."
+            "Still using the relay: {titles}. The background service keeps running until you restart them, then stops."
         ));
     } else {
         show::warning(format!(
-            "Restart {titles}, which cannot pull while it has the relay's address."
+            "Restart {titles}. A container engine cannot pull while it still has the relay's address."
         ));
     }
     Ok(())

@@ -21,7 +21,7 @@ pub(super) async fn login(
         stdin().lines().next().transpose()?.unwrap_or_default()
     } else {
         rpassword::prompt_password(format!("Proxy password for {user}: "))
-            .context("There is no terminal to ask on. Pass --password-stdin.")?
+            .context("Cannot ask for the password without a terminal. Pass --password-stdin.")?
     };
     ensure!(!password.is_empty(), "The password is empty, so nothing was stored.");
     let notes = sign_in::login(session, &snapshot, user.clone(), Secret::new(password)).await?;
@@ -41,7 +41,7 @@ pub(super) async fn confirm_proxy(session: &Session, consent: Consent) -> Result
     show::heading(&offer.preview.title);
     offer.preview.notes.iter().for_each(show::line);
     show::line(
-        "Anyone who runs a network can pose as a proxy. Agree only on your company's network or VPN.",
+        "Anyone who runs a network can pose as a proxy. Confirm only on your company's network or VPN.",
     );
     if consent.is_given()? {
         changes::accept(session, offer.id).await?;

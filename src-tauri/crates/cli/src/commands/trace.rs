@@ -25,7 +25,7 @@ fn show_report(report: &TraceReport) {
     show::line("");
     show::heading(match (around.as_slice(), report.connections.is_empty()) {
         (_, true) => "No connection was seen.".to_owned(),
-        ([], _) => "Nothing that was seen went around the proxy.".to_owned(),
+        ([], _) => "No traced connection went around the proxy.".to_owned(),
         (targets, _) => format!("Went around the proxy: {}", targets.join(", ")),
     });
     let rows = report.connections.iter().map(|call| {
@@ -44,7 +44,7 @@ fn show_report(report: &TraceReport) {
     show::table(&rows.collect::<Vec<_>>());
     if !around.is_empty() {
         show::line(
-            "No NO_PROXY entry changes this. If the program has no proxy option of its own, `clearway cluster patch --tunnel HOST` carries a host through the proxy in a pod.",
+            "Changing NO_PROXY does not help. Use the program's own proxy option. In a pod, you can add a tunnel with `clearway cluster patch --tunnel HOST`.",
         );
     }
     match report.exit {

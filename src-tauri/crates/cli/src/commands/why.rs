@@ -41,7 +41,7 @@ fn change(change: &Suggestion) {
     }
     if !change.holdouts.is_empty() {
         show::line("");
-        show::heading(format!("No variable sends these {route}"));
+        show::heading(format!("No variable sends these clients {route}"));
         let rows = change.holdouts.iter().map(|one| [one.client.id().into(), one.reason.clone()]);
         show::table(&rows.collect::<Vec<_>>());
     }

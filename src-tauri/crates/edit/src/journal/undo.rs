@@ -43,9 +43,8 @@ impl Draft {
                 }
                 // One stopped VM must not keep all the rest in place.
                 Err(error @ Error::Unreachable { .. }) if !is_by_id => {
-                    self.notes.push(format!(
-                        "Change {id} was not undone, because {error}. Undo it again later."
-                    ));
+                    self.notes
+                        .push(format!("Change {id} was not undone. Undo it again later. {error}"));
                     continue;
                 }
                 outcome => outcome?,

@@ -10,7 +10,7 @@ use crate::context::AppContext;
 use crate::state::company;
 
 const ROOT_CAUTION: &str =
-    "Your system will ask for root's rights. They are used for this change only.";
+    "Your system will ask for permission to run as root, for this change only.";
 
 pub(crate) async fn preview(app: &AppContext, action: &Action) -> Result<Preview, Error> {
     let Action { title, steps, passwords, cautions, .. } = action.clone();

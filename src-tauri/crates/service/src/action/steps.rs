@@ -103,7 +103,7 @@ impl Action {
 
     pub(super) fn all_notes(&self) -> Vec<String> {
         let describe = |Skipped { problem, is_error, .. }: &Skipped| {
-            if *is_error { format!("Left alone: {problem}") } else { problem.to_string() }
+            if *is_error { format!("Not changed: {problem}") } else { problem.to_string() }
         };
         self.notes.iter().cloned().chain(self.skipped.iter().map(describe)).collect()
     }
@@ -131,5 +131,5 @@ pub(crate) fn undo_scope(target: Target) -> UndoScope {
 }
 
 pub(super) fn not_undone(target: Target, error: &clearway_edit::Error) -> String {
-    format!("`{}` is left as it is: {error}", target.id())
+    format!("`{}` was not changed: {error}", target.id())
 }

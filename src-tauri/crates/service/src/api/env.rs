@@ -43,7 +43,7 @@ pub fn printable(snapshot: &Snapshot, vars: &Vars) -> (Vars, Option<Problem>) {
             after.set(name, address);
         }
     }
-    let warning = "The proxy's password from your start-up files is left out. Run the command with `clearway exec --`, or turn the relay on.";
+    let warning = "The proxy's password from your startup files is left out. Run the command with `clearway exec --`, or turn the relay on.";
     (after, is_withheld.then(|| Problem::new(warning)))
 }
 

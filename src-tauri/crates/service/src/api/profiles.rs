@@ -142,7 +142,11 @@ pub(super) async fn import_profiles(
 ) -> Result<Vec<String>, Error> {
     let profiles = settings::read(&path, &CompanySettings::default())?.unwrap_or_default().profiles;
     if profiles.is_empty() {
-        return Err(Problem::new("This file holds no profile.").in_file(&path).into());
+        return Err(Problem::new(
+            "This file contains no profile. Choose a file that Clearway exported.",
+        )
+        .in_file(&path)
+        .into());
     }
     let names = profiles.iter().map(|profile| profile.name.clone()).collect();
     let import = move |settings: &mut Settings| {

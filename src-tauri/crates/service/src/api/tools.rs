@@ -115,10 +115,10 @@ pub(super) async fn views(
             problem: None,
         })
     };
-    let about_shell = "Sets the proxy environment variables in your shells. Open terminals follow at their next prompt.";
+    let about_shell = "Sets the proxy environment variables in your shells. Open terminals update at their next prompt.";
     let about_clusters =
         "Points a cluster on this computer at localhost when a VPN or proxy cuts it off.";
-    let about_engines = "Sets the proxy for Docker, containerd and Podman, here and in VMs, and for no other service there. Each restarts once.";
+    let about_engines = "Sets the proxy for Docker, containerd and Podman, here and in VMs, and for no other service there. Each engine restarts once.";
     let mut all = vec![
         view(Target::Shell, "Terminals", about_shell, variables)?,
         view(Target::Kubeconfig, "Local clusters", about_clusters, clusters)?,

@@ -150,5 +150,5 @@ async fn call(
         Problem::new(format!("Clearway's Linux program does not run there ({error})"))
     })?;
     serde_json::from_str(&stdout)
-        .map_err(|_| Problem::new("Clearway's Linux program is from another release"))
+        .map_err(|_| Problem::new("Clearway's Linux program is from another release; install the same release on Windows and in the distro"))
 }

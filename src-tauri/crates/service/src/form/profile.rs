@@ -83,7 +83,7 @@ impl ProfileForm {
         };
         let (user, password) = self.account(pasted);
         if user.is_none() && password.is_some() {
-            errors.add("user", "Give the user that this password belongs to.");
+            errors.add("user", "Enter the user that this password belongs to.");
         }
         let entries = bypass::split(&self.bypass).filter(|&entry| entry != "<-loopback>");
         let bypass = errors.take("bypass", entries.map(str::parse).collect::<Result<_, _>>());
@@ -110,7 +110,7 @@ impl ProfileForm {
             ProxyKind::Direct => Ok(ProfileProxy::Direct),
             ProxyKind::System => Ok(ProfileProxy::System),
             ProxyKind::Proxy if address.is_empty() => {
-                Err(Problem::new("Give the proxy's address, like proxy.example.com:8080."))
+                Err(Problem::new("Enter the proxy's address, like proxy.example.com:8080."))
             }
             ProxyKind::Proxy if !clearway_core::proxy::url::names_a_pac_file(address) => {
                 ProxyUrl::repair(address).map(ProfileProxy::Url).map_err(Problem::new)
@@ -141,7 +141,7 @@ fn pac_address(address: &str) -> Result<String, Problem> {
         Ok(url) if url.password().is_none() => Ok(url.into()),
         Ok(_) => Err(Problem::new("Leave the user and password out of the address.")),
         Err(_) => Err(Problem::new(
-            "Give a file's path, or a URL like http://wpad.example.com/proxy.pac.",
+            "Enter a file's path, or a URL like http://wpad.example.com/proxy.pac.",
         )),
     }
 }

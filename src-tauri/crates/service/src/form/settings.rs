@@ -48,7 +48,7 @@ impl Preferences {
     pub(crate) fn applied_to(&self, settings: &Settings) -> Result<Settings, Vec<FieldError>> {
         let mut errors = Errors::default();
         let port = self.relay_port.trim().parse::<u16>().ok().filter(|&port| port >= 1024);
-        let port = errors.take("relay_port", port.ok_or("Give a port from 1024 to 65535."));
+        let port = errors.take("relay_port", port.ok_or("Enter a port from 1024 to 65535."));
         let web = errors.take("web", web_host(&self.web));
         let registries = errors.take("registries", images(&self.registries));
         let parsed = port.zip(web).zip(registries).map(|((port, web), registries)| {

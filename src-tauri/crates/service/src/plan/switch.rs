@@ -13,7 +13,7 @@ use crate::reconcile::{Approval, add_all_targets, shell};
 use crate::snapshot::{Snapshot, selectable};
 use crate::{Error, Mode, recovery};
 
-pub(super) const IS_OFF: &str = "Clearway is off. Run `clearway use auto` to switch it on.";
+pub(super) const IS_OFF: &str = "Clearway is off. Run `clearway use auto` to turn it on.";
 
 /// Only the choice of profile. The background service then writes the targets.
 pub(crate) fn mode(app: &AppContext, snapshot: &Snapshot, mode: Mode) -> Result<Action, Error> {
@@ -74,8 +74,7 @@ pub(crate) async fn target(
     if !snapshot.settings().may_switch(target) {
         return Err(Error::Locked(company_settings()));
     }
-    let mut action =
-        Action::new(format!("Switch {} {}", target.id(), if on { "on" } else { "off" }));
+    let mut action = Action::new(format!("Turn {} {}", target.id(), if on { "on" } else { "off" }));
     if !on {
         action.push(Step::Undo(undo_scope(target)));
         recovery::recover(app, snapshot, &[target]).add_to(&mut action);
@@ -98,7 +97,7 @@ pub(crate) async fn target(
 /// Undoes every change, and leaves the targets switched on for later. It has to work whatever is broken.
 pub(super) fn off(app: &AppContext, snapshot: &Snapshot) -> Action {
     let recovery = recovery::recover(app, snapshot, Target::ALL);
-    let mut action = Action::new("Switch Clearway off");
+    let mut action = Action::new("Turn Clearway off");
     action.push(Step::persist(|saved| {
         saved.set_mode(Mode::Off);
         saved.forget_fixes_to(Target::Shell);
@@ -139,7 +138,7 @@ pub(super) fn add_switching_off(action: &mut Action, snapshot: &Snapshot, target
     }));
     if !on.is_empty() {
         on.iter()
-            .for_each(|target| action.note(format!("`{}` is switched off as well.", target.id())));
+            .for_each(|target| action.note(format!("`{}` is turned off as well.", target.id())));
         action.push(Step::configure(move |settings| {
             on.iter().for_each(|&target| settings.switch(target, false))
         }));

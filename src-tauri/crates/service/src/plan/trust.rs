@@ -85,7 +85,7 @@ fn read_certs(file: &Path) -> Result<Vec<CaCert>, Error> {
         )),
         1..=MAX_CERTS => Ok(certs),
         _ => Err(problem(
-            "This file is a whole bundle. Give a file with only your company's CA certificates.",
+            "This file has too many certificates. Use a file with only your company's CA certificates.",
         )),
     }
 }

@@ -62,7 +62,7 @@ pub(crate) fn add_reviewed(
         }
         let title = host.instance.title_of(engine.kind.title());
         if let Some(reason) = lost_sign_in(snapshot, host, &fix, &action.moved_sign_ins) {
-            action.note(format!("{title} is left as it is: {reason}"));
+            action.note(format!("{title} was not changed: {reason}"));
             continue;
         }
         let plan = match host.plan(&snapshot.user, engine, &fix, &proxy_config(snapshot)) {
@@ -144,7 +144,7 @@ fn lost_sign_in(
         }
         let name = relay.profile_without_sign_in(&proxy).filter(|_| !moved.contains(&proxy))?;
         Some(format!(
-            "it signs in to {proxy}, and the relay cannot yet. Set `user` in profile `{name}` and run `clearway login {name}`, then try again."
+            "it signs in to {proxy}, and the relay has no account for that proxy. Set `user` in profile `{name}` and run `clearway login {name}`, then try again."
         ))
     })
 }

@@ -33,7 +33,7 @@ pub(crate) async fn remove_relay(app: &AppContext) {
             let ports: Vec<_> = stored.relay_ports().collect();
             for change in app.journal.history()?.iter().filter(|change| adds_port(change, &ports)) {
                 if let Err(error) = app.journal.undo(&UndoScope::Id(change.id)) {
-                    tracing::warn!("change {} still names the relay: {error}", change.id);
+                    tracing::warn!("change {} still has the relay's address: {error}", change.id);
                 }
             }
             app.journal.undo(&undo_scope(Target::Relay))?;

@@ -61,7 +61,7 @@ pub(crate) async fn add(
                 Ok(preview) if preview.files.is_empty() => {}
                 Ok(preview) if preview.needs_root && !is_prompted => {
                     action.note(format!(
-                        "`{}` needs root's rights. Run `clearway apply` to update it.",
+                        "`{}` was not updated, because that needs root. Run `clearway apply` to update it.",
                         tool.target.id()
                     ));
                 }

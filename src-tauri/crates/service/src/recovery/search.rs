@@ -57,7 +57,7 @@ impl<'j> Search<'j> {
     /// `is_likely` is whether Clearway has had anything to write there.
     pub(super) fn skip_guest(&mut self, name: &str, problem: &Problem, is_likely: bool) {
         let text = format!(
-            "The journal was damaged, and {name} could not be searched for Clearway's changes ({problem}). Start it, and run this command again."
+            "The journal was damaged, and {name} could not be searched for Clearway's changes. Run this command again when Clearway can reach it. The error was: {problem}"
         );
         self.gaps.guests = true;
         if is_likely {

@@ -36,7 +36,7 @@ fn problems(snapshot: &Snapshot) -> Vec<Problem> {
         && !matches!(fix.proxy, OverrideProxy::CopyOf(_))
     {
         problems.push(Problem::new(
-            "Terminals still have the proxy from a fix made on another network. Run `clearway undo`, or `clearway tools on shell` to have them follow the network.",
+            "Terminals still have the proxy from a fix made on another network. Run `clearway undo`, or `clearway tools on shell` to update them on each network.",
         ));
     }
     let Profile { name, user, .. } = &snapshot.choice.profile;

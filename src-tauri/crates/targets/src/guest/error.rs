@@ -27,7 +27,7 @@ pub enum FixError {
     )]
     HostUnreachable(Endpoint),
     #[error(
-        "The VM cannot reach the proxy {0} on this computer's localhost. Turn the relay on in Settings, which the VM can reach."
+        "The VM cannot reach the proxy {0} on this computer's localhost. Turn the relay on in Settings. The VM can reach the relay."
     )]
     LoopbackProxy(Endpoint),
     #[error(

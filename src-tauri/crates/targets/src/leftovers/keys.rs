@@ -209,7 +209,7 @@ fn blank(one: &KeyEdit, edit: &Edit, format: Format) -> Option<KeyEdit> {
 
 fn unsure(key: &[String]) -> Recognition {
     Recognition::Unsure(Problem::new(format!(
-        "`{}` has your profile's proxy, and the damaged journal does not say whether you or Clearway set it. It works without Clearway. Delete it if you did not set it",
+        "`{}` has your profile's proxy, and the damaged journal does not say whether you or Clearway set it. It works without Clearway. Delete it if you did not set it.",
         key.join(".")
     )))
 }

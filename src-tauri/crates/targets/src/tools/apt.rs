@@ -19,7 +19,7 @@ const KEYS: [&str; 2] = ["acquire::http::proxy", "acquire::https::proxy"];
 pub(super) const TOOL: Tool = Tool {
     target: Target::Apt,
     title: "apt",
-    description: "Sets apt's proxy, which sudo does not pass on. Each change asks for root's rights.",
+    description: "Sets apt's proxy, which sudo does not pass on. Each change needs root.",
     program: "apt-get",
     reads_variables: true,
     file: |_| ("/etc/apt/apt.conf".into(), Format::Lines(Lines::Apt)),

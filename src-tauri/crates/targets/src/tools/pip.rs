@@ -10,7 +10,7 @@ use crate::UserEnv;
 
 const GLOBAL: &[&str] = &["global", "proxy"];
 const DOWNLOADING: [&str; 3] = ["install", "download", "wheel"];
-const NO_LIST: &str = "With a proxy of its own, pip ignores NO_PROXY, and so sends an internal index there too. The relay does not.";
+const NO_LIST: &str = "With a proxy of its own, pip ignores NO_PROXY, so requests to an internal index go to the proxy too. Turn the relay on to avoid that.";
 
 pub(super) const TOOL: Tool = Tool {
     target: Target::Pip,

@@ -15,7 +15,7 @@ const AUTO_DETECT: &str = "While Windows's \"Automatically detect settings\" is 
 pub(super) const TOOL: Tool = Tool {
     target: Target::System,
     title: "The desktop",
-    description: "Sets the system's own proxy, which browsers follow. The `system` profile still means what it had before.",
+    description: "Sets the system's own proxy, which browsers follow. The `system` profile keeps using the previous settings.",
     program: if cfg!(windows) {
         "cmd"
     } else if cfg!(target_os = "macos") {

@@ -70,10 +70,10 @@ pub(super) fn plan(change: &EngineChange<'_>) -> Result<Plan, FixError> {
         && change.engine.kind == EngineKind::Containerd
         && let Some(proxy) = change.proxy().ok().and_then(|variables| variables.proxy)
     {
-        plan.notes.push(format!("nerdctl pulls by itself, not through containerd. Run it there with HTTPS_PROXY={proxy}."));
+        plan.notes.push(format!("nerdctl pulls images itself, not through containerd. Run it there with HTTPS_PROXY={proxy}."));
     }
     if matches!(change.fix, EngineFix::Proxy(_)) && change.proxy_config.relay.is_none() {
-        plan.notes.push("The engine uses this proxy on every network until its next restart. Turn the relay on to have it follow the network.".to_owned());
+        plan.notes.push("The engine uses this proxy on every network until its next restart. Turn the relay on to switch proxies without a restart.".to_owned());
     }
     Ok(plan)
 }
