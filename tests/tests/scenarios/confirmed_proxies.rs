@@ -75,6 +75,9 @@ fn basic_asks_first_when_a_known_name_has_a_new_address_on_a_new_network() {
     laptop
         .run(&format!("https_proxy={} clearway status", Proxy::Basic.with_password()))
         .says("192.168.77.1");
+    // Typing the password again is no answer to the question.
+    login(laptop, PASSWORD);
+    await_question_about(&lab, &Proxy::Basic.address());
     assert_eq!(lab.stolen_sign_ins(), [""; 0]);
 
     laptop.clearway("confirm-proxy --yes").succeeds();

@@ -57,7 +57,12 @@ pub(crate) async fn plan(
 }
 
 /// Confirms the proxies that these profiles have now, each for its own account.
-pub(crate) async fn add_profiles(action: &mut Action, snapshot: &Snapshot, profiles: &[Profile]) {
+pub(crate) async fn add_profiles(
+    action: &mut Action,
+    app: &AppContext,
+    snapshot: &Snapshot,
+    profiles: &[Profile],
+) {
     let consents = profiles.iter().map(|profile| async {
         let (user, upstream) =
             (profile.user.clone(), snapshot.with_profile(profile).effective.upstream);
@@ -70,7 +75,11 @@ pub(crate) async fn add_profiles(action: &mut Action, snapshot: &Snapshot, profi
         if profile.name == snapshot.choice.profile.name
             || snapshot.network_context().matches(&profile.when)
         {
-            confirmation = on_this_network(snapshot, &upstream, confirmation).await;
+            let here = on_this_network(snapshot, &upstream, confirmation.clone()).await;
+            // A known proxy at a new address needs `confirm-proxy`, which warns about impostors.
+            if !app.dialer.accounts().has_moved(user.as_deref(), &here) {
+                confirmation = here;
+            }
         }
         Some(ProxyConsent { user, confirmation })
     });

@@ -129,6 +129,11 @@ impl Accounts {
         after == before
     }
 
+    /// Whether a proxy that the account knows has only new addresses in `confirmation`.
+    pub fn has_moved(&self, user: Option<&str>, confirmation: &Confirmation) -> bool {
+        self.of(user).state().confirmed.reload().has_moved(confirmation)
+    }
+
     /// Whether release 0.1.0 signed in on `network`, going by the names of the networks `seen` so far.
     pub fn was_used_before_upgrade(&self, network: &Network, seen: &[String]) -> bool {
         self.0.legacy_folder.as_ref().is_some_and(|folder| was_used_on(folder, network, seen))

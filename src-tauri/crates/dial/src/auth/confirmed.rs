@@ -120,6 +120,16 @@ impl ConfirmedProxies {
         peer.is_protected || self.knows_network(peer) || is_where_it_was
     }
 
+    /// Whether one of these proxies has none of the addresses that it has had before.
+    pub(super) fn has_moved(&self, confirmation: &Confirmation) -> bool {
+        confirmation.proxies.iter().any(|(endpoint, addresses)| {
+            let known = self.proxies.get(endpoint).map(|proxy| &proxy.addresses);
+            known.is_some_and(|known| {
+                !known.is_empty() && !addresses.iter().any(|address| known.contains(address))
+            })
+        })
+    }
+
     pub(super) fn add(&mut self, confirmation: &Confirmation) {
         for (endpoint, addresses) in &confirmation.proxies {
             self.proxies.entry(endpoint.clone()).or_default().addresses.extend(addresses);

@@ -62,7 +62,7 @@ pub(super) async fn save_profile(
     let snapshot = session.snapshot(Full).await;
     match plan::profile::validate(&snapshot, &form, replaces.as_deref()) {
         Ok(parsed) => session
-            .perform(plan::profile::save(&snapshot, parsed, replaces).await)
+            .perform(plan::profile::save(&session.app, &snapshot, parsed, replaces).await)
             .await
             .map(|_| Vec::new()),
         Err(errors) => Ok(errors),

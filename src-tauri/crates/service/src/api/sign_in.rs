@@ -26,7 +26,7 @@ pub async fn login(
     user: String,
     password: Secret,
 ) -> Result<Vec<String>, Error> {
-    session.perform(plan::profile::login(snapshot, user, password).await).await
+    session.perform(plan::profile::login(&session.app, snapshot, user, password).await).await
 }
 
 /// Gives every password its attempts again, as after IT has unlocked an account.

@@ -58,7 +58,7 @@ pub(crate) async fn setup(
     });
     action.push(Step::configure(configure));
     action.push(Step::persist(|saved| saved.set_mode(Mode::Auto)));
-    confirm::add_profiles(&mut action, after, &after.settings().profiles).await;
+    confirm::add_profiles(&mut action, app, after, &after.settings().profiles).await;
     add_all_targets(&mut action, app, after, Origin::Automatic, Approval::Prompted).await?;
     action.push(Step::StartAtLogin(setup.start_at_login));
     Ok(action)
@@ -89,6 +89,7 @@ pub(crate) fn validate(
 
 /// A password goes to the keychain, and confirms the profile's proxies.
 pub(crate) async fn save(
+    app: &AppContext,
     snapshot: &Snapshot,
     parsed: ParsedProfile,
     replaces: Option<String>,
@@ -96,7 +97,8 @@ pub(crate) async fn save(
     let mut action = Action::new("Save the profile");
     if let Some(password) = password_to_store(snapshot, &parsed) {
         action.passwords.push(password);
-        confirm::add_profiles(&mut action, snapshot, std::slice::from_ref(&parsed.profile)).await;
+        confirm::add_profiles(&mut action, app, snapshot, std::slice::from_ref(&parsed.profile))
+            .await;
     }
     let (old, new) =
         (replaces.clone().map(Mode::Pinned), Mode::Pinned(parsed.profile.name.clone()));
@@ -114,11 +116,16 @@ pub(crate) async fn save(
 }
 
 /// Stores a user's password, and confirms the proxies of every profile with that user.
-pub(crate) async fn login(snapshot: &Snapshot, user: String, password: Secret) -> Action {
+pub(crate) async fn login(
+    app: &AppContext,
+    snapshot: &Snapshot,
+    user: String,
+    password: Secret,
+) -> Action {
     let mut profiles = snapshot.settings().profiles.clone();
     profiles.retain(|profile| profile.user.as_ref() == Some(&user));
     let mut action = Action { passwords: vec![(user, password)], ..Action::new("Sign in") };
-    confirm::add_profiles(&mut action, snapshot, &profiles).await;
+    confirm::add_profiles(&mut action, app, snapshot, &profiles).await;
     action
 }
 
