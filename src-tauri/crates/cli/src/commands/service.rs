@@ -46,7 +46,8 @@ pub(super) async fn stop(session: &Session, ending: Ending) -> Result<()> {
         return offer_restarts(session, ending).await.map(drop);
     }
     changes::accept(session, offer.id).await?.iter().for_each(show::line);
-    end(session, ending, was_running).await
+    end(session, ending, was_running).await?;
+    Ok(offer.error.map_or(Ok(()), Err)?)
 }
 
 pub(super) async fn uninstall(session: &Session, ending: Ending) -> Result<()> {

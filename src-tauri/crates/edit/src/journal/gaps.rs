@@ -14,11 +14,14 @@ pub struct JournalGaps {
     pub targets: BTreeSet<Target>,
     /// In VMs and WSL distros, for any target.
     pub guests: bool,
+    /// Whether one of those guests was running, so that it may be using a lost change right now.
+    #[serde(default)]
+    pub running_guest: bool,
 }
 
 impl JournalGaps {
     pub fn everywhere() -> Self {
-        Self { targets: Target::ALL.iter().copied().collect(), guests: true }
+        Self { targets: Target::ALL.iter().copied().collect(), guests: true, running_guest: false }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -27,7 +30,7 @@ impl JournalGaps {
 
     pub fn add(&mut self, target: Target, location: &Location) {
         if location.exec().is_some() {
-            self.guests = true;
+            (self.guests, self.running_guest) = (true, true);
         } else {
             self.targets.insert(target);
         }

@@ -95,11 +95,14 @@ pub(crate) fn check_relay_removed(app: &AppContext) -> Result<(), Error> {
 /// Also fails if the journal was damaged and a tool's file could not be searched for the address.
 pub(crate) fn check_safe_to_end(app: &AppContext) -> Result<(), Error> {
     check_relay_removed(app)?;
-    let unsearched = app.journal.gaps().unwrap_or_default().targets.into_iter();
-    let unsearched = unsearched
-        .filter(|target| !KEPT_ON_STOP.contains(target) && app.store.read().may_have_relay());
-    let left: Vec<_> =
+    let gaps =
+        app.journal.gaps().ok().filter(|_| app.store.read().may_have_relay()).unwrap_or_default();
+    let unsearched = gaps.targets.iter().filter(|target| !KEPT_ON_STOP.contains(target));
+    let mut left: Vec<_> =
         unsearched.map(|target| format!("the settings of `{}`", target.id())).collect();
+    if gaps.running_guest {
+        left.push("a running VM or WSL distro".to_owned());
+    }
     if left.is_empty() { Ok(()) } else { Err(Error::RelayLeftIn(left)) }
 }
 

@@ -111,8 +111,11 @@ fn search(app: &AppContext, snapshot: &Snapshot, targets: &[Target]) -> Result<R
     let (wanted, others): (Vec<Target>, Vec<Target>) =
         gaps.targets.iter().partition(|target| targets.contains(target));
     let with_guests = gaps.guests && targets == Target::ALL;
-    let remaining =
-        JournalGaps { targets: others.into_iter().collect(), guests: gaps.guests && !with_guests };
+    let remaining = JournalGaps {
+        targets: others.into_iter().collect(),
+        guests: gaps.guests && !with_guests,
+        running_guest: gaps.running_guest && !with_guests,
+    };
     let mut search = Search::new(&app.journal, &hints, remaining);
     search.look_for(&patterns(app, snapshot, &hints, &wanted), &[]);
     if with_guests || wanted.contains(&Target::Engines) {

@@ -35,6 +35,7 @@ pub(super) async fn search_engines(
                 search.skip_guest(
                     &host.instance.name,
                     &problem,
+                    host.instance.is_running,
                     is_managed || is_used_distro || had_fix,
                 );
             }
@@ -61,7 +62,7 @@ pub(super) async fn search_engines(
                 search.found.truncate(known);
             }
         }
-        Err(problem) => search.skip_guest("this computer's /etc", &problem, is_managed),
+        Err(problem) => search.skip_guest("this computer's /etc", &problem, true, is_managed),
     }
 }
 
@@ -74,7 +75,7 @@ pub(super) async fn search_distros(
     for one in distro::find(app, snapshot).await {
         match distro::patterns(app, snapshot, &one, hints).await {
             Ok(patterns) => search.look_for(&patterns, &[]),
-            Err(problem) => search.skip_guest(&one.name, &problem, !hints.kept.is_empty()),
+            Err(problem) => search.skip_guest(&one.name, &problem, true, !hints.kept.is_empty()),
         }
     }
 }

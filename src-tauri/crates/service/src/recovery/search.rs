@@ -55,11 +55,18 @@ impl<'j> Search<'j> {
     }
 
     /// `is_likely` is whether Clearway has had anything to write there.
-    pub(super) fn skip_guest(&mut self, name: &str, problem: &Problem, is_likely: bool) {
+    pub(super) fn skip_guest(
+        &mut self,
+        name: &str,
+        problem: &Problem,
+        is_running: bool,
+        is_likely: bool,
+    ) {
         let text = format!(
             "The journal was damaged, and {name} could not be searched for Clearway's changes. Run this command again when Clearway can reach it. The error was: {problem}"
         );
         self.gaps.guests = true;
+        self.gaps.running_guest |= is_running && is_likely;
         if is_likely {
             self.problems.push(Problem::new(text));
         } else {
