@@ -67,6 +67,10 @@ pub enum Error {
     RolledBack { what: String, source: Problem, is_running: bool },
     #[error("No company CA certificate was found. Get it from IT, then run `clearway trust FILE`.")]
     NoCaCert,
+    #[error(
+        "It is paused in {0}, because another program keeps overwriting it there. Run `clearway apply` to resume."
+    )]
+    PausedInGuest(String),
     #[error("Your company has locked this setting in {}. Ask your IT team to change it.", .0.display())]
     Locked(PathBuf),
     #[error(

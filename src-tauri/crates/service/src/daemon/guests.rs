@@ -112,11 +112,11 @@ impl GuestState {
         let batch = self.distros.schedule(results, self.is_current, now);
         out.push(Effect::Probe { batch, vars: Vars::default() });
         out.push(Effect::ListenOn(check.relay_addresses));
-        (self.is_current, self.is_checking) = (true, false);
+        let outcome = check.outcome.unwrap_or_default();
+        (self.is_current, self.is_checking) = (!outcome.is_outdated, false);
         if self.must_find_again {
             self.find(false, out);
         }
-        let outcome = check.outcome.unwrap_or_default();
         (self.history, self.problems) = (outcome.history, outcome.problems);
         outcome.is_outdated
     }

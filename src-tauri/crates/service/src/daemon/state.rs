@@ -129,7 +129,6 @@ impl LoopState {
             }
             Event::GuestsChecked { generation, check } => {
                 if self.guests.on_checked(generation, check, now, out) {
-                    self.probed_with = None;
                     self.debounce.trigger(now);
                 }
             }
@@ -262,6 +261,8 @@ impl LoopState {
         let probes = routes::computer_probes(&self.snapshot, &vars, RunMode::Background);
         let batch = self.scheduler.schedule(probes, self.probed_with.as_ref() == Some(&vars), now);
         self.probed_with = Some(vars.clone());
+        let exists = |id: &String| self.scheduler.routes().any(|route| route.id == *id);
+        self.write_problems.retain(|route, _| route.as_ref().is_none_or(exists));
         out.push(Effect::Probe { batch, vars });
     }
 

@@ -50,6 +50,7 @@ enum Input {
     /// Another program resets the target's file.
     Overwrite,
     DistroRunning(bool),
+    ProbesFail(bool),
 }
 use Input::*;
 
@@ -65,6 +66,10 @@ struct World {
     file: Option<String>,
     is_distro_running: bool,
     is_off_pending: bool,
+    do_probes_fail: bool,
+    /// The port that the relay listens on.
+    relay_port: Option<u16>,
+    guest_writes: usize,
     tasks: VecDeque<(Duration, Event)>,
     status: Arc<Status>,
     writes: Vec<String>,
@@ -93,6 +98,9 @@ impl World {
             file: None,
             is_distro_running: false,
             is_off_pending: false,
+            do_probes_fail: false,
+            relay_port: None,
+            guest_writes: 0,
             tasks: VecDeque::new(),
             status: Arc::default(),
             writes: Vec::new(),
@@ -119,6 +127,7 @@ impl World {
                     self.set_mode(mode);
                     self.send(Event::Reload);
                 }
+                ProbesFail(do_fail) => self.do_probes_fail = do_fail,
                 OffDuringSwitch => self.is_off_pending = true,
                 Overwrite => {
                     self.file = None;
@@ -189,7 +198,7 @@ impl World {
                 }
                 return Some(Event::SnapshotTaken {
                     snapshot: self.snapshot.clone(),
-                    relay_port: None,
+                    relay_port: self.relay_port,
                 });
             }
             Effect::Reconcile { history, .. } => {
@@ -202,7 +211,7 @@ impl World {
                 for probe in batch.probes {
                     self.probe_count += 1;
                     let route = Route {
-                        state: RouteState::Ok,
+                        state: if self.do_probes_fail { RouteState::Fail } else { RouteState::Ok },
                         summary: self.snapshot.network.label(),
                         ..probe.route
                     };
@@ -223,7 +232,8 @@ impl World {
                     guests: Guests { distros, ..Guests::default() },
                 });
             }
-            Effect::CheckGuests { generation, guests, .. } => {
+            Effect::CheckGuests { generation, guests, history } => {
+                self.guest_writes += usize::from(history.is_some());
                 self.distro_checks += guests.distros.len();
                 self.start_task(Event::GuestsChecked { generation, check: GuestCheck::default() });
             }
@@ -374,12 +384,43 @@ fn a_stopped_distro_is_not_entered() {
     assert_eq!(world.distro_checks, 1);
 }
 
+#[test]
+fn a_failing_route_is_retried_less_and_less_often_until_it_works() {
+    let mut world = World::at(home());
+    // One probe at once, and retries after 2, 4, 8 and 16 s.
+    world.play([ProbesFail(true), Wake, Wait(60_000)]);
+    assert_eq!(world.probe_count, 5 * world.status.routes.len());
+    assert!(!world.status.checking && world.status.failing().count() > 0);
+    world.play([ProbesFail(false), Wait(10_000)]);
+    assert_eq!(world.status.failing().count(), 0);
+}
+
+#[test]
+fn nothing_is_written_unless_the_relay_listens_on_the_port_that_tools_would_get() {
+    for (relay_port, is_stopped, may_write) in [
+        (None, false, false),
+        (Some(1), false, false),
+        (Some(7429), true, false),
+        (Some(7429), false, true),
+    ] {
+        let mut world = World::at(home());
+        (world.stored.settings.relay.enabled, world.stored.persisted.stopped) = (true, is_stopped);
+        (world.relay_port, world.guest_writes) = (relay_port, 0);
+        world.play([Join(office()), Wait(1000)]);
+        assert_eq!(
+            (!world.writes.is_empty(), world.guest_writes > 0),
+            (may_write, may_write),
+            "{relay_port:?}"
+        );
+    }
+}
+
 fn any_input() -> impl Strategy<Value = Input> {
     prop_oneof![
         4 => prop::sample::select(vec![home(), office(), vpn(), Network::default()]).prop_map(Join),
         4 => prop::sample::select(vec![1, 60, 190, 250, 1100, 2500, 70_000]).prop_map(Wait),
         1 => prop::sample::select(vec![Mode::Auto, Mode::Off, Mode::Pinned("office".into())]).prop_map(SetMode),
-        2 => prop::sample::select(vec![Wake, OffDuringSwitch, Overwrite, DistroRunning(true), DistroRunning(false)]),
+        2 => prop::sample::select(vec![Wake, ProbesFail(true), ProbesFail(false), OffDuringSwitch, Overwrite, DistroRunning(true), DistroRunning(false)]),
     ]
 }
 
@@ -393,7 +434,8 @@ proptest! {
         world.latency = Duration::from_millis(latency);
         world.play(inputs);
         world.is_off_pending = false;
-        world.play([Wait(120_000)]);
+        world.play([ProbesFail(false), Wait(330_000)]);
+        prop_assert_eq!(world.status.failing().count(), 0);
 
         let expected = snapshot(&world.network, &world.stored);
         prop_assert!(!world.status.checking);
@@ -403,6 +445,8 @@ proptest! {
         } else if expected.manages(Target::Shell) {
             prop_assert_eq!(world.file.as_ref(), Some(&expected.choice.profile.name));
         }
-        prop_assert!(world.state.next_timer().unwrap() > world.now + Duration::from_secs(60), "it does not come to rest");
+        world.probe_count = 0;
+        world.play([Wait(900_000)]);
+        prop_assert!(world.probe_count <= 2 * world.status.routes.len(), "it does not come to rest");
     }
 }

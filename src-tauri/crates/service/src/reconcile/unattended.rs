@@ -8,7 +8,7 @@ use clearway_edit::{Origin, Plan};
 
 use super::desired::add_desired;
 use super::scope::{Approval, Scope};
-use super::write_history::WriteHistory;
+use super::write_history::{WriteHistory, guest_name};
 use crate::Error;
 use crate::action::{Action, Skipped, Step};
 use crate::context::AppContext;
@@ -36,12 +36,14 @@ pub(crate) async fn unattended(
     now: Duration,
 ) -> Outcome {
     let result = async {
-        let (mut action, basis) = (Action::default(), snapshot.stored.clone());
+        let (mut action, basis, history) =
+            (Action::default(), snapshot.stored.clone(), history.clone());
         add_desired(&mut action, app, snapshot, scope, Origin::Automatic, Approval::Unattended)
             .await?;
         app.blocking(move |app| Ok(apply(app, action, &basis, history, now))).await
     };
     result.await.unwrap_or_else(|error| Outcome {
+        history,
         problems: vec![Problem::new(error)],
         ..Outcome::default()
     })
@@ -97,6 +99,10 @@ fn apply_plan(
         return Ok(false);
     }
     if outcome.history.is_overwritten_too_often(plan, now) {
+        // One guest must not pause the target for this computer and every other guest.
+        if let Some(guest) = guest_name(plan) {
+            return Err(Error::PausedInGuest(guest.to_owned()));
+        }
         app.store.update(|saved| saved.paused.extend([plan.target]))?;
         outcome.is_outdated = true;
         return Ok(false);
