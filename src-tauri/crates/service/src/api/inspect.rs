@@ -220,6 +220,10 @@ async fn kubectl(session: &Session, context: Option<&str>) -> Result<Kubectl, Er
     ))
 }
 
+/// A command takes no snapshot for this, since that would test the profiles' `reachable` rules.
 async fn client_vars(session: &Session) -> Vars {
+    if session.daemon().is_none() {
+        return session.vars().clone();
+    }
     snapshot::client_vars(&session.app, &*session.snapshot(ShellWait::Skip).await).await
 }
