@@ -45,7 +45,8 @@ pub(crate) async fn replace_other_release(app: &AppContext) -> Result<bool, Erro
         return Ok(false);
     }
     end(app).await?;
-    client.ensure_running().await?;
+    // Its first reconciliation has to be over before the command changes anything.
+    start(app).await?;
     Ok(true)
 }
 
