@@ -58,12 +58,14 @@ fn last_change(path: &Path) -> Option<SystemTime> {
     inside.filter_map(|entry| last_change(&entry.path())).chain(own).max()
 }
 
-fn npm(ui: &Path, arguments: &[&str]) -> Result<(), String> {
+fn npm(ui: &Path, arguments: &[&str]) -> Result<(), Box<dyn Error>> {
     let program = if cfg!(windows) { "npm.cmd" } else { "npm" };
     let task = format!("`npm {}` in ui/", arguments.join(" "));
     match Command::new(program).args(arguments).current_dir(ui).status() {
         Ok(status) if status.success() => Ok(()),
-        Ok(status) => Err(format!("{task} failed with {status}")),
-        Err(error) => Err(format!("cannot run {task}: {error}; install Node 20.19 or later")),
+        Ok(status) => Err(format!("{task} failed with {status}").into()),
+        Err(error) => {
+            Err(format!("cannot run {task}: {error}; install Node 20.19 or later").into())
+        }
     }
 }

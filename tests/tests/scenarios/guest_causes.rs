@@ -153,10 +153,11 @@ fn the_host_that_a_registry_sends_the_engine_on_to_is_named() {
             works
         );
         let route = route(laptop);
-        match works {
-            true => route.works(),
-            false => route.fails_with("proxy-denied").mentions(&format!("allow {BLOCKED_SITE}")),
-        };
+        if works {
+            route.works();
+        } else {
+            route.fails_with("proxy-denied").mentions(&format!("allow {BLOCKED_SITE}"));
+        }
     }
 }
 

@@ -13,10 +13,11 @@ fn route_with(lab: &Lab, proxy: Option<String>) -> Route {
     let laptop = lab.laptop();
     laptop.set_variable("DOCKER_HOST", DOCKER_HOST);
     let route = laptop.status().only(Kind::Registry).clone();
-    match laptop.run(&format!("docker pull {IMAGE}")).is_success() {
-        true => route.works(),
-        false => route.fails(),
-    };
+    if laptop.run(&format!("docker pull {IMAGE}")).is_success() {
+        route.works();
+    } else {
+        route.fails();
+    }
     route
 }
 

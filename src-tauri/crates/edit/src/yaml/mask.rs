@@ -32,13 +32,13 @@ pub(crate) fn masked(text: &str) -> Result<String, Problem> {
         let Some(between) = text.get(done..range.start) else { continue };
         shown += &comments(between);
         done = range.end;
-        match secrets.contains(&node.index()) {
-            true => shown += &each_line(&text[range], hide),
+        if secrets.contains(&node.index()) {
+            shown += &each_line(&text[range], hide);
+        } else if node.text().is_some_and(|text| text.contains([' ', '\n', '='])) {
             // Such as a provisioning script.
-            false if node.text().is_some_and(|text| text.contains([' ', '\n', '='])) => {
-                shown += &each_line(&text[range], mask_line)
-            }
-            false => shown += &mask_value(&text[range]),
+            shown += &each_line(&text[range], mask_line);
+        } else {
+            shown += &mask_value(&text[range]);
         }
     }
     // Further documents are not parsed, so all that is left gets the care that comments get.

@@ -36,8 +36,10 @@ pub(crate) async fn probe_routes(
         {
             Ok(reply) => reply.routes,
             Err(problem) => {
-                let (title, summary) =
-                    ("kubectl → its clusters".to_owned(), format!("Not tested: {problem}."));
+                let (title, summary) = (
+                    "kubectl → its clusters".to_owned(),
+                    format!("Not tested: {}.", problem.message.trim_end_matches('.')),
+                );
                 vec![Route::untested(
                     "kube".to_owned(),
                     RouteKind::KubeApi,
