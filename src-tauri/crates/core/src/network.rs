@@ -72,11 +72,10 @@ impl Network {
     /// Whether `address` is this computer, or a VM or container on it.
     pub fn is_local(&self, address: IpAddr) -> bool {
         let address = address.to_canonical();
+        let mut ranges = self.local_links().flat_map(|link| &link.addresses);
         address.is_loopback()
             || address.is_unspecified()
-            || self
-                .local_links()
-                .any(|link| link.addresses.iter().any(|net| net.contains(&address)))
+            || ranges.any(|net| net.contains(&address))
     }
 
     /// Like [`Self::is_local`], for a host as it is written.
@@ -91,14 +90,10 @@ impl Network {
 
     /// Without the link-local addresses and routes that come and go with every container.
     pub fn without_link_local(&self) -> Self {
-        let is_stable = |net: &IpNet| match net.addr() {
-            IpAddr::V4(_) => true,
-            IpAddr::V6(address) => !address.is_unicast_link_local() && !address.is_multicast(),
-        };
         let mut network = self.clone();
-        network.routes.retain(|route| is_stable(&route.destination));
+        network.routes.retain(|route| is_significant(&route.destination));
         network.interfaces.retain_mut(|interface| {
-            interface.addresses.retain(is_stable);
+            interface.addresses.retain(is_significant);
             !interface.addresses.is_empty() || interface.kind == InterfaceKind::Vpn
         });
         network
@@ -116,21 +111,18 @@ impl Network {
                 && route.destination.contains(&address)
                 && self.vpns().any(|vpn| vpn.name == route.interface)
         });
+        let is_in_domain = |suffix: &String| within_domain(&host.host, suffix);
         // An address on a VM's link is most likely that VM's, stopped.
         let is_company_host = match host.ip() {
             Some(_) => is_on_the_vpn && (link == "docker0" || link.starts_with("br-")),
-            None => {
-                is_on_the_vpn
-                    || self.dns_suffixes.iter().any(|suffix| within_domain(&host.host, suffix))
-            }
+            None => is_on_the_vpn || self.dns_suffixes.iter().any(is_in_domain),
         };
         is_company_host.then_some((link, range.trunc()))
     }
 
     pub fn interface_with(&self, address: IpAddr) -> Option<&Interface> {
-        self.interfaces
-            .iter()
-            .find(|interface| interface.addresses.iter().any(|net| net.addr() == address))
+        let is_it = |net: &IpNet| net.addr() == address;
+        self.interfaces.iter().find(|interface| interface.addresses.iter().any(is_it))
     }
 
     /// A name for the current network. It stays the same when a lease is renewed or a container starts.
@@ -173,6 +165,11 @@ impl Network {
             .filter_map(|route| route.gateway)
             .min_by_key(IpAddr::is_ipv6)
     }
+}
+
+/// False for IPv6's link-local and multicast ranges, which every interface has, in use or not.
+pub fn is_significant(net: &IpNet) -> bool {
+    !matches!(net.addr(), IpAddr::V6(ip) if ip.is_unicast_link_local() || ip.is_multicast())
 }
 
 /// Whether an address is of a kind that the internet does not route.

@@ -76,6 +76,11 @@ impl ProxyScheme {
         }
     }
 
+    /// Whether the proxy speaks HTTP, with or without TLS, and not SOCKS.
+    pub fn is_http(self) -> bool {
+        matches!(self, Self::Http | Self::Https)
+    }
+
     fn named(name: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|scheme| scheme.name().eq_ignore_ascii_case(name))
     }
@@ -97,12 +102,8 @@ impl ProxyUrl {
         if text.starts_with(QUOTES) {
             return Err(ProxyUrlError::Quoted);
         }
-        let (scheme, rest) = match text.split_once("://").filter(|(name, _)| !name.contains(':')) {
-            Some((name, rest)) => {
-                (ProxyScheme::named(name).ok_or(ProxyUrlError::UnknownScheme)?, rest)
-            }
-            None => (ProxyScheme::Http, text),
-        };
+        let (name, rest) = split_scheme(text).unwrap_or(("http", text));
+        let scheme = ProxyScheme::named(name).ok_or(ProxyUrlError::UnknownScheme)?;
         if loose_scheme(rest).is_some() {
             return Err(ProxyUrlError::GarbledScheme);
         }
@@ -119,7 +120,7 @@ impl ProxyUrl {
         while let Some(found) = loose_scheme(rest) {
             (scheme, rest) = found;
         }
-        if rest.split_once("://").is_some_and(|(name, _)| !name.contains(':')) {
+        if split_scheme(rest).is_some() {
             return Err(ProxyUrlError::UnknownScheme);
         }
         assemble(scheme, rest, 80)
@@ -162,6 +163,11 @@ pub fn names_a_pac_file(value: &str) -> bool {
     path.ends_with(".pac") || path.ends_with("/wpad.dat")
 }
 
+/// The text before and after `://`, unless that lies in a password.
+pub(crate) fn split_scheme(text: &str) -> Option<(&str, &str)> {
+    text.split_once("://").filter(|(name, _)| !name.contains(':'))
+}
+
 /// A leading `http://`, or a near miss such as `http:/`, `http//` or `http:\\`.
 fn loose_scheme(text: &str) -> Option<(ProxyScheme, &str)> {
     let (name, tail) = text.split_at(text.find([':', '/', '\\'])?);
@@ -180,13 +186,10 @@ fn check_userinfo(userinfo: &str) -> Result<(), ProxyUrlError> {
         return Err(ProxyUrlError::NotAscii);
     }
     // Some clients accept `\` or `@`, so those two are reported only when nothing worse is there.
-    let fatal = userinfo
-        .chars()
-        .find(|&c| !c.is_ascii_alphanumeric() && !"-._~!$&'()*+,;=:%\\@".contains(c));
-    match fatal.or_else(|| userinfo.chars().find(|c| matches!(c, '\\' | '@'))) {
-        Some(raw) => Err(ProxyUrlError::RawCharacter(raw)),
-        None => Ok(()),
-    }
+    let is_fatal = |c: &char| !c.is_ascii_alphanumeric() && !"-._~!$&'()*+,;=:%\\@".contains(*c);
+    let fatal = userinfo.chars().find(is_fatal);
+    let raw = fatal.or_else(|| userinfo.chars().find(|c| matches!(c, '\\' | '@')));
+    raw.map_or(Ok(()), |raw| Err(ProxyUrlError::RawCharacter(raw)))
 }
 
 fn assemble(scheme: ProxyScheme, rest: &str, http_port: u16) -> Result<ProxyUrl, ProxyUrlError> {

@@ -45,7 +45,7 @@ pub struct Hop {
     pub detail: String,
 }
 
-/// An HTTP response of any status that, as far as can be told, came from the origin.
+/// An HTTP response of any status that, as far as is known, came from the origin.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Response {
     pub status: u16,

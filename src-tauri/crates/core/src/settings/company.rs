@@ -28,16 +28,11 @@ impl CompanySettings {
     pub fn parse(text: &str) -> Result<Self, Problem> {
         let settings = Settings::parse(text)?;
         let known: Vec<_> = KEYS.iter().map(|(key, _)| *key).chain([PROFILES]).collect();
-        match settings.locked.iter().find(|key| !known.contains(&key.as_str())) {
-            Some(key) => {
-                let problem = Problem::new(format!(
-                    "`{key}` cannot be locked. Use one of: {}.",
-                    known.join(", ")
-                ));
-                Err(problem.at_offset(text, text.find("locked").unwrap_or(0)))
-            }
-            None => Ok(Self(settings)),
+        if let Some(key) = settings.locked.iter().find(|key| !known.contains(&key.as_str())) {
+            let message = format!("`{key}` cannot be locked. Use one of: {}.", known.join(", "));
+            return Err(Problem::new(message).at_offset(text, text.find("locked").unwrap_or(0)));
         }
+        Ok(Self(settings))
     }
 
     /// The effective settings for a user whose own file holds `text`.

@@ -4,7 +4,7 @@ mod company;
 mod profile;
 mod target;
 
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 use toml::Spanned;
 use url::Url;
 
@@ -251,9 +251,8 @@ impl Outline {
         }
         for list in [&self.profile, &self.route, &self.vm] {
             let mut seen = std::collections::HashSet::new();
-            if let Some(Named { name }) =
-                list.iter().find(|entry| !seen.insert(entry.name.get_ref()))
-            {
+            let mut names = list.iter().map(|entry| &entry.name);
+            if let Some(name) = names.find(|name| !seen.insert(name.get_ref())) {
                 let message = format!("The name `{name}` is used twice. Rename one of them.");
                 return Err(Problem::new(message).at_offset(text, name.span().start));
             }
@@ -269,17 +268,15 @@ fn deserialize<T: serde::de::DeserializeOwned>(text: &str) -> Result<T, Problem>
     })
 }
 
-fn deserialize_port<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<u16, D::Error> {
+fn deserialize_port<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u16, D::Error> {
     std::num::NonZeroU16::deserialize(deserializer).map(u16::from)
 }
 
-fn deserialize_web_url<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Url, D::Error> {
+fn deserialize_web_url<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Url, D::Error> {
     web_url(&String::deserialize(deserializer)?).map_err(serde::de::Error::custom)
 }
 
-fn deserialize_web_host<'de, D: serde::Deserializer<'de>>(
-    deserializer: D,
-) -> Result<String, D::Error> {
+fn deserialize_web_host<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
     web_host(&String::deserialize(deserializer)?).map_err(serde::de::Error::custom)
 }
 

@@ -183,10 +183,8 @@ fn deserialize_subnet<'de, D: Deserializer<'de>>(
     deserializer: D,
 ) -> Result<Option<IpNet>, D::Error> {
     let text = String::deserialize(deserializer)?;
-    let invalid = |_| {
-        D::Error::custom(format!("`{text}` is not an address range. Write it like 10.0.0.0/8."))
-    };
-    text.trim().parse().map(Some).map_err(invalid)
+    let message = format!("`{text}` is not an address range. Write it like 10.0.0.0/8.");
+    text.trim().parse().map(Some).map_err(|_| D::Error::custom(message))
 }
 
 #[cfg(test)]

@@ -4,7 +4,7 @@ use super::Dialect::{
     self, Axios, BusyboxWget, Curl7, Curl8, Dotnet, Git, Go, NodeFetchDefault, NodeFetchOptin,
     NpmRequest, PythonHttpx, PythonRequests, PythonUrllib, Reqwest, Undici, Wget,
 };
-use crate::proxy::url::{ProxyScheme, ProxyUrl, ProxyUrlError};
+use crate::proxy::url::{ProxyScheme, ProxyUrl, ProxyUrlError, split_scheme};
 
 /// A feature of a proxy's address that some clients reject. No variant holds any part of the value, which
 /// may contain a password.
@@ -106,7 +106,7 @@ pub(super) fn read(dialect: Dialect, value: &str, is_https: bool) -> Handling {
 
 fn quirks(value: &str) -> Vec<UrlQuirk> {
     let bare = value.trim();
-    let scheme = bare.split_once("://").filter(|(name, _)| !name.contains(':'));
+    let scheme = split_scheme(bare);
     let (name, rest) = scheme.unwrap_or(("", bare));
     let address = rest.rsplit('@').next().unwrap_or_default();
     let of_scheme = match name.to_ascii_lowercase().as_str() {

@@ -10,7 +10,7 @@ use crate::proxy::url::{ProxyUrl, ProxyUrlError};
 pub enum Evaluation<'a> {
     /// Direct: no variable that it reads names a proxy.
     Unset,
-    /// Direct: it reads the variables only when told to.
+    /// Direct: it reads the variables only when a switch is set.
     NotSwitchedOn,
     /// Direct: this variable is empty, which it treats as "no proxy" and not as unset.
     Emptied(Variable<'a>),

@@ -23,14 +23,13 @@ impl Dialect {
         if !stops_early && let Some(failure) = self.failure_at_start(vars) {
             return failure;
         }
-        match self.select_proxy(vars, to.is_https) {
-            selected @ (Evaluation::Proxy(..)
-            | Evaluation::Unusable(..)
-            | Evaluation::Dropped(..)) => {
+        let selected = self.select_proxy(vars, to.is_https);
+        match selected {
+            Evaluation::Proxy(..) | Evaluation::Unusable(..) | Evaluation::Dropped(..) => {
                 let is_exempt = rules.exempts_loopback && to.endpoint.is_loopback();
                 if is_exempt { Evaluation::Loopback } else { bypassed.unwrap_or(selected) }
             }
-            selected => selected,
+            _ => selected,
         }
     }
 

@@ -26,15 +26,13 @@ pub(super) fn evaluate<'a>(vars: &'a Vars, to: &Destination) -> Evaluation<'a> {
         Some((variable, ProxyUrl::new(scheme, Endpoint::new(host, port.unwrap_or(usual_port)))))
     });
     let Some((variable, proxy)) = chosen else { return Evaluation::Unset };
-    match property(vars, NON_PROXY_HOSTS) {
+    let own_list = property(vars, NON_PROXY_HOSTS);
+    let exempts_loopback = own_list.is_none_or(|(_, list)| !list.is_empty());
+    match own_list {
         Some((holder, list)) if let Some(entry) = entry_for(list, to) => {
             Evaluation::Bypassed(holder, entry)
         }
-        list if list.is_none_or(|(_, list)| !list.is_empty())
-            && entry_for(LOOPBACK, to).is_some() =>
-        {
-            Evaluation::Loopback
-        }
+        _ if exempts_loopback && entry_for(LOOPBACK, to).is_some() => Evaluation::Loopback,
         _ => Evaluation::Proxy(variable, Ok(proxy)),
     }
 }

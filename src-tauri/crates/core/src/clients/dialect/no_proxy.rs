@@ -184,10 +184,8 @@ pub(super) fn reqwest<'a>(list: &'a str, to: &Destination) -> Option<&'a str> {
     first(by_commas(list), |entry| match to.endpoint.ip() {
         Some(ip) => covers(entry, ip),
         None if entry.is_empty() => false,
-        None => {
-            entry == "*"
-                || within_domain(&to.endpoint.host, entry.strip_prefix('.').unwrap_or(entry))
-        }
+        None if entry == "*" => true,
+        None => within_domain(&to.endpoint.host, entry.strip_prefix('.').unwrap_or(entry)),
     })
 }
 

@@ -91,26 +91,22 @@ pub(super) fn candidates(vars: &Vars, to: &Destination, wanted: WantedRoute) -> 
 fn proxy_for(vars: &Vars, to: &Destination) -> Option<ProxyUrl> {
     let own = format!("{}_proxy", to.scheme());
     let for_scheme = vars.proxies().filter(|(name, _)| name.eq_ignore_ascii_case(&own));
-    let any = || {
-        vars.proxies().find_map(|(_, value)| {
-            ProxyUrl::repair(value).ok().filter(|_| !names_a_pac_file(value))
-        })
-    };
+    let any = || vars.proxies().find_map(|(_, value)| repaired(value));
     let from_java = || match Dialect::Java.evaluate(vars, to) {
         Evaluation::Proxy(_, proxy) => proxy.ok(),
         _ => None,
     };
-    for_scheme
-        .chain(vars.proxies())
-        .find_map(|(_, value)| usable(value))
-        .or_else(any)
-        .or_else(from_java)
+    let mut values = for_scheme.chain(vars.proxies()).map(|(_, value)| value);
+    values.find_map(usable).or_else(any).or_else(from_java)
 }
 
 /// What a value was meant to be, if that is a proxy of the kind that all clients speak.
 fn usable(value: &str) -> Option<ProxyUrl> {
-    let proxy = ProxyUrl::repair(value).ok().filter(|_| !names_a_pac_file(value))?;
-    matches!(proxy.scheme, ProxyScheme::Http | ProxyScheme::Https).then_some(proxy)
+    repaired(value).filter(|proxy| proxy.scheme.is_http())
+}
+
+fn repaired(value: &str) -> Option<ProxyUrl> {
+    ProxyUrl::repair(value).ok().filter(|_| !names_a_pac_file(value))
 }
 
 fn java_options(
