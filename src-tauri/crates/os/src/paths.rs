@@ -46,12 +46,8 @@ impl Paths {
         };
         let folder =
             if settings == default { "clearway".to_owned() } else { hashed_name(&settings) };
-        Ok(Self {
-            home: base.home_dir().to_owned(),
-            config_home,
-            settings,
-            state: state_home.join(folder),
-        })
+        let (home, state) = (base.home_dir().to_owned(), state_home.join(folder));
+        Ok(Self { home, config_home, settings, state })
     }
 
     /// Where the programs that follow XDG on every OS keep their settings.

@@ -76,10 +76,8 @@ fn parse_env(output: &str) -> Option<Vars> {
 }
 
 fn shell_path(vars: &Vars) -> String {
-    vars.get("SHELL")
-        .map(str::to_owned)
-        .or_else(account_shell)
-        .unwrap_or_else(|| "/bin/sh".to_owned())
+    let shell = vars.get("SHELL").map(str::to_owned).or_else(account_shell);
+    shell.unwrap_or_else(|| "/bin/sh".to_owned())
 }
 
 fn account_shell() -> Option<String> {

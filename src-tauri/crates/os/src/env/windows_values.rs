@@ -2,14 +2,9 @@
 
 /// Whether PowerShell would run an unsigned profile. `policies` has each scope's, the strongest first.
 pub(super) fn runs_profiles(policies: &[Option<String>], by_default: bool) -> bool {
-    let set = policies
-        .iter()
-        .flatten()
-        .map(|policy| policy.to_lowercase())
-        .find(|policy| policy != "undefined");
-    set.map_or(by_default, |policy| {
-        ["remotesigned", "unrestricted", "bypass"].contains(&policy.as_str())
-    })
+    let mut policies = policies.iter().flatten().map(|policy| policy.to_lowercase());
+    let Some(policy) = policies.find(|policy| policy != "undefined") else { return by_default };
+    ["remotesigned", "unrestricted", "bypass"].contains(&policy.as_str())
 }
 
 /// A PATH with this folder once at its end, or without it. Every other entry stays as it is spelt.

@@ -17,7 +17,7 @@ pub use self::platform::mtu;
 
 /// The interfaces, routes, DNS settings and Wi-Fi name. What cannot be read is left out.
 pub async fn snapshot() -> Network {
-    let (dns_config, wifi) = tokio::join!(platform::dns_config(), platform::wifi());
+    let (dns, wifi) = tokio::join!(platform::dns_config(), platform::wifi());
     let (adapters, mut routes) = platform::adapters_and_routes().await.unwrap_or_else(|error| {
         tracing::warn!(%error, "cannot list the network interfaces");
         Default::default()
@@ -34,13 +34,7 @@ pub async fn snapshot() -> Network {
         interface.addresses.sort();
     }
     interfaces.sort_by(|a, b| a.name.cmp(&b.name));
-    Network {
-        interfaces,
-        routes,
-        dns_servers: dns_config.servers,
-        dns_suffixes: dns_config.suffixes,
-        wifi,
-    }
+    Network { interfaces, routes, dns_servers: dns.servers, dns_suffixes: dns.suffixes, wifi }
 }
 
 /// The local address that a connection to `to` would have, by the kernel's own choice. Sends nothing.

@@ -58,11 +58,8 @@ fn uid_in_proc(source: SocketAddr, destination: SocketAddr) -> io::Result<Option
         table => table?,
     };
     Ok(ipv4.lines().chain(ipv6.lines()).find_map(|row| {
-        let [_, from, to, _, _, _, _, uid, _, inode, ..] =
-            row.split_whitespace().collect::<Vec<_>>()[..]
-        else {
-            return None;
-        };
+        let columns: Vec<_> = row.split_whitespace().collect();
+        let [_, from, to, _, _, _, _, uid, _, inode, ..] = columns[..] else { return None };
         (from.ends_with(&source) && to.ends_with(&destination) && inode != "0")
             .then(|| uid.parse().ok())?
     }))

@@ -61,11 +61,8 @@ impl Output {
 
     /// The end of what it printed about its failure.
     pub fn error_message(&self) -> String {
-        last_lines(if self.stderr.trim().is_empty() && !self.status.success() {
-            &self.stdout
-        } else {
-            &self.stderr
-        })
+        let is_on_stdout = self.stderr.trim().is_empty() && !self.status.success();
+        last_lines(if is_on_stdout { &self.stdout } else { &self.stderr })
     }
 }
 
@@ -74,10 +71,8 @@ pub(crate) fn last_lines(output: &str) -> String {
     // An old `wsl.exe` prints its errors as UTF-16, and other programs pass them on.
     let output = output.replace('\0', "");
     let lines: Vec<_> = output.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
-    let message: String = mask_text(&lines[lines.len().saturating_sub(2)..].join(" "))
-        .chars()
-        .take(MAX_MESSAGE_CHARS)
-        .collect();
+    let masked = mask_text(&lines[lines.len().saturating_sub(2)..].join(" "));
+    let message: String = masked.chars().take(MAX_MESSAGE_CHARS).collect();
     if message.is_empty() { "it printed nothing".to_owned() } else { message }
 }
 

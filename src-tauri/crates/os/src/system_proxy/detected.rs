@@ -38,14 +38,11 @@ impl DetectedProxies {
     }
 
     pub fn system(&self) -> SystemProxy {
-        self.with_proxy().find(|config| !config.inactive).map_or_else(
-            SystemProxy::default,
-            |config| SystemProxy {
-                source: Some(config.source),
-                upstream: config.upstream(),
-                bypass: config.bypass(),
-            },
-        )
+        let Some(config) = self.with_proxy().find(|config| !config.inactive) else {
+            return SystemProxy::default();
+        };
+        let (upstream, bypass) = (config.upstream(), config.bypass());
+        SystemProxy { source: Some(config.source), upstream, bypass }
     }
 
     pub fn proxies(&self) -> Vec<ProxyRow> {
@@ -54,10 +51,8 @@ impl DetectedProxies {
 
     /// Every proxy that any source names, each once, best source first.
     pub fn known_proxies(&self) -> Vec<ProxyUrl> {
-        let mut seen = std::collections::HashSet::new();
-        let proxies =
-            self.0.iter().flat_map(|config| &config.settings).filter_map(ProxySetting::proxy);
-        proxies.filter(|proxy| seen.insert(proxy.clone())).collect()
+        let settings = self.0.iter().flat_map(|config| &config.settings);
+        clearway_core::unique(settings.filter_map(ProxySetting::proxy))
     }
 
     /// The proxies that are mistyped, each with its file and line.

@@ -69,7 +69,7 @@ fn the_running_desktops_store_wins() {
             detected.warnings()[0].to_string().starts_with("/etc/environment, line 2: http_proxy")
         );
 
-        // A stand-in for Plasma, seen from a service that was not told the desktop.
+        // A stand-in for Plasma, seen from a service with no variable that names the desktop.
         sh("cp /bin/sleep plasmashell; XDG_CURRENT_DESKTOP=KDE ./plasmashell 600 &");
         eventually("it runs", || !process::find(&["plasmashell"]).is_empty()).await;
         assert_eq!(detect(&paths, "").await.system().source, Some(Source::Kde));

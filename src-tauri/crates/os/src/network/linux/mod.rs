@@ -30,11 +30,9 @@ pub(super) async fn dns_config() -> DnsConfig {
 
 /// A split-DNS VPN's servers and routing domains are in no file.
 async fn resolved() -> Option<DnsConfig> {
-    let manager = bus::query(async |bus| {
-        bus::properties(&bus, RESOLVED, "/org/freedesktop/resolve1", &format!("{RESOLVED}.Manager"))
-            .await
-    })
-    .await?;
+    let (path, interface) = ("/org/freedesktop/resolve1", format!("{RESOLVED}.Manager"));
+    let manager =
+        bus::query(async |bus| bus::properties(&bus, RESOLVED, path, &interface).await).await?;
     let servers: Vec<(i32, i32, Vec<u8>)> = manager.get("DNS")?;
     let domains: Vec<(i32, String, bool)> = manager.get("Domains")?;
     Some(DnsConfig {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io;
 use std::net::IpAddr;
 
-use clearway_core::network::IpRoute;
+use clearway_core::network::{IpRoute, is_significant};
 use ipnet::IpNet;
 use netlink_packet_core::{Emitable, NLM_F_DUMP, Parseable};
 use netlink_packet_route::AddressFamily;
@@ -17,6 +17,9 @@ use netlink_sys::protocols::NETLINK_ROUTE;
 
 use crate::linux::netlink::{self, attribute};
 use crate::network::vpn::{Adapter, Device};
+
+const TUNNEL_DRIVERS: [&str; 8] =
+    ["tun", "wireguard", "amneziawg", "ovpn", "ovpn-dco", "xfrm", "vti", "vti6"];
 
 /// Routes come from every table, since wg-quick, Tailscale and others keep theirs out of `main`.
 pub(crate) async fn adapters_and_routes() -> io::Result<(Vec<Adapter>, Vec<IpRoute>)> {
@@ -55,10 +58,7 @@ fn adapter(link: &[u8]) -> Option<(u32, Adapter)> {
         (_, LinkLayerType::Loopback) => Device::Loopback,
         (_, LinkLayerType::Ppp) => Device::Ppp,
         (Some("tun"), LinkLayerType::Ether) => Device::Tap,
-        (
-            Some("tun" | "wireguard" | "amneziawg" | "ovpn" | "ovpn-dco" | "xfrm" | "vti" | "vti6"),
-            _,
-        ) => Device::Tunnel,
+        (Some(driver), _) if TUNNEL_DRIVERS.contains(&driver) => Device::Tunnel,
         (Some(_), _) => Device::Virtual,
         (None, _) => Device::Other,
     };
@@ -111,12 +111,8 @@ fn routes(message: &RouteMessage, adapters: &BTreeMap<u32, Adapter>) -> Option<V
     let destination = destination.filter(is_significant)?;
     let routes = next_hops.into_iter().filter_map(|(index, attributes)| {
         let interface = adapters.get(&index)?.name.clone();
-        Some(IpRoute {
-            destination,
-            interface,
-            gateway: attributes.iter().find_map(gateway),
-            metric,
-        })
+        let gateway = attributes.iter().find_map(gateway);
+        Some(IpRoute { destination, interface, gateway, metric })
     });
     Some(routes.collect())
 }
@@ -129,9 +125,4 @@ fn gateway(attribute: &RouteAttribute) -> Option<IpAddr> {
         Gateway(RouteAddress::Inet6(ip)) | Via(RouteVia::Inet6(ip)) => Some(ip.into()),
         _ => None,
     }
-}
-
-/// Every interface has IPv6 link-local and multicast entries, in use or not.
-fn is_significant(net: &IpNet) -> bool {
-    !matches!(net.addr(), IpAddr::V6(ip) if ip.is_unicast_link_local() || ip.is_multicast())
 }

@@ -63,9 +63,8 @@ pub fn sourced(script: &str, home: &Path) -> Vec<std::path::PathBuf> {
         let word = word.replace(['"', '\''], "");
         let in_home =
             ["~/", "$HOME/", "${HOME}/"].iter().find_map(|start| word.strip_prefix(start));
-        let is_plain = !in_home.unwrap_or(&word).contains(['$', '*', '(', '`']);
-        (is_plain && (in_home.is_some() || word.starts_with('/')))
-            .then(|| home.join(in_home.unwrap_or(&word)))
+        let path = in_home.or(word.starts_with('/').then_some(word.as_str()))?;
+        (!path.contains(['$', '*', '(', '`'])).then(|| home.join(path))
     };
     let in_line = |line| {
         let words = words(line);

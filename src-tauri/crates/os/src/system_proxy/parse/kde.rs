@@ -28,9 +28,8 @@ pub fn parse(files: &[(PathBuf, String)], vars: &Vars) -> SourceConfig {
     let text = |key: &str| entries.get(key).map_or("", |entry| entry.text);
     let error = |key: &str, message: &str| {
         let entry = entries.get(key)?;
-        Some(
-            Problem::new(format!("{key} in KDE {message}")).in_file(entry.file).at_line(entry.line),
-        )
+        let problem = Problem::new(format!("{key} in KDE {message}"));
+        Some(problem.in_file(entry.file).at_line(entry.line))
     };
     let mut config = SourceConfig::new(Source::Kde, Vec::new());
     match text("ProxyType") {

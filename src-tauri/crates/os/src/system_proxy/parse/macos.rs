@@ -122,11 +122,8 @@ fn domain(supplement: &Json) -> &str {
 }
 
 fn script(proxies: &Json) -> Option<ProxySetting> {
-    let text = |key| {
-        proxies[key]
-            .as_str()
-            .filter(|text| !text.is_empty() && is_on(proxies, "ProxyAutoConfigEnable"))
-    };
+    let is_enabled = is_on(proxies, "ProxyAutoConfigEnable");
+    let text = |key| proxies[key].as_str().filter(|text| is_enabled && !text.is_empty());
     let value = |key, kind| text(key).map(|text| ProxySetting::new(key, kind, text));
     // With discovery on, configd puts the network's own answer in place of the URL.
     if is_on(proxies, "ProxyAutoDiscoveryEnable") {
