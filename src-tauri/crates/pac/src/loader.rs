@@ -56,13 +56,10 @@ pub(crate) struct Loader {
 }
 
 impl CachedScript {
-    async fn compile(
-        PacFile { text, server }: PacFile,
-        network: &Network,
-    ) -> Result<Self, PacError> {
-        let to_pac = server.and_then(|server| Some((server, source_address(server)?)));
-        let id = ScriptId::of(&text);
-        let script = Script::load(text, my_address(network, to_pac)).await?;
+    async fn compile(file: PacFile, network: &Network) -> Result<Self, PacError> {
+        let to_pac = file.server.and_then(|server| Some((server, source_address(server)?)));
+        let id = ScriptId::of(&file.text);
+        let script = Script::load(file.text, my_address(network, to_pac)).await?;
         Ok(Self { script, id, results: Mutex::default() })
     }
 
@@ -93,12 +90,11 @@ impl Loader {
         }
         let mut failures = 0;
         loop {
-            let loaded = match self.fetch_script().await {
-                Ok(script) => LoadResult { script: Some(script), error: None },
-                Err(error) => {
-                    LoadResult { script: self.last_good_script().await, error: Some(error) }
-                }
+            let (script, error) = match self.fetch_script().await {
+                Ok(script) => (Some(script), None),
+                Err(error) => (self.last_good_script().await, Some(error)),
             };
+            let loaded = LoadResult { script, error };
             failures = if loaded.error.is_some() { failures + 1 } else { 0 };
             let outline = |loaded: &LoadResult| (loaded.script.is_some(), loaded.error.clone());
             let now = outline(&loaded);

@@ -55,18 +55,12 @@ impl PacResolver {
             PacSource::Discover | PacSource::Discovered(_) => false,
         };
         let (network, last_good) = (network.clone(), last_good.clone());
+        let (source, changed) = (source.clone(), changed.clone());
         let loader = Loader { source: source.clone(), network, expected, last_good };
         let (publish, loaded) = watch::channel(None);
         tokio::spawn(loader.run(publish, changed.clone()));
         let (failure, named_by) = Default::default();
-        Self {
-            source: source.clone(),
-            loaded,
-            failure,
-            named_by,
-            expected,
-            changed: changed.clone(),
-        }
+        Self { source, loaded, failure, named_by, expected, changed }
     }
 
     /// The proxies to try for `url`, in order. It waits for the first fetch.
@@ -77,16 +71,7 @@ impl PacResolver {
             return Ok(vec![ProxyChoice::Direct]);
         };
         let run = || async {
-            let choices = script.script.find_proxy(&url).await.and_then(|entries| {
-                let choices: Vec<_> = entries.iter().filter_map(|one| parse_entry(one)).collect();
-                if choices.is_empty() {
-                    return Err(PacError::Script(format!(
-                        "it returns `{}`, which names no usable proxy",
-                        entries.join("; ")
-                    )));
-                }
-                Ok(choices)
-            });
+            let choices = script.script.find_proxy(&url).await.and_then(usable_choices);
             self.note_proxies(choices.as_deref().unwrap_or_default(), script.id);
             self.note_failure(url.host_str().unwrap_or_default(), choices.as_ref().err());
             choices
@@ -102,10 +87,8 @@ impl PacResolver {
                 if script.is_some() { "its last good script is in use" } else { "going direct" };
             let is_absent =
                 matches!(error, PacError::Unreachable(_)) || self.source.is_discovered();
-            if self.expected
-                || !is_absent
-                || matches!(error, PacError::Script(_) | PacError::TimedOut)
-            {
+            let is_broken = matches!(error, PacError::Script(_) | PacError::TimedOut);
+            if self.expected || !is_absent || is_broken {
                 status.problems.push(Problem::new(format!("{name}: {error}; {outcome}")));
             }
             let trouble = if is_absent { "out of reach" } else { "unusable" };
@@ -142,4 +125,13 @@ impl PacResolver {
             self.changed.notify_one();
         }
     }
+}
+
+fn usable_choices(entries: Vec<String>) -> Result<Vec<ProxyChoice>, PacError> {
+    let choices: Vec<_> = entries.iter().filter_map(|entry| parse_entry(entry)).collect();
+    if choices.is_empty() {
+        let message = format!("it returns `{}`, which names no usable proxy", entries.join("; "));
+        return Err(PacError::Script(message));
+    }
+    Ok(choices)
 }

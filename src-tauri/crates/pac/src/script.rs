@@ -155,10 +155,10 @@ fn define<'js>(ctx: &Ctx<'js>, name: &'static str, host: Arc<ScriptHost>) -> rqu
 
 /// The message, and the line from a stack frame such as `at f (eval_script:3:7)`.
 fn describe(thrown: &rquickjs::Exception) -> String {
-    let (message, stack) =
-        (thrown.message().unwrap_or_default(), thrown.stack().unwrap_or_default());
-    match stack.split_once("eval_script:").and_then(|(_, rest)| rest.split([':', ')', '\n']).next())
-    {
+    let message = thrown.message().unwrap_or_default();
+    let stack = thrown.stack().unwrap_or_default();
+    let frame = stack.split_once("eval_script:");
+    match frame.and_then(|(_, rest)| rest.split([':', ')', '\n']).next()) {
         Some(line) => format!("line {line}: {message}"),
         None => message,
     }
@@ -187,10 +187,8 @@ impl HostEnvironment for ScriptHost {
             return vec![address];
         }
         let (start, mut limits) = (Instant::now(), lock(&self.limits));
-        if name.is_empty()
-            || start > limits.look_up_until
-            || limits.not_found.iter().any(|n| n == name)
-        {
+        let has_failed = limits.not_found.iter().any(|known| known == name);
+        if name.is_empty() || start > limits.look_up_until || has_failed {
             return Vec::new();
         }
         let lookup = async {

@@ -102,7 +102,7 @@ mod tests {
     }
 
     #[test]
-    fn my_address_is_the_vpns_unless_the_company_is_reached_another_way() {
+    fn my_address_is_the_vpns_unless_the_company_is_reached_without_it() {
         let ip = |text: &str| text.parse::<IpAddr>().unwrap();
         assert_eq!(my_address(&home(), None), ip("192.168.77.50"));
         assert_eq!(
