@@ -40,18 +40,10 @@ impl Dialer {
         &self.accounts
     }
 
-    pub fn reset_auth(&self) {
-        self.accounts.reset_auth();
-    }
-
     /// A clone that knows which network it is on, and so where a password may go in clear text.
-    pub fn on_network(&self, network: &Network) -> Self {
-        Self { location: Arc::new(Location::of(network, false)), ..self.clone() }
-    }
-
-    /// Like [`Self::on_network`], for a network on which an account from release 0.1.0 may inherit its proxy.
-    pub fn on_known_network(&self, network: &Network) -> Self {
-        Self { location: Arc::new(Location::of(network, true)), ..self.clone() }
+    /// `is_known` says that an account from release 0.1.0 may inherit its proxy there.
+    pub fn on_network(&self, network: &Network, is_known: bool) -> Self {
+        Self { location: Arc::new(Location::of(network, is_known)), ..self.clone() }
     }
 
     /// A clone for probes that the user has asked for.
@@ -145,9 +137,8 @@ impl Dialer {
         if let Some(address) = endpoint.ip() {
             return Ok(vec![address]);
         }
-        let addresses = recorder
-            .step(HopKind::Dns, &endpoint.host, self.resolver.resolve(&endpoint.host))
-            .await?;
+        let resolving = self.resolver.resolve(&endpoint.host);
+        let addresses = recorder.step(HopKind::Dns, &endpoint.host, resolving).await?;
         recorder.note(addresses.iter().map(IpAddr::to_string).collect::<Vec<_>>().join(", "));
         Ok(addresses)
     }

@@ -43,12 +43,9 @@ impl ResponseHead {
     /// Each scheme that a 407 offers, with its token or first parameter.
     pub(crate) fn challenges(&self) -> impl Iterator<Item = (&str, &str)> {
         let unquoted = |value| str::split(value, '"').step_by(2);
-        let items = self
-            .fields
-            .all("proxy-authenticate")
-            .flat_map(unquoted)
-            .flat_map(|part| part.split(','));
-        items
+        let parts = self.fields.all("proxy-authenticate").flat_map(unquoted);
+        parts
+            .flat_map(|part| part.split(','))
             .map(|item| item.trim().split_once(' ').unwrap_or((item.trim(), "")))
             .filter(|(scheme, _)| !scheme.is_empty() && !scheme.contains('='))
     }

@@ -47,7 +47,7 @@ impl<'a> DialRequest<'a> {
 
     /// The proxy, if it takes plain requests in absolute form. A SOCKS proxy needs a tunnel for them too.
     pub fn http_proxy(&self) -> Option<&ProxyUrl> {
-        self.via.proxy().filter(|url| matches!(url.scheme, ProxyScheme::Http | ProxyScheme::Https))
+        self.via.proxy().filter(|url| url.scheme.is_http())
     }
 
     pub(crate) fn first_hop(self) -> &'a Endpoint {

@@ -45,10 +45,8 @@ impl DnsResolver {
         }
         let mut lookup = self.join_or_start(host)?;
         let result = lookup.wait_for(Option::is_some).await.ok().and_then(|result| result.clone());
-        result.map_or_else(
-            || Err(DialError::new(FailureKind::Other, "the DNS look-up was interrupted")),
-            |(_, found)| found,
-        )
+        let interrupted = || DialError::new(FailureKind::Other, "the DNS look-up was interrupted");
+        result.ok_or_else(interrupted)?.1
     }
 
     fn join_or_start(&self, host: &str) -> Result<Lookup, DialError> {

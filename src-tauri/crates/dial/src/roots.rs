@@ -30,10 +30,7 @@ pub fn certificates_in(bytes: &[u8]) -> Vec<CertificateDer<'static>> {
 
 pub fn pem(der: &CertificateDer<'_>) -> String {
     let encoded = BASE64_STANDARD.encode(der);
-    let lines: String = encoded
-        .as_bytes()
-        .chunks(PEM_LINE)
-        .map(|line| String::from_utf8_lossy(line) + "\n")
-        .collect();
+    let lines = encoded.as_bytes().chunks(PEM_LINE).map(String::from_utf8_lossy);
+    let lines: String = lines.map(|line| line + "\n").collect();
     format!("-----BEGIN CERTIFICATE-----\n{lines}-----END CERTIFICATE-----\n")
 }

@@ -117,13 +117,11 @@ impl Roots {
         let (body, signature) = (leaf.tbs_certificate.as_ref(), &leaf.signature_value.data);
         let signed = |root: X509Certificate<'_>| {
             let key = &root.public_key().subject_public_key.data;
+            let mut algorithms = algorithms().all.iter();
             root.subject() == leaf.issuer()
                 && root.is_ca()
                 && matches!(root.name_constraints(), Ok(None))
-                && algorithms()
-                    .all
-                    .iter()
-                    .any(|one| one.verify_signature(key, body, signature).is_ok())
+                && algorithms.any(|one| one.verify_signature(key, body, signature).is_ok())
         };
         serves && self.certificates.iter().filter_map(parse).any(signed)
     }

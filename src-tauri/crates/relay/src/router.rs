@@ -57,11 +57,7 @@ impl Router {
         let is_known = dialer.accounts().was_used_before_upgrade(network, &policy.seen_networks)
             || policy.is_at_work;
         Arc::new(Self {
-            dialer: if is_known {
-                dialer.on_known_network(network)
-            } else {
-                dialer.on_network(network)
-            },
+            dialer: dialer.on_network(network, is_known),
             policy,
             port,
             pac,

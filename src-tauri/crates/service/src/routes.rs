@@ -33,7 +33,7 @@ pub(crate) fn probe_context(
     }
     ProbeContext::new(ProbeConfig {
         // A DNS lookup that has hung since the last network must not be shared with this one.
-        dialer: app.dialer.with_dns_cache(Duration::ZERO).on_network(&snapshot.network),
+        dialer: app.dialer.with_dns_cache(Duration::ZERO).on_network(&snapshot.network, false),
         network: snapshot.network.clone(),
         vars: vars.clone(),
         known_proxies: snapshot.known_proxies(),

@@ -21,10 +21,9 @@ pub enum Malformed {
 
 impl From<Malformed> for DialError {
     fn from(error: Malformed) -> Self {
-        let fault = if error == Malformed::NotHttp {
-            FailureKind::WrongProtocol
-        } else {
-            FailureKind::Other
+        let fault = match error {
+            Malformed::NotHttp => FailureKind::WrongProtocol,
+            _ => FailureKind::Other,
         };
         Self::new(fault, format!("cannot read the answer: {error}"))
     }

@@ -47,7 +47,7 @@ impl Relays {
         if let Some((_, before)) = &mut self.basis
             && (after_sleep || !relay_policy::is_same(snapshot, before))
         {
-            self.app.dialer.reset_auth();
+            self.app.dialer.accounts().reset_auth();
             self.running.iter().for_each(|relay| relay.set_policy(relay_policy::of(snapshot)));
             *before = snapshot.clone();
         }

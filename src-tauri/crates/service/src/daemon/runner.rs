@@ -162,7 +162,7 @@ impl Runner {
                 app.shell_env.recheck().await.then_some(Event::LoginShellChanged)
             }),
             Effect::RecheckReachability => app.reachability.recheck(),
-            Effect::ResetAuth => app.dialer.reset_auth(),
+            Effect::ResetAuth => app.dialer.accounts().reset_auth(),
             Effect::Probe { batch, vars } => self.probe(batch, &vars),
             Effect::FindGuests { generation } => {
                 self.spawn(TaskKind::Guests, generation, async move {
