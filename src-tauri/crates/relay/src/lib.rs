@@ -22,7 +22,6 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use clearway_core::network::Interface;
-use clearway_core::relay::address;
 use clearway_dial::Dialer;
 use clearway_pac::LastGoodScript;
 use tokio::sync::{Notify, watch};
@@ -91,10 +90,7 @@ impl Relay {
     }
 
     pub fn state(&self) -> RelayState {
-        RelayState {
-            address: Some(address(self.port()).to_string()),
-            ..self.context.router.borrow().state()
-        }
+        self.context.router.borrow().state()
     }
 
     /// Ends when [`Self::state`] may have changed, or a password has failed or recovered. Cancel-safe.
@@ -107,6 +103,6 @@ impl Relay {
 
     pub fn traffic(&self) -> impl Fn() -> Traffic + Send + Sync + use<> {
         let context = self.context.clone();
-        move || Traffic { address: Some(address(context.port).to_string()), ..context.log.read() }
+        move || context.log.read(context.port)
     }
 }

@@ -80,7 +80,7 @@ impl Listener {
         context: Arc<RelayContext>,
     ) -> Self {
         let accepting = tokio::spawn(async move {
-            // Given up when descriptors run out, so that a client is told so and not left waiting.
+            // Given up when descriptors run out, so that a client gets an error and is not left waiting.
             let mut spare = None;
             loop {
                 spare = spare.or_else(|| TcpSocket::new_v4().ok());

@@ -38,12 +38,8 @@ impl<'a> RequestTarget<'a> {
         let target = request.target();
         if request.method() == "CONNECT" {
             let endpoint: Endpoint = target.parse().map_err(|_| unreadable())?;
-            return Ok(Self {
-                is_https: endpoint.port != 80,
-                endpoint,
-                authority: target,
-                path: "",
-            });
+            let is_https = endpoint.port != 80;
+            return Ok(Self { endpoint, is_https, authority: target, path: "" });
         }
         let (is_https, rest) = match target.split_once("://") {
             Some((scheme, rest)) if scheme.eq_ignore_ascii_case("http") => (false, rest),

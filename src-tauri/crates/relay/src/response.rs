@@ -6,7 +6,7 @@ use std::pin::pin;
 use bytes::{Buf, BytesMut};
 use clearway_core::proxy::upstream::ProxyChoice;
 use clearway_core::route::attempt::{Failure, HopKind};
-use clearway_dial::http::{Body, ResponseHead, Wire};
+use clearway_dial::http::{Body, Fields, ResponseHead, Wire};
 use clearway_dial::{DialError, Permit};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, split};
 
@@ -44,9 +44,8 @@ impl ResponseWriter<'_> {
         let mut upload =
             pin!(copy_message(head, body, &mut from_client, &mut client.buffer, &mut to_upstream));
         let mut download = pin!(async {
-            let response = final_head(&mut from_upstream, &mut upstream.buffer)
-                .await
-                .map_err(|e| e.at(HopKind::Http))?;
+            let response = final_head(&mut from_upstream, &mut upstream.buffer).await;
+            let response = response.map_err(|error| error.at(HopKind::Http))?;
             if let Some(permit) = permit {
                 permit.settle(&response);
             }
@@ -88,16 +87,15 @@ impl ResponseWriter<'_> {
         }
         let body = response.body(request.head.method());
         let body = body.map_err(|error| DialError::from(error).at(HopKind::Http))?;
-        let client_stays = request.head.fields.keeps_alive() && !body.ends_at_close();
+        let stays = |fields: &Fields| fields.keeps_alive() && !body.ends_at_close();
+        let client_stays = stays(&request.head.fields);
         let head = response_head(&response, client_stays, &request.record_success(via));
         Ok(match copy_message(head, body, from, buffer, to).await {
             Err(_) => Completion::Broken,
             Ok(()) if response.status == 101 => Completion::Upgraded,
             Ok(()) => Completion::Complete {
                 client_stays,
-                upstream_stays: response.fields.keeps_alive()
-                    && !body.ends_at_close()
-                    && buffer.is_empty(),
+                upstream_stays: stays(&response.fields) && buffer.is_empty(),
                 is_success: response.status < 300,
             },
         })

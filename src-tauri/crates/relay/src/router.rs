@@ -8,6 +8,7 @@ use std::time::Duration;
 use clearway_core::proxy::endpoint::Endpoint;
 use clearway_core::proxy::upstream::{ProxyChoice, Upstream};
 use clearway_core::proxy::url::{ProxyScheme, ProxyUrl};
+use clearway_core::relay;
 use clearway_core::route::attempt::{Failure, FailureKind, HopKind};
 use clearway_dial::{
     DialError, DialRequest, Dialer, HopConnection, HopRecorder, ProxySource, Trust, lock,
@@ -192,18 +193,17 @@ impl Router {
     }
 
     pub(crate) fn has_address(&self, address: IpAddr) -> bool {
-        let is_link_local =
-            matches!(address, IpAddr::V6(address) if address.is_unicast_link_local());
-        address.is_loopback()
-            || is_link_local
-            || self.policy.network.interface_with(address).is_some()
+        let is_link_local = matches!(address, IpAddr::V6(ip) if ip.is_unicast_link_local());
+        let is_listed = || self.policy.network.interface_with(address).is_some();
+        address.is_loopback() || is_link_local || is_listed()
     }
 
     pub(crate) fn state(&self) -> RelayState {
         let unconfirmed = self.waiting_proxy().map(|proxy| proxy.to_string());
         let PacStatus { detour, problems } =
             self.pac.as_ref().map(PacResolver::status).unwrap_or_default();
-        RelayState { address: None, detour, unconfirmed, problems }
+        let address = Some(relay::address(self.port).to_string());
+        RelayState { address, detour, unconfirmed, problems }
     }
 
     /// A confirmation changes the revision. If the proxy still waits then, its next request says so.

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, VecDeque};
 use std::sync::Mutex;
 
 use clearway_core::proxy::endpoint::Endpoint;
-use clearway_core::relay::RelayReport;
+use clearway_core::relay::{self, RelayReport};
 use clearway_core::route::cause::Cause;
 use clearway_dial::lock;
 use jiff::Timestamp;
@@ -39,7 +39,7 @@ impl TrafficLog {
         }
     }
 
-    pub(crate) fn read(&self) -> Traffic {
+    pub(crate) fn read(&self, port: u16) -> Traffic {
         let entries = lock(&self.0);
         let connection = |(time, target, report): &(Timestamp, Endpoint, RelayReport)| Connection {
             time: format!("{time:.0}"),
@@ -48,7 +48,7 @@ impl TrafficLog {
             failure: report.explanation(target),
         };
         Traffic {
-            address: None,
+            address: Some(relay::address(port).to_string()),
             recent: entries.recent.iter().map(connection).collect(),
             denied: entries.denied.iter().map(Endpoint::to_string).collect(),
         }

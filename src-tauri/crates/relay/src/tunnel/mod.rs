@@ -62,12 +62,9 @@ async fn both_directions(
     up: impl Future<Output = io::Result<()>>,
     down: impl Future<Output = io::Result<()>>,
 ) -> io::Result<()> {
+    use io::ErrorKind::{BrokenPipe, NotConnected};
     let ignore_closed_peer = |result: io::Result<()>| match result {
-        Err(error)
-            if matches!(error.kind(), io::ErrorKind::BrokenPipe | io::ErrorKind::NotConnected) =>
-        {
-            Ok(())
-        }
+        Err(error) if matches!(error.kind(), BrokenPipe | NotConnected) => Ok(()),
         result => result,
     };
     tokio::try_join!(async { ignore_closed_peer(up.await) }, async {

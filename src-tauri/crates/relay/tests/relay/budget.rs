@@ -7,7 +7,9 @@ use std::time::{Duration, Instant};
 use clearway_core::secret::Secret;
 use clearway_dial::Password;
 
-use crate::proxies::{Shared, USER, basic_proxy, judging, refusal_of, rig, signing_in, token};
+use crate::proxies::{
+    Shared, USER, basic_proxy, refusal_of, rig, scripted_proxy, signing_in, token,
+};
 use crate::rig::{Notes, Rig, answer, in_parallel, wait_for};
 
 fn failures(attempts: &Notes) -> Vec<String> {
@@ -17,7 +19,7 @@ fn failures(attempts: &Notes) -> Vec<String> {
 /// Takes only what `right` holds, and answers anything else with `status`.
 fn refusing_with(status: u16, right: &Shared, attempts: &Notes) -> u16 {
     let right = right.clone();
-    judging(attempts, move |_, given| {
+    scripted_proxy(attempts, move |_, given| {
         Some(if given == *right.lock().unwrap() { 200 } else { status })
     })
 }
@@ -88,8 +90,9 @@ fn a_host_that_needs_no_sign_in_works_throughout_and_renews_nothing() {
 fn one_stray_407_fails_no_request() {
     let (attempts, is_armed) = (Notes::default(), Arc::new(AtomicBool::new(false)));
     let stray = is_armed.clone();
-    let proxy =
-        judging(&attempts, move |_, _| Some(if stray.swap(false, SeqCst) { 407 } else { 200 }));
+    let proxy = scripted_proxy(&attempts, move |_, _| {
+        Some(if stray.swap(false, SeqCst) { 407 } else { 200 })
+    });
     let rig = rig(proxy, "right");
     rig.tunnel("a.test:443");
     rig.accounts.reset_auth();
@@ -102,7 +105,7 @@ fn one_stray_407_fails_no_request() {
 fn a_proxy_that_always_asks_for_the_probes_host_still_works() {
     let attempts = Notes::default();
     let rig = rig(
-        judging(&attempts, |host, _| Some(if host == "check.test" { 407 } else { 200 })),
+        scripted_proxy(&attempts, |host, _| Some(if host == "check.test" { 407 } else { 200 })),
         "right",
     );
     rig.probe("check.test:443").says("next real request");
@@ -117,7 +120,7 @@ fn a_proxy_that_always_asks_for_the_probes_host_still_works() {
 
 #[test]
 fn forbidden_and_unreachable_hosts_never_use_up_a_right_password() {
-    let proxy = judging(&Notes::default(), |host, _| {
+    let proxy = scripted_proxy(&Notes::default(), |host, _| {
         Some(if host.starts_with("forbidden") {
             403
         } else if host.starts_with("down") {
@@ -141,8 +144,8 @@ fn forbidden_and_unreachable_hosts_never_use_up_a_right_password() {
 }
 
 #[test]
-fn a_403_that_cannot_be_told_apart_names_both_causes() {
-    let rig = rig(judging(&Notes::default(), |_, _| Some(403)), "right");
+fn a_403_that_is_ambiguous_names_both_causes() {
+    let rig = rig(scripted_proxy(&Notes::default(), |_, _| Some(403)), "right");
     let answer = rig.ask_tunnel("a.test:443").1;
     answer.says("either the password is wrong, or a.test:443 is forbidden");
 }
@@ -151,7 +154,8 @@ fn a_403_that_cannot_be_told_apart_names_both_causes() {
 fn hang_ups_count_only_against_a_password_that_has_never_worked() {
     let (attempts, is_up) = (Notes::default(), Arc::new(AtomicBool::new(false)));
     let answering = is_up.clone();
-    let rig = rig(judging(&attempts, move |_, _| answering.load(SeqCst).then_some(200)), "right");
+    let rig =
+        rig(scripted_proxy(&attempts, move |_, _| answering.load(SeqCst).then_some(200)), "right");
     assert!(rig.burst(20).iter().all(|answer| answer.head.contains(" 502 ")));
     assert_eq!(attempts.all().len(), 2);
 
@@ -167,7 +171,7 @@ fn hang_ups_count_only_against_a_password_that_has_never_worked() {
 fn a_silent_host_does_not_hold_up_the_others() {
     let (silence, waiting) = (Arc::new(Mutex::new(())), Arc::new(AtomicUsize::new(0)));
     let (awaited, counted, held) = (silence.clone(), waiting.clone(), silence.lock().unwrap());
-    let proxy = judging(&Notes::default(), move |host, _| {
+    let proxy = scripted_proxy(&Notes::default(), move |host, _| {
         if host == "silent.test" {
             counted.fetch_add(1, SeqCst);
             drop(awaited.lock());
@@ -188,7 +192,7 @@ fn a_silent_host_does_not_hold_up_the_others() {
 fn a_probe_that_gives_up_does_not_free_the_way_for_another_attempt() {
     let (sent, verdict) = (Arc::new(AtomicUsize::new(0)), Arc::new(Mutex::new(())));
     let (counted, awaited, withheld) = (sent.clone(), verdict.clone(), verdict.lock().unwrap());
-    let proxy = judging(&Notes::default(), move |_, _| {
+    let proxy = scripted_proxy(&Notes::default(), move |_, _| {
         counted.fetch_add(1, SeqCst);
         drop(awaited.lock());
         Some(407)
@@ -205,7 +209,7 @@ fn a_probe_that_gives_up_does_not_free_the_way_for_another_attempt() {
 #[test]
 fn a_container_engines_pull_for_a_probe_leaves_the_second_attempt_alone() {
     let attempts = Notes::default();
-    let rig = rig(judging(&attempts, |_, _| Some(407)), "wrong");
+    let rig = rig(scripted_proxy(&attempts, |_, _| Some(407)), "wrong");
     let until = tokio::time::Instant::now() + Duration::from_secs(600);
     rig.accounts.expect_probes(["registry.test".to_owned()].into_iter(), until);
     (0..3).for_each(|_| drop(rig.ask_tunnel("registry.test:443")));
@@ -215,7 +219,7 @@ fn a_container_engines_pull_for_a_probe_leaves_the_second_attempt_alone() {
 #[test]
 fn probes_spend_one_attempt_on_a_password_that_is_in_a_url_and_in_the_keychain() {
     let attempts = Notes::default();
-    let proxy = judging(&attempts, |_, _| Some(407));
+    let proxy = scripted_proxy(&attempts, |_, _| Some(407));
     let from_keychain = signing_in(proxy, &Shared::new("old".into()), false);
     let mut from_url = from_keychain.clone();
     from_url.auth.account.as_mut().unwrap().password = Password::Given(Secret::new("old"));
@@ -231,7 +235,7 @@ fn a_short_outage_with_bare_503s_does_not_use_up_a_right_password() {
     in_parallel(2, |n| {
         let (attempts, outage_end) = (Notes::default(), Arc::new(Mutex::new(Instant::now())));
         let end = outage_end.clone();
-        let proxy = judging(&attempts, move |_, _| {
+        let proxy = scripted_proxy(&attempts, move |_, _| {
             Some(if Instant::now() < *end.lock().unwrap() { 503 } else { 200 })
         });
         let rig = rig(proxy, "right");
@@ -246,8 +250,9 @@ fn a_short_outage_with_bare_503s_does_not_use_up_a_right_password() {
 
 #[test]
 fn a_host_that_stays_down_delays_other_requests_only_once() {
-    let proxy =
-        judging(&Notes::default(), |host, _| Some(if host == "down.test" { 503 } else { 200 }));
+    let proxy = scripted_proxy(&Notes::default(), |host, _| {
+        Some(if host == "down.test" { 503 } else { 200 })
+    });
     let rig = rig(proxy, "right");
     rig.tunnel("a.test:443");
     rig.ask_tunnel("down.test:443").1.says("503");

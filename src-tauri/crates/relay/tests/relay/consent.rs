@@ -8,7 +8,7 @@ use clearway_dial::Confirmation;
 use clearway_pac::named_proxies;
 use clearway_relay::Policy;
 
-use crate::proxies::{Shared, USER, judging, ntlm_proxy, signing_in};
+use crate::proxies::{Shared, USER, ntlm_proxy, scripted_proxy, signing_in};
 use crate::rig::{CLOSED_PORT, Notes, Rig, answer, with_body};
 
 fn by_pac(source: PacSource) -> Policy {
@@ -33,7 +33,7 @@ fn confirm(rig: &Rig, source: &PacSource, network: &Network) {
 #[test]
 fn one_confirmation_covers_every_proxy_of_a_pac_file_and_no_other() {
     let attempts = Notes::default();
-    let ports = [(); 30].map(|()| judging(&attempts, |_, _| Some(200)));
+    let ports = [(); 30].map(|()| scripted_proxy(&attempts, |_, _| Some(200)));
     let computed = format!(
         "function FindProxyForURL(url, host) {{ return 'PROXY 127.0.0.1:' + {ports:?}[parseInt(host.slice(1))]; }}"
     );
@@ -47,7 +47,7 @@ fn one_confirmation_covers_every_proxy_of_a_pac_file_and_no_other() {
     assert!(rig.burst(30).iter().all(|answer| answer.head.contains(" 200 ")));
 
     let leaked = Notes::default();
-    rig.set_policy(by_pac(PacSource::Script(naming(judging(&leaked, |_, _| Some(407))))));
+    rig.set_policy(by_pac(PacSource::Script(naming(scripted_proxy(&leaked, |_, _| Some(407))))));
     for answer in rig.burst(5) {
         answer.says("clearway confirm-proxy");
     }
@@ -62,7 +62,7 @@ fn an_account_that_has_been_offered_ntlm_sends_basic_to_no_new_proxy() {
     let (keychain, attempts) = (Shared::new("right".into()), Notes::default());
     let rig = Rig::new(signing_in(ntlm_proxy("NTLM", &Notes::default()), &keychain, false));
     rig.tunnel("a.test:443");
-    let basic = judging(&attempts, |_, _| Some(200));
+    let basic = scripted_proxy(&attempts, |_, _| Some(200));
     rig.set_policy(signing_in(basic, &keychain, false));
     rig.ask_tunnel("a.test:443").1.says("allow_basic");
     assert_eq!(attempts.all(), [""; 0]);
@@ -73,7 +73,7 @@ fn an_account_that_has_been_offered_ntlm_sends_basic_to_no_new_proxy() {
 #[test]
 fn a_url_that_the_os_has_found_by_wpad_needs_consent_on_each_network() {
     let attempts = Notes::default();
-    let script = naming(judging(&attempts, |_, _| Some(200)));
+    let script = naming(scripted_proxy(&attempts, |_, _| Some(200)));
     let source =
         PacSource::Discovered(format!("http://127.0.0.1:{}/", answer(move |_| with_body(&script))));
     let on_wifi = |name: &str| Network { wifi: Some(name.into()), ..Network::default() };
@@ -99,8 +99,8 @@ fn an_upgraded_basic_account_inherits_a_proxy_only_on_a_network_that_it_knew() {
         std::fs::write(state.path().join("2bd806c97f0e00af.account"), "").unwrap();
         Rig::sharing(Arc::new(state), policy)
     };
-    let (leaked, company) = (Notes::default(), judging(&Notes::default(), |_, _| Some(200)));
-    let stranger = judging(&leaked, |_, _| Some(200));
+    let (leaked, company) = (Notes::default(), scripted_proxy(&Notes::default(), |_, _| Some(200)));
+    let stranger = scripted_proxy(&leaked, |_, _| Some(200));
 
     let rig = upgraded(on("Cafe", &["Office"], stranger));
     rig.probe("a.test:443").says("clearway confirm-proxy");

@@ -8,7 +8,7 @@ use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
-use crate::proxies::{USER, judging, rig};
+use crate::proxies::{USER, rig, scripted_proxy};
 use crate::rig::Notes;
 
 #[test]
@@ -19,7 +19,7 @@ fn it_names_the_account_proxy_scheme_verdict_and_budget_but_not_the_password() {
     let own = Targets::new().with_target("clearway", Level::DEBUG);
     tracing_subscriber::registry().with(own).with(lines).init();
 
-    let proxy = judging(&Notes::default(), |_, _| Some(407));
+    let proxy = scripted_proxy(&Notes::default(), |_, _| Some(407));
     rig(proxy, "hunter2").probe("logged.test:443").says("502");
 
     let log = std::fs::read_to_string(file.path()).unwrap();

@@ -223,8 +223,8 @@ fn an_upload_goes_on_after_an_early_yes() {
 
 #[test]
 fn an_origin_that_answers_and_hangs_up_does_not_cost_the_client_its_answer() {
-    let told = Notes::default();
-    let heard = told.clone();
+    let answered = Notes::default();
+    let heard = answered.clone();
     let port = serve(move |mut socket| {
         socket.until("\r\n\r\n");
         socket.send(OK);
@@ -234,7 +234,7 @@ fn an_origin_that_answers_and_hangs_up_does_not_cost_the_client_its_answer() {
     let mut socket = rig.connect();
     let head = format!("PUT http://127.0.0.1:{port}/ HTTP/1.1\r\nContent-Length: {length}\r\n\r\n");
     socket.ask(head + &"x".repeat(100_000)).says("200 OK");
-    told.add("answered");
+    answered.add("answered");
     socket.send("x".repeat(length - 100_000));
     assert!(socket.rest().is_ok());
 }

@@ -110,11 +110,11 @@ pub(crate) fn ntlm_proxy(scheme: &'static str, origin: &Notes) -> u16 {
     })
 }
 
-/// A Basic proxy whose answer to each password `judge` gives, from the host and the password: a status, or
+/// A Basic proxy whose answer to each password `decide` gives, from the host and the password: a status, or
 /// `None` to hang up. It notes each attempt as `HOST STATUS`.
-pub(crate) fn judging(
+pub(crate) fn scripted_proxy(
     attempts: &Notes,
-    judge: impl Fn(&str, &str) -> Option<u16> + Send + Sync + 'static,
+    decide: impl Fn(&str, &str) -> Option<u16> + Send + Sync + 'static,
 ) -> u16 {
     let attempts = attempts.clone();
     serve(move |mut socket| {
@@ -125,7 +125,7 @@ pub(crate) fn judging(
             };
             let target = request.head.split(' ').nth(1).unwrap();
             let host = target.trim_start_matches("http://").split([':', '/']).next().unwrap();
-            let status = judge(host, String::from_utf8(token).unwrap().split_once(':').unwrap().1);
+            let status = decide(host, String::from_utf8(token).unwrap().split_once(':').unwrap().1);
             attempts.add(format!("{host} {}", status.unwrap_or(0)));
             socket.send(match status {
                 None => return,

@@ -10,7 +10,7 @@ use proptest::prelude::*;
 use proptest::strategy::ValueTree;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
-use crate::proxies::{Shared, USER, challenge, judging, signing_in};
+use crate::proxies::{Shared, USER, challenge, scripted_proxy, signing_in};
 use crate::rig::{Notes, Rig, answer, in_parallel};
 
 const RUNS: usize = 12;
@@ -62,7 +62,7 @@ fn event() -> impl Strategy<Value = Event> {
 }
 
 impl Directory {
-    fn judge(&mut self, host: &str, given: &str) -> u16 {
+    fn answer(&mut self, host: &str, given: &str) -> u16 {
         if given != self.password || self.has_stray {
             self.failures_in_a_row += 1;
             return if std::mem::take(&mut self.has_stray) { 407 } else { self.status };
@@ -81,9 +81,10 @@ fn run(events: &[Event]) -> usize {
     let password = PASSWORDS[0];
     let directory = Directory { password, status: 407, has_stray: false, failures_in_a_row: 0 };
     let directory = Arc::new(Mutex::new(directory));
-    let (judge, attempts) = (directory.clone(), Notes::default());
-    let company =
-        judging(&attempts, move |host, given| Some(judge.lock().unwrap().judge(host, given)));
+    let (shared, attempts) = (directory.clone(), Notes::default());
+    let company = scripted_proxy(&attempts, move |host, given| {
+        Some(shared.lock().unwrap().answer(host, given))
+    });
     let (offer, leaked) = (Shared::new("Basic".into()), Notes::default());
     let (offered, noted) = (offer.clone(), leaked.clone());
     let stranger = answer(move |request| {
