@@ -40,7 +40,7 @@ while file=${{file%/*}} && [ -n "$file" ] && [ ! -d "$file" ]; do echo "$file"; 
     let (resolved, content) =
         lines.next().zip(lines.next()).ok_or_else(|| unexpected_output(location))?;
     let content = match content.strip_prefix('=') {
-        Some(digits) => Some(from_hex(digits).ok_or_else(|| unexpected_output(location))?),
+        Some(digits) => Some(hex::decode(digits).map_err(|_| unexpected_output(location))?),
         None if content == "absent" => None,
         None => return Err(unsupported()),
     };
@@ -58,7 +58,7 @@ pub fn compare_and_swap(
     to: &Content,
 ) -> Result<(), Error> {
     let unchanged = match from {
-        Some(bytes) => format!(r#"[ -f "$file" ] && [ "$(hex "$file")" = '{}' ]"#, to_hex(bytes)),
+        Some(old) => format!(r#"[ -f "$file" ] && [ "$(hex "$file")" = '{}' ]"#, hex::encode(old)),
         None => r#"[ ! -e "$file" ]"#.to_owned(),
     };
     let (prepare, finish) = match to {
@@ -114,15 +114,6 @@ fn unexpected_output(location: &Location) -> Error {
 
 fn quoted(path: &Path) -> String {
     quote(&path.to_string_lossy())
-}
-
-fn to_hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
-}
-
-fn from_hex(digits: &str) -> Option<Vec<u8>> {
-    let byte = |at: usize| u8::from_str_radix(digits.get(at..at + 2)?, 16).ok();
-    (0..digits.len()).step_by(2).map(byte).collect()
 }
 
 /// A format for `printf` that prints these bytes.

@@ -19,7 +19,7 @@ const TIMEOUT: Duration = Duration::from_millis(500);
 
 /// For a file that is Clearway's own, and so not in the journal. `None` stands for no file.
 pub fn of_own_file(path: &Path, before: &Content, after: &Content) -> FileDiff {
-    diff(&Edit::new(path, EditKind::Generate { text: String::new() }), before, after)
+    diff(&Edit::generate(path, ""), before, after)
 }
 
 pub(crate) fn diff(edit: &Edit, before: &Content, after: &Content) -> FileDiff {
@@ -35,7 +35,7 @@ pub(crate) fn diff(edit: &Edit, before: &Content, after: &Content) -> FileDiff {
     FileDiff { path, diff }
 }
 
-/// Secrets cannot be told from the rest in a file that does not parse, so all of that is masked.
+/// Secrets cannot be distinguished from the rest in a file that does not parse, so all of that is masked.
 fn shown(edit: &Edit, content: &Content) -> String {
     let masked = edit.decode(content).and_then(|text| match &edit.action {
         EditKind::Generate { .. } => Ok(abridged(mask_text(text.as_str()))),

@@ -90,10 +90,9 @@ impl FileState {
 
 impl Files {
     pub(crate) fn read(&self, location: &Location, path: &Path) -> Result<FileState, Error> {
-        if location.is_own() {
-            FileState::at(path)
-        } else {
-            self.backend(location)?.read(location, path)
+        match location {
+            Location::Own => FileState::at(path),
+            _ => self.backend(location)?.read(location, path),
         }
     }
 

@@ -132,30 +132,22 @@ impl Edit {
     }
 
     pub fn apply(&self, content: &Content) -> Result<Content, Problem> {
-        let apply = || match &self.action {
-            EditKind::Generate { text } => Ok(text.clone().into_bytes()),
-            EditKind::LastLine(line) => {
-                let text = self.decode(content)?;
-                let shell = ScriptLanguage::of(&self.path);
-                text.encode(&line.apply(text.as_str(), shell)?)
-            }
-            EditKind::Include { text: lines } => {
-                let text = self.decode(content)?;
-                let old = text.as_str();
-                let gap = if old.is_empty() || old.ends_with('\n') { "" } else { "\n" };
-                let new = if old.contains(lines) { old } else { &[old, gap, lines].concat() };
-                text.encode(new)
-            }
-            EditKind::Values { format, values } => {
-                let text = self.decode(content)?;
-                text.encode(&format.apply(text.as_str(), values)?)
-            }
-            EditKind::Yaml { assignments } => {
-                let text = self.decode(content)?;
-                text.encode(&yaml::apply(text.as_str(), assignments)?)
-            }
+        let rewrite = |change: &dyn Fn(&str) -> Result<String, Problem>| {
+            let text = self.decode(content)?;
+            text.encode(&change(text.as_str())?)
         };
-        let bytes: Vec<u8> = apply().map_err(|problem: Problem| problem.in_file(&self.name()))?;
+        let shell = ScriptLanguage::of(&self.path);
+        let bytes = match &self.action {
+            EditKind::Generate { text } => Ok(text.clone().into_bytes()),
+            EditKind::LastLine(line) => rewrite(&|old| line.apply(old, shell)),
+            EditKind::Include { text: lines } => rewrite(&|old| {
+                let gap = if old.is_empty() || old.ends_with('\n') { "" } else { "\n" };
+                Ok(if old.contains(lines) { old.to_owned() } else { [old, gap, lines].concat() })
+            }),
+            EditKind::Values { format, values } => rewrite(&|old| format.apply(old, values)),
+            EditKind::Yaml { assignments } => rewrite(&|old| yaml::apply(old, assignments)),
+        };
+        let bytes = bytes.map_err(|problem| problem.in_file(&self.name()))?;
         let is_needed = content.is_some() || !matches!(self.action, EditKind::Values { .. });
         Ok((is_needed || !bytes.is_empty()).then_some(bytes))
     }

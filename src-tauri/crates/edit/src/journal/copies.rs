@@ -10,6 +10,7 @@ use super::index::{COPIES, CopyId, DAMAGED, EditRecord};
 use crate::Error;
 use crate::file::{self, Content};
 
+#[derive(Default)]
 pub(super) struct Copies {
     journal: PathBuf,
     unsaved: BTreeMap<CopyId, Vec<u8>>,
@@ -96,5 +97,5 @@ pub(super) fn orphaned(journal: &Path) -> Vec<Vec<u8>> {
 }
 
 fn id_of(bytes: &[u8]) -> CopyId {
-    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+    hex::encode(Sha256::digest(bytes))
 }

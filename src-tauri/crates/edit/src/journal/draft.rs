@@ -23,6 +23,7 @@ pub struct PlanPreview {
     pub notes: Vec<String>,
 }
 
+#[derive(Default)]
 pub(super) struct Draft {
     pub(super) index: Index,
     pub(super) copies: Copies,
@@ -47,16 +48,7 @@ pub(super) struct DraftFile {
 
 impl Draft {
     pub(super) fn new(journal: &Path, files: &Files, index: Index) -> Self {
-        Self {
-            index,
-            copies: Copies::new(journal),
-            notes: Vec::new(),
-            restarts: Vec::new(),
-            target: None,
-            files: files.clone(),
-            unused_folders: Vec::new(),
-            drafts: Vec::new(),
-        }
+        Self { index, copies: Copies::new(journal), files: files.clone(), ..Self::default() }
     }
 
     pub(super) fn file(&mut self, path: &Path, edit: &Edit) -> Result<&mut DraftFile, Error> {

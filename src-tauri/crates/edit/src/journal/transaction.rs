@@ -107,11 +107,8 @@ fn check_not_being_written(file: &DraftFile) -> Result<(), Error> {
     if !file::wait_for(LOCK_TIMEOUT, || Ok(!lock.exists())).map_err(Error::io("read", lock))? {
         return Err(Error::Locked(lock.clone()));
     }
-    if file::read(&file.path)? == file.on_disk && !lock.exists() {
-        Ok(())
-    } else {
-        Err(Error::Changed(file.path.clone()))
-    }
+    let is_unchanged = file::read(&file.path)? == file.on_disk && !lock.exists();
+    if is_unchanged { Ok(()) } else { Err(Error::Changed(file.path.clone())) }
 }
 
 /// Takes back the first `written` pending edits as far as they were made, and clears up after all of

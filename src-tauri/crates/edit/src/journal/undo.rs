@@ -30,9 +30,8 @@ impl Draft {
             match self.load(at) {
                 // It may only be hidden, as by another Docker context, so the user has to ask for this.
                 Err(Error::Unreachable { location, seems_gone: true, .. }) if is_by_id => {
-                    self.index.entries[at]
-                        .records
-                        .retain(|record| record.edit.location.exec().is_none());
+                    let records = &mut self.index.entries[at].records;
+                    records.retain(|record| record.edit.location.exec().is_none());
                     self.notes.push(format!(
                         "{location} no longer exists. Its changes were removed from the history."
                     ));
@@ -93,7 +92,7 @@ impl Draft {
         }
     }
 
-    /// Lifts later entries off the file, reverts the edit, and makes tother edits again on the result.
+    /// Lifts later entries off the file, reverts the edit, and makes the later edits again on the result.
     /// They then lead back to the original bytes, as if this edit had never been made.
     fn undo_record(&mut self, record: &EditRecord, entry: usize) -> Result<(), Error> {
         let file = self.file(&record.file, &record.edit)?;

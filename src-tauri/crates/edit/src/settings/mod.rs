@@ -73,9 +73,8 @@ fn changed(
     if after == before {
         return Ok(Some(bytes.to_vec()));
     }
-    let mut document: DocumentMut = old
-        .parse()
-        .map_err(|error: toml_edit::TomlError| Problem::new(mask_text(error.message())))?;
+    let invalid = |error: toml_edit::TomlError| Problem::new(mask_text(error.message()));
+    let mut document: DocumentMut = old.parse().map_err(invalid)?;
     sync::settings(&mut document, &before, &after);
     let new = document.to_string().replace("\r\n", "\n").replace('\n', line_end(old));
     let new = if old.is_empty() || old.ends_with('\n') { &new } else { chomp(&new) };

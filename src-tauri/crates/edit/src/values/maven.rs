@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use clearway_core::problem::Problem;
+use roxmltree::Error::{UnclosedRootNode, UnexpectedEndOfStream};
 use roxmltree::{Document, Node};
 use serde_json::{Map, Value as Json, json};
 
@@ -110,10 +111,7 @@ fn parse(text: &str) -> Result<Document<'_>, Problem> {
         return Err(Problem::new(format!("this is nested more than {MAX_DEPTH} levels deep")));
     }
     Document::parse(if text.trim().is_empty() { EMPTY } else { text }).map_err(|error| {
-        let is_cut_short = matches!(
-            error,
-            roxmltree::Error::UnclosedRootNode | roxmltree::Error::UnexpectedEndOfStream
-        );
+        let is_cut_short = matches!(error, UnclosedRootNode | UnexpectedEndOfStream);
         let line = if is_cut_short { text.lines().count() } else { error.pos().row as usize };
         Problem::new(error).at_line(line)
     })

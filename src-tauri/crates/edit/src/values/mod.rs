@@ -217,14 +217,12 @@ pub(crate) fn as_shared(old: &[KeyEdit], newer: &[KeyEdit]) -> Vec<KeyEdit> {
             Some((Merge::List(list), text)) => {
                 vec![entries(one.key.clone(), list, Some(text)), one.clone()]
             }
-            Some((Merge::MavenProxy, proxy)) => vec![
-                KeyEdit { value: Some(with_list_of(proxy.clone(), None)), merge, ..one.clone() },
-                entries(
-                    [&one.key[..], &[MAVEN_LIST.into()]].concat(),
-                    List::Bars,
-                    proxy.get(MAVEN_LIST),
-                ),
-            ],
+            Some((Merge::MavenProxy, proxy)) => {
+                let value = Some(with_list_of(proxy.clone(), None));
+                let list_key = [&one.key[..], &[MAVEN_LIST.into()]].concat();
+                let list = entries(list_key, List::Bars, proxy.get(MAVEN_LIST));
+                vec![KeyEdit { value, merge, ..one.clone() }, list]
+            }
             None => vec![one.clone()],
         }
     };

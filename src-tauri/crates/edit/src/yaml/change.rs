@@ -118,11 +118,8 @@ impl<'d> Located<'d> {
 
 /// The same field in each other item of the list that `field` is in.
 fn siblings<'d>(document: &'d Document<'_>, field: &Field) -> Vec<Located<'d>> {
-    let Some(at) =
-        field.within.iter().rposition(|segment| matches!(segment, PathSegment::Named(_)))
-    else {
-        return Vec::new();
-    };
+    let is_item = |segment: &PathSegment| matches!(segment, PathSegment::Named(_));
+    let Some(at) = field.within.iter().rposition(is_item) else { return Vec::new() };
     let items = document.find(&field.within[..at]).and_then(Node::items).into_iter().flatten();
     let locate = |item: Node<'d>| {
         let mut sibling = field.clone();

@@ -62,8 +62,7 @@ fn insert(mapping: Node<'_>, key: &str, value: &str) -> Option<Splice> {
         (true, true) => (value_end, format!(",{}{indent}", line_end(text))),
         (true, false) => (value_end, ", ".to_owned()),
         (false, _) => {
-            let indent = " ".repeat(indent.chars().count());
-            let gap = format!("{}{indent}", line_end(text));
+            let gap = line_end(text).to_owned() + &" ".repeat(indent.chars().count());
             if last_value.is_block_scalar() {
                 return Some((entry_start..entry_start, entry(style(last_key), false) + &gap));
             }

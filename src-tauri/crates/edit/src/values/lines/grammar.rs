@@ -38,17 +38,15 @@ impl Lines {
         };
         let end = if self == Self::Git { line.find(closes) } else { line.rfind(']') };
         let name = &line[1..end.ok_or_else(|| Problem::new("this heading has no `]`"))?];
-        Ok(Some(match (self, name.split_once(char::is_whitespace)) {
-            (Self::Git, Some((main, sub))) => {
-                (format!("{} {}", main.to_lowercase(), sub.trim()), name.len() + 2)
-            }
-            (Self::Git, None)
-                if name == "include" && line[name.len() + 2..].trim_end() == GIT_MARK =>
-            {
-                (name.to_lowercase() + GIT_MARK, line.len())
-            }
-            (Self::Git, None) => (name.to_lowercase(), name.len() + 2),
-            _ => (name.to_owned(), line.len()),
+        if self != Self::Git {
+            return Ok(Some((name.to_owned(), line.len())));
+        }
+        let length = name.len() + 2;
+        let is_ours = name == "include" && line[length..].trim_end() == GIT_MARK;
+        Ok(Some(match name.split_once(char::is_whitespace) {
+            Some((main, sub)) => (format!("{} {}", main.to_lowercase(), sub.trim()), length),
+            None if is_ours => (name.to_lowercase() + GIT_MARK, line.len()),
+            None => (name.to_lowercase(), length),
         }))
     }
 
@@ -90,6 +88,7 @@ impl Lines {
         if self != Self::Gsettings {
             rest = rest.strip_prefix(['=', ':']).unwrap_or(rest).trim_start();
         }
+        let verbatim = || (rest.to_owned(), rest.len());
         let (key, (value, length)) = match self {
             Self::Git | Self::Pip if !in_section => {
                 return Err(Problem::new("this key is in no `[section]`"));
@@ -116,14 +115,10 @@ impl Lines {
                 };
                 (key.to_owned(), value)
             }
-            Self::Npmrc => {
-                (key.to_owned(), unquote(rest, "\"'", "#;").unwrap_or((rest.into(), rest.len())))
-            }
-            Self::Pip => (key.to_lowercase().replace('_', "-"), (rest.to_owned(), rest.len())),
+            Self::Npmrc => (key.to_owned(), unquote(rest, "\"'", "#;").unwrap_or_else(verbatim)),
+            Self::Pip => (key.to_lowercase().replace('_', "-"), verbatim()),
             Self::Properties => (key.to_owned(), (unescape(rest), rest.len())),
-            Self::Apt | Self::Gsettings | Self::Kde => {
-                (key.to_owned(), (rest.to_owned(), rest.len()))
-            }
+            Self::Apt | Self::Gsettings | Self::Kde => (key.to_owned(), verbatim()),
         };
         let start = line.len() - rest.len();
         Ok(Some(KeyValue { key, value, range: start..start + length }))

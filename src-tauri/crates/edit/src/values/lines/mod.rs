@@ -108,10 +108,8 @@ impl Lines {
             return Some(text);
         }
         let lines: Vec<_> = now.split_inclusive('\n').collect();
-        let mut above = before[..range.start]
-            .split_inclusive('\n')
-            .rev()
-            .filter(|line| !line.trim().is_empty());
+        let above = before[..range.start].split_inclusive('\n').rev();
+        let mut above = above.filter(|line| !line.trim().is_empty());
         let count =
             above.find_map(|line| lines.iter().position(|own| *own == line)).map_or(0, |at| at + 1);
         let line = [chomp(&before[range]), line_end(before)].concat();
