@@ -72,8 +72,11 @@ impl UserEnv {
 /// What a settings file on this computer means. One that is missing is empty.
 fn read(path: &Path, format: Format) -> Result<Json, Problem> {
     let bytes = clearway_edit::read_bytes(path)?.unwrap_or_default();
-    let meaning = Text::decode_leniently(&bytes).and_then(|text| format.read(text.as_str()));
-    meaning.map_err(|problem| problem.in_file(path))
+    meaning(format, &bytes).map_err(|problem| problem.in_file(path))
+}
+
+fn meaning(format: Format, bytes: &[u8]) -> Result<Json, Problem> {
+    format.read(Text::decode_leniently(bytes)?.as_str())
 }
 
 /// The item, if there is exactly one.

@@ -3,7 +3,7 @@
 use clearway_core::proxy::vars::{NO_PROXY, Vars};
 use clearway_core::shell::{Setting, ShellSettings, records_of};
 use clearway_edit::values::{Format, KeyEdit};
-use clearway_edit::{Edit, EditKind, Location};
+use clearway_edit::{Edit, Location};
 use clearway_os::system_settings::names::ENVIRONMENT;
 
 use crate::UserDirs;
@@ -23,8 +23,7 @@ pub fn in_environment_d(dirs: &UserDirs, name: &str, settings: &ShellSettings) -
     let path = dirs.config_home.join(format!("environment.d/90-{name}.conf"));
     let is_fixed = settings.while_alive.is_some();
     let text = if is_fixed { assignments(settings) } else { String::new() };
-    (is_fixed || path.exists())
-        .then(|| Edit::new(path, EditKind::Generate { text: HEADING.to_owned() + &text }))
+    (is_fixed || path.exists()).then(|| Edit::generate(path, HEADING.to_owned() + &text))
 }
 
 /// Each variable gets the records that a hooked shell keeps, so that a terminal can still take ours out.

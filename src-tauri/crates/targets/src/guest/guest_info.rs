@@ -100,14 +100,12 @@ impl GuestInfo {
 
     fn add_engine(&mut self, kind: &str, service: &str, socket: &str) {
         let kind = EngineKind::ALL.into_iter().find(|known| known.id() == kind);
+        let is_new = |kind: &EngineKind| self.engines.iter().all(|known| known.kind != *kind);
+        let Some(kind) = kind.filter(is_new) else { return };
         let is_rootless = service.starts_with("user/");
         let service =
             if_plain(service.trim_start_matches("user/")).filter(|name| !name.contains('/'));
-        if let Some(kind) = kind.filter(|&kind| self.engines.iter().all(|known| known.kind != kind))
-        {
-            let socket = if_plain(socket);
-            self.engines.push(ContainerEngine { kind, service, is_rootless, socket });
-        }
+        self.engines.push(ContainerEngine { kind, service, is_rootless, socket: if_plain(socket) });
     }
 
     /// The kernel prints addresses in the guest's byte order, which is this computer's.

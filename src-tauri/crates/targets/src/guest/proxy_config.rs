@@ -35,8 +35,9 @@ pub struct GuestProxyConfig {
 }
 
 /// How a runtime's guests reach a listener on this computer.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub enum HostAccess {
+    #[default]
     Loopback,
     /// User-mode networking: a process of this computer dials loopback for the guest.
     Alias(String),
@@ -136,9 +137,8 @@ impl GuestProxyConfig {
                 && guest.uplink.as_ref().is_some_and(|(uplink, _)| uplink == interface)
         };
         let neighbours = guest.ranges.iter().filter(is_lasting).map(|(_, range)| range.to_string());
-        let in_cluster = IN_CLUSTER
-            .into_iter()
-            .filter(|_| !matches!(kind, EngineKind::Docker | EngineKind::Podman));
+        let is_in_cluster = !matches!(kind, EngineKind::Docker | EngineKind::Podman);
+        let in_cluster = IN_CLUSTER.into_iter().filter(|_| is_in_cluster);
         let fixed = LOOPBACK.into_iter().chain(in_cluster).map(str::to_owned);
         let profiles = self.bypass.iter().filter(|_| !is_relayed).cloned();
         Ok(EngineProxy { proxy, no_proxy: unique(fixed.chain(neighbours).chain(profiles)), host })

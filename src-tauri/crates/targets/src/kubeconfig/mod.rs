@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use clearway_core::proxy::vars::Vars;
 use clearway_core::redact::mask_value;
 use clearway_core::settings::Target;
+use clearway_core::unique;
 use clearway_edit::yaml::{self, Assignment, Field, PathSegment};
 use clearway_edit::{Edit, EditKind, Error, Plan, text};
 
@@ -79,12 +80,10 @@ pub fn files(vars: &Vars, home: &Path) -> Vec<PathBuf> {
     let Some(list) = vars.get("KUBECONFIG") else { return vec![home.join(".kube").join("config")] };
     // Making an empty entry absolute fails, which drops it.
     let absolute = std::env::split_paths(list).filter_map(|path| std::path::absolute(path).ok());
-    let mut files = absolute.filter(|path| path != Path::new(NO_FILE)).collect();
-    keep_first(&mut files, PathBuf::clone);
-    files
+    unique(absolute.filter(|path| path != Path::new(NO_FILE)))
 }
 
-fn keep_first<T, K: Eq + std::hash::Hash>(items: &mut Vec<T>, key: impl Fn(&T) -> K) {
+fn keep_first<T>(items: &mut Vec<T>, name: impl Fn(&T) -> String) {
     let mut seen = HashSet::new();
-    items.retain(|item| seen.insert(key(item)));
+    items.retain(|item| seen.insert(name(item)));
 }

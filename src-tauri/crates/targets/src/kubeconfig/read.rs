@@ -24,9 +24,8 @@ fn parse(text: &str, file: &Path) -> Result<Kubeconfig, Problem> {
         return Err(at(root, "this is not a kubeconfig, which has keys such as `clusters`"));
     }
     for (key, expected) in [("kind", "Config"), ("apiVersion", "v1")] {
-        if let Some(found) =
-            root.get(key).filter(|node| ![Some(expected), Some("")].contains(&node.text()))
-        {
+        let is_wrong = |node: &Node<'_>| ![Some(expected), Some("")].contains(&node.text());
+        if let Some(found) = root.get(key).filter(is_wrong) {
             let message = format!("this is not a kubeconfig: `{key}` must be `{expected}`");
             return Err(at(found, message));
         }

@@ -5,14 +5,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use clearway_core::problem::Problem;
 use clearway_core::proxy::endpoint::Endpoint;
 use clearway_edit::text::Text;
 use clearway_edit::values::{Format, KeyEdit};
 use clearway_edit::{Content, Edit};
 use serde_json::Value as Json;
 
-use crate::only;
+use crate::{meaning, only};
 
 /// What is left of a file that Clearway made once its keys are out, white space aside.
 const SKELETONS: [&str; 3] = ["", "{}", "<settings></settings>"];
@@ -24,10 +23,6 @@ pub(super) struct Original {
 }
 
 type Leaves = BTreeMap<Vec<String>, Json>;
-
-pub(super) fn meaning(format: Format, bytes: &[u8]) -> Result<Json, Problem> {
-    format.read(Text::decode_leniently(bytes)?.as_str())
-}
 
 /// `now` without Clearway's changes. `is_clean` refuses a copy that Clearway had written to already.
 pub(super) fn original(
@@ -113,10 +108,8 @@ pub(super) fn changes(format: Format, before: &Json, after: &Json) -> Vec<KeyEdi
     let (before, after) = (leaves(format, before), leaves(format, after));
     let removed = before.keys().filter(|key| !after.contains_key(*key));
     let set = after.keys().filter(|key| before.get(*key) != after.get(*key));
-    let value = |key: &Vec<String>| {
-        KeyEdit::new(&key.iter().map(String::as_str).collect::<Vec<_>>(), after.get(key).cloned())
-    };
-    removed.chain(set).map(value).collect()
+    let value = |key: Vec<String>| KeyEdit { value: after.get(&key).cloned(), key, merge: None };
+    removed.chain(set).cloned().map(value).collect()
 }
 
 /// Maven's proxies are known by their ids, so each is one value.

@@ -41,7 +41,7 @@ impl KeyPatterns {
         bytes: &[u8],
         copies: &[Vec<u8>],
     ) -> Result<Recognition, Problem> {
-        let meaning = match copies::meaning(format, bytes) {
+        let meaning = match crate::meaning(format, bytes) {
             Err(problem) if self.mentions_the_relay(bytes) => return Err(problem),
             Err(_) => return Ok(Recognition::Nothing),
             Ok(meaning) => meaning,
@@ -128,12 +128,9 @@ impl KeyPatterns {
 
     /// The keys in which the file has any proxy's address.
     fn addresses<'k>(&'k self, meaning: &'k Json) -> impl Iterator<Item = &'k Vec<String>> {
-        let is_set = move |one: &KeyEdit| {
-            let value = lookup(meaning, &one.key);
-            value.is_some_and(|value| {
-                !matches!(value.as_str(), Some("" | "''" | "0")) && *value != 0
-            })
-        };
+        let is_given =
+            |value: &Json| !matches!(value.as_str(), Some("" | "''" | "0")) && *value != 0;
+        let is_set = move |one: &KeyEdit| lookup(meaning, &one.key).is_some_and(is_given);
         let set = self.relay.iter().filter(move |address| address.iter().all(is_set));
         set.flatten().map(|one| &one.key)
     }
@@ -183,8 +180,7 @@ fn holds(value: &KeyEdit, meaning: &Json) -> bool {
 }
 
 fn as_found(key: &[String], meaning: &Json) -> Option<KeyEdit> {
-    let segments: Vec<_> = key.iter().map(String::as_str).collect();
-    Some(KeyEdit::set(&segments, lookup(meaning, key)?.clone()))
+    Some(KeyEdit { key: key.to_vec(), value: Some(lookup(meaning, key)?.clone()), merge: None })
 }
 
 fn section(key: &[String]) -> &[String] {

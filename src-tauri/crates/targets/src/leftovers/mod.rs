@@ -74,12 +74,11 @@ impl Pattern {
             Rule::Kubeconfig => Ok(copies::original_kubeconfig(bytes, copies)
                 .map_or(Recognition::Nothing, |before| ours(self.edit.clone(), Some(before)))),
         };
-        match found.unwrap_or_else(Recognition::Blocked) {
-            Recognition::Unsure(problem) => Recognition::Unsure(problem.in_file(&self.edit.name())),
-            Recognition::Blocked(problem) => {
-                Recognition::Blocked(problem.in_file(&self.edit.name()))
-            }
-            recognition => recognition,
+        let name = self.edit.name();
+        match found {
+            Ok(Recognition::Unsure(problem)) => Recognition::Unsure(problem.in_file(&name)),
+            Ok(recognition) => recognition,
+            Err(problem) => Recognition::Blocked(problem.in_file(&name)),
         }
     }
 

@@ -36,9 +36,8 @@ pub fn of_plan(plan: Plan, hints: &RecoveryHints) -> Vec<Pattern> {
     let mut edits = plan.edits.clone();
     for (first, second) in SIBLINGS {
         let lines = plan.edits.iter().filter(|edit| edit.path.ends_with(first));
-        edits.extend(
-            lines.map(|edit| Edit { path: edit.path.with_file_name(second), ..edit.clone() }),
-        );
+        let moved = |edit: &Edit| Edit { path: edit.path.with_file_name(second), ..edit.clone() };
+        edits.extend(lines.map(moved));
     }
     let pattern = |edit: Edit| {
         let rule = match &edit.action {
@@ -81,10 +80,8 @@ fn of_tool(tool: &Tool, user: &UserEnv, hints: &RecoveryHints) -> Vec<Pattern> {
     let usual = || wanting(Some(&dummy), Some(&dummy));
     let for_each_scheme = |proxy: &ProxyUrl, host: &String| {
         [(proxy, &dummy), (&dummy, proxy), (proxy, proxy)].map(|(http, https)| {
-            plan(ToolSettings {
-                container_host: Some(host.clone()),
-                ..wanting(Some(http), Some(https))
-            })
+            let container_host = Some(host.clone());
+            plan(ToolSettings { container_host, ..wanting(Some(http), Some(https)) })
         })
     };
     let hosts =
@@ -108,21 +105,22 @@ fn of_tool(tool: &Tool, user: &UserEnv, hints: &RecoveryHints) -> Vec<Pattern> {
     let names_our_file = |one: &KeyEdit| {
         one.value.as_ref().and_then(Json::as_str).is_some_and(|text| text.starts_with(&*state))
     };
-    let pattern = |edit: Edit| {
-        let rule = match &edit.action {
+    let pattern = |mut edit: Edit| {
+        let rule = match &mut edit.action {
             // Root's files may be those of another user's Clearway.
             EditKind::Generate { .. } if edit.location == Location::Root && !is_kept => {
                 Rule::Generated(hints.relay_ports.iter().map(|port| format!(":{port}\"")).collect())
             }
             EditKind::Generate { .. } => generated(HEADING),
             EditKind::Values { format, values } => {
-                let marked = values.iter().filter(|one| names_our_file(one)).cloned().collect();
-                let keys = KeyPatterns { marked, is_kept, ..plans.keys(&edit, hints) };
+                // Emptied, so that two patterns for one file have the same edit.
+                let marked = values.drain(..).filter(names_our_file).collect();
+                let keys = KeyPatterns { marked, is_kept, ..plans.keys(&edit.path, hints) };
                 Rule::Keys(*format, keys.into())
             }
             _ => return None,
         };
-        Some(Pattern { target: tool.target, edit: without_values(edit), rule })
+        Some(Pattern { target: tool.target, edit, rule })
     };
     with_every_key.into_iter().filter_map(pattern).collect()
 }
@@ -159,7 +157,7 @@ pub fn of_runtime(engine_host: &EngineHost, user: &UserEnv, hints: &RecoveryHint
                         one.key.iter().any(|segment| segment.starts_with(BOOT_HOOK_MARK))
                     };
                     let marked = values.iter().filter(is_marked).cloned().collect();
-                    let keys = plans.keys(&edit, hints);
+                    let keys = plans.keys(&edit.path, hints);
                     let unset = |one: &KeyEdit| KeyEdit { value: None, ..one.clone() };
                     let direct = keys.beside.iter().map(unset).collect();
                     Rule::Keys(*format, KeyPatterns { marked, direct, ..keys }.into())
@@ -207,14 +205,6 @@ pub fn in_guest(location: &Location, bundle: Option<&str>, listing: &str) -> Opt
     listing.lines().any(|line| line == "listed").then_some(patterns)
 }
 
-/// So that two patterns for one file have the same edit.
-fn without_values(mut edit: Edit) -> Edit {
-    if let EditKind::Values { values, .. } = &mut edit.action {
-        values.clear();
-    }
-    edit
-}
-
 fn generated(mark: &str) -> Rule {
     Rule::Generated(vec![mark.to_owned()])
 }
@@ -228,9 +218,9 @@ struct TrialPlans {
 }
 
 impl TrialPlans {
-    fn keys(&self, file: &Edit, hints: &RecoveryHints) -> KeyPatterns {
+    fn keys(&self, file: &Path, hints: &RecoveryHints) -> KeyPatterns {
         let values = |edits: &Vec<Edit>| {
-            let same = edits.iter().filter(|edit| edit.path == file.path);
+            let same = edits.iter().filter(|edit| edit.path == file);
             let values = |edit: &Edit| match &edit.action {
                 EditKind::Values { values, .. } => values.clone(),
                 _ => Vec::new(),

@@ -18,7 +18,7 @@ pub(super) fn find(
     bytes: &[u8],
     ports: &BTreeSet<u16>,
 ) -> Result<Recognition, Problem> {
-    let after = copies::meaning(Format::Json, bytes)?;
+    let after = crate::meaning(Format::Json, bytes)?;
     let texts = after.as_object().into_iter().flatten();
     let vars: Vars =
         texts.filter_map(|(name, value)| Some((name.as_str(), value.as_str()?))).collect();

@@ -7,9 +7,9 @@ use clearway_edit::{Edit, Plan};
 use serde::Deserialize;
 
 use super::engine_change::bridge_address;
-use super::{EngineChange, Instance, ListOutputs, Runtime, guest, lima};
+use super::{EngineChange, Instance, ListOutputs, Listing, Runtime, guest, lima};
 use crate::UserEnv;
-use crate::guest::{DiscoveryError, EngineFix, FixError, HostAccess};
+use crate::guest::{EngineFix, FixError, HostAccess};
 
 const SETTINGS: &str = "colima.yaml";
 
@@ -31,11 +31,7 @@ impl Runtime for Colima {
         &[&["colima", "list", "--json"]]
     }
 
-    fn instances(
-        &self,
-        user: &UserEnv,
-        outputs: &ListOutputs,
-    ) -> Result<Vec<Instance>, DiscoveryError> {
+    fn instances(&self, user: &UserEnv, outputs: &ListOutputs) -> Listing {
         let instance = |Listed { name: profile, status }| {
             let folder = home(user).join(&profile);
             let settings = crate::read(&folder.join(SETTINGS), Format::Yaml).unwrap_or_default();

@@ -7,10 +7,10 @@ use clearway_core::proxy::url::ProxyUrl;
 use clearway_edit::values::{Format, KeyEdit, List};
 use clearway_edit::{Edit, Plan};
 
-use super::{EngineChange, Instance, ListOutputs, Runtime};
+use super::{EngineChange, Instance, ListOutputs, Listing, Runtime};
 use crate::UserEnv;
 use crate::docker::Access;
-use crate::guest::{DiscoveryError, EngineFix, FixError, HostAccess};
+use crate::guest::{EngineFix, FixError, HostAccess};
 
 const CONTEXT: &str = "desktop-linux";
 const LOCKED: &str =
@@ -25,7 +25,7 @@ impl Runtime for DockerDesktop {
         "Docker Desktop"
     }
 
-    fn instances(&self, user: &UserEnv, _: &ListOutputs) -> Result<Vec<Instance>, DiscoveryError> {
+    fn instances(&self, user: &UserEnv, _: &ListOutputs) -> Listing {
         let Some(settings) = settings(user) else { return Ok(Vec::new()) };
         let socket = Some(socket(user)).filter(|socket| socket.exists());
         let policy = crate::read(Path::new(policy()), Format::Jsonc).unwrap_or_default();

@@ -51,6 +51,7 @@ impl EngineChange<'_> {
     pub(super) fn manual(&self, reason: &'static str) -> FixError {
         let engine = self.engine_title();
         let proxy = self.proxy().map(|variables| variables.proxy);
+        let host = self.host_address();
         let instruction = match (self.fix, proxy, self.proxy_config.relay) {
             (EngineFix::Leak, ..) => "Remove the proxy from the VM's /etc/environment".to_owned(),
             (EngineFix::Trust(ca), ..) => {
@@ -60,9 +61,7 @@ impl EngineChange<'_> {
                 format!("Set `bip` to {} in the daemon.json of {engine}", bridge_address(*range))
             }
             (_, Ok(Some(proxy)), _) => format!("Set HTTPS_PROXY={proxy} for {engine}"),
-            (EngineFix::Proxy(Some(_)) | EngineFix::Bypass(_), _, Some(port)) => match self
-                .host_address()
-            {
+            (EngineFix::Proxy(Some(_)) | EngineFix::Bypass(_), _, Some(port)) => match host {
                 Some(host) => format!("Set HTTPS_PROXY=http://{}:{port} for {engine}", host.addr()),
                 None => format!(
                     "Set HTTPS_PROXY=http://HOST_IP:{port} for {engine}, where HOST_IP is this computer's address in the VM's network"

@@ -8,7 +8,7 @@ use crate::docker::Access;
 use crate::guest::HostAccess;
 
 /// A VM, node or distro, as its runtime lists it.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Instance {
     /// Unlike the name, no other runtime's instance has it.
     pub id: String,
@@ -29,17 +29,7 @@ pub struct Instance {
 
 impl Instance {
     pub fn new(name: &str, is_running: bool, host: HostAccess) -> Self {
-        Self {
-            id: name.to_owned(),
-            name: name.to_owned(),
-            is_running,
-            location: None,
-            docker: None,
-            host,
-            folder: PathBuf::new(),
-            lock_reason: None,
-            serves_podman: false,
-        }
+        Self { id: name.to_owned(), name: name.to_owned(), is_running, host, ..Self::default() }
     }
 
     /// `exec` is a command that runs its last argument inside, with our standard input.

@@ -4,8 +4,8 @@ use clearway_core::shell::quote;
 use clearway_edit::Plan;
 use serde::Deserialize;
 
-use super::{EngineChange, Instance, ListOutputs, Runtime, guest};
-use crate::guest::{DiscoveryError, EngineFix, FixError, HostAccess};
+use super::{EngineChange, Instance, ListOutputs, Listing, Runtime, guest};
+use crate::guest::{EngineFix, FixError, HostAccess};
 use crate::{UserEnv, trust};
 
 const ALL_NODES: &str = "@server:*;agent:*";
@@ -29,11 +29,7 @@ impl Runtime for K3d {
         &[&["k3d", "cluster", "list", "-o", "json"]]
     }
 
-    fn instances(
-        &self,
-        _: &UserEnv,
-        outputs: &ListOutputs,
-    ) -> Result<Vec<Instance>, DiscoveryError> {
+    fn instances(&self, _: &UserEnv, outputs: &ListOutputs) -> Listing {
         let instance = |Listed { name, servers_running }| {
             let host = HostAccess::GatewayOr(Some("host.k3d.internal"));
             let exec = ["docker", "exec", "-i", &format!("k3d-{name}-server-0")];

@@ -1,6 +1,6 @@
 //! kind's nodes.
 
-use super::{Instance, ListOutputs, Runtime};
+use super::{Instance, ListOutputs, Listing, Runtime};
 use crate::UserEnv;
 use crate::guest::{DiscoveryError, HostAccess};
 
@@ -22,11 +22,7 @@ impl Runtime for Kind {
         ]
     }
 
-    fn instances(
-        &self,
-        _: &UserEnv,
-        outputs: &ListOutputs,
-    ) -> Result<Vec<Instance>, DiscoveryError> {
+    fn instances(&self, _: &UserEnv, outputs: &ListOutputs) -> Listing {
         let rows = outputs.text(1).unwrap_or_default().lines();
         let rows: Vec<Vec<_>> = rows.map(|row| row.split(' ').collect()).collect();
         let mut instances = Vec::new();

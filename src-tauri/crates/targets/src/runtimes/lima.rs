@@ -7,9 +7,9 @@ use clearway_edit::{Edit, Plan};
 use serde::Deserialize;
 use serde_json::Value as Json;
 
-use super::{EngineChange, Instance, ListOutputs, Runtime, guest};
+use super::{EngineChange, Instance, ListOutputs, Listing, Runtime, guest};
 use crate::UserEnv;
-use crate::guest::{DiscoveryError, EngineFix, FixError, HostAccess};
+use crate::guest::{EngineFix, FixError, HostAccess};
 
 pub(super) const HOST: &str = "192.168.5.2";
 const SETTINGS: &str = "lima.yaml";
@@ -35,11 +35,7 @@ impl Runtime for Lima {
         &[&["limactl", "list", "--json"]]
     }
 
-    fn instances(
-        &self,
-        user: &UserEnv,
-        outputs: &ListOutputs,
-    ) -> Result<Vec<Instance>, DiscoveryError> {
+    fn instances(&self, user: &UserEnv, outputs: &ListOutputs) -> Listing {
         let instance = |Listed { name, status, dir, network }| {
             // Such a network has a subnet of its own.
             let host =

@@ -3,9 +3,9 @@
 use serde::Deserialize;
 use serde_json::Value as Json;
 
-use super::{Instance, ListOutputs, Runtime};
+use super::{Instance, ListOutputs, Listing, Runtime};
 use crate::UserEnv;
-use crate::guest::{DiscoveryError, HostAccess};
+use crate::guest::HostAccess;
 
 const HOST: HostAccess = HostAccess::GatewayOr(Some("host.minikube.internal"));
 
@@ -36,11 +36,7 @@ impl Runtime for Minikube {
         &[&["minikube", "profile", "list", "-o", "json"]]
     }
 
-    fn instances(
-        &self,
-        _: &UserEnv,
-        outputs: &ListOutputs,
-    ) -> Result<Vec<Instance>, DiscoveryError> {
+    fn instances(&self, _: &UserEnv, outputs: &ListOutputs) -> Listing {
         let instance = |Listed { name, status, config }| {
             let is_running =
                 matches!(status.as_str(), "OK" | "HAppy" | "Running" | "Degraded" | "Paused");

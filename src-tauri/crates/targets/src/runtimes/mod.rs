@@ -26,7 +26,7 @@ pub use self::engine_change::EngineChange;
 pub use self::engine_host::EngineHost;
 pub use self::instance::Instance;
 pub use self::native::{NATIVE, unclaimed};
-pub use self::runtime::{ListOutputs, Runtime};
+pub use self::runtime::{ListOutputs, Listing, Runtime};
 pub use self::wsl::{Distro, Wsl};
 
 pub const ALL: &[&dyn Runtime] = &[

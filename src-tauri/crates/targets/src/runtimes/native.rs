@@ -3,10 +3,10 @@
 use clearway_core::settings::Vm;
 use clearway_edit::Location;
 
-use super::{Instance, ListOutputs, Runtime};
+use super::{Instance, ListOutputs, Listing, Runtime};
 use crate::UserEnv;
-use crate::docker::{self, Access};
-use crate::guest::{DiscoveryError, HostAccess};
+use crate::docker::{Access, DockerContext, contexts_and_default};
+use crate::guest::HostAccess;
 
 /// Stands in as the runtime of those engines.
 pub const NATIVE: &dyn Runtime = &Native;
@@ -18,7 +18,7 @@ impl Runtime for Native {
         "This computer"
     }
 
-    fn instances(&self, _: &UserEnv, _: &ListOutputs) -> Result<Vec<Instance>, DiscoveryError> {
+    fn instances(&self, _: &UserEnv, _: &ListOutputs) -> Listing {
         Ok(Vec::new())
     }
 }
@@ -31,9 +31,7 @@ pub fn unclaimed(user: &UserEnv, vms: &[Vm], installed: &[&dyn Runtime]) -> Vec<
         ..Instance::new("default", true, HostAccess::Loopback)
     };
     let mut known: Vec<Access> = instances.iter().filter_map(|vm| vm.docker.clone()).collect();
-    for docker::DockerContext { name, access } in
-        docker::contexts_and_default(&user.vars, &user.dirs.home)
-    {
+    for DockerContext { name, access } in contexts_and_default(&user.vars, &user.dirs.home) {
         let is_claimed = installed.iter().any(|runtime| runtime.owns(&name));
         let is_known = known.contains(&access) || instances.iter().any(|other| other.name == name);
         known.push(access.clone());

@@ -3,9 +3,9 @@
 use clearway_edit::Plan;
 use serde::Deserialize;
 
-use super::{EngineChange, Instance, ListOutputs, Runtime, guest};
+use super::{EngineChange, Instance, ListOutputs, Listing, Runtime, guest};
 use crate::UserEnv;
-use crate::guest::{DiscoveryError, EngineFix, FixError, HostAccess};
+use crate::guest::{EngineFix, FixError, HostAccess};
 
 pub(super) struct PodmanMachine;
 
@@ -29,11 +29,7 @@ impl Runtime for PodmanMachine {
         &[&["podman", "machine", "list", "--format", "json"]]
     }
 
-    fn instances(
-        &self,
-        _: &UserEnv,
-        outputs: &ListOutputs,
-    ) -> Result<Vec<Instance>, DiscoveryError> {
+    fn instances(&self, _: &UserEnv, outputs: &ListOutputs) -> Listing {
         // Linux needs no machine, and Podman refuses to list any for root or without QEMU.
         if cfg!(target_os = "linux") && outputs.text(0).is_err() {
             return Ok(Vec::new());

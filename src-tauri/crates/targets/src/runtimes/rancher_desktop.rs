@@ -7,7 +7,7 @@ use clearway_edit::values::{Format, KeyEdit};
 use clearway_edit::{Edit, EditKind, Plan};
 use serde_json::{Value as Json, json};
 
-use super::{EngineChange, Instance, ListOutputs, Runtime, guest, lima};
+use super::{EngineChange, Instance, ListOutputs, Listing, Runtime, guest, lima};
 use crate::UserEnv;
 use crate::guest::{DiscoveryError, EngineFix, FixError, HostAccess};
 
@@ -36,11 +36,7 @@ impl Runtime for RancherDesktop {
         ]
     }
 
-    fn instances(
-        &self,
-        user: &UserEnv,
-        outputs: &ListOutputs,
-    ) -> Result<Vec<Instance>, DiscoveryError> {
+    fn instances(&self, user: &UserEnv, outputs: &ListOutputs) -> Listing {
         let (folder, is_on_wsl) = app_home(user);
         let host = HostAccess::Alias(if is_on_wsl { HOST_ON_WSL } else { lima::HOST }.to_owned());
         // Never `wsl -d`: the engine is in namespaces that only rdctl enters.

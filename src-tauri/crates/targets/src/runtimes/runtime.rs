@@ -10,6 +10,9 @@ use super::{EngineChange, Instance, guest};
 use crate::UserEnv;
 use crate::guest::{DiscoveryError, FixError};
 
+/// A runtime's instances, or why they are not known.
+pub type Listing = Result<Vec<Instance>, DiscoveryError>;
+
 /// A program that runs container engines in VMs or containers, such as Colima or kind.
 pub trait Runtime: Sync {
     fn title(&self) -> &'static str;
@@ -19,11 +22,7 @@ pub trait Runtime: Sync {
         &[]
     }
 
-    fn instances(
-        &self,
-        user: &UserEnv,
-        outputs: &ListOutputs,
-    ) -> Result<Vec<Instance>, DiscoveryError>;
+    fn instances(&self, user: &UserEnv, outputs: &ListOutputs) -> Listing;
 
     /// Whether the Docker context of this name is one of its instances.
     fn owns(&self, _context: &str) -> bool {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use clearway_edit::{Edit, Location, Plan};
 
-use super::{EngineHost, Instance, ListOutputs, Runtime};
+use super::{EngineHost, Instance, ListOutputs, Listing, Runtime};
 use crate::UserEnv;
 use crate::guest::{DiscoveryError, HostAccess};
 
@@ -79,11 +79,7 @@ impl Runtime for Wsl {
         &[&["wsl.exe", "--list", "--verbose"], &["wsl.exe", "--list", "--running", "--quiet"]]
     }
 
-    fn instances(
-        &self,
-        _: &UserEnv,
-        outputs: &ListOutputs,
-    ) -> Result<Vec<Instance>, DiscoveryError> {
+    fn instances(&self, _: &UserEnv, outputs: &ListOutputs) -> Listing {
         let running: Vec<_> = outputs.text(1).unwrap_or_default().lines().map(str::trim).collect();
         let mut instances = Vec::new();
         for row in outputs.text(0)?.lines().filter(|row| !row.trim().is_empty()).skip(1) {
@@ -94,9 +90,8 @@ impl Runtime for Wsl {
             if version == "2" && !MANAGED_DISTROS.iter().any(|other| name.starts_with(other)) {
                 let is_running = state == "Running" || running.contains(&name);
                 let instance = Instance::new(name, is_running, HostAccess::WslGateway);
-                let instance = Instance { id: format!("wsl-{name}"), ..instance };
-                instances
-                    .push(instance.with_exec(&["wsl.exe", "-d", name, "-u", "root", "--exec"]));
+                let exec = ["wsl.exe", "-d", name, "-u", "root", "--exec"];
+                instances.push(Instance { id: format!("wsl-{name}"), ..instance }.with_exec(&exec));
             }
         }
         Ok(instances)

@@ -37,8 +37,7 @@ pub fn plan(dirs: &UserDirs, vars: &Vars, settings: &ShellSettings) -> Plan {
                 )),
             }
         }
-        let text = script::generate(syntax, &script, settings);
-        scripts.push(Edit::new(script, EditKind::Generate { text }));
+        scripts.push(Edit::generate(&script, script::generate(syntax, &script, settings)));
     }
     edits.extend(scripts);
     Plan { notes, ..Plan::new("Set the shell's proxy variables", Target::Shell, edits) }

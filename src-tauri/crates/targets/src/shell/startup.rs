@@ -12,15 +12,10 @@ use crate::UserDirs;
 pub(super) fn files(syntax: Syntax, dirs: &UserDirs, vars: &Vars) -> Vec<PathBuf> {
     let login_shell = vars.get("SHELL").and_then(|shell| Path::new(shell).file_name()?.to_str());
     let logs_in_with = |name| login_shell.is_some_and(|shell| shell.starts_with(name));
+    let has_git = vars.get("PATH").is_some_and(|path| path.to_lowercase().contains(r"\git\"));
     match syntax {
         Syntax::PowerShell => dirs.powershell_profiles.clone(),
-        Syntax::Posix
-            if cfg!(windows)
-                && !vars.get("PATH").is_some_and(|path| path.to_lowercase().contains(r"\git\"))
-                && login_shell.is_none() =>
-        {
-            Vec::new()
-        }
+        Syntax::Posix if cfg!(windows) && !has_git && login_shell.is_none() => Vec::new(),
         Syntax::Posix => [bash(&dirs.home), zsh(dirs, vars, logs_in_with("zsh"))].concat(),
         Syntax::Fish => {
             // Not conf.d, which fish reads before the user's own config.fish.
@@ -47,10 +42,8 @@ fn zsh(dirs: &UserDirs, vars: &Vars, is_login_shell: bool) -> Vec<PathBuf> {
     let moved = zdotdir(dirs, vars);
     let folder = moved.as_ref().unwrap_or(&dirs.home);
     let has = |name: &str| folder.join(name).exists();
-    if !is_login_shell
-        && moved.is_none()
-        && ![".zshenv", ".zprofile", ".zshrc", ".zlogin"].into_iter().any(has)
-    {
+    let own_files = [".zshenv", ".zprofile", ".zshrc", ".zlogin"];
+    if !is_login_shell && moved.is_none() && !own_files.into_iter().any(has) {
         return Vec::new();
     }
     vec![folder.join(".zshrc"), folder.join(if has(".zlogin") { ".zlogin" } else { ".zprofile" })]

@@ -38,11 +38,8 @@ impl Syntax {
         if self == Self::PowerShell {
             return format!("({}{})", start.replace("~/", "$HOME + '/' + "), self.quote(&rest));
         }
-        if rest.chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c)) {
-            format!("{start}{rest}")
-        } else {
-            format!("{start}{}", self.quote(&rest))
-        }
+        let is_plain = rest.chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c));
+        format!("{start}{}", if is_plain { rest } else { self.quote(&rest) })
     }
 
     /// A variable's value, or nothing if it is not set.
@@ -86,11 +83,9 @@ fn for_powershell(text: &str) -> String {
     if text.encode_utf16().all(is_plain) {
         return format!("'{}'", text.replace('\'', "''"));
     }
-    let escaped = |unit: u16| match char::from_u32(unit.into())
-        .filter(|c| is_plain(unit) && !"\\'".contains(*c))
-    {
-        Some(plain) => plain.to_string(),
-        None => format!("\\u{unit:04x}"),
+    let escaped = |unit: u16| match char::from_u32(unit.into()) {
+        Some(plain) if is_plain(unit) && !"\\'".contains(plain) => plain.to_string(),
+        _ => format!("\\u{unit:04x}"),
     };
     format!("([regex]::Unescape('{}'))", text.encode_utf16().map(escaped).collect::<String>())
 }

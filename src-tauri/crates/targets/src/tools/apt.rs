@@ -56,9 +56,9 @@ fn settings(reader: ConfigReader<'_>) -> Result<Vec<ConfigValue>, Problem> {
 fn edits(config: &ToolConfig<'_>, wanted: &ToolSettings) -> Result<ToolEdits, Problem> {
     let proxy_for =
         |key: &str| if key.contains("::https::") { &wanted.https } else { &wanted.http }.as_ref();
+    let own = config.settings.iter().filter(|one| one.origin != Path::new(OURS));
     let signs_in = |key: &str| {
-        let mut own = config.settings.iter().filter(|one| one.origin != Path::new(OURS));
-        own.rfind(|one| one.key == [key]).is_some_and(|own| own.signs_in_to(proxy_for(key)))
+        own.clone().rfind(|one| one.key == [key]).is_some_and(|own| own.signs_in_to(proxy_for(key)))
     };
     // An empty value sends apt on to the next setting: from a host's to the scheme's, from https to http.
     let mut text = "// Written by Clearway; edits are lost.\n".to_owned();
@@ -76,21 +76,19 @@ fn edits(config: &ToolConfig<'_>, wanted: &ToolSettings) -> Result<ToolEdits, Pr
     let is_later = |file: &Path| file == config.path || file.as_os_str() > OURS;
     let general = KEYS.into_iter().filter(|key| !signs_in(key)).map(|key| KeyEdit::unset(&[key]));
     let mut later = BTreeMap::from([(config.path.as_path(), general.collect::<Vec<_>>())]);
-    for own in config.settings.iter().filter(|one| one.origin != Path::new(OURS)) {
+    for own in own.clone() {
         let key = own.key.concat();
         let is_general = KEYS.contains(&key.as_str());
         if !is_proxy(&[&key]) && !is_detector(&[&key]) || !is_general && !own.names_a_proxy() {
             continue;
         }
+        let is_written = text.to_lowercase().contains(&format!("{key} "));
         if is_later(&own.origin) {
             let (values, unset) = (later.entry(&own.origin).or_default(), KeyEdit::unset(&[&key]));
             if !signs_in(&key) && !values.contains(&unset) {
                 values.push(unset);
             }
-        } else if !is_general
-            && !signs_in(&key)
-            && !text.to_lowercase().contains(&format!("{key} "))
-        {
+        } else if !is_general && !signs_in(&key) && !is_written {
             text += &format!("{key} \"\";\n");
         }
     }

@@ -20,6 +20,9 @@ const NO_PROXY: [&str; 4] = ["", "false", "null", "DIRECT"];
 /// Gives one of a target's files, or the system's store of that name if the path is not absolute.
 pub type ReadFile<'r> = &'r (dyn Fn(Target, &Path) -> Result<Content, Problem> + Sync);
 
+/// A key, and the proxy that it is to name.
+type ProxyKey<'k> = (&'k [&'k str], Option<&'k ProxyUrl>);
+
 /// Reads the files of one tool.
 #[derive(Clone, Copy)]
 pub(super) struct ConfigReader<'r> {
@@ -174,6 +177,15 @@ impl ToolConfig<'_> {
         (!self.signs_in_at(key, proxy))
             .then(|| KeyEdit::new(key, proxy.map(ProxyUrl::to_string).or(off)))
     }
+
+    /// Like [`Self::proxy_edit`], for two keys of which either may be read in place of the other. Beside
+    /// one that signs in, the other names no proxy.
+    pub(super) fn pair_edits(&self, keys: [ProxyKey<'_>; 2], off: &str) -> [Option<KeyEdit>; 2] {
+        let signs_in = keys.iter().any(|&(key, proxy)| self.signs_in_at(key, proxy));
+        keys.map(|(key, proxy)| {
+            self.proxy_edit(key, proxy.filter(|_| !signs_in || self.signs_in_at(key, proxy)), off)
+        })
+    }
 }
 
 /// Fills in each `${NAME}` with this prefix that names a variable, as npm and Maven do.
@@ -192,12 +204,10 @@ pub(super) fn expand(text: &str, prefix: &str, user: &UserEnv) -> String {
 
 fn leaves(node: &Json, key: &[String]) -> Vec<(Vec<String>, String)> {
     match node {
-        Json::Object(entries) => entries
-            .iter()
-            .flat_map(|(segment, inner)| {
-                leaves(inner, &[key, std::slice::from_ref(segment)].concat())
-            })
-            .collect(),
+        Json::Object(entries) => {
+            let below = |segment: &String| [key, std::slice::from_ref(segment)].concat();
+            entries.iter().flat_map(|(segment, inner)| leaves(inner, &below(segment))).collect()
+        }
         _ => vec![(key.to_vec(), node.as_str().map_or_else(|| node.to_string(), str::to_owned))],
     }
 }

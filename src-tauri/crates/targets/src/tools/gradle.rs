@@ -30,9 +30,8 @@ pub(super) const TOOL: Tool = Tool {
             let address = address.filter(|(host, _)| has_user && *host != "127.0.0.1");
             let address = address.map(|(host, port)| format!("{host}:{port}"));
             let address = address.or(value(&sign_in_for(scheme)).cloned());
-            settings.extend(
-                address.map(|to| ConfigValue::new(vec![sign_in_for(scheme)], to, reader.path)),
-            );
+            let setting = |to| ConfigValue::new(vec![sign_in_for(scheme)], to, reader.path);
+            settings.extend(address.map(setting));
         }
         Ok(settings)
     },
@@ -87,12 +86,10 @@ fn edits(config: &ToolConfig<'_>, wanted: &ToolSettings) -> Result<ToolEdits, Pr
     let bypass = jvm::bypass(lists, wanted);
     let mut values = Vec::new();
     for (scheme, proxy) in jvm::by_scheme(wanted)? {
-        let endpoint = proxy.map(|proxy| &proxy.endpoint);
-        values.push(KeyEdit::new(&[&key(scheme, "proxyHost")], endpoint.map(|at| at.host.clone())));
-        values.push(KeyEdit::new(
-            &[&key(scheme, "proxyPort")],
-            endpoint.map(|at| at.port.to_string()),
-        ));
+        let host = proxy.map(|proxy| proxy.endpoint.host.clone());
+        let port = proxy.map(|proxy| proxy.endpoint.port.to_string());
+        values.push(KeyEdit::new(&[&key(scheme, "proxyHost")], host));
+        values.push(KeyEdit::new(&[&key(scheme, "proxyPort")], port));
         let list =
             || KeyEdit::entries(&[&key(scheme, "nonProxyHosts")], List::Bars, bypass.clone());
         values.extend(proxy.map(|_| list()));

@@ -18,15 +18,10 @@ pub(super) const TOOL: Tool = Tool {
     proxies: |config| config.urls(|key| !key.iter().any(|name| NO_PROXY.contains(name))),
     edits: |config, wanted| {
         let mut values = Vec::new();
-        for (names, proxy) in
-            [(HTTP_PROXY, wanted.http.as_ref()), (HTTPS_PROXY, wanted.https.as_ref())]
-        {
+        for ([lower, upper], proxy) in [(HTTP_PROXY, &wanted.http), (HTTPS_PROXY, &wanted.https)] {
             // Programs differ on which letter case wins, so the other must not name the proxy alone.
-            let signs_in = names.iter().any(|name| config.signs_in_at(&[name], proxy));
-            let proxy_of = |name| proxy.filter(|_| !signs_in || config.signs_in_at(&[name], proxy));
-            values.extend(
-                names.iter().filter_map(|&name| config.proxy_edit(&[name], proxy_of(name), "")),
-            );
+            let keys = [(&[lower][..], proxy.as_ref()), (&[upper], proxy.as_ref())];
+            values.extend(config.pair_edits(keys, "").into_iter().flatten());
         }
         let list = |name| wanted.bypassing(&[name], List::Commas, wanted.bypass.clone());
         values.extend(NO_PROXY.into_iter().filter_map(list));

@@ -107,17 +107,14 @@ fn edits(config: &ToolConfig<'_>, wanted: &ToolSettings) -> Result<ToolEdits, Pr
         let (host, port) = (&proxy.endpoint.host, proxy.endpoint.port.to_string());
         let fields =
             json!({ "id": id, "active": "true", "protocol": scheme, "host": host, "port": port });
-        values.push(KeyEdit {
-            merge: Some(Merge::MavenProxy),
-            ..KeyEdit::set(&["proxies", &id], fields)
-        });
+        let entry = KeyEdit::set(&["proxies", &id], fields);
+        values.push(KeyEdit { merge: Some(Merge::MavenProxy), ..entry });
         values.push(list(&id));
     }
     // The journal takes ours out, except one that the user has edited.
-    let is_set =
-        |values: &[KeyEdit], id: &String| values.iter().any(|one| one.key.get(1) == Some(id));
     for entry in entries.iter().filter(|entry| is_ours(entry) && entry.proxy.is_active) {
-        if !is_set(&values, &entry.id) && !wanted.is_in_distro {
+        let is_set = values.iter().any(|one| one.key.get(1) == Some(&entry.id));
+        if !is_set && !wanted.is_in_distro {
             values.push(KeyEdit::set(&["proxies", &entry.id, "active"], "false"));
         }
     }

@@ -36,20 +36,13 @@ pub(super) const TOOL: Tool = Tool {
     edits: |config, wanted| {
         let keys = [(HTTP, wanted.http.as_ref()), (HTTPS, wanted.https.as_ref())];
         // npm takes either key for both schemes, so beside a sign-in the other key has to stay out.
-        let signs_in = keys.iter().any(|&(key, proxy)| config.signs_in_at(key, proxy));
-        let proxy_edit = |(key, proxy): (&[&str], Option<_>)| {
-            config.proxy_edit(
-                key,
-                proxy.filter(|_| !signs_in || config.signs_in_at(key, proxy)),
-                "null",
-            )
-        };
+        let proxies = config.pair_edits(keys, "null");
         // A list in the user's file hides the one in a lower file.
         let lower = config.get(BYPASS).filter(|list| list.origin != config.path);
         let lower = List::Commas.entries(lower.map(|list| list.value.as_str().into()).as_ref());
         let names = lower.into_iter().chain(wanted.names().map(str::to_owned)).collect();
         let others = [wanted.bypassing(BYPASS, List::Commas, names), wanted.bundle_at(&["cafile"])];
-        Ok(config.with(keys.map(proxy_edit).into_iter().chain(others).flatten()))
+        Ok(config.with(proxies.into_iter().chain(others).flatten()))
     },
 };
 

@@ -79,12 +79,9 @@ fn lower_files(user: &UserEnv, os: &str) -> Vec<PathBuf> {
         }
         "macos" => vec!["/Library/Application Support/pip/pip.conf".into()],
         _ => {
-            let folders =
-                std::env::split_paths(user.vars.get("XDG_CONFIG_DIRS").unwrap_or("/etc/xdg"));
-            folders
-                .map(|folder| folder.join("pip/pip.conf"))
-                .chain(["/etc/pip.conf".into()])
-                .collect()
+            let folders = user.vars.get("XDG_CONFIG_DIRS").unwrap_or("/etc/xdg");
+            let files = std::env::split_paths(folders).map(|folder| folder.join("pip/pip.conf"));
+            files.chain(["/etc/pip.conf".into()]).collect()
         }
     };
     files.retain(|file| file.is_absolute());

@@ -60,12 +60,8 @@ fn gnome_proxy(config: &ToolConfig<'_>) -> Option<NamedProxy> {
     let lines = config.settings.iter().map(|one| format!("{} {}\n", one.key.concat(), one.value));
     let listing = lines.collect::<String>() + SCHEMA + " mode 'manual'";
     let url = gnome::parse(&listing).upstream().choice_for(false)?.proxy()?.clone();
-    Some(NamedProxy {
-        shown: url.to_string(),
-        url: Some(url),
-        origin: config.path.clone(),
-        is_active,
-    })
+    let origin = config.path.clone();
+    Some(NamedProxy { shown: url.to_string(), url: Some(url), origin, is_active })
 }
 
 /// KDE writes a space before the port.
@@ -92,10 +88,8 @@ fn gnome(config: &ToolConfig<'_>, wanted: &ToolSettings) -> Vec<KeyEdit> {
     for (scheme, proxy) in [("http", &wanted.http), ("https", &wanted.https)] {
         let (host, port) =
             proxy.as_ref().map_or(("", 0), |proxy| (&proxy.endpoint.host, proxy.endpoint.port));
-        values.extend([
-            set(&format!(".{scheme} host"), format!("'{host}'")),
-            set(&format!(".{scheme} port"), port.to_string()),
-        ]);
+        values.push(set(&format!(".{scheme} host"), format!("'{host}'")));
+        values.push(set(&format!(".{scheme} port"), port.to_string()));
     }
     values
 }
@@ -140,10 +134,8 @@ fn windows(wanted: &ToolSettings) -> Vec<KeyEdit> {
             each.map(|(scheme, proxy)| format!("{scheme}={proxy}")).collect::<Vec<_>>().join(";")
         }
     };
-    values.extend([
-        KeyEdit::set(&["ProxyServer"], server),
-        KeyEdit::entries(&["ProxyOverride"], List::Semicolons, wanted.wildcards()),
-    ]);
+    values.push(KeyEdit::set(&["ProxyServer"], server));
+    values.push(KeyEdit::entries(&["ProxyOverride"], List::Semicolons, wanted.wildcards()));
     values
 }
 

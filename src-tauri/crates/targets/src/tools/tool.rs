@@ -54,7 +54,7 @@ pub struct ToolSettings {
     pub bundle: Option<(PathBuf, String)>,
     /// macOS's, each of which has a proxy of its own.
     pub network_services: Vec<String>,
-    /// In a WSL distro the journal is out of reach, so the user's own settings cannot be told from ours.
+    /// In a WSL distro the journal is out of reach, so the user's own settings cannot be distinguished from ours.
     pub is_in_distro: bool,
 }
 

@@ -81,11 +81,9 @@ pub(super) fn plan(change: &EngineChange<'_>) -> Result<Plan, FixError> {
 /// Lima's guests get their proxy from `/etc/environment`, which the `engines` target takes it out of.
 /// These edits give it to the rest that relied on that: BuildKit, and what people run in a shell there.
 pub(super) fn proxy_for_guest_tools(change: &EngineChange<'_>) -> Result<Vec<Edit>, FixError> {
-    let (Some(location), EngineFix::Proxy(_) | EngineFix::Bypass(_)) =
-        (&change.instance.location, change.fix)
-    else {
-        return Ok(Vec::new());
-    };
+    let is_proxy = matches!(change.fix, EngineFix::Proxy(_) | EngineFix::Bypass(_));
+    let location = change.instance.location.as_ref().filter(|_| is_proxy);
+    let Some(location) = location else { return Ok(Vec::new()) };
     // Two engines of one guest would take turns at writing these files.
     if change.guest_info.engines.first() != Some(change.engine) {
         return Ok(Vec::new());

@@ -40,9 +40,8 @@ pub(super) fn sections(hosts: &[String]) -> String {
             for (scheme, ports) in PORTS {
                 // One range may have over a hundred patterns.
                 let ports = ports.iter().filter(|port| port.is_empty() || !is_range);
-                text.extend(
-                    ports.map(|port| format!("[http \"{scheme}://{pattern}{port}\"] proxy =\n")),
-                );
+                let line = |port| format!("[http \"{scheme}://{pattern}{port}\"] proxy =\n");
+                text.extend(ports.map(line));
             }
         }
     }

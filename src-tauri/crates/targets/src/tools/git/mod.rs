@@ -55,13 +55,12 @@ fn edits(config: &ToolConfig<'_>, wanted: &ToolSettings) -> Result<ToolEdits, Pr
     let sign_in = own.iter().rfind(|one| one.key == PROXY && one.signs_in_to(proxy));
 
     let in_main = own.iter().rfind(|one| one.key == PROXY && one.origin == config.path);
+    let set = KeyEdit::new(PROXY, proxy.map(ProxyUrl::to_string));
     let main = match (sign_in, in_main) {
-        (None, _) => Some(KeyEdit::new(PROXY, proxy.map(ProxyUrl::to_string))),
+        (None, _) => Some(set),
         (Some(_), Some(own)) if own.signs_in_to(proxy) => None,
         // The other repositories still need the proxy, and one that is set in place hides no more than before.
-        (Some(sign_in), Some(_)) if sign_in.is_conditional => {
-            Some(KeyEdit::new(PROXY, proxy.map(ProxyUrl::to_string)))
-        }
+        (Some(sign_in), Some(_)) if sign_in.is_conditional => Some(set),
         (Some(_), _) => Some(KeyEdit::unset(PROXY)),
     };
     let main = main.into_iter().chain(wanted.bundle_at(&["http", "sslcainfo"])).collect();
@@ -92,9 +91,8 @@ fn edits(config: &ToolConfig<'_>, wanted: &ToolSettings) -> Result<ToolEdits, Pr
     included += &bypass::sections(&hosts);
     let mut edits = Vec::new();
     // That file has to name the proxy again, and a password is never copied.
-    if let Some(proxy) =
-        proxy.filter(|_| !hosts.is_empty() && sign_in.is_none() && takes_conditions(config))
-    {
+    let can_name_it = sign_in.is_none() && takes_conditions(config);
+    if let Some(proxy) = proxy.filter(|_| !hosts.is_empty() && can_name_it) {
         included += &bypass::conditions(&hosts, OTHER_PORTS);
         edits.push(Edit::generate(&generated[1], HEADING.to_owned() + &bypass::other_ports(proxy)));
     }
@@ -104,10 +102,9 @@ fn edits(config: &ToolConfig<'_>, wanted: &ToolSettings) -> Result<ToolEdits, Pr
         let include = KeyEdit::set(&[&section, &name], generated[0].to_string_lossy());
         files.entry(&config.path).or_default().push(include);
     }
-    edits.extend(
-        files.into_iter().map(|(file, values)| locked(Edit::values(file, config.format, values))),
-    );
-    Ok(ToolEdits { edits, notes: Vec::new() }.noting(left_out))
+    let values = files.into_iter().map(|(file, values)| Edit::values(file, config.format, values));
+    edits.extend(values.map(locked));
+    Ok(ToolEdits { edits, notes: Vec::from_iter(left_out) })
 }
 
 /// An empty proxy for a URL, a remote or some repositories is a bypass entry of the user's, and stays.
