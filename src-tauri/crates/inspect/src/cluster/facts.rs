@@ -121,9 +121,8 @@ impl ClusterFacts {
             .filter(|domain| !domain.is_empty())
             .or_else(|| setting(corefile, "kubernetes "))
             .or_else(|| setting(kubeadm, "dnsDomain:"));
-        self.domain = domain
-            .map(|name| name.trim_matches('.').to_lowercase())
-            .filter(|name| is_dns_name(name));
+        let domain = domain.map(|name| name.trim_matches('.').to_lowercase());
+        self.domain = domain.filter(|name| is_dns_name(name));
         if self.domain.is_none() {
             self.notes.push(format!("Assumed: the cluster's domain is {DEFAULT_DOMAIN}."));
         }
@@ -229,11 +228,9 @@ fn ranges(list: Option<&str>) -> Vec<IpNet> {
 
 fn given_ranges(list: &Option<String>) -> Result<Vec<IpNet>, ClusterError> {
     let entries = clearway_core::proxy::bypass::split(list.as_deref().unwrap_or_default());
-    let invalid =
-        |entry| ClusterError::invalid(entry, "an address range. Write it like 10.96.0.0/12");
-    entries
-        .map(|entry| entry.parse().map(|range: IpNet| range.trunc()).map_err(|_| invalid(entry)))
-        .collect()
+    let wanted = "an address range. Write it like 10.96.0.0/12";
+    let parse = |entry: &str| entry.parse().map_err(|_| ClusterError::invalid(entry, wanted));
+    entries.map(|entry| parse(entry).map(|range: IpNet| range.trunc())).collect()
 }
 
 /// The address that Kubernetes gives its own service.

@@ -79,8 +79,8 @@ impl Kubectl {
         body: Option<&Value>,
     ) -> Result<Value, ClusterError> {
         let raw = format!("--raw={path}");
-        let arguments: Vec<_> =
-            [verb, &raw, REQUEST_TIMEOUT].into_iter().chain(body.map(|_| "--filename=-")).collect();
+        let mut arguments = vec![verb, &raw, REQUEST_TIMEOUT];
+        arguments.extend(body.map(|_| "--filename=-"));
         let input = body.map(Value::to_string).unwrap_or_default();
         let answer = self.run(&arguments, input.as_bytes()).await?.into_stdout();
         let answer =
@@ -99,7 +99,7 @@ impl Kubectl {
 
 /// A proxy that refuses the tunnel also makes kubectl say `Forbidden`, but not as the server's error.
 fn failure(context: &str, verb: &str, path: &str, why: String) -> ClusterError {
-    let what = describe(path);
+    let (context, what) = (context.to_owned(), describe(path));
     let from_server = why.split_once("Error from server").map(|(_, rest)| rest.trim_start());
     match from_server {
         Some(rest) if rest.starts_with("(NotFound)") => ClusterError::NotFound(what),
@@ -108,10 +108,7 @@ fn failure(context: &str, verb: &str, path: &str, why: String) -> ClusterError {
         }
         Some(rest) => ClusterError::Refused(rest.trim_start_matches([':', ' ']).to_owned()),
         None if why.contains(" is invalid") => ClusterError::Refused(why),
-        None => ClusterError::Unreachable {
-            context: context.to_owned(),
-            why: why.trim_end_matches('.').to_owned(),
-        },
+        None => ClusterError::Unreachable { context, why: why.trim_end_matches('.').to_owned() },
     }
 }
 

@@ -20,13 +20,8 @@ pub(crate) struct WorkloadKind {
 }
 
 const fn long_running(name: &'static str, short: &'static str) -> WorkloadKind {
-    WorkloadKind {
-        name,
-        api_version: "apps/v1",
-        short,
-        template: &["spec", "template"],
-        is_batch: false,
-    }
+    let template = &["spec", "template"];
+    WorkloadKind { name, api_version: "apps/v1", short, template, is_batch: false }
 }
 
 static KINDS: [WorkloadKind; 6] = [
@@ -83,20 +78,20 @@ impl Workload {
         format!("{}/{}", self.kind.name.to_lowercase(), self.name)
     }
 
-    pub(super) fn containers(&self) -> &[Value] {
-        items(&self.pod, "/containers")
+    fn containers(&self) -> impl Iterator<Item = &Value> {
+        items(&self.pod, "/containers").iter().chain(items(&self.pod, "/initContainers"))
     }
 
     pub(super) fn has_a_proxy(&self) -> bool {
-        self.containers().iter().chain(items(&self.pod, "/initContainers")).any(has_a_proxy)
+        self.containers().any(has_a_proxy)
     }
 
     /// The container of that name, or else the first that has a proxy, or else the first.
     pub(super) fn container(&self, name: Option<&str>) -> Result<&Value, ClusterError> {
-        let mut all = self.containers().iter().chain(items(&self.pod, "/initContainers"));
+        let mut all = self.containers();
         let found = match name {
             Some(name) => all.find(|container| container["name"] == name),
-            None => all.find(|container| has_a_proxy(container)).or(self.containers().first()),
+            None => all.find(|one| has_a_proxy(one)).or(items(&self.pod, "/containers").first()),
         };
         let missing = || format!("container `{}` in {}", name.unwrap_or_default(), self.title());
         found.ok_or_else(|| ClusterError::NotFound(missing()))
@@ -139,9 +134,8 @@ async fn config_map(
     notes: &mut Vec<String>,
 ) -> Value {
     let read = kubectl.get(&format!("/api/v1/namespaces/{namespace}/configmaps/{name}")).await;
-    read.inspect_err(|error| notes.push(error.as_note()))
-        .map(|map| map["data"].clone())
-        .unwrap_or_default()
+    let read = read.inspect_err(|error| notes.push(error.as_note()));
+    read.unwrap_or_default()["data"].clone()
 }
 
 pub(super) fn role_of(entry: &Value) -> Option<ProxyVar> {
@@ -189,14 +183,12 @@ pub(crate) async fn list(
     namespace: Option<&str>,
     notes: &mut Vec<String>,
 ) -> Result<Vec<Workload>, ClusterError> {
-    let is_made_by_a_workload = |object: &Value| {
-        let mut owners = items(object, "/metadata/ownerReferences").iter();
-        owners.any(|owner| {
-            let kind = text(owner, "/kind").unwrap_or_default();
-            ["ReplicaSet", "Node"].contains(&kind) || KINDS.iter().any(|known| known.name == kind)
-        })
+    let is_a_workload = |owner: &Value| {
+        let kind = text(owner, "/kind").unwrap_or_default();
+        ["ReplicaSet", "Node"].contains(&kind) || KINDS.iter().any(|known| known.name == kind)
     };
-    let is_top_level = |object: &Value| !is_made_by_a_workload(object);
+    let is_top_level =
+        |object: &Value| !items(object, "/metadata/ownerReferences").iter().any(is_a_workload);
     search(kubectl, KINDS.iter().collect(), namespace, &is_top_level, notes).await
 }
 
@@ -229,12 +221,21 @@ async fn search(
     if let Some(name) = namespace.filter(|name| !is_dns_name(name)) {
         return Err(ClusterError::invalid(name, "a valid namespace name"));
     }
-    let mut listings = list_each(kubectl, &kinds, namespace, wanted).await;
+    let list_each = |namespace: Option<&str>| {
+        let mut listings = Vec::new();
+        for &kind in &kinds {
+            let keep = move |object: &Value| wanted(object).then(|| Workload::of(kind, object))?;
+            let path = kind.path(namespace);
+            listings.push(async move { kubectl.list(&path, keep).await });
+        }
+        join_all(listings)
+    };
+    let mut listings = list_each(namespace).await;
     let is_denied = |listing: &Result<_, _>| matches!(listing, Err(ClusterError::Denied(_)));
     if namespace.is_none() && listings.iter().all(is_denied) {
         let own = kubectl.own_namespace().await?;
         notes.push(format!("Denied: read workloads in every namespace. Only {own} was read."));
-        listings = list_each(kubectl, &kinds, Some(&own), wanted).await;
+        listings = list_each(Some(&own)).await;
     }
     let may_read_some = !listings.iter().all(is_denied);
     let mut workloads = Vec::new();
@@ -247,18 +248,4 @@ async fn search(
         }
     }
     Ok(workloads)
-}
-
-async fn list_each(
-    kubectl: &Kubectl,
-    kinds: &[&'static WorkloadKind],
-    namespace: Option<&str>,
-    wanted: &(dyn Fn(&Value) -> bool + Sync),
-) -> Vec<Result<Vec<Workload>, ClusterError>> {
-    let mut listings = Vec::new();
-    for &kind in kinds {
-        let keep = move |object: &Value| wanted(object).then(|| Workload::of(kind, object))?;
-        listings.push(async move { kubectl.list(&kind.path(namespace), keep).await });
-    }
-    join_all(listings).await
 }

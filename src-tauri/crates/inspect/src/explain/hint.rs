@@ -177,8 +177,5 @@ pub(super) fn around(passage: &Passage, symptom: &Range<usize>) -> Vec<Hint> {
         found.any(|found| passage.starts_a_word(window.start + found.start()))
     };
     let hints = HINTS.iter().zip(PATTERNS.iter());
-    hints
-        .filter(|((_, reach, _), pattern)| holds(*reach, pattern))
-        .map(|((hint, ..), _)| *hint)
-        .collect()
+    hints.filter_map(|(&(hint, reach, _), pattern)| holds(reach, pattern).then_some(hint)).collect()
 }

@@ -132,7 +132,7 @@ fn nearest(
         let is_bare = lead_end - whole.start() <= 1 && scheme.is_none();
         let is_aside = (is_bare || scheme.is_some()) && ASIDE.is_match(lead)
             || is_bare && lead.ends_with("//");
-        let endpoint = Endpoint::new(&without_full_stop(host.as_str(), &text[host.end()..]), port);
+        let endpoint = Endpoint::new(without_full_stop(host.as_str(), &text[host.end()..]), port);
         let is_https = scheme.map_or(port != 80, |scheme| scheme.ends_with('s') && scheme != "ws");
         (distance <= reach && !is_aside && is_host(&endpoint, is_bare))
             .then_some((distance, endpoint, is_https))
@@ -142,8 +142,8 @@ fn nearest(
 }
 
 /// A final dot belongs to the name only where a port or path follows.
-fn without_full_stop(host: &str, after: &str) -> String {
-    if after.starts_with([':', '/']) { host } else { host.trim_end_matches('.') }.to_owned()
+fn without_full_stop<'h>(host: &'h str, after: &str) -> &'h str {
+    if after.starts_with([':', '/']) { host } else { host.trim_end_matches('.') }
 }
 
 /// `word:12` is more often a place in a file, or a time.

@@ -46,15 +46,12 @@ pub fn explain(log: impl Read) -> io::Result<Explanation> {
         line: candidate.quote.line,
         fix: advice::fix(candidate),
     };
+    let quotes = scan.variables.quotes.values();
     Ok(Explanation {
         summary: summary(&candidates, &scan),
         causes: candidates.iter().map(ranked).collect(),
         check: candidates.first().and_then(advice::check),
-        variables: scan
-            .variables
-            .quotes()
-            .map(|quote| scan.secrets.mask_known(&quote.text))
-            .collect(),
+        variables: quotes.map(|quote| scan.secrets.mask_known(&quote.text)).collect(),
     })
 }
 
@@ -64,13 +61,12 @@ fn summary(candidates: &[Candidate], scan: &LogScan) -> String {
             .to_owned(),
         [first, ..] if first.weight >= LIKELY => format!("{}.", first.cause.title()),
         [first, ..] => {
-            let lacks_variables = first.cause != Cause::NotProxy && scan.variables.is_empty();
+            let lacks_variables =
+                first.cause != Cause::NotProxy && scan.variables.quotes.is_empty();
             let hint =
                 " Add the program's proxy variables, as NAME=value lines, to narrow it down.";
-            format!(
-                "The log alone is not enough to be sure of the cause.{}",
-                if lacks_variables { hint } else { "" }
-            )
+            let hint = if lacks_variables { hint } else { "" };
+            format!("The log alone is not enough to be sure of the cause.{hint}")
         }
     }
 }

@@ -27,16 +27,16 @@ static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| {
 #[derive(Default)]
 pub(super) struct Variables {
     pub(super) vars: Vars,
-    quotes: BTreeMap<String, Quote>,
+    /// By the variable's name.
+    pub(super) quotes: BTreeMap<String, Quote>,
 }
 
 impl Variables {
     /// A later value replaces an earlier one.
     pub(super) fn take(&mut self, passage: &Passage, secrets: &mut Redactor) {
         for found in ASSIGNMENT.captures_iter(&passage.text).take(MAX_PER_PASSAGE) {
-            let bare = found
-                .name("bare")
-                .map(|bare| bare.as_str().trim_end_matches([',', ' ', '\'', '\\', ';']));
+            let bare = found.name("bare").map(|bare| bare.as_str());
+            let bare = bare.map(|bare| bare.trim_end_matches([',', ' ', '\'', '\\', ';']));
             let quoted = found.name("double").or(found.name("single")).map(|value| value.as_str());
             let (name, value) =
                 (variable_name(&found["name"]), quoted.or(bare).unwrap_or_default());
@@ -55,18 +55,6 @@ impl Variables {
             self.vars.set(name, value);
         }
     }
-
-    pub(super) fn is_empty(&self) -> bool {
-        self.quotes.is_empty()
-    }
-
-    pub(super) fn quote(&self, name: &str) -> Option<&Quote> {
-        self.quotes.get(name)
-    }
-
-    pub(super) fn quotes(&self) -> impl Iterator<Item = &Quote> {
-        self.quotes.values()
-    }
 }
 
 /// `docker info` and Docker's settings have names of their own for the upper-case variables.
@@ -74,8 +62,6 @@ fn variable_name(written: &str) -> String {
     if written.contains('_') {
         return written.to_owned();
     }
-    format!(
-        "{}_PROXY",
-        written.to_ascii_uppercase().trim_end_matches("PROXY").trim_end_matches([' ', '-'])
-    )
+    let upper = written.to_ascii_uppercase();
+    format!("{}_PROXY", upper.trim_end_matches("PROXY").trim_end_matches([' ', '-']))
 }

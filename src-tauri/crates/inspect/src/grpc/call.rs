@@ -36,13 +36,12 @@ const ERRORS: [&str; 10] = [
 pub async fn call(path: &Path, authority: &str, deadline: Instant) -> CallOutcome {
     let calling = async {
         match socket::connect(path).await {
-            Ok(stream) => exchange(stream, authority)
-                .await
-                .unwrap_or_else(|error| Rejected(error.to_string())),
-            Err(error) => Unreachable(error.to_string()),
+            Ok(stream) => exchange(stream, authority).await,
+            Err(error) => Ok(Unreachable(error.to_string())),
         }
     };
-    timeout_at(deadline, calling).await.unwrap_or(Silent)
+    let outcome = timeout_at(deadline, calling).await.unwrap_or(Ok(Silent));
+    outcome.unwrap_or_else(|error| Rejected(error.to_string()))
 }
 
 async fn exchange(stream: Stream, authority: &str) -> io::Result<CallOutcome> {
@@ -59,9 +58,8 @@ async fn exchange(stream: Stream, authority: &str) -> io::Result<CallOutcome> {
     let request = HeaderBlock { stream: STREAM, ends_stream: false, priority: None, fields };
     let body = frame(DATA, END_STREAM, STREAM, &EMPTY_MESSAGE);
     let mut stream = BufReader::new(stream);
-    stream
-        .write_all(&[PREFACE, &frame(SETTINGS, 0, 0, &[]), &request.frames(), &body].concat())
-        .await?;
+    let opening = [PREFACE, &frame(SETTINGS, 0, 0, &[]), &request.frames(), &body].concat();
+    stream.write_all(&opening).await?;
 
     let mut next = FrameHeader::read(&mut stream).await.ok().flatten();
     if next.is_none_or(|first| first.kind != SETTINGS || first.stream != 0) {
@@ -79,12 +77,8 @@ async fn exchange(stream: Stream, authority: &str) -> io::Result<CallOutcome> {
         }
         let payload = head.payload(&mut stream).await?;
         match head.kind {
-            RST_STREAM => {
-                return Ok(Rejected(format!("RST_STREAM with {}", error(&payload, 0))));
-            }
-            GOAWAY => {
-                return Ok(Rejected(format!("GOAWAY with {}", error(&payload, 4))));
-            }
+            RST_STREAM => return Ok(Rejected(format!("RST_STREAM with {}", error(&payload, 0)))),
+            GOAWAY => return Ok(Rejected(format!("GOAWAY with {}", error(&payload, 4)))),
             // A server that has answered and closed fails this write, and its answer is still to be read.
             SETTINGS if head.flags & ACK == 0 => {
                 drop(stream.write_all(&frame(SETTINGS, ACK, 0, &[])).await)
@@ -97,9 +91,7 @@ async fn exchange(stream: Stream, authority: &str) -> io::Result<CallOutcome> {
 }
 
 fn error(payload: &[u8], at: usize) -> String {
-    let code = payload
-        .get(at..)
-        .and_then(<[u8]>::first_chunk)
-        .map_or(u32::MAX, |&code| u32::from_be_bytes(code));
+    let code = payload.get(at..).and_then(<[u8]>::first_chunk);
+    let code = code.map_or(u32::MAX, |&code| u32::from_be_bytes(code));
     ERRORS.get(code as usize).map_or_else(|| format!("error {code}"), |&name| name.to_owned())
 }

@@ -95,16 +95,13 @@ pub fn diagnose(path: &Path, calls: &[(CallOutcome, u32); 3]) -> Route {
         "Proxy settings cannot fix this. Upgrade the caller, or move the server to another socket and run `clearway bridge --listen {name} --to NEW_SOCKET`."
     );
     let link = if state == RouteState::Fail { LinkState::Broken } else { LinkState::Ok };
-    let fixes = match cause {
-        Some(Cause::GrpcBadAuthority) => vec![Fix::advice(bridge)],
-        _ => Vec::new(),
-    };
+    let fix = (cause == Some(Cause::GrpcBadAuthority)).then(|| Fix::advice(bridge));
     let (id, title) = (format!("socket:{name}"), format!("gRPC → {name}"));
     Route {
         state,
         cause,
         hops: hops.collect(),
-        fixes,
+        fixes: fix.into_iter().collect(),
         path: vec![
             PathNode { label: "gRPC client".to_owned(), link: LinkState::Ok },
             PathNode { label: name.clone(), link },

@@ -84,9 +84,8 @@ impl HeaderBlock {
             .ok_or_else(|| invalid_data("a HEADERS frame is too short"))?;
         let mut last = first;
         while last.flags & END_HEADERS == 0 {
-            let next = FrameHeader::read(from)
-                .await?
-                .filter(|next| (next.kind, next.stream) == (CONTINUATION, first.stream));
+            let next = FrameHeader::read(from).await?;
+            let next = next.filter(|next| (next.kind, next.stream) == (CONTINUATION, first.stream));
             last = next.ok_or_else(|| invalid_data("a header block is cut short"))?;
             block.fields.extend(last.payload(from).await?);
             if block.fields.len() > MAX_BLOCK {

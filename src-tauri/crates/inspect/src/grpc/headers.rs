@@ -43,10 +43,9 @@ impl HpackReader {
         });
         keep.map_err(invalid_data)?;
         if size > MAX_BLOCK {
-            Err(invalid_data("the headers unpack to over 1 MB"))
-        } else {
-            Ok(fields)
+            return Err(invalid_data("the headers unpack to over 1 MB"));
         }
+        Ok(fields)
     }
 }
 

@@ -48,15 +48,16 @@ impl Linter {
             match source {
                 LintSource::Path(path) if path.is_dir() => linter.add_folder(path, &mut seen),
                 LintSource::Path(path) => linter.add_file(path, &mut seen),
-                LintSource::Text { name, text } => {
-                    linter.add(Path::new(name), text.as_bytes(), RunsOn::Unknown);
-                }
-                LintSource::Bytes { name, bytes } => {
-                    drop(linter.add(Path::new(name), bytes, RunsOn::Unknown))
-                }
+                LintSource::Text { name, text } => linter.add_unsaved(name, text.as_bytes()),
+                LintSource::Bytes { name, bytes } => linter.add_unsaved(name, bytes),
             }
         }
         linter
+    }
+
+    /// It has no folder, so the files that it names are not read.
+    fn add_unsaved(&mut self, name: &str, bytes: &[u8]) {
+        self.add(Path::new(name), bytes, RunsOn::Unknown);
     }
 
     fn add_folder(&mut self, folder: &Path, seen: &mut HashSet<PathBuf>) {
@@ -122,10 +123,9 @@ fn read_file(path: &Path) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     fs::File::open(path)?.take(MAX_FILE + 1).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > MAX_FILE {
-        Err(io::Error::other(format!("it is over {} MB", MAX_FILE >> 20)))
-    } else {
-        Ok(bytes)
+        return Err(io::Error::other(format!("it is over {} MB", MAX_FILE >> 20)));
     }
+    Ok(bytes)
 }
 
 fn has_ending(path: &Path, endings: &[&str]) -> bool {

@@ -59,7 +59,7 @@ pub(super) fn is_unit(text: &str) -> bool {
 }
 
 pub(super) fn read(text: &str, location: &SourceLocation, runs_on: RunsOn) -> Scope {
-    let scope = Scope::new("", runs_on);
+    let scope = Scope { runs_on, ..Scope::default() };
     if is_unit(text) { unit(text, location, scope) } else { env_file(text, location, scope) }
 }
 
@@ -74,11 +74,8 @@ fn env_file(text: &str, location: &SourceLocation, mut scope: Scope) -> Scope {
         let words = shlex::split(rest).unwrap_or_default();
         let all_assign = words.iter().all(|word| word.contains('='));
         let mut set = |(name, value): (&str, &str)| {
-            scope.variables.push(location.variable(
-                number,
-                name,
-                VariableValue::Plain(value.to_owned()),
-            ));
+            let value = VariableValue::Plain(value.to_owned());
+            scope.variables.push(location.variable(number, name, value));
         };
         match (assignment(rest), words.as_slice()) {
             (Some(_), [_, _, ..]) if all_assign => {

@@ -25,9 +25,8 @@ pub async fn read(
     let mut wanted = BTreeSet::new();
     for scope in &live.scopes {
         let plain = scope.referenced_objects().filter(|object| !object.is_secret);
-        wanted.extend(
-            plain.filter_map(|object| Some((scope.namespace.clone()?, object.name.clone()))),
-        );
+        let located = |name: &String| Some((scope.namespace.clone()?, name.clone()));
+        wanted.extend(plain.filter_map(|object| located(&object.name)));
     }
     let fetch = async |(namespace, name): (String, String)| {
         kubectl.get(&format!("/api/v1/namespaces/{namespace}/configmaps/{name}")).await

@@ -95,10 +95,6 @@ impl ProxyVar {
 }
 
 impl Scope {
-    pub(super) fn new(owner: impl Into<String>, runs_on: RunsOn) -> Self {
-        Self { owner: owner.into(), runs_on, ..Self::default() }
-    }
-
     pub(super) fn get(&self, name: &str) -> Option<&Variable> {
         self.variables.iter().rfind(|variable| variable.name == name)
     }
@@ -161,11 +157,10 @@ impl RunsOn {
 
 impl Variable {
     pub(super) fn text(&self) -> Option<&str> {
+        use VariableValue::*;
         match &self.value {
-            VariableValue::Plain(text)
-            | VariableValue::Secret(text)
-            | VariableValue::Dropped(text) => Some(text),
-            VariableValue::Key(..) | VariableValue::Unknown => None,
+            Plain(text) | Secret(text) | Dropped(text) => Some(text),
+            Key(..) | Unknown => None,
         }
     }
 }
@@ -182,9 +177,8 @@ impl ConfigObject {
 pub(super) fn resolve(scopes: Vec<Scope>, objects: &[ConfigObject]) -> Vec<Scope> {
     let is_used = |object: &ConfigObject| {
         scopes.iter().any(|scope| {
-            scope
-                .referenced_objects()
-                .any(|name| object.is_called(name, scope.namespace.as_deref()))
+            let namespace = scope.namespace.as_deref();
+            scope.referenced_objects().any(|name| object.is_called(name, namespace))
         })
     };
     let unused =

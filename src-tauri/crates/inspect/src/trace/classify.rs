@@ -45,13 +45,12 @@ pub(super) fn classify(
     intended: &IntendedProxy,
 ) -> (Vec<TracedCall>, Vec<TracedLookup>) {
     let lookups = lookups(events);
-    let openings: HashMap<_, _> = events
-        .iter()
-        .filter_map(|event| match event {
-            Event::Opened { socket, opening } => Some((socket, opening)),
-            _ => None,
-        })
-        .collect();
+    let mut openings = HashMap::new();
+    for event in events {
+        if let Event::Opened { socket, opening } = event {
+            openings.insert(socket, opening);
+        }
+    }
     let (mut names, mut calls, mut used) = (HashMap::new(), Vec::new(), Vec::new());
     for event in events {
         match event {
@@ -98,15 +97,10 @@ fn connection(
     let server = name.map_or(by_address.clone(), |name| Endpoint::new(name, to.port()));
     let is_proxy = intended.proxy_addresses.contains(&to)
         || [&server, &by_address].iter().any(|at| intended.proxies.contains(at));
+    let proxied = |target, reason| (target, TracedRoute::Proxy, (false, reason));
     let (target, route, (around, reason)) = match opening {
-        Some(Opening::Through(target)) => {
-            (target, TracedRoute::Proxy, (false, format!("through {server}")))
-        }
-        _ if is_proxy => (
-            &server,
-            TracedRoute::Proxy,
-            (false, "the proxy; the requested host is not visible".to_owned()),
-        ),
+        Some(Opening::Through(target)) => proxied(target, format!("through {server}")),
+        _ if is_proxy => proxied(&server, "the proxy; the requested host is not visible".into()),
         _ => (&server, TracedRoute::Direct, intended.why_direct(&[server.clone(), by_address])),
     };
     let call = TracedCall {

@@ -56,21 +56,15 @@ pub(super) async fn watch(
     let coverage = format!(
         "The TCP connections of the program and its children were sampled every {period} ms, so shorter ones may be missing. DNS lookups, host names and requests to the proxy are not visible."
     );
-    Ok(Recording {
-        events: sampler.events,
-        exit: status.and_then(|status| status.code()),
-        coverage,
-    })
+    let exit = status.and_then(|status| status.code());
+    Ok(Recording { events: sampler.events, exit, coverage })
 }
 
 impl Sampler {
     async fn run(&mut self, launch: &Launch, mut system: System) {
         loop {
-            system.refresh_processes_specifics(
-                ProcessesToUpdate::All,
-                true,
-                ProcessRefreshKind::nothing(),
-            );
+            let details = ProcessRefreshKind::nothing();
+            system.refresh_processes_specifics(ProcessesToUpdate::All, true, details);
             self.adopt(&system);
             let family: Vec<_> = self.family.keys().copied().collect();
             for connection in list(launch, &family).await.unwrap_or_default() {
@@ -115,10 +109,8 @@ async fn list(launch: &Launch, processes: &[u32]) -> Result<Vec<Connection>, Tra
         &[lsof, "-nPw", "-Fn", "-a", "-iTCP", "-p", &ids]
     };
     // lsof fails when it finds nothing, so only its output counts.
-    match process::run(argv, &launch.vars, &[], Instant::now() + LISTING_TIMEOUT).await {
-        Ok(output) => Ok(parse(&output.stdout)),
-        Err(error) => Err(TraceError::Unsupported(error.to_string())),
-    }
+    let output = process::run(argv, &launch.vars, &[], Instant::now() + LISTING_TIMEOUT).await;
+    Ok(parse(&output.map_err(|error| TraceError::Unsupported(error.to_string()))?.stdout))
 }
 
 fn lsof_rows(listing: &str) -> Vec<Connection> {
@@ -133,15 +125,11 @@ fn lsof_rows(listing: &str) -> Vec<Connection> {
 
 /// The state is translated, and may be several words, so only the columns around it are read.
 fn netstat_rows(listing: &str) -> Vec<Connection> {
-    let rows =
-        listing.lines().filter_map(|line| match line.split_whitespace().collect::<Vec<_>>()[..] {
-            ["TCP", from, to, .., process] => Some(Connection {
-                process: process.parse().ok()?,
-                from: from.to_owned(),
-                to: to.parse().ok()?,
-            }),
-            _ => None,
-        });
+    let rows = listing.lines().filter_map(|line| {
+        let columns: Vec<_> = line.split_whitespace().collect();
+        let ["TCP", from, to, .., process] = columns[..] else { return None };
+        Some(Connection { process: process.parse().ok()?, from: from.into(), to: to.parse().ok()? })
+    });
     rows.filter(|row| row.to.port() != 0).collect()
 }
 

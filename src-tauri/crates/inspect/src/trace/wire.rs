@@ -89,10 +89,8 @@ pub(super) fn dns(message: &[u8]) -> Option<(String, Vec<IpAddr>)> {
 pub(super) fn delegated_lookup(bytes: &[u8]) -> Option<String> {
     let bytes = bytes.strip_suffix(&[0])?;
     if let Ok(call) = serde_json::from_slice::<serde_json::Value>(bytes) {
-        let name = call["parameters"]["name"].as_str();
-        return name
-            .filter(|_| call["method"] == "io.systemd.Resolve.ResolveHostname")
-            .map(str::to_lowercase);
+        let is_lookup = call["method"] == "io.systemd.Resolve.ResolveHostname";
+        return call["parameters"]["name"].as_str().filter(|_| is_lookup).map(str::to_lowercase);
     }
     let (head, name) = bytes.split_first_chunk::<12>()?;
     let (&[version, request, _], _) = head.as_chunks::<4>() else { return None };
@@ -126,7 +124,7 @@ mod tests {
     }
 
     #[test]
-    fn a_resolver_service_is_told_the_name() {
+    fn a_resolver_service_is_sent_the_name() {
         let varlink =
             br#"{"method":"io.systemd.Resolve.ResolveHostname","parameters":{"name":"a.test"}}"#;
         assert_eq!(delegated_lookup(&[varlink, &[0][..]].concat()).as_deref(), Some("a.test"));

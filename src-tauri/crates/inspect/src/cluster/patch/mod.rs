@@ -41,9 +41,8 @@ pub async fn generate(
             | ClusterError::NoContext
             | ClusterError::Kubectl(_)),
         ) if can_do_without => {
-            given
-                .notes
-                .push(format!("No cluster was read, so only the options were used. {error}"));
+            let note = format!("No cluster was read, so only the options were used. {error}");
+            given.notes.push(note);
             render::patch(&options, &given, &[])
         }
         Err(error) => Err(error),

@@ -92,9 +92,8 @@ impl Renderer<'_> {
         let mut template =
             json!({ "spec": self.tunnel_spec(subject, &subject.live_containers())? });
         let main = subject.containers.iter().find(|one| one.list == "containers");
-        if let Some(name) =
-            main.and_then(|main| main.name.as_ref()).filter(|_| !subject.kind.is_batch)
-        {
+        let name = main.and_then(|main| main.name.as_ref());
+        if let Some(name) = name.filter(|_| !subject.kind.is_batch) {
             template["metadata"] = json!({ "annotations": { DEFAULT_CONTAINER: name } });
         }
         Ok(subject.merging(template))

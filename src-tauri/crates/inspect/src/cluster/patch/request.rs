@@ -1,7 +1,5 @@
 //! The options of a patch, and their validation.
 
-use std::str::FromStr;
-
 use clearway_core::proxy::bypass::{BypassEntry, split};
 use clearway_core::proxy::endpoint::{Endpoint, split_port};
 use clearway_core::proxy::url::{ProxyUrl, names_a_pac_file};
@@ -56,7 +54,8 @@ pub(super) struct PatchOptions<'o> {
     pub(super) request: &'o PatchRequest,
     pub(super) proxy: Option<ProxyUrl>,
     pub(super) no_proxy: Vec<BypassEntry>,
-    pub(super) tunnels: Vec<Tunnel>,
+    /// The hosts that a sidecar forwards through the proxy.
+    pub(super) tunnels: Vec<Endpoint>,
     /// Whether a proxy is this computer's relay, under whatever address.
     is_relay: &'o (dyn Fn(&ProxyUrl) -> bool + Sync),
 }
@@ -75,7 +74,7 @@ impl<'o> PatchOptions<'o> {
             request,
             proxy: None,
             no_proxy: no_proxy.collect::<Result<_, _>>()?,
-            tunnels: tunnels.iter().map(|host| host.parse()).collect::<Result<_, _>>()?,
+            tunnels: tunnels.iter().map(|host| tunnel(host)).collect::<Result<_, _>>()?,
             is_relay,
         };
         if request.format == PatchFormat::Env && !options.tunnels.is_empty() {
@@ -93,30 +92,22 @@ impl<'o> PatchOptions<'o> {
         let at = &proxy.endpoint;
         let is_local = at.is_loopback() || at.ip().is_some_and(|ip| ip.is_unspecified());
         if is_local || (self.is_relay)(&proxy) {
-            Err(ClusterError::LocalProxy(proxy.endpoint))
-        } else {
-            Ok(proxy)
+            return Err(ClusterError::LocalProxy(proxy.endpoint));
         }
+        Ok(proxy)
     }
 }
 
-/// A host that a sidecar forwards through the proxy.
-pub(super) struct Tunnel(pub(super) Endpoint);
-
-impl FromStr for Tunnel {
-    type Err = ClusterError;
-
-    fn from_str(given: &str) -> Result<Self, Self::Err> {
-        let endpoint = if given.contains("://") {
-            given.parse().ok().as_ref().and_then(Endpoint::of)
-        } else {
-            let (host, port) = split_port(given.trim());
-            port.map_or(Ok(443), str::parse).ok().map(|port| Endpoint::new(host, port))
-        };
-        let endpoint = endpoint.map(|at| Endpoint::new(at.host.trim_end_matches('.'), at.port));
-        let named =
-            endpoint.filter(|at| is_dns_name(&at.host) && at.ip().is_none() && at.port != 0);
-        let wanted = "a host name. hostAliases can redirect only names, so write it like api.example.com:443";
-        named.map(Self).ok_or_else(|| ClusterError::invalid(given, wanted))
-    }
+fn tunnel(given: &str) -> Result<Endpoint, ClusterError> {
+    let endpoint = if given.contains("://") {
+        given.parse().ok().as_ref().and_then(Endpoint::of)
+    } else {
+        let (host, port) = split_port(given.trim());
+        port.map_or(Ok(443), str::parse).ok().map(|port| Endpoint::new(host, port))
+    };
+    let endpoint = endpoint.map(|at| Endpoint::new(at.host.trim_end_matches('.'), at.port));
+    let named = endpoint.filter(|at| is_dns_name(&at.host) && at.ip().is_none() && at.port != 0);
+    let wanted =
+        "a host name. hostAliases can redirect only names, so write it like api.example.com:443";
+    named.ok_or_else(|| ClusterError::invalid(given, wanted))
 }

@@ -37,12 +37,8 @@ pub(super) fn subjects<'w>(
     let request = options.request;
     let is_flux = request.format == PatchFormat::Flux;
     let unseen = |kind, name: &str, target, live| {
-        let name_of_flux = is_flux.then(|| FLUX_CONTAINER.to_owned());
-        let container = Container {
-            list: "containers",
-            name: request.container.clone().or(name_of_flux),
-            live,
-        };
+        let wanted = request.container.clone().or(is_flux.then(|| FLUX_CONTAINER.to_owned()));
+        let container = Container { list: "containers", name: wanted, live };
         let pod = workloads.first().map_or(&Value::Null, |one| &one.pod);
         vec![PatchSubject { kind, name: name.to_owned(), target, pod, containers: vec![container] }]
     };
@@ -81,13 +77,12 @@ fn live<'w>(
     let main = workload.container(wanted)?;
     let mut containers = Vec::new();
     for list in CONTAINER_LISTS {
-        let chosen = items(pod, &format!("/{list}")).iter();
-        let chosen = chosen.filter(|&one| one == main || wanted.is_none() && has_a_proxy(one));
-        containers.extend(chosen.map(|one| Container {
-            list,
-            name: text(one, "/name").map(str::to_owned),
-            live: vec![one],
-        }));
+        for one in items(pod, &format!("/{list}")) {
+            if one == main || wanted.is_none() && has_a_proxy(one) {
+                let name = text(one, "/name").map(str::to_owned);
+                containers.push(Container { list, name, live: vec![one] });
+            }
+        }
     }
     Ok(PatchSubject { kind, name: name.clone(), target, pod, containers })
 }
@@ -107,10 +102,8 @@ impl PatchSubject<'_> {
     pub(super) fn appending(&self, entries: Vec<Value>) -> Value {
         let template: String = self.kind.template.iter().map(|key| format!("/{key}")).collect();
         let path = format!("{template}/spec/containers/0/env/-");
-        entries
-            .into_iter()
-            .map(|value| json!({ "op": "add", "path": path, "value": value }))
-            .collect()
+        let add = |value| json!({ "op": "add", "path": path, "value": value });
+        entries.into_iter().map(add).collect()
     }
 
     pub(super) fn live_containers(&self) -> Vec<&Value> {

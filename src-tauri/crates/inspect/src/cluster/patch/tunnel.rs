@@ -8,7 +8,6 @@ use clearway_core::proxy::url::{ProxyScheme, ProxyUrl};
 use clearway_core::unique;
 use serde_json::{Value, json};
 
-use super::request::Tunnel;
 use super::subject::PatchSubject;
 use super::variables::{SECRET, has_password};
 use crate::cluster::{ClusterError, items};
@@ -21,56 +20,53 @@ const FIRST_HIGH_PORT: u16 = 1024;
 const LOGIN_VOLUME: &str = "proxy-login";
 const MAX_NAME: usize = 63;
 
-impl Tunnel {
-    /// It follows from the name, so that patches made at different times do not claim the same one.
-    fn address(&self) -> Ipv4Addr {
-        let step = |hash: u32, byte: u8| hash.wrapping_mul(31).wrapping_add(byte.into());
-        let hash = self.0.host.bytes().fold(0, step);
-        let [a, b, c, _] = hash.to_le_bytes().map(|byte| byte % 254 + 1);
-        Ipv4Addr::new(127, c, b, a)
-    }
+/// It follows from the name, so that patches made at different times do not claim the same one.
+fn address(host: &str) -> Ipv4Addr {
+    let step = |hash: u32, byte: u8| hash.wrapping_mul(31).wrapping_add(byte.into());
+    let hash = host.bytes().fold(0, step);
+    let [a, b, c, _] = hash.to_le_bytes().map(|byte| byte % 254 + 1);
+    Ipv4Addr::new(127, c, b, a)
+}
 
-    fn sidecar(&self, proxy: &ProxyUrl, image: &str, needs_root: bool) -> Value {
-        let Endpoint { host, port } = &self.0;
-        let end = format!("-{port}");
-        let name = format!("tunnel-{}", host.replace('.', "-"));
-        let name = format!("{}{end}", &name[..name.len().min(MAX_NAME - end.len())]);
-        let proxy_at = proxy.endpoint.to_string();
-        let (proxy_host, _) = split_port(&proxy_at);
-        let mut through =
-            format!("PROXY:{proxy_host}:{host}:{port},proxyport={}", proxy.endpoint.port);
-        let mut sidecar = json!({
-            "name": name,
-            "image": image,
-            "command": ["socat"],
-            "resources": { "requests": { "cpu": "5m", "memory": "16Mi" }, "limits": { "memory": "128Mi" } },
-            "securityContext": {
-                "runAsUser": if needs_root { 0 } else { NOBODY },
-                "runAsNonRoot": !needs_root,
-                "allowPrivilegeEscalation": false,
-                "readOnlyRootFilesystem": true,
-                "capabilities": { "drop": ["ALL"] },
-                "seccompProfile": { "type": "RuntimeDefault" },
-            },
-        });
-        if needs_root {
-            sidecar["securityContext"]["capabilities"]["add"] = json!(["NET_BIND_SERVICE"]);
-        }
-        if has_password(proxy) {
-            through += &format!(",proxyauthfile=/{LOGIN_VOLUME}/login");
-            let mount = json!({ "name": LOGIN_VOLUME, "mountPath": format!("/{LOGIN_VOLUME}"), "readOnly": true });
-            sidecar["volumeMounts"] = json!([mount]);
-        }
-        // Without -t, socat cuts an answer off half a second after the client has finished sending.
-        let listen = format!("TCP4-LISTEN:{port},bind={},fork,reuseaddr", self.address());
-        sidecar["args"] = json!(["-t", "60", listen, through]);
-        sidecar
+fn sidecar(tunnel: &Endpoint, proxy: &ProxyUrl, image: &str, needs_root: bool) -> Value {
+    let Endpoint { host, port } = tunnel;
+    let end = format!("-{port}");
+    let name = format!("tunnel-{}", host.replace('.', "-"));
+    let name = format!("{}{end}", &name[..name.len().min(MAX_NAME - end.len())]);
+    let proxy_at = proxy.endpoint.to_string();
+    let (proxy_host, _) = split_port(&proxy_at);
+    let mut through = format!("PROXY:{proxy_host}:{host}:{port},proxyport={}", proxy.endpoint.port);
+    let mut sidecar = json!({
+        "name": name,
+        "image": image,
+        "command": ["socat"],
+        "resources": { "requests": { "cpu": "5m", "memory": "16Mi" }, "limits": { "memory": "128Mi" } },
+        "securityContext": {
+            "runAsUser": if needs_root { 0 } else { NOBODY },
+            "runAsNonRoot": !needs_root,
+            "allowPrivilegeEscalation": false,
+            "readOnlyRootFilesystem": true,
+            "capabilities": { "drop": ["ALL"] },
+            "seccompProfile": { "type": "RuntimeDefault" },
+        },
+    });
+    if needs_root {
+        sidecar["securityContext"]["capabilities"]["add"] = json!(["NET_BIND_SERVICE"]);
     }
+    if has_password(proxy) {
+        through += &format!(",proxyauthfile=/{LOGIN_VOLUME}/login");
+        let mount = json!({ "name": LOGIN_VOLUME, "mountPath": format!("/{LOGIN_VOLUME}"), "readOnly": true });
+        sidecar["volumeMounts"] = json!([mount]);
+    }
+    // Without -t, socat cuts an answer off half a second after the client has finished sending.
+    let listen = format!("TCP4-LISTEN:{port},bind={},fork,reuseaddr", address(host));
+    sidecar["args"] = json!(["-t", "60", listen, through]);
+    sidecar
 }
 
 /// What to merge into the subject's pod spec.
 pub(super) fn pod_spec(
-    tunnels: &[Tunnel],
+    tunnels: &[Endpoint],
     proxy: &ProxyUrl,
     image: &str,
     subject: &PatchSubject,
@@ -78,23 +74,21 @@ pub(super) fn pod_spec(
     if proxy.scheme != ProxyScheme::Http {
         return Err(ClusterError::TunnelScheme);
     }
-    let alias = |tunnel: &Tunnel| json!({ "ip": tunnel.address(), "hostnames": [tunnel.0.host] });
+    let alias = |to: &Endpoint| json!({ "ip": address(&to.host), "hostnames": [to.host] });
     let mut spec = json!({ "hostAliases": unique(tunnels.iter().map(alias)) });
 
-    let has_low_port = tunnels.iter().any(|tunnel| tunnel.0.port < FIRST_HIGH_PORT);
+    let has_low_port = tunnels.iter().any(|tunnel| tunnel.port < FIRST_HIGH_PORT);
     // A pod on the node's network may not set the node's sysctls.
     let needs_root = has_low_port && subject.pod["hostNetwork"] == true;
     if has_low_port && !needs_root {
         // A merge replaces this list as a whole.
-        let kept = items(subject.pod, "/securityContext/sysctls")
-            .iter()
-            .filter(|one| one["name"] != LOW_PORTS);
-        let sysctls: Vec<_> =
-            kept.cloned().chain([json!({ "name": LOW_PORTS, "value": "0" })]).collect();
+        let mut sysctls = items(subject.pod, "/securityContext/sysctls").to_vec();
+        sysctls.retain(|one| one["name"] != LOW_PORTS);
+        sysctls.push(json!({ "name": LOW_PORTS, "value": "0" }));
         spec["securityContext"] = json!({ "sysctls": sysctls });
     }
     let mut sidecars: Vec<_> =
-        tunnels.iter().map(|one| one.sidecar(proxy, image, needs_root)).collect();
+        tunnels.iter().map(|one| sidecar(one, proxy, image, needs_root)).collect();
     // An ordinary container would keep a job's pod from ever finishing.
     if subject.kind.is_batch {
         sidecars.iter_mut().for_each(|sidecar| sidecar["restartPolicy"] = "Always".into());

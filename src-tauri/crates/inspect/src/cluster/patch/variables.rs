@@ -114,9 +114,8 @@ impl ProxyEnv {
             let (role, name) = role_of(old).zip(old["name"].as_str())?;
             (is_set(role) && !role.names().contains(&name)).then(|| name.to_owned())
         });
-        entries.extend(
-            unique(misspelled).into_iter().map(|name| json!({ "name": name, "$patch": "delete" })),
-        );
+        let delete = |name| json!({ "name": name, "$patch": "delete" });
+        entries.extend(unique(misspelled).into_iter().map(delete));
         entries
     }
 }
@@ -126,9 +125,8 @@ pub(super) fn has_password(proxy: &ProxyUrl) -> bool {
 }
 
 pub(super) fn no_proxy_in(options: &PatchOptions) -> ClusterError {
-    ClusterError::NoProxy(
-        options.request.workload.clone().unwrap_or_else(|| "the cluster's workloads".to_owned()),
-    )
+    let place = options.request.workload.as_deref().unwrap_or("the cluster's workloads");
+    ClusterError::NoProxy(place.to_owned())
 }
 
 pub(super) fn proxy_for(
@@ -144,11 +142,9 @@ pub(super) fn proxy_for(
         let Some(text) = value.filter(|text| !text.contains("$(")) else {
             return Ok(Inherited::Hidden);
         };
-        let proxy = options.usable(&text)?;
-        if !found.contains(&proxy) {
-            found.push(proxy);
-        }
+        found.push(options.usable(&text)?);
     }
+    let mut found = unique(found);
     if found.len() > 1 {
         let choices = found.iter().map(ToString::to_string).collect();
         let what = "Several proxies are in use";

@@ -135,15 +135,10 @@ impl RouteResults<'_> {
         path.extend(proxy.map(|proxy| node(proxy, LinkState::Ok)));
         let last = if taken.works() { LinkState::Ok } else { LinkState::Broken };
         path.push(node(&self.target.to_string(), last));
-        let tries =
-            [("Direct", Some(self.direct)), ("Through the proxy", self.proxied)].into_iter();
-        let hop = Hop {
-            step: HopKind::Http,
-            target: self.target.to_string(),
-            ok: taken.works(),
-            millis: 0,
-            detail: taken.outcome(),
-        };
+        let tries = [("Direct", Some(self.direct)), ("Through the proxy", self.proxied)];
+        let details = tries.map(|(via, tried)| Some(format!("{via}, {}.", tried?.outcome())));
+        let (target, ok) = (self.target.to_string(), taken.works());
+        let hop = Hop { step: HopKind::Http, target, ok, millis: 0, detail: taken.outcome() };
         Route {
             state,
             cause,
@@ -151,9 +146,7 @@ impl RouteResults<'_> {
             hops: vec![hop],
             fixes: cause.map(|cause| Fix::advice(self.advice(cause))).into_iter().collect(),
             path,
-            details: tries
-                .filter_map(|(via, tried)| Some(format!("{via}, {}.", tried?.outcome())))
-                .collect(),
+            details: details.into_iter().flatten().collect(),
             ..route
         }
     }

@@ -65,9 +65,8 @@ fn printable(text: &str) -> String {
     if text.is_ascii() && !text.bytes().any(|byte| byte.is_ascii_control()) {
         return text.to_owned();
     }
-    let shown = text
-        .chars()
-        .filter(|&c| c == '\t' || !c.is_control() && !matches!(c, '\u{feff}' | '\u{200b}'));
+    let is_hidden = |c: char| c.is_control() || matches!(c, '\u{feff}' | '\u{200b}');
+    let shown = text.chars().filter(|&c| c == '\t' || !is_hidden(c));
     shown.map(|c| if c.is_whitespace() { ' ' } else { c }).collect()
 }
 

@@ -11,7 +11,7 @@ use super::wrap::{Joint, joints};
 const QUOTED_AROUND: usize = 500;
 
 pub(crate) struct Passage {
-    /// With wrapped lines joined again, as far as that can be told. Hosts and variables are read here.
+    /// With wrapped lines joined again, as far as that can be guessed. Hosts and variables are read here.
     pub(crate) text: String,
     /// In lower case, and without spaces, line breaks, quotes, backslashes and underscores. Wording is
     /// looked for here, where no wrapping or quoting can hide it, nor its spelling as a constant.
@@ -108,22 +108,15 @@ impl Passage {
         let first =
             first - self.spans[..=first].iter().rev().take_while(belongs).count().min(first);
         let last = last + self.spans[last + 1..].iter().take_while(belongs).count();
-        let (whole, most) = (
-            self.spans[first].text.start..self.spans[last].text.end,
-            self.around(range, QUOTED_AROUND),
-        );
+        let whole = self.spans[first].text.start..self.spans[last].text.end;
+        let most = self.around(range, QUOTED_AROUND);
         let shown = whole.start.max(most.start)..whole.end.min(most.end);
         let context = self.around(&shown, QUOTED_AROUND);
         let within = shown.start - context.start..shown.end - context.start;
         let text = secrets.mask(&self.text[context], within).replace('\n', " ");
         let dots = |is_cut| if is_cut { "…" } else { "" };
-        let text = format!(
-            "{}{}{}",
-            dots(shown.start > whole.start),
-            text.trim(),
-            dots(shown.end < whole.end)
-        );
-        Quote { line: self.line_at(range.start), text }
+        let (before, after) = (dots(shown.start > whole.start), dots(shown.end < whole.end));
+        Quote { line: self.line_at(range.start), text: format!("{before}{}{after}", text.trim()) }
     }
 
     fn span_at(&self, offset: usize) -> usize {

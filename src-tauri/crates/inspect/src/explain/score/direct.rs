@@ -17,14 +17,10 @@ const NODE_FETCH: &str = "Node's fetch ignores the proxy variables by default.";
 pub(super) fn failed<'a>(ctx: &MatchContext<'a>) -> Vec<Candidate<'a>> {
     let (symptom, host) = (ctx.matched.symptom, ctx.host());
     let is_lookup = matches!(symptom, Symptom::NameNotFound | Symptom::ResolverSilent);
-    let stopped = ctx.with_weight(
-        NotProxy,
-        format!("Nothing may be running at {host}, or the address is wrong."),
-    );
-    let no_dns = ctx.with_weight(
-        VpnDnsMissing,
-        format!("{host} cannot be resolved, as in a VM that does not use the VPN's DNS."),
-    );
+    let reason = format!("Nothing may be running at {host}, or the address is wrong.");
+    let stopped = ctx.with_weight(NotProxy, reason);
+    let reason = format!("{host} cannot be resolved, as in a VM that does not use the VPN's DNS.");
+    let no_dns = ctx.with_weight(VpnDnsMissing, reason);
     let vpn = if ctx.has(Hint::Vpn) { 15 } else { 0 };
     let address = ctx.matched.hosts.dialed.as_ref().and_then(|at| at.ip());
     match ctx.zone() {
@@ -46,14 +42,8 @@ pub(super) fn failed<'a>(ctx: &MatchContext<'a>) -> Vec<Candidate<'a>> {
             vec![ctx.candidate(NotProxy, 68, reason)]
         }
         Some(Zone::Private | Zone::Company) if is_lookup => {
-            vec![
-                no_dns(68 + vpn),
-                ctx.candidate(
-                    NotProxy,
-                    45,
-                    "The name may be wrong, or the VPN may be disconnected.",
-                ),
-            ]
+            let reason = "The name may be wrong, or the VPN may be disconnected.";
+            vec![no_dns(68 + vpn), ctx.candidate(NotProxy, 45, reason)]
         }
         Some(Zone::Private | Zone::Company) if symptom == Symptom::Refused => vec![stopped(70)],
         Some(Zone::Private | Zone::Company) => unrouted(ctx, vpn),
@@ -211,14 +201,8 @@ pub(super) fn unanswered<'a>(ctx: &MatchContext<'a>) -> Vec<Candidate<'a>> {
         }
         Symptom::Closed if ctx.is_internal() => vec![origin(50)],
         Symptom::Closed if ctx.should_use_the_proxy() => {
-            vec![
-                ctx.candidate(
-                    ProxyDenied,
-                    52,
-                    "Some proxies refuse a host by closing the connection.",
-                ),
-                origin(42),
-            ]
+            let reason = "Some proxies refuse a host by closing the connection.";
+            vec![ctx.candidate(ProxyDenied, 52, reason), origin(42)]
         }
         Symptom::Closed if ctx.target.is_some() => vec![unproxied(ctx, 50), origin(42)],
         _ if ctx.target.is_none() && !ctx.is_in_a_guest() => Vec::new(),

@@ -34,10 +34,8 @@ pub(super) fn rank(scan: &LogScan) -> Vec<Candidate<'_>> {
     for candidate in all {
         let is_near =
             ranked.first().is_none_or(|first| first.weight - candidate.weight <= MAX_WEIGHT_GAP);
-        if is_near
-            && ranked.len() < MAX_SHOWN
-            && ranked.iter().all(|one| one.cause != candidate.cause)
-        {
+        let is_new = ranked.iter().all(|one| one.cause != candidate.cause);
+        if is_near && is_new && ranked.len() < MAX_SHOWN {
             ranked.push(candidate);
         }
     }

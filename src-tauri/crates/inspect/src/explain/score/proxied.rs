@@ -33,10 +33,9 @@ pub(super) fn unreachable<'a>(ctx: &MatchContext<'a>) -> Vec<Candidate<'a>> {
     let name = at.as_ref().map_or(String::new(), |at| format!(" {}", at.host));
     let down = ctx
         .with_weight(ProxyUnreachable, format!("The connection to the proxy{name} itself fails."));
-    let copied = ctx.with_weight(
-        ProxyLoopback,
-        "The proxy is on localhost, but in a VM or container localhost is not this computer.",
-    );
+    let reason =
+        "The proxy is on localhost, but in a VM or container localhost is not this computer.";
+    let copied = ctx.with_weight(ProxyLoopback, reason);
     let mut candidates = match at.as_ref().filter(|at| at.is_loopback()) {
         Some(_) if ctx.is_in_a_guest() => vec![copied(86), down(65)],
         Some(_) => vec![down(80), copied(60)],
@@ -79,9 +78,7 @@ pub(super) fn refused<'a>(ctx: &MatchContext<'a>) -> Vec<Candidate<'a>> {
         ],
         _ => vec![denied(84), not_bypassed(ctx, if ctx.is_cluster_api() { 70 } else { 45 })],
     };
-    if let Some(listed) = ineffective_entry(ctx, 87) {
-        candidates.push(listed);
-    }
+    candidates.extend(ineffective_entry(ctx, 87));
     candidates
 }
 

@@ -27,7 +27,7 @@ pub(super) fn mistakes<'a>(
     let weight = if cases.is_empty() { weight - UNPROVEN } else { weight };
     let candidate =
         |quote| Candidate { cause, weight, reason, quote, target, client, is_unready_pod: false };
-    variables.quote(name).map(candidate).into_iter().collect()
+    variables.quotes.get(name).map(candidate).into_iter().collect()
 }
 
 fn mistake<'a>(

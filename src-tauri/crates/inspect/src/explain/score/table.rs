@@ -48,8 +48,6 @@ pub(super) fn named<'a>(ctx: &MatchContext<'a>) -> Vec<Candidate<'a>> {
     let fits = |(symptom, hint, ..): &&Row| {
         *symptom == ctx.matched.symptom && hint.is_none_or(|hint| ctx.has(hint))
     };
-    ROWS.iter()
-        .filter(fits)
-        .map(|&(.., cause, weight, reason)| ctx.candidate(cause, weight, reason))
-        .collect()
+    let rows = ROWS.iter().filter(fits);
+    rows.map(|&(.., cause, weight, reason)| ctx.candidate(cause, weight, reason)).collect()
 }

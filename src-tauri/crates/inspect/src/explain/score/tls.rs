@@ -34,14 +34,10 @@ fn not_tls<'a>(ctx: &MatchContext<'a>) -> Vec<Candidate<'a>> {
 
 fn unknown_issuer<'a>(ctx: &MatchContext<'a>) -> Vec<Candidate<'a>> {
     let host = ctx.host();
-    let inspected = ctx.with_weight(
-        TlsIntercepted,
-        format!("The client does not trust the issuer of the certificate for {host}."),
-    );
-    let own_ca = ctx.with_weight(
-        NotProxy,
-        format!("The certificate of {host} may be from a private CA, or a new one."),
-    );
+    let reason = format!("The client does not trust the issuer of the certificate for {host}.");
+    let inspected = ctx.with_weight(TlsIntercepted, reason);
+    let reason = format!("The certificate of {host} may be from a private CA, or a new one.");
+    let own_ca = ctx.with_weight(NotProxy, reason);
     if ctx.has(Hint::AtProxy) && ctx.client() == Dialect::Go {
         return vec![
             ctx.candidate(ProxyCertUntrusted, 86, "The handshake with the proxy itself fails."),
@@ -65,14 +61,10 @@ fn wrong_name<'a>(ctx: &MatchContext<'a>) -> Vec<Candidate<'a>> {
     let host = ctx.host();
     let misnamed =
         ctx.with_weight(CertNameMismatch, format!("The certificate is not valid for {host}."));
-    let portal = ctx.with_weight(
-        CaptivePortal,
-        "A captive portal presents its own certificate for every host.",
-    );
-    let inspected = ctx.with_weight(
-        TlsIntercepted,
-        "A device that inspects TLS may be presenting its own certificate.",
-    );
+    let reason = "A captive portal presents its own certificate for every host.";
+    let portal = ctx.with_weight(CaptivePortal, reason);
+    let reason = "A device that inspects TLS may be presenting its own certificate.";
+    let inspected = ctx.with_weight(TlsIntercepted, reason);
     let is_address = ctx.target.as_ref().is_some_and(|(to, _)| to.endpoint.ip().is_some());
     if is_address || ctx.is_internal() || ctx.is_cluster_api() {
         vec![misnamed(90)]

@@ -1,4 +1,4 @@
-//! Errors about the proxy: its address, the way to it, and its answer.
+//! Errors about the proxy: its address, the connection to it, and its answer.
 
 use super::Symptom::*;
 use super::Wordings;

@@ -20,7 +20,8 @@ pub(super) struct NodeContext<'p> {
 
 impl NodeContext<'_> {
     pub(super) fn scope(&self) -> Scope {
-        Scope { namespace: self.namespace.clone(), ..Scope::new(&self.owner, self.runs_on.clone()) }
+        let Self { owner, namespace, runs_on, .. } = self.clone();
+        Scope { owner, namespace, runs_on, ..Scope::default() }
     }
 
     pub(super) fn pod_scope(&self) -> Scope {
@@ -39,12 +40,9 @@ impl NodeContext<'_> {
         if node.get("containers").is_some() {
             let all = items(node, "containers").chain(items(node, "initContainers"));
             let ports = all.flat_map(|container| items(container, "ports"));
-            inner.runs_on = RunsOn::Pod {
-                ports: ports
-                    .filter_map(|port| text_at(port, "containerPort")?.parse().ok())
-                    .collect(),
-                on_host_network: node.get("hostNetwork").and_then(Node::boolean) == Some(true),
-            };
+            let ports = ports.filter_map(|port| text_at(port, "containerPort")?.parse().ok());
+            let on_host_network = node.get("hostNetwork").and_then(Node::boolean) == Some(true);
+            inner.runs_on = RunsOn::Pod { ports: ports.collect(), on_host_network };
         }
         if let Some(name) = text_at(node, "name").filter(|_| key.ends_with("ontainers")) {
             let comma = if inner.owner.is_empty() { "" } else { ", " };
@@ -80,14 +78,10 @@ pub(super) fn container(node: Node, context: &NodeContext) -> Scope {
 
 /// `{name, value}` as Kubernetes has it, or `NAME=value` as Compose does.
 fn list_entry(item: Node, context: &NodeContext) -> Option<Variable> {
-    if let Some((name, value)) =
-        item.text().filter(|text| !text.contains('\n')).and_then(clearway_core::text::assignment)
-    {
-        return Some(context.location.variable(
-            item.line(),
-            name,
-            VariableValue::Plain(value.to_owned()),
-        ));
+    let line = item.text().filter(|text| !text.contains('\n'));
+    if let Some((name, value)) = line.and_then(clearway_core::text::assignment) {
+        let value = VariableValue::Plain(value.to_owned());
+        return Some(context.location.variable(item.line(), name, value));
     }
     let name = item.get("name").filter(|_| item.get("$patch").is_none())?;
     let source =
@@ -138,10 +132,7 @@ pub(super) fn patches_variables(operation: Node) -> bool {
 /// A mapping from names to values.
 pub(super) fn keyed(node: Node, context: &NodeContext) -> Option<Scope> {
     let mut scope = context.scope();
-    for (key, value) in node.pairs() {
-        if ProxyVar::of(key).is_none() {
-            continue;
-        }
+    for (key, value) in node.pairs().into_iter().filter(|(key, _)| ProxyVar::of(key).is_some()) {
         let joined = || Some(value.items()?.filter_map(Node::text).collect::<Vec<_>>().join(","));
         let content =
             match value.get("value").unwrap_or(value).text().map(str::to_owned).or_else(joined) {
@@ -180,12 +171,8 @@ pub(super) fn object(key: &str, node: Node, context: &NodeContext) -> Option<Con
         }
     }
     let name = ObjectRef { is_secret, name: text_at(named, "name")?.to_owned() };
-    let scope = Scope {
-        variables,
-        is_partial: node.get("envs").is_some(),
-        runs_on: RunsOn::POD,
-        ..context.scope()
-    };
+    let is_partial = node.get("envs").is_some();
+    let scope = Scope { variables, is_partial, runs_on: RunsOn::POD, ..context.scope() };
     Some(ConfigObject { name, scope })
 }
 

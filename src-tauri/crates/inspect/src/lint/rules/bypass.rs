@@ -26,21 +26,18 @@ impl ScopeCheck<'_> {
         let list = read_by_go.filter_map(|name| lists.iter().find(|one| one.name == name)).next();
         let list = list.or(lists.first()).copied();
         let Some(at) = list.or(proxies.first().copied()) else { return };
+        let Variable { file, name, .. } = at;
         let may_import_a_proxy = self.scope.is_partial && !self.scope.imports.is_empty();
         if list.is_none() && self.scope.is_partial || proxies.is_empty() && !may_import_a_proxy {
             return;
         }
         let Some(text) = list.map_or(Some(""), |list| self.value(list)).map(str::to_owned) else {
-            let note = format!(
-                "{}: {} was not checked, because its source was not read.",
-                at.file, at.name
-            );
+            let note = format!("{file}: {name} was not checked, because its source was not read.");
             return self.report.notes.push(note);
         };
         if has_placeholder(&text.replace(API_VARIABLE, "")) {
             let note = format!(
-                "{}: {} was not fully checked, because part of it is filled in later.",
-                at.file, at.name
+                "{file}: {name} was not fully checked, because part of it is filled in later."
             );
             return self.report.notes.push(note);
         }
@@ -82,7 +79,7 @@ impl ScopeCheck<'_> {
             return;
         }
         let consequence = "so calls to the API go to the proxy, and pods hang or fail their probes";
-        // A pod is told only the first, which is of the cluster's main address family.
+        // A pod is given only the first, which is of the cluster's main address family.
         match self.cluster.service_ips.first() {
             Some(ip) => {
                 let api = Endpoint::new(&ip.to_string(), 443);

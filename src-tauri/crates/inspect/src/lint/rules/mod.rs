@@ -67,12 +67,10 @@ impl<'c> ScopeCheck<'c> {
     }
 
     fn name(&mut self, variable: &Variable, role: ProxyVar) {
-        let [lower, upper] = role.names();
-        if variable.name != lower && variable.name != upper {
-            let message = format!(
-                "Go and curl ignore `{}`: they read only {upper} and {lower}.",
-                variable.name
-            );
+        let (name, [lower, upper]) = (&variable.name, role.names());
+        if name != lower && name != upper {
+            let message =
+                format!("Go and curl ignore `{name}`: they read only {upper} and {lower}.");
             self.flag(variable, Cause::ProxyVarMismatch, message, format!("Rename it to {upper}."));
         }
     }
@@ -179,9 +177,9 @@ impl<'c> ScopeCheck<'c> {
     fn https_has_a_proxy(&mut self) {
         let is_covered = self.scope.is_partial || !self.given(ProxyVar::Https).is_empty();
         if let Some(http) = self.given(ProxyVar::Http).first().filter(|_| !is_covered) {
+            let name = &http.name;
             let message = format!(
-                "{} applies only to http:// URLs, so https:// requests bypass the proxy.",
-                http.name
+                "{name} applies only to http:// URLs, so https:// requests bypass the proxy."
             );
             self.flag(http, Cause::ProxyVarMismatch, message, "Set HTTPS_PROXY to the same value.");
         }

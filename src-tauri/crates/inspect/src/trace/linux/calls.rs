@@ -43,12 +43,8 @@ impl Sockets {
         let [descriptor, pointer, length, ..] = call.arguments;
         match call.number as libc::c_long {
             libc::SYS_connect => {
-                let address =
-                    task.read(pointer, (length as usize).min(size_of::<libc::sockaddr_storage>()));
-                inode(task, descriptor)
-                    .and_then(|socket| self.connect(task, descriptor, socket, &address))
-                    .into_iter()
-                    .collect()
+                let length = (length as usize).min(size_of::<libc::sockaddr_storage>());
+                Vec::from_iter(self.connect(task, descriptor, &task.read(pointer, length)))
             }
             libc::SYS_write | libc::SYS_writev if self.0.is_empty() => Vec::new(),
             number @ (libc::SYS_write
@@ -64,10 +60,8 @@ impl Sockets {
                 for Packet { to, bytes } in messages(task, call) {
                     let is_new =
                         |&to: &SocketAddr| self.0.get(&socket) != Some(&SocketState::Sending(to));
-                    events.extend(
-                        to.filter(is_new)
-                            .and_then(|to| self.set_peer(task, descriptor, socket, to)),
-                    );
+                    let peer = to.filter(is_new);
+                    events.extend(peer.and_then(|to| self.set_peer(task, descriptor, socket, to)));
                     events.extend(self.send(task, socket, &bytes));
                 }
                 events
@@ -76,36 +70,22 @@ impl Sockets {
         }
     }
 
-    pub(super) fn leaving(&mut self, task: Task, call: Syscall, result: i64) -> Vec<Event> {
-        let reads = matches!(
-            call.number as libc::c_long,
-            libc::SYS_read | libc::SYS_recvfrom | libc::SYS_recvmsg
-        );
-        let received =
-            usize::try_from(result).ok().filter(|&count| reads && count > 0 && !self.0.is_empty());
-        let answer = received.and_then(|count| {
-            let SocketState::Dns { over_tcp } = *self.0.get(&inode(task, call.arguments[0])?)?
-            else {
-                return None;
-            };
-            let mut bytes = messages(task, call).pop()?.bytes;
-            bytes.truncate(count);
-            dns(&bytes, over_tcp)
-        });
-        answer.map(|(name, addresses)| Event::Resolved { name, addresses }).into_iter().collect()
+    pub(super) fn leaving(&mut self, task: Task, call: Syscall, result: i64) -> Option<Event> {
+        let number = call.number as libc::c_long;
+        let reads = matches!(number, libc::SYS_read | libc::SYS_recvfrom | libc::SYS_recvmsg);
+        let is_wanted = reads && !self.0.is_empty();
+        let count = usize::try_from(result).ok().filter(|&count| is_wanted && count > 0)?;
+        let state = self.0.get(&inode(task, call.arguments[0])?)?;
+        let SocketState::Dns { over_tcp } = *state else { return None };
+        let mut bytes = messages(task, call).pop()?.bytes;
+        bytes.truncate(count);
+        dns(&bytes, over_tcp).map(|(name, addresses)| Event::Resolved { name, addresses })
     }
 
-    fn connect(
-        &mut self,
-        task: Task,
-        descriptor: u64,
-        socket: u64,
-        address: &[u8],
-    ) -> Option<Event> {
-        if RESOLVER_SERVICES
-            .iter()
-            .any(|name| address.windows(name.len()).any(|part| part == *name))
-        {
+    fn connect(&mut self, task: Task, descriptor: u64, address: &[u8]) -> Option<Event> {
+        let socket = inode(task, descriptor)?;
+        let is_in_address = |name: &[u8]| address.windows(name.len()).any(|part| part == name);
+        if RESOLVER_SERVICES.into_iter().any(is_in_address) {
             self.0.insert(socket, SocketState::ResolverService);
         }
         self.set_peer(task, descriptor, socket, socket_address(address)?)
@@ -119,9 +99,8 @@ impl Sockets {
         to: SocketAddr,
     ) -> Option<Event> {
         let mut protocol = [0; 32];
-        let length =
-            rustix::fs::getxattr(path(task, descriptor), "system.sockprotoname", &mut protocol[..])
-                .ok()?;
+        let path = path(task, descriptor);
+        let length = rustix::fs::getxattr(path, "system.sockprotoname", &mut protocol[..]).ok()?;
         let over_tcp = protocol[..length].windows(3).any(|part| part == b"TCP");
         let usage = match to.port() {
             DNS_PORT => SocketState::Dns { over_tcp },

@@ -29,11 +29,9 @@ pub(super) fn run(mut command: Command, channel: &UnboundedSender<TracerMessage>
         Ok(child) => child,
         Err(error) => {
             let is_refusal = matches!(error.raw_os_error(), Some(libc::EPERM | libc::ENOSYS));
-            let _ = channel.send(if is_refusal {
-                TracerMessage::Refused(error)
-            } else {
-                TracerMessage::NotStarted(error)
-            });
+            let message =
+                if is_refusal { TracerMessage::Refused } else { TracerMessage::NotStarted };
+            let _ = channel.send(message(error));
             return;
         }
     };
@@ -69,9 +67,8 @@ fn follow(root: Task, channel: &UnboundedSender<TracerMessage>) {
         if !libc::WIFSTOPPED(status) {
             in_call.remove(&task);
             if task == root {
-                let _ = channel.send(TracerMessage::Ended(
-                    libc::WIFEXITED(status).then(|| libc::WEXITSTATUS(status)),
-                ));
+                let exit = libc::WIFEXITED(status).then(|| libc::WEXITSTATUS(status));
+                let _ = channel.send(TracerMessage::Ended(exit));
             }
             continue;
         }
@@ -81,10 +78,9 @@ fn follow(root: Task, channel: &UnboundedSender<TracerMessage>) {
                 in_call.insert(task, call);
                 sockets.entering(task, call)
             }
-            Some(Ok(Stage::Exit(result))) => in_call
-                .remove(&task)
-                .map(|call| sockets.leaving(task, call, result))
-                .unwrap_or_default(),
+            Some(Ok(Stage::Exit(result))) if let Some(call) = in_call.remove(&task) => {
+                Vec::from_iter(sockets.leaving(task, call, result))
+            }
             _ => Vec::new(),
         };
         // It may have been killed meanwhile, which the next wait tells.
