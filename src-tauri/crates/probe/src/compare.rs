@@ -82,12 +82,8 @@ impl<'a> Comparison<'a> {
         let endpoint = call.endpoint();
         let local = ctx.network.is_local_host(&endpoint);
         let captured = local && endpoint.ip().and_then(|ip| ctx.vpn_towards(ip)).is_some();
-        let deadline = if captured {
-            ctx.deadline.min(Instant::now() + CAPTURED_TIMEOUT)
-        } else {
-            ctx.deadline
-        };
-        Self { call, request, ctx, local, deadline }
+        let limit = if captured { Instant::now() + CAPTURED_TIMEOUT } else { ctx.deadline };
+        Self { call, request, ctx, local, deadline: limit.min(ctx.deadline) }
     }
 
     async fn attempt(&self, via: ProxyChoice) -> Attempt {
@@ -171,9 +167,9 @@ impl<'a> Comparison<'a> {
         let own_via = self.call.decision.via().unwrap_or(ProxyChoice::Direct);
         evidence.relay = Some(self.ctx.relay);
         evidence.through_relay = !self.call.is_from_engine() && self.ctx.is_relay(&own_via);
-        if evidence.through_relay
-            && actual.failure().is_some_and(|f| f.fault == FailureKind::Closed)
-        {
+        let is_closed =
+            actual.failure().is_some_and(|failure| failure.fault == FailureKind::Closed);
+        if evidence.through_relay && is_closed {
             evidence.other_scheme = self.other_scheme(Some(actual.via.clone())).await;
         }
         evidence.through_vpn = actual.address.and_then(vpn_towards);
@@ -184,11 +180,9 @@ impl<'a> Comparison<'a> {
         let Some(failure) = actual.failure() else { return evidence };
         let via = self.call.from_here.as_ref().unwrap_or(&own_via);
         if matches!(failure.fault, FailureKind::UnknownIssuer(_)) {
-            let control = OptionFuture::from(
-                (failure.step == HopKind::Tls).then(|| self.control_issuer(via)),
-            );
-            let (issuer, root) =
-                tokio::join!(control, self.ctx.signing_ca(&self.call.url, via, failure));
+            let control = (failure.step == HopKind::Tls).then(|| self.control_issuer(via));
+            let root = self.ctx.signing_ca(&self.call.url, via, failure);
+            let (issuer, root) = tokio::join!(OptionFuture::from(control), root);
             (evidence.control_issuer, evidence.root) = (issuer.flatten(), root);
         }
         evidence.hidden_by = self.hidden_by(&evidence);
@@ -197,7 +191,7 @@ impl<'a> Comparison<'a> {
         evidence
     }
 
-    /// The local network that hides the client's first hop, judged by this computer's own attempt.
+    /// The local network that hides the client's first hop, as seen in this computer's own attempt.
     fn hidden_by(&self, evidence: &Evidence) -> Option<(IpAddr, String, IpNet)> {
         let own = match &self.call.from_here {
             Some(ProxyChoice::Direct) => evidence.direct.as_ref(),
@@ -222,10 +216,8 @@ impl<'a> Comparison<'a> {
     /// The issuer of an unrelated host's certificate. With no CA trusted, the handshake fails and names it.
     async fn control_issuer(&self, via: &ProxyChoice) -> Option<String> {
         let url = self.ctx.web_url("https").filter(|url| url.host() != self.call.url.host())?;
-        let request = GetRequest {
-            proxy_trust: self.request.proxy_trust.clone(),
-            ..GetRequest::new(url, via.clone(), Trust::of(Vec::new()))
-        };
+        let mut request = GetRequest::new(url, via.clone(), Trust::of(Vec::new()));
+        request.proxy_trust = self.request.proxy_trust.clone();
         let attempt = self.ctx.attempt(&request).await;
         Some(attempt.failure()?.fault.certificate()?.issuer.clone())
     }

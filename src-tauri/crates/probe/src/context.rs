@@ -77,10 +77,8 @@ impl ProbeContext {
     }
 
     pub fn curl_trust(&self) -> Trust {
-        self.cache
-            .curl_trust
-            .get_or_init(|| Trust::of(trust::roots(TlsClient::Curl, &self.vars)))
-            .clone()
+        let load = || Trust::of(trust::roots(TlsClient::Curl, &self.vars));
+        self.cache.curl_trust.get_or_init(load).clone()
     }
 
     /// The OS's CA certificates and those that the user has trusted.
@@ -124,10 +122,8 @@ impl ProbeContext {
         let (url, public) = (self.web_url("https")?, trust::public_roots());
         let proxies = self.known_proxies.iter().cloned().map(ProxyChoice::Proxy);
         for via in proxies.chain([ProxyChoice::Direct]) {
-            let request = GetRequest {
-                proxy_trust: Trust::unverified(),
-                ..GetRequest::new(url.clone(), via.clone(), Trust::of(public.clone()))
-            };
+            let mut request = GetRequest::new(url.clone(), via.clone(), Trust::of(public.clone()));
+            request.proxy_trust = Trust::unverified();
             if let Some(failure) = self.attempt(&request).await.failure()
                 && let Some(root) = self.signing_ca(&url, &via, failure).await
             {

@@ -41,10 +41,10 @@ pub fn searches<'s>(
 
 /// The running WSL distros. Empty when Clearway itself runs in one, since the host manages them.
 pub async fn distros(user: &UserEnv, deadline: Instant) -> Vec<Distro> {
-    let is_the_host = user.vars.get("WSL_DISTRO_NAME").is_none();
-    let instances =
-        if is_the_host { instances(&Wsl, user, deadline).await } else { Ok(Vec::new()) };
-    instances.into_iter().flatten().filter_map(Distro::of).collect()
+    if user.vars.get("WSL_DISTRO_NAME").is_some() {
+        return Vec::new();
+    }
+    instances(&Wsl, user, deadline).await.into_iter().flatten().filter_map(Distro::of).collect()
 }
 
 async fn instances(
@@ -68,15 +68,12 @@ async fn instances(
 async fn list(runtime: &'static dyn Runtime, user: &UserEnv, deadline: Instant) -> Vec<EngineHost> {
     match instances(runtime, user, deadline).await {
         Ok(instances) => {
-            join_all(instances.into_iter().map(|one| inspect_host(runtime, one, user, deadline)))
-                .await
+            let inspect = |one| inspect_host(runtime, one, user, deadline);
+            join_all(instances.into_iter().map(inspect)).await
         }
         Err(reason) => {
-            let id = runtime.title().to_lowercase().replace(' ', "-");
-            let instance = Instance {
-                id,
-                ..Instance::new(runtime.title(), true, HostAccess::GatewayOr(None))
-            };
+            let mut instance = Instance::new(runtime.title(), true, HostAccess::GatewayOr(None));
+            instance.id = runtime.title().to_lowercase().replace(' ', "-");
             vec![EngineHost { runtime, instance, guest_info: Err(reason) }]
         }
     }
@@ -92,12 +89,11 @@ async fn inspect_host(
         None => Ok(GuestInfo::default()),
         Some(_) if !instance.is_running => Err(DiscoveryError::Stopped),
         Some(place) => {
-            match shell::run(place, &[], guest::GUEST_INFO_SCRIPT, &user.vars, deadline).await {
-                Ok(output) => {
-                    GuestInfo::parse(&output.stdout).ok_or_else(|| failed(output.error_message()))
-                }
-                Err(error) => Err(failed(error)),
-            }
+            let output =
+                shell::run(place, &[], guest::GUEST_INFO_SCRIPT, &user.vars, deadline).await;
+            output.map_err(failed).and_then(|output| {
+                GuestInfo::parse(&output.stdout).ok_or_else(|| failed(output.error_message()))
+            })
         }
     };
     if instance.docker.is_some() && guest_info.is_err() {
@@ -111,9 +107,8 @@ async fn inspect_host(
     if let (Ok(guest_info), Some((kind, service))) = (&mut guest_info, known)
         && guest_info.engines.iter().all(|engine| engine.kind != kind)
     {
-        guest_info
-            .engines
-            .insert(0, ContainerEngine { kind, service, is_rootless: false, socket: None });
+        let engine = ContainerEngine { kind, service, is_rootless: false, socket: None };
+        guest_info.engines.insert(0, engine);
     }
     EngineHost { runtime, instance, guest_info }
 }

@@ -104,10 +104,8 @@ fn probe(
     Probe::new(route, move |route, ctx| async move {
         // Go checks an https proxy's certificate against the cluster's CA as well.
         let trust = trust.unwrap_or_else(|| Trust::of(trust::roots(store, &call.vars)));
-        let request = GetRequest {
-            server_name,
-            ..GetRequest::new(call.url.clone(), ProxyChoice::Direct, trust)
-        };
+        let mut request = GetRequest::new(call.url.clone(), ProxyChoice::Direct, trust);
+        request.server_name = server_name;
         let alternatives = async {
             if verifies && server.scheme() == "https" {
                 alternatives(&server, &request, &ctx).await
@@ -122,9 +120,8 @@ fn probe(
 
 fn misconfigured(route: Route, problem: &Problem) -> Probe {
     let diagnosis = Diagnosis::fail(Cause::NotProxy, problem.to_string());
-    Probe::with_result(
-        diagnosis.with_advice("Correct the kubeconfig, or download it again.").apply_to(route),
-    )
+    let advice = "Correct the kubeconfig, or download it again.";
+    Probe::with_result(diagnosis.with_advice(advice).apply_to(route))
 }
 
 /// `None` if the cluster uses the system's CA certificates.
@@ -153,7 +150,8 @@ async fn alternatives(server: &Url, request: &GetRequest, ctx: &ProbeContext) ->
     let localhost =
         async { if moved { verified(&on_localhost, server, request, ctx).await } else { None } };
     // An address that is routed into a VPN would only time out.
-    let captured = is_captured(server, ctx);
+    let address = Endpoint::of(server).and_then(|server| server.ip());
+    let captured = address.and_then(|address| ctx.vpn_towards(address)).is_some();
     let renamed =
         async { if captured { None } else { verified(server, server, request, ctx).await } };
     let (localhost, renamed) = tokio::join!(localhost, renamed);
@@ -169,11 +167,6 @@ fn on_localhost(server: &Url) -> Url {
 
 fn as_written(server: &Url) -> String {
     server.as_str().trim_end_matches('/').to_owned()
-}
-
-fn is_captured(server: &Url, ctx: &ProbeContext) -> bool {
-    let address = Endpoint::of(server).and_then(|server| server.ip());
-    address.and_then(|address| ctx.vpn_towards(address)).is_some()
 }
 
 /// An entry for `server` whose handshake verifies, with a `tls-server-name` only if the certificate needs one.

@@ -25,12 +25,8 @@ pub(super) fn nodes(
     let is_relay = call.from_here.as_ref().and_then(ProxyChoice::proxy).is_some_and(is_relay);
     let client = if kind == RouteKind::Registry { &call.client } else { "This computer" };
     let mut labels = vec![client.to_owned()];
-    if relayed {
-        labels.push("Clearway".to_owned());
-    }
-    if let Some(vpn) = &evidence.through_vpn {
-        labels.push(format!("VPN {vpn}"));
-    }
+    labels.extend(relayed.then(|| "Clearway".to_owned()));
+    labels.extend(evidence.through_vpn.as_ref().map(|vpn| format!("VPN {vpn}")));
     if let Some(proxy) = proxy {
         labels.push(if is_relay { "Clearway".to_owned() } else { proxy.endpoint.to_string() });
     }

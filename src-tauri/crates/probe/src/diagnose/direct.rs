@@ -70,26 +70,26 @@ fn passes_inspection(evidence: &Evidence, proxy: &ProxyUrl) -> bool {
 }
 
 pub(super) fn portal() -> Diagnosis {
-    Diagnosis::fail(
-        Cause::CaptivePortal,
-        "This network shows a sign-in page (a captive portal) instead of the site.",
-    )
+    let summary = "This network shows a sign-in page (a captive portal) instead of the site.";
+    Diagnosis::fail(Cause::CaptivePortal, summary)
 }
 
 pub(super) fn stopped(call: &ClientCall, failure: &Failure) -> Diagnosis {
     let (endpoint, symptom) = (call.endpoint(), symptom(failure));
     let subject = if call.cluster.is_some() { "cluster" } else { "server" };
-    Diagnosis::fail(
-        Cause::NotProxy,
-        format!("{endpoint} {symptom}. The {subject} seems to be stopped."),
-    )
-    .with_advice(format!("Start the {subject}. The proxy settings are not the cause."))
+    let summary = format!("{endpoint} {symptom}. The {subject} seems to be stopped.");
+    Diagnosis::fail(Cause::NotProxy, summary)
+        .with_advice(format!("Start the {subject}. The proxy settings are not the cause."))
 }
 
 /// A proxy that gets through, or would after a sign-in or with the company's certificate.
 fn usable_proxy(evidence: &Evidence) -> Option<&ProxyUrl> {
-    let nearly = |attempt: &&Attempt| attempt.found_a_server() || attempt.needs_auth();
-    evidence.working_proxy().or_else(|| evidence.proxies.iter().find(nearly)?.via.proxy())
+    let nearly = || evidence.proxies.iter().find(|attempt| gets_through(attempt))?.via.proxy();
+    evidence.working_proxy().or_else(nearly)
+}
+
+pub(super) fn gets_through(attempt: &Attempt) -> bool {
+    attempt.found_a_server() || attempt.needs_auth()
 }
 
 pub(super) fn malformed(call: &ClientCall, evidence: &Evidence) -> Diagnosis {

@@ -2,12 +2,13 @@
 
 use clearway_core::proxy::upstream::ProxyChoice;
 use clearway_core::relay;
-use clearway_core::route::attempt::{Attempt, Failure, FailureKind, HopKind, symptom};
+use clearway_core::route::attempt::FailureKind::{NameNotFound, NoRoute, TimedOut};
+use clearway_core::route::attempt::{Failure, FailureKind, HopKind, symptom};
 use clearway_core::route::cause::Cause;
 use clearway_core::route::{Fix, FixKind};
 use clearway_targets::guest::EngineFix;
 
-use super::{ClientCall, Diagnosis, Evidence, guest};
+use super::{ClientCall, Diagnosis, Evidence, direct, guest};
 use crate::registry::protocol;
 
 /// `None` if the failure is not specific to container engines.
@@ -33,16 +34,13 @@ pub(super) fn failed(
     if let Some(diagnosis) = guest::loopback(call, evidence, failure) {
         return Some(diagnosis);
     }
-    let is_silent = matches!(
-        failure.fault,
-        FailureKind::TimedOut | FailureKind::NoRoute | FailureKind::NameNotFound
-    );
+    let is_silent = matches!(failure.fault, TimedOut | NoRoute | NameNotFound);
     let from_here = match via {
         ProxyChoice::Direct => evidence.direct.as_ref(),
         ProxyChoice::Proxy(_) => evidence.from_here.as_ref(),
     };
     let from_here = from_here.filter(|_| !evidence.portal)?;
-    if !gets_through(from_here) {
+    if !direct::gets_through(from_here) {
         // The engine is still waiting at the deadline, but this computer's attempt shows where it hangs.
         let stuck = from_here
             .failure()
@@ -89,10 +87,6 @@ fn redirect_denied(call: &ClientCall, host: &str) -> Diagnosis {
         format!("{} redirects {} to {host}, which the proxy refuses.", call.host(), call.client);
     let advice = format!("Ask your IT team to allow {host}, or use a mirror.");
     Diagnosis::fail(Cause::ProxyDenied, summary).with_advice(advice)
-}
-
-fn gets_through(attempt: &Attempt) -> bool {
-    attempt.found_a_server() || attempt.needs_auth()
 }
 
 /// Engines do not read the shell's variables, so each fix becomes a change to the engine's own settings.

@@ -11,6 +11,7 @@ use clearway_core::proxy::url::ProxyUrl;
 use clearway_core::proxy::vars::Vars;
 use clearway_core::route::FixKind;
 use clearway_core::route::attempt::Attempt;
+use clearway_core::unique;
 use clearway_targets::guest::GuestInfo;
 use ipnet::{IpNet, Ipv4Net};
 use url::Url;
@@ -158,15 +159,8 @@ impl ClientCall {
     pub fn other_proxies(&self, known: &[ProxyUrl]) -> Vec<ProxyUrl> {
         let own = self.vars.proxies().filter_map(|(_, value)| ProxyUrl::repair(value).ok());
         let in_use = self.decision.via();
-        let mut others: Vec<ProxyUrl> = Vec::new();
-        for proxy in own.chain(known.iter().cloned()) {
-            if in_use.as_ref().and_then(ProxyChoice::proxy) != Some(&proxy)
-                && !others.contains(&proxy)
-            {
-                others.push(proxy);
-            }
-        }
-        others
+        let in_use = in_use.as_ref().and_then(ProxyChoice::proxy);
+        unique(own.chain(known.iter().cloned()).filter(|proxy| Some(proxy) != in_use))
     }
 
     pub(super) fn is_internal(&self, evidence: &Evidence) -> bool {
@@ -187,9 +181,8 @@ impl ClientCall {
 impl Evidence {
     /// The attempt without a proxy, whether it is the client's own or a comparison.
     pub fn direct_attempt(&self) -> Option<&Attempt> {
-        self.direct
-            .as_ref()
-            .or(self.actual.as_ref().filter(|actual| actual.via == ProxyChoice::Direct))
+        let own = self.actual.as_ref().filter(|actual| actual.via == ProxyChoice::Direct);
+        self.direct.as_ref().or(own)
     }
 
     pub(super) fn direct_works(&self) -> bool {

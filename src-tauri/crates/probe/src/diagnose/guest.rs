@@ -15,8 +15,7 @@ pub(super) fn loopback(
     evidence: &Evidence,
     failure: &Failure,
 ) -> Option<Diagnosis> {
-    let guest_view =
-        evidence.guest_view.as_ref().filter(|guest_view| guest_view.has_own_loopback)?;
+    let guest_view = evidence.guest_view.as_ref().filter(|view| view.has_own_loopback)?;
     let via = call.decision.via()?;
     let proxy = via.proxy().filter(|proxy| proxy.endpoint.is_loopback())?;
     let answers_here = evidence.from_here.as_ref()?.proxy_responded();
@@ -59,9 +58,8 @@ pub(super) fn cut_off(
     let address = guest_view.address.filter(|_| {
         matches!(failure.fault, FailureKind::TimedOut | FailureKind::NoRoute | FailureKind::Refused)
     })?;
-    if let Some((interface, range)) =
-        guest_view.guest_info.range_with(address).filter(|_| !evidence.first_hop_is_local)
-    {
+    let hidden_by = guest_view.guest_info.range_with(address);
+    if let Some((interface, range)) = hidden_by.filter(|_| !evidence.first_hop_is_local) {
         return Some(overlap(&hop, address, (interface, (*range).into()), evidence.free_range));
     }
     let (vpn, tunnel_mtu) = guest_view.tunnel.as_ref()?;
@@ -104,8 +102,6 @@ pub(super) fn overlap(
         }
         _ => format!("Move {interface} to {to}."),
     };
-    let moved = free
-        .filter(|_| interface == "docker0")
-        .map(|free| FixKind::Engine(EngineFix::Bridge(free)));
+    let moved = free.filter(|_| interface == "docker0").map(EngineFix::Bridge).map(FixKind::Engine);
     Diagnosis::fail(Cause::SubnetOverlap, summary).with_fixes(moved).with_advice(advice)
 }

@@ -15,7 +15,7 @@ mod tests;
 
 use clearway_core::clients::dialect::Decision;
 use clearway_core::proxy::upstream::ProxyChoice;
-use clearway_core::route::attempt::{Attempt, Failure, Response};
+use clearway_core::route::attempt::{Attempt, Response};
 use clearway_core::route::cause::Cause;
 use clearway_core::route::{Fix, FixKind, Route, RouteKind};
 
@@ -41,27 +41,20 @@ pub fn diagnose(route: Route, call: &ClientCall, evidence: &Evidence) -> Route {
 
 fn find(kind: RouteKind, call: &ClientCall, evidence: &Evidence) -> Diagnosis {
     let Some(actual) = &evidence.actual else { return malformed(call, evidence) };
-    match &actual.outcome {
-        Ok(_) if evidence.portal => direct::blocked(call, evidence),
-        Ok(answer) => engine::warning(call, evidence)
-            .unwrap_or_else(|| answered(kind, call, evidence, Some(answer))),
-        Err(_) if actual.reached_origin() => answered(kind, call, evidence, None),
-        Err(_) if let Some(diagnosis) = hidden(call, evidence) => diagnosis,
-        Err(failure) if call.is_from_engine() => engine::failed(call, evidence, failure)
-            .unwrap_or_else(|| failed(call, evidence, &actual.via, failure)),
-        Err(failure) => {
-            captured(call, evidence).unwrap_or_else(|| failed(call, evidence, &actual.via, failure))
-        }
-    }
-}
-
-fn failed(
-    call: &ClientCall,
-    evidence: &Evidence,
-    via: &ProxyChoice,
-    failure: &Failure,
-) -> Diagnosis {
-    certificate::refused(call, evidence, failure).unwrap_or_else(|| match via {
+    let failure = match &actual.outcome {
+        Ok(_) if evidence.portal => return direct::blocked(call, evidence),
+        Ok(_) if let Some(warning) = engine::warning(call, evidence) => return warning,
+        Ok(answer) => return answered(kind, call, evidence, Some(answer)),
+        Err(_) if actual.reached_origin() => return answered(kind, call, evidence, None),
+        Err(failure) => failure,
+    };
+    let specific = match hidden(call, evidence) {
+        None if call.is_from_engine() => engine::failed(call, evidence, failure),
+        None => captured(call, evidence),
+        hidden => hidden,
+    };
+    let specific = specific.or_else(|| certificate::refused(call, evidence, failure));
+    specific.unwrap_or_else(|| match &actual.via {
         ProxyChoice::Proxy(proxy) => proxied::failed(call, evidence, proxy, failure),
         ProxyChoice::Direct => direct::failed(call, evidence, failure),
     })
@@ -116,8 +109,7 @@ fn hidden(call: &ClientCall, evidence: &Evidence) -> Option<Diagnosis> {
 /// Drops the fixes that cannot change this client's proxy settings.
 fn applicable_fixes(mut diagnosis: Diagnosis, call: &ClientCall, evidence: &Evidence) -> Diagnosis {
     // A guest's engine cannot move a bridge of this computer.
-    let is_here =
-        evidence.guest_view.as_ref().is_some_and(|guest_view| !guest_view.has_own_loopback);
+    let is_here = evidence.guest_view.as_ref().is_some_and(|view| !view.has_own_loopback);
     if call.set_by != SetBy::Engine || evidence.hidden_by.is_some() && !is_here {
         diagnosis.fixes.retain(|fix| !matches!(fix.kind, Some(FixKind::Engine(_))));
     }
@@ -125,10 +117,9 @@ fn applicable_fixes(mut diagnosis: Diagnosis, call: &ClientCall, evidence: &Evid
     match call.set_by {
         SetBy::Shell | SetBy::EngineInShell => {}
         SetBy::App if diagnosis.fixes.iter().any(|fix| fix.automatic) => {
-            let advice = format!(
-                "Then restart {}, so that it gets the new environment variables.",
-                call.client
-            );
+            let app = &call.client;
+            let advice =
+                format!("Then restart {app}, so that it gets the new environment variables.");
             diagnosis.fixes.push(Fix::advice(advice));
         }
         SetBy::App => {}

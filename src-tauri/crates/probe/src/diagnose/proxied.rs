@@ -80,7 +80,7 @@ pub(super) fn failed(
         ),
         _ => Diagnosis::fail(None, format!("Through {at}, {target} {}.", symptom(failure))),
     };
-    diagnosis.with_fixes(evidence.working_proxy().and_then(|other| replace(call, evidence, other)))
+    diagnosis.with_fixes(replacement(call, evidence))
 }
 
 fn as_sentence(detail: &str) -> String {
@@ -98,21 +98,17 @@ fn unreachable(
         return direct::portal();
     }
     let mut summary = format!("The proxy {} {}.", proxy.endpoint, symptom(failure));
-    let mut fixes = Vec::new();
+    let mut fixes = Vec::from_iter(replacement(call, evidence));
     if evidence.direct_works() {
         summary.push_str(&format!(" {} is reachable without it.", call.host()));
-        fixes
-            .push(if call.is_internal(evidence) { call.bypass() } else { FixKind::NoProxy }.into());
-    }
-    if let Some(other) = evidence.working_proxy() {
-        fixes.splice(..0, replace(call, evidence, other));
+        fixes.push(if call.is_internal(evidence) { call.bypass() } else { FixKind::NoProxy });
     }
     Diagnosis::fail(Cause::ProxyUnreachable, summary).with_fixes(fixes)
 }
 
 /// One internal host is no reason to change the proxy for everything.
-fn replace(call: &ClientCall, evidence: &Evidence, other: &ProxyUrl) -> Option<Fix> {
-    use_proxy(other).filter(|_| !call.is_internal(evidence)).map(Fix::from)
+fn replacement(call: &ClientCall, evidence: &Evidence) -> Option<FixKind> {
+    use_proxy(evidence.working_proxy()?).filter(|_| !call.is_internal(evidence))
 }
 
 /// The setting has the wrong scheme, or is the address of a PAC file.
@@ -151,44 +147,31 @@ fn belongs_in_no_proxy(call: &ClientCall, evidence: &Evidence) -> bool {
 
 fn not_bypassed(call: &ClientCall, evidence: &Evidence) -> Diagnosis {
     let (client, host) = (&call.client, call.host());
-    let (cause, summary) = match ineffective_entry(call) {
-        Some(IneffectiveEntry::UnderAnotherName { variable }) => (
-            Cause::ProxyVarMismatch,
-            format!(
-                "{host} is in {variable}, but {client} reads that name in the other letter case."
-            ),
-        ),
-        Some(IneffectiveEntry::InAnotherForm { variable, entry }) => (
-            Cause::BypassSyntax,
-            format!("{client} does not match the entry `{entry}` in {variable} to {host}."),
-        ),
-        None => (
-            Cause::BypassMissing,
-            format!("{client} sends {host} to the proxy, which does not let it through."),
-        ),
-    };
+    let missing = format!("{client} sends {host} to the proxy, which does not let it through.");
+    let (cause, summary) = ineffective_entry(call).unwrap_or((Cause::BypassMissing, missing));
     Diagnosis::fail(cause, format!("{summary} A direct connection works."))
         .with_fixes([call.bypass()])
         .with_fixes(call.repoint(evidence.localhost.as_ref()))
 }
 
-/// A NO_PROXY entry that was meant for the server but has no effect.
-enum IneffectiveEntry<'a> {
-    UnderAnotherName { variable: &'a str },
-    InAnotherForm { variable: &'a str, entry: String },
-}
-
-fn ineffective_entry(call: &ClientCall) -> Option<IneffectiveEntry<'_>> {
+/// The cause and summary for a NO_PROXY entry that was meant for the server but has no effect.
+fn ineffective_entry(call: &ClientCall) -> Option<(Cause, String)> {
     if matches!(call.set_by, SetBy::Kubeconfig | SetBy::Probe) {
         return None;
     }
-    let endpoint = call.endpoint();
+    let (client, host, endpoint) = (&call.client, call.host(), call.endpoint());
     let readable =
         call.vars.bypass_lists().find(|(_, list)| call.dialect.bypasses(list, &endpoint));
-    readable.map(|(variable, _)| IneffectiveEntry::UnderAnotherName { variable }).or_else(|| {
-        call.vars.bypass_lists().find_map(|(variable, list)| {
-            let entry = BypassList::parse(list).matching(&endpoint)?.to_string();
-            Some(IneffectiveEntry::InAnotherForm { variable, entry })
-        })
+    if let Some((variable, _)) = readable {
+        let summary = format!(
+            "{host} is in {variable}, but {client} reads that name in the other letter case."
+        );
+        return Some((Cause::ProxyVarMismatch, summary));
+    }
+    call.vars.bypass_lists().find_map(|(variable, list)| {
+        let entry = BypassList::parse(list).matching(&endpoint)?.to_string();
+        let summary =
+            format!("{client} does not match the entry `{entry}` in {variable} to {host}.");
+        Some((Cause::BypassSyntax, summary))
     })
 }

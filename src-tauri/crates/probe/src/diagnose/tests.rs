@@ -2,7 +2,7 @@ use clearway_core::clients::dialect::Dialect;
 use clearway_core::route::LinkState;
 use clearway_core::route::RouteState;
 use clearway_core::route::attempt::Certificate;
-use clearway_core::route::attempt::{FailureKind, HopKind};
+use clearway_core::route::attempt::{Failure, FailureKind, HopKind};
 
 use super::portal::{PortalCheck, is_present};
 use super::*;
@@ -157,7 +157,7 @@ fn a_malformed_value_never_shows_or_hands_out_its_password() {
 }
 
 #[test]
-fn inspection_is_told_from_a_private_ca_by_an_unrelated_host() {
+fn inspection_is_distinguished_from_a_private_ca_by_an_unrelated_host() {
     let untrusted = FailureKind::UnknownIssuer(certificate("Corp Root", "www.example.test"));
     for (control, cause) in [("Corp Root", "tls-intercepted"), ("Public Root", "not-proxy")] {
         let evidence = Evidence {
@@ -178,7 +178,7 @@ fn the_origins_own_refusal_changes_nothing() {
 }
 
 #[test]
-fn a_portal_is_told_from_an_intranet_sign_in() {
+fn a_portal_is_distinguished_from_an_intranet_sign_in() {
     let portal_check = |address: &str, secure: Attempt| {
         let location = Some("http://login.hotel.test/".to_owned());
         let outcome = Ok(Response { status: 302, location });

@@ -3,6 +3,7 @@
 use clearway_core::proxy::vars::Vars;
 use clearway_core::redact::mask_text;
 use clearway_edit::Location;
+use clearway_os::process::Output;
 use clearway_targets::guest::{ContainerEngine, EngineKind};
 use clearway_targets::runtimes::Instance;
 use percent_encoding::percent_decode_str;
@@ -84,15 +85,11 @@ impl EngineClient<'_> {
         self.run(&variables, body).await?.into_stdout().map_err(|error| ApiError::Refused(error.0))
     }
 
-    async fn run(
-        self,
-        variables: &[(&str, &str)],
-        body: &str,
-    ) -> Result<clearway_os::process::Output, ApiError> {
+    async fn run(self, variables: &[(&str, &str)], body: &str) -> Result<Output, ApiError> {
         let socket = [("socket", self.engine.socket.as_deref().unwrap_or_default())];
         let place = self.instance.location.as_ref().unwrap_or(&Location::Own);
-        Ok(shell::run(place, &[&socket, variables].concat(), body, self.vars, self.deadline)
-            .await?)
+        let variables = [&socket, variables].concat();
+        Ok(shell::run(place, &variables, body, self.vars, self.deadline).await?)
     }
 }
 

@@ -23,7 +23,7 @@ const MAX_REQUESTS: usize = 6;
 /// The limit that registries put on a manifest.
 const MAX_MANIFEST_BYTES: usize = 4 << 20;
 
-/// The first host on the way to a layer that the proxy refuses. `None` also where that stays unknown.
+/// The first host on the path to a layer that the proxy refuses. `None` also where that stays unknown.
 pub(super) async fn denied_host(
     image: &Image,
     proxy: &ProxyUrl,
@@ -36,15 +36,10 @@ pub(super) async fn denied_host(
     timeout_at(ctx.deadline, pull.reach_a_layer()).await.ok()?;
     // reqwest does not say what the proxy answered.
     let url = pull.failed_url?.join("/").ok()?;
-    let attempt = ctx
-        .attempt(&GetRequest::new(
-            url.clone(),
-            ProxyChoice::Proxy(proxy.clone()),
-            Trust::unverified(),
-        ))
-        .await;
-    matches!(attempt.failure()?.fault, FailureKind::ProxyStatus(..500))
-        .then_some(url.host_str()?.to_owned())
+    let host = url.host_str()?.to_owned();
+    let request = GetRequest::new(url, ProxyChoice::Proxy(proxy.clone()), Trust::unverified());
+    let attempt = ctx.attempt(&request).await;
+    matches!(attempt.failure()?.fault, FailureKind::ProxyStatus(..500)).then_some(host)
 }
 
 struct LayerFetch<'p> {
@@ -97,10 +92,9 @@ impl LayerFetch<'_> {
         let parameter =
             |name: &str| challenge.split_once(&format!("{name}=\""))?.1.split('"').next();
         let mut url: Url = parameter("realm")?.parse().ok()?;
-        url.query_pairs_mut()
-            .append_pair("scope", &format!("repository:{}:pull", self.image.repository));
-        url.query_pairs_mut()
-            .extend_pairs(parameter("service").map(|service| ("service", service)));
+        let scope = format!("repository:{}:pull", self.image.repository);
+        let service = parameter("service").map(|service| ("service", service));
+        url.query_pairs_mut().append_pair("scope", &scope).extend_pairs(service);
         self.failed_url = Some(url.clone());
         let answer = json(self.client.get(url).send().await.ok()?).await?;
         self.token = Some(answer["token"].as_str().or(answer["access_token"].as_str())?.to_owned());

@@ -59,8 +59,7 @@ pub fn probes(
     let route = |engine: Option<&ContainerEngine>, name: &String| {
         let suffix = if images.first() == Some(name) { String::new() } else { format!(":{name}") };
         let host = Image::parse(name).and_then(|image| Some(image.url.host_str()?.to_owned()));
-        let has_nerdctl =
-            engine_host.guest_info.as_ref().is_ok_and(|guest_info| guest_info.has_nerdctl);
+        let has_nerdctl = engine_host.guest_info.as_ref().is_ok_and(|info| info.has_nerdctl);
         let client = engine.map_or(instance.name.clone(), |engine| match engine.kind {
             EngineKind::Containerd if has_nerdctl => instance.title_of("containerd (not nerdctl)"),
             kind => instance.title_of(kind.title()),
@@ -90,9 +89,8 @@ pub fn probes(
         let (name, fix_context) = (name.clone(), fix_context.clone());
         let pull = Pull { engine_host, engine, name, image, fix_context };
         Probe::new(route, |route, ctx| async move {
-            Box::pin(pull.probe(route.clone(), &ctx))
-                .await
-                .unwrap_or_else(|error| untested(route, error))
+            let tested = Box::pin(pull.probe(route.clone(), &ctx)).await;
+            tested.unwrap_or_else(|error| untested(route, error))
         })
     };
     let engines = engine_host.engines().iter();
@@ -213,11 +211,8 @@ impl Pull {
 
     async fn test_guest_view(&self, call: &ClientCall, ctx: &ProbeContext) -> Option<GuestView> {
         let known = self.known_guest_view(ctx)?;
-        let Some((place, via)) =
-            self.engine_host.instance.location.as_ref().zip(call.decision.via())
-        else {
-            return Some(known);
-        };
+        let place = self.engine_host.instance.location.as_ref();
+        let Some((place, via)) = place.zip(call.decision.via()) else { return Some(known) };
         sleep(HEAD_START).await;
         let hop = call.first_hop(&via);
         Some(guest_view::test_from_guest(known, place, &hop, ctx).await)
