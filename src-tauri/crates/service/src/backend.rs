@@ -128,14 +128,10 @@ impl Backend for JournalBackend {
         if self.read_system(path)? != *from {
             return Err(Error::Changed(path.to_owned()));
         }
+        let name = path.to_string_lossy();
         let write = |content: &Content| {
             let text = content.as_deref().map(String::from_utf8_lossy);
-            block_on(system_settings::write(
-                &path.to_string_lossy(),
-                text.as_deref(),
-                &self.paths,
-                &self.vars(),
-            ))
+            block_on(system_settings::write(&name, text.as_deref(), &self.paths, &self.vars()))
         };
         write(to).map_err(|error| {
             // Some of the keys may have been written.

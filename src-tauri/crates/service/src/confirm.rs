@@ -34,10 +34,8 @@ pub(crate) async fn plan(
     let mut consents = Vec::new();
     if waiting.is_some() || user.is_some() || needs_consent_without_account(upstream) {
         let named = by_name(snapshot, upstream, waiting.clone()).await;
-        consents.push(ProxyConsent {
-            user,
-            confirmation: on_this_network(snapshot, upstream, named).await,
-        });
+        let confirmation = on_this_network(snapshot, upstream, named).await;
+        consents.push(ProxyConsent { user, confirmation });
     }
     for proxy in snapshot.known_proxies() {
         if let Some(credentials) = proxy.credentials {
@@ -93,10 +91,8 @@ pub(crate) fn add(action: &mut Action, consent: ProxyConsent) {
         if names.len() > MAX_NAMES_SHOWN {
             list += &format!(" and {} more", names.len() - MAX_NAMES_SHOWN);
         }
-        action.note(format!(
-            "Clearway may sign in as {} to {list}.",
-            consent.user.as_deref().unwrap_or("you")
-        ));
+        let user = consent.user.as_deref().unwrap_or("you");
+        action.note(format!("Clearway may sign in as {user} to {list}."));
     }
     action.consents.push(consent);
 }

@@ -61,10 +61,8 @@ impl AppContext {
         mode: RunMode,
         timeout: Duration,
     ) -> Result<Self, Error> {
-        let dialer = Dialer::with_accounts(Accounts::in_folder(
-            paths.sign_in_dir(),
-            paths.state.join("sign-in"),
-        ));
+        let accounts = Accounts::in_folder(paths.sign_in_dir(), paths.state.join("sign-in"));
+        let dialer = Dialer::with_accounts(accounts);
         let backend = JournalBackend::new(&paths, &vars);
         let journal = Journal::open(&paths.state)?.with(Arc::new(backend.clone()));
         Ok(Self {

@@ -30,9 +30,8 @@ pub(crate) async fn find_hosts(app: &AppContext, snapshot: &Snapshot) -> Vec<Eng
 }
 
 pub(crate) async fn find_hosts_by(snapshot: &Snapshot, deadline: Instant) -> Vec<EngineHost> {
-    join_all(engine_hosts::searches(&snapshot.user, &snapshot.settings().vms, deadline))
-        .await
-        .concat()
+    let searches = engine_hosts::searches(&snapshot.user, &snapshot.settings().vms, deadline);
+    join_all(searches).await.concat()
 }
 
 pub(crate) fn all_engines(
@@ -64,10 +63,8 @@ pub(crate) fn proxy_config(snapshot: &Snapshot) -> GuestProxyConfig {
 pub(crate) fn registry_probes(snapshot: &Snapshot, hosts: &[EngineHost]) -> Vec<Probe> {
     let context =
         Arc::new(FixContext { user: snapshot.user.clone(), proxy_config: proxy_config(snapshot) });
-    hosts
-        .iter()
-        .flat_map(|host| registry::probes(host, &snapshot.settings().probes.registries, &context))
-        .collect()
+    let images = &snapshot.settings().probes.registries;
+    hosts.iter().flat_map(|host| registry::probes(host, images, &context)).collect()
 }
 
 /// How to restart an engine after its proxy settings have changed. Empty if Clearway cannot.
@@ -92,11 +89,8 @@ pub(crate) async fn relay_addresses(
         .map(|(host, engine)| registry::variables(host, engine, &snapshot.vars, deadline));
     let mut addresses = Vec::new();
     for vars in join_all(environments).await.into_iter().flatten() {
-        addresses.extend(
-            proxies_in(&vars)
-                .find(|proxy| proxy.endpoint.port == port)
-                .and_then(|proxy| proxy.endpoint.ip()),
-        );
+        let relay = proxies_in(&vars).find(|proxy| proxy.endpoint.port == port);
+        addresses.extend(relay.and_then(|proxy| proxy.endpoint.ip()));
     }
     for host in hosts {
         if host.instance.host == HostAccess::GatewayOr(None)
@@ -133,10 +127,8 @@ pub(crate) async fn uses_relay(
 ) -> Option<bool> {
     let vars = registry::variables(host, engine, &snapshot.vars, app.slow_deadline()).await?;
     let (current, former) = (snapshot.relay_port(), &snapshot.persisted().ports.former);
-    Some(
-        proxies_in(&vars)
-            .any(|proxy| proxy.endpoint.port == current || former.contains(&proxy.endpoint.port)),
-    )
+    let mut ports = proxies_in(&vars).map(|proxy| proxy.endpoint.port);
+    Some(ports.any(|port| port == current || former.contains(&port)))
 }
 
 fn proxies_in(vars: &Vars) -> impl Iterator<Item = ProxyUrl> {

@@ -29,8 +29,6 @@ pub enum Error {
     Cluster(#[from] clearway_inspect::cluster::ClusterError),
     #[error(transparent)]
     Trace(#[from] clearway_inspect::trace::TraceError),
-    #[error(transparent)]
-    Bridge(#[from] clearway_inspect::grpc::BridgeError),
     #[error("The password was not stored: {0}")]
     Keychain(#[from] KeychainError),
     #[error("Cannot {verb} {path}: {source}")]

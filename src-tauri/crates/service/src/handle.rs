@@ -69,11 +69,8 @@ impl DaemonHandle {
         self.published.send_if_modified(|published| {
             let status = new.status.clone();
             let before = published.replace(new).map(|before| before.status).unwrap_or_default();
-            for problem in
-                status.problems.iter().filter(|problem| !before.problems.contains(problem))
-            {
-                tracing::warn!("{problem}");
-            }
+            let added = status.problems.iter().filter(|problem| !before.problems.contains(problem));
+            added.for_each(|problem| tracing::warn!("{problem}"));
             before != status
         });
     }

@@ -15,9 +15,8 @@ use crate::form::{ProfileForm, RuleForm};
 pub(crate) fn first_profiles(system: &SystemProxy, known: &[ProxyUrl]) -> Vec<Profile> {
     let os_switches = system.source == Some(Source::NetworkManager);
     let proxy = main_proxy(&system.upstream).or(known.first());
-    let (Some(proxy), false, false) =
-        (proxy, os_switches, matches!(system.upstream, Upstream::Pac(_)))
-    else {
+    let has_pac = matches!(system.upstream, Upstream::Pac(_));
+    let Some(proxy) = proxy.filter(|_| !os_switches && !has_pac) else {
         return vec![Profile::system()];
     };
     let at_work = |name: &str, vpn| Profile {
@@ -42,12 +41,10 @@ pub(crate) fn for_new_network(
     let rules = RuleForm::for_network(network);
     let name = &rules.first().filter(|_| from_the_os)?.value;
     let profile = match &system.upstream {
-        Upstream::Pac(PacSource::At(address)) => Profile {
-            name: name.clone(),
-            proxy: ProfileProxy::Pac(address.clone()),
-            ..Profile::system()
+        Upstream::Pac(PacSource::At(address)) => {
+            let proxy = ProfileProxy::Pac(address.clone());
+            Profile { name: name.clone(), proxy, ..Profile::system() }.without_account()
         }
-        .without_account(),
         upstream => through(name, main_proxy(upstream)?, &system.bypass),
     };
     let is_new = profiles.iter().all(|own| own.proxy != profile.proxy && own.name != profile.name);

@@ -106,11 +106,8 @@ pub(crate) fn as_shown(snapshot: &Snapshot, route: Route) -> Route {
 
 fn kubectl_probe(snapshot: &Snapshot, context: &Context, vars: &Vars) -> Probe {
     let missing = || Problem::new(format!("no kubeconfig has its cluster, `{}`", context.cluster));
-    kube::kubectl(
-        &context.name,
-        snapshot.kubeconfig.cluster(&context.cluster).ok_or_else(missing),
-        vars,
-    )
+    let cluster = snapshot.kubeconfig.cluster(&context.cluster).ok_or_else(missing);
+    kube::kubectl(&context.name, cluster, vars)
 }
 
 fn rancher_desktop_probe(snapshot: &Snapshot) -> Option<Probe> {

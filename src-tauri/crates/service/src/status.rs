@@ -128,12 +128,10 @@ impl Status {
 
     /// A network with no gateway may still have a proxy, so the web has to fail as well.
     pub(crate) fn is_offline(&self) -> bool {
+        let is_web = |route: &Route| route.kind == RouteKind::Web;
         self.network == NO_NETWORK
-            && self.failing().any(|route| route.kind == RouteKind::Web)
-            && !self
-                .routes
-                .iter()
-                .any(|route| route.kind == RouteKind::Web && route.state == RouteState::Ok)
+            && self.failing().any(is_web)
+            && !self.routes.iter().any(|route| is_web(route) && route.state == RouteState::Ok)
     }
 
     /// The routes that fail and are not muted.

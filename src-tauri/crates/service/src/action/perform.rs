@@ -49,10 +49,8 @@ pub(crate) async fn perform(app: &AppContext, action: Action) -> Result<Vec<Stri
         if !action.relay_links.is_empty() {
             app.store.update(|saved| saved.relay_links.extend(action.relay_links))?;
         }
-        Ok((
-            action.steps.iter().try_for_each(|step| take_step(app, step, &mut follow_up)),
-            follow_up,
-        ))
+        let result = action.steps.iter().try_for_each(|step| take_step(app, step, &mut follow_up));
+        Ok((result, follow_up))
     });
     let (mut result, follow_up) = written.await?;
     // A container engine looks for the relay as soon as it restarts, so the service has to know first.

@@ -1,7 +1,7 @@
 //! What an action would do now.
 
 use clearway_edit::change::Preview;
-use clearway_edit::{Location, PlanPreview, settings};
+use clearway_edit::{Location, PlanPreview, Restart, settings};
 
 use super::autostart;
 use super::steps::{Action, Step, not_undone, undo_scope};
@@ -21,10 +21,8 @@ pub(crate) async fn preview(app: &AppContext, action: &Action) -> Result<Preview
     app.blocking(move |app| {
         for step in &steps {
             let part = preview_step(app, step)?;
-            for restart in &part.restarts {
-                preview
-                    .cautions
-                    .push(format!("{} restarts: {}.", restart.what, restart.interrupts));
+            for Restart { what, interrupts, .. } in &part.restarts {
+                preview.cautions.push(format!("{what} restarts: {interrupts}."));
             }
             if needs_root(&part) {
                 preview.cautions.push(ROOT_CAUTION.to_owned());
@@ -37,11 +35,9 @@ pub(crate) async fn preview(app: &AppContext, action: &Action) -> Result<Preview
             }
             preview.notes.extend(part.notes);
         }
-        Ok(Preview {
-            cautions: clearway_core::unique(preview.cautions),
-            notes: clearway_core::unique(preview.notes),
-            ..preview
-        })
+        preview.cautions = clearway_core::unique(preview.cautions);
+        preview.notes = clearway_core::unique(preview.notes);
+        Ok(preview)
     })
     .await
 }

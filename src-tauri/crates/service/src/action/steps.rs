@@ -84,6 +84,13 @@ impl Action {
         self.steps.push(step);
     }
 
+    /// Adds the plan, if there is one.
+    pub(crate) fn add_plan(&mut self, plan: impl Into<Option<Plan>>, origin: Origin) {
+        if let Some(plan) = plan.into() {
+            self.push(Step::Apply(plan, origin));
+        }
+    }
+
     pub(crate) fn note(&mut self, note: impl Display) {
         self.notes.push(note.to_string());
     }

@@ -9,6 +9,7 @@ use clearway_edit::change::Change;
 use super::routes::latest;
 use super::session::{Offer, Session};
 use crate::action::Step;
+use crate::context::AppContext;
 use crate::snapshot::ShellWait::{Full, Skip};
 use crate::{Error, Mode, plan};
 
@@ -40,9 +41,8 @@ pub async fn plan_apply(session: &Session) -> Result<Offer, Error> {
 /// Plans the best automatic fix for one route, or for all, from the latest probe results.
 pub async fn plan_fix(session: &Session, route: Option<String>) -> Result<Offer, Error> {
     let (snapshot, status) = latest(session).await;
-    session
-        .offer(plan::fix::routes(&session.app, &snapshot, &status.routes, route.as_deref()).await?)
-        .await
+    let action = plan::fix::routes(&session.app, &snapshot, &status.routes, route.as_deref());
+    session.offer(action.await?).await
 }
 
 pub async fn plan_localhost(
@@ -93,12 +93,10 @@ pub async fn history(session: &Session) -> Result<Vec<Change>, Error> {
 
 /// Rolls back a change that a crash has interrupted, if there is one.
 pub async fn repair(session: &Session) -> Result<(), Error> {
-    session
-        .app
-        .blocking(|app| {
-            Ok(if app.journal.is_mid_change() { app.journal.repair() } else { Ok(()) }?)
-        })
-        .await
+    let repair = |app: &AppContext| {
+        Ok(if app.journal.is_mid_change() { app.journal.repair() } else { Ok(()) }?)
+    };
+    session.app.blocking(repair).await
 }
 
 /// Fails if Off has left the relay's address, or a change that was recovered after damage to the journal.

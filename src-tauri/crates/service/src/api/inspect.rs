@@ -13,6 +13,7 @@ use clearway_core::settings::web_url;
 use clearway_inspect::cluster::patch::{self, ClusterPatch, PatchRequest};
 use clearway_inspect::cluster::pod::{PodPlan, PodProbe};
 use clearway_inspect::cluster::{self, ClusterError, ClusterFacts, ClusterQuery, Kubectl};
+use clearway_inspect::explain;
 use clearway_inspect::explain::explanation::Explanation;
 use clearway_inspect::grpc::{self, diagnosis};
 use clearway_inspect::lint::{self, LintReport, LintSource, Linter};
@@ -47,10 +48,8 @@ pub async fn explain(
     log: impl Read + Send + 'static,
     check: bool,
 ) -> Result<Explanation, Error> {
-    let explanation = session
-        .app
-        .blocking(|_| clearway_inspect::explain::explain(log).map_err(Error::Log))
-        .await?;
+    let explained = session.app.blocking(|_| explain::explain(log).map_err(Error::Log));
+    let explanation = explained.await?;
     let url = explanation.check.as_ref().and_then(|check| web_url(check.url.as_ref()?).ok());
     let Some(url) = url.filter(|_| check) else { return Ok(explanation) };
     let snapshot = session.snapshot(ShellWait::Brief).await;
@@ -147,10 +146,8 @@ pub async fn cluster_patch(
 
 /// Only reads the cluster. Running the plan starts the pod.
 pub async fn plan_pod_probe(session: &Session, probe: &PodProbe) -> Result<PodPlan, Error> {
-    let default = format!(
-        "https://{}/",
-        session.snapshot(ShellWait::Skip).await.settings().probes.web_endpoint()
-    );
+    let snapshot = session.snapshot(ShellWait::Skip).await;
+    let default = format!("https://{}/", snapshot.settings().probes.web_endpoint());
     let url = web_url(probe.url.as_deref().unwrap_or(&default))?;
     Ok(PodPlan::new(kubectl(session, Some(&probe.context)).await?, probe, &url).await?)
 }
@@ -214,10 +211,8 @@ fn context_names(snapshot: &Snapshot) -> Vec<String> {
 
 async fn kubectl(session: &Session, context: Option<&str>) -> Result<Kubectl, Error> {
     let snapshot = session.snapshot(ShellWait::Skip).await;
-    Ok(Kubectl::new(
-        resolve_context(&snapshot, context)?,
-        snapshot::client_vars(&session.app, &snapshot).await,
-    ))
+    let context = resolve_context(&snapshot, context)?;
+    Ok(Kubectl::new(context, snapshot::client_vars(&session.app, &snapshot).await))
 }
 
 /// A command takes no snapshot for this, since that would test the profiles' `reachable` rules.

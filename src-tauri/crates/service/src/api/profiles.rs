@@ -61,10 +61,10 @@ pub(super) async fn save_profile(
 ) -> Result<Vec<FieldError>, Error> {
     let snapshot = session.snapshot(Full).await;
     match plan::profile::validate(&snapshot, &form, replaces.as_deref()) {
-        Ok(parsed) => session
-            .perform(plan::profile::save(&session.app, &snapshot, parsed, replaces).await)
-            .await
-            .map(|_| Vec::new()),
+        Ok(parsed) => {
+            let action = plan::profile::save(&session.app, &snapshot, parsed, replaces).await;
+            session.perform(action).await.map(|_| Vec::new())
+        }
         Err(errors) => Ok(errors),
     }
 }
@@ -86,9 +86,8 @@ pub(super) async fn test_profile(
         }
         // Only typing a password confirms what a PAC file names. The keychain's stays with its own proxies.
         if parsed.password.is_some() {
-            policy.confirmed.extend(
-                confirm::by_name(&trial, &trial.effective.upstream, None).await.proxies.into_keys(),
-            );
+            let named = confirm::by_name(&trial, &trial.effective.upstream, None).await;
+            policy.confirmed.extend(named.proxies.into_keys());
         }
         let relay = Relay::start(0, app.dialer.for_command(), policy).map_err(Problem::new)?;
         trial = trial.with(|copy| copy.stored.settings.relay.port = relay.port());
@@ -105,19 +104,13 @@ pub(super) async fn test_profile(
 
 pub(super) async fn delete_profile(session: &Session, name: String) -> Result<(), Error> {
     session
-        .perform(Step::configure(move |settings| {
-            settings.profiles.retain(|profile| profile.name != name)
-        }))
+        .configure(move |settings| settings.profiles.retain(|profile| profile.name != name))
         .await
-        .map(drop)
 }
 
 pub(super) async fn order_profiles(session: &Session, names: Vec<String>) -> Result<(), Error> {
     let rank = move |profile: &Profile| names.iter().position(|name| *name == profile.name);
-    session
-        .perform(Step::configure(move |settings| settings.profiles.sort_by_key(&rank)))
-        .await
-        .map(drop)
+    session.configure(move |settings| settings.profiles.sort_by_key(&rank)).await
 }
 
 /// Rules that match the network that the computer is on now.
@@ -156,5 +149,5 @@ pub(super) async fn import_profiles(
                 .save_profile(Profile { user, ..profile.without_account() }, Some(&profile.name));
         }
     };
-    session.perform(Step::configure(import)).await.map(|_| names)
+    session.configure(import).await.map(|()| names)
 }

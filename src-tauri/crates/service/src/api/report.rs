@@ -20,27 +20,20 @@ const MAX_LOG_LINES: usize = 100;
 pub async fn report(session: &Session) -> Result<String, Error> {
     let (app, (snapshot, status)) = (&session.app, latest(session).await);
     let mut report = SupportReport::default();
+    let (version, now) = (env!("CARGO_PKG_VERSION"), jiff::Timestamp::now());
+    let relay = session.relay_state(&snapshot).await.address;
     let overview = [
-        format!(
-            "version {} on {OS} {ARCH}, at {:.0}",
-            env!("CARGO_PKG_VERSION"),
-            jiff::Timestamp::now()
-        ),
+        format!("version {version} on {OS} {ARCH}, at {now:.0}"),
         format!("profile {} ({}), {}", status.profile, status.proxy, status.reason),
-        format!(
-            "relay {}",
-            session.relay_state(&snapshot).await.address.as_deref().unwrap_or("off")
-        ),
+        format!("relay {}", relay.as_deref().unwrap_or("off")),
         status.headline.clone(),
     ];
     report.section("Clearway", overview);
     report.section("Problems", status.problems.iter().cloned().chain(snapshot.warnings()));
     report.section("Network", network_lines(&snapshot.network));
     let proxies = snapshot.detected.proxies();
-    report.section(
-        "Proxies",
-        proxies.iter().map(|row| format!("{}: {} {}", row.source, row.key, row.url)),
-    );
+    let proxies = proxies.iter().map(|row| format!("{}: {} {}", row.source, row.key, row.url));
+    report.section("Proxies", proxies);
     report.section("Profiles", snapshot.settings().profiles.iter().map(profile_line));
     let tools = tools(session).await.map(|tools| tools.iter().flat_map(tool_lines).collect());
     report.section("Tools", tools.unwrap_or_else(|error| vec![error.to_string()]));
@@ -50,10 +43,8 @@ pub async fn report(session: &Session) -> Result<String, Error> {
     let log =
         clearway_edit::read_bytes(&log::file(&app.paths.state)).ok().flatten().unwrap_or_default();
     let log = String::from_utf8_lossy(&log);
-    report.section(
-        "The end of the log",
-        log.lines().skip(log.lines().count().saturating_sub(MAX_LOG_LINES)),
-    );
+    let skipped = log.lines().count().saturating_sub(MAX_LOG_LINES);
+    report.section("The end of the log", log.lines().skip(skipped));
     Ok(report.redacted(&app.paths.home.to_string_lossy()))
 }
 
@@ -72,11 +63,8 @@ fn network_lines(network: &Network) -> Vec<String> {
 
 fn profile_line(profile: &Profile) -> String {
     let ProfileForm { name, bypass, rules, user, .. } = ProfileForm::of(profile);
-    format!(
-        "{name}: {}, user [{user}], bypass [{bypass}], rules {}",
-        profile.proxy,
-        serde_json::json!(rules)
-    )
+    let rules = serde_json::json!(rules);
+    format!("{name}: {}, user [{user}], bypass [{bypass}], rules {rules}", profile.proxy)
 }
 
 fn tool_lines(tool: &ToolView) -> Vec<String> {
@@ -85,31 +73,22 @@ fn tool_lines(tool: &ToolView) -> Vec<String> {
     }
     let heading =
         format!("{}: {}, {:?}", tool.target.id(), if tool.on { "on" } else { "off" }, tool.state);
-    [heading]
-        .into_iter()
-        .chain(tool.holds.iter().map(|row| format!("  {} {}", row.label, row.value)))
-        .collect()
+    let rows = tool.holds.iter().map(|row| format!("  {} {}", row.label, row.value));
+    [heading].into_iter().chain(rows).collect()
 }
 
 fn route_lines(route: &Route) -> Vec<String> {
     let cause = route.cause.map(|cause| cause.id()).unwrap_or_default();
     let mut lines =
         vec![format!("{}: {:?} {cause}", route.title, route.state), format!("  {}", route.summary)];
-    lines.extend(
-        route.hops.iter().map(|hop| {
-            format!("  {:?} {}, {} ms: {}", hop.step, hop.target, hop.millis, hop.detail)
-        }),
-    );
+    for hop in &route.hops {
+        lines.push(format!("  {:?} {}, {} ms: {}", hop.step, hop.target, hop.millis, hop.detail));
+    }
     lines.extend(route.details.iter().map(|detail| format!("  {detail}")));
     lines
 }
 
 fn change_line(change: &Change) -> String {
-    format!(
-        "{} {} {}{}",
-        change.id,
-        change.time,
-        change.title,
-        if change.undone { " (undone)" } else { "" }
-    )
+    let mark = if change.undone { " (undone)" } else { "" };
+    format!("{} {} {}{mark}", change.id, change.time, change.title)
 }

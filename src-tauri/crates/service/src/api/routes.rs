@@ -13,7 +13,6 @@ use tokio::time::Instant;
 use url::Url;
 
 use super::session::Session;
-use crate::action::Step;
 use crate::form::{FieldError, user_route};
 use crate::snapshot::{self, ShellWait, Snapshot};
 use crate::status::{Status, TimelineEntry};
@@ -31,15 +30,13 @@ pub async fn probe(
     let in_distros = async {
         let distros = engine_hosts::distros(&snapshot.user, context.deadline).await;
         let time_left = context.deadline.saturating_duration_since(Instant::now());
-        join_all(distros.iter().map(|one| distro::probe_routes(snapshot, one, time_left)))
-            .await
-            .concat()
+        let probes = distros.iter().map(|one| distro::probe_routes(snapshot, one, time_left));
+        join_all(probes).await.concat()
     };
     // Each runtime's engines are probed as soon as they are found, so that a slow runtime delays no other.
     let searches =
-        engine_hosts::searches(&snapshot.user, &snapshot.settings().vms, context.deadline)
-            .into_iter();
-    let registries = searches.map(|search| async {
+        engine_hosts::searches(&snapshot.user, &snapshot.settings().vms, context.deadline);
+    let registries = searches.into_iter().map(|search| async {
         routes::run(engines::registry_probes(snapshot, &search.await), context).await
     });
     let (computer, in_distros, registries) = tokio::join!(
@@ -116,24 +113,16 @@ pub(super) async fn add_route(
         Ok(route) => route,
         Err(errors) => return Ok(errors),
     };
-    session.perform(Step::configure(move |settings| settings.routes.push(route.clone()))).await?;
+    session.configure(move |settings| settings.routes.push(route.clone())).await?;
     Ok(Vec::new())
 }
 
 pub(super) async fn remove_route(session: &Session, name: String) -> Result<(), Error> {
-    session
-        .perform(Step::configure(move |settings| {
-            settings.routes.retain(|route| route.name != name)
-        }))
-        .await
-        .map(drop)
+    session.configure(move |settings| settings.routes.retain(|route| route.name != name)).await
 }
 
 pub(super) async fn mute(session: &Session, route: String, muted: bool) -> Result<(), Error> {
-    session
-        .perform(Step::configure(move |settings| settings.probes.mute(&route, muted)))
-        .await
-        .map(drop)
+    session.configure(move |settings| settings.probes.mute(&route, muted)).await
 }
 
 /// The last day's network changes and route states, newest first.

@@ -12,10 +12,8 @@ pub async fn start(session: &Session) -> Result<(), Error> {
     lifecycle::replace_other_release(&session.app).await?;
     lifecycle::start(&session.app).await?;
     let snapshot = session.snapshot(Full).await;
-    session
-        .perform(plan::stop::start(&session.app, &snapshot, Approval::Implicit).await?)
-        .await
-        .map(drop)
+    let action = plan::stop::start(&session.app, &snapshot, Approval::Implicit).await?;
+    session.perform(action).await.map(drop)
 }
 
 /// Plans to restore the rest, which needs a restart or root's rights.

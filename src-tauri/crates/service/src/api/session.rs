@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use clearway_core::problem::Problem;
 use clearway_core::proxy::vars::Vars;
-use clearway_core::settings::Target;
+use clearway_core::settings::{Settings, Target};
 use clearway_edit::change::Preview;
 use clearway_relay::RelayState;
 use serde::{Deserialize, Serialize};
@@ -99,12 +99,19 @@ impl Session {
         notes
     }
 
+    /// Changes the settings file.
+    pub(super) async fn configure(
+        &self,
+        update: impl Fn(&mut Settings) + Send + Sync + 'static,
+    ) -> Result<(), Error> {
+        self.perform(Step::configure(update)).await.map(drop)
+    }
+
     pub(super) async fn offer(&self, action: Action) -> Result<Offer, Error> {
         let (preview, error) = (action::preview(&self.app, &action).await?, action.error());
-        let changes_shell = action
-            .steps
-            .iter()
-            .any(|step| matches!(step, Step::Apply(plan, _) if plan.target == Target::Shell));
+        let is_shell =
+            |step: &Step| matches!(step, Step::Apply(plan, _) if plan.target == Target::Shell);
+        let changes_shell = action.steps.iter().any(is_shell);
         let mut offers = lock(&self.offers);
         // Ids start from the process's, so that an offer from a service that has died means nothing to the next.
         let id = offers.front().map_or(std::process::id() << 10, |(last, _)| last.wrapping_add(1));

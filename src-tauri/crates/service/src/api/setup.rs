@@ -15,7 +15,7 @@ use ts_rs::TS;
 
 use super::session::{Offer, Session};
 use super::tools::{ToolState, ToolView, views};
-use crate::action::{Step, starts_at_login};
+use crate::action::{Action, Step, starts_at_login};
 use crate::context::AppContext;
 use crate::form::{FieldError, Preferences, ProfileForm, Setup};
 use crate::proposal::first_profiles;
@@ -54,23 +54,18 @@ pub(super) async fn discover(session: &Session) -> Result<Discovery, Error> {
     );
     let tools = views(app, snapshot, &hosts).await?;
     let cluster = |context: &Context| {
-        Some(LabeledValue::new(
-            &context.name,
-            mask_value(&snapshot.kubeconfig.cluster(&context.cluster)?.server),
-        ))
+        let server = &snapshot.kubeconfig.cluster(&context.cluster)?.server;
+        Some(LabeledValue::new(&context.name, mask_value(server)))
     };
     let warnings = snapshot.warnings().into_iter().chain(snapshot.kubeconfig.problems.clone());
     let proposal = proposal(app, snapshot, &tools);
+    let engines = tools.iter().filter(|tool| tool.target == Target::Engines);
     Ok(Discovery {
         network: snapshot.network.label(),
         vpns: snapshot.network.vpns().map(|vpn| vpn.name.clone()).collect(),
         proxies: distinct_proxies(snapshot.detected.proxies()),
         clusters: snapshot.kubeconfig.contexts.iter().filter_map(cluster).collect(),
-        engines: tools
-            .iter()
-            .filter(|tool| tool.target == Target::Engines)
-            .flat_map(|tool| tool.holds.clone())
-            .collect(),
+        engines: engines.flat_map(|tool| tool.holds.clone()).collect(),
         warnings: warnings.map(|warning| warning.to_string()).collect(),
         sign_in: requires_auth && proposal.profiles.iter().all(|profile| profile.user.is_empty()),
         tools,
@@ -105,9 +100,7 @@ pub(super) async fn save_preferences(
         Ok(new) => new,
         Err(errors) => return Ok(errors),
     };
-    let mut action = crate::action::Action::from(Step::configure(move |settings| {
-        settings.take_preferences(&new)
-    }));
+    let mut action = Action::from(Step::configure(move |settings| settings.take_preferences(&new)));
     action.push(Step::StartAtLogin(preferences.start_at_login));
     session.perform(action).await.map(|_| Vec::new())
 }

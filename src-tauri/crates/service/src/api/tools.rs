@@ -60,12 +60,8 @@ pub async fn tools(session: &Session) -> Result<Vec<ToolView>, Error> {
 /// The CA certificates that the user has trusted, each with its fingerprint.
 pub(super) async fn ca_certs(session: &Session) -> Result<Vec<LabeledValue>, Error> {
     let snapshot = session.snapshot(ShellWait::Skip).await;
-    Ok(snapshot
-        .persisted()
-        .ca_certs
-        .iter()
-        .map(|cert| LabeledValue::new(&cert.name, &cert.fingerprint))
-        .collect())
+    let certs = snapshot.persisted().ca_certs.iter();
+    Ok(certs.map(|cert| LabeledValue::new(&cert.name, &cert.fingerprint)).collect())
 }
 
 /// The unmanaged tools whose own proxy is not this network's, each with that proxy.
@@ -179,10 +175,8 @@ async fn engine_proxies(
     let of_host = hosts.iter().map(|host| async move {
         if host.engines().is_empty() {
             let reason = host.guest_info.as_ref().err().map(ToString::to_string);
-            return vec![LabeledValue::new(
-                &host.instance.name,
-                reason.as_deref().unwrap_or("no container engine runs there"),
-            )];
+            let reason = reason.as_deref().unwrap_or("no container engine runs there");
+            return vec![LabeledValue::new(&host.instance.name, reason)];
         }
         let unknown =
             if host.instance.is_running { "does not report its proxy" } else { "it is stopped" };
@@ -191,10 +185,8 @@ async fn engine_proxies(
             let proxy = vars
                 .as_ref()
                 .map(|vars| vars.proxies().next().map_or("no proxy", |(_, value)| value));
-            LabeledValue::new(
-                host.instance.title_of(engine.kind.title()),
-                mask_value(proxy.unwrap_or(unknown)),
-            )
+            let title = host.instance.title_of(engine.kind.title());
+            LabeledValue::new(title, mask_value(proxy.unwrap_or(unknown)))
         });
         join_all(rows).await
     });

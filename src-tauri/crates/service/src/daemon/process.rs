@@ -15,7 +15,7 @@ use crate::handle::DaemonHandle;
 use crate::ipc::Client;
 use crate::{Error, log, program};
 
-/// Runs until it is told to stop. `timeout` is how long a round of probes may take.
+/// Runs until a request or a signal stops it. `timeout` is how long a round of probes may take.
 pub async fn run(timeout: Duration) -> Result<(), Error> {
     let app = AppContext::new(RunMode::Background, timeout)?;
     let lock = app.store.try_service_lock();

@@ -29,11 +29,8 @@ pub(super) async fn serve(
     loop {
         match listener.accept().await {
             Ok(stream) => {
-                tokio::spawn(serve_client(
-                    Connection::new(stream),
-                    session.clone(),
-                    handle.clone(),
-                ));
+                let connection = Connection::new(stream);
+                tokio::spawn(serve_client(connection, session.clone(), handle.clone()));
             }
             Err(error) => {
                 tracing::warn!(%error, "a connection was refused");

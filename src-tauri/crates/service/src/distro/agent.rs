@@ -16,7 +16,7 @@ use super::protocol::{AgentOp, AgentReply, AgentRequest, targets_in_distros};
 use crate::action::{Action, Step};
 use crate::context::{AppContext, RunMode};
 use crate::program::relay_pid_file;
-use crate::reconcile::{self, Approval};
+use crate::reconcile::{self, Approval, Planning};
 use crate::snapshot::{self, NESTED_SHELL, ShellWait, Snapshot};
 use crate::state::PersistedState;
 use crate::{Error, plan, recovery, routes};
@@ -40,16 +40,10 @@ pub async fn answer(request: &str) -> Result<String, Error> {
     match &request.op {
         AgentOp::Probe => reply.routes = probe(deadline).await,
         AgentOp::Reconcile | AgentOp::Trust => {
-            reconcile::add_all_targets(
-                &mut action,
-                app,
-                snapshot,
-                Origin::Automatic,
-                Approval::Prompted,
-            )
-            .await?;
+            let planning = Planning::automatic(app, snapshot, Approval::Prompted);
+            reconcile::add_all_targets(&mut action, planning).await?;
             if request.op == AgentOp::Trust {
-                action.push(Step::Apply(reconcile::shell::plan(app, snapshot), Origin::User));
+                action.add_plan(reconcile::shell::plan(app, snapshot), Origin::User);
             }
         }
         AgentOp::Fix(ids) => {
@@ -129,12 +123,9 @@ fn with_host_settings(app: &AppContext, snapshot: &Snapshot, request: &AgentRequ
     let mut snapshot =
         snapshot.with(|copy| (copy.stored.settings, copy.stored.persisted) = (settings, persisted));
     if request.relay_port.is_some() {
-        let [program, pid_file, host_program] = [
-            std::env::current_exe().unwrap_or_default(),
-            relay_pid_file(&app.paths),
-            request.host_program.clone(),
-        ]
-        .map(|path| path.display().to_string());
+        let program = std::env::current_exe().unwrap_or_default();
+        let paths = [&program, &relay_pid_file(&app.paths), &request.host_program];
+        let [program, pid_file, host_program] = paths.map(|path| path.display().to_string());
         snapshot.effective.shell.start_command =
             vec![program, "distro".into(), "await".into(), pid_file, host_program];
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use clearway_core::problem::Problem;
 use clearway_core::route::{Route, RouteKind};
 use clearway_core::settings::Target;
-use clearway_edit::{Origin, Plan};
+use clearway_edit::Plan;
 use clearway_os::process;
 use clearway_probe::{engine_hosts, shell};
 use clearway_targets::leftovers::{Pattern, RecoveryHints};
@@ -17,6 +17,7 @@ use super::protocol::{AgentOp, AgentReply, AgentRequest, targets_in_distros};
 use crate::action::{Action, Step};
 use crate::context::AppContext;
 use crate::program::{linux_program, sibling};
+use crate::reconcile::Planning;
 use crate::snapshot::Snapshot;
 
 /// The distros that are running.
@@ -30,25 +31,15 @@ pub(crate) async fn probe_routes(
     timeout: Duration,
 ) -> Vec<Route> {
     // The agent has to have its results before this side stops waiting.
-    let routes =
-        match call(snapshot, distro, AgentOp::Probe, timeout * 2 / 3, Instant::now() + timeout)
-            .await
-        {
-            Ok(reply) => reply.routes,
-            Err(problem) => {
-                let (title, summary) = (
-                    "kubectl → its clusters".to_owned(),
-                    format!("Not tested: {}.", problem.message.trim_end_matches('.')),
-                );
-                vec![Route::untested(
-                    "kube".to_owned(),
-                    RouteKind::KubeApi,
-                    &distro.name,
-                    title,
-                    summary,
-                )]
-            }
-        };
+    let reply = call(snapshot, distro, AgentOp::Probe, timeout * 2 / 3, Instant::now() + timeout);
+    let routes = match reply.await {
+        Ok(reply) => reply.routes,
+        Err(problem) => {
+            let title = "kubectl → its clusters".to_owned();
+            let summary = format!("Not tested: {}.", problem.message.trim_end_matches('.'));
+            vec![Route::untested("kube".into(), RouteKind::KubeApi, &distro.name, title, summary)]
+        }
+    };
     let adopt = |route: Route| Route {
         id: format!("{}:{}", distro.id, route.id),
         title: route.title.replacen(" →", &format!(" in {} →", distro.name), 1),
@@ -60,12 +51,11 @@ pub(crate) async fn probe_routes(
 /// Adds the plans that the distros' agents make for `op`.
 pub(crate) async fn add_plans(
     action: &mut Action,
-    app: &AppContext,
-    snapshot: &Snapshot,
+    planning: Planning<'_>,
     distros: &[Distro],
     op: AgentOp,
-    origin: Origin,
 ) {
+    let Planning { app, snapshot, origin, .. } = planning;
     let manages_any = snapshot.manages(Target::Trust)
         || targets_in_distros().any(|target| snapshot.manages(target));
     if op == AgentOp::Reconcile && !manages_any {
@@ -84,13 +74,11 @@ pub(crate) async fn add_plans(
             AgentReply { problems: vec![problem], ..AgentReply::default() }
         });
         for plan in plans {
-            action.push(Step::Apply(distro.adopt(plan), origin));
+            action.add_plan(distro.adopt(plan), origin);
         }
         for problem in problems {
-            action.postpone(
-                None,
-                Problem::new(format!("{} is not up to date: {problem}", distro.name)),
-            );
+            let problem = Problem::new(format!("{} is not up to date: {problem}", distro.name));
+            action.postpone(None, problem);
         }
         if !bypassed.is_subset(&snapshot.persisted().bypassed) {
             action.push(Step::persist(move |saved| saved.bypassed.extend(bypassed.clone())));
@@ -125,6 +113,7 @@ async fn call(
 ) -> Result<AgentReply, Problem> {
     let (persisted, relay) = (snapshot.persisted(), snapshot.effective.relay.as_ref());
     let proxy = snapshot.plain_proxies().ok().map(|(http, https)| https.or(http));
+    let manages_trust = snapshot.manages(Target::Trust);
     let request = AgentRequest {
         op,
         timeout,
@@ -135,17 +124,11 @@ async fn call(
         proxy: proxy.map(|proxy| proxy.map_or("direct".to_owned(), |url| url.to_string())),
         bypass: snapshot.effective.shell.bypass_entries(),
         bypassed: persisted.bypassed.clone(),
-        ca_certs: if snapshot.manages(Target::Trust) {
-            persisted.ca_certs.clone()
-        } else {
-            Vec::new()
-        },
+        ca_certs: if manages_trust { persisted.ca_certs.clone() } else { Vec::new() },
         host_program: sibling("clearway"),
     };
-    let (argv, input) = (
-        distro.agent(&linux_program(), &["answer"]),
-        serde_json::to_vec(&request).map_err(Problem::new)?,
-    );
+    let argv = distro.agent(&linux_program(), &["answer"]);
+    let input = serde_json::to_vec(&request).map_err(Problem::new)?;
     let output = process::run(&argv, &shell::for_runtimes(&snapshot.vars), &input, deadline).await;
     let stdout = output.map_err(Problem::new)?.into_stdout();
     let stdout = stdout.map_err(|error| {

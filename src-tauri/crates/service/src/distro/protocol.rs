@@ -12,7 +12,7 @@ use clearway_edit::Plan;
 use clearway_targets::leftovers::{Pattern, RecoveryHints};
 use serde::{Deserialize, Serialize};
 
-/// Everything that an agent is told. It holds no password.
+/// Everything that an agent is given. It holds no password.
 #[derive(Serialize, Deserialize)]
 pub(super) struct AgentRequest {
     pub(super) op: AgentOp,

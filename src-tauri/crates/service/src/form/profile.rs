@@ -91,16 +91,10 @@ impl ProfileForm {
         for (index, rule) in self.rules.iter().enumerate() {
             errors.take(&format!("rule-{index}"), rule.add_to(&mut when));
         }
-        errors.finish(proxy.zip(bypass).map(|(proxy, bypass)| ParsedProfile {
-            profile: Profile {
-                name: name.into(),
-                proxy,
-                user,
-                bypass: BypassList(bypass),
-                when,
-                allow_basic: false,
-            },
-            password,
+        errors.finish(proxy.zip(bypass).map(|(proxy, bypass)| {
+            let (name, bypass) = (name.to_owned(), BypassList(bypass));
+            let profile = Profile { name, proxy, user, bypass, when, allow_basic: false };
+            ParsedProfile { profile, password }
         }))
     }
 

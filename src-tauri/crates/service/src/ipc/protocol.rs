@@ -27,7 +27,7 @@ pub(crate) enum Control {
 pub enum Push {
     Status(Box<Status>),
     Notice(Notification),
-    /// The service has been told to stop, and must not be started again.
+    /// The service has been asked to stop, and must not be started again.
     Quit,
 }
 

@@ -12,7 +12,7 @@ use crate::action::{Action, Step};
 use crate::context::AppContext;
 use crate::distro::{self, AgentOp};
 use crate::reconcile::engines::{add_reviewed, proxy_changes};
-use crate::reconcile::{add_relay, kubeconfig, shell};
+use crate::reconcile::{Planning, add_relay, kubeconfig, shell};
 use crate::snapshot::Snapshot;
 use crate::{Error, engines};
 
@@ -24,10 +24,8 @@ pub(crate) async fn routes(
     name: Option<&str>,
 ) -> Result<Action, Error> {
     snapshot.check_inputs()?;
-    let chosen: Vec<_> = routes
-        .iter()
-        .filter(|route| name.map_or(!route.muted, |name| route.is_called(name)))
-        .collect();
+    let is_chosen = |route: &&Route| name.map_or(!route.muted, |name| route.is_called(name));
+    let chosen: Vec<_> = routes.iter().filter(is_chosen).collect();
     if let (Some(name), []) = (name, &chosen[..]) {
         return Err(Error::unknown("route", name, routes.iter().map(|route| &route.id)));
     }
@@ -45,25 +43,17 @@ pub(crate) async fn routes(
     let mut action = Action::new(clearway_core::unique(titles).join("; "));
     if !distro_routes.is_empty() {
         let distros = distro::find(app, snapshot).await;
-        distro::add_plans(
-            &mut action,
-            app,
-            snapshot,
-            &distros,
-            AgentOp::Fix(distro_routes),
-            Origin::User,
-        )
-        .await;
+        let op = AgentOp::Fix(distro_routes);
+        distro::add_plans(&mut action, Planning::by_user(app, snapshot), &distros, op).await;
     }
-    if let Some(plan) = kubeconfig::plan(snapshot, &fixes.repoints)? {
-        action.push(Step::Apply(plan, Origin::User));
-    }
+    action.add_plan(kubeconfig::plan(snapshot, &fixes.repoints)?, Origin::User);
     let fixed = &snapshot.with(|copy| fixes.save_to(&mut copy.stored.persisted));
+    let planning = Planning::by_user(app, fixed);
     if !fixes.ca_certs.is_empty() {
-        add_ca_certs(&mut action, app, fixed, &fixes.ca_certs).await;
+        add_ca_certs(&mut action, planning, &fixes.ca_certs).await;
     }
     if fixes.changes_shell {
-        add_shell(&mut action, app, fixed, routes);
+        add_shell(&mut action, planning, routes);
     }
     if !fixes.engine_fixes.is_empty() {
         let hosts = engines::find_hosts(app, snapshot).await;
@@ -78,7 +68,7 @@ pub(crate) async fn routes(
                 Vec::new()
             };
             changes.push((host, engine, fix.clone()));
-            add_reviewed(&mut action, app, fixed, changes, !is_leak);
+            add_reviewed(&mut action, planning, changes, !is_leak);
         }
     }
     if let Some(problem) = action.error().filter(|_| action.steps.is_empty()) {
@@ -103,9 +93,8 @@ pub(crate) async fn localhost(
         kube::unverified_on_localhost(cluster)?
     } else if snapshot.is_local(cluster) {
         let context = crate::routes::probe_context(app, snapshot, &snapshot.vars, app.deadline());
-        kube::verified_on_localhost(cluster, &context)
-            .await?
-            .ok_or_else(|| Error::NotOnLocalhost(name.to_owned()))?
+        let entry = kube::verified_on_localhost(cluster, &context).await?;
+        entry.ok_or_else(|| Error::NotOnLocalhost(name.to_owned()))?
     } else {
         return Err(Error::RemoteCluster(name.to_owned()));
     };
@@ -115,25 +104,22 @@ pub(crate) async fn localhost(
         tls_server_name: entry.tls_server_name,
     };
     let mut action = Action::new(format!("Point {name} at localhost"));
-    if let Some(plan) = kubeconfig::plan(snapshot, [&fix])? {
-        action.push(Step::Apply(plan, Origin::User));
-    }
+    action.add_plan(kubeconfig::plan(snapshot, [&fix])?, Origin::User);
     Ok(action)
 }
 
-fn add_shell(action: &mut Action, app: &AppContext, fixed: &Snapshot, routes: &[Route]) {
-    let mut plan = shell::plan(app, fixed);
+fn add_shell(action: &mut Action, planning: Planning<'_>, routes: &[Route]) {
+    let mut plan = shell::plan(planning.app, planning.snapshot);
     plan.title.clone_from(&action.title);
-    add_relay(action, app, fixed, Origin::User);
-    shell::add(action, app, fixed, plan, Origin::User);
-    if !fixed.manages(Target::Shell) {
+    add_relay(action, planning);
+    shell::add(action, planning, plan);
+    if !planning.snapshot.manages(Target::Shell) {
         action.note(
             "This fix stays on every network, until you undo it or run `clearway tools on shell`.",
         );
     }
-    for route in
-        routes.iter().filter(|route| route.is_desktop_app() && route.state == RouteState::Fail)
-    {
+    let failing = routes.iter().filter(|route| route.state == RouteState::Fail);
+    for route in failing.filter(|route| route.is_desktop_app()) {
         action.note(format!(
             "Restart {} from a new terminal, or log in again. It keeps the environment variables that it started with.",
             route.name

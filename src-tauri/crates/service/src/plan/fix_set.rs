@@ -40,9 +40,7 @@ impl FixSet {
         let (mut set, mut has_proxy) = (Self::default(), false);
         for (route, fix) in best {
             match &fix.kind {
-                Some(FixKind::Engine(engine_fix)) => {
-                    set.add_engine_fix(route, engine_fix, effective)
-                }
+                Some(FixKind::Engine(change)) => set.add_engine_fix(route, change, effective),
                 Some(FixKind::Trust(cert)) => {
                     set.changes_shell = true;
                     set.ca_certs.extend((!set.ca_certs.contains(cert)).then(|| cert.clone()));
@@ -63,15 +61,10 @@ impl FixSet {
                 Some(kind) => {
                     (set.changes_shell, has_proxy) = (true, true);
                     let scope = effective.scope.clone();
-                    let written_out = match kind {
-                        FixKind::CopyProxy { variable } => {
-                            effective.override_for(kind).and(terminal_only(variable))
-                        }
-                        _ => None,
-                    };
-                    let needed = written_out
-                        .map(OverrideProxy::Url)
-                        .or_else(|| effective.override_for(kind));
+                    let mut needed = effective.override_for(kind);
+                    if let (Some(_), FixKind::CopyProxy { variable }) = (&needed, kind) {
+                        needed = terminal_only(variable).map(OverrideProxy::Url).or(needed);
+                    }
                     set.proxy_override = needed.map(|proxy| ProxyOverride { scope, proxy });
                 }
             }
@@ -91,14 +84,9 @@ impl FixSet {
     }
 
     /// An engine that uses the relay follows its choice of proxy, so the relay has to make the one that works.
-    fn add_engine_fix(
-        &mut self,
-        route: &Route,
-        engine_fix: &EngineFix,
-        effective: &EffectiveProxy,
-    ) {
-        self.engine_fixes.push((route.id.clone(), engine_fix.clone()));
-        match engine_fix {
+    fn add_engine_fix(&mut self, route: &Route, fix: &EngineFix, effective: &EffectiveProxy) {
+        self.engine_fixes.push((route.id.clone(), fix.clone()));
+        match fix {
             EngineFix::Bypass(host) => self.bypassed.push(host.clone()),
             EngineFix::Proxy(proxy)
                 if effective.relay.is_some() && self.proxy_override.is_none() =>

@@ -2,13 +2,13 @@
 
 use clearway_core::secret::Secret;
 use clearway_core::settings::{PROFILES, Profile, ProfileProxy, Settings, Target};
-use clearway_edit::{Origin, UndoScope};
+use clearway_edit::UndoScope;
 
 use crate::action::{Action, Step};
 use crate::context::AppContext;
 use crate::form::{FieldError, ParsedProfile, ProfileForm, Setup};
-use crate::reconcile::{Approval, add_all_targets};
-use crate::snapshot::{Snapshot, endpoints_to_check};
+use crate::reconcile::{Approval, Planning, add_all_targets};
+use crate::snapshot::{Snapshot, endpoints_to_check, urls_of};
 use crate::{Error, Mode, confirm};
 
 /// Everything that the wizard writes.
@@ -59,7 +59,7 @@ pub(crate) async fn setup(
     action.push(Step::configure(configure));
     action.push(Step::persist(|saved| saved.set_mode(Mode::Auto)));
     confirm::add_profiles(&mut action, app, after, &after.settings().profiles).await;
-    add_all_targets(&mut action, app, after, Origin::Automatic, Approval::Prompted).await?;
+    add_all_targets(&mut action, Planning::automatic(app, after, Approval::Prompted)).await?;
     action.push(Step::StartAtLogin(setup.start_at_login));
     Ok(action)
 }
@@ -144,12 +144,8 @@ pub(crate) fn password_to_store(
     if snapshot.settings().profile(name).is_some_and(|saved| saved.user.as_ref() == Some(&user)) {
         return None;
     }
-    let in_profiles = snapshot.settings().profiles.iter().filter_map(|saved| match &saved.proxy {
-        ProfileProxy::Url(url) => Some(url.clone()),
-        _ => None,
-    });
-    let urls =
-        in_profiles.chain(snapshot.known_proxies()).filter(|url| url.endpoint == proxy.endpoint);
+    let urls = urls_of(&snapshot.settings().profiles).chain(snapshot.known_proxies());
+    let urls = urls.filter(|url| url.endpoint == proxy.endpoint);
     let found = urls.filter_map(|url| url.credentials).find(|found| found.user == user)?;
     (!found.password.expose().is_empty()).then_some((user, found.password))
 }

@@ -3,13 +3,12 @@
 use std::collections::BTreeSet;
 
 use clearway_core::settings::Target;
-use clearway_edit::Origin;
 
 use super::switch::{IS_OFF, changed_targets, off};
 use crate::action::{Action, Step, undo_scope};
 use crate::context::AppContext;
 use crate::reconcile::engines::{add_reviewed, leak_changes, proxy_changes};
-use crate::reconcile::{Approval, add_all_targets};
+use crate::reconcile::{Approval, Planning, add_all_targets};
 use crate::snapshot::Snapshot;
 use crate::state::Withdrawn;
 use crate::{Error, engines, recovery};
@@ -68,7 +67,7 @@ pub(crate) async fn start(
         withdrawn.iter().for_each(|&target| copy.stored.settings.switch(target, true));
         copy.stored.persisted.paused.insert(Target::Engines);
     });
-    add_all_targets(&mut action, app, &without_engines, Origin::Automatic, approval).await?;
+    add_all_targets(&mut action, Planning::automatic(app, &without_engines, approval)).await?;
     if approval == Approval::Prompted {
         if withdrawn.contains(&Target::Engines) {
             add_withdrawn_engines(&mut action, app, snapshot).await;
@@ -155,19 +154,15 @@ async fn add_withdrawn_engines(action: &mut Action, app: &AppContext, snapshot: 
             titles.contains(&host.instance.title_of(engine.kind.title()))
         });
     }
+    let planning = Planning::by_user(app, snapshot);
     let mut leaks = leak_changes(&hosts);
     leaks.retain(|(leaking, ..)| changes.iter().any(|(host, ..)| host == leaking));
     for (host, engine, fix) in changes {
         let lacks_relay = engines::uses_relay(app, snapshot, host, engine).await != Some(true);
-        add_reviewed(
-            action,
-            app,
-            snapshot,
-            vec![(host, engine, fix)],
-            lacks_relay && host.instance.is_running,
-        );
+        let always_restart = lacks_relay && host.instance.is_running;
+        add_reviewed(action, planning, vec![(host, engine, fix)], always_restart);
     }
-    add_reviewed(action, app, snapshot, leaks, false);
+    add_reviewed(action, planning, leaks, false);
 }
 
 /// The targets with a change that may name the relay.

@@ -9,7 +9,7 @@ use clearway_os::paths::company_settings;
 
 use crate::action::{Action, Step, undo_scope};
 use crate::context::AppContext;
-use crate::reconcile::{Approval, add_all_targets, shell};
+use crate::reconcile::{Approval, Planning, add_all_targets, shell};
 use crate::snapshot::{Snapshot, selectable};
 use crate::{Error, Mode, recovery};
 
@@ -44,7 +44,7 @@ pub(crate) async fn mode_and_targets(
     snapshot.check_inputs()?;
     let mut action = mode(app, snapshot, new.clone())?;
     let switched = snapshot.with(|copy| copy.stored.persisted.set_mode(new));
-    add_all_targets(&mut action, app, &switched, Origin::Automatic, Approval::Implicit).await?;
+    add_all_targets(&mut action, Planning::automatic(app, &switched, Approval::Implicit)).await?;
     Ok(action)
 }
 
@@ -59,7 +59,7 @@ pub(crate) async fn apply(app: &AppContext, snapshot: &Snapshot) -> Result<Actio
         action.note(IS_OFF);
     }
     let resumed = snapshot.with(|copy| copy.stored.persisted.paused.clear());
-    add_all_targets(&mut action, app, &resumed, Origin::User, Approval::Prompted).await?;
+    add_all_targets(&mut action, Planning::by_user(app, &resumed)).await?;
     Ok(action)
 }
 
@@ -85,7 +85,7 @@ pub(crate) async fn target(
         copy.stored.settings.targets = vec![target];
         copy.stored.persisted.paused.clear();
     });
-    add_all_targets(&mut action, app, &only, Origin::User, Approval::Prompted).await?;
+    add_all_targets(&mut action, Planning::by_user(app, &only)).await?;
     if let Some(problem) = action.error().filter(|problem| problem.file.is_some()) {
         return Err(problem.into());
     }
@@ -113,7 +113,7 @@ pub(super) fn off(app: &AppContext, snapshot: &Snapshot) -> Action {
         plan.edits.retain(|edit| {
             edit.location == Location::System || matches!(edit.action, EditKind::Generate { .. })
         });
-        action.push(Step::Apply(plan, Origin::User));
+        action.add_plan(plan, Origin::User);
     }
     recovery.add_to(&mut action);
     action
@@ -128,11 +128,8 @@ pub(super) fn changed_targets(app: &AppContext) -> BTreeSet<Target> {
 /// After an undo, or the background service would make the changes again.
 pub(super) fn add_switching_off(action: &mut Action, snapshot: &Snapshot, targets: Vec<Target>) {
     let settings = snapshot.settings();
-    let on: BTreeSet<_> = targets
-        .iter()
-        .copied()
-        .filter(|&target| settings.is_on(target) && settings.may_switch(target))
-        .collect();
+    let mut on = BTreeSet::from_iter(targets.clone());
+    on.retain(|&target| settings.is_on(target) && settings.may_switch(target));
     action.push(Step::persist(move |saved| {
         targets.iter().for_each(|&target| saved.forget_fixes_to(target))
     }));

@@ -6,7 +6,6 @@ use clearway_core::ca_cert::CaCert;
 use clearway_core::problem::Problem;
 use clearway_core::route::EngineFix;
 use clearway_dial::roots;
-use clearway_edit::Origin;
 use clearway_edit::text::Text;
 use clearway_targets::trust::bundle_path;
 
@@ -14,7 +13,7 @@ use crate::action::{Action, Step};
 use crate::context::AppContext;
 use crate::distro::{self, AgentOp};
 use crate::reconcile::engines::{add_reviewed, for_each_engine};
-use crate::reconcile::{Approval, add_relay, shell, tools};
+use crate::reconcile::{Planning, add_relay, shell, tools};
 use crate::snapshot::Snapshot;
 use crate::{Error, engines, routes};
 
@@ -40,34 +39,29 @@ pub(crate) async fn plan(
     let mut action = Action::new(format!("Trust {}", names.join(" and ")));
     let trusting =
         &snapshot.with(|copy| certs.iter().for_each(|cert| copy.stored.persisted.trust(cert)));
-    add_ca_certs(&mut action, app, trusting, &certs).await;
-    add_relay(&mut action, app, trusting, Origin::User);
-    shell::add(&mut action, app, trusting, shell::plan(app, trusting), Origin::User);
+    let planning = Planning::by_user(app, trusting);
+    add_ca_certs(&mut action, planning, &certs).await;
+    add_relay(&mut action, planning);
+    shell::add(&mut action, planning, shell::plan(app, trusting));
     let (distros, hosts) =
         tokio::join!(distro::find(app, snapshot), engines::find_hosts(app, snapshot));
-    distro::add_plans(&mut action, app, trusting, &distros, AgentOp::Trust, Origin::User).await;
+    distro::add_plans(&mut action, planning, &distros, AgentOp::Trust).await;
     let changes =
         certs.into_iter().flat_map(|cert| for_each_engine(&hosts, &EngineFix::Trust(cert)));
-    add_reviewed(&mut action, app, trusting, changes.collect(), false);
+    add_reviewed(&mut action, planning, changes.collect(), false);
     Ok(action)
 }
 
-/// Adds the CA bundle, and points the managed tools at it. `snapshot` already trusts `certs`.
-pub(super) async fn add_ca_certs(
-    action: &mut Action,
-    app: &AppContext,
-    snapshot: &Snapshot,
-    certs: &[CaCert],
-) {
+/// Adds the CA bundle, and points the managed tools at it. The snapshot already trusts `certs`.
+pub(super) async fn add_ca_certs(action: &mut Action, planning: Planning<'_>, certs: &[CaCert]) {
+    let snapshot = planning.snapshot;
     action.cautions.extend(certs.iter().map(CaCert::caution));
     // Running programs still name the bundle after an undo, so it then holds the public certificates.
     action.push(Step::CreateIfMissing(bundle_path(&snapshot.user.dirs), tools::ca_bundle(&[])));
     let certs = certs.to_vec();
     action.push(Step::persist(move |saved| certs.iter().for_each(|cert| saved.trust(cert))));
-    if let Some(plan) = tools::ca_bundle_plan(snapshot) {
-        action.push(Step::Apply(plan, Origin::User));
-    }
-    tools::add(action, app, snapshot, Origin::User, Approval::Prompted).await;
+    action.add_plan(tools::ca_bundle_plan(snapshot), planning.origin);
+    tools::add(action, planning).await;
 }
 
 fn read_certs(file: &Path) -> Result<Vec<CaCert>, Error> {

@@ -41,11 +41,8 @@ pub(crate) fn changes(
     });
     if !changes.is_empty() {
         action.push(Step::Undo(scope));
-        add_switching_off(
-            &mut action,
-            snapshot,
-            changes.iter().map(|change| change.target).collect(),
-        );
+        let targets = changes.iter().map(|change| change.target).collect();
+        add_switching_off(&mut action, snapshot, targets);
     }
     recovery.add_to(&mut action);
     Ok(action)

@@ -2,59 +2,47 @@
 
 use clearway_core::route::{Route, RouteState};
 use clearway_core::settings::Target;
-use clearway_edit::Origin;
 
 use super::relay::add_relay;
-use super::scope::{Approval, Scope};
+use super::scope::{Approval, Planning, Scope};
 use super::{engines, kubeconfig, shell, tools};
-use crate::action::{Action, Step};
-use crate::context::AppContext;
+use crate::action::Action;
 use crate::distro::{self, AgentOp};
-use crate::snapshot::Snapshot;
 use crate::{Error, routes};
 
 /// Adds a step for each managed target in the scope, whether or not it is up to date already.
 pub(super) async fn add_desired(
     action: &mut Action,
-    app: &AppContext,
-    snapshot: &Snapshot,
+    planning: Planning<'_>,
     scope: &Scope,
-    origin: Origin,
-    approval: Approval,
 ) -> Result<(), Error> {
+    let Planning { app, snapshot, origin, .. } = planning;
     if scope.computer {
-        add_relay(action, app, snapshot, origin);
-        if let Some(plan) = tools::ca_bundle_plan(snapshot) {
-            action.push(Step::Apply(plan, origin));
-        }
+        add_relay(action, planning);
+        action.add_plan(tools::ca_bundle_plan(snapshot), origin);
         if snapshot.manages(Target::Shell) || shell::has_outdated_port(app, snapshot) {
-            shell::add(action, app, snapshot, shell::plan(app, snapshot), origin);
+            shell::add(action, planning, shell::plan(app, snapshot));
             action.notes.extend(snapshot.effective.problem.as_ref().map(ToString::to_string));
         }
-        tools::add(action, app, snapshot, origin, approval).await;
+        tools::add(action, planning).await;
     }
     if snapshot.manages(Target::Kubeconfig) {
         let failing = scope.routes.iter().filter(|route| route.state == RouteState::Fail);
-        if let Some(plan) = kubeconfig::plan(snapshot, failing.flat_map(Route::fix_kinds))? {
-            action.push(Step::Apply(plan, origin));
-        }
+        action.add_plan(kubeconfig::plan(snapshot, failing.flat_map(Route::fix_kinds))?, origin);
     }
     if snapshot.manages(Target::Engines) {
-        engines::add(action, app, snapshot, &scope.guests.engine_hosts, approval);
+        engines::add(action, planning, &scope.guests.engine_hosts);
     }
-    distro::add_plans(action, app, snapshot, &scope.guests.distros, AgentOp::Reconcile, origin)
-        .await;
+    distro::add_plans(action, planning, &scope.guests.distros, AgentOp::Reconcile).await;
     Ok(())
 }
 
 /// For a command: finds the guests and probes the local clusters, then adds what all targets should hold.
 pub(crate) async fn add_all_targets(
     action: &mut Action,
-    app: &AppContext,
-    snapshot: &Snapshot,
-    origin: Origin,
-    approval: Approval,
+    planning: Planning<'_>,
 ) -> Result<(), Error> {
+    let Planning { app, snapshot, approval, .. } = planning;
     let mut scope = Scope::computer();
     if snapshot.manages(Target::Kubeconfig) {
         let has_shell = snapshot.manages(Target::Shell);
@@ -68,7 +56,7 @@ pub(crate) async fn add_all_targets(
         scope.guests.engine_hosts = crate::engines::find_hosts(app, snapshot).await;
     }
     scope.guests.distros = distro::find(app, snapshot).await;
-    add_desired(action, app, snapshot, &scope, origin, approval).await?;
+    add_desired(action, planning, &scope).await?;
     if !snapshot.is_off() && snapshot.settings().targets.is_empty() {
         action.note("No target is turned on, so your tools keep their own settings.");
     }

@@ -9,10 +9,9 @@ use clearway_targets::guest::{ContainerEngine, EngineKind};
 use clearway_targets::runtimes::EngineHost;
 
 use super::relay::add_relay;
-use super::scope::Approval;
+use super::scope::{Approval, Planning};
 use super::tool_sign_ins::SignInMover;
 use crate::action::{Action, Step};
-use crate::context::AppContext;
 use crate::engines::{all_engines, proxy_config};
 use crate::snapshot::Snapshot;
 
@@ -20,16 +19,11 @@ use crate::snapshot::Snapshot;
 pub(crate) type EngineChange<'a> = (&'a EngineHost, &'a ContainerEngine, EngineFix);
 
 /// Adds what the `engines` target gives each engine on these hosts.
-pub(super) fn add(
-    action: &mut Action,
-    app: &AppContext,
-    snapshot: &Snapshot,
-    hosts: &[EngineHost],
-    approval: Approval,
-) {
+pub(super) fn add(action: &mut Action, planning: Planning<'_>, hosts: &[EngineHost]) {
+    let Planning { snapshot, approval, .. } = planning;
     let changes = proxy_changes(snapshot, hosts);
     if approval == Approval::Prompted {
-        add_reviewed(action, app, snapshot, [changes, leak_changes(hosts)].concat(), false);
+        add_reviewed(action, planning, [changes, leak_changes(hosts)].concat(), false);
         action.notes.extend(snapshot.plain_proxies().err().map(|problem| problem.to_string()));
     } else if snapshot.effective.relay.is_some() {
         // Only the relay's address is right on every network, and an engine cannot follow one without a restart.
@@ -39,21 +33,22 @@ pub(super) fn add(
                 && let Ok(plan) = host.plan(&snapshot.user, engine, &fix, &proxy_config(snapshot))
             {
                 action.relay_links.extend(relay_link(snapshot, host));
-                action.push(Step::Apply(plan, Origin::Automatic));
+                action.add_plan(plan, Origin::Automatic);
             }
         }
     }
 }
 
 /// Adds each change that can be made, and a note for each other. With `always_restart`, an engine restarts
-/// even if its files are right already, because it has not read them yet.
+/// even if its files are right already, because it has not read them yet. The changes are recorded as
+/// the user's, whatever the origin in `planning`.
 pub(crate) fn add_reviewed(
     action: &mut Action,
-    app: &AppContext,
-    snapshot: &Snapshot,
+    planning: Planning<'_>,
     changes: Vec<EngineChange<'_>>,
     always_restart: bool,
 ) {
+    let Planning { app, snapshot, .. } = planning;
     let mut failed_hosts = Vec::new();
     for (host, engine, fix) in changes {
         // Its engines depend on the leaked proxy until they have their own.
@@ -80,7 +75,7 @@ pub(crate) fn add_reviewed(
         match &fix {
             EngineFix::Trust(cert) => action.cautions.push(cert.caution()),
             EngineFix::Proxy(_) | EngineFix::Bypass(_) => {
-                add_relay(action, app, snapshot, Origin::User);
+                add_relay(action, Planning::by_user(app, snapshot));
                 action.relay_links.extend(relay_link(snapshot, host));
             }
             EngineFix::Leak | EngineFix::Bridge(_) => {}
@@ -117,12 +112,10 @@ pub(crate) fn for_each_engine<'a>(
     hosts: &'a [EngineHost],
     fix: &EngineFix,
 ) -> Vec<EngineChange<'a>> {
-    all_engines(hosts)
-        .filter(|(host, engine)| {
-            engine.kind != EngineKind::Podman || host.instance.location != Some(Location::Root)
-        })
-        .map(|(host, engine)| (host, engine, fix.clone()))
-        .collect()
+    let engines = all_engines(hosts).filter(|(host, engine)| {
+        engine.kind != EngineKind::Podman || host.instance.location != Some(Location::Root)
+    });
+    engines.map(|(host, engine)| (host, engine, fix.clone())).collect()
 }
 
 /// Explains how the fix would cost an engine the sign-in in its own settings, if it would. The sign-ins to

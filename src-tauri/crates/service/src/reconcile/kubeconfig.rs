@@ -28,9 +28,6 @@ pub(crate) fn plan<'a>(
         return Ok(plans.pop());
     }
     let title = format!("Fix {} local clusters", plans.len());
-    Ok(Some(Plan::new(
-        title,
-        Target::Kubeconfig,
-        plans.into_iter().flat_map(|plan| plan.edits).collect(),
-    )))
+    let edits = plans.into_iter().flat_map(|plan| plan.edits).collect();
+    Ok(Some(Plan::new(title, Target::Kubeconfig, edits)))
 }

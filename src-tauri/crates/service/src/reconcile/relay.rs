@@ -1,23 +1,19 @@
 //! The `relay` target: the autostart entries that keep the relay's address alive.
 
 use clearway_core::settings::Target;
+use clearway_edit::UndoScope;
 use clearway_edit::change::Change;
-use clearway_edit::{Origin, UndoScope};
 
-use crate::action::{Action, Step, relay_plan, undo_scope};
+use super::scope::Planning;
+use crate::action::{Action, relay_plan, undo_scope};
 use crate::context::AppContext;
-use crate::snapshot::Snapshot;
 
 /// Adds what has to be in place before tools get the relay's address, if they do.
-pub(crate) fn add_relay(
-    action: &mut Action,
-    app: &AppContext,
-    snapshot: &Snapshot,
-    origin: Origin,
-) {
+pub(crate) fn add_relay(action: &mut Action, planning: Planning<'_>) {
+    let Planning { app, snapshot, origin, .. } = planning;
     action.relay_port = snapshot.effective.relay.as_ref().map(|relay| relay.endpoint.port);
     if snapshot.manages(Target::Relay) {
-        action.push(Step::Apply(relay_plan(app), origin));
+        action.add_plan(relay_plan(app), origin);
     }
 }
 

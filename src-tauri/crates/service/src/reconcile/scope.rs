@@ -1,7 +1,11 @@
 //! What a reconciliation covers, and what it may do.
 
 use clearway_core::route::Route;
+use clearway_edit::Origin;
 use clearway_targets::runtimes::{Distro, EngineHost};
+
+use crate::context::AppContext;
+use crate::snapshot::Snapshot;
 
 #[derive(Default)]
 pub(crate) struct Scope {
@@ -28,6 +32,31 @@ pub(crate) enum Approval {
     Implicit,
     /// By having switched the target on.
     Unattended,
+}
+
+/// What steps are planned from, and on whose behalf.
+#[derive(Clone, Copy)]
+pub(crate) struct Planning<'a> {
+    pub(crate) app: &'a AppContext,
+    pub(crate) snapshot: &'a Snapshot,
+    pub(crate) origin: Origin,
+    pub(crate) approval: Approval,
+}
+
+impl<'a> Planning<'a> {
+    /// For a change that the user has asked for, and sees first.
+    pub(crate) fn by_user(app: &'a AppContext, snapshot: &'a Snapshot) -> Self {
+        Self { app, snapshot, origin: Origin::User, approval: Approval::Prompted }
+    }
+
+    /// For the writes that follow from the settings.
+    pub(crate) fn automatic(
+        app: &'a AppContext,
+        snapshot: &'a Snapshot,
+        approval: Approval,
+    ) -> Self {
+        Self { app, snapshot, origin: Origin::Automatic, approval }
+    }
 }
 
 impl Scope {

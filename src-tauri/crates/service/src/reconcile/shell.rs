@@ -5,9 +5,10 @@ use std::path::Path;
 use clearway_core::proxy::vars::Vars;
 use clearway_core::settings::Target;
 use clearway_edit::values::Format;
-use clearway_edit::{Edit, Origin, Plan};
+use clearway_edit::{Edit, Plan};
 use clearway_targets::{kubeconfig, runtimes, session, shell};
 
+use super::scope::Planning;
 use crate::action::{Action, Step};
 use crate::context::{AppContext, RunMode};
 use crate::snapshot::Snapshot;
@@ -30,17 +31,11 @@ pub(crate) fn plan(app: &AppContext, snapshot: &Snapshot) -> Plan {
 }
 
 /// Also saves the caller's kubeconfigs, or the background service would drop their servers from NO_PROXY.
-pub(crate) fn add(
-    action: &mut Action,
-    app: &AppContext,
-    snapshot: &Snapshot,
-    plan: Plan,
-    origin: Origin,
-) {
-    let default = kubeconfig::files(&Vars::default(), &app.paths.home);
-    let mut files = snapshot.kubeconfig.files.clone();
+pub(crate) fn add(action: &mut Action, planning: Planning<'_>, plan: Plan) {
+    let default = kubeconfig::files(&Vars::default(), &planning.app.paths.home);
+    let mut files = planning.snapshot.kubeconfig.files.clone();
     files.retain(|file| !default.contains(file) && file.to_str().is_some());
-    action.push(Step::Apply(plan, origin));
+    action.add_plan(plan, planning.origin);
     action.push(Step::persist(move |saved| {
         saved.kubeconfigs.extend(files.iter().cloned());
         saved.kubeconfigs.retain(|file| file.exists());

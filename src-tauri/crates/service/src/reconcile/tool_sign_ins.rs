@@ -10,14 +10,14 @@ use clearway_core::proxy::endpoint::Endpoint;
 use clearway_core::proxy::upstream::Upstream;
 use clearway_core::proxy::url::{Credentials, ProxyUrl};
 use clearway_core::secret::Secret;
-use clearway_core::settings::{PROFILES, Profile, ProfileProxy};
+use clearway_core::settings::{PROFILES, Profile};
 use clearway_dial::Confirmation;
 use clearway_os::keychain;
 use clearway_os::system_proxy::Source;
 
 use crate::action::{Action, ProxyConsent, Step};
 use crate::confirm;
-use crate::snapshot::{Snapshot, upstream};
+use crate::snapshot::{Snapshot, upstream, urls_of};
 
 /// Goes through the tools of one change.
 pub(super) struct SignInMover<'s> {
@@ -73,15 +73,8 @@ impl<'s> SignInMover<'s> {
         if is_built_in {
             profiles.push(snapshot.choice.profile.clone());
         }
-        let known =
-            |(user, password): &(String, Secret)| (user.clone(), Ok(Some(password.clone())));
-        Self {
-            snapshot,
-            is_reviewed,
-            sign_ins,
-            profiles,
-            passwords: pending.iter().map(known).collect(),
-        }
+        let passwords = pending.iter().cloned().map(|(user, password)| (user, Ok(Some(password))));
+        Self { snapshot, is_reviewed, sign_ins, profiles, passwords: passwords.collect() }
     }
 
     /// `None` if the relay has no need of this sign-in. The error says why the tool has to keep it.
@@ -110,10 +103,8 @@ impl<'s> SignInMover<'s> {
 
     fn account_for(&self, proxy: &Endpoint) -> Option<String> {
         let names = self.profiles_for(proxy);
-        self.profiles
-            .iter()
-            .filter(|one| names.contains(&one.name))
-            .find_map(|one| one.user.clone())
+        let mut named = self.profiles.iter().filter(|one| names.contains(&one.name));
+        named.find_map(|one| one.user.clone())
     }
 
     async fn plan_move(
@@ -139,17 +130,15 @@ impl<'s> SignInMover<'s> {
             other.credentials.as_ref().is_some_and(differs)
                 && self.profiles_for(&other.endpoint) == profiles
         });
-        let (is_rejected, is_reviewed) =
-            (self.snapshot.rejected_users.contains(&user), self.is_reviewed);
         let moved = MoveInputs {
             own,
             proxy,
             profiles,
             account,
             stored,
-            is_rejected,
+            is_rejected: self.snapshot.rejected_users.contains(&user),
             has_conflict,
-            is_reviewed,
+            is_reviewed: self.is_reviewed,
         }
         .decide()?;
         for profile in self.profiles.iter_mut().filter(|one| moved.profiles.contains(&one.name)) {
@@ -163,11 +152,8 @@ impl<'s> SignInMover<'s> {
     fn profiles_for(&self, proxy: &Endpoint) -> Vec<String> {
         let system = self.snapshot.detected.system();
         let named = |fits: &dyn Fn(&Upstream) -> bool| -> Vec<String> {
-            self.profiles
-                .iter()
-                .filter(|one| fits(&upstream(one, &system)))
-                .map(|one| one.name.clone())
-                .collect()
+            let fitting = self.profiles.iter().filter(|one| fits(&upstream(one, &system)));
+            fitting.map(|one| one.name.clone()).collect()
         };
         let fixed = named(&|upstream| upstream.proxies().iter().any(|url| url.endpoint == *proxy));
         if fixed.is_empty() {
@@ -179,15 +165,11 @@ impl<'s> SignInMover<'s> {
 
     /// Without a user in the profile, the relay signs in with what a variable or the profile's URL has.
     fn relay_has_url_for(&self, proxy: &Endpoint) -> bool {
-        let in_profiles = self.profiles.iter().filter_map(|profile| match &profile.proxy {
-            ProfileProxy::Url(url) => Some(url.clone()),
-            _ => None,
-        });
         // The background service does not have the variables of this terminal.
         let saved =
             self.snapshot.detected.proxies().into_iter().filter(|row| row.source != Source::Caller);
         let saved = saved.filter_map(|row| ProxyUrl::repair(&row.url).ok());
-        let mut urls = in_profiles.chain(saved).filter(|url| url.endpoint == *proxy);
+        let mut urls = urls_of(&self.profiles).chain(saved).filter(|url| url.endpoint == *proxy);
         urls.any(|url| url.credentials.is_some_and(|own| !own.password.expose().is_empty()))
     }
 
@@ -203,8 +185,7 @@ impl<'s> SignInMover<'s> {
 
 impl MoveInputs<'_> {
     fn decide(self) -> Result<SignInMove, Problem> {
-        let Self { own, proxy, profiles, account, is_rejected, has_conflict, is_reviewed, .. } =
-            self;
+        let Self { own, proxy, profiles, account, .. } = self;
         let user = account.clone().unwrap_or_else(|| own.user.clone());
         let name = profiles.first().cloned().unwrap_or_default();
         let next_step = match &account {
@@ -213,34 +194,27 @@ impl MoveInputs<'_> {
                 format!("set `user = '{user}'` in profile `{name}` and run `clearway login {name}`")
             }
         };
+        let refuse = |reason: &str| Err(Problem::new(format!("{reason}; {next_step}")));
         let stored = self.stored?;
         let password = Some(&own.password)
             .filter(|password| own.user == user && !password.expose().is_empty());
         let has_other_password =
             stored.as_ref().zip(password).is_some_and(|(stored, own)| stored != own);
-        if stored.is_some() && is_rejected {
-            return Err(Problem::new(format!(
-                "the proxy has rejected {user}'s password in your keychain; {next_step}"
-            )));
+        if stored.is_some() && self.is_rejected {
+            return refuse(&format!("the proxy has rejected {user}'s password in your keychain"));
         }
         if account.is_none() || stored.is_none() {
-            if !is_reviewed {
+            if !self.is_reviewed {
                 return Err(Problem::new("`clearway apply` moves that sign-in to your keychain"));
             }
             if has_other_password {
-                return Err(Problem::new(format!(
-                    "your keychain has another password for {user}; {next_step}"
-                )));
+                return refuse(&format!("your keychain has another password for {user}"));
             }
             if stored.is_none() && password.is_none() {
-                return Err(Problem::new(format!(
-                    "Clearway cannot read {user}'s password there; {next_step}"
-                )));
+                return refuse(&format!("Clearway cannot read {user}'s password there"));
             }
-            if stored.is_none() && has_conflict {
-                return Err(Problem::new(format!(
-                    "your tools have different sign-ins for it; {next_step}"
-                )));
+            if stored.is_none() && self.has_conflict {
+                return refuse("your tools have different sign-ins for it");
             }
         }
         Ok(SignInMove {
@@ -271,13 +245,8 @@ impl SignInMove {
         action.moved_sign_ins.push(proxy.clone());
         // The user wrote this name beside the password. What it resolves to on this network is another matter.
         if is_reviewed {
-            confirm::add(
-                action,
-                ProxyConsent {
-                    user: Some(user.clone()),
-                    confirmation: Confirmation::by_name(proxy),
-                },
-            );
+            let confirmation = Confirmation::by_name(proxy);
+            confirm::add(action, ProxyConsent { user: Some(user.clone()), confirmation });
         }
         action.cautions.push(effect);
         action.push(Step::configure(move |settings| {

@@ -10,14 +10,14 @@ use clearway_core::proxy::url::ProxyUrl;
 use clearway_core::proxy::vars::Vars;
 use clearway_core::settings::{ProfileProxy, Target};
 use clearway_dial::roots;
-use clearway_edit::{Backend, Content, Location, Origin, Plan};
+use clearway_edit::{Backend, Content, Location, Plan};
 use clearway_os::trust::TlsClient;
 use clearway_targets::tools::{self, Tool, ToolSettings, container_host};
 use clearway_targets::trust;
 
-use super::scope::Approval;
+use super::scope::{Approval, Planning};
 use super::tool_sign_ins::{SignInMove, SignInMover};
-use crate::action::{Action, Step};
+use crate::action::Action;
 use crate::context::{AppContext, RunMode};
 use crate::snapshot::Snapshot;
 
@@ -30,17 +30,11 @@ pub(crate) struct ToolPlan {
     moves: Vec<SignInMove>,
 }
 
-pub(crate) async fn add(
-    action: &mut Action,
-    app: &AppContext,
-    snapshot: &Snapshot,
-    origin: Origin,
-    approval: Approval,
-) {
+pub(crate) async fn add(action: &mut Action, planning: Planning<'_>) {
+    let Planning { app, snapshot, origin, approval } = planning;
     let is_prompted = approval == Approval::Prompted;
-    for ToolPlan { tool, plan, keeps_sign_in, moves } in
-        plans(app, snapshot, is_prompted.then_some(action)).await
-    {
+    let planned = plans(app, snapshot, is_prompted.then_some(action)).await;
+    for ToolPlan { tool, plan, keeps_sign_in, moves } in planned {
         let target = Some(tool.target);
         for one in moves {
             one.add_to(action, tool.title, is_prompted);
@@ -48,16 +42,11 @@ pub(crate) async fn add(
         if let Some(problem) = keeps_sign_in {
             action.postpone(target, problem);
         }
-        let plan = match plan {
-            Ok((plan, _)) => plan,
-            Err(problem) => {
-                action.fail(target, problem);
-                continue;
-            }
-        };
-        // Unattended, each plan is tried by itself. In a command, one bad step would stop all the others.
-        if approval != Approval::Unattended {
-            match app.journal.preview(&plan) {
+        match plan {
+            Err(problem) => action.fail(target, problem),
+            // Unattended, each plan is tried by itself. In a command, one bad step would stop all the others.
+            Ok((plan, _)) if approval == Approval::Unattended => action.add_plan(plan, origin),
+            Ok((plan, _)) => match app.journal.preview(&plan) {
                 Ok(preview) if preview.files.is_empty() => {}
                 Ok(preview) if preview.needs_root && !is_prompted => {
                     action.note(format!(
@@ -65,11 +54,9 @@ pub(crate) async fn add(
                         tool.target.id()
                     ));
                 }
-                Ok(_) => action.push(Step::Apply(plan, origin)),
+                Ok(_) => action.add_plan(plan, origin),
                 Err(error) => action.fail(target, error.into()),
-            }
-        } else {
-            action.push(Step::Apply(plan, origin));
+            },
         }
     }
 }

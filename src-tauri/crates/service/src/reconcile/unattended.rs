@@ -7,7 +7,7 @@ use clearway_core::settings::Target;
 use clearway_edit::{Origin, Plan};
 
 use super::desired::add_desired;
-use super::scope::{Approval, Scope};
+use super::scope::{Approval, Planning, Scope};
 use super::write_history::{WriteHistory, guest_name};
 use crate::Error;
 use crate::action::{Action, Skipped, Step};
@@ -35,11 +35,11 @@ pub(crate) async fn unattended(
     history: WriteHistory,
     now: Duration,
 ) -> Outcome {
+    let planning = Planning::automatic(app, snapshot, Approval::Unattended);
     let result = async {
         let (mut action, basis, history) =
             (Action::default(), snapshot.stored.clone(), history.clone());
-        add_desired(&mut action, app, snapshot, scope, Origin::Automatic, Approval::Unattended)
-            .await?;
+        add_desired(&mut action, planning, scope).await?;
         app.blocking(move |app| Ok(apply(app, action, &basis, history, now))).await
     };
     result.await.unwrap_or_else(|error| Outcome {
@@ -61,16 +61,14 @@ fn apply(
     for step in action.steps {
         let Step::Apply(plan, _) = step else { continue };
         let is_held = apply_plan(app, &plan, &action.relay_links, basis, now, &mut outcome);
-        outcome
-            .problems
-            .extend(is_held.as_ref().err().map(|error| not_up_to_date(plan.target, error)));
+        let problem = is_held.as_ref().err().map(|error| not_up_to_date(plan.target, error));
+        outcome.problems.extend(problem);
         results.push((plan, is_held.unwrap_or(false)));
     }
     outcome.history.record(results);
     for Skipped { target, problem, .. } in action.skipped {
-        outcome
-            .problems
-            .push(target.map(|target| not_up_to_date(target, &problem)).unwrap_or(problem));
+        let problem = target.map(|target| not_up_to_date(target, &problem)).unwrap_or(problem);
+        outcome.problems.push(problem);
     }
     outcome
 }

@@ -2,7 +2,7 @@
 
 use clearway_core::problem::Problem;
 use clearway_core::proxy::vars::Vars;
-use clearway_core::settings::{ProfileProxy, Target};
+use clearway_core::settings::Target;
 use clearway_edit::{EditKind, JournalGaps, read_bytes};
 use clearway_targets::UserEnv;
 use clearway_targets::leftovers::{self, Pattern, RecoveryHints};
@@ -72,11 +72,8 @@ pub(crate) fn patterns(
     let in_kde = Vars::from_iter([("XDG_CURRENT_DESKTOP", "KDE")]);
     for vars in [snapshot.user.vars.clone(), snapshot.login_shell.clone(), Vars::default(), in_kde]
     {
-        patterns.extend(leftovers::of_tools(
-            &UserEnv { vars, ..snapshot.user.clone() },
-            hints,
-            targets,
-        ));
+        let user = UserEnv { vars, ..snapshot.user.clone() };
+        patterns.extend(leftovers::of_tools(&user, hints, targets));
     }
     patterns.extend(snapshot.kubeconfig.files.iter().map(|file| leftovers::of_kubeconfig(file)));
     patterns.retain(|pattern| targets.contains(&pattern.target));
@@ -94,11 +91,9 @@ fn search(app: &AppContext, snapshot: &Snapshot, targets: &[Target]) -> Result<R
     if gaps.is_empty() {
         // A start-up file that is shared between computers has Clearway's line before Clearway runs here.
         let mut search = Search::new(&app.journal, &hints, JournalGaps::default());
-        let own = own_patterns(app, snapshot, &hints);
-        search.look_for(
-            own.iter().filter(|pattern| pattern.is_line() && targets.contains(&pattern.target)),
-            &[],
-        );
+        let mut lines = own_patterns(app, snapshot, &hints);
+        lines.retain(|pattern| pattern.is_line() && targets.contains(&pattern.target));
+        search.look_for(&lines, &[]);
         if !search.found.is_empty() {
             app.journal.adopt(&search.found, &gaps)?;
         }
@@ -119,10 +114,10 @@ fn search(app: &AppContext, snapshot: &Snapshot, targets: &[Target]) -> Result<R
     let mut search = Search::new(&app.journal, &hints, remaining);
     search.look_for(&patterns(app, snapshot, &hints, &wanted), &[]);
     if with_guests || wanted.contains(&Target::Engines) {
-        backend::block_on(guests::search_engines(app, snapshot, &hints, &mut search));
+        backend::block_on(guests::search_engines(app, snapshot, &mut search));
     }
     if with_guests {
-        backend::block_on(guests::search_distros(app, snapshot, &hints, &mut search));
+        backend::block_on(guests::search_distros(app, snapshot, &mut search));
     }
     // The gaps stay until the undo is performed, so that a dry run hides nothing from the real one.
     gaps.guests |= search.gaps.guests;
@@ -148,20 +143,14 @@ fn has_lost_changes(app: &AppContext, snapshot: &Snapshot, hints: &RecoveryHints
 }
 
 fn own_patterns(app: &AppContext, snapshot: &Snapshot, hints: &RecoveryHints) -> Vec<Pattern> {
-    [shell::plan(app, snapshot), relay_plan(app)]
-        .into_iter()
-        .flat_map(|plan| leftovers::of_plan(plan, hints))
-        .collect()
+    let plans = [shell::plan(app, snapshot), relay_plan(app)];
+    plans.into_iter().flat_map(|plan| leftovers::of_plan(plan, hints)).collect()
 }
 
 /// The values that Clearway may have written.
 fn known_values(app: &AppContext, snapshot: &Snapshot) -> RecoveryHints {
-    let mut proxies = Vec::new();
-    for profile in &snapshot.settings().profiles {
-        if let ProfileProxy::Url(proxy) = &profile.proxy {
-            proxies.push(proxy.without_credentials());
-        }
-    }
+    let urls = snapshot::urls_of(&snapshot.settings().profiles);
+    let proxies: Vec<_> = urls.map(|url| url.without_credentials()).collect();
     // The settings and the saved state may be lost too, but the generated scripts still name the port.
     let mut ports: Vec<_> = snapshot.stored.relay_ports().collect();
     for edit in shell::plan(app, snapshot).edits {
@@ -174,16 +163,14 @@ fn known_values(app: &AppContext, snapshot: &Snapshot) -> RecoveryHints {
     }
     ports.retain(|&port| !proxies.iter().any(|proxy| clearway_core::relay::is_relay(proxy, port)));
     let addresses = snapshot.network.local_links().flat_map(|link| &link.addresses);
+    let hosts = addresses.map(|address| address.addr().to_string());
     let with_relay = snapshot.with(|copy| {
         copy.stored.persisted.set_mode(Mode::Auto);
         copy.stored.settings.relay.enabled = true;
     });
     RecoveryHints {
         relay_ports: ports.into_iter().collect(),
-        hosts: addresses
-            .map(|address| address.addr().to_string())
-            .chain(CONTAINER_HOSTS.map(str::to_owned))
-            .collect(),
+        hosts: hosts.chain(CONTAINER_HOSTS.map(str::to_owned)).collect(),
         proxies,
         bypass: with_relay.effective.shell.bypass_entries(),
         kept: Target::tools().filter(|&target| snapshot.settings().is_on(target)).collect(),

@@ -12,13 +12,8 @@ use crate::context::AppContext;
 use crate::snapshot::Snapshot;
 use crate::{distro, engines};
 
-pub(super) async fn search_engines(
-    app: &AppContext,
-    snapshot: &Snapshot,
-    hints: &RecoveryHints,
-    search: &mut Search<'_>,
-) {
-    let hosts = engines::find_hosts(app, snapshot).await;
+pub(super) async fn search_engines(app: &AppContext, snapshot: &Snapshot, search: &mut Search<'_>) {
+    let (hints, hosts) = (search.hints, engines::find_hosts(app, snapshot).await);
     let is_managed = hints.kept.contains(&Target::Engines);
     for host in &hosts {
         search.look_for(&leftovers::of_runtime(host, &snapshot.user, hints), &[]);
@@ -32,11 +27,12 @@ pub(super) async fn search_engines(
             Err(problem) => {
                 let is_used_distro = host.runtime.title() == Wsl.title() && !hints.kept.is_empty();
                 let had_fix = !snapshot.persisted().relay_links.is_empty();
+                let is_likely = is_managed || is_used_distro || had_fix;
                 search.skip_guest(
                     &host.instance.name,
                     &problem,
                     host.instance.is_running,
-                    is_managed || is_used_distro || had_fix,
+                    is_likely,
                 );
             }
         }
@@ -54,10 +50,8 @@ pub(super) async fn search_engines(
                 pattern.target != Target::Trust || !snapshot.persisted().ca_certs.is_empty()
             });
             let known = search.found.len();
-            search.look_for(
-                &patterns,
-                &native.map(|host| restarts(snapshot, host)).unwrap_or_default(),
-            );
+            let restarts = native.map(|host| restarts(snapshot, host)).unwrap_or_default();
+            search.look_for(&patterns, &restarts);
             if !is_managed && names_another_relay(&search.found[known..], hints) {
                 search.found.truncate(known);
             }
@@ -66,16 +60,12 @@ pub(super) async fn search_engines(
     }
 }
 
-pub(super) async fn search_distros(
-    app: &AppContext,
-    snapshot: &Snapshot,
-    hints: &RecoveryHints,
-    search: &mut Search<'_>,
-) {
+pub(super) async fn search_distros(app: &AppContext, snapshot: &Snapshot, search: &mut Search<'_>) {
+    let is_likely = !search.hints.kept.is_empty();
     for one in distro::find(app, snapshot).await {
-        match distro::patterns(app, snapshot, &one, hints).await {
+        match distro::patterns(app, snapshot, &one, search.hints).await {
             Ok(patterns) => search.look_for(&patterns, &[]),
-            Err(problem) => search.skip_guest(&one.name, &problem, true, !hints.kept.is_empty()),
+            Err(problem) => search.skip_guest(&one.name, &problem, true, is_likely),
         }
     }
 }
@@ -88,9 +78,8 @@ async fn list(
 ) -> Result<Vec<Pattern>, Problem> {
     let script =
         guest::script(location, &[("bundle", bundle.unwrap_or("-"))], GUEST_LISTING_SCRIPT);
-    let output = shell::run_script(location, &script, &snapshot.vars, app.slow_deadline())
-        .await
-        .map_err(Problem::new)?;
+    let output = shell::run_script(location, &script, &snapshot.vars, app.slow_deadline()).await;
+    let output = output.map_err(Problem::new)?;
     leftovers::in_guest(location, bundle, &output.stdout)
         .ok_or_else(|| Problem::new(output.error_message()))
 }
@@ -100,11 +89,8 @@ fn restarts(snapshot: &Snapshot, host: &EngineHost) -> Vec<Restart> {
 }
 
 fn names_another_relay(found: &[LeftoverChange], hints: &RecoveryHints) -> bool {
-    let text: String = found
-        .iter()
-        .filter_map(|leftover| leftover.after.as_deref())
-        .map(String::from_utf8_lossy)
-        .collect();
+    let contents = found.iter().filter_map(|leftover| leftover.after.as_deref());
+    let text: String = contents.map(String::from_utf8_lossy).collect();
     text.contains("127.0.0.1:")
         && !hints.relay_ports.iter().any(|port| text.contains(&format!("127.0.0.1:{port}")))
 }

@@ -1,14 +1,13 @@
 //! Reads the files that patterns name, and collects what they find.
 
 use clearway_core::problem::Problem;
-use clearway_core::settings::Target;
 use clearway_edit::{Edit, FileState, Journal, JournalGaps, LeftoverChange, Restart};
 use clearway_targets::leftovers::{Pattern, Recognition, RecoveryHints};
 
 pub(super) struct Search<'j> {
     journal: &'j Journal,
     copies: Vec<Vec<u8>>,
-    kept: Vec<Target>,
+    pub(super) hints: &'j RecoveryHints,
     /// Several sets of variables lead to most files.
     visited: Vec<Edit>,
     pub(super) found: Vec<LeftoverChange>,
@@ -20,11 +19,11 @@ pub(super) struct Search<'j> {
 }
 
 impl<'j> Search<'j> {
-    pub(super) fn new(journal: &'j Journal, hints: &RecoveryHints, gaps: JournalGaps) -> Self {
+    pub(super) fn new(journal: &'j Journal, hints: &'j RecoveryHints, gaps: JournalGaps) -> Self {
         Self {
             journal,
             copies: journal.orphaned_copies(),
-            kept: hints.kept.clone(),
+            hints,
             visited: Vec::new(),
             found: Vec::new(),
             problems: Vec::new(),
@@ -34,11 +33,7 @@ impl<'j> Search<'j> {
     }
 
     /// `restarts` are those that an undo of these files needs.
-    pub(super) fn look_for<'p>(
-        &mut self,
-        patterns: impl IntoIterator<Item = &'p Pattern>,
-        restarts: &[Restart],
-    ) {
+    pub(super) fn look_for(&mut self, patterns: &[Pattern], restarts: &[Restart]) {
         for pattern in patterns {
             let Pattern { target, edit, .. } = pattern;
             if self.visited.contains(edit) {
@@ -48,7 +43,9 @@ impl<'j> Search<'j> {
             match self.journal.unrecorded(edit) {
                 Ok(Some(look)) => self.recognise(pattern, look, restarts),
                 Ok(None) => {}
-                Err(error) if self.kept.contains(target) => self.retry_later(pattern, error.into()),
+                Err(error) if self.hints.kept.contains(target) => {
+                    self.retry_later(pattern, error.into())
+                }
                 Err(error) => tracing::debug!(%error, "a target that is off cannot be searched"),
             }
         }
@@ -83,15 +80,8 @@ impl<'j> Search<'j> {
                     "The journal has no copy of {}. If you had a proxy of your own there, set it again.",
                     edit.name().display()
                 )));
-                let restarts = restarts.to_vec();
-                self.found.push(LeftoverChange {
-                    target,
-                    edit: *edit,
-                    file,
-                    before,
-                    after,
-                    restarts,
-                });
+                let (edit, restarts) = (*edit, restarts.to_vec());
+                self.found.push(LeftoverChange { target, edit, file, before, after, restarts });
             }
             Recognition::Unsure(problem) => self.problems.push(problem),
             Recognition::Blocked(problem) => self.retry_later(pattern, problem),

@@ -45,16 +45,12 @@ impl Default for ProfileChoice {
 }
 
 pub(crate) fn choose(profiles: &[Profile], mode: &Mode, here: NetworkContext) -> ProfileChoice {
-    let choice = |profile, reason: &str| ProfileChoice {
-        profile,
-        reason: reason.to_owned(),
-        is_by_rule: false,
-    };
+    let choice = |profile, reason| ProfileChoice { profile, reason, is_by_rule: false };
     match mode {
-        Mode::Off => return choice(Profile::system(), "Clearway is off"),
+        Mode::Off => return choice(Profile::system(), "Clearway is off".to_owned()),
         Mode::Pinned(name) => {
             if let Some(profile) = selectable(profiles).find(|profile| profile.name == *name) {
-                return choice(profile, "picked by hand");
+                return choice(profile, "picked by hand".to_owned());
             }
         }
         Mode::Auto => {}
@@ -62,7 +58,7 @@ pub(crate) fn choose(profiles: &[Profile], mode: &Mode, here: NetworkContext) ->
     let Some(profile) = profiles.iter().find(|profile| here.matches(&profile.when)) else {
         let reason =
             if profiles.is_empty() { "no profile is set up" } else { "no other profile matches" };
-        return choice(Profile::system(), &format!("chosen automatically: {reason}"));
+        return choice(Profile::system(), format!("chosen automatically: {reason}"));
     };
     let facts: Vec<_> = here.check(&profile.when).into_iter().map(|check| check.fact).collect();
     let reason = match facts.as_slice() {
@@ -70,7 +66,7 @@ pub(crate) fn choose(profiles: &[Profile], mode: &Mode, here: NetworkContext) ->
         [] => "no other profile matches".to_owned(),
         _ => facts.join(" and "),
     };
-    let chosen = choice(profile.clone(), &format!("chosen automatically: {reason}"));
+    let chosen = choice(profile.clone(), format!("chosen automatically: {reason}"));
     ProfileChoice { is_by_rule: !facts.is_empty(), ..chosen }
 }
 

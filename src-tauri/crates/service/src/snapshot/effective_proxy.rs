@@ -141,14 +141,11 @@ impl ProxyInputs<'_> {
         });
         let vm_ranges = self.network.local_links().flat_map(|link| &link.addresses);
         let vm_ranges = vm_ranges.filter(|range| range.addr().is_ipv4());
-        clearway_core::unique(
-            LOOPBACK
-                .map(str::to_owned)
-                .into_iter()
-                .chain(lists.iter().flat_map(BypassList::portable))
-                .chain(servers.map(|server| server.host.clone()))
-                .chain(vm_ranges.map(|range| range.trunc().to_string())),
-        )
+        let mut entries = Vec::from(LOOPBACK.map(str::to_owned));
+        entries.extend(lists.iter().flat_map(BypassList::portable));
+        entries.extend(servers.map(|server| server.host.clone()));
+        entries.extend(vm_ranges.map(|range| range.trunc().to_string()));
+        clearway_core::unique(entries)
     }
 }
 
@@ -166,10 +163,8 @@ impl EffectiveProxy {
     pub(crate) fn override_for(&self, kind: &FixKind) -> Option<OverrideProxy> {
         let (http, https) = (&self.shell.http_proxy, &self.shell.https_proxy);
         let is_relayed = |proxy: &ProxyUrl| {
-            self.relay
-                .iter()
-                .chain(&self.upstream.proxies())
-                .any(|own| own.without_credentials() == *proxy)
+            let upstream = self.upstream.proxies();
+            self.relay.iter().chain(&upstream).any(|own| own.without_credentials() == *proxy)
         };
         let wanted = match kind {
             FixKind::UseProxy(proxy) if self.relay.is_some() && is_relayed(proxy) => return None,
@@ -202,6 +197,14 @@ pub(crate) fn upstream(profile: &Profile, system: &SystemProxy) -> Upstream {
         ProfileProxy::Url(proxy) => Upstream::single(proxy.clone()),
         ProfileProxy::Pac(address) => Upstream::Pac(PacSource::At(address.clone())),
     }
+}
+
+/// The proxies that these profiles give as a URL.
+pub(crate) fn urls_of(profiles: &[Profile]) -> impl Iterator<Item = ProxyUrl> {
+    profiles.iter().filter_map(|profile| match &profile.proxy {
+        ProfileProxy::Url(url) => Some(url.clone()),
+        _ => None,
+    })
 }
 
 impl OverrideProxy {

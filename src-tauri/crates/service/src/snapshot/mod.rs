@@ -14,7 +14,7 @@ pub use self::choice::{ProfileChoice, RuleCheck};
 pub(crate) use self::choice::{endpoints_to_check, selectable};
 pub use self::data::Snapshot;
 pub use self::effective_proxy::EffectiveProxy;
-pub(crate) use self::effective_proxy::upstream;
+pub(crate) use self::effective_proxy::{upstream, urls_of};
 pub use self::problems::summary;
 pub(crate) use self::reachability::Reachability;
 pub(crate) use self::shell_env::{NESTED_SHELL, ShellEnv};

@@ -54,9 +54,8 @@ pub(crate) async fn take(app: &AppContext, wait: ShellWait) -> Snapshot {
         (app.reachability.check(&endpoints, &network, reach_timeout).await, network)
     };
     let login_shell = async {
-        timeout(shell_timeout.filter(|_| !app.is_nested())?, app.shell_env.without_hook())
-            .await
-            .ok()
+        let limit = shell_timeout.filter(|_| !app.is_nested())?;
+        timeout(limit, app.shell_env.without_hook()).await.ok()
     };
     let original = without_own_changes(&app.journal, Target::System);
     let ((reachable, network), login_shell, mut found, curl) = tokio::join!(
@@ -69,10 +68,8 @@ pub(crate) async fn take(app: &AppContext, wait: ShellWait) -> Snapshot {
     let login_shell_problem = login_shell.clone().and_then(Result::err);
     let (login_shell, inherited) = (login_shell.and_then(Result::ok), unshadowed(&app.vars));
     if let Some(vars) = &login_shell {
-        found.push(
-            SourceConfig::from_vars(Source::LoginShell, vars)
-                .located(|name| env::locate(&app.paths, vars, name)),
-        );
+        let config = SourceConfig::from_vars(Source::LoginShell, vars);
+        found.push(config.located(|name| env::locate(&app.paths, vars, name)));
     }
     found.push(SourceConfig::from_vars(Source::Caller, &inherited));
     let login_shell = login_shell.unwrap_or(inherited);

@@ -29,10 +29,21 @@ pub enum Mode {
     Off,
 }
 
+/// The format that a file was written in.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub(crate) struct Version(u32);
+
+impl Default for Version {
+    fn default() -> Self {
+        Self(VERSION)
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct PersistedState {
-    pub version: u32,
+    pub version: Version,
     pub mode: Mode,
     /// What switching back on returns to.
     pub before_off: Mode,
@@ -110,28 +121,6 @@ pub(crate) enum OverrideProxy {
 pub(crate) enum Worked {
     OnlyAtWork,
     Elsewhere,
-}
-
-impl Default for PersistedState {
-    fn default() -> Self {
-        Self {
-            version: VERSION,
-            mode: Mode::Auto,
-            before_off: Mode::Auto,
-            bypassed: BTreeSet::new(),
-            proxy_override: None,
-            paused: BTreeSet::new(),
-            worked: BTreeMap::new(),
-            networks: Vec::new(),
-            kubeconfigs: BTreeSet::new(),
-            confirmed: BTreeMap::new(),
-            relay_links: BTreeSet::new(),
-            ca_certs: Vec::new(),
-            ports: Ports::default(),
-            stopped: false,
-            withdrawn: Withdrawn::default(),
-        }
-    }
 }
 
 impl PersistedState {
