@@ -4,9 +4,13 @@ use std::fmt::Display;
 
 use anstream::{eprintln, println};
 use anstyle::{AnsiColor, Style};
+use anyhow::Result;
 use clearway_core::route::{LinkState, Route, RouteState};
 use clearway_edit::change::Preview;
 use clearway_service::status::Status;
+use serde::Serialize;
+
+use crate::arguments::Format;
 
 /// Enough for the settings at the top of a generated script.
 const NEW_FILE_LINES: usize = 13;
@@ -38,7 +42,7 @@ pub(crate) fn aside(text: impl Display) {
     eprintln!("{}", paint(Style::new(), text));
 }
 
-pub(crate) fn json(value: &impl serde::Serialize) -> anyhow::Result<()> {
+pub(crate) fn json(value: &impl Serialize) -> Result<()> {
     // JSON allows these control characters unescaped, but a terminal would interpret them.
     let escaped = |c: char| match c {
         '\u{7f}'..='\u{9f}' => format!("\\u{:04x}", u32::from(c)),
@@ -48,8 +52,32 @@ pub(crate) fn json(value: &impl serde::Serialize) -> anyhow::Result<()> {
     Ok(())
 }
 
+/// Prints `value` as JSON if that was asked for, and otherwise with `as_text`.
+pub(crate) fn formatted<T: Serialize>(
+    format: Format,
+    value: &T,
+    as_text: impl FnOnce(&T),
+) -> Result<()> {
+    if format.json {
+        return json(value);
+    }
+    as_text(value);
+    Ok(())
+}
+
+pub(crate) fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+}
+
+/// Prints the labels that have a value, as a table.
+pub(crate) fn fields<const N: usize>(fields: [(&str, String); N]) {
+    let given = fields.into_iter().filter(|(_, value)| !value.is_empty());
+    table(given.map(|(label, value)| [label.to_owned(), value]));
+}
+
 /// Prints indented rows with aligned columns.
-pub(crate) fn table<const N: usize>(rows: &[[String; N]]) {
+pub(crate) fn table<const N: usize>(rows: impl Iterator<Item = [String; N]>) {
+    let rows: Vec<_> = rows.collect();
     let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max();
     let widths: [usize; N] = std::array::from_fn(|column| width(column).unwrap_or(0));
     for row in rows {
@@ -96,13 +124,12 @@ pub(crate) fn route(route: &Route, details: bool) {
         }
     }
     if details {
-        let hops = route
-            .hops
-            .iter()
-            .map(|hop| format!("{:?} {}, {} ms: {}", hop.step, hop.target, hop.millis, hop.detail));
-        let lines =
-            [format!("id {}", route.id)].into_iter().chain(hops).chain(route.details.clone());
-        lines.for_each(|text| println!("    {}", paint(DIM, text)));
+        let detail = |text: &str| println!("    {}", paint(DIM, text));
+        detail(&format!("id {}", route.id));
+        for hop in &route.hops {
+            detail(&format!("{:?} {}, {} ms: {}", hop.step, hop.target, hop.millis, hop.detail));
+        }
+        route.details.iter().for_each(|text| detail(text));
     }
     if has_problem {
         line("");
@@ -120,13 +147,8 @@ pub(crate) fn preview(preview: &Preview, whole: bool) {
         let shown = if is_created_or_deleted && !whole { count.min(NEW_FILE_LINES) } else { count };
         diff(file.diff.lines().take(shown));
         if shown < count {
-            println!(
-                "{}",
-                paint(
-                    DIM,
-                    format!("… and {} more lines. Use --dry-run to see them.", count - shown)
-                )
-            );
+            let rest = format!("… and {} more lines. Use --dry-run to see them.", count - shown);
+            println!("{}", paint(DIM, rest));
         }
     }
     preview.cautions.iter().for_each(|caution| println!("{}", paint(YELLOW, caution)));

@@ -1,6 +1,7 @@
 //! `fix`, `use` and `undo`.
 
 use anyhow::Result;
+use clearway_core::route::Route;
 use clearway_service::Mode;
 use clearway_service::api::{Session, changes, routes};
 use clearway_service::snapshot::{ShellWait, summary};
@@ -21,12 +22,8 @@ pub(super) async fn fix(
     consent: Consent,
 ) -> Result<Outcome> {
     let outcome = |status: &Status, name: &Option<String>| {
-        Outcome::of(
-            status
-                .routes
-                .iter()
-                .filter(|route| name.as_ref().is_none_or(|name| route.is_called(name))),
-        )
+        let is_chosen = |route: &&Route| name.as_ref().is_none_or(|name| route.is_called(name));
+        Outcome::of(status.routes.iter().filter(is_chosen))
     };
     let (mut status, mut vars) = (routes::status(session).await?, session.vars().clone());
     for round in 0..MAX_ROUNDS {
@@ -98,7 +95,7 @@ pub(super) async fn undo(
     consent: Consent,
 ) -> Result<()> {
     let offer = if all || id.is_some() {
-        changes::plan_undo(session, id.filter(|_| !all)).await?
+        changes::plan_undo(session, id).await?
     } else {
         changes::plan_undo_last(session).await?
     };

@@ -16,7 +16,7 @@ use serde_json::json;
 
 use crate::cluster_arguments::{Cluster, Lint, Patch, Probe};
 use crate::outcome::Outcome;
-use crate::show;
+use crate::show::{self, list};
 
 pub(super) async fn lint(session: &Session, options: Lint) -> Result<Outcome> {
     let Lint { files, context, namespace, service_cidr, format } = options;
@@ -32,11 +32,7 @@ pub(super) async fn lint(session: &Session, options: Lint) -> Result<Outcome> {
     }
     let query = ClusterQuery { context, namespace, service_cidr, ..ClusterQuery::default() };
     let report = inspect::lint(session, sources, query).await?;
-    if format.json {
-        show::json(&report)?;
-    } else {
-        show_findings(&report);
-    }
+    show::formatted(format, &report, show_findings)?;
     report.problems.iter().for_each(show::error);
     Ok(match (report.findings.is_empty(), report.problems.is_empty()) {
         (false, _) => Outcome::RouteFails,
@@ -72,11 +68,7 @@ pub(super) async fn cluster(session: &Session, command: Cluster) -> Result<Outco
     match command {
         Cluster::Facts { place, format } => {
             let facts = inspect::cluster_facts(session, place.query(None)).await?;
-            if format.json {
-                show::json(&facts)?;
-            } else {
-                show_facts(&facts);
-            }
+            show::formatted(format, &facts, show_facts)?;
         }
         Cluster::Patch(options) => patch(session, *options).await?,
         Cluster::Probe(options) => return probe(session, options).await,
@@ -85,9 +77,6 @@ pub(super) async fn cluster(session: &Session, command: Cluster) -> Result<Outco
 }
 
 fn show_facts(facts: &ClusterFacts) {
-    fn list<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
-        items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
-    }
     let rows = [
         ("API's service IP", list(&facts.service_ips)),
         ("Service range", list(&facts.service_ranges)),
@@ -97,54 +86,32 @@ fn show_facts(facts: &ClusterFacts) {
         ("Cloud", list(facts.cloud.iter().chain(&facts.cloud_hosts))),
     ];
     show::heading(format!("Cluster {}", list(&facts.context)));
-    let rows = rows.into_iter().filter(|(_, value)| !value.is_empty());
-    show::table(&rows.map(|(label, value)| [label.to_owned(), value]).collect::<Vec<_>>());
+    show::fields(rows);
     if !facts.nodes.is_empty() {
         show::heading("Nodes");
         let nodes = facts.nodes.iter().map(|node| {
             let flag = if node.sends_path_as_authority { "△ grpc-bad-authority" } else { "" };
             [node.name.clone(), list(&node.addresses), node.kubelet.clone(), flag.to_owned()]
         });
-        show::table(&nodes.collect::<Vec<_>>());
+        show::table(nodes);
     }
-    facts
-        .notes
-        .iter()
-        .chain(&facts.range_notes)
-        .cloned()
-        .chain(facts.old_kubelets())
-        .for_each(show::line);
+    let notes = facts.notes.iter().chain(&facts.range_notes).cloned();
+    notes.chain(facts.old_kubelets()).for_each(show::line);
 }
 
 async fn patch(session: &Session, options: Patch) -> Result<()> {
-    let Patch {
-        kind,
-        proxy,
-        workload,
-        namespace,
-        container,
-        no_proxy,
-        tunnel,
-        image,
-        place,
-        output,
-    } = options;
     let request = PatchRequest {
-        cluster: place.query(namespace),
-        format: kind,
-        proxy,
-        workload,
-        container,
-        no_proxy,
-        tunnels: tunnel,
-        image: Some(image),
+        cluster: options.place.query(options.namespace),
+        format: options.kind,
+        proxy: options.proxy,
+        workload: options.workload,
+        container: options.container,
+        no_proxy: options.no_proxy,
+        tunnels: options.tunnel,
+        image: Some(options.image),
     };
     let patch = inspect::cluster_patch(session, request.into()).await?;
-    if output.json {
-        return show::json(&patch);
-    }
-    anstream::print!("{}", patch.text);
-    Ok(())
+    show::formatted(options.output, &patch, |patch| anstream::print!("{}", patch.text))
 }
 
 async fn probe(session: &Session, options: Probe) -> Result<Outcome> {
@@ -167,7 +134,7 @@ async fn probe(session: &Session, options: Probe) -> Result<Outcome> {
     Ok(Outcome::of(&routes))
 }
 
-/// Serves until it is told to stop.
+/// Serves until a signal stops it.
 pub(super) async fn bridge(listen: &Path, to: &Path) -> Result<()> {
     let serve = async {
         let bridge = Bridge::listen(listen, to).await?;

@@ -47,9 +47,8 @@ pub(crate) async fn run(arguments: Arguments) -> Result<Outcome> {
         Command::Tools { switch: Some(switch), .. } => {
             let (on, Switch::On(tool) | Switch::Off(tool)) =
                 (matches!(switch, Switch::On(_)), switch);
-            tool.consent
-                .finish(session, changes::plan_target(session, tool.target, on).await?, DONE)
-                .await?;
+            let offer = changes::plan_target(session, tool.target, on).await?;
+            tool.consent.finish(session, offer, DONE).await?;
         }
         Command::Trust { file, consent } => {
             let offer = changes::plan_trust(session, file).await?;
@@ -58,9 +57,8 @@ pub(crate) async fn run(arguments: Arguments) -> Result<Outcome> {
                 .await?;
         }
         Command::Apply(consent) => {
-            consent
-                .finish(session, changes::plan_apply(session).await?, ["Applied.", DONE[1]])
-                .await?;
+            let offer = changes::plan_apply(session).await?;
+            consent.finish(session, offer, ["Applied.", DONE[1]]).await?;
         }
         Command::Undo { id, all, consent } => change::undo(session, id, all, consent).await?,
         Command::Login { retry: true, .. } => sign_in::retry(session).await?,

@@ -38,11 +38,7 @@ pub(super) async fn run(
             "Nothing was checked, because the log names no address that Clearway can test from this computer.",
         );
     }
-    if format.json {
-        show::json(&explanation)?;
-    } else {
-        causes(&explanation);
-    }
+    show::formatted(format, &explanation, causes)?;
     Ok(Outcome::of(&explanation.check.and_then(|check| check.result)))
 }
 

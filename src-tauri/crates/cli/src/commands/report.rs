@@ -1,6 +1,7 @@
 //! The commands that only read: `status`, `check`, `detect`, `pac`, `history`, `kube list` and `report`.
 
 use std::net::IpAddr;
+use std::path::Path;
 
 use anyhow::Result;
 use clearway_core::network::InterfaceKind;
@@ -15,7 +16,7 @@ use tokio::time::Instant;
 
 use crate::arguments::{Consent, Format, Report};
 use crate::outcome::Outcome;
-use crate::show;
+use crate::show::{self, list};
 
 /// With broken settings it still shows the routes, but fails, since they may not be the ones asked for.
 pub(super) async fn status(session: &Session, containers: bool, report: Report) -> Result<Outcome> {
@@ -47,20 +48,13 @@ pub(super) async fn status(session: &Session, containers: bool, report: Report) 
         ));
     }
     let settings = snapshot.check_settings();
-    status
-        .problems
-        .iter()
-        .filter(|&problem| Some(problem) != settings.as_ref().err())
-        .for_each(show::warning);
+    let others = status.problems.iter().filter(|&problem| Some(problem) != settings.as_ref().err());
+    others.for_each(show::warning);
     settings?;
     Ok(Outcome::of(&status.routes))
 }
 
-pub(super) async fn for_help_desk(
-    session: &Session,
-    file: &std::path::Path,
-    consent: Consent,
-) -> Result<()> {
+pub(super) async fn for_help_desk(session: &Session, file: &Path, consent: Consent) -> Result<()> {
     let report = report::report(session).await?;
     report.lines().for_each(show::line);
     show::heading(format!("Save this as {}", file.display()));
@@ -85,11 +79,7 @@ pub(super) async fn check(
         snapshot.check_settings().unwrap_or_else(show::warning);
         routes::probe_url(session, &snapshot, &url, start).await
     };
-    if report.format.json {
-        show::json(&route)?;
-    } else {
-        show::route(&route, report.details);
-    }
+    show::formatted(report.format, &route, |route| show::route(route, report.details))?;
     Ok(Outcome::of([&route]))
 }
 
@@ -114,7 +104,7 @@ pub(super) async fn detect(session: &Session, format: Format) -> Result<()> {
         let place = row.file.zip(row.line).map(|(file, line)| format!("{file}, line {line}"));
         [row.source.to_string(), row.key, row.url, place.unwrap_or_default()]
     });
-    show::table(&rows.collect::<Vec<_>>());
+    show::table(rows);
     match system.source {
         Some(source) => show::line(format!("  `system` means {}, from {source}.", system.upstream)),
         None => show::line("  No proxy is set, so `system` means direct."),
@@ -127,9 +117,6 @@ pub(super) async fn detect(session: &Session, format: Format) -> Result<()> {
 }
 
 fn show_network(snapshot: &Snapshot) {
-    fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
-        items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
-    }
     let network = &snapshot.network;
     let interfaces = network.interfaces.iter().filter(|one| one.kind != InterfaceKind::Loopback);
     let interfaces = interfaces.map(|interface| {
@@ -152,10 +139,9 @@ fn show_network(snapshot: &Snapshot) {
         ("Wi-Fi", list(&network.wifi)),
     ];
     show::heading("Interfaces");
-    show::table(&interfaces.collect::<Vec<_>>());
+    show::table(interfaces);
     show::heading("Network");
-    let others = others.into_iter().filter(|(_, value)| !value.is_empty());
-    show::table(&others.map(|(label, value)| [label.to_owned(), value]).collect::<Vec<_>>());
+    show::fields(others);
 }
 
 pub(super) async fn pac(
@@ -212,7 +198,7 @@ pub(super) async fn clusters(session: &Session, format: Format) -> Result<()> {
     } else {
         let row =
             |c: &Cluster| [c.name.clone(), mask_value(&c.server), c.file.display().to_string()];
-        show::table(&clusters.map(row).collect::<Vec<_>>());
+        show::table(clusters.map(row));
     }
     snapshot.kubeconfig.problems.first().map_or(Ok(()), |problem| Err(problem.clone().into()))
 }

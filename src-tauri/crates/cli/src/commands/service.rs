@@ -80,7 +80,7 @@ async fn end(session: &Session, ending: Ending, was_running: bool) -> Result<()>
     service::check_safe_to_end(session)
         .inspect_err(|_| show::aside("The background service has not been stopped."))?;
     let users = offer_restarts(session, ending).await?;
-    let titles = users.iter().map(|user| user.title.as_str()).collect::<Vec<_>>().join(", ");
+    let titles = show::list(users.iter().map(|user| &user.title));
     if users.is_empty() {
         service::end(session).await?;
         show::line(if was_running { "Stopped." } else { "Clearway is not running." });

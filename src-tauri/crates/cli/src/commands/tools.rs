@@ -16,13 +16,7 @@ pub(super) async fn list(session: &Session, format: Format) -> Result<()> {
     }
     for tool in &tools {
         show::heading(format!("{}  {}", tool.target.id(), state(tool)));
-        show::table(
-            &tool
-                .holds
-                .iter()
-                .map(|row| [row.label.clone(), row.value.clone()])
-                .collect::<Vec<_>>(),
-        );
+        show::table(tool.holds.iter().map(|row| [row.label.clone(), row.value.clone()]));
         tool.problem.iter().for_each(|problem| show::line(format!("  {problem}")));
     }
     Ok(session.snapshot(ShellWait::Skip).await.check_settings()?)

@@ -12,11 +12,7 @@ use crate::show;
 pub(super) async fn trace(session: &Session, Trace { format, command }: Trace) -> Result<()> {
     let streams = if format.json { Streams::OutputAsErrors } else { Streams::Inherited };
     let report = trace::run(&command, session.vars(), streams, shutdown_signal()).await?;
-    if format.json {
-        return show::json(&report);
-    }
-    show_report(&report);
-    Ok(())
+    show::formatted(format, &report, show_report)
 }
 
 fn show_report(report: &TraceReport) {
@@ -41,7 +37,7 @@ fn show_report(report: &TraceReport) {
         };
         [route.to_owned(), call.target.clone(), what, call.program.clone(), call.reason.clone()]
     });
-    show::table(&rows.collect::<Vec<_>>());
+    show::table(rows);
     if !around.is_empty() {
         show::line(
             "Changing NO_PROXY does not help. Use the program's own proxy option. In a pod, you can add a tunnel with `clearway cluster patch --tunnel HOST`.",

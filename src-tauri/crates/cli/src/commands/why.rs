@@ -20,7 +20,7 @@ pub(super) async fn run(
     show::heading(format!("{}  {}", answer.url, answer.summary));
     let rows = answer.clients.iter();
     let rows = rows.map(|one| [one.client.id().into(), one.route.id().into(), one.reason.clone()]);
-    show::table(&rows.collect::<Vec<_>>());
+    show::table(rows);
     answer.change.iter().for_each(change);
     Ok(())
 }
@@ -43,6 +43,6 @@ fn change(change: &Suggestion) {
         show::line("");
         show::heading(format!("No variable sends these clients {route}"));
         let rows = change.holdouts.iter().map(|one| [one.client.id().into(), one.reason.clone()]);
-        show::table(&rows.collect::<Vec<_>>());
+        show::table(rows);
     }
 }
