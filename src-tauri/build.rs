@@ -17,7 +17,7 @@ const COMMANDS: &[&str] = &[
     "copy",
     "import_profiles",
     "lint_files",
-    "pick_root",
+    "pick_ca_cert",
     "quit",
     "export_profiles",
     "trace",

@@ -38,7 +38,7 @@ pub(crate) async fn export_profiles(
 
 /// Returns the offer to trust a file's CA certificates, or `None` if the user cancels.
 #[tauri::command]
-pub(crate) async fn pick_root(
+pub(crate) async fn pick_ca_cert(
     window: WebviewWindow,
     client: State<'_, Client>,
 ) -> Result<Option<Offer>, ApiError> {

@@ -89,7 +89,7 @@ fn run(hidden: bool) -> Result<(), Box<dyn Error>> {
             files::import_profiles,
             files::export_profiles,
             files::lint_files,
-            files::pick_root,
+            files::pick_ca_cert,
             trace::trace,
         ])
         .setup(move |app| Ok(start(app, hidden)?))

@@ -107,7 +107,7 @@ impl Laptop {
 
     /// Waits until the background service has probed every route and checked every guest.
     #[track_caller]
-    pub fn await_engine_at_rest(&self) {
+    pub fn await_service_at_rest(&self) {
         let ask =
             r#"socat -t 100 - UNIX:.local/state/clearway/engine.sock | grep -F '"checking":false'"#;
         crate::eventually("the background service to be idle", || {

@@ -49,7 +49,7 @@ impl Wine<'_> {
     /// Waits until a page fetched through the relay contains `expected`. The client is a Windows program,
     /// because the relay refuses a Linux one, whose owner it cannot find.
     #[track_caller]
-    pub fn await_way(&self, expected: &str) {
+    pub fn await_via(&self, expected: &str) {
         self.0.write("get.js", GET);
         let get = format!("wine cscript //nologo get.js | grep -aF {expected}");
         eventually(expected, || self.0.run(&get).result());

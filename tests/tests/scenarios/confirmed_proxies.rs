@@ -35,7 +35,7 @@ fn await_question_about(lab: &Lab, proxy: &str) {
         status.contains(proxy) && status.contains("confirm-proxy")
             || !lab.stolen_sign_ins().is_empty()
     });
-    laptop.await_engine_at_rest();
+    laptop.await_service_at_rest();
     assert_eq!(lab.stolen_sign_ins(), [""; 0]);
 }
 

@@ -177,7 +177,7 @@ fn an_entry_goes_from_no_proxy_when_the_vms_address_changes() {
 }
 
 #[test]
-fn the_kubeconfig_is_mended_again_when_the_runtime_rewrites_it() {
+fn the_kubeconfig_is_fixed_again_when_the_runtime_rewrites_it() {
     let lab = at(Home);
     let laptop = lab.laptop();
     lab.vm().start_kubernetes(WithoutLocalhost);
@@ -222,7 +222,7 @@ fn a_target_that_someone_keeps_overwriting_is_paused() {
 }
 
 #[test]
-fn a_second_engine_leaves_the_first_running() {
+fn a_second_service_leaves_the_first_running() {
     let (lab, mut daemon) = following(Home);
     lab.laptop().clearway("daemon").says("already running");
     lab.join(Office);

@@ -112,7 +112,7 @@ fn with_the_state_folder_and_the_settings_deleted_uninstall_still_finds_the_port
     let laptop = lab.laptop();
     laptop.configure(&settings(TOOLS).replace(RELAY_ON, &format!("{RELAY_ON}port = 7444\n")));
     let service = laptop.start_daemon();
-    laptop.await_engine_at_rest();
+    laptop.await_service_at_rest();
     laptop.run("git config http.proxy").says(":7444");
     drop(service);
     laptop.run("rm -r .local/state/clearway .config/clearway").succeeds();
@@ -185,7 +185,7 @@ fn without_the_relay_and_any_copy_a_profiles_proxy_is_named_and_stays() {
 }
 
 #[test]
-fn an_engine_in_a_vm_loses_the_relay_and_the_root() {
+fn an_engine_in_a_vm_loses_the_relay_and_the_ca_certificate() {
     let lab = at(Office);
     let (laptop, machine) = (lab.laptop(), lab.boot(Systemd, &["docker"]));
     let before = machine.files();
@@ -206,7 +206,7 @@ fn a_stopped_distro_is_named_and_searched_once_it_runs() {
     let before = distro.files();
     apply(laptop, &settings("'shell', 'git'"));
     eventually("the distro's git", || distro.new_shell("git config http.proxy").result());
-    laptop.await_engine_at_rest();
+    laptop.await_service_at_rest();
     distro.list_as("Stopped");
     damage(laptop, "rm -r ../journal");
     laptop.clearway("use off").exits_with(2).says("Ubuntu could not be searched");

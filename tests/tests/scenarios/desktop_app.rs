@@ -27,7 +27,7 @@ fn app_route(laptop: &Laptop) -> Option<Route> {
 }
 
 #[test]
-fn the_app_can_fail_although_kubectl_was_mended() {
+fn the_app_can_fail_although_kubectl_was_fixed() {
     let lab = cluster_behind_proxy();
     let laptop = lab.laptop();
     laptop.export("NO_PROXY", "172.16.0.0/12");

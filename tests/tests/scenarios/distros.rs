@@ -17,7 +17,7 @@ fn office_and_home(targets: &str) -> String {
 }
 
 #[track_caller]
-fn await_way(distro: &Distro, way: &str) {
+fn await_via(distro: &Distro, way: &str) {
     eventually(way, || distro.new_shell(&format!("{CURL} --max-time 5 | grep -F {way}")).result());
 }
 
@@ -36,7 +36,7 @@ fn with_no_network_of_its_own_a_distro_works_through_the_forwarder() {
     distro.unplug();
     let before = distro.files();
     apply(laptop, &office_and_home("'shell', 'git'"));
-    await_way(&distro, FROM_PROXY);
+    await_via(&distro, FROM_PROXY);
     distro
         .new_shell(&format!("env -i HOME=$HOME git ls-remote {PLAIN_PAGE}app.git"))
         .says("refs/heads/main");
@@ -46,7 +46,7 @@ fn with_no_network_of_its_own_a_distro_works_through_the_forwarder() {
     assert_eq!(at_once.never_says("curl:").stdout.matches(FROM_PROXY).count(), 20);
 
     lab.join(Home);
-    await_way(&distro, FROM_HOME);
+    await_via(&distro, FROM_HOME);
     laptop.clearway("undo --all --yes").succeeds();
     assert_eq!(distro.files(), before);
 }
@@ -56,29 +56,29 @@ fn a_stopped_distro_is_left_alone_until_its_first_terminal_asks_for_the_relay() 
     let lab = at(Office);
     let (laptop, distro) = (lab.laptop(), lab.install_distro());
     apply(laptop, &office_and_home("'shell'"));
-    await_way(&distro, FROM_PROXY);
+    await_via(&distro, FROM_PROXY);
     let is_idle = || !laptop.run("pgrep -x ssh").is_success();
-    laptop.await_engine_at_rest();
+    laptop.await_service_at_rest();
     wait_for("only the forwarder", || laptop.run("pgrep -xc ssh").stdout.trim() == "1");
     distro.shut_down();
     wait_for("the engine to notice", || {
         laptop.read(".local/state/clearway/logs/engine.log").contains("lost its connection")
     });
     wait_for("the forwarder to end", is_idle);
-    laptop.await_engine_at_rest();
+    laptop.await_service_at_rest();
     // A visit that was under way as the distro stopped may have entered it.
     laptop.run("rm -f /tmp/started-by-clearway").succeeds();
 
     // On a new network the engine visits every guest.
     lab.join(Home);
-    crate::story::await_way(laptop, FROM_HOME);
-    laptop.await_engine_at_rest();
+    crate::story::await_via(laptop, FROM_HOME);
+    laptop.await_service_at_rest();
     laptop.status();
     assert!(!laptop.exists("/tmp/started-by-clearway"));
 
     lab.vm().run("rm -f /tmp/wakings").succeeds();
     distro.list_as("Running");
-    await_way(&distro, FROM_HOME);
+    await_via(&distro, FROM_HOME);
     assert!(lab.vm().exists("/tmp/wakings"));
     laptop.clearway("stop").says("Stopped");
     wait_for("the distro's own variables", || {

@@ -44,7 +44,7 @@ fn assert_no_bystander_has_a_proxy(machine: &Machine) {
     assert!(!found.stdout.to_lowercase().contains("_proxy"), "{found}");
 }
 
-fn dockerd_is_mended_and_restored(init: Init, proxy: Proxy) {
+fn dockerd_is_fixed_and_restored(init: Init, proxy: Proxy) {
     let lab = office(proxy);
     let (laptop, machine) = (lab.laptop(), lab.boot(init, &["docker"]));
     let before = machine.files();
@@ -71,22 +71,22 @@ fn dockerd_is_mended_and_restored(init: Init, proxy: Proxy) {
 
 #[test]
 fn dockerd_under_systemd() {
-    dockerd_is_mended_and_restored(Systemd, Proxy::Plain);
+    dockerd_is_fixed_and_restored(Systemd, Proxy::Plain);
 }
 
 #[test]
 fn dockerd_under_systemd_behind_inspection() {
-    dockerd_is_mended_and_restored(Systemd, Proxy::Inspecting);
+    dockerd_is_fixed_and_restored(Systemd, Proxy::Inspecting);
 }
 
 #[test]
 fn dockerd_under_openrc() {
-    dockerd_is_mended_and_restored(OpenRc, Proxy::Plain);
+    dockerd_is_fixed_and_restored(OpenRc, Proxy::Plain);
 }
 
 #[test]
 fn dockerd_under_openrc_behind_inspection() {
-    dockerd_is_mended_and_restored(OpenRc, Proxy::Inspecting);
+    dockerd_is_fixed_and_restored(OpenRc, Proxy::Inspecting);
 }
 
 fn a_kubelets_pod_starts(proxy: Proxy) {
@@ -187,7 +187,7 @@ fn a_daemon_json_that_does_not_parse_is_left_alone_with_its_line() {
 }
 
 #[test]
-fn one_engine_follows_the_day_and_its_hook_does_nothing_once_the_relay_is_gone() {
+fn one_service_follows_the_day_and_its_hook_does_nothing_once_the_relay_is_gone() {
     let lab = at(Office);
     let (laptop, machine) = (lab.laptop(), lab.boot(OpenRc, &["docker"]));
     machine.set_by_hand("docker", "HTTPS_PROXY", Proxy::Plain);

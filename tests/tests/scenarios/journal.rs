@@ -5,7 +5,7 @@ use clearway_tests::{DAY, Lab, Proxy, SETTINGS, wait_for};
 
 use crate::story::{CURL, FROM_PROXY, at};
 
-/// In the office with `proxy` under a name that curl does not read, which `fix` can mend.
+/// In the office with `proxy` under a name that curl does not read, which `fix` can repair.
 fn misnamed(proxy: impl ToString) -> Lab {
     let lab = at(Office);
     lab.laptop().export("HTTP_PROXY", proxy);

@@ -62,7 +62,7 @@ fn a_burst_after_the_password_has_changed_costs_two_attempts() {
     apply(laptop, &as_alice(Proxy::Basic));
     login(laptop, PASSWORD);
     assert_eq!(in_parallel(laptop, 20), ["200"; 20]);
-    laptop.await_engine_at_rest();
+    laptop.await_service_at_rest();
     company.change_password("fresh");
     let by_hand = format!("{CURL} -x {}", Proxy::Basic.with_password());
     wait_for("Squid to forget the old password", || !laptop.run(&by_hand).is_success());
@@ -135,7 +135,7 @@ fn a_right_password_outlasts_hosts_that_are_refused_and_a_proxy_that_always_asks
     let (laptop, _desktop) = (lab.laptop(), with_keychain(&lab));
     apply(laptop, &as_alice(Proxy::BasicButWebsite));
     login(laptop, PASSWORD);
-    laptop.await_engine_at_rest();
+    laptop.await_service_at_rest();
     for _ in 0..3 {
         laptop.new_shell("curl -fsS https://example.com/").says(FROM_PROXY);
         for host in [BLOCKED_SITE, "nowhere.example.test", "example.com:8443"] {

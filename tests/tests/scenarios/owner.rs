@@ -3,7 +3,7 @@
 use clearway_tests::Network::{Home, Office};
 use clearway_tests::{Distro, Lab, Proxy, eventually, quote, wait_for};
 
-use crate::story::{CURL, FROM_HOME, PLAIN_PAGE, RELAY, apply, at, await_way, relayed};
+use crate::story::{CURL, FROM_HOME, PLAIN_PAGE, RELAY, apply, at, await_via, relayed};
 
 fn is_served_as_a_guest(lab: &Lab, distro: &Distro) {
     let (laptop, curl) = (lab.laptop(), format!("curl -sS --noproxy '' -x {RELAY}"));
@@ -40,12 +40,12 @@ fn a_mirrored_distro_is_served_on_its_forwarders_word() {
     is_served_as_a_guest(&lab, &distro);
 
     // After a restart, a service asks before any terminal has been opened.
-    laptop.await_engine_at_rest();
+    laptop.await_service_at_rest();
     distro.shut_down();
     wait_for("the forwarder to end", || {
         laptop.read(".local/state/clearway/logs/engine.log").contains("lost its connection")
     });
-    laptop.await_engine_at_rest();
+    laptop.await_service_at_rest();
     distro.list_as("Running");
     eventually("the service to be served", || lab.vm().run(&format!("{CURL} -x {RELAY}")).result());
 }
@@ -62,8 +62,8 @@ fn run_out_of_descriptors(limit: u32) {
     laptop.configure(&relayed("proxy = 'direct'"));
     let limited = format!("prlimit --nofile={limit} clearway daemon");
     let _service = laptop.fresh_command(&limited).spawn("daemon");
-    await_way(laptop, FROM_HOME);
-    laptop.await_engine_at_rest();
+    await_via(laptop, FROM_HOME);
+    laptop.await_service_at_rest();
 
     // Each connection is served and stays open, until one is refused. So are the next.
     let fill = r#"
@@ -79,7 +79,7 @@ print(*refusals, sep="\n")
 "#;
     let refusals = laptop.command("python3").input(fill).run().succeeds();
     refusals.never_says("403").says("503 Clearway").says("Too many open files");
-    await_way(laptop, FROM_HOME);
+    await_via(laptop, FROM_HOME);
 }
 
 #[test]

@@ -7,7 +7,7 @@ use clearway_tests::{
 };
 
 use crate::story::{
-    CURL, FROM_HOME, FROM_PROXY, PLAIN_PAGE, RELAY, RELAY_ON, SECURE_PAGE, apply, at, await_way,
+    CURL, FROM_HOME, FROM_PROXY, PLAIN_PAGE, RELAY, RELAY_ON, SECURE_PAGE, apply, at, await_via,
     relayed,
 };
 
@@ -30,7 +30,7 @@ fn one_dockerd_pulls_at_home_on_the_vpn_and_in_the_office_and_no_file_changes() 
     });
     let files = laptop.files();
     let pulls = |way| {
-        await_way(laptop, way);
+        await_via(laptop, way);
         laptop.run(&format!("docker pull {IMAGE} && docker rmi {IMAGE}")).succeeds();
         laptop.status_in_new_shell().has_no_failure().only(Kind::Registry).works();
         assert_eq!(laptop.files(), files);
@@ -103,7 +103,7 @@ fn a_tunnel_outlives_a_switch_but_not_its_source_address() {
     wait_for("the first tick", || !laptop.log("ticks").is_empty());
 
     lab.connect_vpn(Tunnel::Split);
-    await_way(laptop, FROM_PROXY);
+    await_via(laptop, FROM_PROXY);
     let ticks = laptop.log("ticks").len();
     wait_for("another tick", || laptop.log("ticks").len() > ticks);
     assert!(tunnel.is_running());
@@ -125,7 +125,7 @@ fn a_pac_file_left_set_at_home_means_direct_and_is_said() {
         .never_says("warning");
 
     lab.connect_vpn(Tunnel::Split);
-    await_way(laptop, FROM_PROXY);
+    await_via(laptop, FROM_PROXY);
     laptop.new_shell("curl -fsS http://intranet.corp.test/").says("from=10.99.");
     laptop
         .clearway(&format!("pac {PAC_URL} {SECURE_PAGE} --json"))
@@ -174,7 +174,7 @@ fn a_failure_behind_the_relay_is_told_apart_as_it_is_without() {
 }
 
 #[test]
-fn a_killed_engine_comes_back_and_shells_use_the_relay_only_while_it_lives() {
+fn a_killed_service_comes_back_and_shells_use_the_relay_only_while_it_lives() {
     let lab = at(Office);
     let laptop = lab.laptop();
     laptop.export_proxy(Proxy::AnyPort);
@@ -192,7 +192,7 @@ fn a_killed_engine_comes_back_and_shells_use_the_relay_only_while_it_lives() {
 
     // What a desktop runs at the next login.
     laptop.run("gio launch .config/autostart/clearway-engine.desktop").succeeds();
-    await_way(laptop, FROM_PROXY);
+    await_via(laptop, FROM_PROXY);
     let verify = "systemd-analyze --user verify default.target clearway.service";
     laptop.run(verify).succeeds().never_says("clearway");
 }
@@ -213,5 +213,5 @@ fn desktop_apps_get_the_relay_and_off_takes_it_out_but_keeps_it_forwarding() {
 
     laptop.clearway("use off").succeeds();
     assert_eq!(laptop.files(), before);
-    await_way(laptop, FROM_HOME);
+    await_via(laptop, FROM_HOME);
 }

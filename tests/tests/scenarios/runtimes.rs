@@ -33,7 +33,7 @@ fn office() -> Lab {
 
 /// `host` is the laptop's address in the guest, which is an alias of its loopback unless it is the gateway.
 #[track_caller]
-fn is_mended(programs: &[(&str, &str)], name: &str, init: Init, host: &str) {
+fn is_fixed(programs: &[(&str, &str)], name: &str, init: Init, host: &str) {
     let lab = office();
     let (laptop, machine) = (lab.laptop(), lab.boot(init, &["docker"]));
     programs.iter().for_each(|(program, cases)| stand_in(laptop, program, cases));
@@ -52,14 +52,14 @@ fn is_mended(programs: &[(&str, &str)], name: &str, init: Init, host: &str) {
 
 #[test]
 fn lima() {
-    is_mended(&[("limactl", LIMA)], "dev", Systemd, "192.168.5.2");
+    is_fixed(&[("limactl", LIMA)], "dev", Systemd, "192.168.5.2");
 }
 
 #[test]
 fn colima() {
     let colima = r#"'list --json') echo '{"name":"default","status":"Running","runtime":"docker"}' ;;
 'ssh -p default -- sh') exec ssh vm sh ;;"#;
-    is_mended(&[("colima", colima)], "colima", Systemd, "192.168.5.2");
+    is_fixed(&[("colima", colima)], "colima", Systemd, "192.168.5.2");
 }
 
 #[test]
@@ -68,7 +68,7 @@ fn rancher_desktop() {
 list-settings) echo '{"containerEngine":{"name":"moby","allowedImages":{"enabled":false}}}' ;;
 'api /v1/settings/locked') echo '{}' ;;
 'shell sh') exec ssh vm sh ;;"#;
-    is_mended(&[("rdctl", rdctl)], "rancher-desktop", OpenRc, "192.168.5.2");
+    is_fixed(&[("rdctl", rdctl)], "rancher-desktop", OpenRc, "192.168.5.2");
 }
 
 #[test]
@@ -77,14 +77,14 @@ fn wsl_which_prints_utf_16() {
 '--list --running --quiet') printf 'Ubuntu\r\n' | iconv -t UTF-16LE ;;
 '-d Ubuntu --cd ~ --exec '*) exit 127 ;;
 '-d Ubuntu -u root --exec sh') exec ssh vm sh ;;"#;
-    is_mended(&[("wsl.exe", wsl)], "Ubuntu", Systemd, "172.28.0.1");
+    is_fixed(&[("wsl.exe", wsl)], "Ubuntu", Systemd, "172.28.0.1");
 }
 
 #[test]
 fn minikube() {
     let minikube = r#"'profile list -o json') echo '{"invalid":[],"valid":[{"Name":"minikube","Status":"OK","Config":{"Driver":"kvm2"}}]}' ;;
 '-p minikube ssh --native-ssh=false -- sh') exec ssh vm sh ;;"#;
-    is_mended(&[("minikube", minikube)], "minikube", Systemd, "172.28.0.1");
+    is_fixed(&[("minikube", minikube)], "minikube", Systemd, "172.28.0.1");
 }
 
 #[test]

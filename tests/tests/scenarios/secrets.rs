@@ -6,7 +6,7 @@ use clearway_tests::Network::Office;
 use clearway_tests::{KUBECONFIG, PASSWORD, Proxy, USER, wait_for};
 use serde_json::json;
 
-use crate::story::{FROM_PROXY, RELAY_ON, at, await_way};
+use crate::story::{FROM_PROXY, RELAY_ON, at, await_via};
 
 const TOKEN: &str = "planted-token";
 const DOCKER: &str = ".docker/config.json";
@@ -64,7 +64,7 @@ fn none_reaches_an_output_a_command_line_or_another_file() {
         laptop.configure(&profile(proxy));
         run("login work --password-stdin").succeeds();
         run("apply --yes").succeeds();
-        await_way(laptop, FROM_PROXY);
+        await_via(laptop, FROM_PROXY);
     }
     let commands = "detect; status --details; status --json; check https://www.example.test/ --details; fix --yes; tools; tools --json; \
         kube list; kube localhost rancher-desktop --yes; env; env --json; why https://a.test/; lint .bashrc; explain .bashrc; \
@@ -75,7 +75,7 @@ fn none_reaches_an_output_a_command_line_or_another_file() {
         .run("cat clearway-report.txt")
         .says("alice:****@")
         .says("kubectl → rancher-desktop")
-        .says("sign-in proxy=");
+        .says(" DEBUG ");
     laptop
         .run("cat /tmp/commands.out /tmp/commands.started")
         .says("+    server: https://127.0.0.1")

@@ -5,7 +5,7 @@ use clearway_tests::Network::{Home, Office};
 use clearway_tests::{Lab, Laptop, Network, Proxy, SETTINGS, eventually, wait_for};
 
 use crate::engines::{RELAY_IN_VM, behind, pull};
-use crate::story::{CURL, FROM_HOME, FROM_PROXY, RELAY, RELAY_ON, apply, at, await_way};
+use crate::story::{CURL, FROM_HOME, FROM_PROXY, RELAY, RELAY_ON, apply, at, await_via};
 
 const STATE: &str = ".local/state/clearway";
 const PID_FILE: &str = ".local/state/clearway/relay.pid";
@@ -55,7 +55,7 @@ fn squat(laptop: &Laptop, port: u16) {
 #[track_caller]
 fn assert_a_login_forwards(laptop: &Laptop) {
     let daemon = laptop.start_daemon();
-    await_way(laptop, FROM_PROXY);
+    await_via(laptop, FROM_PROXY);
     eventually("a new terminal", || laptop.new_shell(CURL).result());
     laptop.run(GIT).succeeds();
     assert!(daemon.terminate().success());
@@ -213,12 +213,12 @@ fn an_upgrade_cuts_nothing_and_a_deleted_program_takes_its_address_out() {
         .says("Ok");
     laptop.administer("cd /usr/local/bin; mv new clearway");
     laptop.run(GIT).succeeds();
-    laptop.await_engine_at_rest();
+    laptop.await_service_at_rest();
     assert_eq!((laptop.clearway("history").stdout, laptop.read(PID_FILE)), (history, pid.clone()));
 
     laptop.administer("mv /usr/local/bin/clearway /usr/local/bin/trashed");
     wait_for("the address to be taken out", || laptop.files() == before);
-    await_way(laptop, FROM_HOME);
+    await_via(laptop, FROM_HOME);
     laptop.administer("cp /tmp/release /usr/local/bin/clearway");
     wait_for("the address to be put back", || laptop.files() == relayed);
 
@@ -253,7 +253,7 @@ fn a_port_that_is_taken_at_login_is_replaced_for_good() {
 
     laptop.stop("squatter");
     let _daemon = laptop.start_daemon();
-    laptop.await_engine_at_rest();
+    laptop.await_service_at_rest();
     assert_eq!(naming(laptop, 7430), given);
     laptop.run(GIT).succeeds();
 }

@@ -3,7 +3,7 @@
 use clearway_tests::Network::{Home, Office};
 use clearway_tests::{DAY, Laptop, Proxy, wait_for};
 
-use crate::story::{CURL, FROM_HOME, FROM_PROXY, apply, at, await_proxy, await_way, relayed};
+use crate::story::{CURL, FROM_HOME, FROM_PROXY, apply, at, await_proxy, await_via, relayed};
 
 fn runs(laptop: &Laptop) -> usize {
     laptop.read("runs").lines().count()
@@ -31,7 +31,7 @@ fn one_that_sets_the_proxy_by_the_network_is_asked_again() {
     apply(laptop, &relayed("proxy = 'system'"));
     for (network, way) in [(Office, FROM_PROXY), (Home, FROM_HOME)] {
         lab.join(network);
-        await_way(laptop, way);
+        await_via(laptop, way);
     }
 }
 
@@ -43,11 +43,11 @@ fn one_that_hangs_once_is_asked_again() {
     laptop.export_proxy(Proxy::Plain);
     laptop.configure(&relayed("proxy = 'system'"));
     let _daemon = laptop.start_daemon();
-    await_way(laptop, FROM_PROXY);
+    await_via(laptop, FROM_PROXY);
 }
 
 #[test]
-fn one_that_rewrites_what_it_sources_does_not_keep_the_engine_busy() {
+fn one_that_rewrites_what_it_sources_does_not_keep_the_service_busy() {
     let lab = at(Office);
     let laptop = lab.laptop();
     laptop.write("runs", "");

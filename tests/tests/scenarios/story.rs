@@ -84,7 +84,7 @@ pub(crate) fn bypasses(laptop: &Laptop, entry: &str) -> bool {
 
 /// Waits until a program that has only ever had the relay's address gets out by `way`.
 #[track_caller]
-pub(crate) fn await_way(laptop: &Laptop, way: &str) {
+pub(crate) fn await_via(laptop: &Laptop, way: &str) {
     let curl = format!("{CURL} --max-time 5 --proxy {RELAY} | grep -F {way}");
     eventually(way, || laptop.run(&curl).result());
 }

@@ -133,7 +133,7 @@ fn a_tool_keeps_its_sign_in_while_that_cannot_move() {
     laptop.configure(&(work(Proxy::Basic, &format!("targets = ['git']\n{RELAY_ON}")) + home));
     let desktop = lab.start_desktop();
     let _daemon = laptop.start_daemon();
-    laptop.await_engine_at_rest();
+    laptop.await_service_at_rest();
     laptop.run(GIT).succeeds();
     lab.join(Home);
     eventually("git at home", || laptop.run(GIT).result());

@@ -152,7 +152,7 @@ fn maven_and_gradle_read_theirs_back() {
 }
 
 #[test]
-fn apt_is_changed_through_sudo_and_never_by_the_engine() {
+fn apt_is_changed_through_sudo_and_never_by_the_service() {
     let lab = at(Office);
     let laptop = lab.laptop();
     laptop.administer("rm /etc/apt/apt.conf.d/*; echo 'Acquire::http { Proxy \"http://old:1\"; };' >/etc/apt/apt.conf");

@@ -106,10 +106,10 @@ fn a_traced_program_behaves_as_it_would_alone() {
 }
 
 #[test]
-fn the_engine_traces_a_command_line_for_the_window() {
+fn the_service_traces_a_command_line_for_the_window() {
     let lab = at(Home);
     let laptop = lab.laptop();
-    let _engine = laptop.start_daemon();
+    let _service = laptop.start_daemon();
     let request = json!({ "method": "Trace", "command": format!("curl -s 'http://{WEBSITE}/'") });
     let ask = "socat -t 100 - UNIX:.local/state/clearway/engine.sock";
     let reply = eventually("the engine", || {
@@ -124,7 +124,7 @@ fn the_window_runs_a_program_with_the_next_terminals_environment() {
     let laptop = lab.laptop();
     laptop.configure(&crate::tools::work(Proxy::Plain, "targets = ['shell']\n"));
     let _service = laptop.start_daemon();
-    laptop.await_engine_at_rest();
+    laptop.await_service_at_rest();
     let curl = format!("curl -fsS http://{WEBSITE}/");
     laptop.new_shell(&curl).succeeds();
 

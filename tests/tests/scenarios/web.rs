@@ -223,7 +223,7 @@ fn a_proxy_that_only_this_terminal_has_is_written_out_for_the_next() {
 }
 
 #[test]
-fn a_proxy_that_reaches_nothing_is_not_mended_host_by_host_and_a_fixs_entry_can_go_again() {
+fn a_proxy_that_reaches_nothing_is_not_fixed_host_by_host_and_a_fixs_entry_can_go_again() {
     let lab = at(Home);
     let laptop = lab.laptop();
     // A stand-in for a local proxy whose own upstream is gone.

@@ -217,7 +217,7 @@ fn a_new_network_that_brings_a_proxy_is_offered_a_profile() {
 }
 
 #[test]
-fn a_route_is_added_shown_as_text_and_muted_and_the_window_outlives_its_engine() {
+fn a_route_is_added_shown_as_text_and_muted_and_the_window_outlives_its_service() {
     let lab = at(Home);
     let (laptop, desktop) = (lab.laptop(), lab.start_desktop());
     let engine = laptop.start_daemon();

@@ -73,7 +73,7 @@ fn the_relay_signs_in_with_a_password_from_credential_manager() {
     wine.configure(&relayed(&format!("proxy = '{}'\nuser = '{USER}'", Proxy::Basic)));
     wine.command("login work --password-stdin").input(PASSWORD).run().succeeds();
     wine.clearway("apply --yes").succeeds();
-    wine.await_way(FROM_PROXY);
+    wine.await_via(FROM_PROXY);
     // Wine lists no owner for a Linux program's socket, as Windows lists none for another user's WSL.
     laptop.run(&format!("{CURL} -x {RELAY}")).fails_with("403");
     wine.key(ENVIRONMENT).says(RELAY);
@@ -84,7 +84,7 @@ fn the_relay_signs_in_with_a_password_from_credential_manager() {
     wine.key(INTERNET).says("127.0.0.1:7429");
     wine.configure(&relayed(&format!("proxy = '{}'\nuser = 'CORP\\{USER}'", Proxy::Ntlm)));
     wine.command("login work --password-stdin").input(PASSWORD).run().succeeds();
-    wine.await_way(FROM_PROXY);
+    wine.await_via(FROM_PROXY);
     assert!(
         lab.company().proxy_requests().iter().any(|request| request.port == Proxy::Ntlm.port())
     );

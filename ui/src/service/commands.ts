@@ -40,7 +40,7 @@ export function exportProfiles(): Promise<string | null> {
 
 /** Asks for a CA certificate file. Returns the offer to trust it, or null if the user cancels. */
 export function pickCaCertificate(): Promise<Offer | null> {
-  return invoke('pick_root');
+  return invoke('pick_ca_cert');
 }
 
 /** Asks for files and lints them. Returns null if the user cancels. */

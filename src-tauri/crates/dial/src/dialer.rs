@@ -9,7 +9,7 @@ use clearway_core::proxy::endpoint::Endpoint;
 use clearway_core::proxy::url::ProxyScheme;
 use clearway_core::route::attempt::{Failure, FailureKind, HopKind};
 
-use crate::auth::{Accounts, Location};
+use crate::auth::{Accounts, NetworkIdentity};
 use crate::connection::HopConnection;
 use crate::error::DialError;
 use crate::hop_recorder::HopRecorder;
@@ -26,7 +26,7 @@ use crate::{tcp, tls};
 pub struct Dialer {
     resolver: DnsResolver,
     pub(crate) accounts: Accounts,
-    pub(crate) location: Arc<Location>,
+    pub(crate) location: Arc<NetworkIdentity>,
     /// Whether the user has asked for its probes, and waits for them.
     pub(crate) is_for_command: bool,
 }
@@ -43,7 +43,7 @@ impl Dialer {
     /// A clone that knows which network it is on, and so where a password may go in clear text.
     /// `is_known` says that an account from release 0.1.0 may inherit its proxy there.
     pub fn on_network(&self, network: &Network, is_known: bool) -> Self {
-        Self { location: Arc::new(Location::of(network, is_known)), ..self.clone() }
+        Self { location: Arc::new(NetworkIdentity::of(network, is_known)), ..self.clone() }
     }
 
     /// A clone for probes that the user has asked for.

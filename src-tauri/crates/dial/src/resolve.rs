@@ -16,12 +16,12 @@ use crate::sync::lock;
 const MAX_NAMES: usize = 1024;
 
 type Addresses = Result<Vec<IpAddr>, DialError>;
-type Lookup = watch::Receiver<Option<(Instant, Addresses)>>;
+type PendingLookup = watch::Receiver<Option<(Instant, Addresses)>>;
 
 /// Callers that ask for one name at the same time share one look-up.
 #[derive(Debug, Clone, Default)]
 pub struct DnsResolver {
-    lookups: Arc<Mutex<HashMap<String, Lookup>>>,
+    lookups: Arc<Mutex<HashMap<String, PendingLookup>>>,
     /// How long an answer is reused. A failure never is.
     ttl: Duration,
 }
@@ -49,8 +49,8 @@ impl DnsResolver {
         result.ok_or_else(interrupted)?.1
     }
 
-    fn join_or_start(&self, host: &str) -> Result<Lookup, DialError> {
-        let is_usable = |lookup: &&Lookup| match &*lookup.borrow() {
+    fn join_or_start(&self, host: &str) -> Result<PendingLookup, DialError> {
+        let is_usable = |lookup: &&PendingLookup| match &*lookup.borrow() {
             None => true,
             Some((at, found)) => found.is_ok() && at.elapsed() < self.ttl,
         };

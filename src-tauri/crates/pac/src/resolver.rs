@@ -41,7 +41,7 @@ impl PacResolver {
     pub fn start(
         source: &PacSource,
         network: &Network,
-        is_at_work: bool,
+        is_chosen_by_rule: bool,
         last_good: &LastGoodScript,
         changed: &Arc<Notify>,
     ) -> Self {
@@ -49,7 +49,7 @@ impl PacResolver {
             PacSource::At(address) => {
                 let url = Url::parse(address).ok();
                 let host = url.as_ref().and_then(Url::host_str);
-                host.is_none_or(|host| is_at_work || is_expected(network, host))
+                host.is_none_or(|host| is_chosen_by_rule || is_expected(network, host))
             }
             PacSource::Script(_) => true,
             PacSource::Discover | PacSource::Discovered(_) => false,

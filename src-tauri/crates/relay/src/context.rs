@@ -7,14 +7,14 @@ use tokio::sync::{Notify, watch};
 
 use crate::router::Router;
 use crate::traffic::TrafficLog;
-use crate::wsl_owner::Forwarders;
+use crate::wsl_owner::ForwarderRegistry;
 
 pub(crate) struct RelayContext {
     pub(crate) port: u16,
     pub(crate) router: watch::Sender<Arc<Router>>,
     pub(crate) log: TrafficLog,
     pub(crate) changed: Arc<Notify>,
-    pub(crate) forwarders: Forwarders,
+    pub(crate) forwarders: ForwarderRegistry,
 }
 
 impl RelayContext {

@@ -32,7 +32,7 @@ use self::listen::Listener;
 pub use self::policy::Policy;
 pub use self::request_target::upstream_head;
 use self::router::Router;
-pub use self::state::{Connection, RelayState, Traffic};
+pub use self::state::{RelayState, RelayedConnection, Traffic};
 
 /// A running relay. Dropping it closes the listeners, and open connections go on.
 pub struct Relay {

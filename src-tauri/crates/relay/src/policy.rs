@@ -21,7 +21,7 @@ pub struct Policy {
     pub confirmed: BTreeSet<Endpoint>,
     pub network: Network,
     /// Whether the profile's own rules say that this is the company's network.
-    pub is_at_work: bool,
+    pub is_chosen_by_rule: bool,
     /// The names of the networks that this computer has been on.
     pub seen_networks: Vec<String>,
     /// For HTTPS proxies, and for clients that leave TLS to their proxy.

@@ -50,13 +50,17 @@ impl Router {
     ) -> Arc<Self> {
         let (network, dialer) = (&policy.network, dialer.with_dns_cache(DNS_TTL));
         let pac = match &policy.upstream {
-            Upstream::Pac(source) => {
-                Some(PacResolver::start(source, network, policy.is_at_work, last_good, changed))
-            }
+            Upstream::Pac(source) => Some(PacResolver::start(
+                source,
+                network,
+                policy.is_chosen_by_rule,
+                last_good,
+                changed,
+            )),
             _ => None,
         };
         let is_known = dialer.accounts().was_used_before_upgrade(network, &policy.seen_networks)
-            || policy.is_at_work;
+            || policy.is_chosen_by_rule;
         Arc::new(Self {
             dialer: dialer.on_network(network, is_known),
             policy,

@@ -22,14 +22,14 @@ pub struct Traffic {
     /// The relay's address, while it runs.
     pub address: Option<String>,
     /// The newest come first.
-    pub recent: Vec<Connection>,
+    pub recent: Vec<RelayedConnection>,
     /// Each `host:port` that the proxy denied.
     pub denied: Vec<String>,
 }
 
 /// One recent connection through the relay.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, TS)]
-pub struct Connection {
+pub struct RelayedConnection {
     /// RFC 3339, in UTC.
     pub time: String,
     pub target: String,

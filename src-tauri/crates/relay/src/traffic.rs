@@ -9,7 +9,7 @@ use clearway_core::route::cause::Cause;
 use clearway_dial::lock;
 use jiff::Timestamp;
 
-use crate::state::{Connection, Traffic};
+use crate::state::{RelayedConnection, Traffic};
 
 const MAX_RECENT: usize = 200;
 const MAX_DENIED: usize = 500;
@@ -41,12 +41,13 @@ impl TrafficLog {
 
     pub(crate) fn read(&self, port: u16) -> Traffic {
         let entries = lock(&self.0);
-        let connection = |(time, target, report): &(Timestamp, Endpoint, RelayReport)| Connection {
-            time: format!("{time:.0}"),
-            target: target.to_string(),
-            via: report.via().to_string(),
-            failure: report.explanation(target),
-        };
+        let connection =
+            |(time, target, report): &(Timestamp, Endpoint, RelayReport)| RelayedConnection {
+                time: format!("{time:.0}"),
+                target: target.to_string(),
+                via: report.via().to_string(),
+                failure: report.explanation(target),
+            };
         Traffic {
             address: Some(relay::address(port).to_string()),
             recent: entries.recent.iter().map(connection).collect(),

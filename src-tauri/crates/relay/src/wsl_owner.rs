@@ -15,7 +15,7 @@ const QUERY_TIMEOUT: Duration = Duration::from_millis(200);
 const MAX_QUEUED: usize = 64;
 
 #[derive(Default)]
-pub(crate) struct Forwarders {
+pub(crate) struct ForwarderRegistry {
     running: watch::Sender<Vec<mpsc::Sender<OwnerQuery>>>,
     missing: Notify,
 }
@@ -32,7 +32,7 @@ impl OwnerQuery {
     }
 }
 
-impl Forwarders {
+impl ForwarderRegistry {
     /// Adds a forwarder, until its queries are dropped.
     pub(crate) fn join(&self) -> mpsc::Receiver<OwnerQuery> {
         let (sender, queries) = mpsc::channel(MAX_QUEUED);

@@ -28,7 +28,7 @@ pub(crate) struct DaemonHandle {
     published: watch::Sender<Option<Published>>,
     /// Every push but the status.
     pushes: broadcast::Sender<Push>,
-    commands: mpsc::UnboundedSender<Command>,
+    commands: mpsc::UnboundedSender<LoopCommand>,
     timeline: Mutex<VecDeque<(Timestamp, TimelineEntry)>>,
 }
 
@@ -39,7 +39,7 @@ pub(crate) struct Published {
     pub(crate) relay: RelayState,
 }
 
-pub(crate) enum Command {
+pub(crate) enum LoopCommand {
     /// Answered once the targets are written.
     Reload(oneshot::Sender<()>),
     /// Probes one route again, or all.
@@ -47,7 +47,7 @@ pub(crate) enum Command {
 }
 
 impl DaemonHandle {
-    pub(crate) fn new() -> (Arc<Self>, mpsc::UnboundedReceiver<Command>) {
+    pub(crate) fn new() -> (Arc<Self>, mpsc::UnboundedReceiver<LoopCommand>) {
         let (commands, receiver) = mpsc::unbounded_channel();
         let (traffic, refreshed, published, timeline) = Default::default();
         let pushes = broadcast::Sender::new(8);
@@ -93,12 +93,12 @@ impl DaemonHandle {
     }
 
     pub(crate) fn recheck(&self, route: Option<String>) -> Result<(), Error> {
-        self.commands.send(Command::Recheck(route)).map_err(|_| Error::Stopping)
+        self.commands.send(LoopCommand::Recheck(route)).map_err(|_| Error::Stopping)
     }
 
     pub(crate) async fn reload(&self) -> Result<(), Error> {
         let (done, wait) = oneshot::channel();
-        self.commands.send(Command::Reload(done)).map_err(|_| Error::Stopping)?;
+        self.commands.send(LoopCommand::Reload(done)).map_err(|_| Error::Stopping)?;
         wait.await.map_err(|_| Error::Stopping)
     }
 

@@ -43,7 +43,7 @@ pub(crate) fn of(snapshot: &Snapshot) -> Policy {
         confirmed,
         seen_networks: persisted.networks.clone(),
         network: snapshot.network.clone(),
-        is_at_work: snapshot.choice.is_by_rule,
+        is_chosen_by_rule: snapshot.choice.is_by_rule,
         trust: Arc::new(move || {
             Trust::of([trust::roots(TlsClient::Go, &vars), ca_certs.clone()].concat())
         }),

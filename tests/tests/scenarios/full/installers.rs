@@ -3,7 +3,7 @@
 use clearway_tests::desktop::Desktop;
 use clearway_tests::{Lab, Laptop, Output, Proxy, quote, wait_for};
 
-use crate::story::{FROM_PROXY, KUBECTL, RELAY, at, await_way, cluster_behind_proxy, relayed};
+use crate::story::{FROM_PROXY, KUBECTL, RELAY, at, await_via, cluster_behind_proxy, relayed};
 use crate::windows::{ENVIRONMENT, RUN};
 
 const PACKAGES: &str = "/run/lab/build/packages";
@@ -57,7 +57,7 @@ fn the_deb_and_then_the_install_from_git_do_the_main_job_in_a_clean_debian() {
 
     laptop.configure(&relayed(&format!("proxy = '{}'", Proxy::Plain)));
     inside(laptop, "clearway apply --yes").succeeds();
-    await_way(laptop, FROM_PROXY);
+    await_via(laptop, FROM_PROXY);
     apt(laptop, "remove clearway");
     assert_eq!(laptop.files(), before);
     laptop.run(&format!("curl -sS -x {RELAY} http://any/")).fails_with("7429");
@@ -104,17 +104,17 @@ fn the_windows_setup_installs_upgrades_over_a_running_copy_and_uninstalls() {
 
     wine.configure(&relayed(&format!("proxy = '{}'", Proxy::Plain)));
     laptop.run(&format!("wine {folder}/clearway.exe apply --yes")).succeeds();
-    wine.await_way(FROM_PROXY);
+    wine.await_via(FROM_PROXY);
     let engine = || laptop.read(&wine.path("AppData/Local/clearway/relay.pid"));
     let (old_engine, old_file) =
         (engine(), laptop.run(&format!("stat -c %z {folder}/clearway.exe")).stdout);
     laptop.run(&setup).succeeds();
-    wine.await_way(FROM_PROXY);
+    wine.await_via(FROM_PROXY);
     assert_eq!(engine(), old_engine);
     laptop.run(&format!("stat -c %z {folder}/clearway.exe")).never_says(old_file.trim());
     wine.key(ENVIRONMENT).says(RELAY);
     laptop.run(&format!("wine {folder}/clearway.exe restart")).succeeds();
-    wine.await_way(FROM_PROXY);
+    wine.await_via(FROM_PROXY);
     assert_ne!(engine(), old_engine);
 
     laptop.run(&format!("wine {folder}/uninstall.exe /S")).succeeds();

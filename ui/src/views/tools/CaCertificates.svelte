@@ -9,7 +9,7 @@
   import type { Offer } from '../../service/types';
   import { review } from '../../shell/review.svelte';
 
-  const certificates = live(() => call({ method: 'Roots' }));
+  const certificates = live(() => call({ method: 'CaCerts' }));
 
   function propose(plan: () => Promise<Offer>) {
     const outcome = 'Trusted. You can undo it under Changes.';

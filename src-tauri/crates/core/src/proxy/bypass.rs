@@ -23,12 +23,12 @@ pub struct BypassList(pub Vec<BypassEntry>);
 #[derive(Debug, Clone, PartialEq)]
 pub struct BypassEntry {
     text: String,
-    hosts: Hosts,
+    hosts: HostPattern,
     port: Option<u16>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
-enum Hosts {
+enum HostPattern {
     All,
     /// Windows's `<local>`: any name without a dot.
     Dotless,
@@ -82,11 +82,11 @@ impl BypassEntry {
         let name = endpoint.host.trim_end_matches('.');
         self.port.is_none_or(|port| port == endpoint.port)
             && match &self.hosts {
-                Hosts::All => true,
-                Hosts::Dotless => !name.contains(['.', ':']),
-                Hosts::Domain(domain) => within_domain(name, domain.trim_end_matches('.')),
-                Hosts::Range(range) => endpoint.ip().is_some_and(|ip| range.contains(&ip)),
-                Hosts::Glob(glob) => glob.matches(name),
+                HostPattern::All => true,
+                HostPattern::Dotless => !name.contains(['.', ':']),
+                HostPattern::Domain(domain) => within_domain(name, domain.trim_end_matches('.')),
+                HostPattern::Range(range) => endpoint.ip().is_some_and(|ip| range.contains(&ip)),
+                HostPattern::Glob(glob) => glob.matches(name),
             }
     }
 
@@ -94,8 +94,8 @@ impl BypassEntry {
     /// ranges because one makes Python's httpx fail every request.
     pub fn portable(&self) -> Vec<String> {
         match &self.hosts {
-            Hosts::All if self.port.is_none() => vec!["*".to_owned()],
-            Hosts::Domain(domain) => {
+            HostPattern::All if self.port.is_none() => vec!["*".to_owned()],
+            HostPattern::Domain(domain) => {
                 let bare = domain.trim_end_matches('.');
                 let mut forms = vec![bare.to_owned(), format!(".{bare}")];
                 if bare == "localhost" {
@@ -105,21 +105,24 @@ impl BypassEntry {
                 }
                 forms
             }
-            Hosts::Range(range) if range.prefix_len() == range.max_prefix_len() => {
+            HostPattern::Range(range) if range.prefix_len() == range.max_prefix_len() => {
                 vec![range.addr().to_string()]
             }
-            Hosts::Range(IpNet::V4(range)) => vec![range.trunc().to_string()],
-            Hosts::All | Hosts::Dotless | Hosts::Range(IpNet::V6(_)) | Hosts::Glob(_) => Vec::new(),
+            HostPattern::Range(IpNet::V4(range)) => vec![range.trunc().to_string()],
+            HostPattern::All
+            | HostPattern::Dotless
+            | HostPattern::Range(IpNet::V6(_))
+            | HostPattern::Glob(_) => Vec::new(),
         }
     }
 
     fn wildcards(&self) -> Vec<String> {
         match &self.hosts {
-            Hosts::Domain(domain) if domain != "localhost" => {
+            HostPattern::Domain(domain) if domain != "localhost" => {
                 vec![domain.clone(), format!("*.{domain}")]
             }
             // A range is spelled out up to the next whole octet.
-            Hosts::Range(IpNet::V4(range)) if (1..=24).contains(&range.prefix_len()) => {
+            HostPattern::Range(IpNet::V4(range)) if (1..=24).contains(&range.prefix_len()) => {
                 let octets = usize::from(range.prefix_len().div_ceil(8));
                 let pattern = |part: Ipv4Net| {
                     let prefix = part.network().octets().map(|octet| format!("{octet}."));
@@ -128,10 +131,10 @@ impl BypassEntry {
                 let parts = range.trunc().subnets(range.prefix_len().next_multiple_of(8));
                 parts.into_iter().flatten().map(pattern).collect()
             }
-            Hosts::Range(IpNet::V4(range)) if range.prefix_len() > 24 => {
+            HostPattern::Range(IpNet::V4(range)) if range.prefix_len() > 24 => {
                 range.hosts().map(|host| host.to_string()).collect()
             }
-            Hosts::Range(_) => Vec::new(),
+            HostPattern::Range(_) => Vec::new(),
             _ => self.portable(),
         }
     }
@@ -151,19 +154,19 @@ impl FromStr for BypassEntry {
     }
 }
 
-fn hosts(text: &str) -> Option<Hosts> {
+fn hosts(text: &str) -> Option<HostPattern> {
     if let Some(range) = range(&text.replace(['[', ']'], "")) {
-        return Some(Hosts::Range(range));
+        return Some(HostPattern::Range(range));
     }
     let domain = text.strip_prefix("*.").or_else(|| text.strip_prefix('.')).unwrap_or(text);
     let is_name = domain.contains(|c: char| c.is_ascii_alphanumeric())
         && domain.chars().all(|c| c.is_ascii_alphanumeric() || "-_.*".contains(c));
     match text {
-        "*" => Some(Hosts::All),
-        "<local>" => Some(Hosts::Dotless),
+        "*" => Some(HostPattern::All),
+        "<local>" => Some(HostPattern::Dotless),
         _ if !is_name => None,
-        _ if domain.contains('*') => Some(Hosts::Glob(WildMatch::new(text))),
-        _ => Some(Hosts::Domain(domain.to_owned())),
+        _ if domain.contains('*') => Some(HostPattern::Glob(WildMatch::new(text))),
+        _ => Some(HostPattern::Domain(domain.to_owned())),
     }
 }
 

@@ -18,7 +18,7 @@ use super::confirmed::{Confirmation, ConfirmedProxies, ProxyPeer};
 use super::legacy::{LegacyState, was_used_on};
 use super::ntlm::SSPI_USER;
 use super::scheme::{AuthMethods, Scheme};
-use super::session::Session;
+use super::session::ProxySession;
 use super::shared_file::SharedFile;
 use crate::digest::digest;
 use crate::request::DialRequest;
@@ -81,7 +81,7 @@ pub(super) struct AccountState {
     pub(super) budget: SharedFile<Budget>,
     pub(super) confirmed: SharedFile<ConfirmedProxies>,
     pub(super) legacy: LegacyState,
-    pub(super) sessions: HashMap<(Endpoint, PasswordId), Session>,
+    pub(super) sessions: HashMap<(Endpoint, PasswordId), ProxySession>,
     /// Increases after a failure or a reset, which makes the verdicts of attempts in flight outdated.
     pub(super) generation: u64,
     /// What the keychain gave, with the budget's renewal at that time.
@@ -157,7 +157,7 @@ impl Accounts {
         for account in lock(&self.0.open).values() {
             let mut state = account.state();
             state.end_bursts();
-            state.sessions.values_mut().for_each(Session::lift_denials);
+            state.sessions.values_mut().for_each(ProxySession::lift_denials);
         }
     }
 
@@ -227,6 +227,6 @@ impl AccountState {
     pub(super) fn end_bursts(&mut self) {
         self.generation += 1;
         self.from_keychain = None;
-        self.sessions.values_mut().for_each(Session::end_burst);
+        self.sessions.values_mut().for_each(ProxySession::end_burst);
     }
 }

@@ -8,14 +8,14 @@ use crate::request::DialRequest;
 
 /// The networks that this computer was last seen on.
 #[derive(Default)]
-pub(crate) struct Location {
+pub(crate) struct NetworkIdentity {
     network: Network,
     name: String,
     /// Whether the user has described this network in a profile, or has used it with release 0.1.0.
     is_known: bool,
 }
 
-impl Location {
+impl NetworkIdentity {
     pub(crate) fn of(network: &Network, is_known: bool) -> Self {
         Self { network: network.clone(), name: network.label(), is_known }
     }

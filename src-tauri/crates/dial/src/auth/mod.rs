@@ -27,5 +27,5 @@ mod verdict;
 pub use self::accounts::Accounts;
 pub use self::confirmed::{Confirmation, ProxySource};
 pub use self::credentials::{Account, Password, ProxyAuth};
-pub(crate) use self::location::Location;
+pub(crate) use self::location::NetworkIdentity;
 pub use self::permit::Permit;

@@ -16,7 +16,7 @@ use super::budget::{Allowance, Budget, FailureReason, Millis, PasswordId, Purpos
 use super::confirmed::ProxyPeer;
 use super::credentials::{Account, Password};
 use super::scheme::{AuthMethods, Scheme};
-use super::session::Session;
+use super::session::ProxySession;
 use super::verdict::{Verdict, fingerprint};
 use crate::error::DialError;
 use crate::http::ResponseHead;
@@ -58,7 +58,7 @@ pub struct Permit {
 }
 
 impl Identity {
-    pub(super) fn with_session<T>(&self, work: impl FnOnce(&mut Session) -> T) -> T {
+    pub(super) fn with_session<T>(&self, work: impl FnOnce(&mut ProxySession) -> T) -> T {
         work(self.session(&mut self.entry.state()))
     }
 
@@ -164,7 +164,7 @@ impl Identity {
         }
     }
 
-    fn session<'s>(&self, state: &'s mut AccountState) -> &'s mut Session {
+    fn session<'s>(&self, state: &'s mut AccountState) -> &'s mut ProxySession {
         state.sessions.entry((self.peer.proxy.clone(), self.password_id.clone())).or_default()
     }
 }

@@ -19,7 +19,7 @@ const MAX_HOSTS: usize = 2048;
 
 /// One password's recent results at one proxy.
 #[derive(Default)]
-pub(super) struct Session {
+pub(super) struct ProxySession {
     /// `None` from a failure until the next success.
     last_success: Option<Instant>,
     successes: u64,
@@ -58,7 +58,7 @@ enum HostOutcome {
     Denied(Instant),
 }
 
-impl Session {
+impl ProxySession {
     /// Whether a request that began at `since` may send the password without leading. That is so while a burst
     /// goes on, and for those who have waited for its leader.
     pub(super) fn may_follow(&self, host: &Endpoint, since: Instant) -> bool {
@@ -249,8 +249,8 @@ mod tests {
         Endpoint::new(name, 443)
     }
 
-    fn having_passed(names: &[&str]) -> Session {
-        let mut session = Session::default();
+    fn having_passed(names: &[&str]) -> ProxySession {
+        let mut session = ProxySession::default();
         for name in names {
             session.note_challenge(&host(name));
             session.note_success(&host(name), true);
@@ -259,7 +259,7 @@ mod tests {
     }
 
     fn checks(
-        session: &mut Session,
+        session: &mut ProxySession,
         allowance: Allowance,
         purpose: Purpose,
         own: &str,
@@ -294,7 +294,7 @@ mod tests {
 
     #[test]
     fn a_success_that_needed_no_sign_in_releases_nobody() {
-        let (mut session, since) = (Session::default(), Instant::now());
+        let (mut session, since) = (ProxySession::default(), Instant::now());
         session.note_success(&host("open"), true);
         assert!(!session.may_follow(&host("a"), since));
         assert!(having_passed(&["b"]).may_follow(&host("a"), since));

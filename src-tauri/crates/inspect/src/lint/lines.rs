@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use clearway_core::text::assignment;
 
-use super::scope::{RunsOn, Scope, Variable, VariableValue};
+use super::scope::{LintVariable, RunsOn, VariableSet, VariableValue};
 
 /// What may stand before `NAME=value`.
 const KEYWORDS: [&str; 7] = ["export ", "declare -x ", "set ", "SET ", "ENV ", "ARG ", "$env:"];
@@ -46,8 +46,13 @@ impl SourceLocation {
         Self { lines, file: self.file.clone() }
     }
 
-    pub(super) fn variable(&self, within: usize, name: &str, value: VariableValue) -> Variable {
-        Variable { name: name.to_owned(), value, file: self.file.clone(), line: self.line(within) }
+    pub(super) fn variable(&self, within: usize, name: &str, value: VariableValue) -> LintVariable {
+        LintVariable {
+            name: name.to_owned(),
+            value,
+            file: self.file.clone(),
+            line: self.line(within),
+        }
     }
 }
 
@@ -58,8 +63,8 @@ pub(super) fn is_unit(text: &str) -> bool {
     })
 }
 
-pub(super) fn read(text: &str, location: &SourceLocation, runs_on: RunsOn) -> Scope {
-    let scope = Scope { runs_on, ..Scope::default() };
+pub(super) fn read(text: &str, location: &SourceLocation, runs_on: RunsOn) -> VariableSet {
+    let scope = VariableSet { runs_on, ..VariableSet::default() };
     if is_unit(text) { unit(text, location, scope) } else { env_file(text, location, scope) }
 }
 
@@ -68,7 +73,7 @@ pub(super) fn assigns(line: &str) -> bool {
     assignment(without_keyword(line.trim()).1).is_some()
 }
 
-fn env_file(text: &str, location: &SourceLocation, mut scope: Scope) -> Scope {
+fn env_file(text: &str, location: &SourceLocation, mut scope: VariableSet) -> VariableSet {
     for (number, line) in joined(text, "") {
         let (has_keyword, rest) = without_keyword(&line);
         let words = shlex::split(rest).unwrap_or_default();
@@ -90,7 +95,7 @@ fn env_file(text: &str, location: &SourceLocation, mut scope: Scope) -> Scope {
     scope
 }
 
-fn unit(text: &str, location: &SourceLocation, mut scope: Scope) -> Scope {
+fn unit(text: &str, location: &SourceLocation, mut scope: VariableSet) -> VariableSet {
     let physical: Vec<_> = text.lines().collect();
     for (number, line) in joined(text, " ") {
         let Some((key, rest)) = line.split_once('=') else { continue };

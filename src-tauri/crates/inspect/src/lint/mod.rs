@@ -1,6 +1,6 @@
 //! Proxy mistakes in manifests, kustomize patches, env files, systemd units and live workloads.
 //!
-//! Each reader turns its format into [`Scope`]s, and `rules` checks those without knowing the format.
+//! Each reader turns its format into [`VariableSet`]s, and `rules` checks those without knowing the format.
 
 mod files;
 mod lines;
@@ -18,7 +18,7 @@ pub use self::files::LintSource;
 pub use self::live::read as read_cluster;
 pub use self::report::{LintFinding, LintReport};
 pub(crate) use self::rules::{go_reads, respelled_for_go};
-use self::scope::{ConfigObject, Scope};
+use self::scope::{ConfigObject, VariableSet};
 pub(crate) use self::scope::{ProxyVar, expand};
 use crate::cluster::ClusterFacts;
 
@@ -26,10 +26,10 @@ use crate::cluster::ClusterFacts;
 /// be in a different file than the workload that uses it.
 #[derive(Default)]
 pub struct Linter {
-    scopes: Vec<Scope>,
+    scopes: Vec<VariableSet>,
     objects: Vec<ConfigObject>,
     /// A cluster's own, for which a file's ConfigMap must not stand in.
-    resolved: Vec<Scope>,
+    resolved: Vec<VariableSet>,
     problems: Vec<Problem>,
     notes: Vec<String>,
 }

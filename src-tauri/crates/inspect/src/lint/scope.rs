@@ -6,12 +6,12 @@ use clearway_core::proxy::vars::{ALL_PROXY, HTTP_PROXY, HTTPS_PROXY, NO_PROXY};
 
 /// The environment of one container, unit or file.
 #[derive(Clone, Default)]
-pub(super) struct Scope {
+pub(super) struct VariableSet {
     pub(super) owner: String,
     pub(super) runs_on: RunsOn,
     pub(super) namespace: Option<String>,
     /// In order, so that the last of a name wins.
-    pub(super) variables: Vec<Variable>,
+    pub(super) variables: Vec<LintVariable>,
     /// The ConfigMaps and Secrets that `envFrom` names, each with its prefix.
     pub(super) imports: Vec<(ObjectRef, String)>,
     /// Whether more variables may come from somewhere that was not read.
@@ -33,7 +33,7 @@ pub(super) enum RunsOn {
 
 /// One assignment, and where it is written.
 #[derive(Clone)]
-pub(super) struct Variable {
+pub(super) struct LintVariable {
     pub(super) name: String,
     pub(super) value: VariableValue,
     pub(super) file: Arc<str>,
@@ -61,7 +61,7 @@ pub(super) struct ObjectRef {
 /// A ConfigMap or a Secret.
 pub(super) struct ConfigObject {
     pub(super) name: ObjectRef,
-    pub(super) scope: Scope,
+    pub(super) scope: VariableSet,
 }
 
 /// Which of the four proxy variables a name means.
@@ -94,8 +94,8 @@ impl ProxyVar {
     }
 }
 
-impl Scope {
-    pub(super) fn get(&self, name: &str) -> Option<&Variable> {
+impl VariableSet {
+    pub(super) fn get(&self, name: &str) -> Option<&LintVariable> {
         self.variables.iter().rfind(|variable| variable.name == name)
     }
 
@@ -134,7 +134,8 @@ impl Scope {
             self.is_partial |= find(name).is_none_or(|object| object.scope.is_partial);
             let imported = find(name).into_iter().flat_map(|object| &object.scope.variables);
             for one in imported {
-                variables.push(Variable { name: format!("{prefix}{}", one.name), ..one.clone() });
+                variables
+                    .push(LintVariable { name: format!("{prefix}{}", one.name), ..one.clone() });
             }
         }
         for variable in own {
@@ -143,8 +144,8 @@ impl Scope {
                 continue;
             };
             variables.push(match find(object).and_then(|object| object.scope.get(key)) {
-                Some(stored) => Variable { name: variable.name, ..stored.clone() },
-                None => Variable { value: VariableValue::Unknown, ..variable },
+                Some(stored) => LintVariable { name: variable.name, ..stored.clone() },
+                None => LintVariable { value: VariableValue::Unknown, ..variable },
             });
         }
         Self { variables, ..self }
@@ -155,7 +156,7 @@ impl RunsOn {
     pub(super) const POD: Self = Self::Pod { ports: Vec::new(), on_host_network: false };
 }
 
-impl Variable {
+impl LintVariable {
     pub(super) fn text(&self) -> Option<&str> {
         use VariableValue::*;
         match &self.value {
@@ -174,7 +175,7 @@ impl ConfigObject {
 
 /// The scopes that have proxy variables, with their ConfigMaps and Secrets filled in. A ConfigMap or
 /// Secret that no scope uses is checked by itself.
-pub(super) fn resolve(scopes: Vec<Scope>, objects: &[ConfigObject]) -> Vec<Scope> {
+pub(super) fn resolve(scopes: Vec<VariableSet>, objects: &[ConfigObject]) -> Vec<VariableSet> {
     let is_used = |object: &ConfigObject| {
         scopes.iter().any(|scope| {
             let namespace = scope.namespace.as_deref();
@@ -185,12 +186,12 @@ pub(super) fn resolve(scopes: Vec<Scope>, objects: &[ConfigObject]) -> Vec<Scope
         objects.iter().filter(|object| object.scope.mentions_a_proxy() && !is_used(object));
     // A Secret usually holds only the proxy, for its password.
     let alone = |ConfigObject { name, scope }: &ConfigObject| {
-        Scope { is_partial: scope.is_partial || name.is_secret, ..scope.clone() }
+        VariableSet { is_partial: scope.is_partial || name.is_secret, ..scope.clone() }
             .with_keys_as_variables()
     };
     let unused: Vec<_> = unused.map(alone).collect();
     let filled = scopes.into_iter().map(|scope| scope.filled_from(objects));
-    filled.chain(unused).filter(Scope::mentions_a_proxy).collect()
+    filled.chain(unused).filter(VariableSet::mentions_a_proxy).collect()
 }
 
 /// A value that refers to itself many times over would otherwise double with each line.

@@ -9,7 +9,7 @@ use clearway_core::proxy::url::ProxyUrl;
 use clearway_core::proxy::vars::Vars;
 
 use super::wire::Opening;
-use super::{Event, TracedCall, TracedKind, TracedLookup, TracedRoute};
+use super::{TraceEvent, TracedCall, TracedKind, TracedLookup, TracedRoute};
 
 /// The proxy settings as the user meant them, even where a strict client would reject them.
 pub(super) struct IntendedProxy {
@@ -41,35 +41,35 @@ impl IntendedProxy {
 }
 
 pub(super) fn classify(
-    events: &[Event],
+    events: &[TraceEvent],
     intended: &IntendedProxy,
 ) -> (Vec<TracedCall>, Vec<TracedLookup>) {
     let lookups = lookups(events);
     let mut openings = HashMap::new();
     for event in events {
-        if let Event::Opened { socket, opening } = event {
+        if let TraceEvent::Opened { socket, opening } = event {
             openings.insert(socket, opening);
         }
     }
     let (mut names, mut calls, mut used) = (HashMap::new(), Vec::new(), Vec::new());
     for event in events {
         match event {
-            Event::Resolved { name, addresses } => {
+            TraceEvent::Resolved { name, addresses } => {
                 names.extend(addresses.iter().map(|&ip| (ip, name)))
             }
-            Event::Dialed { socket, program, to, kind } => {
+            TraceEvent::Dialed { socket, program, to, kind } => {
                 let to = SocketAddr::new(to.ip().to_canonical(), to.port());
                 let name = names.get(&to.ip()).map(|name| name.as_str());
                 let (call, host) = connection(to, name, openings.get(socket).copied(), intended);
                 used.extend(name.map(str::to_owned).into_iter().chain(host));
                 calls.push(TracedCall { program: program.clone(), kind: *kind, ..call });
             }
-            Event::Queried { program, name }
+            TraceEvent::Queried { program, name }
                 if lookups.iter().any(|lookup| lookup.name == *name) =>
             {
                 calls.push(TracedCall { program: program.clone(), ..lookup(name, intended) });
             }
-            Event::Queried { .. } | Event::Opened { .. } => {}
+            TraceEvent::Queried { .. } | TraceEvent::Opened { .. } => {}
         }
     }
     let reached_proxy =
@@ -130,12 +130,12 @@ fn lookup(name: &str, intended: &IntendedProxy) -> TracedCall {
 }
 
 /// Each name once, without the resolver's failed attempts with a search domain appended.
-fn lookups(events: &[Event]) -> Vec<TracedLookup> {
+fn lookups(events: &[TraceEvent]) -> Vec<TracedLookup> {
     let (mut order, mut found) = (Vec::new(), HashMap::<&str, Vec<IpAddr>>::new());
     for event in events {
         let (name, addresses) = match event {
-            Event::Queried { name, .. } => (name, &[][..]),
-            Event::Resolved { name, addresses } => (name, &addresses[..]),
+            TraceEvent::Queried { name, .. } => (name, &[][..]),
+            TraceEvent::Resolved { name, addresses } => (name, &addresses[..]),
             _ => continue,
         };
         let known = found.entry(name).or_insert_with(|| {
@@ -172,12 +172,12 @@ fn counted(calls: Vec<TracedCall>) -> Vec<TracedCall> {
 mod tests {
     use super::*;
 
-    fn queried(name: &str) -> Event {
-        Event::Queried { program: "app".into(), name: name.into() }
+    fn queried(name: &str) -> TraceEvent {
+        TraceEvent::Queried { program: "app".into(), name: name.into() }
     }
 
-    fn dialed(socket: u64, to: &str) -> Event {
-        Event::Dialed {
+    fn dialed(socket: u64, to: &str) -> TraceEvent {
+        TraceEvent::Dialed {
             socket,
             program: "app".into(),
             to: to.parse().unwrap(),
@@ -185,7 +185,7 @@ mod tests {
         }
     }
 
-    fn verdicts(events: &[Event]) -> Vec<(String, TracedRoute, bool)> {
+    fn verdicts(events: &[TraceEvent]) -> Vec<(String, TracedRoute, bool)> {
         let vars = [("https_proxy", "http://u:pw@10.0.0.8:3128"), ("NO_PROXY", ".corp.test")];
         let (calls, _) = classify(events, &IntendedProxy::of(&vars.into_iter().collect()));
         calls.into_iter().map(|call| (call.target, call.route, call.around)).collect()
@@ -203,8 +203,10 @@ mod tests {
 
     #[test]
     fn only_what_the_variables_would_have_proxied_went_around() {
-        let answer =
-            Event::Resolved { name: "git.corp.test".into(), addresses: vec![[10, 0, 0, 9].into()] };
+        let answer = TraceEvent::Resolved {
+            name: "git.corp.test".into(),
+            addresses: vec![[10, 0, 0, 9].into()],
+        };
         let events = [
             queried("git.corp.test"),
             answer,

@@ -57,7 +57,7 @@ impl Launch {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "sampling sees only connections"))]
-pub(super) enum Event {
+pub(super) enum TraceEvent {
     Dialed {
         socket: u64,
         program: String,
@@ -80,7 +80,7 @@ pub(super) enum Event {
 }
 
 pub(super) struct Recording {
-    pub(super) events: Vec<Event>,
+    pub(super) events: Vec<TraceEvent>,
     pub(super) exit: Option<i32>,
     pub(super) coverage: String,
 }

@@ -1,6 +1,6 @@
 //! Which of a program's connections went around the proxy.
 //!
-//! An observer for each OS reports [`Event`]s, and `classify` makes the list from them.
+//! An observer for each OS reports [`TraceEvent`]s, and `classify` makes the list from them.
 
 mod classify;
 mod launch;
@@ -17,7 +17,7 @@ use clearway_core::proxy::vars::Vars;
 use tokio::time::timeout;
 
 pub use self::launch::Streams;
-use self::launch::{EXIT_TIMEOUT, Event, Launch, Recording};
+use self::launch::{EXIT_TIMEOUT, Launch, Recording, TraceEvent};
 pub use self::report::{
     TraceError, TraceReport, TracedCall, TracedKind, TracedLookup, TracedRoute,
 };

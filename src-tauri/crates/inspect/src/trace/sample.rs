@@ -9,14 +9,14 @@ use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 use tokio::process::Command;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::{EXIT_TIMEOUT, Event, Launch, Recording, TraceError, TracedKind};
+use super::{EXIT_TIMEOUT, Launch, Recording, TraceError, TraceEvent, TracedKind};
 
 /// The listing itself takes some tens of milliseconds.
 const PAUSE: Duration = Duration::from_millis(20);
 const LISTING_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Debug, PartialEq, Eq, Hash)]
-struct Connection {
+struct ListedSocket {
     process: u32,
     from: String,
     to: SocketAddr,
@@ -26,8 +26,8 @@ struct Connection {
 struct Sampler {
     /// The program and its descendants, with their names. A child stays one when its parent has gone.
     family: HashMap<u32, String>,
-    seen: HashSet<Connection>,
-    events: Vec<Event>,
+    seen: HashSet<ListedSocket>,
+    events: Vec<TraceEvent>,
     rounds: u32,
 }
 
@@ -72,7 +72,12 @@ impl Sampler {
                 if let Some(program) = self.family.get(&connection.process).cloned()
                     && self.seen.insert(connection)
                 {
-                    self.events.push(Event::Dialed { socket, program, to, kind: TracedKind::Tcp });
+                    self.events.push(TraceEvent::Dialed {
+                        socket,
+                        program,
+                        to,
+                        kind: TracedKind::Tcp,
+                    });
                 }
             }
             self.rounds += 1;
@@ -99,7 +104,7 @@ impl Sampler {
     }
 }
 
-async fn list(launch: &Launch, processes: &[u32]) -> Result<Vec<Connection>, TraceError> {
+async fn list(launch: &Launch, processes: &[u32]) -> Result<Vec<ListedSocket>, TraceError> {
     let ids = processes.iter().map(u32::to_string).collect::<Vec<_>>().join(",");
     let lsof = if cfg!(target_os = "macos") { "/usr/sbin/lsof" } else { "lsof" };
     let parse = if cfg!(windows) { netstat_rows } else { lsof_rows };
@@ -113,22 +118,26 @@ async fn list(launch: &Launch, processes: &[u32]) -> Result<Vec<Connection>, Tra
     Ok(parse(&output.map_err(|error| TraceError::Unsupported(error.to_string()))?.stdout))
 }
 
-fn lsof_rows(listing: &str) -> Vec<Connection> {
+fn lsof_rows(listing: &str) -> Vec<ListedSocket> {
     let mut process = 0;
     let rows = listing.lines().filter_map(|line| {
         process = line.strip_prefix('p').and_then(|id| id.parse().ok()).unwrap_or(process);
         let (from, to) = line.strip_prefix('n')?.split_once("->")?;
-        Some(Connection { process, from: from.to_owned(), to: to.parse().ok()? })
+        Some(ListedSocket { process, from: from.to_owned(), to: to.parse().ok()? })
     });
     rows.collect()
 }
 
 /// The state is translated, and may be several words, so only the columns around it are read.
-fn netstat_rows(listing: &str) -> Vec<Connection> {
+fn netstat_rows(listing: &str) -> Vec<ListedSocket> {
     let rows = listing.lines().filter_map(|line| {
         let columns: Vec<_> = line.split_whitespace().collect();
         let ["TCP", from, to, .., process] = columns[..] else { return None };
-        Some(Connection { process: process.parse().ok()?, from: from.into(), to: to.parse().ok()? })
+        Some(ListedSocket {
+            process: process.parse().ok()?,
+            from: from.into(),
+            to: to.parse().ok()?,
+        })
     });
     rows.filter(|row| row.to.port() != 0).collect()
 }

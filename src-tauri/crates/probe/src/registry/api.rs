@@ -15,7 +15,7 @@ pub(crate) struct Reply {
 }
 
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum ApiError {
+pub(crate) enum DockerApiError {
     #[error("the container engine did not respond in time")]
     TimedOut,
     #[error("the container engine is not running, or you lack permission to use it ({})", root_cause(.0))]
@@ -32,12 +32,16 @@ pub(crate) enum ApiError {
     Unsupported(String),
 }
 
-pub(crate) async fn get(access: &Access, path: &str, deadline: Instant) -> Result<Reply, ApiError> {
+pub(crate) async fn get(
+    access: &Access,
+    path: &str,
+    deadline: Instant,
+) -> Result<Reply, DockerApiError> {
     // Without this, reqwest would load the system's CA certificates for every request.
     let client = Client::builder().no_proxy().tls_certs_only([]);
     let (client, base) = match access {
         Access::Exec(_) | Access::Unsupported(_) => {
-            return Err(ApiError::Unsupported(access.to_string()));
+            return Err(DockerApiError::Unsupported(access.to_string()));
         }
         #[cfg(windows)]
         Access::Socket(pipe) => (client.windows_named_pipe(pipe.as_path()), "http://docker".into()),
@@ -52,10 +56,13 @@ pub(crate) async fn get(access: &Access, path: &str, deadline: Instant) -> Resul
         let response = client.build()?.get(format!("{base}{path}")).send().await?;
         Ok(Reply::new(response.status().as_u16(), &response.text().await?))
     };
-    timeout_at(deadline, exchange).await.unwrap_or(Err(ApiError::TimedOut))
+    timeout_at(deadline, exchange).await.unwrap_or(Err(DockerApiError::TimedOut))
 }
 
-fn with_certificates(client: ClientBuilder, folder: &Path) -> Result<ClientBuilder, ApiError> {
+fn with_certificates(
+    client: ClientBuilder,
+    folder: &Path,
+) -> Result<ClientBuilder, DockerApiError> {
     let read = |name| std::fs::read(folder.join(name));
     let client = client.tls_certs_only(Certificate::from_pem_bundle(&read("ca.pem")?)?);
     Ok(match (read("cert.pem"), read("key.pem")) {
@@ -64,7 +71,7 @@ fn with_certificates(client: ClientBuilder, folder: &Path) -> Result<ClientBuild
     })
 }
 
-impl From<RunError> for ApiError {
+impl From<RunError> for DockerApiError {
     fn from(error: RunError) -> Self {
         if let RunError::TimedOut { .. } = error { Self::TimedOut } else { Self::Run(error) }
     }

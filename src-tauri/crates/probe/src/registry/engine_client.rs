@@ -9,7 +9,7 @@ use clearway_targets::runtimes::Instance;
 use percent_encoding::percent_decode_str;
 use tokio::time::Instant;
 
-use super::api::{self, ApiError, Reply};
+use super::api::{self, DockerApiError, Reply};
 use crate::registry::protocol::{self, Image};
 use crate::shell;
 
@@ -24,7 +24,7 @@ pub(crate) struct EngineClient<'a> {
 
 impl EngineClient<'_> {
     /// Its proxy variables, without credentials.
-    pub(crate) async fn variables(self) -> Result<Vars, ApiError> {
+    pub(crate) async fn variables(self) -> Result<Vars, DockerApiError> {
         if self.engine.kind != EngineKind::Docker {
             let stdout = self.script(None).await?;
             let pairs =
@@ -33,12 +33,12 @@ impl EngineClient<'_> {
         }
         let info = self.docker("/info").await?;
         if info.body.get("BuildahVersion").is_some() {
-            return Err(ApiError::NoEngine(
+            return Err(DockerApiError::NoEngine(
                 "the socket belongs to Podman, which is tested through a shell".to_owned(),
             ));
         }
         if info.status != 200 {
-            return Err(ApiError::NoEngine(format!("it returned status {}", info.status)));
+            return Err(DockerApiError::NoEngine(format!("it returned status {}", info.status)));
         }
         let names =
             [("HTTP_PROXY", "HttpProxy"), ("HTTPS_PROXY", "HttpsProxy"), ("NO_PROXY", "NoProxy")];
@@ -46,34 +46,38 @@ impl EngineClient<'_> {
     }
 
     /// The engine's error message, or `None` if the registry responded as expected.
-    pub(crate) async fn fetch(self, name: &str, image: &Image) -> Result<Option<String>, ApiError> {
+    pub(crate) async fn fetch(
+        self,
+        name: &str,
+        image: &Image,
+    ) -> Result<Option<String>, DockerApiError> {
         if self.engine.kind == EngineKind::Docker {
             let reply = self.docker(&format!("/distribution/{name}/json")).await?;
             return Ok((reply.status != 200).then(|| reply.text("message").to_owned()));
         }
         let stdout = self.script(Some(&image.absent())).await?;
         let message = stdout.lines().find_map(|line| line.strip_prefix("said "));
-        let message =
-            message.ok_or_else(|| ApiError::NoEngine("it did not start the pull".to_owned()))?;
+        let message = message
+            .ok_or_else(|| DockerApiError::NoEngine("it did not start the pull".to_owned()))?;
         // gRPC and the tools' logs each have their own way to quote it.
         let message = percent_decode_str(message.trim().trim_end_matches('"'))
             .decode_utf8_lossy()
             .replace("\\\"", "\"");
         match protocol::says_absent(&message) {
             Some(is_absent) => Ok((!is_absent).then_some(message)),
-            None => Err(ApiError::Refused(mask_text(&message))),
+            None => Err(DockerApiError::Refused(mask_text(&message))),
         }
     }
 
-    async fn docker(self, path: &str) -> Result<Reply, ApiError> {
+    async fn docker(self, path: &str) -> Result<Reply, DockerApiError> {
         if let Some(access) = &self.instance.docker {
             return api::get(access, path, self.deadline).await;
         }
         let output = self.run(&[("path", path)], include_str!("docker.sh")).await?;
-        Reply::parse(&output.stdout).ok_or_else(|| ApiError::NoEngine(output.error_message()))
+        Reply::parse(&output.stdout).ok_or_else(|| DockerApiError::NoEngine(output.error_message()))
     }
 
-    async fn script(self, image: Option<&str>) -> Result<String, ApiError> {
+    async fn script(self, image: Option<&str>) -> Result<String, DockerApiError> {
         let (image, remote) =
             (image.unwrap_or_default(), if self.instance.serves_podman { "--remote" } else { "" });
         let body = if self.engine.kind == EngineKind::Podman {
@@ -82,10 +86,13 @@ impl EngineClient<'_> {
             include_str!("containerd.sh")
         };
         let variables = [("image", image), ("remote", remote), ("request", &pull_request(image))];
-        self.run(&variables, body).await?.into_stdout().map_err(|error| ApiError::Refused(error.0))
+        self.run(&variables, body)
+            .await?
+            .into_stdout()
+            .map_err(|error| DockerApiError::Refused(error.0))
     }
 
-    async fn run(self, variables: &[(&str, &str)], body: &str) -> Result<Output, ApiError> {
+    async fn run(self, variables: &[(&str, &str)], body: &str) -> Result<Output, DockerApiError> {
         let socket = [("socket", self.engine.socket.as_deref().unwrap_or_default())];
         let place = self.instance.location.as_ref().unwrap_or(&Location::Own);
         let variables = [&socket, variables].concat();

@@ -25,7 +25,7 @@ use clearway_targets::runtimes::EngineHost;
 use futures_util::future::{OptionFuture, maybe_done};
 use tokio::time::{Instant, sleep};
 
-use self::api::ApiError;
+use self::api::DockerApiError;
 pub use self::container::ContainerProbe;
 use self::engine_client::EngineClient;
 use crate::compare::{Alternatives, HEAD_START, compare_on_failure};
@@ -113,7 +113,7 @@ fn untested(route: Route, reason: impl std::fmt::Display) -> Route {
 }
 
 impl Pull {
-    async fn probe(&self, route: Route, ctx: &ProbeContext) -> Result<Route, ApiError> {
+    async fn probe(&self, route: Route, ctx: &ProbeContext) -> Result<Route, DockerApiError> {
         let (instance, engine) = (&self.engine_host.instance, &self.engine);
         let client = EngineClient { instance, engine, vars: &ctx.vars, deadline: ctx.deadline };
         let call = self.call(&client.variables().await?, ctx);
@@ -173,10 +173,10 @@ impl Pull {
         client: EngineClient<'_>,
         call: &ClientCall,
         ctx: &ProbeContext,
-    ) -> Result<Attempt, ApiError> {
+    ) -> Result<Attempt, DockerApiError> {
         let (via, start) = (call.decision.via().unwrap_or(ProxyChoice::Direct), Instant::now());
         let error = match client.fetch(&self.name, &self.image).await {
-            Err(ApiError::TimedOut) => Some("timed out waiting for the manifest".to_owned()),
+            Err(DockerApiError::TimedOut) => Some("timed out waiting for the manifest".to_owned()),
             answer => answer?,
         };
         let millis = u32::try_from(start.elapsed().as_millis()).unwrap_or(u32::MAX);

@@ -110,7 +110,7 @@ fn an_upgraded_basic_account_inherits_a_proxy_only_on_a_network_that_it_knew() {
     rig.set_policy(on("Office", &["Office", "Cafe"], company));
     rig.tunnel("a.test:443");
 
-    upgraded(Policy { is_at_work: true, ..on("Branch", &["Office"], company) })
+    upgraded(Policy { is_chosen_by_rule: true, ..on("Branch", &["Office"], company) })
         .tunnel("a.test:443");
 
     // A computer that has never left its network has none listed.

@@ -15,9 +15,9 @@ fn by_script(body: &str) -> Policy {
     policy(Upstream::Pac(PacSource::Script(script(body))))
 }
 
-fn by_url(port: u16, is_at_work: bool) -> Policy {
+fn by_url(port: u16, is_chosen_by_rule: bool) -> Policy {
     let source = PacSource::At(format!("http://127.0.0.1:{port}/proxy.pac"));
-    Policy { is_at_work, ..policy(Upstream::Pac(source)) }
+    Policy { is_chosen_by_rule, ..policy(Upstream::Pac(source)) }
 }
 
 fn problems(rig: &Rig) -> String {

@@ -42,7 +42,7 @@ pub(crate) fn policy(upstream: Upstream) -> Policy {
         auth_by_proxy: Default::default(),
         confirmed: Default::default(),
         network: Network::default(),
-        is_at_work: false,
+        is_chosen_by_rule: false,
         seen_networks: Vec::new(),
         trust: Arc::new(|| Trust::of(Vec::new())),
     }

@@ -110,7 +110,7 @@ methods! {
     ConfirmProxy(proxy: String) -> () = sign_in::confirm_proxy, Page, USUAL;
 
     Tools() -> Vec<ToolView> = tools::tools, Page, USUAL;
-    Roots() -> Vec<LabeledValue> = tools::ca_certs, Page, USUAL;
+    CaCerts() -> Vec<LabeledValue> = tools::ca_certs, Page, USUAL;
     Env(shell: Shell) -> String = env::exports, Native, USUAL;
     Preferences() -> Preferences = setup::preferences, Page, USUAL;
     SavePreferences(preferences: Preferences) -> Vec<FieldError> = setup::save_preferences, Page, USUAL;

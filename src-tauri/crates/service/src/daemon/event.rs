@@ -8,7 +8,7 @@ use clearway_core::route::{Route, RouteState};
 use clearway_probe::Probe;
 use clearway_relay::RelayState;
 
-use crate::reconcile::{Guests, Outcome, Scope, WriteHistory};
+use crate::reconcile::{Guests, Scope, WriteHistory, WriteOutcome};
 use crate::snapshot::Snapshot;
 use crate::status::{Notification, Status};
 
@@ -44,7 +44,7 @@ pub(super) enum Event {
     /// `route` is the id of the route whose cluster was in the scope, if one was.
     Reconciled {
         route: Option<String>,
-        outcome: Outcome,
+        outcome: WriteOutcome,
     },
     TerminalRead {
         generation: Generation,
@@ -141,7 +141,7 @@ pub(super) struct ProbeBatch {
 /// What was found and done in the guests.
 #[derive(Default)]
 pub(super) struct GuestCheck {
-    pub(super) outcome: Option<Outcome>,
+    pub(super) outcome: Option<WriteOutcome>,
     /// Where container engines expect the relay.
     pub(super) relay_addresses: Vec<IpAddr>,
     pub(super) distro_routes: Vec<Route>,

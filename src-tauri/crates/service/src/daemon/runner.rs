@@ -21,7 +21,7 @@ use super::forwarders::Forwarders;
 use super::relays::Relays;
 use super::state::LoopState;
 use crate::context::{AppContext, SLOW_FACTOR};
-use crate::handle::{Command, DaemonHandle, Published};
+use crate::handle::{DaemonHandle, LoopCommand, Published};
 use crate::ipc::Push;
 use crate::reconcile::{self, Guests, Scope, WriteHistory};
 use crate::snapshot::{self, ShellWait, Snapshot};
@@ -55,7 +55,7 @@ impl Runner {
     pub(super) async fn run(
         app: AppContext,
         handle: Arc<DaemonHandle>,
-        mut commands: UnboundedReceiver<Command>,
+        mut commands: UnboundedReceiver<LoopCommand>,
     ) {
         let (watcher, snapshot) =
             tokio::join!(Watcher::start(&app.paths), snapshot::take(&app, ShellWait::Full));
@@ -84,7 +84,7 @@ impl Runner {
     async fn next_event(
         &mut self,
         timer: Option<Instant>,
-        commands: &mut UnboundedReceiver<Command>,
+        commands: &mut UnboundedReceiver<LoopCommand>,
     ) -> Option<Event> {
         let timer = async {
             match timer {
@@ -106,8 +106,8 @@ impl Runner {
                 None
             }),
             Some(command) = commands.recv() => Some(match command {
-                Command::Recheck(route) => Event::Recheck(route),
-                Command::Reload(done) => {
+                LoopCommand::Recheck(route) => Event::Recheck(route),
+                LoopCommand::Reload(done) => {
                     self.reload_done = Some(done);
                     Event::Reload
                 }

@@ -12,7 +12,7 @@ use tokio::time::{sleep, timeout};
 use crate::Error;
 use crate::api::{Request, Session};
 use crate::handle::DaemonHandle;
-use crate::ipc::{ApiError, Connection, Control, Push, VERSION};
+use crate::ipc::{ApiError, Control, JsonStream, Push, VERSION};
 
 /// A client sends its request as it connects, and reads the reply at once.
 const CLIENT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -29,7 +29,7 @@ pub(super) async fn serve(
     loop {
         match listener.accept().await {
             Ok(stream) => {
-                let connection = Connection::new(stream);
+                let connection = JsonStream::new(stream);
                 tokio::spawn(serve_client(connection, session.clone(), handle.clone()));
             }
             Err(error) => {
@@ -41,7 +41,7 @@ pub(super) async fn serve(
 }
 
 async fn serve_client(
-    mut connection: Connection,
+    mut connection: JsonStream,
     session: Arc<Session>,
     handle: Arc<DaemonHandle>,
 ) -> io::Result<()> {
@@ -63,7 +63,7 @@ async fn serve_client(
     timeout(CLIENT_TIMEOUT, connection.send(&reply.map_err(ApiError::from))).await?
 }
 
-async fn send_pushes(mut connection: Connection, handle: &DaemonHandle) -> io::Result<()> {
+async fn send_pushes(mut connection: JsonStream, handle: &DaemonHandle) -> io::Result<()> {
     let (mut published, mut pushes) = handle.subscribe();
     published.mark_changed();
     loop {

@@ -17,7 +17,7 @@ use super::notifier::Notifier;
 use super::scheduler::ProbeScheduler;
 use super::status_diff;
 use crate::context::RunMode;
-use crate::reconcile::{Outcome, Scope, WriteHistory};
+use crate::reconcile::{Scope, WriteHistory, WriteOutcome};
 use crate::snapshot::{self, Snapshot};
 use crate::status::Status;
 use crate::{proposal, routes};
@@ -244,7 +244,7 @@ impl LoopState {
                 || self.relay_port == Some(snapshot.relay_port()))
     }
 
-    fn on_reconciled(&mut self, route: Option<String>, outcome: Outcome, now: Duration) {
+    fn on_reconciled(&mut self, route: Option<String>, outcome: WriteOutcome, now: Duration) {
         // The snapshot has read the files that were just written.
         if outcome.has_written || outcome.is_outdated {
             self.debounce.trigger(now);

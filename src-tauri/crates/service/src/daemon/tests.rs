@@ -20,7 +20,7 @@ use proptest::prelude::*;
 use super::event::{Effect, Event, GuestCheck};
 use super::state::LoopState;
 use crate::Mode;
-use crate::reconcile::{Guests, Outcome, WriteHistory};
+use crate::reconcile::{Guests, WriteHistory, WriteOutcome};
 use crate::snapshot::Snapshot;
 use crate::state::{PersistedState, Stored};
 use crate::status::Status;
@@ -249,8 +249,8 @@ impl World {
     }
 
     /// A stand-in for `reconcile::unattended`, which has tests of its own with real files.
-    fn reconcile(&mut self, history: WriteHistory) -> Outcome {
-        let mut outcome = Outcome { history, ..Outcome::default() };
+    fn reconcile(&mut self, history: WriteHistory) -> WriteOutcome {
+        let mut outcome = WriteOutcome { history, ..WriteOutcome::default() };
         if !self.snapshot.manages(Target::Shell) {
             return outcome;
         }

@@ -13,7 +13,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::time::{sleep, timeout};
 
-use super::connection::Connection;
+use super::connection::JsonStream;
 use super::protocol::{ApiError, Control, ErrorCode, Push, VERSION};
 use crate::program::sibling;
 
@@ -35,7 +35,7 @@ pub struct Client {
 }
 
 /// What the background service pushes, until it stops.
-pub struct Subscription(Connection);
+pub struct Subscription(JsonStream);
 
 /// Why a request to the background service failed.
 #[derive(Debug, thiserror::Error)]
@@ -142,9 +142,9 @@ impl Client {
         Ok(timeout(START_TIMEOUT, wait).await?)
     }
 
-    async fn send(&self, request: &impl Serialize) -> Result<Connection, ClientError> {
+    async fn send(&self, request: &impl Serialize) -> Result<JsonStream, ClientError> {
         let mut connection =
-            Connection::new(self.connect().await.map_err(ClientError::NotRunning)?);
+            JsonStream::new(self.connect().await.map_err(ClientError::NotRunning)?);
         connection.send(request).await?;
         Ok(connection)
     }

@@ -10,9 +10,9 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 /// Far more than a status with 500 routes, or a long journal.
 const MAX_MESSAGE_BYTES: u64 = 64 << 20;
 
-pub(crate) struct Connection(BufReader<Stream>);
+pub(crate) struct JsonStream(BufReader<Stream>);
 
-impl Connection {
+impl JsonStream {
     pub(crate) fn new(stream: Stream) -> Self {
         Self(BufReader::new(stream))
     }

@@ -6,6 +6,6 @@ mod protocol;
 
 pub use self::client::{Client, ClientError, Subscription};
 pub(crate) use self::client::{REPLY_TIMEOUT, SUPERVISOR_ARGUMENTS};
-pub(crate) use self::connection::Connection;
+pub(crate) use self::connection::JsonStream;
 pub use self::protocol::{ApiError, ErrorCode, Push};
 pub(crate) use self::protocol::{Control, VERSION};

@@ -16,7 +16,7 @@ use crate::engines::{all_engines, proxy_config};
 use crate::snapshot::Snapshot;
 
 /// One container engine, and what to change in it.
-pub(crate) type EngineChange<'a> = (&'a EngineHost, &'a ContainerEngine, EngineFix);
+pub(crate) type PendingFix<'a> = (&'a EngineHost, &'a ContainerEngine, EngineFix);
 
 /// Adds what the `engines` target gives each engine on these hosts.
 pub(super) fn add(action: &mut Action, planning: Planning<'_>, hosts: &[EngineHost]) {
@@ -45,7 +45,7 @@ pub(super) fn add(action: &mut Action, planning: Planning<'_>, hosts: &[EngineHo
 pub(crate) fn add_reviewed(
     action: &mut Action,
     planning: Planning<'_>,
-    changes: Vec<EngineChange<'_>>,
+    changes: Vec<PendingFix<'_>>,
     always_restart: bool,
 ) {
     let Planning { app, snapshot, .. } = planning;
@@ -92,7 +92,7 @@ pub(crate) fn add_reviewed(
 pub(crate) fn proxy_changes<'a>(
     snapshot: &Snapshot,
     hosts: &'a [EngineHost],
-) -> Vec<EngineChange<'a>> {
+) -> Vec<PendingFix<'a>> {
     match snapshot.plain_proxies() {
         Ok((_, proxy @ Some(_))) => for_each_engine(hosts, &EngineFix::Proxy(proxy)),
         _ => Vec::new(),
@@ -100,7 +100,7 @@ pub(crate) fn proxy_changes<'a>(
 }
 
 /// Removes the proxy from the guests' other services.
-pub(crate) fn leak_changes(hosts: &[EngineHost]) -> Vec<EngineChange<'_>> {
+pub(crate) fn leak_changes(hosts: &[EngineHost]) -> Vec<PendingFix<'_>> {
     let leaking = hosts
         .iter()
         .filter(|host| host.guest_info.as_ref().is_ok_and(|info| !info.leaks.is_empty()));
@@ -108,10 +108,7 @@ pub(crate) fn leak_changes(hosts: &[EngineHost]) -> Vec<EngineChange<'_>> {
 }
 
 /// Leaves out this computer's Podman, which has no daemon and uses the shell's environment.
-pub(crate) fn for_each_engine<'a>(
-    hosts: &'a [EngineHost],
-    fix: &EngineFix,
-) -> Vec<EngineChange<'a>> {
+pub(crate) fn for_each_engine<'a>(hosts: &'a [EngineHost], fix: &EngineFix) -> Vec<PendingFix<'a>> {
     let engines = all_engines(hosts).filter(|(host, engine)| {
         engine.kind != EngineKind::Podman || host.instance.location != Some(Location::Root)
     });

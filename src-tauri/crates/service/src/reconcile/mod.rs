@@ -17,5 +17,5 @@ mod write_history;
 pub(crate) use self::desired::add_all_targets;
 pub(crate) use self::relay::{add_relay, remove_relay};
 pub(crate) use self::scope::{Approval, Guests, Planning, Scope};
-pub(crate) use self::unattended::{Outcome, unattended};
+pub(crate) use self::unattended::{WriteOutcome, unattended};
 pub(crate) use self::write_history::WriteHistory;

@@ -16,7 +16,7 @@ use crate::snapshot::Snapshot;
 use crate::state::Stored;
 
 #[derive(Default)]
-pub(crate) struct Outcome {
+pub(crate) struct WriteOutcome {
     pub(crate) history: WriteHistory,
     pub(crate) has_written: bool,
     /// Whether the settings or the saved state have changed since the snapshot, so that work was left undone.
@@ -34,7 +34,7 @@ pub(crate) async fn unattended(
     scope: &Scope,
     history: WriteHistory,
     now: Duration,
-) -> Outcome {
+) -> WriteOutcome {
     let planning = Planning::automatic(app, snapshot, Approval::Unattended);
     let result = async {
         let (mut action, basis, history) =
@@ -42,10 +42,10 @@ pub(crate) async fn unattended(
         add_desired(&mut action, planning, scope).await?;
         app.blocking(move |app| Ok(apply(app, action, &basis, history, now))).await
     };
-    result.await.unwrap_or_else(|error| Outcome {
+    result.await.unwrap_or_else(|error| WriteOutcome {
         history,
         problems: vec![Problem::new(error)],
-        ..Outcome::default()
+        ..WriteOutcome::default()
     })
 }
 
@@ -55,8 +55,8 @@ fn apply(
     basis: &Stored,
     history: WriteHistory,
     now: Duration,
-) -> Outcome {
-    let mut outcome = Outcome { history, ..Outcome::default() };
+) -> WriteOutcome {
+    let mut outcome = WriteOutcome { history, ..WriteOutcome::default() };
     let mut results = Vec::new();
     for step in action.steps {
         let Step::Apply(plan, _) = step else { continue };
@@ -80,7 +80,7 @@ fn apply_plan(
     relay_links: &[String],
     basis: &Stored,
     now: Duration,
-    outcome: &mut Outcome,
+    outcome: &mut WriteOutcome,
 ) -> Result<bool, Error> {
     let preview = app.journal.preview(plan)?;
     if preview.files.is_empty() {

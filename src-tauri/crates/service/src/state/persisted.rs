@@ -222,18 +222,18 @@ mod tests {
     #[test]
     fn a_cluster_needs_the_vpn_until_it_answers_without() {
         let cluster = |state| Route { kind: RouteKind::KubeApi, ..route("prod", state, None) };
-        let judged = |persisted: &PersistedState, is_at_work| {
+        let shown = |persisted: &PersistedState, is_at_work| {
             persisted.skip_if_vpn_only(cluster(RouteState::Fail), is_at_work).state
         };
         let mut persisted = PersistedState::default();
-        assert_eq!(judged(&persisted, false), RouteState::Fail);
+        assert_eq!(shown(&persisted, false), RouteState::Fail);
         persisted.record_result(&cluster(RouteState::Ok), true);
         assert_eq!(
-            (judged(&persisted, false), judged(&persisted, true)),
+            (shown(&persisted, false), shown(&persisted, true)),
             (RouteState::Skipped, RouteState::Fail)
         );
         persisted.record_result(&cluster(RouteState::Ok), false);
         persisted.record_result(&cluster(RouteState::Ok), true);
-        assert_eq!(judged(&persisted, false), RouteState::Fail);
+        assert_eq!(shown(&persisted, false), RouteState::Fail);
     }
 }

@@ -6,7 +6,7 @@ use super::Destination;
 use super::no_proxy::by_commas;
 use crate::proxy::bypass::within_domain;
 
-struct Pattern {
+struct UrlPattern {
     /// Empty for any.
     scheme: String,
     host: String,
@@ -14,15 +14,15 @@ struct Pattern {
 }
 
 pub(super) fn matching_entry<'a>(list: &'a str, to: &Destination) -> Option<&'a str> {
-    let matches = |entry: &&str| Pattern::of(entry).is_some_and(|pattern| pattern.matches(to));
+    let matches = |entry: &&str| UrlPattern::of(entry).is_some_and(|pattern| pattern.matches(to));
     by_commas(list).find(|&entry| entry == "*").or_else(|| by_commas(list).find(matches))
 }
 
 pub(super) fn fatal_entry(list: &str) -> Option<&str> {
-    by_commas(list).find(|entry| Pattern::of(entry).is_none())
+    by_commas(list).find(|entry| UrlPattern::of(entry).is_none())
 }
 
-impl Pattern {
+impl UrlPattern {
     fn of(entry: &str) -> Option<Self> {
         let exactly =
             |host: &str| Self { scheme: String::new(), host: host.to_owned(), port: None };

@@ -10,7 +10,7 @@ use crate::unique;
 
 /// An edit of one variable that the search may pick.
 #[derive(Clone)]
-pub(super) struct Candidate {
+pub(super) struct CandidateEdit {
     pub(super) variable: String,
     kind: Kind,
 }
@@ -27,10 +27,10 @@ enum Kind {
 }
 
 /// Less invasive edits come first, so that they win a tie.
-pub(super) fn candidates(vars: &Vars, to: &Destination, wanted: WantedRoute) -> Vec<Candidate> {
+pub(super) fn candidates(vars: &Vars, to: &Destination, wanted: WantedRoute) -> Vec<CandidateEdit> {
     let mut all = Vec::new();
     let mut offer =
-        |variable: &str, kind| all.push(Candidate { variable: variable.to_owned(), kind });
+        |variable: &str, kind| all.push(CandidateEdit { variable: variable.to_owned(), kind });
     // Anything beside a lone `*` would stop curl and Python from honouring it.
     let bypasses_all = vars.bypass_lists().any(|(_, list)| list == "*");
     let proxy = proxy_for(vars, to);
@@ -134,7 +134,7 @@ fn java_options(
     }
 }
 
-impl Candidate {
+impl CandidateEdit {
     /// Makes the edit, and says what it was.
     pub(super) fn apply(&self, vars: &mut Vars) -> String {
         let name = self.variable.as_str();

@@ -4,7 +4,7 @@
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use super::candidates::{Candidate, candidates};
+use super::candidates::{CandidateEdit, candidates};
 use super::verdict::{ClientRoute, WantedRoute, verdict};
 use crate::clients::dialect::{Destination, Dialect, NODE_SWITCH, java};
 use crate::proxy::vars::Vars;
@@ -39,7 +39,7 @@ pub struct UnfixedClient {
     pub reason: String,
 }
 
-struct Search<'a> {
+struct EditSearch<'a> {
     vars: Vars,
     to: &'a Destination,
     route: ClientRoute,
@@ -47,7 +47,7 @@ struct Search<'a> {
 
 pub(super) fn smallest(vars: &Vars, to: &Destination, wanted: WantedRoute) -> Option<Suggestion> {
     let vars = vars.in_order().filter(|(name, _)| is_read(name)).collect();
-    let search = Search { vars, to, route: wanted.into() };
+    let search = EditSearch { vars, to, route: wanted.into() };
     if search.agreeing(&[]).len() == Dialect::ALL.len() {
         return None;
     }
@@ -66,8 +66,8 @@ fn is_read(name: &str) -> bool {
         || java::OPTIONS.contains(&name)
 }
 
-impl Search<'_> {
-    fn after(&self, picked: &[Candidate]) -> Vars {
+impl EditSearch<'_> {
+    fn after(&self, picked: &[CandidateEdit]) -> Vars {
         let mut vars = self.vars.clone();
         for candidate in picked {
             candidate.apply(&mut vars);
@@ -75,7 +75,7 @@ impl Search<'_> {
         vars
     }
 
-    fn agreeing(&self, picked: &[Candidate]) -> Vec<Dialect> {
+    fn agreeing(&self, picked: &[CandidateEdit]) -> Vec<Dialect> {
         let vars = self.after(picked);
         let agrees =
             |client: &Dialect| ClientRoute::of(&client.evaluate(&vars, self.to)) == self.route;
@@ -83,12 +83,13 @@ impl Search<'_> {
     }
 
     /// Keeps adding the candidate that fixes the most clients, or the best pair if no single one fixes any.
-    fn greedy(&self, candidates: &[Candidate]) -> Vec<Candidate> {
+    fn greedy(&self, candidates: &[CandidateEdit]) -> Vec<CandidateEdit> {
         let mut taken = Vec::new();
         loop {
             let now = self.agreeing(&taken).len();
-            let with =
-                |more: &[&Candidate]| taken.iter().chain(more.iter().copied()).cloned().collect();
+            let with = |more: &[&CandidateEdit]| {
+                taken.iter().chain(more.iter().copied()).cloned().collect()
+            };
             let singles = candidates.iter().map(|one| with(&[one]));
             let pairs = candidates.iter().enumerate().flat_map(|(index, one)| {
                 candidates[index + 1..].iter().map(move |other| with(&[one, other]))
@@ -102,9 +103,9 @@ impl Search<'_> {
 
     fn best(
         &self,
-        combinations: impl Iterator<Item = Vec<Candidate>>,
+        combinations: impl Iterator<Item = Vec<CandidateEdit>>,
         to_beat: usize,
-    ) -> Option<Vec<Candidate>> {
+    ) -> Option<Vec<CandidateEdit>> {
         if to_beat == Dialect::ALL.len() {
             return None;
         }
@@ -114,7 +115,7 @@ impl Search<'_> {
     }
 
     /// Without the candidates that later ones have made unnecessary.
-    fn pruned(&self, mut picked: Vec<Candidate>) -> Vec<Candidate> {
+    fn pruned(&self, mut picked: Vec<CandidateEdit>) -> Vec<CandidateEdit> {
         let reached = self.agreeing(&picked).len();
         for index in (0..picked.len()).rev() {
             let candidate = picked.remove(index);
@@ -126,7 +127,7 @@ impl Search<'_> {
     }
 
     /// One for each variable.
-    fn edits(&self, picked: &[Candidate]) -> Vec<VariableEdit> {
+    fn edits(&self, picked: &[CandidateEdit]) -> Vec<VariableEdit> {
         let (after, agreeing) = (self.after(picked), self.agreeing(picked));
         let (mut vars, mut edits) = (self.vars.clone(), Vec::<VariableEdit>::new());
         for candidate in picked {

@@ -17,7 +17,7 @@ use self::shapes::{
 };
 use super::Linter;
 use super::lines::{self, SourceLocation};
-use super::scope::{RunsOn, Scope};
+use super::scope::{RunsOn, VariableSet};
 use crate::explain::pattern;
 
 /// The keys whose text is itself YAML, besides those named like a YAML file.
@@ -154,6 +154,6 @@ fn embedded(key: &str, node: Node, text: &str, outer: &NodeContext, linter: &mut
     } else if text.contains('\n') {
         // A script inherits variables that it does not show.
         let scope = lines::read(text, &location, RunsOn::Unknown);
-        linter.scopes.push(Scope { owner: outer.owner.clone(), is_partial: true, ..scope });
+        linter.scopes.push(VariableSet { owner: outer.owner.clone(), is_partial: true, ..scope });
     }
 }

@@ -5,7 +5,7 @@ use clearway_edit::yaml::Node;
 
 use crate::lint::lines::SourceLocation;
 use crate::lint::scope::{
-    ConfigObject, ObjectRef, ProxyVar, RunsOn, Scope, Variable, VariableValue,
+    ConfigObject, LintVariable, ObjectRef, ProxyVar, RunsOn, VariableSet, VariableValue,
 };
 
 /// What a node inherits from the nodes above it.
@@ -19,15 +19,15 @@ pub(super) struct NodeContext<'p> {
 }
 
 impl NodeContext<'_> {
-    pub(super) fn scope(&self) -> Scope {
+    pub(super) fn scope(&self) -> VariableSet {
         let Self { owner, namespace, runs_on, .. } = self.clone();
-        Scope { owner, namespace, runs_on, ..Scope::default() }
+        VariableSet { owner, namespace, runs_on, ..VariableSet::default() }
     }
 
-    pub(super) fn pod_scope(&self) -> Scope {
+    pub(super) fn pod_scope(&self) -> VariableSet {
         let runs_on =
             if self.runs_on == RunsOn::Unknown { RunsOn::POD } else { self.runs_on.clone() };
-        Scope { runs_on, ..self.scope() }
+        VariableSet { runs_on, ..self.scope() }
     }
 
     pub(super) fn within(&self, key: &str, node: Node) -> Self {
@@ -57,7 +57,7 @@ pub(super) fn names_variables(key: &str) -> bool {
     key.to_lowercase().contains("env")
 }
 
-pub(super) fn listed(key: &str, list: &[Node], context: &NodeContext) -> Option<Scope> {
+pub(super) fn listed(key: &str, list: &[Node], context: &NodeContext) -> Option<VariableSet> {
     let is_env = names_variables(key);
     let is_for_a_pod = is_env && list.iter().any(|item| item.is_mapping());
     let mut scope = if is_for_a_pod { context.pod_scope() } else { context.scope() };
@@ -66,7 +66,7 @@ pub(super) fn listed(key: &str, list: &[Node], context: &NodeContext) -> Option<
     scope.mentions_a_proxy().then(|| if is_env { scope } else { scope.with_keys_as_variables() })
 }
 
-pub(super) fn container(node: Node, context: &NodeContext) -> Scope {
+pub(super) fn container(node: Node, context: &NodeContext) -> VariableSet {
     let mut scope = context.pod_scope();
     scope.variables.extend(items(node, "env").filter_map(|item| list_entry(item, context)));
     scope.imports.extend(items(node, "envFrom").filter_map(|source| {
@@ -77,7 +77,7 @@ pub(super) fn container(node: Node, context: &NodeContext) -> Scope {
 }
 
 /// `{name, value}` as Kubernetes has it, or `NAME=value` as Compose does.
-fn list_entry(item: Node, context: &NodeContext) -> Option<Variable> {
+fn list_entry(item: Node, context: &NodeContext) -> Option<LintVariable> {
     let line = item.text().filter(|text| !text.contains('\n'));
     if let Some((name, value)) = line.and_then(clearway_core::text::assignment) {
         let value = VariableValue::Plain(value.to_owned());
@@ -107,8 +107,8 @@ fn reference<'d>(node: Node<'d>, plain: &str, secret: &str) -> Option<(ObjectRef
 }
 
 /// The operations of a JSON patch that add to an `env` list, with one scope for each list.
-pub(super) fn json_patch(operations: &[Node], context: &NodeContext) -> Vec<Scope> {
-    let mut scopes: Vec<Scope> = Vec::new();
+pub(super) fn json_patch(operations: &[Node], context: &NodeContext) -> Vec<VariableSet> {
+    let mut scopes: Vec<VariableSet> = Vec::new();
     for &operation in operations.iter().filter(|&&one| patches_variables(one)) {
         let path = text_at(operation, "path").unwrap_or_default();
         let owner = format!("patch of {}", path.rsplit_once('/').map_or(path, |(list, _)| list));
@@ -117,7 +117,12 @@ pub(super) fn json_patch(operations: &[Node], context: &NodeContext) -> Vec<Scop
             Some(scope) => scope.variables.extend(variable),
             None => {
                 let variables = variable.into_iter().collect();
-                scopes.push(Scope { owner, variables, runs_on: RunsOn::POD, ..context.scope() });
+                scopes.push(VariableSet {
+                    owner,
+                    variables,
+                    runs_on: RunsOn::POD,
+                    ..context.scope()
+                });
             }
         }
     }
@@ -130,7 +135,7 @@ pub(super) fn patches_variables(operation: Node) -> bool {
 }
 
 /// A mapping from names to values.
-pub(super) fn keyed(node: Node, context: &NodeContext) -> Option<Scope> {
+pub(super) fn keyed(node: Node, context: &NodeContext) -> Option<VariableSet> {
     let mut scope = context.scope();
     for (key, value) in node.pairs().into_iter().filter(|(key, _)| ProxyVar::of(key).is_some()) {
         let joined = || Some(value.items()?.filter_map(Node::text).collect::<Vec<_>>().join(","));
@@ -172,7 +177,7 @@ pub(super) fn object(key: &str, node: Node, context: &NodeContext) -> Option<Con
     }
     let name = ObjectRef { is_secret, name: text_at(named, "name")?.to_owned() };
     let is_partial = node.get("envs").is_some();
-    let scope = Scope { variables, is_partial, runs_on: RunsOn::POD, ..context.scope() };
+    let scope = VariableSet { variables, is_partial, runs_on: RunsOn::POD, ..context.scope() };
     Some(ConfigObject { name, scope })
 }
 

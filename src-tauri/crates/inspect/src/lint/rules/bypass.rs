@@ -10,7 +10,7 @@ use ipnet::IpNet;
 
 use super::{ScopeCheck, has_placeholder, is_generated};
 use crate::cluster::{API_VARIABLE, DEFAULT_DOMAIN};
-use crate::lint::scope::{ProxyVar, RunsOn, Variable};
+use crate::lint::scope::{LintVariable, ProxyVar, RunsOn};
 
 const UNKNOWN_SERVICE_IP: &str = "The API's service IP is not known, so NO_PROXY was not checked against it. Pass --service-cidr or --context.";
 
@@ -26,7 +26,7 @@ impl ScopeCheck<'_> {
         let list = read_by_go.filter_map(|name| lists.iter().find(|one| one.name == name)).next();
         let list = list.or(lists.first()).copied();
         let Some(at) = list.or(proxies.first().copied()) else { return };
-        let Variable { file, name, .. } = at;
+        let LintVariable { file, name, .. } = at;
         let may_import_a_proxy = self.scope.is_partial && !self.scope.imports.is_empty();
         if list.is_none() && self.scope.is_partial || proxies.is_empty() && !may_import_a_proxy {
             return;
@@ -54,7 +54,7 @@ impl ScopeCheck<'_> {
         }
     }
 
-    fn syntax(&mut self, list: &Variable) {
+    fn syntax(&mut self, list: &LintVariable) {
         let text = self.value(list).filter(|text| !is_generated(text)).unwrap_or_default();
         let mut entries = text.split(',').map(str::trim).filter(|entry| !entry.is_empty());
         let Some(unread) = entries.find(|entry| !go_reads(entry)) else { return };
@@ -74,7 +74,7 @@ impl ScopeCheck<'_> {
         self.flag(list, Cause::BypassSyntax, message, fix);
     }
 
-    fn service_ips(&mut self, at: &Variable, list: &str, subject: &str, in_cluster: bool) {
+    fn service_ips(&mut self, at: &LintVariable, list: &str, subject: &str, in_cluster: bool) {
         if list.contains(API_VARIABLE) {
             return;
         }
@@ -104,7 +104,7 @@ impl ScopeCheck<'_> {
         }
     }
 
-    fn domain(&mut self, at: &Variable, list: &str, subject: &str) {
+    fn domain(&mut self, at: &LintVariable, list: &str, subject: &str) {
         // With no cluster to ask, the list's own `.svc.DOMAIN` tells what the domain is.
         let named = split(list).find_map(|entry| entry.split_once("svc.").map(|(_, rest)| rest));
         let named = named.map(|name| name.trim_end_matches('.')).filter(|name| name.contains('.'));

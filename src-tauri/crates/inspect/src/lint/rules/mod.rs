@@ -9,19 +9,19 @@ use clearway_core::proxy::url::{ProxyUrl, names_a_pac_file};
 use clearway_core::route::cause::Cause;
 
 pub(crate) use self::bypass::{go_reads, respelled_for_go};
-use super::scope::{ProxyVar, RunsOn, Scope, Variable, VariableValue, expand};
+use super::scope::{LintVariable, ProxyVar, RunsOn, VariableSet, VariableValue, expand};
 use super::{LintFinding, LintReport};
 use crate::cluster::ClusterFacts;
 
 struct ScopeCheck<'c> {
-    scope: &'c Scope,
+    scope: &'c VariableSet,
     cluster: &'c ClusterFacts,
     /// The last value of each name, with references to earlier ones filled in.
     values: HashMap<&'c str, String>,
     report: &'c mut LintReport,
 }
 
-pub(super) fn check(scope: &Scope, cluster: &ClusterFacts, report: &mut LintReport) {
+pub(super) fn check(scope: &VariableSet, cluster: &ClusterFacts, report: &mut LintReport) {
     let mut values: HashMap<&str, String> = HashMap::new();
     for variable in &scope.variables {
         match variable.text().map(|text| expand(text, |name| values.get(name).cloned())) {
@@ -46,27 +46,27 @@ pub(super) fn check(scope: &Scope, cluster: &ClusterFacts, report: &mut LintRepo
 }
 
 impl<'c> ScopeCheck<'c> {
-    fn flag(&mut self, at: &Variable, cause: Cause, message: String, fix: impl Into<String>) {
+    fn flag(&mut self, at: &LintVariable, cause: Cause, message: String, fix: impl Into<String>) {
         let (file, owner) = (at.file.to_string(), self.scope.owner.clone());
         let finding = LintFinding { cause, file, line: at.line, owner, message, fix: fix.into() };
         self.report.findings.push(finding);
     }
 
-    fn value(&self, variable: &Variable) -> Option<&str> {
+    fn value(&self, variable: &LintVariable) -> Option<&str> {
         self.values.get(variable.name.as_str()).map(String::as_str)
     }
 
     /// The variables of this role that are not empty, however they are spelled.
-    fn given(&self, role: ProxyVar) -> Vec<&'c Variable> {
+    fn given(&self, role: ProxyVar) -> Vec<&'c LintVariable> {
         let all = self.scope.variables.iter().filter(|one| ProxyVar::of(&one.name) == Some(role));
         all.filter(|one| self.is_in_force(one) && self.value(one) != Some("")).collect()
     }
 
-    fn is_in_force(&self, variable: &Variable) -> bool {
+    fn is_in_force(&self, variable: &LintVariable) -> bool {
         self.scope.get(&variable.name).is_some_and(|last| std::ptr::eq(last, variable))
     }
 
-    fn name(&mut self, variable: &Variable, role: ProxyVar) {
+    fn name(&mut self, variable: &LintVariable, role: ProxyVar) {
         let (name, [lower, upper]) = (&variable.name, role.names());
         if name != lower && name != upper {
             let message =
@@ -75,7 +75,7 @@ impl<'c> ScopeCheck<'c> {
         }
     }
 
-    fn password(&mut self, variable: &Variable) {
+    fn password(&mut self, variable: &LintVariable) {
         let (VariableValue::Plain(text) | VariableValue::Dropped(text)) = &variable.value else {
             return;
         };
@@ -101,7 +101,7 @@ impl<'c> ScopeCheck<'c> {
         }
     }
 
-    fn address(&mut self, variable: &Variable) {
+    fn address(&mut self, variable: &LintVariable) {
         let name = &variable.name;
         if matches!(variable.value, VariableValue::Dropped(_)) {
             let message =
@@ -134,7 +134,7 @@ impl<'c> ScopeCheck<'c> {
         }
     }
 
-    fn loopback(&mut self, variable: &Variable, proxy: &ProxyUrl) {
+    fn loopback(&mut self, variable: &LintVariable, proxy: &ProxyUrl) {
         let at = &proxy.endpoint;
         let is_local = at.is_loopback() || at.ip().is_some_and(|ip| ip.is_unspecified());
         let itself = match &self.scope.runs_on {

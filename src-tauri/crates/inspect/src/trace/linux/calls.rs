@@ -6,7 +6,7 @@ use std::net::{IpAddr, SocketAddr};
 
 use super::ptrace::{Syscall, Task};
 use crate::trace::wire::{self, Opening};
-use crate::trace::{Event, TracedKind};
+use crate::trace::{TraceEvent, TracedKind};
 
 const DNS_PORT: u16 = 53;
 /// Holds a TLS hello, even with post-quantum keys, and any DNS answer over UDP.
@@ -39,7 +39,7 @@ struct Packet {
 }
 
 impl Sockets {
-    pub(super) fn entering(&mut self, task: Task, call: Syscall) -> Vec<Event> {
+    pub(super) fn entering(&mut self, task: Task, call: Syscall) -> Vec<TraceEvent> {
         let [descriptor, pointer, length, ..] = call.arguments;
         match call.number as libc::c_long {
             libc::SYS_connect => {
@@ -70,7 +70,7 @@ impl Sockets {
         }
     }
 
-    pub(super) fn leaving(&mut self, task: Task, call: Syscall, result: i64) -> Option<Event> {
+    pub(super) fn leaving(&mut self, task: Task, call: Syscall, result: i64) -> Option<TraceEvent> {
         let number = call.number as libc::c_long;
         let reads = matches!(number, libc::SYS_read | libc::SYS_recvfrom | libc::SYS_recvmsg);
         let is_wanted = reads && !self.0.is_empty();
@@ -79,10 +79,10 @@ impl Sockets {
         let SocketState::Dns { over_tcp } = *state else { return None };
         let mut bytes = messages(task, call).pop()?.bytes;
         bytes.truncate(count);
-        dns(&bytes, over_tcp).map(|(name, addresses)| Event::Resolved { name, addresses })
+        dns(&bytes, over_tcp).map(|(name, addresses)| TraceEvent::Resolved { name, addresses })
     }
 
-    fn connect(&mut self, task: Task, descriptor: u64, address: &[u8]) -> Option<Event> {
+    fn connect(&mut self, task: Task, descriptor: u64, address: &[u8]) -> Option<TraceEvent> {
         let socket = inode(task, descriptor)?;
         let is_in_address = |name: &[u8]| address.windows(name.len()).any(|part| part == name);
         if RESOLVER_SERVICES.into_iter().any(is_in_address) {
@@ -97,7 +97,7 @@ impl Sockets {
         descriptor: u64,
         socket: u64,
         to: SocketAddr,
-    ) -> Option<Event> {
+    ) -> Option<TraceEvent> {
         let mut protocol = [0; 32];
         let path = path(task, descriptor);
         let length = rustix::fs::getxattr(path, "system.sockprotoname", &mut protocol[..]).ok()?;
@@ -110,24 +110,30 @@ impl Sockets {
         };
         // A program may call connect again to learn how the first call went.
         let is_new = self.0.insert(socket, usage) != Some(usage);
-        let dialed = || Event::Dialed { socket, program: program(task), to, kind: TracedKind::Tcp };
+        let dialed =
+            || TraceEvent::Dialed { socket, program: program(task), to, kind: TracedKind::Tcp };
         (usage == SocketState::Fresh && is_new).then(dialed)
     }
 
-    fn send(&mut self, task: Task, socket: u64, bytes: &[u8]) -> Option<Event> {
-        let queried = |name| Event::Queried { program: program(task), name };
+    fn send(&mut self, task: Task, socket: u64, bytes: &[u8]) -> Option<TraceEvent> {
+        let queried = |name| TraceEvent::Queried { program: program(task), name };
         match *self.0.get(&socket).filter(|_| !bytes.is_empty())? {
             SocketState::Dns { over_tcp } => dns(bytes, over_tcp).map(|(name, _)| queried(name)),
             SocketState::ResolverService => wire::delegated_lookup(bytes).map(queried),
             SocketState::Sending(_) => None,
             SocketState::Silent(to) => {
                 self.0.insert(socket, SocketState::Sending(to));
-                Some(Event::Dialed { socket, program: program(task), to, kind: TracedKind::Udp })
+                Some(TraceEvent::Dialed {
+                    socket,
+                    program: program(task),
+                    to,
+                    kind: TracedKind::Udp,
+                })
             }
             SocketState::Socks => {
                 let opening = Opening::Through(wire::socks_request(bytes)?);
                 self.0.remove(&socket);
-                Some(Event::Opened { socket, opening })
+                Some(TraceEvent::Opened { socket, opening })
             }
             SocketState::Fresh => {
                 let opening = wire::opening(bytes);
@@ -135,7 +141,7 @@ impl Sockets {
                     Opening::SocksGreeting => self.0.insert(socket, SocketState::Socks),
                     _ => self.0.remove(&socket),
                 };
-                Some(Event::Opened { socket, opening })
+                Some(TraceEvent::Opened { socket, opening })
             }
         }
     }

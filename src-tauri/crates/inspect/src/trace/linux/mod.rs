@@ -13,7 +13,7 @@ use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 use tokio::time::timeout;
 
 use self::tracer::TracerMessage;
-use super::{EXIT_TIMEOUT, Event, Launch, Recording, Streams, TraceError, sample};
+use super::{EXIT_TIMEOUT, Launch, Recording, Streams, TraceError, TraceEvent, sample};
 
 /// How long children may go on after the program, as those of a script's last line do.
 const LINGER: Duration = Duration::from_secs(2);
@@ -21,7 +21,7 @@ const COVERAGE: &str = "Every connection and DNS lookup of the program and its c
 
 struct Collector {
     channel: UnboundedReceiver<TracerMessage>,
-    events: Vec<Event>,
+    events: Vec<TraceEvent>,
     exit: Option<i32>,
 }
 

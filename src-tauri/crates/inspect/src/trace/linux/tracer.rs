@@ -9,7 +9,7 @@ use tokio::sync::mpsc::UnboundedSender;
 
 use super::calls::Sockets;
 use super::ptrace::{self, Stage, Task};
-use crate::trace::Event;
+use crate::trace::TraceEvent;
 
 const SYSCALL_STOP: i32 = libc::SIGTRAP | 0x80;
 
@@ -19,7 +19,7 @@ pub(super) enum TracerMessage {
     NotStarted(io::Error),
     /// This system does not allow ptrace.
     Refused(io::Error),
-    Event(Event),
+    Event(TraceEvent),
     Ended(Option<i32>),
 }
 
