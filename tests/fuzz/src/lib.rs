@@ -5,8 +5,7 @@
 #![expect(clippy::expect_used, reason = "a panic is the finding")]
 
 use bytes::BytesMut;
-use clearway_core::proxy::bypass::BypassList;
-use clearway_core::proxy::url::ProxyUrl;
+use clearway_core::proxy::{BypassList, ProxyUrl};
 use clearway_core::redact::mask_value;
 use clearway_dial::http::RequestHead;
 use clearway_edit::values::{Format, KeyEdit, Lines};

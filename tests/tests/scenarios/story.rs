@@ -1,8 +1,10 @@
 //! What many scenarios begin with, and the commands by which the user finds out.
 
 use clearway_tests::ApiCertificate::WithLocalhost;
-use clearway_tests::{ApiCertificate, CONTEXT, Kind, Lab, Laptop, Network, Proxy, Route, Tunnel};
-use clearway_tests::{VM_ADDRESS, eventually};
+use clearway_tests::{
+    ApiCertificate, CONTEXT, Kind, Lab, Laptop, Network, Proxy, Route, Tunnel, VM_ADDRESS,
+    eventually,
+};
 
 pub(crate) const KUBECTL: &str = "kubectl get --raw /readyz";
 pub(crate) const SECURE_PAGE: &str = "https://www.example.test/";

@@ -1,21 +1,25 @@
 //! The types that Clearway's crates share. Nothing here does I/O or reads a clock.
 
 pub mod backoff;
-pub mod ca_cert;
+mod ca_cert;
 pub mod clients;
 pub mod network;
-pub mod problem;
+mod problem;
 pub mod proxy;
 pub mod redact;
 pub mod relay;
 pub mod route;
-pub mod secret;
+mod secret;
 pub mod settings;
 pub mod shell;
 pub mod text;
 
 use std::collections::HashSet;
 use std::hash::Hash;
+
+pub use self::ca_cert::CaCert;
+pub use self::problem::Problem;
+pub use self::secret::Secret;
 
 /// Keeps the first of each item, in order.
 pub fn unique<T: Clone + Eq + Hash>(items: impl IntoIterator<Item = T>) -> Vec<T> {

@@ -6,8 +6,7 @@ use std::net::IpAddr;
 use ipnet::{IpNet, Ipv6Net};
 use serde::{Deserialize, Serialize};
 
-use crate::proxy::bypass::within_domain;
-use crate::proxy::endpoint::Endpoint;
+use crate::proxy::{Endpoint, within_domain};
 
 /// The [label](Network::label) of a computer with no uplink.
 pub const NO_NETWORK: &str = "no network";

@@ -4,11 +4,8 @@ use std::net::IpAddr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::proxy::endpoint::Endpoint;
-use crate::proxy::upstream::ProxyChoice;
-use crate::proxy::url::{ProxyScheme, ProxyUrl};
-use crate::route::attempt::{Failure, FailureKind, HopKind, symptom};
-use crate::route::cause::Cause;
+use crate::proxy::{Endpoint, ProxyChoice, ProxyScheme, ProxyUrl};
+use crate::route::{Cause, Failure, FailureKind, HopKind, symptom};
 
 /// The relay's port unless the settings name another.
 pub const DEFAULT_PORT: u16 = 7429;

@@ -6,8 +6,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use crate::proxy::url::ProxyUrl;
-use crate::proxy::vars::{ALL_PROXY, HTTP_PROXY, HTTPS_PROXY, NO_PROXY, Vars};
+use crate::proxy::{ALL_PROXY, HTTP_PROXY, HTTPS_PROXY, NO_PROXY, ProxyUrl, Vars};
 use crate::unique;
 
 /// A hooked shell exports two records of each variable that it shadows, so that its children can

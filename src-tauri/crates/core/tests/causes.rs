@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::{env, fs};
 
-use clearway_core::route::cause::Cause;
+use clearway_core::route::Cause;
 
 const HEADING: &str = "# Causes and fixes
 

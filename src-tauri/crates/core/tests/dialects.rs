@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use clearway_core::clients::dialect::{Destination, Dialect};
 use clearway_core::clients::why::{ClientRoute, WantedRoute, Why, verdict, why};
-use clearway_core::proxy::vars::Vars;
+use clearway_core::proxy::Vars;
 
 const SYSTEMATIC: &str = include_str!("data/dialects.jsonl");
 const RANDOM: &str = include_str!("data/dialects-random.jsonl");

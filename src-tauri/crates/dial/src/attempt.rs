@@ -2,11 +2,9 @@
 
 use std::time::Duration;
 
-use clearway_core::proxy::endpoint::Endpoint;
-use clearway_core::proxy::upstream::ProxyChoice;
-use clearway_core::proxy::url::{ProxyScheme, ProxyUrl};
+use clearway_core::proxy::{Endpoint, ProxyChoice, ProxyScheme, ProxyUrl};
 use clearway_core::relay::{self, PROBE_HEADER};
-use clearway_core::route::attempt::{Attempt, Failure, FailureKind, HopKind, Response};
+use clearway_core::route::{Attempt, Failure, FailureKind, HopKind, Response};
 use tokio::time::Instant;
 use url::{Position, Url};
 

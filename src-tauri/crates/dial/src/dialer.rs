@@ -5,9 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use clearway_core::network::Network;
-use clearway_core::proxy::endpoint::Endpoint;
-use clearway_core::proxy::url::ProxyScheme;
-use clearway_core::route::attempt::{Failure, FailureKind, HopKind};
+use clearway_core::proxy::{Endpoint, ProxyScheme};
+use clearway_core::route::{Failure, FailureKind, HopKind};
 
 use crate::auth::{Accounts, NetworkIdentity};
 use crate::connection::HopConnection;

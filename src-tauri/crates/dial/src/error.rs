@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::io;
 
-use clearway_core::route::attempt::{Failure, FailureKind, HopKind};
+use clearway_core::route::{Failure, FailureKind, HopKind};
 use rustls::CertificateError;
 use tokio::time::{Instant, timeout_at};
 

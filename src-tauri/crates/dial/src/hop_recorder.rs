@@ -5,7 +5,7 @@ use std::net::IpAddr;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use clearway_core::relay::{REPORT_HEADER, RelayReport};
-use clearway_core::route::attempt::{Failure, Hop, HopKind};
+use clearway_core::route::{Failure, Hop, HopKind};
 use tokio::time::Instant;
 
 use crate::error::{DialError, within};

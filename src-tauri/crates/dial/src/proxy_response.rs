@@ -1,6 +1,6 @@
 //! Tells an HTTP proxy's own responses from those that it passes on.
 
-use clearway_core::route::attempt::FailureKind;
+use clearway_core::route::FailureKind;
 
 use crate::error::DialError;
 use crate::http::ResponseHead;

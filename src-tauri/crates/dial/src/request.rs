@@ -2,10 +2,8 @@
 
 use std::net::SocketAddr;
 
-use clearway_core::proxy::endpoint::Endpoint;
-use clearway_core::proxy::upstream::ProxyChoice;
-use clearway_core::proxy::url::{ProxyScheme, ProxyUrl};
-use clearway_core::route::attempt::HopKind;
+use clearway_core::proxy::{Endpoint, ProxyChoice, ProxyScheme, ProxyUrl};
+use clearway_core::route::HopKind;
 
 use crate::auth::{ProxyAuth, ProxySource};
 use crate::trust::Trust;

@@ -5,7 +5,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, ToSocketAddrs};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use clearway_core::route::attempt::FailureKind;
+use clearway_core::route::FailureKind;
 use tokio::sync::watch;
 use tokio::time::Instant;
 

@@ -1,7 +1,7 @@
 //! Reads CA certificates, and describes them for the user.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use clearway_core::ca_cert::CaCert;
+use clearway_core::CaCert;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use sha2::{Digest, Sha256};

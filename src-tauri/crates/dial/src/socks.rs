@@ -2,9 +2,8 @@
 
 use std::net::IpAddr;
 
-use clearway_core::proxy::endpoint::Endpoint;
-use clearway_core::proxy::url::Credentials;
-use clearway_core::route::attempt::FailureKind;
+use clearway_core::proxy::{Credentials, Endpoint};
+use clearway_core::route::FailureKind;
 
 use crate::error::DialError;
 use crate::http::Wire;

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, LazyLock};
 
-use clearway_core::route::attempt::{Certificate, FailureKind};
+use clearway_core::route::{Certificate, FailureKind};
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
 use rustls::crypto::{self, CryptoProvider};

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use clearway_core::problem::Problem;
+use clearway_core::Problem;
 
 /// Why a file could not be read or changed.
 #[derive(Debug, thiserror::Error)]

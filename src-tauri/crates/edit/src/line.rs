@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use clearway_core::problem::Problem;
+use clearway_core::Problem;
 use serde::{Deserialize, Serialize};
 
 use crate::shell::ScriptLanguage;

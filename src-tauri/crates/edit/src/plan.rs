@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use clearway_core::problem::Problem;
+use clearway_core::Problem;
 use clearway_core::settings::Target;
 use serde::{Deserialize, Serialize};
 

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::{env, io};
 
-use clearway_core::proxy::vars::Vars;
+use clearway_core::proxy::Vars;
 use etcetera::BaseStrategy;
 
 /// A Unix socket's path must fit in 104 bytes on macOS and 108 on Linux.

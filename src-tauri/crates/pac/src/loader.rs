@@ -6,8 +6,7 @@ use std::time::Duration;
 
 use clearway_core::backoff::retry_delay;
 use clearway_core::network::Network;
-use clearway_core::proxy::endpoint::Endpoint;
-use clearway_core::proxy::upstream::{PacSource, ProxyChoice};
+use clearway_core::proxy::{Endpoint, PacSource, ProxyChoice};
 use clearway_dial::{ScriptId, lock};
 use clearway_os::network::source_address;
 use tokio::sync::{Notify, OnceCell, watch};

@@ -3,10 +3,9 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
+use clearway_core::Problem;
 use clearway_core::network::Network;
-use clearway_core::problem::Problem;
-use clearway_core::proxy::endpoint::Endpoint;
-use clearway_core::proxy::upstream::{PacSource, ProxyChoice, Upstream};
+use clearway_core::proxy::{Endpoint, PacSource, ProxyChoice, Upstream};
 use clearway_dial::{ProxySource, ScriptId, lock};
 use tokio::sync::{Notify, watch};
 use url::Url;

@@ -3,12 +3,8 @@
 use std::collections::BTreeSet;
 use std::net::{IpAddr, Ipv4Addr};
 
-use clearway_core::network::Network;
-use clearway_core::network::is_private;
-use clearway_core::proxy::bypass::within_domain;
-use clearway_core::proxy::endpoint::Endpoint;
-use clearway_core::proxy::upstream::ProxyChoice;
-use clearway_core::proxy::url::{ProxyScheme, ProxyUrl};
+use clearway_core::network::{Network, is_private};
+use clearway_core::proxy::{Endpoint, ProxyChoice, ProxyScheme, ProxyUrl, within_domain};
 
 /// A script may start with `<!--`, as one inside a page once had to.
 pub fn is_web_page(text: &str) -> bool {

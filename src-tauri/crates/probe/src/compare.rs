@@ -4,8 +4,8 @@ use std::net::IpAddr;
 use std::pin::pin;
 use std::time::Duration;
 
-use clearway_core::proxy::upstream::ProxyChoice;
-use clearway_core::route::attempt::{Attempt, FailureKind, HopKind};
+use clearway_core::proxy::ProxyChoice;
+use clearway_core::route::{Attempt, FailureKind, HopKind};
 use clearway_dial::{GetRequest, Trust};
 use clearway_targets::guest::free_range;
 use futures_util::future::{OptionFuture, join_all, maybe_done};

@@ -5,14 +5,11 @@ use std::net::IpAddr;
 use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
 
-use clearway_core::ca_cert::CaCert;
 use clearway_core::network::{InterfaceKind, Network};
-use clearway_core::proxy::upstream::ProxyChoice;
-use clearway_core::proxy::url::ProxyUrl;
-use clearway_core::proxy::vars::Vars;
+use clearway_core::proxy::{ProxyChoice, ProxyUrl, Vars};
 use clearway_core::redact::mask_text;
-use clearway_core::relay;
-use clearway_core::route::attempt::{Attempt, Failure, FailureKind, Hop, HopKind};
+use clearway_core::route::{Attempt, Failure, FailureKind, Hop, HopKind};
+use clearway_core::{CaCert, relay};
 use clearway_dial::{Dialer, GetRequest, Trust, roots};
 use clearway_os::trust::{self, TlsClient};
 use rustls_pki_types::CertificateDer;

@@ -4,14 +4,10 @@
 
 use std::net::Ipv4Addr;
 
+use clearway_core::Problem;
 use clearway_core::clients::dialect::{Decision, Dialect};
-use clearway_core::problem::Problem;
-use clearway_core::proxy::endpoint::Endpoint;
-use clearway_core::proxy::upstream::ProxyChoice;
-use clearway_core::proxy::vars::Vars;
-use clearway_core::route::attempt::{Attempt, FailureKind};
-use clearway_core::route::cause::Cause;
-use clearway_core::route::{Route, RouteKind};
+use clearway_core::proxy::{Endpoint, ProxyChoice, Vars};
+use clearway_core::route::{Attempt, Cause, FailureKind, Route, RouteKind};
 use clearway_dial::{GetRequest, Trust};
 use clearway_os::trust::{self, TlsClient};
 use clearway_targets::kubeconfig::Cluster;

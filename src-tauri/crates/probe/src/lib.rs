@@ -9,8 +9,7 @@ pub mod registry;
 pub mod shell;
 pub mod web;
 
-use clearway_core::route::Route;
-use clearway_core::route::cause::Cause;
+use clearway_core::route::{Cause, Route};
 use futures_util::future::BoxFuture;
 use tracing::Instrument;
 

@@ -1,6 +1,6 @@
 //! Runs a script in a guest, or on this computer as the user.
 
-use clearway_core::proxy::vars::Vars;
+use clearway_core::proxy::Vars;
 use clearway_edit::Location;
 use clearway_os::process::{self, Output, RunError};
 use clearway_targets::runtimes::guest;

@@ -3,9 +3,7 @@
 use std::future::ready;
 
 use clearway_core::clients::dialect::{Decision, Dialect};
-use clearway_core::proxy::upstream::ProxyChoice;
-use clearway_core::proxy::url::{ProxyScheme, ProxyUrl};
-use clearway_core::proxy::vars::Vars;
+use clearway_core::proxy::{ProxyChoice, ProxyScheme, ProxyUrl, Vars};
 use clearway_core::redact::mask_text;
 use clearway_core::relay;
 use clearway_core::route::{Route, RouteKind, Schemes};

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use bytes::Buf;
-use clearway_core::route::attempt::{Failure, FailureKind, HopKind};
+use clearway_core::route::{Failure, FailureKind, HopKind};
 use clearway_dial::http::{Body, RequestHead, Wire};
 use clearway_dial::{HopRecorder, ProxyRequest, Stream, within};
 use tokio::net::tcp::ReadHalf;

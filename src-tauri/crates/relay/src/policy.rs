@@ -4,9 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use clearway_core::network::Network;
-use clearway_core::proxy::bypass::BypassList;
-use clearway_core::proxy::endpoint::Endpoint;
-use clearway_core::proxy::upstream::Upstream;
+use clearway_core::proxy::{BypassList, Endpoint, Upstream};
 use clearway_dial::{ProxyAuth, Trust};
 
 /// Where connections go, and how they authenticate.

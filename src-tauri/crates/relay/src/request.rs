@@ -4,10 +4,9 @@ use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::Duration;
 
-use clearway_core::proxy::upstream::ProxyChoice;
-use clearway_core::proxy::url::ProxyUrl;
+use clearway_core::proxy::{ProxyChoice, ProxyUrl};
 use clearway_core::relay::{PROBE_HEADER, RelayReport};
-use clearway_core::route::attempt::Failure;
+use clearway_core::route::Failure;
 use clearway_dial::http::RequestHead;
 use clearway_dial::{HopConnection, HopRecorder, report_header};
 use tokio::time::Instant;

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use clearway_core::proxy::endpoint::{Endpoint, split_port};
+use clearway_core::proxy::{Endpoint, split_port};
 use clearway_core::relay::PROBE_HEADER;
 use clearway_dial::http::{Fields, RequestHead, ResponseHead};
 use url::Url;

@@ -4,8 +4,8 @@ use std::io;
 use std::pin::pin;
 
 use bytes::{Buf, BytesMut};
-use clearway_core::proxy::upstream::ProxyChoice;
-use clearway_core::route::attempt::{Failure, HopKind};
+use clearway_core::proxy::ProxyChoice;
+use clearway_core::route::{Failure, HopKind};
 use clearway_dial::http::{Body, Fields, ResponseHead, Wire};
 use clearway_dial::{DialError, Permit};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, split};

@@ -5,11 +5,9 @@ use std::net::{IpAddr, SocketAddr};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
-use clearway_core::proxy::endpoint::Endpoint;
-use clearway_core::proxy::upstream::{ProxyChoice, Upstream};
-use clearway_core::proxy::url::{ProxyScheme, ProxyUrl};
+use clearway_core::proxy::{Endpoint, ProxyChoice, ProxyScheme, ProxyUrl, Upstream};
 use clearway_core::relay;
-use clearway_core::route::attempt::{Failure, FailureKind, HopKind};
+use clearway_core::route::{Failure, FailureKind, HopKind};
 use clearway_dial::{
     DialError, DialRequest, Dialer, HopConnection, HopRecorder, ProxySource, Trust, lock,
 };

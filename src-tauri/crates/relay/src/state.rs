@@ -1,6 +1,6 @@
 //! What the relay reports about itself.
 
-use clearway_core::problem::Problem;
+use clearway_core::Problem;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 

@@ -3,9 +3,9 @@
 use std::collections::{BTreeSet, VecDeque};
 use std::sync::Mutex;
 
-use clearway_core::proxy::endpoint::Endpoint;
+use clearway_core::proxy::Endpoint;
 use clearway_core::relay::{self, RelayReport};
-use clearway_core::route::cause::Cause;
+use clearway_core::route::Cause;
 use clearway_dial::lock;
 use jiff::Timestamp;
 

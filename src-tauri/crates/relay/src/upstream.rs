@@ -2,9 +2,8 @@
 
 use std::sync::{Arc, Weak};
 
-use clearway_core::proxy::endpoint::Endpoint;
-use clearway_core::proxy::upstream::ProxyChoice;
-use clearway_core::route::attempt::{Failure, FailureKind};
+use clearway_core::proxy::{Endpoint, ProxyChoice};
+use clearway_core::route::{Failure, FailureKind};
 use clearway_dial::{Dialer, HopConnection};
 
 use crate::error_response::ErrorResponse;

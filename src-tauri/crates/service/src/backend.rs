@@ -4,8 +4,8 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use clearway_core::problem::Problem;
-use clearway_core::proxy::vars::Vars;
+use clearway_core::Problem;
+use clearway_core::proxy::Vars;
 use clearway_edit::{Backend, Content, Error, FileState, Location, by_script};
 use clearway_os::elevate::RootShell;
 use clearway_os::paths::Paths;

@@ -3,8 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use clearway_core::proxy::endpoint::Endpoint;
-use clearway_core::proxy::upstream::Upstream;
+use clearway_core::proxy::{Endpoint, Upstream};
 use clearway_core::settings::{Profile, ProfileProxy};
 use clearway_dial::{Confirmation, resolve};
 use clearway_pac::named_proxies;

@@ -4,8 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use clearway_core::proxy::endpoint::Endpoint;
-use clearway_core::proxy::vars::Vars;
+use clearway_core::proxy::{Endpoint, Vars};
 use clearway_dial::{Accounts, Dialer};
 use clearway_edit::Journal;
 use clearway_os::paths::Paths;

@@ -3,8 +3,7 @@
 use std::net::IpAddr;
 use std::sync::Arc;
 
-use clearway_core::proxy::url::ProxyUrl;
-use clearway_core::proxy::vars::Vars;
+use clearway_core::proxy::{ProxyUrl, Vars};
 use clearway_core::route::EngineFix;
 use clearway_edit::Restart;
 use clearway_probe::registry::{self, FixContext};

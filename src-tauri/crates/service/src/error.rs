@@ -3,7 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use clearway_core::problem::Problem;
+use clearway_core::Problem;
 use clearway_os::keychain::KeychainError;
 use clearway_os::paths::PathsError;
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use clearway_core::problem::Problem;
+use clearway_core::Problem;
 use clearway_relay::RelayState;
 use tokio::time::{sleep, timeout};
 

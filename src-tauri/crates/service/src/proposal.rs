@@ -1,9 +1,7 @@
 //! Profiles that Clearway proposes from what the computer already knows.
 
 use clearway_core::network::Network;
-use clearway_core::proxy::bypass::BypassList;
-use clearway_core::proxy::upstream::{PacSource, Upstream};
-use clearway_core::proxy::url::ProxyUrl;
+use clearway_core::proxy::{BypassList, PacSource, ProxyUrl, Upstream};
 use clearway_core::settings::{Profile, ProfileProxy, VpnRule, When};
 use clearway_os::system_proxy::{Source, SystemProxy};
 
@@ -73,7 +71,7 @@ mod tests {
     use std::collections::BTreeSet;
 
     use clearway_core::network::samples::{home, office, vpn};
-    use clearway_core::proxy::endpoint::Endpoint;
+    use clearway_core::proxy::Endpoint;
 
     use super::*;
     use crate::Mode;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use clearway_core::problem::Problem;
+use clearway_core::Problem;
 use clearway_core::settings::ProfileProxy;
 use clearway_dial::auth::scheme::AuthMethods;
 use clearway_dial::roots::certificates_in;

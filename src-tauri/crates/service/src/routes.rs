@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use clearway_core::problem::Problem;
-use clearway_core::proxy::vars::Vars;
+use clearway_core::Problem;
+use clearway_core::proxy::Vars;
 use clearway_core::route::{Route, RouteKind};
 use clearway_probe::registry::protocol::Image;
 use clearway_probe::web::Curl;

@@ -1,9 +1,8 @@
 //! Everything that the tray, the window and `status` show.
 
+use clearway_core::Problem;
 use clearway_core::network::NO_NETWORK;
-use clearway_core::problem::Problem;
-use clearway_core::route::cause::Cause;
-use clearway_core::route::{Fix, Route, RouteKind, RouteState};
+use clearway_core::route::{Cause, Fix, Route, RouteKind, RouteState};
 use clearway_relay::RelayState;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use clearway_core::proxy::vars::Vars;
+use clearway_core::proxy::Vars;
 use clearway_core::redact::mask_value;
 use serde_json::Value;
 use url::Url;

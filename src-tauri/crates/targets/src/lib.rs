@@ -12,8 +12,8 @@ pub mod trust;
 
 use std::path::{Path, PathBuf};
 
-use clearway_core::problem::Problem;
-use clearway_core::proxy::vars::Vars;
+use clearway_core::Problem;
+use clearway_core::proxy::Vars;
 use clearway_edit::text::Text;
 use clearway_edit::values::Format;
 use serde_json::Value as Json;

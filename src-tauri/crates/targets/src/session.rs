@@ -1,6 +1,6 @@
 //! Variables for the apps that are started from the desktop.
 
-use clearway_core::proxy::vars::{NO_PROXY, Vars};
+use clearway_core::proxy::{NO_PROXY, Vars};
 use clearway_core::shell::{Setting, ShellSettings, records_of};
 use clearway_edit::values::{Format, KeyEdit};
 use clearway_edit::{Edit, Location};

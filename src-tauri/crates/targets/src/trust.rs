@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use clearway_core::ca_cert::CaCert;
+use clearway_core::CaCert;
 use clearway_core::settings::Target;
 use clearway_edit::{Edit, Plan};
 

@@ -3,7 +3,7 @@
 use std::io::stdin;
 
 use anyhow::{Context, Result, ensure};
-use clearway_core::secret::Secret;
+use clearway_core::Secret;
 use clearway_service::api::{Session, changes, sign_in};
 use clearway_service::snapshot::ShellWait;
 

@@ -8,7 +8,7 @@ use std::str::FromStr;
 use ipnet::{IpNet, Ipv4Net};
 use wildmatch::WildMatch;
 
-use crate::proxy::endpoint::{Endpoint, split_port};
+use crate::proxy::{Endpoint, split_port};
 use crate::unique;
 
 /// Spelled out, because only some clients exempt loopback by themselves.
@@ -48,7 +48,7 @@ pub struct BypassError(String);
 impl BypassList {
     /// Reads a list in any separator style, leaving out invalid entries.
     pub fn parse(list: &str) -> Self {
-        Self(split(list).filter_map(|entry| entry.parse().ok()).collect())
+        Self(split_bypass_list(list).filter_map(|entry| entry.parse().ok()).collect())
     }
 
     pub fn matching(&self, endpoint: &Endpoint) -> Option<&BypassEntry> {
@@ -67,7 +67,7 @@ impl BypassList {
 }
 
 /// Splits on any separator that people use, and drops stray quotes.
-pub fn split(list: &str) -> impl Iterator<Item = &str> {
+pub fn split_bypass_list(list: &str) -> impl Iterator<Item = &str> {
     list.split(|c: char| c.is_whitespace() || ",;|\"'".contains(c))
         .filter(|entry| !entry.is_empty())
 }

@@ -1,7 +1,16 @@
 //! Proxies and the settings that name them: URLs, bypass lists and environment variables.
 
-pub mod bypass;
-pub mod endpoint;
-pub mod upstream;
-pub mod url;
-pub mod vars;
+mod bypass;
+mod endpoint;
+mod upstream;
+mod url;
+mod vars;
+
+pub use self::bypass::{
+    BypassEntry, BypassError, BypassList, LOOPBACK, split_bypass_list, within_domain,
+};
+pub use self::endpoint::{Endpoint, EndpointError, split_port};
+pub use self::upstream::{PacSource, ProxyChoice, Upstream};
+pub(crate) use self::url::split_scheme;
+pub use self::url::{Credentials, ProxyScheme, ProxyUrl, ProxyUrlError, names_a_pac_file};
+pub use self::vars::{ALL_PROXY, HTTP_PROXY, HTTPS_PROXY, NO_PROXY, Vars};

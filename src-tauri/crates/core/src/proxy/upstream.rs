@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::proxy::url::ProxyUrl;
+use crate::proxy::ProxyUrl;
 
 /// Whether one connection goes direct or through a proxy.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]

@@ -5,9 +5,9 @@ use std::str::FromStr;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
-use crate::proxy::endpoint::{Endpoint, split_port};
+use crate::Secret;
+use crate::proxy::{Endpoint, split_port};
 use crate::redact::MASK;
-use crate::secret::Secret;
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 const QUOTES: [char; 6] = ['"', '\'', '“', '”', '‘', '’'];

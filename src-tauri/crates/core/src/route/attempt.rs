@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use crate::proxy::upstream::ProxyChoice;
+use crate::proxy::ProxyChoice;
 
 /// One request for a URL, direct or through a proxy, and how it ended.
 #[derive(Debug, Clone, PartialEq, Eq)]

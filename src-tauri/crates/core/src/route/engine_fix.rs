@@ -2,8 +2,8 @@
 
 use ipnet::Ipv4Net;
 
-use crate::ca_cert::CaCert;
-use crate::proxy::url::ProxyUrl;
+use crate::CaCert;
+use crate::proxy::ProxyUrl;
 
 /// A change to an engine or its guest.
 #[derive(Debug, Clone, PartialEq, Eq)]

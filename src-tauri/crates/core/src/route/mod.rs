@@ -1,17 +1,19 @@
 //! A path from a client to a server, and its status.
 
-pub mod attempt;
-pub mod cause;
+mod attempt;
+mod cause;
 mod engine_fix;
 
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
+pub use self::attempt::{
+    Attempt, Certificate, Failure, FailureKind, Hop, HopKind, Response, symptom,
+};
+pub use self::cause::Cause;
 pub use self::engine_fix::EngineFix;
-use crate::ca_cert::CaCert;
-use crate::proxy::url::ProxyUrl;
-use crate::route::attempt::Hop;
-use crate::route::cause::Cause;
+use crate::CaCert;
+use crate::proxy::ProxyUrl;
 
 /// A connection that Clearway tests, with its latest result.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]

@@ -1,7 +1,7 @@
 //! The machine-wide settings that a company's IT pushes, and how they combine with the user's own.
 
 use super::{Profile, Settings, deserialize};
-use crate::problem::Problem;
+use crate::Problem;
 
 /// The key that locks the list of profiles.
 pub const PROFILES: &str = "profile";

@@ -11,8 +11,8 @@ use url::Url;
 pub use self::company::{CompanySettings, PROFILES};
 pub use self::profile::{Profile, ProfileProxy, VpnRule, When};
 pub use self::target::Target;
-use crate::problem::Problem;
-use crate::proxy::endpoint::Endpoint;
+use crate::Problem;
+use crate::proxy::Endpoint;
 use crate::redact::mask_text;
 
 /// The newest format that this release reads.

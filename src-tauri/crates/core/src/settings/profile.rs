@@ -4,12 +4,11 @@ use std::fmt;
 use std::net::IpAddr;
 
 use ipnet::IpNet;
-use serde::{Deserialize, Deserializer, de::Error};
+use serde::de::Error;
+use serde::{Deserialize, Deserializer};
 
-use crate::problem::Problem;
-use crate::proxy::bypass::BypassList;
-use crate::proxy::endpoint::Endpoint;
-use crate::proxy::url::ProxyUrl;
+use crate::Problem;
+use crate::proxy::{BypassList, Endpoint, ProxyUrl};
 
 const MAX_BYPASS_ENTRIES: usize = 2000;
 /// With a variable of 128 KiB, Linux starts no program at all.

@@ -6,7 +6,7 @@ use std::io::Read;
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use crate::problem::Problem;
+use crate::Problem;
 
 const REPLACEMENT: &str = "\u{fffd}";
 

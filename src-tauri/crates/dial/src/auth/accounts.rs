@@ -6,10 +6,9 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 
+use clearway_core::Secret;
 use clearway_core::network::Network;
-use clearway_core::proxy::endpoint::Endpoint;
-use clearway_core::proxy::url::Credentials;
-use clearway_core::secret::Secret;
+use clearway_core::proxy::{Credentials, Endpoint};
 use tokio::sync::Notify;
 use tokio::time::Instant;
 

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use clearway_core::proxy::endpoint::Endpoint;
-use clearway_core::route::attempt::FailureKind;
+use clearway_core::proxy::Endpoint;
+use clearway_core::route::FailureKind;
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, timeout};
 use tracing::Instrument;

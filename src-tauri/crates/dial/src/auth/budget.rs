@@ -4,7 +4,7 @@
 
 use std::fmt;
 
-use clearway_core::secret::Secret;
+use clearway_core::Secret;
 use serde::{Deserialize, Serialize};
 
 use crate::digest::digest;

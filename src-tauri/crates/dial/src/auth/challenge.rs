@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use clearway_core::proxy::endpoint::Endpoint;
-use clearway_core::route::attempt::{Failure, FailureKind};
+use clearway_core::proxy::Endpoint;
+use clearway_core::route::{Failure, FailureKind};
 use tokio::time::Instant;
 use tracing::{Instrument, Span, debug, debug_span};
 

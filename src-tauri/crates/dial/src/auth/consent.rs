@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use clearway_core::route::attempt::FailureKind;
-use clearway_core::secret::Secret;
+use clearway_core::Secret;
+use clearway_core::route::FailureKind;
 
 use super::accounts::{AccountEntry, AccountState};
 use super::budget::PasswordId;

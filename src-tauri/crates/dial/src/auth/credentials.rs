@@ -2,9 +2,8 @@
 
 use std::sync::Arc;
 
-use clearway_core::problem::Problem;
-use clearway_core::proxy::url::Credentials;
-use clearway_core::secret::Secret;
+use clearway_core::proxy::Credentials;
+use clearway_core::{Problem, Secret};
 use futures_util::future::BoxFuture;
 
 use super::scheme::AuthMethods;

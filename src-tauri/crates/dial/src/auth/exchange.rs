@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use clearway_core::proxy::url::Credentials;
-use clearway_core::route::attempt::{Failure, FailureKind};
+use clearway_core::proxy::Credentials;
+use clearway_core::route::{Failure, FailureKind};
 use tokio::time::Instant;
 
 use super::accounts::SchemeKey;

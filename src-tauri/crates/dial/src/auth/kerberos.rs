@@ -1,6 +1,6 @@
 //! A Negotiate token from the ticket that the user got at login. It never involves a password.
 
-use clearway_core::route::attempt::FailureKind;
+use clearway_core::route::FailureKind;
 use cross_krb5::{ClientCtx, InitiateFlags};
 use dns_lookup::{AddrInfoHints, getaddrinfo};
 use tokio::time::Instant;

@@ -8,7 +8,7 @@ use std::fs;
 use std::path::Path;
 
 use clearway_core::network::Network;
-use clearway_core::proxy::endpoint::Endpoint;
+use clearway_core::proxy::Endpoint;
 
 use super::budget::{Budget, PasswordId};
 use super::shared_file::SharedFile;

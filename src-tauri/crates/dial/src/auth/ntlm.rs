@@ -1,7 +1,7 @@
 //! NTLMv2's three messages.
 
-use clearway_core::proxy::url::Credentials;
-use clearway_core::secret::Secret;
+use clearway_core::Secret;
+use clearway_core::proxy::Credentials;
 use sspi::{
     AuthIdentity, AuthIdentityBuffers, BufferType, ClientRequestFlags, CredentialUse,
     DataRepresentation, Ntlm, SecurityBuffer, Sspi, SspiImpl, Username,

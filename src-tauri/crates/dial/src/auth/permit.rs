@@ -5,9 +5,8 @@
 use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use clearway_core::proxy::endpoint::Endpoint;
-use clearway_core::proxy::url::Credentials;
-use clearway_core::route::attempt::FailureKind;
+use clearway_core::proxy::{Credentials, Endpoint};
+use clearway_core::route::FailureKind;
 use tokio::time::Instant;
 use tracing::debug;
 

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
-use clearway_core::proxy::endpoint::Endpoint;
+use clearway_core::proxy::Endpoint;
 use tokio::time::Instant;
 
 use super::budget::{Allowance, AuthFailure, FailureReason, Purpose};

@@ -1,6 +1,6 @@
 //! What a proxy's response says about the password that was sent with the request.
 
-use clearway_core::proxy::endpoint::Endpoint;
+use clearway_core::proxy::Endpoint;
 use url::Url;
 
 use crate::digest::digest;

@@ -1,6 +1,6 @@
 //! Why an HTTP message cannot be parsed.
 
-use clearway_core::route::attempt::FailureKind;
+use clearway_core::route::FailureKind;
 
 use crate::error::DialError;
 

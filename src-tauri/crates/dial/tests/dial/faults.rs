@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use clearway_core::proxy::upstream::ProxyChoice;
-use clearway_core::route::attempt::{Certificate, FailureKind, HopKind};
+use clearway_core::proxy::ProxyChoice;
+use clearway_core::route::{Certificate, FailureKind, HopKind};
 use clearway_dial::{Dialer, GetRequest, Trust};
 use rustls::version::{TLS12, TLS13};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};

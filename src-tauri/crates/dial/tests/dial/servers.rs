@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use clearway_core::proxy::upstream::ProxyChoice;
-use clearway_core::route::attempt::{Attempt, FailureKind, HopKind};
+use clearway_core::proxy::ProxyChoice;
+use clearway_core::route::{Attempt, FailureKind, HopKind};
 use clearway_dial::{Dialer, GetRequest, Trust};
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};

@@ -4,7 +4,7 @@
 
 use std::mem;
 
-use clearway_core::problem::Problem;
+use clearway_core::Problem;
 
 use super::copies::Copies;
 use super::index::{EditRecord, Index};

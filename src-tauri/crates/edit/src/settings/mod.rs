@@ -4,7 +4,7 @@ mod sync;
 
 use std::path::Path;
 
-use clearway_core::problem::Problem;
+use clearway_core::Problem;
 use clearway_core::redact::mask_text;
 use clearway_core::settings::{CompanySettings, Profile, Settings, VERSION};
 use toml_edit::DocumentMut;

@@ -1,6 +1,6 @@
 //! JSON, with or without comments.
 
-use clearway_core::problem::Problem;
+use clearway_core::Problem;
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstInputValue, CstRootNode};
 use serde_json::Value as Json;

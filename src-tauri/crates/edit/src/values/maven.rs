@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use clearway_core::problem::Problem;
+use clearway_core::Problem;
 use roxmltree::Error::{UnclosedRootNode, UnexpectedEndOfStream};
 use roxmltree::{Document, Node};
 use serde_json::{Map, Value as Json, json};

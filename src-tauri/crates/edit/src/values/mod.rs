@@ -12,7 +12,7 @@ mod tests;
 mod toml;
 mod tree;
 
-use clearway_core::problem::Problem;
+use clearway_core::Problem;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
 

@@ -1,6 +1,6 @@
 //! TOML, with text values only.
 
-use clearway_core::problem::Problem;
+use clearway_core::Problem;
 use clearway_core::redact::mask_text;
 use serde_json::Value as Json;
 use toml_edit::{DocumentMut, Item, Table, TableLike};

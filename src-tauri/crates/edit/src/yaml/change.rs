@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use clearway_core::problem::Problem;
+use clearway_core::Problem;
 
 use super::document::{Document, Node};
 use super::{Assignment, Field, PathSegment, splice};

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use clearway_core::problem::Problem;
+use clearway_core::Problem;
 
 use super::PathSegment;
 use super::events::{EventKind, Events, ParseEvent, ScalarStyle};

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use clearway_core::problem::Problem;
+use clearway_core::Problem;
 use clearway_core::redact::{MASK, mask_line, mask_lines, mask_value, names_a_secret};
 
 use super::document::{Document, Node, NodeKind};

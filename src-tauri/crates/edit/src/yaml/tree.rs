@@ -1,6 +1,6 @@
 //! Reads a document as plain values, and sets a key whose mappings need not exist yet.
 
-use clearway_core::problem::Problem;
+use clearway_core::Problem;
 use serde_json::{Number, Value as Json};
 
 use super::document::{Document, Node, NodeKind};

@@ -1,7 +1,6 @@
 //! Why a cluster could not be read, patched for or probed.
 
-use clearway_core::proxy::endpoint::Endpoint;
-use clearway_core::proxy::url::ProxyUrlError;
+use clearway_core::proxy::{Endpoint, ProxyUrlError};
 use clearway_os::process::RunError;
 
 /// Why a cluster could not be read, patched or probed.

@@ -227,7 +227,7 @@ fn ranges(list: Option<&str>) -> Vec<IpNet> {
 }
 
 fn given_ranges(list: &Option<String>) -> Result<Vec<IpNet>, ClusterError> {
-    let entries = clearway_core::proxy::bypass::split(list.as_deref().unwrap_or_default());
+    let entries = clearway_core::proxy::split_bypass_list(list.as_deref().unwrap_or_default());
     let wanted = "an address range. Write it like 10.96.0.0/12";
     let parse = |entry: &str| entry.parse().map_err(|_| ClusterError::invalid(entry, wanted));
     entries.map(|entry| parse(entry).map(|range: IpNet| range.trunc())).collect()

@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use clearway_core::proxy::vars::Vars;
+use clearway_core::proxy::Vars;
 use clearway_os::process;
 use serde_json::Value;
 use tokio::time::Instant;

@@ -1,7 +1,7 @@
 //! The fix for a candidate cause, and the command that confirms it.
 
 use clearway_core::clients::dialect::{Destination, Dialect};
-use clearway_core::route::cause::Cause::*;
+use clearway_core::route::Cause::*;
 
 use super::hosts::Zone;
 use super::score::Candidate;

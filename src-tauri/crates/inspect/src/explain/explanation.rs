@@ -1,7 +1,6 @@
 //! What a log says about why a connection failed.
 
-use clearway_core::route::cause::Cause;
-use clearway_core::route::{Route, RouteState};
+use clearway_core::route::{Cause, Route, RouteState};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 

@@ -5,8 +5,7 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use clearway_core::clients::dialect::Destination;
-use clearway_core::proxy::bypass::within_domain;
-use clearway_core::proxy::endpoint::Endpoint;
+use clearway_core::proxy::{Endpoint, within_domain};
 use regex::{Captures, Regex};
 
 use super::pattern;

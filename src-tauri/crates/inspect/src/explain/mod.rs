@@ -17,7 +17,7 @@ mod variables;
 
 use std::io::{self, Read};
 
-use clearway_core::route::cause::Cause;
+use clearway_core::route::Cause;
 
 use self::explanation::Likelihood::{Likely, Possible};
 use self::explanation::{Explanation, RankedCause};

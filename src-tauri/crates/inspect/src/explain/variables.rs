@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use clearway_core::proxy::vars::Vars;
+use clearway_core::proxy::Vars;
 use clearway_core::redact::{Redactor, mask_value};
 use regex::Regex;
 

@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use clearway_core::route::attempt::{Hop, HopKind};
-use clearway_core::route::cause::Cause;
-use clearway_core::route::{Fix, LinkState, PathNode, Route, RouteKind, RouteState};
+use clearway_core::route::{
+    Cause, Fix, Hop, HopKind, LinkState, PathNode, Route, RouteKind, RouteState,
+};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 pub const VALID_AUTHORITY: &str = "localhost";
@@ -39,7 +39,7 @@ pub fn authorities(path: &Path) -> [String; 3] {
 /// Whether it is a host, with or without a port, as every server accepts.
 pub fn is_valid_authority(value: &[u8]) -> bool {
     let Ok(text) = str::from_utf8(value) else { return false };
-    let (host, port) = clearway_core::proxy::endpoint::split_port(text);
+    let (host, port) = clearway_core::proxy::split_port(text);
     let is_name =
         !host.is_empty() && host.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c));
     let is_ipv6 = matches!(url::Host::parse(host), Ok(url::Host::Ipv6(_)));

@@ -5,7 +5,7 @@ use std::fs;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use clearway_core::problem::Problem;
+use clearway_core::Problem;
 use clearway_edit::text::Text;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;

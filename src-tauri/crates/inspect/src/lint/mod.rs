@@ -12,7 +12,7 @@ mod scope;
 #[cfg(test)]
 mod tests;
 
-use clearway_core::problem::Problem;
+use clearway_core::Problem;
 
 pub use self::files::LintSource;
 pub use self::live::read as read_cluster;

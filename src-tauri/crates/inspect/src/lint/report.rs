@@ -1,7 +1,7 @@
 //! What lint finds.
 
-use clearway_core::problem::Problem;
-use clearway_core::route::cause::Cause;
+use clearway_core::Problem;
+use clearway_core::route::Cause;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 

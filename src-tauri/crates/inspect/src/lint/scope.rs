@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use clearway_core::proxy::vars::{ALL_PROXY, HTTP_PROXY, HTTPS_PROXY, NO_PROXY};
+use clearway_core::proxy::{ALL_PROXY, HTTP_PROXY, HTTPS_PROXY, NO_PROXY};
 
 /// The environment of one container, unit or file.
 #[derive(Clone, Default)]

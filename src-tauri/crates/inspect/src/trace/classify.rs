@@ -3,10 +3,7 @@
 use std::collections::HashMap;
 use std::net::{IpAddr, SocketAddr};
 
-use clearway_core::proxy::bypass::BypassList;
-use clearway_core::proxy::endpoint::Endpoint;
-use clearway_core::proxy::url::ProxyUrl;
-use clearway_core::proxy::vars::Vars;
+use clearway_core::proxy::{BypassList, Endpoint, ProxyUrl, Vars};
 
 use super::wire::Opening;
 use super::{TraceEvent, TracedCall, TracedKind, TracedLookup, TracedRoute};

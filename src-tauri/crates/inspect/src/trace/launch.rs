@@ -6,7 +6,7 @@ use std::net::{IpAddr, SocketAddr};
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use clearway_core::proxy::vars::Vars;
+use clearway_core::proxy::Vars;
 
 use super::{TraceError, TracedKind, wire};
 

@@ -13,7 +13,7 @@ mod wire;
 use std::ffi::OsString;
 use std::time::Duration;
 
-use clearway_core::proxy::vars::Vars;
+use clearway_core::proxy::Vars;
 use tokio::time::timeout;
 
 pub use self::launch::Streams;

@@ -6,7 +6,7 @@
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
-use clearway_core::proxy::endpoint::{Endpoint, split_port};
+use clearway_core::proxy::{Endpoint, split_port};
 use simple_dns::Packet;
 use simple_dns::rdata::RData;
 

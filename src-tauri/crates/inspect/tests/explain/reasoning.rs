@@ -1,7 +1,6 @@
 //! One error has several causes, which the variables and the place tell apart.
 
-use clearway_core::route::cause::Cause;
-use clearway_core::route::{Route, RouteKind, RouteState};
+use clearway_core::route::{Cause, Route, RouteKind, RouteState};
 use clearway_inspect::explain::explanation::Likelihood;
 
 use crate::{explain, first_cause};

@@ -7,7 +7,7 @@ mod startup;
 #[cfg(any(windows, test))]
 mod windows_values;
 
-use clearway_core::proxy::vars::Vars;
+use clearway_core::proxy::Vars;
 
 #[cfg(windows)]
 pub use self::platform::put_own_folder_on_path;

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use clearway_core::proxy::vars::Vars;
+use clearway_core::proxy::Vars;
 
 use super::platform;
 use crate::paths::Paths;

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use clearway_core::proxy::vars::Vars;
+use clearway_core::proxy::Vars;
 use clearway_core::shell::{Shell, is_managed_variable};
 use serde_json::{Map, Value as Json};
 

@@ -5,7 +5,7 @@ mod linux;
 
 use std::time::Duration;
 
-use clearway_core::secret::Secret;
+use clearway_core::Secret;
 use keyring::Entry;
 use tokio::sync::{Semaphore, oneshot};
 

@@ -8,7 +8,7 @@ use std::net::SocketAddr;
 use std::ptr::null_mut;
 use std::time::Duration;
 
-use clearway_core::proxy::vars::Vars;
+use clearway_core::proxy::Vars;
 use libc::{c_int, c_void, pid_t};
 use rustix::process::geteuid;
 use tokio::sync::Mutex;

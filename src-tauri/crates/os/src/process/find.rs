@@ -1,6 +1,6 @@
 //! Finds running programs.
 
-use clearway_core::proxy::vars::Vars;
+use clearway_core::proxy::Vars;
 use sysinfo::{ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
 /// A running program of this user's.

@@ -12,9 +12,9 @@ use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
-use clearway_core::proxy::vars::Vars;
+use clearway_core::Secret;
+use clearway_core::proxy::Vars;
 use clearway_core::redact::mask_text;
-use clearway_core::secret::Secret;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, Command};
 use tokio::time::{Instant, timeout_at};

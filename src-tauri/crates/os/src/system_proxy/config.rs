@@ -3,13 +3,12 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use clearway_core::problem::Problem;
-use clearway_core::proxy::bypass::{self, BypassEntry, BypassList};
-use clearway_core::proxy::upstream::{PacSource, Upstream};
-use clearway_core::proxy::url::ProxyUrl;
-use clearway_core::proxy::vars::{ALL_PROXY, HTTP_PROXY, HTTPS_PROXY, NO_PROXY, Vars};
+use clearway_core::proxy::{
+    ALL_PROXY, BypassEntry, BypassList, HTTP_PROXY, HTTPS_PROXY, NO_PROXY, PacSource, ProxyUrl,
+    Upstream, Vars, split_bypass_list,
+};
 use clearway_core::redact::mask_value;
-use clearway_core::secret::Secret;
+use clearway_core::{Problem, Secret};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
@@ -114,7 +113,8 @@ impl SourceConfig {
 
     pub fn bypass(&self) -> BypassList {
         let lists = self.settings.iter().filter(|setting| setting.kind == Bypass);
-        let entries = lists.flat_map(|list| bypass::split(list.text.expose())).map(str::to_owned);
+        let entries =
+            lists.flat_map(|list| split_bypass_list(list.text.expose())).map(str::to_owned);
         BypassList::parse(&clearway_core::unique(entries).join(","))
     }
 
@@ -194,7 +194,7 @@ impl ProxySetting {
         let (text, lower) = (self.text.expose(), self.key.to_lowercase());
         match self.kind {
             Misspelt => Some(format!("is ignored by most programs. Rename it to {lower}.")),
-            Bypass => bypass::split(text)
+            Bypass => split_bypass_list(text)
                 .find_map(|entry| mask_value(entry).parse::<BypassEntry>().err())
                 .map(|error| format!("has a malformed entry: {error}")),
             _ if !self.is_proxy() => None,
@@ -205,7 +205,7 @@ impl ProxySetting {
     /// The two letter cases of one variable, with different meanings.
     fn clashes_with(&self, other: &Self) -> bool {
         let entries = |setting: &Self| -> BTreeSet<_> {
-            bypass::split(setting.text.expose()).map(str::to_ascii_lowercase).collect()
+            split_bypass_list(setting.text.expose()).map(str::to_ascii_lowercase).collect()
         };
         self.key != other.key
             && self.key.eq_ignore_ascii_case(&other.key)

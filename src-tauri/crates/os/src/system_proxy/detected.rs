@@ -1,10 +1,7 @@
 //! Which of the detected proxy settings count.
 
-use clearway_core::problem::Problem;
-use clearway_core::proxy::bypass::BypassList;
-use clearway_core::proxy::upstream::Upstream;
-use clearway_core::proxy::url::ProxyUrl;
-use clearway_core::relay;
+use clearway_core::proxy::{BypassList, ProxyUrl, Upstream};
+use clearway_core::{Problem, relay};
 
 use super::{ProxyRow, ProxySetting, Source, SourceConfig};
 
@@ -110,7 +107,7 @@ fn agree(one: &Upstream, other: &Upstream) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use clearway_core::proxy::vars::Vars;
+    use clearway_core::proxy::Vars;
 
     use super::Source::*;
     use super::*;

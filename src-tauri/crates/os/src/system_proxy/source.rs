@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use clearway_core::proxy::vars::Vars;
+use clearway_core::proxy::Vars;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 

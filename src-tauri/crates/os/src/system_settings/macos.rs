@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use clearway_core::proxy::vars::{HTTP_PROXY, HTTPS_PROXY, NO_PROXY, Vars};
+use clearway_core::proxy::{HTTP_PROXY, HTTPS_PROXY, NO_PROXY, Vars};
 use serde_json::Value as Json;
 use sysproxy::Sysproxy;
 use tokio::time::Instant;

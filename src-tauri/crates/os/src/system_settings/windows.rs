@@ -2,7 +2,7 @@
 
 use std::ptr::{null, null_mut};
 
-use clearway_core::proxy::vars::Vars;
+use clearway_core::proxy::Vars;
 use clearway_core::shell::is_managed_variable;
 use serde_json::{Map, Value as Json};
 use sysproxy::Sysproxy;

@@ -1,4 +1,4 @@
-use clearway_core::proxy::vars::Vars;
+use clearway_core::proxy::Vars;
 
 use super::{Result, SystemSettingsError, platform};
 use crate::paths::Paths;

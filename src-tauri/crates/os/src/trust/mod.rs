@@ -5,7 +5,7 @@ mod client;
 #[cfg_attr(not(target_os = "linux"), path = "native.rs")]
 mod platform;
 
-use clearway_core::proxy::vars::Vars;
+use clearway_core::proxy::Vars;
 use rustls_pki_types::CertificateDer;
 
 pub use self::client::TlsClient;

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use clearway_core::proxy::vars::Vars;
+use clearway_core::proxy::Vars;
 use rustls_pki_types::CertificateDer;
 
 use super::TlsClient;

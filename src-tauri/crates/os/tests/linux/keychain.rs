@@ -1,4 +1,4 @@
-use clearway_core::secret::Secret;
+use clearway_core::Secret;
 use clearway_os::keychain::{self, KeychainError};
 
 use crate::sandbox::{sandboxed, sh, start_session_bus};

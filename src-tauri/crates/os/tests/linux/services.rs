@@ -2,8 +2,7 @@
 
 use std::collections::HashMap;
 
-use clearway_os::system_proxy::DetectedProxies;
-use clearway_os::system_proxy::detect;
+use clearway_os::system_proxy::{DetectedProxies, detect};
 use clearway_os::watch::{WatchEvent, Watcher};
 use clearway_os::{env, network};
 use zbus::zvariant::{ObjectPath, Value};

@@ -1,7 +1,6 @@
-use clearway_core::proxy::upstream::Upstream;
+use clearway_core::proxy::Upstream;
 use clearway_os::paths::Paths;
-use clearway_os::system_proxy::detect;
-use clearway_os::system_proxy::{DetectedProxies, Source};
+use clearway_os::system_proxy::{DetectedProxies, Source, detect};
 use clearway_os::system_settings::names::GNOME;
 use clearway_os::system_settings::{self, SystemSettingsError};
 use clearway_os::watch::{WatchEvent, Watcher};

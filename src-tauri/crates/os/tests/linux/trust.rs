@@ -1,4 +1,4 @@
-use clearway_core::proxy::vars::Vars;
+use clearway_core::proxy::Vars;
 use clearway_os::trust::{TlsClient, roots};
 
 use crate::sandbox::{sandboxed, write};

@@ -1,9 +1,9 @@
 //! Why a certificate was refused.
 
-use clearway_core::proxy::upstream::ProxyChoice;
-use clearway_core::route::attempt::{Attempt, Certificate, Failure, FailureKind, HopKind};
-use clearway_core::route::cause::Cause;
-use clearway_core::route::{Fix, FixKind};
+use clearway_core::proxy::ProxyChoice;
+use clearway_core::route::{
+    Attempt, Cause, Certificate, Failure, FailureKind, Fix, FixKind, HopKind,
+};
 
 use super::{ClientCall, Diagnosis, Evidence, direct};
 

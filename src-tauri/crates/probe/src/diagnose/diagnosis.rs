@@ -1,8 +1,7 @@
 //! The result of diagnosing a route.
 
-use clearway_core::proxy::url::ProxyUrl;
-use clearway_core::route::cause::Cause;
-use clearway_core::route::{Fix, FixKind, Route, RouteState};
+use clearway_core::proxy::ProxyUrl;
+use clearway_core::route::{Cause, Fix, FixKind, Route, RouteState};
 
 /// A route's state, its cause, and the fixes to offer.
 #[derive(Debug, Clone, PartialEq)]

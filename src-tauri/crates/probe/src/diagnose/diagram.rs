@@ -1,10 +1,8 @@
 //! A route as a row of nodes, with the broken link marked.
 
-use clearway_core::proxy::upstream::ProxyChoice;
-use clearway_core::proxy::url::ProxyUrl;
+use clearway_core::proxy::{ProxyChoice, ProxyUrl};
 use clearway_core::relay;
-use clearway_core::route::attempt::HopKind;
-use clearway_core::route::{LinkState, PathNode, RouteKind};
+use clearway_core::route::{HopKind, LinkState, PathNode, RouteKind};
 
 use super::{ClientCall, Evidence};
 

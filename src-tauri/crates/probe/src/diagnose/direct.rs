@@ -1,10 +1,8 @@
 //! Why a connection with no proxy failed.
 
 use clearway_core::clients::dialect::Decision;
-use clearway_core::proxy::url::{ProxyUrl, ProxyUrlError};
-use clearway_core::route::FixKind;
-use clearway_core::route::attempt::{Attempt, Failure, FailureKind, symptom};
-use clearway_core::route::cause::Cause;
+use clearway_core::proxy::{ProxyUrl, ProxyUrlError};
+use clearway_core::route::{Attempt, Cause, Failure, FailureKind, FixKind, symptom};
 
 use super::diagnosis::use_proxy;
 use super::{ClientCall, Diagnosis, Evidence};

@@ -1,11 +1,9 @@
 //! What is different when the client is a container engine: it may sit in a VM, and it keeps its own settings.
 
-use clearway_core::proxy::upstream::ProxyChoice;
+use clearway_core::proxy::ProxyChoice;
 use clearway_core::relay;
-use clearway_core::route::attempt::FailureKind::{NameNotFound, NoRoute, TimedOut};
-use clearway_core::route::attempt::{Failure, FailureKind, HopKind, symptom};
-use clearway_core::route::cause::Cause;
-use clearway_core::route::{Fix, FixKind};
+use clearway_core::route::FailureKind::{NameNotFound, NoRoute, TimedOut};
+use clearway_core::route::{Cause, Failure, FailureKind, Fix, FixKind, HopKind, symptom};
 use clearway_targets::guest::EngineFix;
 
 use super::{ClientCall, Diagnosis, Evidence, direct, guest};

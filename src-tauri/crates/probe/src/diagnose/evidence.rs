@@ -2,16 +2,11 @@
 
 use std::net::IpAddr;
 
-use clearway_core::ca_cert::CaCert;
 use clearway_core::clients::dialect::{Decision, Dialect};
 use clearway_core::network::is_private;
-use clearway_core::proxy::endpoint::Endpoint;
-use clearway_core::proxy::upstream::ProxyChoice;
-use clearway_core::proxy::url::ProxyUrl;
-use clearway_core::proxy::vars::Vars;
-use clearway_core::route::FixKind;
-use clearway_core::route::attempt::Attempt;
-use clearway_core::unique;
+use clearway_core::proxy::{Endpoint, ProxyChoice, ProxyUrl, Vars};
+use clearway_core::route::{Attempt, FixKind};
+use clearway_core::{CaCert, unique};
 use clearway_targets::guest::GuestInfo;
 use ipnet::{IpNet, Ipv4Net};
 use url::Url;

@@ -2,9 +2,7 @@
 
 use std::net::IpAddr;
 
-use clearway_core::route::FixKind;
-use clearway_core::route::attempt::{Failure, FailureKind};
-use clearway_core::route::cause::Cause;
+use clearway_core::route::{Cause, Failure, FailureKind, FixKind};
 use clearway_targets::guest::EngineFix;
 use ipnet::{IpNet, Ipv4Net};
 

@@ -14,10 +14,8 @@ mod relayed;
 mod tests;
 
 use clearway_core::clients::dialect::Decision;
-use clearway_core::proxy::upstream::ProxyChoice;
-use clearway_core::route::attempt::{Attempt, Response};
-use clearway_core::route::cause::Cause;
-use clearway_core::route::{Fix, FixKind, Route, RouteKind};
+use clearway_core::proxy::ProxyChoice;
+use clearway_core::route::{Attempt, Cause, Fix, FixKind, Response, Route, RouteKind};
 
 pub use self::diagnosis::Diagnosis;
 use self::direct::malformed;

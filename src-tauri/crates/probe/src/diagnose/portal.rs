@@ -1,8 +1,8 @@
 //! Tells a captive portal from a site that redirects or has a bad certificate.
 
 use clearway_core::network::is_private;
-use clearway_core::proxy::bypass::within_domain;
-use clearway_core::route::attempt::{Attempt, FailureKind, Response};
+use clearway_core::proxy::within_domain;
+use clearway_core::route::{Attempt, FailureKind, Response};
 use url::Url;
 
 /// The results of requesting one host directly over http and https.

@@ -1,11 +1,8 @@
 //! Why a connection through a proxy failed.
 
 use clearway_core::clients::dialect::Decision;
-use clearway_core::proxy::bypass::BypassList;
-use clearway_core::proxy::url::{ProxyUrl, names_a_pac_file};
-use clearway_core::route::attempt::{Attempt, Failure, FailureKind, HopKind, symptom};
-use clearway_core::route::cause::Cause;
-use clearway_core::route::{Fix, FixKind};
+use clearway_core::proxy::{BypassList, ProxyUrl, names_a_pac_file};
+use clearway_core::route::{Attempt, Cause, Failure, FailureKind, Fix, FixKind, HopKind, symptom};
 
 use super::diagnosis::use_proxy;
 use super::{ClientCall, Diagnosis, Evidence, SetBy, direct};

@@ -1,9 +1,8 @@
 //! A client that uses the relay is diagnosed by the relay's upstream connection.
 
 use clearway_core::clients::dialect::Decision;
-use clearway_core::proxy::upstream::ProxyChoice;
-use clearway_core::route::attempt::{Failure, HopKind};
-use clearway_core::route::cause::Cause;
+use clearway_core::proxy::ProxyChoice;
+use clearway_core::route::{Cause, Failure, HopKind};
 
 use super::{ClientCall, Diagnosis, Evidence};
 

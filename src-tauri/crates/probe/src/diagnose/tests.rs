@@ -1,8 +1,5 @@
 use clearway_core::clients::dialect::Dialect;
-use clearway_core::route::LinkState;
-use clearway_core::route::RouteState;
-use clearway_core::route::attempt::Certificate;
-use clearway_core::route::attempt::{Failure, FailureKind, HopKind};
+use clearway_core::route::{Certificate, Failure, FailureKind, HopKind, LinkState, RouteState};
 
 use super::portal::{PortalCheck, is_present};
 use super::*;

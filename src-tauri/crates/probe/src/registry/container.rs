@@ -3,11 +3,9 @@
 use std::path::Path;
 use std::time::Duration;
 
-use clearway_core::proxy::url::ProxyUrl;
-use clearway_core::proxy::vars::Vars;
+use clearway_core::proxy::{ProxyUrl, Vars};
 use clearway_core::redact::mask_text;
-use clearway_core::route::cause::Cause;
-use clearway_core::route::{Route, RouteKind};
+use clearway_core::route::{Cause, Route, RouteKind};
 use clearway_core::shell::quote;
 use clearway_edit::Location;
 use clearway_os::process;

@@ -1,6 +1,6 @@
 //! Reads a container engine's proxy settings, and makes it contact a registry.
 
-use clearway_core::proxy::vars::Vars;
+use clearway_core::proxy::Vars;
 use clearway_core::redact::mask_text;
 use clearway_edit::Location;
 use clearway_os::process::Output;

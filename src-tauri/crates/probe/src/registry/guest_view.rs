@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use clearway_core::proxy::endpoint::Endpoint;
+use clearway_core::proxy::Endpoint;
 use clearway_edit::Location;
 use clearway_os::process::RunError;
 use clearway_targets::runtimes::guest::CAN_CONNECT_SCRIPT;

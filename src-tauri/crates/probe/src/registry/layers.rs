@@ -3,9 +3,8 @@
 //! The engine would store the image, so this computer makes the requests, anonymously and through
 //! the engine's proxy.
 
-use clearway_core::proxy::upstream::ProxyChoice;
-use clearway_core::proxy::url::ProxyUrl;
-use clearway_core::route::attempt::FailureKind;
+use clearway_core::proxy::{ProxyChoice, ProxyUrl};
+use clearway_core::route::FailureKind;
 use clearway_dial::{GetRequest, Trust};
 use reqwest::header::{ACCEPT, LOCATION, RANGE, WWW_AUTHENTICATE};
 use reqwest::{Certificate, Client, Proxy, Response, StatusCode};

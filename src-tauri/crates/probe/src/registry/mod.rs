@@ -13,10 +13,8 @@ use std::pin::pin;
 use std::sync::Arc;
 
 use clearway_core::clients::dialect::Dialect;
-use clearway_core::proxy::upstream::ProxyChoice;
-use clearway_core::proxy::vars::Vars;
-use clearway_core::route::attempt::{Attempt, FailureKind, HopKind};
-use clearway_core::route::{Fix, FixKind, Route, RouteKind};
+use clearway_core::proxy::{ProxyChoice, Vars};
+use clearway_core::route::{Attempt, FailureKind, Fix, FixKind, HopKind, Route, RouteKind};
 use clearway_dial::{GetRequest, Trust};
 use clearway_edit::Location;
 use clearway_targets::UserEnv;

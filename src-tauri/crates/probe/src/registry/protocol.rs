@@ -2,13 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use clearway_core::proxy::upstream::ProxyChoice;
-use clearway_core::proxy::url::ProxyUrl;
-use clearway_core::proxy::vars::Vars;
+use clearway_core::proxy::{ProxyChoice, ProxyUrl, Vars};
 use clearway_core::redact::mask_text;
-use clearway_core::route::attempt::{
-    Attempt, Certificate, Failure, FailureKind, Hop, HopKind, Response,
-};
+use clearway_core::route::{Attempt, Certificate, Failure, FailureKind, Hop, HopKind, Response};
 use url::Url;
 
 const DOCKER_HUB: &str = "registry-1.docker.io";

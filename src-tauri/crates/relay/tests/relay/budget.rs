@@ -1,10 +1,11 @@
 //! At most two failed attempts in a row, and no more trouble than that for a right password.
 
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use clearway_core::secret::Secret;
+use clearway_core::Secret;
 use clearway_dial::Password;
 
 use crate::proxies::{

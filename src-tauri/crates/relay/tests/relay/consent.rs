@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use clearway_core::network::Network;
-use clearway_core::proxy::upstream::{PacSource, Upstream};
+use clearway_core::proxy::{PacSource, Upstream};
 use clearway_dial::Confirmation;
 use clearway_pac::named_proxies;
 use clearway_relay::Policy;

@@ -2,8 +2,7 @@ use std::io::Read;
 use std::net::TcpListener;
 use std::thread;
 
-use clearway_core::proxy::bypass::BypassList;
-use clearway_core::proxy::upstream::Upstream;
+use clearway_core::proxy::{BypassList, Upstream};
 use clearway_relay::Policy;
 
 use crate::rig::{

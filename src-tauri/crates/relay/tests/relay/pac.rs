@@ -2,7 +2,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 
-use clearway_core::proxy::upstream::{PacSource, Upstream};
+use clearway_core::proxy::{PacSource, Upstream};
 use clearway_relay::Policy;
 
 use crate::rig::{CLOSED_PORT, OK, Rig, answer, policy, serve, wait_for, with_body};

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use clearway_core::secret::Secret;
+use clearway_core::Secret;
 use clearway_dial::auth::scheme::AuthMethods;
 use clearway_dial::{Account, Password, ProxyAuth};
 use clearway_relay::Policy;

@@ -2,8 +2,8 @@
 
 use std::sync::{Arc, Mutex};
 
-use clearway_core::proxy::upstream::{PacSource, Upstream};
-use clearway_core::secret::Secret;
+use clearway_core::Secret;
+use clearway_core::proxy::{PacSource, Upstream};
 use clearway_dial::Confirmation;
 use clearway_relay::Policy;
 use proptest::prelude::*;

@@ -5,8 +5,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use clearway_core::network::Network;
-use clearway_core::proxy::upstream::Upstream;
-use clearway_core::proxy::url::ProxyUrl;
+use clearway_core::proxy::{ProxyUrl, Upstream};
 use clearway_dial::auth::scheme::AuthMethods;
 use clearway_dial::{Accounts, Dialer, ProxyAuth, Trust};
 use clearway_relay::{Policy, Relay};

@@ -4,10 +4,9 @@ use std::fmt::Display;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use clearway_core::problem::Problem;
-use clearway_core::proxy::endpoint::Endpoint;
-use clearway_core::secret::Secret;
+use clearway_core::proxy::Endpoint;
 use clearway_core::settings::{Settings, Target};
+use clearway_core::{Problem, Secret};
 use clearway_dial::Confirmation;
 use clearway_edit::{JournalGaps, Origin, Plan, Restart, UndoScope};
 

@@ -4,8 +4,8 @@
 
 use std::sync::Arc;
 
-use clearway_core::problem::Problem;
-use clearway_core::proxy::vars::{ALL_PROXY, HTTP_PROXY, HTTPS_PROXY, NO_PROXY, Vars};
+use clearway_core::Problem;
+use clearway_core::proxy::{ALL_PROXY, HTTP_PROXY, HTTPS_PROXY, NO_PROXY, Vars};
 use clearway_core::shell::Shell;
 use clearway_os::env::{HOOK, default_shell};
 

@@ -4,10 +4,9 @@ use std::io::{Cursor, Read};
 use std::net::IpAddr;
 use std::time::Duration;
 
+use clearway_core::Problem;
 use clearway_core::clients::why::{self, WantedRoute, Why};
-use clearway_core::problem::Problem;
-use clearway_core::proxy::url::ProxyUrl;
-use clearway_core::proxy::vars::Vars;
+use clearway_core::proxy::{ProxyUrl, Vars};
 use clearway_core::route::Route;
 use clearway_core::settings::web_url;
 use clearway_inspect::cluster::patch::{self, ClusterPatch, PatchRequest};

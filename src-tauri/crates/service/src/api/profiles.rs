@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use clearway_core::problem::Problem;
+use clearway_core::Problem;
 use clearway_core::route::{Route, RouteState};
 use clearway_core::settings::{CompanySettings, Profile, Settings};
 use clearway_dial::{Account, Password};

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use clearway_core::proxy::vars::Vars;
+use clearway_core::proxy::Vars;
 use clearway_core::route::Route;
 use clearway_probe::engine_hosts;
 use clearway_probe::registry::ContainerProbe;

@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use clearway_core::problem::Problem;
-use clearway_core::proxy::vars::Vars;
+use clearway_core::Problem;
+use clearway_core::proxy::Vars;
 use clearway_core::settings::{Settings, Target};
 use clearway_edit::change::Preview;
 use clearway_relay::RelayState;

@@ -1,6 +1,6 @@
 //! Passwords, and the proxies that may have them.
 
-use clearway_core::secret::Secret;
+use clearway_core::Secret;
 
 use super::session::{Offer, Session};
 use crate::action::Action;

@@ -1,6 +1,6 @@
 //! Each target, and what it holds now.
 
-use clearway_core::problem::Problem;
+use clearway_core::Problem;
 use clearway_core::redact::mask_value;
 use clearway_core::settings::Target;
 use clearway_core::text::LabeledValue;

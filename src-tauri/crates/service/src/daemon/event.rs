@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 use std::sync::Arc;
 
-use clearway_core::proxy::vars::Vars;
+use clearway_core::proxy::Vars;
 use clearway_core::route::{Route, RouteState};
 use clearway_probe::Probe;
 use clearway_relay::RelayState;

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::future::pending;
 use std::time::Duration;
 
-use clearway_core::problem::Problem;
-use clearway_core::proxy::vars::Vars;
+use clearway_core::Problem;
+use clearway_core::proxy::Vars;
 use clearway_os::process::ProcessGroup;
 use clearway_relay::wsl_forwarder::ForwarderHost;
 use clearway_targets::runtimes::Distro;

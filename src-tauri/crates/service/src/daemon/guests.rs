@@ -5,8 +5,8 @@
 
 use std::time::Duration;
 
-use clearway_core::problem::Problem;
-use clearway_core::proxy::vars::Vars;
+use clearway_core::Problem;
+use clearway_core::proxy::Vars;
 use clearway_core::route::Route;
 use clearway_probe::Probe;
 

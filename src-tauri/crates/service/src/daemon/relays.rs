@@ -6,7 +6,7 @@ use std::future::pending;
 use std::net::IpAddr;
 use std::sync::Arc;
 
-use clearway_core::problem::Problem;
+use clearway_core::Problem;
 use clearway_core::relay::DEFAULT_PORT;
 use clearway_edit::{atomic_write, remove_file};
 use clearway_relay::wsl_forwarder::ForwarderHost;

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use clearway_core::proxy::vars::Vars;
+use clearway_core::proxy::Vars;
 use clearway_os::paths::company_settings;
 use clearway_os::watch::{WatchEvent, Watcher};
 use clearway_targets::{docker, tools};

@@ -1,7 +1,6 @@
 //! What has changed between two statuses, as a notification and as entries of the timeline.
 
-use clearway_core::route::cause::Cause;
-use clearway_core::route::{Route, RouteState};
+use clearway_core::route::{Cause, Route, RouteState};
 
 use crate::Mode;
 use crate::status::{Notification, Status};

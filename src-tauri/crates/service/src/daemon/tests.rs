@@ -8,7 +8,7 @@ use std::time::Duration;
 use clearway_core::clients::dialect::Dialect;
 use clearway_core::network::Network;
 use clearway_core::network::samples::{home, office, vpn};
-use clearway_core::proxy::vars::Vars;
+use clearway_core::proxy::Vars;
 use clearway_core::route::{Route, RouteState};
 use clearway_core::settings::{Settings, Target};
 use clearway_edit::{Location, Plan};

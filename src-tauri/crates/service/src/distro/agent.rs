@@ -3,8 +3,8 @@
 use std::path::Path;
 use std::time::Duration;
 
-use clearway_core::problem::Problem;
-use clearway_core::proxy::bypass::BypassList;
+use clearway_core::Problem;
+use clearway_core::proxy::BypassList;
 use clearway_core::settings::{Profile, ProfileProxy, Settings, Target};
 use clearway_edit::{Origin, atomic_write, remove_file};
 use clearway_os::paths::Paths;

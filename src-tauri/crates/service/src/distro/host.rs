@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use clearway_core::problem::Problem;
+use clearway_core::Problem;
 use clearway_core::route::{Route, RouteKind};
 use clearway_core::settings::Target;
 use clearway_edit::Plan;

@@ -4,10 +4,9 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clearway_core::ca_cert::CaCert;
-use clearway_core::problem::Problem;
 use clearway_core::route::Route;
 use clearway_core::settings::Target;
+use clearway_core::{CaCert, Problem};
 use clearway_edit::Plan;
 use clearway_targets::leftovers::{Pattern, RecoveryHints};
 use serde::{Deserialize, Serialize};

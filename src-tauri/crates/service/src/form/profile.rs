@@ -1,10 +1,8 @@
 //! A profile as it is typed or pasted.
 
-use clearway_core::problem::Problem;
-use clearway_core::proxy::bypass::{self, BypassList};
-use clearway_core::proxy::url::{Credentials, ProxyUrl};
-use clearway_core::secret::Secret;
+use clearway_core::proxy::{BypassList, Credentials, ProxyUrl, split_bypass_list};
 use clearway_core::settings::{Profile, ProfileProxy, When};
+use clearway_core::{Problem, Secret};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
@@ -85,7 +83,7 @@ impl ProfileForm {
         if user.is_none() && password.is_some() {
             errors.add("user", "Enter the user that this password belongs to.");
         }
-        let entries = bypass::split(&self.bypass).filter(|&entry| entry != "<-loopback>");
+        let entries = split_bypass_list(&self.bypass).filter(|&entry| entry != "<-loopback>");
         let bypass = errors.take("bypass", entries.map(str::parse).collect::<Result<_, _>>());
         let mut when = When::default();
         for (index, rule) in self.rules.iter().enumerate() {
@@ -106,7 +104,7 @@ impl ProfileForm {
             ProxyKind::Proxy if address.is_empty() => {
                 Err(Problem::new("Enter the proxy's address, like proxy.example.com:8080."))
             }
-            ProxyKind::Proxy if !clearway_core::proxy::url::names_a_pac_file(address) => {
+            ProxyKind::Proxy if !clearway_core::proxy::names_a_pac_file(address) => {
                 ProxyUrl::repair(address).map(ProfileProxy::Url).map_err(Problem::new)
             }
             ProxyKind::Proxy | ProxyKind::Pac => pac_address(address).map(ProfileProxy::Pac),

@@ -1,8 +1,8 @@
 //! A profile's conditions, one row each.
 
+use clearway_core::Problem;
 use clearway_core::network::Network;
-use clearway_core::problem::Problem;
-use clearway_core::proxy::endpoint::Endpoint;
+use clearway_core::proxy::Endpoint;
 use clearway_core::settings::{VpnRule, When};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;

@@ -1,6 +1,6 @@
 //! The forms of the wizard, the Settings view and a new route.
 
-use clearway_core::problem::Problem;
+use clearway_core::Problem;
 use clearway_core::settings::{Probes, Settings, Target, UserRoute, web_host, web_url};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
@@ -87,11 +87,11 @@ fn images(list: &str) -> Result<Vec<String>, Problem> {
         !image.contains("//")
             && image.chars().all(|c| c.is_ascii_alphanumeric() || "._-/:@".contains(c))
     };
-    match clearway_core::proxy::bypass::split(list).find(|image| !is_image(image)) {
+    match clearway_core::proxy::split_bypass_list(list).find(|image| !is_image(image)) {
         Some(wrong) => Err(Problem::new(format!(
             "`{wrong}` is not an image. Write it like registry.example.com/team/app:1."
         ))),
-        None => Ok(clearway_core::proxy::bypass::split(list).map(str::to_owned).collect()),
+        None => Ok(clearway_core::proxy::split_bypass_list(list).map(str::to_owned).collect()),
     }
 }
 

@@ -1,6 +1,6 @@
 //! One-off fixes, which switch no target on.
 
-use clearway_core::proxy::url::ProxyUrl;
+use clearway_core::proxy::ProxyUrl;
 use clearway_core::route::{EngineFix, FixKind, Route, RouteState};
 use clearway_core::settings::Target;
 use clearway_edit::Origin;

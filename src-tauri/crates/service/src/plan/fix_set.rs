@@ -1,7 +1,7 @@
 //! Collects the fixes for several routes into one change.
 
-use clearway_core::ca_cert::CaCert;
-use clearway_core::proxy::url::ProxyUrl;
+use clearway_core::CaCert;
+use clearway_core::proxy::ProxyUrl;
 use clearway_core::route::{FixKind, Route, RouteState};
 use clearway_targets::guest::EngineFix;
 

@@ -1,6 +1,6 @@
 //! What the wizard, the profile editor and `login` save.
 
-use clearway_core::secret::Secret;
+use clearway_core::Secret;
 use clearway_core::settings::{PROFILES, Profile, ProfileProxy, Settings, Target};
 use clearway_edit::UndoScope;
 

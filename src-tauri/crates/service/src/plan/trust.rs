@@ -2,9 +2,8 @@
 
 use std::path::Path;
 
-use clearway_core::ca_cert::CaCert;
-use clearway_core::problem::Problem;
 use clearway_core::route::EngineFix;
+use clearway_core::{CaCert, Problem};
 use clearway_dial::roots;
 use clearway_edit::text::Text;
 use clearway_targets::trust::bundle_path;

@@ -1,7 +1,7 @@
 //! The `engines` target, and one-off fixes to container engines.
 
-use clearway_core::problem::Problem;
-use clearway_core::proxy::endpoint::Endpoint;
+use clearway_core::Problem;
+use clearway_core::proxy::Endpoint;
 use clearway_core::route::EngineFix;
 use clearway_core::settings::Target;
 use clearway_edit::{Location, Origin};

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use clearway_core::proxy::vars::Vars;
+use clearway_core::proxy::Vars;
 use clearway_core::settings::Target;
 use clearway_edit::values::Format;
 use clearway_edit::{Edit, Plan};

@@ -5,12 +5,9 @@
 
 use std::collections::BTreeMap;
 
-use clearway_core::problem::Problem;
-use clearway_core::proxy::endpoint::Endpoint;
-use clearway_core::proxy::upstream::Upstream;
-use clearway_core::proxy::url::{Credentials, ProxyUrl};
-use clearway_core::secret::Secret;
+use clearway_core::proxy::{Credentials, Endpoint, ProxyUrl, Upstream};
 use clearway_core::settings::{PROFILES, Profile};
+use clearway_core::{Problem, Secret};
 use clearway_dial::Confirmation;
 use clearway_os::keychain;
 use clearway_os::system_proxy::Source;

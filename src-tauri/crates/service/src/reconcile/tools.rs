@@ -2,13 +2,9 @@
 
 use std::path::Path;
 
-use clearway_core::ca_cert::CaCert;
-use clearway_core::problem::Problem;
-use clearway_core::proxy::bypass::BypassEntry;
-use clearway_core::proxy::upstream::Upstream;
-use clearway_core::proxy::url::ProxyUrl;
-use clearway_core::proxy::vars::Vars;
+use clearway_core::proxy::{BypassEntry, ProxyUrl, Upstream, Vars};
 use clearway_core::settings::{ProfileProxy, Target};
+use clearway_core::{CaCert, Problem};
 use clearway_dial::roots;
 use clearway_edit::{Backend, Content, Location, Plan};
 use clearway_os::trust::TlsClient;

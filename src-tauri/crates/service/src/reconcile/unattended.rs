@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use clearway_core::problem::Problem;
+use clearway_core::Problem;
 use clearway_core::settings::Target;
 use clearway_edit::{Origin, Plan};
 
@@ -123,7 +123,7 @@ mod tests {
     use std::fs;
     use std::path::{Path, PathBuf};
 
-    use clearway_core::proxy::vars::Vars;
+    use clearway_core::proxy::Vars;
     use clearway_edit::Edit;
     use clearway_os::paths::Paths;
 

@@ -1,7 +1,7 @@
 //! Decides whether changes are lost, and searches this computer for them.
 
-use clearway_core::problem::Problem;
-use clearway_core::proxy::vars::Vars;
+use clearway_core::Problem;
+use clearway_core::proxy::Vars;
 use clearway_core::settings::Target;
 use clearway_edit::{EditKind, JournalGaps, read_bytes};
 use clearway_targets::UserEnv;

@@ -1,6 +1,6 @@
 //! Searches the container engines' files and the WSL distros. Nothing that is stopped is started.
 
-use clearway_core::problem::Problem;
+use clearway_core::Problem;
 use clearway_core::settings::Target;
 use clearway_edit::{LeftoverChange, Location, Restart};
 use clearway_probe::shell;

@@ -1,6 +1,6 @@
 //! Reads the files that patterns name, and collects what they find.
 
-use clearway_core::problem::Problem;
+use clearway_core::Problem;
 use clearway_edit::{Edit, FileState, Journal, JournalGaps, LeftoverChange, Restart};
 use clearway_targets::leftovers::{Pattern, Recognition, RecoveryHints};
 

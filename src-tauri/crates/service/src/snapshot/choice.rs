@@ -3,8 +3,7 @@
 use std::collections::BTreeSet;
 
 use clearway_core::network::Network;
-use clearway_core::proxy::bypass::within_domain;
-use clearway_core::proxy::endpoint::Endpoint;
+use clearway_core::proxy::{Endpoint, within_domain};
 use clearway_core::settings::{Profile, VpnRule, When};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;

@@ -3,13 +3,10 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
+use clearway_core::Problem;
 use clearway_core::clients::dialect::Dialect;
 use clearway_core::network::Network;
-use clearway_core::problem::Problem;
-use clearway_core::proxy::endpoint::Endpoint;
-use clearway_core::proxy::upstream::Upstream;
-use clearway_core::proxy::url::ProxyUrl;
-use clearway_core::proxy::vars::Vars;
+use clearway_core::proxy::{Endpoint, ProxyUrl, Upstream, Vars};
 use clearway_core::settings::{Profile, Settings, Target, When};
 use clearway_core::shell::unshadowed;
 use clearway_os::process::Process;

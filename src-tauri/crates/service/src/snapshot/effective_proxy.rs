@@ -3,16 +3,13 @@
 use std::path::Path;
 
 use clearway_core::network::Network;
-use clearway_core::problem::Problem;
-use clearway_core::proxy::bypass::{BypassList, LOOPBACK};
-use clearway_core::proxy::endpoint::Endpoint;
-use clearway_core::proxy::upstream::{PacSource, Upstream};
-use clearway_core::proxy::url::{ProxyScheme, ProxyUrl};
-use clearway_core::proxy::vars::Vars;
-use clearway_core::relay;
+use clearway_core::proxy::{
+    BypassList, Endpoint, LOOPBACK, PacSource, ProxyScheme, ProxyUrl, Upstream, Vars,
+};
 use clearway_core::route::FixKind;
 use clearway_core::settings::{Profile, ProfileProxy};
 use clearway_core::shell::{Setting, ShellSettings};
+use clearway_core::{Problem, relay};
 use clearway_os::system_proxy::{Source, SystemProxy};
 
 use crate::state::{OverrideProxy, PersistedState};

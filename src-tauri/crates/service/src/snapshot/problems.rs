@@ -1,6 +1,6 @@
 //! The status that follows from a snapshot alone, before any route is probed.
 
-use clearway_core::problem::Problem;
+use clearway_core::Problem;
 use clearway_core::settings::{Profile, Target};
 
 use super::choice::selectable;

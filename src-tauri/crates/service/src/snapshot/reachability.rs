@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use clearway_core::network::Network;
-use clearway_core::proxy::endpoint::Endpoint;
+use clearway_core::proxy::Endpoint;
 use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, timeout};
 

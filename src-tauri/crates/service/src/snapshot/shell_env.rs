@@ -8,9 +8,9 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, SystemTime};
 
+use clearway_core::Problem;
 use clearway_core::clients::dialect::Dialect;
-use clearway_core::problem::Problem;
-use clearway_core::proxy::vars::Vars;
+use clearway_core::proxy::Vars;
 use clearway_core::settings::Target;
 use clearway_core::shell::unshadowed;
 use clearway_edit::Journal;

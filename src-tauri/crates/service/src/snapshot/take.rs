@@ -4,8 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::PoisonError;
 use std::time::Duration;
 
-use clearway_core::proxy::endpoint::Endpoint;
-use clearway_core::proxy::vars::Vars;
+use clearway_core::proxy::{Endpoint, Vars};
 use clearway_core::settings::Target;
 use clearway_core::shell::unshadowed;
 use clearway_os::system_proxy::{DetectedProxies, Source, SourceConfig, detect};

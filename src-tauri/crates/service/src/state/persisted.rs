@@ -3,11 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use clearway_core::ca_cert::CaCert;
-use clearway_core::proxy::endpoint::Endpoint;
-use clearway_core::proxy::url::ProxyUrl;
-use clearway_core::route::cause::Cause;
-use clearway_core::route::{Route, RouteKind, RouteState};
+use clearway_core::CaCert;
+use clearway_core::proxy::{Endpoint, ProxyUrl};
+use clearway_core::route::{Cause, Route, RouteKind, RouteState};
 use clearway_core::settings::Target;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use clearway_core::problem::Problem;
+use clearway_core::Problem;
 use clearway_core::settings::{CompanySettings, Settings};
 use clearway_os::paths::{Paths, company_settings};
 

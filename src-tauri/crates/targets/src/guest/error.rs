@@ -1,7 +1,7 @@
 //! Why a guest cannot be inspected, or its engine cannot be fixed.
 
-use clearway_core::problem::Problem;
-use clearway_core::proxy::endpoint::Endpoint;
+use clearway_core::Problem;
+use clearway_core::proxy::Endpoint;
 
 /// Why nothing is known about a runtime's instances, or about what runs in one. It is shown after a name.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]

@@ -2,7 +2,7 @@
 
 use std::net::{IpAddr, Ipv4Addr};
 
-use clearway_core::proxy::endpoint::Endpoint;
+use clearway_core::proxy::Endpoint;
 use ipnet::Ipv4Net;
 
 /// What a shell in a guest reports about it. It holds no secret, and stays equal while the guest is unchanged.

@@ -3,11 +3,8 @@
 use std::net::{IpAddr, Ipv4Addr};
 
 use clearway_core::network::Network;
-use clearway_core::proxy::bypass::LOOPBACK;
-use clearway_core::proxy::endpoint::Endpoint;
-use clearway_core::proxy::url::ProxyUrl;
-use clearway_core::relay;
-use clearway_core::unique;
+use clearway_core::proxy::{Endpoint, LOOPBACK, ProxyUrl};
+use clearway_core::{relay, unique};
 use ipnet::Ipv4Net;
 
 use super::{EngineKind, FixError, GuestInfo};

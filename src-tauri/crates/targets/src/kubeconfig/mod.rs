@@ -6,7 +6,7 @@ mod read;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use clearway_core::proxy::vars::Vars;
+use clearway_core::proxy::Vars;
 use clearway_core::redact::mask_value;
 use clearway_core::settings::Target;
 use clearway_core::unique;

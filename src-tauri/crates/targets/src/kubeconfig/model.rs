@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::PathBuf;
 
-use clearway_core::problem::Problem;
+use clearway_core::Problem;
 use clearway_core::redact::mask_value;
 
 /// The kubeconfig files of a user, merged as kubectl merges them.

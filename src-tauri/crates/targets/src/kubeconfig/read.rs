@@ -5,7 +5,7 @@ use std::path::Path;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use clearway_core::problem::Problem;
+use clearway_core::Problem;
 use clearway_edit::text;
 use clearway_edit::yaml::{Document, Node};
 

@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use clearway_core::proxy::endpoint::Endpoint;
+use clearway_core::proxy::Endpoint;
 use clearway_edit::text::Text;
 use clearway_edit::values::{Format, KeyEdit};
 use clearway_edit::{Content, Edit};

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use clearway_core::problem::Problem;
+use clearway_core::Problem;
 use clearway_edit::values::{Format, KeyEdit, Lines, List, Merge, lookup};
 use clearway_edit::{Content, Edit};
 use clearway_os::system_settings::names::NETWORK_SERVICES;

@@ -13,8 +13,8 @@ mod tests;
 
 use std::collections::BTreeSet;
 
-use clearway_core::problem::Problem;
-use clearway_core::proxy::url::ProxyUrl;
+use clearway_core::Problem;
+use clearway_core::proxy::ProxyUrl;
 use clearway_core::settings::Target;
 use clearway_edit::values::Format;
 use clearway_edit::{Content, Edit, EditKind};

@@ -3,8 +3,7 @@
 
 use std::path::Path;
 
-use clearway_core::proxy::endpoint::Endpoint;
-use clearway_core::proxy::url::{ProxyScheme, ProxyUrl};
+use clearway_core::proxy::{Endpoint, ProxyScheme, ProxyUrl};
 use clearway_core::relay;
 use clearway_core::settings::Target;
 use clearway_edit::values::KeyEdit;

@@ -1,6 +1,6 @@
 //! The result of searching one file.
 
-use clearway_core::problem::Problem;
+use clearway_core::Problem;
 use clearway_edit::{Content, Edit};
 
 /// What a file holds of Clearway's. It has no `Debug`, since files hold secrets.

@@ -2,11 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use clearway_core::problem::Problem;
-use clearway_core::proxy::url::ProxyUrl;
-use clearway_core::proxy::vars::Vars;
-use clearway_core::relay;
+use clearway_core::proxy::{ProxyUrl, Vars};
 use clearway_core::shell::unshadowed;
+use clearway_core::{Problem, relay};
 use clearway_edit::Edit;
 use clearway_edit::values::Format;
 use serde_json::Value as Json;

@@ -1,6 +1,6 @@
 //! Each target's real plan is applied, and then has to be recognised with no journal.
 
-use clearway_core::proxy::vars::Vars;
+use clearway_core::proxy::Vars;
 use clearway_core::relay;
 use clearway_core::shell::{Setting, ShellSettings};
 use clearway_edit::values::Lines;

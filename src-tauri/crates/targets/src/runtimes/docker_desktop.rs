@@ -2,8 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use clearway_core::proxy::endpoint::Endpoint;
-use clearway_core::proxy::url::ProxyUrl;
+use clearway_core::proxy::{Endpoint, ProxyUrl};
 use clearway_edit::values::{Format, KeyEdit, List};
 use clearway_edit::{Edit, Plan};
 

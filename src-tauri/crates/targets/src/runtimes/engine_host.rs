@@ -1,6 +1,6 @@
 //! An instance together with the engines that were found in it.
 
-use clearway_core::proxy::endpoint::Endpoint;
+use clearway_core::proxy::Endpoint;
 use clearway_edit::Plan;
 
 use super::{EngineChange, Instance, Runtime};

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use clearway_core::proxy::endpoint::Endpoint;
+use clearway_core::proxy::Endpoint;
 use clearway_edit::Plan;
 use serde::de::DeserializeOwned;
 

@@ -6,8 +6,7 @@ mod syntax;
 
 use std::path::PathBuf;
 
-use clearway_core::proxy::url::ProxyUrl;
-use clearway_core::proxy::vars::Vars;
+use clearway_core::proxy::{ProxyUrl, Vars};
 use clearway_core::settings::Target;
 use clearway_core::shell::{Shell, ShellSettings, is_record, is_variable_name};
 use clearway_edit::{Edit, EditKind, LastLine, Plan, check_writable};

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use clearway_core::proxy::vars::Vars;
+use clearway_core::proxy::Vars;
 use clearway_edit::read_bytes;
 
 use super::syntax::Syntax;

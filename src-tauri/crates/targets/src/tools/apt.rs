@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use clearway_core::problem::Problem;
+use clearway_core::Problem;
 use clearway_core::settings::Target;
 use clearway_edit::values::{Format, KeyEdit, Lines};
 use clearway_edit::{Edit, Location};

@@ -2,11 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use clearway_core::problem::Problem;
-use clearway_core::proxy::url::{Credentials, ProxyUrl};
+use clearway_core::proxy::{Credentials, ProxyUrl};
 use clearway_core::redact::mask_value;
-use clearway_core::secret::Secret;
 use clearway_core::settings::Target;
+use clearway_core::{Problem, Secret};
 use clearway_edit::Content;
 use clearway_edit::text::Text;
 use clearway_edit::values::{Format, KeyEdit};

@@ -1,4 +1,4 @@
-use clearway_core::problem::Problem;
+use clearway_core::Problem;
 use clearway_core::settings::Target;
 use clearway_edit::values::{Format, KeyEdit, Lines, List};
 

@@ -1,8 +1,7 @@
 //! What Maven and Gradle share: they ignore the proxy variables and speak only plain HTTP to a proxy.
 
-use clearway_core::problem::Problem;
-use clearway_core::proxy::url::ProxyUrl;
-use clearway_core::unique;
+use clearway_core::proxy::ProxyUrl;
+use clearway_core::{Problem, unique};
 use clearway_edit::values::List;
 
 use super::ToolSettings;

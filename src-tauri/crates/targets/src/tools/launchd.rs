@@ -1,4 +1,4 @@
-use clearway_core::proxy::vars::{HTTP_PROXY, HTTPS_PROXY, NO_PROXY};
+use clearway_core::proxy::{HTTP_PROXY, HTTPS_PROXY, NO_PROXY};
 use clearway_core::settings::Target;
 use clearway_edit::values::{Format, List};
 use clearway_os::system_settings::names::LAUNCHD;

@@ -1,6 +1,5 @@
-use clearway_core::problem::Problem;
 use clearway_core::settings::Target;
-use clearway_core::unique;
+use clearway_core::{Problem, unique};
 use clearway_edit::values::{Format, KeyEdit, List, Merge};
 use serde_json::json;
 

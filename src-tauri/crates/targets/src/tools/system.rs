@@ -161,7 +161,8 @@ fn macos(wanted: &ToolSettings) -> Vec<KeyEdit> {
 
 #[cfg(test)]
 mod tests {
-    use clearway_os::system_proxy::parse::{macos, windows::InternetSettings};
+    use clearway_os::system_proxy::parse::macos;
+    use clearway_os::system_proxy::parse::windows::InternetSettings;
     use serde_json::Value as Json;
 
     use super::*;
@@ -189,7 +190,7 @@ mod tests {
             {
                 assert_eq!(
                     found.upstream(),
-                    clearway_core::proxy::upstream::Upstream::Fixed {
+                    clearway_core::proxy::Upstream::Fixed {
                         http: wanted.http.clone(),
                         https: wanted.https.clone()
                     }

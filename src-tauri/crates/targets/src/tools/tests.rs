@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use clearway_core::proxy::url::ProxyUrl;
+use clearway_core::proxy::ProxyUrl;
 use clearway_core::text::LabeledValue;
 use clearway_edit::{Journal, Origin, UndoScope};
 

@@ -2,10 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use clearway_core::problem::Problem;
-use clearway_core::proxy::bypass::BypassList;
-use clearway_core::proxy::endpoint::Endpoint;
-use clearway_core::proxy::url::{ProxyScheme, ProxyUrl};
+use clearway_core::Problem;
+use clearway_core::proxy::{BypassList, Endpoint, ProxyScheme, ProxyUrl};
 use clearway_core::redact::{MASK, mask_value, names_a_secret};
 use clearway_core::settings::Target;
 use clearway_core::text::LabeledValue;

@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::Command;
 
-use clearway_core::proxy::vars::Vars;
+use clearway_core::proxy::Vars;
 use clearway_core::shell::{CA_VARIABLES, Setting, ShellSettings, is_record};
 use clearway_edit::{Journal, Origin, UndoScope};
 use clearway_targets::{UserDirs, shell};

@@ -4,7 +4,7 @@ use super::Dialect::{
     self, Axios, BusyboxWget, Curl7, Curl8, Dotnet, Git, Go, NodeFetchDefault, NodeFetchOptin,
     NpmRequest, PythonHttpx, PythonRequests, PythonUrllib, Reqwest, Undici, Wget,
 };
-use crate::proxy::url::{ProxyScheme, ProxyUrl, ProxyUrlError, split_scheme};
+use crate::proxy::{ProxyScheme, ProxyUrl, ProxyUrlError, split_scheme};
 
 /// A feature of a proxy's address that some clients reject. No variant holds any part of the value, which
 /// may contain a password.

@@ -2,8 +2,7 @@
 
 use super::address::UrlQuirk;
 use super::lookup::Variable;
-use crate::proxy::upstream::ProxyChoice;
-use crate::proxy::url::{ProxyUrl, ProxyUrlError};
+use crate::proxy::{ProxyChoice, ProxyUrl, ProxyUrlError};
 
 /// What a client does, and what decided it.
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -2,7 +2,7 @@
 
 use url::Url;
 
-use crate::proxy::endpoint::{Endpoint, split_port};
+use crate::proxy::{Endpoint, split_port};
 
 /// A URL, reduced to the parts that clients match against NO_PROXY.
 #[derive(Debug, Clone, PartialEq, Eq)]

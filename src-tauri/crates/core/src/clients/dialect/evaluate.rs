@@ -4,7 +4,7 @@ use super::address::{self, Handling};
 use super::lookup::Variable;
 use super::rules::{Cgi, NODE_SWITCH};
 use super::{Destination, Dialect, Evaluation, java};
-use crate::proxy::vars::Vars;
+use crate::proxy::Vars;
 
 impl Dialect {
     /// What this client does with a request to `to`.

@@ -4,7 +4,7 @@ use std::net::{Ipv4Addr, Ipv6Addr};
 
 use super::Destination;
 use super::no_proxy::by_commas;
-use crate::proxy::bypass::within_domain;
+use crate::proxy::within_domain;
 
 struct UrlPattern {
     /// Empty for any.

@@ -2,9 +2,7 @@
 
 use super::lookup::Variable;
 use super::{Destination, Evaluation};
-use crate::proxy::endpoint::Endpoint;
-use crate::proxy::url::{ProxyScheme, ProxyUrl};
-use crate::proxy::vars::Vars;
+use crate::proxy::{Endpoint, ProxyScheme, ProxyUrl, Vars};
 
 /// Each overrides those before it.
 pub(crate) const OPTIONS: [&str; 3] = ["JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS"];

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::proxy::vars::Vars;
+use crate::proxy::Vars;
 
 /// An environment variable that is set, perhaps to an empty value.
 #[derive(Clone, Copy, PartialEq, Eq)]

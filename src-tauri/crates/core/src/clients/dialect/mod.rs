@@ -20,8 +20,7 @@ pub use self::decision::{Decision, Evaluation};
 pub use self::destination::Destination;
 pub use self::lookup::Variable;
 pub(crate) use self::rules::NODE_SWITCH;
-use crate::proxy::endpoint::Endpoint;
-use crate::proxy::vars::Vars;
+use crate::proxy::{Endpoint, Vars};
 
 impl Dialect {
     /// The dialect of the curl that printed this for `--version`.

@@ -5,8 +5,7 @@ use std::net::IpAddr;
 use ipnet::IpNet;
 
 use super::Destination;
-use crate::proxy::bypass::within_domain;
-use crate::proxy::endpoint::{Endpoint, split_port};
+use crate::proxy::{Endpoint, split_port, within_domain};
 
 /// Finds the entry that sends the destination direct.
 pub(super) type Matcher = for<'a> fn(&'a str, &Destination) -> Option<&'a str>;

@@ -2,9 +2,10 @@
 
 use super::WantedRoute;
 use crate::clients::dialect::{Destination, Dialect, Evaluation, NODE_SWITCH, java};
-use crate::proxy::bypass::split;
-use crate::proxy::url::{ProxyScheme, ProxyUrl, names_a_pac_file};
-use crate::proxy::vars::{HTTP_PROXY, HTTPS_PROXY, NO_PROXY, Vars};
+use crate::proxy::split_bypass_list;
+use crate::proxy::{
+    HTTP_PROXY, HTTPS_PROXY, NO_PROXY, ProxyScheme, ProxyUrl, Vars, names_a_pac_file,
+};
 use crate::redact::mask_text;
 use crate::unique;
 
@@ -58,7 +59,7 @@ pub(super) fn candidates(vars: &Vars, to: &Destination, wanted: WantedRoute) -> 
                 || wanted == WantedRoute::Proxy && client.entry_for(entry, to).is_some()
         })
     };
-    let entries = vars.bypass_lists().flat_map(|(_, list)| split(list));
+    let entries = vars.bypass_lists().flat_map(|(_, list)| split_bypass_list(list));
     let harmful = unique(entries.filter(is_harmful).map(str::to_owned));
     let lists = vars.bypass_lists().map(|(name, _)| name).chain(NO_PROXY);
     for name in unique(lists) {
@@ -151,7 +152,7 @@ impl CandidateEdit {
             }
             // A new list would hide the one in the other letter case.
             Kind::AddEntry(entry) => match vars.bypass_lists().next() {
-                Some((other, list)) if split(list).any(|own| own == entry) => {
+                Some((other, list)) if split_bypass_list(list).any(|own| own == entry) => {
                     (list.to_owned(), format!("set it to the value of {other}"))
                 }
                 Some((other, list)) => (
@@ -161,8 +162,9 @@ impl CandidateEdit {
                 None => (entry.clone(), format!("set it to {entry}")),
             },
             Kind::RemoveEntries(gone) => {
-                let (gone, kept): (Vec<_>, Vec<_>) =
-                    split(old).map(str::to_owned).partition(|entry| gone.contains(entry));
+                let (gone, kept): (Vec<_>, Vec<_>) = split_bypass_list(old)
+                    .map(str::to_owned)
+                    .partition(|entry| gone.contains(entry));
                 let done = match gone[..] {
                     [] => "separate its entries with commas only".to_owned(),
                     _ => format!("remove {}", mask_text(&gone.join(", "))),

@@ -11,7 +11,7 @@ pub use self::suggest::{Suggestion, UnfixedClient, VariableEdit};
 use self::verdict::intended_entry;
 pub use self::verdict::{ClientRoute, ClientVerdict, WantedRoute, verdict};
 use crate::clients::dialect::{Destination, Dialect};
-use crate::proxy::vars::Vars;
+use crate::proxy::Vars;
 use crate::redact::mask_text;
 use crate::settings::{WebUrlError, web_url};
 

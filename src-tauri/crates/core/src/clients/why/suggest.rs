@@ -7,7 +7,7 @@ use ts_rs::TS;
 use super::candidates::{CandidateEdit, candidates};
 use super::verdict::{ClientRoute, WantedRoute, verdict};
 use crate::clients::dialect::{Destination, Dialect, NODE_SWITCH, java};
-use crate::proxy::vars::Vars;
+use crate::proxy::Vars;
 use crate::redact::mask_java_options;
 
 /// The edits that put the most clients on one route.

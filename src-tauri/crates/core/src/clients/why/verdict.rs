@@ -4,8 +4,7 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use crate::clients::dialect::{Destination, Dialect, Evaluation, NODE_SWITCH, java};
-use crate::proxy::bypass::BypassList;
-use crate::proxy::vars::Vars;
+use crate::proxy::{BypassList, Vars};
 use crate::redact::mask_text;
 
 /// The route that one client takes, and what decided it.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use clearway_core::problem::Problem;
+use clearway_core::Problem;
 use clearway_core::shell::is_variable_name;
 use clearway_core::text::{env_assignment, unquote};
 

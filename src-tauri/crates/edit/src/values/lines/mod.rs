@@ -4,7 +4,7 @@ mod apt;
 mod grammar;
 mod statement;
 
-use clearway_core::problem::Problem;
+use clearway_core::Problem;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
 

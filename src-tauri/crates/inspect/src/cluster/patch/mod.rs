@@ -9,7 +9,7 @@ mod tunnel;
 mod variables;
 mod yaml;
 
-use clearway_core::proxy::url::ProxyUrl;
+use clearway_core::proxy::ProxyUrl;
 use futures_util::future::join_all;
 
 use self::request::PatchOptions;

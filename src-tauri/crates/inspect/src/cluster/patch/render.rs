@@ -1,6 +1,6 @@
 //! A patch in each format.
 
-use clearway_core::proxy::url::ProxyUrl;
+use clearway_core::proxy::ProxyUrl;
 use clearway_core::redact::MASK;
 use clearway_core::unique;
 use serde_json::{Value, json};

@@ -1,8 +1,8 @@
 //! The options of a patch, and their validation.
 
-use clearway_core::proxy::bypass::{BypassEntry, split};
-use clearway_core::proxy::endpoint::{Endpoint, split_port};
-use clearway_core::proxy::url::{ProxyUrl, names_a_pac_file};
+use clearway_core::proxy::{
+    BypassEntry, Endpoint, ProxyUrl, names_a_pac_file, split_bypass_list, split_port,
+};
 use clearway_core::unique;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
@@ -68,7 +68,7 @@ impl<'o> PatchOptions<'o> {
         let entry = |text: &str| {
             text.parse().map_err(|_| ClusterError::invalid(text, "a host, domain or address range"))
         };
-        let no_proxy = request.no_proxy.iter().flat_map(|list| split(list)).map(entry);
+        let no_proxy = request.no_proxy.iter().flat_map(|list| split_bypass_list(list)).map(entry);
         let tunnels = unique(request.tunnels.iter().cloned());
         let mut options = Self {
             request,

@@ -3,8 +3,7 @@
 
 use std::net::Ipv4Addr;
 
-use clearway_core::proxy::endpoint::{Endpoint, split_port};
-use clearway_core::proxy::url::{ProxyScheme, ProxyUrl};
+use clearway_core::proxy::{Endpoint, ProxyScheme, ProxyUrl, split_port};
 use clearway_core::unique;
 use serde_json::{Value, json};
 

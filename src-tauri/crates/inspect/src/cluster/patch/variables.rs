@@ -2,8 +2,7 @@
 
 use std::net::IpAddr;
 
-use clearway_core::proxy::bypass::LOOPBACK;
-use clearway_core::proxy::url::ProxyUrl;
+use clearway_core::proxy::{LOOPBACK, ProxyUrl};
 use clearway_core::unique;
 use ipnet::IpNet;
 use serde_json::{Value, json};

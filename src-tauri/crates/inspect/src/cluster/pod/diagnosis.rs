@@ -2,12 +2,10 @@
 //! NO_PROXY rules decide which of the two the workload uses.
 
 use clearway_core::clients::dialect::Dialect;
-use clearway_core::proxy::bypass::BypassList;
-use clearway_core::proxy::endpoint::Endpoint;
-use clearway_core::proxy::url::ProxyUrl;
-use clearway_core::route::attempt::{Hop, HopKind};
-use clearway_core::route::cause::Cause;
-use clearway_core::route::{Fix, LinkState, PathNode, Route, RouteKind, RouteState};
+use clearway_core::proxy::{BypassList, Endpoint, ProxyUrl};
+use clearway_core::route::{
+    Cause, Fix, Hop, HopKind, LinkState, PathNode, Route, RouteKind, RouteState,
+};
 
 const DESTINATIONS: [(&str, &str); 3] =
     [("api", "the API"), ("service", "a service name"), ("internet", "the internet")];

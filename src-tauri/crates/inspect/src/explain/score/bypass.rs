@@ -1,8 +1,8 @@
 //! What the bypass lists have to do with a request that went to the proxy.
 
 use clearway_core::clients::dialect::{Dialect, Evaluation};
-use clearway_core::proxy::bypass::{BypassList, split};
-use clearway_core::route::cause::Cause::*;
+use clearway_core::proxy::{BypassList, split_bypass_list};
+use clearway_core::route::Cause::*;
 
 use super::{Candidate, MatchContext};
 use crate::explain::hosts::Zone;
@@ -59,10 +59,10 @@ pub(super) fn ineffective_entry<'a>(ctx: &MatchContext<'a>, weight: u8) -> Optio
 /// With the target unnamed, an entry that only the other letter case has is the likeliest one for it.
 fn hidden_list<'a>(ctx: &MatchContext<'a>, weight: u8) -> Option<Candidate<'a>> {
     let own = ctx.client().list_in(ctx.vars).filter(|_| ctx.target.is_none())?;
-    let is_unread = |entry: &&str| split(own.value).all(|read| read != *entry);
+    let is_unread = |entry: &&str| split_bypass_list(own.value).all(|read| read != *entry);
     let mut lists = ctx.vars.bypass_lists();
     let (name, entry) =
-        lists.find_map(|(name, list)| Some((name, split(list).find(is_unread)?)))?;
+        lists.find_map(|(name, list)| Some((name, split_bypass_list(list).find(is_unread)?)))?;
     let reason =
         format!("The client reads {}, which lacks the entry `{entry}` from {name}.", own.name);
     Some(ctx.candidate(ProxyVarMismatch, weight, reason))

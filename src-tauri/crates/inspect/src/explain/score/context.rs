@@ -1,10 +1,8 @@
 //! What the scoring rules get to see, and what they produce.
 
 use clearway_core::clients::dialect::{Destination, Dialect, Evaluation};
-use clearway_core::proxy::endpoint::Endpoint;
-use clearway_core::proxy::url::ProxyUrl;
-use clearway_core::proxy::vars::Vars;
-use clearway_core::route::cause::Cause;
+use clearway_core::proxy::{Endpoint, ProxyUrl, Vars};
+use clearway_core::route::Cause;
 
 use crate::explain::hint::Hint;
 use crate::explain::hosts::Zone;

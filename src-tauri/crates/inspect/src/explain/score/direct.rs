@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 
 use clearway_core::clients::dialect::{Dialect, Evaluation};
-use clearway_core::route::cause::Cause::*;
+use clearway_core::route::Cause::*;
 
 use super::bypass::not_bypassed;
 use super::{Candidate, MatchContext};

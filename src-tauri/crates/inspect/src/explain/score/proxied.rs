@@ -1,9 +1,8 @@
 //! Failures of a request that went, or may have gone, to a proxy.
 
 use clearway_core::clients::dialect::Dialect;
-use clearway_core::proxy::endpoint::Endpoint;
-use clearway_core::proxy::url::{ProxyScheme, ProxyUrl};
-use clearway_core::route::cause::Cause::*;
+use clearway_core::proxy::{Endpoint, ProxyScheme, ProxyUrl};
+use clearway_core::route::Cause::*;
 
 use super::bypass::{ineffective_entry, not_bypassed};
 use super::{Candidate, MatchContext};

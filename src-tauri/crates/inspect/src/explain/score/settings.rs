@@ -1,9 +1,8 @@
 //! Mistakes that show in the log's variables alone.
 
 use clearway_core::clients::dialect::{Destination, Dialect, Evaluation, UrlQuirk};
-use clearway_core::proxy::endpoint::Endpoint;
-use clearway_core::proxy::url::{ProxyScheme, names_a_pac_file};
-use clearway_core::route::cause::Cause::{self, *};
+use clearway_core::proxy::{Endpoint, ProxyScheme, names_a_pac_file};
+use clearway_core::route::Cause::{self, *};
 
 use super::{Candidate, MatchContext};
 use crate::explain::variables::Variables;

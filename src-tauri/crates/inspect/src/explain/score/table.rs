@@ -1,6 +1,6 @@
 //! Symptoms that name their cause, wherever the request was going.
 
-use clearway_core::route::cause::Cause::{self, *};
+use clearway_core::route::Cause::{self, *};
 
 use super::{Candidate, MatchContext};
 use crate::explain::hint::Hint;

@@ -1,8 +1,8 @@
 //! Handshakes that the client breaks off.
 
 use clearway_core::clients::dialect::Dialect;
-use clearway_core::proxy::url::ProxyScheme;
-use clearway_core::route::cause::Cause::*;
+use clearway_core::proxy::ProxyScheme;
+use clearway_core::route::Cause::*;
 
 use super::bypass::not_bypassed;
 use super::{Candidate, MatchContext};

@@ -6,7 +6,7 @@ mod shapes;
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
-use clearway_core::problem::Problem;
+use clearway_core::Problem;
 use clearway_core::redact::mask_text;
 use clearway_edit::yaml::{Document, Node};
 use regex::Regex;

@@ -3,9 +3,8 @@
 use std::net::IpAddr;
 
 use clearway_core::clients::dialect::Dialect;
-use clearway_core::proxy::bypass::{BypassEntry, BypassList, split};
-use clearway_core::proxy::endpoint::{Endpoint, split_port};
-use clearway_core::route::cause::Cause;
+use clearway_core::proxy::{BypassEntry, BypassList, Endpoint, split_bypass_list, split_port};
+use clearway_core::route::Cause;
 use ipnet::IpNet;
 
 use super::{ScopeCheck, has_placeholder, is_generated};
@@ -93,7 +92,7 @@ impl ScopeCheck<'_> {
                 }
             }
             None if !in_cluster => {}
-            None if split(list).any(could_be_the_api) => {
+            None if split_bypass_list(list).any(could_be_the_api) => {
                 self.report.notes.push(UNKNOWN_SERVICE_IP.to_owned());
             }
             None => {
@@ -106,7 +105,8 @@ impl ScopeCheck<'_> {
 
     fn domain(&mut self, at: &LintVariable, list: &str, subject: &str) {
         // With no cluster to ask, the list's own `.svc.DOMAIN` tells what the domain is.
-        let named = split(list).find_map(|entry| entry.split_once("svc.").map(|(_, rest)| rest));
+        let named = split_bypass_list(list)
+            .find_map(|entry| entry.split_once("svc.").map(|(_, rest)| rest));
         let named = named.map(|name| name.trim_end_matches('.')).filter(|name| name.contains('.'));
         let domain = self.cluster.domain.as_deref().or(named).unwrap_or(DEFAULT_DOMAIN);
         let service = |end: &str| Endpoint::new(&format!("name.namespace.svc.{domain}{end}"), 80);

@@ -4,9 +4,9 @@ mod bypass;
 
 use std::collections::{BTreeSet, HashMap};
 
-use clearway_core::proxy::bypass::split;
-use clearway_core::proxy::url::{ProxyUrl, names_a_pac_file};
-use clearway_core::route::cause::Cause;
+use clearway_core::proxy::split_bypass_list;
+use clearway_core::proxy::{ProxyUrl, names_a_pac_file};
+use clearway_core::route::Cause;
 
 pub(crate) use self::bypass::{go_reads, respelled_for_go};
 use super::scope::{LintVariable, ProxyVar, RunsOn, VariableSet, VariableValue, expand};
@@ -159,7 +159,7 @@ impl<'c> ScopeCheck<'c> {
         }
         let meaning = |value: &str| match (role, ProxyUrl::repair(value)) {
             (ProxyVar::Bypass, _) => {
-                let entries = split(value).map(str::to_lowercase);
+                let entries = split_bypass_list(value).map(str::to_lowercase);
                 Vec::from_iter(entries.collect::<BTreeSet<_>>())
             }
             (_, proxy) => vec![proxy.map_or_else(|_| value.to_owned(), |proxy| proxy.expose())],

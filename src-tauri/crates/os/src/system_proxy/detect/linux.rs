@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use clearway_core::problem::Problem;
-use clearway_core::proxy::vars::Vars;
+use clearway_core::Problem;
+use clearway_core::proxy::Vars;
 use clearway_core::text::check_line_ends;
 
 use crate::linux::network_manager;

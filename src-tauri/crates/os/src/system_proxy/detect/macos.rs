@@ -1,11 +1,12 @@
 //! macOS: the settings in force, from the dynamic store.
 
-use clearway_core::proxy::vars::Vars;
+use clearway_core::proxy::Vars;
 use serde_json::Value as Json;
 
 use crate::macos;
 use crate::paths::Paths;
-use crate::system_proxy::{SourceConfig, parse::macos::parse};
+use crate::system_proxy::SourceConfig;
+use crate::system_proxy::parse::macos::parse;
 use crate::system_settings::names::NETWORK_SERVICES;
 use crate::system_settings::{self, OriginalText};
 

@@ -1,6 +1,6 @@
 //! Windows: the active connection's settings by WinHTTP, the machine's by policy, and the user's in the registry.
 
-use clearway_core::proxy::vars::Vars;
+use clearway_core::proxy::Vars;
 use serde_json::Value as Json;
 use windows_sys::Win32::Foundation::GlobalFree;
 use windows_sys::Win32::Networking::WinHttp::{

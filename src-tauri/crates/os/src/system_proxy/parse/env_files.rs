@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use clearway_core::proxy::vars::Vars;
+use clearway_core::proxy::Vars;
 use clearway_core::text::{assignment, env_assignment};
 
 use crate::system_proxy::{Source, SourceConfig};

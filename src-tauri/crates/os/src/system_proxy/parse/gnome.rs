@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use clearway_core::proxy::url::{Credentials, ProxyUrl};
-use clearway_core::secret::Secret;
+use clearway_core::Secret;
+use clearway_core::proxy::{Credentials, ProxyUrl};
 use sysproxy::Sysproxy;
 
 use crate::system_proxy::SettingKind::{Both, Bypass, Https, PacUrl};

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use clearway_core::problem::Problem;
-use clearway_core::proxy::vars::Vars;
+use clearway_core::Problem;
+use clearway_core::proxy::Vars;
 
 use crate::system_proxy::SettingKind::{Both, Bypass, Http, Https, PacUrl};
 use crate::system_proxy::{ProxySetting, SettingKind, Source, SourceConfig};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use clearway_core::proxy::endpoint::Endpoint;
+use clearway_core::proxy::Endpoint;
 use serde_json::{Value as Json, json};
 
 use crate::system_proxy::SettingKind::{
@@ -165,7 +165,7 @@ fn by_domain(proxies: &Json, supplements: &[Json]) -> Option<ProxySetting> {
 
 #[cfg(test)]
 mod tests {
-    use clearway_core::proxy::upstream::{PacSource, Upstream};
+    use clearway_core::proxy::{PacSource, Upstream};
 
     use super::*;
 

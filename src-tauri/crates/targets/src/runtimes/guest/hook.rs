@@ -1,6 +1,6 @@
 //! Gives one service its proxy as it starts, and only while that proxy is there.
 
-use clearway_core::proxy::vars::{ALL_PROXY, HTTP_PROXY, HTTPS_PROXY};
+use clearway_core::proxy::{ALL_PROXY, HTTP_PROXY, HTTPS_PROXY};
 use clearway_core::shell::quote;
 use clearway_edit::Edit;
 use clearway_edit::values::{Format, KeyEdit, Lines};

@@ -3,7 +3,7 @@
 mod hook;
 mod service;
 
-use clearway_core::ca_cert::CaCert;
+use clearway_core::CaCert;
 use clearway_core::shell::quote;
 use clearway_edit::values::{Format, KeyEdit, Lines};
 use clearway_edit::{Edit, EditKind, Location, Plan};

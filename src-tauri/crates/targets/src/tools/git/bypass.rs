@@ -5,7 +5,7 @@
 
 use std::net::IpAddr;
 
-use clearway_core::proxy::url::ProxyUrl;
+use clearway_core::proxy::ProxyUrl;
 
 use crate::tools::ToolSettings;
 

@@ -3,7 +3,7 @@
 
 use std::path::{Path, PathBuf};
 
-use clearway_core::problem::Problem;
+use clearway_core::Problem;
 use clearway_edit::values::{GIT_MARK, Lines};
 
 use crate::UserEnv;

@@ -4,8 +4,8 @@ mod includes;
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use clearway_core::problem::Problem;
-use clearway_core::proxy::url::ProxyUrl;
+use clearway_core::Problem;
+use clearway_core::proxy::ProxyUrl;
 use clearway_core::redact::mask_value;
 use clearway_core::settings::Target;
 use clearway_edit::values::{Format, GIT_MARK, KeyEdit, Lines};
