@@ -102,23 +102,6 @@ context: string | null, namespace: string | null,
 service_cidr: string | null, pod_cidr: string | null, node_cidr: string | null, };
 
 /**
- * One recent connection through the relay.
- */
-export type Connection = {
-/**
- * RFC 3339, in UTC.
- */
-time: string, target: string,
-/**
- * `direct`, or the proxy.
- */
-via: string,
-/**
- * The hop and cause, if it failed.
- */
-failure: string | null, };
-
-/**
  * A command whose result confirms or rules out the first cause.
  */
 export type DecidingCheck = { command: string,
@@ -441,14 +424,31 @@ evidence: string,
 line: number, fix: string, };
 
 /**
+ * One recent connection through the relay.
+ */
+export type RelayedConnection = {
+/**
+ * RFC 3339, in UTC.
+ */
+time: string, target: string,
+/**
+ * `direct`, or the proxy.
+ */
+via: string,
+/**
+ * The hop and cause, if it failed.
+ */
+failure: string | null, };
+
+/**
  * The reply to each request, for the window's type checker.
  */
-export type Replies = { Status: Status, Recheck: null, AddRoute: Array<FieldError>, RemoveRoute: null, Mute: null, TestContainer: Array<Route>, Timeline: Array<TimelineEntry>, Connections: Traffic, Use: null, Switch: null, PlanFix: Offer, PlanTarget: Offer, PlanTrust: Offer, PlanUndo: Offer, PlanRemoval: Offer, Accept: Array<string>, History: Array<Change>, Profiles: Array<ProfileView>, CheckProfile: Array<FieldError>, SaveProfile: Array<FieldError>, TestProfile: Array<Route>, DeleteProfile: null, OrderProfiles: null, CurrentRules: Array<RuleForm>, DismissSuggestion: null, ExportProfiles: null, ImportProfiles: Array<string>, ConfirmProxy: null, Tools: Array<ToolView>, Roots: Array<LabeledValue>, Env: string, Preferences: Preferences, SavePreferences: Array<FieldError>, Discover: Discovery, PlanSetup: Offer, Report: string, Why: Why, Explain: Explanation, Contexts: Array<string>, Lint: LintReport, ClusterFacts: ClusterFacts, ClusterPatch: ClusterPatch, PlanPodProbe: string, ProbeFromPod: Array<Route>, Trace: TraceReport, CheckSocket: Route, };
+export type Replies = { Status: Status, Recheck: null, AddRoute: Array<FieldError>, RemoveRoute: null, Mute: null, TestContainer: Array<Route>, Timeline: Array<TimelineEntry>, Connections: Traffic, Use: null, Switch: null, PlanFix: Offer, PlanTarget: Offer, PlanTrust: Offer, PlanUndo: Offer, PlanRemoval: Offer, Accept: Array<string>, History: Array<Change>, Profiles: Array<ProfileView>, CheckProfile: Array<FieldError>, SaveProfile: Array<FieldError>, TestProfile: Array<Route>, DeleteProfile: null, OrderProfiles: null, CurrentRules: Array<RuleForm>, DismissSuggestion: null, ExportProfiles: null, ImportProfiles: Array<string>, ConfirmProxy: null, Tools: Array<ToolView>, CaCerts: Array<LabeledValue>, Env: string, Preferences: Preferences, SavePreferences: Array<FieldError>, Discover: Discovery, PlanSetup: Offer, Report: string, Why: Why, Explain: Explanation, Contexts: Array<string>, Lint: LintReport, ClusterFacts: ClusterFacts, ClusterPatch: ClusterPatch, PlanPodProbe: string, ProbeFromPod: Array<Route>, Trace: TraceReport, CheckSocket: Route, };
 
 /**
  * A call of the API, as it crosses the socket.
  */
-export type Request = { "method": "Status", } | { "method": "Recheck", route: string | null, } | { "method": "AddRoute", name: string, url: string, } | { "method": "RemoveRoute", name: string, } | { "method": "Mute", route: string, muted: boolean, } | { "method": "TestContainer", route: string | null, } | { "method": "Timeline", } | { "method": "Connections", } | { "method": "Use", mode: Mode, } | { "method": "Switch", on: boolean, } | { "method": "PlanFix", route: string | null, } | { "method": "PlanTarget", target: Target, on: boolean, } | { "method": "PlanTrust", path: string | null, } | { "method": "PlanUndo", change: number | null, } | { "method": "PlanRemoval", } | { "method": "Accept", offer: number, } | { "method": "History", } | { "method": "Profiles", } | { "method": "CheckProfile", form: ProfileForm, replaces: string | null, } | { "method": "SaveProfile", form: ProfileForm, replaces: string | null, } | { "method": "TestProfile", form: ProfileForm, } | { "method": "DeleteProfile", name: string, } | { "method": "OrderProfiles", names: Array<string>, } | { "method": "CurrentRules", } | { "method": "DismissSuggestion", } | { "method": "ExportProfiles", path: string, } | { "method": "ImportProfiles", path: string, } | { "method": "ConfirmProxy", proxy: string, } | { "method": "Tools", } | { "method": "Roots", } | { "method": "Env", shell: Shell, } | { "method": "Preferences", } | { "method": "SavePreferences", preferences: Preferences, } | { "method": "Discover", } | { "method": "PlanSetup", setup: Setup, } | { "method": "Report", } | { "method": "Why", url: string, wanted: WantedRoute | null, } | { "method": "Explain", log: string, check: boolean, } | { "method": "Contexts", } | { "method": "Lint", sources: Array<LintSource>, cluster: ClusterQuery, } | { "method": "ClusterFacts", cluster: ClusterQuery, } | { "method": "ClusterPatch", request: PatchRequest, } | { "method": "PlanPodProbe", probe: PodProbe, } | { "method": "ProbeFromPod", probe: PodProbe, } | { "method": "Trace", command: string, } | { "method": "CheckSocket", path: string, context: string | null, };
+export type Request = { "method": "Status", } | { "method": "Recheck", route: string | null, } | { "method": "AddRoute", name: string, url: string, } | { "method": "RemoveRoute", name: string, } | { "method": "Mute", route: string, muted: boolean, } | { "method": "TestContainer", route: string | null, } | { "method": "Timeline", } | { "method": "Connections", } | { "method": "Use", mode: Mode, } | { "method": "Switch", on: boolean, } | { "method": "PlanFix", route: string | null, } | { "method": "PlanTarget", target: Target, on: boolean, } | { "method": "PlanTrust", path: string | null, } | { "method": "PlanUndo", change: number | null, } | { "method": "PlanRemoval", } | { "method": "Accept", offer: number, } | { "method": "History", } | { "method": "Profiles", } | { "method": "CheckProfile", form: ProfileForm, replaces: string | null, } | { "method": "SaveProfile", form: ProfileForm, replaces: string | null, } | { "method": "TestProfile", form: ProfileForm, } | { "method": "DeleteProfile", name: string, } | { "method": "OrderProfiles", names: Array<string>, } | { "method": "CurrentRules", } | { "method": "DismissSuggestion", } | { "method": "ExportProfiles", path: string, } | { "method": "ImportProfiles", path: string, } | { "method": "ConfirmProxy", proxy: string, } | { "method": "Tools", } | { "method": "CaCerts", } | { "method": "Env", shell: Shell, } | { "method": "Preferences", } | { "method": "SavePreferences", preferences: Preferences, } | { "method": "Discover", } | { "method": "PlanSetup", setup: Setup, } | { "method": "Report", } | { "method": "Why", url: string, wanted: WantedRoute | null, } | { "method": "Explain", log: string, check: boolean, } | { "method": "Contexts", } | { "method": "Lint", sources: Array<LintSource>, cluster: ClusterQuery, } | { "method": "ClusterFacts", cluster: ClusterQuery, } | { "method": "ClusterPatch", request: PatchRequest, } | { "method": "PlanPodProbe", probe: PodProbe, } | { "method": "ProbeFromPod", probe: PodProbe, } | { "method": "Trace", command: string, } | { "method": "CheckSocket", path: string, context: string | null, };
 
 /**
  * A connection that Clearway tests, with its latest result.
@@ -743,7 +743,7 @@ address: string | null,
 /**
  * The newest come first.
  */
-recent: Array<Connection>,
+recent: Array<RelayedConnection>,
 /**
  * Each `host:port` that the proxy denied.
  */
