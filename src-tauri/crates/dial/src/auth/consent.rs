@@ -111,8 +111,8 @@ fn check(
         } else if !scheme.is_in_clear() {
             Ok(())
         } else if forbids_downgrade && confirmed.is_downgrade(peer, legacy) {
-            let detail = "it asks for the password in clear text, although your account has been offered NTLM or Negotiate; \
-                          if that is right, set allow_basic = true in the profile";
+            let detail = "it asks for the password in clear text, although your account has been offered NTLM or Negotiate. \
+                          If that is expected, set allow_basic = true in the profile";
             Err(DialError::auth_required(scheme.name(), detail))
         } else if confirmed.is_familiar(peer) {
             Ok(())
@@ -133,6 +133,6 @@ fn check(
 }
 
 fn unconfirmed(reason: &str) -> DialError {
-    let advice = "if it is your company's, allow it with `clearway confirm-proxy`";
-    DialError::new(FailureKind::ProxyUnconfirmed, format!("{reason}; {advice}"))
+    let advice = "If it is your company's, run `clearway confirm-proxy`";
+    DialError::new(FailureKind::ProxyUnconfirmed, format!("{reason}. {advice}"))
 }

@@ -129,18 +129,20 @@ impl Identity {
             ),
         };
         let state = if is_spent {
-            "it is no longer sent, so that the account does not lock"
+            "Clearway has stopped sending the password, so that the account does not lock"
         } else {
-            "the last attempt is kept for the next real request, so that the account does not lock"
+            "Clearway keeps the last attempt for your next request, so that the account does not lock"
         };
         let advice = match self.password_id {
-            PasswordId::Keychain(_) => "sign in again with `clearway login`",
-            PasswordId::Given(_) => "correct it, or run `clearway login --retry` if it is right",
+            PasswordId::Keychain(_) => "Run `clearway login` to sign in again",
+            PasswordId::Given(_) => {
+                "Correct the password, or run `clearway login --retry` if it is right"
+            }
             PasswordId::Sspi(_) => {
-                "log out of Windows and in again, or run `clearway login --retry`"
+                "Log out of Windows and in again, or run `clearway login --retry`"
             }
         };
-        DialError::new(fault, format!("{what}; {state}; {advice}"))
+        DialError::new(fault, format!("{what}. {state}. {advice}"))
     }
 
     fn permit(
