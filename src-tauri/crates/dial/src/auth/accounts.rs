@@ -50,6 +50,8 @@ pub(super) struct Hints {
     pub(super) schemes: HashMap<SchemeKey, Scheme>,
     /// The last host that took a ticket, and when.
     pub(super) ticket_success: Option<(Endpoint, Instant)>,
+    /// Whether SSPI has given up during a handshake, before any secret was sent.
+    pub(super) has_sspi_failed: bool,
 }
 
 /// A proxy, with the user and the methods used there.
@@ -152,6 +154,7 @@ impl Accounts {
     /// Forgets the cached passwords, the schemes that proxies accepted, and the denied hosts.
     pub fn reset_auth(&self) {
         self.hints().schemes.clear();
+        self.hints().has_sspi_failed = false;
         self.0.revision.fetch_add(1, Ordering::Relaxed);
         for account in lock(&self.0.open).values() {
             let mut state = account.state();

@@ -20,10 +20,12 @@ impl Exchange<'_> {
     pub(super) fn identity(&self, auth: &ProxyAuth, scheme: Scheme) -> Result<Identity, DialError> {
         let (entry, peer, methods) = (self.account_entry(auth), self.peer(), auth.methods);
         check(&entry, &peer, methods, scheme)?;
-        let (account, password_id) = password(auth, scheme, &entry).ok_or_else(|| {
-            let detail = "the profile has no user; add one, then run `clearway login`";
-            DialError::auth_required(scheme.name(), detail)
-        })?;
+        let has_sspi_failed = self.dialer.accounts.hints().has_sspi_failed;
+        let (account, password_id) =
+            password(auth, scheme, &entry, has_sspi_failed).ok_or_else(|| {
+                let detail = "the profile has no user; add one, then run `clearway login`";
+                DialError::auth_required(scheme.name(), detail)
+            })?;
         let check_host = self.dialer.accounts.hints().check_host.clone();
         Ok(Identity { entry, account, password_id, peer, scheme, methods, check_host })
     }
@@ -73,6 +75,7 @@ fn password(
     auth: &ProxyAuth,
     scheme: Scheme,
     entry: &AccountEntry,
+    has_sspi_failed: bool,
 ) -> Option<(Account, PasswordId)> {
     let stored = auth.account.clone().map(|account| {
         let id = match &account.password {
@@ -91,7 +94,7 @@ fn password(
     let has_failed = budget.cached().has_failed(&id);
     let sspi_account =
         Account { user: ntlm::SSPI_USER.to_owned(), password: Password::Given(Secret::default()) };
-    let is_unusable = || has_failed || !ntlm::has_sspi_credentials();
+    let is_unusable = || has_failed || has_sspi_failed || !ntlm::has_sspi_credentials();
     stored.filter(|_| is_unusable()).or(Some((sspi_account, id)))
 }
 

@@ -60,7 +60,10 @@ impl Exchange<'_> {
         }
 
         let proxy = &self.dial.first_hop().host;
-        let (hello, finish) = ntlm::begin(&credentials, scheme, proxy).map_err(|e| self.fail(e))?;
+        let (hello, finish) = match ntlm::begin(&credentials, scheme, proxy) {
+            Ok(handshake) => handshake,
+            Err(error) => return self.fall_back_from_sspi(&credentials, error),
+        };
         // A proxy may forward the request that has NTLM's first message, so that request must have no body.
         let is_own = request.body.is_empty();
         let (method, head) = if is_own {
@@ -74,7 +77,10 @@ impl Exchange<'_> {
         let challenge = own.and_then(|(_, token)| BASE64_STANDARD.decode(token).ok());
         match challenge.filter(|challenge| response.status == 407 && !challenge.is_empty()) {
             Some(challenge) if self.conn.drain(&response, method, self.recorder.deadline).await => {
-                finish(&challenge).map(|token| attempt(&token)).map_err(|e| self.recorder.fail(e))
+                match finish(&challenge) {
+                    Ok(token) => Ok(attempt(&token)),
+                    Err(error) => self.fall_back_from_sspi(&credentials, error),
+                }
             }
             Some(_) => {
                 let detail = "the proxy closed the connection during the NTLM handshake";
@@ -89,6 +95,20 @@ impl Exchange<'_> {
             None if is_own => Ok(Prepared::Answered(response)),
             None => self.reuse_after_head(&response).await.map(|()| Prepared::Bare),
         }
+    }
+
+    /// If Windows cannot use its login for NTLM, the next attempt uses the profile's password.
+    fn fall_back_from_sspi(
+        &mut self,
+        credentials: &Credentials,
+        error: DialError,
+    ) -> Result<Prepared, Failure> {
+        let has_account = self.dial.auth.is_some_and(|auth| auth.account.is_some());
+        if credentials.user != ntlm::SSPI_USER || !has_account {
+            return Err(self.fail(error));
+        }
+        self.dialer.accounts.hints().has_sspi_failed = true;
+        Ok(Prepared::Withdrawn)
     }
 
     pub(super) async fn send(
