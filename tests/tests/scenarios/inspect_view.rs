@@ -25,6 +25,8 @@ pub(crate) fn lab_to_inspect() -> Lab {
 /// Puts a question to each panel. `seen` gets a name for each state, and the text that shows it.
 pub(crate) fn tour(lab: &Lab, window: &Window, seen: impl Fn(&str, &str)) {
     let ask = |tab: &str, field: &str, text: &str, button: &str| {
+        // WebDriver clicks the middle of a tab, even if that has scrolled out of sight.
+        window.evaluate("document.querySelector('[role=tablist]').scrollIntoView()");
         window.click(&format!("#inspect-{tab}"));
         window.fill(field, text);
         window.press(button);
