@@ -109,7 +109,7 @@ fn a_proxy_that_always_asks_for_the_probes_host_still_works() {
         scripted_proxy(&attempts, |host, _| Some(if host == "check.test" { 407 } else { 200 })),
         "right",
     );
-    rig.probe("check.test:443").says("next real request");
+    rig.probe("check.test:443").says("your next request");
     for _ in 0..5 {
         rig.tunnel("a.test:443");
         rig.probe("check.test:443").says("proxy-denied");
@@ -227,7 +227,7 @@ fn probes_spend_one_attempt_on_a_password_that_is_in_a_url_and_in_the_keychain()
     let rig = Rig::new(from_url);
     rig.probe("a.test:443").says("502");
     rig.set_policy(from_keychain);
-    rig.probe("a.test:443").says("next real request");
+    rig.probe("a.test:443").says("your next request");
     assert_eq!(attempts.all().len(), 1);
 }
 
