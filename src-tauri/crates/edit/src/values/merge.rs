@@ -2,6 +2,8 @@
 //!
 //! The journal stores only Clearway's entries, so the user's stay theirs whenever they were added.
 
+use std::collections::HashSet;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
@@ -60,6 +62,11 @@ impl List {
         entries.map(str::to_owned).collect()
     }
 
+    /// The same entries, for looking them up. A profile may have 2,000.
+    pub fn entry_set(self, list: Option<&Json>) -> HashSet<String> {
+        self.entries(list).into_iter().collect()
+    }
+
     fn spell(self, entries: Vec<String>) -> Json {
         match self {
             Self::Commas => entries.join(",").into(),
@@ -74,22 +81,20 @@ impl List {
     fn with(self, now: Option<&Json>, ours: &Json) -> Option<Json> {
         let mut entries = self.entries(now);
         let count = entries.len();
-        for entry in Self::Array.entries(Some(ours)) {
-            if !entries.contains(&entry) {
-                entries.push(entry);
-            }
-        }
+        let mut seen = self.entry_set(now);
+        let ours = Self::Array.entries(Some(ours)).into_iter();
+        entries.extend(ours.filter(|entry| seen.insert(entry.clone())));
         if entries.len() == count { now.cloned() } else { Some(self.spell(entries)) }
     }
 
     fn without(self, before: Option<&Json>, now: Option<&Json>, ours: &Json) -> Option<Json> {
-        let (own, ours) = (self.entries(before), Self::Array.entries(Some(ours)));
+        let (own, ours) = (self.entry_set(before), Self::Array.entry_set(Some(ours)));
         let mut entries = self.entries(now);
         let count = entries.len();
         entries.retain(|entry| own.contains(entry) || !ours.contains(entry));
         if entries.len() == count {
             now.cloned()
-        } else if entries == own {
+        } else if entries == self.entries(before) {
             before.cloned()
         } else {
             // The system's stores have every key at all times.

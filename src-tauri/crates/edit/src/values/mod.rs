@@ -81,8 +81,8 @@ impl KeyEdit {
         let later: Vec<_> = later.iter().map(|values| among(values)).collect::<Option<_>>()?;
         let new = among(newer).filter(|new| new.merge == self.merge);
         if let Some(Merge::List(_)) = self.merge {
-            let entries = |list: &Self| List::Array.entries(list.value.as_ref());
-            let mut stale = entries(self);
+            let entries = |list: &Self| List::Array.entry_set(list.value.as_ref());
+            let mut stale = List::Array.entries(self.value.as_ref());
             for list in later.iter().filter(|list| list.merge == self.merge).map(entries) {
                 stale.retain(|entry| list.contains(entry));
             }

@@ -97,8 +97,8 @@ impl KeyPatterns {
         };
         let has_only_ours = |one: &&KeyEdit| match one.merge {
             Some(Merge::List(list)) => {
-                let given = List::Array.entries(one.value.as_ref());
-                list.entries(lookup(meaning, &one.key)).iter().all(|entry| given.contains(entry))
+                let given = List::Array.entry_set(one.value.as_ref());
+                list.entry_set(lookup(meaning, &one.key)).is_subset(&given)
             }
             _ => {
                 holds(one, meaning)
