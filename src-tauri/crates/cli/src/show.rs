@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use anstream::{eprintln, println};
+use anstream::{eprintln, print, println};
 use anstyle::{AnsiColor, Style};
 use anyhow::Result;
 use clearway_core::route::{LinkState, Route, RouteState};
@@ -155,7 +155,7 @@ pub(crate) fn preview(preview: &Preview, whole: bool) {
 }
 
 pub(crate) fn diff<'a>(lines: impl Iterator<Item = &'a str>) {
-    for text in lines {
+    let painted = lines.map(|text| {
         let style = match text.as_bytes() {
             [b'+', b'+', b'+', ..] | [b'-', b'-', b'-', ..] => BOLD,
             [b'+', ..] => GREEN,
@@ -163,8 +163,9 @@ pub(crate) fn diff<'a>(lines: impl Iterator<Item = &'a str>) {
             [b'@', ..] => DIM,
             _ => Style::new(),
         };
-        println!("{}", paint(style, text));
-    }
+        paint(style, text) + "\n"
+    });
+    print!("{}", painted.collect::<String>());
 }
 
 fn diagram(route: &Route) -> String {

@@ -20,7 +20,14 @@ pub fn mask_value(value: &str) -> String {
 
 /// Masks the password of every `user:password@host` in running text.
 pub fn mask_text(text: &str) -> String {
-    text.split_inclusive(char::is_whitespace).map(mask_value).collect()
+    let mask_line = |line: &str| -> String {
+        if line.contains('@') {
+            line.split_inclusive(char::is_whitespace).map(mask_value).collect()
+        } else {
+            line.to_owned()
+        }
+    };
+    text.split_inclusive('\n').map(mask_line).collect()
 }
 
 #[cfg(test)]
