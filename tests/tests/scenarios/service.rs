@@ -156,6 +156,23 @@ fn stop_keeps_the_relay_for_a_tool_that_it_cannot_change() {
 }
 
 #[test]
+fn uninstall_reports_stopping_a_service_that_started_while_it_asked() {
+    let lab = at(Office);
+    let laptop = lab.laptop();
+    laptop.configure(&format!(
+        "targets = ['git']\n[[profile]]\nname = 'office'\nproxy = '{}'",
+        Proxy::Plain
+    ));
+    laptop.clearway("apply --yes").succeeds();
+    assert!(!laptop.exists(&format!("{STATE}/logs/engine.log")));
+
+    let answer = "until grep -qs 'Go ahead' screen; do sleep 0.1; done; clearway start >&2; echo y";
+    let output = laptop.run(&format!("({answer}) | script -qefc 'clearway uninstall' screen"));
+    output.succeeds().says("Started.").says("Stopped.");
+    laptop.clearway("stop").succeeds().says("Clearway is not running.");
+}
+
+#[test]
 fn docker_pulls_after_stop_start_and_uninstall() {
     let lab = behind(Proxy::Plain);
     let (laptop, machine) = (lab.laptop(), lab.boot(Systemd, &["docker"]));

@@ -25,16 +25,18 @@ pub(crate) async fn start(app: &AppContext) -> Result<(), Error> {
 }
 
 /// Leaves the tools as they are. Returns once the ports are free, or the next service would take others.
-pub(crate) async fn end(app: &AppContext) -> Result<(), Error> {
+/// The result says whether a service was running.
+pub(crate) async fn end(app: &AppContext) -> Result<bool, Error> {
     if !Client::new(&app.paths).stop().await? {
-        return Ok(());
+        return Ok(false);
     }
     let exited = async {
         while matches!(app.store.try_service_lock(), Ok(None)) {
             sleep(EXIT_POLL_INTERVAL).await;
         }
     };
-    timeout(EXIT_TIMEOUT, exited).await.map_err(|_| Error::StillRunning)
+    timeout(EXIT_TIMEOUT, exited).await.map_err(|_| Error::StillRunning)?;
+    Ok(true)
 }
 
 /// A service from before an upgrade cannot read what this release writes, and would stop following the

@@ -82,9 +82,10 @@ async fn end(session: &Session, ending: Ending, was_running: bool) -> Result<()>
     let users = offer_restarts(session, ending).await?;
     let titles = show::list(users.iter().map(|user| &user.title));
     if users.is_empty() {
-        service::end(session).await?;
-        show::line(if was_running { "Stopped." } else { "Clearway is not running." });
-    } else if was_running {
+        // Since this command began, the service may have started, or ended by itself.
+        let has_stopped = service::end(session).await? || was_running;
+        show::line(if has_stopped { "Stopped." } else { "Clearway is not running." });
+    } else if Client::for_this_user()?.is_running().await {
         show::line(format!(
             "Still using the relay: {titles}. The background service keeps running until you restart them, then stops."
         ));

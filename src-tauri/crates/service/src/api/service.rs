@@ -61,6 +61,7 @@ pub async fn record_restarts(session: &Session, users: &[RelayUser]) {
     session.app.try_persist(move |saved| saved.withdrawn.restarted.extend(titles)).await;
 }
 
-pub async fn end(session: &Session) -> Result<(), Error> {
+/// Returns whether a service was running.
+pub async fn end(session: &Session) -> Result<bool, Error> {
     lifecycle::end(&session.app).await
 }
