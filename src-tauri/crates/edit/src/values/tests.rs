@@ -199,3 +199,14 @@ fn a_yaml_mapping_in_brackets_keeps_its_numbers_and_merged_keys() {
         json!({ "debug": true, "mtu": 1400, "v": "1.10", "id": "7", "bip": "a" })
     );
 }
+
+#[test]
+fn a_section_whose_name_starts_with_a_hash_hides_no_other() {
+    let pip = Format::Lines(Lines::Pip);
+    let text = "[global]\nproxy = old\n[#off]\nproxy = off\n[install]\n";
+    let expected =
+        json!({ "global": { "proxy": "old" }, "#off": { "proxy": "off" }, "install": {} });
+    assert_eq!(pip.read(text), Ok(expected));
+    let edited = pip.apply(text, &[KeyEdit::set(&["global", "proxy"], "new")]);
+    assert_eq!(edited, Ok(text.replace("old", "new")));
+}

@@ -9,7 +9,6 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
 
 use self::statement::Statement;
-use super::with;
 use crate::text::{chomp, line_end, whole_lines};
 
 /// Ends the names `include` and `path` where they are Clearway's own. It is written as a comment, and
@@ -44,16 +43,22 @@ impl Lines {
     }
 
     pub(super) fn read(self, text: &str) -> Result<Json, Problem> {
-        let mut meaning = Json::Object(Map::new());
+        let mut meaning = Map::new();
         for one in self.statements(text)? {
-            let key: Vec<_> = one.section.iter().chain(&one.key).cloned().collect();
-            match (&one.key, &key[..]) {
-                (Some(_), _) => meaning = with(meaning, &key, Some(&one.value.into())),
-                (None, [name]) if meaning.get(name).is_none() => meaning[name] = Map::new().into(),
-                (None, _) => {}
+            let Some(name) = one.section else {
+                meaning.extend(one.key.map(|key| (key, one.value.into())));
+                continue;
+            };
+            let section = meaning.entry(name).or_insert_with(|| Map::new().into());
+            if let Some(key) = one.key {
+                // A key outside any section may have had the section's name.
+                if !section.is_object() {
+                    *section = Map::new().into();
+                }
+                section[key] = one.value.into();
             }
         }
-        Ok(meaning)
+        Ok(meaning.into())
     }
 
     pub(super) fn put(self, text: &str, key: &[String], value: Option<&Json>) -> Option<String> {
