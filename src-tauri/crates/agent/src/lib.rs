@@ -1,0 +1,8 @@
+//! What `clearway-agent` and the rest of Clearway share. The program itself is in `program/`.
+
+#[cfg(target_os = "linux")]
+pub mod handoff;
+pub mod link;
+pub mod paths;
+pub mod protocol;
+pub mod shim;

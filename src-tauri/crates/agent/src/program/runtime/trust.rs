@@ -1,0 +1,208 @@
+//! Has a container's programs trust the company's CA certificates besides their own.
+//!
+//! Mounting a file over the image's store would make `update-ca-certificates` fail, so each program is
+//! pointed at a copy. OpenSSL and Go still read /etc/ssl/certs, and so see what the container adds later.
+
+use std::path::Path;
+
+use super::environment::Variables;
+use super::{Additions, Rootfs, java};
+
+/// Debian and Alpine, Fedora, openSUSE, then others. The first that exists is the system's.
+const SYSTEM_BUNDLES: [&str; 5] = [
+    "/etc/ssl/certs/ca-certificates.crt",
+    "/etc/pki/tls/certs/ca-bundle.crt",
+    "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",
+    "/etc/ssl/ca-bundle.pem",
+    "/etc/ssl/cert.pem",
+];
+
+const MAX_SETTINGS: usize = 64 * 1024;
+
+/// What a variable that names a PEM file gets if the image has not set it.
+#[derive(Clone, Copy)]
+enum IfUnset {
+    /// The file replaces the program's own certificates.
+    Bundle,
+    /// The program adds the file to its own.
+    CompanyOnly,
+    /// The program falls back on one of the other variables.
+    Nothing,
+}
+
+const VARIABLES: [(&str, IfUnset); 13] = [
+    ("SSL_CERT_FILE", IfUnset::Bundle),
+    ("REQUESTS_CA_BUNDLE", IfUnset::Bundle),
+    ("GIT_SSL_CAINFO", IfUnset::Bundle),
+    ("AWS_CA_BUNDLE", IfUnset::Bundle),
+    ("CARGO_HTTP_CAINFO", IfUnset::Bundle),
+    ("GRPC_DEFAULT_SSL_ROOTS_FILE_PATH", IfUnset::Bundle),
+    ("NODE_EXTRA_CA_CERTS", IfUnset::CompanyOnly),
+    ("DENO_CERT", IfUnset::CompanyOnly),
+    ("CURL_CA_BUNDLE", IfUnset::Nothing),
+    ("PIP_CERT", IfUnset::Nothing),
+    ("NIX_SSL_CERT_FILE", IfUnset::Nothing),
+    ("NPM_CONFIG_CAFILE", IfUnset::Nothing),
+    ("npm_config_cafile", IfUnset::Nothing),
+];
+/// The programs behind the other variables fall back on these, so their certificates go in the bundle.
+const FALLBACKS: [&str; 2] = ["SSL_CERT_FILE", "CURL_CA_BUNDLE"];
+
+/// A program's own settings may name a PEM file too. Its variable wins over them.
+struct Configured {
+    variable: &'static str,
+    key: &'static str,
+    /// From the one that wins. A relative path is in the home folder.
+    files: &'static [&'static str],
+}
+
+const CONFIGURED: [Configured; 3] = [
+    Configured {
+        variable: "NPM_CONFIG_CAFILE",
+        key: "cafile",
+        files: &[".npmrc", "/usr/local/etc/npmrc", "/usr/etc/npmrc", "/etc/npmrc"],
+    },
+    Configured {
+        variable: "PIP_CERT",
+        key: "cert",
+        files: &[".config/pip/pip.conf", ".pip/pip.conf", "/etc/pip.conf"],
+    },
+    Configured {
+        variable: "GIT_SSL_CAINFO",
+        key: "sslCAInfo",
+        files: &[".gitconfig", "/etc/gitconfig"],
+    },
+];
+
+impl Configured {
+    /// The content of the file that the settings name.
+    fn read(&self, rootfs: &Rootfs, variables: &Variables) -> Option<Vec<u8>> {
+        let home = Path::new(variables.get("HOME").unwrap_or("/root"));
+        let named = self.files.iter().find_map(|file| {
+            let settings = rootfs.read_start(&home.join(file), MAX_SETTINGS)?;
+            String::from_utf8_lossy(&settings).lines().find_map(|line| {
+                let (key, path) = line.split_once('=')?;
+                key.trim()
+                    .eq_ignore_ascii_case(self.key)
+                    .then(|| path.trim().trim_matches('"').to_owned())
+            })
+        });
+        rootfs.read(&named?)
+    }
+}
+
+pub(super) fn add(
+    additions: &mut Additions,
+    rootfs: &Rootfs,
+    variables: &Variables,
+    company: &str,
+) {
+    let configured: Vec<_> = CONFIGURED
+        .iter()
+        .filter_map(|one| Some((one.variable, one.read(rootfs, variables)?)))
+        .collect();
+    let own_files = FALLBACKS.iter().filter_map(|name| rootfs.read(variables.get(name)?));
+    let own_files = own_files.chain(configured.iter().map(|(_, file)| file.clone()));
+    let bundle = joined([system_bundle(rootfs)].into_iter().chain(own_files), company);
+    let bundle_path = additions.add_file("ca-bundle.pem", bundle.clone());
+    let company_path = additions.add_file("company.pem", company);
+    for (name, if_unset) in VARIABLES {
+        let value = match (variables.get(name), if_unset) {
+            (Some(own), _) => match rootfs.read(own) {
+                Some(own) => additions.add_file(&format!("{name}.pem"), joined([own], company)),
+                // The container may create it later.
+                None => continue,
+            },
+            (None, IfUnset::Bundle) => bundle_path.clone(),
+            (None, IfUnset::CompanyOnly) => company_path.clone(),
+            (None, _) if configured.iter().any(|(own, _)| *own == name) => bundle_path.clone(),
+            (None, IfUnset::Nothing) => continue,
+        };
+        additions.set(variables, name, value);
+    }
+
+    // With GnuTLS, these two read no variable that names certificates, only one that names their settings.
+    // The image's own settings come after ours, and so win.
+    let apt = format!("Acquire::https::CaInfo \"{bundle_path}\";\n");
+    let wget = format!("ca_certificate = {bundle_path}\n");
+    for (name, default, file, ours) in [
+        ("APT_CONFIG", None, "apt.conf", apt),
+        ("SYSTEM_WGETRC", Some("/etc/wgetrc"), "wgetrc", wget),
+    ] {
+        let own = match variables.get(name).map(|path| rootfs.read(path)) {
+            Some(None) => continue,
+            Some(own) => own,
+            None => default.and_then(|path| rootfs.read(path)),
+        };
+        let path = additions.add_file(file, [ours.into_bytes(), own.unwrap_or_default()].concat());
+        additions.set(variables, name, path);
+    }
+    java::add(additions, rootfs, variables, company, &bundle);
+}
+
+/// An image with no store gets this machine's, since a step may install the public CAs and use them at once.
+fn system_bundle(rootfs: &Rootfs) -> Vec<u8> {
+    let own = SYSTEM_BUNDLES.iter().find_map(|path| rootfs.read(path));
+    own.or_else(|| SYSTEM_BUNDLES.iter().find_map(|path| std::fs::read(path).ok()))
+        .unwrap_or_default()
+}
+
+fn joined(files: impl IntoIterator<Item = Vec<u8>>, company: &str) -> Vec<u8> {
+    files.into_iter().chain([company.into()]).collect::<Vec<_>>().join(&b'\n')
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+    use std::os::unix::fs::PermissionsExt;
+
+    use serde_json::json;
+
+    use super::*;
+
+    /// The content of the file that each of these variables names afterwards.
+    fn given<const N: usize>(env: &[&str], names: [&str; N]) -> [Option<String>; N] {
+        let root = tempfile::tempdir().unwrap();
+        fs::create_dir_all(root.path().join("etc/ssl")).unwrap();
+        for (file, text) in [
+            ("etc/ssl/cert.pem", "system"),
+            ("own.pem", "own"),
+            ("etc/.npmrc", "cafile = /own.pem"),
+        ] {
+            fs::write(root.path().join(file), text).unwrap();
+            fs::set_permissions(root.path().join(file), fs::Permissions::from_mode(0o644)).unwrap();
+        }
+        let (mut additions, mut variables) =
+            (Additions::default(), Variables::of(&json!({ "env": env })));
+        add(&mut additions, &Rootfs::at(root.path(), Vec::new()), &variables, "company");
+        variables.apply(&additions.overrides);
+        names.map(|name| {
+            let path = variables.get(name)?;
+            let file = additions.files.iter().find(|(file, _)| path.ends_with(&format!("/{file}")));
+            Some(file.map_or(path.to_owned(), |(_, bytes)| String::from_utf8_lossy(bytes).into()))
+        })
+    }
+
+    #[test]
+    fn a_file_that_a_programs_settings_name_still_counts() {
+        assert_eq!(given(&[], ["NPM_CONFIG_CAFILE"]), [None]);
+        let [file] = given(&["HOME=/etc"], ["NPM_CONFIG_CAFILE"]);
+        assert_eq!(file.unwrap(), "system\nown\ncompany");
+    }
+
+    #[test]
+    fn an_images_own_certificates_still_count_and_gain_only_the_companys() {
+        let names = ["SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS", "PIP_CERT"];
+        let texts = |all: [&str; 4]| {
+            all.map(|text| Some(text.replace(' ', "\n")).filter(|text| !text.is_empty()))
+        };
+        assert_eq!(given(&[], names), texts(["system company", "system company", "company", ""]));
+        assert_eq!(
+            given(
+                &["SSL_CERT_FILE=/own.pem", "NODE_EXTRA_CA_CERTS=/own.pem", "PIP_CERT=/later"],
+                names
+            ),
+            texts(["own company", "system own company", "own company", "/later"])
+        );
+    }
+}
