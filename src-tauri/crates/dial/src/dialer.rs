@@ -55,6 +55,11 @@ impl Dialer {
         Self { resolver: DnsResolver::with_ttl(ttl), ..self.clone() }
     }
 
+    /// A host's addresses, from this dialer's cache if it has them.
+    pub async fn resolve(&self, host: &str) -> Result<Vec<IpAddr>, DialError> {
+        self.resolver.resolve(host).await
+    }
+
     /// Connects to the first hop, with TLS if that is an HTTPS proxy.
     pub async fn open(
         &self,

@@ -35,7 +35,7 @@ async fn identify(
     from: SocketAddr,
     guests: Option<IpNet>,
     context: &RelayContext,
-) -> Result<Option<Peer>, ErrorResponse> {
+) -> Result<Option<Peer<'static>>, ErrorResponse> {
     let first = timeout(REQUEST_TIMEOUT, stream.peek(&mut [0])).await.map_err(|_| no_request())?;
     let (Ok(1..), Ok(to)) = (first, stream.local_addr()) else { return Ok(None) };
     if guests.is_some_and(|range| from.ip() != to.ip() && range.contains(&from.ip())) {

@@ -12,7 +12,7 @@ use tokio::time::{Instant, timeout, timeout_at};
 
 use crate::context::RelayContext;
 use crate::error_response::ErrorResponse;
-use crate::request::{ClientRequest, Peer};
+use crate::request::{ClientRequest, OpenTunnel, Peer};
 use crate::tunnel;
 use crate::upstream::UpstreamConnection;
 
@@ -42,12 +42,16 @@ pub(crate) enum Next {
 }
 
 impl ClientConnection {
-    pub(crate) async fn serve(stream: TcpStream, peer: Peer, context: Arc<RelayContext>) {
+    pub(crate) async fn serve(stream: TcpStream, peer: Peer<'_>, context: Arc<RelayContext>) {
         // It fails only on a connection that has ended already.
         let _ = stream.set_nodelay(true);
-        let mut client = Self { wire: Wire::new(Stream::Tcp(stream)), idle_upstream: None };
+        Self::serve_wire(Wire::new(Stream::Tcp(stream)), peer, &context).await;
+    }
+
+    pub(crate) async fn serve_wire(wire: Wire, peer: Peer<'_>, context: &RelayContext) {
+        let mut client = Self { wire, idle_upstream: None };
         // Boxed, so that a tunnel does not carry the memory of the request that opened it.
-        match Box::pin(client.serve_requests(peer, &context)).await {
+        match Box::pin(client.serve_requests(peer, context)).await {
             Ok(Next::Tunnel(upstream, source)) => {
                 tunnel::join(client.wire, upstream, context.address_lost(source)).await;
             }
@@ -59,7 +63,7 @@ impl ClientConnection {
 
     async fn serve_requests(
         &mut self,
-        peer: Peer,
+        peer: Peer<'_>,
         context: &RelayContext,
     ) -> Result<Next, ErrorResponse> {
         while let Some(head) = self.read_head().await? {
@@ -96,14 +100,8 @@ impl ClientConnection {
         }
     }
 
-    async fn open_tunnel(&mut self, mut request: ClientRequest<'_>) -> Result<Next, ErrorResponse> {
-        let choices = request.choices().await?;
-        let (via, conn) = request.connect(&choices).await?;
-        let (router, source) = (&request.router, conn.source());
-        let dial = router.dial_request(&request.target.endpoint, &via, request.is_probe);
-        let upstream = router.dialer.tunnel(conn, dial, "", &mut request.recorder).await;
-        let upstream = upstream.map_err(|failure| request.record_failure(&via, failure))?;
-        let headers = request.record_success(&via);
+    async fn open_tunnel(&mut self, request: ClientRequest<'_>) -> Result<Next, ErrorResponse> {
+        let OpenTunnel { upstream, source, headers } = request.open_tunnel().await?;
         let response = format!("HTTP/1.1 200 Connection established\r\n{headers}\r\n");
         let sent = self.wire.send(response.as_bytes()).await;
         Ok(if sent.is_ok() { Next::Tunnel(upstream, source) } else { Next::Close })

@@ -2,6 +2,7 @@
 
 mod access;
 mod client;
+mod containers;
 mod context;
 mod error_response;
 mod forward;
@@ -11,6 +12,7 @@ mod request;
 mod request_target;
 mod response;
 mod router;
+mod socket_pair;
 mod state;
 mod traffic;
 mod tunnel;
@@ -26,6 +28,7 @@ use clearway_dial::Dialer;
 use clearway_pac::LastGoodScript;
 use tokio::sync::{Notify, watch};
 
+pub use self::containers::{AgentHost, AgentOptions};
 use self::context::RelayContext;
 pub use self::listen::ListenError;
 use self::listen::Listener;
@@ -64,6 +67,11 @@ impl Relay {
     /// Where WSL distros' forwarders connect.
     pub fn forwarder_host(&self) -> wsl_forwarder::ForwarderHost {
         wsl_forwarder::ForwarderHost(self.context.clone())
+    }
+
+    /// Where an agent that redirects containers' traffic connects.
+    pub fn agent_host(&self, options: AgentOptions) -> AgentHost {
+        AgentHost { context: self.context.clone(), options }
     }
 
     /// Applies from the next request, and to those still connecting. Idle connections, DNS answers, PAC answers

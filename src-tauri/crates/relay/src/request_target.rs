@@ -7,6 +7,7 @@ use clearway_core::relay::PROBE_HEADER;
 use clearway_dial::http::{Fields, RequestHead, ResponseHead};
 use url::Url;
 
+use crate::containers::Intercepted;
 use crate::error_response::ErrorResponse;
 
 /// What concerns one connection alone, or is for the relay itself.
@@ -37,9 +38,7 @@ impl<'a> RequestTarget<'a> {
         let unreadable = || ErrorResponse::new(400, "the request names no host and port");
         let target = request.target();
         if request.method() == "CONNECT" {
-            let endpoint: Endpoint = target.parse().map_err(|_| unreadable())?;
-            let is_https = endpoint.port != 80;
-            return Ok(Self { endpoint, is_https, authority: target, path: "" });
+            return Ok(Self::tunnel_to(target.parse().map_err(|_| unreadable())?));
         }
         let (is_https, rest) = match target.split_once("://") {
             Some((scheme, rest)) if scheme.eq_ignore_ascii_case("http") => (false, rest),
@@ -58,6 +57,24 @@ impl<'a> RequestTarget<'a> {
         let host = url::Host::parse(host).map_err(|_| unreadable())?.to_string();
         let endpoint = Endpoint::new(&host, port.map_err(|_| unreadable())?);
         Ok(Self { endpoint, is_https, authority, path })
+    }
+
+    pub(crate) fn tunnel_to(endpoint: Endpoint) -> Self {
+        Self { is_https: endpoint.port != 80, endpoint, authority: "", path: "" }
+    }
+
+    /// A container's request names only a path, since it is meant for the server itself.
+    pub(crate) fn intercepted(
+        request: &'a RequestHead,
+        Intercepted { endpoint, authority, .. }: &'a Intercepted,
+    ) -> Result<Self, ErrorResponse> {
+        match request.target() {
+            _ if request.method() == "CONNECT" => Ok(Self::tunnel_to(endpoint.clone())),
+            path if path.starts_with('/') => {
+                Ok(Self { endpoint: endpoint.clone(), is_https: false, authority, path })
+            }
+            _ => Err(ErrorResponse::new(400, "the request names no path")),
+        }
     }
 
     /// As browsers do, this hides the path of an https URL from a PAC script.

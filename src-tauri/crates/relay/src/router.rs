@@ -96,6 +96,12 @@ impl Router {
         Ok(choices)
     }
 
+    /// Whether the first choice for a tunnel is to use no proxy.
+    pub(crate) async fn is_direct(&self, endpoint: &Endpoint, deadline: Instant) -> bool {
+        let choices = self.choices(&RequestTarget::tunnel_to(endpoint.clone()), deadline).await;
+        choices.is_ok_and(|choices| choices.first() == Some(&ProxyChoice::Direct))
+    }
+
     /// A proxy on this computer would take a guest to its loopback, so the target itself is checked.
     pub(crate) async fn check_guest(
         &self,

@@ -33,6 +33,8 @@ pub struct RelayedConnection {
     /// RFC 3339, in UTC.
     pub time: String,
     pub target: String,
+    /// The container or guest that an agent has redirected it from, such as `web in build`.
+    pub container: Option<String>,
     /// `direct`, or the proxy.
     pub via: String,
     /// The hop and cause, if it failed.

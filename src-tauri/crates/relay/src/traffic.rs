@@ -19,19 +19,34 @@ pub(crate) struct TrafficLog(Mutex<TrafficEntries>);
 
 #[derive(Default)]
 struct TrafficEntries {
-    recent: VecDeque<(Timestamp, Endpoint, RelayReport)>,
+    recent: VecDeque<Entry>,
     denied: BTreeSet<Endpoint>,
+}
+
+struct Entry {
+    time: Timestamp,
+    target: Endpoint,
+    container: Option<String>,
+    report: RelayReport,
 }
 
 impl TrafficLog {
     /// A run of equal connections is one entry, so that one busy tool does not push the others out.
-    pub(crate) fn record(&self, target: &Endpoint, report: &RelayReport) {
+    pub(crate) fn record(&self, target: &Endpoint, container: Option<&str>, report: &RelayReport) {
         let TrafficEntries { recent, denied } = &mut *lock(&self.0);
         match recent.front_mut() {
-            Some((time, last, last_report)) if last == target && last_report == report => {
-                *time = Timestamp::now()
+            Some(last)
+                if (&last.target, last.container.as_deref(), &last.report)
+                    == (target, container, report) =>
+            {
+                last.time = Timestamp::now()
             }
-            _ => recent.push_front((Timestamp::now(), target.clone(), report.clone())),
+            _ => recent.push_front(Entry {
+                time: Timestamp::now(),
+                target: target.clone(),
+                container: container.map(str::to_owned),
+                report: report.clone(),
+            }),
         }
         recent.truncate(MAX_RECENT);
         if report.cause() == Some(Cause::ProxyDenied) && denied.len() < MAX_DENIED {
@@ -41,13 +56,13 @@ impl TrafficLog {
 
     pub(crate) fn read(&self, port: u16) -> Traffic {
         let entries = lock(&self.0);
-        let connection =
-            |(time, target, report): &(Timestamp, Endpoint, RelayReport)| RelayedConnection {
-                time: format!("{time:.0}"),
-                target: target.to_string(),
-                via: report.via().to_string(),
-                failure: report.explanation(target),
-            };
+        let connection = |Entry { time, target, container, report }: &Entry| RelayedConnection {
+            time: format!("{time:.0}"),
+            target: target.to_string(),
+            container: container.clone(),
+            via: report.via().to_string(),
+            failure: report.explanation(target),
+        };
         Traffic {
             address: Some(relay::address(port).to_string()),
             recent: entries.recent.iter().map(connection).collect(),

@@ -1,33 +1,27 @@
-//! Carries a guest's connections to the relay over one pair of standard streams, multiplexed by yamux.
-//!
-//! No packet passes between the two, so there is nothing for a firewall to block or a VPN to capture.
+//! Carries a WSL distro's connections to the relay over one pair of standard streams.
 //!
 //! A stream that the guest opens is a client's connection. One that the relay opens is a query: two
 //! bytes name a source port, and one byte says whether that connection to the relay is the guest's user's.
 
-use std::future::poll_fn;
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
-use std::task::Poll;
 use std::time::Duration;
 
+use clearway_agent::link::{Mode, Stream, multiplex};
 use clearway_os::peer::{self, SocketOwner};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, copy_bidirectional};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
-use tokio_util::compat::{FuturesAsyncReadCompatExt, TokioAsyncReadCompatExt};
-use yamux::{Config, Connection, Mode, Stream};
 
 use crate::access::{other_user, unavailable};
 use crate::client::{ClientConnection, REQUEST_TIMEOUT, reject};
 use crate::context::RelayContext;
 use crate::request::Peer;
+use crate::socket_pair::socket_pair;
 use crate::wsl_owner::OwnerQuery;
 
-/// yamux reserves 256 KiB of its 1 GiB receive window for each stream.
-const MAX_CONNECTIONS: usize = 2048;
 /// How often to try for a port that is taken, and to accept again after a failure.
 const RETRY_DELAY: Duration = Duration::from_secs(1);
 
@@ -69,48 +63,10 @@ impl ForwarderHost {
     }
 }
 
-/// Opens a stream for each item of `queue` and accepts the other side's, until `streams` close.
-async fn multiplex<T>(
-    streams: impl AsyncRead + AsyncWrite + Unpin,
-    mode: Mode,
-    mut queue: mpsc::Receiver<T>,
-    open: impl Fn(T, Stream),
-    accept: impl Fn(Stream),
-) {
-    let mut config = Config::default();
-    config.set_max_num_streams(MAX_CONNECTIONS);
-    let (mut connection, mut first) = (Connection::new(streams.compat(), config, mode), None);
-    let mut next_inbound = |context: &mut std::task::Context<'_>| {
-        loop {
-            if first.is_none()
-                && let Poll::Ready(next) = queue.poll_recv(context)
-            {
-                first = next;
-            }
-            let Some(item) = first.take() else { break };
-            match connection.poll_new_outbound(context) {
-                Poll::Ready(Ok(stream)) => open(item, stream),
-                Poll::Ready(Err(_)) => {}
-                Poll::Pending => {
-                    first = Some(item);
-                    break;
-                }
-            }
-        }
-        // This also moves every stream's bytes.
-        connection.poll_next_inbound(context)
-    };
-    while let Some(Ok(stream)) = poll_fn(&mut next_inbound).await {
-        accept(stream);
-    }
-}
-
-/// The relay splices sockets, so the stream reaches it through a pair of them.
-async fn serve(stream: Stream, context: Arc<RelayContext>) -> io::Result<()> {
-    let (ours, theirs) = match timeout(REQUEST_TIMEOUT, socket_pair()).await? {
+async fn serve(mut stream: Stream, context: Arc<RelayContext>) -> io::Result<()> {
+    let (ours, theirs) = match socket_pair().await {
         Ok(pair) => pair,
         Err(error) => {
-            let mut stream = stream.compat();
             stream.write_all(&unavailable(&error).to_bytes()).await?;
             return stream.shutdown().await;
         }
@@ -119,19 +75,7 @@ async fn serve(stream: Stream, context: Arc<RelayContext>) -> io::Result<()> {
     carry(ours, stream).await
 }
 
-async fn socket_pair() -> io::Result<(TcpStream, TcpStream)> {
-    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
-    let ours = TcpStream::connect(listener.local_addr()?).await?;
-    loop {
-        let (theirs, from) = listener.accept().await?;
-        if from == ours.local_addr()? {
-            return Ok((ours, theirs));
-        }
-    }
-}
-
-async fn send_query(query: OwnerQuery, stream: Stream) -> io::Result<()> {
-    let mut stream = stream.compat();
+async fn send_query(query: OwnerQuery, mut stream: Stream) -> io::Result<()> {
     stream.write_u16(query.source_port).await?;
     stream.flush().await?;
     if timeout(REQUEST_TIMEOUT, stream.read_u8()).await?? == u8::from(true) {
@@ -140,8 +84,7 @@ async fn send_query(query: OwnerQuery, stream: Stream) -> io::Result<()> {
     Ok(())
 }
 
-async fn answer_query(stream: Stream, port: u16) -> io::Result<()> {
-    let mut stream = stream.compat();
+async fn answer_query(mut stream: Stream, port: u16) -> io::Result<()> {
     let source_port = timeout(REQUEST_TIMEOUT, stream.read_u16()).await??;
     let [source, relay] = [source_port, port].map(|port| (Ipv4Addr::LOCALHOST, port).into());
     // A connection with both ends in here is one to a forwarder, which has the same ports by chance.
@@ -190,7 +133,7 @@ async fn listen(port: u16) -> io::Result<Option<TcpListener>> {
     }
 }
 
-async fn carry(mut socket: TcpStream, stream: Stream) -> io::Result<()> {
+async fn carry(mut socket: TcpStream, mut stream: Stream) -> io::Result<()> {
     socket.set_nodelay(true)?;
-    copy_bidirectional(&mut socket, &mut stream.compat()).await.map(drop)
+    copy_bidirectional(&mut socket, &mut stream).await.map(drop)
 }
