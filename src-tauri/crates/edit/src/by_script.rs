@@ -49,7 +49,7 @@ while file=${{file%/*}} && [ -n "$file" ] && [ ! -d "$file" ]; do echo "$file"; 
 }
 
 /// A new file in a user's home is owner-only. Elsewhere all may read it, since services that are not
-/// root's may have to. A file with several hard links is written in place, as local ones are.
+/// root's may have to. A new script is executable. A file with several hard links is written in place, as local ones are.
 pub fn compare_and_swap(
     run: Run<'_>,
     location: &Location,
@@ -66,8 +66,13 @@ pub fn compare_and_swap(
             format!(
                 r#"mkdir -p "${{file%/*}}"
 if [ -f "$file" ]; then cp -p "$file" "$new"; fi
-printf '{}' >"$new""#,
-                octal(bytes)
+printf '{}' >"$new"{}"#,
+                octal(bytes),
+                if from.is_none() && bytes.starts_with(b"#!") {
+                    r#"; chmod +x "$new""#
+                } else {
+                    ""
+                }
             ),
             format!(
                 r#"set -- $(ls -ld "$file" 2>/dev/null)
@@ -180,8 +185,14 @@ mod tests {
             {
                 let paths = [folder.path().join(name), folder.path().join(name).join("new")];
                 compare_and_swap(&run, location, &paths[1], &None, &bytes).unwrap();
-                let mode = |path| fs::metadata(path).unwrap().permissions().mode() & 0o777;
-                assert_eq!(paths.map(mode), expected);
+                let mode =
+                    |path: &PathBuf| fs::metadata(path).unwrap().permissions().mode() & 0o777;
+                assert_eq!(paths.each_ref().map(mode), expected);
+
+                let script = paths[0].join("script");
+                compare_and_swap(&run, location, &script, &None, &Some("#!/bin/sh".into()))
+                    .unwrap();
+                assert_eq!(mode(&script), expected[0]);
             }
         }
     }

@@ -33,7 +33,7 @@ pub struct Restart {
     pub location: Location,
     /// Such as `Docker in build`.
     pub what: String,
-    /// Such as `its running containers stop`.
+    /// Such as `its running containers stop`. Empty if it interrupts nothing.
     pub interrupts: String,
     /// For `sh`. It fails unless the program has come back.
     pub script: String,
@@ -81,6 +81,13 @@ pub(crate) struct Reverted {
     pub(crate) content: Content,
     /// Values of ours that someone has replaced, and that stay as they are.
     pub(crate) replaced: Vec<String>,
+}
+
+impl Restart {
+    /// One that is not needs no consent, and runs even where a command restarts no engine.
+    pub fn is_disruptive(&self) -> bool {
+        !self.interrupts.is_empty()
+    }
 }
 
 impl Plan {
