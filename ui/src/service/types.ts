@@ -300,7 +300,11 @@ tunnels: Array<string>,
 /**
  * The sidecar's image, which has socat.
  */
-image: string | null, };
+image: string | null,
+/**
+ * Whether the pods also get the CA certificates that the user has trusted.
+ */
+ca: boolean, };
 
 /**
  * A client, proxy or server in a route's diagram.
@@ -432,6 +436,10 @@ export type RelayedConnection = {
  */
 time: string, target: string,
 /**
+ * The container or guest that an agent has redirected it from, such as `web in build`.
+ */
+container: string | null,
+/**
  * `direct`, or the proxy.
  */
 via: string,
@@ -494,7 +502,7 @@ muted: boolean, };
 /**
  * What a route leads to.
  */
-export type RouteKind = "kube-api" | "registry" | "web" | "pod" | "socket";
+export type RouteKind = "kube-api" | "registry" | "container" | "web" | "pod" | "socket";
 
 /**
  * A route's result, ordered from worst to best, with untested last.
@@ -634,7 +642,7 @@ holdouts: Array<UnfixedClient>, };
 /**
  * Something that Clearway can keep configured.
  */
-export type Target = "shell" | "kubeconfig" | "engines" | "git" | "npm" | "pip" | "cargo" | "maven" | "gradle" | "vscode" | "apt" | "docker-client" | "system" | "launchd" | "relay" | "trust";
+export type Target = "shell" | "kubeconfig" | "engines" | "containers" | "git" | "npm" | "pip" | "cargo" | "maven" | "gradle" | "vscode" | "apt" | "docker-client" | "system" | "launchd" | "relay" | "trust";
 
 /**
  * A change of network, profile or route state.

@@ -324,8 +324,9 @@ fn seconds(text: &str) -> Result<Duration> {
 
 fn target(name: &str) -> Result<Target> {
     let known = || Target::tools().map(Target::id).collect::<Vec<_>>().join(", ");
+    let named = Target::ALL.iter().find(|target| target.id() == name).map(|one| one.current());
     Target::tools()
-        .find(|target| target.id() == name)
+        .find(|&target| Some(target) == named)
         .with_context(|| format!("expected one of {}", known()))
 }
 

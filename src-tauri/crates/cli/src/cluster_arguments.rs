@@ -95,6 +95,9 @@ pub(crate) struct Patch {
     /// The sidecar's image, which must contain socat
     #[arg(long, default_value = SOCAT_IMAGE)]
     pub(crate) image: String,
+    /// Also give the pods the CA certificates from `clearway trust`
+    #[arg(long)]
+    pub(crate) ca: bool,
     #[command(flatten)]
     pub(crate) place: Place,
     #[command(flatten)]

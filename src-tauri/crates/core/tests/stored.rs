@@ -8,7 +8,7 @@ fn version_1_opens_whole() {
     let Settings { relay, probes, profiles, routes, vms, app, .. } = &settings;
     assert!(
         settings.targets.len() == 14
-            && settings.is_on(Target::DockerClient)
+            && settings.is_on(Target::Containers)
             && settings.is_locked("relay.port")
     );
     assert_eq!((relay.enabled, relay.port, &*relay.interfaces[0]), (true, 7500, "virbr0"));

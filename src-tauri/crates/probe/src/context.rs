@@ -155,9 +155,13 @@ impl ProbeContext {
 
     /// Whether the first known proxy asks for authentication.
     pub async fn proxy_requires_auth(&self) -> bool {
-        let Some((url, proxy)) = self.web_url("https").zip(self.known_proxies.first()) else {
-            return false;
-        };
+        let Some(proxy) = self.known_proxies.first() else { return false };
+        self.asks_for_sign_in(proxy).await
+    }
+
+    /// Sends it no credentials.
+    pub async fn asks_for_sign_in(&self, proxy: &ProxyUrl) -> bool {
+        let Some(url) = self.web_url("https") else { return false };
         let via = ProxyChoice::Proxy(proxy.without_credentials());
         self.attempt(&GetRequest::new(url, via, self.curl_trust())).await.needs_auth()
     }

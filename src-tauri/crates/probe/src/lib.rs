@@ -1,6 +1,7 @@
 //! Tests each kind of route the way its real client would use it.
 
 mod compare;
+pub mod container;
 mod context;
 pub mod diagnose;
 pub mod engine_hosts;

@@ -13,6 +13,7 @@ use clearway_targets::runtimes::EngineHost;
 use futures_util::future::join_all;
 use tokio::time::Instant;
 
+use crate::containers;
 use crate::context::AppContext;
 use crate::snapshot::Snapshot;
 
@@ -39,7 +40,7 @@ pub(crate) fn all_engines(
     hosts.iter().flat_map(|host| host.engines().iter().map(move |engine| (host, engine)))
 }
 
-/// The engine whose route has this id.
+/// The engine whose registry route or container route has this id.
 pub(crate) fn by_route<'a>(
     snapshot: &Snapshot,
     hosts: &'a [EngineHost],
@@ -47,6 +48,8 @@ pub(crate) fn by_route<'a>(
 ) -> Option<(&'a EngineHost, &'a ContainerEngine)> {
     let mut images = snapshot.settings().probes.registries.iter();
     let route = images.find_map(|image| route.strip_suffix(&format!(":{image}"))).unwrap_or(route);
+    let route =
+        route.strip_prefix("container:").map_or(route.into(), |id| format!("registry:{id}"));
     all_engines(hosts).find(|(host, engine)| host.route_id(Some(engine)) == route)
 }
 
@@ -59,11 +62,13 @@ pub(crate) fn proxy_config(snapshot: &Snapshot) -> GuestProxyConfig {
     }
 }
 
-pub(crate) fn registry_probes(snapshot: &Snapshot, hosts: &[EngineHost]) -> Vec<Probe> {
+/// Each engine's pulls, then its containers.
+pub(crate) fn probes(snapshot: &Snapshot, hosts: &[EngineHost]) -> Vec<Probe> {
     let context =
         Arc::new(FixContext { user: snapshot.user.clone(), proxy_config: proxy_config(snapshot) });
     let images = &snapshot.settings().probes.registries;
-    hosts.iter().flat_map(|host| registry::probes(host, images, &context)).collect()
+    let pulls = hosts.iter().flat_map(|host| registry::probes(host, images, &context));
+    pulls.chain(containers::probes(snapshot, hosts)).collect()
 }
 
 /// How to restart an engine after its proxy settings have changed. Empty if Clearway cannot.

@@ -63,6 +63,10 @@ pub enum Error {
     RestartFailed { what: String, source: Problem },
     #[error("{what} did not start again, so the change was undone. {} The error was: {source}", if *.is_running { "It is running as before." } else { "It does not start without the change either, so see its own log." })]
     RolledBack { what: String, source: Problem, is_running: bool },
+    #[error(
+        "{what} has not followed the change, so containers there have only their plain network: {source}"
+    )]
+    Agent { what: String, source: Problem },
     #[error("No company CA certificate was found. Get it from IT, then run `clearway trust FILE`.")]
     NoCaCert,
     #[error(

@@ -7,6 +7,7 @@ mod action;
 pub mod api;
 mod backend;
 mod confirm;
+mod containers;
 mod context;
 pub mod daemon;
 pub mod distro;

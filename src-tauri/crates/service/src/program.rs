@@ -29,6 +29,18 @@ pub(crate) fn linux_program() -> PathBuf {
     if cfg!(target_os = "linux") { program } else { program.with_file_name("clearway-linux") }
 }
 
+/// The agent for machines of which `uname -m` prints `machine`.
+pub(crate) fn agent(machine: &str) -> Option<PathBuf> {
+    let (program, name) = (sibling("clearway"), format!("clearway-agent-{machine}"));
+    // Beside the program, where the deb and rpm have it, and in a Mac app.
+    let folders = [".", "../lib/clearway", "../Resources"];
+    let builds = folders.map(|folder| program.with_file_name(folder).join(&name));
+    // `cargo install` builds only this one, which needs this computer's C library.
+    let is_native = cfg!(target_os = "linux") && machine == env::consts::ARCH;
+    let plain = is_native.then(|| program.with_file_name("clearway-agent"));
+    builds.into_iter().chain(plain).find(|file| file.is_file())
+}
+
 /// Whether there is still a `clearway` for the next login to start.
 pub(crate) fn is_installed() -> bool {
     sibling("clearway").is_file()

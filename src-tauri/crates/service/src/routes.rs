@@ -91,10 +91,10 @@ pub(crate) fn curl<'a>(snapshot: &Snapshot, vars: &'a Vars) -> Curl<'a> {
     Curl { dialect: snapshot.curl, vars, relay: snapshot.relay_port() }
 }
 
-/// Clusters, then registries, then the web.
+/// Clusters, then registries, then containers, then the web.
 pub(crate) fn in_display_order(snapshot: &Snapshot, mut routes: Vec<Route>) -> Vec<Route> {
-    routes
-        .sort_by_key(|route| (route.kind != RouteKind::KubeApi, route.kind != RouteKind::Registry));
+    let first = [RouteKind::KubeApi, RouteKind::Registry, RouteKind::Container];
+    routes.sort_by_key(|route| first.map(|kind| route.kind != kind));
     routes.into_iter().map(|route| as_shown(snapshot, route)).collect()
 }
 

@@ -3,10 +3,13 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use clearway_core::proxy::Vars;
+use clearway_core::proxy::{ProxyUrl, Vars};
 use clearway_core::redact::mask_value;
+use clearway_edit::values::Format;
 use serde_json::Value;
 use url::Url;
+
+use crate::UserEnv;
 
 const DEFAULT_SOCKET: &str = "/var/run/docker.sock";
 
@@ -39,6 +42,13 @@ pub fn contexts_and_default(vars: &Vars, home: &Path) -> Vec<DockerContext> {
 /// The folder whose entries come and go with contexts.
 pub fn contexts_folder(vars: &Vars, home: &Path) -> PathBuf {
     config_folder(vars, home).join("contexts/meta")
+}
+
+/// The proxy for https that `docker` puts in every new container's environment variables.
+pub fn proxy_for_containers(user: &UserEnv) -> Option<ProxyUrl> {
+    let file = config_folder(&user.vars, &user.dirs.home).join("config.json");
+    let config = crate::read(&file, Format::Json).ok()?;
+    ProxyUrl::repair(config["proxies"]["default"]["httpsProxy"].as_str()?).ok()
 }
 
 fn config_folder(vars: &Vars, home: &Path) -> PathBuf {

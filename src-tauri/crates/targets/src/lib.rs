@@ -1,5 +1,6 @@
 //! Finds the tools that Clearway configures and plans their edits.
 
+pub mod containers;
 pub mod docker;
 pub mod guest;
 pub mod kubeconfig;

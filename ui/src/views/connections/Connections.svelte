@@ -29,7 +29,7 @@
 
 <Page
   title="Connections"
-  lead="What your tools have sent through Clearway’s relay. This list is never saved."
+  lead="What your tools and containers have sent through Clearway’s relay. This list is never saved."
 >
   <Loaded query={traffic}>
     {#snippet children({ address, recent, denied })}
@@ -48,7 +48,7 @@
       {#if recent.length > 0}
         <Section title="Recent">
           <Shortlist items={recent} first={30}>
-            {#snippet row({ time, target, via, failure })}
+            {#snippet row({ time, target, container, via, failure })}
               <StateIcon
                 state={failure ? 'fail' : 'ok'}
                 label={failure ? 'Failed' : 'Connected'}
@@ -57,6 +57,7 @@
               <div class="grow">
                 {target}
                 <span class="quiet small">{via === 'direct' ? 'direct' : `through ${via}`}</span>
+                {#if container}<span class="quiet small">· from {container}</span>{/if}
                 {#if failure}<p class="error small">{failure}</p>{/if}
               </div>
               <Time {time} />

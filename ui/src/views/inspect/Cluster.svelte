@@ -4,6 +4,7 @@
 
   const form = $state({ context: '', namespace: '', workload: '', proxy: '', tunnels: '' });
   let format = $state<PatchFormat>('kustomize');
+  let ca = $state<'own' | 'company'>('own');
   const patch = new Answer<ClusterPatch>();
   const facts = new Answer<ClusterFacts>();
 </script>
@@ -28,6 +29,10 @@
     ['helm', 'Helm values'],
     ['env', 'env file'],
   ];
+  const trustChoices: [typeof ca, string][] = [
+    ['own', 'The image’s own'],
+    ['company', 'Add the company’s'],
+  ];
   const cluster = $derived<ClusterQuery>({
     context: given(form.context),
     namespace: given(form.namespace),
@@ -46,6 +51,7 @@
       no_proxy: [],
       tunnels: listed(form.tunnels),
       image: null,
+      ca: ca === 'company',
     };
     return patch.ask(() => call({ method: 'ClusterPatch', request }));
   }
@@ -70,6 +76,7 @@
     />
     <Field label="Proxy" placeholder="The workload’s current proxy" bind:value={form.proxy} />
     <Choice label="Format" options={formats} bind:value={format} />
+    <Choice label="CA certificates" options={trustChoices} bind:value={ca} />
     <Field
       label="Hosts to tunnel"
       placeholder="Optional, like api.example.com"

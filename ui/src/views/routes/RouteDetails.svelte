@@ -32,7 +32,7 @@
     <ActionButton action={() => call({ method: 'Recheck', route: route.id })}>
       Check this route
     </ActionButton>
-    {#if route.kind === 'registry' && route.state !== 'skipped'}
+    {#if route.kind === 'container'}
       <ActionButton action={testContainer}>Test from a container</ActionButton>
     {/if}
     <ActionButton action={copyDetails}>Copy</ActionButton>

@@ -109,6 +109,7 @@ async fn patch(session: &Session, options: Patch) -> Result<()> {
         no_proxy: options.no_proxy,
         tunnels: options.tunnel,
         image: Some(options.image),
+        ca: options.ca,
     };
     let patch = inspect::cluster_patch(session, request.into()).await?;
     show::formatted(options.output, &patch, |patch| anstream::print!("{}", patch.text))

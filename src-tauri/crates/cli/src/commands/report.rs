@@ -24,9 +24,17 @@ pub(super) async fn status(session: &Session, containers: bool, report: Report) 
     let snapshot = session.snapshot(ShellWait::Brief).await;
     let mut status = routes::probe(session, &snapshot, session.vars(), start).await;
     if containers {
-        let all =
-            [std::mem::take(&mut status.routes), routes::test_containers(session, None).await?];
-        status = status.with_routes(all.concat());
+        let (mut all, real) =
+            (std::mem::take(&mut status.routes), routes::test_containers(session, None).await?);
+        for result in real {
+            match all.iter_mut().find(|route| route.id == result.id) {
+                // It has the same verdict, and knows the fix.
+                Some(route) if route.cause.is_some() && route.cause == result.cause => {}
+                Some(route) => *route = result,
+                None => all.push(result),
+            }
+        }
+        status = status.with_routes(all);
     }
     if report.format.json {
         show::json(&status)?;

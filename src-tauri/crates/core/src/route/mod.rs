@@ -49,6 +49,7 @@ pub struct Route {
 pub enum RouteKind {
     KubeApi,
     Registry,
+    Container,
     Web,
     Pod,
     Socket,
@@ -119,6 +120,8 @@ pub enum FixKind {
     Trust(CaCert),
     /// Change the route's container engine or its guest.
     Engine(EngineFix),
+    /// Turn the `containers` target on, and the relay with it.
+    Containers,
 }
 
 impl Route {
@@ -194,6 +197,7 @@ impl From<FixKind> for Fix {
             FixKind::Trust(root) | FixKind::Engine(EngineFix::Trust(root)) => {
                 format!("Trust {}", root.name)
             }
+            FixKind::Containers => "Send containers' traffic through Clearway".to_owned(),
             FixKind::Engine(EngineFix::Proxy(Some(_))) => "Set the engine's proxy".to_owned(),
             FixKind::Engine(EngineFix::Proxy(None)) => "Replace the engine's proxy".to_owned(),
             FixKind::Engine(EngineFix::Bypass(host)) => format!("Bypass the proxy for {host}"),

@@ -25,6 +25,7 @@ const MAX_MIB: usize = 1;
 pub struct Settings {
     version: Option<u32>,
     /// What Clearway keeps up to date by itself.
+    #[serde(deserialize_with = "deserialize_targets")]
     pub targets: Vec<Target>,
     pub relay: RelaySettings,
     #[serde(rename = "profile")]
@@ -266,6 +267,12 @@ fn deserialize<T: serde::de::DeserializeOwned>(text: &str) -> Result<T, Problem>
         Problem::new(mask_text(error.message()))
             .at_offset(text, error.span().map_or(0, |span| span.start))
     })
+}
+
+fn deserialize_targets<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Vec<Target>, D::Error> {
+    Ok(crate::unique(Vec::<Target>::deserialize(deserializer)?.into_iter().map(Target::current)))
 }
 
 fn deserialize_port<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u16, D::Error> {

@@ -28,6 +28,8 @@ targets! {
     Kubeconfig "kubeconfig",
     /// The container engines, on this computer and in VMs.
     Engines "engines",
+    /// The traffic and the CA certificates of containers, builds and local pods.
+    Containers "containers",
     Git "git",
     Npm "npm",
     Pip "pip",
@@ -36,6 +38,7 @@ targets! {
     Gradle "gradle",
     Vscode "vscode",
     Apt "apt",
+    /// What `containers` has replaced. Only the journal still has it, so that its changes can be undone.
     DockerClient "docker-client",
     /// The OS's own proxy setting.
     System "system",
@@ -50,7 +53,14 @@ targets! {
 impl Target {
     /// Those that `targets` may list.
     pub fn tools() -> impl Iterator<Item = Self> {
-        Self::ALL.iter().copied().filter(|target| !matches!(target, Self::Relay | Self::Trust))
+        let is_listed =
+            |target: &_| !matches!(target, Self::Relay | Self::Trust | Self::DockerClient);
+        Self::ALL.iter().copied().filter(is_listed)
+    }
+
+    /// The target that this name stands for in the settings and on the command line.
+    pub fn current(self) -> Self {
+        if self == Self::DockerClient { Self::Containers } else { self }
     }
 
     /// Whether each plan names all the keys that the target wants in a file. Engines are fixed one

@@ -39,7 +39,7 @@ pub enum ClusterError {
     )]
     PacFile,
     #[error(
-        "{0} is this computer's own proxy, which pods may not be able to reach. Pass your company's proxy with --proxy."
+        "{0} is this computer's own proxy, which pods may not be able to reach. Pass your company's proxy with --proxy. A cluster on this computer needs no patch after `clearway tools on containers`."
     )]
     LocalProxy(Endpoint),
     #[error("The API's service IP could not be read. Pass --service-cidr.")]
@@ -48,6 +48,16 @@ pub enum ClusterError {
     TunnelScheme,
     #[error("An env file cannot define a sidecar. Use --format kustomize, flux or helm.")]
     TunnelInEnvFile,
+    #[error(
+        "You have trusted no CA certificate, so there is none to add. Run `clearway trust` first."
+    )]
+    NoCaCert,
+    #[error(
+        "--ca adds a volume and environment variables. Use it without --tunnel and --format env."
+    )]
+    CaNeedsVolume,
+    #[error("--ca needs the container's name. Pass --workload or --container.")]
+    CaNeedsContainer,
     #[error("The probe pod did not finish: {0}")]
     PodStuck(String),
     #[error("Interrupted before the probe pod finished.")]

@@ -21,7 +21,11 @@ pub(super) fn nodes(
     let is_relay =
         |proxy: &ProxyUrl| evidence.relay.is_some_and(|port| relay::is_relay(proxy, port));
     let is_relay = call.from_here.as_ref().and_then(ProxyChoice::proxy).is_some_and(is_relay);
-    let client = if kind == RouteKind::Registry { &call.client } else { "This computer" };
+    let client = match kind {
+        RouteKind::Registry => &call.client,
+        RouteKind::Container => "Container",
+        _ => "This computer",
+    };
     let mut labels = vec![client.to_owned()];
     labels.extend(relayed.then(|| "Clearway".to_owned()));
     labels.extend(evidence.through_vpn.as_ref().map(|vpn| format!("VPN {vpn}")));

@@ -15,7 +15,7 @@ use crate::{ProbeContext, shell};
 const STUCK_AFTER: Duration = Duration::from_secs(1);
 
 /// Completes `known` by resolving and connecting to `hop` from the guest.
-pub(super) async fn test_from_guest(
+pub(crate) async fn test_from_guest(
     known: GuestView,
     place: &Location,
     hop: &Endpoint,

@@ -2,9 +2,8 @@
 //! uses its proxy settings and CA certificates.
 
 mod api;
-mod container;
 mod engine_client;
-mod guest_view;
+pub(crate) mod guest_view;
 mod layers;
 pub mod protocol;
 
@@ -12,19 +11,20 @@ use std::future::{pending, ready};
 use std::pin::pin;
 use std::sync::Arc;
 
-use clearway_core::clients::dialect::Dialect;
+use clearway_core::clients::dialect::{Decision, Dialect};
 use clearway_core::proxy::{ProxyChoice, Vars};
+use clearway_core::relay;
 use clearway_core::route::{Attempt, FailureKind, Fix, FixKind, HopKind, Route, RouteKind};
 use clearway_dial::{GetRequest, Trust};
 use clearway_edit::Location;
 use clearway_targets::UserEnv;
+use clearway_targets::containers::AgentSite;
 use clearway_targets::guest::{self, ContainerEngine, EngineKind, GuestProxyConfig};
 use clearway_targets::runtimes::EngineHost;
 use futures_util::future::{OptionFuture, maybe_done};
 use tokio::time::{Instant, sleep};
 
 use self::api::DockerApiError;
-pub use self::container::ContainerProbe;
 use self::engine_client::EngineClient;
 use crate::compare::{Alternatives, HEAD_START, compare_on_failure};
 use crate::context::log_attempt;
@@ -106,7 +106,7 @@ pub async fn variables(
     OptionFuture::from(engine_host.instance.is_running.then(|| client.variables())).await?.ok()
 }
 
-fn untested(route: Route, reason: impl std::fmt::Display) -> Route {
+pub(crate) fn untested(route: Route, reason: impl std::fmt::Display) -> Route {
     Route { summary: format!("Not tested: {}.", reason.to_string().trim_end_matches('.')), ..route }
 }
 
@@ -162,8 +162,18 @@ impl Pull {
             }
             (via, _) => Some(via),
         });
+        let is_redirected = guest_info.is_some_and(|info| info.is_redirected)
+            && AgentSite::of(&self.engine_host, &ctx.network)
+                .is_ok_and(|site| site.redirects_pulls_of(&self.engine));
+        let (decision, from_here) = if is_redirected && from_here == Some(ProxyChoice::Direct) {
+            let proxy = relay::address(ctx.relay);
+            let via = ProxyChoice::Proxy(proxy.clone());
+            (Decision::Proxy { variable: "Clearway's agent", proxy }, Some(via))
+        } else {
+            (call.decision.clone(), from_here)
+        };
         let set_by = if is_in_shell { SetBy::EngineInShell } else { SetBy::Engine };
-        ClientCall { set_by, from_here, ..call }
+        ClientCall { decision, set_by, from_here, ..call }
     }
 
     async fn fetch(

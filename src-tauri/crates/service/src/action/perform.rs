@@ -39,7 +39,8 @@ pub(crate) async fn perform(app: &AppContext, action: Action) -> Result<Vec<Stri
             "The background service was from another release, and has been restarted. Open Clearway again for its tray icon.".to_owned(),
         );
     }
-    if let Some(port) = action.relay_port {
+    let turns_relay_on = action.turns_relay_on;
+    if let Some(port) = action.relay_port.filter(|_| !turns_relay_on) {
         lifecycle::ensure_relay(app, port).await?;
     }
     // Before the lock is taken, since the user may take minutes to answer.
@@ -53,6 +54,9 @@ pub(crate) async fn perform(app: &AppContext, action: Action) -> Result<Vec<Stri
         Ok((result, follow_up))
     });
     let (mut result, follow_up) = written.await?;
+    if turns_relay_on && result.is_ok() && app.mode == RunMode::Command {
+        lifecycle::start(&app).await?;
+    }
     // A container engine looks for the relay as soon as it restarts, so the service has to know first.
     if app.mode == RunMode::Command || !follow_up.restarts.is_empty() {
         match Client::new(&app.paths).reload().await {
@@ -135,8 +139,10 @@ fn take_step(app: &AppContext, step: &Step, follow_up: &mut FollowUp) -> Result<
             follow_up.notes.extend(preview.notes);
         }
         Step::TryUndo(target) => {
-            if let Err(error) = app.journal.undo(&undo_scope(*target)) {
-                follow_up.notes.push(not_undone(*target, &error));
+            let restarts = preview_step(app, step)?.restarts;
+            match app.journal.undo(&undo_scope(*target)) {
+                Ok(_) => restarts.iter().for_each(|restart| follow_up.add(restart, [])),
+                Err(error) => follow_up.notes.push(not_undone(*target, &error)),
             }
         }
         Step::SetGaps(gaps) => app.journal.set_gaps(gaps)?,
@@ -154,6 +160,10 @@ async fn restart(app: &AppContext, engine: &Restart, changes: Vec<u32>) -> Resul
     let run = || app.backend.run(&engine.location, &engine.script, RESTART_TIMEOUT);
     let Err(source) = run().await else { return Ok(()) };
     let what = engine.what.clone();
+    // Containers keep their plain network meanwhile, and the agents elsewhere are not affected.
+    if !engine.is_disruptive() {
+        return Err(Error::Agent { what, source });
+    }
     if changes.is_empty() {
         return Err(Error::RestartFailed { what, source });
     }

@@ -21,7 +21,9 @@ pub(crate) async fn preview(app: &AppContext, action: &Action) -> Result<Preview
     app.blocking(move |app| {
         for step in &steps {
             let part = preview_step(app, step)?;
-            for Restart { what, interrupts, .. } in &part.restarts {
+            for Restart { what, interrupts, .. } in
+                part.restarts.iter().filter(|one| one.is_disruptive())
+            {
                 preview.cautions.push(format!("{what} restarts: {interrupts}."));
             }
             if needs_root(&part) {
@@ -55,7 +57,10 @@ pub(super) fn preview_step(app: &AppContext, step: &Step) -> Result<PlanPreview,
         Step::Restart(restart) => preview.restarts.push(restart.clone()),
         Step::Undo(scope) => preview = app.journal.preview_undo(scope)?,
         Step::TryUndo(target) => match app.journal.preview_undo(&undo_scope(*target)) {
-            Ok(undo) => preview = PlanPreview { restarts: Vec::new(), ..undo },
+            Ok(undo) => {
+                preview = undo;
+                preview.restarts.retain(|restart| !restart.is_disruptive());
+            }
             Err(error) => preview.notes.push(not_undone(*target, &error)),
         },
         Step::Configure(update) => {

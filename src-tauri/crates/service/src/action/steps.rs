@@ -23,6 +23,8 @@ pub(crate) struct Action {
     pub(crate) renews_budgets: bool,
     /// The relay's port, if the steps give it to tools.
     pub(crate) relay_port: Option<u16>,
+    /// Whether the steps turn the relay on, so that it cannot listen before them.
+    pub(crate) turns_relay_on: bool,
     /// The links on which the steps give the relay to container engines.
     pub(crate) relay_links: Vec<String>,
     /// The proxies whose sign-in moves from a tool's file to the keychain.
@@ -41,7 +43,7 @@ pub(crate) enum Step {
     ApplyAndRestart(Plan),
     Restart(Restart),
     Undo(UndoScope),
-    /// Undoes a target's changes if it can, and restarts nothing.
+    /// Undoes a target's changes if it can, and restarts no engine.
     TryUndo(Target),
     /// Records where a damaged journal may still lack changes, now that the rest has been searched.
     SetGaps(JournalGaps),

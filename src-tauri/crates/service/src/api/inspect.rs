@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use clearway_core::Problem;
 use clearway_core::clients::why::{self, WantedRoute, Why};
-use clearway_core::proxy::{ProxyUrl, Vars};
+use clearway_core::proxy::{Endpoint, ProxyUrl, Vars};
 use clearway_core::route::Route;
 use clearway_core::settings::web_url;
-use clearway_inspect::cluster::patch::{self, ClusterPatch, PatchRequest};
+use clearway_inspect::cluster::patch::{self, ClusterPatch, PatchRequest, ThisComputer};
 use clearway_inspect::cluster::pod::{PodPlan, PodProbe};
 use clearway_inspect::cluster::{self, ClusterError, ClusterFacts, ClusterQuery, Kubectl};
 use clearway_inspect::explain;
@@ -21,13 +21,14 @@ use clearway_os::network;
 use clearway_os::process::shutdown_signal;
 use clearway_pac::syntax::my_address;
 use clearway_pac::{Script, fetch};
+use futures_util::future::join_all;
 use tokio::time::{Instant, sleep};
 use url::Url;
 
 use super::routes::probe_url;
 use super::session::Session;
-use crate::Error;
 use crate::snapshot::{self, ShellWait, Snapshot};
+use crate::{Error, containers, engines, routes};
 
 /// The window has no Ctrl-C, so a program that it traces is stopped after this long.
 const TRACE_TIMEOUT: Duration = Duration::from_secs(60);
@@ -135,12 +136,59 @@ pub async fn cluster_patch(
             || endpoint.ip().is_some_and(|ip| snapshot.network.interface_with(ip).is_some());
         is_this_computer && endpoint.port == snapshot.relay_port()
     };
+    if request.proxy.is_none()
+        && let Some(context) = redirected_context(session, &snapshot, &request.cluster).await
+    {
+        return Ok(patch::not_needed(&context));
+    }
+    let computer = ThisComputer {
+        is_relay: &is_relay,
+        ca_bundle: snapshot.effective.shell.ca_bundle.as_deref(),
+        signs_in_to: proxies_that_ask(session, &snapshot, request.proxy.as_deref()).await,
+    };
     // A patch can be made without a cluster, if the request has all the facts.
     let kubectl = match kubectl(session, request.cluster.context.as_deref()).await {
         Err(Error::Cluster(error)) => Err(error),
         other => Ok(other?),
     };
-    Ok(patch::generate(kubectl, &request, &is_relay).await?)
+    Ok(patch::generate(kubectl, &request, &computer).await?)
+}
+
+/// The context, if its cluster is on this computer and agents are redirecting every engine there.
+async fn redirected_context(
+    session: &Session,
+    snapshot: &Snapshot,
+    query: &ClusterQuery,
+) -> Option<String> {
+    let name = resolve_context(snapshot, query.context.as_deref()).ok()?;
+    let context = snapshot.kubeconfig.contexts.iter().find(|context| context.name == name)?;
+    let is_local = snapshot.is_local(snapshot.kubeconfig.cluster(&context.cluster)?);
+    if !is_local || !containers::is_on(snapshot) {
+        return None;
+    }
+    let hosts = engines::find_hosts(&session.app, snapshot).await;
+    let outer =
+        hosts.iter().filter(|host| !host.instance.is_container && !host.engines().is_empty());
+    let mut states =
+        outer.filter_map(|host| Some(host.guest_info.as_ref().ok()?.is_redirected)).peekable();
+    (states.peek().is_some() && states.all(|is_redirected| is_redirected)).then_some(name)
+}
+
+/// Those of this computer's proxies, or the `given` one, that ask for a sign-in. No password is sent.
+async fn proxies_that_ask(
+    session: &Session,
+    snapshot: &Snapshot,
+    given: Option<&str>,
+) -> Vec<Endpoint> {
+    let deadline = Instant::now() + session.app.timeout / 2;
+    let context = &routes::probe_context(&session.app, snapshot, &snapshot.vars, deadline);
+    let proxies = match given {
+        Some(given) => Vec::from_iter(ProxyUrl::repair(given).ok()),
+        None => snapshot.effective.upstream.proxies(),
+    };
+    let asks =
+        async |proxy: ProxyUrl| context.asks_for_sign_in(&proxy).await.then_some(proxy.endpoint);
+    join_all(proxies.into_iter().map(asks)).await.into_iter().flatten().collect()
 }
 
 /// Only reads the cluster. Running the plan starts the pod.

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use clearway_core::proxy::Vars;
 use clearway_core::route::Route;
+use clearway_probe::container::ContainerProbe;
 use clearway_probe::engine_hosts;
-use clearway_probe::registry::ContainerProbe;
 use clearway_probe::registry::protocol::Image;
 use clearway_relay::Traffic;
 use futures_util::future::join_all;
@@ -37,7 +37,7 @@ pub async fn probe(
     let searches =
         engine_hosts::searches(&snapshot.user, &snapshot.settings().vms, context.deadline);
     let registries = searches.into_iter().map(|search| async {
-        routes::run(engines::registry_probes(snapshot, &search.await), context).await
+        routes::run(engines::probes(snapshot, &search.await), context).await
     });
     let (computer, in_distros, registries) = tokio::join!(
         routes::run(routes::computer_probes(snapshot, vars, app.mode), context),

@@ -129,7 +129,7 @@ fn proposal(app: &AppContext, snapshot: &Snapshot, tools: &[ToolView]) -> Setup 
 fn is_needed(view: &ToolView, snapshot: &Snapshot) -> bool {
     let Some(tool) = Tool::of(view.target) else { return view.installed };
     let is_in_use = || tool.path(&snapshot.user).parent().is_some_and(Path::exists);
-    let affects_others = matches!(view.target, Target::DockerClient | Target::Apt);
+    let affects_others = view.target == Target::Apt;
     !affects_others && (view.state == ToolState::Stale || !tool.reads_variables && is_in_use())
 }
 

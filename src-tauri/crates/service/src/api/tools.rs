@@ -6,6 +6,7 @@ use clearway_core::settings::Target;
 use clearway_core::text::LabeledValue;
 use clearway_os::process::which;
 use clearway_probe::registry;
+use clearway_targets::containers::{AgentSite, Unsupported};
 use clearway_targets::runtimes::EngineHost;
 use clearway_targets::tools::{self, Tool};
 use futures_util::future::join_all;
@@ -115,9 +116,27 @@ pub(super) async fn views(
     let about_clusters =
         "Points a cluster on this computer at localhost when a VPN or proxy cuts it off.";
     let about_engines = "Sets the proxy for Docker, containerd and Podman, here and in VMs, and for no other service there. Each engine restarts once.";
+    let about_containers = "Sends the traffic of containers, builds, local pods and pulls through Clearway, and gives them the CA certificates that you trust. Nothing restarts. Containers will use your proxy sign-in.";
+    let agent_row = |host: &EngineHost| {
+        let state = match AgentSite::of(host, &snapshot.network) {
+            Ok(site) if site.info.is_redirected => "through Clearway".to_owned(),
+            Ok(_) => "plain network".to_owned(),
+            Err(Unsupported::NoEngine | Unsupported::Nested) => return None,
+            Err(reason) => format!("plain network, because {reason}"),
+        };
+        Some(LabeledValue::new(&host.instance.name, state))
+    };
+    let agents = hosts.iter().filter_map(agent_row).collect();
     let mut all = vec![
         view(Target::Shell, "Terminals", about_shell, variables)?,
         view(Target::Kubeconfig, "Local clusters", about_clusters, clusters)?,
+        ToolView {
+            installed: hosts.iter().any(|host| {
+                matches!(AgentSite::of(host, &snapshot.network), Ok(_) | Err(Unsupported::NoEngine))
+                    && host.instance.location.is_some()
+            }),
+            ..view(Target::Containers, "Containers", about_containers, agents)?
+        },
         ToolView {
             installed: !hosts.is_empty(),
             ..view(Target::Engines, "Container engines", about_engines, engines)?

@@ -36,6 +36,8 @@ pub(super) enum Event {
     RelayLinkAdded,
     /// A WSL distro has started, or its forwarder has ended.
     ForwarderNeeded,
+    /// An agent has started or stopped redirecting containers, or its link has to be opened again.
+    AgentChanged,
     /// `relay_port` is the port that the relay listens on, if it does.
     SnapshotTaken {
         snapshot: Arc<Snapshot>,
@@ -98,6 +100,7 @@ pub(super) enum Effect {
     FindGuests {
         generation: Generation,
     },
+    /// Also opens the links to the agents.
     StartForwarders(Guests),
     /// Runs commands in the guests. With a `history`, it reconciles them first. Results in
     /// [`Event::GuestsChecked`].

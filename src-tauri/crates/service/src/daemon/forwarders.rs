@@ -15,7 +15,7 @@ use crate::program::linux_program;
 use crate::reconcile::Guests;
 
 /// WSL lists a distro as running for a moment while it shuts down, and a new forwarder would start it again.
-const SHUTDOWN_DELAY: Duration = Duration::from_secs(3);
+pub(super) const SHUTDOWN_DELAY: Duration = Duration::from_secs(3);
 
 /// A distro's name, and the relay's port.
 type Key = (String, u16);

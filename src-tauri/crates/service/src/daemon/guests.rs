@@ -85,7 +85,7 @@ impl GuestState {
         }
         let is_due = self.next_due().is_some_and(|due| due <= now) || !self.problems.is_empty();
         if !self.is_current || is_due || has_changed {
-            let probes = engines::registry_probes(snapshot, &guests.engine_hosts);
+            let probes = engines::probes(snapshot, &guests.engine_hosts);
             let batch = self.registries.schedule(probes, self.is_current, now);
             out.push(Effect::Probe { batch, vars: snapshot.vars.clone() });
             (self.is_checking, self.checked) = (true, guests.clone());
@@ -137,6 +137,10 @@ impl GuestState {
     pub(super) fn schedule_now(&mut self, route: Option<&str>, now: Duration) {
         self.registries.schedule_now(route, now);
         self.distros.schedule_now(route, now);
+    }
+
+    pub(super) fn schedule_registries_now(&mut self, now: Duration) {
+        self.registries.schedule_now(None, now);
     }
 
     pub(super) fn next_due(&self) -> Option<Duration> {

@@ -3,6 +3,8 @@
 //! `state` decides what to do about each event, without I/O. `runner` does it, and turns the
 //! results into more events.
 
+mod agent_link;
+mod agents;
 mod debounce;
 mod event;
 mod forwarders;

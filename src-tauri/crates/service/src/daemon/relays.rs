@@ -15,9 +15,9 @@ use clearway_relay::{Relay, RelayState, Traffic};
 use crate::context::AppContext;
 use crate::handle::DaemonHandle;
 use crate::program::relay_pid_file;
+use crate::relay_policy;
 use crate::snapshot::Snapshot;
 use crate::state::Ports;
-use crate::{reconcile, relay_policy};
 
 /// One relay for each port. A port stays open until the service ends, since running programs keep
 /// the address that they started with.
@@ -83,6 +83,10 @@ impl Relays {
 
     pub(super) fn forwarder_host(&self) -> Option<ForwarderHost> {
         self.running.last().map(Relay::forwarder_host)
+    }
+
+    pub(super) fn current(&self) -> Option<&Relay> {
+        self.running.last()
     }
 
     pub(super) fn state(&self) -> RelayState {
@@ -164,12 +168,10 @@ impl Relays {
 
     /// Only a link with no gateway can be a VM's, whatever the settings name.
     fn update_links(&mut self, snapshot: &Snapshot) {
-        let container_link = reconcile::tools::container_link(snapshot);
         let is_wanted = |name: &String| {
             self.vm_links.contains(name)
                 || snapshot.settings().relay.interfaces.contains(name)
                 || snapshot.persisted().relay_links.contains(name)
-                || container_link.as_ref() == Some(name)
         };
         let links: Vec<_> =
             snapshot.network.local_links().filter(|link| is_wanted(&link.name)).cloned().collect();

@@ -9,6 +9,7 @@ use std::time::Duration;
 use clearway_core::proxy::Vars;
 use clearway_os::paths::company_settings;
 use clearway_os::watch::{WatchEvent, Watcher};
+use clearway_relay::RelayState;
 use clearway_targets::{docker, tools};
 use futures_util::future::join_all;
 use tokio::sync::mpsc::UnboundedReceiver;
@@ -16,6 +17,7 @@ use tokio::sync::oneshot;
 use tokio::task::{AbortHandle, JoinSet};
 use tokio::time::{Instant, sleep_until};
 
+use super::agents::Agents;
 use super::event::{Effect, Event, Generation, GuestCheck, ProbeBatch, ProbeGroup};
 use super::forwarders::Forwarders;
 use super::relays::Relays;
@@ -35,6 +37,7 @@ pub(super) struct Runner {
     watcher: Watcher,
     relays: Relays,
     forwarders: Forwarders,
+    agents: Agents,
     tasks: JoinSet<Option<Event>>,
     running: Vec<(TaskKind, Generation, AbortHandle)>,
     /// The results of effects, which are handled before any new event.
@@ -67,6 +70,7 @@ impl Runner {
             snapshot: Arc::new(snapshot),
             watcher,
             forwarders: Forwarders::default(),
+            agents: Agents::default(),
             tasks: JoinSet::new(),
             running: Vec::new(),
             queue: VecDeque::from([Event::Reload]),
@@ -99,6 +103,7 @@ impl Runner {
             () = self.relays.changed() => Some(Event::RelayChanged),
             () = self.relays.forwarder_needed() => Some(Event::ForwarderNeeded),
             is_first = self.forwarders.ended() => is_first.then_some(Event::ForwarderNeeded),
+            () = self.agents.changed() => Some(Event::AgentChanged),
             Some(result) = self.tasks.join_next() => result.unwrap_or_else(|error| {
                 if error.is_panic() {
                     tracing::error!(%error, "a task has panicked");
@@ -120,9 +125,7 @@ impl Runner {
         while let Some(event) = self.queue.pop_front() {
             self.step(state, event).await;
         }
-        let mut relay = self.relays.state();
-        relay.problems.extend(self.forwarders.problems());
-        self.step(state, Event::Idle(relay)).await;
+        self.step(state, Event::Idle(self.relay_state())).await;
         if let Some(done) = self.reload_done.take() {
             let _ = done.send(());
         }
@@ -132,6 +135,12 @@ impl Runner {
                 tracing::debug!(%error, "the settings were not backed up");
             }
         }
+    }
+
+    fn relay_state(&self) -> RelayState {
+        let mut relay = self.relays.state();
+        relay.problems.extend(self.forwarders.problems().chain(self.agents.problems()));
+        relay
     }
 
     async fn step(&mut self, state: &mut LoopState, event: Event) {
@@ -180,6 +189,9 @@ impl Runner {
                 if let Some(host) = self.relays.forwarder_host() {
                     self.forwarders.start_missing(&guests, &host, &snapshot.vars);
                 }
+                if let Some(relay) = self.relays.current() {
+                    self.agents.start_missing(&guests.engine_hosts, relay, &snapshot);
+                }
             }
             Effect::CheckGuests { generation, guests, history } => {
                 let (port, now) = (self.relays.port(), self.started.elapsed());
@@ -202,7 +214,7 @@ impl Runner {
             Effect::AddToTimeline { state, text } => self.handle.add_to_timeline(state, text),
             Effect::Notify(notification) => self.handle.push(Push::Notice(notification)),
             Effect::Publish(status) => {
-                self.handle.publish(Published { snapshot, status, relay: self.relays.state() });
+                self.handle.publish(Published { snapshot, status, relay: self.relay_state() });
             }
         }
     }
@@ -219,6 +231,7 @@ impl Runner {
             snapshot = Arc::new(snapshot::take(app, ShellWait::Full).await);
             self.relays.update(&snapshot, false);
         }
+        self.agents.update(&snapshot);
         self.watcher.watch_files(files_to_watch(app, &snapshot));
         self.snapshot = snapshot.clone();
         let has_missed_change = app.store.read() != snapshot.stored;

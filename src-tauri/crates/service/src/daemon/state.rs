@@ -107,6 +107,10 @@ impl LoopState {
             }
             Event::RelayChanged => self.schedule_now(None, now),
             Event::ForwarderNeeded => self.guests.find_again(out),
+            Event::AgentChanged => {
+                self.guests.schedule_registries_now(now);
+                self.guests.find_again(out);
+            }
             Event::SnapshotTaken { snapshot, relay_port } => {
                 self.relay_port = relay_port;
                 self.on_snapshot(snapshot, now, out);

@@ -305,6 +305,7 @@ fn ubuntu() -> Instance {
         folder: Default::default(),
         lock_reason: None,
         serves_podman: false,
+        is_container: false,
     }
 }
 

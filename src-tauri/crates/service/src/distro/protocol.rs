@@ -54,7 +54,7 @@ pub(super) struct AgentReply {
 
 /// The others mean nothing in a distro, or are managed from outside.
 pub(super) fn targets_in_distros() -> impl Iterator<Item = Target> {
-    use Target::{DockerClient, Engines, Launchd, System, Vscode};
+    use Target::{Containers, Engines, Launchd, System, Vscode};
     Target::tools()
-        .filter(|target| !matches!(target, Engines | System | Launchd | Vscode | DockerClient))
+        .filter(|target| !matches!(target, Engines | System | Launchd | Vscode | Containers))
 }

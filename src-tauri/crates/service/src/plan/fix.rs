@@ -1,4 +1,4 @@
-//! One-off fixes, which switch no target on.
+//! Fixes for failing routes. Each is made once, except that containers need their target turned on.
 
 use clearway_core::proxy::ProxyUrl;
 use clearway_core::route::{EngineFix, FixKind, Route, RouteState};
@@ -70,6 +70,9 @@ pub(crate) async fn routes(
             changes.push((host, engine, fix.clone()));
             add_reviewed(&mut action, planning, changes, !is_leak);
         }
+    }
+    if fixes.turns_on_containers {
+        super::containers::add_turning_on(&mut action, app, fixed).await?;
     }
     if let Some(problem) = action.error().filter(|_| action.steps.is_empty()) {
         return Err(problem.into());

@@ -18,6 +18,7 @@ pub(crate) struct FixSet {
     pub repoints: Vec<FixKind>,
     /// By route id.
     pub engine_fixes: Vec<(String, EngineFix)>,
+    pub turns_on_containers: bool,
     /// What shells and tools are to trust.
     pub ca_certs: Vec<CaCert>,
     bypassed: Vec<String>,
@@ -37,9 +38,18 @@ impl FixSet {
             routes.into_iter().filter(|r| matches!(r.state, RouteState::Fail | RouteState::Warn));
         let best = troubled
             .filter_map(|route| Some((route, route.fixes.iter().find(|fix| fix.automatic)?)));
-        let (mut set, mut has_proxy) = (Self::default(), false);
-        for (route, fix) in best {
+        let (best, mut set, mut has_proxy) = (Vec::from_iter(best), Self::default(), false);
+        let is_redirected = |registry: &Route| {
+            let id = registry.id.replacen("registry", "container", 1);
+            best.iter().any(|(route, fix)| route.id == id && fix.kind == Some(FixKind::Containers))
+        };
+        for &(route, fix) in &best {
             match &fix.kind {
+                Some(FixKind::Containers) => set.turns_on_containers = true,
+                // The agent carries the engine's pulls too, and needs no restart.
+                Some(FixKind::Engine(EngineFix::Proxy(Some(_)))) if is_redirected(route) => {
+                    continue;
+                }
                 Some(FixKind::Engine(change)) => set.add_engine_fix(route, change, effective),
                 Some(FixKind::Trust(cert)) => {
                     set.changes_shell = true;

@@ -1,5 +1,6 @@
 //! Turns what the user asks for into an action. Nothing here changes the user's files.
 
+mod containers;
 pub(crate) mod fix;
 mod fix_set;
 pub(crate) mod profile;

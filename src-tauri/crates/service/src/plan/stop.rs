@@ -14,7 +14,8 @@ use crate::state::Withdrawn;
 use crate::{Error, engines, recovery};
 
 /// These do not name the relay, so they keep working without it. The next login starts it again.
-const KEPT_ON_STOP: [Target; 3] = [Target::Kubeconfig, Target::Trust, Target::Relay];
+const KEPT_ON_STOP: [Target; 4] =
+    [Target::Kubeconfig, Target::Containers, Target::Trust, Target::Relay];
 
 /// Gives tools their own settings back. A proxy written in their place would be dead on the next network.
 pub(crate) fn stop(app: &AppContext, snapshot: &Snapshot) -> Action {
@@ -27,7 +28,7 @@ pub(crate) fn after_deletion(app: &AppContext, snapshot: &Snapshot, with_root: b
         app.journal.preview_undo(&undo_scope(target)).is_ok_and(|preview| preview.needs_root)
     };
     withdraw(app, snapshot, |target| {
-        (target == Target::Relay || !KEPT_ON_STOP.contains(&target))
+        (matches!(target, Target::Relay | Target::Containers) || !KEPT_ON_STOP.contains(&target))
             && (with_root || !needs_root(target))
     })
 }

@@ -81,8 +81,15 @@ pub(crate) async fn target(
         add_switching_off(&mut action, snapshot, vec![target]);
         return Ok(action);
     }
+    if target == Target::Containers {
+        super::containers::add_turning_on(&mut action, app, snapshot).await?;
+        return Ok(action);
+    }
     let only = snapshot.with(|copy| {
-        copy.stored.settings.targets = vec![target];
+        // With `containers` on, an engine needs no proxy of its own.
+        let is_kept = |&other: &Target| (target, other) == (Target::Engines, Target::Containers);
+        copy.stored.settings.targets.retain(is_kept);
+        copy.stored.settings.targets.push(target);
         copy.stored.persisted.paused.clear();
     });
     add_all_targets(&mut action, Planning::by_user(app, &only)).await?;

@@ -5,7 +5,7 @@ use clearway_core::settings::Target;
 
 use super::relay::add_relay;
 use super::scope::{Approval, Planning, Scope};
-use super::{engines, kubeconfig, shell, tools};
+use super::{containers, engines, kubeconfig, shell, tools};
 use crate::action::Action;
 use crate::distro::{self, AgentOp};
 use crate::{Error, routes};
@@ -25,10 +25,14 @@ pub(super) async fn add_desired(
             action.notes.extend(snapshot.effective.problem.as_ref().map(ToString::to_string));
         }
         tools::add(action, planning).await;
+        containers::undo_docker_client(action, app);
     }
     if snapshot.manages(Target::Kubeconfig) {
         let failing = scope.routes.iter().filter(|route| route.state == RouteState::Fail);
         action.add_plan(kubeconfig::plan(snapshot, failing.flat_map(Route::fix_kinds))?, origin);
+    }
+    if snapshot.manages(Target::Containers) {
+        containers::add(action, planning, &scope.guests.engine_hosts);
     }
     if snapshot.manages(Target::Engines) {
         engines::add(action, planning, &scope.guests.engine_hosts);
@@ -52,7 +56,8 @@ pub(crate) async fn add_all_targets(
         scope.routes = routes::run(routes::local_cluster_probes(snapshot, &vars), &context).await;
     }
     // Without a prompt, the background service writes the engines' files, and restarts nothing.
-    if snapshot.manages(Target::Engines) && approval == Approval::Prompted {
+    let has_guests = snapshot.manages(Target::Engines) || snapshot.manages(Target::Containers);
+    if has_guests && approval == Approval::Prompted {
         scope.guests.engine_hosts = crate::engines::find_hosts(app, snapshot).await;
     }
     scope.guests.distros = distro::find(app, snapshot).await;

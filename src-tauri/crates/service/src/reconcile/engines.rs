@@ -12,6 +12,7 @@ use super::relay::add_relay;
 use super::scope::{Approval, Planning};
 use super::tool_sign_ins::SignInMover;
 use crate::action::{Action, Step};
+use crate::containers;
 use crate::engines::{all_engines, proxy_config};
 use crate::snapshot::Snapshot;
 
@@ -21,7 +22,9 @@ pub(crate) type PendingFix<'a> = (&'a EngineHost, &'a ContainerEngine, EngineFix
 /// Adds what the `engines` target gives each engine on these hosts.
 pub(super) fn add(action: &mut Action, planning: Planning<'_>, hosts: &[EngineHost]) {
     let Planning { snapshot, approval, .. } = planning;
-    let changes = proxy_changes(snapshot, hosts);
+    let mut changes = proxy_changes(snapshot, hosts);
+    changes
+        .retain(|&(host, engine, _)| !containers::carries_pulls(snapshot, hosts, (host, engine)));
     if approval == Approval::Prompted {
         add_reviewed(action, planning, [changes, leak_changes(hosts)].concat(), false);
         action.notes.extend(snapshot.plain_proxies().err().map(|problem| problem.to_string()));

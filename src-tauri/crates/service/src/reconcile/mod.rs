@@ -3,6 +3,7 @@
 //! [`add_desired`] is the one function that says what each target should hold. A command shows that and
 //! performs it. The background service passes it to [`unattended`], for this computer and for guests alike.
 
+pub(crate) mod containers;
 mod desired;
 pub(crate) mod engines;
 pub(crate) mod kubeconfig;

@@ -8,7 +8,7 @@ use clearway_core::{CaCert, Problem};
 use clearway_dial::roots;
 use clearway_edit::{Backend, Content, Location, Plan};
 use clearway_os::trust::TlsClient;
-use clearway_targets::tools::{self, Tool, ToolSettings, container_host};
+use clearway_targets::tools::{self, Tool, ToolSettings};
 use clearway_targets::trust;
 
 use super::scope::{Approval, Planning};
@@ -115,11 +115,6 @@ pub(crate) async fn plans(
     plans
 }
 
-/// The link on which new containers look for the relay.
-pub(crate) fn container_link(snapshot: &Snapshot) -> Option<String> {
-    container_host(&snapshot.network).link.filter(|_| snapshot.manages(Target::DockerClient))
-}
-
 pub(crate) fn ca_bundle_plan(snapshot: &Snapshot) -> Option<Plan> {
     Some(trust::plan(&snapshot.user.dirs, managed_ca_bundle(snapshot)?))
 }
@@ -149,7 +144,7 @@ fn read(app: &AppContext, path: &Path) -> Result<Content, Problem> {
 }
 
 fn settings(snapshot: &Snapshot, sign_ins: &[ProxyUrl]) -> Result<ToolSettings, Problem> {
-    let (effective, container) = (&snapshot.effective, container_host(&snapshot.network));
+    let effective = &snapshot.effective;
     let ((http, https), is_relay) = (proxies_for(snapshot, sign_ins)?, effective.relay.is_some());
     let mut bypass = effective.shell.bypass_entries();
     // A server's host is whatever a kubeconfig says, and must not break another program's syntax.
@@ -160,7 +155,6 @@ fn settings(snapshot: &Snapshot, sign_ins: &[ProxyUrl]) -> Result<ToolSettings, 
         bypass,
         is_relay,
         is_the_systems: snapshot.choice.profile.proxy == ProfileProxy::System,
-        container_host: (is_relay || container.link.is_none()).then_some(container.host),
         bundle: effective.shell.ca_bundle.clone().zip(managed_ca_bundle(snapshot)),
         network_services: clearway_os::system_settings::network_services(),
         is_in_distro: false,

@@ -59,6 +59,10 @@ fn apply(
     let mut outcome = WriteOutcome { history, ..WriteOutcome::default() };
     let mut results = Vec::new();
     for step in action.steps {
+        if let Step::Undo(scope) = &step {
+            let undone = app.store.lock().and_then(|_lock| Ok(app.journal.undo(scope)?));
+            outcome.problems.extend(undone.err().map(Problem::new));
+        }
         let Step::Apply(plan, _) = step else { continue };
         let is_held = apply_plan(app, &plan, &action.relay_links, basis, now, &mut outcome);
         let problem = is_held.as_ref().err().map(|error| not_up_to_date(plan.target, error));
@@ -125,11 +129,13 @@ mod tests {
 
     use clearway_core::proxy::Vars;
     use clearway_edit::Edit;
+    use clearway_edit::values::{Format, KeyEdit};
     use clearway_os::paths::Paths;
 
     use super::*;
     use crate::Mode;
     use crate::context::RunMode;
+    use crate::reconcile::containers::undo_docker_client;
 
     fn app_in(home: &Path) -> (AppContext, PathBuf) {
         let paths = Paths {
@@ -161,6 +167,22 @@ mod tests {
 
         let outcome = apply(&app, writing(&file), &basis, WriteHistory::default(), Duration::ZERO);
         assert!(outcome.is_outdated && !outcome.has_written && !file.exists());
+    }
+
+    #[test]
+    fn what_docker_client_wrote_is_taken_out_again() {
+        let home = tempfile::tempdir().unwrap();
+        let (app, file) = app_in(home.path());
+        fs::write(&file, "{\"auths\": {}}\n").unwrap();
+        let proxy = KeyEdit::set(&["proxies", "default", "httpsProxy"], "http://172.17.0.1:7429");
+        let edit = Edit::values(&file, Format::Json, vec![proxy]);
+        let plan = Plan::new("Set the proxy", Target::DockerClient, vec![edit]);
+        app.journal.apply(&plan, Origin::Automatic).unwrap();
+
+        let mut action = Action::default();
+        undo_docker_client(&mut action, &app);
+        apply(&app, action, &app.store.read(), WriteHistory::default(), Duration::ZERO);
+        assert_eq!(fs::read_to_string(&file).unwrap(), "{\"auths\": {}}\n");
     }
 
     #[test]

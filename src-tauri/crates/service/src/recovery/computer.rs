@@ -15,9 +15,6 @@ use crate::reconcile::shell;
 use crate::snapshot::{self, ShellWait, Snapshot};
 use crate::{Error, Mode, backend};
 
-/// Where containers find this computer while Docker's bridge is down, and from a user-mode VM.
-const CONTAINER_HOSTS: [&str; 2] = ["172.17.0.1", "host.docker.internal"];
-
 /// What an undo has to report and record because the journal was damaged.
 #[derive(Default)]
 pub(crate) struct Recovery {
@@ -113,7 +110,7 @@ fn search(app: &AppContext, snapshot: &Snapshot, targets: &[Target]) -> Result<R
     };
     let mut search = Search::new(&app.journal, &hints, remaining);
     search.look_for(&patterns(app, snapshot, &hints, &wanted), &[]);
-    if with_guests || wanted.contains(&Target::Engines) {
+    if with_guests || wanted.contains(&Target::Engines) || wanted.contains(&Target::Containers) {
         backend::block_on(guests::search_engines(app, snapshot, &mut search));
     }
     if with_guests {
@@ -162,15 +159,12 @@ fn known_values(app: &AppContext, snapshot: &Snapshot) -> RecoveryHints {
         }
     }
     ports.retain(|&port| !proxies.iter().any(|proxy| clearway_core::relay::is_relay(proxy, port)));
-    let addresses = snapshot.network.local_links().flat_map(|link| &link.addresses);
-    let hosts = addresses.map(|address| address.addr().to_string());
     let with_relay = snapshot.with(|copy| {
         copy.stored.persisted.set_mode(Mode::Auto);
         copy.stored.settings.relay.enabled = true;
     });
     RecoveryHints {
         relay_ports: ports.into_iter().collect(),
-        hosts: hosts.chain(CONTAINER_HOSTS.map(str::to_owned)).collect(),
         proxies,
         bypass: with_relay.effective.shell.bypass_entries(),
         kept: Target::tools().filter(|&target| snapshot.settings().is_on(target)).collect(),

@@ -2,8 +2,9 @@
 
 use clearway_core::Problem;
 use clearway_core::settings::Target;
-use clearway_edit::{LeftoverChange, Location, Restart};
+use clearway_edit::{LeftoverChange, Location};
 use clearway_probe::shell;
+use clearway_targets::containers::AgentSite;
 use clearway_targets::leftovers::{self, GUEST_LISTING_SCRIPT, Pattern, RecoveryHints};
 use clearway_targets::runtimes::{EngineHost, Runtime, Wsl, guest};
 
@@ -14,7 +15,8 @@ use crate::{distro, engines};
 
 pub(super) async fn search_engines(app: &AppContext, snapshot: &Snapshot, search: &mut Search<'_>) {
     let (hints, hosts) = (search.hints, engines::find_hosts(app, snapshot).await);
-    let is_managed = hints.kept.contains(&Target::Engines);
+    let is_managed =
+        hints.kept.iter().any(|target| matches!(target, Target::Engines | Target::Containers));
     for host in &hosts {
         search.look_for(&leftovers::of_runtime(host, &snapshot.user, hints), &[]);
         let Some(location @ Location::Guest { .. }) = &host.instance.location else { continue };
@@ -23,7 +25,7 @@ pub(super) async fn search_engines(app: &AppContext, snapshot: &Snapshot, search
             Err(error) => Err(Problem::new(error)),
         };
         match patterns {
-            Ok(patterns) => search.look_for(&patterns, &restarts(snapshot, host)),
+            Ok(patterns) => look_for(search, patterns, snapshot, Some(host)),
             Err(problem) => {
                 let is_used_distro = host.runtime.title() == Wsl.title() && !hints.kept.is_empty();
                 let had_fix = !snapshot.persisted().relay_links.is_empty();
@@ -46,12 +48,13 @@ pub(super) async fn search_engines(app: &AppContext, snapshot: &Snapshot, search
     match list(app, snapshot, &Location::Root, bundle).await {
         Ok(mut patterns) => {
             // Root's files may have been changed by another user's Clearway.
-            patterns.retain(|pattern| {
-                pattern.target != Target::Trust || !snapshot.persisted().ca_certs.is_empty()
+            patterns.retain(|pattern| match pattern.target {
+                Target::Trust => !snapshot.persisted().ca_certs.is_empty(),
+                Target::Containers => hints.kept.contains(&Target::Containers),
+                _ => true,
             });
             let known = search.found.len();
-            let restarts = native.map(|host| restarts(snapshot, host)).unwrap_or_default();
-            search.look_for(&patterns, &restarts);
+            look_for(search, patterns, snapshot, native);
             if !is_managed && names_another_relay(&search.found[known..], hints) {
                 search.found.truncate(known);
             }
@@ -84,8 +87,21 @@ async fn list(
         .ok_or_else(|| Problem::new(output.error_message()))
 }
 
-fn restarts(snapshot: &Snapshot, host: &EngineHost) -> Vec<Restart> {
-    host.engines().iter().flat_map(|engine| engines::restarts(snapshot, host, engine)).collect()
+/// Undoing the agent's files removes the agent, and undoing any others restarts the engines.
+fn look_for(
+    search: &mut Search<'_>,
+    patterns: Vec<Pattern>,
+    snapshot: &Snapshot,
+    host: Option<&EngineHost>,
+) {
+    let (agents, others): (Vec<_>, Vec<_>) =
+        patterns.into_iter().partition(|pattern| pattern.target == Target::Containers);
+    let site = host.and_then(|host| AgentSite::of(host, &snapshot.network).ok());
+    search.look_for(&agents, site.map(|site| site.restart(None)).as_slice());
+    let all = engines::all_engines(host.map(std::slice::from_ref).unwrap_or_default());
+    let restarts: Vec<_> =
+        all.flat_map(|(host, engine)| engines::restarts(snapshot, host, engine)).collect();
+    search.look_for(&others, &restarts);
 }
 
 fn names_another_relay(found: &[LeftoverChange], hints: &RecoveryHints) -> bool {

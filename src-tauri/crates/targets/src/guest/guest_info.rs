@@ -9,10 +9,15 @@ use ipnet::Ipv4Net;
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct GuestInfo {
     pub user: String,
+    pub uid: Option<u32>,
+    /// As `uname -m` prints it.
+    pub machine: String,
     /// Whether that user is root, or may become root with no password.
     pub has_root: bool,
     /// nerdctl pulls by itself, with its caller's variables.
     pub has_nerdctl: bool,
+    /// Or Buildah, which reads the same settings.
+    pub has_podman: bool,
     pub init: Option<Init>,
     pub engines: Vec<ContainerEngine>,
     /// The interface of the default route, and its gateway.
@@ -31,6 +36,12 @@ pub struct GuestInfo {
     /// The file with all the CA certificates that it trusts, and the folder from which that is rebuilt.
     pub bundle: Option<String>,
     pub anchors: Option<String>,
+    /// Where runc and crun really are.
+    pub oci_runtimes: Vec<String>,
+    /// Whether its firewall can tell one service's traffic from another's.
+    pub has_cgroup2: bool,
+    /// Whether Clearway's agent is redirecting traffic there now.
+    pub is_redirected: bool,
 }
 
 /// The guest's init system.
@@ -70,7 +81,13 @@ impl GuestInfo {
         for line in printed.lines() {
             match line.split_whitespace().collect::<Vec<_>>()[..] {
                 ["user", name] if is_plain(name) => info.user = name.to_owned(),
+                ["uid", id] => info.uid = id.parse().ok(),
+                ["machine", name] if is_plain(name) => info.machine = name.to_owned(),
+                ["oci-runtime", file] => info.oci_runtimes.extend(if_plain(file)),
+                ["has-cgroup2"] => info.has_cgroup2 = true,
+                ["is-redirected"] => info.is_redirected = true,
                 ["has-root"] => info.has_root = true,
+                ["has-podman"] => info.has_podman = true,
                 ["has-nerdctl"] => info.has_nerdctl = true,
                 ["init", "systemd"] => info.init = Some(Init::Systemd),
                 ["init", "openrc"] => info.init = Some(Init::OpenRc),

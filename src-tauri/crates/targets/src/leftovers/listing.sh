@@ -2,6 +2,10 @@ for file in /etc/clearway/*.sh /etc/systemd/*/*.service.d/zz-clearway.conf /etc/
     /etc/containers/containers.conf.d/zz-clearway.conf /etc/profile.d/clearway.sh /etc/sudoers.d/clearway; do
     if [ -f "$file" ]; then echo "engine $file"; fi
 done
+for file in /etc/clearway/containers.conf /usr/local/sbin/runc /usr/local/sbin/crun \
+    /etc/containers/containers.conf.d/zz-clearway-runtime.conf /etc/systemd/system/clearway-agent.service; do
+    if head -n 2 "$file" 2>/dev/null | grep -q '^# Written by Clearway'; then echo "agent $file"; fi
+done
 for file in /usr/local/share/ca-certificates/clearway-*.crt /etc/pki/ca-trust/source/anchors/clearway-*.crt \
     /etc/pki/trust/anchors/clearway-*.crt /etc/ssl/certs/clearway-*.crt; do
     [ -f "$file" ] || continue

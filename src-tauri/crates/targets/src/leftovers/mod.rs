@@ -31,8 +31,6 @@ use self::recognition::ours;
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RecoveryHints {
     pub relay_ports: BTreeSet<u16>,
-    /// This computer's addresses, by which a container may have been given the relay.
-    pub hosts: Vec<String>,
     /// The profiles' own, which tools get without the relay.
     pub proxies: Vec<ProxyUrl>,
     pub bypass: Vec<String>,

@@ -77,19 +77,11 @@ fn of_tool(tool: &Tool, user: &UserEnv, hints: &RecoveryHints) -> Vec<Pattern> {
         ..ToolSettings::default()
     };
     let usual = || wanting(Some(&dummy), Some(&dummy));
-    let for_each_scheme = |proxy: &ProxyUrl, host: &String| {
-        [(proxy, &dummy), (&dummy, proxy), (proxy, proxy)].map(|(http, https)| {
-            let container_host = Some(host.clone());
-            plan(ToolSettings { container_host, ..wanting(Some(http), Some(https)) })
-        })
+    let for_each_scheme = |proxy: &ProxyUrl| {
+        [(proxy, &dummy), (&dummy, proxy), (proxy, proxy)]
+            .map(|(http, https)| plan(wanting(Some(http), Some(https))))
     };
-    let hosts =
-        if tool.target == Target::DockerClient { hints.hosts.clone() } else { vec![String::new()] };
-    let naming = |proxies: &[ProxyUrl]| -> Vec<_> {
-        let each =
-            |proxy| hosts.iter().flat_map(|host| for_each_scheme(proxy, host)).collect::<Vec<_>>();
-        proxies.iter().flat_map(each).collect()
-    };
+    let naming = |proxies: &[ProxyUrl]| Vec::from_iter(proxies.iter().flat_map(for_each_scheme));
     let is_kept = hints.kept.contains(&tool.target);
     let plans = TrialPlans {
         dummy: plan(usual()),
@@ -189,6 +181,9 @@ pub fn in_guest(location: &Location, bundle: Option<&str>, listing: &str) -> Opt
         match line.split_once(' ') {
             Some(("engine", file)) => {
                 add(Target::Engines, Edit::generate(file, ""), generated(HEADING))
+            }
+            Some(("agent", file)) => {
+                add(Target::Containers, Edit::generate(file, ""), generated(HEADING))
             }
             Some(("anchor", file)) => add(Target::Trust, Edit::generate(file, ""), generated("")),
             Some(("root", line)) => {

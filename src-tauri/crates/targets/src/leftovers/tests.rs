@@ -15,7 +15,6 @@ const COMPANY: &str = "http://proxy.corp.test:3128";
 fn hints() -> RecoveryHints {
     RecoveryHints {
         relay_ports: [7429, PORT].into(),
-        hosts: vec!["172.17.0.1".into()],
         proxies: vec![COMPANY.parse().unwrap()],
         bypass: vec!["localhost".into(), "127.0.0.1".into()],
         kept: Target::ALL.to_vec(),
@@ -46,7 +45,6 @@ fn written(target: Target, own: &Content, proxy: &ProxyUrl) -> (Content, Pattern
         https: Some(proxy.clone()),
         bypass: hints().bypass,
         is_relay: proxy.endpoint.is_loopback(),
-        container_host: Some("172.17.0.1".into()),
         ..ToolSettings::default()
     };
     let path = tool.path(&user);

@@ -25,6 +25,8 @@ pub struct Instance {
     pub lock_reason: Option<&'static str>,
     /// Whether Podman's pulls there are made by its API service.
     pub serves_podman: bool,
+    /// Whether it is itself a container of another engine.
+    pub is_container: bool,
 }
 
 impl Instance {
@@ -36,6 +38,11 @@ impl Instance {
     pub(super) fn with_exec(self, exec: &[impl AsRef<str>]) -> Self {
         let exec = exec.iter().map(|word| word.as_ref().to_owned()).collect();
         Self { location: Some(Location::Guest { name: self.name.clone(), exec }), ..self }
+    }
+
+    /// For a node that is the Docker container of this name.
+    pub(super) fn in_container(self, name: &str) -> Self {
+        Self { is_container: true, ..self.with_exec(&["docker", "exec", "-i", name]) }
     }
 
     /// Such as `Docker in build`.

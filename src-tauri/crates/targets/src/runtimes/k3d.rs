@@ -32,8 +32,8 @@ impl Runtime for K3d {
     fn instances(&self, _: &UserEnv, outputs: &ListOutputs) -> Listing {
         let instance = |Listed { name, servers_running }| {
             let host = HostAccess::GatewayOr(Some("host.k3d.internal"));
-            let exec = ["docker", "exec", "-i", &format!("k3d-{name}-server-0")];
-            Instance::new(&format!("k3d-{name}"), servers_running > 0, host).with_exec(&exec)
+            let node = format!("k3d-{name}-server-0");
+            Instance::new(&format!("k3d-{name}"), servers_running > 0, host).in_container(&node)
         };
         Ok(outputs.json_array(0)?.into_iter().map(instance).collect())
     }

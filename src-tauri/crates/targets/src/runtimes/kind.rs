@@ -45,7 +45,7 @@ impl Runtime for Kind {
             nodes.sort();
             instances.extend(nodes.into_iter().map(|(node, is_running)| {
                 let name = format!("kind-{}", if node == first { cluster } else { &node });
-                Instance::new(&name, is_running, HOST).with_exec(&["docker", "exec", "-i", &node])
+                Instance::new(&name, is_running, HOST).in_container(&node)
             }));
         }
         Ok(instances)

@@ -45,7 +45,7 @@ impl Runtime for Minikube {
             match config["Driver"].as_str() {
                 // Its engine is this computer's own.
                 Some("none") => None,
-                Some("docker") => Some(instance.with_exec(&["docker", "exec", "-i", &name])),
+                Some("docker") => Some(instance.in_container(&name)),
                 // Its built-in client asks for a terminal, which would echo our script.
                 _ => Some(instance.with_exec(&ssh)),
             }

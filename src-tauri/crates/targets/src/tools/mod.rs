@@ -5,7 +5,6 @@
 mod apt;
 mod cargo;
 mod config;
-mod docker_client;
 mod git;
 mod gradle;
 mod jvm;
@@ -23,7 +22,6 @@ mod vscode;
 use clearway_core::settings::Target;
 
 pub use self::config::ReadFile;
-pub use self::docker_client::container_host;
 pub use self::tool::{Tool, ToolSettings};
 use self::tool::{ToolEdits, from_disk};
 
@@ -36,7 +34,6 @@ pub const ALL: &[Tool] = &[
     gradle::TOOL,
     vscode::TOOL,
     apt::TOOL,
-    docker_client::TOOL,
     system::TOOL,
     launchd::TOOL,
 ];

@@ -86,11 +86,6 @@ fn a_sign_in_is_there_for_its_own_proxy_and_for_no_other() {
             ),
         ),
         (
-            Target::DockerClient,
-            ".docker/config.json",
-            format!(r#"{{"proxies": {{"default": {{"httpsProxy": "{url}"}}}}}}"#),
-        ),
-        (
             Target::System,
             ".config/kioslaverc",
             "[Proxy Settings]\nProxyType=1\nhttpsProxy=http://pat:s3cret@proxy.corp.test 3128\n"
@@ -178,12 +173,6 @@ fn the_users_bypass_entries_stay_and_stale_ones_go() {
         ),
         (Target::Maven, ".m2/settings.xml", maven, "|"),
         (Target::Vscode, CODE, "{\n  \"http.noProxy\": [\"*.build.example\"]\n}\n", "\", \""),
-        (
-            Target::DockerClient,
-            ".docker/config.json",
-            r#"{"proxies": {"default": {"noProxy": "db,.build.example"}}}"#,
-            ",",
-        ),
         #[cfg(target_os = "linux")]
         (
             Target::System,

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clearway_core::Problem;
-use clearway_core::proxy::{BypassList, Endpoint, ProxyScheme, ProxyUrl};
+use clearway_core::proxy::{BypassList, ProxyScheme, ProxyUrl};
 use clearway_core::redact::{MASK, mask_value, names_a_secret};
 use clearway_core::settings::Target;
 use clearway_core::text::LabeledValue;
@@ -46,8 +46,6 @@ pub struct ToolSettings {
     pub is_relay: bool,
     /// Whether the proxy is the system's own.
     pub is_the_systems: bool,
-    /// This computer's address for a container.
-    pub container_host: Option<String>,
     /// The file with the public and company CA certificates, and what it holds.
     pub bundle: Option<(PathBuf, String)>,
     /// macOS's, each of which has a proxy of its own.
@@ -146,9 +144,7 @@ impl Tool {
 
     /// Says which setting makes it use another proxy than the wanted ones, if any does.
     pub fn overridden(&self, user: &UserEnv, wanted: &ToolSettings) -> Option<Problem> {
-        let given = wanted.http.iter().chain(&wanted.https);
-        let in_containers = given.clone().filter_map(|one| wanted.in_container(one).ok());
-        let given: Vec<_> = given.cloned().chain(in_containers).collect();
+        let given: Vec<_> = wanted.http.iter().chain(&wanted.https).cloned().collect();
         let is_left_alone =
             self.target == Target::System && wanted.is_the_systems && !wanted.is_relay;
         let NamedProxy { shown, origin, .. } =
@@ -215,19 +211,6 @@ impl ToolSettings {
     /// For a tool with one setting for both schemes.
     pub(super) fn single(&self) -> Option<&ProxyUrl> {
         self.https.as_ref().or(self.http.as_ref())
-    }
-
-    /// A proxy at the address that it has for a container.
-    pub(super) fn in_container(&self, proxy: &ProxyUrl) -> Result<ProxyUrl, Problem> {
-        if !proxy.endpoint.is_loopback() {
-            return Ok(proxy.clone());
-        }
-        let message = format!(
-            "A container cannot reach the proxy {} on this computer's localhost. Turn the relay on in Settings.",
-            proxy.endpoint
-        );
-        let host = self.container_host.as_ref().ok_or(Problem::new(message))?;
-        Ok(ProxyUrl { endpoint: Endpoint::new(host, proxy.endpoint.port), ..proxy.clone() })
     }
 
     /// For tools that speak only plain HTTP to a proxy.

@@ -1,5 +1,6 @@
 //! The settings that a cluster's workloads need, as text for the user to commit. Nothing here writes.
 
+mod ca;
 mod render;
 mod request;
 mod subject;
@@ -9,11 +10,10 @@ mod tunnel;
 mod variables;
 mod yaml;
 
-use clearway_core::proxy::ProxyUrl;
 use futures_util::future::join_all;
 
 use self::request::PatchOptions;
-pub use self::request::{ClusterPatch, PatchFormat, PatchRequest};
+pub use self::request::{ClusterPatch, PatchFormat, PatchRequest, ThisComputer};
 pub use self::tunnel::SOCAT_IMAGE;
 use super::workloads::{self, Workload};
 use super::{ClusterError, ClusterFacts, Kubectl, read_facts};
@@ -21,13 +21,21 @@ use super::{ClusterError, ClusterFacts, Kubectl, read_facts};
 /// How many workloads have their ConfigMaps read at a time.
 const MAX_CONCURRENT: usize = 4;
 
+/// For a local cluster whose pods Clearway's agent already serves.
+pub fn not_needed(context: &str) -> ClusterPatch {
+    let note = format!(
+        "No patch is needed. `{context}` runs on this computer, and Clearway sends its pods' traffic through the relay. Remove any proxy variables that they have. To get a patch all the same, pass --proxy."
+    );
+    ClusterPatch { text: yaml::comment(&note), notes: vec![note] }
+}
+
 /// With `--proxy` and `--service-cidr` it needs no cluster, and then says that it has read none.
 pub async fn generate(
     kubectl: Result<Kubectl, ClusterError>,
     request: &PatchRequest,
-    is_relay: &(dyn Fn(&ProxyUrl) -> bool + Sync),
+    computer: &ThisComputer<'_>,
 ) -> Result<ClusterPatch, ClusterError> {
-    let options = PatchOptions::new(request, is_relay)?;
+    let options = PatchOptions::new(request, computer)?;
     let mut given = ClusterFacts::from_query(&request.cluster)?;
     let has_tunnels = !options.tunnels.is_empty();
     if has_tunnels && options.proxy.is_some() && request.workload.is_none() {

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::subject::{PatchSubject, subjects};
 use super::variables::{Inherited, ProxyEnv, SECRET, has_password, no_proxy_in, proxy_for};
-use super::{ClusterPatch, PatchFormat, PatchOptions, SOCAT_IMAGE, tunnel, yaml};
+use super::{ClusterPatch, PatchFormat, PatchOptions, SOCAT_IMAGE, ca, tunnel, yaml};
 use crate::cluster::workloads::{Workload, has_a_proxy};
 use crate::cluster::{ClusterError, ClusterFacts};
 use crate::lint::ProxyVar;
@@ -47,6 +47,7 @@ pub(super) fn patch(
             ("Environment variables for programs in the cluster.", renderer.env(&subjects)?)
         }
     };
+    renderer.notes.extend(options.computer.ca_bundle.filter(|_| options.request.ca).map(ca::note));
     let notes = unique(renderer.notes);
     let comments = [usage].into_iter().chain(notes.iter().map(String::as_str));
     Ok(ClusterPatch { text: comments.map(yaml::comment).chain([body]).collect(), notes })
@@ -78,11 +79,19 @@ impl Renderer<'_> {
             let has_own = container.live.iter().any(|one| has_a_proxy(one));
             let variables = self.variables(if has_own { &container.live } else { &whole })?;
             let Some(name) = &container.name else {
+                if self.options.request.ca {
+                    return Err(ClusterError::CaNeedsContainer);
+                }
                 self.note("This appends to the first container's `env` list, which must exist. Pass --container to replace existing values instead.");
                 return Ok(subject.appending(variables.entries()));
             };
             let mut list = spec[container.list].as_array().cloned().unwrap_or_default();
-            list.push(json!({ "name": name, "env": variables.merged_entries() }));
+            let mut patch =
+                json!({ "name": name, "env": self.with_ca(variables.merged_entries()) });
+            if self.options.request.ca {
+                (patch["volumeMounts"], spec["volumes"]) = (ca::mounts(), ca::volumes());
+            }
+            list.push(patch);
             spec[container.list] = list.into();
         }
         Ok(subject.merging(json!({ "spec": spec })))
@@ -102,7 +111,13 @@ impl Renderer<'_> {
     fn helm(&mut self, subjects: &[PatchSubject]) -> Result<String, ClusterError> {
         let live = all_containers(subjects);
         let Some(subject) = subjects.first().filter(|_| !self.options.tunnels.is_empty()) else {
-            return yaml::document(&json!({ "extraEnv": self.variables(&live)?.entries() }));
+            let entries = self.variables(&live)?.entries();
+            let mut values = json!({ "extraEnv": self.with_ca(entries) });
+            if self.options.request.ca {
+                (values["extraVolumeMounts"], values["extraVolumes"]) =
+                    (ca::mounts(), ca::volumes());
+            }
+            return yaml::document(&values);
         };
         let spec = self.tunnel_spec(subject, &live)?;
         let keys = [
@@ -123,6 +138,7 @@ impl Renderer<'_> {
         }
         let mut variables = ProxyEnv::new(self.options, self.facts, &all_containers(subjects))?;
         self.notes.append(&mut variables.notes);
+        variables.proxies.iter().for_each(|(_, proxy)| self.check_sign_in(proxy));
         if variables.proxy_with_password().is_some() {
             self.note(format!(
                 "The password is left out. Set {PASSWORD_VARIABLE} to it, percent-encoded."
@@ -146,6 +162,7 @@ impl Renderer<'_> {
     fn variables(&mut self, live: &[&Value]) -> Result<ProxyEnv, ClusterError> {
         let mut variables = ProxyEnv::new(self.options, self.facts, live)?;
         self.notes.append(&mut variables.notes);
+        variables.proxies.iter().for_each(|(_, proxy)| self.check_sign_in(proxy));
         if let Some(proxy) = variables.proxy_with_password() {
             self.ask_for_secret("url", &proxy.to_string());
         }
@@ -158,6 +175,7 @@ impl Renderer<'_> {
         live: &[&Value],
     ) -> Result<Value, ClusterError> {
         let proxy = self.tunnel_proxy(live)?;
+        self.check_sign_in(&proxy);
         if has_password(&proxy) {
             self.ask_for_secret("login", "USER:PASSWORD");
         }
@@ -177,6 +195,20 @@ impl Renderer<'_> {
             }
         }
         Err(no_proxy_in(self.options))
+    }
+
+    fn with_ca(&self, mut entries: Vec<Value>) -> Vec<Value> {
+        entries.extend(ca::variables().into_iter().filter(|_| self.options.request.ca));
+        entries
+    }
+
+    fn check_sign_in(&mut self, proxy: &ProxyUrl) {
+        let at = &proxy.endpoint;
+        if !has_password(proxy) && self.options.computer.signs_in_to.contains(at) {
+            self.note(format!(
+                "The proxy {at} asks this computer for a sign-in, so pods may get status 407. Ask your IT team to let the cluster through, or pass --proxy http://USER:PASSWORD@{at} with an account for it. Most programs in pods can use only Basic sign-in."
+            ));
+        }
     }
 
     fn ask_for_secret(&mut self, key: &str, content: &str) {

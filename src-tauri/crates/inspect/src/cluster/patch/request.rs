@@ -1,5 +1,7 @@
 //! The options of a patch, and their validation.
 
+use std::path::Path;
+
 use clearway_core::proxy::{
     BypassEntry, Endpoint, ProxyUrl, names_a_pac_file, split_bypass_list, split_port,
 };
@@ -38,6 +40,8 @@ pub struct PatchRequest {
     pub tunnels: Vec<String>,
     /// The sidecar's image, which has socat.
     pub image: Option<String>,
+    /// Whether the pods also get the CA certificates that the user has trusted.
+    pub ca: bool,
 }
 
 /// A generated patch, for the user to commit.
@@ -49,6 +53,16 @@ pub struct ClusterPatch {
     pub notes: Vec<String>,
 }
 
+/// What a patch needs to know about the computer on which it is made.
+pub struct ThisComputer<'c> {
+    /// Whether a proxy is the relay, under whatever address.
+    pub is_relay: &'c (dyn Fn(&ProxyUrl) -> bool + Sync),
+    /// The file with the public and company CA certificates, once the user has trusted one.
+    pub ca_bundle: Option<&'c Path>,
+    /// The proxies that have just asked for a sign-in.
+    pub signs_in_to: Vec<Endpoint>,
+}
+
 /// A [`PatchRequest`] whose values have been parsed.
 pub(super) struct PatchOptions<'o> {
     pub(super) request: &'o PatchRequest,
@@ -56,14 +70,13 @@ pub(super) struct PatchOptions<'o> {
     pub(super) no_proxy: Vec<BypassEntry>,
     /// The hosts that a sidecar forwards through the proxy.
     pub(super) tunnels: Vec<Endpoint>,
-    /// Whether a proxy is this computer's relay, under whatever address.
-    is_relay: &'o (dyn Fn(&ProxyUrl) -> bool + Sync),
+    pub(super) computer: &'o ThisComputer<'o>,
 }
 
 impl<'o> PatchOptions<'o> {
     pub(super) fn new(
         request: &'o PatchRequest,
-        is_relay: &'o (dyn Fn(&ProxyUrl) -> bool + Sync),
+        computer: &'o ThisComputer<'o>,
     ) -> Result<Self, ClusterError> {
         let entry = |text: &str| {
             text.parse().map_err(|_| ClusterError::invalid(text, "a host, domain or address range"))
@@ -75,10 +88,16 @@ impl<'o> PatchOptions<'o> {
             proxy: None,
             no_proxy: no_proxy.collect::<Result<_, _>>()?,
             tunnels: tunnels.iter().map(|host| tunnel(host)).collect::<Result<_, _>>()?,
-            is_relay,
+            computer,
         };
         if request.format == PatchFormat::Env && !options.tunnels.is_empty() {
             return Err(ClusterError::TunnelInEnvFile);
+        }
+        let has_volumes = request.format != PatchFormat::Env && options.tunnels.is_empty();
+        match (request.ca, computer.ca_bundle) {
+            (true, None) => return Err(ClusterError::NoCaCert),
+            (true, Some(_)) if !has_volumes => return Err(ClusterError::CaNeedsVolume),
+            _ => {}
         }
         options.proxy = request.proxy.as_deref().map(|text| options.usable(text)).transpose()?;
         Ok(options)
@@ -91,7 +110,7 @@ impl<'o> PatchOptions<'o> {
         let proxy = ProxyUrl::repair(text)?;
         let at = &proxy.endpoint;
         let is_local = at.is_loopback() || at.ip().is_some_and(|ip| ip.is_unspecified());
-        if is_local || (self.is_relay)(&proxy) {
+        if is_local || (self.computer.is_relay)(&proxy) {
             return Err(ClusterError::LocalProxy(proxy.endpoint));
         }
         Ok(proxy)

@@ -21,7 +21,12 @@ fn workload(env: Value) -> Workload {
 }
 
 fn patch(request: &PatchRequest, workloads: &[Workload]) -> Result<String, ClusterError> {
-    let options = PatchOptions::new(request, &|proxy| proxy.endpoint.port == 7429)?;
+    let computer = ThisComputer {
+        is_relay: &|proxy| proxy.endpoint.port == 7429,
+        ca_bundle: Some("/state/ca-bundle.pem".as_ref()),
+        signs_in_to: vec!["proxy.corp.test:3129".parse().unwrap()],
+    };
+    let options = PatchOptions::new(request, &computer)?;
     Ok(render::patch(&options, &facts(), workloads)?.text)
 }
 
@@ -44,6 +49,31 @@ fn every_format_passes_lint_and_leaves_the_password_out() {
             );
         }
     }
+}
+
+#[test]
+fn only_a_proxy_that_wants_a_sign_in_and_gets_none_is_warned_of() {
+    for format in FORMATS {
+        let warns = |proxy| patch(&with_proxy(format, proxy), &[]).unwrap().contains("407");
+        let proxies = [PROXY, "proxy.corp.test:3129", "http://a:b@proxy.corp.test:3129"];
+        assert_eq!(proxies.map(warns), [false, true, false]);
+    }
+}
+
+#[test]
+fn the_ca_is_added_wherever_a_volume_can_be() {
+    let with_ca = |format| PatchRequest { ca: true, ..with_proxy(format, PROXY) };
+    for format in [PatchFormat::Flux, PatchFormat::Kustomize, PatchFormat::Helm] {
+        let text = patch(&with_ca(format), &[workload(json!([]))]).unwrap();
+        for part in ["name: SSL_CERT_FILE", "mountPath: /etc/company-ca", "configMap:", "/state/"] {
+            assert!(text.contains(part), "{part} is not in {text}");
+        }
+    }
+    assert!(matches!(patch(&with_ca(PatchFormat::Env), &[]), Err(ClusterError::CaNeedsVolume)));
+    assert!(matches!(
+        patch(&with_ca(PatchFormat::Kustomize), &[]),
+        Err(ClusterError::CaNeedsContainer)
+    ));
 }
 
 #[test]

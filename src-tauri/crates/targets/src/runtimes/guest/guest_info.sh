@@ -1,5 +1,7 @@
 echo
 echo "user $(id -un 2>/dev/null || id -u)"
+echo "uid $(id -u)"
+echo "machine $(uname -m)"
 if as_root true 2>/dev/null; then echo has-root; fi
 init=
 if [ -d /run/systemd/system ]; then init=systemd; elif [ -d /run/openrc ]; then init=openrc; fi
@@ -64,6 +66,7 @@ while read -r interface to by _ _ _ _ mask _; do
     if [ "$mask" = 00000000 ] && [ -z "${mtu-}" ]; then mtu=$(cat "/sys/class/net/$interface/mtu" 2>/dev/null); fi
 done </proc/net/route
 echo "mtu ${mtu-}"
+if has podman || has buildah; then echo has-podman; fi
 if has nerdctl; then echo has-nerdctl; fi
 if has wslinfo; then echo "wsl $(wslinfo --networking-mode 2>/dev/null)"; fi
 
@@ -82,6 +85,20 @@ for name in docker containerd k3s k3s-agent rke2-server rke2-agent; do
     cat "/etc/systemd/system/$name.service.d/"*.conf "/etc/systemd/system/$name.service.env" "/etc/conf.d/$name" "/etc/default/$name"
 done 2>/dev/null | cat - /etc/docker/daemon.json ${in_guest:+/etc/environment} 2>/dev/null |
     sed -nE 's/^[^#]*[Pp][Rr][Oo][Xx][Yy]"?[=:].*@([A-Za-z0-9._-]+:[0-9]+).*/signs-in-to \1/p' | sort -u
+
+for name in runc crun; do
+    for folder in /usr/local/sbin /usr/local/bin /usr/sbin /usr/bin /sbin /bin; do
+        [ -x "$folder/$name" ] || continue
+        # Clearway's own shim is not the runtime. On Fedora, /usr/local/bin is the same folder.
+        if [ "$folder/$name" -ef "/usr/local/sbin/$name" ] && head -c 100 "$folder/$name" | grep -q 'Written by Clearway'; then
+            grep -qs " $folder/$name " /proc/mounts || continue
+        fi
+        echo "oci-runtime $folder/$name"
+        break
+    done
+done
+if [ -e /sys/fs/cgroup/cgroup.controllers ]; then echo has-cgroup2; fi
+if [ -e /run/clearway/redirecting ]; then echo is-redirected; fi
 
 echo "bundle $(first /etc/ssl/certs/ca-certificates.crt /etc/pki/tls/certs/ca-bundle.crt /etc/ssl/ca-bundle.pem)"
 echo "anchors $(first /usr/local/share/ca-certificates /etc/pki/ca-trust/source/anchors /etc/pki/trust/anchors)"

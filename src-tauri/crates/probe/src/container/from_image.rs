@@ -1,11 +1,11 @@
-//! Tests a registry from a short-lived container, which has neither the engine's proxy nor its CA certificates.
+//! Tests a registry from a real, short-lived container.
 
 use std::path::Path;
 use std::time::Duration;
 
 use clearway_core::proxy::{ProxyUrl, Vars};
 use clearway_core::redact::mask_text;
-use clearway_core::route::{Cause, Route, RouteKind};
+use clearway_core::route::{Cause, Route};
 use clearway_core::shell::quote;
 use clearway_edit::Location;
 use clearway_os::process;
@@ -14,9 +14,10 @@ use clearway_targets::guest::{ContainerEngine, EngineKind};
 use clearway_targets::runtimes::EngineHost;
 use tokio::time::Instant;
 
-use super::untested;
+use super::advice::add_ca_by_hand;
 use crate::diagnose::Diagnosis;
 use crate::registry::protocol::Image;
+use crate::registry::untested;
 use crate::shell;
 
 /// For the container's `sh -c`, with the URL as its first argument.
@@ -64,9 +65,7 @@ impl ContainerProbe<'_> {
             }
             _ => return None,
         };
-        let id = engine_host.route_id(Some(engine)).replacen("registry", "container", 1);
-        let title = format!("A container of {} → {host}", instance.title_of(engine.kind.title()));
-        let route = Route::untested(id, RouteKind::Registry, &instance.name, title, "");
+        let route = super::route(engine_host, engine, host);
         let command = [self.image, "-c", SCRIPT, "sh", self.registry_image.url.as_str()];
         let run = [&["run", "--rm", "--entrypoint", "sh", "--"][..], &command].concat();
         let deadline = Instant::now() + TIMEOUT;
@@ -100,7 +99,8 @@ fn diagnosis(printed: &str, host: &str, bundle: Option<&Path>) -> Option<Diagnos
     let proxy = field("proxy=")?.parse::<ProxyUrl>().ok();
     let error = mask_text(field("curl: ").unwrap_or_default());
     let needs_proxy = |cause, summary: String| {
-        let advice = "Turn on the `docker-client` target, which sets the proxy for new containers and builds.";
+        let advice =
+            "Run `clearway status`, whose route for these containers says what would help.";
         Diagnosis::fail(cause, summary).with_advice(advice)
     };
     Some(match (field("exit=")?, proxy.map(|proxy| proxy.endpoint)) {
@@ -128,21 +128,10 @@ fn diagnosis(printed: &str, host: &str, bundle: Option<&Path>) -> Option<Diagnos
 }
 
 fn untrusted(host: &str, bundle: Option<&Path>) -> Diagnosis {
-    const FILE: &str = "/usr/local/share/ca-bundle.pem";
-    let names =
-        "SSL_CERT_FILE CURL_CA_BUNDLE GIT_SSL_CAINFO REQUESTS_CA_BUNDLE NODE_EXTRA_CA_CERTS";
-    let variables: Vec<_> = names.split(' ').map(|name| format!("{name}={FILE}")).collect();
-    let copy = match bundle {
-        Some(bundle) => format!("Copy {}", bundle.display()),
-        None => "Run `clearway trust` to make a bundle of the public and company CA certificates. Copy it".to_owned(),
-    };
     let summary = format!(
         "A container trusts only its image's CA certificates, and none of them signs {host} on this network. Pulls work, but a build's RUN step fails."
     );
-    Diagnosis::fail(Cause::TlsIntercepted, summary)
-        .with_advice(copy + " next to the Dockerfile, and add these lines before its first RUN:")
-        .with_advice(format!("COPY ca-bundle.pem {FILE}"))
-        .with_advice(format!("ENV {}", variables.join(" ")))
+    Diagnosis::fail(Cause::TlsIntercepted, summary).with_fixes(add_ca_by_hand(bundle))
 }
 
 #[cfg(test)]
