@@ -27,16 +27,20 @@ jobs:
           export PATH=/opt/node/bin:$PATH
           git config --global --add safe.directory /src
           rustup component add clippy rustfmt
-          rustup target add x86_64-pc-windows-gnu aarch64-apple-darwin
+          rustup target add x86_64-pc-windows-gnu aarch64-apple-darwin aarch64-unknown-linux-gnu
           cargo xtask test
           cargo xtask package'
       - uses: actions/upload-artifact@v4
         with: { name: linux, path: target/packages }
       - uses: actions/upload-artifact@v4
-        with: { name: linux-program, path: target/release/clearway }
+        with:
+          name: linux-program
+          path: |
+            target/release/clearway
+            target/release/clearway-agent-*
 
   windows:
-    # The setup carries the Linux program for WSL.
+    # The setup carries the Linux program for WSL, and the agents.
     needs: linux
     runs-on: windows-latest
     env:
@@ -65,10 +69,13 @@ jobs:
       - run: cargo xtask package
         env:
           CLEARWAY_LINUX_PROGRAM: ${{ runner.temp }}/linux/clearway
+          CLEARWAY_AGENTS: ${{ runner.temp }}/linux
       - uses: actions/upload-artifact@v4
         with: { name: windows, path: target/packages }
 
   macos:
+    # The app carries the agents.
+    needs: linux
     runs-on: macos-latest
     env:
       CERTIFICATE: ${{ secrets.APPLE_CERTIFICATE }}
@@ -77,6 +84,8 @@ jobs:
       - uses: actions/setup-node@v4
         with: { node-version: 22 }
       - uses: Swatinem/rust-cache@v2
+      - uses: actions/download-artifact@v4
+        with: { name: linux-program, path: "${{ runner.temp }}/linux" }
       - run: cargo xtask test
       - name: Prepare to sign
         if: env.CERTIFICATE != ''
@@ -100,5 +109,7 @@ jobs:
             echo APPLE_NOTARY_PROFILE=notary >>"$GITHUB_ENV"
           fi
       - run: cargo xtask package
+        env:
+          CLEARWAY_AGENTS: ${{ runner.temp }}/linux
       - uses: actions/upload-artifact@v4
         with: { name: macos, path: target/packages/*.dmg }

@@ -12,6 +12,7 @@ put() { install -D -m "${3:-644}" "$1" "$tree/usr/$2"; }
 generated() { HOME=$work "$programs/clearway" generate "$1" >"$work/$1" && put "$work/$1" "share/$2"; }
 put "$programs/clearway" bin/clearway 755
 put "$programs/clearway-desktop" bin/clearway-desktop 755
+for machine in x86_64 aarch64; do put "$programs/clearway-agent-$machine" "lib/clearway/clearway-agent-$machine" 755; done
 put "$here/withdraw.sh" lib/clearway/withdraw 755
 put "$here/clearway.service" lib/systemd/user/clearway.service
 put "$here/app.clearway.desktop" share/applications/app.clearway.desktop

@@ -5,6 +5,16 @@
 rm -f /etc/apt/apt.conf.d/zz-clearway /etc/apt/clearway-ca-bundle.pem /etc/clearway/*.sh \
   /etc/containers/containers.conf.d/zz-clearway.conf /etc/rc.conf.d/clearway-*.conf \
   /etc/systemd/system/*.service.d/zz-clearway.conf /etc/systemd/user/*.service.d/zz-clearway.conf
+agent=/usr/local/lib/clearway/clearway-agent
+if [ -x "$agent" ]; then
+  systemctl disable --now clearway-agent.service || :
+  for shim in /usr/local/sbin/runc /usr/local/sbin/crun; do
+    if head -c 100 "$shim" 2>/dev/null | grep -q 'Written by Clearway'; then rm -f "$shim"; fi
+  done
+  rm -f /etc/clearway/containers.conf /etc/containers/containers.conf.d/zz-clearway-runtime.conf \
+    /etc/systemd/system/clearway-agent.service
+  "$agent" uninstall || :
+fi
 # Without a reload, a container engine would still get the removed settings at its next restart.
 if [ -d /run/systemd/system ]; then systemctl daemon-reload || :; fi
 

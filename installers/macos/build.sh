@@ -10,7 +10,7 @@ app=$output/Clearway.app dmg=$output/clearway-$version-$(uname -m).dmg
 rm -rf "$app" "$dmg"
 mkdir -p "$app/Contents/MacOS" "$app/Contents/Resources" "$work/Clearway.iconset" "$work/volume"
 cp "$programs/clearway" "$programs/clearway-desktop" "$app/Contents/MacOS"
-cp LICENSE "$app/Contents/Resources"
+cp LICENSE "$programs/clearway-agent-x86_64" "$programs/clearway-agent-aarch64" "$app/Contents/Resources"
 sed "s/@VERSION@/$version/" installers/macos/Info.plist >"$app/Contents/Info.plist"
 for size in 32 128 256 512; do cp "icons/app-$size.png" "$work/Clearway.iconset/icon_${size}x$size.png"; done
 iconutil --convert icns --output "$app/Contents/Resources/Clearway.icns" "$work/Clearway.iconset"

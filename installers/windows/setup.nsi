@@ -86,6 +86,8 @@ Var Scope
   !insertmacro RemoveProgram clearway.exe
   !insertmacro RemoveProgram clearway-desktop.exe
   !insertmacro RemoveProgram clearway-linux
+  !insertmacro RemoveProgram clearway-agent-x86_64
+  !insertmacro RemoveProgram clearway-agent-aarch64
   !insertmacro RemoveProgram WebView2Loader.dll
   RMDir /r "$INSTDIR\old"
   RMDir /r "$INSTDIR\cleanup"
@@ -129,6 +131,7 @@ Section
 
   SetOutPath $INSTDIR
   File "${PROGRAMS}\clearway.exe" "${PROGRAMS}\clearway-desktop.exe" "..\..\LICENSE"
+  File "${AGENTS}\clearway-agent-x86_64" "${AGENTS}\clearway-agent-aarch64"
   ; Only a build with MinGW needs it.
   !if /FileExists "${PROGRAMS}\WebView2Loader.dll"
     File "${PROGRAMS}\WebView2Loader.dll"

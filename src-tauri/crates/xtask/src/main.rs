@@ -1,5 +1,6 @@
 //! `cargo xtask`: each task first installs whatever it needs.
 
+mod agent;
 mod cross;
 mod fuzz;
 mod isolate;

@@ -8,7 +8,7 @@ use std::process::Command;
 use anyhow::{Context, Result, bail, ensure};
 
 use crate::process::{Run, as_root, build_folder, build_programs, cargo, script, workspace};
-use crate::{cross, setup};
+use crate::{agent, cross, setup};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
@@ -22,6 +22,7 @@ pub(crate) fn make(os: &str, debug: bool) -> Result<PathBuf> {
         (build_folder(profile)?, build_folder(if debug { "debug/packages" } else { "packages" })?);
     fs::create_dir_all(&output)?;
     build_programs(options, &[])?;
+    agent::provide_all(profile)?;
     match (OS, os) {
         ("linux", "linux") | ("macos", "macos") => {
             Command::new("sh")
@@ -71,7 +72,11 @@ pub(crate) fn build_for_tests() -> Result<()> {
         .run()?;
 
     let mut install = cargo(&["install", "--debug", "--locked", "--force", "--git"]);
-    install.arg(format!("file://{}", workspace().display())).args(["clearway", "clearway-desktop"]);
+    install.arg(format!("file://{}", workspace().display())).args([
+        "clearway",
+        "clearway-agent",
+        "clearway-desktop",
+    ]);
     install
         .arg("--root")
         .arg(output.join("from-git"))
@@ -90,6 +95,10 @@ fn windows_setup(
     let mut makensis = Command::new("makensis");
     makensis.args(["-V2", "-WX"]).arg(format!("-DVERSION={VERSION}"));
     makensis.arg(format!("-DPROGRAMS={}", programs.display()));
+    makensis.arg(format!(
+        "-DAGENTS={}",
+        build_folder(if debug { "debug" } else { "release" })?.display()
+    ));
     makensis.arg(format!("-DOUTPUT={}", setup.display()));
     if debug {
         makensis.arg("-DUNCOMPRESSED");

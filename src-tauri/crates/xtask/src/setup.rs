@@ -18,6 +18,9 @@ const KUBERNETES_PROGRAMS: [&str; 4] = ["kube-apiserver", "kubectl", "kubelet", 
 /// The last version that sends a plugin's socket path as `:authority`.
 const OLD_KUBELET: &str = "kubernetes-node=1.25";
 const KUSTOMIZE: &str = "kustomize=5";
+/// A version that still speaks the API of Debian's dockerd.
+const COMPOSE: &str = "docker-compose=2";
+const KIND: &str = "kubernetes-kind";
 const OPENRC: [&str; 3] = ["openrc", "librc1", "libeinfo1"];
 const PX: &str = "px-proxy==0.13.*";
 
@@ -53,6 +56,8 @@ pub(crate) fn lab() -> Result<()> {
     conda(&lab_tools()?, &KUBERNETES, &KUBERNETES_PROGRAMS)?;
     conda(&lab_tools()?.join("old-kubelet"), &[OLD_KUBELET], &["kubelet"])?;
     conda(&lab_tools()?.join("kustomize"), &[KUSTOMIZE], &["kustomize"])?;
+    conda(&lab_tools()?.join("compose"), &[COMPOSE], &["docker-compose"])?;
+    conda(&lab_tools()?.join("kind"), &[KIND], &["kind"])?;
     for (package, program) in
         [("powershell", "pwsh"), ("actionlint", "actionlint"), ("cargo-deny", "cargo-deny")]
     {

@@ -6,7 +6,7 @@ use std::{env, panic, thread};
 use anyhow::{Result, anyhow};
 
 use crate::process::{Run, build_folder, cargo, npm, workspace};
-use crate::{cross, fuzz, isolate, package, setup};
+use crate::{agent, cross, fuzz, isolate, package, setup};
 
 /// The scenarios that only `test --full` runs.
 const FULL_ONLY: &str = "full::";
@@ -71,6 +71,7 @@ fn run_with_lab(full: bool, filter: Option<&str>) -> Result<()> {
     }
     // Scenarios need the programs, which `cargo test` alone would not build.
     cargo(&["build", "--workspace", "--all-targets"]).run()?;
+    agent::build_native("debug")?;
     let is_selected = |group: &str| {
         filter.is_none_or(|filter| filter.starts_with(group) || group.starts_with(filter))
     };

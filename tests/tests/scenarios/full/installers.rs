@@ -70,6 +70,18 @@ fn the_deb_and_then_the_install_from_git_do_the_main_job_in_a_clean_debian() {
 }
 
 #[test]
+fn both_of_the_debs_agents_run_with_no_library() {
+    let lab = Lab::start();
+    let vm = lab.vm();
+    vm.run(&format!("mkdir /tmp/root && dpkg-deb -x {PACKAGES}/*.deb /tmp/root")).succeeds();
+    vm.run("cp /usr/bin/qemu-aarch64-static /usr/bin/qemu-x86_64-static /tmp/root").succeeds();
+    for machine in ["x86_64", "aarch64"] {
+        let agent = format!("/qemu-{machine}-static /usr/lib/clearway/clearway-agent-{machine}");
+        vm.run(&format!("chroot /tmp/root {agent} status")).fails_with("the agent is not running");
+    }
+}
+
+#[test]
 fn the_rpm_holds_what_the_deb_does() {
     let lab = Lab::start();
     let names = |list: &str| {
@@ -100,7 +112,9 @@ fn the_windows_setup_installs_upgrades_over_a_running_copy_and_uninstalls() {
     let before = wine.key(ENVIRONMENT).stdout;
     laptop.run(&setup).succeeds();
     wine.key(ENVIRONMENT).says(r"C:\last;C:\users\alice\AppData\Local\Programs\Clearway");
-    assert!(laptop.exists(&format!("{folder}/clearway-linux")));
+    for program in ["clearway-linux", "clearway-agent-x86_64", "clearway-agent-aarch64"] {
+        assert!(laptop.exists(&format!("{folder}/{program}")), "{program}");
+    }
 
     wine.configure(&relayed(&format!("proxy = '{}'", Proxy::Plain)));
     laptop.run(&format!("wine {folder}/clearway.exe apply --yes")).succeeds();
