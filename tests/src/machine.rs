@@ -86,7 +86,7 @@ impl Machine<'_> {
 
     /// A digest of every name, mode and file in the folders that Clearway may change.
     pub fn files(&self) -> String {
-        let list = r"find /etc /usr/local/share -printf '%p %m\n' -type f -exec cksum {} + | sort";
+        let list = r"find /etc /usr/local/lib /usr/local/sbin /usr/local/share -printf '%p %m\n' -type f -exec cksum {} + | sort";
         self.run(list).succeeds().stdout
     }
 
@@ -101,6 +101,17 @@ impl Machine<'_> {
             &format!("socat TCP-LISTEN:{port},bind={address},fork,reuseaddr UNIX:{socket}"),
         );
         self.vm.await_listener("user-mode", &format!("{address}:{port}"));
+    }
+
+    /// Starts dockerd with its own firewall rules, as it runs by default.
+    pub fn start_docker_with_firewall(&self) {
+        self.run("sed -i /iptables/d /etc/docker/daemon.json").succeeds();
+        self.restart("docker");
+    }
+
+    /// Every rule and chain, sorted, since a restart of dockerd puts its own in another order.
+    pub fn firewall(&self) -> String {
+        self.run("nft --stateless list ruleset | grep . | sort").succeeds().stdout
     }
 
     /// Lets containers out as Docker's own firewall rules would.

@@ -4,6 +4,7 @@
 
 #![expect(clippy::expect_used, reason = "a broken lab ends the benchmark")]
 
+mod containers;
 mod desktop;
 mod handover;
 mod relay;
@@ -27,6 +28,7 @@ const BENCHMARKS: &[Benchmark] = &[
     ("status", status::run),
     ("desktop", desktop::run),
     ("relay", relay::run),
+    ("containers", containers::run),
     ("handover", handover::run),
     ("scale", scale::run),
 ];
