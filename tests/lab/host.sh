@@ -18,7 +18,7 @@ for folder in etc home opt root tmp var; do
 done
 chmod 1777 /tmp
 chmod 700 /root
-for folder in /dev/shm /etc/ssl/certs /etc/profile.d /usr/local/bin /usr/local/sbin; do
+for folder in /dev/shm /etc/ssl/certs /etc/profile.d /usr/local/bin /usr/local/lib /usr/local/sbin; do
   mount -t tmpfs -o mode=755 tmpfs "$folder"
 done
 chmod 1777 /dev/shm

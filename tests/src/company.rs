@@ -13,6 +13,8 @@ pub const PASSWORD: &str = "p@ss:w0rd";
 pub const COMPANY_CA: &str = "Corp Inspection CA";
 /// Also served as `http://wpad/wpad.dat`.
 pub const PAC_URL: &str = "http://wpad.corp.test/proxy.pac";
+/// The same script, but with [`Proxy::NtlmInspecting`].
+pub const STRICT_PAC_URL: &str = "http://wpad.corp.test/strict.pac";
 
 /// The ports of the company's Squid. Each displays as its URL.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,6 +35,8 @@ pub enum Proxy {
     Basic503 = 3136,
     /// Answers 407 for [`crate::WEBSITE`], which the probes use, whoever asks.
     BasicButWebsite = 3137,
+    /// Both at once, as at many companies. [`STRICT_PAC_URL`] names it.
+    NtlmInspecting = 3138,
 }
 
 /// A line of Squid's access log.

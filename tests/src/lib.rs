@@ -36,7 +36,9 @@ mod wine;
 mod yaml;
 
 pub use command::{Cmd, Process, quote};
-pub use company::{COMPANY_CA, Company, PAC_URL, PASSWORD, Proxy, ProxyRequest, USER};
+pub use company::{
+    COMPANY_CA, Company, PAC_URL, PASSWORD, Proxy, ProxyRequest, STRICT_PAC_URL, USER,
+};
 pub use dice::Dice;
 pub use distro::Distro;
 pub use host::Host;
@@ -44,7 +46,7 @@ pub use lab::{BLACK_HOLE, BLOCKED_SITE, IMAGE, Lab, WEBSITE};
 pub use laptop::{DAY, Files, Laptop, SETTINGS};
 pub use machine::{Init, Machine, VM_BY_SSH};
 pub use network::{Network, Tunnel};
-pub use node::{KUSTOMIZE, Kubelet, NODE_JS};
+pub use node::{COMPOSE, KIND, KUSTOMIZE, Kubelet, NODE_JS};
 pub use output::Output;
 pub use report::{Detection, Kind, Route, State, Status};
 pub use terminal::Terminal;

@@ -7,6 +7,8 @@ use crate::{IMAGE, KUBECONFIG, Lab, Machine, Proxy, eventually};
 
 /// Node.js, on every host.
 pub const NODE_JS: &str = "/run/lab/node/bin/node";
+pub const COMPOSE: &str = "/run/lab/tools/compose/bin/docker-compose";
+pub const KIND: &str = "/run/lab/tools/kind/bin/kind";
 pub const KUSTOMIZE: &str = "/run/lab/tools/kustomize/bin/kustomize";
 
 const TOOLS: &str = "/run/lab/tools";

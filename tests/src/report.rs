@@ -33,6 +33,7 @@ pub struct Route {
 pub enum Kind {
     KubeApi,
     Registry,
+    Container,
     Web,
     Pod,
     Socket,

@@ -1,7 +1,8 @@
 # Debian's OpenRC, laid over /usr, with services written as Alpine writes them.
 mount -t overlay -o lowerdir=/run/lab/tools/openrc/usr:/usr overlay /usr
-mount -t tmpfs -o mode=755 tmpfs /usr/local/bin
-mount -t tmpfs -o mode=755 tmpfs /usr/local/share/ca-certificates
+for folder in bin lib sbin share/ca-certificates; do
+  mount -t tmpfs -o mode=755 tmpfs "/usr/local/$folder"
+done
 rm -rf /etc/init.d /etc/default/docker
 mkdir -p /etc/init.d /etc/conf.d /etc/runlevels/default /run/openrc
 printf 'rc_sys="docker"\nrc_cgroup_mode="none"\n' >/etc/rc.conf

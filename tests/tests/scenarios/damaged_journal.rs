@@ -8,8 +8,7 @@ use crate::released::{self, assert_is_as_at_first};
 use crate::story::{PLAIN_PAGE, RELAY, RELAY_ON, apply, at};
 
 const JOURNAL: &str = ".local/state/clearway/journal";
-const TOOLS: &str =
-    "'shell', 'git', 'npm', 'pip', 'cargo', 'maven', 'gradle', 'vscode', 'docker-client'";
+const TOOLS: &str = "'shell', 'git', 'npm', 'pip', 'cargo', 'maven', 'gradle', 'vscode'";
 const OWN_GIT: &str = "[user]\n\tname = Al\n[http]\n\tproxy = http://old:1\n";
 
 fn settings(targets: &str) -> String {

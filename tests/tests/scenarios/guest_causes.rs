@@ -3,11 +3,11 @@
 use clearway_tests::Init::{OpenRc, Systemd};
 use clearway_tests::Network::{Home, Office};
 use clearway_tests::{
-    BLOCKED_SITE, IMAGE, Kind, Lab, Machine, Proxy, SETTINGS, State, Status, Tunnel, VM_BY_SSH,
+    BLOCKED_SITE, IMAGE, Lab, Machine, Proxy, SETTINGS, State, Tunnel, VM_BY_SSH,
 };
 
 use crate::engines::{RELAY_IN_VM, behind, pull, route};
-use crate::story::{CURL, RELAY_ON, at};
+use crate::story::{RELAY_ON, at};
 
 /// On the VPN with the relay running, and a dockerd that has the company's proxy by hand and pulls.
 fn on_the_vpn(lab: &Lab) -> Machine<'_> {
@@ -159,41 +159,4 @@ fn the_host_that_a_registry_sends_the_engine_on_to_is_named() {
             route.fails_with("proxy-denied").mentions(&format!("allow {BLOCKED_SITE}"));
         }
     }
-}
-
-#[test]
-fn a_pull_passes_where_a_container_fails() {
-    let lab = behind(Proxy::Inspecting);
-    let (laptop, machine) = (lab.laptop(), lab.boot(Systemd, &["docker"]));
-    machine.route_containers();
-    let image = lab.push_curl_image();
-    laptop.trust_company_ca();
-    laptop.append(SETTINGS, &format!("container = '{image}'\n"));
-    laptop.clearway("fix vm --yes").succeeds();
-    let container = || {
-        let status = Status::from_output(&laptop.clearway("status --containers --json"));
-        status.routes.iter().find(|route| route.id == "registry:vm").unwrap().works();
-        status.routes.into_iter().find(|route| route.id == "container:vm").unwrap()
-    };
-    container().fails_with("proxy-not-set").mentions("docker-client");
-
-    // The user's own `docker` is what adds the proxy.
-    lab.vm().offer_docker();
-    laptop.write(
-        SETTINGS,
-        &laptop
-            .read(SETTINGS)
-            .replace("exec =", &format!("docker_host = '{}'\nexec =", clearway_tests::DOCKER_HOST)),
-    );
-    laptop.clearway("tools on docker-client --yes").succeeds();
-    laptop.clearway("trust --yes").succeeds();
-    let advice = container().fails_with("tls-intercepted").fixes.clone();
-
-    let lines: Vec<_> = advice[1..].iter().map(|fix| fix["title"].as_str().unwrap()).collect();
-    laptop.set_variable("DOCKER_HOST", clearway_tests::DOCKER_HOST);
-    laptop.write("app/Dockerfile", &format!("FROM {image}\nRUN {CURL}\n"));
-    laptop.run("docker build app").fails_with("certificate");
-    laptop.write("app/Dockerfile", &format!("FROM {image}\n{}\nRUN {CURL}\n", lines.join("\n")));
-    laptop.run("cp .local/state/clearway/ca-bundle.pem app && docker build app").succeeds();
-    assert_eq!(laptop.status().of_kind(Kind::Registry).len(), 1);
 }

@@ -6,6 +6,7 @@ mod cluster;
 mod cluster_facts;
 mod company;
 mod confirmed_proxies;
+mod containers;
 mod daemon;
 mod damaged_journal;
 mod desktop_app;

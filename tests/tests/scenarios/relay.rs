@@ -183,7 +183,9 @@ fn a_killed_service_comes_back_and_shells_use_the_relay_only_while_it_lives() {
 
     let killed = laptop.read(PID_FILE);
     laptop.run(&format!("kill -KILL {killed}")).succeeds();
-    wait_for("the next engine", || laptop.exists(PID_FILE) && laptop.read(PID_FILE) != killed);
+    wait_for("the next engine", || {
+        laptop.run(&format!("cat {PID_FILE}")).result().is_ok_and(|pid| pid.stdout != killed)
+    });
     laptop.new_shell(CURL).says(FROM_PROXY);
 
     laptop.run(&format!("kill {}", laptop.read(PID_FILE))).succeeds();

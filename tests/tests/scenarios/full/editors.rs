@@ -28,7 +28,7 @@ show('', load(open(sys.argv[1], 'rb')))";
 const PROPERTIES: &str = "class Read { public static void main(String[] file) throws Exception {
     var all = new java.util.Properties(); all.load(new java.io.FileInputStream(file[0])); all.forEach((key, value) -> System.out.println(key + '=' + value)); } }";
 
-const FORMATS: [Format; 12] = [
+const FORMATS: [Format; 11] = [
     Format {
         command: "tools on git",
         file: ".gitconfig",
@@ -116,17 +116,6 @@ const FORMATS: [Format; 12] = [
             "\t\"z\": \"\\u00fc\"\n}\n",
         ],
         reader: "python3 /tmp/flatten.py .config/Code/User/settings.json",
-    },
-    Format {
-        command: "tools on docker-client",
-        file: ".docker/config.json",
-        parts: &[
-            "{\n",
-            "\t\"proxies\": {\"default\": {\"httpProxy\": \"http://old:1\"}},\n",
-            "\t\"auths\": {\"r.test\": {\"auth\": \"YTpi\"}},\n",
-            "\t\"psFormat\": \"{{.ID}}\\t\"\n}\n",
-        ],
-        reader: "python3 /tmp/flatten.py .docker/config.json",
     },
     Format {
         command: "tools on system",

@@ -1,5 +1,6 @@
 //! The slow scenarios, which only `cargo xtask test --full` runs.
 
+mod containers;
 mod editors;
 mod flaps;
 mod gallery;

@@ -1,0 +1,88 @@
+//! The route "container → web" agrees with a real container.
+
+use clearway_tests::Init::Systemd;
+use clearway_tests::Network::Home;
+use clearway_tests::{
+    COMPANY_CA, DOCKER_HOST, IMAGE, Kind, Lab, Machine, PASSWORD, Proxy, Route, SETTINGS, State,
+    Status, Tunnel, VM_BY_SSH,
+};
+
+use super::{boot_docker, strict_office};
+use crate::sign_in::{login, with_keychain};
+use crate::story::{CURL, at};
+
+/// The route, after checking that it is green exactly if a real container fetches.
+#[track_caller]
+fn checked_route(lab: &Lab, machine: &Machine, image: &str) -> Route {
+    let route = lab.laptop().status().only(Kind::Container).clone();
+    let real = machine.run(&format!("docker run --rm {image} {CURL} -m 3"));
+    assert_eq!(route.state == State::Ok, real.is_success(), "{route:#?}\n{real}");
+    route
+}
+
+#[test]
+fn each_fix_that_it_offers_leads_to_a_container_that_works() {
+    let lab = strict_office();
+    let (laptop, machine, image) =
+        (lab.laptop(), boot_docker(&lab, Systemd), lab.push_curl_image());
+    let (_desktop, route) = (with_keychain(&lab), || checked_route(&lab, &machine, &image));
+    lab.join(Home);
+    machine.run(&format!("docker pull {image}")).succeeds();
+    route().works();
+    lab.connect_vpn(Tunnel::Split);
+    route().fails_with("proxy-not-set").mentions("Send containers' traffic through Clearway");
+
+    laptop.clearway("tools on containers --yes").succeeds();
+    route().fails_with("proxy-auth-required");
+    login(laptop, PASSWORD);
+    route().fails_with("tls-intercepted").mentions(&format!("Trust {COMPANY_CA}"));
+    laptop.clearway("fix container:vm --yes").succeeds().never_says("restarts");
+    route().works();
+
+    laptop.append(SETTINGS, &format!("container = '{image}'\n"));
+    Status::from_output(&laptop.clearway("status --containers --json"))
+        .only(Kind::Container)
+        .works()
+        .mentions("from a container");
+    laptop.clearway("stop --yes").succeeds();
+    route().fails_with("proxy-not-set").mentions("is on, but");
+}
+
+#[test]
+fn one_fix_covers_pulls_and_containers_and_restarts_nothing() {
+    let lab = at(clearway_tests::Network::Office);
+    let (laptop, machine, image) =
+        (lab.laptop(), boot_docker(&lab, Systemd), lab.push_curl_image());
+    laptop
+        .configure(&format!("{VM_BY_SSH}[[profile]]\nname = 'work'\nproxy = '{}'\n", Proxy::Plain));
+    laptop.export_proxy(Proxy::Plain);
+    laptop.clearway("fix --yes").succeeds().never_says("restarts");
+    checked_route(&lab, &machine, &image).works();
+    laptop.clearway("tools on engines --yes").succeeds().never_says("restarts");
+    machine.run(&format!("docker pull {IMAGE}")).succeeds();
+    assert!(!lab.vm().exists("/etc/clearway/docker.sh"));
+
+    // The user's own `docker` would give this to every container.
+    laptop.write(
+        ".docker/config.json",
+        r#"{"proxies": {"default": {"httpsProxy": "http://localhost:3128"}}}"#,
+    );
+    laptop.status().only(Kind::Container).fails_with("proxy-loopback").mentions("Remove `proxies`");
+}
+
+#[test]
+fn an_engine_with_no_shell_says_what_is_left() {
+    let lab = at(clearway_tests::Network::Office);
+    let laptop = lab.laptop();
+    lab.vm().start_docker(&[]);
+    laptop.set_variable("DOCKER_HOST", DOCKER_HOST);
+    laptop.export_proxy(Proxy::Inspecting);
+    let route = || laptop.status().only(Kind::Container).clone();
+    assert_eq!(route().mentions("no shell").state, State::Skipped);
+    laptop
+        .clearway("tools on containers --yes")
+        .succeeds()
+        .says("because Clearway has no shell there");
+    laptop.clearway("trust /run/lab/pki/corp-ca.crt --yes").succeeds();
+    route().fails_with("tls-intercepted").mentions("COPY ca-bundle.pem");
+}
