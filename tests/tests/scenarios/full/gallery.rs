@@ -2,10 +2,11 @@
 //! and checks what a script can: that nothing sticks out sideways, and that every control has a name.
 
 use clearway_tests::ApiCertificate::WithLocalhost;
+use clearway_tests::Init::Systemd;
 use clearway_tests::Network::{Home, Office, Offline};
 use clearway_tests::desktop::Window;
 use clearway_tests::{
-    BLOCKED_SITE, DOCKER_HOST, KUBECONFIG, Lab, PASSWORD, Proxy, SETTINGS, Tunnel, USER,
+    BLOCKED_SITE, DOCKER_HOST, KUBECONFIG, Lab, PASSWORD, Proxy, SETTINGS, Tunnel, USER, VM_BY_SSH,
 };
 
 use crate::inspect_view;
@@ -193,4 +194,26 @@ fn readme() {
         Proxy::Plain
     ));
     look(&desktop.open_window(&[]), "routes", "has taken over");
+}
+
+#[test]
+fn containers() {
+    let lab = at(Office);
+    let (laptop, desktop, machine) = (lab.laptop(), lab.start_desktop(), lab.boot(Systemd, &[]));
+    machine.start_docker_with_firewall();
+    laptop.export_proxy(Proxy::Plain);
+    laptop.configure(VM_BY_SSH);
+    let window = desktop.open_window(&[]);
+    look(&window, "containers-failing", "Containers, builds and pods have no proxy");
+    window.press("Send containers' traffic through Clearway");
+    look(&window, "containers-review", "will use your proxy sign-in");
+    window.press("Apply fix");
+    look(&window, "containers-working", "routes work");
+
+    let fetch = format!("curl https://{BLOCKED_SITE}/ https://www.example.test/");
+    machine.run(&format!("docker run --name web {} {fetch}", lab.push_curl_image()));
+    window.click("#open-Connections");
+    look(&window, "containers-connections", "from web in vm");
+    window.click("#open-Tools");
+    look(&window, "containers-tools", "through Clearway");
 }
