@@ -80,8 +80,8 @@ impl Configured {
         let home = Path::new(variables.get("HOME").unwrap_or("/root"));
         let named = self.files.iter().find_map(|file| {
             let settings = rootfs.read_start(&home.join(file), MAX_SETTINGS)?;
-            String::from_utf8_lossy(&settings).lines().find_map(|line| {
-                let (key, path) = line.split_once('=')?;
+            String::from_utf8_lossy(&settings).split(['\n', '\r', '\u{feff}']).find_map(|line| {
+                let (key, path) = line.split_once(['=', ':'])?;
                 key.trim()
                     .eq_ignore_ascii_case(self.key)
                     .then(|| path.trim().trim_matches('"').to_owned())
@@ -167,7 +167,7 @@ mod tests {
         for (file, text) in [
             ("etc/ssl/cert.pem", "system"),
             ("own.pem", "own"),
-            ("etc/.npmrc", "cafile = /own.pem"),
+            ("etc/.npmrc", "a=b\rcafile = /own.pem"),
         ] {
             fs::write(root.path().join(file), text).unwrap();
             fs::set_permissions(root.path().join(file), fs::Permissions::from_mode(0o644)).unwrap();
