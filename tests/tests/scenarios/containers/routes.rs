@@ -1,13 +1,15 @@
 //! The route "container → web" agrees with a real container.
 
 use clearway_tests::Init::Systemd;
-use clearway_tests::Network::Home;
+use clearway_tests::Network::{Home, Office};
 use clearway_tests::{
-    COMPANY_CA, DOCKER_HOST, IMAGE, Kind, Lab, Machine, PASSWORD, Proxy, Route, SETTINGS, State,
-    Status, Tunnel, VM_BY_SSH,
+    COMPANY_CA, DOCKER_HOST, IMAGE, KUSTOMIZE, Kind, Lab, Machine, PASSWORD, Proxy, Route,
+    SETTINGS, State, Status, Tunnel, VM_BY_SSH, wait_for,
 };
+use serde_json::Value;
 
 use super::{boot_docker, strict_office};
+use crate::engines::behind;
 use crate::sign_in::{login, with_keychain};
 use crate::story::{CURL, at};
 
@@ -50,7 +52,7 @@ fn each_fix_that_it_offers_leads_to_a_container_that_works() {
 
 #[test]
 fn one_fix_covers_pulls_and_containers_and_restarts_nothing() {
-    let lab = at(clearway_tests::Network::Office);
+    let lab = at(Office);
     let (laptop, machine, image) =
         (lab.laptop(), boot_docker(&lab, Systemd), lab.push_curl_image());
     laptop
@@ -72,7 +74,7 @@ fn one_fix_covers_pulls_and_containers_and_restarts_nothing() {
 
 #[test]
 fn an_engine_with_no_shell_says_what_is_left() {
-    let lab = at(clearway_tests::Network::Office);
+    let lab = at(Office);
     let laptop = lab.laptop();
     lab.vm().start_docker(&[]);
     laptop.set_variable("DOCKER_HOST", DOCKER_HOST);
@@ -85,4 +87,43 @@ fn an_engine_with_no_shell_says_what_is_left() {
         .says("because Clearway has no shell there");
     laptop.clearway("trust /run/lab/pki/corp-ca.crt --yes").succeeds();
     route().fails_with("tls-intercepted").mentions("COPY ca-bundle.pem");
+}
+
+#[test]
+fn the_wizard_proposes_it_and_the_old_name_stands_for_it() {
+    let lab = behind(Proxy::Plain);
+    let (laptop, _machine) = (lab.laptop(), boot_docker(&lab, Systemd));
+    laptop.clearway("start").succeeds();
+    let ask = laptop.command("socat -t 100 - UNIX:.local/state/clearway/engine.sock");
+    let found: Value = ask.input("{\"method\":\"Discover\"}\n").run().json();
+    assert!(found["Ok"]["proposal"]["targets"].to_string().contains("containers"), "{found:#}");
+
+    laptop.write(SETTINGS, &format!("targets = ['docker-client']\n{}", laptop.read(SETTINGS)));
+    wait_for("the agent", || lab.vm().exists("/run/clearway/redirecting"));
+    laptop.clearway("tools off docker-client --yes").succeeds();
+    assert!(!laptop.read(SETTINGS).contains("docker-client") && !lab.vm().exists("/etc/clearway"));
+}
+
+#[test]
+fn a_remote_clusters_patch_warns_of_a_sign_in_and_can_add_the_ca() {
+    let lab = at(Office);
+    let laptop = lab.laptop();
+    let patch = |proxy: Proxy| {
+        let place = "--service-cidr 172.20.0.0/16 --workload deployment/web --container app";
+        laptop.clearway(&format!("cluster patch --proxy {proxy} {place} --ca"))
+    };
+    patch(Proxy::Plain).exits_with(2).says("Run `clearway trust` first");
+    laptop.clearway("trust /run/lab/pki/corp-ca.crt --yes").succeeds();
+    patch(Proxy::Plain).succeeds().never_says("407");
+    let text = patch(Proxy::Ntlm).succeeds().says("407").stdout;
+    laptop.write(
+        "app/base.yaml",
+        "{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {template: {spec: {containers: [{name: app}]}}}}",
+    );
+    laptop.write("app/kustomization.yaml", &format!("resources: [base.yaml]\n{text}"));
+    let built = laptop.run(&format!("{KUSTOMIZE} build app")).succeeds();
+    built
+        .says("value: /etc/company-ca/ca-bundle.pem")
+        .says("mountPath: /etc/company-ca")
+        .says("configMap:");
 }
