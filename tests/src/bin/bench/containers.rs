@@ -4,14 +4,14 @@
 //! take turns in every round.
 
 use clearway_tests::Init::Systemd;
-use clearway_tests::{Lab, Machine, VM_BY_SSH, eventually};
+use clearway_tests::{Lab, Machine, VM_BY_SSH, eventually, wait_for};
 
 use crate::table::{Table, milliseconds, repeats};
 
 const ROUNDS: usize = repeats(7);
 const LARGE_MB: u32 = 500;
 const CONNECTIONS: u32 = 300;
-const STARTS: u32 = repeats(5) as u32;
+const STARTS: usize = repeats(7);
 const ORIGIN: &str = "http://203.0.113.10:18080";
 const SETTINGS: &str = "[relay]\nenabled = true\ninterfaces = ['wsl0']\n";
 
@@ -32,6 +32,14 @@ pub(crate) fn run() -> Table {
         let address = set_up(&lab, &machine, &image, relay);
         let label = if relay == Relay::OutsideTheVm { "VM by ssh" } else { "this computer" };
         measure(&mut table, &machine, &image, label, address);
+        if relay == Relay::OutsideTheVm {
+            let copy = |_| {
+                milliseconds(|| lab.laptop().run("ssh vm cat /dev/shm/large >/dev/null").succeeds())
+            };
+            let speeds = (0..ROUNDS).map(copy).map(|taken| f64::from(LARGE_MB) * 1000.0 / taken);
+            table.add("VM by ssh: `cat` over that ssh", "MB/s", speeds.collect());
+            measure_failing_open(&mut table, &lab, &machine);
+        }
     }
     table
 }
@@ -96,7 +104,7 @@ fn set_up(lab: &Lab, machine: &Machine, image: &str, relay: Relay) -> &'static s
 fn measure(table: &mut Table, machine: &Machine, image: &str, label: &str, relay: &str) {
     let curl = |container: &str, arguments: &str| -> f64 {
         let printed =
-            machine.run(&format!("docker exec {container} curl -fsS {arguments} 2>&1 >/dev/null"));
+            machine.run(&format!("docker exec {container} curl -fsS -o /dev/null {arguments}"));
         printed
             .succeeds()
             .stdout
@@ -105,32 +113,35 @@ fn measure(table: &mut Table, machine: &Machine, image: &str, label: &str, relay
             .sum()
     };
     let speed = |container, arguments: &str| {
-        curl(container, &format!("-w '%{{stderr}}%{{speed_download}}' {arguments}")) / 1e6
+        curl(container, &format!("-w '%{{speed_download}}' {arguments}")) / 1e6
     };
     let request = |container| {
         let each = format!(
-            "-H 'Connection: close' -w '%{{stderr}}%{{time_total}}\\n' '{ORIGIN}/small?[1-{CONNECTIONS}]'"
+            "-H 'Connection: close' -w '%{{time_total}}\\n' '{ORIGIN}/small?[1-{CONNECTIONS}]'"
         );
         curl(container, &each) * 1000.0 / f64::from(CONNECTIONS)
     };
     let start = |runtime| {
         let bundle = "-v /run/public.pem:/etc/ssl/certs/ca-certificates.crt:ro";
-        let line = format!(
-            "docker run --rm --runtime {runtime} --network none {bundle} {image} /bin/sh -c :"
-        );
-        milliseconds(|| (0..STARTS).for_each(|_| drop(machine.run(&line).succeeds())))
-            / f64::from(STARTS)
+        let create = format!("docker create --runtime {runtime} --network none {bundle} {image}");
+        let timed = "from=$(date +%s%N) && docker start $id >&2 && echo $(($(date +%s%N) - from))";
+        let line = format!("id=$({create}) && {timed} && docker rm --force $id >&2");
+        machine.run(&line).succeeds().stdout.trim().parse::<f64>().expect("nanoseconds") / 1e6
     };
     let large = &format!("{ORIGIN}/large");
     let round = |_| {
+        // A start varies by more than the shim adds, so each figure is the fastest of several.
+        let pairs = (0..STARTS).map(|_| (start("runc"), start("real")));
+        let (shim, real) =
+            pairs.fold((f64::MAX, f64::MAX), |best, new| (best.0.min(new.0), best.1.min(new.1)));
         [
             speed("agent", large),
             speed("redsocks", large),
             speed("host", &format!("--proxytunnel --proxy {relay}:7429 {large}")),
             request("agent"),
             request("plain"),
-            start("runc"),
-            start("real"),
+            shim,
+            real,
             speed("agent", "http://agent-web/large"),
             speed("plain", "http://plain-web/large"),
         ]
@@ -163,5 +174,31 @@ fn measure(table: &mut Table, machine: &Machine, image: &str, label: &str, relay
         table
             .add(&format!("{label}: the agent's {what}"), "MB", vec![figure * bytes / 1e6])
             .at_most(10.0);
+    }
+}
+
+/// From the signal until the firewall no longer has the rules.
+fn measure_failing_open(table: &mut Table, lab: &Lab, machine: &Machine) {
+    let has_rules = || machine.run("nft list table ip clearway").is_success();
+    let signal = |name| {
+        let service = "$(cat .local/state/clearway/relay.pid)";
+        lab.laptop().run(&format!("kill -{name} {service}")).succeeds();
+    };
+    let stop_service = || signal("STOP");
+    let kill_agent = || drop(machine.run("pkill -KILL -x clearway-agent").succeeds());
+    let failures: [(_, &dyn Fn()); 2] =
+        [("the agent is killed", &kill_agent), ("the relay goes silent", &stop_service)];
+    for (what, fail) in failures {
+        let round = |_| {
+            wait_for("the rules", has_rules);
+            let taken = milliseconds(|| {
+                fail();
+                wait_for("the rules to go", || !has_rules());
+            });
+            signal("CONT");
+            taken
+        };
+        let samples = (0..ROUNDS).map(round).collect();
+        table.add(&format!("plain network back after {what}"), "ms", samples).at_most(2000.0);
     }
 }
