@@ -71,8 +71,10 @@ pub(crate) fn cargo_for(target: &str, task: &str) -> Result<Command> {
         let programs = toolchain_with_sources(&installed)?.join("bin");
         let path = env::var_os("PATH").unwrap_or_default();
         let path = env::join_paths([programs.clone()].into_iter().chain(env::split_paths(&path)))?;
-        command =
-            cargo_at(programs.join("cargo").as_ref(), &[task, "--target", target, "-Zbuild-std"]);
+        // The agent aborts on a panic, and is all that is built for another Linux.
+        let library =
+            if target.contains("linux") { "-Zbuild-std=std,panic_abort" } else { "-Zbuild-std" };
+        command = cargo_at(programs.join("cargo").as_ref(), &[task, "--target", target, library]);
         command.env("PATH", path).env("RUSTC", programs.join("rustc")).env("RUSTC_BOOTSTRAP", "1");
         // rustc takes its sysroot from where its library is, and `cargo run` has pointed this at the original.
         command.env_remove("LD_LIBRARY_PATH");
